@@ -1,0 +1,40 @@
+"""Atomic writing: a reader sees the old file or the new one, never a part."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ltlcert.base.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream that becomes `path` when the block ends without an error. Missing folders are made."""
+    final = Path(path)
+    draft = final.parent / f".{final.name[:100]}.{os.urandom(4).hex()}.part"
+    try:
+        final.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(final)
+    except OSError as error:
+        raise InputError(f"cannot write {final}: {error.strerror or error}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode("utf-8", "backslashreplace"))
+
+
+def write_json(path: PathLike, document: object) -> None:
+    write_text(path, json.dumps(document, ensure_ascii=False) + "\n")

@@ -1,0 +1,133 @@
+"""Exact numbers: read as written, printed whole or short, and rounded outward to floats.
+
+Inside, rationals are flint's `fmpq`; the public API speaks `Fraction`. Text goes through flint, because Python
+refuses to convert integers of more than 4,300 digits.
+"""
+
+import math
+import re
+from fractions import Fraction
+
+from flint import fmpq, fmpz
+
+from ltlcert.base.errors import InputError, LimitError
+
+Rational = fmpq | Fraction | int
+NumberLike = Fraction | int | float | str
+
+ZERO = fmpq(0)
+ONE = fmpq(1)
+
+MOST_DIGITS = 1_000_000
+_DECIMAL = re.compile(r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?)([0-9]+))?")
+_FLOAT_TOLERANCE = fmpq(1, 10**12)
+
+
+def parse_number(text: str) -> fmpq:
+    """A decimal or a fraction, exactly as written: "0.1" is one tenth."""
+    above, slash, below = text.partition("/")
+    numerator = _parse_decimal(above, text)
+    if not slash:
+        return numerator
+    denominator = _parse_decimal(below, text)
+    if denominator == 0:
+        raise InputError(f'"{shorten(text)}" divides by zero')
+    return numerator / denominator
+
+
+def _parse_decimal(part: str, whole: str) -> fmpq:
+    match = _DECIMAL.fullmatch(part.strip())
+    if not match or not (match[2] or match[3]):
+        raise InputError(f'"{shorten(whole)}" is not a number', hint="write a decimal or a fraction, as in 0.4 or 2/5")
+    sign, units, decimals, power_sign, power = match.groups("")
+    power = power.lstrip("0") or "0"
+    if len(power) > 7 or int(power) > MOST_DIGITS or len(units) + len(decimals) > MOST_DIGITS:
+        raise LimitError(f'"{shorten(whole)}" is over the limit of {MOST_DIGITS:,} digits for a number')
+    value = fmpq(fmpz(units + decimals)) * fmpq(10) ** (int(power_sign + power) - len(decimals))
+    return -value if sign == "-" else value
+
+
+def exact(value: Rational | NumberLike) -> fmpq:
+    """Any number that a caller may pass. A float becomes the simplest fraction within a relative 1e-12."""
+    if isinstance(value, fmpq):
+        return value
+    if isinstance(value, str):
+        return parse_number(value)
+    if isinstance(value, float):
+        return from_float(value)
+    return fmpq(int(value.numerator), int(value.denominator))
+
+
+def fraction(value: Rational) -> Fraction:
+    return Fraction(int(value.numerator), int(value.denominator))
+
+
+def from_float(value: float) -> fmpq:
+    if not math.isfinite(value):
+        raise InputError(f"{value} is not a finite number")
+    if value < 0:
+        return -from_float(-value)
+    middle = fmpq(*value.as_integer_ratio())
+    return simplest_between(middle * (1 - _FLOAT_TOLERANCE), middle * (1 + _FLOAT_TOLERANCE))
+
+
+def simplest_between(low: fmpq, high: fmpq) -> fmpq:
+    """The fraction with the least denominator in [low, high], for 0 <= low <= high, by continued fractions."""
+    a, b, c, d = int(low.p), int(low.q), int(high.p), int(high.q)
+    above, below, last_above, last_below = 1, 0, 0, 1
+    while True:
+        whole, rest = divmod(a, b)
+        if rest == 0 or (whole + 1) * d <= c:
+            whole += rest != 0
+            return fmpq(whole * above + last_above, whole * below + last_below)
+        above, below, last_above, last_below = whole * above + last_above, whole * below + last_below, above, below
+        a, b, c, d = d, c - whole * d, b, rest
+
+
+def enclose(value: Rational) -> tuple[float, float]:
+    """The nearest floats at or below and at or above `value`."""
+    above, below = int(value.numerator), int(value.denominator)
+    near = above / below
+    near_above, near_below = near.as_integer_ratio()
+    excess = near_above * below - above * near_below
+    return (
+        math.nextafter(near, -math.inf) if excess > 0 else near,
+        math.nextafter(near, math.inf) if excess < 0 else near,
+    )
+
+
+def approximate(value: Rational) -> float:
+    return int(value.numerator) / int(value.denominator)
+
+
+def whole_text(value: Rational) -> str:
+    return str(exact(value))
+
+
+def shorten(text: str, most: int = 40) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 4) :]}"
+
+
+def short_text(value: Rational) -> str:
+    """The fraction, with the middle of a long numerator or denominator left out."""
+    parts = whole_text(value).split("/")
+    return "/".join(part if len(part) <= 24 else f"{part[:6]}…{part[-4:]}[{len(part)} digits]" for part in parts)
+
+
+def decimal_text(value: Rational) -> str:
+    """Six significant digits, even beyond the range of floats."""
+    number = exact(value)
+    power = int((number.p.bit_length() - number.q.bit_length()) * math.log10(2))
+    if abs(power) < 290:
+        return f"{approximate(number):.6g}"
+    digits, extra = f"{approximate(number / fmpq(10) ** power):.5e}".split("e")
+    return f"{digits}e{power + int(extra):+d}"
+
+
+def readable(value: Rational) -> str:
+    """The fraction and its decimal, as the terminal shows them."""
+    if value.denominator == 1:
+        return short_text(value)
+    decimal = decimal_text(value)
+    is_whole = "e" not in decimal and parse_number(decimal) == exact(value)
+    return f"{short_text(value)} {'=' if is_whole else '≈'} {decimal}"

@@ -1,0 +1,47 @@
+"""The options that every computation takes, and the limits."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ltlcert.base.errors import InputError, LimitError
+
+Engine = Literal["exact", "sound"]
+
+MOST_GOAL_FILE_BYTES = 10_000_000
+MOST_NESTING = 200
+MOST_MEMBERS = 100_000
+MOST_TRIALS = 100_000
+DEFAULT_MAX_STATES = 50_000_000
+FINEST_PRECISION = 1e-15
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to solve. `precision` is the sound engine's relative width; `seed` and `runs` govern sampling."""
+
+    engine: Engine = "exact"
+    precision: float = 1e-6
+    max_states: int = DEFAULT_MAX_STATES
+    seed: int = 0
+    runs: int = 2_000
+    confidence: float = 0.95
+
+    def __post_init__(self) -> None:
+        if self.engine not in ("exact", "sound"):
+            raise InputError(f'unknown engine "{self.engine}"', hint='expected "exact" or "sound"')
+        if not FINEST_PRECISION <= self.precision < 1:
+            raise InputError(f"the precision must be at least {FINEST_PRECISION} and below 1, not {self.precision}")
+        if not 0 < self.confidence < 1:
+            raise InputError(f"the confidence must lie between 0 and 1, not {self.confidence}")
+        if self.max_states < 1 or self.runs < 1:
+            raise InputError("--max-states and --runs must be at least 1")
+
+
+def too_many_states(what: str, max_states: int) -> LimitError:
+    limit = "50 million" if max_states == DEFAULT_MAX_STATES else f"{max_states:,}"
+    return LimitError(f"{what} is over the limit of {limit} states", hint="raise it with --max-states")
+
+
+def check_trials(trials: int) -> None:
+    if trials > MOST_TRIALS:
+        raise LimitError(f"this is over the limit of {MOST_TRIALS:,} trials")

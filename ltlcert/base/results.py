@@ -1,0 +1,60 @@
+"""What every check's result has in common."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+from flint import fmpq
+
+from ltlcert.base.numbers import whole_text
+
+Verdict = Literal["pass", "fail", "unknown"]
+
+# Field metadata for evidence that Python callers get, and that JSON leaves out.
+NOT_IN_JSON = {"json": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One answer of a check. Its fields are its JSON keys."""
+
+    verdict: Verdict
+    reason: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return fields_to_json(self)
+
+    def files(self) -> Mapping[str, Any]:
+        """What `--out` keeps of this result: the end of each file's name, and its text or JSON document."""
+        return {}
+
+
+def fields_to_json(record: Any) -> dict[str, Any]:
+    fields = (field for field in dataclasses.fields(record) if field.metadata.get("json", True))
+    return {field.name: to_json(getattr(record, field.name)) for field in fields}
+
+
+def to_json(value: Any) -> Any:
+    """Plain data, with exact numbers as strings."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Fraction | fmpq):
+        return whole_text(value)
+    if hasattr(value, "to_json"):
+        return value.to_json()
+    if dataclasses.is_dataclass(value):
+        return fields_to_json(value)
+    if isinstance(value, Mapping):
+        return {key: to_json(item) for key, item in value.items()}
+    return [to_json(item) for item in value]
+
+
+def verdict_of(holds: bool) -> Verdict:
+    return "pass" if holds else "fail"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    seen = set(verdicts)
+    return "fail" if "fail" in seen else "unknown" if "unknown" in seen else "pass"

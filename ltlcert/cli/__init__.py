@@ -1,0 +1,60 @@
+"""The command line. Each command has a file, is imported only when it runs, and has no logic of its own."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from ltlcert.base.errors import LtlcertError
+from ltlcert.base.version import VERSION
+from ltlcert.cli.console import BAD_INPUT, INTERRUPTED, attached, complain
+
+COMMANDS = ("check", "certify", "verify", "export", "convert", "report")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"ltlcert.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with attached():
+                return super().invoke(ctx)
+        except LtlcertError as error:
+            complain(str(error))
+        except MemoryError:
+            complain("out of memory; try --engine sound, or a smaller goal or model")
+        except KeyboardInterrupt:
+            complain("interrupted")
+            ctx.exit(INTERRUPTED)
+        ctx.exit(BAD_INPUT)
+
+
+def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from ltlcert.automata.spot import spot_version
+
+        click.echo(f"ltlcert {VERSION} (Spot {spot_version() or 'is not installed'})")
+        context.exit()
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "--version", is_flag=True, is_eager=True, expose_value=False, callback=_show_version, help="Show the version."
+)
+def ltlcert() -> None:
+    """Exact answers to temporal goals on Markov decision processes, and certificates of what an agent knows."""
+
+
+def main() -> None:
+    # Our linear algebra is small or sparse, and idle BLAS threads cost start-up time and address space.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    ltlcert(prog_name="ltlcert")

@@ -1,0 +1,80 @@
+"""Standard output for results; standard error for errors, warnings and progress."""
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from ltlcert.base import progress
+from ltlcert.base.errors import LtlcertWarning
+
+EXIT_CODES = {"pass": 0, "fail": 1, "unknown": 3}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+_QUIET_SECONDS = 1.5
+_LOG_SECONDS = 10.0
+
+
+class _ProgressLine:
+    """One line that is redrawn on a terminal, and repeated now and then in a log."""
+
+    def __init__(self) -> None:
+        self.due = time.monotonic() + _QUIET_SECONDS
+        self.is_drawn = False
+
+    def __call__(self, task: str, done: int, total: int | None) -> None:
+        if time.monotonic() < self.due:
+            return
+        text = f"{task}: {done:,} of {total:,}" if total else f"{task}: {done:,}" if done else task
+        if sys.stderr.isatty():
+            click.echo(f"\r\x1b[K{text}", err=True, nl=False)
+            self.is_drawn = True
+            self.due = time.monotonic() + 0.1
+        else:
+            click.echo(text, err=True)
+            self.due = time.monotonic() + _LOG_SECONDS
+
+    def clear(self) -> None:
+        if self.is_drawn:
+            click.echo("\r\x1b[K", err=True, nl=False)
+            self.is_drawn = False
+
+
+_line = _ProgressLine()
+
+
+def say(text: str, *, err: bool = False) -> None:
+    _line.clear()
+    click.echo(text, err=err)
+
+
+def say_json(document: object) -> None:
+    say(json.dumps(document))
+
+
+def complain(message: str) -> None:
+    say(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
+
+
+@contextmanager
+def attached() -> Iterator[None]:
+    """Show the library's warnings, each once, and its progress."""
+    seen: set[str] = set()
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        if issubclass(category, LtlcertWarning) and str(message) not in seen:
+            seen.add(str(message))
+            say(f"{click.style('warning:', fg='yellow', bold=True)} {message}", err=True)
+
+    with warnings.catch_warnings(), progress.listening(_line):
+        warnings.simplefilter("always", LtlcertWarning)
+        warnings.showwarning = show_warning
+        try:
+            yield
+        finally:
+            _line.clear()

@@ -1,0 +1,1 @@
+"""Markov decision processes as sparse arrays with exact entries, and their graphs."""

@@ -1,0 +1,72 @@
+"""The bare decision process: states own rows, and rows own entries."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Floats, Ints, ints, offsets, owners
+from ltlcert.base.numbers import enclose
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mdp:
+    """Compressed sparse rows. Entry e leads to `target[e]` with probability `probabilities[weight[e]]`.
+
+    Every row has at least one entry, all positive, and they sum to exactly 1. All arrays are int32.
+    """
+
+    first_row: Ints
+    first_entry: Ints
+    target: Ints
+    weight: Ints
+    probabilities: Sequence[fmpq]
+
+    @property
+    def state_count(self) -> int:
+        return len(self.first_row) - 1
+
+    @property
+    def row_count(self) -> int:
+        return len(self.first_entry) - 1
+
+    @functools.cached_property
+    def row_state(self) -> Ints:
+        return owners(self.first_row)
+
+    @functools.cached_property
+    def probability_bounds(self) -> Floats:
+        """For each distinct probability, the floats just below and just above it."""
+        return np.array([enclose(value) for value in self.probabilities], np.float64).reshape(-1, 2)
+
+    def rows(self, state: int) -> range:
+        return range(self.first_row[state], self.first_row[state + 1])
+
+    def entries(self, row: int) -> list[tuple[int, fmpq]]:
+        """The successors of one row, with their probabilities."""
+        span = slice(self.first_entry[row], self.first_entry[row + 1])
+        pairs = zip(self.target[span].tolist(), self.weight[span].tolist(), strict=True)
+        return [(target, self.probabilities[weight]) for target, weight in pairs]
+
+
+def pack_rows(rows: Iterable[Mapping[int, fmpq]]) -> tuple[Ints, Ints, Ints, list[fmpq]]:
+    """`first_entry`, `target`, `weight` and `probabilities` for rows given as maps. Zeros are dropped."""
+    lengths: list[int] = []
+    targets: list[int] = []
+    weights: list[int] = []
+    probabilities: list[fmpq] = []
+    known: dict[tuple[int, int], int] = {}
+    for row in rows:
+        before = len(targets)
+        for target, probability in row.items():
+            if probability:
+                # Hashing the two integers is several times faster than hashing the fraction.
+                weight = known.setdefault((int(probability.p), int(probability.q)), len(known))
+                if weight == len(probabilities):
+                    probabilities.append(probability)
+                targets.append(target)
+                weights.append(weight)
+        lengths.append(len(targets) - before)
+    return offsets(lengths), ints(targets), ints(weights), probabilities

@@ -1,0 +1,54 @@
+"""The names of a model's states or actions."""
+
+import functools
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from ltlcert.base.errors import InputError, Place, nearest
+
+
+def normal(name: str) -> str:
+    """Accents compare equal in either Unicode form."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+class Names:
+    """Distinct names in a fixed order. Given a count, the names are the numbers below it, and none is stored."""
+
+    def __init__(self, names: Iterable[str] | int) -> None:
+        self._listed = None if isinstance(names, int) else tuple(names)
+        self._count = names if isinstance(names, int) else len(self._listed or ())
+
+    @property
+    def are_numbers(self) -> bool:
+        return self._listed is None
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> str:
+        return str(range(self._count)[index]) if self._listed is None else self._listed[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, range(self._count)) if self._listed is None else iter(self._listed)
+
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def find(self, name: str) -> int | None:
+        if self._listed is not None:
+            return self._indices.get(normal(name))
+        is_number = name.isascii() and name.isdigit() and len(name) < 12 and str(int(name)) == name
+        return int(name) if is_number and int(name) < self._count else None
+
+    def index(self, name: str, kind: str, place: Place | None = None) -> int:
+        """The index of `name`, or an error that calls it a `kind` and offers the nearest name."""
+        index = self.find(name)
+        if index is None:
+            hint = f"the {kind}s are numbered 0 to {self._count - 1}" if self.are_numbers else nearest(name, self)
+            raise InputError(f'unknown {kind} "{name}"', place, hint)
+        return index
+
+    @functools.cached_property
+    def _indices(self) -> dict[str, int]:
+        return {normal(name): index for index, name in enumerate(self)}
