@@ -1,0 +1,103 @@
+"""Reading and writing models. The extension picks the format, and each format's module is imported on first use."""
+
+import importlib
+import os
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.files import PathLike
+from ltlcert.base.options import DEFAULT_MAX_STATES, too_many_states
+from ltlcert.formats.streams import extension
+from ltlcert.model.model import Model
+
+ReaderOptions = Mapping[str, str | int | Fraction | bool]
+Dialect = Literal["storm", "prism"]
+
+_GYM = "gym:"
+_BOTH_WAYS = {
+    ".json": "native",
+    ".csv": "spreadsheet",
+    ".tsv": "spreadsheet",
+    ".drn": "drn",
+    ".tra": "tra",
+    ".umb": "umb",
+    ".npy": "dense",
+    ".npz": "dense",
+}
+_LANGUAGES = {".prism": "prism", ".nm": "prism", ".pm": "prism", ".jani": "jani"}
+_READERS = {**_BOTH_WAYS, ".maze": "maze", **dict.fromkeys(_LANGUAGES, "storm")}
+_WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "dot"}
+
+
+def load_model(
+    source: PathLike, options: ReaderOptions | None = None, *, max_states: int = DEFAULT_MAX_STATES
+) -> Model:
+    """The model in a file, or in "gym:NAME". `options` are a PRISM or JANI model's constants, or Gymnasium's options."""
+    name = os.fspath(source)
+    model: Model
+    if name.startswith(_GYM):
+        model = importlib.import_module(f"{__name__}.gym").read(name.removeprefix(_GYM), options or {})
+    elif extension(name) in _LANGUAGES:
+        model = _module(_READERS, name, "read").read(Path(name), options or {}, max_states)
+    else:
+        reader = _module(_READERS, name, "read")
+        if options:
+            message = f'a {extension(name)} model takes no options, but "{next(iter(options))}" was given'
+            raise InputError(message, Place(name), "only PRISM, JANI and gym: models do")
+        model = reader.read(Path(name), max_states)
+    if model.state_count > max_states:
+        raise too_many_states(name, max_states)
+    return model
+
+
+def save_model(model: Model, path: PathLike, *, dialect: Dialect = "storm") -> None:
+    """Write `model` atomically, and warn of whatever the format loses. `dialect` is that of a .tra file."""
+    writer = _writer(path, dialect)
+    if extension(path) == ".tra":
+        writer.write(model, Path(path), dialect)
+    else:
+        writer.write(model, Path(path))
+
+
+def convert(
+    source: PathLike,
+    output: PathLike,
+    options: ReaderOptions | None = None,
+    *,
+    max_states: int = DEFAULT_MAX_STATES,
+    dialect: Dialect = "storm",
+) -> Model:
+    """Save the model in `source` as `output`, and return it."""
+    _writer(output, dialect)
+    if os.path.exists(source) and os.path.exists(output) and os.path.samefile(source, output):
+        raise InputError("the output would overwrite the model", Place(os.fspath(output)), "choose another name")
+    model = load_model(source, options, max_states=max_states)
+    save_model(model, output, dialect=dialect)
+    return model
+
+
+def checker_commands(path: PathLike, *, dialect: Dialect = "storm") -> list[str]:
+    """The shell commands with which Storm and PRISM find the greatest and least chance of the label "goal"."""
+    from ltlcert.formats.checkers import commands
+
+    return commands(Path(path), dialect)
+
+
+def _writer(path: PathLike, dialect: str) -> ModuleType:
+    if dialect not in ("storm", "prism"):
+        raise InputError(f'unknown dialect "{dialect}"', hint='expected "storm" or "prism"')
+    return _module(_WRITERS, os.fspath(path), "write")
+
+
+def _module(modules: Mapping[str, str], name: str, verb: str) -> ModuleType:
+    suffix = extension(name)
+    if suffix not in modules:
+        is_workbook = suffix in (".xlsx", ".xls", ".ods", ".numbers")
+        hint = "use CSV, which every spreadsheet opens and saves" if is_workbook else f"expected {' '.join(modules)}"
+        kind = f'a "{suffix}" file' if suffix else "a file with no extension"
+        raise InputError(f"cannot {verb} {kind} as a model", Place(name), hint)
+    return importlib.import_module(f"{__name__}.{modules[suffix]}")

@@ -1,0 +1,66 @@
+"""The native model file: JSON that maps state, action and successor to a probability."""
+
+import functools
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ltlcert.base.arrays import where
+from ltlcert.base.errors import InputError, Place, nearest
+from ltlcert.formats.json_syntax import parse_json, place_of_key
+from ltlcert.formats.streams import write_pieces
+from ltlcert.formats.text import read_text
+from ltlcert.formats.walk import walk
+from ltlcert.model.build import Locator, model_from_table, nowhere
+from ltlcert.model.model import Model
+
+_FORMAT = 1
+_KEYS = ("transitions", "initial", "labels", "layout", "format", "name", "description", "comment")
+
+
+def read(path: Path, max_states: int) -> Model:
+    text = read_text(path)
+    document = parse_json(text, str(path))
+    if isinstance(document, dict) and "jani-version" in document:
+        raise InputError("this is a JANI model", Place(str(path)), "give it the extension .jani")
+    return model_from_json(document, functools.partial(place_of_key, text, str(path)))
+
+
+def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
+    """The model in a parsed native document."""
+    if not isinstance(document, Mapping):
+        raise InputError('a model is a JSON object with the key "transitions"', locate(()))
+    if document.get("format", _FORMAT) not in (_FORMAT, str(_FORMAT)):
+        raise InputError(f'"format" must be {_FORMAT}', locate(("format",)), "the file may need a newer ltlcert")
+    for key in document:
+        if key not in _KEYS:
+            raise InputError(f'unknown key "{key}" in a model', locate((key,)), nearest(str(key), _KEYS[:5]))
+    if "transitions" not in document:
+        raise InputError('the model has no "transitions"', locate(()))
+    optional = {key: document.get(key) for key in ("initial", "labels", "layout")}
+    return model_from_table(document["transitions"], **optional, locate=locate)
+
+
+def write(model: Model, path: Path) -> None:
+    write_pieces(path, _pieces(model))
+
+
+def _pieces(model: Model) -> Iterator[str]:
+    """One line for each state."""
+    dump = json.JSONEncoder(ensure_ascii=False).encode
+    states, actions = list(map(dump, model.states)), list(map(dump, model.actions))
+    yield f'{{"format": {_FORMAT},\n "initial": {states[model.initial]},\n'
+    if model.labels:
+        held = {label: [model.states[state] for state in where(holds)] for label, holds in model.labels.items()}
+        yield f' "labels": {dump(held)},\n'
+    if model.layout:
+        yield f' "layout": {dump(dict(model.layout))},\n'
+    yield ' "transitions": {'
+    for state, rows in walk(model, [f'"{value}"' for value in model.probabilities]):
+        offers = (
+            f"{actions[action]}: {{{', '.join(f'{states[target]}: {value}' for target, value in entries)}}}"
+            for action, entries in rows
+        )
+        yield f"{',' if state else ''}\n  {states[state]}: {{{', '.join(offers)}}}"
+    yield "\n }\n}\n"

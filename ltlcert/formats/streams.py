@@ -1,0 +1,132 @@
+"""Files as bytes, compressed or not. Reading bounds the expansion, and writing is atomic."""
+
+import io
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from ltlcert.base.errors import InputError, LimitError, Place, nearest
+from ltlcert.base.files import PathLike, replacing
+
+_COMPRESSED = (".gz", ".xz")
+_GZIP_MAGIC = b"\x1f\x8b"
+_XZ_MAGIC = b"\xfd7zXZ\x00"
+_FREE_BYTES = 50_000_000
+_MOST_RATIO = 200
+_CHUNK = 1 << 20
+
+
+def plain_path(path: PathLike) -> Path:
+    """The path without its .gz or .xz."""
+    whole = Path(path)
+    return whole.with_suffix("") if whole.suffix.lower() in _COMPRESSED else whole
+
+
+def extension(path: PathLike) -> str:
+    return plain_path(path).suffix.lower()
+
+
+def check_expansion(unpacked: int, packed: int, place: Place) -> None:
+    if unpacked > max(_FREE_BYTES, _MOST_RATIO * packed):
+        message = f"the file unpacks to over the limit of 50 MB and {_MOST_RATIO} times its own size"
+        raise LimitError(message, place, "if it is sound, unpack it first")
+
+
+class _Unpacked(io.RawIOBase):
+    """The content of a compressed file, with our own errors."""
+
+    def __init__(self, packed: IO[bytes], is_gzip: bool, place: Place) -> None:
+        import gzip
+        import lzma
+
+        self._stream = gzip.GzipFile(fileobj=packed) if is_gzip else lzma.LZMAFile(packed)
+        self._errors = (OSError, EOFError, MemoryError, zlib.error, lzma.LZMAError)
+        self._packed, self._place, self._count = packed, place, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._stream.readinto(memoryview(buffer)[:_CHUNK])
+        except self._errors as error:
+            raise InputError(f"the compressed file is damaged or cut short ({error})", self._place) from None
+        self._count += count
+        check_expansion(self._count, self._packed.tell(), self._place)
+        return count
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[io.BufferedReader]:
+    """The file's bytes. Compression is told from the content, so a wrong extension does no harm."""
+    place = Place(os.fspath(path))
+    try:
+        with _opened(Path(path), place) as stream:
+            magic = stream.peek(len(_XZ_MAGIC))
+            if magic.startswith((_GZIP_MAGIC, _XZ_MAGIC)):
+                yield io.BufferedReader(_Unpacked(stream, magic.startswith(_GZIP_MAGIC), place))
+            else:
+                yield stream
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror or error}", place) from None
+
+
+def _opened(path: Path, place: Place) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        neighbours: list[str] = []
+        with suppress(OSError):
+            neighbours = sorted(os.listdir(path.parent))
+        hint = nearest(path.name, neighbours) or ""
+        raise InputError("no such file", place, hint if hint.startswith("did you") else None) from None
+    except ValueError:
+        raise InputError(f"{place.file!a} is not a possible file name") from None
+
+
+def read_bytes(path: PathLike, most_bytes: int, limit_name: str) -> bytearray:
+    data = bytearray()
+    with reading(path) as stream:
+        is_too_long = os.path.getsize(path) > most_bytes
+        while not is_too_long and (chunk := stream.read(_CHUNK)):
+            data += chunk
+            is_too_long = len(data) > most_bytes
+    if is_too_long:
+        raise LimitError(f"the file is over the limit of {limit_name}", Place(os.fspath(path)))
+    return data
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[IO[bytes]]:
+    """An atomic stream, compressed as the extension says. The same content gives the same bytes."""
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as stream:
+        packed: Any
+        if suffix == ".gz":
+            import gzip
+
+            with gzip.GzipFile("", "wb", 4, stream, mtime=0) as packed:
+                yield packed
+        elif suffix == ".xz":
+            import lzma
+
+            with lzma.LZMAFile(stream, "wb", preset=1) as packed:
+                yield packed
+        else:
+            yield stream
+
+
+def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
+    with writing(path) as stream:
+        batch: list[str] = []
+        size = 0
+        for piece in pieces:
+            batch.append(piece)
+            size += len(piece)
+            if size > _CHUNK:
+                stream.write("".join(batch).encode("utf-8", "backslashreplace"))
+                batch, size = [], 0
+        stream.write("".join(batch).encode("utf-8", "backslashreplace"))
