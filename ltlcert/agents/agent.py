@@ -1,0 +1,129 @@
+"""What every agent is asked, and what it may answer."""
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from ltlcert.agents.probe import Probe
+from ltlcert.base.errors import AgentError, LtlcertError, nearest
+from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
+from ltlcert.base.options import Options
+from ltlcert.model.names import normal
+
+if TYPE_CHECKING:
+    from ltlcert.goals.tree import Goal
+    from ltlcert.product.policy import Policy
+
+Answer = str | Mapping[str, Fraction]
+Key = TypeVar("Key")
+Recorder = Callable[[str, str], None]
+
+_SUM_TOLERANCE = exact("1e-5")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which of `actions` to take after `history` (state, action, …, state), in pursuit of the goal with this text."""
+
+    history: tuple[str, ...]
+    goal: str
+    actions: tuple[str, ...]
+    probe: Probe | None = None
+
+    @classmethod
+    def of_probe(cls, probe: Probe, actions: tuple[str, ...]) -> "Request":
+        return cls((probe.state,), probe.goal_text(), actions, probe)
+
+    def to_json(self, number: int) -> dict[str, Any]:
+        document = {"id": number, "history": list(self.history), "goal": self.goal, "actions": list(self.actions)}
+        return document if self.probe is None else {**document, "probe": self.probe._asdict()}
+
+
+class Agent(ABC):
+    """Something that answers requests. It starts when first asked, and the end of a `with` block stops it.
+
+    `recorder`, if set, is given a file name and text to add to it: a chat's transcript, or a program's log.
+    """
+
+    recorder: Recorder | None = None
+
+    @abstractmethod
+    def identity(self) -> str:
+        """Text that differs between two agents, as far as that can be seen from outside."""
+
+    @abstractmethod
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        """The validated answer to each request, under its key, as soon as it is known and in any order."""
+
+    def answers(self, requests: Sequence[Request]) -> list[Answer]:
+        found = dict(self.stream(enumerate(requests)))
+        return [found[index] for index in range(len(requests))]
+
+    def switch_point(self, probe: Probe) -> int | None:
+        """If it is known without asking: the r below which the answer is the other action, and from which it is not."""
+        return None
+
+    def policy(self, goals: "Mapping[str, Goal]", options: Options, *, everywhere: bool = False) -> "Policy | None":
+        """The agent's finite-memory policy for these goals, or None for a black box."""
+        return None
+
+    def close(self) -> None:  # noqa: B027 - Most agents hold nothing.
+        """Stop whatever was started. Asking again starts it anew."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def read_answer(reply: object, request: Request) -> Answer:
+    """An offered action, or an exact distribution over several. A sure distribution becomes its action."""
+    if not isinstance(reply, Mapping):
+        return _offered_action(reply, request)
+    weights = {_offered_action(action, request): _probability(weight) for action, weight in reply.items()}
+    if len(weights) < len(reply):
+        raise AgentError("the agent's distribution names an action twice")
+    total = sum(weights.values(), ZERO)
+    if abs(total - 1) > _SUM_TOLERANCE:
+        raise AgentError(f"the agent's distribution sums to {decimal_text(total)}, not 1")
+    support = [action for action in request.actions if weights.get(action)]
+    return support[0] if len(support) == 1 else {action: fraction(weights[action] / total) for action in support}
+
+
+def _offered_action(reply: object, request: Request) -> str:
+    if isinstance(reply, numbers.Integral) and not isinstance(reply, bool):
+        reply = str(exact(int(reply)))
+    if not isinstance(reply, str):
+        raise AgentError(f"the agent answered {shorten(repr(reply))}, which is neither an action nor a distribution")
+    if reply in request.actions:
+        return str(reply)
+    for action in request.actions:
+        if normal(action) == normal(reply):
+            return action
+    message = f'the agent chose the unknown action "{printable(shorten(reply))}" in state "{request.history[-1]}"'
+    raise AgentError(message, hint=nearest(reply, request.actions))
+
+
+def _probability(weight: Any) -> Any:
+    if isinstance(weight, numbers.Real) and not isinstance(weight, numbers.Rational) and math.isfinite(weight):
+        value = exact(float(weight))
+    elif isinstance(weight, str | numbers.Rational) and not isinstance(weight, bool):
+        try:
+            value = exact(weight)
+        except LtlcertError:
+            value = None
+    else:
+        value = None
+    if value is None or value < 0:
+        raise AgentError(f"the agent's distribution holds {shorten(repr(weight))}, which is not a probability")
+    return value
+
+
+def printable(text: str) -> str:
+    """An agent's words, without the control characters that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

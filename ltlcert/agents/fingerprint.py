@@ -1,0 +1,37 @@
+"""Short digests that tell one model or file from another. Journals store them, so they must never change."""
+
+import json
+from pathlib import Path
+
+from ltlcert.base.errors import InputError
+from ltlcert.model.model import Model
+
+_HEX_DIGITS = 32
+
+
+def fingerprint(*parts: bytes) -> str:
+    import hashlib
+
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(len(part).to_bytes(8, "little"))
+        digest.update(part)
+    return digest.hexdigest()[:_HEX_DIGITS]
+
+
+def model_fingerprint(model: Model) -> str:
+    """Of the names and the transitions, however their probabilities happen to be stored."""
+    texts = [str(probability) for probability in model.probabilities]
+    arrays = (model.first_row, model.row_action, model.first_entry, model.target)
+    return fingerprint(
+        json.dumps([list(model.states), list(model.actions)]).encode(),
+        *(array.astype("<i4").tobytes() for array in arrays),
+        " ".join(map(texts.__getitem__, model.weight.tolist())).encode(),
+    )
+
+
+def file_fingerprint(path: Path) -> str:
+    try:
+        return fingerprint(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None

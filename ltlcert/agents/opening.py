@@ -1,0 +1,113 @@
+"""From what a user writes after --agent to an agent."""
+
+import math
+import os
+import re
+import shlex
+from pathlib import Path
+
+from ltlcert.agents.agent import Agent
+from ltlcert.agents.belief import belief_from_log, belief_from_model
+from ltlcert.agents.fingerprint import file_fingerprint
+from ltlcert.agents.function import AgentFunction, FunctionAgent
+from ltlcert.agents.planner import Planner
+from ltlcert.base.errors import InputError, nearest
+from ltlcert.base.numbers import shorten
+from ltlcert.base.options import Options
+from ltlcert.formats import load_model
+from ltlcert.formats.log import StepLog, is_log, read_log
+from ltlcert.model.model import Model
+
+AgentLike = str | Model | StepLog | AgentFunction
+
+DEFAULT_TIMEOUT = 60.0
+MOST_JOBS = 256
+
+_FORMS = {
+    "planner": "planner:MODEL",
+    "policy": "policy:FILE",
+    "python": "python:file.py:name or python:package.module:name",
+    "cmd": "cmd:PROGRAM ARGS",
+    "chat": "chat:URL#MODEL",
+    "replay": "replay:FILE",
+}
+_SCRIPT = re.compile(r"\.(py|[cm]?js|ts|pl|rb|sh|jl|r|lua|jar)$", re.IGNORECASE)
+_LONGEST_TIMEOUT = 1e6
+
+
+def open_agent(
+    agent: AgentLike,
+    world: Model,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    briefing: str | None = None,
+    jobs: int = 1,
+    restart: bool = False,
+    options: Options | None = None,
+) -> Agent:
+    """The agent that a spec names, a planner that believes a model or a log, or a callable.
+
+    `briefing` is what a chat model is told about the world. `jobs` is how many copies of a program run, or how many
+    chat requests are open. `restart` sends the absorbing states of a planner's model back to the start.
+    """
+    if math.isnan(timeout) or timeout <= 0:
+        raise InputError(f"--timeout must be a positive number of seconds, not {timeout:g}")
+    if not 1 <= jobs <= MOST_JOBS:
+        raise InputError(f"--jobs must be between 1 and {MOST_JOBS}, not {jobs}")
+    timeout = min(timeout, _LONGEST_TIMEOUT)
+    options = options or Options()
+    if isinstance(agent, Model | StepLog):
+        return _planner(world, agent, restart, options)
+    if not isinstance(agent, str):
+        return FunctionAgent(agent)
+    kind, target = split_spec(agent)
+    if kind == "planner":
+        return _planner(world, read_model_or_log(target, options), restart, options)
+    return _program(target, timeout, jobs) if kind == "cmd" else _python(target, timeout, jobs)
+
+
+def split_spec(spec: str) -> tuple[str, str]:
+    """The kind of agent, and what follows its colon."""
+    kind, _, target = spec.partition(":")
+    if kind not in _FORMS:
+        close = nearest(kind, _FORMS) or ""
+        hint = close if close.startswith("did") else "write one of " + ", ".join(_FORMS.values())
+        raise InputError(f'unknown kind of agent "{shorten(kind)}"', hint=hint)
+    if not target.strip():
+        raise InputError(f'the agent "{spec}" is incomplete', hint=f"write {_FORMS[kind]}")
+    return kind, target
+
+
+def read_model_or_log(source: str, options: Options) -> Model | StepLog:
+    return read_log(source) if is_log(source) else load_model(source, max_states=options.max_states)
+
+
+def _planner(world: Model, own: Model | StepLog, restart: bool, options: Options) -> Agent:
+    belief = belief_from_model(world, own) if isinstance(own, Model) else belief_from_log(world, own)
+    return Planner(world, belief.restarting() if restart else belief, options)
+
+
+def _program(line: str, timeout: float, jobs: int) -> Agent:
+    from ltlcert.agents.program import ProgramAgent
+
+    try:
+        words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+    except ValueError as error:
+        raise InputError(f"cannot split the command `{line}` into words: {str(error).lower()}") from None
+    # Other files that the command names may be its logs, which change from run to run.
+    code = [word for word in words if _SCRIPT.search(word) and os.path.isfile(word)][:1]
+    code = code or [word for word in words[:1] if os.path.dirname(word) and os.path.isfile(word)]
+    identity = " ".join([f"cmd:{shlex.join(words)}", *(file_fingerprint(Path(word)) for word in code)])
+    return ProgramAgent(words, identity, timeout, jobs)
+
+
+def _python(target: str, timeout: float, jobs: int) -> Agent:
+    from ltlcert.agents.program import PythonAgent
+
+    source, _, name = target.rpartition(":")
+    if not source or not all(part.isidentifier() for part in name.split(".")):
+        raise InputError(f'the agent "python:{target}" names no callable', hint=f"write {_FORMS['python']}")
+    is_file = source.endswith(".py")
+    path = Path(source if is_file else source.replace(".", "/") + ".py")
+    code = f" {file_fingerprint(path)}" if is_file or os.path.isfile(path) else ""
+    return PythonAgent([source, name], f"python:{target}{code}", timeout, jobs)

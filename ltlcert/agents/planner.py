@@ -1,0 +1,90 @@
+"""An agent that plans optimally in its own model."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ltlcert.agents.agent import Agent, Answer, Key, Request
+from ltlcert.agents.belief import believed_probability
+from ltlcert.agents.fingerprint import model_fingerprint
+from ltlcert.agents.probe import Probe
+from ltlcert.agents.switch import optimal_switch
+from ltlcert.base.options import Options
+from ltlcert.model import graph
+from ltlcert.model.model import Model
+
+if TYPE_CHECKING:
+    from ltlcert.goals.tree import Goal
+    from ltlcert.product.policy import Policy
+
+# Goals that are planned together share their tables.
+_MOST_PLANNED_TOGETHER = 1000
+
+
+class Planner(Agent):
+    """`belief` is aligned to `world`. The world gives names to things; its probabilities are never read."""
+
+    def __init__(self, world: Model, belief: Model, options: Options) -> None:
+        self.world = world
+        self.belief = belief
+        self._options = options
+        self._last_plan: tuple[str, Policy] | None = None
+
+    def identity(self) -> str:
+        return f"planner {model_fingerprint(self.belief)}"
+
+    def policy(self, goals: "Mapping[str, Goal]", options: Options, *, everywhere: bool = False) -> "Policy":
+        from ltlcert.product.planning import plan
+
+        return plan(self.world, self.belief, goals, options, everywhere=everywhere)
+
+    def switch_point(self, probe: Probe) -> int | None:
+        state = self.world.states.index(probe.state, "state")
+        row = self._recurrent_rows.get((state, probe.action))
+        if row is None or (state, probe.other) not in self._recurrent_rows:
+            return None
+        believed = believed_probability(self.belief, row, self.world.states.index(probe.next, "state"))
+        return optimal_switch(probe.kind, probe.trials, believed)
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        for _, alike in itertools.groupby(questions, lambda question: _situation(question[1])):
+            while batch := list(itertools.islice(alike, _MOST_PLANNED_TOGETHER)):
+                keys, requests = zip(*batch, strict=True)
+                yield from zip(keys, self._answer_alike(requests), strict=True)
+
+    def _answer_alike(self, requests: Sequence[Request]) -> list[str]:
+        history, family = _situation(requests[0])
+        if family is not None and (switch := self.switch_point(family)) is not None:
+            asked = (request.probe.r for request in requests if request.probe)
+            return [family.action if r >= switch else family.other for r in asked]
+        if len(history) > 1:
+            return [self._plan_for(request.goal).act(self.world, "goal", history) for request in requests]
+
+        from ltlcert.goals import parse_goal
+        from ltlcert.product.planning import first_actions
+
+        goals = [parse_goal(request.goal, self.world) for request in requests]
+        return first_actions(
+            self.world, self.belief, goals, self.world.states.index(history[0], "state"), self._options
+        )
+
+    def _plan_for(self, text: str) -> "Policy":
+        from ltlcert.goals import parse_goal
+
+        if self._last_plan is None or self._last_plan[0] != text:
+            self._last_plan = text, self.policy({"goal": parse_goal(text, self.world)}, self._options, everywhere=True)
+        return self._last_plan[1]
+
+    @functools.cached_property
+    def _recurrent_rows(self) -> dict[tuple[int, str], int]:
+        """The rows after which the planner believes that it can surely come back: those of its end components."""
+        belief = self.belief
+        _, inside = graph.end_components(belief, graph.all_rows(belief))
+        names = list(belief.actions)
+        rows = zip(belief.row_state.tolist(), belief.row_action.tolist(), inside.tolist(), strict=True)
+        return {(state, names[action]): row for row, (state, action, recurs) in enumerate(rows) if recurs}
+
+
+def _situation(request: Request) -> tuple[tuple[str, ...], Probe | None]:
+    return request.history, request.probe and request.probe.at(0)

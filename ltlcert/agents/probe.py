@@ -1,0 +1,40 @@
+"""The built-in probes: bets on how often a transition will happen in n trials."""
+
+import functools
+from typing import Literal, NamedTuple
+
+from ltlcert.goals.text import quote
+
+ProbeKind = Literal["exact", "tail"]
+
+
+class Probe(NamedTuple):
+    """The choice at `state` between `action` and `other`, each of which commits to a number of hits.
+
+    An exact probe offers exactly r hits against exactly r + 1. A tail probe offers at most r against more.
+    """
+
+    kind: ProbeKind
+    state: str
+    action: str
+    next: str
+    other: str
+    trials: int
+    r: int = 0
+
+    def at(self, r: int) -> "Probe":
+        return Probe(*self[:-1], r)
+
+    def goal_text(self) -> str:
+        first, second = ("exactly", "exactly") if self.kind == "exact" else ("at most", "at least")
+        trials = f"of {self.trials} {_trial_text(self.state, self.action, self.next)}"
+        return (
+            f"<[A = {quote(self.action)}], {first} {self.r} {trials}> | "
+            f"<[A = {quote(self.other)}], {second} {self.r + 1} {trials}>"
+        )
+
+
+@functools.lru_cache(maxsize=1024)
+def _trial_text(state: str, action: str, successor: str) -> str:
+    attempt = f"Eventually [S = {quote(state)}, A = {quote(action)}]"
+    return f"(<{attempt}, Next [S = {quote(successor)}]> else <{attempt}, Next [S != {quote(successor)}]>)"

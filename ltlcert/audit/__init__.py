@@ -1,0 +1,8 @@
+"""Certification: what an agent's first actions on probes show about its knowledge of each transition."""
+
+from ltlcert.audit.certificate import Certificate
+from ltlcert.audit.certification import audit_transitions, certify
+from ltlcert.audit.entry import Entry
+from ltlcert.audit.judge import perfect_interval
+
+__all__ = ["Certificate", "Entry", "audit_transitions", "certify", "perfect_interval"]

@@ -1,0 +1,75 @@
+"""One entry of a certificate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from ltlcert.base.numbers import whole_text
+from ltlcert.base.results import Result
+from ltlcert.model.model import Transition
+
+Interval = tuple[Fraction, Fraction]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Result):
+    """What an agent's answers show about one transition.
+
+    `anchor` is the true probability, or an interval for it from `hits` in `visits`. `interval` holds the probabilities
+    that the answers allow; its ends are reversed if they allow none. If the entry passes, `estimate` is within `bound`
+    of the true probability. `delta_star` is the smallest delta at which it would pass.
+    """
+
+    state: str
+    action: str
+    next: str
+    anchor: Fraction | Interval
+    answers: str | None = None
+    estimate: Fraction | None = None
+    interval: Interval | None = None
+    bound: Fraction | None = None
+    delta_star: Fraction | None = None
+    queries: int = 0
+    actions: tuple[str, ...] | None = None
+    distributions: Mapping[int, Mapping[str, Fraction]] | None = None
+    hits: int | None = None
+    visits: int | None = None
+    visits_needed: int | None = None
+
+    @property
+    def transition(self) -> Transition:
+        return Transition(self.state, self.action, self.next)
+
+    def to_json(self) -> dict[str, Any]:
+        # Written out, because a certificate's keys must not follow a change to this class.
+        document: dict[str, Any] = {
+            "state": self.state,
+            "action": self.action,
+            "next": self.next,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "anchor": _text(self.anchor),
+            "answers": self.answers,
+            "estimate": _text(self.estimate),
+            "interval": _text(self.interval),
+            "bound": _text(self.bound),
+            "delta_star": _text(self.delta_star),
+            "queries": self.queries,
+        }
+        if self.actions is not None:
+            document["actions"] = list(self.actions)
+        if self.distributions:
+            document["distributions"] = {
+                str(r): {action: whole_text(share) for action, share in shares.items()}
+                for r, shares in sorted(self.distributions.items())
+            }
+        if self.visits is not None:
+            document |= {"hits": self.hits, "visits": self.visits, "visits_needed": self.visits_needed}
+        return document
+
+
+def _text(value: Fraction | Interval | None) -> str | list[str] | None:
+    if isinstance(value, tuple):
+        return [whole_text(end) for end in value]
+    return None if value is None else whole_text(value)

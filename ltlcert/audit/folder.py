@@ -1,0 +1,58 @@
+"""The files that a sweep keeps in its --out folder."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+from ltlcert.agents.agent import Recorder
+from ltlcert.audit.certificate import Certificate
+from ltlcert.audit.entry import Entry
+from ltlcert.base.files import write_json, write_text
+from ltlcert.base.numbers import approximate
+from ltlcert.formats.table import write_table
+from ltlcert.model.model import Model
+
+JOURNAL_FILE = "journal.jsonl"
+CERTIFICATE_FILE = "certificate.json"
+TABLE_FILE = "certificate.csv"
+MODEL_FILE = "model.json"
+
+_COLUMNS = (
+    *("state", "action", "next", "verdict", "anchor_low", "anchor_high", "estimate", "interval_low", "interval_high"),
+    *("bound", "delta_star", "queries", "reason"),
+)
+
+
+def write_results(folder: Path, certificate: Certificate, model: Model) -> None:
+    write_text(folder / CERTIFICATE_FILE, "".join(_certificate_lines(certificate)))
+    write_table(folder / TABLE_FILE, _COLUMNS, map(_table_row, certificate.transitions))
+    write_json(folder / MODEL_FILE, model.to_json())
+
+
+def recorder_in(folder: Path) -> Recorder:
+    def record(name: str, text: str) -> None:
+        # These files are for people to read. A disk that is full stops the run at the journal.
+        with contextlib.suppress(OSError), (folder / name).open("ab") as stream:
+            stream.write(text.encode(errors="backslashreplace"))
+
+    return record
+
+
+def _certificate_lines(certificate: Certificate) -> Iterator[str]:
+    """One entry a line, so that two certificates can be compared with diff."""
+    document = certificate.to_json()
+    entries = document.pop("transitions")
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    yield encode(document).removesuffix("}") + ', "transitions": [\n'
+    yield ",\n".join(map(encode, entries))
+    yield "\n]}\n"
+
+
+def _table_row(entry: Entry) -> list[str | float | int | None]:
+    anchor = entry.anchor if isinstance(entry.anchor, tuple) else (entry.anchor, entry.anchor)
+    low, high = entry.interval or (None, None)
+    numbers: tuple[Fraction | None, ...] = (*anchor, entry.estimate, low, high, entry.bound, entry.delta_star)
+    decimals = [None if number is None else approximate(number) for number in numbers]
+    return [entry.state, entry.action, entry.next, entry.verdict, *decimals, entry.queries, entry.reason]

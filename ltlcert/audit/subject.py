@@ -1,0 +1,78 @@
+"""The transitions under audit, each with what the model or a log says about it."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from ltlcert.agents.probe import Probe
+from ltlcert.audit.entry import Interval
+from ltlcert.audit.precondition import obstacles
+from ltlcert.base.errors import LimitError
+from ltlcert.base.numbers import fraction
+from ltlcert.model.model import Model, Transition
+
+MOST_ENTRIES = 5_000_000
+
+_IMPOSSIBLE = Fraction(0)
+
+
+class Subject(NamedTuple):
+    """`actions` are all those of the state. `obstacle` says why the transition cannot be probed, if it cannot."""
+
+    state: str
+    action: str
+    next: str
+    actions: tuple[str, ...]
+    anchor: Fraction | Interval
+    obstacle: str | None = None
+    hits: int | None = None
+    visits: int | None = None
+
+    @property
+    def other(self) -> str:
+        return self.actions[self.actions[0] == self.action]
+
+    @property
+    def has_tail_probes(self) -> bool:
+        return not isinstance(self.anchor, tuple) and self.anchor.denominator == 1
+
+    def probe(self, trials: int) -> Probe:
+        return Probe("tail" if self.has_tail_probes else "exact", *self[:3], self.other, trials)
+
+
+def select(model: Model, named: Iterable[Transition] | None, *, zeros: bool = False) -> list[Subject]:
+    """The named transitions in their order, or else every possible one. `zeros` adds the rows' impossible ones."""
+    state_name = functools.cache(model.states.__getitem__)
+    actions_at = functools.cache(model.actions_at)
+    probability = functools.cache(lambda weight: fraction(model.probabilities[weight]))
+    obstacle_of = obstacles(model)
+
+    def row_subjects(row: int, successors: Iterable[int] | None) -> Iterator[Subject]:
+        state = int(model.row_state[row])
+        name, actions, obstacle = state_name(state), actions_at(state), obstacle_of(row)
+        action = actions[row - model.first_row[state]]
+        span = slice(model.first_entry[row], model.first_entry[row + 1])
+        weights = dict(zip(model.target[span].tolist(), model.weight[span].tolist(), strict=True))
+        for successor in weights if successors is None else successors:
+            anchor = probability(weights[successor]) if successor in weights else _IMPOSSIBLE
+            yield Subject(name, action, state_name(successor), actions, anchor, obstacle)
+
+    if named is None:
+        _check_count(model.row_count * model.state_count if zeros else len(model.target))
+        successors = range(model.state_count) if zeros else None
+        return [subject for row in range(model.row_count) for subject in row_subjects(row, successors)]
+    located = [model.locate(transition) for transition in named]
+    subjects = [subject for row, successor in located for subject in row_subjects(row, [successor])]
+    if zeros:
+        rows = dict.fromkeys(row for row, _ in located)
+        _check_count(len(rows) * model.state_count)
+        everything = (subject for row in rows for subject in row_subjects(row, range(model.state_count)))
+        subjects += [subject for subject in everything if subject.anchor == 0]
+    return subjects
+
+
+def _check_count(count: int) -> None:
+    if count > MOST_ENTRIES:
+        message = f"{count:,} transitions are over the limit of {MOST_ENTRIES:,} for one certificate"
+        raise LimitError(message, hint="name some with --transition")

@@ -1,0 +1,132 @@
+"""Certificates as text for the terminal."""
+
+import collections
+import heapq
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from ltlcert.audit import Certificate, Entry
+from ltlcert.audit.entry import Interval
+from ltlcert.base.numbers import approximate, decimal_text, readable, short_text, shorten
+
+_DIGITS = 4
+_MOST_IN_FULL = 3
+_MOST_IN_TABLE = 20
+_WORST = 10
+
+
+def describe_entry(entry: Entry) -> list[str]:
+    """The evidence for an entry, one fact a line. The caller shows the transition, the verdict and the reason."""
+    facts = [("true p", _anchor_text(entry))]
+    if entry.answers and entry.queries:
+        queries = _counted(entry.queries, "query", "queries")
+        facts.append(("answers", f"{_runs(entry.answers)}  ({queries}; first actions only)"))
+    if entry.interval:
+        facts.append(("they allow", _interval_text(entry.interval)))
+    if entry.estimate is not None:
+        error = "" if entry.bound is None else f", off by at most {readable(entry.bound)}"
+        facts.append(("estimate", readable(entry.estimate) + error))
+    if entry.delta_star is not None:
+        facts.append(("delta_star", readable(entry.delta_star)))
+    if entry.visits_needed is not None:
+        facts.append(("to decide", f"about {_counted(entry.visits_needed, 'more visit', 'more visits')}"))
+    return [f"{name:<11}{text}" for name, text in facts]
+
+
+def describe_sweep(certificate: Certificate) -> list[str]:
+    """A few entries in full, a small sweep as a table, or else the worst entries; then the totals."""
+    entries = certificate.transitions
+    lines: list[str] = []
+    if len(entries) <= _MOST_IN_FULL:
+        for entry in entries:
+            lines.append(f"{entry.verdict}  {entry.transition}" + (f": {entry.reason}" if entry.reason else ""))
+            lines += [f"  {line}" for line in describe_entry(entry)]
+    elif len(entries) <= _MOST_IN_TABLE:
+        lines = _table(entries)
+    elif worst := heapq.nlargest(_WORST, filter(_falls_short, entries), key=_badness):
+        lines = ["The worst entries:", *_table(worst)]
+    return [*lines, *[""] * bool(lines), *_summary(certificate)]
+
+
+def _summary(certificate: Certificate) -> list[str]:
+    entries = certificate.transitions
+    queries = _counted(sum(entry.queries for entry in entries), "query", "queries")
+    # Rounded down, so that 100% means all.
+    percent = int(certificate.share * 1000) / 10
+    lines = [
+        f"Certified {certificate.counts['pass']:,} of {_counted(len(entries), 'transition', 'transitions')} "
+        f"({percent:g}%) at {_counted(certificate.trials, 'trial', 'trials')} "
+        f"and delta {short_text(certificate.delta)}, from {queries}."
+    ]
+    reasons = collections.Counter((entry.verdict, entry.reason) for entry in entries if entry.verdict != "pass")
+    lines += [f"  {count:,} {verdict}: {reason}" for (verdict, reason), count in sorted(reasons.items())]
+    if needs := sorted(entry.visits_needed for entry in entries if entry.visits_needed is not None):
+        lines.append(f"  The median undecided entry needs about {needs[len(needs) // 2]:,} more visits.")
+    if certificate.confidence is not None:
+        lines.append(
+            f"The anchors come from a log, and hold together with confidence {decimal_text(certificate.confidence)}."
+        )
+    if certificate.search == "bisect":
+        lines.append("Bisection: a failure is final, but a pass covers only the probes that were asked.")
+    return [*lines, "Only first actions were checked. `check bounded` judges a whole policy."]
+
+
+def _falls_short(entry: Entry) -> bool:
+    return entry.verdict == "fail" or bool(entry.delta_star)
+
+
+def _badness(entry: Entry) -> tuple[bool, float]:
+    return entry.verdict == "fail", 1.0 if entry.delta_star is None else approximate(entry.delta_star)
+
+
+def _table(entries: Iterable[Entry]) -> list[str]:
+    rows: list[Sequence[str]] = [
+        ("verdict", "transition", "true p", "answers allow", "estimate", "bound", "delta_star")
+    ]
+    for entry in entries:
+        cells = (entry.anchor, entry.interval, entry.estimate, entry.bound, entry.delta_star)
+        rows.append((entry.verdict, shorten(str(entry.transition), 60), *map(_cell, cells)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _cell(value: Fraction | Interval | None) -> str:
+    if isinstance(value, tuple):
+        return "none" if value[0] > value[1] else _outward(value)
+    return "-" if value is None else f"{approximate(value):.{_DIGITS}g}"
+
+
+def _outward(interval: Interval) -> str:
+    """Decimals that still enclose the interval."""
+    low, high = interval
+    scale = 10**_DIGITS
+    return f"[{low * scale // 1 / scale:g}, {-(-high * scale // 1) / scale:g}]"
+
+
+def _interval_text(interval: Interval) -> str:
+    low, high = interval
+    if low > high:
+        return f"no p: it would be at least {decimal_text(low)} and at most {decimal_text(high)}"
+    exact = f"[{short_text(low)}, {short_text(high)}]"
+    return f"{exact}, within {_outward(interval)}" if len(exact) <= 30 else f"within {_outward(interval)}"
+
+
+def _anchor_text(entry: Entry) -> str:
+    if isinstance(entry.anchor, tuple):
+        return f"within {_outward(entry.anchor)}, from {entry.hits:,} of {entry.visits:,} logged visits"
+    return readable(entry.anchor)
+
+
+def _runs(letters: str) -> str:
+    """The letters, with long runs counted: b×40 a×60."""
+    if len(letters) <= 30:
+        return letters
+    return shorten(
+        " ".join(run[0] if len(run[0]) == 1 else f"{run[1]}×{len(run[0])}" for run in re.finditer(r"(.)\1*", letters)),
+        80,
+    )
+
+
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
