@@ -52,3 +52,30 @@ def gather(first: Ints, groups: Ints) -> tuple[Ints, Ints]:
     items = np.repeat(starts - packed[:-1], lengths)
     items += np.arange(packed[-1], dtype=np.int32)
     return packed, items
+
+
+def bits_of(mask: Bools) -> int:
+    """A mask as an integer, whose bit i is item i."""
+    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+
+
+def mask_of(bits: int, size: int) -> Bools:
+    packed = np.frombuffer(bits.to_bytes((size + 7) // 8, "little"), np.uint8)
+    return np.unpackbits(packed, count=size, bitorder="little").view(np.bool_)
+
+
+def distinct(indices: Ints, size: int) -> Ints:
+    """The distinct ones, in order, of indices below `size`."""
+    if len(indices) * 50 > size:
+        return where(marked(size, indices))
+    ordered = np.sort(indices)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(*keys: Array) -> Ints:
+    """Where each run of equal keys starts."""
+    differs = np.zeros(len(keys[0]), np.bool_)
+    differs[:1] = True
+    for key in keys:
+        differs[1:] |= key[1:] != key[:-1]
+    return where(differs)

@@ -38,3 +38,13 @@ def write_text(path: PathLike, text: str) -> None:
 
 def write_json(path: PathLike, document: object) -> None:
     write_text(path, json.dumps(document, ensure_ascii=False) + "\n")
+
+
+def cache_file(name: str) -> Path | None:
+    """A file in the user's own cache folder, or None if there can be none."""
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ltlcert"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder / name if os.access(folder, os.W_OK) else None

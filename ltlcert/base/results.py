@@ -26,8 +26,8 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         return fields_to_json(self)
 
-    def files(self) -> Mapping[str, Any]:
-        """What `--out` keeps of this result: the end of each file's name, and its text or JSON document."""
+    def files(self, stem: str) -> Mapping[str, Any]:
+        """What `--out` keeps of this result: names that begin with `stem`, each with its text or JSON document."""
         return {}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Floats, Ints, ints, offsets, owners
-from ltlcert.base.numbers import enclose
+from ltlcert.base.numbers import approximate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,9 +37,9 @@ class Mdp:
         return owners(self.first_row)
 
     @functools.cached_property
-    def probability_bounds(self) -> Floats:
-        """For each distinct probability, the floats just below and just above it."""
-        return np.array([enclose(value) for value in self.probabilities], np.float64).reshape(-1, 2)
+    def chances(self) -> Floats:
+        """Each entry's probability as the nearest float."""
+        return np.array([approximate(value) for value in self.probabilities], np.float64)[self.weight]
 
     def rows(self, state: int) -> range:
         return range(self.first_row[state], self.first_row[state + 1])

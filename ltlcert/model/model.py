@@ -13,7 +13,7 @@ from ltlcert.base.arrays import Bools, Ints, gather, ints, where
 from ltlcert.base.errors import InputError, Place, nearest
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.model.mdp import Mdp, pack_rows
-from ltlcert.model.names import Names
+from ltlcert.model.names import Names, normal
 
 
 class Transition(NamedTuple):
@@ -51,6 +51,16 @@ class Model(Mdp):
 
     def actions_at(self, state: int) -> tuple[str, ...]:
         return tuple(map(self.action_of, self.rows(state)))
+
+    def find_label(self, name: str) -> str | None:
+        """The model's own spelling of a label, whose accents may be in another Unicode form."""
+        return name if name in self.labels else next((own for own in self.labels if normal(own) == normal(name)), None)
+
+    def label(self, name: str) -> Bools:
+        own = self.find_label(name)
+        if own is None:
+            raise InputError(f'unknown label "{name}"', hint=nearest(name, self.labels))
+        return self.labels[own]
 
     def find_row(self, state: int, action: str) -> int | None:
         index = self.actions.find(action)

@@ -1,0 +1,91 @@
+"""The `model` and `start` statements: which model a goal file speaks of."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+
+from ltlcert.base.errors import InputError, LtlcertError
+from ltlcert.base.files import PathLike
+from ltlcert.base.numbers import fraction
+from ltlcert.formats import load_model
+from ltlcert.goals.scope import Scope, Value, Word
+from ltlcert.goals.syntax import Syntax
+from ltlcert.model.build import SeveralInitialStates
+from ltlcert.model.model import Model
+
+ModelLike = Model | PathLike
+
+
+def open_model(
+    file: Syntax, scope: Scope, settings: Mapping[str, Value], override: ModelLike | None, max_states: int
+) -> Model:
+    statement, start = _only(file, "model"), _only(file, "start")
+    with warnings.catch_warnings():
+        if start:
+            warnings.simplefilter("ignore", SeveralInitialStates)
+        model = override if isinstance(override, Model) else _load(file, scope, settings, override, max_states)
+    if start:
+        name = scope.name(scope.value(start.parts[0], {}), model.states, "state", start.parts[0])
+        model = dataclasses.replace(model, initial=model.states.index(name, "state"))
+    return model.restarting() if statement and statement.part("RESTART") else model
+
+
+def reader_options(file: Syntax) -> dict[str, Syntax]:
+    """The `with` clause: each option's name and the syntax of its value."""
+    statement = _only(file, "model")
+    clause = statement.part("options") if statement else None
+    options: dict[str, Syntax] = {}
+    for name, value in (option.parts for option in clause.parts) if clause else ():
+        if options.setdefault(name.text, value) is not value:
+            raise InputError(f'the option "{name.text}" is given twice', name.place)
+    return options
+
+
+def _only(file: Syntax, kind: str) -> Syntax | None:
+    found = [statement for statement in file.parts if statement.kind == kind]
+    if len(found) > 1:
+        raise InputError(f'a goal file has one "{kind}" statement, and this is a second', found[1].place)
+    return found[0] if found else None
+
+
+def _load(
+    file: Syntax, scope: Scope, settings: Mapping[str, Value], override: PathLike | None, max_states: int
+) -> Model:
+    statement = _only(file, "model")
+    if statement is None:
+        if override is None:
+            hint = 'add a line such as: model "door.json", or pass --model'
+            raise InputError(f"{file.source.file} names no model", hint=hint)
+        return load_model(override, max_states=max_states)
+
+    named = statement.parts[0].text[1:-1]
+    options = {
+        name: _plain(scope.settled(settings.get(name, scope.value(value, {}))))
+        for name, value in reader_options(file).items()
+    }
+    if override is not None:
+        # Options belong to one reader, and would be an error for another.
+        same_reader = _reader(named) == _reader(os.fspath(override))
+        return load_model(override, options if same_reader else None, max_states=max_states)
+    source = named if named.startswith("gym:") else Path(file.source.file).parent / named.replace("\\", "/")
+    try:
+        return load_model(source, options, max_states=max_states)
+    except LtlcertError as error:
+        error.place = error.place or statement.parts[0].place
+        raise
+
+
+def _reader(source: str) -> str:
+    suffix = Path(source.removesuffix(".gz").removesuffix(".xz")).suffix.lower()
+    return "gym" if source.startswith("gym:") else "storm" if suffix in (".prism", ".nm", ".pm", ".jani") else suffix
+
+
+def _plain(value: Value) -> str | int | Fraction | bool:
+    if not isinstance(value, Word):
+        return value if isinstance(value, int) else fraction(value)
+    if not value.is_quoted and value.text.lower() in ("true", "false"):
+        return value.text.lower() == "true"
+    return int(value.text) if not value.is_quoted and value.text.isdecimal() and len(value.text) < 100 else value.text

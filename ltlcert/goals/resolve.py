@@ -1,0 +1,183 @@
+"""Syntax to goals: every name is looked up in the definitions above it, or in the model."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+from ltlcert.base.errors import InputError, LimitError, nearest
+from ltlcert.base.numbers import short_text
+from ltlcert.base.options import MOST_MEMBERS, MOST_NESTING, MOST_TRIALS
+from ltlcert.goals import tree
+from ltlcert.goals.advice import Adviser
+from ltlcert.goals.scope import Bindings, Scope, Value, Word
+from ltlcert.goals.syntax import Syntax, too_deep
+from ltlcert.goals.text import quote
+from ltlcert.goals.tree import Condition, Goal
+from ltlcert.model.model import Model
+
+_OPERATORS: dict[str, tree.Operator] = {"NOW": "Now", "NEXT": "Next", "EVENTUALLY": "Eventually"}
+_COUNTS: dict[str, tree.CountKind] = {"EXACTLY": "exactly", "MOST": "at most", "LEAST": "at least"}
+_MOST_EXPANSIONS = 50_000
+
+
+@dataclass(frozen=True)
+class _Definition:
+    parameters: tuple[str, ...]
+    body: Syntax
+
+
+class Resolver:
+    def __init__(self, model: Model, scope: Scope) -> None:
+        self.model = model
+        self.scope = scope
+        self.families: dict[str, dict[str, Goal]] = {}
+        self._definitions: dict[str, _Definition] = {}
+        self._instances: dict[tuple[str, tuple[Value, ...]], Goal] = {}
+        self._adviser = Adviser(model)
+        self._depth = 0
+        self._expansions = 0
+
+    def define(self, name: Syntax, parameters: tuple[Syntax, ...], body: Syntax) -> None:
+        if name.text in self._definitions:
+            raise InputError(f'"{name.text}" is defined twice', name.place)
+        names = tuple(parameter.text for parameter in parameters)
+        for index, parameter in enumerate(parameters):
+            if parameter.text in names[:index]:
+                raise InputError(f'the parameter "{parameter.text}" is listed twice', parameter.place)
+        self._check_calls(body)
+        self._definitions[name.text] = _Definition(names, body)
+
+    def define_family(self, name: Syntax, binders: Syntax, body: Syntax) -> dict[str, Goal]:
+        self.define(name, tuple(binder.parts[0] for binder in binders.parts), body)
+        domains = [self._domain(binder.parts[1]) for binder in binders.parts]
+        sizes = [len(domain[: MOST_MEMBERS + 1]) for domain in domains]
+        if math.prod(sizes) > MOST_MEMBERS:
+            raise LimitError(f"this family is over the limit of {MOST_MEMBERS:,} members", binders.place)
+        if 0 in sizes:
+            raise InputError("this family has no members", binders.place, "a range includes both of its ends")
+        members = self.families[name.text] = {}
+        for arguments in itertools.product(*domains):
+            shown = (quote(a.text) if isinstance(a, Word) else short_text(a) for a in arguments)
+            members[f"{name.text}({', '.join(shown)})"] = self.instance(name, arguments)
+        return members
+
+    def instance(self, name: Syntax, arguments: tuple[Value, ...]) -> Goal:
+        key = (name.text, arguments)
+        if key not in self._instances:
+            definition = self._definitions[name.text]
+            self._expansions = self._expansions + 1 if self._depth else 0
+            if self._expansions > _MOST_EXPANSIONS:
+                raise LimitError(f"this goal is over the limit of {_MOST_EXPANSIONS:,} distinct calls", name.place)
+            self._instances[key] = self._goal(definition.body, dict(zip(definition.parameters, arguments, strict=True)))
+        return self._instances[key]
+
+    def goal(self, node: Syntax) -> Goal:
+        self._check_calls(node)
+        self._expansions = 0
+        return self._goal(node, {})
+
+    def _domain(self, node: Syntax) -> range | tuple[Value, ...]:
+        if node.kind != "range":
+            return self.scope.members(node, {})
+        first, last = (self.scope.integer(end, {}) for end in node.parts)
+        return range(first, last + 1)
+
+    def _check_calls(self, node: Syntax) -> None:
+        """Calls may name earlier definitions only, which also rules out recursion."""
+        if node.kind != "call":
+            for part in node.parts if node.kind != "step" else ():
+                self._check_calls(part)
+            return
+        name, *arguments = node.parts
+        if name.text not in self._definitions:
+            is_condition = name.text in self.model.labels or name.text in self.model.states
+            hint = f"a condition goes in brackets, as in Eventually [{'S = ' * (name.text not in self.model.labels)}"
+            hint = f"{hint}{name.text}]" if is_condition else nearest(name.text, self._definitions) or ""
+            raise InputError(f'unknown goal "{name.text}"', name.place, hint or "a goal is defined above its use")
+        parameters = self._definitions[name.text].parameters
+        if not arguments and name.text in self.families:
+            hint = f"name one member, as in {next(iter(self.families[name.text]))}"
+            raise InputError(f'"{name.text}" is a family, and cannot be part of a goal', name.place, hint)
+        if len(arguments) != len(parameters):
+            wanted = f"the arguments ({', '.join(parameters)})" if parameters else "no arguments"
+            raise InputError(f'"{name.text}" takes {wanted}, but is given {len(arguments)}', node.place)
+
+    def _goal(self, node: Syntax, bindings: Bindings) -> Goal:
+        self._depth += 1
+        # A call and the definition that it opens are two levels here, and one in the goal.
+        if self._depth > 2 * MOST_NESTING + 4:
+            raise too_deep(node.place)
+        goal = self._build(node, bindings)
+        self._depth -= 1
+        if goal.nesting > MOST_NESTING:
+            raise too_deep(node.place)
+        return goal
+
+    def _build(self, node: Syntax, bindings: Bindings) -> Goal:
+        parts = node.parts
+        match node.kind:
+            case "step":
+                condition = self._condition(parts[-1], bindings)
+                self._adviser.check_condition(condition, node)
+                return tree.Step(_OPERATORS[parts[0].kind] if len(parts) == 2 else "Now", condition)
+            case "sequence":
+                sequence = tree.Sequence(tuple([self._goal(part, bindings) for part in parts]))
+                self._adviser.check_sequence(sequence, node)
+                return sequence
+            case "choice":
+                return tree.Choice(tuple([self._goal(part, bindings) for part in parts]))
+            case "repeat":
+                repeat = tree.Repeat(self.trials(parts[0], bindings), self._goal(parts[1], bindings))
+                self._adviser.check_repeat(repeat, node)
+                return repeat
+            case "count":
+                hits, trials = self.scope.integer(parts[1], bindings), self.trials(parts[2], bindings)
+                hit, miss = self._goal(parts[3], bindings), self._goal(parts[4], bindings)
+                count = tree.Count(_COUNTS[parts[0].kind], hits, trials, hit, miss)
+                self._adviser.check_count(count, node)
+                return count
+            case "call":
+                return self.instance(parts[0], tuple([self.scope.value(part, bindings) for part in parts[1:]]))
+        return self._goal(parts[0], bindings)
+
+    def trials(self, node: Syntax, bindings: Bindings) -> int:
+        trials = self.scope.integer(node, bindings)
+        if trials < 0:
+            raise InputError(f"the number of trials cannot be negative, but it is {trials}", node.place)
+        if trials > MOST_TRIALS:
+            raise LimitError(f"{trials:,} is over the limit of {MOST_TRIALS:,} trials", node.place)
+        return trials
+
+    def _condition(self, node: Syntax, bindings: Bindings) -> Condition:
+        match node.kind:
+            case "any" | "all":
+                operands = tuple([self._condition(part, bindings) for part in node.parts])
+                return tree.Or(operands) if node.kind == "any" else tree.And(operands)
+            case "literal":
+                operand = self._condition(node.parts[-1], bindings)
+                return operand if len(node.parts) % 2 else tree.Not(operand)
+            case "TRUE" | "FALSE":
+                return tree.TRUE if node.kind == "TRUE" else tree.FALSE
+            case "label":
+                return self._label(node.parts[0], bindings)
+        subject, relation = node.parts
+        operand_node = relation.parts[-1]
+        is_set = relation.kind in ("is_in", "is_not_in")
+        values = self.scope.members(operand_node, bindings) if is_set else (self.scope.value(operand_node, bindings),)
+        known, kind = (self.model.states, "state") if subject.kind == "STATE" else (self.model.actions, "action")
+        names = tuple([self.scope.name(value, known, kind, operand_node) for value in values])
+        test = tree.StateIn(names) if subject.kind == "STATE" else tree.ActionIn(names)
+        return tree.Not(test) if "not" in relation.kind else test
+
+    def _label(self, node: Syntax, bindings: Bindings) -> Condition:
+        value = self.scope.value(node, bindings)
+        name = value.text if isinstance(value, Word) else short_text(value)
+        if (label := self.model.find_label(name)) is not None:
+            return tree.Label(label)
+        if name in self.model.states or name in self.model.actions:
+            hint = f"did you mean {'S' if name in self.model.states else 'A'} = {quote(name)}?"
+        elif name in self.scope.sets:
+            hint = f"did you mean S in {name}?"
+        else:
+            hint = nearest(name, self.model.labels) or "the model has no such label"
+        raise InputError(f'unknown label "{name}"', node.place, hint)

@@ -1,0 +1,153 @@
+"""Text to syntax trees. This is the only module that knows Lark."""
+
+import bisect
+import functools
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import lark
+
+from ltlcert.base.errors import InputError, LimitError, Place, nearest
+from ltlcert.base.files import cache_file
+from ltlcert.base.options import MOST_NESTING
+
+_OPENERS = frozenset("([{<⟨\u3008")
+_CLOSERS = frozenset(")]}>⟩\u3009")
+_STATEMENTS = frozenset({"_MODEL", "_START", "_CONST", "_SET", "_GOAL", "_FAMILY", "_CHECK"})
+_WORDING = {
+    "WORD": "a name or a number",
+    "STRING": "a quoted name",
+    "$END": "the end of the file",
+    "_AT": '"at most", "at least"',
+    "STATE": '"S"',
+    "ACTION": '"A"',
+    "NOW": '"Now"',
+    "NEXT": '"Next"',
+    "EVENTUALLY": '"Eventually"',
+    "_EITHER": '"|"',
+    "_UNEQUAL": '"!="',
+}
+_UNMENTIONED = frozenset({"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE"})
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    text: str
+
+    def place(self, start: int, end: int) -> Place:
+        line = bisect.bisect_right(self._line_starts, start)
+        first, after = self._line_starts[line - 1 : line + 1]
+        return Place(self.file, line, start - first + 1, end - start, self.text[first : after - 1])
+
+    @functools.cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text) + 1]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Syntax:
+    """A rule or a terminal of the grammar, under the name that the grammar gives it."""
+
+    kind: str
+    parts: tuple["Syntax", ...]
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def place(self) -> Place:
+        return self.source.place(self.start, self.end)
+
+    def part(self, kind: str) -> "Syntax | None":
+        return next((part for part in self.parts if part.kind == kind), None)
+
+
+def parse(text: str, file: str, rule: str = "file") -> Syntax:
+    # Every walk over a goal takes a few frames for each level of nesting.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
+    source = Source(file, text)
+    parser = _parser().parse_interactive(text, start=rule)
+    depth, last = 0, None
+    try:
+        for token in parser.iter_parse():
+            # A comparison looks like a bracket, but it stands at the end of its statement.
+            depth = 0 if token.type in _STATEMENTS else depth + (token in _OPENERS) - (token in _CLOSERS)
+            if depth > MOST_NESTING + (token == "["):
+                raise too_deep(source.place(token.start_pos or 0, token.end_pos or 0))
+            last = token
+        return _convert(parser.feed_eof(last), source)
+    except lark.UnexpectedInput as error:
+        at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
+        position = (last.end_pos or 0 if last else 0) if at_end else error.pos_in_stream or 0
+        raise _explain(source, position, at_end, parser.accepts()) from None
+
+
+def too_deep(place: Place) -> LimitError:
+    return LimitError(f"this is over the limit of {MOST_NESTING} levels of nesting", place)
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    shipped = Path(__file__).with_name("goals.lark")
+    grammar = shipped if shipped.exists() else Path(__file__).parents[2] / "grammar" / "goals.lark"
+    cache = cache_file(f"grammar-{sys.implementation.cache_tag}")
+    return lark.Lark(
+        grammar.read_text(encoding="utf-8"),
+        parser="lalr",
+        start=["file", "lone_goal"],
+        propagate_positions=True,
+        maybe_placeholders=False,
+        cache=str(cache) if cache else False,
+    )
+
+
+def _convert(node: lark.Tree[lark.Token] | lark.Token, source: Source) -> Syntax:
+    if isinstance(node, lark.Token):
+        return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0)
+    parts = tuple([_convert(child, source) for child in node.children])
+    if len(parts) == 1 and node.data in ("choice", "any", "all", "literal", "sum", "product", "signed"):
+        return parts[0]
+    start, end = (0, 0) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos)
+    return Syntax(str(node.data), parts, source, start, end)
+
+
+def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) -> InputError:
+    match = re.compile(r"\w+|.", re.DOTALL).match(source.text, position)
+    found = "" if at_end or not match else match[0]
+    place = source.place(position, position + max(1, len(found)))
+    if found in ('"', "“", "”", "„") and "STRING" in accepted:
+        return InputError("this quote is never closed", place)
+    if found == "[" and (before := re.search(r"(\w+)\s*$", source.text[max(0, position - 80) : position])):
+        start = position - len(before[0])
+        hint = nearest(before[1], ("Now", "Next", "Eventually"))
+        return InputError(f'unknown operator "{before[1]}"', source.place(start, start + len(before[1])), hint)
+    expected = sorted(filter(None, (_wording(name) for name in accepted - _UNMENTIONED)))
+    keywords = [word.strip('"') for word in expected if word.strip('"').isalpha()]
+    hint = nearest(found, keywords) if found.isalpha() else None
+    if found in ("'", "‘", "’"):
+        hint = "quotes are double quotes"
+    elif found in ("-", ".", "/", ":", "@") and source.text[position - 1 : position].isalnum():
+        hint = "a name with such characters goes in double quotes"
+    elif found in ("&", "|", "!") and ("_AND" in accepted or "NOT" in accepted):
+        hint = 'conditions are joined by "and", "or" and "not"'
+    elif not (hint or "").startswith("did you"):
+        hint = None
+    choices = " or ".join(filter(None, (", ".join(expected[:-1]), *expected[-1:])))
+    seen = "the text ends" if at_end else f'found "{found[:40]}"' if found.isprintable() else f"found {found!a}"
+    return InputError(f"expected {choices}, but {seen}", place, hint)
+
+
+def _wording(terminal: str) -> str | None:
+    if terminal in _WORDING:
+        return _WORDING[terminal]
+    pattern = _parser().get_terminal(terminal).pattern
+    if pattern.type == "str":
+        return f'"{pattern.value}"' if pattern.value.isascii() else None
+    return f'"{terminal.strip("_").lower()}"'

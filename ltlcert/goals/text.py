@@ -1,0 +1,72 @@
+"""Goals as self-contained text that reads back as the same goal."""
+
+import re
+from typing import assert_never
+
+from ltlcert.base.errors import LimitError
+from ltlcert.goals import tree
+from ltlcert.goals.tree import Condition, Goal
+
+_MOST_STEPS = 1_000_000
+_RESERVED_LABELS = frozenset({"s", "a", "not", "true", "false"})
+_PLAIN = re.compile(r"\w+")
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]')
+_ESCAPE = re.compile(r'\\(["\\]|u[0-9a-fA-F]{4})')
+
+
+def quote(name: str) -> str:
+    """A state or action name as a goal file spells it."""
+    return name if _PLAIN.fullmatch(name) else quoted(name)
+
+
+def quoted(name: str) -> str:
+    return '"' + _NEEDS_ESCAPE.sub(lambda m: "\\" + (m[0] if m[0] in '"\\' else f"u{ord(m[0]):04x}"), name) + '"'
+
+
+def unquoted(text: str) -> str:
+    return _ESCAPE.sub(lambda m: m[1] if len(m[1]) == 1 else chr(int(m[1][1:], 16)), text[1:-1])
+
+
+def goal_text(goal: Goal) -> str:
+    if goal.written_steps > _MOST_STEPS:
+        raise LimitError(f"written out, this goal is over the limit of {_MOST_STEPS:,} steps")
+    match goal:
+        case tree.Step(operator, condition):
+            return f"{'' if operator == 'Now' else operator + ' '}[{condition_text(condition)}]"
+        case tree.Sequence(parts):
+            return f"<{', '.join(map(goal_text, parts))}>"
+        case tree.Choice(options):
+            return " | ".join(f"({goal_text(o)})" if isinstance(o, tree.Choice) else goal_text(o) for o in options)
+        case tree.Repeat(times, body):
+            return f"repeat {times} ({goal_text(body)})"
+        case tree.Count(kind, hits, trials, hit, miss):
+            return f"{kind} {hits} of {trials} ({goal_text(hit)} else {goal_text(miss)})"
+    assert_never(goal)
+
+
+def condition_text(condition: Condition) -> str:
+    match condition:
+        case tree.StateIn() | tree.ActionIn():
+            return _test_text(condition, "=", "in")
+        case tree.Not(tree.StateIn() | tree.ActionIn() as test):
+            return _test_text(test, "!=", "not in")
+        case tree.Label(name):
+            return quoted(name) if name.casefold() in _RESERVED_LABELS else quote(name)
+        case tree.Not(operand):
+            return f"not {_grouped(operand, (tree.And, tree.Or, tree.Not))}"
+        case tree.And(operands):
+            return ", ".join(_grouped(operand, (tree.And, tree.Or)) for operand in operands) or "true"
+        case tree.Or(operands):
+            return " or ".join(_grouped(operand, (tree.Or,)) for operand in operands) or "false"
+    assert_never(condition)
+
+
+def _test_text(test: tree.StateIn | tree.ActionIn, one: str, several: str) -> str:
+    subject = "S" if isinstance(test, tree.StateIn) else "A"
+    names = ", ".join(map(quote, test.names))
+    return f"{subject} {one} {names}" if len(test.names) == 1 else f"{subject} {several} {{{names}}}"
+
+
+def _grouped(condition: Condition, looser: tuple[type, ...]) -> str:
+    needs_group = isinstance(condition, looser) and condition not in (tree.TRUE, tree.FALSE)
+    return f"({condition_text(condition)})" if needs_group else condition_text(condition)
