@@ -1,0 +1,1 @@
+"""Goals to deterministic automata: Spot translates the pieces, and counters compose them."""
