@@ -1,0 +1,104 @@
+"""What is left of a problem after the graph steps: the states whose values take arithmetic, in solving order.
+
+A problem is an MDP without end components in which a state may also stop, and collect the value of a terminal.
+Terminal 0 is worth 0, terminal 1 is worth 1, and every other one lies strictly between. Every policy stops with
+probability 1, so Bellman's equations have one solution, and the states of value 0 and 1 are plain attractors.
+"""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ltlcert.base.arrays import Bools, Ints, ints, marked, where
+from ltlcert.model import graph
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.quotient import quotient
+
+LOSE, WIN = 0, 1
+CANNOT_STOP = -1
+
+
+@dataclass(eq=False)
+class Block:
+    """One strongly connected component, numbered from 0. Its other successors, `outside`, are numbered after it."""
+
+    mdp: Mdp
+    members: slice
+    outside: Ints
+    # The last policy that was found, as a row for each state: where the next solution starts.
+    policy: Ints | None = None
+    # The precision that the last enclosure needed, or 0 if floats were enough.
+    bits: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """The terminals come first and have no rows. Then come the components, each after all that it can reach."""
+
+    mdp: Mdp
+    terminals: int
+    first_member: Ints
+    maximize: bool
+    _blocks: dict[int, Block] = field(default_factory=dict)
+
+    @functools.cached_property
+    def cycles(self) -> Ints:
+        """The components with more than one state."""
+        return where(np.diff(self.first_member) > 1)
+
+    def block(self, component: int) -> Block:
+        if component not in self._blocks:
+            mdp = self.mdp
+            start, stop = self.first_member[component : component + 2].tolist()
+            first_row = mdp.first_row[start : stop + 1]
+            first_entry = mdp.first_entry[first_row[0] : first_row[-1] + 1]
+            entries = slice(first_entry[0], first_entry[-1])
+            target = mdp.target[entries] - start
+            outside, position = np.unique(target[target < 0], return_inverse=True)
+            target[target < 0] = stop - start + position
+            used, weight = np.unique(mdp.weight[entries], return_inverse=True)
+            probabilities = [mdp.probabilities[index] for index in used]
+            local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, ints(weight), probabilities)
+            self._blocks[component] = Block(local, slice(start, stop), outside + start)
+        return self._blocks[component]
+
+
+def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[Core, Ints]:
+    """The core, and the state of the core that has each state's value. `stop` gives each state's terminal."""
+    best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
+    incoming = graph.predecessors(mdp)
+    can_improve = graph.attractor(mdp, incoming, graph.all_rows(mdp), (stop != CANNOT_STOP) & (stop != worst)) >= 0
+    must_stop = np.diff(mdp.first_row) == 0
+    open_rows = np.repeat(stop != best, np.diff(mdp.first_row))
+    falls_short = graph.attractor(mdp, incoming, open_rows, must_stop & (stop != best), every_row=True) >= 0
+    del incoming, open_rows
+
+    node = ints(np.where(falls_short, np.where(can_improve, stop, worst), best))
+    is_open = falls_short & can_improve & ~must_stop
+    return arrange(mdp, is_open, node, np.where(is_open & (stop != worst), stop, -1), terminals, maximize)
+
+
+def arrange(
+    mdp: Mdp, is_open: Bools, node: Ints, jump: Ints | None, terminals: int, maximize: bool
+) -> tuple[Core, Ints]:
+    """The core of the open states. `node` gives the terminal of every other state."""
+    rows = np.repeat(is_open, np.diff(mdp.first_row))
+    component, order = graph.strong_components(mdp, rows)
+    order = order[is_open[order]]
+    count = terminals + len(order)
+    node = node.copy()
+    node[order] = np.arange(terminals, count, dtype=np.int32)
+    first_member = ints(np.append(terminals + np.flatnonzero(np.diff(component[order], prepend=-1)), count))
+    return Core(quotient(mdp, node, count, rows, jump), terminals, first_member, maximize), node
+
+
+def merged(core: Core, representative: Ints) -> tuple[Core, Ints]:
+    """The core with each state replaced by an earlier one of the same value, and where each state went."""
+    is_kept = marked(len(representative), representative)
+    number = ints(np.cumsum(is_kept) - 1)[representative]
+    count = int(is_kept.sum())
+    smaller = quotient(core.mdp, number, count, np.repeat(is_kept, np.diff(core.mdp.first_row)))
+    everything = np.arange(count, dtype=np.int32)
+    result, node = arrange(smaller, everything >= core.terminals, everything, None, core.terminals, core.maximize)
+    return result, node[number]

@@ -1,0 +1,86 @@
+"""Policy iteration on one component in floats. It only guesses: its callers prove or repair what it finds."""
+
+import warnings
+
+import numpy as np
+
+from ltlcert.base.arrays import Floats, Ints, gather, ints, owners
+from ltlcert.model import graph
+from ltlcert.model.mdp import Mdp
+from ltlcert.solve.core import Block
+
+_DENSE_SIZE = 700
+_MOST_ROUNDS = 200
+
+
+def starting_policy(block: Block) -> Ints:
+    """The block's last policy, or else one that leaves soon, because floats solve such a chain well."""
+    if block.policy is None:
+        mdp, size = block.mdp, block.mdp.state_count
+        first_row = ints(np.pad(mdp.first_row, (0, len(block.outside)), "edge"))
+        whole = Mdp(first_row, mdp.first_entry, mdp.target, mdp.weight, mdp.probabilities)
+        is_outside = np.arange(whole.state_count) >= size
+        steps = graph.attractor(whole, graph.predecessors(whole), graph.all_rows(whole), is_outside)
+        block.policy = best_rows(mdp, -row_values(mdp, steps.astype(np.float64)))
+    return block.policy
+
+
+def row_values(mdp: Mdp, values: Floats) -> Floats:
+    return np.add.reduceat(mdp.chances * values[mdp.target], mdp.first_entry[:-1])
+
+
+def best_rows(mdp: Mdp, scores: Floats) -> Ints:
+    """Each state's first row of highest score."""
+    is_best = scores >= np.maximum.reduceat(scores, mdp.first_row[:-1])[mdp.row_state]
+    return ints(np.minimum.reduceat(np.where(is_best, np.arange(mdp.row_count), mdp.row_count), mdp.first_row[:-1]))
+
+
+def improve(block: Block, outside: Floats, maximize: bool, reward: Floats, margin: Floats | None) -> Floats | None:
+    """The optimal values with `reward` at each step, or None where floats fail. The block keeps the policy.
+
+    A row is changed for a gain of over `margin`, which is by default well above the rounding errors.
+    """
+    mdp, policy = block.mdp, starting_policy(block)
+    for _ in range(_MOST_ROUNDS):
+        values = _evaluate(mdp, policy, outside, reward)
+        if values is None:
+            return None
+        block.policy = policy
+        scores = row_values(mdp, np.concatenate([values, outside])) * (1 if maximize else -1)
+        best = best_rows(mdp, scores)
+        is_better = scores[best] - scores[policy] > (1e-13 * np.abs(values) if margin is None else margin)
+        if not is_better.any():
+            return values
+        policy = np.where(is_better, best, policy)
+    return None
+
+
+def _evaluate(mdp: Mdp, policy: Ints, outside: Floats, reward: Floats) -> Floats | None:
+    size = mdp.state_count
+    first, entries = gather(mdp.first_entry, policy)
+    source, target, chance = owners(first), mdp.target[entries], mdp.chances[entries]
+    leaves, moves = target >= size, target != source
+    gain = reward + np.bincount(source[leaves], chance[leaves] * outside[target[leaves] - size], size)
+    inner, diagonal = moves & ~leaves, np.arange(size)
+    cells = np.concatenate([source[inner], diagonal]), np.concatenate([target[inner], diagonal])
+    numbers = np.concatenate([-chance[inner], np.bincount(source[moves], chance[moves], size)])
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            values = _solve(cells, numbers, gain)
+    except (np.linalg.LinAlgError, RuntimeError):
+        return None
+    is_plausible = np.isfinite(values).all() and values.min() > -0.01 * outside.max() and values.max() < 1.01
+    return values if is_plausible else None
+
+
+def _solve(cells: tuple[Ints, Ints], numbers: Floats, gain: Floats) -> Floats:
+    size = len(gain)
+    if size <= _DENSE_SIZE:
+        matrix = np.zeros((size, size))
+        np.add.at(matrix, cells, numbers)
+        return np.asarray(np.linalg.solve(matrix, gain), np.float64)
+    from scipy.sparse import csc_matrix
+    from scipy.sparse.linalg import splu
+
+    # The matrix is diagonally dominant, so pivoting would only add fill.
+    return splu(csc_matrix((numbers, cells), shape=(size, size)), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(gain)
