@@ -1,0 +1,1 @@
+"""The product of a model and an automaton: solved layer by layer, or written out for export."""
