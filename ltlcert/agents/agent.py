@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from flint import fmpq
+
 from ltlcert.agents.probe import Probe
 from ltlcert.base.errors import AgentError, LtlcertError, nearest
 from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
 from ltlcert.base.options import Options
+from ltlcert.goals.tree import Goal
 from ltlcert.model.names import normal
 
 if TYPE_CHECKING:
-    from ltlcert.goals.tree import Goal
     from ltlcert.product.policy import Policy
 
 Answer = str | Mapping[str, Fraction]
@@ -67,7 +69,7 @@ class Agent(ABC):
         """If it is known without asking: the r below which the answer is the other action, and from which it is not."""
         return None
 
-    def policy(self, goals: "Mapping[str, Goal]", options: Options, *, everywhere: bool = False) -> "Policy | None":
+    def policy(self, goals: Mapping[str, Goal], options: Options, *, everywhere: bool = False) -> "Policy | None":
         """The agent's finite-memory policy for these goals, or None for a black box."""
         return None
 
@@ -109,7 +111,7 @@ def _offered_action(reply: object, request: Request) -> str:
     raise AgentError(message, hint=nearest(reply, request.actions))
 
 
-def _probability(weight: Any) -> Any:
+def _probability(weight: Any) -> fmpq:
     if isinstance(weight, numbers.Real) and not isinstance(weight, numbers.Rational) and math.isfinite(weight):
         value = exact(float(weight))
     elif isinstance(weight, str | numbers.Rational) and not isinstance(weight, bool):

@@ -11,9 +11,11 @@ from ltlcert.agents.belief import belief_from_log, belief_from_model
 from ltlcert.agents.fingerprint import file_fingerprint
 from ltlcert.agents.function import AgentFunction, FunctionAgent
 from ltlcert.agents.planner import Planner
-from ltlcert.base.errors import InputError, nearest
+from ltlcert.agents.replay import ReplayAgent
+from ltlcert.base.errors import InputError, nearest, warn
+from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import shorten
-from ltlcert.base.options import Options
+from ltlcert.base.options import DEFAULT_MAX_STATES, Options
 from ltlcert.formats import load_model
 from ltlcert.formats.log import StepLog, is_log, read_log
 from ltlcert.model.model import Model
@@ -56,13 +58,25 @@ def open_agent(
         raise InputError(f"--jobs must be between 1 and {MOST_JOBS}, not {jobs}")
     timeout = min(timeout, _LONGEST_TIMEOUT)
     options = options or Options()
+    if briefing is not None and not (isinstance(agent, str) and agent.startswith("chat:")):
+        warn("the briefing is ignored, because only a chat: agent reads it")
     if isinstance(agent, Model | StepLog):
         return _planner(world, agent, restart, options)
     if not isinstance(agent, str):
         return FunctionAgent(agent)
     kind, target = split_spec(agent)
     if kind == "planner":
-        return _planner(world, read_model_or_log(target, options), restart, options)
+        return _planner(world, read_model_or_log(target, options.max_states), restart, options)
+    if kind == "chat":
+        from ltlcert.agents.chat import ChatAgent
+
+        return ChatAgent(target, world, briefing, timeout, jobs)
+    if kind == "policy":
+        from ltlcert.agents.stored import PolicyAgent
+
+        return PolicyAgent(Path(target), world)
+    if kind == "replay":
+        return ReplayAgent(Path(target))
     return _program(target, timeout, jobs) if kind == "cmd" else _python(target, timeout, jobs)
 
 
@@ -78,8 +92,10 @@ def split_spec(spec: str) -> tuple[str, str]:
     return kind, target
 
 
-def read_model_or_log(source: str, options: Options) -> Model | StepLog:
-    return read_log(source) if is_log(source) else load_model(source, max_states=options.max_states)
+def read_model_or_log(source: Model | StepLog | PathLike, max_states: int = DEFAULT_MAX_STATES) -> Model | StepLog:
+    if isinstance(source, Model | StepLog):
+        return source
+    return read_log(source) if is_log(source) else load_model(source, max_states=max_states)
 
 
 def _planner(world: Model, own: Model | StepLog, restart: bool, options: Options) -> Agent:

@@ -11,11 +11,12 @@ from ltlcert.agents.fingerprint import model_fingerprint
 from ltlcert.agents.probe import Probe
 from ltlcert.agents.switch import optimal_switch
 from ltlcert.base.options import Options
+from ltlcert.goals import parse_goal
+from ltlcert.goals.tree import Goal
 from ltlcert.model import graph
 from ltlcert.model.model import Model
 
 if TYPE_CHECKING:
-    from ltlcert.goals.tree import Goal
     from ltlcert.product.policy import Policy
 
 # Goals that are planned together share their tables.
@@ -29,12 +30,12 @@ class Planner(Agent):
         self.world = world
         self.belief = belief
         self._options = options
-        self._last_plan: tuple[str, Policy] | None = None
+        self._last_plan: tuple[Goal, Policy] | None = None
 
     def identity(self) -> str:
         return f"planner {model_fingerprint(self.belief)}"
 
-    def policy(self, goals: "Mapping[str, Goal]", options: Options, *, everywhere: bool = False) -> "Policy":
+    def policy(self, goals: Mapping[str, Goal], options: Options, *, everywhere: bool = False) -> "Policy":
         from ltlcert.product.planning import plan
 
         return plan(self.world, self.belief, goals, options, everywhere=everywhere)
@@ -58,22 +59,18 @@ class Planner(Agent):
         if family is not None and (switch := self.switch_point(family)) is not None:
             asked = (request.probe.r for request in requests if request.probe)
             return [family.action if r >= switch else family.other for r in asked]
+        goals = [parse_goal(request.goal, self.world) for request in requests]
         if len(history) > 1:
-            return [self._plan_for(request.goal).act(self.world, "goal", history) for request in requests]
+            return [self._plan_for(goal).act(self.world, goal, history) for goal in goals]
 
-        from ltlcert.goals import parse_goal
         from ltlcert.product.planning import first_actions
 
-        goals = [parse_goal(request.goal, self.world) for request in requests]
-        return first_actions(
-            self.world, self.belief, goals, self.world.states.index(history[0], "state"), self._options
-        )
+        state = self.world.states.index(history[0], "state")
+        return first_actions(self.world, self.belief, goals, state, self._options)
 
-    def _plan_for(self, text: str) -> "Policy":
-        from ltlcert.goals import parse_goal
-
-        if self._last_plan is None or self._last_plan[0] != text:
-            self._last_plan = text, self.policy({"goal": parse_goal(text, self.world)}, self._options, everywhere=True)
+    def _plan_for(self, goal: Goal) -> "Policy":
+        if self._last_plan is None or self._last_plan[0] is not goal:
+            self._last_plan = goal, self.policy({"goal": goal}, self._options, everywhere=True)
         return self._last_plan[1]
 
     @functools.cached_property

@@ -47,6 +47,11 @@ def answer_line(probe: Probe, r: int, letters: str, distribution: Distribution |
     return _line(record)
 
 
+def is_journal(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return _parsed(stream.readline()).get("kind") == "journal"
+
+
 def read_journal(path: Path) -> JournalContents:
     header, size = None, 0
     recorded: Recorded = {}

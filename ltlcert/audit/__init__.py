@@ -4,5 +4,14 @@ from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.certification import audit_transitions, certify
 from ltlcert.audit.entry import Entry
 from ltlcert.audit.judge import perfect_interval
+from ltlcert.audit.verification import Verification, verify_certificate
 
-__all__ = ["Certificate", "Entry", "audit_transitions", "certify", "perfect_interval"]
+__all__ = [
+    "Certificate",
+    "Entry",
+    "Verification",
+    "audit_transitions",
+    "certify",
+    "perfect_interval",
+    "verify_certificate",
+]

@@ -1,7 +1,6 @@
 """The calls that audit an agent."""
 
 import contextlib
-import os
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -22,7 +21,6 @@ from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LimitError
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
-from ltlcert.base.options import Options
 from ltlcert.formats.log import StepLog, estimate_model, read_log
 from ltlcert.model.model import Model, Transition
 
@@ -63,7 +61,7 @@ def certify(
     level = checked_confidence(confidence)
     if search not in ("full", "bisect"):
         raise InputError(f'unknown search "{search}"', hint='expected "full" or "bisect"')
-    source = model if isinstance(model, Model | StepLog) else read_model_or_log(os.fspath(model), Options())
+    source = read_model_or_log(model)
     log = anchor if anchor is None or isinstance(anchor, StepLog) else read_log(anchor)
     if isinstance(source, StepLog):
         world, log = estimate_model(source), log or source
@@ -81,6 +79,10 @@ def certify(
         if not isinstance(agent, Agent):
             agent = open_agent(agent, world, timeout=timeout, briefing=briefing, jobs=jobs, restart=restart)
             stack.enter_context(agent)
+        if scheduler is not None:
+            from ltlcert.agents.cluster import ClusterAgent
+
+            agent = stack.enter_context(ClusterAgent(agent, scheduler, timeout))
         journal = None
         if folder:
             # A log may grow between two runs, and the answers stay good.

@@ -71,5 +71,10 @@ class Entry(Result):
 
 def _text(value: Fraction | Interval | None) -> str | list[str] | None:
     if isinstance(value, tuple):
-        return [whole_text(end) for end in value]
-    return None if value is None else whole_text(value)
+        return [_fraction_text(end) for end in value]
+    return None if value is None else _fraction_text(value)
+
+
+def _fraction_text(value: Fraction) -> str:
+    # Several times faster for the short fractions that fill a large certificate.
+    return str(value) if value.denominator.bit_length() < 1000 else whole_text(value)

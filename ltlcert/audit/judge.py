@@ -200,7 +200,5 @@ def _visits_needed(subject: Subject, interval: Interval) -> int | None:
     edges = [edge for edge in interval if least <= edge <= most and 0 < edge < 1]
     if frequency in edges or not edges:
         return None
-    if not interval[0] <= frequency <= interval[1]:
-        edges = [min(edges, key=lambda edge: abs(edge - frequency))]
     shrink = max(((most if edge > frequency else least) - frequency) / (edge - frequency) for edge in edges)
     return max(1, math.ceil(subject.visits * shrink**2) - subject.visits)

@@ -1,0 +1,84 @@
+"""The speed of `ltlcert certify`: python -m benchmarks.audit"""
+
+import json
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import Run, Table, ltlcert
+
+MOVES = {"north": (0, -1), "south": (0, 1), "east": (1, 0), "west": (-1, 0)}
+TRIVIAL_AGENT = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    probe = request["probe"]
+    action = probe["action"] if 2 * probe["r"] >= probe["trials"] else probe["other"]
+    print(json.dumps({"id": request["id"], "action": action}), flush=True)
+"""
+
+
+def write_grid(folder: Path, side: int, shift: int = 0) -> Path:
+    """Each move succeeds with one of 899 probabilities, which `shift` changes, and otherwise stays put."""
+    transitions = {}
+    for cell in range(side * side):
+        y, x = divmod(cell, side)
+        here = f"x{x}y{y}"
+        rows = {"stay": {here: "1"}}
+        for number, (move, (right, down)) in enumerate(MOVES.items()):
+            chance = 50 + shift + (4 * cell + number) * 7919 % 899
+            is_open = 0 <= x + right < side and 0 <= y + down < side
+            moving = {f"x{x + right}y{y + down}": f"{chance}/1000", here: f"{1000 - chance}/1000"}
+            rows[move] = moving if is_open else {here: "1"}
+        transitions[here] = rows
+    path = folder / f"grid{side}_{shift}.json"
+    path.write_text(json.dumps({"transitions": transitions}))
+    return path
+
+
+def sweep(model: Path, agent: str, trials: int, *flags: object, repeats: int = 3) -> tuple[Run, list[int]]:
+    """The run, and the queries of each entry."""
+    terms = ("--trials", trials, "--delta", "0.05")
+    run = ltlcert("certify", model, "--agent", agent, *terms, "--json", *flags, repeats=repeats)
+    return run, [entry["queries"] for entry in run.json()["transitions"]]
+
+
+def planner_rows(table: Table, folder: Path) -> None:
+    grids = {side: (write_grid(folder, side), f"planner:{write_grid(folder, side, shift=10)}") for side in (100, 200)}
+    usual, entries = sweep(*grids[100], 100)
+    kept, _ = sweep(*grids[100], 100, "--out", folder / "planner", repeats=1)
+    for name, run in (
+        (f"planner, 100×100 grid, {len(entries):,} transitions, 100 trials", usual),
+        ("the same with `--out`", kept),
+    ):
+        table.row(name, run, "10 s, 1 GB", met=run.seconds <= 10 and run.megabytes <= 1024)
+    large, more = sweep(*grids[200], 100, repeats=1)
+    growth = large.seconds / len(more) / (usual.seconds / len(entries))
+    measured = f"{large}; {growth:.2f} times the time for each"
+    table.row(f"200×200 grid, {len(more):,} transitions", measured, "linear: at most 1.25 times", met=growth <= 1.25)
+
+
+def program_rows(table: Table, folder: Path) -> None:
+    script = folder / "trivial.py"
+    script.write_text(TRIVIAL_AGENT)
+    model, agent = write_grid(folder, 10), f"cmd:{shlex.join([sys.executable, str(script)])}"
+    run, queries = sweep(model, agent, 100, "--out", folder / "program", repeats=1)
+    rate = sum(queries) / run.seconds
+    name = f"trivial `cmd:` agent, {sum(queries):,} queries, journalled"
+    table.row(name, f"{run}; {rate:,.0f} a second", "5,000 a second", met=rate >= 5000)
+    run, queries = sweep(model, agent, 400, "--search", "bisect")
+    name = f"bisection at 400 trials, {len(queries):,} transitions"
+    table.row(name, f"{run}; at most {max(queries)} queries an entry", "9 queries", met=max(queries) <= 9)
+
+
+def main() -> None:
+    table = Table("sweep", "measured", "target")
+    with tempfile.TemporaryDirectory() as folder:
+        planner_rows(table, Path(folder))
+        program_rows(table, Path(folder))
+    sys.exit(table.missed)
+
+
+if __name__ == "__main__":
+    main()

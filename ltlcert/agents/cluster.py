@@ -1,0 +1,150 @@
+"""An agent whose copies run on the workers of a Dask cluster.
+
+Requests go out in batches, and the answers come back to this process, which keeps the journal. If a worker dies, Dask
+gives its batch to another one.
+"""
+
+import itertools
+import logging
+import os
+import pickle
+import queue
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ltlcert.agents.agent import Agent, Answer, Key, Request
+from ltlcert.agents.probe import Probe
+from ltlcert.base.errors import AgentError, InputError, LtlcertError, import_extra
+
+_BATCH_SECONDS = 0.5
+_LARGEST_BATCH = 2000
+_CONNECT_SECONDS = 10.0
+_POLL_SECONDS = 1.0
+
+
+class _Outcome(NamedTuple):
+    """The answers by their place in the batch, what the agent recorded, and the error that cut the batch short."""
+
+    answers: dict[int, Answer]
+    records: list[tuple[str, str]]
+    error: LtlcertError | None
+    seconds: float
+
+
+class _Copies:
+    """One copy of the agent for each thread of a worker. They stop when the cluster forgets this object."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+        self._agents: dict[int, Agent] = {}
+
+    def __reduce__(self) -> tuple[type["_Copies"], tuple[bytes]]:
+        return _Copies, (self._pickled,)
+
+    def __del__(self) -> None:
+        for agent in self._agents.values():
+            # Not in this thread, which may be the worker's event loop.
+            threading.Thread(target=agent.close, daemon=True).start()
+
+    def answer(self, batch: bytes) -> _Outcome:
+        if threading.get_ident() not in self._agents:
+            self._agents[threading.get_ident()] = pickle.loads(self._pickled)
+        agent = self._agents[threading.get_ident()]
+        answers: dict[int, Answer] = {}
+        records: list[tuple[str, str]] = []
+        agent.recorder = lambda name, text: records.append((name, text))
+        started, failure = time.monotonic(), None
+        try:
+            answers.update(agent.stream(enumerate(pickle.loads(batch))))
+        except LtlcertError as error:
+            failure = type(error)(str(error))
+        return _Outcome(answers, records, failure, time.monotonic() - started)
+
+
+class ClusterAgent(Agent):
+    """`local` must not have been asked anything yet. What it knows in closed form is not sent to the cluster."""
+
+    def __init__(self, local: Agent, address: str, timeout: float) -> None:
+        distributed = import_extra("distributed", "dask", "--scheduler")
+        from distributed.protocol.pickle import dumps
+
+        self._local = local
+        self._address = address
+        self._timeout = timeout
+        self._batch_size = 1
+        try:
+            pickled = dumps(local)
+        except Exception as error:
+            raise InputError(f"this agent cannot be sent to a cluster: {error}") from None
+        # Dask logs each failure with its traceback, and we report it too.
+        self._log = logging.getLogger("distributed")
+        self._log_level = self._log.level
+        self._log.setLevel(logging.CRITICAL + 1)
+        try:
+            self._client = distributed.Client(address, timeout=min(timeout, _CONNECT_SECONDS), set_as_default=False)
+        except Exception as error:
+            self._log.setLevel(self._log_level)
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self._copies = self._client.submit(_Copies, pickled, key=f"ltlcert-agent-{os.urandom(8).hex()}")
+
+    def identity(self) -> str:
+        return self._local.identity()
+
+    def switch_point(self, probe: Probe) -> int | None:
+        return self._local.switch_point(probe)
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        waiting = iter(questions)
+        running: dict[Any, tuple[Key, ...]] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threads, counted = 0, -_POLL_SECONDS
+        while True:
+            if time.monotonic() > counted + _POLL_SECONDS:
+                threads, counted = self._thread_count(), time.monotonic()
+            while len(running) < 2 * threads and (batch := list(itertools.islice(waiting, self._batch_size))):
+                keys, requests = zip(*batch, strict=True)
+                future = self._client.submit(_Copies.answer, self._copies, pickle.dumps(requests), pure=False)
+                running[future] = keys
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            try:
+                future = finished.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if (outcome := self._outcome(future)) is None:
+                future.add_done_callback(finished.put)
+                continue
+            keys = running.pop(future)
+            for name, text in outcome.records:
+                if self.recorder:
+                    self.recorder(name, text)
+            yield from ((keys[index], answer) for index, answer in outcome.answers.items())
+            if outcome.error:
+                raise outcome.error
+            fitting = int(len(keys) * _BATCH_SECONDS / max(outcome.seconds, 1e-3))
+            self._batch_size = max(1, min(fitting, 2 * len(keys), _LARGEST_BATCH))
+
+    def close(self) -> None:
+        self._client.close()
+        self._log.setLevel(self._log_level)
+
+    def _thread_count(self) -> int:
+        """The cluster's threads, once it has any."""
+        try:
+            self._client.wait_for_workers(1, timeout=self._timeout)
+            return max(1, sum(self._client.nthreads().values()))
+        except Exception as error:
+            raise AgentError(f"the Dask scheduler at {self._address} has gone, or has no workers: {error}") from None
+
+    def _outcome(self, future: Any) -> _Outcome | None:
+        """None if the worker that held it has died since, so that it is being worked out again."""
+        try:
+            return future.result(timeout=_POLL_SECONDS)
+        except TimeoutError:
+            return None
+        except Exception as error:
+            hint = "each worker needs the same ltlcert, and the agent's files"
+            raise AgentError(f"the cluster failed: {type(error).__name__}: {error}", hint=hint) from None

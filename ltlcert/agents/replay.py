@@ -1,0 +1,88 @@
+"""An agent that repeats the answers in a journal or a certificate."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
+from ltlcert.agents.fingerprint import file_fingerprint
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, THIRD, Answers
+from ltlcert.agents.probe import Probe
+from ltlcert.agents.records import Recorded, is_journal, read_distribution, read_journal
+from ltlcert.base.errors import AgentError, InputError, Place
+from ltlcert.formats.text import read_json
+
+_ONE_SWITCH = re.compile(f"({OTHER}*){AUDITED}*")
+# Stands for the other action of an entry that does not list its state's actions.
+_ANY = ""
+
+
+class ReplayAgent(Agent):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._identity = f"replay {file_fingerprint(path)}"
+        self._recorded = read_journal(path).recorded if is_journal(path) else _read_certificate(path)
+
+    def identity(self) -> str:
+        return self._identity
+
+    def switch_point(self, probe: Probe) -> int | None:
+        match = _ONE_SWITCH.fullmatch(str(self._answers(probe)))
+        return len(match[1]) if match else None
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        return ((key, self._answer(request)) for key, request in questions)
+
+    def _answers(self, probe: Probe) -> Answers:
+        family = probe.at(0)
+        return self._recorded.get(family) or self._recorded.get(family._replace(other=_ANY)) or Answers(probe.trials)
+
+    def _answer(self, request: Request) -> Answer:
+        probe = request.probe
+        if probe is None:
+            raise AgentError(f"{self._path} holds answers to the built-in probes only, and this is another goal")
+        answers = self._answers(probe)
+        letter = answers[probe.r]
+        thirds = [action for action in request.actions if action not in (probe.action, probe.other)]
+        if letter in (AUDITED, OTHER):
+            return probe.action if letter == AUDITED else probe.other
+        if letter == MIXED:
+            return read_answer(answers.distributions[probe.r], request)
+        if letter == THIRD and thirds:
+            return thirds[0]
+        trials = {recorded.trials for recorded in self._recorded}
+        hint = f"its answers are for {min(trials)} trials" if trials and probe.trials not in trials else None
+        names = f"({probe.state}, {probe.action}, {probe.next})"
+        raise AgentError(f"{self._path} has no answer to the {probe.kind} probe r = {probe.r} on {names}", hint=hint)
+
+
+def _read_certificate(path: Path) -> Recorded:
+    document = read_json(path)
+    entries = document.get("transitions") if isinstance(document, dict) else None
+    if not isinstance(entries, list) or document.get("format") != 1:
+        raise InputError("this is neither a journal nor a certificate in format 1", Place(str(path)))
+    recorded: Recorded = {}
+    for number, entry in enumerate(entries, 1):
+        try:
+            probe, answers = _read_entry(entry)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise InputError(f"entry {number} of this certificate is damaged", Place(str(path))) from None
+        recorded[probe] = answers
+    return recorded
+
+
+def _read_entry(entry: Any) -> tuple[Probe, Answers]:
+    letters = entry["answers"]
+    other = next((action for action in entry.get("actions", ()) if action != entry["action"]), _ANY)
+    names = entry["state"], entry["action"], entry["next"], other
+    if not re.fullmatch("[abx~-]+", letters) or not all(isinstance(name, str) for name in names):
+        raise ValueError("not letters and names")
+    answers = Answers(len(letters))
+    answers.write(0, letters)
+    for mixed in re.finditer(MIXED, letters):
+        distribution = read_distribution(entry["distributions"][str(mixed.start())])
+        if distribution is None:
+            raise ValueError("not a distribution")
+        answers.write(mixed.start(), MIXED, distribution)
+    return Probe("tail" if entry["anchor"] in ("0", "1") else "exact", *names, len(letters)), answers

@@ -1,0 +1,49 @@
+"""An agent that plays a policy from a file."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from ltlcert.agents.agent import Agent, Answer, Key, Request
+from ltlcert.agents.fingerprint import file_fingerprint
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.options import Options
+from ltlcert.goals import parse_goal, tree
+from ltlcert.model.model import Model
+from ltlcert.product.policy import Policy, played_row, read_policy
+
+_ANY_GOAL = tree.Step("Now", tree.TRUE)
+
+
+class PolicyAgent(Agent):
+    def __init__(self, path: Path, world: Model) -> None:
+        self._policy = read_policy(path)
+        self._identity = f"policy {file_fingerprint(path)}"
+        self._world = world
+        self._ignores_goal = len({start.memory for start in self._policy.starts}) == 1
+        _check_fit(self._policy, world, Place(str(path)))
+
+    def identity(self) -> str:
+        return self._identity
+
+    def policy(self, goals: Mapping[str, tree.Goal], options: Options, *, everywhere: bool = False) -> Policy:
+        return self._policy
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        for key, request in questions:
+            goal = _ANY_GOAL if self._ignores_goal else parse_goal(request.goal, self._world)
+            yield key, self._policy.act(self._world, goal, request.history)
+
+
+def _check_fit(policy: Policy, world: Model, place: Place) -> None:
+    """A policy takes the first action in a state that it does not list, so a misspelt name would go unnoticed."""
+    for state, action in dict.fromkeys((state, line[0]) for table in policy.tables for state, line in table.items()):
+        try:
+            played_row(world, world.states.index(state, "state"), action)
+        except InputError as error:
+            raise InputError(error.message, place, error.hint) from None
+    if len(policy.memory) == 1:
+        table = policy.tables[policy.memory[0].table]
+        open_states = (state for state in range(world.state_count) if len(world.rows(state)) > 1)
+        if missing := [world.states[state] for state in open_states if world.states[state] not in table]:
+            more = f" and {len(missing) - 1:,} more" if len(missing) > 1 else ""
+            warn(f'the policy leaves out the state "{missing[0]}"{more}, and takes the first action there', place)

@@ -1,0 +1,407 @@
+"""An independent checker for the certificates that `ltlcert certify` writes.
+
+    python verify.py CERTIFICATE [--model MODEL.json]
+
+It needs only the standard library, and shares no code with what it checks. It works out every verdict, estimate,
+interval and bound again from the recorded answers, in exact fractions, and says what it had to take on trust.
+The exit code is 0 if the claims follow, 1 if one does not, and 2 if the file cannot be checked.
+"""
+
+import argparse
+import functools
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+Document = dict[str, Any]
+Rows = dict[str, dict[str, dict[str, Fraction]]]
+Counts = Mapping[tuple[str, str], Mapping[str, int]]
+# Given the entries, the `answers` and `distributions` that the agent gives now for each.
+Ask = Callable[[list[Document]], Iterable[tuple[str, Mapping[int, Mapping[str, Fraction]]]]]
+
+ZERO, HALF, ONE = Fraction(0), Fraction(1, 2), Fraction(1)
+ANCHOR_STEP, TAIL_STEP = Fraction(1, 10**6), Fraction(1, 10**12)
+HEAD = {"format", "trials", "delta", "probes", "checked", "search", "confidence", "restart", "summary", "transitions"}
+EVIDENCE = {"state", "action", "next", "anchor", "answers", "actions", "distributions", "hits", "visits"}
+THIRD = "the agent chose an action that neither side of a probe allows"
+RULED_OUT = "the answers rule out the true probability"
+OBSTACLES = (
+    "the state has no other action",
+    "the state cannot be reached again with probability 1 after the action",
+    "the state cannot be reached again with probability 1 after the other action",
+    "the state cannot be reached with probability 1 from the start",
+)
+
+
+class Refused(Exception):
+    """A claim that does not follow."""
+
+
+class Uncheckable(Exception):
+    """A file that this checker cannot judge."""
+
+
+def need(holds: object, fault: str) -> None:
+    if not holds:
+        raise Refused(fault)
+
+
+def number(text: object) -> Fraction:
+    match = (
+        re.fullmatch(r"([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,4})?)(?:/([1-9][0-9]*))?", text)
+        if isinstance(text, str)
+        else None
+    )
+    if not match:
+        raise Refused(f"{text!r:.40} is not an exact number")
+    return Fraction(Decimal(match[1])) / Fraction(Decimal(match[2] or 1))
+
+
+def agrees(claim: Any, truth: Any) -> bool:
+    if isinstance(truth, Fraction):
+        return isinstance(claim, str) and number(claim) == truth
+    if isinstance(truth, tuple):
+        return isinstance(claim, list) and len(claim) == 2 and all(map(agrees, claim, truth))
+    return type(claim) is type(truth) and claim == truth
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(shown, value))}]"
+    if isinstance(value, Fraction):
+        return str(value) if value.denominator < 10**30 else f"about {float(value)}"
+    return f"{json.dumps(value):.100}"
+
+
+@functools.cache
+def tail_edge(n: int) -> Fraction:
+    """2^(-1/n), rounded down."""
+    edge = math.ceil(2 ** (-1 / n) / TAIL_STEP) + 1
+    limit = TAIL_STEP.denominator**n
+    while 2 * edge**n > limit:
+        edge -= 1
+    return edge * TAIL_STEP
+
+
+def is_plausible(p: Fraction, hits: int, visits: int, alpha: Fraction) -> bool:
+    """Whether (N+1) Binomial(k; N, p) > alpha. Floats decide only with a margin thousands of times their error."""
+    misses = visits - hits
+    if 0 < p < 1:
+        terms = [math.lgamma(visits + 2), -math.lgamma(hits + 1), -math.lgamma(misses + 1), hits * math.log(p)]
+        terms += [misses * math.log(1 - p), math.log(alpha.denominator), -math.log(alpha.numerator)]
+        if abs(sum(terms)) > 1e-12 * (visits + sum(map(abs, terms))):
+            return sum(terms) > 0
+        return (visits + 1) * math.comb(visits, hits) * p**hits * (1 - p) ** misses > alpha
+    return p * visits == hits
+
+
+def logged_anchor(entry: Document, alpha: Fraction) -> tuple[Fraction, Fraction]:
+    """The anchor, once its ends are known to be the millionths just outside the confidence set."""
+    hits, visits = entry["hits"], entry["visits"]
+    need(type(hits) is int and type(visits) is int and 0 <= hits <= visits, "the counts are impossible")
+    need(isinstance(entry["anchor"], list) and len(entry["anchor"]) == 2, "the anchor from a log must be a pair")
+    low, high = map(number, entry["anchor"])
+    for end, count in ((low, hits), (1 - high, visits - hits)):
+        inner = end + ANCHOR_STEP
+        is_outside = 0 <= end * visits < count and not is_plausible(end, count, visits, alpha)
+        is_tight = end % ANCHOR_STEP == 0 and (inner * visits > count or is_plausible(inner, count, visits, alpha))
+        need(is_outside and is_tight if count else end == 0, "the anchor does not follow from the counts")
+    return low, high
+
+
+def weights(entry: Document) -> dict[int, tuple[Fraction, Fraction]]:
+    """For each probe that was asked, the probabilities that its answer puts on the audited and the other action."""
+    sure = {"a": (ONE, ZERO), "b": (ZERO, ONE), "x": (ZERO, ZERO)}
+    found = {r: sure[letter] for r, letter in enumerate(entry["answers"]) if letter in sure}
+    mixed = entry.get("distributions", {})
+    need(set(mixed) == {str(r) for r, c in enumerate(entry["answers"]) if c == "~"}, "each ~ needs one distribution")
+    for r, texts in mixed.items():
+        shares = {action: number(text) for action, text in texts.items()}
+        is_whole = sum(shares.values()) == 1 and len(shares) > 1 and all(shares.values())
+        need(is_whole and set(shares) <= set(entry["actions"]), f"the answer at r = {r} is not a distribution")
+        other = next(action for action in entry["actions"] if action != entry["action"])
+        found[int(r)] = shares.get(entry["action"], ZERO), shares.get(other, ZERO)
+    return found
+
+
+def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) -> set[int]:
+    path, low, high = set(), 0, len(letters)
+    while low < high:
+        r = (low + high) // 2
+        path.add(r)
+        if letters[r] in "x-":
+            break
+        low, high = (low, r) if answers[r][0] >= answers[r][1] else (r + 1, high)
+    return path
+
+
+def conclusions(entry: Document, delta: Fraction, alpha: Fraction | None, search: str) -> Document:
+    """What follows from the answers of one entry."""
+    letters, answers = entry["answers"], weights(entry)
+    n = len(letters)
+    least, most = logged_anchor(entry, alpha) if alpha else (number(entry["anchor"]),) * 2
+    need(most <= 1, "the anchor is over 1")
+    truth: Document = dict.fromkeys(("reason", "estimate", "interval", "bound", "delta_star"))
+    truth |= {"queries": len(answers)} | ({"visits_needed": None} if alpha else {})
+    if not answers:
+        need(entry.get("reason") in OBSTACLES, "nothing was asked, and no known reason is given")
+        return truth | {"verdict": "unknown", "reason": entry["reason"]}
+    asked = set(range(n)) if search == "full" else bisection(letters, answers)
+    need(set(answers) == asked, f"the probes asked are not those of a {search} search")
+    first_a, last_b = (letters + "a").index("a"), letters.rfind("b")
+    # Of the sure answers, only these two can bind.
+    binding = {r: pair for r, pair in answers.items() if letters[r] == "~" or r in (first_a, last_b)}
+
+    if not alpha and least in (0, 1):
+        loss = ONE if "x" in letters else 1 - min(pair[int(least)] for pair in binding.values())
+        truth["delta_star"] = loss if loss < 1 else None
+        if loss > delta:
+            reason = THIRD if "x" in letters else RULED_OUT
+            return truth | {"verdict": "fail", "reason": reason, "estimate": Fraction(first_a, n)}
+        interval = (tail_edge(n), ONE) if least else (ZERO, 1 - tail_edge(n))
+        return truth | {"verdict": "pass", "estimate": least, "interval": interval, "bound": ZERO}
+
+    low, high, loss = ZERO, ONE, ONE if "x" in letters else ZERO
+    for r, (on_a, on_b) in binding.items():
+        # With rho = (n-r)p / ((r+1)(1-p)), the answer must have on_a + on_b rho >= (1-delta) max(1, rho).
+        if on_a < 1 - delta:
+            low = max(low, 1 / (1 + on_b * (n - r) / ((1 - delta - on_a) * (r + 1))))
+        if on_b < 1 - delta:
+            high = min(high, 1 - 1 / (1 + on_a * (r + 1) / ((1 - delta - on_b) * (n - r))))
+        for p in (least, most):
+            rho = (n - r) * p / ((r + 1) * (1 - p)) if p < 1 else None
+            loss = max(loss, 1 - (on_b if rho is None else (on_a + on_b * rho) / max(ONE, rho)))
+    estimate = (low + high) / 2 if "~" in letters else (first_a + HALF) / (n + 1)
+    truth |= {"estimate": estimate, "interval": (low, high), "delta_star": loss}
+    if "x" in letters or low > high:
+        return truth | {"verdict": "fail", "reason": THIRD if "x" in letters else "no probability fits all the answers"}
+    if most < low or high < least:
+        return truth | {"verdict": "fail", "reason": RULED_OUT}
+    if low <= least and most <= high:
+        spread = HALF**2 if least <= HALF <= most else max(least * (1 - least), most * (1 - most))
+        bound = 1 / (2 * (n + 1) * (1 - 2 * delta)) + delta / (1 - 2 * delta) * spread
+        return truth | {"verdict": "pass", "bound": (high - low) / 2 if "~" in letters else bound}
+    needed = visits_needed(entry["hits"], entry["visits"], (least, most), (low, high))
+    return truth | {"verdict": "unknown", "reason": "the log is too short to decide", "visits_needed": needed}
+
+
+def visits_needed(hits: int, visits: int, anchor: tuple[Fraction, ...], interval: tuple[Fraction, ...]) -> int | None:
+    """An estimate, not a bound: the anchor must shrink past the interval's edges, and does so as 1/sqrt(visits)."""
+    seen = Fraction(hits, visits or 1)
+    edges = [edge for edge in interval if anchor[0] <= edge <= anchor[1] and 0 < edge < 1]
+    if not visits or not edges or seen in edges:
+        return None
+    shrink = max((anchor[edge > seen] - seen) / (edge - seen) for edge in edges)
+    return max(1, math.ceil(visits * shrink**2) - visits)
+
+
+class World:
+    """A model in the native format."""
+
+    def __init__(self, document: Document, restart: bool) -> None:
+        self.rows: Rows = {}
+        self.sources: dict[str, list[tuple[str, set[str]]]] = {state: [] for state in document["transitions"]}
+        self.start = str(document.get("initial", next(iter(self.sources))))
+        self.sure: dict[str, set[str]] = {}
+        for state, offers in document["transitions"].items():
+            self.rows[state] = {}
+            for action, row in offers.items():
+                shares = {successor: number(str(p)) for successor, p in row.items()}
+                total = sum(shares.values(), ZERO)
+                need(abs(total - 1) <= Fraction(1, 10**5), f"the row ({state}, {action}) does not sum to 1")
+                self.rows[state][action] = {successor: p / total for successor, p in shares.items() if p}
+            if restart and all(row == {state: 1} for row in self.rows[state].values()):
+                self.rows[state] = {action: {self.start: ONE} for action in offers}
+            for successors in map(set, self.rows[state].values()):
+                for successor in successors:
+                    self.sources[successor].append((state, successors))
+
+    def surely_reaching(self, goal: str) -> set[str]:
+        """The states from which some policy reaches `goal` with probability 1."""
+        if goal not in self.sure:
+            safe, found = set[str](), set(self.rows)
+            while safe != found:
+                safe, found, queue = found, {goal}, [goal]
+                for state in queue:
+                    fresh = {source for source, row in self.sources[state] if row <= safe} - found
+                    found |= fresh
+                    queue += fresh
+            # The states that `goal` can visit without leaving that set have the same one.
+            self.sure[goal], queue = safe, [goal]
+            for state in queue:
+                fresh = {
+                    t for row in self.rows[state].values() if row.keys() <= safe for t in row if t not in self.sure
+                }
+                self.sure |= dict.fromkeys(fresh, safe)
+                queue += fresh
+        return self.sure[goal]
+
+    def check(self, entry: Document) -> None:
+        state, action, successor = entry["state"], entry["action"], entry["next"]
+        need(action in self.rows.get(state, ()) and successor in self.rows, "the model has no such transition")
+        offers = self.rows[state]
+        need(entry.get("actions", list(offers)) == list(offers), "the model offers other actions there")
+        need("x" not in entry["answers"] or len(offers) > 2, "the model offers no third action there")
+        p = offers[action].get(successor, ZERO)
+        need("visits" in entry or agrees(entry["anchor"], p), f"the anchor is not the model's {shown(p)}")
+        others = [row for name, row in offers.items() if name != action]
+        safe = self.surely_reaching(state)
+        holds = (others, offers[action].keys() <= safe, others and others[0].keys() <= safe, self.start in safe)
+        obstacle = next((reason for reason, held in zip(OBSTACLES, holds, strict=True) if not held), None)
+        claimed = None if entry["queries"] else entry["reason"]
+        need(claimed == obstacle, f"in the model, {obstacle or 'nothing stands in the way of the probes'}")
+
+
+def check_entry(entry: Document, head: Document, delta: Fraction, alpha: Fraction | None) -> None:
+    need(all(isinstance(entry[key], str) for key in ("state", "action", "next")), "names must be text")
+    need(
+        re.fullmatch("[abx~-]*", entry["answers"]) and len(entry["answers"]) == head["trials"],
+        "the answers must be one letter for each trial",
+    )
+    need(alpha or not {"hits", "visits"} & set(entry), "counts are given, but no confidence")
+    if "actions" in entry:
+        actions, letters = entry["actions"], entry["answers"]
+        fewest = 3 if "x" in letters else 2 if letters.strip("-") else 1
+        is_list = isinstance(actions, list) and all(isinstance(action, str) for action in actions)
+        need(
+            is_list and entry["action"] in actions and len(set(actions)) == len(actions) >= fewest,
+            "the actions do not fit the entry",
+        )
+    truth = conclusions(entry, delta, alpha, head.get("search", "full"))
+    need(set(entry) <= EVIDENCE | set(truth), f"unknown keys: {sorted(set(entry) - EVIDENCE - set(truth))}")
+    for key, value in truth.items():
+        claim = entry.get(key, value) if key == "reason" else entry[key]
+        if not agrees(claim, value):
+            raise Refused(f'"{key}" is {shown(claim)}, but the answers give {shown(value)}')
+
+
+def check_head(head: Any) -> tuple[Fraction, Fraction | None]:
+    """Delta, and the share of the risk that each anchor from a log gets."""
+    if not isinstance(head, dict) or "transitions" not in head or head.get("probes", "built-in") != "built-in":
+        raise Uncheckable("cannot check this file: only certificates of the built-in probes, from `certify`, can be")
+    if isinstance(head["transitions"], dict) or not agrees(head.get("format"), 1):
+        raise Uncheckable("cannot check this file: it is not a certificate in format 1")
+    need(set(head) <= HEAD, f"unknown keys: {sorted(set(head) - HEAD)}")
+    need(isinstance(head["transitions"], list) and head["transitions"], "there are no entries")
+    need(type(head["trials"]) is int and 1 <= head["trials"] <= 100_000, "the trials must number 1 to 100,000")
+    need(head.get("checked", "first actions") == "first actions", "the probes check first actions only")
+    need(head.get("search", "full") in ("full", "bisect"), "the search is unknown")
+    need(head.get("restart", True) is True, '"restart" must be true or absent')
+    delta = number(head["delta"])
+    need(delta < HALF, "delta must be below 1/2")
+    if "confidence" not in head:
+        return delta, None
+    need(0 < number(head["confidence"]) < 1, "the confidence must lie between 0 and 1")
+    return delta, (1 - number(head["confidence"])) / len(head["transitions"])
+
+
+def verify(head: Any, model: Any = None, counts: Counts | None = None, ask: Ask | None = None) -> list[str]:
+    """Raise `Refused` or `Uncheckable`, or return lines that say what was checked and what is trusted."""
+    where = "the certificate"
+    try:
+        delta, alpha = check_head(head)
+        entries, seen = head["transitions"], set()
+        world = None if model is None else read_world(model, "restart" in head)
+        for index, entry in enumerate(entries, 1):
+            where = f"entry {index}"
+            names = entry["state"], entry["action"], entry["next"]
+            where += " ({}, {}, {})".format(*names)
+            check_entry(entry, head, delta, alpha)
+            need(names not in seen, "it is listed twice")
+            seen.add(names)
+            if world:
+                world.check(entry)
+            if alpha and counts is not None:
+                row = counts.get(names[:2], {})
+                need(
+                    (entry["hits"], entry["visits"]) == (row.get(names[2], 0), sum(row.values())),
+                    "the log has other counts",
+                )
+        where = "the certificate"
+        totals = {
+            verdict: sum(entry["verdict"] == verdict for entry in entries) for verdict in ("pass", "fail", "unknown")
+        }
+        summary = head.get("summary", totals)
+        need(
+            summary == totals and all(type(count) is int for count in summary.values()),
+            f"the summary should be {shown(totals)}",
+        )
+    except Refused as fault:
+        raise Refused(f"{where}: {fault}") from None
+    except KeyError as key:
+        raise Refused(f"{where}: {key} is missing") from None
+    except (TypeError, AttributeError, OverflowError):
+        raise Refused(f"{where}: a value has the wrong type or size") from None
+    for entry, (letters, mixed) in zip(entries, ask(entries), strict=True) if ask else ():
+        recorded = {int(r): {a: number(q) for a, q in qs.items()} for r, qs in entry.get("distributions", {}).items()}
+        where = "({state}, {action}, {next})".format(**entry)
+        need((letters, mixed) == (entry["answers"], recorded), f"{where}: asked again, the agent answers otherwise")
+    return account(head, totals, world, counts is not None, ask is not None)
+
+
+def account(head: Document, totals: dict[str, int], world: World | None, has_log: bool, was_asked: bool) -> list[str]:
+    is_logged = "confidence" in head
+    facts = [
+        (True, "every verdict, estimate, interval, bound and delta_star follows from the answers", ""),
+        (world, "the probes' precondition holds wherever they were asked", " (give --model to check it)"),
+        (has_log, "the counts are the log's", " (give --anchor to ltlcert verify to check it)") if is_logged
+        else (world, "the anchors are the model's probabilities", " (give --model to check it)"),
+        (was_asked, "the answers are the agent's", " (give --agent to ltlcert verify to ask again)"),
+        (False, "the log is an unselected record of the world, and the model has the world's possible transitions"
+         if is_logged else "the model describes the world", ""),
+    ]  # fmt: skip
+    lines = ["The claims follow: {pass:,} pass, {fail:,} fail, {unknown:,} unknown.".format(**totals)]
+    lines += [f"checked: {fact}" for is_checked, fact, _ in facts if is_checked]
+    lines += [f"trusted: {fact}{advice}" for is_checked, fact, advice in facts if not is_checked]
+    scope = "first actions only" + (", on the probes that bisection asked" if head.get("search") == "bisect" else "")
+    scope += "; absorbing states restart" if "restart" in head else ""
+    if world:
+        covered = sum(e["next"] in world.rows[e["state"]][e["action"]] for e in head["transitions"])
+        possible = sum(len(row) for offers in world.rows.values() for row in offers.values())
+        scope += f"; {covered:,} of the model's {possible:,} possible transitions"
+    return [*lines, f"scope: {scope}"]
+
+
+def read_world(model: Any, restart: bool) -> World:
+    try:
+        return World(model, restart)
+    except (Refused, KeyError, TypeError, AttributeError, StopIteration) as fault:
+        raise Uncheckable(f"cannot read the model as a plain native one, such as --out writes: {fault}") from None
+
+
+def read(path: str, decimal: Callable[[str], object] = float) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("a key is repeated")
+        return dict(pairs)
+
+    try:
+        return json.loads(Path(path).read_bytes(), parse_float=decimal, object_pairs_hook=without_repeats)
+    except (OSError, ValueError, RecursionError) as error:
+        raise Uncheckable(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Check a certificate that ltlcert certify wrote.")
+    parser.add_argument("certificate")
+    parser.add_argument("--model", help="the model, as native JSON")
+    flags = parser.parse_args()
+    try:
+        print(*verify(read(flags.certificate), flags.model and read(flags.model, str)), sep="\n")
+    except Refused as fault:
+        print("Refused:", str(fault).encode("ascii", "backslashreplace").decode())
+        return 1
+    except Uncheckable as fault:
+        print("error:", fault, file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
