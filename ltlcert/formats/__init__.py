@@ -36,7 +36,7 @@ _WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "dot"}
 def load_model(
     source: PathLike, options: ReaderOptions | None = None, *, max_states: int = DEFAULT_MAX_STATES
 ) -> Model:
-    """The model in a file, or in "gym:NAME". `options` are a PRISM or JANI model's constants, or Gymnasium's options."""
+    """The model in a file, or in "gym:NAME". `options` are PRISM or JANI constants, or Gymnasium's options."""
     name = os.fspath(source)
     model: Model
     if name.startswith(_GYM):

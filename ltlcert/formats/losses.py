@@ -1,10 +1,16 @@
 """Telling the user what a format cannot hold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import ints, marked
 from ltlcert.base.errors import Place, warn
+from ltlcert.base.numbers import short_text
+from ltlcert.formats.numbered import positions
 from ltlcert.formats.streams import extension
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
@@ -16,10 +22,17 @@ def are_numbered(names: Names) -> bool:
     return names.are_numbers or all(name == str(index) for index, name in enumerate(names))
 
 
+def has_action_names(model: Model) -> bool:
+    """Whether the actions say more than each choice's place in its state."""
+    places = Names(model.row_count)
+    numbers = ints([int(name) if name in places else -1 for name in model.actions])
+    return bool((numbers < 0).all()) or not np.array_equal(numbers[model.row_action], positions(model.first_row))
+
+
 def warn_of_losses(model: Model, path: Path, keeps: Collection[Part]) -> None:
     present: dict[Part, bool] = {
         "state names": not are_numbered(model.states),
-        "action names": not are_numbered(model.actions),
+        "action names": "action names" not in keeps and has_action_names(model),
         "labels": bool(model.labels),
         "initial state": model.initial != 0,
         "layout": bool(model.layout),
@@ -27,5 +40,15 @@ def warn_of_losses(model: Model, path: Path, keeps: Collection[Part]) -> None:
     lost = [part for part, is_present in present.items() if is_present and part not in keeps]
     if lost:
         listed = " or ".join(filter(None, [", ".join(lost[:-1]), lost[-1]]))
-        numbering = "; states are numbered from 0 in the model's order" if "state names" in lost else ""
+        numbering = "; numbers from 0, in the model's order, replace names" if lost[0].endswith("names") else ""
         warn(f"a {extension(path)} file does not keep the {listed}{numbering}", Place(str(path)))
+
+
+def warn_of_rounding(model: Model, path: Path, read_back: Iterable[fmpq]) -> None:
+    """`read_back` is what a reader will make of each of the model's probabilities."""
+    used = marked(len(model.probabilities), model.weight)
+    for is_used, value, rounded in zip(used, model.probabilities, read_back, strict=True):
+        if is_used and value != rounded:
+            message = f"probabilities such as {short_text(value)} are rounded; .drn and .json keep them exact"
+            warn(message, Place(str(path)))
+            return

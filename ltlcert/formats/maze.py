@@ -16,7 +16,7 @@ from ltlcert.base.arrays import ints, marked, offsets
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
 from ltlcert.base.numbers import ONE, shorten
 from ltlcert.base.options import too_many_states
-from ltlcert.formats.text import read_text
+from ltlcert.formats.text import read_text, with_plain_typography
 from ltlcert.model.build import parse_probability
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
@@ -27,7 +27,6 @@ MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 _START = "S"
 _FLOOR = "."
 _EVERYWHERE = ""
-_TYPOGRAPHY = str.maketrans({"\u00a0": " ", "\u202f": " ", "…": "...", "\u200b": None})
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def cell_name(row: int, column: int) -> str:
 
 
 def read(path: Path, max_states: int) -> Model:
-    texts = read_text(path).translate(_TYPOGRAPHY).split("\n")
+    texts = with_plain_typography(read_text(path)).split("\n")
     lines = [_Line(str(path), n, text) for n, whole in enumerate(texts, 1) if (text := whole.split("//")[0].rstrip())]
     drawing = [line for line in lines if ":" not in line.text]
     if not drawing:

@@ -1,8 +1,48 @@
 """Numbers and names in the forms that other programs accept."""
 
+import re
+import sys
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 from flint import fmpq
 
+from ltlcert.base.arrays import Bools, marked
+from ltlcert.base.errors import Place, warn
+from ltlcert.base.numbers import approximate, parse_number
+from ltlcert.formats.losses import has_action_names, warn_of_rounding
+from ltlcert.model.build import unused_name
+from ltlcert.model.model import Model
+
+INITIAL = "init"
+DEADLOCK = "deadlock"
+
 _MOST_DECIMALS = 15
+# The words of the PRISM language, with those that only Storm or PRISM-games reserves.
+_KEYWORDS = """
+    atLeastOneOf atMostOneOf bool ceil clock const csg ctmc ctmdp double dtmc endinit endinvariant endmodule
+    endobservables endplayer endrewards endsystem exactlyOneOf false filter floor formula func global idtmc imdp init
+    int invariant ipomdp label log lts ma max mdp min mod module multi nondeterministic observable observables of
+    player pomdp popta pow prob probabilistic pta rate rewards round smg stochastic system tptg true
+"""
+
+
+class Alphabet(NamedTuple):
+    """The names that a format allows. A name made of ASCII letters, digits and inner underscores must do."""
+
+    pattern: str
+    reserved: Collection[str] = ()
+
+    def allows(self, name: str) -> bool:
+        return bool(re.fullmatch(self.pattern, name)) and name not in self.reserved
+
+
+WORDS = Alphabet(r"\w[\w.+-]*", ("__NOLABEL__",))
+PHRASES = Alphabet(r"\w(?:[\w.+ -]*[\w.+-])?")
+# PRISM also reserves many single capitals, and such words as Pmax.
+IDENTIFIERS = Alphabet(r"(?![A-Z](?:min|max)*$)[A-Za-z_][A-Za-z0-9_]*", frozenset(_KEYWORDS.split()))
 
 
 def exact_text(value: fmpq) -> str:
@@ -11,3 +51,50 @@ def exact_text(value: fmpq) -> str:
     if scaled.q != 1 or value >= 1:
         return str(value)
     return f"0.{int(scaled.p):0{_MOST_DECIMALS}}".rstrip("0")
+
+
+def doubles(model: Model) -> list[float]:
+    """The nearest float to each probability, but never 0, which would remove a transition."""
+    return [max(approximate(value), sys.float_info.min) for value in model.probabilities]
+
+
+def decimal_texts(model: Model, path: Path) -> list[str]:
+    texts = [repr(value).removesuffix(".0") for value in doubles(model)]
+    warn_of_rounding(model, path, map(parse_number, texts))
+    return texts
+
+
+def action_names(model: Model, path: Path, alphabet: Alphabet) -> list[str]:
+    return respelled(model.actions, "action", alphabet, path)
+
+
+def action_names_if_any(model: Model, path: Path, alphabet: Alphabet) -> list[str]:
+    """Empty names for actions that only number the choices of each state, since a reader gives those names back."""
+    return action_names(model, path, alphabet) if has_action_names(model) else [""] * len(model.actions)
+
+
+def labels_for(model: Model, path: Path, alphabet: Alphabet, *, built_in: Collection[str] = ()) -> dict[str, Bools]:
+    """The labels under names that the format allows, with "init" first unless it is among those `built_in`."""
+    start = marked(model.state_count, [model.initial])
+    implied = {INITIAL: start, DEADLOCK: np.zeros_like(start)}
+    own = {name: holds for name, holds in model.labels.items() if not np.array_equal(holds, implied.get(name, ()))}
+    labels = dict(zip(respelled(own, "label", alphabet, path, {INITIAL, *built_in}), own.values(), strict=True))
+    return labels if INITIAL in built_in else {INITIAL: start, **labels}
+
+
+def respelled(
+    names: Iterable[str], kind: str, alphabet: Alphabet, path: Path, reserved: Collection[str] = ()
+) -> list[str]:
+    """Distinct names that the format allows. Those that it allows already stay as they are."""
+    given = list(names)
+    taken = {*given, *reserved}
+    changed = {
+        name: unused_name(f"{kind}_{re.sub('[^A-Za-z0-9]+', '_', name)[:60]}", taken)
+        for name in given
+        if name in reserved or not alphabet.allows(name)
+    }
+    if changed:
+        shown = ", ".join(f'"{old}" as {new}' for old, new in list(changed.items())[:5])
+        more = f", and {len(changed) - 5:,} more likewise" if len(changed) > 5 else ""
+        warn(f"the format does not allow every {kind}'s name: wrote {shown}{more}", Place(str(path)))
+    return [changed.get(name, name) for name in given]

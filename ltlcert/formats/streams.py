@@ -42,7 +42,7 @@ class _Unpacked(io.RawIOBase):
         import gzip
         import lzma
 
-        self._stream = gzip.GzipFile(fileobj=packed) if is_gzip else lzma.LZMAFile(packed)
+        self._stream = (gzip.open if is_gzip else lzma.open)(packed)
         self._errors = (OSError, EOFError, MemoryError, zlib.error, lzma.LZMAError)
         self._packed, self._place, self._count = packed, place, 0
 

@@ -18,6 +18,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+_TYPOGRAPHY = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "“": '"', "”": '"', "’": "'", "…": "..."})
 _OFFICE_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 
 
@@ -39,6 +40,11 @@ def read_text(path: PathLike, *, most_bytes: int | None = None, limit_name: str 
 def read_json(path: PathLike) -> Any:
     """The file's JSON document, with decimals as exact fractions."""
     return parse_json(read_text(path), os.fspath(path))
+
+
+def with_plain_typography(text: str) -> str:
+    """Undo a word processor's quotes and spaces, for formats in which no name can hold them."""
+    return text if text.isascii() else text.translate(_TYPOGRAPHY)
 
 
 def declared_encoding(head: bytes | bytearray) -> str | None:

@@ -1,27 +1,72 @@
-"""A model's rows as Python values, a block at a time, for the writers."""
+"""A model's rows and labels, a block at a time, for the writers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
 
 from ltlcert.base import progress
+from ltlcert.base.arrays import Array, Bools, Ints, objects, where
 from ltlcert.model.model import Model
 
 # An action's index, and each successor with the text of its probability.
 Row = tuple[int, list[tuple[int, str]]]
 
-_BLOCK_STATES = 256
+_BLOCK_STATES = 1024
 
 
-def walk(model: Model, spellings: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
-    """Each state with its rows. `spellings` has the text of each of the model's probabilities."""
+class Block(NamedTuple):
+    """Some consecutive states. The offsets count from the block's own start."""
+
+    states: range
+    first_row: Ints
+    row_action: Ints
+    first_entry: Ints
+    target: Ints
+    weight: Ints
+
+
+def blocks(model: Model) -> Iterator[Block]:
     for start in range(0, model.state_count, _BLOCK_STATES):
         progress.report("writing states", start, model.state_count)
         first_row = model.first_row[start : start + _BLOCK_STATES + 1]
         first_entry = model.first_entry[first_row[0] : first_row[-1] + 1]
-        span = slice(first_entry[0], first_entry[-1])
-        texts = map(spellings.__getitem__, model.weight[span].tolist())
-        entries = list(zip(model.target[span].tolist(), texts, strict=True))
-        groups = [entries[low:high] for low, high in pairwise((first_entry - first_entry[0]).tolist())]
-        rows = list(zip(model.row_action[first_row[0] : first_row[-1]].tolist(), groups, strict=True))
-        for state, (low, high) in enumerate(pairwise((first_row - first_row[0]).tolist()), start):
-            yield state, rows[low:high]
+        rows, entries = slice(first_row[0], first_row[-1]), slice(first_entry[0], first_entry[-1])
+        yield Block(
+            range(start, start + len(first_row) - 1),
+            first_row - rows.start,
+            model.row_action[rows],
+            first_entry - entries.start,
+            model.target[entries],
+            model.weight[entries],
+        )
+
+
+def walk(model: Model, spellings: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
+    """Each state with its rows. `spellings` has the text of each of the model's probabilities."""
+    for block in blocks(model):
+        entries = list(zip(block.target.tolist(), map(spellings.__getitem__, block.weight.tolist()), strict=True))
+        actions, first_entry = block.row_action.tolist(), block.first_entry.tolist()
+        for state, span in zip(block.states, pairwise(block.first_row.tolist()), strict=True):
+            yield state, [(actions[row], entries[first_entry[row] : first_entry[row + 1]]) for row in range(*span)]
+
+
+def label_texts(state_count: int, labels: Mapping[str, Bools]) -> Array:
+    """For each state, its labels with a space before each."""
+    texts = np.repeat(objects([""]), state_count)
+    for name, holds in labels.items():
+        texts[holds] += objects([f" {name}"])
+    return texts
+
+
+def label_formula(holds: Bools, stretch: Callable[[int, int], str], either: str) -> str:
+    """A condition for a label: `stretch(first, last)` for each run of its states, joined by the template `either`.
+
+    The tree is balanced, because checkers overflow their stacks on a long chain.
+    """
+    edges = where(np.diff(holds, prepend=False, append=False)).tolist()
+    parts = [stretch(first, end - 1) for first, end in zip(edges[::2], edges[1::2], strict=True)]
+    while len(parts) > 1:
+        parts = [either % tuple(parts[i : i + 2]) if i + 1 < len(parts) else parts[i] for i in range(0, len(parts), 2)]
+    return parts[0] if parts else "false"

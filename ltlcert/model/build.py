@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import numbers
 import re
 import unicodedata
 import warnings
@@ -26,6 +25,7 @@ Keys = tuple[str, ...]
 Locator = Callable[[Keys], Place | None]
 RowLocator = Callable[[int], Place | None]
 
+_Real = int | float | Fraction | np.integer | np.floating
 _TOLERANCE = fmpq(1, 100_000)
 _BLOCK_ROWS = 1 << 16
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?")
@@ -146,7 +146,7 @@ class _Table:
     def position(self, name: str, spot: Any) -> tuple[str, tuple[float, float]]:
         self.state(name, ("layout", name))
         pair = list(spot) if isinstance(spot, list | tuple | np.ndarray) else []
-        if len(pair) != 2 or not all(isinstance(part, numbers.Real) and abs(part) < 1e300 for part in pair):
+        if len(pair) != 2 or not all(isinstance(part, _Real) and abs(part) < 1e300 for part in pair):
             raise self._wrong(spot, ("layout", name), "two numbers, [x, y]")
         x, y = (part if type(part) is int else float(part) for part in pair)
         return name, (x, y)

@@ -1,0 +1,234 @@
+"""NumPy's .npy and .npz files with an array P[state, action, next]. Arrays are streamed, and never unpickled."""
+
+import io
+import math
+import tokenize
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ltlcert.base.arrays import Array, Bools, ints, offsets, owners, where
+from ltlcert.base.errors import InputError, LimitError, Place, warn
+from ltlcert.base.numbers import exact, from_float
+from ltlcert.formats import numbered
+from ltlcert.formats.losses import Part, are_numbered, warn_of_losses, warn_of_rounding
+from ltlcert.formats.spelling import Alphabet, doubles, respelled
+from ltlcert.formats.streams import check_expansion, extension, read_bytes, reading, writing
+from ltlcert.model.build import validated
+from ltlcert.model.model import Model
+from ltlcert.model.names import Names, normal
+
+_MOST_BYTES = 2_000_000_000
+_CHUNK_BYTES = 1 << 22
+_EXTRAS = ("states", "actions", "offered", "initial", "label_names", "labels")
+# NumPy pads its strings with zeros, so a name cannot hold one.
+_STRINGS = Alphabet(r"[^\0]*")
+
+
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    is_fortran: bool
+    dtype: np.dtype[Any]
+
+
+class _Sparse(NamedTuple):
+    """The nonzero cells of P in C order, each as its row, `state * actions + action`, and its successor."""
+
+    states: int
+    actions: int
+    row: Array
+    target: Array
+    value: Array
+
+
+def read(path: Path, max_states: int) -> Model:
+    place = Place(str(path))
+    if extension(path) == ".npy":
+        with reading(path) as stream:
+            return _model(_sparse(stream, max_states, place), {}, place)
+    with _opened_zip(path, place) as archive:
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        if "P" not in members and len(members) != 1:
+            raise InputError('the archive must hold one array, or one named "P"', place, f"it has {list(members)[:10]}")
+        with archive.open(members.pop("P" if "P" in members else next(iter(members)))) as source:
+            cells = _sparse(source, max_states, place)
+        extras = {}
+        for name in set(members).intersection(_EXTRAS):
+            check_expansion(members[name].file_size, members[name].compress_size, place)
+            with archive.open(members[name]) as source:
+                header = _header(source, place)
+                flat = np.concatenate([np.zeros(0, header.dtype), *_chunks(source, header, place)])
+            extras[name] = flat.reshape(header.shape, order="F" if header.is_fortran else "C")
+    return _model(cells, extras, place)
+
+
+@contextmanager
+def _opened_zip(path: Path, place: Place) -> Iterator[zipfile.ZipFile]:
+    content = io.BytesIO(read_bytes(path, _MOST_BYTES, "2 GB for an array"))
+    try:
+        with zipfile.ZipFile(content) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, OverflowError) as error:
+        raise InputError(f"this is not a whole .npz archive ({error})", place) from None
+
+
+def _header(stream: IO[bytes], place: Place) -> _Header:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            is_old = npy.read_magic(stream) == (1, 0)
+            head = io.BytesIO(stream.read(2 if is_old else 4))
+            head = io.BytesIO(head.getvalue() + stream.read(min(int.from_bytes(head.getvalue(), "little"), 1 << 16)))
+            header = _Header(*(npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(head))
+    except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
+        raise InputError("this is not a NumPy array, or its header is damaged", place) from None
+    if header.dtype.kind not in "biufU" or not header.dtype.itemsize or min(header.shape, default=0) < 0:
+        hint = "Python objects would have to be unpickled, which can run code" if header.dtype.hasobject else None
+        raise InputError(f"cannot use an array of the type {header.dtype} and the shape {header.shape}", place, hint)
+    return header
+
+
+def _chunks(stream: IO[bytes], header: _Header, place: Place) -> Iterator[Array]:
+    size = header.dtype.itemsize
+    total, step = math.prod(header.shape) * size, max(1, _CHUNK_BYTES // size) * size
+    _check_size(total, place)
+    for start in range(0, total, step):
+        data = stream.read(min(step, total - start))
+        if len(data) < min(step, total - start):
+            numbered.check_declared("bytes of data", total, start + len(data), place)
+        yield np.frombuffer(data, header.dtype)
+    if stream.read(1):
+        raise InputError("the file goes on after its array", place)
+
+
+def _check_size(size: int, place: Place) -> None:
+    if size > _MOST_BYTES:
+        raise LimitError("the array is over the limit of 2 GB", place, "a sparse format such as .drn has no such limit")
+
+
+def _sparse(stream: IO[bytes], max_states: int, place: Place) -> _Sparse:
+    header = _header(stream, place)
+    shape = (header.shape[0], 1, header.shape[1]) if len(header.shape) == 2 else header.shape
+    if len(shape) != 3 or shape[0] != shape[2] or not shape[1] or header.dtype.kind == "U":
+        is_swapped = len(header.shape) == 3 and shape[1] == shape[2]
+        message = f"expected numbers P[state, action, next], but found {header.dtype} in the shape {header.shape}"
+        raise InputError(
+            message, place, "for P[action, state, next], save P.transpose(1, 0, 2)" if is_swapped else None
+        )
+    numbered.check_state_count(shape[0], max_states, place)
+    cells, values, start = [], [], 0
+    # A row that sums to 1 bounds the total, so a wrong array is refused before it fills the memory.
+    room = 2.0 * shape[0] * shape[1] * 100
+    for chunk in _chunks(stream, header, place):
+        found = np.flatnonzero(chunk)
+        cells.append(found + start)
+        values.append(chunk[found].astype(np.float64))
+        start += len(chunk)
+        room -= np.minimum(np.abs(values[-1]), 1).sum()
+        if room < 0 and start > 1_000_000:
+            raise InputError("the rows of the array sum to far more than 1", place)
+    cell, value = np.concatenate(cells), np.concatenate(values)
+    if header.is_fortran:
+        cell = np.ravel_multi_index(np.unravel_index(cell, shape, order="F"), shape)
+        order = np.argsort(cell)
+        cell, value = cell[order], value[order]
+    return _Sparse(shape[0], shape[1], cell // shape[0], cell % shape[0], value)
+
+
+def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
+    def extra(name: str, kinds: str, *shape: int) -> Array | None:
+        array = extras.get(name)
+        if array is not None and (array.shape != shape or array.dtype.kind not in kinds):
+            wanted = {"b": "booleans", "iu": "integers", "Uiu": "names"}[kinds]
+            raise InputError(f'the array "{name}" must hold {wanted} in the shape {shape}', place)
+        return array
+
+    def names(name: str, count: int) -> Names:
+        array = extra(name, "Uiu", count)
+        listed = [] if array is None else [normal(str(item)) for item in array.tolist()]
+        if len(set(listed)) < len(listed):
+            raise InputError(f'the array "{name}" repeats a name', place)
+        return Names(listed or count)
+
+    if cells.states * cells.actions > len(cells.row) + 10_000_000 and "offered" not in extras:
+        raise InputError("most rows of the array sum to 0, not 1", place)
+    offered = extra("offered", "b", cells.states, cells.actions)
+    offered = np.ones((cells.states, cells.actions), np.bool_) if offered is None else offered
+    lengths = np.bincount(cells.row, minlength=offered.size)
+    if lengths[~offered.ravel()].any() or not offered.any(axis=1).all():
+        raise InputError('"offered" must mark an action in every state, and every row that is not zero', place)
+    initial = extra("initial", "iu")
+    if initial is not None and not 0 <= initial < cells.states:
+        raise InputError(f'"initial" must be a state from 0 to {cells.states - 1}', place)
+    masks = extra("labels", "b", len(np.atleast_1d(extras.get("label_names", ()))), cells.states)
+    examples, weight = numbered.distinct(cells.value.view(np.uint64).reshape(-1, 1))
+    model = Model(
+        offsets(offered.sum(axis=1)),
+        offsets(lengths[offered.ravel()]),
+        ints(cells.target),
+        weight,
+        numbered.parsed(cells.value[examples].tolist(), exact, weight, lambda _: place),
+        states=names("states", cells.states),
+        actions=names("actions", cells.actions),
+        row_action=ints(np.nonzero(offered)[1]),
+        initial=0 if initial is None else int(initial),
+        labels={} if masks is None else dict(zip(names("label_names", len(masks)), masks.copy(), strict=True)),
+    )
+    return validated(model, lambda _: place)
+
+
+def write(model: Model, path: Path) -> None:
+    place = Place(str(path))
+    _check_size(8 * model.state_count**2 * len(model.actions), place)
+    values = np.array(doubles(model))
+    warn_of_rounding(model, path, map(from_float, values.tolist()))
+    offered = np.zeros((model.state_count, len(model.actions)), np.bool_)
+    offered[model.row_state, model.row_action] = True
+    if extension(path) == ".npy":
+        keeps: list[Part] = ["action names"] if are_numbered(model.actions) else []
+        warn_of_losses(model, path, keeps)
+        if not offered.all():
+            message = "where a state lacks an action, the array repeats the state's first one; .npz keeps such gaps"
+            warn(message, place)
+        with writing(path) as stream:
+            _write_array(stream, model, values, ~offered)
+        return
+    warn_of_losses(model, path, keeps=("state names", "action names", "labels", "initial state"))
+    extras = {
+        "states": np.array(respelled(model.states, "state", _STRINGS, path), np.str_),
+        "actions": np.array(respelled(model.actions, "action", _STRINGS, path), np.str_),
+        "offered": offered,
+        "initial": np.array(model.initial),
+        "label_names": np.array(respelled(model.labels, "label", _STRINGS, path), np.str_),
+        "labels": np.array(list(model.labels.values()), np.bool_).reshape(-1, model.state_count),
+    }
+    # The archive is small once compressed, and making it in memory lets it be wrapped in .gz or .xz.
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        with archive.open("P.npy", "w", force_zip64=True) as member:
+            _write_array(member, model, values, np.zeros_like(offered))
+        for name, array in extras.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
+    with writing(path) as stream:
+        stream.write(content.getbuffer())
+
+
+def _write_array(stream: IO[bytes], model: Model, values: Array, filled: Bools) -> None:
+    """Write P one state at a time. The rows that `filled` marks repeat their state's first row."""
+    shape = (model.state_count, len(model.actions), model.state_count)
+    npy.write_array_header_1_0(stream, {"descr": "<f8", "fortran_order": False, "shape": shape})
+    entry_action = model.row_action[owners(model.first_entry)]
+    for state in range(model.state_count):
+        first, last = model.first_row[state : state + 2]
+        span = slice(model.first_entry[first], model.first_entry[last])
+        matrix = np.zeros(shape[1:], "<f8")
+        matrix[entry_action[span], model.target[span]] = values[model.weight[span]]
+        matrix[where(filled[state])] = matrix[model.row_action[first]]
+        stream.write(matrix.tobytes())

@@ -1,0 +1,37 @@
+"""Writing a model as a Graphviz picture. A random choice fans out from a point."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ltlcert.base.numbers import short_text
+from ltlcert.formats.streams import write_pieces
+from ltlcert.formats.walk import label_texts, walk
+from ltlcert.model.model import Model
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+
+
+def write(model: Model, path: Path) -> None:
+    write_pieces(path, _pieces(model))
+
+
+def _quoted(text: str) -> str:
+    visible = "".join(letter if letter.isprintable() or letter == "\n" else "\ufffd" for letter in text)
+    return f'"{visible.translate(_ESCAPES)}"'
+
+
+def _pieces(model: Model) -> Iterator[str]:
+    yield f'digraph model {{\n  start [shape=none, label=""];\n  start -> {model.initial};\n'
+    actions = list(map(_quoted, model.actions))
+    labels = label_texts(model.state_count, model.labels)
+    for state, rows in walk(model, list(map(short_text, model.probabilities))):
+        caption = f"{model.states[state]}\n{{{labels[state][1:]}}}" if labels[state] else model.states[state]
+        yield f"  {state} [label={_quoted(caption)}];\n"
+        for action, entries in rows:
+            if len(entries) == 1:
+                yield f"  {state} -> {entries[0][0]} [label={actions[action]}];\n"
+                continue
+            point = f"choice_{state}_{action}"
+            yield f"  {point} [shape=point];\n  {state} -> {point} [label={actions[action]}, arrowhead=none];\n"
+            yield from (f'  {point} -> {target} [label="{text}"];\n' for target, text in entries)
+    yield "}\n"

@@ -1,0 +1,83 @@
+"""Writing JANI: one automaton with one location, one variable for the state, and one edge for each choice."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from flint import fmpq
+
+from ltlcert.formats.losses import warn_of_losses
+from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, labels_for
+from ltlcert.formats.streams import write_pieces
+from ltlcert.formats.walk import label_formula, walk
+from ltlcert.model.build import unused_name
+from ltlcert.model.model import Model
+
+_EITHER = '{"op": "∨", "left": %s, "right": %s}'
+
+
+def write(model: Model, path: Path) -> None:
+    warn_of_losses(model, path, keeps=("action names", "labels", "initial state"))
+    write_pieces(path, _pieces(model, path))
+
+
+def _pieces(model: Model, path: Path) -> Iterator[str]:
+    actions = action_names_if_any(model, path, IDENTIFIERS)
+    labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
+    variable = unused_name("s", {*actions, *labels})
+    quoted = json.dumps(variable)
+
+    def stretch(first: int, last: int) -> str:
+        if first == last:
+            return _binary(quoted, "=", first)
+        return _binary(_binary(first, "≤", quoted), "∧", _binary(quoted, "≤", last))
+
+    values = (f'{{"ref": "{name}", "value": {label_formula(held, stretch, _EITHER)}}}' for name, held in labels.items())
+    yield json.dumps(_declarations(model, variable, actions, list(labels)), indent=1).removesuffix("\n}")
+    yield ',\n "automata": [{"name": "model", "initial-locations": ["here"],\n'
+    yield f'  "locations": [{{"name": "here", "transient-values": [{", ".join(values)}]}}],\n  "edges": ['
+    openers = [f'{{"location": "here", "action": "{name}"' if name else '{"location": "here"' for name in actions]
+    separator = "\n   "
+    for state, rows in walk(model, list(map(_probability, model.probabilities))):
+        guard = f'"guard": {{"exp": {stretch(state, state)}}}'
+        for action, entries in rows:
+            destinations = ", ".join(
+                f'{{"location": "here", "probability": {{"exp": {text}}}, '
+                f'"assignments": [{{"ref": {quoted}, "value": {target}}}]}}'
+                for target, text in entries
+            )
+            yield f'{separator}{openers[action]}, {guard}, "destinations": [{destinations}]}}'
+            separator = ",\n   "
+    yield "\n  ]}]\n}\n"
+
+
+def _declarations(model: Model, variable: str, actions: list[str], labels: list[str]) -> dict[str, object]:
+    named = [name for name in actions if name]
+    bounds = {"kind": "bounded", "base": "int", "lower-bound": 0, "upper-bound": max(1, model.state_count - 1)}
+    flags = [{"name": name, "type": "bool", "transient": True, "initial-value": False} for name in labels]
+    syncs = {"syncs": [{"synchronise": [name], "result": name} for name in named]} if named else {}
+    return {
+        "jani-version": 1,
+        "name": "model",
+        "type": "mdp",
+        "actions": [{"name": name} for name in named],
+        "variables": [{"name": variable, "type": bounds, "initial-value": model.initial}, *flags],
+        "system": {"elements": [{"automaton": "model"}], **syncs},
+    }
+
+
+def _binary(left: object, operator: str, right: object) -> str:
+    return f'{{"op": "{operator}", "left": {left}, "right": {right}}}'
+
+
+def _probability(value: fmpq) -> str:
+    return "1" if value == 1 else _binary(_integer(str(value.p)), "/", _integer(str(value.q)))
+
+
+def _integer(digits: str) -> str:
+    """An expression for an integer. JSON parsers round long literals, so a long one is put together from halves."""
+    if len(digits) < 10:
+        return str(int(digits))
+    low = len(digits) // 2
+    shifted = _binary(_integer(digits[:-low]), "*", _binary("10.0", "pow", low))
+    return _binary(shifted, "+", _integer(digits[-low:]))

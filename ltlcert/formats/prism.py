@@ -1,0 +1,49 @@
+"""Writing the PRISM language: one variable for the state, and one command for each choice."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from flint import fmpq
+
+from ltlcert.base.errors import Place, warn
+from ltlcert.formats.losses import warn_of_losses
+from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, labels_for
+from ltlcert.formats.streams import write_pieces
+from ltlcert.formats.walk import label_formula, walk
+from ltlcert.model.build import unused_name
+from ltlcert.model.model import Model
+
+_SLOW_STATES = 20_000
+
+
+def write(model: Model, path: Path) -> None:
+    warn_of_losses(model, path, keeps=("action names", "labels", "initial state"))
+    if model.state_count > _SLOW_STATES:
+        warn(
+            "checkers take quadratic time to build a model like this; they load .drn or .umb quickly", Place(str(path))
+        )
+    write_pieces(path, _pieces(model, path))
+
+
+def _pieces(model: Model, path: Path) -> Iterator[str]:
+    actions = action_names_if_any(model, path, IDENTIFIERS)
+    labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
+    taken = {*actions, *labels}
+    variable, module = unused_name("s", taken), unused_name("model", taken)
+    yield f"mdp\n\nmodule {module}\n  {variable} : [0..{max(1, model.state_count - 1)}] init {model.initial};\n\n"
+    for state, rows in walk(model, list(map(_probability, model.probabilities))):
+        for action, entries in rows:
+            updates = " + ".join([f"{text} : ({variable}'={target})" for target, text in entries])
+            yield f"  [{actions[action]}] {variable}={state} -> {updates};\n"
+    yield "endmodule\n\n"
+
+    def stretch(first: int, last: int) -> str:
+        return f"{variable}={first}" if first == last else f"({variable}>={first} & {variable}<={last})"
+
+    for name, holds in labels.items():
+        yield f'label "{name}" = {label_formula(holds, stretch, "(%s | %s)")};\n'
+
+
+def _probability(value: fmpq) -> str:
+    """Integer literals must fit in a machine word, but decimal ones may be of any length."""
+    return "1" if value == 1 else f"{value.p}.0/{value.q}.0"

@@ -1,0 +1,269 @@
+"""One pass over the lines of a .drn, .tra or .lab file, with no Python object for each line.
+
+A line is `state N text`, `action text`, or an entry: some numbers and then text. Equal texts get one
+index, so that each probability, action or set of labels is parsed once. Blocks of lines are independent, and two
+threads scan them.
+"""
+
+import io
+import itertools
+import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ltlcert.base import progress
+from ltlcert.base.arrays import Ints, ints
+from ltlcert.base.errors import InputError, LimitError, Place, warn
+from ltlcert.base.kernel import kernel
+from ltlcert.base.numbers import MOST_DIGITS, shorten
+from ltlcert.formats.streams import reading
+from ltlcert.formats.text import declared_encoding, read_text, with_plain_typography
+
+STATE, ACTION, ENTRY = range(3)
+MOST_ITEMS = 2**31 - 1
+
+_BLOCK_BYTES = 1 << 20
+_LONGEST_LINE = 3 * MOST_DIGITS
+_THREADS = 2
+_STARTS = {STATE: rb"state", ACTION: rb"action", ENTRY: rb"[0-9]"}
+_NEWLINE, _SPACE, _HASH, _SLASH, _ZERO, _NINE, _COLON = b"\n #/09:"
+_STATE_WORD = tuple(b"state")
+_ACTION_WORD = tuple(b"action")
+
+
+class _Scanned(NamedTuple):
+    """One block. Its counts and text indices are its own."""
+
+    columns: tuple[Ints, ...]
+    spans: Ints
+    line_count: int
+    bad_offset: int
+
+
+class Lines(NamedTuple):
+    """The lines of each kind, in file order. `texts[kind]` has the distinct texts that the text columns index.
+
+    `state_entry` and `first_row` count the entries and actions before each state; `first_entry` counts the entries
+    before each action. The last two end with the totals. `numbers` has the entries' numbers end to end.
+    """
+
+    state_number: Ints
+    state_text: Ints
+    state_entry: Ints
+    first_row: Ints
+    action_text: Ints
+    first_entry: Ints
+    numbers: Ints
+    entry_text: Ints
+    texts: tuple[list[str], ...]
+
+
+class Scanner:
+    """A file whose `head` the caller reads first, to learn where the body starts."""
+
+    def __init__(self, path: Path, shown_as: Place | None = None) -> None:
+        self._path = path
+        self._shown_as = shown_as
+        self._is_unfinished = False
+        self._stream = self._blocks()
+        self.head = next(self._stream, b"")
+        self._start = 0
+        # Before each block: how many lines of each kind, and how many in all.
+        self._before: list[list[int]] = []
+        if not self.head.strip():
+            raise InputError("the file is empty", self.place())
+
+    def place(self, line: int | None = None) -> Place:
+        return self._shown_as or Place(str(self._path), line)
+
+    def head_place(self, offset: int) -> Place:
+        return self.place(self.head.count(b"\n", 0, offset) + 1)
+
+    def place_of(self, kind: int, index: int) -> Place:
+        """Where a line is. Its block is read again, because only errors and warnings need this."""
+        number = max(number for number, before in enumerate(self._before) if before[kind] <= index)
+        block = next(itertools.islice(self._blocks(), number, None), b"")[0 if number else self._start :]
+        matches = re.finditer(rb"^[\0-\t\v- ]*+" + _STARTS[kind], block, re.MULTILINE)
+        match = next(itertools.islice(matches, index - self._before[number][kind], None), None)
+        return self.place(match and self._before[number][-1] + block.count(b"\n", 0, match.start()) + 1)
+
+    def scan(self, start: int, width: int, expected: str, *, has_words: bool = False) -> Lines:
+        """Scan from the offset `start` in the head. An entry has `width` numbers; `expected` describes a line."""
+        self._start = start
+        # A bytearray grows in place, where joining the blocks' arrays would need their memory twice.
+        columns = {name: bytearray() for name in Lines._fields[:-1]}
+        indices: list[dict[bytes, int]] = [{}, {}, {}]
+        counts = [0, 0, 0, self.head.count(b"\n", 0, start)]
+        for block, scanned in _in_parallel(itertools.chain([self.head[start:]], self._stream), width, has_words):
+            self._before.append(counts)
+            if scanned.bad_offset >= 0:
+                line = block[scanned.bad_offset : scanned.bad_offset + 200].split(b"\n")[0].decode(errors="replace")
+                message = f"expected {expected}, but found {shorten(line.strip())!r}"
+                raise InputError(message, self.place(counts[-1] + scanned.line_count + 1))
+            number, state_text, state_entry, first_row, action_text, first_entry, numbers, entry_text = scanned.columns
+            sizes = len(state_text), len(action_text), len(entry_text), scanned.line_count
+            if max(counts) + max(sizes) > MOST_ITEMS:
+                raise LimitError("the file is over the limit of 2 billion lines", self.place())
+            known = [indices[k].setdefault(block[a:b], len(indices[k])) for k, a, b in scanned.spans.tolist()]
+            renumber = ints(known).take
+            parts = (
+                *(number, renumber(state_text), state_entry + counts[ENTRY], first_row + counts[ACTION]),
+                *(renumber(action_text), first_entry + counts[ENTRY]),
+                *(numbers, renumber(entry_text)),
+            )
+            for column, part in zip(columns.values(), parts, strict=True):
+                column += part.data
+            counts = [count + size for count, size in zip(counts, sizes, strict=True)]
+            progress.report(f"reading lines of {self._path.name}", counts[-1])
+        if self._is_unfinished:
+            warn("the last line has no line end, so the file may be cut short", self.place(counts[-1]))
+        columns["first_row"] += ints([counts[ACTION]]).data
+        columns["first_entry"] += ints([counts[ENTRY]]).data
+        arrays = {name: np.frombuffer(column, np.int32) for name, column in columns.items()}
+        return Lines(**arrays, texts=tuple([self.decoded(text) for text in known] for known in indices))
+
+    def decoded(self, text: bytes) -> str:
+        try:
+            return text.decode().strip()
+        except UnicodeDecodeError:
+            raise InputError(f"{text[:40].strip()!r} is not valid UTF-8", self.place(), "save it as UTF-8") from None
+
+    def _blocks(self) -> Iterator[bytes]:
+        with reading(self._path) as stream:
+            block = stream.read(_BLOCK_BYTES)
+            source: io.BufferedIOBase = stream
+            # A small file may have been typed, in any editor. A large one is decoded whole only if it must be.
+            if len(block) < _BLOCK_BYTES or declared_encoding(block) or (b"\r" in block and b"\n" not in block):
+                source = io.BytesIO(with_plain_typography(read_text(self._path)).encode())
+                block = source.read(_BLOCK_BYTES)
+            while block:
+                rest = source.readline(_LONGEST_LINE)
+                if len(rest) == _LONGEST_LINE:
+                    raise LimitError("a line is over the limit of 3 MB", self.place())
+                block += rest
+                self._is_unfinished = not block.endswith(b"\n")
+                yield block + b"\n" * self._is_unfinished
+                block = source.read(_BLOCK_BYTES)
+
+
+def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterator[tuple[bytes, _Scanned]]:
+    def scan(block: bytes) -> tuple[bytes, _Scanned]:
+        return block, _Scanned(*_scan(np.frombuffer(block, np.uint8), width, has_words))
+
+    # The first block loads the compiled loop, which only one thread should do.
+    yield scan(next(blocks))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[tuple[bytes, _Scanned]]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(scan, block))
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@kernel
+def _scan(data: NDArray[np.uint8], width: int, has_words: bool) -> tuple[tuple[Ints, ...], Ints, int, int]:
+    """The fields of `_Scanned`. `data` ends with a line end, which stops every inner loop."""
+    most = 1
+    for at in range(len(data)):
+        most += int(data[at] == _NEWLINE)
+    mask = 15
+    while mask < 2 * most:
+        mask = 2 * mask + 1
+    slots = np.zeros(mask + 1, np.int32)
+    spans = np.empty((most, 3), np.int32)
+    state_number, state_text, first_row = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
+    state_entry, action_text, first_entry = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
+    numbers, entry_text = np.empty(most * width, np.int32), np.empty(most, np.int32)
+    states = actions = entries = texts = lines = at = 0
+    bad_offset = -1
+    while at < len(data):
+        line_start = at
+        while data[at] <= _SPACE and data[at] != _NEWLINE:
+            at += 1
+        letter = data[at]
+        kind, wanted, is_bad = ENTRY, width, False
+        if letter > _NINE:
+            if letter == _STATE_WORD[0]:
+                kind, wanted = STATE, 1
+                for expected in _STATE_WORD:
+                    is_bad = is_bad or data[at] != expected
+                    at += int(not is_bad)
+            else:
+                kind, wanted = ACTION, 0
+                for expected in _ACTION_WORD:
+                    is_bad = is_bad or data[at] != expected
+                    at += int(not is_bad)
+            is_bad = is_bad or not has_words or data[at] > _SPACE
+        elif letter in (_NEWLINE, _HASH) or (letter == _SLASH and data[at + 1] == _SLASH):
+            while data[at] != _NEWLINE:
+                at += 1
+            at += 1
+            lines += 1
+            continue
+
+        value = 0
+        for column in range(wanted):
+            while data[at] <= _SPACE and data[at] != _NEWLINE:
+                at += 1
+            value, digits_start = 0, at
+            while _ZERO <= data[at] <= _NINE and value < MOST_ITEMS:
+                value = 10 * value + int(data[at]) - _ZERO
+                at += 1
+            if at == digits_start or value >= MOST_ITEMS or (data[at] > _SPACE and data[at] != _COLON):
+                is_bad = True
+                break
+            numbers[entries * width + column] = value
+        if is_bad:
+            bad_offset = line_start
+            break
+
+        start, digest = at, kind
+        while data[at] != _NEWLINE:
+            digest = (digest * 1_000_003 + int(data[at])) & 0xFFFFFFFF
+            at += 1
+        slot = (digest * 0x45D9F3B >> 24) & mask
+        while slots[slot]:
+            other = slots[slot] - 1
+            if spans[other, 0] == kind and spans[other, 2] - spans[other, 1] == at - start:
+                shift, same = int(spans[other, 1]) - start, start
+                while same < at and data[same] == data[same + shift]:
+                    same += 1
+                if same == at:
+                    break
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            spans[texts, 0], spans[texts, 1], spans[texts, 2] = kind, start, at
+            texts += 1
+            slots[slot] = texts
+
+        if kind == ENTRY:
+            entry_text[entries] = slots[slot] - 1
+            entries += 1
+        elif kind == ACTION:
+            action_text[actions], first_entry[actions] = slots[slot] - 1, entries
+            actions += 1
+        else:
+            state_number[states], state_text[states], first_row[states] = value, slots[slot] - 1, actions
+            state_entry[states] = entries
+            states += 1
+        at += 1
+        lines += 1
+    columns = (
+        state_number[:states],
+        state_text[:states],
+        state_entry[:states],
+        first_row[:states],
+        action_text[:actions],
+        first_entry[:actions],
+        numbers[: entries * width],
+        entry_text[:entries],
+    )
+    return columns, spans[:texts], lines, bad_offset

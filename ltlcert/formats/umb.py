@@ -1,0 +1,209 @@
+"""UMB, the unified Markov binary format: a tar archive of an index and little-endian arrays."""
+
+import io
+import json
+import shutil
+import tarfile
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Array, Bools, Ints, ints, offsets, owners, where
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import from_float
+from ltlcert.formats import numbered
+from ltlcert.formats.json_syntax import parse_json
+from ltlcert.formats.losses import has_action_names, warn_of_losses, warn_of_rounding
+from ltlcert.formats.scanner import MOST_ITEMS
+from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, doubles, labels_for
+from ltlcert.formats.streams import reading, writing
+from ltlcert.model.build import first_initial, validated, with_distinct_actions
+from ltlcert.model.model import Model
+from ltlcert.model.names import Names, normal
+
+_INDEX = "index.json"
+_ROWS = "state-to-choices.bin"
+_ENTRIES = "choice-to-branches.bin"
+_TARGETS = "branch-to-target.bin"
+_PROBABILITIES = "branch-to-probability.bin"
+_INITIAL = "state-is-initial.bin"
+_ROW_ACTIONS = "actions/choices/values.bin"
+_NAME_OFFSETS = "actions/choices/string-mapping.bin"
+_NAME_BYTES = "actions/choices/strings.bin"
+_LABEL = "annotations/aps/{}/states/values.bin"
+_WORD = np.dtype("<u8")
+_WIDEST_RATIONAL_WORDS = 8
+
+
+class _Archive:
+    def __init__(self, path: Path) -> None:
+        self.place = Place(str(path))
+        self.members: dict[str, memoryview] = {}
+        with reading(path) as stream:
+            try:
+                with tarfile.open(fileobj=stream, mode="r|") as archive:
+                    for member in archive:
+                        if member.isreg() and not member.issparse() and (source := archive.extractfile(member)):
+                            content = io.BytesIO()
+                            shutil.copyfileobj(source, content)
+                            self.members[member.name.removeprefix("./")] = content.getbuffer()
+            except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
+                raise InputError(f"this is not a whole UMB archive ({error})", self.place) from None
+            # A compressed file's checksum is verified at its very end.
+            while stream.read(1 << 20):
+                pass
+        self._index = parse_json(bytes(self.member(_INDEX)).decode("utf-8-sig", "replace"), f"{path}/{_INDEX}")
+
+    def member(self, name: str) -> memoryview:
+        if name not in self.members:
+            raise InputError(f"the archive has no {name}", self.place, "it may be cut short")
+        return self.members[name]
+
+    def setting(self, kind: type, *keys: str, default: object = None) -> Any:
+        value = self._index
+        for key in keys:
+            value = value.get(key, default) if isinstance(value, dict) else default
+        if type(value) is not kind or (kind is int and not 0 <= value < 2**64):
+            raise InputError(f'{_INDEX} has no usable "{keys[-1]}"', self.place)
+        return value
+
+    def count(self, what: str, default: int | None = None) -> int:
+        return self.setting(int, "transition-system", f"#{what}", default=default)
+
+    def array(self, name: str, length: int, dtype: np.dtype[Any] = _WORD) -> Array:
+        content = self.member(name)
+        numbered.check_declared(f"bytes of {name}", length * dtype.itemsize, len(content), self.place)
+        return np.frombuffer(content, dtype)
+
+    def bits(self, name: str, length: int) -> Bools:
+        words = self.array(name, -(-length // 64))
+        return np.unpackbits(words.view(np.uint8), count=length, bitorder="little").view(np.bool_)
+
+    def offsets(self, name: str, groups: int, items: int, *, may_be_empty: bool = False) -> Ints:
+        """The array may be left out when every group has one item."""
+        if name not in self.members and groups == items:
+            return np.arange(groups + 1, dtype=np.int32)
+        first = self.array(name, groups + 1)
+        is_rising = (first[1:] >= first[:-1] if may_be_empty else first[1:] > first[:-1]).all()
+        if first[0] != 0 or first[-1] != items or items > MOST_ITEMS or not is_rising:
+            message = f"the offsets in {name} must rise from 0 to {items:,}"
+            raise InputError(message, self.place, "every state needs a choice, and every choice a successor")
+        return ints(first)
+
+
+def read(path: Path, max_states: int) -> Model:
+    archive = _Archive(path)
+    place = archive.place
+    if archive.setting(int, "format-version") != 1:
+        raise InputError("only version 1 of UMB can be read", place)
+    is_discrete = archive.setting(str, "transition-system", "time") == "discrete"
+    if not is_discrete or archive.count("players") > 1 or archive.count("observations", 0):
+        raise InputError("the model must be an MDP or a DTMC: discrete, fully observed and not a game", place)
+    states, rows, entries = map(archive.count, ("states", "choices", "branches"))
+    numbered.check_state_count(states, max_states, place)
+    target = archive.array(_TARGETS, entries)
+    numbered.check_targets(target, states, lambda _: place)
+    first_entry = archive.offsets(_ENTRIES, rows, entries)
+    first_row = archive.offsets(_ROWS, states, rows)
+    start = archive.bits(_INITIAL, states)
+    numbered.check_declared("initial states", archive.count("initial-states"), int(start.sum()), place)
+    labels = {INITIAL: start}
+    for key in archive.setting(dict, "annotations", "aps", default={}):
+        if "states" in archive.setting(list, "annotations", "aps", key, "applies-to"):
+            name = archive.setting(str, "annotations", "aps", key, "alias", default=key)
+            labels[normal(name)] = archive.bits(_LABEL.format(key), states)
+    weight, probabilities = _probabilities(archive, entries)
+    actions, row_action = numbered.named_actions(*_row_names(archive, rows), first_row)
+    arrays = first_row, first_entry, ints(target), weight
+    model = Model(
+        *arrays, probabilities, Names(states), actions, row_action, first_initial(where(start), place), labels
+    )
+    return with_distinct_actions(validated(model, lambda _: place), place)
+
+
+def _probabilities(archive: _Archive, entries: int) -> tuple[Ints, list[fmpq]]:
+    keys = "transition-system", "branch-probability-type"
+    kind = archive.setting(str, *keys, "type")
+    size = archive.setting(int, *keys, "size", default=64 if kind == "double" else 128)
+    if (kind, size) != ("double", 64) and not (kind == "rational" and size and size % 128 == 0):
+        raise InputError(f"cannot read probabilities of the type {kind} with {size} bits", archive.place)
+    words = archive.array(_PROBABILITIES, entries * size // 64).reshape(entries, -1)
+    examples, weight = numbered.distinct(words)
+    parse = _rational if kind == "rational" else lambda value: from_float(float(value.view("<f8")[0]))
+    return weight, numbered.parsed(list(words[examples]), parse, weight, lambda _: archive.place)
+
+
+def _rational(words: Array) -> fmpq:
+    above, below = (half.tobytes() for half in np.split(words, 2))
+    if not any(below):
+        raise InputError("a probability has the denominator 0")
+    return fmpq(int.from_bytes(above, "little", signed=True), int.from_bytes(below, "little"))
+
+
+def _row_names(archive: _Archive, rows: int) -> tuple[list[str], Ints]:
+    count = archive.count("choice-actions", 0)
+    if not count or _NAME_BYTES not in archive.members:
+        return [""], np.zeros(rows, np.int32)
+    text = bytes(archive.member(_NAME_BYTES))
+    spans = pairwise(archive.offsets(_NAME_OFFSETS, count, len(text), may_be_empty=True).tolist())
+    names = [text[start:end].decode(errors="backslashreplace") for start, end in spans]
+    if count == 1 and _ROW_ACTIONS not in archive.members:
+        return names, np.zeros(rows, np.int32)
+    row_name = archive.array(_ROW_ACTIONS, rows, np.dtype("<u4"))
+    if row_name.max() >= count:
+        raise InputError(f"{_ROW_ACTIONS} names more actions than the {count:,} declared", archive.place)
+    return names, ints(row_name)
+
+
+def write(model: Model, path: Path) -> None:
+    warn_of_losses(model, path, keeps=("action names", "labels", "initial state"))
+    with writing(path) as stream, tarfile.open(fileobj=stream, mode="w|") as archive:
+        for name, content in _members(model, path):
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+
+def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
+    labels = labels_for(model, path, WORDS)
+    start = labels.pop(INITIAL)
+    names = [name.encode() for name in action_names(model, path, PHRASES)] if has_action_names(model) else []
+    number_type, values = _encoded_probabilities(model, path)
+    counts = {"players": 1, "states": model.state_count, "initial-states": 1, "choices": model.row_count}
+    counts |= {"branches": len(model.target), "choice-actions": len(names), "branch-actions": 0, "observations": 0}
+    system = {"time": "discrete", "branch-probability-type": number_type} | {f"#{k}": n for k, n in counts.items()}
+    aps = {name: {"alias": name, "applies-to": ["states"], "type": {"type": "bool", "size": 1}} for name in labels}
+    index = {"format-version": 1, "format-revision": 0, "transition-system": system}
+    yield _INDEX, json.dumps(index | ({"annotations": {"aps": aps}} if aps else {}), indent=1).encode()
+    # Storm takes the arrays as its matrix, whose rows it expects to be sorted.
+    order = np.argsort(owners(model.first_entry).astype(np.int64) << 32 | model.target, kind="stable")
+    yield _ROWS, model.first_row.astype(_WORD).tobytes()
+    yield _INITIAL, _packed(start)
+    yield _ENTRIES, model.first_entry.astype(_WORD).tobytes()
+    yield _TARGETS, model.target[order].astype(_WORD).tobytes()
+    yield _PROBABILITIES, values[model.weight[order]].tobytes()
+    if names:
+        yield _ROW_ACTIONS, model.row_action.astype("<u4").tobytes()
+        yield _NAME_OFFSETS, offsets(list(map(len, names))).astype(_WORD).tobytes()
+        yield _NAME_BYTES, b"".join(names)
+    for name, holds in labels.items():
+        yield _LABEL.format(name), _packed(holds)
+
+
+def _encoded_probabilities(model: Model, path: Path) -> tuple[dict[str, object], Array]:
+    """Rationals as wide as need be, within reason. Otherwise doubles."""
+    words = max(value.q.bit_length() for value in model.probabilities) // 64 + 1
+    if words > _WIDEST_RATIONAL_WORDS:
+        rounded = doubles(model)
+        warn_of_rounding(model, path, map(from_float, rounded))
+        return {"type": "double", "size": 64}, np.array(rounded, "<f8")
+    parts = (int(part).to_bytes(8 * words, "little") for value in model.probabilities for part in (value.p, value.q))
+    return {"type": "rational", "size": 128 * words}, np.frombuffer(b"".join(parts), _WORD).reshape(-1, 2 * words)
+
+
+def _packed(bits: Bools) -> bytes:
+    return np.packbits(np.pad(bits, (0, -len(bits) % 64)), bitorder="little").tobytes()
