@@ -28,7 +28,7 @@ from ltlcert.formats.text import declared_encoding, read_text, with_plain_typogr
 STATE, ACTION, ENTRY = range(3)
 MOST_ITEMS = 2**31 - 1
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 19
 _LONGEST_LINE = 3 * MOST_DIGITS
 _THREADS = 2
 _STARTS = {STATE: rb"state", ACTION: rb"action", ENTRY: rb"[0-9]"}

@@ -5,7 +5,6 @@ comes on standard input. The model goes to `model.drn` and the reply to `reply.j
 """
 
 import json
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -85,11 +84,13 @@ def _build(folder: Path, request: dict[str, Any]) -> dict[str, Any]:
     if model.nr_states > request["max_states"]:
         return {"too_large": True}
     labels = sorted(model.labeling.get_labels())
-    if _OUT_OF_BOUNDS in labels and model.labeling.get_states(_OUT_OF_BOUNDS).number_of_set_bits():
+    if _OUT_OF_BOUNDS in labels and list(model.labeling.get_states(_OUT_OF_BOUNDS)):
         raise _Refusal({"error": "an update takes a variable out of its range"})
     stormpy.io.export_to_drn(model, folder / "model.drn")
-    names = {label: label for label in labels if re.fullmatch(r"\w+", label) and label != _OUT_OF_BOUNDS}
-    return {"labels": {name: str(target) for name, target in targets.items() if str(target) in labels} | names}
+    # Storm labels a target with its expression. The reply maps each name to the label in the file.
+    stored = {name: str(target) for name, target in targets.items() if str(target) in labels}
+    hidden = {_OUT_OF_BOUNDS, *(text for text in stored.values() if not text.isidentifier())}
+    return {"labels": stored | {label: label for label in labels if label not in hidden}}
 
 
 def main() -> None:

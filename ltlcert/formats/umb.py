@@ -67,7 +67,7 @@ class _Archive:
         value = self._index
         for key in keys:
             value = value.get(key, default) if isinstance(value, dict) else default
-        if type(value) is not kind or (kind is int and not 0 <= value < 2**64):
+        if type(value) is not kind or (isinstance(value, int) and not 0 <= value < 2**64):
             raise InputError(f'{_INDEX} has no usable "{keys[-1]}"', self.place)
         return value
 

@@ -27,6 +27,7 @@ RowLocator = Callable[[int], Place | None]
 
 _Real = int | float | Fraction | np.integer | np.floating
 _TOLERANCE = fmpq(1, 100_000)
+_FAR = 10**15
 _BLOCK_ROWS = 1 << 16
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -145,8 +146,8 @@ class _Table:
 
     def position(self, name: str, spot: Any) -> tuple[str, tuple[float, float]]:
         self.state(name, ("layout", name))
-        pair = list(spot) if isinstance(spot, list | tuple | np.ndarray) else []
-        if len(pair) != 2 or not all(isinstance(part, _Real) and abs(part) < 1e300 for part in pair):
+        pair: list[Any] = list(spot) if isinstance(spot, list | tuple | np.ndarray) else []
+        if len(pair) != 2 or not all(isinstance(part, _Real) and -_FAR < part < _FAR for part in pair):
             raise self._wrong(spot, ("layout", name), "two numbers, [x, y]")
         x, y = (part if type(part) is int else float(part) for part in pair)
         return name, (x, y)
@@ -268,7 +269,7 @@ def _doubtful_rows(model: Model) -> Ints:
 
     Probabilities are scaled by a common denominator. One that does not fit counts as more than 1.
     """
-    room = 2**62 // int(np.diff(model.first_entry).max())
+    room = 2**62 // max(int(np.diff(first).max()) for _, first, _ in _blocks(model))
     pairs = [(int(value.p), int(value.q)) for value in model.probabilities]
     unit = 1
     for below in sorted({below for _, below in pairs if below < room}):
