@@ -217,7 +217,7 @@ def write(model: Model, path: Path) -> None:
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
     with writing(path) as stream:
-        stream.write(content.getbuffer())
+        stream.write(content.getvalue())
 
 
 def _write_array(stream: IO[bytes], model: Model, values: Array, filled: Bools) -> None:

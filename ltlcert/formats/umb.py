@@ -42,7 +42,7 @@ _WIDEST_RATIONAL_WORDS = 8
 class _Archive:
     def __init__(self, path: Path) -> None:
         self.place = Place(str(path))
-        self.members: dict[str, memoryview] = {}
+        self.members: dict[str, bytes] = {}
         with reading(path) as stream:
             try:
                 with tarfile.open(fileobj=stream, mode="r|") as archive:
@@ -50,15 +50,15 @@ class _Archive:
                         if member.isreg() and not member.issparse() and (source := archive.extractfile(member)):
                             content = io.BytesIO()
                             shutil.copyfileobj(source, content)
-                            self.members[member.name.removeprefix("./")] = content.getbuffer()
+                            self.members[member.name.removeprefix("./")] = content.getvalue()
             except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
                 raise InputError(f"this is not a whole UMB archive ({error})", self.place) from None
             # A compressed file's checksum is verified at its very end.
             while stream.read(1 << 20):
                 pass
-        self._index = parse_json(bytes(self.member(_INDEX)).decode("utf-8-sig", "replace"), f"{path}/{_INDEX}")
+        self._index = parse_json(self.member(_INDEX).decode("utf-8-sig", "replace"), f"{path}/{_INDEX}")
 
-    def member(self, name: str) -> memoryview:
+    def member(self, name: str) -> bytes:
         if name not in self.members:
             raise InputError(f"the archive has no {name}", self.place, "it may be cut short")
         return self.members[name]
@@ -148,7 +148,7 @@ def _row_names(archive: _Archive, rows: int) -> tuple[list[str], Ints]:
     count = archive.count("choice-actions", 0)
     if not count or _NAME_BYTES not in archive.members:
         return [""], np.zeros(rows, np.int32)
-    text = bytes(archive.member(_NAME_BYTES))
+    text = archive.member(_NAME_BYTES)
     spans = pairwise(archive.offsets(_NAME_OFFSETS, count, len(text), may_be_empty=True).tolist())
     names = [text[start:end].decode(errors="backslashreplace") for start, end in spans]
     if count == 1 and _ROW_ACTIONS not in archive.members:

@@ -1,0 +1,139 @@
+"""The readers of .npy, .npz and .umb."""
+
+import io
+import json
+import struct
+import tarfile
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+
+from tests.formats.support import assert_sound, labels_of, table_of
+
+P = np.array([[[1 / 3, 2 / 3], [1, 0]], [[0, 1], [0.1, 0.9]]])
+TABLE = {
+    "0": {"0": {"0": F(1, 3), "1": F(2, 3)}, "1": {"0": 1}},
+    "1": {"0": {"1": 1}, "1": {"0": F(1, 10), "1": F(9, 10)}},
+}
+
+
+def npy(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+def npz(*arrays, **named):
+    stream = io.BytesIO()
+    np.savez_compressed(stream, *arrays, **named)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.npy", npy(P)),
+        ("m.npy", npy(np.asfortranarray(P))),
+        ("m.npy", npy(P.astype(">f8"))),
+        ("m.npz", npz(P)),
+        ("m.npz", npz(R=np.zeros(3), P=P)),
+    ],
+    ids=["plain", "fortran", "big-endian", "one array", "with rewards"],
+)
+def test_arrays(load, name, content):
+    model = load(name, content)
+    assert_sound(model)
+    assert table_of(model) == TABLE
+
+
+def test_a_matrix_is_a_chain(load):
+    assert table_of(load("m.npy", npy(np.array([[0, 1], [0, 1]])))) == {"0": {"0": {"1": 1}}, "1": {"0": {"1": 1}}}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("m.npy", npy(P.astype(object)), "unpickled"),
+        ("m.npz", npz(P=P, states=np.array([{}, {}])), "unpickled"),
+        ("m.npy", npy(P)[:-8], "cut short"),
+        ("m.npy", npy(P) + npy(P), "goes on"),
+        ("m.npy", npy(np.ones((3, 2, 2)) / 2), "transpose(1, 0, 2)"),
+        ("m.npy", npy(P * [[[1], [0]], [[1], [1]]]), 'state "0", action "1": the probabilities sum to 0'),
+        ("m.npy", npy(P * np.nan), "not a finite number"),
+        ("m.npy", npy(P + 0j), "complex"),
+        ("m.npy", npy(np.zeros((0, 1, 0))), "no states"),
+        ("m.npy", b"1,2,3", "not a NumPy array"),
+        ("m.npz", npz(P, P), 'one named "P"'),
+        ("m.npz", npz(P)[:-30], "not a whole"),
+        ("m.npz", npz(P=P, states=["a", "a"]), "repeats a name"),
+        ("m.npz", npz(P=P, initial=2), "from 0 to 1"),
+        ("m.npz", npz(P=P, offered=np.eye(2, dtype=bool)), "every row that is not zero"),
+    ],
+    ids=range(15),
+)
+def test_array_mistakes_are_named(refusal, name, content, words):
+    assert words in refusal(name, content)
+
+
+def words_of(*numbers):
+    return struct.pack(f"<{len(numbers)}Q", *numbers)
+
+
+def umb(system=(), **changed):
+    """The model of TABLE, packed by hand."""
+    counts = {"#players": 1, "#states": 2, "#initial-states": 1, "#choices": 4, "#branches": 6, "time": "discrete"}
+    counts |= {"branch-probability-type": {"type": "rational", "size": 128}, **dict(system)}
+    aps = {"g": {"alias": "the goal", "applies-to": ["states"]}}
+    members = {
+        "index.json": json.dumps(
+            {"format-version": 1, "transition-system": counts, "annotations": {"aps": aps}}
+        ).encode(),
+        "state-to-choices.bin": words_of(0, 2, 4),
+        "choice-to-branches.bin": words_of(0, 2, 3, 4, 6),
+        "branch-to-target.bin": words_of(0, 1, 0, 1, 0, 1),
+        "branch-to-probability.bin": words_of(1, 3, 2, 3, 1, 1, 1, 1, 1, 10, 9, 10),
+        "state-is-initial.bin": words_of(0b10),
+        "annotations/aps/g/states/values.bin": words_of(0b01),
+    } | {name.replace("_", "-") + ".bin": content for name, content in changed.items()}
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w:gz") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+DOUBLES = {"branch-probability-type": {"type": "double", "size": 64}}
+
+
+@pytest.mark.parametrize("content", [umb(), umb(DOUBLES, branch_to_probability=P[P > 0].tobytes())], ids=range(2))
+def test_umb(load, content):
+    model = load("m.umb", content)
+    assert_sound(model)
+    assert table_of(model) == TABLE and model.initial == 1
+    assert labels_of(model) == {"init": {"1"}, "the goal": {"0"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (umb({"#states": 10**12}), "50 million"),
+        (umb({"#branches": 10**12, "#choices": 10**12}), "declares 8,000,000,000,000 bytes"),
+        (umb({"#states": "2"}), '"#states"'),
+        (umb({"#initial-states": 2}), "declares 2 initial states"),
+        (umb({"#players": 2}), "not a game"),
+        (umb({"time": "stochastic"}), "discrete"),
+        (umb(state_to_choices=words_of(0, 4, 4)), "every state needs a choice"),
+        (umb(choice_to_branches=words_of(0, 3, 2, 4, 6)), "must rise"),
+        (umb(branch_to_target=words_of(0, 1, 0, 1, 0, 2**32 + 1)), "the successor 4294967297"),
+        (umb(branch_to_probability=words_of(*[1, 3] * 6)), "sum to 2/3"),
+        (umb(branch_to_probability=words_of(*[1, 0] * 6)), "denominator 0"),
+        (umb()[:-5], "cut short"),
+        (b"text", "not a whole UMB archive"),
+    ],
+    ids=range(13),
+)
+def test_umb_mistakes_are_named(refusal, content, words):
+    assert words in refusal("m.umb", content)

@@ -1,0 +1,89 @@
+import gzip
+import lzma
+from fractions import Fraction
+
+import pytest
+
+from ltlcert.base.errors import InputError, LimitError
+from ltlcert.formats.text import read_json, read_text
+from tests.formats.support import saved
+
+TEXT = "café “x”\nline two\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
+        b"\xfe\xff" + TEXT.encode("utf-16-be"),
+        TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
+        TEXT.replace("é", "e\u0301"),
+        gzip.compress(TEXT.encode("utf-16"), mtime=0),
+        lzma.compress(TEXT.encode()),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_text(tmp_path, content):
+    assert read_text(saved(tmp_path, "t", content)) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("é\n".encode() + "é\n".encode("cp1252"), ":2: the text is not valid UTF-8"),
+        (b"a\n\x81", ":2: the text is not valid"),
+        (TEXT.encode("utf-16")[:-1], "not valid UTF-16"),
+        (b"a long first line\n\0", ":2: this is not a text file"),
+        (b"PK\x03\x04", "workbook"),
+        (gzip.compress(b"abc", mtime=0)[:-3], "cut short"),
+        (lzma.compress(b"abc")[:-3], "cut short"),
+    ],
+)
+def test_undecodable_files_are_explained(tmp_path, content, words):
+    with pytest.raises(InputError, match=words):
+        read_text(saved(tmp_path, "t", content))
+
+
+def test_a_missing_file_offers_its_neighbour(tmp_path):
+    saved(tmp_path, "door.json", "")
+    with pytest.raises(InputError, match='no such file; did you mean "door.json"'):
+        read_text(tmp_path / "dor.json")
+    with pytest.raises(InputError, match="cannot read"):
+        read_text(tmp_path)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_size_limit_counts_unpacked_bytes(tmp_path, pack):
+    path = saved(tmp_path, "t", pack(b"x" * 100))
+    assert len(read_text(path, most_bytes=100)) == 100
+    with pytest.raises(LimitError, match="10 MB"):
+        read_text(path, most_bytes=99, limit_name="10 MB")
+
+
+def test_json_numbers_are_exact(tmp_path):
+    path = saved(tmp_path, "j", f"[0.1, 1e-400, 7, 1{'0' * 5000}]")
+    assert read_json(path) == [Fraction(1, 10), Fraction(1, 10**400), 7, 10**5000]
+
+
+def test_json_from_a_word_processor(tmp_path):
+    assert read_json(saved(tmp_path, "j", '{“a”:\u00a0"“kept”\u00a0"}')) == {"a": "“kept”\u00a0"}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"a": {"b": 1},\n "c": {"b": 1,\n "b": 2}}', ':3:2: the key "b" is repeated'),
+        ('{"a": 1, "\\u0061": 2}', 'the key "a" is repeated'),
+        ("[" * 201 + "]" * 201, "limit of 200"),
+        ("[" * 100_000, "limit of 200"),
+        ("[\n1e-999999999]", ":2:1: .*limit of 1,000,000 digits"),
+        ("[\n\nNaN]", ':3:1: "NaN" is not a number'),
+        ('{"a": 1\n"b": 2}', ":2:1: not valid JSON"),
+        ('{"a": [1', "cut short"),
+        (" \n", "empty"),
+    ],
+    ids=range(9),
+)
+def test_json_errors_have_a_place(tmp_path, text, words):
+    with pytest.raises((InputError, LimitError), match=words):
+        read_json(saved(tmp_path, "j", text))
