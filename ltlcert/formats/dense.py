@@ -123,16 +123,11 @@ def _sparse(stream: IO[bytes], max_states: int, place: Place) -> _Sparse:
         )
     numbered.check_state_count(shape[0], max_states, place)
     cells, values, start = [], [], 0
-    # A row that sums to 1 bounds the total, so a wrong array is refused before it fills the memory.
-    room = 2.0 * shape[0] * shape[1] * 100
     for chunk in _chunks(stream, header, place):
         found = np.flatnonzero(chunk)
         cells.append(found + start)
         values.append(chunk[found].astype(np.float64))
         start += len(chunk)
-        room -= np.minimum(np.abs(values[-1]), 1).sum()
-        if room < 0 and start > 1_000_000:
-            raise InputError("the rows of the array sum to far more than 1", place)
     cell, value = np.concatenate(cells), np.concatenate(values)
     if header.is_fortran:
         cell = np.ravel_multi_index(np.unravel_index(cell, shape, order="F"), shape)

@@ -19,6 +19,11 @@ from ltlcert.model.names import normal
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _TOKEN = re.compile(rf'({_STRING})(\s*+:)?|[\[\]{{}}]|[^\s"\[\]{{}},:]+')
 _TYPOGRAPHY = re.compile(rf'{_STRING}|[“”„]([^“”„"\n]*+)[“”"]|([^\S \t\n]|\u200b)')
+_HINTS = {
+    **dict.fromkeys("/#", "JSON has no comments"),
+    **dict.fromkeys(",]}", "look for a comma too many, or a missing value"),
+    "'": "JSON needs double quotes",
+}
 
 
 class _Refused(Exception):
@@ -41,7 +46,7 @@ def parse_json(text: str, file: str) -> Any:
         if (plain := _retyped(text)) != text:
             return parse_json(plain, file)
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        hint = "the file may be cut short" if error.pos >= len(text.rstrip()) else None
+        hint = "the file may be cut short" if error.pos >= len(text.rstrip()) else _HINTS.get(text[error.pos])
         raise InputError(
             f"not valid JSON: {cause[0].lower()}{cause[1:]}", _place(text, file, error.pos), hint
         ) from None

@@ -45,7 +45,10 @@ def read_log(path: PathLike) -> StepLog:
     for (state, action, successor), count in steps.items():
         counts.setdefault((state, action), {})[successor] = count
     states = dict.fromkeys(name for state, _, successor in steps for name in (state, successor))
-    return StepLog(counts, tuple(states), tuple(dict.fromkeys(action for _, action in counts)))
+    actions = dict.fromkeys(action for _, action in counts)
+    sheet.warn_of_lookalikes("state", states)
+    sheet.warn_of_lookalikes("action", actions)
+    return StepLog(counts, tuple(states), tuple(actions))
 
 
 def estimate_model(log: StepLog) -> Model:

@@ -132,7 +132,8 @@ class _Settings:
         for state, content in enumerate(floor.contents.values()):
             if content != _FLOOR:
                 self.objects.setdefault(content, []).append(state)
-        self.labels = {content: states for content, states in self.objects.items() if content != _START}
+        self.labels: dict[str, list[int]] = {}
+        self.unnamed = {content: states for content, states in self.objects.items() if content != _START}
         self.success: dict[str, dict[str, int]] = {}
         # The chances of success and of failure lie side by side, so a move has the weights w and w + 1.
         self.probabilities = [ONE]
@@ -151,11 +152,7 @@ class _Settings:
             if keyword == "success":
                 self._add_success(subject, tail.replace(", ", " ").replace(" %", "%").split())
             elif keyword == "label" and subject:
-                places = tail.replace(",", " ").split()
-                if subject in self.labels and places != [subject]:
-                    raise InputError(f'"{subject}" is already the label of an object in the map')
-                self.labels[subject.strip('"“”')] = [state for place in places for state in self._states(place)]
-                self.labels = {key: held for key, held in self.labels.items() if key == subject or key not in places}
+                self._add_label(subject.strip('"'), tail.replace(",", " ").split())
             elif keyword != "format" or subject:
                 hint = 'expected "success: 0.9", "label NAME: LETTER" or "format: 1"; a comment starts with "//"'
                 raise InputError(f'unknown setting "{shorten(head.strip())}"', hint=hint)
@@ -171,6 +168,13 @@ class _Settings:
             hint = "rows and columns count from 0" if re.match(r"r\d", place) else nearest(place, self.objects)
             raise InputError(f'"{shorten(place)}" is neither an object in the map nor a floor cell', hint=hint)
         return self.objects[place]
+
+    def _add_label(self, name: str, places: list[str]) -> None:
+        if name in self.labels or (name in self.unnamed and name not in places):
+            raise InputError(f'"{name}" is already the label of something else')
+        self.labels[name] = [state for place in places for state in self._states(place)]
+        for place in places:
+            self.unnamed.pop(place, None)
 
     def _add_success(self, subject: str, words: list[str]) -> None:
         if subject:
@@ -222,6 +226,6 @@ def _model(floor: _Map, settings: _Settings) -> Model:
         actions=Names(actions),
         row_action=ints(list(range(len(actions))) * len(index)),
         initial=index[floor.start] if floor.start else 0,
-        labels={label: marked(len(index), states) for label, states in settings.labels.items()},
+        labels={label: marked(len(index), states) for label, states in (settings.labels | settings.unnamed).items()},
         layout={name: (column, row) for name, (row, column) in zip(settings.names, index, strict=True)},
     )

@@ -3,11 +3,12 @@
 import functools
 import json
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from ltlcert.base.arrays import where
-from ltlcert.base.errors import InputError, Place, nearest
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.formats.json_syntax import parse_json, place_of_key
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.text import read_text
@@ -16,7 +17,8 @@ from ltlcert.model.build import Locator, model_from_table, nowhere
 from ltlcert.model.model import Model
 
 _FORMAT = 1
-_KEYS = ("transitions", "initial", "labels", "layout", "format", "name", "description", "comment")
+_KEYS = ("transitions", "initial", "labels", "layout", "format")
+_NOTES = ("name", "description", "comment")
 
 
 def read(path: Path, max_states: int) -> Model:
@@ -34,12 +36,20 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
     if document.get("format", _FORMAT) not in (_FORMAT, str(_FORMAT)):
         raise InputError(f'"format" must be {_FORMAT}', locate(("format",)), "the file may need a newer ltlcert")
     for key in document:
-        if key not in _KEYS:
-            raise InputError(f'unknown key "{key}" in a model', locate((key,)), nearest(str(key), _KEYS[:5]))
+        if key not in _KEYS + _NOTES:
+            _reject_or_ignore(str(key), locate((key,)))
     if "transitions" not in document:
         raise InputError('the model has no "transitions"', locate(()))
     optional = {key: document.get(key) for key in ("initial", "labels", "layout")}
     return model_from_table(document["transitions"], **optional, locate=locate)
+
+
+def _reject_or_ignore(key: str, place: Place | None) -> None:
+    """Passing over a misspelt "initial" would give wrong answers, so a key near a known one is an error."""
+    meant = ["initial"] if key.casefold().startswith(("start", "init")) else get_close_matches(key.casefold(), _KEYS)
+    if meant:
+        raise InputError(f'unknown key "{key}" in a model', place, f'did you mean "{meant[0]}"?')
+    warn(f'the key "{key}" is ignored', place)
 
 
 def write(model: Model, path: Path) -> None:

@@ -8,10 +8,11 @@ import json
 import operator
 import os
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import MOST_DIGITS, shorten
 from ltlcert.formats.table import FORMULA_STARTS
@@ -27,6 +28,7 @@ _PERCENT_UNIT = re.compile(r"(?:\bin\b)?[\s(\[]*%[)\]]?$")
 _ODD_SPACES = str.maketrans(
     {**dict.fromkeys("\u00a0\u2007\u2009\u202f", " "), **dict.fromkeys("\u200b\u2060\ufeff\u200e\u200f\x1a")}
 )
+_UNCLOSED = "look for a double quote that is not closed"
 _LITERAL = re.compile(r"'\".*\"")
 
 
@@ -109,10 +111,19 @@ class Sheet:
                     continue
                 if end > line and any(row_cell.count(self._delimiter) > 1 for row_cell in _continuations(row)):
                     raise InputError("a quoted cell runs on over what look like rows", self.place(line), _UNCLOSED)
-                if not (is_heading(cells[0]) and pick(row) == pick(self.header)):
+                if not (is_heading(cells[0]) and list(map(_column_of, cells)) == list(columns)):
                     yield line, cells
         except csv.Error as error:
             raise InputError(f"cannot split this row into cells ({error})", self.place(end + 1), _UNCLOSED) from None
+
+    def warn_of_lookalikes(self, kind: str, names: Iterable[str]) -> None:
+        """Names are compared exactly, so a slip in one row would quietly make another state or action."""
+        seen: dict[str, str] = {}
+        for name in names:
+            likeness = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").strip("#*. ")
+            if likeness and seen.setdefault(likeness, name) != name:
+                warn(f'"{seen[likeness]}" and "{name}" look alike, but count as different {kind}s', self.place())
+                return
 
     def _fitted(self, row: list[str], width: int, line: int) -> list[str]:
         if any(map(tidy, row[width:])):
@@ -152,9 +163,6 @@ class Sheet:
         missing = next(column for column in STEP_COLUMNS if column not in map(_column_of, cells))
         hint = "it has " + ", ".join(f'"{shorten(tidy(cell))}"' for cell in cells[:12])
         raise InputError(f'the header has no column "{missing}"', self.place(number), hint)
-
-
-_UNCLOSED = "look for a double quote that is not closed"
 
 
 def _continuations(row: list[str]) -> Iterator[str]:

@@ -42,7 +42,7 @@ class Alphabet(NamedTuple):
 WORDS = Alphabet(r"\w[\w.+-]*", ("__NOLABEL__",))
 PHRASES = Alphabet(r"\w(?:[\w.+ -]*[\w.+-])?")
 # PRISM also reserves many single capitals, and such words as Pmax.
-IDENTIFIERS = Alphabet(r"(?![A-Z](?:min|max)*$)[A-Za-z_][A-Za-z0-9_]*", frozenset(_KEYWORDS.split()))
+IDENTIFIERS = Alphabet(r"(?![A-Z](?:min|max)*$)[A-Za-z][A-Za-z0-9_]*", frozenset(_KEYWORDS.split()))
 
 
 def exact_text(value: fmpq) -> str:

@@ -36,6 +36,9 @@ def read(path: Path, max_states: int) -> Model:
             raise InputError(f'the probability "{value}" is a date', sheet.place(line), hint)
         table.setdefault(state, {}).setdefault(action, {})[successor] = value if "%" in value else value + unit
 
+    sheet.warn_of_lookalikes("state", table)
+    sheet.warn_of_lookalikes("action", dict.fromkeys(action for _, action, _ in lines))
+
     def locate(keys: Keys) -> Place:
         return sheet.place(next((line for step, line in lines.items() if step[: len(keys) - 1] == keys[1:]), None))
 

@@ -55,7 +55,7 @@ def _for_storm(text: str, *, is_jani: bool) -> str:
 
 
 def _constant(name: str, value: str | int | Fraction | bool, place: Place) -> str | bool:
-    if str(value).lower() in ("true", "false"):
+    if isinstance(value, str | bool) and str(value).lower() in ("true", "false"):
         return str(value).lower() == "true"
     try:
         return whole_text(exact(value))

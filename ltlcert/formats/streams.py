@@ -67,6 +67,11 @@ def reading(path: PathLike) -> Iterator[io.BufferedReader]:
         with _opened(Path(path), place) as stream:
             magic = stream.peek(len(_XZ_MAGIC))
             if magic.startswith((_GZIP_MAGIC, _XZ_MAGIC)):
+                # A trial of the first part refuses a file that expands without end before any parser has started.
+                trial = _Unpacked(stream, magic.startswith(_GZIP_MAGIC), place)
+                while stream.tell() <= 2 * _FREE_BYTES // _MOST_RATIO and trial.read(_CHUNK):
+                    pass
+                stream.seek(0)
                 yield io.BufferedReader(_Unpacked(stream, magic.startswith(_GZIP_MAGIC), place))
             else:
                 yield stream

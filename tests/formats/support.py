@@ -55,8 +55,9 @@ def saved(folder, name, content):
 
 
 @st.composite
-def models(draw, names=st.sampled_from(ODD_NAMES)):
+def models(draw):
     """A small model, with the table and labels that it was made from."""
+    names = st.sampled_from(ODD_NAMES)
     states = draw(st.lists(names, min_size=1, max_size=5, unique=True))
     actions = draw(st.lists(names, min_size=1, max_size=3, unique=True))
     table = {}

@@ -88,6 +88,12 @@ def test_mistakes_are_named(refusal, text, words):
     assert words in refusal("m.json", text)
 
 
+def test_a_foreign_key_is_a_warning_unless_it_may_be_ours(load, refusal):
+    with pytest.warns(LtlcertWarning, match='"rewards" is ignored'):
+        load("m.json", with_row({"s": 1}, rewards={}))
+    assert 'did you mean "initial"' in refusal("m.json", with_row({"s": 1}, start="t"))
+
+
 def test_order_start_layout_and_zeros(load):
     model = load("m.json", with_row({"u": 0.25, "t": 0, "s": "75%"}, initial="u", layout={"t": [1, 0.5]}))
     assert list(table_of(model)["s"]["go"].items()) == [("u", F(1, 4)), ("s", F(3, 4))]

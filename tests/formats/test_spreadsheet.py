@@ -45,7 +45,7 @@ FORMS = {
     "extra columns": each_row(lambda cells: ",".join(["", "x", *cells, '"a, b"', ""])),
     "reordered columns": each_row(lambda cells: ",".join(reversed(cells))),
     "headers in another case": lambda text: text.replace("state,action,next", "STATE, Action ,Next State"),
-    "repeated header": lambda text: text + "\ufeff" + text.splitlines()[0],
+    "repeated header": lambda text: text + "\ufeff" + text.splitlines()[0].upper(),
 }
 
 
@@ -112,6 +112,17 @@ def test_stray_quotes_do_not_swallow_steps(tmp_path):
 def test_a_note_of_several_lines_is_one_cell(tmp_path):
     log = read_log(saved(tmp_path, "log.csv", 'state,action,next,note\na,b,c,"slow,\nthen fast"\n'))
     assert log.counts == {("a", "b"): {"c": 1}}
+
+
+@pytest.mark.parametrize("slip", ["a,GO,1", "a,go.,1", "a,ｇｏ,1", "#a,go,1", "a,go,1.0"])
+def test_names_that_look_alike_are_pointed_out(tmp_path, slip):
+    with pytest.warns(LtlcertWarning, match="look alike"):
+        read_log(saved(tmp_path, "log.csv", f"state,action,next\na,go,1\n{slip}\n"))
+
+
+def test_a_model_warns_of_lookalikes_too(load):
+    with pytest.warns(LtlcertWarning, match='"go on" and "Go on" look alike'):
+        load("m.csv", CLEAN.replace("NA,go on", "NA,Go on"))
 
 
 def test_a_count_column_is_not_ignored_in_silence(tmp_path):

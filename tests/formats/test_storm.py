@@ -1,16 +1,21 @@
 """Storm reads what we write, and we read what Storm builds."""
 
 import json
+import os
 import shlex
+from contextlib import suppress
 from fractions import Fraction as F
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from ltlcert.base.errors import LtlcertWarning
+from ltlcert.base.errors import LtlcertError, LtlcertWarning
 from ltlcert.formats import checker_commands, load_model, save_model
 from ltlcert.formats.spelling import IDENTIFIERS
+from ltlcert.formats.text import read_text
 from ltlcert.model.build import model_from_table
-from tests.formats.support import ODD_NAMES, labels_of, saved, table_of
+from tests.formats.support import ODD_NAMES, assert_sound, labels_of, models, saved, table_of
 
 stormpy = pytest.importorskip("stormpy", reason="needs the storm extra")
 pytestmark = pytest.mark.filterwarnings("ignore::ltlcert.base.errors.LtlcertWarning")
@@ -81,6 +86,28 @@ def test_storm_finds_the_known_values(tmp_path, suffix, case):
     (initial,) = built.initial_states
     values = tuple(F(str(result.get_value(initial))) for result in results)
     assert values == (pytest.approx(expected, rel=1e-5) if suffix == ".tra" else expected)
+
+
+@pytest.mark.parametrize("name", ["m.prism", "m.jani.gz"])
+@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "40")) // 8)
+@given(models(), st.randoms(use_true_random=True))
+def test_round_trip_and_damage(tmp_path, name, made, rng):
+    model, table, _ = made
+    # Storm numbers the reachable states in its own order, so a label identifies each.
+    marks = {f"at{index}": [state] for index, state in enumerate(table)}
+    save_model(model_from_table(table, initial=model.states[model.initial], labels=marks), tmp_path / name)
+    back = load_model(tmp_path / name)
+    original = {number: marks[mark][0] for mark in marks for number in labels_of(back)[mark]}
+    assert original[back.states[back.initial]] == model.states[model.initial]
+    for state, offers in table_of(back).items():
+        rows = [sorted((original[to], p) for to, p in row.items()) for row in offers.values()]
+        assert sorted(rows) == sorted(sorted(row.items()) for row in table[original[state]].values())
+
+    text = read_text(tmp_path / name)
+    at = rng.randrange(len(text))
+    saved(tmp_path, name, text[:at] + rng.choice(["", "0", "9", "-", '"', "é"]) + text[at + rng.randrange(3) :])
+    with suppress(LtlcertError):
+        assert_sound(load_model(tmp_path / name))
 
 
 def test_prism_models_are_exact_and_quiet(load, capfd):

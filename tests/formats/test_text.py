@@ -46,7 +46,7 @@ def test_undecodable_files_are_explained(tmp_path, content, words):
 
 def test_a_missing_file_offers_its_neighbour(tmp_path):
     saved(tmp_path, "door.json", "")
-    with pytest.raises(InputError, match='no such file; did you mean "door.json"'):
+    with pytest.raises(InputError, match=r'no such file; did you mean "door\.json"'):
         read_text(tmp_path / "dor.json")
     with pytest.raises(InputError, match="cannot read"):
         read_text(tmp_path)
