@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flint import fmpq
 
-from ltlcert.formats.losses import warn_of_losses
+from ltlcert.formats.losses import warn_if_slow_to_build, warn_of_losses
 from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, labels_for
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.walk import label_formula, walk
@@ -18,6 +18,7 @@ _EITHER = '{"op": "∨", "left": %s, "right": %s}'
 
 def write(model: Model, path: Path) -> None:
     warn_of_losses(model, path, keeps=("action names", "labels", "initial state"))
+    warn_if_slow_to_build(model, path)
     write_pieces(path, _pieces(model, path))
 
 

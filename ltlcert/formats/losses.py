@@ -17,6 +17,8 @@ from ltlcert.model.names import Names
 
 Part = Literal["state names", "action names", "labels", "initial state", "layout"]
 
+_SLOW_STATES = 20_000
+
 
 def are_numbered(names: Names) -> bool:
     return names.are_numbers or all(name == str(index) for index, name in enumerate(names))
@@ -42,6 +44,12 @@ def warn_of_losses(model: Model, path: Path, keeps: Collection[Part]) -> None:
         listed = " or ".join(filter(None, [", ".join(lost[:-1]), lost[-1]]))
         numbering = "; numbers from 0, in the model's order, replace names" if lost[0].endswith("names") else ""
         warn(f"a {extension(path)} file does not keep the {listed}{numbering}", Place(str(path)))
+
+
+def warn_if_slow_to_build(model: Model, path: Path) -> None:
+    """For formats with a guard for each choice: a checker tries every guard in every state."""
+    if model.state_count > _SLOW_STATES:
+        warn("checkers take quadratic time to build such a file; they load .drn or .umb quickly", Place(str(path)))
 
 
 def warn_of_rounding(model: Model, path: Path, read_back: Iterable[fmpq]) -> None:

@@ -5,23 +5,17 @@ from pathlib import Path
 
 from flint import fmpq
 
-from ltlcert.base.errors import Place, warn
-from ltlcert.formats.losses import warn_of_losses
+from ltlcert.formats.losses import warn_if_slow_to_build, warn_of_losses
 from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, labels_for
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.walk import label_formula, walk
 from ltlcert.model.build import unused_name
 from ltlcert.model.model import Model
 
-_SLOW_STATES = 20_000
-
 
 def write(model: Model, path: Path) -> None:
     warn_of_losses(model, path, keeps=("action names", "labels", "initial state"))
-    if model.state_count > _SLOW_STATES:
-        warn(
-            "checkers take quadratic time to build a model like this; they load .drn or .umb quickly", Place(str(path))
-        )
+    warn_if_slow_to_build(model, path)
     write_pieces(path, _pieces(model, path))
 
 

@@ -1,6 +1,7 @@
 """What is written reads back the same, and a damaged file gives a sound model or our own error."""
 
 import os
+import warnings
 from contextlib import suppress
 
 import pytest
@@ -129,3 +130,12 @@ def test_damage(samples, name, rng):
             assert_sound(estimate_model(read_log(path)) if name == "log.csv" else load_model(source))
     finally:
         path.write_bytes(original)
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.drn", "m.drn.xz", "prism.tra", "m.umb", "m.npy", "m.npz"])
+def test_a_file_that_is_cut_short_never_passes_for_another_model(samples, tmp_path, name):
+    whole, expected = (samples / name).read_bytes(), table_of(load_model(samples / name))
+    saved(tmp_path, "prism.lab", (samples / "prism.lab").read_bytes())
+    for length in range(0, len(whole), 1 + len(whole) // 400):
+        with warnings.catch_warnings(action="error", category=LtlcertWarning), suppress(LtlcertError, LtlcertWarning):
+            assert table_of(load_model(saved(tmp_path, name, whole[:length]))) == expected
