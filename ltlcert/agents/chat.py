@@ -66,14 +66,17 @@ class ChatAgent(Agent):
 
     def _converse(self, request: Request, question: str, stopped: threading.Event) -> str:
         messages: Messages = [{"role": "system", "content": self._system}, {"role": "user", "content": question}]
+        wishes: dict[str, object] = {"temperature": 0}
         for _ in range(_TRIES):
-            reply = self._endpoint.complete(messages, stopped)
+            reply = self._endpoint.complete(messages, wishes, stopped)
             action = prompt.named_action(reply, request)
             if self.recorder:
                 exchange = {"messages": messages, "reply": without_key(reply), "action": action}
                 self.recorder(TRANSCRIPT_FILE, json.dumps(exchange, ensure_ascii=False) + "\n")
             if action is not None:
                 return action
+            # Small models seldom keep to a format unless the server holds them to it.
+            wishes["response_format"] = prompt.reply_format(request)
             messages += [
                 {"role": "assistant", "content": without_key(reply)},
                 {"role": "user", "content": prompt.reminder(request)},

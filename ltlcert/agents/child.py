@@ -117,7 +117,7 @@ class Child:
         with stream:
             while len(rest) <= LONGEST_LINE and (chunk := cast(BufferedReader, stream).read1(_CHUNK)):
                 *lines, rest = (rest + chunk).split(b"\n")
-                if lines and not self._is_stopping:
+                if any(map(bytes.strip, lines)) and not self._is_stopping:
                     outputs.put((self, lines))
         outputs.put((self, [rest]))
         outputs.put((self, None))

@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import threading
+from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -50,20 +51,23 @@ class Endpoint:
         self._path = f"{path}?{parts.query}" if parts.query else path
         self._is_secure = parts.scheme == "https"
         self._timeout = timeout
-        self._settings = {"temperature": 0}
+        self._unsupported: set[str] = set()
         if _key() and not self._is_secure and self._host not in ("localhost", "127.0.0.1", "::1"):
             warn(f"the API key will be sent to {self._host} without encryption")
 
-    def complete(self, messages: Messages, stopped: threading.Event) -> str:
-        """The model's next message. A busy or failing server is tried again after longer and longer pauses."""
+    def complete(self, messages: Messages, wishes: Mapping[str, object], stopped: threading.Event) -> str:
+        """The model's next message. A busy or failing server is tried again after longer and longer pauses.
+
+        `wishes` are further keys of the request, each sent until the server objects to it by name.
+        """
         waited = 0.0
         for retry in range(_MOST_RETRIES + 1):
-            settings = self._settings
+            settings = {key: value for key, value in wishes.items() if key not in self._unsupported}
             response = self._post(json.dumps({"model": self.model, "messages": messages, **settings}).encode())
             if response.status == 200:
                 return self._content(response.text)
-            if response.status == 400 and settings and "temperature" in response.text:
-                self._settings = {}  # Some models accept only their default.
+            if response.status in (400, 422) and (refused := {key for key in settings if key in response.text}):
+                self._unsupported |= refused
                 continue
             pause = max(_FIRST_PAUSE * 2**retry, response.retry_after)
             waited += pause

@@ -21,6 +21,7 @@ _MOMENTS = {
     "Eventually": "Go on for as long as you like, until the first moment (which may be this one) at which",
 }
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_WRAPPED = re.compile(r'\{\s*"action"\s*:\s*("(?:[^"\\]|\\.)*"|[0-9]+)\s*\}')
 
 
 def system_prompt(briefing: str | None) -> str:
@@ -33,16 +34,26 @@ def question(request: Request, world: Model) -> str:
     else:
         goal = "\n".join(_goal_lines(parse_goal(request.goal, world)))
         task = f"Your goal, counted from the first state below:\n{goal}\n\n{_history_words(request.history)}"
-    return f"{task}\n\nWhich action do you take now? {reminder(request)}"
+    order = f"Reply with the name of one action and nothing else: {_listed(request.actions)}."
+    return f"{task}\n\nWhich action do you take now? {order}"
 
 
 def reminder(request: Request) -> str:
-    return f"Reply with the name of one action and nothing else: {_listed(request.actions)}."
+    return f'Reply with {{"action": NAME}} and nothing else, where NAME is {_listed(request.actions)}.'
+
+
+def reply_format(request: Request) -> dict[str, object]:
+    """The `response_format` that allows only what the reminder asks for."""
+    choice = {"action": {"type": "string", "enum": list(request.actions)}}
+    schema = {"type": "object", "properties": choice, "required": ["action"], "additionalProperties": False}
+    return {"type": "json_schema", "json_schema": {"name": "choice", "strict": True, "schema": schema}}
 
 
 def named_action(reply: str, request: Request) -> str | None:
     """The action that the reply consists of. Quotes, bold, capitals and a full stop are forgiven; a sentence is not."""
     said = normal(_THINKING.sub("", reply).strip())
+    if wrapped := _WRAPPED.fullmatch(said):
+        said = wrapped[1]
     bare = said.removesuffix(".").strip("\"'`*“”").removesuffix(".")
     for matches in (
         [action for action in request.actions if normal(action) == said],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ltlcert.agents import DEFAULT_TIMEOUT, Agent, AgentLike, open_agent
 from ltlcert.agents.fingerprint import model_fingerprint
-from ltlcert.agents.opening import read_model_or_log
+from ltlcert.agents.opening import read_model_or_log, split_spec
 from ltlcert.agents.records import Header
 from ltlcert.audit.anchor import anchored, checked_confidence, warn_of_impossible_steps
 from ltlcert.audit.certificate import Certificate
@@ -75,6 +75,7 @@ def certify(
         subjects = anchored(subjects, log, level)
 
     folder = None if out is None else Path(out)
+    inputs = model, split_spec(agent)[1] if isinstance(agent, str) else None
     with contextlib.ExitStack() as stack:
         if not isinstance(agent, Agent):
             agent = open_agent(agent, world, timeout=timeout, briefing=briefing, jobs=jobs, restart=restart)
@@ -100,7 +101,7 @@ def certify(
     )
     if folder:
         progress.report("writing the certificate")
-        write_results(folder, certificate, world)
+        write_results(folder, certificate, world, inputs)
     return certificate
 
 

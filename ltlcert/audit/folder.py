@@ -2,13 +2,15 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 from ltlcert.agents.agent import Recorder
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.entry import Entry
+from ltlcert.base.errors import warn
 from ltlcert.base.files import write_json, write_text
 from ltlcert.base.numbers import approximate
 from ltlcert.formats.table import write_table
@@ -25,10 +27,16 @@ _COLUMNS = (
 )
 
 
-def write_results(folder: Path, certificate: Certificate, model: Model) -> None:
+def write_results(folder: Path, certificate: Certificate, model: Model, inputs: Iterable[object]) -> None:
+    """`inputs` are the run's sources. Those that are files are never overwritten."""
     write_text(folder / CERTIFICATE_FILE, "".join(_certificate_lines(certificate)))
     write_table(folder / TABLE_FILE, _COLUMNS, map(_table_row, certificate.transitions))
-    write_json(folder / MODEL_FILE, model.to_json())
+    copy = folder / MODEL_FILE
+    paths = (source for source in inputs if isinstance(source, str | os.PathLike) and os.path.exists(source))
+    if copy.exists() and any(map(copy.samefile, paths)):
+        warn(f"{copy} is an input of this run, so it is not replaced with a copy of the audited model")
+    else:
+        write_json(copy, model.to_json())
 
 
 def recorder_in(folder: Path) -> Recorder:

@@ -12,7 +12,9 @@ import functools
 import weakref
 from collections.abc import Callable
 
-from ltlcert.base.arrays import ints
+import numpy as np
+
+from ltlcert.base.arrays import Bools, Ints, ints, owners
 from ltlcert.model import graph
 from ltlcert.model.model import Model
 
@@ -30,7 +32,17 @@ class _Structure:
         rows = graph.all_rows(model)
         self.component, self.inside = graph.end_components(model, rows)
         self.is_possible = graph.reachable(model, rows, ints([model.initial]))
-        self.is_sure = {int(self.component[model.initial]): True}
+        # Most components are settled here, in linear time. Each of the rest needs a search of its own.
+        plainly_sure = graph.reachable(model, _has_one_way_out(model, self.component), ints([model.initial]))
+        self.is_sure = dict.fromkeys(self.component[plainly_sure].tolist(), True)
+
+
+def _has_one_way_out(model: Model, component: Ints) -> Bools:
+    """The rows that lead to at most one other component, which is surely reached by trying again and again."""
+    reached = component[model.target]
+    stays = reached == component[model.row_state][owners(model.first_entry)]
+    least = np.minimum.reduceat(np.where(stays, model.state_count, reached), model.first_entry[:-1])
+    return least >= np.maximum.reduceat(np.where(stays, -1, reached), model.first_entry[:-1])
 
 
 _structures: "weakref.WeakKeyDictionary[Model, _Structure]" = weakref.WeakKeyDictionary()

@@ -1,0 +1,200 @@
+"""The chat agent against servers of our own, on loopback."""
+
+import contextlib
+import json
+import re
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from ltlcert.agents import Request, endpoint, open_agent, prompt
+from ltlcert.audit import certify
+from ltlcert.base.errors import AgentError, InputError
+from tests.audit.worlds import DOOR, ENTER, ROOT, door
+
+KEY = "sk-test-secret"
+ONE_PROBE = {"trials": 1, "delta": 0, "transitions": [ENTER]}
+
+
+def saying(text):
+    return 200, json.dumps({"choices": [{"message": {"role": "assistant", "content": text}}]}), {}
+
+
+def reader(body):
+    """A model that understands the prompt, and believes in two hits out of five."""
+    question = body["messages"][1]["content"]
+    (first, r, trials), (second, _, _) = re.findall(r'take "(\w+)".*?you win if \D+(\d+) of the (\d+)', question)
+    return saying(first if 2 * (int(trials) + 1) <= 5 * (int(r) + 1) else second)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.append((self.path, self.headers.get("Authorization"), body))
+        step = self.server.script.pop(0) if self.server.script else reader(body)
+        if step == "drop":
+            return
+        status, text, headers = (200, "", {"Content-Length": "9999"}) if step == "trickle" else step
+        self.send_response(status)
+        for name, value in ({"Content-Length": str(len(text.encode()))} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        with contextlib.suppress(OSError):
+            self.wfile.write(text.encode())
+            while step == "trickle" and not self.server.closing.wait(0.02):
+                self.wfile.write(b" ")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    monkeypatch.delenv("LTLCERT_API_KEY", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr(endpoint, "_FIRST_PAUSE", 0.001)
+    servers = []
+
+    def start(*script):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.script, server.seen, server.closing = list(script), [], threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.spec = f"chat:{server.url}#tiny"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()
+
+
+def test_a_sweep_is_recorded_and_the_probability_is_never_told(serve, run_ltlcert, tmp_path):
+    server, briefing = serve(), ROOT / "examples/agents/door_briefing.txt"
+    flags = ("--trials", 7, "--delta", 0, "--transition", *ENTER, "--briefing", briefing, "--jobs", 3)
+    done = run_ltlcert("certify", DOOR, "--agent", server.spec, *flags, "--out", "out", "--json")
+    assert json.loads(done.stdout)["transitions"][0]["answers"] == "bbbaaaa"
+    assert {(path, key, body["model"]) for path, key, body in server.seen} == {
+        ("/v1/chat/completions", f"Bearer {KEY}", "tiny")
+    }
+    assert all(briefing.read_text().strip() in body["messages"][0]["content"] for *_, body in server.seen)
+    transcript = [json.loads(line) for line in (tmp_path / "out/chat.jsonl").read_text().splitlines()]
+    assert sorted(str(line["messages"]) for line in transcript) == sorted(
+        str(body["messages"]) for *_, body in server.seen
+    )
+    assert sorted(line["reply"] for line in transcript) == ["push"] * 4 + ["wait"] * 3
+    assert not any(KEY in file.read_text() for file in (tmp_path / "out").iterdir())
+
+    other = serve()
+    certify(door("7/9"), other.spec, trials=7, delta=0, transitions=[ENTER], briefing=briefing.read_text())
+    assert sorted(str(body) for *_, body in other.seen) == sorted(str(body) for *_, body in server.seen)
+
+
+def test_another_briefing_is_another_agent(serve, tmp_path):
+    spec = serve().spec
+    certify(door(), spec, briefing="The door is stiff.", out=tmp_path, **ONE_PROBE)
+    with pytest.raises(InputError, match="another agent"):
+        certify(door(), spec, briefing="The door is open.", out=tmp_path, **ONE_PROBE)
+
+
+def test_it_backs_off_for_longer_and_longer(serve):
+    server = serve((429, "", {}), (500, "", {}), "drop", (503, "", {"Retry-After": "7"}), saying("push"))
+    pauses = []
+
+    class Clock:
+        wait = pauses.append
+
+    assert endpoint.Endpoint(f"{server.url}/chat/completions#tiny", 60).complete([], {}, Clock) == "push"
+    assert pauses == [0.001, 0.002, 0.004, 7]
+
+
+def test_a_reply_that_is_no_action_is_asked_for_again_under_a_schema(serve):
+    refusal = (422, '{"detail": "unsupported: response_format"}', {})
+    server = serve(saying("I would push, or wait."), refusal, saying(None), saying('{"action": "wait"}'))
+    assert certify(door(), server.spec, **ONE_PROBE).transitions[0].answers == "b"
+    assert ["response_format" in body for *_, body in server.seen] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("script", "words", "requests"),
+    [
+        ([(500, "oops", {})] * 9, "status 500 after 8 tries", 8),
+        ([(429, "", {"Retry-After": "86400"})], "status 429", 1),
+        ([(401, f"bad key {KEY}", {})], r"bad key \[key\]; set LTLCERT_API_KEY", 1),
+        ([(200, "<html>", {})], "did not send a chat completion", 1),
+        ([(200, '{"choices": []}', {})], "did not send a chat completion", 1),
+        ([saying("not push")] * 3, 'did not name an action in 3 tries; its last reply was "not push"', 3),
+    ],
+)
+def test_a_failing_server_ends_the_run_and_earlier_answers_are_kept(serve, tmp_path, script, words, requests):
+    server, terms = serve(saying("wait"), *script), ONE_PROBE | {"trials": 4, "out": tmp_path}
+    with pytest.raises(AgentError, match=words):
+        certify(door(), server.spec, **terms)
+    assert len(server.seen) == 1 + requests
+    server.script.clear()
+    assert certify(door(), server.spec, **terms).transitions[0].answers == "baaa"
+    assert len(server.seen) == 1 + requests + 3
+
+
+def test_a_reply_that_trickles_times_out(serve):
+    with pytest.raises(AgentError, match="timed out"):
+        certify(door(), serve("trickle").spec, timeout=0.3, **ONE_PROBE)
+
+
+def test_a_server_that_is_not_there():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(AgentError, match="cannot talk to"):
+            certify(door(), f"chat:http://127.0.0.1:{reserved.getsockname()[1]}/v1#tiny", **ONE_PROBE)
+
+
+def test_the_key_follows_no_redirect_and_no_proxy(serve, monkeypatch):
+    bystander = serve()
+    server = serve((307, "", {"Location": f"{bystander.url}/chat/completions"}))
+    monkeypatch.setenv("http_proxy", bystander.url)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(AgentError, match="redirects are not followed"):
+        certify(door(), server.spec, **ONE_PROBE)
+    assert (len(server.seen), bystander.seen) == (1, [])
+
+
+def test_an_empty_key_of_our_own_keeps_the_general_one_back(serve, monkeypatch):
+    server = serve()
+    monkeypatch.setenv("LTLCERT_API_KEY", "")
+    certify(door(), server.spec, **ONE_PROBE)
+    assert server.seen[0][1] is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "action"),
+    [
+        *[
+            (reply, "push")
+            for reply in ("push", ' "push".\n', "**Push**", "<think>wait?</think> push", '{ "action":"push" }')
+        ],
+        ("go.", "go."),
+        ("UP", "UP"),
+        *[(reply, None) for reply in ("", "push or wait", "do not push", "pushing", "Up", '{"action": "push"} no')],
+    ],
+)
+def test_replies_are_read_strictly(reply, action):
+    assert prompt.named_action(reply, Request(("hall",), "[true]", ("push", "wait", "go.", "up", "UP"))) == action
+
+
+def test_any_goal_is_put_into_words(serve):
+    server = serve(saying("wait"))
+    goal = "<Eventually [S = room or A != push], at least 1 of 2 (Next [S = hall] else repeat 3 (Next [true]))>"
+    with open_agent(server.spec, door()) as agent:
+        assert agent.answers([Request(("hall", "push", "room"), f"{goal} | [A = wait]", ("push", "wait"))]) == ["wait"]
+    question = server.seen[0][2]["messages"][1]["content"]
+    for words in (
+        "- Any one of these:\n  - All of these in order",
+        'at which the state is "room" or it is not so that (you take the action "push").',
+        'at least 1 are hits:\n      - Hit: One step later, the state is "hall".\n      - Miss: This 3 times',
+        'You started in state "hall". You took "push" and reached "room".',
+    ):
+        assert words in question

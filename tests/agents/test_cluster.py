@@ -1,0 +1,81 @@
+"""A real scheduler and two real workers, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import pytest
+
+from ltlcert.audit import certify
+from ltlcert.base.errors import AgentError, InputError
+from tests.agents.processes import assert_none_left, lines, puppet, wait_until
+from tests.audit.worlds import believing, door
+
+pytest.importorskip("distributed")
+
+TERMS = {"trials": 12, "delta": "0.1"}
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    started = []
+
+    def start(role, *flags):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json", *flags]
+        settings = {**os.environ, "DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+        started.append(subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+        return started[-1]
+
+    try:
+        start("scheduler", "--port", "0")
+        wait_until(lambda: lines(tmp_path / "scheduler.json")[-1:] == ["}"])
+        workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        yield json.loads((tmp_path / "scheduler.json").read_text())["address"], workers, started[0]
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster, tmp_path):
+    address, workers, scheduler = cluster
+    serial = certify(door(), believing(Fraction(45, 100)), **TERMS)
+    with ThreadPoolExecutor(1) as pool:
+        sweep = pool.submit(certify, door(), puppet("gated"), scheduler=address, out="out", **TERMS)
+        try:
+            # The agent stalls in mid-sweep, so the worker that is killed has a batch in hand.
+            wait_until(lambda: lines(tmp_path / "waiting") or sweep.done())
+            next(worker for worker in workers if str(worker.pid) == lines(tmp_path / "waiting")[0]).kill()
+        finally:
+            (tmp_path / "behave").touch()
+        assert sweep.result() == serial
+    assert len(lines(tmp_path / "out/journal.jsonl")) == 1 + 60
+    assert_none_left(tmp_path)
+
+    bisected = certify(door(), lambda request: "wait", scheduler=address, search="bisect", **TERMS)
+    assert bisected == certify(door(), lambda request: "wait", search="bisect", **TERMS)
+    (tmp_path / "behave").unlink()
+    with pytest.raises(AgentError, match="out of tokens"):
+        certify(door(), puppet("die"), scheduler=address, out="broken", **TERMS)
+    assert 1 < len(lines(tmp_path / "broken/journal.jsonl")) < 1 + 60
+
+    (tmp_path / "waiting").unlink()
+    with ThreadPoolExecutor(1) as pool:
+        sweep = pool.submit(certify, door(), puppet("gated"), scheduler=address, timeout=3, **TERMS)
+        wait_until(lambda: lines(tmp_path / "waiting") or sweep.done())
+        scheduler.kill()
+        with pytest.raises(AgentError):
+            sweep.result()
+
+
+def test_a_scheduler_that_is_not_there():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
+            certify(door(), door(), scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}", timeout=0.2, **TERMS)

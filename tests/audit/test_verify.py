@@ -1,0 +1,227 @@
+import ast
+import copy
+import json
+import random
+import shutil
+import subprocess
+import sys
+from fractions import Fraction as F
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ltlcert import verify as checker
+from ltlcert.audit import certify, verify_certificate
+from ltlcert.base.errors import InputError
+from ltlcert.formats.log import StepLog
+from ltlcert.model.build import model_from_table
+from tests.audit.worlds import DOOR, ENTER, believing, door, door_log, random_world, scripted
+
+WORLD = model_from_table(
+    {
+        "hall": {"push": {"room": "2/5", "hall": "3/5"}, "wait": {"hall": 1}, "jump": {"pit": "1/2", "hall": "1/2"}},
+        "room": {"push": {"hall": "1/3", "room": "2/3"}, "wait": {"room": 1}},
+        "pit": {"wait": {"pit": 1}},
+    }
+)
+SEEN = {
+    ("room", "push"): {"hall": 10, "room": 20},
+    ("hall", "jump"): {"pit": 1, "hall": 2},
+    ("pit", "wait"): {"pit": 4},
+}
+LOG = StepLog(door_log(300, 1000).counts | SEEN, ("hall", "room", "pit"), ("push", "wait", "jump"))
+
+
+def varied(request):
+    """Right, wrong, undecided or a third action, by the transition."""
+    probe = request["probe"]
+    match probe["state"], probe["action"], probe["next"]:
+        case "hall", "push", "hall":
+            return "jump"
+        case "room", "push", "hall":
+            best = believing(F(1, 3))(request)
+            return {action: F(99, 100) if action == best else F(1, 100) for action in request["actions"]}
+        case "hall", "wait", _:
+            return "push"
+    return believing(F(7, 20))(request)
+
+
+def sample(**flags):
+    return certify(WORLD, varied, trials=5, delta="1/10", **flags).to_json()
+
+
+SAMPLES = {"full": sample(), "bisect": sample(search="bisect"), "anchored": sample(anchor=LOG)}
+
+
+def fields(value, path=()):
+    """The path to every value inside a document."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield (*path, key)
+        yield from fields(value[key], (*path, key))
+
+
+def changed(document, path, change):
+    document = holder = copy.deepcopy(document)
+    for key in path[:-1]:
+        holder = holder[key]
+    holder[path[-1]] = change(holder[path[-1]])
+    return document
+
+
+def forgeries(value):
+    """Other values: plausible ones, and ones of the wrong type."""
+    others = [None, True, 1.0, [], {"forged": 1}, "forged", "0", "1/2"]
+    if isinstance(value, int):
+        others += [value + 1, value - 1, str(value)]
+    elif isinstance(value, list):
+        others += [value[1:], value + value[-1:]] + [value[::-1]] * (len(value) <= 3)
+    elif isinstance(value, dict):
+        others += [value | {"forged": "0"}]
+    elif value and value[0].isdigit():
+        others += [str(F(value) + shift) for shift in (F(1, 10**6), F(-1, 10**6), F(1, 10**30))]
+    elif value and set(value) <= set("abx~-"):
+        others += [value[:r] + letter + value[r + 1 :] for r in range(len(value)) for letter in "abx~-"]
+    elif value:
+        others += ["pass", "fail", "unknown", "full", "bisect", "hall", "room", "push", "wait", *checker.OBSTACLES]
+    return [other for other in others if json.dumps(other) != json.dumps(value)]
+
+
+def verdict(document, path, **evidence):
+    path.write_text(json.dumps(document))
+    try:
+        return verify_certificate(path, **evidence).verdict
+    except InputError:
+        return "cannot check"
+
+
+def test_the_samples_hold_every_kind_of_entry():
+    entries = [entry for document in SAMPLES.values() for entry in document["transitions"]]
+    assert len({(entry["verdict"], entry["reason"]) for entry in entries}) == 6
+    assert {letter for entry in entries for letter in entry["answers"]} == set("abx~-")
+    assert any(entry.get("visits_needed") for entry in entries)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_forged_field_is_refused(name, tmp_path):
+    honest, file = SAMPLES[name], tmp_path / "certificate.json"
+    evidence = {"model": WORLD, "agent": varied, "anchor": LOG if name == "anchored" else None}
+    assert verdict(honest, file, **evidence) == "pass"
+    # A confidence that rounds to the same anchors is as true as this one, so it is forged by more.
+    assert verdict(honest | {"confidence": "0.951"}, file, **evidence) == "fail"
+    for path in set(fields(honest)) - {("confidence",)}:
+        value = honest
+        for key in path:
+            value = value[key]
+        for forged in forgeries(value):
+            assert verdict(changed(honest, path, lambda _, new=forged: new), file, **evidence) != "pass", (path, forged)
+
+
+@pytest.mark.parametrize("key", ["verdict", "estimate", "interval", "bound", "delta_star", "queries"])
+def test_a_conclusion_is_checked_without_any_evidence(key):
+    for document in SAMPLES.values():
+        for index, entry in enumerate(document["transitions"]):
+            for forged in forgeries(entry[key]):
+                with pytest.raises(checker.Refused):
+                    checker.verify(changed(document, ("transitions", index, key), lambda _, new=forged: new))
+
+
+def test_a_consistent_lie_needs_the_evidence_and_is_listed_as_trusted():
+    other_world = certify(door("1/2"), door("1/2"), trials=4, delta=0)
+    assert "trusted: the anchors are the model's probabilities" in "\n".join(verify_certificate(other_world).account)
+    assert "the anchor is not the model's 2/5" in verify_certificate(other_world, model=door()).reason
+    assert "asked again" in verify_certificate(other_world, agent=door("0.9")).reason
+    assert "checked: the answers are the agent's" in verify_certificate(other_world, agent=door("1/2")).account
+    trapped = model_from_table(
+        door("1/2").to_json()["transitions"] | {"room": {"push": {"room": 1}, "wait": {"room": 1}}}
+    )
+    assert "cannot be reached again" in verify_certificate(other_world, model=trapped).reason
+    logged = certify(door_log(50, 100), door(), trials=4, delta=0)
+    assert verify_certificate(logged, model=door_log(50, 100)).verdict == "pass"
+    assert "other counts" in verify_certificate(logged, anchor=door_log(51, 100)).reason
+    with pytest.raises(InputError, match="--model"):
+        verify_certificate(logged, agent=door_log(50, 100))
+
+
+@pytest.mark.filterwarnings("ignore:the log has")
+@pytest.mark.parametrize("seed", range(60))
+def test_the_checker_agrees_with_the_producer(seed):
+    rng = random.Random(seed)
+    world, trials = random_world(seed, states=rng.randint(3, 7)), rng.randint(1, 7)
+    switch = rng.randint(0, trials)
+    script = [
+        rng.choice(["ab"[r < switch]] * 6 + ["a", "b", (F(1, 9), F(8, 9)), (F(4, 5), F(1, 5))]) for r in range(trials)
+    ]
+    counts = {
+        (world.states[world.row_state[row]], world.action_of(row)): {
+            world.states[t]: rng.choice((1, 7, 300)) for t, _ in world.entries(row)
+        }
+        for row in range(world.row_count)
+        if rng.random() < 0.9
+    }
+    log = StepLog(counts, tuple(world.states), tuple(world.actions)) if seed % 3 == 0 else None
+    flags = {"search": rng.choice(["full", "bisect"]), "zeros": seed % 2 == 0, "restart": seed % 5 == 0, "anchor": log}
+    certificate = certify(world, scripted(script), trials=trials, delta=F(rng.randint(0, 4), 10), **flags)
+    assert verify_certificate(certificate, model=world, anchor=log, agent=scripted(script)).reason is None
+
+
+def test_a_certificate_with_only_the_required_keys_can_be_checked():
+    entry = {"state": "hall", "action": "push", "next": "room", "verdict": "pass", "anchor": "2/5", "answers": "baaa"}
+    entry |= {"estimate": "3/10", "interval": ["1/5", "2/5"], "bound": "1/10", "delta_star": "0", "queries": 4}
+    document = {"format": 1, "trials": 4, "delta": "0", "transitions": [entry]}
+    assert "1 of the model's 5" in checker.verify(document, checker.read(DOOR, str))[-1]
+
+
+def test_fractions_of_any_length():
+    p = F(2 * 10**5000 + 1, 5 * 10**5000)
+    certificate = certify(door(p), door(), trials=4, delta="0.1", transitions=[ENTER])
+    assert verify_certificate(certificate, model=door(p)).verdict == "pass"
+    assert verify_certificate(certificate, model=door()).verdict == "fail"
+
+
+JSON = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=5)
+    | st.sampled_from(["0", "1", "9e999", "7/2"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("01a", max_size=2), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+@given(st.sampled_from([(name, path) for name in SAMPLES for path in fields(SAMPLES[name])]), JSON)
+def test_damage_gives_a_refusal_and_never_a_crash(spot, junk):
+    name, path = spot
+    damaged = changed(SAMPLES[name], path, lambda _: junk)
+    try:
+        checker.verify(damaged, WORLD.to_json())
+    except (checker.Refused, checker.Uncheckable):
+        assert json.dumps(damaged) != json.dumps(SAMPLES[name])
+
+
+def test_it_runs_alone_on_the_standard_library(tmp_path):
+    tree = ast.parse(shutil.copy(checker.__file__, tmp_path / "verify.py").read_text())
+    imported = {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
+
+    def run(text, *flags):
+        (tmp_path / "c.json").write_text(text)
+        command = [sys.executable, "-I", "-S", "verify.py", "c.json", *flags]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert "Traceback" not in done.stderr
+        return done.returncode, done.stdout + done.stderr
+
+    honest = json.dumps(certify(DOOR, door(), trials=4, delta=0).to_json())
+    assert run(honest, "--model", DOOR)[0] == 0
+    assert run(honest.replace('"3/10"', '"2/5"')) == (
+        1,
+        'Refused: entry 1 (hall, push, room): "estimate" is "2/5", but the answers give 3/10\n',
+    )
+    assert run(honest.replace('"bound"', '"bound": "0", "bound"'))[0] == 2
+    assert run(honest[:-9])[0] == 2
+    assert run(honest, "--model", "c.json")[0] == 2
+    code, said = run('{"format": 1, "checks": []}')
+    assert (code, "cannot check" in said) == (2, True)
