@@ -41,7 +41,11 @@ class Automaton:
         self.kinds = [0, 0]
         self.successors: list[tuple[int, ...]] = [(STAY,), (STAY,)]
         self._kind_of = {self.partitions[0]: 0}
-        self._existing = {(0, (STAY,)): LOST, (0, (LOST,)): LOST, (0, (WON,)): WON}
+        self._existing: dict[tuple[int, tuple[int, ...]], int] = {
+            (0, (STAY,)): LOST,
+            (0, (LOST,)): LOST,
+            (0, (WON,)): WON,
+        }
         subsets = Subsets(self.alphabet, self._charge)
         numbers: dict[State | str, int] = {shapes.REJECT: LOST, shapes.ACCEPT: WON, shapes.STAY: STAY}
         self.roots = [self._explore(subsets.start(goal), subsets, numbers) for goal in goals]
@@ -62,6 +66,13 @@ class Automaton:
         edges = zip(self.partitions[self.kinds[state]], self.successors[state], strict=True)
         successor = next((successor for letters, successor in edges if letters & letter), STAY)
         return state if successor == STAY else successor
+
+    def steps_left(self) -> list[int]:
+        """For each state but LOST, the fewest letters after which the goal can be met."""
+        steps = [len(self), 0]
+        for successors in self.successors[WON + 1 :]:
+            steps.append(1 + min(steps[successor] for successor in successors if successor != STAY))
+        return steps
 
     def _charge(self, cost: int) -> None:
         self._room -= cost

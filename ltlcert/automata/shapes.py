@@ -97,7 +97,7 @@ class Subsets:
         return tuple(classes.values()), recipes
 
     def _recipe(self, origin: Shape, threads: frozenset[Thread]) -> Recipe:
-        if not any([thread[2] for thread in threads]):
+        if not any(thread[2] for thread in threads):
             return self._shape(threads, ()), ()
         loops, values = _counter_values(threads)
         if any(min(seen) < SYMBOLIC < max(seen) for seen in values):

@@ -4,15 +4,17 @@ Inside, rationals are flint's `fmpq`; the public API speaks `Fraction`. Text goe
 refuses to convert integers of more than 4,300 digits.
 """
 
+import decimal
 import math
 import re
 from fractions import Fraction
+from typing import TypeAlias
 
 from flint import fmpq, fmpz
 
 from ltlcert.base.errors import InputError, LimitError
 
-Rational = fmpq | Fraction | int
+Rational: TypeAlias = fmpq | Fraction | int
 NumberLike = Fraction | int | float | str
 
 ZERO = fmpq(0)
@@ -128,6 +130,14 @@ def readable(value: Rational) -> str:
     """The fraction and its decimal, as the terminal shows them."""
     if value.denominator == 1:
         return short_text(value)
-    decimal = decimal_text(value)
-    is_whole = "e" not in decimal and parse_number(decimal) == exact(value)
-    return f"{short_text(value)} {'=' if is_whole else '≈'} {decimal}"
+    digits = decimal_text(value)
+    is_whole = "e" not in digits and parse_number(digits) == exact(value)
+    return f"{short_text(value)} {'=' if is_whole else '≈'} {digits}"
+
+
+def outward_text(lower: float, upper: float) -> str:
+    """An enclosure in decimals that still enclose it, with enough digits to show its width."""
+    digits = min(17, 2 - math.floor(math.log10(max(1e-17, 1 - lower / upper)))) if upper else 1
+    low = decimal.Context(prec=digits, rounding=decimal.ROUND_FLOOR).create_decimal_from_float(lower)
+    high = decimal.Context(prec=digits, rounding=decimal.ROUND_CEILING).create_decimal_from_float(upper)
+    return f"[{low:g}, {high:g}]"

@@ -12,18 +12,23 @@ MOST_NESTING = 200
 MOST_MEMBERS = 100_000
 MOST_TRIALS = 100_000
 DEFAULT_MAX_STATES = 50_000_000
+DEFAULT_TIMEOUT = 60.0
 FINEST_PRECISION = 1e-15
 
 
 @dataclass(frozen=True)
 class Options:
-    """How to solve. `precision` is the sound engine's relative width; `seed` and `runs` govern sampling."""
+    """How to solve. `precision` is the sound engine's relative width; the last four govern sampling.
+
+    A black-box agent is simulated at most `runs` times, and a run is cut off after `horizon` steps.
+    """
 
     engine: Engine = "exact"
     precision: float = 1e-6
     max_states: int = DEFAULT_MAX_STATES
     seed: int = 0
     runs: int = 2_000
+    horizon: int = 1_000
     confidence: float = 0.95
 
     def __post_init__(self) -> None:
@@ -33,8 +38,8 @@ class Options:
             raise InputError(f"the precision must be at least {FINEST_PRECISION} and below 1, not {self.precision}")
         if not 0 < self.confidence < 1:
             raise InputError(f"the confidence must lie between 0 and 1, not {self.confidence}")
-        if self.max_states < 1 or self.runs < 1:
-            raise InputError("--max-states and --runs must be at least 1")
+        if min(self.max_states, self.runs, self.horizon) < 1:
+            raise InputError("--max-states, --runs and --horizon must be at least 1")
 
 
 def too_many_states(what: str, max_states: int) -> LimitError:

@@ -15,18 +15,18 @@ def write(model: Model, path: Path) -> None:
     write_pieces(path, _pieces(model))
 
 
-def _quoted(text: str) -> str:
+def quoted_label(text: str) -> str:
     visible = "".join(letter if letter.isprintable() or letter == "\n" else "\ufffd" for letter in text)
     return f'"{visible.translate(_ESCAPES)}"'
 
 
 def _pieces(model: Model) -> Iterator[str]:
     yield f'digraph model {{\n  start [shape=none, label=""];\n  start -> {model.initial};\n'
-    actions = list(map(_quoted, model.actions))
+    actions = list(map(quoted_label, model.actions))
     labels = label_texts(model.state_count, model.labels)
     for state, rows in walk(model, list(map(short_text, model.probabilities))):
         caption = f"{model.states[state]}\n{{{labels[state][1:]}}}" if labels[state] else model.states[state]
-        yield f"  {state} [label={_quoted(caption)}];\n"
+        yield f"  {state} [label={quoted_label(caption)}];\n"
         for action, entries in rows:
             if len(entries) == 1:
                 yield f"  {state} -> {entries[0][0]} [label={actions[action]}];\n"

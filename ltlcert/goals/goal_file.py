@@ -10,7 +10,7 @@ from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.formats.text import read_text
-from ltlcert.goals.model_statement import ModelLike, open_model, reader_options
+from ltlcert.goals.model_statement import ModelLike, model_path, open_model, reader_options, restarts
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.scope import Scope, Value, Word, word
 from ltlcert.goals.statements import Check, Comparison, GoalFile
@@ -55,7 +55,15 @@ def read_goal_file(
             name = statement.parts[0]
             defaults.append(Check(kind="max", place=name.place, text=f"max {name.text}", goals=goals))
     settable = frozenset({*scope.constants, *reader_options(file)})
-    return GoalFile(os.fspath(path), resolver.model, tuple(checks or defaults), settable, resolver)
+    return GoalFile(
+        os.fspath(path),
+        resolver.model,
+        tuple(checks or defaults),
+        settable,
+        resolver,
+        model_path(file, model),
+        restarts(file),
+    )
 
 
 def _setting(value: NumberLike) -> Value:

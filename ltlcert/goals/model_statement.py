@@ -22,7 +22,7 @@ ModelLike = Model | PathLike
 def open_model(
     file: Syntax, scope: Scope, settings: Mapping[str, Value], override: ModelLike | None, max_states: int
 ) -> Model:
-    statement, start = _only(file, "model"), _only(file, "start")
+    start = _only(file, "start")
     with warnings.catch_warnings():
         if start:
             warnings.simplefilter("ignore", SeveralInitialStates)
@@ -30,7 +30,23 @@ def open_model(
     if start:
         name = scope.name(scope.value(start.parts[0], {}), model.states, "state", start.parts[0])
         model = dataclasses.replace(model, initial=model.states.index(name, "state"))
-    return model.restarting() if statement and statement.part("RESTART") else model
+    return model.restarting() if restarts(file) else model
+
+
+def restarts(file: Syntax) -> bool:
+    statement = _only(file, "model")
+    return bool(statement and statement.part("RESTART"))
+
+
+def model_path(file: Syntax, override: ModelLike | None) -> Path | None:
+    """The file that the model comes from, if it is one. A path in a goal file is relative to that file."""
+    statement = _only(file, "model")
+    if override is not None or statement is None:
+        return (
+            None if override is None or isinstance(override, Model) or not os.path.exists(override) else Path(override)
+        )
+    named = statement.parts[0].text[1:-1]
+    return None if named.startswith("gym:") else Path(file.source.file).parent / named.replace("\\", "/")
 
 
 def reader_options(file: Syntax) -> dict[str, Syntax]:
@@ -70,9 +86,8 @@ def _load(
         # Options belong to one reader, and would be an error for another.
         same_reader = _reader(named) == _reader(os.fspath(override))
         return load_model(override, options if same_reader else None, max_states=max_states)
-    source = named if named.startswith("gym:") else Path(file.source.file).parent / named.replace("\\", "/")
     try:
-        return load_model(source, options, max_states=max_states)
+        return load_model(model_path(file, None) or named, options, max_states=max_states)
     except LtlcertError as error:
         error.place = error.place or statement.parts[0].place
         raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from flint import fmpq
 
@@ -21,7 +22,7 @@ class Word:
     origin: Syntax | None = field(default=None, compare=False)
 
 
-Value = int | fmpq | Word
+Value: TypeAlias = int | fmpq | Word
 Bindings = Mapping[str, Value]
 
 

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import short_text
@@ -60,3 +61,5 @@ class GoalFile:
     checks: tuple[Check, ...]
     settable: frozenset[str]
     resolver: Resolver
+    model_path: Path | None
+    restarts: bool

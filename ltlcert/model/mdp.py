@@ -44,6 +44,9 @@ class Mdp:
     def rows(self, state: int) -> range:
         return range(self.first_row[state], self.first_row[state + 1])
 
+    def successors(self, row: int) -> list[int]:
+        return self.target[self.first_entry[row] : self.first_entry[row + 1]].tolist()
+
     def entries(self, row: int) -> list[tuple[int, fmpq]]:
         """The successors of one row, with their probabilities."""
         span = slice(self.first_entry[row], self.first_entry[row + 1])

@@ -7,7 +7,6 @@ import numpy as np
 
 from ltlcert.automata.automaton import LOST, STATE_COST, STAY, WON, Automaton
 from ltlcert.base.arrays import Ints, ints
-from ltlcert.base.errors import InputError, warn
 from ltlcert.base.options import Options, too_many_states
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
@@ -49,23 +48,14 @@ class Controlled:
         model = self._automaton.alphabet.model
         played, edge = model.first_row[:-1].copy(), np.full(model.state_count, STAY, np.int32)
         for name, (action, taken) in self._policy.tables[table].items():
-            try:
-                state = model.states.index(name, "state")
-            except InputError as error:
-                raise InputError(f"the policy names the {error.message}", hint=error.hint) from None
+            state = model.states.index(name, "state")
             played[state], edge[state] = played_row(model, state, action), taken
-        if len(self._policy.memory) == 1 and len(
-            missing := np.flatnonzero((edge == STAY) & (np.diff(model.first_row) > 1))
-        ):
-            warn(
-                f'the policy has no action for {len(missing)} of the states, such as "{model.states[missing[0]]}", and takes the first there'
-            )
         return played, edge
 
     def _pair_edges(
         self, goal_kind: int, goal_stay: int, table: int, memory_stays: tuple[int, ...]
     ) -> tuple[int, list[tuple[int, int]]]:
-        """A new kind, whose edges are the pairs of a goal's edge and a memory's edge that occur. STAY stands for loops."""
+        """A new kind, whose edges are the pairs of a goal's and a memory's edge that occur, with STAY for loops."""
         played, memory_edge = self._lines(table)
         goal_edge = self._automaton.edges(goal_kind, played)
         both = (

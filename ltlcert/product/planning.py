@@ -17,15 +17,13 @@ from ltlcert.automata.automaton import WON, Automaton
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, where
 from ltlcert.base.options import Options
 from ltlcert.goals import tree
-from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model import graph
 from ltlcert.model.model import Model
-from ltlcert.model.names import normal
 from ltlcert.product.exits import exit_forms
 from ltlcert.product.layered import LayeredProduct
 from ltlcert.product.optimum import exact_optima, exactly
-from ltlcert.product.policy import Memory, Policy, Start, Table
+from ltlcert.product.policy import Policy, PolicyBuilder
 from ltlcert.product.regions import ONWARD, Explorer, from_start, visited
 
 
@@ -49,27 +47,17 @@ def plan(
             entries = visited(Explorer(world, automaton, options.max_states).visits(entries))
     product = LayeredProduct(belief, automaton, entries, maximize, exactly(options), closed=True)
 
-    tables: list[Table] = [{}]
-    by_content: dict[tuple[bytes, bytes], int] = {}
-    by_winners: dict[object, int] = {}
-    memory = [Memory(0, ())] * len(automaton)
+    builder = PolicyBuilder(world, automaton)
+    tables: dict[object, int] = {}
     for layer, inputs, outputs in product.solve():
         layer_plan = product.plans[layer]
         # Without a problem to solve, the best actions depend only on which exits win.
         key = layer if layer_plan.problem else (layer_plan, layer_plan.exits.winners(inputs))
-        if key not in by_winners:
+        if key not in tables:
             rows = _best_rows(product, layer, inputs, outputs)
-            rows = rows[rows < world.row_count]
-            edges = automaton.edges(automaton.kinds[layer], rows)
-            by_winners[key] = by_content.setdefault((rows.tobytes(), edges.tobytes()), len(tables))
-            if by_winners[key] == len(tables):
-                lines = zip(world.row_state[rows].tolist(), rows.tolist(), edges.tolist(), strict=True)
-                tables.append({normal(world.states[state]): (world.action_of(row), e) for state, row, e in lines})
-        memory[layer] = Memory(by_winners[key], automaton.successors[layer])
-    starts = [
-        Start(name, goal_text(goal), root) for (name, goal), root in zip(goals.items(), automaton.roots, strict=True)
-    ]
-    return Policy(tables, memory, starts)
+            tables[key] = builder.table(layer, rows[rows < world.row_count])
+        builder.play(layer, tables[key])
+    return builder.finish(goals)
 
 
 def first_actions(world: Model, belief: Model, goals: Sequence[Goal], state: int, options: Options) -> list[str]:

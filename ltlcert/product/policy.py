@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ltlcert.automata.automaton import STAY
+from ltlcert.automata.automaton import STAY, Automaton
+from ltlcert.base.arrays import Ints
 from ltlcert.base.errors import InputError, Place, nearest
 from ltlcert.base.files import PathLike
 from ltlcert.formats.text import read_json
@@ -44,13 +45,13 @@ class Policy:
     memory: Sequence[Memory]
     starts: Sequence[Start]
 
-    def start(self, goal: Goal) -> int:
-        """The memory state for `goal`. A policy for a single goal plays the same whatever it is asked."""
+    def start(self, goal: Goal | str) -> int:
+        """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked."""
         if len({start.memory for start in self.starts}) == 1:
             return self.starts[0].memory
-        text = goal_text(goal)
+        text = goal if isinstance(goal, str) else goal_text(goal)
         for start in self.starts:
-            if start.text == text:
+            if text in (start.text, start.name):
                 return start.memory
         names = f"{self.starts[0].name} to {self.starts[-1].name}"
         raise InputError(f"the policy covers the goals {names}, and none of them is {text[:200]}")
@@ -63,7 +64,7 @@ class Policy:
         following = self.memory[memory].following[line[1]]
         return played_row(model, state, line[0]), memory if following == STAY else following
 
-    def act(self, model: Model, goal: Goal, history: Sequence[str]) -> str:
+    def act(self, model: Model, goal: Goal | str, history: Sequence[str]) -> str:
         """The action after `history`, which is state, action, …, state."""
         memory = self.start(goal)
         for state in history[::2]:
@@ -81,6 +82,32 @@ class Policy:
             ],
             "tables": [{state: list(line) for state, line in table.items()} for table in self.tables],
         }
+
+
+class PolicyBuilder:
+    """Builds a policy whose memory is the state of the goals' automaton. Equal tables are stored once."""
+
+    def __init__(self, model: Model, automaton: Automaton) -> None:
+        self._model, self._automaton = model, automaton
+        self._tables: list[Table] = [{}]
+        self._known: dict[tuple[bytes, bytes], int] = {}
+        self._memory = [Memory(0, ())] * len(automaton)
+
+    def table(self, layer: int, rows: Ints) -> int:
+        model = self._model
+        edges = self._automaton.edges(self._automaton.kinds[layer], rows)
+        number = self._known.setdefault((rows.tobytes(), edges.tobytes()), len(self._tables))
+        if number == len(self._tables):
+            lines = zip(model.row_state[rows].tolist(), rows.tolist(), edges.tolist(), strict=True)
+            self._tables.append({normal(model.states[s]): (model.action_of(row), edge) for s, row, edge in lines})
+        return number
+
+    def play(self, layer: int, table: int) -> None:
+        self._memory[layer] = Memory(table, self._automaton.successors[layer])
+
+    def finish(self, goals: Mapping[str, Goal]) -> Policy:
+        roots = zip(goals.items(), self._automaton.roots, strict=True)
+        return Policy(self._tables, self._memory, [Start(name, goal_text(goal), root) for (name, goal), root in roots])
 
 
 def played_row(model: Model, state: int, action: str) -> int:

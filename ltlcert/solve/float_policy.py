@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from ltlcert.base.arrays import Floats, Ints, gather, ints, owners
+from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, owners
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.core import Block
@@ -73,7 +73,7 @@ def _evaluate(mdp: Mdp, policy: Ints, outside: Floats, reward: Floats) -> Floats
     return values if is_plausible else None
 
 
-def _solve(cells: tuple[Ints, Ints], numbers: Floats, gain: Floats) -> Floats:
+def _solve(cells: tuple[Array, Array], numbers: Floats, gain: Floats) -> Floats:
     size = len(gain)
     if size <= _DENSE_SIZE:
         matrix = np.zeros((size, size))

@@ -1,0 +1,1 @@
+"""Exact functions of one probability p: real algebraic numbers, and piecewise polynomials."""

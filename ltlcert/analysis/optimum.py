@@ -1,0 +1,85 @@
+"""`check max` and `check min`."""
+
+import bisect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ltlcert.base.errors import LimitError, Place, warn
+from ltlcert.base.numbers import shorten
+from ltlcert.base.options import Options
+from ltlcert.base.results import Result, Verdict
+from ltlcert.goals import tree
+from ltlcert.goals.statements import Comparison
+from ltlcert.goals.text import goal_text
+from ltlcert.goals.tree import Goal
+from ltlcert.model.model import Model
+from ltlcert.product.optimum import Probability, exact_optima, optima
+
+_MOST_EXPLAINED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimum(Result):
+    """`lower` and `upper` enclose the optimum. `value` is exact, or None if the sound engine did not need it."""
+
+    goal: str
+    value: Fraction | None
+    lower: float
+    upper: float
+
+
+def check_optimum(
+    model: Model, goals: Mapping[str, Goal], maximize: bool, comparison: Comparison | None, options: Options
+) -> list[Optimum]:
+    values = dict(zip(goals, optima(model, list(goals.values()), maximize, options), strict=True))
+    if unsettled := [name for name, value in values.items() if _judge(value, comparison) == "unknown"]:
+        settled = exact_optima(model, [goals[name] for name in unsettled], options, maximize=maximize)
+        values.update(zip(unsettled, map(Probability.exactly, settled), strict=True))
+    results = []
+    for name, found in values.items():
+        verdict = _judge(found, comparison)
+        reason = f"the {'maximum' if maximize else 'minimum'} is not {comparison}" if verdict == "fail" else None
+        results.append(
+            Optimum(verdict=verdict, reason=reason, goal=name, value=found.value, lower=found.lower, upper=found.upper)
+        )
+    return results
+
+
+def warn_of_hopeless(model: Model, goals: Mapping[str, Goal], place: Place, options: Options) -> None:
+    """Name the step that blocks each of these goals, whose maximum is 0."""
+    for name in list(goals)[:_MOST_EXPLAINED]:
+        try:
+            blocker = shorten(goal_text(_blocking_step(model, [], goals[name], options)), 120)
+        except LimitError:
+            continue
+        warn(f"no policy can meet {shorten(name, 80)}: it is blocked at {blocker}", place)
+
+
+def _judge(found: Probability, comparison: Comparison | None) -> Verdict:
+    if comparison is None:
+        return "pass"
+    if found.value is None and not 0 < comparison.threshold < 1:
+        # Values of 0 and 1 are found on the graph, so this one lies strictly between.
+        return comparison.judge(0.5, 0.5)
+    return comparison.judge(*found.ends)
+
+
+def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Options) -> Goal:
+    """The first part of `goal` that cannot be met after `before`, which can."""
+    parts = goal.parts if isinstance(goal, tree.Sequence) else ()
+    count = goal.times if isinstance(goal, tree.Repeat) else len(parts)
+
+    def prefix(length: int) -> list[Goal]:
+        return (
+            [*before, tree.Repeat(length, goal.body)] if isinstance(goal, tree.Repeat) else [*before, *parts[:length]]
+        )
+
+    def is_hopeless(length: int) -> bool:
+        quickly = Options(engine="sound", precision=0.9, max_states=options.max_states)
+        return optima(model, [tree.Sequence(tuple(prefix(length)))], True, quickly)[0].value == 0
+
+    if not count:
+        return goal
+    met = bisect.bisect_left(range(1, count), True, key=is_hopeless)
+    return _blocking_step(model, prefix(met), goal.children[met if parts else 0], options)

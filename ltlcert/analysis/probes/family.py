@@ -1,0 +1,75 @@
+"""A family of probes as functions of p: the optimum of each member after each first action."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ltlcert.agents import Agent, Answer, Request
+from ltlcert.analysis.curves.piecewise import NEVER, Piecewise, Span, add, at_least, highest
+from ltlcert.analysis.specific.decision import UNDECIDED, decide, explain, fixes_p
+from ltlcert.analysis.specific.witnesses import Refutation
+from ltlcert.base import progress
+from ltlcert.base.numbers import Rational, exact
+from ltlcert.base.options import Options
+from ltlcert.base.results import Verdict
+from ltlcert.goals.text import goal_text
+from ltlcert.goals.tree import Goal, starting_with
+from ltlcert.model.model import Model, Transition
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    goal: Goal
+    values: Mapping[str, Piecewise]
+    best: Piecewise
+
+    def value_of(self, answer: Answer) -> Piecewise:
+        if isinstance(answer, str):
+            return self.values[answer]
+        value = NEVER
+        for action, share in answer.items():
+            value = add(value, self.values[action].scaled(exact(share)))
+        return value
+
+    def admissible(self, answer: Answer, delta: Rational) -> list[Span]:
+        """Where the answer is within `delta` of the best."""
+        return at_least(self.value_of(answer), self.best.scaled(1 - exact(delta)))
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Why some goals are no family of probes."""
+
+    verdict: Verdict
+    reason: str
+    member: str | None = None
+    refutation: Refutation | None = None
+
+
+def read_family(
+    model: Model, goals: Mapping[str, Goal], transition: Transition, options: Options
+) -> list[Member] | Flaw:
+    if fixes_p(model, transition):
+        p = model.probability(*transition)
+        return Flaw("fail", f"every model with these possible transitions has p = {p}, so there is nothing to pin down")
+    actions = model.actions_at(model.initial)
+    keys = [(name, action) for name in goals for action in actions]
+    found = decide(model, [starting_with(action, goals[name]) for name, action in keys], transition, False, options)
+
+    values: dict[str, dict[str, Piecewise]] = {name: {} for name in goals}
+    undecided = None
+    for (name, action), value in zip(keys, found, strict=True):
+        subject = f"{name}, with the first action {action},"
+        if isinstance(value, Refutation):
+            return Flaw("fail", f"{subject} is not specific. {explain(value, transition)}", name, value)
+        if value is None:
+            undecided = undecided or Flaw("unknown", f"{subject} may not be specific: {UNDECIDED}", name)
+        else:
+            values[name][action] = value
+    listed = progress.track(values.items(), "comparing first actions", len(values))
+    return undecided or [Member(name, goals[name], own, highest(own.values())) for name, own in listed]
+
+
+def first_answers(model: Model, members: list[Member], agent: Agent) -> list[Answer]:
+    history, actions = (model.states[model.initial],), model.actions_at(model.initial)
+    return agent.answers([Request(history, goal_text(member.goal), actions) for member in members])

@@ -1,0 +1,55 @@
+"""The interval (0, 1), cut into cells at finitely many points, so that a set of p is an integer with a bit for each.
+
+Even cells are the open intervals, and odd cells are the points between them.
+"""
+
+import bisect
+import itertools
+from collections.abc import Iterable
+
+from flint import fmpq
+
+from ltlcert.analysis.curves.piecewise import Span
+from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END, Root
+
+
+class Scale:
+    def __init__(self, spans: Iterable[Span]) -> None:
+        ends = sorted([LEFT_END, RIGHT_END, *itertools.chain.from_iterable(spans)])
+        self._points = [point for point, _ in itertools.groupby(ends)]
+        self.size = 2 * len(self._points) - 3
+        self.everything = (1 << self.size) - 1
+
+    def cells(self, spans: Iterable[Span]) -> int:
+        cells = 0
+        for start, end in spans:
+            first, last = (2 * bisect.bisect_left(self._points, point) - 1 for point in (start, end))
+            cells |= (1 << (last + 1)) - (1 << max(first, 0))
+        return cells & self.everything
+
+    def cell_of(self, p: fmpq) -> int:
+        index = bisect.bisect_left(self._points, Root(p))
+        return 2 * index - 1 if self._points[index] == Root(p) else 2 * index - 2
+
+    def hull(self, cells: int) -> Span:
+        """The least closed interval around a set that is not empty."""
+        first, last = (cells & -cells).bit_length() - 1, cells.bit_length() - 1
+        return self._points[(first + 1) // 2], self._points[last // 2 + 1]
+
+    def spans(self, cells: int) -> list[Span]:
+        """The closure of each run of cells."""
+        spans = []
+        while cells:
+            run = cells & ~(cells + (cells & -cells))
+            spans.append(self.hull(run))
+            cells &= ~run
+        return spans
+
+
+def outward(span: Span) -> tuple[fmpq, fmpq]:
+    """The ends, exact if rational, and otherwise rounded outward to 12 decimals."""
+    (low, low_at_most), (high_at_least, high) = span[0].bounds(), span[1].bounds()
+    return (
+        low if low == low_at_most else fmpq((low * 10**12).floor(), 10**12),
+        high if high == high_at_least else fmpq((high * 10**12).ceil(), 10**12),
+    )

@@ -1,0 +1,1 @@
+"""The wrong world models in which a failing agent is right."""

@@ -1,0 +1,77 @@
+"""The result of `check rationalized`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+from ltlcert.base.numbers import ZERO, fraction
+from ltlcert.base.results import Result
+from ltlcert.model.model import Model
+
+
+class Change(NamedTuple):
+    state: str
+    action: str
+    next: str
+    true: Fraction
+    believed: Fraction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rationalization(Result):
+    """In `model` the agent is bounded on every goal, and each optimum is positive. `moved` is sorted by size.
+
+    `bound` is a proved lower bound on the gap of every such model of the class, and `bound_source` names its proof.
+    `paper_bound` is the figure of Theorem 3.3, which `paper_bound_note` qualifies.
+    """
+
+    judged: Literal["first actions", "whole policy"]
+    models: Literal["the same possible transitions", "the same states and actions"]
+    model: Model | None = None
+    gap: Fraction | None = None
+    moved: tuple[Change, ...] = ()
+    bound: Fraction | None = None
+    bound_source: str | None = None
+    paper_bound: Fraction | None = None
+    paper_bound_note: str | None = None
+
+    def files(self, stem: str) -> Mapping[str, Any]:
+        return {f"{stem}.model.json": self.model.to_json()} if self.model else {}
+
+
+class Shortfall(NamedTuple):
+    """What an agent achieves on one goal in the true model."""
+
+    value: Fraction
+    optimum: Fraction
+    depth: int
+
+
+def changes(true: Model, believed: Model) -> tuple[Change, ...]:
+    found = []
+    for row in range(true.row_count):
+        before, after = dict(true.entries(row)), dict(believed.entries(row))
+        for successor in (before | after) if before != after else ():
+            pair = fraction(before.get(successor, ZERO)), fraction(after.get(successor, ZERO))
+            if pair[0] != pair[1]:
+                found.append(Change(*true.transition(row, successor), *pair))
+    return tuple(sorted(found, key=lambda change: -abs(change.true - change.believed)))
+
+
+def gap_of(moved: tuple[Change, ...]) -> Fraction:
+    return abs(moved[0].true - moved[0].believed) if moved else Fraction(0)
+
+
+def theorem_figure(shortfalls: list[Shortfall], delta: Fraction, gamma: Fraction | None) -> Fraction | None:
+    """The largest (γ - δ)·V / ((2 - δ)·depth) over the goals that meet the premise of Theorem 3.3."""
+    figures = []
+    for value, optimum, depth in shortfalls:
+        measured = 1 - value / optimum if optimum else Fraction(0)
+        own = measured if gamma is None else gamma
+        if own > delta and (gamma is None or measured > gamma):
+            figures.append((own - delta) * optimum / ((2 - delta) * depth))
+    return max(figures, default=None)
+
+
+NO_PREMISE = "it does not apply: the agent falls short by more than gamma, and delta, on no goal"

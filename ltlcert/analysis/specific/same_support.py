@@ -1,0 +1,188 @@
+"""Bounds on a goal's optimum over all models with the same possible transitions, in one layered pass.
+
+Such models share their graphs, and so their end components and what can be reached with probability 1. A waiting
+state is worth at most the best exit that it can reach, and at least the worst of any set of exits that it can reach
+surely. A row other than the audited one is worth something between its successors. So a split is harmless just where
+its successors have equal bounds, or where a sure choice is at least as good as its best outcome.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ltlcert.analysis.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
+from ltlcert.analysis.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, bounded_by, split
+from ltlcert.automata.automaton import WON, Automaton
+from ltlcert.base import progress
+from ltlcert.base.arrays import marked
+from ltlcert.model import graph
+from ltlcert.model.model import Model
+from ltlcert.model.quotient import quotient
+from ltlcert.product.regions import ONWARD, Explorer, Region, Visit, from_start
+
+# An exit: the input that follows with probability p if it is the audited row, and the inputs that may follow otherwise.
+_Exit = tuple[int | None, frozenset[int]]
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The input that each wanted state is worth: 0 loses, 1 wins, and the rest are the layer's `size` outputs."""
+
+    source: dict[int, int]
+    size: int
+
+
+def bounds_at_start(model: Model, automaton: Automaton, row: int | None, hit: int, max_states: int) -> list[Bounds]:
+    """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
+    visits = Explorer(model, automaton, max_states).visits(from_start(model, automaton.roots))
+    last_use = {automaton.successors[layer][edge]: layer for layer, v in visits.items() for edge, _ in v.onward}
+    views: dict[object, _View] = {}
+    plan_of = functools.cache(lambda visit, following: _Plan(visit, following, row, hit, views))
+    solved: dict[int, tuple[_View, list[Bounds]]] = {}
+    at_start = dict.fromkeys(automaton.roots, LOSES) | {WON: WINS}
+    for layer, visit in progress.track(visits.items(), "solving layers in p", len(visits)):
+        following = [automaton.successors[layer][edge] for edge, _ in visit.onward]
+        inputs = [LOSES, WINS, *[output for successor in following for output in solved[successor][1]]]
+        plan = plan_of(visit, tuple([solved[successor][0] for successor in following]))
+        view, outputs = solved[layer] = plan.evaluate(inputs)
+        if layer in at_start:
+            at_start[layer] = [LOSES, WINS, *outputs][view.source[model.initial]]
+        for successor in following:
+            if last_use[successor] == layer:
+                solved.pop(successor, None)
+    return [at_start[root] for root in automaton.roots]
+
+
+class _Plan:
+    def __init__(
+        self, visit: Visit, following: Sequence[_View], row: int | None, hit: int, views: dict[object, _View]
+    ) -> None:
+        region = visit.region
+        exits_of = _exits(visit, following, row, hit)
+        self._terminals = list(dict.fromkeys(exits_of.values()))
+        number = {exits: index for index, exits in enumerate(self._terminals)}
+        terminal_of = {node: number[exits] for node, exits in exits_of.items()}
+        self._wanted = visit.wanted
+        nodes = region.nodes(visit.wanted.members).tolist()
+        self._waiting = None
+        if region.waiting is not None and region.waiting.mdp.row_count:
+            self._waiting = _Waiting(region, terminal_of, row, hit)
+        # Without waiting, a state is worth its terminal, and -1 stands for having none.
+        self._group_of = nodes if self._waiting else [terminal_of.get(node, -1) for node in nodes]
+        self._groups = list(dict.fromkeys(self._group_of))
+        self._views = views
+        self._view = functools.cache(self._shared_view)
+
+    def evaluate(self, inputs: list[Bounds]) -> tuple[_View, list[Bounds]]:
+        terminals = [best_of([_exit_value(*way, inputs) for way in exits]) for exits in self._terminals]
+        if self._waiting:
+            values = self._waiting.values(self._groups, terminals)
+        else:
+            values = [terminals[group] if group >= 0 else LOSES for group in self._groups]
+        known, sources = [LOSES, WINS], []
+        for value in values:
+            if value not in known:
+                known.append(value)
+            sources.append(known.index(value))
+        return self._view(tuple(sources)), known[2:]
+
+    def _shared_view(self, sources: tuple[int, ...]) -> _View:
+        of_group = dict(zip(self._groups, sources, strict=True))
+        each = tuple(of_group[group] for group in self._group_of)
+        view = _View(dict(zip(self._wanted.members.tolist(), each, strict=True)), max(1, *sources) - 1)
+        return self._views.setdefault((self._wanted, each), view)
+
+
+def _exits(visit: Visit, following: Sequence[_View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
+    region, model = visit.region, visit.region.model
+    inputs: dict[int, dict[int, int]] = {}
+    before = 0
+    for (edge, _), view in zip(visit.onward, following, strict=True):
+        inputs[edge] = {state: source + before * (source > 1) for state, source in view.source.items()}
+        before += view.size
+    exits: dict[int, set[_Exit]] = {}
+    nodes = region.nodes(model.row_state[region.exit_rows]).tolist()
+    for row, edge, node in zip(region.exit_rows.tolist(), region.exit_edges.tolist(), nodes, strict=True):
+        way: _Exit = (None, frozenset([region.roles[edge]]))
+        if region.roles[edge] == ONWARD:
+            successors = {successor: inputs[edge][successor] for successor in model.successors(row)}
+            way = (successors.pop(hit) if row == audited else None, frozenset(successors.values()))
+        exits.setdefault(node, set()).add(way)
+    return {node: frozenset(ways) for node, ways in exits.items()}
+
+
+def _exit_value(hit: int | None, others: frozenset[int], inputs: list[Bounds]) -> Bounds:
+    otherwise = any_of([inputs[source] for source in others])
+    return otherwise if hit is None else split(inputs[hit], otherwise)
+
+
+class _Waiting:
+    """What the nodes of a region can reach. If the audited row waits, it is the last terminal."""
+
+    def __init__(self, region: Region, terminal_of: dict[int, int], row: int | None, hit: int) -> None:
+        assert region.waiting is not None and region.is_waiting is not None
+        model = region.model
+        self._mdp = without_audited = region.waiting.mdp
+        self._holders: list[list[int]] = [[] for _ in set(terminal_of.values())]
+        for node, terminal in terminal_of.items():
+            self._holders[terminal].append(node)
+
+        self._branches: list[int] = []
+        if row is not None and region.is_waiting[row]:
+            others = [successor for successor in model.successors(row) if successor != hit]
+            own, *branches = region.nodes(np.array([model.row_state[row], hit, *others], np.int32)).tolist()
+            if set(branches) != {own}:
+                self._branches = branches
+                self._holders.append([own])
+                node_of = np.zeros(model.state_count, np.int32)
+                node_of[region.states] = region.waiting.node
+                kept = region.is_waiting & ~marked(model.row_count, [row])
+                without_audited = quotient(model, node_of, region.node_count, kept)
+
+        incoming, usable = graph.predecessors(without_audited), graph.all_rows(without_audited)
+        goals = (marked(region.node_count, holders) for holders in self._holders)
+        can_reach = np.array([graph.attractor(without_audited, incoming, usable, goal) >= 0 for goal in goals])
+        self._reachable = functools.cache(
+            lambda node: np.flatnonzero(can_reach[:, node]).tolist() if can_reach.size else []
+        )
+        self._surely = functools.cache(self._find_surely)
+
+    def values(self, nodes: list[int], terminals: list[Bounds]) -> list[Bounds]:
+        uppers, lowers = [terminal.upper for terminal in terminals], [terminal.lower for terminal in terminals]
+        if self._branches:
+            uppers.append(self._audited_upper(uppers))
+            levels = self._levels(lowers)
+            hit, *others = (self._lower(node, levels) for node in self._branches)
+            lowers.append(mix(hit, lowest(others)))
+        levels = self._levels(lowers)
+        kinds = [(tuple(self._reachable(node)), *[sure[node] for _, sure in levels]) for node in nodes]
+        examples = dict(zip(kinds, nodes, strict=True))
+        found = {
+            kind: bounded_by(self._lower(node, levels), highest(uppers[t] for t in self._reachable(node)))
+            for kind, node in examples.items()
+        }
+        return [found[kind] for kind in kinds]
+
+    def _audited_upper(self, uppers: list[Piecewise]) -> Piecewise:
+        """One branch may come back and try again, and then the other one's best exit bounds the row."""
+        sides = [set(self._reachable(self._branches[0])), {t for n in self._branches[1:] for t in self._reachable(n)}]
+        hit, miss = (highest(uppers[terminal] for terminal in sorted(side - {len(uppers)})) for side in sides)
+        retried = (other for side, other in zip(sides, (miss, hit), strict=True) if len(uppers) in side)
+        return highest([mix(hit, miss), *retried])
+
+    def _levels(self, lowers: list[Piecewise]) -> list[tuple[Piecewise, list[bool]]]:
+        """Each positive lower bound, and the nodes that can surely reach a terminal at least that good."""
+        levels = [level for index, level in enumerate(lowers) if level != NEVER and lowers.index(level) == index]
+        return [
+            (level, self._surely(tuple(t for t, lower in enumerate(lowers) if highest([lower, level]) == lower)))
+            for level in levels
+        ]
+
+    def _lower(self, node: int, levels: list[tuple[Piecewise, list[bool]]]) -> Piecewise:
+        return highest(level for level, sure in levels if sure[node])
+
+    def _find_surely(self, terminals: tuple[int, ...]) -> list[bool]:
+        holders = [node for terminal in terminals for node in self._holders[terminal]]
+        return graph.almost_sure(self._mdp, marked(self._mdp.state_count, holders)).tolist()

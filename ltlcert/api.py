@@ -1,0 +1,33 @@
+"""Where the public names come from. Import them from `ltlcert`."""
+
+from ltlcert.analysis.bounded.amplification import Amplification
+from ltlcert.analysis.bounded.performance import Boundedness
+from ltlcert.analysis.curves.formula import Formula, Polynomial
+from ltlcert.analysis.envelope.assurance import Assurance
+from ltlcert.analysis.optimum import Optimum
+from ltlcert.analysis.probes.width import ProbeFamily
+from ltlcert.analysis.rationalized.result import Rationalization
+from ltlcert.analysis.specific.decision import Specificity
+from ltlcert.audit import Certificate, Entry, Verification, certify, verify_certificate
+from ltlcert.base.errors import AgentError, InputError, LimitError, LtlcertError, LtlcertWarning
+from ltlcert.base.options import Options
+from ltlcert.checks.export import Export, export
+from ltlcert.checks.outcome import CheckResult, Outcome
+from ltlcert.checks.run import check
+from ltlcert.checks.single import (
+    amplified,
+    assured,
+    bounded,
+    certified,
+    maximum,
+    minimum,
+    optimal_policy,
+    probes,
+    rationalized,
+    specific,
+)
+from ltlcert.formats import convert, load_model, save_model
+from ltlcert.formats.log import StepLog, read_log
+from ltlcert.model.build import model_from_table
+from ltlcert.model.model import Model, Transition
+from ltlcert.product.policy import Policy

@@ -1,0 +1,75 @@
+"""Write one goal's product, or its automaton, for other tools."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ltlcert.automata import writing
+from ltlcert.automata.automaton import Automaton
+from ltlcert.base.errors import InputError
+from ltlcert.base.files import PathLike, write_text
+from ltlcert.base.numbers import NumberLike
+from ltlcert.base.options import Options
+from ltlcert.checks.run import read_goal_files
+from ltlcert.formats import Dialect, checker_commands, save_model
+from ltlcert.formats.streams import extension, plain_path, write_pieces
+from ltlcert.formats.table import write_table
+from ltlcert.goals.goal_file import goals_named
+from ltlcert.goals.model_statement import ModelLike
+from ltlcert.product.explicit import ExplicitProduct
+
+_PRODUCT_FORMATS = (".drn", ".prism", ".nm", ".jani", ".tra", ".umb", ".json", ".dot")
+_COLUMNS = ("product_state", "model_state", "automaton_state", "goal", "steps_left")
+_PROPERTIES = 'Pmax=? [F "goal"];\nPmin=? [F "goal"];\n'
+
+
+@dataclass(frozen=True)
+class Export:
+    """The files that were written, the number of states in them, and the commands that check a product."""
+
+    files: tuple[Path, ...]
+    states: int
+    commands: tuple[str, ...] = ()
+
+
+def export(
+    file: PathLike,
+    goal: str,
+    output: PathLike,
+    *,
+    automaton: bool = False,
+    dialect: Dialect = "storm",
+    model: ModelLike | None = None,
+    constants: Mapping[str, NumberLike] | None = None,
+    options: Options | None = None,
+) -> Export:
+    """Export a goal of a goal file, as `ltlcert export` does. With `automaton`, a .dot file shows that."""
+    options, path, suffix = options or Options(), Path(output), extension(output)
+    allowed = (".hoa", ".dot") if automaton else (*_PRODUCT_FORMATS, ".hoa")
+    if suffix not in allowed:
+        raise InputError(f'cannot export to "{os.fspath(output)}"', hint=f"expected {' '.join(allowed)}")
+    (goal_file,) = read_goal_files((file,), model, constants or {}, options)
+    if goal_file.model_path and path.exists() and path.samefile(goal_file.model_path):
+        raise InputError(f"{path} is the goal file's model, and would be overwritten", hint="choose another name")
+    goals = goals_named(goal, goal_file)
+    if len(goals) > 1:
+        raise InputError(f'"{goal}" is a family', hint=f'export one member, as in --goal "{next(iter(goals))}"')
+
+    built = Automaton(goal_file.model, list(goals.values()), options.max_states)
+    if automaton or suffix == ".hoa":
+        write_pieces(path, writing.hoa(built, goal) if suffix == ".hoa" else writing.dot(built))
+        return Export((path,), len(built))
+
+    product = ExplicitProduct(goal_file.model, built, options.max_states)
+    written = product.model()
+    save_model(written, path, dialect=dialect)
+    stem = plain_path(path)
+    files = [path, stem.with_suffix(".states.csv")]
+    write_table(files[-1], _COLUMNS, product.origins())
+    if suffix == ".tra":
+        files.append(stem.with_suffix(".lab" + path.name[len(stem.name) :]))
+    if suffix in (".prism", ".nm", ".tra"):
+        files.append(stem.with_suffix(".props"))
+        write_text(files[-1], _PROPERTIES)
+    return Export(tuple(files), written.state_count, tuple(checker_commands(path, dialect=dialect)))

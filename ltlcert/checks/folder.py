@@ -1,0 +1,60 @@
+"""What `check --out` keeps. `results.json` is rewritten after each check, and names every other file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ltlcert.base.files import PathLike, write_json, write_text
+from ltlcert.base.options import Options
+from ltlcert.base.results import to_json
+from ltlcert.checks.outcome import FORMAT, CheckResult
+from ltlcert.goals.statements import Check
+from ltlcert.model.model import Model
+from ltlcert.product.planning import plan
+
+RESULTS = "results.json"
+
+# A model is kept for the report's map, which has no use for a larger one.
+_MOST_KEPT_TRANSITIONS = 500_000
+# Up to this size, an optimal policy also covers the states that only another model could lead to.
+_MOST_COVERED_STATES = 20_000
+
+
+class Folder:
+    def __init__(self, path: PathLike) -> None:
+        self._path = Path(path)
+        self._checks: list[dict[str, Any]] = []
+        self._model_files: dict[Model, str] = {}
+        self._save()
+
+    def keep(self, check: Check, done: CheckResult, model: Model, options: Options) -> None:
+        stem = f"{len(self._checks) + 1}-{check.kind}"
+        record: dict[str, Any] = done.to_json() | {
+            "transition": to_json(check.transition),
+            "delta": to_json(check.delta),
+            "model_file": self._model_file(model),
+            "policy_file": None,
+        }
+        for number, (result, entry) in enumerate(zip(done.results, record["results"], strict=True), 1):
+            entry["files"] = self._write(result.files(stem if len(done.results) == 1 else f"{stem}-{number}"))
+        self._checks.append(record)
+        self._save()
+        if check.kind in ("max", "min"):
+            size = model.state_count * sum(goal.depth for goal in check.goals.values())
+            everywhere, maximize = size <= _MOST_COVERED_STATES, check.kind == "max"
+            policy = plan(model, model, check.goals, options, everywhere=everywhere, maximize=maximize)
+            (record["policy_file"],) = self._write({f"{stem}.policy.json": policy.to_json()})
+            self._save()
+
+    def _model_file(self, model: Model) -> str | None:
+        if model not in self._model_files and len(model.target) <= _MOST_KEPT_TRANSITIONS:
+            (self._model_files[model],) = self._write({f"model-{len(self._model_files) + 1}.json": model.to_json()})
+        return self._model_files.get(model)
+
+    def _write(self, files: Mapping[str, Any]) -> list[str]:
+        for name, content in files.items():
+            (write_text if isinstance(content, str) else write_json)(self._path / name, content)
+        return list(files)
+
+    def _save(self) -> None:
+        write_json(self._path / RESULTS, {"format": FORMAT, "checks": self._checks})

@@ -1,0 +1,139 @@
+"""One check at a time from Python, on a model and on goals given as text. Each returns what `check` would."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from ltlcert.agents import AgentLike, open_agent
+from ltlcert.analysis.bounded.amplification import Amplification, check_amplified
+from ltlcert.analysis.bounded.performance import Boundedness, check_bounded
+from ltlcert.analysis.envelope.assurance import Assurance, check_assured
+from ltlcert.analysis.optimum import Optimum, check_optimum
+from ltlcert.analysis.probes.certification import certify_using
+from ltlcert.analysis.probes.width import ProbeFamily, check_probes
+from ltlcert.analysis.rationalized.first_actions import rationalize_answers
+from ltlcert.analysis.rationalized.result import Rationalization
+from ltlcert.analysis.rationalized.whole_policy import rationalize_policy
+from ltlcert.analysis.specific.decision import Specificity, check_specific
+from ltlcert.audit import Entry
+from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
+from ltlcert.base.options import Options
+from ltlcert.goals import parse_goal
+from ltlcert.goals.tree import Goal
+from ltlcert.model.model import Model, Transition
+from ltlcert.product.planning import plan
+from ltlcert.product.policy import Policy
+
+# One goal, a list of goals, or goals by name.
+Goals = str | Sequence[str] | Mapping[str, str]
+Triple = tuple[str, str, str]
+
+_DEFAULTS = Options()
+
+
+def maximum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
+    """The greatest probability with which a policy meets the goal."""
+    return check_optimum(model, _read(goal, model), True, None, options)[0]
+
+
+def minimum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
+    """The least probability with which a policy meets the goal."""
+    return check_optimum(model, _read(goal, model), False, None, options)[0]
+
+
+def optimal_policy(model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS) -> Policy:
+    """A policy that achieves the maximum, or the minimum."""
+    return plan(model, model, _read(goal, model), options, maximize=not minimize)
+
+
+def specific(
+    model: Model, goal: str, transition: Triple, *, everywhere: bool = False, options: Options = _DEFAULTS
+) -> Specificity:
+    """Whether the goal's optimum depends on the transition's probability alone."""
+    return check_specific(model, _read(goal, model), Transition(*transition), everywhere, options)[0]
+
+
+def probes(
+    model: Model,
+    family: Goals,
+    transition: Triple,
+    *,
+    delta: NumberLike,
+    width: NumberLike | None = None,
+    options: Options = _DEFAULTS,
+) -> ProbeFamily:
+    """How finely the answers to a family pin the transition's probability down."""
+    most = None if width is None else _share("width", width)
+    return check_probes(model, _read(family, model), Transition(*transition), _share("delta", delta), most, options)
+
+
+def certified(
+    model: Model,
+    agent: AgentLike,
+    family: Goals,
+    transition: Triple,
+    *,
+    delta: NumberLike,
+    options: Options = _DEFAULTS,
+) -> Entry:
+    """Certify one transition with a family of one's own. `certify` uses the built-in probes."""
+    goals = _read(family, model)
+    with open_agent(agent, model, options=options) as opened:
+        return certify_using(model, opened, goals, Transition(*transition), _share("delta", delta), options)
+
+
+def bounded(
+    model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
+) -> Boundedness:
+    """Whether the agent's whole policy achieves 1 - delta of the optimum."""
+    with open_agent(agent, model, options=options) as opened:
+        return check_bounded(model, opened, _read(goal, model), _share("delta", delta), options)[0]
+
+
+def amplified(
+    model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
+) -> Amplification:
+    """A repetition of the goal on which the agent is not bounded."""
+    with open_agent(agent, model, options=options) as opened:
+        return check_amplified(model, opened, _read(goal, model), _share("delta", delta), options)[0]
+
+
+def rationalized(
+    model: Model,
+    agent: AgentLike,
+    goals: Goals,
+    *,
+    delta: NumberLike,
+    transition: Triple | None = None,
+    gamma: NumberLike | None = None,
+    options: Options = _DEFAULTS,
+) -> Rationalization:
+    """A nearby model in which the agent is bounded. With `transition`, the goals are a family of probes for it."""
+    read, terms = _read(goals, model), (_share("delta", delta), None if gamma is None else _share("gamma", gamma))
+    with open_agent(agent, model, options=options) as opened:
+        if transition is None:
+            return rationalize_policy(model, opened, read, *terms, options)
+        return rationalize_answers(model, opened, read, Transition(*transition), *terms, options)
+
+
+def assured(
+    model: Model, agent: AgentLike, goal: str, *, trials: int, delta: NumberLike, options: Options = _DEFAULTS
+) -> Assurance:
+    """The success that the transitions on which the agent is certified guarantee."""
+    with open_agent(agent, model, options=options) as opened:
+        return check_assured(model, opened, _read(goal, model), None, trials, _share("delta", delta), options)[0]
+
+
+def _read(goals: Goals, model: Model) -> dict[str, Goal]:
+    listed = [goals] if isinstance(goals, str) else goals
+    named = listed if isinstance(listed, Mapping) else {text: text for text in listed}
+    if not named:
+        raise InputError("there are no goals")
+    return {name: parse_goal(text, model) for name, text in named.items()}
+
+
+def _share(name: str, value: NumberLike) -> Fraction:
+    number = exact(value)
+    if not 0 <= number <= 1:
+        raise InputError(f"{name} must lie between 0 and 1, but it is {short_text(number)}")
+    return fraction(number)

@@ -1,0 +1,79 @@
+"""`ltlcert check`: run the checks of goal files."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ltlcert.base.errors import LtlcertError
+from ltlcert.base.numbers import shorten
+from ltlcert.base.options import Options
+from ltlcert.checks.outcome import CheckResult, Outcome
+from ltlcert.checks.run import check
+from ltlcert.cli.agent_options import agent_options
+from ltlcert.cli.console import EXIT_CODES, say, say_json
+from ltlcert.cli.goal_options import Command, goal_options
+from ltlcert.report.terminal import describe_check, summarize
+
+_COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
+
+
+def _option(name: str, help: str, **more: Any) -> Callable[[Command], Command]:
+    return click.option(f"--{name}", default=getattr(Options, name), show_default=True, help=help, **more)
+
+
+@click.command("check", short_help="Run the checks of goal files.")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@goal_options
+@agent_options()
+@_option("engine", "Exact fractions, or floats that enclose them.", type=click.Choice(["exact", "sound"]))
+@_option("precision", "The sound engine's greatest relative width.")
+@_option("seed", "The seed of searches and simulations.", type=click.IntRange(0))
+@_option("runs", "The most runs on which a black-box agent is simulated.")
+@_option("horizon", "The steps after which a simulated run is cut off.")
+@_option("confidence", "The confidence of an interval from simulation.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every fraction whole.")
+@click.option("--out", metavar="DIR", help="Keep the results, optimal policies and witnesses in this folder.")
+def command(
+    files: tuple[str, ...],
+    model: str | None,
+    constants: dict[str, str],
+    agent: str | None,
+    timeout: float,
+    briefing: str | None,
+    as_json: bool,
+    out: str | None,
+    **options: Any,
+) -> None:
+    """Run the checks in each goal FILE. A file without checks reports the maximum of its goals.
+
+    Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
+    """
+    done: list[CheckResult] = []
+    try:
+        outcome = check(
+            *files,
+            model=model,
+            constants=constants,
+            agent=agent,
+            timeout=timeout,
+            briefing=briefing,
+            options=Options(**options),
+            out=out,
+            on_result=done.append if as_json else _show,
+        )
+    except (LtlcertError, MemoryError, KeyboardInterrupt) as error:
+        if done:
+            say_json(Outcome(tuple(done)).to_json() | {"error": str(error) or type(error).__name__})
+        raise
+    if as_json:
+        say_json(outcome.to_json())
+    else:
+        say(summarize(outcome))
+    click.get_current_context().exit(EXIT_CODES[outcome.verdict])
+
+
+def _show(done: CheckResult) -> None:
+    verdict = click.style(done.verdict, fg=_COLOURS[done.verdict], bold=True)
+    heading = f"{verdict}  {done.file}:{done.line}  {shorten(done.text, 160)}"
+    say("\n      ".join([heading, *describe_check(done)]))

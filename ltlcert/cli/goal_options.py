@@ -1,0 +1,42 @@
+"""The flags of every command that reads goal files."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from ltlcert.base.errors import InputError
+from ltlcert.base.options import DEFAULT_MAX_STATES
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def goal_options(command: Command) -> Command:
+    """Add the parameters `model`, `constants` and `max_states`."""
+    flags = (
+        click.option("--model", metavar="MODEL", help="Use this model instead of the one that the file names."),
+        click.option(
+            "--set",
+            "constants",
+            multiple=True,
+            metavar="NAME=VALUE",
+            callback=lambda _context, _flag, texts: _settings(texts),
+            help="Replace a constant, or an option of the model. May be repeated.",
+        ),
+        click.option(
+            "--max-states", type=int, default=DEFAULT_MAX_STATES, show_default=True, help="Refuse a larger product."
+        ),
+    )
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def _settings(texts: tuple[str, ...]) -> dict[str, str]:
+    settings = {}
+    for text in texts:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and value):
+            raise InputError(f'--set takes NAME=VALUE, not "{text}"')
+        settings[name] = value.strip('"')
+    return settings

@@ -1,0 +1,1 @@
+"""Results for people: text for the terminal, and a page for the browser."""
