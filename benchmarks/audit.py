@@ -67,7 +67,7 @@ def program_rows(table: Table, folder: Path) -> None:
     rate = sum(queries) / run.seconds
     name = f"trivial `cmd:` agent, {sum(queries):,} queries, journalled"
     table.row(name, f"{run}; {rate:,.0f} a second", "5,000 a second", met=rate >= 5000)
-    run, queries = sweep(model, agent, 400, "--search", "bisect")
+    run, queries = sweep(model, f"planner:{model}", 400, "--search", "bisect")
     name = f"bisection at 400 trials, {len(queries):,} transitions"
     table.row(name, f"{run}; at most {max(queries)} queries an entry", "9 queries", met=max(queries) <= 9)
 

@@ -4,6 +4,7 @@ Requests go out in batches, and the answers come back to this process, which kee
 gives its batch to another one.
 """
 
+import contextlib
 import itertools
 import logging
 import os
@@ -78,15 +79,17 @@ class ClusterAgent(Agent):
             pickled = dumps(local)
         except Exception as error:
             raise InputError(f"this agent cannot be sent to a cluster: {error}") from None
-        # Dask logs each failure with its traceback, and we report it too.
-        self._log = logging.getLogger("distributed")
-        self._log_level = self._log.level
-        self._log.setLevel(logging.CRITICAL + 1)
-        try:
-            self._client = distributed.Client(address, timeout=min(timeout, _CONNECT_SECONDS), set_as_default=False)
-        except Exception as error:
-            self._log.setLevel(self._log_level)
-            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        with contextlib.ExitStack() as stack:
+            # Dask logs each failure with its traceback, and we report it too.
+            stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL + 1))
+            try:
+                # A client that is given a malformed address cannot be closed, so look at the address first.
+                distributed.comm.get_address_host(address)
+                self._client = distributed.Client(address, timeout=min(timeout, _CONNECT_SECONDS), set_as_default=False)
+            except Exception as error:
+                raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+            stack.callback(self._client.close)
+            self._connection = stack.pop_all()
         self._copies = self._client.submit(_Copies, pickled, key=f"ltlcert-agent-{os.urandom(8).hex()}")
 
     def identity(self) -> str:
@@ -128,8 +131,7 @@ class ClusterAgent(Agent):
             self._batch_size = max(1, min(fitting, 2 * len(keys), _LARGEST_BATCH))
 
     def close(self) -> None:
-        self._client.close()
-        self._log.setLevel(self._log_level)
+        self._connection.close()
 
     def _thread_count(self) -> int:
         """The cluster's threads, once it has any."""
@@ -146,5 +148,5 @@ class ClusterAgent(Agent):
         except TimeoutError:
             return None
         except Exception as error:
-            hint = "each worker needs the same ltlcert, and the agent's files"
+            hint = "each worker needs the same ltlcert" if isinstance(error, ImportError | AttributeError) else None
             raise AgentError(f"the cluster failed: {type(error).__name__}: {error}", hint=hint) from None

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from ltlcert.agents.letters import Answers, Distribution
 from ltlcert.agents.probe import Probe
 from ltlcert.agents.records import Header, Recorded, answer_line, header_line, read_journal
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import AgentError, InputError, Place
 
 
 class Journal:
@@ -52,6 +52,9 @@ def open_journal(path: Path, header: Header) -> Iterator[Journal]:
         except OSError as error:
             raise _unwritable(path, error) from None
         yield Journal(path, stream, recorded)
+    except AgentError as error:
+        note = f"Any earlier answers are kept in {path}, and the same command goes on from there."
+        raise AgentError(f"{error}\n{note}") from error
     finally:
         # A write that failed has been reported already.
         with contextlib.suppress(OSError), stream:

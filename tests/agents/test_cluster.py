@@ -11,9 +11,9 @@ from fractions import Fraction
 import pytest
 
 from ltlcert.audit import certify
-from ltlcert.base.errors import AgentError, InputError
+from ltlcert.base.errors import AgentError
 from tests.agents.processes import assert_none_left, lines, puppet, wait_until
-from tests.audit.worlds import believing, door
+from tests.audit.worlds import DOOR, believing, door
 
 pytest.importorskip("distributed")
 
@@ -43,7 +43,7 @@ def cluster(tmp_path, monkeypatch):
             process.wait()
 
 
-def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster, tmp_path):
+def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster, tmp_path, run_ltlcert):
     address, workers, scheduler = cluster
     serial = certify(door(), believing(Fraction(45, 100)), **TERMS)
     with ThreadPoolExecutor(1) as pool:
@@ -67,15 +67,17 @@ def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster
 
     (tmp_path / "waiting").unlink()
     with ThreadPoolExecutor(1) as pool:
-        sweep = pool.submit(certify, door(), puppet("gated"), scheduler=address, timeout=3, **TERMS)
+        flags = ("--agent", puppet("gated"), "--scheduler", address, "--trials", 4, "--delta", 0)
+        sweep = pool.submit(run_ltlcert, "certify", DOOR, *flags)
         wait_until(lambda: lines(tmp_path / "waiting") or sweep.done())
         scheduler.kill()
-        with pytest.raises(AgentError):
-            sweep.result()
+        assert sweep.result().returncode == 2
 
 
-def test_a_scheduler_that_is_not_there():
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "junk://127.0.0.1:{}", "127.0.0.1:{}x"])
+def test_a_scheduler_that_is_not_there(run_ltlcert, form):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
-            certify(door(), door(), scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}", timeout=0.2, **TERMS)
+        flags = ("--scheduler", form.format(reserved.getsockname()[1]), "--timeout", 0.2, "--trials", 1, "--delta", 0)
+        done = run_ltlcert("certify", DOOR, "--agent", f"planner:{DOOR}", *flags)
+    assert (done.returncode, "cannot reach a Dask scheduler" in done.stderr) == (2, True)
