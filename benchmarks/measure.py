@@ -84,3 +84,8 @@ class Table:
     def row(self, *cells: object, met: bool) -> None:
         self.missed |= not met
         print("| " + " | ".join(map(str, (*cells, "yes" if met else "**no**"))) + " |", flush=True)
+
+
+def storm(model: Path, direction: str, engine: str, *, repeats: int = 3, limit: float = 600) -> Run:
+    peer = Path(__file__).with_name("storm_peer.py")
+    return measure(sys.executable, peer, model, direction, engine, repeats=repeats, limit=limit)

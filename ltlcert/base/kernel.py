@@ -2,7 +2,7 @@
 
 Loading numba takes longer than a whole small check, so it waits until the interpreter would cost about as much.
 A kernel must mean the same both ways: it takes numpy arrays and scalars, and may call kernels of its own file only,
-because numba's cache does not notice a change in another one.
+because numba's cache does not notice a change in another one. A kernel that is called by another cannot allocate.
 """
 
 import functools
@@ -18,8 +18,8 @@ from ltlcert.base import progress
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-_LARGE_ARRAY = 100_000
-_PATIENCE_SECONDS = 0.5
+_LARGE_ARRAY = 60_000
+_PATIENCE_SECONDS = 0.3
 
 
 class Kernel(Generic[Arguments, Returned]):
@@ -44,14 +44,21 @@ class Kernel(Generic[Arguments, Returned]):
 
     @functools.cached_property
     def compiled(self) -> Callable[Arguments, Returned]:
-        progress.report("loading compiled loops (slow only the first time)")
+        progress.report("loading compiled loops, which is slow the first time only")
         import numba
 
-        function = self._linked("compiled")
+        function = self._linked("callee")
         try:
-            return numba.njit(cache=True, nogil=True)(function)
+            return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
         except RuntimeError:  # No folder can hold the cache.
-            return numba.njit(nogil=True)(function)
+            return numba.njit(nogil=True, error_model="numpy")(function)
+
+    @functools.cached_property
+    def callee(self) -> Callable[Arguments, Returned]:
+        """For calls from other kernels. Counting references to the arrays would cost more than most such calls do."""
+        import numba
+
+        return numba.njit(error_model="numpy", forceinline=True, _nrt=False)(self._linked("callee"))
 
     def _linked(self, flavour: str) -> Any:
         """A copy of the function whose calls to other kernels go straight to their given flavour."""

@@ -1,5 +1,6 @@
 """The command line. Each command has a file, is imported only when it runs, and has no logic of its own."""
 
+import gc
 import importlib
 import os
 import sys
@@ -57,4 +58,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    ltlcert(prog_name="ltlcert")
+    # Imports and automata make many objects and hardly any cycles. Searching them takes a fifth of a short run.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        ltlcert(prog_name="ltlcert")
+    finally:
+        gc.freeze()

@@ -35,7 +35,7 @@ def enclose_block(block: Block, outside: Floats, maximize: bool, tolerance: floa
 def refine_policy(block: Block, outside: list[fmpq], maximize: bool) -> None:
     """Settle the near ties that floats cannot, so that rationals rarely have to solve the block twice."""
     with ctx.workprec(_FIRST_BITS):
-        top = max(outside)
+        top = max(outside) or 1
         iteration = _iteration(block, [arb(value / top) for value in outside], maximize)
         iteration.solve(float_policy.starting_policy(block), margin=arb(2) ** (30 - _FIRST_BITS))
 

@@ -51,7 +51,7 @@ def _solve_block(block: Block, outside: list[fmpq], maximize: bool) -> list[fmpq
     if mdp.state_count < _WORTH_GUESSING or mdp.row_count == mdp.state_count:
         block.policy = mdp.first_row[:-1].copy() if block.policy is None else block.policy
     else:
-        top = max(outside)
+        top = max(outside) or ONE
         scaled = np.array([approximate(value / top) for value in outside])
         float_policy.improve(block, scaled, maximize, np.zeros(mdp.state_count), None)
         if mdp.state_count >= _WORTH_REFINING:

@@ -50,7 +50,7 @@ def _number_colours(colour: Array, start: int, stop: int, table: Ints, represent
         table[slot] = -1
     count = 0
     for state in range(start, stop):
-        slot = int(colour[state] >> np.uint64(33)) & (size - 1)
+        slot = np.int64(colour[state] >> np.uint64(33)) & (size - 1)
         while table[slot] >= 0 and colour[table[slot]] != colour[state]:
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:
@@ -106,7 +106,7 @@ def _sorted_row(first_entry: Ints, target: Ints, weight: Ints, representative: I
     size = first_entry[row + 1] - first_entry[row]
     for index in range(size):
         entry = first_entry[row] + index
-        key = (int(representative[target[entry]]) << 32) + int(weight[entry]) + 1
+        key = (np.int64(representative[target[entry]]) << 32) + weight[entry] + 1
         position = index
         while position and keys[position - 1] > key:
             keys[position] = keys[position - 1]
@@ -129,7 +129,7 @@ def _is_stable(
         row_colour[row] = _row_colour(first_entry, target, weight, colour, row)
     keys, other_keys = np.empty(longest, np.int64), np.empty(longest, np.int64)
     for state in range(len(colour)):
-        first = int(representative[state])
+        first = np.int64(representative[state])
         passes_on = first_row[state] < first_row[state + 1]
         for entry in range(first_entry[first_row[state]], first_entry[first_row[state + 1]]):
             passes_on &= representative[target[entry]] == first
@@ -137,7 +137,7 @@ def _is_stable(
             continue
         if first_row[state] == first_row[state + 1]:
             return False
-        for one, other in ((state, first), (first, state)):
+        for one, other in ((np.int64(state), first), (first, np.int64(state))):
             for row in range(first_row[one], first_row[one + 1]):
                 match = first_row[other]
                 while match < first_row[other + 1] and row_colour[match] != row_colour[row]:

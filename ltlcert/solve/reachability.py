@@ -11,12 +11,12 @@ from ltlcert.base.numbers import enclose
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve import core
 from ltlcert.solve.exact import solve_exactly
+from ltlcert.solve.iteration import TINY
 from ltlcert.solve.lumping import representatives
 from ltlcert.solve.sound import Encloser
 
-# Sizes, in entries, from which looking for equal states saves more than it costs.
-_LUMP_BEFORE_RATIONALS = 100_000
-_LUMP_BEFORE_ITERATION = 300_000
+# The number of entries from which looking for equal states can save more than it costs.
+_WORTH_LUMPING = 20_000
 
 
 class Reachability:
@@ -24,10 +24,9 @@ class Reachability:
 
     def __init__(self, mdp: Mdp, stop: Ints, terminals: int, maximize: bool, *, exact: bool) -> None:
         self._core, self.node = core.reduce(mdp, stop, terminals, maximize)
-        entries = self._core.mdp.first_entry[self._core.mdp.first_row[self._core.first_member]]
-        iterated = np.diff(entries)[self._core.cycles].sum()
-        is_worth_it = entries[-1] > _LUMP_BEFORE_RATIONALS if exact else iterated > _LUMP_BEFORE_ITERATION
-        if is_worth_it and (representative := representatives(self._core)) is not None:
+        is_large = len(self._core.mdp.target) > _WORTH_LUMPING
+        is_dear = is_large and (exact or (len(self._core.cycles) > 0 and Encloser(self._core).is_slow()))
+        if is_dear and (representative := representatives(self._core)) is not None:
             self._core, moved = core.merged(self._core, representative)
             self.node = moved[self.node]
 
@@ -39,13 +38,13 @@ class Reachability:
         return objects(solve_exactly(self._core, terminals))
 
     def enclose(self, terminals: Floats, tolerance: float) -> Floats:
-        bounds = self._encloser.solve(terminals, tolerance)
-        if bounds is None:
-            # Values only rise with the terminals', so solving at both ends encloses them.
-            ends = (self.exact([fmpq(*end.as_integer_ratio()) for end in side]) for side in terminals.T.tolist())
-            bounds = np.array([[enclose(low)[0], enclose(high)[1]] for low, high in zip(*ends, strict=True)])
-        return bounds
+        if self._encloser is not None:
+            return self._encloser.solve(terminals, tolerance)
+        # Values only rise with the terminals', so solving at both ends encloses them.
+        ends = (self.exact([fmpq(*end.as_integer_ratio()) for end in side]) for side in terminals.T.tolist())
+        return np.array([[enclose(low)[0], enclose(high)[1]] for low, high in zip(*ends, strict=True)])
 
     @functools.cached_property
-    def _encloser(self) -> Encloser:
-        return Encloser(self._core)
+    def _encloser(self) -> Encloser | None:
+        """None if a probability is too small for floats."""
+        return Encloser(self._core) if self._core.mdp.chances.min(initial=1) >= TINY else None

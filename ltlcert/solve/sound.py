@@ -1,56 +1,70 @@
 """Enclose every value of a core: by iteration, and directly wherever that stalls."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Floats, ints
+from ltlcert.base.arrays import Floats, Ints, ints
 from ltlcert.base.kernel import is_compiling
 from ltlcert.solve.core import Core
 from ltlcert.solve.direct import enclose_block
-from ltlcert.solve.iteration import DONE, STALLED, TINY, iterate, longest_chain_of_cycles
+from ltlcert.solve.iteration import DONE, STALLED, iterate, longest_chain_of_cycles
 
 _SMALL_BLOCK = 40
+_TRIAL_SWEEPS = 10
 
 
 class Encloser:
     def __init__(self, core: Core) -> None:
         self._core = core
-        sizes = np.diff(core.first_member)
+        mdp, sizes = core.mdp, np.diff(core.first_member)
         # About as many sweeps as a direct solution would cost.
         self._patience = ints(np.where(sizes <= _SMALL_BLOCK, 20 * sizes, 2_000 + sizes // 4))
-        self._depth = _cycle_depth(core)
+        self._is_new = True
+        self._depth = 1
+        if len(core.cycles) > 1:
+            self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, core.first_member)
 
-    def solve(self, terminals: Floats, tolerance: float) -> Floats | None:
-        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths.
-
-        None if the model has a probability too small for floats.
-        """
-        core, mdp = self._core, self._core.mdp
-        if len(mdp.target) and mdp.chances.min() < TINY:
-            return None
-        bounds = np.zeros((mdp.state_count, 2))
-        bounds[:, 1] = 1
-        bounds[: core.terminals] = terminals
+    def solve(self, terminals: Floats, tolerance: float) -> Floats:
+        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths."""
+        core, bounds = self._core, self._widest(terminals)
         tolerance /= self._depth
+        # Interpreted sweeps are dear, and one solution of a small model is not worth compiling for.
+        is_hasty = self._is_new and not is_compiling()
+        self._is_new = False
+        patience = np.minimum(self._patience, _TRIAL_SWEEPS) if is_hasty else self._patience
+        for component in self._stalls(bounds, patience, tolerance):
+            block = core.block(component)
+            bounds[block.members] = enclose_block(block, bounds[block.outside], core.maximize, tolerance)
+            patience[component] = 0
+        return bounds
+
+    def is_slow(self) -> bool:
+        """Whether a few sweeps leave the bounds far apart."""
+        bounds = self._widest(np.linspace(0, 1, self._core.terminals)[:, None])
+        stalled = sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01))
+        return bool(stalled and np.diff(bounds).mean() > 0.1)
+
+    def _widest(self, terminals: Floats) -> Floats:
+        bounds = np.zeros((self._core.mdp.state_count, 2))
+        bounds[:, 1] = 1
+        bounds[: self._core.terminals] = terminals
+        return bounds
+
+    def _stalls(self, bounds: Floats, patience: Ints, tolerance: float) -> Iterator[int]:
+        """Narrow the bounds in order, and hand over each component that runs out of patience."""
+        core, mdp = self._core, self._core.mdp
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds)
         component = sweeps = 0
         while True:
             work = 100_000_000 if is_compiling() else 50_000
             status, component, sweeps = iterate(
-                *arrays, core.maximize, core.first_member, self._patience, tolerance, component, sweeps, work
+                *arrays, core.maximize, core.first_member, patience, tolerance, component, sweeps, work
             )
             if status == DONE:
-                return bounds
+                return
             progress.report("iterating over states", int(core.first_member[component]), mdp.state_count)
             if status == STALLED:
-                block = core.block(component)
-                bounds[block.members] = enclose_block(block, bounds[block.outside], core.maximize, tolerance)
-                self._patience[component] = 0
+                yield component
                 component, sweeps = component + 1, 0
-
-
-def _cycle_depth(core: Core) -> int:
-    if len(core.cycles) <= 1:
-        return 1
-    mdp = core.mdp
-    return longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, core.first_member)
