@@ -1,0 +1,174 @@
+"""The charts of checks: values, curves, thresholds and changed probabilities."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from ltlcert.analysis.probes.width import Probe, ProbeFamily
+from ltlcert.analysis.rationalized.result import Change
+from ltlcert.analysis.specific.decision import Specificity
+from ltlcert.base.numbers import approximate
+from ltlcert.report.html.canvas import BLUE, GREY, INK, ORANGE, PALE, SERIES, WIDE, Picture, picture, plain
+from ltlcert.report.html.stored import Curves
+
+_MOST_CURVES = 8
+_MOST_PANELS = 6
+_MOST_IN_LEGEND = 10
+_MOST_CHANGES = 12
+_MOST_MEMBERS = 400
+_DASHES = ("-", "--", "-.")
+_P_LABEL = "p, the probability of the transition"
+
+
+def values_chart(results: Sequence[Any], what: str, required_share: float | None) -> Picture:
+    """`results` have `goal`, `lower` and `upper`, and perhaps an `optimum` of which a share is required."""
+    shown = _spread(results, _MOST_MEMBERS)
+    figure = Figure((WIDE, 2.9))
+    axes = figure.subplots()
+    places = np.arange(len(shown))
+    lower, upper = np.array([(result.lower, result.upper) for result in shown]).T
+    size = 6 if len(shown) <= 40 else 3
+    if hasattr(shown[0], "optimum"):
+        optima = np.array([approximate(result.optimum) for result in shown])
+        axes.plot(places, optima, "o", color=GREY, markerfacecolor="none", markersize=size + 4, label="optimum")
+        if required_share is not None:
+            axes.plot(places, required_share * optima, "_", color=INK, markersize=3 * size, label="(1 − δ) · optimum")
+    axes.vlines(places, lower, upper, color=GREY)
+    for verdict, colour, marker in (("pass", BLUE, "o"), ("fail", ORANGE, "X"), ("unknown", GREY, "D")):
+        own = [place for place, result in enumerate(shown) if result.verdict == verdict]
+        if own:
+            axes.plot(own, (lower + upper)[own] / 2, marker, color=colour, markersize=size, label=f"{what}: {verdict}")
+    axes.set(xlabel="goal", ylabel="probability of success", xlim=(-0.7, len(shown) - 0.3))
+    axes.set_ylim(0, 1.1 * axes.dataLim.ymax or 1)
+    _name_ticks(axes.xaxis, [result.goal for result in shown], 8)
+    figure.legend(loc="outside upper left", ncols=5)
+    return picture(figure, "Each goal's value", _how_many(shown, results))
+
+
+def specific_chart(results: Sequence[Specificity], p: float | None) -> Picture | None:
+    proved = [result for result in results if result.curve]
+    if not proved:
+        return None
+    shown = _spread(proved, _MOST_CURVES)
+    figure = Figure((WIDE, 3.2))
+    axes = figure.subplots()
+    legend = {}
+    for result, colour in zip(shown, _shades(len(shown)), strict=True):
+        points = np.array([list(map(approximate, point)) for point in result.curve or ()])
+        legend[plain(result.goal)] = axes.plot(*points.T, "o:", color=colour, markersize=5)[0]
+    _along_p(axes, legend, p)
+    axes.set(xlabel=_P_LABEL, ylabel="optimum, f(p)")
+    _legend(figure, legend)
+    caption = "The dots are exact, and the dotted lines only join them. " + _how_many(shown, proved)
+    return picture(figure, "The optimum as a function of p", caption)
+
+
+def probe_curves_chart(curves: Curves, probes: Sequence[Probe], p: float | None) -> Picture:
+    """A panel for each member, because neighbours often share a curve."""
+    members = list(curves.curves)
+    shown = _spread(members, _MOST_PANELS)
+    columns = min(3, len(shown))
+    rows = math.ceil(len(shown) / columns)
+    figure = Figure((WIDE, 0.9 + 1.7 * rows))
+    legend: dict[str, Any] = {}
+    styles = dict(zip(_admissible_actions(probes), itertools.cycle(zip(SERIES, itertools.cycle(_DASHES)))))
+    for place, name in enumerate(shown, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        for action, values in curves.curves[name].items():
+            colour, dashes = styles.get(action, (GREY, ":"))
+            label = f"after {plain(action)}" if action in styles else "never admissible"
+            legend[label] = axes.plot(curves.p, values, color=colour, linestyle=dashes)[0]
+        _along_p(axes, legend, p)
+        axes.set_title(plain(name), fontsize="medium")
+    figure.supxlabel(_P_LABEL, fontsize="medium")
+    figure.supylabel("optimum", fontsize="medium")
+    _legend(figure, legend)
+    caption = "The optimum after each first action. Where two curves cross, the best answer changes. "
+    return picture(figure, "The family's curves", caption + _how_many(shown, members))
+
+
+def _admissible_actions(probes: Sequence[Probe]) -> list[str]:
+    return list(dict.fromkeys(action for probe in probes for action, spans in probe.admissible.items() if spans))
+
+
+def thresholds_chart(family: ProbeFamily, probes: Sequence[Probe], p: float | None) -> Picture:
+    shown = _spread(probes, _MOST_MEMBERS)
+    figure = Figure((WIDE, min(5, 1.5 + 0.32 * len(shown))))
+    axes = figure.subplots()
+    actions = _admissible_actions(probes)
+    # Each action has a lane in a member's row, unless the rows are too thin for lanes.
+    has_lanes = len(shown) <= 30
+    height = 0.8 / max(1, len(actions)) if has_lanes else 1
+    legend: dict[str, Any] = {}
+    for lane, (action, colour) in enumerate(zip(actions, itertools.cycle(SERIES))):
+        spans = [
+            (row, *map(approximate, span)) for row, one in enumerate(shown) for span in one.admissible.get(action, ())
+        ]
+        rows, starts, ends = np.array(spans).reshape(-1, 3).T
+        middles = rows + (height * (lane + 0.5) - 0.4) * has_lanes
+        style: dict[str, Any] = {"facecolor": colour, "alpha": 1 if has_lanes else 0.6}
+        axes.barh(middles, ends - starts, height, starts, **style)
+        legend[plain(action)] = Patch(**style)
+    if family.widest:
+        low, high = map(approximate, family.widest)
+        legend["widest interval"] = axes.axvspan(low, high, facecolor=PALE, edgecolor=GREY, linewidth=0.6, zorder=0)
+    _name_ticks(axes.yaxis, [probe.goal for probe in shown], 12)
+    _along_p(axes, legend, p)
+    axes.set(xlabel=_P_LABEL, ylabel="member", ylim=(len(shown) - 0.5, -0.5))
+    _legend(figure, legend)
+    caption = "A bar covers the p at which that first action is within δ of the best. " + _how_many(shown, probes)
+    return picture(figure, "The family's thresholds", caption)
+
+
+def changes_chart(changes: Sequence[Change], title: str, before: str, after: str) -> Picture:
+    shown = changes[:_MOST_CHANGES]
+    figure = Figure((WIDE, 1.1 + 0.3 * len(shown)))
+    axes = figure.subplots()
+    rows = range(len(shown))
+    old, new = np.array([(approximate(change.true), approximate(change.believed)) for change in shown]).T
+    axes.hlines(rows, old, new, color=GREY)
+    axes.plot(old, rows, "o", color=BLUE, clip_on=False, label=before)
+    axes.plot(new, rows, "D", color=ORANGE, clip_on=False, label=after)
+    axes.set_yticks(rows, [f"({', '.join(plain(name, 16) for name in change[:3])})" for change in shown])
+    axes.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xlabel="probability", ylabel="transition")
+    figure.legend(loc="outside right upper")
+    caption = f"The {len(shown)} largest of {len(changes):,} changes." if len(shown) < len(changes) else ""
+    return picture(figure, title, caption or "Every other probability is the same in both.")
+
+
+def _along_p(axes: Axes, legend: dict[str, Any], p: float | None) -> None:
+    if p is not None:
+        legend[f"true p = {p:.4g}"] = axes.axvline(p, color=INK, linewidth=1)
+    axes.set_xlim(0, 1)
+    axes.set_ylim(bottom=0)
+
+
+def _legend(figure: Figure, legend: dict[str, Any]) -> None:
+    labels = list(legend)[-_MOST_IN_LEGEND:]
+    # Matplotlib may hide a label that starts with an underscore.
+    figure.legend([legend[label] for label in labels], [f" {label}" for label in labels], loc="outside right upper")
+
+
+def _name_ticks(axis: Any, names: Sequence[str], most: int) -> None:
+    axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(lambda at, _: plain(names[int(at)], 16) if 0 <= at < len(names) else ""))
+
+
+def _shades(count: int) -> list[Any]:
+    return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count)))
+
+
+def _spread(items: Sequence[Any], most: int) -> list[Any]:
+    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]
+
+
+def _how_many(shown: Sequence[object], items: Sequence[object]) -> str:
+    return f"{len(shown):,} of the {len(items):,} are drawn, evenly spaced." if len(shown) < len(items) else ""

@@ -1,0 +1,70 @@
+"""The route that a stored policy plans: its likeliest way to meet the goal."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ltlcert.analysis.envelope.assurance import Assurance
+from ltlcert.analysis.optimum import Optimum
+from ltlcert.automata.automaton import LOST, WON
+from ltlcert.base.errors import InputError, Place
+from ltlcert.model.likely import LikelyPaths
+from ltlcert.model.model import Model
+from ltlcert.product.policy import Policy, read_policy
+from ltlcert.report.html.stored import StoredCheck
+
+_MOST_SEARCHED = 200_000
+_MOST_ROUTES = 3
+
+# A memory state of the policy, and a state of the model.
+Node = tuple[int, int]
+
+
+def planned_routes(stored: StoredCheck) -> dict[str, Sequence[str]]:
+    """By goal, for the first few goals of a `max` or `assured` check that can be met."""
+    plans: list[tuple[str, Path]] = []
+    for result, files in zip(stored.check.results, stored.files, strict=True):
+        if isinstance(result, Assurance) and result.value and files:
+            plans.append((result.goal, files[0]))
+        elif isinstance(result, Optimum) and stored.check.kind == "max" and result.upper and stored.policy_file:
+            plans.append((result.goal, stored.policy_file))
+    if stored.model is None:
+        return {}
+    policies = {path: read_policy(path) for path in dict.fromkeys(path for _, path in plans[:_MOST_ROUTES])}
+    routes = []
+    for goal, path in plans[:_MOST_ROUTES]:
+        try:
+            routes.append((goal, likeliest_route(stored.model, policies[path], goal)))
+        except InputError as error:
+            raise InputError(error.message, Place(str(path)), "the file does not belong to these results") from None
+    return distinct(routes)
+
+
+def distinct(routes: Iterable[tuple[str, Sequence[str]]]) -> dict[str, Sequence[str]]:
+    """The first few routes that go somewhere, and that would not be drawn as the same line."""
+    kept: dict[frozenset[frozenset[str]], tuple[str, Sequence[str]]] = {}
+    for name, route in routes:
+        if line := frozenset(frozenset(step) for step in itertools.pairwise(route) if step[0] != step[1]):
+            kept.setdefault(line, (name, route))
+    return dict(list(kept.values())[:_MOST_ROUTES])
+
+
+def likeliest_route(model: Model, policy: Policy, goal: str) -> list[str]:
+    """The states up to the one in which the goal is met. There are none if the search does not get that far."""
+    is_met = False
+
+    def successors(node: Node) -> Iterator[tuple[Node, float]]:
+        nonlocal is_met
+        memory, state = node
+        is_met = is_met or memory == WON
+        if not is_met and memory != LOST:
+            row, following = policy.step(model, memory, state)
+            if following == WON:
+                yield (WON, state), 1.0
+            else:
+                chances = model.chances[model.first_entry[row] : model.first_entry[row + 1]].tolist()
+                yield from zip(((following, target) for target in model.successors(row)), chances, strict=True)
+
+    paths = LikelyPaths((policy.start(goal), model.initial), successors, _MOST_SEARCHED)
+    end = next((node for node in paths.cost if node[0] == WON), None)
+    return [] if end is None else [model.states[state] for _, state in paths.path_to(end)[:-1]]

@@ -1,0 +1,208 @@
+"""Reading a folder that `certify --out` or `check --out` wrote. Nothing outside the folder is ever opened."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal
+
+from ltlcert.analysis.bounded.amplification import Amplification
+from ltlcert.analysis.bounded.performance import Boundedness
+from ltlcert.analysis.envelope.assurance import Assurance
+from ltlcert.analysis.optimum import Optimum
+from ltlcert.analysis.probes.width import ProbeFamily
+from ltlcert.analysis.rationalized.result import Rationalization
+from ltlcert.analysis.specific.decision import Specificity
+from ltlcert.audit import Certificate, Entry
+from ltlcert.audit.certificate import CERTIFICATE_FORMAT
+from ltlcert.audit.folder import CERTIFICATE_FILE, MODEL_FILE
+from ltlcert.base import progress
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.numbers import shorten
+from ltlcert.base.results import Result
+from ltlcert.checks.folder import RESULTS
+from ltlcert.checks.outcome import FORMAT, CheckResult
+from ltlcert.formats import load_model
+from ltlcert.formats.text import read_json
+from ltlcert.model.model import Model, Transition
+from ltlcert.report.html.decoding import blaming, decode
+
+_RESULT_TYPES: Mapping[str, type[Result]] = {
+    "max": Optimum,
+    "min": Optimum,
+    "specific": Specificity,
+    "probes": ProbeFamily,
+    "certified": Entry,
+    "bounded": Boundedness,
+    "amplified": Amplification,
+    "rationalized": Rationalization,
+    "assured": Assurance,
+}
+
+
+@dataclass(frozen=True)
+class Curves:
+    """`curves[member][action]` is the optimum after that first action, at each of `p`."""
+
+    format: Literal[1]
+    p: tuple[float, ...]
+    curves: Mapping[str, Mapping[str, tuple[float, ...]]]
+
+
+@dataclass(frozen=True)
+class StoredCheck:
+    """`files` lists the files of each result."""
+
+    check: CheckResult
+    transition: Transition | None
+    delta: Fraction
+    model: Model | None
+    policy_file: Path | None
+    files: tuple[tuple[Path, ...], ...]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """`model` is the one that the certificate is about."""
+
+    folder: Path
+    certificate: Certificate | None
+    model: Model | None
+    checks: tuple[StoredCheck, ...] | None
+
+
+@dataclass(frozen=True)
+class _Record:
+    file: str
+    line: int
+    kind: str
+    text: str
+    results: tuple[Any, ...]
+    transition: Transition | None
+    delta: Fraction
+    model_file: str | None
+    policy_file: str | None
+
+
+@dataclass(frozen=True)
+class _Records:
+    checks: tuple[_Record, ...]
+
+
+@dataclass(frozen=True)
+class _Files:
+    files: tuple[str, ...]
+
+
+def read_folder(folder: Path) -> Stored:
+    hint = "give the folder that `ltlcert certify --out` or `ltlcert check --out` wrote"
+    if not os.path.isdir(folder):
+        raise InputError(
+            "this is not a folder" if os.path.exists(folder) else "no such folder", Place(str(folder)), hint
+        )
+    has_certificate, has_results, has_model = (
+        os.path.lexists(folder / name) for name in (CERTIFICATE_FILE, RESULTS, MODEL_FILE)
+    )
+    if not (has_certificate or has_results):
+        raise InputError(f"the folder holds neither {CERTIFICATE_FILE} nor {RESULTS}", Place(str(folder)), hint)
+    progress.report("reading the results")
+    certificate = _read_certificate(_inside(folder, CERTIFICATE_FILE)) if has_certificate else None
+    model = _audited_model(_inside(folder, MODEL_FILE), certificate) if certificate and has_model else None
+    return Stored(folder, certificate, model, _read_checks(folder) if has_results else None)
+
+
+def read_curves(path: Path) -> Curves:
+    with blaming(path):
+        curves = decode(Curves, read_json(path))
+        lengths = {len(values) for member in curves.curves.values() for values in member.values()}
+        if lengths != {len(curves.p)}:
+            raise ValueError("expected curves with one value for each p")
+    return curves
+
+
+def _inside(folder: Path, name: str) -> Path:
+    """The plain file `name` in `folder`. A page is made to be shared, so no name or link may pull in another file."""
+    path = folder / name
+    is_plain = name.isprintable() and Path(name).name == name
+    if not is_plain or os.path.dirname(os.path.realpath(path)) != os.path.realpath(folder):
+        raise InputError(f"{shorten(name, 100)!r} leads outside the folder", Place(str(folder)))
+    if not os.path.isfile(path):
+        raise InputError("this file of the results is missing", Place(str(path)), "run the command that wrote it again")
+    return path
+
+
+def _document(path: Path, version: int) -> Any:
+    document = read_json(path)
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise ValueError('it has no "format"')
+    if document["format"] != version:
+        raise InputError(f"this ltlcert reads only format {version}", Place(str(path)), "the file may need a newer one")
+    return document
+
+
+def _read_certificate(path: Path) -> Certificate:
+    with blaming(path):
+        certificate = decode(Certificate, _document(path, CERTIFICATE_FORMAT))
+        for entry in certificate.transitions:
+            _check_entry(entry)
+    return certificate
+
+
+def _check_entry(entry: Entry) -> None:
+    if isinstance(entry.anchor, tuple) and (entry.hits is None or entry.visits is None or entry.hits > entry.visits):
+        raise ValueError(f"the anchor of {entry.transition} lacks the counts of its log")
+    if entry.verdict == "pass" and None in (entry.estimate, entry.bound, entry.delta_star):
+        raise ValueError(f"{entry.transition} is certified, but lacks its estimate, bound or delta_star")
+
+
+def _audited_model(path: Path, certificate: Certificate) -> Model | None:
+    """`certify` leaves the file alone if it was an input, so it may hold another model, such as the agent's."""
+    model = load_model(path)
+    model = model.restarting() if certificate.restart else model
+    rows = model.to_json()["transitions"]
+    for entry in certificate.transitions:
+        row = rows.get(entry.state, {}).get(entry.action)
+        is_known = row is not None and entry.next in rows
+        if not is_known or not (
+            isinstance(entry.anchor, tuple) or decode(Fraction, row.get(entry.next, "0")) == entry.anchor
+        ):
+            warn(
+                f"this is not the audited model, since it differs at {entry.transition}; it is left out",
+                Place(str(path)),
+            )
+            return None
+    return model
+
+
+def _read_checks(folder: Path) -> tuple[StoredCheck, ...]:
+    path = _inside(folder, RESULTS)
+    model_in = functools.cache(lambda name: load_model(_json_file(folder, name)))
+    with blaming(path):
+        records = decode(_Records, _document(path, FORMAT)).checks
+        return tuple(_stored_check(record, folder, model_in) for record in records)
+
+
+def _json_file(folder: Path, name: str) -> Path:
+    # The extension picks a model's reader, and some readers open further files.
+    if not name.endswith(".json"):
+        raise ValueError(f"{shorten(name, 100)!r} is not the name of a JSON file")
+    return _inside(folder, name)
+
+
+def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model]) -> StoredCheck:
+    if record.kind not in _RESULT_TYPES:
+        raise ValueError(f'"{shorten(record.kind)}" is no kind of check')
+    results = tuple(decode(_RESULT_TYPES[record.kind], result) for result in record.results)
+    for result in results:
+        if isinstance(result, Entry):
+            _check_entry(result)
+    return StoredCheck(
+        CheckResult(file=record.file, line=record.line, kind=record.kind, text=record.text, results=results),
+        record.transition,
+        record.delta,
+        None if record.model_file is None else model_in(record.model_file),
+        None if record.policy_file is None else _json_file(folder, record.policy_file),
+        tuple(tuple(_inside(folder, name) for name in decode(_Files, result).files) for result in record.results),
+    )
