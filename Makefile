@@ -17,6 +17,13 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+paper: $(VENV)/.dev
+	$(BIN)/python examples/paper/tables.py
+	$(BIN)/python examples/paper/figures.py
+	$(BIN)/python examples/paper/maze.py
+	$(BIN)/python examples/paper/large_maze.py
+	$(BIN)/python examples/paper/atari.py
+
 clean:
 	rm -rf $(VENV) out
 

@@ -124,7 +124,9 @@ def thresholds_chart(family: ProbeFamily, probes: Sequence[Probe], p: float | No
     _along_p(axes, legend, p)
     axes.set(xlabel=_P_LABEL, ylabel="member", ylim=(len(shown) - 0.5, -0.5))
     _legend(figure, legend)
-    caption = "A bar covers the p at which that first action is within δ of the best. " + _how_many(shown, probes)
+    caption = "A bar covers the p at which that first action is within δ of the best. Bars may overlap. " + _how_many(
+        shown, probes
+    )
     return picture(figure, "The family's thresholds", caption)
 
 

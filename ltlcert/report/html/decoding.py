@@ -26,10 +26,13 @@ _NOUNS = {str: "text", int: "a whole number", bool: "true or false", list: "a li
 
 @contextmanager
 def blaming(path: Path) -> Iterator[None]:
-    """Turn any complaint about what was read from `path` into an error that names the file."""
+    """Turn any complaint about what was read from `path` into an error that names the file.
+
+    Values of the right types can still fail to fit together, and that shows only when they are used.
+    """
     try:
         yield
-    except (ValueError, ArithmeticError) as error:
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         hint = "run the command that wrote it again"
         raise InputError(f"the file is damaged, or ltlcert did not write it: {error}", Place(str(path)), hint) from None
 

@@ -24,7 +24,20 @@ class MapView:
 
 def map_view(terrain: Terrain, routes: Mapping[str, Sequence[str]]) -> MapView:
     count = len(terrain.states)
-    figure = Figure((WIDE, 2.8 if count <= 2 else 5 if count <= 16 else 6.5 if count <= 200 else 9))
+    figure = Figure(
+        (
+            WIDE,
+            2.8
+            if count <= 2
+            else 5
+            if count <= 16
+            else 6.5
+            if count <= 200
+            else 7.8
+            if terrain.layout is None
+            else 8.6,
+        )
+    )
     axes = figure.subplots()
     drawn = draw_states(axes, terrain, routes)
     # The layout moves a little with each drawing. Once it has settled it is fixed, so that the places hold.

@@ -82,9 +82,9 @@ function drawEntry(entry, runs) {
     made.textContent = text;
   };
   const label = (at, y, text, anchor = "middle") => shape("text", { x: at, y, "text-anchor": anchor }, text);
-  const bar = (from, to, y, height, fill) => {
+  const bar = (from, to, y, height, fill, name = "") => {
     const wide = Math.max(2, x(to) - x(from));
-    shape("rect", { x: (x(from) + x(to) - wide) / 2, y, width: wide, height, fill });
+    shape("rect", { x: (x(from) + x(to) - wide) / 2, y, width: wide, height, fill, class: name });
   };
 
   // Probe r is centred on (r + 1) / (n + 1), the p at which the best answer to a built-in probe changes.
@@ -103,16 +103,16 @@ function drawEntry(entry, runs) {
   });
 
   label(left - 12, 93, "they allow", "end");
-  if (finding.interval) bar(finding.interval[0].value, finding.interval[1].value, 79, 20, "#56b4e9");
+  if (finding.interval) bar(finding.interval[0].value, finding.interval[1].value, 79, 20, "#56b4e9", "allowed");
   else label(left, 93, finding.estimate === null ? "–" : "no interval", "start");
   if (finding.estimate !== null) shape("path", { d: `M${x(finding.estimate)} 83l6 6l-6 6l-6 -6z`, fill: "#1c2128" });
   label(left - 12, 122, finding.log ? "the log allows" : "true p", "end");
   const [least, most] = finding.anchor.map((end) => end.value);
   if (finding.log) bar(least, most, 110, 16, "#6e7781");
-  else shape("circle", { cx: x(least), cy: 118, r: 5, fill: "#1c2128" });
+  else shape("circle", { cx: x(least), cy: 118, r: 5, fill: "#1c2128", class: "truth" });
   for (const end of [least, most]) shape("path", { d: `M${x(end)} 72V138`, stroke: "#1c2128" });
 
-  shape("path", { d: `M${left} 138h${width}`, stroke: "#6e7781" });
+  shape("path", { d: `M${left} 138h${width}`, stroke: "#6e7781", class: "axis" });
   for (let tenth = 0; tenth <= 10; tenth++) {
     shape("path", { d: `M${x(tenth / 10)} 138v4`, stroke: "#6e7781" });
     label(x(tenth / 10), 156, tenth / 10);
@@ -186,7 +186,7 @@ function tableRow(entry) {
   const verdict = element("td");
   verdict.append(badge(entry.finding.verdict));
   row.append(
-    ...[entry.state, entry.action, entry.next].map((name) => element("td", name)),
+    ...[entry.state, entry.action, entry.next].map((name) => Object.assign(element("td", name), { title: name })),
     verdict,
     ...["p", "estimate", "error", "bound", "deltaStar"].map((key) => element("td", decimal(entry.finding[key]))),
   );

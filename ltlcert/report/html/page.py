@@ -76,9 +76,13 @@ def _audit(certificate: Certificate, model: Model | None, routes: Routes, data: 
     }
     # The totals are the last paragraph of what the terminal shows.
     headline, *notes = "\n".join(describe_sweep(certificate)).rpartition("\n\n")[2].split("\n")
+    if certificate.confidence is not None:
+        notes.append("Errors are measured from the frequencies in the log, because the true p is not known.")
+    if model is None:
+        notes.append("The folder has no copy of the model, so the map has only the audited moves.")
     audit = {
         "headline": headline,
-        "notes": notes + ["The folder has no copy of the model, so the map has only the audited moves."] * (not model),
+        "notes": notes,
         "counts": certificate.counts,
         "is_logged": certificate.confidence is not None,
         "map": view and view.picture,

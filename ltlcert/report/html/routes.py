@@ -8,6 +8,7 @@ from ltlcert.analysis.envelope.assurance import Assurance
 from ltlcert.analysis.optimum import Optimum
 from ltlcert.automata.automaton import LOST, WON
 from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import shorten
 from ltlcert.model.likely import LikelyPaths
 from ltlcert.model.model import Model
 from ltlcert.product.policy import Policy, read_policy
@@ -51,6 +52,8 @@ def distinct(routes: Iterable[tuple[str, Sequence[str]]]) -> dict[str, Sequence[
 
 def likeliest_route(model: Model, policy: Policy, goal: str) -> list[str]:
     """The states up to the one in which the goal is met. There are none if the search does not get that far."""
+    if goal not in (start.name for start in policy.starts):
+        raise InputError(f"this is no policy for {shorten(goal, 100)}")
     is_met = False
 
     def successors(node: Node) -> Iterator[tuple[Node, float]]:

@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 from scipy.spatial import KDTree
 
 from ltlcert.base.arrays import Floats, Ints
@@ -28,10 +29,10 @@ _MOST_ARROWS = 300
 # Beyond this many shapes, a layer is smaller and faster as pixels.
 _MOST_VECTORS = 1500
 _MARKERS = "*sD^Pv"
-_ROUTE_STYLES = ((INK, "-"), ("#7b3294", (0, (2.5, 1))), ("#00694d", (0, (1, 1))))
+_ROUTE_STYLES = (("#762a83", "-"), ("#00694d", (0, (2.5, 1))), (INK, (0, (1, 1))))
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 # Pale to dark in one sweep, so that the order survives without colour, and lines show on the darkest.
-_HEAT = ListedColormap(matplotlib.colormaps["YlOrBr"](np.linspace(0, 0.8, 256))).with_extremes(bad=PALE)
+_HEAT = ListedColormap(matplotlib.colormaps["YlOrBr"](np.linspace(0, 0.6, 256))).with_extremes(bad=PALE)
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: dict[str, Artist]
     assert terrain.layout is not None
     places = terrain.layout
     width = float(np.clip(30 / (np.ptp(places, axis=0).max() + 1), 0.35, 2))
-    _shapes(axes, places[:, None] + _SQUARE, facecolors=fills, edgecolors="white", linewidths=0.3 * (width > 1))
+    _shapes(axes, places[:, None] + _SQUARE, facecolors=fills, edgecolors="white", linewidths=0.5 * (width == 2))
     _lines(axes, _walls(places, terrain.moves), colors="#3d444d", linewidths=width, capstyle="projecting")
     moves = _between_states(terrain.certified_moves)
     if len(moves):
@@ -153,14 +154,16 @@ def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: dict[str, Artist
     places = np.column_stack([np.cos(angles), np.sin(angles)]) if terrain.layout is None else terrain.layout
     span = float(np.ptp(places, axis=0).max()) or 1.0
     spacing = float(np.median(KDTree(places).query(places, 2)[0][:, 1]))
-    radius = max(min(0.25 * spacing, 0.06 * span), 0.002 * span)
+    radius = max(min(0.25 * spacing, 0.06 * span), 0.008 * span * (count <= _MOST_VECTORS), 0.002 * span)
     is_small = len(terrain.moves) <= _MOST_ARROWS
     for moves, colour, width in ((terrain.moves, "#a8b0b9", 0.9), (terrain.certified_moves, BLUE, 1.7)):
         if is_small:
             for start, end in places[moves]:
                 axes.add_patch(_arrow(start, end, radius, color=colour, linewidth=width))
         else:
-            _lines(axes, places[_between_states(moves)], colors=colour, linewidths=width / 2)
+            # Without arrowheads, a move is the half of a line that lies at its state.
+            starts, ends = places[_between_states(moves).T]
+            _lines(axes, np.stack([starts, (starts + ends) / 2], axis=1), colors=colour, linewidths=width / 2, zorder=1)
     edges = [BLUE if is_mastered else GREY for is_mastered in terrain.mastered]
     style: dict[str, Any] = {"facecolors": fills, "edgecolors": edges, "linewidths": 0.6 + 1.6 * terrain.mastered}
     size = 2 * radius
@@ -169,7 +172,7 @@ def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: dict[str, Artist
     if count <= _MOST_NAMED:
         for name, (x, y) in zip(terrain.states, places.tolist(), strict=True):
             box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-            axes.text(x, y + 1.2 * radius, plain(name, 20), ha="center", va="top", bbox=box)
+            axes.text(x, y + 1.2 * radius, plain(name, 20), ha="center", va="top", bbox=box, zorder=5)
     if len(terrain.certified_moves):
         legend["certified move"] = Line2D([], [], color=BLUE, linewidth=1.7)
     legend["other move" if len(terrain.certified_moves) else "move"] = Line2D([], [], color="#a8b0b9", linewidth=0.9)
@@ -195,16 +198,21 @@ def _arrow(start: Floats, end: Floats, radius: float, **style: Any) -> FancyArro
 def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: dict[str, Artist]) -> Drawn:
     count = len(terrain.states)
     # In a large matrix, a square of true size would be less than a pixel.
-    square, width = _SQUARE * max(0.9, count / 250), float(np.clip(50 / count, 0.3, 1.8))
+    square, width = _SQUARE * max(0.9, count / 160), float(np.clip(50 / count, 0.3, 1.8))
     cells = terrain.moves[:, None, ::-1] + square
     _shapes(axes, cells, facecolors=fills[terrain.moves[:, 0]], edgecolors=GREY, linewidths=width / 6)
-    legend["possible move"] = Patch(facecolor=tuple(fills[0]), edgecolor=GREY, linewidth=0.5)
+    legend["possible move"] = Patch(facecolor="white", edgecolor=GREY, linewidth=0.5)
     if len(terrain.certified_moves):
         outlines = terrain.certified_moves[:, None, ::-1] + 0.9 * square
         _shapes(axes, outlines, facecolors="none", edgecolors=BLUE, linewidths=width)
         legend["certified move"] = _outline()
     places = np.repeat(np.arange(count, dtype=np.float64), 2).reshape(-1, 2)
-    _frame(axes, places, max(0.6, count / 200))
+    _frame(axes, places, max(0.6, count / 150))
+    # The squares may be too small to show a colour, so a band at the right repeats it.
+    if count > _MOST_NAMED:
+        band = np.array([(1.03, -0.5), (1.07, -0.5), (1.07, 0.5), (1.03, 0.5)]) * (count, 1)
+        _shapes(axes, band + places[:, None] * (0, 1), facecolors=fills, linewidths=0, antialiaseds=False)
+        axes.set_xlim(right=band.max())
     if count <= _MOST_NAMED:
         _number_axes(axes, "next state", "state")
         names = [plain(name, 12) for name in terrain.states]
@@ -229,12 +237,12 @@ def _route(axes: Axes, drawn: Drawn, states: Sequence[int], colour: str, dashes:
         points.append(drawn.places[end])
         last = end
     across, down = np.array(points).reshape(-1, 2).T
-    casing = [withStroke(linewidth=3.6, foreground="white")]
+    casing = [withStroke(linewidth=4, foreground="white")]
     for start, end in [step for step in steps if step[0] != step[1]][-1:]:
         tail, head = (tuple(np.average(drawn.places[[start, end]], 0, (1 - at, at))) for at in (0.55, 0.65))
         tip: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 13, "shrinkA": 0, "shrinkB": 0}
         axes.add_patch(FancyArrowPatch(tail, head, color=colour, zorder=3.5, **tip))
-    return axes.plot(across, down, color=colour, linestyle=dashes, linewidth=2, path_effects=casing, zorder=3)[0]
+    return axes.plot(across, down, color=colour, linestyle=dashes, linewidth=2.6, path_effects=casing, zorder=3)[0]
 
 
 def _landmarks(axes: Axes, terrain: Terrain, drawn: Drawn, legend: dict[str, Artist]) -> None:
@@ -246,10 +254,14 @@ def _landmarks(axes: Axes, terrain: Terrain, drawn: Drawn, legend: dict[str, Art
     marks += [
         (f"[{plain(label, 20)}]", states, marker) for (label, states), marker in zip(rare, _MARKERS, strict=False)
     ]
-    taken: set[int] = set()
+    total = np.bincount([state for _, states, _ in marks for state in states], minlength=len(drawn.places))
+    earlier = np.zeros_like(total)
     for name, states, marker in marks:
-        # A second mark in one state is smaller, so that both show.
-        size = (13 if marker == "*" else 8.5) * (0.55 if taken.intersection(states.tolist()) else 1)
-        style: dict[str, Any] = {"markerfacecolor": "white", "markeredgecolor": INK, "markeredgewidth": 1.2}
-        legend[name] = axes.plot(*drawn.places[states].T, marker, markersize=size, zorder=4, **style)[0]
-        taken.update(states.tolist())
+        style: dict[str, Any] = {"marker": marker, "markersize": 13 if marker == "*" else 8.5, "linestyle": ""}
+        style |= {"markerfacecolor": "white", "markeredgecolor": INK, "markeredgewidth": 1.2}
+        legend[name] = Line2D([], [], **style)
+        # The marks of one state stand side by side.
+        for state, shift in zip(states, 13 * (earlier[states] - (total[states] - 1) / 2), strict=True):
+            beside = axes.transData + ScaledTranslation(shift / 72, 0, axes.figure.dpi_scale_trans)
+            axes.plot(*drawn.places[state], transform=beside, zorder=4, clip_on=False, **style)
+        earlier[states] += 1
