@@ -1,8 +1,11 @@
+import json
 import subprocess
 import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.known import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -19,3 +22,17 @@ def run_ltlcert(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def goal_file(tmp_path):
+    """Write a goal file, by default about the tutorial's door."""
+
+    def write(text, model=ROOT / "models" / "door.json", name="g.goals"):
+        if isinstance(model, dict):
+            (tmp_path / "m.json").write_text(json.dumps({"transitions": model}, default=str))
+            model = "m.json"
+        (tmp_path / name).write_text(f'model "{model}"\n{text}' if model else text, encoding="utf-8")
+        return tmp_path / name
+
+    return write

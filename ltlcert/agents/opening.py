@@ -12,17 +12,18 @@ from ltlcert.agents.fingerprint import file_fingerprint
 from ltlcert.agents.function import AgentFunction, FunctionAgent
 from ltlcert.agents.planner import Planner
 from ltlcert.agents.replay import ReplayAgent
+from ltlcert.agents.stored import PolicyAgent
 from ltlcert.base.errors import InputError, nearest, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import shorten
-from ltlcert.base.options import DEFAULT_MAX_STATES, Options
+from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, Options
 from ltlcert.formats import load_model
 from ltlcert.formats.log import StepLog, is_log, read_log
 from ltlcert.model.model import Model
+from ltlcert.product.policy import Policy
 
-AgentLike = str | Model | StepLog | AgentFunction
+AgentLike = str | Model | StepLog | Policy | AgentFunction
 
-DEFAULT_TIMEOUT = 60.0
 MOST_JOBS = 256
 
 _FORMS = {
@@ -47,7 +48,7 @@ def open_agent(
     restart: bool = False,
     options: Options | None = None,
 ) -> Agent:
-    """The agent that a spec names, a planner that believes a model or a log, or a callable.
+    """The agent that a spec names, a planner that believes a model or a log, a policy, or a callable.
 
     `briefing` is what a chat model is told about the world. `jobs` is how many copies of a program run, or how many
     chat requests are open. `restart` sends the absorbing states of a planner's model back to the start.
@@ -62,6 +63,8 @@ def open_agent(
         warn("the briefing is ignored, because only a chat: agent reads it")
     if isinstance(agent, Model | StepLog):
         return _planner(world, agent, restart, options)
+    if isinstance(agent, Policy):
+        return PolicyAgent(agent, world)
     if not isinstance(agent, str):
         return FunctionAgent(agent)
     kind, target = split_spec(agent)
@@ -72,8 +75,6 @@ def open_agent(
 
         return ChatAgent(target, world, briefing, timeout, jobs)
     if kind == "policy":
-        from ltlcert.agents.stored import PolicyAgent
-
         return PolicyAgent(Path(target), world)
     if kind == "replay":
         return ReplayAgent(Path(target))

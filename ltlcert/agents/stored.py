@@ -1,40 +1,38 @@
-"""An agent that plays a policy from a file."""
+"""An agent that plays a stored policy."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request
-from ltlcert.agents.fingerprint import file_fingerprint
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.options import Options
 from ltlcert.goals import parse_goal, tree
 from ltlcert.model.model import Model
 from ltlcert.product.policy import Policy, played_row, read_policy
 
-_ANY_GOAL = tree.Step("Now", tree.TRUE)
-
 
 class PolicyAgent(Agent):
-    def __init__(self, path: Path, world: Model) -> None:
-        self._policy = read_policy(path)
-        self._identity = f"policy {file_fingerprint(path)}"
+    def __init__(self, source: Path | Policy, world: Model) -> None:
+        self._policy = source if isinstance(source, Policy) else read_policy(source)
         self._world = world
         self._ignores_goal = len({start.memory for start in self._policy.starts}) == 1
-        _check_fit(self._policy, world, Place(str(path)))
+        _check_fit(self._policy, world, None if isinstance(source, Policy) else Place(str(source)))
 
     def identity(self) -> str:
-        return self._identity
+        return f"policy {hashlib.sha256(json.dumps(self._policy.to_json()).encode()).hexdigest()}"
 
     def policy(self, goals: Mapping[str, tree.Goal], options: Options, *, everywhere: bool = False) -> Policy:
         return self._policy
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         for key, request in questions:
-            goal = _ANY_GOAL if self._ignores_goal else parse_goal(request.goal, self._world)
+            goal = request.goal if self._ignores_goal else parse_goal(request.goal, self._world)
             yield key, self._policy.act(self._world, goal, request.history)
 
 
-def _check_fit(policy: Policy, world: Model, place: Place) -> None:
+def _check_fit(policy: Policy, world: Model, place: Place | None) -> None:
     """A policy takes the first action in a state that it does not list, so a misspelt name would go unnoticed."""
     for state, action in dict.fromkeys((state, line[0]) for table in policy.tables for state, line in table.items()):
         try:

@@ -46,6 +46,15 @@ def anchored(subjects: Sequence[Subject], log: StepLog, confidence: Fraction) ->
     return result
 
 
+def warn_if_short(log: StepLog) -> None:
+    """A log that stands for the model picks its own entries. Those seen once estimate how much it has missed."""
+    if once := sum(hits == 1 for counts in log.counts.values() for hits in counts.values()):
+        warn(
+            f"the log shows {once:,} of its transitions only once, and so probably misses others; the confidence"
+            " holds only if it shows them all, or with the true model as MODEL and the log as --anchor"
+        )
+
+
 def warn_of_impossible_steps(model: Model, log: StepLog) -> None:
     """The precondition is read from the model's possible transitions, so a log that has others casts doubt on it."""
     for (state, action), counts in log.counts.items():

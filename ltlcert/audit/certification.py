@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
-from ltlcert.agents import DEFAULT_TIMEOUT, Agent, AgentLike, open_agent
+from ltlcert.agents import Agent, AgentLike, open_agent
 from ltlcert.agents.fingerprint import model_fingerprint
 from ltlcert.agents.opening import read_model_or_log, split_spec
 from ltlcert.agents.records import Header
-from ltlcert.audit.anchor import anchored, checked_confidence, warn_of_impossible_steps
+from ltlcert.audit.anchor import anchored, checked_confidence, warn_if_short, warn_of_impossible_steps
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.entry import Entry
 from ltlcert.audit.folder import JOURNAL_FILE, recorder_in, write_results
@@ -21,6 +21,7 @@ from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LimitError
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
+from ltlcert.base.options import DEFAULT_TIMEOUT
 from ltlcert.formats.log import StepLog, estimate_model, read_log
 from ltlcert.model.model import Model, Transition
 
@@ -65,6 +66,7 @@ def certify(
     log = anchor if anchor is None or isinstance(anchor, StepLog) else read_log(anchor)
     if isinstance(source, StepLog):
         world, log = estimate_model(source), log or source
+        warn_if_short(source)
     else:
         world = source
     world = world.restarting() if restart else world

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from ltlcert.agents import DEFAULT_TIMEOUT, AgentLike, open_agent
+from ltlcert.agents import AgentLike, open_agent
 from ltlcert.agents.opening import read_model_or_log, split_spec
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.folder import CERTIFICATE_FILE
@@ -15,6 +15,7 @@ from ltlcert.audit.sweep import sweep
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import fraction, parse_number
+from ltlcert.base.options import DEFAULT_TIMEOUT
 from ltlcert.base.results import Result
 from ltlcert.formats.log import StepLog, estimate_model, read_log
 from ltlcert.model.build import model_from_table

@@ -17,6 +17,7 @@ from ltlcert.goals.tree import Goal
 _PLAIN_THREAD_COST = 16
 _COUNTING_THREAD_COST = 120
 _FREE_THREADS = 4
+_SET_OVERHEAD = 10
 
 ACCEPT, REJECT, STAY = "accept", "reject", "stay"
 
@@ -81,7 +82,7 @@ class Subsets:
             else:
                 following = frozenset(union)
             if (size := max(len(union), len(each))) > _FREE_THREADS:
-                self._charge(size * (_COUNTING_THREAD_COST if shape.loops else _PLAIN_THREAD_COST))
+                self._charge((size + _SET_OVERHEAD) * (_COUNTING_THREAD_COST if shape.loops else _PLAIN_THREAD_COST))
             classes[following] = classes.get(following, 0) | alike
             remaining &= ~alike
         recipes = [

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ltlcert.agents import DEFAULT_TIMEOUT
+from ltlcert.base.options import DEFAULT_TIMEOUT
 from ltlcert.formats.text import read_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])

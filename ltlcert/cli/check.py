@@ -10,9 +10,9 @@ from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.run import check
-from ltlcert.cli.agent_options import agent_options
+from ltlcert.cli.agent_options import Command, agent_options
 from ltlcert.cli.console import EXIT_CODES, say, say_json
-from ltlcert.cli.goal_options import Command, goal_options
+from ltlcert.cli.goal_options import goal_options
 from ltlcert.report.terminal import describe_check, summarize
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}

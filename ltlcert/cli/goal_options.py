@@ -1,14 +1,10 @@
 """The flags of every command that reads goal files."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import DEFAULT_MAX_STATES
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from ltlcert.cli.agent_options import Command
 
 
 def goal_options(command: Command) -> Command:

@@ -13,8 +13,11 @@ from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.files import cache_file
 from ltlcert.base.options import MOST_NESTING
 
-_OPENERS = frozenset("([{<⟨\u3008")
-_CLOSERS = frozenset(")]}>⟩\u3009")
+# Every walk over a goal takes a few frames for each level of nesting.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
+
+_OPENERS = frozenset("(<⟨\u3008")
+_CLOSERS = frozenset(")>⟩\u3009")
 _STATEMENTS = frozenset({"_MODEL", "_START", "_CONST", "_SET", "_GOAL", "_FAMILY", "_CHECK"})
 _WORDING = {
     "WORD": "a name or a number",
@@ -70,8 +73,6 @@ class Syntax:
 
 
 def parse(text: str, file: str, rule: str = "file") -> Syntax:
-    # Every walk over a goal takes a few frames for each level of nesting.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
     source = Source(file, text)
     parser = _parser().parse_interactive(text, start=rule)
     depth, last = 0, None
@@ -79,7 +80,7 @@ def parse(text: str, file: str, rule: str = "file") -> Syntax:
         for token in parser.iter_parse():
             # A comparison looks like a bracket, but it stands at the end of its statement.
             depth = 0 if token.type in _STATEMENTS else depth + (token in _OPENERS) - (token in _CLOSERS)
-            if depth > MOST_NESTING + (token == "["):
+            if depth > MOST_NESTING:
                 raise too_deep(source.place(token.start_pos or 0, token.end_pos or 0))
             last = token
         return _convert(parser.feed_eof(last), source)

@@ -30,6 +30,7 @@ class Block:
     policy: Ints | None = None
     # The precision that the last enclosure needed, or 0 if floats were enough.
     bits: int = 0
+    evaluations: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,7 +53,7 @@ def _solve_block(block: Block, outside: list[fmpq], maximize: bool) -> list[fmpq
     else:
         top = max(outside) or ONE
         scaled = np.array([approximate(value / top) for value in outside])
-        float_policy.improve(block, scaled, maximize, np.zeros(mdp.state_count), None)
+        float_policy.improve(block, scaled, maximize, np.zeros(mdp.state_count), 1e-13)
         if mdp.state_count >= _WORTH_REFINING:
             refine_policy(block, outside, maximize)
     iteration = PolicyIteration(block, mdp.probabilities, outside, maximize)

@@ -35,28 +35,28 @@ def best_rows(mdp: Mdp, scores: Floats) -> Ints:
     return ints(np.minimum.reduceat(np.where(is_best, np.arange(mdp.row_count), mdp.row_count), mdp.first_row[:-1]))
 
 
-def improve(block: Block, outside: Floats, maximize: bool, reward: Floats, margin: Floats | None) -> Floats | None:
+def improve(block: Block, outside: Floats, maximize: bool, reward: Floats, margin: float = 0) -> Floats | None:
     """The optimal values with `reward` at each step, or None where floats fail. The block keeps the policy.
 
-    A row is changed for a gain of over `margin`, which is by default well above the rounding errors.
+    A row is changed for a gain of over a quarter of the reward, plus `margin` times the value.
     """
     mdp, policy = block.mdp, starting_policy(block)
     for _ in range(_MOST_ROUNDS):
-        values = _evaluate(mdp, policy, outside, reward)
+        values = _evaluate(block, policy, outside, reward)
         if values is None:
             return None
         block.policy = policy
         scores = row_values(mdp, np.concatenate([values, outside])) * (1 if maximize else -1)
         best = best_rows(mdp, scores)
-        is_better = scores[best] - scores[policy] > (1e-13 * np.abs(values) if margin is None else margin)
+        is_better = scores[best] - scores[policy] > np.abs(reward) / 4 + margin * np.abs(values)
         if not is_better.any():
             return values
         policy = np.where(is_better, best, policy)
     return None
 
 
-def _evaluate(mdp: Mdp, policy: Ints, outside: Floats, reward: Floats) -> Floats | None:
-    size = mdp.state_count
+def _evaluate(block: Block, policy: Ints, outside: Floats, reward: Floats) -> Floats | None:
+    mdp, size = block.mdp, block.mdp.state_count
     first, entries = gather(mdp.first_entry, policy)
     source, target, chance = owners(first), mdp.target[entries], mdp.chances[entries]
     leaves, moves = target >= size, target != source
@@ -64,23 +64,28 @@ def _evaluate(mdp: Mdp, policy: Ints, outside: Floats, reward: Floats) -> Floats
     inner, diagonal = moves & ~leaves, np.arange(size)
     cells = np.concatenate([source[inner], diagonal]), np.concatenate([target[inner], diagonal])
     numbers = np.concatenate([-chance[inner], np.bincount(source[moves], chance[moves], size)])
+    block.evaluations += 1
+    # Importing the sparse solver takes as long as some dozens of dense solutions.
+    is_dense = size <= (_DENSE_SIZE if block.evaluations < 40 else _DENSE_SIZE // 7)
     try:
         with warnings.catch_warnings(action="ignore"):
-            values = _solve(cells, numbers, gain)
+            values = (_solve_densely if is_dense else _solve_sparsely)(cells, numbers, gain)
     except (np.linalg.LinAlgError, RuntimeError):
         return None
     is_plausible = np.isfinite(values).all() and values.min() > -0.01 * outside.max() and values.max() < 1.01
     return values if is_plausible else None
 
 
-def _solve(cells: tuple[Array, Array], numbers: Floats, gain: Floats) -> Floats:
-    size = len(gain)
-    if size <= _DENSE_SIZE:
-        matrix = np.zeros((size, size))
-        np.add.at(matrix, cells, numbers)
-        return np.asarray(np.linalg.solve(matrix, gain), np.float64)
+def _solve_densely(cells: tuple[Array, Array], numbers: Floats, gain: Floats) -> Floats:
+    matrix = np.zeros((len(gain), len(gain)))
+    np.add.at(matrix, cells, numbers)
+    return np.asarray(np.linalg.solve(matrix, gain), np.float64)
+
+
+def _solve_sparsely(cells: tuple[Array, Array], numbers: Floats, gain: Floats) -> Floats:
     from scipy.sparse import csc_matrix
     from scipy.sparse.linalg import splu
 
+    matrix = csc_matrix((numbers, cells), shape=(len(gain), len(gain)))
     # The matrix is diagonally dominant, so pivoting would only add fill.
-    return splu(csc_matrix((numbers, cells), shape=(size, size)), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(gain)
+    return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(gain)

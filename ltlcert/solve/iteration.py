@@ -3,7 +3,8 @@
 Both bounds move in the same Gauss-Seidel sweep, one component at a time. A row of k entries is summed with
 rounding to nearest from probabilities that are off by one unit in the last place at most. All terms are
 nonnegative, so the relative error is below (k + 2)·2⁻⁵², and each bound is moved outward by more than that. A
-self-loop is divided out, which doubles the allowance and removes the commonest cause of slow convergence.
+self-loop is divided out, which doubles the allowance and removes the commonest cause of slow convergence. An average
+lies between its terms, so no bound is moved past them, and rounding cannot build up where values are level.
 """
 
 import numpy as np
@@ -31,20 +32,21 @@ def backup(
         if stop - start == 1:
             low, high = bounds[target[start], 0], bounds[target[start], 1]
         else:
-            low = high = leaving = 0.0
-            loops = False
+            low = high = leaving = ceiling = 0.0
+            floor, loops = np.inf, False
             for entry in range(start, stop):
                 if target[entry] == state:
                     loops = True
                 else:
                     leaving += chance[entry]
+                    floor, ceiling = min(floor, bounds[target[entry], 0]), max(ceiling, bounds[target[entry], 1])
                     low += chance[entry] * bounds[target[entry], 0]
                     high += chance[entry] * bounds[target[entry], 1]
             slack = (stop - start + 3) * EPSILON
             low, high = (low if low > TINY else 0.0), max(high, TINY)
             if loops:
                 low, high, slack = low / leaving, high / leaving, 2 * slack
-            low, high = low * (1 - slack), high * (1 + slack)
+            low, high = max(low * (1 - slack), floor), min(high * (1 + slack), ceiling)
         if maximize:
             best_low, best_high = max(best_low, low), max(best_high, high)
         else:
@@ -99,15 +101,22 @@ def iterate(
 
 
 @kernel
-def is_inductive(
-    first_row: Ints, first_entry: Ints, target: Ints, chance: Floats, bounds: Floats, maximize: bool
+def settle(
+    first_row: Ints, first_entry: Ints, target: Ints, chance: Floats, bounds: Floats, maximize: bool, sweeps: int
 ) -> bool:
-    """Whether a Bellman step keeps within the bounds. The one solution is then within them too."""
-    for state in range(len(first_row) - 1):
-        low, high = backup(first_row, first_entry, target, chance, bounds, state, maximize)
-        if not (low >= bounds[state, 0] and high <= bounds[state, 1]):
-            return False
-    return True
+    """Apply Bellman steps to guessed bounds, until a whole sweep moves none outward. They are then true bounds.
+
+    This is the check of optimistic value iteration (Hartmanns and Kaminski, CAV 2020).
+    """
+    for _ in range(sweeps):
+        is_settled = True
+        for state in range(len(first_row) - 1):
+            low, high = backup(first_row, first_entry, target, chance, bounds, state, maximize)
+            is_settled &= low >= bounds[state, 0] and high <= bounds[state, 1]
+            bounds[state, 0], bounds[state, 1] = low, high
+        if is_settled:
+            return True
+    return False
 
 
 @kernel

@@ -1,0 +1,108 @@
+import itertools
+import random
+from fractions import Fraction
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ltlcert
+from tests import oracle
+from tests.known import HIT, door
+from tests.random_cases import random_goal, random_model, random_row
+
+
+def corners(row, intervals):
+    """Every extreme distribution of a row: fill the intervals in each order. An uncertified sure row loses."""
+    if len(row) == 1:
+        return [dict(row) if intervals[next(iter(row))] else {}]
+    bounds = {t: intervals[t] or (0, 1) for t in row}
+    found = []
+    for order in itertools.permutations(row):
+        corner = {t: Fraction(low) for t, (low, _) in bounds.items()}
+        for t in order:
+            corner[t] += min(bounds[t][1] - bounds[t][0], 1 - sum(corner.values()))
+        found.append({t: p for t, p in corner.items() if p})
+    return found
+
+
+def game_value(table, goal, choices):
+    """Value iteration from below on the game, in floats."""
+    root = (oracle.sequences(goal), "s0")
+    after = {}
+
+    def rows(node):
+        after[node] = {action: oracle.advance(*node, action) for action in table[node[1]]}
+        return [{(left, t): 1 for t in table[node[1]][a]} for a, left in after[node].items() if left != oracle.WON]
+
+    values = dict.fromkeys(oracle.explore(root, rows), 0.0)
+    for _ in range(400):
+        for node in values:
+            values[node] = max(
+                1
+                if left == oracle.WON
+                else min(sum(p * values[left, t] for t, p in c.items()) for c in choices[node[1], a])
+                for a, left in after[node].items()
+            )
+    return values[root]
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32))
+def test_the_envelope_is_the_games_value_and_its_plan_keeps_it(seed):
+    rng = random.Random(seed)
+    while True:
+        table = random_model(rng, 4, traps=0)
+        # Each goal ends on a condition, so that no row is left to lose after it is met.
+        goal = ("seq", random_goal(rng, table, 1, operators=("Next", "Eventually")), ("Next", ("S", "s1")))
+        if 0 < oracle.optimum(table, "s0", goal) < 1:
+            break
+    belief = {
+        s: {a: random_row(rng, table) if rng.random() < 0.15 else r for a, r in own.items()} for s, own in table.items()
+    }
+    model, agent = ltlcert.model_from_table(table), ltlcert.model_from_table(belief)
+    result = ltlcert.assured(model, agent, oracle.text(goal), trials=12, delta="1/10")
+    entries = ltlcert.certify(model, agent, trials=12, delta="1/10").transitions
+    certified = {entry.transition: entry.interval for entry in entries if entry.verdict == "pass"}
+    choices = {
+        (s, a): corners(row, {t: certified.get((s, a, t)) for t in row})
+        for s, own in table.items()
+        for a, row in own.items()
+    }
+    assert result.lower <= result.value <= result.upper and result.value <= result.optimum
+    assert abs(game_value(table, goal, choices) - result.upper) < 1e-6
+    for _ in range(5):
+        sampled = {s: {a: rng.choice(choices[s, a]) for a in own} for s, own in table.items()}
+        assert oracle.success(sampled, "s0", goal, *oracle.stored_policy(result.plan.to_json(), table)) >= result.value
+
+
+def test_one_certified_entry_bounds_its_row():
+    """At 10 trials, p = 2/5 earns [4/11, 5/11]."""
+    model = ltlcert.model_from_table(door())
+    result = ltlcert.assured(model, model, f"repeat 3 ({HIT})", trials=10, delta=0)
+    assert (result.value, result.optimum, result.bottlenecks) == (Fraction(4, 11) ** 3, Fraction(2, 5) ** 3, ())
+
+
+def corridor(*chances):
+    table = {f"c{i}": {"on": {f"c{i + 1}": p, f"c{i}": 1 - p}, "back": {"c0": 1}} for i, p in enumerate(chances)}
+    return ltlcert.model_from_table(table | {f"c{len(chances)}": {"on": {"c0": 1}, "back": {"c0": 1}}})
+
+
+def test_bottlenecks_are_what_would_raise_the_guarantee():
+    half, wrong = Fraction(1, 2), Fraction(9, 10)
+    world = corridor(half, half, half, half)
+    alone = ltlcert.assured(world, corridor(half, wrong, half, half), "Eventually [S = c4]", trials=10, delta=0)
+    assert (alone.value, {entry[:2] for entry in alone.bottlenecks}) == (0, {("c1", "on")})
+    together = ltlcert.assured(world, corridor(wrong, half, wrong, half), "Eventually [S = c4]", trials=10, delta=0)
+    assert together.bottlenecks == (("c0", "on", "c1"), ("c2", "on", "c3"))
+    assert ltlcert.assured(world, world, "Eventually [S = c4]", trials=10, delta=0).value == 1
+
+
+def test_only_the_rows_that_the_goal_can_use_are_audited():
+    asked = set()
+
+    def agent(ask):
+        asked.add((ask["probe"]["state"], ask["probe"]["action"]))
+        return "push"
+
+    ltlcert.assured(ltlcert.model_from_table(door()), agent, "<[A = push], Next [S = room]>", trials=2, delta=0)
+    assert asked == {("hall", "push")}

@@ -1,0 +1,129 @@
+import random
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ltlcert
+from ltlcert.product.policy import memoryless
+from tests import oracle
+from tests.known import HIT, MISS, door, probe_family
+from tests.random_cases import random_goal, random_model
+
+DOOR = ltlcert.model_from_table(door())
+FORK = {
+    "start": {"go": {"fork": 1}},
+    "fork": {"risky": {"won": "1/2", "lost": "1/2"}, "safe": {"won": "9/10", "lost": "1/10"}},
+    "won": {"go": {"start": 1}},
+    "lost": {"go": {"start": 1}},
+}
+WIN = "<Eventually [S in {won, lost}], [S = won]>"
+RISKY = {"fork": "risky"}
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32))
+def test_tables_and_black_boxes_agree_with_the_oracle(seed):
+    rng = random.Random(seed)
+    table = random_model(rng)
+    goal = random_goal(rng, table, 2, operators=("Now", "Next", "Next"))
+    choice = {state: rng.choice(list(rows)) for state, rows in table.items()}
+    expected = oracle.success(table, "s0", goal, lambda _, state: (choice[state], None))
+    for agent, method in ((memoryless(choice), "chain"), (lambda ask: choice[ask["history"][-1]], "unrolled")):
+        result = ltlcert.bounded(ltlcert.model_from_table(table), agent, oracle.text(goal), delta=0)
+        assert (result.value, result.method) == (expected, method)
+        assert (result.verdict == "pass") == (expected == oracle.optimum(table, "s0", goal)) == (not result.decision)
+
+
+def test_a_black_box_may_use_the_history_and_answer_with_distributions():
+    def agent(ask):
+        return {"push": "1/4", "wait": "3/4"} if len(ask["history"]) == 1 else "push"
+
+    # Either a failed push or a wait keeps it in the hall, and the second push then succeeds.
+    expected = (Fraction(1, 4) * Fraction(3, 5) + Fraction(3, 4)) * Fraction(2, 5)
+    assert ltlcert.bounded(DOOR, agent, "<Next [S = hall], Next [S = room]>", delta=0).value == expected
+
+
+def test_a_failure_shows_the_worst_decision_and_a_failing_trace():
+    model = ltlcert.model_from_table(FORK)
+    result = ltlcert.bounded(model, memoryless(RISKY), WIN, delta="2/5")
+    assert (result.verdict, result.value, result.optimum) == ("fail", Fraction(1, 2), Fraction(9, 10))
+    assert result.to_json()["decision"] == {
+        "history": ["start", "go", "fork"],
+        "action": "risky",
+        "better": "safe",
+        "loss": "2/5",
+    }
+    assert result.trace == ("start", "go", "fork", "risky", "lost")
+    assert ltlcert.bounded(model, memoryless(RISKY), WIN, delta="4/9").verdict == "pass"
+
+
+def test_good_first_actions_do_not_make_an_agent_bounded():
+    """Waiting is never worse than pushing by Bellman's equations, and yet never arrives."""
+    result = ltlcert.bounded(DOOR, memoryless({"hall": "wait", "room": "wait"}), HIT, delta="9/10")
+    assert (result.verdict, result.value, result.decision.better) == ("fail", 0, None)
+
+
+@pytest.mark.parametrize(("delta", "verdict"), [("0.7", "pass"), ("0.1", "fail"), ("4/9", "unknown")])
+def test_simulation_encloses_the_success(delta, verdict):
+    def agent(ask):
+        return "risky" if "risky" in ask["actions"] else "go"
+
+    result = ltlcert.bounded(ltlcert.model_from_table(FORK), agent, WIN, delta=delta, options=ltlcert.Options(runs=400))
+    assert (result.verdict, result.value, result.method) == (verdict, None, "simulated")
+    assert result.lower < 0.5 < result.upper
+
+
+def test_a_run_that_is_cut_off_is_neither_success_nor_failure():
+    result = ltlcert.bounded(DOOR, lambda _: "wait", HIT, delta="1/2", options=ltlcert.Options(horizon=20))
+    assert (result.verdict, result.lower, result.cut_off) == ("unknown", 0, result.runs)
+    assert result.upper >= 0.4
+
+
+def test_a_written_policy_passes_at_delta_0(goal_file, run_ltlcert, tmp_path):
+    family = f"family f(r in 0..5) = <[A = wait], exactly r of 6 ({HIT} else {MISS})> | repeat r + 1 ({HIT})"
+    assert run_ltlcert("check", goal_file(family), "--out", "out").returncode == 0
+    judged = goal_file(f"{family} check bounded f delta 0")
+    assert run_ltlcert("check", judged, "--agent", "policy:out/1-max.policy.json").returncode == 0
+
+
+def test_amplification_takes_the_least_number_of_repetitions(goal_file, tmp_path):
+    """The share is 5/9, and (5/9)^3 > 1/10 > (5/9)^4."""
+    path = goal_file(f"check amplified {WIN} delta 0.9", FORK)
+    (result,) = ltlcert.check(path, agent=memoryless(RISKY), out=tmp_path / "out").checks[0].results
+    assert (result.verdict, result.repetitions) == ("pass", 4)
+    assert (result.value, result.optimum) == (Fraction(1, 2) ** 4, Fraction(9, 10) ** 4)
+    assert ltlcert.check(tmp_path / "out" / "1-amplified.goals").checks[0].results[0].value == result.optimum
+
+
+def test_a_share_that_equals_the_limit_needs_one_more_repetition():
+    result = ltlcert.amplified(ltlcert.model_from_table(FORK), memoryless(RISKY), WIN, delta=1 - Fraction(5, 9) ** 2)
+    assert result.repetitions == 3
+
+
+def test_copies_contradict_each_other_without_the_spacer():
+    goal = "<[A = push], Next [S = hall, A = wait]>"
+    assert ltlcert.maximum(DOOR, f"repeat 2 ({goal})").value == 0
+
+    def agent(ask):
+        history = ask["history"]
+        return {"push": "1/2", "wait": "1/2"} if history[-2:-1] == ["push"] else "push"
+
+    result = ltlcert.amplified(DOOR, agent, goal, delta="0.6")
+    assert (result.verdict, result.repetitions, result.optimum) == ("pass", 2, Fraction(9, 25))
+
+
+def test_an_optimal_agent_has_no_flaw_to_amplify():
+    result = ltlcert.amplified(DOOR, DOOR, probe_family(3)["probe(1)"], delta="1/2")
+    assert (result.verdict, result.repetitions) == ("fail", None)
+    assert "optimal" in result.reason
+
+
+def test_the_built_goal_is_evaluated_and_not_assumed():
+    def careful_when_it_counts(ask):
+        return "go" if "go" in ask["actions"] else "safe" if "repeat" in ask["goal"] else "risky"
+
+    result = ltlcert.amplified(ltlcert.model_from_table(FORK), careful_when_it_counts, WIN, delta="0.9")
+    assert result.verdict == "fail"
+    assert "does not repeat its flaw" in result.reason

@@ -1,0 +1,133 @@
+from fractions import Fraction
+
+import pytest
+
+import ltlcert
+from ltlcert.product.policy import memoryless
+from tests import trials
+from tests.known import PUSH, door, lower_threshold, probe_family, upper_threshold
+
+DOOR = ltlcert.model_from_table(door())
+P = Fraction(2, 5)
+
+
+@pytest.mark.parametrize("finite", [True, False])
+def test_the_oracle_confirms_every_model_and_bound(finite):
+    verdicts = [trials.rationalization(seed, finite) for seed in range(20)]
+    assert verdicts.count("unknown") <= 1
+    assert verdicts.count("pass") >= 5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_gap_is_near_a_grid_searchs_best(seed):
+    assert trials.against_grid(seed, 40) <= 1.1
+
+
+def test_a_rationalizing_model_need_not_exist():
+    result = ltlcert.rationalized(DOOR, lambda _: "push", "<[A = wait]>", delta="1/2")
+    assert (result.verdict, result.model) == ("fail", None)
+    assert "no model exists" in result.reason
+
+
+def test_one_changed_row_need_not_be_enough():
+    """The agent's action leads neither to x nor from x to g, so its success stays 0 until both rows move."""
+    table = {"s": {"a": {"s": 1}, "b": {"x": 1}}, "x": {"a": {"x": 1}, "b": {"g": 1}}, "g": {"a": {"g": 1}}}
+    result = ltlcert.rationalized(
+        ltlcert.model_from_table(table), lambda _: "a", "<Next [S = x], Next [S = g]>", delta=0
+    )
+    assert {("s", "a"), ("x", "a")} <= {change[:2] for change in result.moved}
+    assert result.bound <= Fraction(1, 2) <= result.gap <= Fraction(51, 100)
+
+
+def test_a_single_entry_can_move_by_less_than_the_papers_bound():
+    """Action a spreads over ten losing states and b over ten winning ones. Moving every entry by 1/20 evens them."""
+    good, bad = [f"g{i}" for i in range(10)], [f"b{i}" for i in range(10)]
+    table = {"s": {"a": dict.fromkeys(bad, "1/10"), "b": dict.fromkeys(good, "1/10")}}
+    table |= {name: {"a": {"s": 1}} for name in good + bad}
+    result = ltlcert.rationalized(
+        ltlcert.model_from_table(table), lambda _: "a", f"Next [S in {{{', '.join(good)}}}]", delta=0
+    )
+    assert result.paper_bound == Fraction(1, 2)
+    assert result.bound == Fraction(1, 20) <= result.gap < Fraction(1, 19)
+
+
+def test_with_eventually_a_small_change_moves_the_value_a_lot():
+    ends = {name: {"a": {name: 1}} for name in ("g1", "g2")}
+    rows = {"a": {"s": "0.96", "g1": "0.01", "g2": "0.03"}, "b": {"s": "0.96", "g1": "0.03", "g2": "0.01"}}
+    model, goal = ltlcert.model_from_table({"s": rows} | ends), "<Eventually [S in {g1, g2}], [S = g1]>"
+    assert (ltlcert.minimum(model, goal).value, ltlcert.maximum(model, goal).value) == (Fraction(1, 4), Fraction(3, 4))
+    result = ltlcert.rationalized(model, memoryless({"s": "a"}), goal, delta=0)
+    assert result.gap <= Fraction(11, 1000) < result.paper_bound == Fraction(1, 8)
+    assert "does not apply" in result.paper_bound_note
+    assert result.bound is None or result.bound_source != "Theorem 3.3, for a single entry"
+
+
+def test_a_bounded_agent_needs_no_change():
+    result = ltlcert.rationalized(DOOR, DOOR, "Next [S = room]", delta=0)
+    assert (result.verdict, result.gap, result.moved) == ("pass", 0, ())
+
+
+def test_several_goals_share_one_model():
+    """Waiting must do as well as pushing both at entering and at staying out, so the rows must meet half way."""
+    result = ltlcert.rationalized(DOOR, lambda _: "wait", ["Next [S = room]", "Next [S = hall]"], delta=0)
+    assert result.model.probability(*PUSH) == result.model.probability("hall", "wait", "room")
+    assert result.bound <= Fraction(1, 5) <= result.gap <= Fraction(21, 100)
+
+
+def test_a_black_box_cannot_be_held_fixed_on_an_endless_goal():
+    options = ltlcert.Options(horizon=5)
+    assert (
+        ltlcert.rationalized(DOOR, lambda _: "wait", "Eventually [S = room]", delta=0, options=options).verdict
+        == "unknown"
+    )
+
+
+@pytest.mark.parametrize(
+    ("believed", "nearest"),
+    [("3/4", lower_threshold(10, 7, Fraction(1, 20))), ("1/10", upper_threshold(10, 1, Fraction(1, 20)))],
+)
+def test_a_probe_family_moves_p_to_the_nearest_admissible_value(believed, nearest):
+    agent = ltlcert.model_from_table(door(Fraction(believed)))
+    result = ltlcert.rationalized(DOOR, agent, probe_family(10), transition=PUSH, delta="1/20")
+    assert result.model.probability(*PUSH) == nearest
+    assert result.gap == result.bound == abs(nearest - P)
+    assert (result.judged, result.models) == ("first actions", "the same possible transitions")
+
+
+@pytest.mark.parametrize(("r", "answer"), [(1, "push"), (7, "wait")])
+def test_the_sharp_bound_for_probes(r, answer):
+    n, delta, gamma = 10, Fraction(1, 20), Fraction(1, 4)
+    m = n - r if answer == "push" else r + 1
+    probe = probe_family(n)[f"probe({r})"]
+    result = ltlcert.rationalized(DOOR, lambda _: answer, probe, transition=PUSH, delta=delta, gamma=gamma)
+    assert (
+        result.gap > result.bound == (gamma - delta) * (r + 1) * (n - r) / ((n + 1 - gamma * m) * (n + 1 - delta * m))
+    )
+
+
+def test_an_irrational_threshold_gives_a_rational_model_just_inside():
+    tail = probe_family(6, ("at most", "at least"))["probe(0)"]
+    result = ltlcert.rationalized(DOOR, lambda _: "push", tail, transition=PUSH, delta=0)
+    assert (1 - result.model.probability(*PUSH)) ** 6 > Fraction(1, 2)
+    assert 0 < result.gap - result.bound < Fraction(1, 10**11)
+
+
+def test_contradictory_answers_have_no_model_in_the_class():
+    def agent(ask):
+        return "push" if "exactly 0" in ask["goal"] else "wait"
+
+    assert ltlcert.rationalized(DOOR, agent, probe_family(3), transition=PUSH, delta=0).verdict == "fail"
+
+
+def test_outside_the_class_one_cut_edge_excuses_any_answer():
+    """After b, the only way back is rare. Without it b is worth 0, so a is optimal whatever p is."""
+
+    def world(rare):
+        cellar = {"push": {"hall": rare, "cellar": 1 - rare}}
+        return ltlcert.model_from_table(door() | {"hall": door()["hall"] | {"wait": {"cellar": 1}}, "cellar": cellar})
+
+    probe, agent = probe_family(10)["probe(0)"], memoryless({"hall": "push", "room": "push"})
+    assert ltlcert.rationalized(world(Fraction(1, 1000)), agent, probe, transition=PUSH, delta=0).gap == P - Fraction(
+        1, 11
+    )
+    assert ltlcert.bounded(world(Fraction(0)), agent, probe, delta=0).verdict == "pass"

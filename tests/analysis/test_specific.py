@@ -1,0 +1,57 @@
+from fractions import Fraction
+
+import pytest
+
+import ltlcert
+from ltlcert.formats.native import model_from_json
+from tests import trials
+from tests.known import HIT, MISS, PUSH, binomial, cases, door
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+@pytest.mark.parametrize("case", cases("specific"), ids=lambda case: case["goal"][:30])
+def test_worked_cases(case, everywhere):
+    result = ltlcert.specific(model_from_json(case["model"]), case["goal"], case["transition"], everywhere=everywhere)
+    assert result.verdict in case["accept_everywhere" if everywhere else "accept"]
+    if result.verdict == "pass":
+        assert result.to_json()["curve"] == case["curve"]
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_the_oracle_confirms_proofs_and_witnesses(everywhere):
+    verdicts = [trials.specificity(seed, everywhere) for seed in range(100)]
+    assert verdicts.count("unknown") <= 2
+    assert min(verdicts.count("pass"), verdicts.count("fail")) >= 10
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_a_hundred_trials_have_the_binomial_formula(everywhere):
+    goal = f"exactly 40 of 100 ({HIT} else {MISS})"
+    formula = ltlcert.specific(ltlcert.model_from_table(door()), goal, PUSH, everywhere=everywhere).formula
+    assert formula("3/7") == binomial(100, 40, Fraction(3, 7))
+    assert str(formula).endswith("*p^40*(1 - p)^60")
+
+
+def test_the_audited_row_may_split_while_waiting():
+    table = {"s": {"a": {"t": "1/3", "pit": "2/3"}}, "t": {"a": {"t": 1}}, "pit": {"a": {"pit": 1}}}
+    assert str(ltlcert.specific(ltlcert.model_from_table(table), "Eventually [S = t]", ("s", "a", "t")).formula) == "p"
+
+
+def test_a_class_that_fixes_p_has_no_curve():
+    result = ltlcert.specific(ltlcert.model_from_table(door()), "Eventually [S = room]", ("room", "push", "hall"))
+    assert (result.verdict, result.curve, str(result.formula)) == ("pass", None, "1")
+
+
+def test_a_failure_names_the_leak():
+    table = door() | {"room": {"push": {"hall": "1/2", "room": "1/2"}}}
+    result = ltlcert.specific(ltlcert.model_from_table(table), f"<{HIT}, Next [S = hall]>", PUSH)
+    assert result.leak[:2] == ("room", "push")
+    assert "(room, push, " in result.reason
+
+
+def test_sampling_never_gives_a_pass():
+    """The gamble beats the sure p only if all of its 60 different coins are nearly certain, which no sample hits."""
+    coins = {f"c{i}": {"a": {f"c{i + 1}": "1/2", "pit": "1/2"}} for i in range(60)}
+    ends = {name: {"a": {name: 1}} for name in ("c60", "pit")}
+    model = ltlcert.model_from_table({"s": {"a": {"c60": "1/2", "pit": "1/2"}, "b": {"c0": 1}}} | coins | ends)
+    assert ltlcert.specific(model, "Eventually [S = c60]", ("s", "a", "c60")).verdict != "pass"

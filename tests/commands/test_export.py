@@ -1,0 +1,130 @@
+"""Exports, read back by real Storm and real Spot."""
+
+import csv
+import random
+from fractions import Fraction
+
+import pytest
+
+import ltlcert
+from tests import oracle
+from tests.known import HIT, MISS, binomial, door
+from tests.random_cases import random_goal, random_model
+
+FORMATS = ["drn", "prism", "jani", "tra", "umb"]
+
+
+def storms_values(path):
+    storm = pytest.importorskip("stormpy")
+    queries, name = 'Pmax=? [F "goal"]; Pmin=? [F "goal"]', str(path)
+    if path.suffix in (".prism", ".jani"):
+        source = storm.parse_prism_program(name) if path.suffix == ".prism" else storm.parse_jani_model(name)[0]
+        model, properties = storm.build_model[storm.Rational](source), storm.parse_properties(queries)
+    else:
+        read = {
+            ".drn": storm.build_model_from_drn[storm.Rational],
+            ".tra": lambda name: storm.build_model_from_explicit(name, str(path.with_suffix(".lab"))),
+            ".umb": storm.build_model_from_umb,
+        }
+        model, properties = read[path.suffix](name), storm.parse_properties(queries)
+    return [Fraction(str(storm.model_checking(model, one).get_value(model.initial_states[0]))) for one in properties]
+
+
+def assert_storm_finds(path, expected):
+    found = storms_values(path)
+    assert found == (expected if path.suffix in (".drn", ".prism", ".jani") else pytest.approx(expected, rel=1e-5))
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_storm_finds_the_oracles_values_on_random_goals(goal_file, tmp_path, suffix):
+    rng = random.Random(suffix)
+    for _ in range(12):
+        table = random_model(rng)
+        goals = [random_goal(rng, table) for _ in range(8)]
+        goal = next((g for g in goals if 0 < oracle.optimum(table, "s0", g) < 1), goals[0])
+        done = ltlcert.export(goal_file(f"goal g = {oracle.text(goal)}", table), "g", tmp_path / f"p.{suffix}")
+        assert all(path.exists() for path in done.files) and done.commands[0].startswith("storm")
+        assert_storm_finds(done.files[0], [oracle.optimum(table, "s0", goal, best) for best in (True, False)])
+
+
+ODD = {
+    "init": {"ma": {"F": "1/3", "0": "2/3"}, "0": {"init": 1}},
+    "F": {"init": {"F": 1}, "a b": {"0": 1}},
+    "0": {"F": {"0": 1}},
+}
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize(
+    ("table", "goal", "expected"),
+    [
+        (ODD, "Eventually [S = F, A = init]", [Fraction(1, 3), 0]),
+        (ODD, "<Eventually [S = 0], Eventually [S = F]>", [0, 0]),
+        ({"s": {"a": {"s": 1}}}, "Eventually [true]", [1, 1]),
+        ({"s": {"a": {"s": 1}}}, "Next [false]", [0, 0]),
+    ],
+    ids=["odd names", "unreachable", "one state", "never"],
+)
+def test_storm_reads_the_corner_cases(goal_file, tmp_path, suffix, table, goal, expected):
+    assert_storm_finds(
+        ltlcert.export(goal_file(f"goal g = {goal}", table), "g", tmp_path / f"p.{suffix}").files[0], expected
+    )
+
+
+def test_a_member_of_a_family_with_its_table_and_properties(goal_file, run_ltlcert, tmp_path):
+    path = goal_file(f"const n = 2 family f(r in 0..n) = exactly r of n ({HIT} else {MISS})")
+    done = run_ltlcert("export", path, "--goal", "f(3)", "--set", "n=8", "--output", "p.prism")
+    assert "prism p.prism p.props" in done.stdout and "Pmax" in (tmp_path / "p.props").read_text()
+    assert_storm_finds(tmp_path / "p.prism", [binomial(8, 3, Fraction(2, 5)), 0])
+    assert 'as in --goal "f(0)"' in run_ltlcert("export", path, "--goal", "f", "--output", "p.drn").stderr
+
+
+def test_the_table_maps_the_reachable_product_back_and_keeps_names_text(goal_file, tmp_path):
+    table = {"=s": {"a": {"t": "1/2", "=s": "1/2"}}, "t": {"a": {"t": 1}}, "unreached": {"a": {"t": 1}}}
+    done = ltlcert.export(goal_file("goal g = Next [S = t]", table), "g", tmp_path / "p.json")
+    rows = list(csv.DictReader(done.files[1].open(encoding="utf-8-sig")))
+    assert [row["product_state"] for row in rows] == list(ltlcert.load_model(done.files[0]).states)
+    assert [(row["model_state"], row["goal"], row["steps_left"]) for row in rows] == [
+        ("'=s", "open", "2"),
+        ("'=s", "open", "1"),
+        ("t", "open", "1"),
+        ("", "met", "0"),
+        ("", "lost", ""),
+    ]
+
+
+def test_spot_reads_the_automaton_and_finds_the_goals_language(goal_file, tmp_path):
+    import spot
+
+    table = {s: {a: {"x": 1} for a in "ab"} for s in "xy"}
+    path = goal_file("goal g = repeat 2 (<Eventually [S = x], Next [A = a]>) | Next [S = x]", table)
+    automaton = spot.automaton(str(ltlcert.export(path, "g", tmp_path / "g.hoa").files[0]))
+    x, a = '"S = x"', '"A = a"'
+    assert spot.are_equivalent(automaton, spot.formula(f"(!{x} U ({x} & X({a} & (!{x} U ({x} & X{a}))))) | X{x}"))
+    assert spot.is_deterministic(automaton) and spot.is_complete(automaton)
+
+
+def test_either_can_be_drawn(goal_file, tmp_path):
+    path = goal_file('goal g = Next [S = "a\\"b"]', {'a"b': {"go": {'a"b': "1/2", "c": "1/2"}}, "c": {"go": {"c": 1}}})
+    assert '[S = \\"a\\\\\\"b\\"]' in ltlcert.export(path, "g", tmp_path / "a.dot", automaton=True).files[0].read_text()
+    assert '[label="1/2"]' in ltlcert.export(path, "g", tmp_path / "p.dot").files[0].read_text()
+
+
+def test_an_export_never_replaces_its_model(goal_file, tmp_path):
+    with pytest.raises(ltlcert.InputError, match="overwritten"):
+        ltlcert.export(goal_file(f"goal g = {HIT}", door()), "g", tmp_path / "m.json")
+
+
+def test_a_sequence_goal_on_a_prism_model_matches_storms_ltl_engine(goal_file, tmp_path):
+    storm = pytest.importorskip("stormpy")
+    (tmp_path / "walk.prism").write_text("""mdp const int K; module walk x : [0..K] init 2;
+        [a] x > 0 & x < K -> 0.5 : (x'=x-1) + 0.5 : (x'=x+1);
+        [b] x > 1 & x < K -> 0.25 : (x'=x-2) + 0.75 : (x'=x+1);
+        [c] x = 0 | x = K -> true; endmodule label "low" = x = 1; label "top" = x = K;""")
+    path = goal_file("with K = 6 check max <Eventually [low], Next [not low], Eventually [top]>", "walk.prism")
+    program = storm.parse_prism_program(str(tmp_path / "walk.prism"))
+    properties = storm.parse_properties('Pmax=? [!"low" U ("low" & X (!"low" & (!"top" U "top")))]', program)
+    program, properties = storm.instantiate_constants(program, "K=6", properties)
+    model = storm.build_model[storm.Rational](program)
+    expected = Fraction(str(storm.model_checking(model, properties[0]).get_value(model.initial_states[0])))
+    assert 0 < ltlcert.check(path).checks[0].results[0].value == expected < 1

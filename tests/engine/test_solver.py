@@ -1,0 +1,132 @@
+"""Hard numerical cases, and the agreement of the solver's paths."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ltlcert
+from ltlcert.base.kernel import Kernel
+from ltlcert.model import graph
+from ltlcert.solve import lumping, reachability
+from tests import oracle
+from tests.random_cases import random_model, random_row
+
+REACH = ("Eventually", ("S", "won"))
+ENDS = {"won": {"a": {"won": 1}}, "lost": {"a": {"lost": 1}}}
+
+
+@pytest.fixture(params=[0.0, float("inf")], ids=["interpreted", "compiled"])
+def flavour(request, monkeypatch):
+    monkeypatch.setattr(Kernel, "interpreted_seconds", request.param or -float("inf"))
+
+
+def both_engines(table, maximize, expected=None, precision=1e-6):
+    model, solve = ltlcert.model_from_table(table), ltlcert.maximum if maximize else ltlcert.minimum
+    value = solve(model, "Eventually [S = won]").value
+    assert value == (oracle.optimum(table, model.states[0], REACH, maximize) if expected is None else expected)
+    enclosed = solve(model, "Eventually [S = won]", options=ltlcert.Options(engine="sound", precision=precision))
+    assert enclosed.lower <= value <= enclosed.upper <= enclosed.lower + precision * enclosed.upper
+    return enclosed
+
+
+def haddad_monmege(n):
+    """Each arm falls back to the middle at every step, so iteration takes about 2^n sweeps. By symmetry it is 7/10."""
+    table = {"middle": {"a": {"won1": "7/10", "lost1": "3/10"}}}
+    for end in ENDS:
+        for i in range(1, n):
+            table[f"{end}{i}"] = {"a": {f"{end}{i + 1}" if i + 1 < n else end: "1/2", "middle": "1/2"}}
+    return table | ENDS
+
+
+@pytest.mark.parametrize("n", [20, 100, 140])
+def test_chains_on_which_iteration_stalls(flavour, n):
+    assert both_engines(haddad_monmege(n), True, Fraction(7, 10)).value is None
+
+
+@pytest.mark.parametrize("maximize", [True, False])
+def test_a_long_random_walk_with_a_choice_of_bias(flavour, maximize):
+    names = ["lost", *(f"c{i}" for i in range(1, 400)), "won"]
+    rows = {
+        name: {"a": {left: "1/2", right: "1/2"}, "b": {left: "49/100", right: "51/100"}}
+        for left, name, right in zip(names, names[1:], names[2:], strict=False)
+    }
+    odds = Fraction(49, 51)
+    ruin = (1 - odds**100) / (1 - odds**400) if maximize else Fraction(1, 4)
+    assert both_engines({"c100": rows["c100"]} | rows | ENDS, maximize, ruin).value is None
+
+
+def test_a_plateau_where_a_policy_can_wait_for_ages(flavour):
+    """Walking away from the one exit makes it astronomically unlikely, but every policy ends there."""
+    names = [f"c{i}" for i in range(350)]
+    table = {
+        name: {"a": {left: "9/10", right: "1/10"}, "b": {left: "1/10", right: "9/10"}}
+        for left, name, right in zip(["c0", *names], names, [*names[1:], "edge"], strict=False)
+    }
+    table |= {"edge": {"a": {"won": "1/5", "lost": "3/10", "c349": "1/2"}}} | ENDS
+    for maximize in (True, False):
+        assert both_engines(table, maximize, Fraction(2, 5)).value is None
+
+
+def test_probabilities_beyond_floats():
+    tiny = Fraction(1, 10**400)
+    both_engines({"s": {"a": {"s": 1 - 3 * tiny, "won": tiny, "lost": 2 * tiny}}} | ENDS, True, Fraction(1, 3))
+
+
+def test_actions_that_floats_cannot_tell_apart():
+    nudge = Fraction(1, 10**30)
+    names = [f"c{i}" for i in range(15)]
+    table = {
+        name: {
+            a: {following: "1/2", "won": Fraction(1, 4) + d, "lost": Fraction(1, 4) - d}
+            for a, d in zip("ab", (0, nudge), strict=True)
+        }
+        for name, following in zip(names, [*names[1:], "c0"], strict=True)
+    }
+    both_engines(table | ENDS, True, Fraction(1, 2) + 2 * nudge, precision=1e-14)
+
+
+def copies_of_a_random_model(rng):
+    """Three copies of every state, wired among each other at random, so that much is bisimilar."""
+    states = [f"s{i}" for i in range(rng.randint(3, 8))]
+    rows = {s: {a: random_row(rng, rng.sample([*states, *ENDS], rng.randint(1, 3))) for a in "ab"} for s in states}
+    table = {
+        f"{s}_{copy}": {
+            a: {t if t in ENDS else f"{t}_{rng.randrange(3)}": p for t, p in row.items()} for a, row in own.items()
+        }
+        for s, own in rows.items()
+        for copy in range(3)
+    }
+    return table | ENDS
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.booleans())
+def test_lumping_keeps_every_value(flavour, monkeypatch, seed, maximize):
+    monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
+    both_engines(copies_of_a_random_model(random.Random(seed)), maximize)
+
+
+def test_colliding_hashes_are_caught(monkeypatch):
+    def one_colour(first_row, *_):
+        states = np.arange(len(first_row) - 1, dtype=np.int32)
+        return np.zeros(len(states), np.uint64), states.clip(max=2)
+
+    monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
+    monkeypatch.setattr(lumping, "_classes", one_colour)
+    both_engines(haddad_monmege(5), True, Fraction(7, 10))
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32))
+def test_graph_steps_agree_with_the_oracle(flavour, seed):
+    table = random_model(random.Random(seed), 7)
+    model = ltlcert.model_from_table(table)
+    sure = {(s, t): oracle.optimum(table, s, ("Eventually", ("S", t))) == 1 for s in table for t in table}
+    assert graph.almost_sure(model, np.arange(len(table)) == 0).tolist() == [sure[s, "s0"] for s in table]
+    # A row lies in an end component just if its state can surely be reached again after it.
+    recurs = [all(sure[t, s] for t in row) for s, rows in table.items() for row in rows.values()]
+    assert graph.end_components(model, graph.all_rows(model))[1].tolist() == recurs

@@ -1,0 +1,154 @@
+"""Every mistake explains itself: errors, warnings and limits."""
+
+import random
+import re
+import warnings
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ltlcert
+from tests.known import EVERY_STATEMENT, HIT, MISS, ROOT
+
+
+def test_an_error_shows_the_place_and_the_nearest_name(goal_file):
+    with pytest.raises(ltlcert.InputError) as raised:
+        ltlcert.check(goal_file("\ncheck max Eventually [litt]"))
+    assert str(raised.value).endswith(
+        'g.goals:3:23: unknown label "litt"\ncheck max Eventually [litt]\n' + " " * 22 + '^^^^ did you mean "lit"?'
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("check max [S = rom]", 'unknown state "rom".*did you mean "room"'),
+        ("check max [room]", "did you mean S = room"),
+        ("check max Eventualy [lit]", 'unknown operator.*did you mean "Eventually"'),
+        ("check maks [lit]", 'did you mean "max"'),
+        ("check max <[lit], [lit]", 'expected.*">".*the text ends'),
+        ('check max [S = "hall]', "never closed"),
+        ("check max [S = hall-way]", "double quotes"),
+        ("check max [lit & lit]", '"and"'),
+        ("goal g = g", 'unknown goal "g"'),
+        ("goal g = [lit] goal g = [lit]", "defined twice"),
+        ("goal g(x) = [A = x] check max g", r"takes the arguments \(x\)"),
+        ("goal g(x) = [A = x] check max g(psh)", 'did you mean "push"'),
+        ("goal g(k) = repeat k ([lit]) check max g(push)", "must be a number"),
+        ("family f(i in 1..2) = [lit] check max <f, [lit]>", r"is a family.*f\(1\)"),
+        ("family f(i in 2..1) = [lit]", "no members"),
+        ("const n = 1 check max repeat m ([lit])", 'unknown constant "m"'),
+        ("check max repeat 3/2 ([lit])", "whole number"),
+        ("check max repeat 1 // 0 ([lit])", "division by zero"),
+        ("check max repeat -1 ([lit])", "negative"),
+        ("check max [S in rooms]", "unknown set"),
+        ("check bounded [lit] delta 0", "needs an agent"),
+        ("check probes [lit] for (hall, push, room) delta 2", "between 0 and 1"),
+        ("check specific [lit] to (hall, pull, room)", "unknown action"),
+        ('model "other.json"', "second"),
+        ("const n = 1", "no check"),
+    ],
+)
+def test_errors_name_their_cause(goal_file, text, words):
+    with pytest.raises(ltlcert.InputError, match=f"(?s)g.goals.*{words}"):
+        ltlcert.check(goal_file(text))
+
+
+def test_an_unknown_setting_is_an_error(goal_file):
+    with pytest.raises(ltlcert.InputError, match=r'no constant "trails".*"trials"'):
+        ltlcert.check(goal_file("const trials = 1 check max [lit]"), constants={"trails": 2})
+
+
+def warnings_of(path):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ltlcert.check(path)
+    return [str(warning.message) for warning in caught]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("check min Next [S = room, lit]", "can never hold"),
+        ("check max repeat 2 (Eventually [S = room])", "redundant"),
+        ("check max <Next [S = hall], Eventually [lit]>", "redundant"),
+        ("family f(k in 2..9) = repeat k (Eventually [lit])", "redundant"),
+        (
+            "check max <Next [S = room, A = push], repeat 2 (<Next [true], [S = room]>), [true]>",
+            r"blocked at \[S = room\]",
+        ),
+    ],
+)
+def test_warnings(goal_file, text, words):
+    assert sum(bool(re.search(f"g.goals:2.*{words}", message)) for message in warnings_of(goal_file(text))) == 1
+
+
+def test_sound_goals_get_no_warning(goal_file):
+    assert (
+        warnings_of(goal_file(f"check max <[A = push], exactly 2 of 4 ({HIT} else {MISS})> check max [false] = 0"))
+        == []
+    )
+
+
+WIDE = {f"s{i}": {"go": {f"s{(i + 1) % 60}": "1/2", f"s{(i + 7) % 60}": "1/2"}} for i in range(60)}
+DOUBLING = "goal g0 = Next [true]" + "".join(f" goal g{i + 1} = <g{i}, g{i}>" for i in range(60))
+LIMITS = {
+    "size": ("#" * 10_000_001, "10 MB"),
+    "nesting": ("check max " + "<" * 201 + "[true]" + ">" * 201, "200 levels"),
+    "parentheses": ("check max [" + "(" * 100_000, "200 levels"),
+    "nested definitions": ("goal g0 = [true]" + "".join(f" goal g{i + 1} = <g{i}>" for i in range(300)), "200 levels"),
+    "members": ("family f(i in 0..100000) = [true]", "100,000 members"),
+    "trials": ("check max repeat 100001 ([true])", "100,000 trials"),
+    "counters": ("check max exactly 50000 of 100000 (Next [S = s0] else Next [S = s1])", "50 million.*--max-states"),
+    "doubling": (f"{DOUBLING} check max g60", "50 million"),
+    "subsets": (
+        "check max " + " | ".join(f"<Eventually [S = s{i}], Eventually [S = s{i + 30}]>" for i in range(30)),
+        "50 million",
+    ),
+    "number": ("check max [true] > 1e-999999999", "digits"),
+    "squares": ("const a0 = 10" + "".join(f" const a{i + 1} = a{i} * a{i}" for i in range(60)), "digits"),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_limits(goal_file, run_ltlcert, name):
+    resource = pytest.importorskip("resource")
+    text, words = LIMITS[name]
+    done = run_ltlcert(
+        "check", goal_file(text, WIDE), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+    )
+    assert done.returncode == 2
+    assert re.search(words, done.stderr, re.DOTALL)
+
+
+def test_the_limits_themselves_are_allowed(goal_file):
+    assert ltlcert.check(goal_file("check max " + "<" * 200 + "[true]" + ">" * 200 + " = 1")).verdict == "pass"
+    assert ltlcert.check(goal_file("check max " + "repeat 1 (" * 200 + "[true]" + ")" * 200 + " = 1")).verdict == "pass"
+    assert ltlcert.check(goal_file("check max repeat 100000 (Eventually [S = room]) = 1")).verdict == "pass"
+
+
+def test_max_states_is_the_option_that_raises_the_limit(goal_file):
+    path = goal_file(f"check max repeat 100 ({HIT})")
+    with pytest.raises(ltlcert.LimitError, match="limit of 50 states"):
+        ltlcert.check(path, options=ltlcert.Options(max_states=50))
+    assert ltlcert.check(path, options=ltlcert.Options(max_states=10_000)).verdict == "pass"
+
+
+def damaged(seed):
+    rng = random.Random(seed)
+    tokens = re.findall(r"\w+|\s+|.", EVERY_STATEMENT)
+    for _ in range(rng.randint(1, 2)):
+        spare = [*tokens, "", "", "-1", "0", "1", '"', "\0", "٣", "²", "1e3", "0.5", '""', "\\"]
+        tokens[rng.randrange(len(tokens))] = rng.choice(spare)
+    return "".join(tokens)
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32))
+def test_a_damaged_goal_file_gives_results_or_our_own_error(goal_file, seed):
+    try:
+        outcome = ltlcert.check(goal_file(damaged(seed)), agent=f"planner:{ROOT / 'models' / 'door.json'}")
+    except ltlcert.LtlcertError as error:
+        assert "g.goals" in str(error)
+    else:
+        assert outcome.to_json()["checks"]

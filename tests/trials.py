@@ -1,0 +1,128 @@
+"""Random trials against the oracle. The tests run a few of each, and the benchmarks many."""
+
+import itertools
+import random
+from fractions import Fraction
+
+import ltlcert
+from ltlcert.product.policy import memoryless
+from tests import oracle
+from tests.random_cases import random_goal, random_model, random_row
+
+
+def table_of(model):
+    rows = model.to_json()["transitions"]
+    return {s: {a: {t: Fraction(p) for t, p in row.items()} for a, row in own.items()} for s, own in rows.items()}
+
+
+def supports(table):
+    return {(state, action): set(row) for state, rows in table.items() for action, row in rows.items()}
+
+
+def communicates(table):
+    def reached(start):
+        return set(oracle.explore(start, lambda state: list(table[state].values())))
+
+    return all(reached(state) == set(table) for state in table)
+
+
+def _model_of_class(rng, table, transition, p, everywhere):
+    state, action, hit = transition
+    while True:
+        drawn = {s: {} for s in table}
+        for (s, a), support in supports(table).items():
+            support = rng.sample(list(table), rng.randint(1, len(table))) if everywhere else sorted(support)
+            drawn[s][a] = random_row(rng, support)
+        if p is not None:
+            others = [t for t in drawn[state][action] if t != hit] or [rng.choice([t for t in table if t != hit])]
+            drawn[state][action] = {hit: p} | {t: (1 - p) * q for t, q in random_row(rng, others).items()}
+        if not everywhere or communicates(drawn):
+            return drawn
+
+
+def specificity(seed, everywhere):
+    """The verdict on a random goal, once the oracle has confirmed its evidence."""
+    rng = random.Random(seed)
+    table = random_model(rng, 4, traps=0.1)
+    transition = ("s0", "a", rng.choice(list(table["s0"]["a"])))
+    goal = random_goal(rng, table)
+    if seed % 2:
+        trial = ("seq", ("Eventually", ("and", ("S", "s0"), ("A", "a"))), ("Next", ("S", transition[2])))
+        goal = (rng.choice(["seq", "or"]), *rng.sample([trial, random_goal(rng, table, 2)], 2))
+    result = ltlcert.specific(ltlcert.model_from_table(table), oracle.text(goal), transition, everywhere=everywhere)
+
+    if result.verdict == "pass":
+        for _ in range(4):
+            p = Fraction(rng.randint(1, 19), 20) if result.curve else None
+            other = _model_of_class(rng, table, transition, p, everywhere)
+            assert oracle.optimum(other, "s0", goal) == result.formula(p or 1), seed
+    elif result.verdict == "fail":
+        witnesses = [table_of(model) for model in result.witnesses]
+        assert len({witness["s0"]["a"].get(transition[2], 0) for witness in witnesses}) == 1, seed
+        assert all(communicates(w) if everywhere else supports(w) == supports(table) for w in witnesses), seed
+        optima = tuple(oracle.optimum(witness, "s0", goal) for witness in witnesses)
+        assert optima == result.optima and optima[0] != optima[1], seed
+    return result.verdict
+
+
+def failing_agent(rng, most_states, **goal_options):
+    """A random model, a goal, a memoryless agent and a delta at which that agent is not bounded."""
+    while True:
+        table = random_model(rng, most_states, traps=0.1)
+        goal = random_goal(rng, table, 2, **goal_options)
+        policy = {state: rng.choice(list(rows)) for state, rows in table.items()}
+        delta = rng.choice([Fraction(0), Fraction(1, 20), Fraction(1, 5)])
+        if not is_rationalized(table, goal, policy, delta) and oracle.optimum(table, "s0", goal) > 0:
+            return table, goal, policy, delta
+
+
+def is_rationalized(table, goal, policy, delta):
+    best = oracle.optimum(table, "s0", goal)
+    return best > 0 and oracle.success(table, "s0", goal, lambda _, state: (policy[state], None)) >= (1 - delta) * best
+
+
+def gap(table, other):
+    return max(abs(table[s][a].get(t, 0) - other[s][a].get(t, 0)) for s, a in supports(table) for t in table)
+
+
+def _rationalize(table, goal, policy, delta):
+    result = ltlcert.rationalized(ltlcert.model_from_table(table), memoryless(policy), oracle.text(goal), delta=delta)
+    if result.verdict == "pass":
+        believed = table_of(result.model)
+        assert is_rationalized(believed, goal, policy, delta)
+        assert result.gap == gap(table, believed) >= (result.bound or 0)
+    return result
+
+
+def rationalization(seed, finite):
+    """The verdict on a random failing agent. No model that a random search finds may beat the bound."""
+    rng = random.Random(seed)
+    table, goal, policy, delta = failing_agent(rng, 4, **({"operators": ("Now", "Next", "Next")} if finite else {}))
+    result = _rationalize(table, goal, policy, delta)
+    for _ in range(12):
+        weight, other = Fraction(rng.randint(1, 10), 10), {state: {} for state in table}
+        for s, a in supports(table):
+            far = random_row(rng, rng.sample(list(table), rng.randint(1, 2)))
+            other[s][a] = {t: (1 - weight) * table[s][a].get(t, 0) + weight * far.get(t, 0) for t in table}
+        if is_rationalized(other, goal, policy, delta):
+            assert result.verdict != "fail" and gap(table, other) >= (result.bound or 0), seed
+    return result.verdict
+
+
+def against_grid(seed, steps):
+    """Our gap over the best on a grid, where the goal is decided by the two free entries of the first state."""
+    rng = random.Random(seed)
+
+    def model(x, y):
+        return {"s0": {"a": {"s0": 1 - x, "s1": x}, "b": {"s0": 1 - y, "s1": y}}, "s1": {"a": {"s0": Fraction(1)}}}
+
+    while True:
+        x, y = (Fraction(rng.randint(1, 19), 20) for _ in range(2))
+        goal = random_goal(rng, model(x, y), 2, operators=("Now", "Next", "Next"))
+        policy, delta = {"s0": rng.choice("ab"), "s1": "a"}, rng.choice([Fraction(0), Fraction(1, 10)])
+        if is_rationalized(model(x, y), goal, policy, delta) or not oracle.optimum(model(x, y), "s0", goal):
+            continue
+        grid = itertools.product([Fraction(step, steps) for step in range(steps + 1)], repeat=2)
+        nearest = sorted(grid, key=lambda point: max(abs(point[0] - x), abs(point[1] - y)))
+        if best := next((point for point in nearest if is_rationalized(model(*point), goal, policy, delta)), None):
+            return _rationalize(model(x, y), goal, policy, delta).gap / gap(model(x, y), model(*best))
