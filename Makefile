@@ -24,6 +24,12 @@ paper: $(VENV)/.dev
 	$(BIN)/python examples/paper/large_maze.py
 	$(BIN)/python examples/paper/atari.py
 
+# Name a folder of published models to include them: make benchmarks CORPUS=path
+benchmarks: $(VENV)/.dev
+	@missed=0; for name in deep_goals analyses audit report decisiveness scaling $(if $(CORPUS),"corpus $(CORPUS)"); do \
+		$(BIN)/python -m benchmarks.$$name || missed=1; echo; \
+	done; exit $$missed
+
 clean:
 	rm -rf $(VENV) out
 

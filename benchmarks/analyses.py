@@ -39,11 +39,9 @@ def probes(model: api.Model) -> tuple[str, str]:
 def main(folder: Path) -> bool:
     maze, goals = api.load_model(MAZE), folder / "job.goals"
     learner = ("--agent", f"planner:{write_walk(maze, 30_000, folder / 'maze.csv')}")
-    novice = ("--agent", f"planner:{write_walk(api.load_model(KEYDOOR), 400, folder / 'keydoor.csv')}")
+    novice = ("--agent", f"planner:{write_walk(api.load_model(KEYDOOR), 60, folder / 'keydoor.csv')}")
     family, transition = probes(maze)
-    three_steps = (
-        "<Next [S = r1c0], Next [S = r2c0], Next [S = r2c1]> | <Next [S = r0c1], Next [S = r0c2], Next [S = r1c2]>"
-    )
+    three_steps = "<Eventually [key], Next [not key], Next [key]>"
     jobs = {
         "`probes`, 100 members": (MAZE, f"probes probe for {transition} delta 0.05", (), 5),
         "`probes`, 400 members": (MAZE, f"probes probe for {transition} delta 0.05", ("--set", "n=400"), 60),

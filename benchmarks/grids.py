@@ -66,7 +66,7 @@ class Grid:
         return folder / "grid.goals"
 
     def write_counter_model(self, folder: Path, r: int) -> Path:
-        """Member r. `h` and `m` count the hits and misses still to come, and `phase` says what the next step decides."""
+        """Member r. `h` and `m` count the hits and misses to come, and `phase` says what the next step decides."""
         n, last, middle = self.trials, self.size - 1, self.size // 2
         probing = ("right", "up") if self.trial == "a disjunction" else ("right",)
         commands = []

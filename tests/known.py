@@ -38,7 +38,8 @@ def binomial(n, k, p):
 
 
 def probe_family(n, kinds=("exactly", "exactly")):
-    bets = f"<[A = push], {kinds[0]} {{}} of {n} ({HIT} else {MISS})> | <[A = wait], {kinds[1]} {{}} of {n} ({HIT} else {MISS})>"
+    count = f"{{}} of {n} ({HIT} else {MISS})"
+    bets = f"<[A = push], {kinds[0]} {count}> | <[A = wait], {kinds[1]} {count}>"
     return {f"probe({r})": bets.format(r, r + 1) for r in range(n)}
 
 

@@ -27,13 +27,13 @@ class _Commands(click.Group):
             with attached():
                 return super().invoke(ctx)
         except LtlcertError as error:
-            complain(str(error))
+            message, code = str(error), BAD_INPUT
         except MemoryError:
-            complain("out of memory; try --engine sound, or a smaller goal or model")
+            message, code = "out of memory; try --engine sound, or a smaller goal or model", BAD_INPUT
         except KeyboardInterrupt:
-            complain("interrupted")
-            ctx.exit(INTERRUPTED)
-        ctx.exit(BAD_INPUT)
+            message, code = "interrupted", INTERRUPTED
+        complain(message)
+        raise click.exceptions.Exit(code)
 
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:

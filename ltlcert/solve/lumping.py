@@ -46,8 +46,8 @@ def _number_colours(colour: Array, start: int, stop: int, table: Ints, represent
     size = 4
     while size < 2 * (stop - start):
         size *= 2
-    for slot in range(size):
-        table[slot] = -1
+    for empty in range(size):
+        table[empty] = -1
     count = 0
     for state in range(start, stop):
         slot = np.int64(colour[state] >> np.uint64(33)) & (size - 1)

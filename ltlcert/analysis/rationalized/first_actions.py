@@ -44,7 +44,7 @@ def rationalize_answers(
     pairs = list(zip(members, first_answers(model, members, agent), strict=True))
     shortfalls = [Shortfall(fraction(m.value_of(x)(p)), fraction(m.best(p)), m.goal.depth) for m, x in pairs]
     figure = theorem_figure(shortfalls, delta, gamma)
-    note = NO_PREMISE if figure is None else "it does not apply: it is about whole policies on goals without Eventually"
+    note = NO_PREMISE if figure is None else "it does not apply to first actions"
     result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
 
     spans = [member.admissible(answer, delta) for member, answer in pairs]

@@ -16,7 +16,7 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
 
-_MOST_WORK = 20_000_000_000
+_MOST_WORK = 12_000_000_000
 _PROGRAM_WORK = 4_000_000
 _MOST_STEPS = 25
 _MOST_RIVALS = 6
