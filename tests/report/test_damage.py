@@ -55,6 +55,7 @@ def test_a_missing_file_is_named(results, name):
         ("certificate.json", lambda d: d["transitions"][0].update(estimate="1e999"), "out of range"),
         ("certificate.json", lambda d: d["transitions"][0].update(verdict="pass"), "lacks its estimate, bound"),
         ("certificate.json", lambda d: d["transitions"][0].update(anchor=["0", "1"]), "lacks the counts"),
+        ("certificate.json", lambda d: d["transitions"][0].update(reason=None), "is damaged"),
         ("results.json", lambda d: d["checks"][0].update(kind="median"), '"median" is no kind of check'),
         ("results.json", lambda d: d["checks"][0]["results"][0].pop("lower"), 'the key "lower" is missing'),
         ("results.json", lambda d: d["checks"][0].update(model_file="g.goals"), "not the name of a JSON file"),

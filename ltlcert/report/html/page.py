@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from ltlcert.audit import Certificate
+from ltlcert.audit.folder import CERTIFICATE_FILE
 from ltlcert.base import progress
 from ltlcert.base.version import VERSION
 from ltlcert.checks.folder import RESULTS
@@ -37,7 +38,9 @@ def render(stored: Stored) -> str:
     with house_style():
         if stored.certificate:
             progress.report("drawing the audit")
-            audit, spots = _audit(stored.certificate, stored.model, _routes_in(stored.model, checks, routes), data)
+            own = _routes_in(stored.model, checks, routes)
+            with blaming(stored.folder / CERTIFICATE_FILE):
+                audit, spots = _audit(stored.certificate, stored.model, own, data)
         with blaming(stored.folder / RESULTS):
             listed = progress.track(zip(checks, routes, strict=True), "drawing the checks", len(checks))
             views = [check_view(check, own, data) for check, own in listed]

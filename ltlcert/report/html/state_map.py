@@ -161,9 +161,10 @@ def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: dict[str, Artist
             for start, end in places[moves]:
                 axes.add_patch(_arrow(start, end, radius, color=colour, linewidth=width))
         else:
-            # Without arrowheads, a move is the half of a line that lies at its state.
+            # Without arrowheads, a certified move shows its direction by covering the half that lies at its state.
             starts, ends = places[_between_states(moves).T]
-            _lines(axes, np.stack([starts, (starts + ends) / 2], axis=1), colors=colour, linewidths=width / 2, zorder=1)
+            ends = (starts + ends) / 2 if colour == BLUE else ends
+            _lines(axes, np.stack([starts, ends], axis=1), colors=colour, linewidths=width / 2, zorder=1)
     edges = [BLUE if is_mastered else GREY for is_mastered in terrain.mastered]
     style: dict[str, Any] = {"facecolors": fills, "edgecolors": edges, "linewidths": 0.6 + 1.6 * terrain.mastered}
     size = 2 * radius
