@@ -1,6 +1,5 @@
 """Where the public names come from. Import them from `ltlcert`."""
 
-from ltlcert.agents import open_agent
 from ltlcert.analysis.bounded.amplification import Amplification
 from ltlcert.analysis.bounded.performance import Boundedness
 from ltlcert.analysis.curves.formula import Formula, Polynomial
@@ -29,7 +28,6 @@ from ltlcert.checks.single import (
 )
 from ltlcert.formats import convert, load_model, save_model
 from ltlcert.formats.log import StepLog, read_log
-from ltlcert.goals import parse_goal
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model, Transition
 from ltlcert.product.policy import Policy

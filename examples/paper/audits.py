@@ -83,20 +83,19 @@ def audit(
 ) -> Grid:
     """Audit the planner that learnt from `log`. Its answers do not depend on delta, so each n is asked once."""
     grid = {}
-    with ltlcert.open_agent(log, world) as agent:
-        for n in trials:
-            widest_first = sorted(deltas, key=Fraction, reverse=True)
-            certificate = ltlcert.certify(world, agent, trials=n, delta=widest_first[0], transitions=transitions)
-            rejected: list[float] = []
-            for delta in widest_first:
-                if certificate.delta != Fraction(delta):
-                    certificate = certificate.at_delta(delta)
-                passed = [entry for entry in certificate.transitions if entry.verdict == "pass"]
-                rejected += [error_of(entry) for entry in certificate.transitions if entry.verdict != "pass"]
-                rows = np.array([_measured(entry, n, float(delta)) for entry in passed]).reshape(-1, 3)
-                grid[delta, n] = Cell(rows[:, 0], rows[:, 1], rows[:, 2], np.array(rejected))
-                # An entry that fails at one delta fails at every smaller one.
-                certificate = dataclasses.replace(certificate, transitions=tuple(passed))
+    for n in trials:
+        widest_first = sorted(deltas, key=Fraction, reverse=True)
+        certificate = ltlcert.certify(world, log, trials=n, delta=widest_first[0], transitions=transitions)
+        rejected: list[float] = []
+        for delta in widest_first:
+            if certificate.delta != Fraction(delta):
+                certificate = certificate.at_delta(delta)
+            passed = [entry for entry in certificate.transitions if entry.verdict == "pass"]
+            rejected += [error_of(entry) for entry in certificate.transitions if entry.verdict != "pass"]
+            rows = np.array([_measured(entry, n, float(delta)) for entry in passed]).reshape(-1, 3)
+            grid[delta, n] = Cell(rows[:, 0], rows[:, 1], rows[:, 2], np.array(rejected))
+            # An entry that fails at one delta fails at every smaller one.
+            certificate = dataclasses.replace(certificate, transitions=tuple(passed))
     return {(delta, n): grid[delta, n] for delta in deltas for n in trials}
 
 

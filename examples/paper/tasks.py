@@ -103,10 +103,8 @@ def perform(maze: ltlcert.Model, log: ltlcert.StepLog, task: Task, trials: int, 
     """How the planner that learnt from `log` does in the true maze."""
     world = task.placed_in(maze)
     success = ltlcert.bounded(world, log, task.goal, delta=delta).value
-    with ltlcert.open_agent(log, world) as agent:
-        policy = agent.policy({task.name: ltlcert.parse_goal(task.goal, world)}, ltlcert.Options())
-    assert policy is not None and success is not None
-    chain = _chain(world, policy, task)
+    assert success is not None
+    chain = _chain(world, ltlcert.optimal_policy(world, task.goal, belief=log), task)
     stops, costs = [task.start, *task.objects.values()], distances(maze, moves_of(maze))
     return Performance(
         success=success,
@@ -121,7 +119,7 @@ def _chain(world: ltlcert.Model, policy: ltlcert.Policy, task: Task) -> dict[Poi
     """The points that the policy can reach, the start first. Those at which the task is done have no successor."""
     stops = list(task.objects.values())
     chain: dict[Point, dict[Point, float]] = {}
-    waiting = [(policy.start(task.name), task.start, 0)]
+    waiting = [(policy.start(task.goal), task.start, 0)]
     while waiting:
         point = memory, state, reached = waiting.pop()
         if point not in chain:

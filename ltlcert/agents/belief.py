@@ -24,7 +24,11 @@ Row = Mapping[str, fmpq]
 Rows = Mapping[str, Row]
 
 
-def belief_from_model(world: Model, own: Model) -> Model:
+def aligned_belief(world: Model, own: Model | StepLog) -> Model:
+    return _from_model(world, own) if isinstance(own, Model) else _from_log(world, own)
+
+
+def _from_model(world: Model, own: Model) -> Model:
     if _same_rows(world, own):
         return dataclasses.replace(own, initial=world.initial, labels=world.labels, layout=world.layout)
     names = list(own.states)
@@ -42,7 +46,7 @@ def belief_from_model(world: Model, own: Model) -> Model:
     return belief
 
 
-def belief_from_log(world: Model, log: StepLog) -> Model:
+def _from_log(world: Model, log: StepLog) -> Model:
     """Each visited row has the frequencies that were observed."""
     observed: dict[str, dict[str, Row]] = {}
     for (state, action), counts in log.counts.items():

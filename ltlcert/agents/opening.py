@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 from ltlcert.agents.agent import Agent
-from ltlcert.agents.belief import belief_from_log, belief_from_model
+from ltlcert.agents.belief import aligned_belief
 from ltlcert.agents.fingerprint import file_fingerprint
 from ltlcert.agents.function import AgentFunction, FunctionAgent
 from ltlcert.agents.planner import Planner
@@ -100,7 +100,7 @@ def read_model_or_log(source: Model | StepLog | PathLike, max_states: int = DEFA
 
 
 def _planner(world: Model, own: Model | StepLog, restart: bool, options: Options) -> Agent:
-    belief = belief_from_model(world, own) if isinstance(own, Model) else belief_from_log(world, own)
+    belief = aligned_belief(world, own)
     return Planner(world, belief.restarting() if restart else belief, options)
 
 

@@ -33,7 +33,12 @@ class Alphabet:
         self.letter_of_row[seen] = letter
         example_row = np.empty(count + 1, np.int32)
         example_row[self.letter_of_row] = np.arange(model.row_count, dtype=np.int32)
-        self.letters = {c: bits_of(rows_where(c, model)[example_row[:-1]]) for c in self.conditions}
+        self._example_row = example_row[:-1]
+        self.letters = {c: bits_of(rows_where(c, model)[self._example_row]) for c in self.conditions}
+
+    def telling_states(self) -> list[int]:
+        """A state for each letter, which between them show all that the goals can tell apart."""
+        return list(dict.fromkeys(self.model.row_state[self._example_row].tolist()))
 
 
 def conditions_of(goals: Iterable[Goal]) -> list[Condition]:

@@ -54,6 +54,9 @@ class Automaton:
     def __len__(self) -> int:
         return len(self.kinds)
 
+    def moves(self, state: int) -> tuple[int, tuple[int, ...]]:
+        return self.kinds[state], self.successors[state]
+
     def edges(self, kind: int, rows: Ints | slice) -> Ints:
         """For each of the rows, the index of its class in a partition. The hub's row has STAY."""
         of_letter = np.full(self.alphabet.size + 1, STAY, np.int32)

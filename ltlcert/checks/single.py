@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from ltlcert.agents import AgentLike, open_agent
+from ltlcert.agents.belief import aligned_belief
 from ltlcert.analysis.bounded.amplification import Amplification, check_amplified
 from ltlcert.analysis.bounded.performance import Boundedness, check_bounded
 from ltlcert.analysis.envelope.assurance import Assurance, check_assured
@@ -18,6 +19,7 @@ from ltlcert.audit import Entry
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import Options
+from ltlcert.formats.log import StepLog
 from ltlcert.goals import parse_goal
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
@@ -41,9 +43,17 @@ def minimum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum
     return check_optimum(model, _read(goal, model), False, None, options)[0]
 
 
-def optimal_policy(model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS) -> Policy:
-    """A policy that achieves the maximum, or the minimum."""
-    return plan(model, model, _read(goal, model), options, maximize=not minimize)
+def optimal_policy(
+    model: Model,
+    goal: str,
+    *,
+    minimize: bool = False,
+    belief: Model | StepLog | None = None,
+    options: Options = _DEFAULTS,
+) -> Policy:
+    """A policy that achieves the maximum, or the minimum. With `belief`, it is that of a planner who believes that."""
+    believed = model if belief is None else aligned_belief(model, belief)
+    return plan(model, believed, _read(goal, model), options, maximize=not minimize)
 
 
 def specific(

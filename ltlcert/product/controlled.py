@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ltlcert.automata.automaton import LOST, STATE_COST, STAY, WON, Automaton
+from ltlcert.automata.automaton import STATE_COST, STAY, WON, Automaton
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.options import Options, too_many_states
 from ltlcert.goals.tree import Goal
@@ -22,7 +22,11 @@ def success(model: Model, goals: Sequence[Goal], policy: Policy, options: Option
 
 
 class Controlled:
-    """Layers that pair a state of the goal's automaton with a memory state. `number` finds the layer of a pair."""
+    """Layers that pair a state of the goal's automaton with a memory state.
+
+    Both only move to smaller numbers, so the pair read as one number does too. A layer is worked out when it is
+    asked for, because play reaches few of the pairs.
+    """
 
     def __init__(self, automaton: Automaton, policy: Policy, starts: Sequence[int], max_states: int) -> None:
         self._automaton = automaton
@@ -31,10 +35,23 @@ class Controlled:
         self._lines = functools.cache(self._bind)
         self._kind = functools.cache(self._pair_edges)
         self._edge_of_state: list[tuple[Ints, Ints]] = []
-        self.kinds = [0, 0]
-        self.successors: list[tuple[int, ...]] = [(STAY,), (STAY,)]
-        self.number: dict[tuple[int, int], int] = {}
-        self.roots = [self._explore(pair) for pair in zip(automaton.roots, starts, strict=True)]
+        self._moves: dict[int, tuple[int, tuple[int, ...]]] = {}
+        self.roots = [self._layer(root, start) for root, start in zip(automaton.roots, starts, strict=True)]
+
+    def moves(self, layer: int) -> tuple[int, tuple[int, ...]]:
+        if layer not in self._moves:
+            if len(self._moves) * STATE_COST > self._max_states:
+                raise too_many_states("the product with the policy's memory", self._max_states)
+            state, number = divmod(layer, len(self._policy.memory))
+            (goal_kind, onward), memory = self._automaton.moves(state), self._policy.memory[number]
+            stays = tuple([edge for edge, following in enumerate(memory.following) if following == STAY])
+            kind, edges = self._kind(goal_kind, onward.index(STAY) if STAY in onward else STAY, memory.table, stays)
+            following = (
+                self._layer(state if own == STAY else onward[own], number if its == STAY else memory.following[its])
+                for own, its in edges
+            )
+            self._moves[layer] = kind, tuple([STAY if successor == layer else successor for successor in following])
+        return self._moves[layer]
 
     def edges(self, kind: int, rows: Ints | slice) -> Ints:
         model = self._automaton.alphabet.model
@@ -42,6 +59,9 @@ class Controlled:
         state = model.row_state[rows]
         numbers = np.arange(model.row_count)[rows] if isinstance(rows, slice) else rows
         return ints(np.where(played[state] == numbers, edge[state], UNPLAYED))
+
+    def _layer(self, state: int, memory: int) -> int:
+        return state if state <= WON else state * len(self._policy.memory) + memory
 
     def _bind(self, table: int) -> tuple[Ints, Ints]:
         """The row that each state plays, and the edge of the memory that it takes."""
@@ -54,47 +74,12 @@ class Controlled:
 
     def _pair_edges(
         self, goal_kind: int, goal_stay: int, table: int, memory_stays: tuple[int, ...]
-    ) -> tuple[int, list[tuple[int, int]]]:
+    ) -> tuple[int, list[list[int]]]:
         """A new kind, whose edges are the pairs of a goal's and a memory's edge that occur, with STAY for loops."""
         played, memory_edge = self._lines(table)
         goal_edge = self._automaton.edges(goal_kind, played)
-        both = (
-            np.where(goal_edge == goal_stay, STAY, goal_edge),
-            np.where(np.isin(memory_edge, memory_stays), STAY, memory_edge),
-        )
-        pairs, edge = np.unique(np.stack(both), axis=1, return_inverse=True)
+        own = np.where(goal_edge == goal_stay, STAY, goal_edge)
+        its = np.where(np.isin(memory_edge, memory_stays), STAY, memory_edge)
+        pairs, edge = np.unique(np.stack([own, its]), axis=1, return_inverse=True)
         self._edge_of_state.append((played, ints(edge).ravel()))
-        return len(self._edge_of_state) - 1, [(first, second) for first, second in pairs.T.tolist()]
-
-    def _moves(self, pair: tuple[int, int]) -> tuple[int, list[tuple[int, int]]]:
-        state, number = pair
-        onward, memory = self._automaton.successors[state], self._policy.memory[number]
-        stays = tuple([edge for edge, following in enumerate(memory.following) if following == STAY])
-        goal_stay = onward.index(STAY) if STAY in onward else STAY
-        kind, edges = self._kind(self._automaton.kinds[state], goal_stay, memory.table, stays)
-        return kind, [
-            (state if first == STAY else onward[first], number if second == STAY else memory.following[second])
-            for first, second in edges
-        ]
-
-    def _explore(self, root: tuple[int, int]) -> int:
-        stack = [root] if root[0] > WON else []
-        while stack:
-            pair = stack[-1]
-            kind, following = self._moves(pair)
-            new = next(
-                (other for other in following if other[0] > WON and other != pair and other not in self.number), None
-            )
-            if new:
-                stack.append(new)
-                continue
-            if stack.pop() not in self.number:
-                self.successors.append(tuple([STAY if other == pair else self._layer(other) for other in following]))
-                self.number[pair] = len(self.kinds)
-                self.kinds.append(kind)
-            if len(self.kinds) * STATE_COST > self._max_states:
-                raise too_many_states("the product with the policy's memory", self._max_states)
-        return self._layer(root)
-
-    def _layer(self, pair: tuple[int, int]) -> int:
-        return pair[0] if pair[0] in (LOST, WON) else self.number[pair]
+        return len(self._edge_of_state) - 1, pairs.T.tolist()

@@ -78,18 +78,18 @@ class LayeredProduct:
 
         self.plans: dict[int, Plan] = {}
         for layer, visit in progress.track(visits.items(), "preparing layers", len(visits)):
-            following = layers.successors[layer]
+            following = layers.moves(layer)[1]
             views = tuple([(edge, self.plans[following[edge]].view) for edge, _ in visit.onward])
             plan = self.plans[layer] = self._plan(visit, views)
             explorer.charge(plan.exits.count + (plan.problem.size if plan.problem else 0))
 
     def solve(self) -> Iterator[tuple[int, Array, Array]]:
         """Each layer with its inputs and outputs, the last layers first. What is not kept is soon freed."""
-        successors, constants = self.layers.successors, self.numbers.constants
-        last_use = {successors[layer][edge]: layer for layer, plan in self.plans.items() for edge in plan.edges}
+        moves, constants = self.layers.moves, self.numbers.constants
+        last_use = {moves(layer)[1][edge]: layer for layer, plan in self.plans.items() for edge in plan.edges}
         outputs: dict[int, Array] = {}
         for layer, plan in progress.track(self.plans.items(), "solving layers", len(self.plans)):
-            following = [successors[layer][edge] for edge in plan.edges]
+            following = [moves(layer)[1][edge] for edge in plan.edges]
             inputs = np.concatenate([constants, *[outputs[successor] for successor in following]])
             if plan.passes_on:
                 own = outputs[following[0]]
@@ -126,7 +126,7 @@ class LayeredProduct:
         """The most layers on one path in which a row waits: how many tolerances can add up."""
         depth: dict[int, int] = {}
         for layer, visit in visits.items():
-            below = max([depth[self.layers.successors[layer][edge]] for edge, _ in visit.onward], default=0)
+            below = max([depth[self.layers.moves(layer)[1][edge]] for edge, _ in visit.onward], default=0)
             depth[layer] = below + (visit.region.is_waiting is not None)
         return max([1, *depth.values()])
 

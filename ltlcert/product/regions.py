@@ -6,6 +6,7 @@ distinct waiting condition is analysed once.
 """
 
 import functools
+import heapq
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -29,8 +30,8 @@ ONWARD = 2
 class Layers(Protocol):
     """An automaton whose edges lead to smaller numbers, or are STAY. States 0 and 1 are LOST and WON."""
 
-    kinds: list[int]
-    successors: list[tuple[int, ...]]
+    def moves(self, layer: int) -> tuple[int, tuple[int, ...]]:
+        """The layer's kind, which says how rows are shared out among the edges, and where each edge leads."""
 
     def edges(self, kind: int, rows: Ints | slice) -> Ints:
         """The index of the edge that each row takes, or STAY, or UNPLAYED for a row that may not be played."""
@@ -111,16 +112,21 @@ class Explorer:
         entered: dict[int, set[States]] = {}
         for layer, states in entries:
             entered.setdefault(layer, set()).add(self._shared(states))
-        kinds, successors = self._layers.kinds, self._layers.successors
-        found = []
-        for layer in progress.track(range(max(entered, default=WON), WON, -1), "finding the layers", len(kinds)):
-            if layer in entered:
-                following = successors[layer]
-                roles = tuple([successor if successor < ONWARD else ONWARD for successor in following])
-                visit = self._visit(kinds[layer], roles, frozenset(entered.pop(layer)))
-                found.append((layer, visit))
-                for edge, onward in visit.onward:
-                    entered.setdefault(following[edge], set()).add(onward)
+        queue = sorted(-layer for layer in entered if layer > WON)
+        found: list[tuple[int, Visit]] = []
+        while queue:
+            layer = -heapq.heappop(queue)
+            kind, following = self._layers.moves(layer)
+            roles = tuple([successor if successor < ONWARD else ONWARD for successor in following])
+            visit = self._visit(kind, roles, frozenset(entered.pop(layer)))
+            found.append((layer, visit))
+            for edge, onward in visit.onward:
+                if following[edge] not in entered:
+                    entered[following[edge]] = set()
+                    heapq.heappush(queue, -following[edge])
+                entered[following[edge]].add(onward)
+            if len(found) % 100 == 0:
+                progress.report("finding the layers", len(found))
         return dict(reversed(found))
 
     def charge(self, states: int) -> None:

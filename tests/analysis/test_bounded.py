@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import ltlcert
 from ltlcert.product.policy import memoryless
 from tests import oracle
-from tests.known import HIT, MISS, door, probe_family
+from tests.known import HIT, MISS, binomial, door, probe_family
 from tests.random_cases import random_goal, random_model
 
 DOOR = ltlcert.model_from_table(door())
@@ -86,6 +86,15 @@ def test_a_written_policy_passes_at_delta_0(goal_file, run_ltlcert, tmp_path):
     assert run_ltlcert("check", goal_file(family), "--out", "out").returncode == 0
     judged = goal_file(f"{family} check bounded f delta 0")
     assert run_ltlcert("check", judged, "--agent", "policy:out/1-max.policy.json").returncode == 0
+
+
+def test_only_the_memory_that_play_reaches_is_paired_with_the_goal():
+    """The planner has no line for states that cannot follow a push, and pairing those would be quartic in the trials."""
+    world = ltlcert.model_from_table(door() | {"attic": {"wait": {"attic": 1}}})
+    result = ltlcert.bounded(
+        world, world, probe_family(60)["probe(24)"], delta=0, options=ltlcert.Options(max_states=100_000)
+    )
+    assert result.value == binomial(60, 24, Fraction(2, 5))
 
 
 def test_amplification_takes_the_least_number_of_repetitions(goal_file, tmp_path):

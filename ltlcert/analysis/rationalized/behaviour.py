@@ -42,27 +42,38 @@ class Behaviour:
     success: Callable[[Model], list[Fraction]]
 
 
+_MOST_CELLS = 50_000_000
 _NO_STAGE = Stage(ints([]), np.zeros(0), ints([]))
 
 
-def play_of(layers: Layers, roots: list[int]) -> Play:
-    """Every row that the layers allow."""
+def play_of(model: Model, layers: Layers, roots: list[int]) -> Play | None:
+    """Every row that the layers allow, in every layer that some model could lead to. None if that is too much."""
+    found, pending = {LOST, WON}, list(roots)
+    while pending:
+        if (layer := pending.pop()) != STAY and layer not in found:
+            found.add(layer)
+            pending += layers.moves(layer)[1]
+            if len(found) * model.row_count * model.state_count > _MOST_CELLS:
+                return None
+    number = {layer: index for index, layer in enumerate(sorted(found))}
     stages = [_NO_STAGE, _NO_STAGE]
-    for layer in range(WON + 1, len(layers.kinds)):
-        edges = layers.edges(layers.kinds[layer], slice(None))
+    for layer in list(number)[WON + 1 :]:
+        kind, successors = layers.moves(layer)
+        edges = layers.edges(kind, slice(None))
         rows = ints(np.flatnonzero(edges != UNPLAYED))
-        following = ints([layer if successor == STAY else successor for successor in layers.successors[layer]])
+        following = ints([number[layer if successor == STAY else successor] for successor in successors])
         stages.append(Stage(rows, np.ones(len(rows)), following[edges[rows]]))
-    return Play(stages, roots)
+    return Play(stages, [number[root] for root in roots])
 
 
 def hold_fixed(
     model: Model, automaton: Automaton, agent: Agent, goals: Mapping[str, Goal], options: Options
 ) -> Behaviour | None:
-    """None for a black box that has too many histories to be asked about."""
+    """None if the agent has too much memory, or is a black box with too many histories to be asked about."""
     if policy := agent.policy(goals, options, everywhere=True):
         layers = Controlled(automaton, policy, [policy.start(goal) for goal in goals.values()], options.max_states)
-        return Behaviour(play_of(layers, layers.roots), lambda m: exact_values(m, layers, layers.roots, True, options))
+        play = play_of(model, layers, layers.roots)
+        return Behaviour(play, lambda m: exact_values(m, layers, layers.roots, True, options)) if play else None
 
     stages, roots, interviews = [_NO_STAGE, _NO_STAGE], [], []
     for goal, root in zip(goals.values(), automaton.roots, strict=True):

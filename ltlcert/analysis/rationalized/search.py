@@ -20,6 +20,7 @@ _MOST_WORK = 12_000_000_000
 _PROGRAM_WORK = 4_000_000
 _MOST_STEPS = 25
 _MOST_RIVALS = 6
+_MOST_SPOTS = 32
 _POSITIVE = 1e-13
 _SHARE_TOLERANCE = 1e-8
 _RADIUS_TOLERANCE = 0.004
@@ -30,11 +31,15 @@ class _OutOfWork(Exception):
 
 
 class Search:
-    def __init__(self, model: Model, agent: Play, options: Play, share: float, seed: int) -> None:
+    def __init__(self, model: Model, agent: Play, options: Play, share: float, telling: list[int], seed: int) -> None:
         self._model, self._agent, self._options, self._share = model, agent, options, share
         self._evaluator = Evaluator(model)
         self._rng = np.random.default_rng(seed)
         self.true = matrix_of(model)
+        # In a large model, new transitions start out towards a few states only, so that the result stays sparse.
+        self._spots = list(range(model.state_count)) if model.state_count <= _MOST_SPOTS else telling[:_MOST_SPOTS]
+        self._uniform = np.zeros_like(self.true)
+        self._uniform[:, self._spots] = 1 / len(self._spots)
 
     def candidates(self, at_least: float) -> list[Floats]:
         """Matrices that seem to rationalize the agent, the closest first. None has a gap below `at_least`."""
@@ -83,7 +88,7 @@ class Search:
     def _mixtures(self) -> Iterator[Floats]:
         model = self._model
         mean = np.add.reduceat(self.true, model.first_row[:-1]) / np.diff(model.first_row)[:, None]
-        for indifferent in (mean[model.row_state], np.full_like(self.true, 1 / model.state_count)):
+        for indifferent in (mean[model.row_state], self._uniform):
             # The condition is not monotone in the weight, so this is a scan.
             mixtures = (self.true + weight * (indifferent - self.true) for weight in np.linspace(0.1, 1, 10))
             if (first := next((m for m in mixtures if self._is_enough(self._worst_share(m)[0])), None)) is not None:
@@ -92,9 +97,11 @@ class Search:
     def _starts(self, restarts: int, best: Floats | None = None) -> Iterator[Floats]:
         if best is not None:
             yield best
-        yield self.true + 0.01 * (1 / self._model.state_count - self.true)
+        yield self.true + 0.01 * (self._uniform - self.true)
         for attempt in range(restarts):
-            yield self._rng.dirichlet(np.full(self._model.state_count, (0.2, 1.0)[attempt % 2]), self._model.row_count)
+            drawn = np.zeros_like(self.true)
+            drawn[:, self._spots] = self._rng.dirichlet(np.full(len(self._spots), (0.2, 1.0)[attempt % 2]), len(drawn))
+            yield drawn
 
     def _first_within(self, radius: float, starts: Iterator[Floats]) -> Floats | None:
         for start in starts:

@@ -24,7 +24,8 @@ from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.product.optimum import exact_values
 
-_MOST_CELLS = 50_000_000
+_TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
+_TOO_MANY_HISTORIES = "a black box can be held fixed only on short goals of Now and Next steps"
 _OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
 _ROUNDINGS = (1e-5, 1e-9)
 
@@ -35,17 +36,14 @@ def rationalize_policy(
     result = functools.partial(Rationalization, judged="whole policy", models="the same states and actions")
     unchanged = functools.partial(result, verdict="pass", model=model, gap=Fraction(0), bound=Fraction(0))
     automaton = Automaton(model, list(goals.values()), options.max_states)
-    is_small = len(automaton) * model.row_count * model.state_count <= _MOST_CELLS
-    behaviour = hold_fixed(model, automaton, agent, goals, options) if is_small else None
-    if behaviour is None:
+    every_play = play_of(model, automaton, automaton.roots)
+    behaviour = hold_fixed(model, automaton, agent, goals, options) if every_play else None
+    if every_play is None or behaviour is None:
         measured = check_bounded(model, agent, goals, delta, options, diagnose=False)
         if all(own.verdict == "pass" and own.value is not None and own.optimum > 0 for own in measured):
             return unchanged()
-        too_large = "the model and goals are too large for the search; for a probe family, name its transition with for"
-        too_long = (
-            "a black box can be held fixed only on short goals of Now and Next steps, where it can be asked everything"
-        )
-        return result(verdict="unknown", reason=too_long if is_small else too_large)
+        is_black_box = every_play is not None and any(own.method != "chain" for own in measured)
+        return result(verdict="unknown", reason=_TOO_MANY_HISTORIES if is_black_box else _TOO_LARGE)
 
     def is_rationalized_by(other: Model) -> bool:
         optima = exact_values(other, automaton, automaton.roots, True, options)
@@ -64,7 +62,6 @@ def rationalize_policy(
     note = NO_PREMISE if figure is None else note if valid == figure else "it does not apply to goals with Eventually"
     result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
 
-    every_play = play_of(automaton, automaton.roots)
     needed, who = (behaviour.play, "the agent cannot") if delta < 1 else (every_play, "no policy can")
     for name, can_win in zip(goals, _can_win(model, needed), strict=True):
         if not can_win:
@@ -78,7 +75,9 @@ def rationalize_policy(
         bound, source = valid / halves, "Theorem 3.3, for a single entry"
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
-    search = Search(model, behaviour.play, every_play, float(1 - delta), options.seed)
+    search = Search(
+        model, behaviour.play, every_play, float(1 - delta), automaton.alphabet.telling_states(), options.seed
+    )
     believed = _first_verified(model, search, float(bound), is_rationalized_by)
     if believed is None:
         return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")

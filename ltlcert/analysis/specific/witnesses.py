@@ -93,9 +93,8 @@ class Search:
     def _rewired(self, p: fmpq, automaton: Automaton) -> Rows:
         """New successors for the states that the goal can tell apart, and then whatever communication needs."""
         model, rng = self._model, self._rng
-        examples = np.unique(automaton.alphabet.letter_of_row, return_index=True)[1]
         near = [int(model.row_state[self._row]), self._hit, model.initial, *self._model.successors(self._row)]
-        candidates = itertools.chain(near, model.row_state[examples].tolist(), range(min(model.state_count, 8)))
+        candidates = itertools.chain(near, automaton.alphabet.telling_states(), range(min(model.state_count, 8)))
         states = list(dict.fromkeys(candidates))[:_MOST_REWIRED_STATES]
         widest, spread = min(len(states), rng.choice((1, 2, 3, 5))), rng.choice(_SPREADS)
         supports = {row: rng.sample(states, rng.randint(1, widest)) for s in states for row in model.rows(s)}
