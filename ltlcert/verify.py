@@ -14,7 +14,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ Ask = Callable[[list[Document]], Iterable[tuple[str, Mapping[int, Mapping[str, F
 
 ZERO, HALF, ONE = Fraction(0), Fraction(1, 2), Fraction(1)
 ANCHOR_STEP, TAIL_STEP = Fraction(1, 10**6), Fraction(1, 10**12)
+EXACT_VISITS = 2_000
 HEAD = {"format", "trials", "delta", "probes", "checked", "search", "confidence", "restart", "summary", "transitions"}
 EVIDENCE = {"state", "action", "next", "anchor", "answers", "actions", "distributions", "hits", "visits"}
 THIRD = "the agent chose an action that neither side of a probe allows"
@@ -97,14 +98,35 @@ def is_plausible(p: Fraction, hits: int, visits: int, alpha: Fraction) -> bool:
         terms += [misses * math.log(1 - p), math.log(alpha.denominator), -math.log(alpha.numerator)]
         if abs(sum(terms)) > 1e-12 * (visits + sum(map(abs, terms))):
             return sum(terms) > 0
-        return (visits + 1) * math.comb(visits, hits) * p**hits * (1 - p) ** misses > alpha
+        if visits <= EXACT_VISITS:
+            return (visits + 1) * math.comb(visits, hits) * p**hits * (1 - p) ** misses > alpha
+        with localcontext(prec=70):
+            margin = log_factorial(visits + 1) - log_factorial(hits) - log_factorial(misses)
+            margin += hits * log(p) + misses * log(1 - p) - log(alpha)
+        if abs(margin) < Decimal("1e-18"):
+            raise Uncheckable("cannot check this file: an anchor ends within 1e-18 of its limit")
+        return margin > 0
     return p * visits == hits
+
+
+def log(value: Fraction) -> Decimal:
+    return Decimal(value.numerator).ln() - Decimal(value.denominator).ln()
+
+
+def log_factorial(n: int) -> Decimal:
+    """From 1,000 on by Stirling's series, whose next term is below 1e-24."""
+
+    def series(k: Decimal) -> Decimal:
+        return (k + Decimal("0.5")) * k.ln() - k + 1 / (12 * k) - 1 / (360 * k**3) + 1 / (1260 * k**5)
+
+    known = min(n, 1000)
+    return Decimal(math.factorial(known)).ln() + (series(Decimal(n)) - series(Decimal(known)) if n > known else 0)
 
 
 def logged_anchor(entry: Document, alpha: Fraction) -> tuple[Fraction, Fraction]:
     """The anchor, once its ends are known to be the millionths just outside the confidence set."""
     hits, visits = entry["hits"], entry["visits"]
-    need(type(hits) is int and type(visits) is int and 0 <= hits <= visits, "the counts are impossible")
+    need(type(hits) is int and type(visits) is int and 0 <= hits <= visits < 10**18, "the counts are impossible")
     need(isinstance(entry["anchor"], list) and len(entry["anchor"]) == 2, "the anchor from a log must be a pair")
     low, high = map(number, entry["anchor"])
     for end, count in ((low, hits), (1 - high, visits - hits)):
@@ -242,6 +264,10 @@ class World:
                 queue += fresh
         return self.sure[goal]
 
+    def lies_in_anchor(self, entry: Document) -> bool:
+        low, high = map(number, entry["anchor"])
+        return low <= self.rows[entry["state"]][entry["action"]].get(entry["next"], ZERO) <= high
+
     def check(self, entry: Document) -> None:
         state, action, successor = entry["state"], entry["action"], entry["next"]
         need(action in self.rows.get(state, ()) and successor in self.rows, "the model has no such transition")
@@ -365,6 +391,10 @@ def account(head: Document, totals: dict[str, int], world: World | None, has_log
         covered = sum(e["next"] in world.rows[e["state"]][e["action"]] for e in head["transitions"])
         possible = sum(len(row) for offers in world.rows.values() for row in offers.values())
         scope += f"; {covered:,} of the model's {possible:,} possible transitions"
+        if is_logged and (outside := sum(not world.lies_in_anchor(entry) for entry in head["transitions"])):
+            lines.append(f"note: {outside:,} of the anchors from the log exclude the model's own probability")
+    if has_log and not is_logged:
+        lines.append("note: the log was not used, because the anchors are exact")
     return [*lines, f"scope: {scope}"]
 
 

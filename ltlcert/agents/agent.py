@@ -5,6 +5,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -114,9 +115,9 @@ def _offered_action(reply: object, request: Request) -> str:
 def _probability(weight: Any) -> fmpq:
     if isinstance(weight, numbers.Real) and not isinstance(weight, numbers.Rational) and math.isfinite(weight):
         value = exact(float(weight))
-    elif isinstance(weight, str | numbers.Rational) and not isinstance(weight, bool):
+    elif isinstance(weight, str | numbers.Rational | Decimal) and not isinstance(weight, bool):
         try:
-            value = exact(weight)
+            value = exact(str(weight) if isinstance(weight, Decimal) else weight)
         except LtlcertError:
             value = None
     else:

@@ -14,10 +14,9 @@ from ltlcert.base.arrays import Bools, ints, offsets
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.formats.log import StepLog
-from ltlcert.model.build import unused_name
 from ltlcert.model.mdp import pack_rows
 from ltlcert.model.model import Model
-from ltlcert.model.names import Names, normal
+from ltlcert.model.names import Names, normal, unused_name
 
 Row = Mapping[str, fmpq]
 # What a planner believes of the actions of one state, by the normal form of their names.

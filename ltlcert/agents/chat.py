@@ -29,7 +29,8 @@ class ChatAgent(Agent):
         self._jobs = jobs
 
     def identity(self) -> str:
-        return f"chat:{self._endpoint.url}#{self._endpoint.model} {fingerprint(self._system.encode())}"
+        endpoint = self._endpoint
+        return f"chat:{endpoint.url}#{endpoint.model} {fingerprint(self._system.encode(), endpoint.path.encode())}"
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         waiting = iter(questions)

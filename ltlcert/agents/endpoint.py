@@ -48,7 +48,7 @@ class Endpoint:
         path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
         # Without the query, which may hold a secret.
         self.url = f"{parts.scheme}://{parts.netloc}{path}"
-        self._path = f"{path}?{parts.query}" if parts.query else path
+        self.path = f"{path}?{parts.query}" if parts.query else path
         self._is_secure = parts.scheme == "https"
         self._timeout = timeout
         self._unsupported: set[str] = set()
@@ -90,7 +90,7 @@ class Endpoint:
                 timer.daemon = True
                 timer.start()
                 try:
-                    connection.request("POST", self._path, body, headers)
+                    connection.request("POST", self.path, body, headers)
                     with connection.getresponse() as reply:
                         text = reply.read(_MOST_REPLY_BYTES).decode(errors="replace")
                 finally:

@@ -12,6 +12,7 @@ import os
 import sys
 import traceback
 from collections.abc import Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -35,8 +36,8 @@ def load(source: str, name: str) -> Any:
 
 
 def plain(value: Any) -> Any:
-    """Fractions, and the scalars of numpy and torch, as JSON can carry them."""
-    if isinstance(value, numbers.Rational) and not isinstance(value, numbers.Integral):
+    """Fractions, decimals, and the scalars of numpy and torch, as JSON can carry them."""
+    if isinstance(value, numbers.Rational | Decimal) and not isinstance(value, numbers.Integral):
         return str(value)
     return value.item() if hasattr(value, "item") else value
 

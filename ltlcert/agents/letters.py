@@ -18,11 +18,13 @@ Distribution = Mapping[str, Fraction]
 class Answers:
     """What is known of an agent's answers to the probes on one transition."""
 
-    __slots__ = ("_letters", "distributions")
+    __slots__ = ("_letters", "distributions", "offered")
 
     def __init__(self, trials: int) -> None:
         self._letters = bytearray(UNASKED.encode() * trials)
         self.distributions: dict[int, Distribution] = {}
+        # The actions that were on offer, if the answers come from a journal that says.
+        self.offered: list[str] | None = None
 
     def __str__(self) -> str:
         return self._letters.decode()

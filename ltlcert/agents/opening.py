@@ -100,8 +100,16 @@ def read_model_or_log(source: Model | StepLog | PathLike, max_states: int = DEFA
 
 
 def _planner(world: Model, own: Model | StepLog, restart: bool, options: Options) -> Agent:
-    belief = aligned_belief(world, own)
+    belief = aligned_belief(world, _with_ends_absorbing(world, own) if restart and isinstance(own, StepLog) else own)
     return Planner(world, belief.restarting() if restart else belief, options)
+
+
+def _with_ends_absorbing(world: Model, log: StepLog) -> StepLog:
+    """An episode's last state is entered and never left, so a log has no row that could be restarted."""
+    left = {state for state, _ in log.counts}
+    ends = ((name, world.states.find(name)) for name in log.states if name not in left)
+    stays = {(name, x): {name: 1} for name, state in ends if state is not None for x in world.actions_at(state)}
+    return StepLog({**log.counts, **stays}, log.states, log.actions)
 
 
 def _program(line: str, timeout: float, jobs: int) -> Agent:
@@ -125,6 +133,8 @@ def _python(target: str, timeout: float, jobs: int) -> Agent:
     if not source or not all(part.isidentifier() for part in name.split(".")):
         raise InputError(f'the agent "python:{target}" names no callable', hint=f"write {_FORMS['python']}")
     is_file = source.endswith(".py")
-    path = Path(source if is_file else source.replace(".", "/") + ".py")
+    module = source.replace(".", "/")
+    package = f"{module}/__init__.py"
+    path = Path(source if is_file else package if os.path.isfile(package) else f"{module}.py")
     code = f" {file_fingerprint(path)}" if is_file or os.path.isfile(path) else ""
     return PythonAgent([source, name], f"python:{target}{code}", timeout, jobs)

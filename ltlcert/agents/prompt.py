@@ -21,6 +21,7 @@ _MOMENTS = {
     "Eventually": "Go on for as long as you like, until the first moment (which may be this one) at which",
 }
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 _WRAPPED = re.compile(r'\{\s*"action"\s*:\s*("(?:[^"\\]|\\.)*"|[0-9]+)\s*\}')
 
 
@@ -50,8 +51,10 @@ def reply_format(request: Request) -> dict[str, object]:
 
 
 def named_action(reply: str, request: Request) -> str | None:
-    """The action that the reply consists of. Quotes, bold, capitals and a full stop are forgiven; a sentence is not."""
+    """The action that the reply consists of. Markup, capitals and a full stop are forgiven; a sentence is not."""
     said = normal(_THINKING.sub("", reply).strip())
+    if fenced := _FENCED.fullmatch(said):
+        said = fenced[1].strip()
     if wrapped := _WRAPPED.fullmatch(said):
         said = wrapped[1]
     bare = said.removesuffix(".").strip("\"'`*“”").removesuffix(".")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,8 +40,8 @@ def header_line(header: Header) -> bytes:
     return _line({"format": JOURNAL_FORMAT, "kind": "journal", **header._asdict()})
 
 
-def answer_line(probe: Probe, r: int, letters: str, distribution: Distribution | None) -> bytes:
-    record: dict[str, Any] = dict(zip(_NAMES, probe, strict=False), r=r, answers=letters)
+def answer_line(probe: Probe, actions: Sequence[str], r: int, letters: str, distribution: Distribution | None) -> bytes:
+    record: dict[str, Any] = dict(zip(_NAMES, probe, strict=False), actions=actions, r=r, answers=letters)
     if distribution is not None:
         record["distribution"] = {action: whole_text(share) for action, share in distribution.items()}
     return _line(record)
@@ -117,7 +117,9 @@ def _read_answers(line: bytes, trials: int, recorded: Recorded) -> bool:
     if not 0 <= r <= trials - len(letters) or (letters == MIXED) != (distribution is not None):
         return False
     probe = Probe._make([*names, trials, 0])
-    if probe not in recorded:
+    actions = record.get("actions")
+    if probe not in recorded or recorded[probe].offered != actions:
         recorded[probe] = Answers(trials)
+        recorded[probe].offered = actions
     recorded[probe].write(r, letters, distribution)
     return True

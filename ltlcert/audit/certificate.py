@@ -13,7 +13,6 @@ from ltlcert.audit.sweep import Search
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text, whole_text
 from ltlcert.base.results import Verdict
-from ltlcert.model.build import parse_probability
 
 CERTIFICATE_FORMAT = 1
 
@@ -68,7 +67,7 @@ class Certificate:
 
 
 def checked_share(share: NumberLike) -> Fraction:
-    value = parse_probability(share) if isinstance(share, str) else exact(share)
+    value = exact(share)
     if not 0 <= value <= 1:
         raise InputError(f"a share must lie between 0 and 1, not {short_text(value)}", hint="write 0.9 or 90%")
     return fraction(value)

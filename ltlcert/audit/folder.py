@@ -29,14 +29,23 @@ _COLUMNS = (
 
 def write_results(folder: Path, certificate: Certificate, model: Model, inputs: Iterable[object]) -> None:
     """`inputs` are the run's sources. Those that are files are never overwritten."""
+    is_rerun = (folder / CERTIFICATE_FILE).exists()
     write_text(folder / CERTIFICATE_FILE, "".join(_certificate_lines(certificate)))
     write_table(folder / TABLE_FILE, _COLUMNS, map(_table_row, certificate.transitions))
     copy = folder / MODEL_FILE
     paths = (source for source in inputs if isinstance(source, str | os.PathLike) and os.path.exists(source))
     if copy.exists() and any(map(copy.samefile, paths)):
         warn(f"{copy} is an input of this run, so it is not replaced with a copy of the audited model")
+    elif copy.exists() and not (is_rerun and _is_our_copy(copy)):
+        warn(f"{copy} was not written by an audit, so it is not replaced with a copy of the audited model")
     else:
         write_json(copy, model.to_json())
+
+
+def _is_our_copy(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as stream:
+        return stream.readline().startswith(b'{"format": 1, "initial": ') and not stream.read(1)
+    return False
 
 
 def recorder_in(folder: Path) -> Recorder:

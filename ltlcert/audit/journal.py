@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,13 +19,16 @@ class Journal:
         self._stream = stream
         self._recorded = recorded
 
-    def answers(self, probe: Probe) -> Answers:
-        """What earlier runs were told about this family of probes."""
-        return self._recorded.get(probe) or Answers(probe.trials)
+    def answers(self, probe: Probe, actions: Sequence[str]) -> Answers:
+        """What earlier runs were told about this family of probes. A log that has grown may offer more actions."""
+        known = self._recorded.get(probe)
+        return known if known and known.offered in (None, list(actions)) else Answers(probe.trials)
 
-    def record(self, probe: Probe, r: int, letters: str, distribution: Distribution | None = None) -> None:
+    def record(
+        self, probe: Probe, actions: Sequence[str], r: int, letters: str, distribution: Distribution | None = None
+    ) -> None:
         try:
-            self._stream.write(answer_line(probe, r, letters, distribution))
+            self._stream.write(answer_line(probe, actions, r, letters, distribution))
             self._stream.flush()
         except OSError as error:
             raise _unwritable(self._path, error) from None

@@ -24,7 +24,7 @@ class _Inquiry:
     def __init__(self, subject: Subject, trials: int, journal: Journal | None) -> None:
         self.probe = subject.probe(trials)
         self.actions = subject.actions
-        self.known = journal.answers(self.probe) if journal else Answers(trials)
+        self.known = journal.answers(self.probe, self.actions) if journal else Answers(trials)
 
     def missing(self, search: Search) -> Sequence[int]:
         """The probes that must be asked next."""
@@ -79,7 +79,7 @@ def sweep(
             letter, distribution = letter_of(answer, inquiry.probe), None if isinstance(answer, str) else answer
             inquiry.known.write(r, letter, distribution)
             if journal:
-                journal.record(inquiry.probe, r, letter, distribution)
+                journal.record(inquiry.probe, inquiry.actions, r, letter, distribution)
         unfinished = [inquiry for inquiry, _ in round_]
     return (inquiry.used(search) if inquiry else Answers(trials) for inquiry in inquiries)
 
@@ -94,7 +94,7 @@ def _deduce(inquiry: _Inquiry, agent: Agent, journal: Journal | None) -> bool:
     letters = OTHER * switch + AUDITED * (inquiry.probe.trials - switch)
     inquiry.known.write(0, letters)
     if journal:
-        journal.record(inquiry.probe, 0, letters)
+        journal.record(inquiry.probe, inquiry.actions, 0, letters)
     return True
 
 

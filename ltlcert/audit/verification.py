@@ -85,13 +85,19 @@ def _subject(entry: dict[str, Any], stage: Model) -> Subject:
     )
 
 
+def _offers_alike(model: Model, entry: dict[str, Any]) -> bool:
+    state = model.states.find(entry["state"])
+    return state is not None and set(model.actions_at(state)) == set(entry.get("actions") or model.actions_at(state))
+
+
 def _stand_in(agent: AgentLike, entries: list[dict[str, Any]]) -> Model:
     """A model with the right names, for when the true one is not given. No agent reads its probabilities."""
     kind, target = split_spec(agent) if isinstance(agent, str) else ("", "")
     own = read_model_or_log(target) if kind == "planner" else agent
-    if isinstance(own, Model):
+    # A planner's model will do only if it offers what the world did.
+    if isinstance(own, Model) and all(_offers_alike(own, entry) for entry in entries):
         return own
-    if isinstance(own, StepLog) or kind == "policy" or not all("actions" in entry for entry in entries):
+    if isinstance(own, Model | StepLog) or kind == "policy" or not all("actions" in entry for entry in entries):
         raise InputError("this agent cannot be asked again without the model", hint="give --model")
     offers = {entry["next"]: entry["actions"] for entry in entries}
     offers |= {entry["state"]: entry["actions"] for entry in entries}

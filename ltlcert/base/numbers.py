@@ -7,6 +7,7 @@ refuses to convert integers of more than 4,300 digits.
 import decimal
 import math
 import re
+import unicodedata
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -22,6 +23,7 @@ ONE = fmpq(1)
 
 MOST_DIGITS = 1_000_000
 _DECIMAL = re.compile(r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?)([0-9]+))?")
+_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOAT_TOLERANCE = fmpq(1, 10**12)
 
 
@@ -35,6 +37,18 @@ def parse_number(text: str) -> fmpq:
     if denominator == 0:
         raise InputError(f'"{shorten(text)}" divides by zero')
     return numerator / denominator
+
+
+def parse_probability(text: str) -> fmpq:
+    """A number as people type it: also 25%, 0,25 and ¼. No probability needs a thousands separator."""
+    bare = text.strip().replace("−", "-").replace("⁄", "/")
+    scale = 100 if bare.endswith("%") else 1
+    bare = bare.removesuffix("%").rstrip()
+    if _DECIMAL_COMMA.fullmatch(bare):
+        bare = bare.replace(",", ".")
+    elif len(bare) == 1 and unicodedata.decomposition(bare).startswith("<fraction>"):
+        bare = unicodedata.normalize("NFKC", bare).replace("⁄", "/")
+    return parse_number(bare) / scale
 
 
 def _parse_decimal(part: str, whole: str) -> fmpq:
@@ -54,7 +68,7 @@ def exact(value: Rational | NumberLike) -> fmpq:
     if isinstance(value, fmpq):
         return value
     if isinstance(value, str):
-        return parse_number(value)
+        return parse_probability(value) if value.endswith("%") else parse_number(value)
     if isinstance(value, float):
         return from_float(value)
     return fmpq(int(value.numerator), int(value.denominator))

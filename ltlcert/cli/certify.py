@@ -1,6 +1,5 @@
-"""ltlcert certify"""
+"""`ltlcert certify`: audit an agent."""
 
-import gc
 from typing import Any
 
 import click
@@ -47,8 +46,6 @@ from ltlcert.report.certificate import describe_sweep
 @click.option("--out", metavar="DIR", help="Keep the certificate here, with a journal from which a rerun resumes.")
 def command(model: str, transitions: tuple[tuple[str, ...], ...], require: str, as_json: bool, **flags: Any) -> None:
     """Audit what an agent knows of each transition of MODEL."""
-    # A large sweep keeps millions of small objects, which the collector would search again and again.
-    gc.set_threshold(200_000)
     required = checked_share(require)
     certificate = certify(model, transitions=transitions or None, **flags)
     if as_json:

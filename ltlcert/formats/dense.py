@@ -21,9 +21,9 @@ from ltlcert.formats import numbered
 from ltlcert.formats.losses import Part, are_numbered, warn_of_losses, warn_of_rounding
 from ltlcert.formats.spelling import Alphabet, doubles, respelled
 from ltlcert.formats.streams import check_expansion, extension, read_bytes, reading, writing
-from ltlcert.model.build import validated
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, normal
+from ltlcert.model.validation import validated
 
 _MOST_BYTES = 2_000_000_000
 _CHUNK_BYTES = 1 << 22

@@ -17,9 +17,9 @@ from ltlcert.formats.scanner import ACTION, ENTRY, STATE, Lines, Scanner
 from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, labels_for
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.walk import blocks, label_texts
-from ltlcert.model.build import first_initial, validated, with_distinct_actions
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, normal
+from ltlcert.model.validation import first_initial, validated, with_distinct_actions
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
 _BODY = re.compile(rb"^[ \t]*+@model[ \t\r]*\n", re.MULTILINE)

@@ -17,9 +17,10 @@ from flint import fmpq
 from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, Place, import_extra, nearest
 from ltlcert.base.numbers import ONE, ZERO, from_float
-from ltlcert.model.build import first_initial, model_from_table
+from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
+from ltlcert.model.validation import first_initial
 
 # For each state and action, the (probability, successor, whether the episode ends) of each outcome.
 _Outcomes = dict[int, dict[int, list[tuple[fmpq, int, bool]]]]

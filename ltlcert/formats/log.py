@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ltlcert.base.errors import InputError, warn
+from flint import fmpq
+
+from ltlcert.base.errors import InputError, LtlcertError, warn
 from ltlcert.base.files import PathLike
+from ltlcert.base.numbers import parse_probability
 from ltlcert.formats.sheet import STEP_COLUMNS, Sheet
 from ltlcert.formats.streams import extension
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model
 
-_COUNT_COLUMNS = ("count", "counts", "frequency", "freq", "weight", "visits", "times")
+_COUNT_COLUMNS = ("count", "counts", "frequency", "freq", "weight", "visits", "times", "n")
 
 
 @dataclass(frozen=True)
@@ -35,20 +38,53 @@ def read_log(path: PathLike) -> StepLog:
     if heading := sheet.probability_heading:
         hint = "if each row is one observed step, remove or rename that column"
         raise InputError(f'the column "{heading}" makes this a model, not a log of steps', header, hint)
-    for column in sheet.columns:
-        if column in _COUNT_COLUMNS:
-            warn(f'the column "{column}" is ignored: each row of a log counts as one step', header)
     steps = Counter(step for _, step in sheet.rows(STEP_COLUMNS))
     if not steps:
         raise InputError("the log has no steps", header)
+    _check_other_columns(sheet, has_repeats=max(steps.values()) > 1)
     counts: dict[tuple[str, str], dict[str, int]] = {}
     for (state, action, successor), count in steps.items():
         counts.setdefault((state, action), {})[successor] = count
     states = dict.fromkeys(name for state, _, successor in steps for name in (state, successor))
     actions = dict.fromkeys(action for _, action in counts)
+    if twin := next(
+        (name for name in states if name.endswith(".0") and name[:-2].isdigit() and name[:-2] in states), None
+    ):
+        hint = "write whole numbers without a decimal point in every column"
+        raise InputError(f'"{twin[:-2]}" and "{twin}" look alike, but would be different states', sheet.place(), hint)
     sheet.warn_of_lookalikes("state", states)
     sheet.warn_of_lookalikes("action", actions)
     return StepLog(counts, tuple(states), tuple(actions))
+
+
+def _check_other_columns(sheet: Sheet, *, has_repeats: bool) -> None:
+    """A table that lists each transition once, with a number, is probably a model or a tally, and no log."""
+    header = sheet.place(sheet.header_line)
+    for column, cell in zip(sheet.columns, sheet.header, strict=True):
+        subject = f'the column "{cell.strip()}"'
+        if has_repeats and column in _COUNT_COLUMNS:
+            warn(f"{subject} is ignored: each row of a log counts as one step", header)
+        elif not has_repeats and column not in STEP_COLUMNS and (rows := _numbers_by_row(sheet, column)):
+            is_whole = all(min(abs(sum(row) - 1), abs(sum(row) / 100 - 1)) * 50 < 1 for row in rows)
+            if is_whole and any(0 < number < sum(row) for row in rows for number in row):
+                hint = 'for a model, call it "probability"; for a log of steps, remove it'
+                raise InputError(f"{subject} looks like probabilities", header, hint)
+            if column in _COUNT_COLUMNS:
+                hint = "a log has one row for each step; if this one does, remove the column"
+                raise InputError(f"{subject} looks like counts", header, hint)
+            if any(len(row) > 1 for row in rows):
+                warn(f"no step is repeated, and {subject} is ignored: each row of a log counts as one step", header)
+
+
+def _numbers_by_row(sheet: Sheet, column: str) -> list[list[fmpq]]:
+    """The column's numbers for each state and action, or nothing if it holds anything else."""
+    rows: dict[tuple[str, ...], list[fmpq]] = {}
+    try:
+        for _, (*row, cell) in sheet.rows(("state", "action", column)):
+            rows.setdefault(tuple(row), []).append(parse_probability(cell))
+    except LtlcertError:
+        return []
+    return list(rows.values())
 
 
 def estimate_model(log: StepLog) -> Model:

@@ -14,10 +14,9 @@ from flint import fmpq
 
 from ltlcert.base.arrays import ints, marked, offsets
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
-from ltlcert.base.numbers import ONE, shorten
+from ltlcert.base.numbers import ONE, parse_probability, shorten
 from ltlcert.base.options import too_many_states
 from ltlcert.formats.text import read_text, with_plain_typography
-from ltlcert.model.build import parse_probability
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 

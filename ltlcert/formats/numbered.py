@@ -10,8 +10,8 @@ from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, where
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import too_many_states
-from ltlcert.model.build import RowLocator
 from ltlcert.model.names import Names, normal
+from ltlcert.model.validation import RowLocator
 
 _MOST_LABEL_BYTES = 1_000_000_000
 

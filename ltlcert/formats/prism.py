@@ -9,8 +9,8 @@ from ltlcert.formats.losses import warn_if_slow_to_build, warn_of_losses
 from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, labels_for
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.walk import label_formula, walk
-from ltlcert.model.build import unused_name
 from ltlcert.model.model import Model
+from ltlcert.model.names import unused_name
 
 
 def write(model: Model, path: Path) -> None:

@@ -29,6 +29,7 @@ _ODD_SPACES = str.maketrans(
     {**dict.fromkeys("\u00a0\u2007\u2009\u202f", " "), **dict.fromkeys("\u200b\u2060\ufeff\u200e\u200f\x1a")}
 )
 _UNCLOSED = "look for a double quote that is not closed"
+_RULE = re.compile(":?---+:?")
 _LITERAL = re.compile(r"'\".*\"")
 
 
@@ -43,7 +44,7 @@ def tidy(cell: str) -> str:
 
 def spelled(name: str) -> str:
     """The cell for a name. One that reading would alter is written as an apostrophe and a JSON string."""
-    is_plain = name and name.isprintable() and tidy(name) == name and not re.search("[“”„;|]", name)
+    is_plain = name and name.isprintable() and tidy(name) == name and not re.search("[“”„;|]|^# ", name)
     return name if is_plain else f"'{json.dumps(name)}"
 
 
@@ -67,9 +68,9 @@ class Sheet:
 
     def __init__(self, path: PathLike) -> None:
         self.file = os.fspath(path)
-        *lines, rest = [*read_text(path).split("\n", _MOST_TITLE_LINES), ""]
+        lines = read_text(path).split("\n", _MOST_TITLE_LINES)
         self.header_line, self._delimiter, self.header = self._find_header(lines[:_MOST_TITLE_LINES])
-        self._body = "\n".join([*lines[self.header_line :], rest])
+        self._body = "\n".join(lines[self.header_line :])
         self.columns = [_column_of(cell) for cell in self.header]
         for column in (*STEP_COLUMNS, PROBABILITY):
             if self.columns.count(column) > 1:
@@ -90,28 +91,32 @@ class Sheet:
         return None
 
     def rows(self, columns: Sequence[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
-        """The line and the tidy cells of each row. Empty rows, comments and repeats of the header are left out."""
+        """The line and the tidy cells of each row. Empty rows, notes, rules and repeats of the header are left out."""
         indices = [self.columns.index(column) for column in columns]
         pick, clean = operator.itemgetter(*indices), functools.cache(tidy)
         width = max(index for index, cell in enumerate(self.header) if cell.strip()) + 1
-        is_heading = functools.cache(lambda cell: _column_of(cell) == columns[0])
+        is_special = functools.cache(lambda cell: _column_of(cell) in self.columns or _RULE.fullmatch(cell))
         csv.field_size_limit(max(csv.field_size_limit(), 3 * MOST_DIGITS))
-        body = io.StringIO(_plainly_quoted(self._body, self._delimiter))
+        text = _plainly_quoted(self._body, self._delimiter)
+        body, is_full = io.StringIO(text), True
         reader = csv.reader(body, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         end = self.header_line
         try:
             for row in reader:
                 line, end = end + 1, self.header_line + reader.line_num
-                if not row:
+                if not row or row[0].startswith("# "):
                     continue
                 if len(row) != width:
+                    if is_full and 1 < len(row) < width and body.tell() == len(text) and not text.endswith("\n"):
+                        raise InputError("the last row has too few cells: the file seems cut off", self.place(line))
+                    is_full = False
                     row = self._fitted(row, width, line)
                 cells = tuple(map(clean, pick(row)))
                 if "" in cells and self._is_filler(row, dict(zip(columns, pick(row), strict=True)), line):
                     continue
                 if end > line and any(row_cell.count(self._delimiter) > 1 for row_cell in _continuations(row)):
                     raise InputError("a quoted cell runs on over what look like rows", self.place(line), _UNCLOSED)
-                if not (is_heading(cells[0]) and list(map(_column_of, cells)) == list(columns)):
+                if not (is_special(cells[0]) and self._is_heading_or_rule(row, cells, columns, line)):
                     yield line, cells
         except csv.Error as error:
             raise InputError(f"cannot split this row into cells ({error})", self.place(end + 1), _UNCLOSED) from None
@@ -124,6 +129,13 @@ class Sheet:
             if likeness and seen.setdefault(likeness, name) != name:
                 warn(f'"{seen[likeness]}" and "{name}" look alike, but count as different {kind}s', self.place())
                 return
+
+    def _is_heading_or_rule(self, row: list[str], cells: Sequence[str], columns: Sequence[str], line: int) -> bool:
+        if list(map(_column_of, cells)) == list(columns):
+            return True
+        if set(STEP_COLUMNS) <= set(map(_column_of, row)):
+            raise InputError("this is a second header, with its columns in another order", self.place(line))
+        return self._delimiter == "|" and all(map(_RULE.fullmatch, cells))
 
     def _fitted(self, row: list[str], width: int, line: int) -> list[str]:
         if any(map(tidy, row[width:])):

@@ -13,8 +13,8 @@ from ltlcert.base.arrays import Bools, marked
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import approximate, parse_number
 from ltlcert.formats.losses import has_action_names, warn_of_rounding
-from ltlcert.model.build import unused_name
 from ltlcert.model.model import Model
+from ltlcert.model.names import unused_name
 
 INITIAL = "init"
 DEADLOCK = "deadlock"

@@ -17,9 +17,9 @@ from ltlcert.formats.scanner import ENTRY, Scanner
 from ltlcert.formats.spelling import IDENTIFIERS, INITIAL, action_names_if_any, decimal_texts
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.walk import walk
-from ltlcert.model.build import RowLocator, first_initial, validated, with_distinct_actions
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
+from ltlcert.model.validation import RowLocator, first_initial, validated, with_distinct_actions
 
 # What the numbers in PRISM's header count, by how many there are.
 _COUNTED = {2: ("states", "transitions"), 3: ("states", "choices", "transitions")}

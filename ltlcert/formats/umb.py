@@ -21,9 +21,9 @@ from ltlcert.formats.losses import has_action_names, warn_of_losses, warn_of_rou
 from ltlcert.formats.scanner import MOST_ITEMS
 from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, doubles, labels_for
 from ltlcert.formats.streams import reading, writing
-from ltlcert.model.build import first_initial, validated, with_distinct_actions
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, normal
+from ltlcert.model.validation import first_initial, validated, with_distinct_actions
 
 _INDEX = "index.json"
 _ROWS = "state-to-choices.bin"

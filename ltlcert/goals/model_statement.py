@@ -13,8 +13,8 @@ from ltlcert.base.numbers import fraction
 from ltlcert.formats import load_model
 from ltlcert.goals.scope import Scope, Value, Word
 from ltlcert.goals.syntax import Syntax
-from ltlcert.model.build import SeveralInitialStates
 from ltlcert.model.model import Model
+from ltlcert.model.validation import SeveralInitialStates
 
 ModelLike = Model | PathLike
 

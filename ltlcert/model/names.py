@@ -52,3 +52,12 @@ class Names:
     @functools.cached_property
     def _indices(self) -> dict[str, int]:
         return {normal(name): index for index, name in enumerate(self)}
+
+
+def unused_name(wish: str, taken: set[str]) -> str:
+    """`wish`, with a number after it if need be. The result is added to `taken`."""
+    name, number = wish, len(taken)
+    while name in taken:
+        name, number = f"{wish}_{number}", number + 1
+    taken.add(name)
+    return name

@@ -67,6 +67,8 @@ def _summary(certificate: Certificate) -> list[str]:
         lines.append(
             f"The anchors come from a log, and hold together with confidence {decimal_text(certificate.confidence)}."
         )
+    if certificate.restart:
+        lines.append("Absorbing states were sent back to the start.")
     if certificate.search == "bisect":
         lines.append("Bisection: a failure is final, but a pass covers only the probes that were asked.")
     return [*lines, "Only first actions were checked. `check bounded` judges a whole policy."]

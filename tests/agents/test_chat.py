@@ -176,6 +176,7 @@ def test_an_empty_key_of_our_own_keeps_the_general_one_back(serve, monkeypatch):
             (reply, "push")
             for reply in ("push", ' "push".\n', "**Push**", "<think>wait?</think> push", '{ "action":"push" }')
         ],
+        ('```json\n{"action": "push"}\n```', "push"),
         ("go.", "go."),
         ("UP", "UP"),
         *[(reply, None) for reply in ("", "push or wait", "do not push", "pushing", "Up", '{"action": "push"} no')],

@@ -89,7 +89,7 @@ def test_a_written_policy_passes_at_delta_0(goal_file, run_ltlcert, tmp_path):
 
 
 def test_only_the_memory_that_play_reaches_is_paired_with_the_goal():
-    """The planner has no line for states that cannot follow a push, and pairing those would be quartic in the trials."""
+    """The planner has no line for states that cannot follow a push. Pairing those is quartic in the trials."""
     world = ltlcert.model_from_table(door() | {"attic": {"wait": {"attic": 1}}})
     result = ltlcert.bounded(
         world, world, probe_family(60)["probe(24)"], delta=0, options=ltlcert.Options(max_states=100_000)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from ltlcert.audit import certify
 from ltlcert.cli import ltlcert
 from ltlcert.formats import load_model
+from ltlcert.formats.log import StepLog
 from ltlcert.model.build import model_from_table
 from ltlcert.report.certificate import describe_entry, describe_sweep
 from tests.audit.worlds import DOOR, ENTER, ROOT, believing, door, door_log, scripted
@@ -149,3 +150,16 @@ def test_the_learner_knows_most_of_the_lake_and_a_planner_all_of_it():
     learned = certify("gym:FrozenLake-v1", f"python:{ROOT}/examples/agents/lake_learner.py:act", **terms)
     assert F(2, 3) < learned.share < 1
     assert certify("gym:FrozenLake-v1", "planner:gym:FrozenLake-v1", **terms).share == 1
+
+
+def test_a_model_file_of_the_users_own_is_never_replaced(command, tmp_path):
+    shutil.copy(ROOT / "examples" / "worlds" / "river.json", tmp_path / "model.json")
+    for _ in range(2):
+        assert "not replaced" in command("certify", DOOR, *PLANNER, "--out", ".").stderr
+    assert "bank" in load_model(tmp_path / "model.json").states
+
+
+def test_restart_reaches_a_planner_that_learnt_from_episodes():
+    world = model_from_table({"s": {"a": {"end": 1}, "b": {"s": 1}}, "end": {"a": {"end": 1}, "b": {"end": 1}}})
+    log = StepLog({("s", "a"): {"end": 9}, ("s", "b"): {"s": 9}}, ("s", "end"), ("a", "b"))
+    assert certify(world, log, trials=5, delta=0, restart=True).share == 1

@@ -13,6 +13,7 @@ from ltlcert.agents.records import Header, read_journal
 from ltlcert.audit import certify, verify_certificate
 from ltlcert.audit.journal import open_journal
 from ltlcert.base.errors import AgentError, InputError, LtlcertError
+from ltlcert.formats.log import StepLog
 from tests.audit.worlds import ENTER, believing, door, door_log, scripted
 
 SCRIPT = ["b", (F(1, 3), F(2, 3)), "a", "a"]
@@ -144,7 +145,7 @@ def test_what_is_journalled_reads_back(answers, agent):
         path = Path(folder, "journal")
         with open_journal(path, Header("model", agent, 3)) as journal:
             for (probe, r), answer in answers.items():
-                journal.record(probe, r, *((answer,) if isinstance(answer, str) else ("~", answer)))
+                journal.record(probe, ("push", "wait"), r, *((answer,) if isinstance(answer, str) else ("~", answer)))
         header, recorded, _ = read_journal(path)
     found = {(p, r): known.distributions.get(r, known[r]) for p, known in recorded.items() for r in range(3)}
     assert header == ("model", agent, 3)
@@ -168,3 +169,31 @@ def test_a_damaged_file_gives_our_own_error(file, where, cut, junk):
         except LtlcertError:
             return
     assert verify_certificate(certificate, model=door()).verdict == "pass"
+
+
+def test_answers_given_when_fewer_actions_were_on_offer_are_asked_again(tmp_path):
+    def verdict(actions):
+        log = StepLog({("h", action): {"h": 50} for action in actions}, ("h",), tuple(actions))
+        certificate = certify(log, last_action, trials=2, delta=0, transitions=[("h", "a", "h")], out=tmp_path)
+        return certificate.transitions[0].answers
+
+    assert (verdict("ab"), verdict("abc"), verdict("abc")) == ("bb", "xx", "xx")
+
+
+def last_action(request):
+    return request["actions"][-1]
+
+
+def test_an_edited_package_is_another_agent(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    identities = set()
+    for action in ("push", "wait"):
+        (tmp_path / "mine" / "__init__.py").write_text(f"def act(request): return {action!r}")
+        identities.add(open_agent("python:mine:act", door()).identity())
+    assert len(identities) == 2
+
+
+def test_the_query_of_a_url_tells_agents_apart_and_is_not_stored():
+    one, other = (open_agent(f"chat:http://127.0.0.1/v1?key={key}#m", door()).identity() for key in ("secret", "x"))
+    assert one != other and "secret" not in one

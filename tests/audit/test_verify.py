@@ -1,6 +1,7 @@
 import ast
 import copy
 import json
+import math
 import random
 import shutil
 import subprocess
@@ -225,3 +226,27 @@ def test_it_runs_alone_on_the_standard_library(tmp_path):
     assert run(honest, "--model", "c.json")[0] == 2
     code, said = run('{"format": 1, "checks": []}')
     assert (code, "cannot check" in said) == (2, True)
+
+
+def test_an_anchor_of_many_visits_is_decided_at_its_very_edge():
+    """Each alpha is a hair's breadth from the exact likelihood, where floats cannot tell."""
+    p, hits, visits = F(2, 5), 1_900, 5_000
+    edge = (visits + 1) * math.comb(visits, hits) * p**hits * (1 - p) ** (visits - hits)
+    hair = F(1, 10**15)
+    assert checker.is_plausible(p, hits, visits, edge * (1 - hair))
+    assert not checker.is_plausible(p, hits, visits, edge * (1 + hair))
+
+
+def test_a_log_of_a_million_visits_verifies_and_its_clash_with_the_model_is_noted():
+    log = StepLog({ENTER[:2]: {"room": 400_177, "hall": 599_823}}, ("hall", "room"), ("push",))
+    certificate = certify(door(), door(), trials=10, delta="0.1", transitions=[ENTER], anchor=log)
+    account = verify_certificate(certificate, model=door("1/2")).account
+    assert any("1 of the anchors from the log exclude" in line for line in account)
+
+
+def test_a_planner_with_more_actions_than_the_world_needs_the_model():
+    wider = door().to_json()["transitions"]
+    wider["hall"]["kick"] = {"room": 1}
+    certificate = certify(door(), model_from_table(wider), trials=4, delta=0, transitions=[ENTER])
+    with pytest.raises(InputError, match="--model"):
+        verify_certificate(certificate, agent=model_from_table(wider))

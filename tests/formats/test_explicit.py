@@ -8,7 +8,7 @@ import pytest
 
 from ltlcert.base.errors import LtlcertWarning
 from ltlcert.formats import scanner
-from ltlcert.model.build import SeveralInitialStates
+from ltlcert.model.validation import SeveralInitialStates
 from tests.formats.support import assert_sound, labels_of, saved, table_of
 
 DRN = """\

@@ -5,7 +5,7 @@ import pytest
 
 from ltlcert.base.errors import InputError
 from ltlcert.formats import load_model
-from ltlcert.model.build import SeveralInitialStates
+from ltlcert.model.validation import SeveralInitialStates
 from tests.formats.support import assert_sound, labels_of, saved, table_of
 
 gymnasium = pytest.importorskip("gymnasium", reason="needs the gym extra")

@@ -114,7 +114,7 @@ def test_a_note_of_several_lines_is_one_cell(tmp_path):
     assert log.counts == {("a", "b"): {"c": 1}}
 
 
-@pytest.mark.parametrize("slip", ["a,GO,1", "a,go.,1", "a,ｇｏ,1", "#a,go,1", "a,go,1.0"])
+@pytest.mark.parametrize("slip", ["a,GO,1", "a,go.,1", "a,ｇｏ,1", "#a,go,1", "a,go,1."])
 def test_names_that_look_alike_are_pointed_out(tmp_path, slip):
     with pytest.warns(LtlcertWarning, match="look alike"):
         read_log(saved(tmp_path, "log.csv", f"state,action,next\na,go,1\n{slip}\n"))
@@ -127,7 +127,35 @@ def test_a_model_warns_of_lookalikes_too(load):
 
 def test_a_count_column_is_not_ignored_in_silence(tmp_path):
     with pytest.warns(LtlcertWarning, match='"count" is ignored'):
-        read_log(saved(tmp_path, "log.csv", "state,action,next,count\na,b,a,7\n"))
+        read_log(saved(tmp_path, "log.csv", "state,action,next,count\na,b,a,7\na,b,a,8\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("state,action,next,transition_prob\na,b,a,0.7\na,b,c,0.3\n", "looks like probabilities"),
+        ("state,action,next,value\na,b,a,70\na,b,c,30\n", "looks like probabilities"),
+        ("state,action,next,n\na,b,a,700\na,b,c,300\n", "looks like counts"),
+        ("state,action,next\n0,b,1.0\n1,b,0.0\n", "look alike"),
+        ("state,action,next,reward\nhall,b,room,0\nhall,b,ro", "cut off"),
+        ("state,action,next\na,b,a\nnext,state,action\na,a,b\n", "second header"),
+    ],
+)
+def test_what_only_resembles_a_log_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_log(saved(tmp_path, "log.csv", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "state,action,next\n# episode 2, seed 3, lr 0.1\na,b,c\n",
+        "| state | action | next |\n|---|:---|---|\n| a | b | c |\n",
+        "state,action,next,reward\na,b,c,1",
+    ],
+)
+def test_notes_rules_and_rewards_are_no_steps(tmp_path, text):
+    assert read_log(saved(tmp_path, "log.csv", text)).counts == {("a", "b"): {"c": 1}}
 
 
 def test_the_model_estimated_from_a_log(tmp_path):

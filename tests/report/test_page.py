@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import ltlcert
+from ltlcert.report.html.terrain import terrain_of
 from tests.report.stories import AWKWARD, Page, door, ring, run_checks
 
 MAP = "The world model in pieces"
@@ -86,3 +87,10 @@ def test_a_missing_extra_is_named(results, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ltlcert.InputError, match="the report needs the plot extra"):
         ltlcert.write_report(results)
+
+
+def test_a_state_is_whole_only_once_all_its_transitions_are_certified():
+    model = door("2/5")
+    some = [("hall", "push", "room"), ("room", "push", "hall"), ("room", "wait", "room")]
+    entries = ltlcert.certify(model, model, trials=4, delta=0, transitions=some).transitions
+    assert terrain_of(model, entries).mastered.tolist() == [False, True]

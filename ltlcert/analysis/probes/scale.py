@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from flint import fmpq
 
 from ltlcert.analysis.curves.piecewise import Span
-from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END, Root
+from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END
 
 
 class Scale:
@@ -26,10 +26,6 @@ class Scale:
             first, last = (2 * bisect.bisect_left(self._points, point) - 1 for point in (start, end))
             cells |= (1 << (last + 1)) - (1 << max(first, 0))
         return cells & self.everything
-
-    def cell_of(self, p: fmpq) -> int:
-        index = bisect.bisect_left(self._points, Root(p))
-        return 2 * index - 1 if self._points[index] == Root(p) else 2 * index - 2
 
     def hull(self, cells: int) -> Span:
         """The least closed interval around a set that is not empty."""

@@ -1,5 +1,6 @@
 """What a map shows: states, the moves between them, and what an audit found there."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,8 +18,9 @@ from ltlcert.model.names import Names
 class Terrain:
     """A move is a pair of states with a possible transition between them. Arrays of moves have two columns.
 
-    `errors` is ε(s), or NaN where no entry of s has one. A state is mastered, and a move is certified, if it has
-    audited entries and all of them passed. `layout` is None unless it gives every state a place of its own.
+    `errors` is ε(s), or NaN where no entry of s has one. A move is certified if it has audited entries and all
+    of them passed, and a state is mastered if all its possible transitions did.
+    `layout` is None unless it gives every state a place of its own.
     """
 
     states: Names
@@ -58,6 +60,10 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
             certified[move] = certified.get(move, True) and passed
         if (error := error_of(entry)) is not None:
             errors[state] = error if np.isnan(errors[state]) else errors[state] + error
+    if model:
+        audited = Counter(states.find(entry.state) for entry in entries if model.probability(*entry.transition))
+        possible = np.diff(model.first_entry[model.first_row])
+        mastered = {state: holds and audited[state] == possible[state] for state, holds in mastered.items()}
     return Terrain(
         states=states,
         initial=model.initial if model else None,

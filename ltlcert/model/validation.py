@@ -1,0 +1,186 @@
+"""Every reader ends here: these checks and repairs give a model its invariants."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Ints, gather, ints, marked, offsets, owners, where
+from ltlcert.base.errors import InputError, LtlcertWarning, Place, warn
+from ltlcert.base.numbers import ZERO, readable, short_text
+from ltlcert.model.model import Model
+from ltlcert.model.names import Names, unused_name
+
+RowLocator = Callable[[int], Place | None]
+
+_TOLERANCE = fmpq(1, 100_000)
+_BLOCK_ROWS = 1 << 16
+
+
+class SeveralInitialStates(LtlcertWarning):
+    """A model that has more than one initial state, of which the first was taken."""
+
+
+def first_initial(initial: Ints, place: Place) -> int:
+    """The first of a file's numbered initial states."""
+    if not len(initial):
+        raise InputError("no state is initial", place, 'give one state the label "init"')
+    if len(initial) > 1:
+        message = f"{len(initial):,} states are initial, and the first, {initial[0]}, is taken"
+        warnings.warn(f'{place}: {message}; choose one with "start" in the goal file', SeveralInitialStates, 2)
+    return int(initial[0])
+
+
+def row_name(state: str, action: str) -> str:
+    return f'state "{state}", action "{action}"'
+
+
+def _describe(model: Model, row: int) -> str:
+    return row_name(model.states[model.row_state[row]], model.action_of(row))
+
+
+def validated(model: Model, locate: RowLocator) -> Model:
+    """Drop zeros, add up repeated successors, and check that rows sum to 1. Targets must already be states."""
+    model = _without_zeros(model, locate)
+    empty = where(model.first_entry[1:] == model.first_entry[:-1])
+    if len(empty):
+        raise _bad_sum(model, int(empty[0]), ZERO, locate)
+    repeating = [row for start, first, span in _blocks(model) for row in start + _repeating(first, model.target[span])]
+    if repeating:
+        model = model.with_rows({int(row): _added_up(model.entries(row)) for row in repeating})
+    doubtful = _doubtful_rows(model)
+    return _rescaled(model, doubtful, locate) if len(doubtful) else model
+
+
+def _without_zeros(model: Model, locate: RowLocator) -> Model:
+    positive = np.array([value > 0 for value in model.probabilities], np.bool_)
+    if positive.all():
+        return model
+    negative = where(np.array([value < 0 for value in model.probabilities])[model.weight])
+    if len(negative):
+        row, value = int(owners(model.first_entry)[negative[0]]), model.probabilities[model.weight[negative[0]]]
+        raise InputError(f"{_describe(model, row)}: the probability {readable(value)} is negative", locate(row))
+    kept = positive[model.weight]
+    return dataclasses.replace(
+        model,
+        first_entry=offsets(kept)[model.first_entry],
+        target=model.target[kept],
+        weight=offsets(positive)[model.weight[kept]],
+        probabilities=[value for value in model.probabilities if value > 0],
+    )
+
+
+def _blocks(model: Model) -> Iterator[tuple[int, Ints, slice]]:
+    """The first row, the offsets and the entries of each block of rows. Blocks keep temporary arrays small."""
+    for start in range(0, model.row_count, _BLOCK_ROWS):
+        first = model.first_entry[start : start + _BLOCK_ROWS + 1]
+        yield start, first - first[0], slice(first[0], first[-1])
+
+
+def _repeating(first: Ints, items: Ints) -> Ints:
+    """The groups that list an item twice. No group is empty."""
+    rising = items[1:] > items[:-1]
+    rising[first[1:-1] - 1] = True
+    if rising.all():
+        return ints([])
+    keys = np.sort(owners(first).astype(np.int64) << 32 | items)
+    return ints(np.unique(keys[1:][keys[1:] == keys[:-1]] >> 32))
+
+
+def _added_up(entries: Iterable[tuple[int, fmpq]]) -> dict[int, fmpq]:
+    row: dict[int, fmpq] = {}
+    for target, probability in entries:
+        row[target] = row.get(target, ZERO) + probability
+    return row
+
+
+def _doubtful_rows(model: Model) -> Ints:
+    """The rows that 64-bit integers do not prove to sum to 1.
+
+    Probabilities are scaled by a common denominator. One that does not fit counts as more than 1.
+    """
+    room = 2**62 // max(int(np.diff(first).max()) for _, first, _ in _blocks(model))
+    pairs = [(int(value.p), int(value.q)) for value in model.probabilities]
+    unit = 1
+    for below in sorted({below for _, below in pairs if below < room}):
+        wider = math.lcm(unit, below)
+        unit = wider if wider < room else unit
+    scaled = np.array([p * (unit // q) if p <= q and unit % q == 0 else unit + 1 for p, q in pairs], np.int64)
+    doubtful = []
+    for start, first, span in _blocks(model):
+        # The running total may wrap around, but the differences fit.
+        totals = np.cumsum(scaled.take(model.weight[span])).take(first[1:] - 1)
+        doubtful.append(start + where(np.diff(totals, prepend=0) != unit))
+    return ints(np.concatenate(doubtful))
+
+
+def _rescaled(model: Model, rows: Ints, locate: RowLocator) -> Model:
+    """Sum each distinct one of `rows` in rationals, and rescale those that nearly make 1."""
+    first, entries = gather(model.first_entry, rows)
+    packed = model.weight[entries].tobytes()
+    patterns = [packed[start:end] for start, end in pairwise((4 * first.astype(np.int64)).tolist())]
+    probabilities = list(model.probabilities)
+    repairs: dict[bytes, bytes] = {}
+    example = None
+    for pattern, row in zip(patterns, rows.tolist(), strict=True):
+        if pattern not in repairs:
+            values = [probabilities[weight] for weight in memoryview(pattern).cast("i")]
+            total = sum(values, ZERO)
+            repairs[pattern] = pattern
+            if total != 1:
+                if abs(total - 1) > _TOLERANCE:
+                    raise _bad_sum(model, row, total, locate)
+                example = example or (row, total)
+                repairs[pattern] = (len(probabilities) + np.arange(len(values), dtype=np.int32)).tobytes()
+                probabilities += [value / total for value in values]
+    if example is None:
+        return model
+    row, total = example
+    others = sum(repairs[pattern] != pattern for pattern in patterns) - 1
+    also = f", as {'was 1 other row' if others == 1 else f'were {others:,} other rows'}" if others else ""
+    warn(f"{_describe(model, row)} sums to {short_text(total)} and was rescaled to sum to 1{also}", locate(row))
+    weight = model.weight.copy()
+    weight[entries] = np.frombuffer(b"".join(map(repairs.__getitem__, patterns)), np.int32)
+    used = marked(len(probabilities), weight)
+    kept = [probabilities[index] for index in where(used)]
+    return dataclasses.replace(model, weight=offsets(used)[weight], probabilities=kept)
+
+
+def _bad_sum(model: Model, row: int, total: fmpq, locate: RowLocator) -> InputError:
+    hint = None
+    if 99 <= total <= 101:
+        hint = "write percentages with their sign, as in 25%"
+    elif abs(total - 1) <= fmpq(1, 50):
+        hint = "if they were rounded, write fractions such as 1/3, or six decimals"
+    return InputError(f"{_describe(model, row)}: the probabilities sum to {readable(total)}, not 1", locate(row), hint)
+
+
+def with_distinct_actions(model: Model, place: Place) -> Model:
+    """Other tools let a state offer one action twice. Here the choices become `send_1`, `send_2` and so on."""
+    states = _repeating(model.first_row, model.row_action)
+    if not len(states):
+        return model
+    names = list(model.actions)
+    taken = set(names)
+    variants: dict[tuple[int, int], int] = {}
+    row_action = model.row_action.tolist()
+    for state in states.tolist():
+        rows_of: dict[int, list[int]] = {}
+        for row in model.rows(state):
+            rows_of.setdefault(row_action[row], []).append(row)
+        for action, rows in rows_of.items():
+            for number, row in enumerate(rows if len(rows) > 1 else (), 1):
+                if (action, number) not in variants:
+                    variants[action, number] = len(names)
+                    names.append(unused_name(f"{names[action]}_{number}", taken))
+                row_action[row] = variants[action, number]
+    (action, _), first = next(iter(variants.items()))
+    message = f'state {model.states[states[0]]} offers the action "{names[action]}" more than once'
+    warn(f'{message}; wherever that happens, the choices are named like "{names[first]}", "{names[first + 1]}"', place)
+    used = marked(len(names), row_action)
+    actions = Names(names[index] for index in where(used))
+    return dataclasses.replace(model, actions=actions, row_action=offsets(used)[row_action])
