@@ -117,7 +117,7 @@ def _probability(weight: Any) -> fmpq:
         value = exact(float(weight))
     elif isinstance(weight, str | numbers.Rational | Decimal) and not isinstance(weight, bool):
         try:
-            value = exact(str(weight) if isinstance(weight, Decimal) else weight)
+            value = exact(weight)
         except LtlcertError:
             value = None
     else:

@@ -57,9 +57,9 @@ class _Finding(NamedTuple):
 
 def checked_terms(trials: int, delta: NumberLike) -> Fraction:
     """`delta` as a fraction, once it and the number of trials are known to be usable."""
+    check_trials(trials)
     if trials < 1:
         raise InputError(f"the number of trials must be at least 1, not {trials}")
-    check_trials(trials)
     value = exact(delta)
     if not 0 <= value < _HALF:
         raise InputError(f"delta must be at least 0 and below 1/2, not {short_text(value)}")

@@ -80,7 +80,7 @@ class Automaton:
     def _charge(self, cost: int) -> None:
         self._room -= cost
         if self._room < 0:
-            raise too_many_states("the goal's automaton, and so its product,", self._max_states)
+            raise too_many_states("the goal's automaton, which counts towards the product,", self._max_states)
 
     def _explore(self, root: State, subsets: Subsets, numbers: dict[State | str, int]) -> int:
         stack = [(root, *subsets.moves(root))]

@@ -71,7 +71,10 @@ def exact(value: Rational | NumberLike) -> fmpq:
         return parse_probability(value) if value.endswith("%") else parse_number(value)
     if isinstance(value, float):
         return from_float(value)
-    return fmpq(int(value.numerator), int(value.denominator))
+    if hasattr(value, "numerator"):
+        return fmpq(int(value.numerator), int(value.denominator))
+    # Decimals, and numpy's shorter floats, print as their authors wrote them.
+    return parse_number(str(value))
 
 
 def fraction(value: Rational) -> Fraction:

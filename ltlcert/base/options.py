@@ -48,5 +48,7 @@ def too_many_states(what: str, max_states: int) -> LimitError:
 
 
 def check_trials(trials: int) -> None:
+    if not hasattr(trials, "__index__"):
+        raise InputError(f"the number of trials must be a whole number, not {trials!r}")
     if trials > MOST_TRIALS:
         raise LimitError(f"this is over the limit of {MOST_TRIALS:,} trials")

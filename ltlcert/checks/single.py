@@ -35,12 +35,12 @@ _DEFAULTS = Options()
 
 def maximum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
     """The greatest probability with which a policy meets the goal."""
-    return check_optimum(model, _read(goal, model), True, None, options)[0]
+    return check_optimum(model, _read_one(goal, model), True, None, options)[0]
 
 
 def minimum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
     """The least probability with which a policy meets the goal."""
-    return check_optimum(model, _read(goal, model), False, None, options)[0]
+    return check_optimum(model, _read_one(goal, model), False, None, options)[0]
 
 
 def optimal_policy(
@@ -52,15 +52,17 @@ def optimal_policy(
     options: Options = _DEFAULTS,
 ) -> Policy:
     """A policy that achieves the maximum, or the minimum. With `belief`, it is that of a planner who believes that."""
-    believed = model if belief is None else aligned_belief(model, belief)
-    return plan(model, believed, _read(goal, model), options, maximize=not minimize)
+    goals = _read_one(goal, model)
+    return plan(
+        model, model if belief is None else aligned_belief(model, belief), goals, options, maximize=not minimize
+    )
 
 
 def specific(
     model: Model, goal: str, transition: Triple, *, everywhere: bool = False, options: Options = _DEFAULTS
 ) -> Specificity:
     """Whether the goal's optimum depends on the transition's probability alone."""
-    return check_specific(model, _read(goal, model), Transition(*transition), everywhere, options)[0]
+    return check_specific(model, _read_one(goal, model), _transition(transition), everywhere, options)[0]
 
 
 def probes(
@@ -74,7 +76,7 @@ def probes(
 ) -> ProbeFamily:
     """How finely the answers to a family pin the transition's probability down."""
     most = None if width is None else _share("width", width)
-    return check_probes(model, _read(family, model), Transition(*transition), _share("delta", delta), most, options)
+    return check_probes(model, _read(family, model), _transition(transition), _share("delta", delta), most, options)
 
 
 def certified(
@@ -89,23 +91,25 @@ def certified(
     """Certify one transition with a family of one's own. `certify` uses the built-in probes."""
     goals = _read(family, model)
     with open_agent(agent, model, options=options) as opened:
-        return certify_using(model, opened, goals, Transition(*transition), _share("delta", delta), options)
+        return certify_using(model, opened, goals, _transition(transition), _share("delta", delta), options)
 
 
 def bounded(
     model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Boundedness:
     """Whether the agent's whole policy achieves 1 - delta of the optimum."""
+    goals = _read_one(goal, model)
     with open_agent(agent, model, options=options) as opened:
-        return check_bounded(model, opened, _read(goal, model), _share("delta", delta), options)[0]
+        return check_bounded(model, opened, goals, _share("delta", delta), options)[0]
 
 
 def amplified(
     model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Amplification:
     """A repetition of the goal on which the agent is not bounded."""
+    goals = _read_one(goal, model)
     with open_agent(agent, model, options=options) as opened:
-        return check_amplified(model, opened, _read(goal, model), _share("delta", delta), options)[0]
+        return check_amplified(model, opened, goals, _share("delta", delta), options)[0]
 
 
 def rationalized(
@@ -123,18 +127,33 @@ def rationalized(
     with open_agent(agent, model, options=options) as opened:
         if transition is None:
             return rationalize_policy(model, opened, read, *terms, options)
-        return rationalize_answers(model, opened, read, Transition(*transition), *terms, options)
+        return rationalize_answers(model, opened, read, _transition(transition), *terms, options)
 
 
 def assured(
     model: Model, agent: AgentLike, goal: str, *, trials: int, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Assurance:
     """The success that the transitions on which the agent is certified guarantee."""
+    goals = _read_one(goal, model)
     with open_agent(agent, model, options=options) as opened:
-        return check_assured(model, opened, _read(goal, model), None, trials, _share("delta", delta), options)[0]
+        return check_assured(model, opened, goals, None, trials, _share("delta", delta), options)[0]
+
+
+def _transition(names: Triple) -> Transition:
+    if isinstance(names, str) or len(names) != 3:
+        raise InputError(f"a transition is (state, action, next), not {names!r}")
+    return Transition(*map(str, names))
+
+
+def _read_one(goal: str, model: Model) -> dict[str, Goal]:
+    if not isinstance(goal, str):
+        raise InputError(f"expected the text of one goal, not a {type(goal).__name__}")
+    return _read(goal, model)
 
 
 def _read(goals: Goals, model: Model) -> dict[str, Goal]:
+    if not isinstance(model, Model):
+        raise InputError(f"expected a Model, not a {type(model).__name__}", hint="load_model reads one from a file")
     listed = [goals] if isinstance(goals, str) else goals
     named = listed if isinstance(listed, Mapping) else {text: text for text in listed}
     if not named:

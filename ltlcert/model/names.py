@@ -35,7 +35,9 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return self.find(name) is not None
 
-    def find(self, name: str) -> int | None:
+    def find(self, name: str | int) -> int | None:
+        """Python callers may give a numbered name as the number."""
+        name = str(name)
         if self._listed is not None:
             return self._indices.get(normal(name))
         is_number = name.isascii() and name.isdigit() and len(name) < 12 and str(int(name)) == name

@@ -65,9 +65,13 @@ class Policy:
         return played_row(model, state, line[0]), memory if following == STAY else following
 
     def act(self, model: Model, goal: Goal | str, history: Sequence[str]) -> str:
-        """The action after `history`, which is state, action, …, state."""
-        memory = self.start(goal)
-        for state in history[::2]:
+        """The action after `history`: state, action, …, state. A policy with memory must have played it itself."""
+        if isinstance(history, str) or len(history) % 2 == 0:
+            raise InputError("a history is a list of state, action, …, state")
+        row, memory = self.step(model, self.start(goal), model.states.index(history[0], "state"))
+        for action, state in zip(history[1::2], history[2::2], strict=True):
+            if len(self.memory) > 1 and model.find_row(int(model.row_state[row]), action) != row:
+                raise InputError(f'this history has "{action}" where the policy plays "{model.action_of(row)}"')
             row, memory = self.step(model, memory, model.states.index(state, "state"))
         return model.action_of(row)
 

@@ -53,7 +53,12 @@ def _printable(lines: list[str]) -> list[str]:
 
 
 def _number(result: "Optimum | Boundedness | Amplification") -> str:
-    return outward_text(result.lower, result.upper) if result.value is None else readable(result.value)
+    if result.value is not None:
+        return readable(result.value)
+    # Rounding a simulation's interval any further out would make it seem to exceed the optimum.
+    is_capped = result.upper >= getattr(result, "optimum", 2)
+    shown = outward_text(result.lower, result.upper)
+    return f"{shown.partition(',')[0]}, the optimum]" if is_capped else shown
 
 
 def _listed(items: Sequence[object]) -> str:

@@ -57,7 +57,7 @@ def _in_floats(block: Block, outside: Floats, maximize: bool, aim: float) -> Flo
     # On one side the optimum wants to leave soon. On the other, the reward may draw it into waiting for ages.
     easy, hard, sign = (0, 1, 1) if maximize else (1, 0, -1)
     near = float_policy.improve(block, outside[:, easy], maximize, -sign * reward)
-    if near is None:
+    if near is None or np.any(sign * (rough - near) > aim * np.abs(rough) + NEGLIGIBLE):
         return None
     quick_policy = block.policy
     far = float_policy.improve(block, outside[:, hard], maximize, sign * reward)

@@ -25,6 +25,21 @@ def starting_policy(block: Block) -> Ints:
     return block.policy
 
 
+def cost_in_sweeps(block: Block) -> int:
+    """Roughly what policy iteration costs, from the width of the band that its matrices fit into."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    mdp, size = block.mdp, block.mdp.state_count
+    inner = mdp.target < size
+    source, target = mdp.row_state[owners(mdp.first_entry)][inner], mdp.target[inner]
+    position = np.argsort(reverse_cuthill_mckee(csr_matrix((np.ones(len(source)), (source, target)), (size, size))))
+    widths = np.zeros(size)
+    np.maximum.at(widths, np.maximum(position[source], position[target]), np.abs(position[source] - position[target]))
+    # There are some dozens of rounds, but a factorization does its operations that much faster than a sweep.
+    return int((widths**2).sum() / len(mdp.target))
+
+
 def row_values(mdp: Mdp, values: Floats) -> Floats:
     return np.add.reduceat(mdp.chances * values[mdp.target], mdp.first_entry[:-1])
 

@@ -44,7 +44,9 @@ def backup(
                     high += chance[entry] * bounds[target[entry], 1]
             slack = (stop - start + 3) * EPSILON
             low, high = (low if low > TINY else 0.0), max(high, TINY)
-            if loops:
+            if loops and leaving < TINY:
+                low, high = 0.0, np.inf
+            elif loops:
                 low, high, slack = low / leaving, high / leaving, 2 * slack
             low, high = max(low * (1 - slack), floor), min(high * (1 + slack), ceiling)
         if maximize:

@@ -3,15 +3,12 @@
 import functools
 from collections.abc import Sequence
 
-import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Floats, Ints, objects
-from ltlcert.base.numbers import enclose
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve import core
 from ltlcert.solve.exact import solve_exactly
-from ltlcert.solve.iteration import TINY
 from ltlcert.solve.lumping import representatives
 from ltlcert.solve.sound import Encloser
 
@@ -38,13 +35,8 @@ class Reachability:
         return objects(solve_exactly(self._core, terminals))
 
     def enclose(self, terminals: Floats, tolerance: float) -> Floats:
-        if self._encloser is not None:
-            return self._encloser.solve(terminals, tolerance)
-        # Values only rise with the terminals', so solving at both ends encloses them.
-        ends = (self.exact([fmpq(*end.as_integer_ratio()) for end in side]) for side in terminals.T.tolist())
-        return np.array([[enclose(low)[0], enclose(high)[1]] for low, high in zip(*ends, strict=True)])
+        return self._encloser.solve(terminals, tolerance)
 
     @functools.cached_property
-    def _encloser(self) -> Encloser | None:
-        """None if a probability is too small for floats."""
-        return Encloser(self._core) if self._core.mdp.chances.min(initial=1) >= TINY else None
+    def _encloser(self) -> Encloser:
+        return Encloser(self._core)

@@ -9,9 +9,11 @@ from ltlcert.base.arrays import Floats, Ints, ints
 from ltlcert.base.kernel import is_compiling
 from ltlcert.solve.core import Core
 from ltlcert.solve.direct import enclose_block
+from ltlcert.solve.float_policy import cost_in_sweeps
 from ltlcert.solve.iteration import DONE, STALLED, iterate, longest_chain_of_cycles
 
-_SMALL_BLOCK = 40
+_LARGE_BLOCK = 2_000
+_SWEEPS_BEFORE_ESTIMATE = 200
 _TRIAL_SWEEPS = 10
 
 
@@ -19,8 +21,8 @@ class Encloser:
     def __init__(self, core: Core) -> None:
         self._core = core
         mdp, sizes = core.mdp, np.diff(core.first_member)
-        # About as many sweeps as a direct solution would cost.
-        self._patience = ints(np.where(sizes <= _SMALL_BLOCK, 20 * sizes, 2_000 + sizes // 4))
+        # About as many sweeps as a direct solution would cost. For a large component that is estimated when needed.
+        self._patience = ints(np.where(sizes > _LARGE_BLOCK, _SWEEPS_BEFORE_ESTIMATE, np.minimum(20 * sizes, 2_000)))
         self._is_new = True
         self._depth = 1
         if len(core.cycles) > 1:
@@ -64,7 +66,10 @@ class Encloser:
             )
             if status == DONE:
                 return
-            progress.report("iterating over states", int(core.first_member[component]), mdp.state_count)
-            if status == STALLED:
+            start, stop = core.first_member[component : component + 2].tolist()
+            progress.report(f"iterating, sweep {sweeps:,}; states done", start, mdp.state_count)
+            if status == STALLED and stop - start > _LARGE_BLOCK and patience[component] == _SWEEPS_BEFORE_ESTIMATE:
+                patience[component] += 1 + min(cost_in_sweeps(core.block(component)), 10**9)
+            elif status == STALLED:
                 yield component
                 component, sweeps = component + 1, 0

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ltlcert
 from ltlcert.base.kernel import Kernel
 from ltlcert.model import graph
-from ltlcert.solve import lumping, reachability
+from ltlcert.solve import lumping, reachability, sound
 from tests import oracle
 from tests.random_cases import random_model, random_row
 
@@ -130,3 +130,30 @@ def test_graph_steps_agree_with_the_oracle(flavour, seed):
     # A row lies in an end component just if its state can surely be reached again after it.
     recurs = [all(sure[t, s] for t in row) for s, rows in table.items() for row in rows.values()]
     assert graph.end_components(model, graph.all_rows(model))[1].tolist() == recurs
+
+
+def test_one_tiny_probability_leaves_the_sound_engine_in_floats(monkeypatch):
+    tiny = Fraction(1, 10**400)
+    table = {
+        "s": {"a": {"t": Fraction(1, 2) - tiny, "won": tiny, "lost": "1/2"}},
+        "t": {"a": {"s": "1/2", "won": "1/2"}},
+    }
+    monkeypatch.setattr(reachability, "solve_exactly", None)
+    result = ltlcert.maximum(
+        ltlcert.model_from_table(table | ENDS), oracle.text(REACH), options=ltlcert.Options(engine="sound")
+    )
+    assert result.lower <= oracle.optimum(table | ENDS, "s", REACH) <= result.upper < result.lower + 1e-6
+
+
+def test_a_long_thin_component_is_soon_solved_directly(monkeypatch):
+    names = ["lost", *(f"c{i}" for i in range(1, 20_000)), "won"]
+    rows = {
+        name: {"a": {left: "1/2", right: "1/2"}} for left, name, right in zip(names, names[1:], names[2:], strict=False)
+    }
+    sweeps, iterate = [], sound.iterate
+    monkeypatch.setattr(sound, "iterate", lambda *arguments: sweeps.append((done := iterate(*arguments))[2]) or done)
+    result = ltlcert.maximum(
+        ltlcert.model_from_table(rows | ENDS), oracle.text(REACH), options=ltlcert.Options(engine="sound")
+    )
+    assert result.lower <= Fraction(1, 20_000) <= result.upper
+    assert max(sweeps) < 500

@@ -93,7 +93,8 @@ def _ask(
     reason = result.reason
     if result.verdict == "unknown":
         cut_off = f"{simulation.cut_off:,} were cut off at --horizon {options.horizon:,}"
-        advice = cut_off if simulation.cut_off else "more --runs may decide"
+        more = "can show only a failure, never that it is optimal" if threshold == result.optimum else "may decide"
+        advice = cut_off if simulation.cut_off else f"more --runs {more}"
         reason = f"{simulation.runs:,} runs leave the success on either side of {decimal_text(threshold)}; {advice}"
     return dataclasses.replace(
         result, reason=reason, runs=simulation.runs, cut_off=simulation.cut_off, confidence=options.confidence

@@ -74,4 +74,4 @@ def theorem_figure(shortfalls: list[Shortfall], delta: Fraction, gamma: Fraction
     return max(figures, default=None)
 
 
-NO_PREMISE = "it does not apply: the agent falls short by more than gamma, and delta, on no goal"
+NO_PREMISE = "it does not apply: it needs a shortfall above gamma, and gamma above delta"
