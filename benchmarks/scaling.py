@@ -24,6 +24,11 @@ def growth(folder: Path) -> bool:
         api.convert(folder / "grid.json", folder / "grid.csv")
         return checked("check max Eventually [S = x9y9]", folder / "grid.csv")
 
+    def repeated(size: int) -> Run:
+        loose = {"hall": {"push": {"room": "0.9999", "hall": "0.0001"}}, "room": {"push": {"hall": "1"}}}
+        api.save_model(api.model_from_table(loose), folder / "loose.json")
+        return checked(f"check max repeat {size} (<{HIT}>)", folder / "loose.json", "--engine", "sound")
+
     jobs: dict[str, tuple[int, Callable[[int], Run]]] = {
         "states, with 100 members": (10_000, lambda size: ltlcert("check", Grid(round(size**0.5)).write_goals(folder))),
         "states, from CSV": (10_000, from_csv),
@@ -31,10 +36,7 @@ def growth(folder: Path) -> bool:
             1_500,
             lambda size: checked(f"check max <{', '.join([HIT] * (size // 2))}>", DOOR),
         ),
-        "repetitions, sound": (
-            10_000,
-            lambda size: checked(f"check max repeat {size} (<{HIT}> | Next [true])", DOOR, "--engine", "sound"),
-        ),
+        "repetitions, sound": (10_000, repeated),
         "members": (10_000, lambda size: checked(f"family f(k in 1..{size}) = repeat k (Next [lit])", DOOR)),
     }
     table = Table("what grows", "size", "at that size", "at ten times that")

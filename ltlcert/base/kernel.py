@@ -18,7 +18,7 @@ from ltlcert.base import progress
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-_LARGE_ARRAY = 60_000
+_LARGE_BYTES = 250_000
 _PATIENCE_SECONDS = 0.3
 
 
@@ -29,7 +29,7 @@ class Kernel(Generic[Arguments, Returned]):
         self._function: Any = function
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
-        if is_compiling() or any(isinstance(item, np.ndarray) and item.size > _LARGE_ARRAY for item in arguments):
+        if is_compiling() or any(isinstance(item, np.ndarray) and item.nbytes > _LARGE_BYTES for item in arguments):
             Kernel.interpreted_seconds = float("inf")
             return self.compiled(*arguments, **named)
         started = time.perf_counter()
