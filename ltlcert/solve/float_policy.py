@@ -78,7 +78,7 @@ def _evaluate(block: Block, policy: Ints, outside: Floats, reward: Floats) -> Fl
     gain = reward + np.bincount(source[leaves], chance[leaves] * outside[target[leaves] - size], size)
     inner, diagonal = moves & ~leaves, np.arange(size)
     cells = np.concatenate([source[inner], diagonal]), np.concatenate([target[inner], diagonal])
-    numbers = np.concatenate([-chance[inner], np.bincount(source[moves], chance[moves], size)])
+    numbers: Array = np.concatenate([-chance[inner], np.bincount(source[moves], chance[moves], size)])
     block.evaluations += 1
     # Importing the sparse solver takes as long as some dozens of dense solutions.
     is_dense = size <= (_DENSE_SIZE if block.evaluations < 40 else _DENSE_SIZE // 7)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ltlcert.analysis.rationalized.behaviour import Play, Stage
 from ltlcert.automata.automaton import WON
-from ltlcert.base.arrays import Floats, ints, owners
+from ltlcert.base.arrays import Array, Floats, ints, owners
 from ltlcert.model.model import Model
 
 # Waiting is discounted by this much, which keeps every chain solvable and makes the best policy move on.
@@ -80,7 +80,7 @@ class Evaluator:
     def _solve(self, stage: Stage, number: int, matrix: Floats, values: Floats) -> Floats:
         count, leaves = self._model.state_count, stage.following != number
         worth = np.einsum("ij,ij->i", matrix[stage.rows], values[stage.following]) * stage.shares * leaves
-        gain = np.bincount(self._model.row_state[stage.rows], worth, count)
+        gain: Array = np.bincount(self._model.row_state[stage.rows], worth, count)
         self.work += 100_000 + 3 * len(worth) * count
         return gain if leaves.all() else np.clip(np.linalg.solve(self._system(stage, number, matrix), gain), 0, 1)
 
