@@ -99,8 +99,6 @@ def test_a_state_is_whole_only_once_all_its_transitions_are_certified():
 
 def test_stored_results_of_format_1_still_open(tmp_path):
     stored = Path(__file__).with_name("format_1")
-    page = ltlcert.write_report(stored, tmp_path / "page.html").read_text(
-        encoding="utf-8"
-    )
+    page = ltlcert.write_report(stored, tmp_path / "page.html").read_text(encoding="utf-8")
     assert "8 checks: 6 passed, 2 failed" in page
     assert "7/95" in page
