@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from flint import fmpq
 
 from ltlcert.agents.probe import Probe
-from ltlcert.base.errors import AgentError, LtlcertError, nearest
+from ltlcert.base.errors import AgentError, LtlcertError, nearest, printable
 from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
 from ltlcert.base.options import Options
 from ltlcert.goals.tree import Goal
@@ -125,8 +125,3 @@ def _probability(weight: Any) -> fmpq:
     if value is None or value < 0:
         raise AgentError(f"the agent's distribution holds {shorten(repr(weight))}, which is not a probability")
     return value
-
-
-def printable(text: str) -> str:
-    """An agent's words, without the control characters that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

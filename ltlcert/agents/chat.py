@@ -7,10 +7,10 @@ import threading
 from collections.abc import Iterable, Iterator
 
 from ltlcert.agents import prompt
-from ltlcert.agents.agent import Agent, Answer, Key, Request, printable
+from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.endpoint import Endpoint, Messages, without_key
 from ltlcert.agents.fingerprint import fingerprint
-from ltlcert.base.errors import AgentError
+from ltlcert.base.errors import AgentError, printable
 from ltlcert.base.numbers import shorten
 from ltlcert.model.model import Model
 

@@ -11,8 +11,7 @@ from collections.abc import Callable, Sequence
 from io import BufferedReader
 from typing import IO, cast
 
-from ltlcert.agents.agent import printable
-from ltlcert.base.errors import AgentError
+from ltlcert.base.errors import AgentError, printable
 
 LONGEST_LINE = 10_000_000
 

@@ -10,8 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ltlcert.agents.agent import printable
-from ltlcert.base.errors import AgentError, InputError, warn
+from ltlcert.base.errors import AgentError, InputError, printable, warn
 from ltlcert.base.numbers import shorten
 
 Messages = list[dict[str, str]]

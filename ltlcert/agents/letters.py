@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from ltlcert.agents.agent import Answer
-from ltlcert.agents.probe import Probe
 
 AUDITED = "a"
 OTHER = "b"
@@ -39,7 +38,7 @@ class Answers:
             self.distributions[r] = distribution
 
 
-def letter_of(answer: Answer, probe: Probe) -> str:
+def letter_of(answer: Answer, audited: str, other: str | None) -> str:
     if not isinstance(answer, str):
         return MIXED
-    return AUDITED if answer == probe.action else OTHER if answer == probe.other else THIRD
+    return AUDITED if answer == audited else OTHER if answer == other else THIRD

@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from ltlcert.agents.agent import printable
-from ltlcert.base.errors import AgentError
+from ltlcert.base.errors import AgentError, printable
 from ltlcert.base.numbers import shorten
 
 _EXPECTED = 'a reply is one line such as {"id": 7, "action": "push"}; anything else belongs on standard error'

@@ -17,7 +17,6 @@ class PolicyAgent(Agent):
     def __init__(self, source: Path | Policy, world: Model) -> None:
         self._policy = source if isinstance(source, Policy) else read_policy(source)
         self._world = world
-        self._ignores_goal = len({start.memory for start in self._policy.starts}) == 1
         _check_fit(self._policy, world, None if isinstance(source, Policy) else Place(str(source)))
 
     def identity(self) -> str:
@@ -28,7 +27,7 @@ class PolicyAgent(Agent):
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         for key, request in questions:
-            goal = request.goal if self._ignores_goal else parse_goal(request.goal, self._world)
+            goal = request.goal if self._policy.ignores_goal else parse_goal(request.goal, self._world)
             yield key, self._policy.act(self._world, goal, request.history)
 
 

@@ -76,7 +76,8 @@ def sweep(
         asked += 1
         task = "asking the agent" if search == "full" else f"asking the agent, round {asked} of {trials.bit_length()}"
         for (inquiry, r), answer in progress.track(agent.stream(_questions(round_)), task, total):
-            letter, distribution = letter_of(answer, inquiry.probe), None if isinstance(answer, str) else answer
+            letter = letter_of(answer, inquiry.probe.action, inquiry.probe.other)
+            distribution = None if isinstance(answer, str) else answer
             inquiry.known.write(r, letter, distribution)
             if journal:
                 journal.record(inquiry.probe, inquiry.actions, r, letter, distribution)

@@ -31,8 +31,7 @@ class Place:
         first = max(0, self.column - 1 - _CONTEXT)
         width = max(1, min(self.width, _CONTEXT, len(self.text) - self.column + 1))
         shown = self.text[first : self.column - 1 + width + _CONTEXT]
-        printable = "".join(letter if letter.isprintable() else " " for letter in shown)
-        return f"{printable}\n{' ' * (self.column - 1 - first)}{'^' * width}"
+        return f"{printable(shown)}\n{' ' * (self.column - 1 - first)}{'^' * width}"
 
 
 class LtlcertError(Exception):
@@ -66,6 +65,11 @@ class AgentError(LtlcertError):
 
 class LtlcertWarning(UserWarning):
     """Input that was accepted, but may not mean what its author thinks."""
+
+
+def printable(text: str) -> str:
+    """Someone else's text, without the control characters that a terminal would obey."""
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def warn(message: str, place: Place | None = None) -> None:

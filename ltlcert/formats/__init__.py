@@ -54,6 +54,17 @@ def load_model(
     return model
 
 
+def source_kind(source: PathLike) -> str:
+    """What a source's options belong to: "gym", "storm", or else its extension."""
+    return (
+        "gym"
+        if os.fspath(source).startswith(_GYM)
+        else "storm"
+        if extension(source) in _LANGUAGES
+        else extension(source)
+    )
+
+
 def save_model(model: Model, path: PathLike, *, dialect: Dialect = "storm") -> None:
     """Write `model` atomically, and warn of whatever the format loses. `dialect` is that of a .tra file."""
     writer = _writer(path, dialect)

@@ -1,6 +1,5 @@
 """The `model` and `start` statements: which model a goal file speaks of."""
 
-import dataclasses
 import os
 import warnings
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 from ltlcert.base.errors import InputError, LtlcertError
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import fraction
-from ltlcert.formats import load_model
+from ltlcert.formats import load_model, source_kind
 from ltlcert.goals.scope import Scope, Value, Word
 from ltlcert.goals.syntax import Syntax
 from ltlcert.model.model import Model
@@ -29,7 +28,7 @@ def open_model(
         model = override if isinstance(override, Model) else _load(file, scope, settings, override, max_states)
     if start:
         name = scope.name(scope.value(start.parts[0], {}), model.states, "state", start.parts[0])
-        model = dataclasses.replace(model, initial=model.states.index(name, "state"))
+        model = model.starting_at(name)
     return model.restarting() if restarts(file) else model
 
 
@@ -40,11 +39,12 @@ def restarts(file: Syntax) -> bool:
 
 def model_path(file: Syntax, override: ModelLike | None) -> Path | None:
     """The file that the model comes from, if it is one. A path in a goal file is relative to that file."""
-    statement = _only(file, "model")
-    if override is not None or statement is None:
-        return (
-            None if override is None or isinstance(override, Model) or not os.path.exists(override) else Path(override)
-        )
+    if isinstance(override, Model):
+        return None
+    if override is not None:
+        return Path(override) if os.path.exists(override) else None
+    if (statement := _only(file, "model")) is None:
+        return None
     named = statement.parts[0].text[1:-1]
     return None if named.startswith("gym:") else Path(file.source.file).parent / named.replace("\\", "/")
 
@@ -84,18 +84,13 @@ def _load(
     }
     if override is not None:
         # Options belong to one reader, and would be an error for another.
-        same_reader = _reader(named) == _reader(os.fspath(override))
+        same_reader = source_kind(named) == source_kind(override)
         return load_model(override, options if same_reader else None, max_states=max_states)
     try:
         return load_model(model_path(file, None) or named, options, max_states=max_states)
     except LtlcertError as error:
         error.place = error.place or statement.parts[0].place
         raise
-
-
-def _reader(source: str) -> str:
-    suffix = Path(source.removesuffix(".gz").removesuffix(".xz")).suffix.lower()
-    return "gym" if source.startswith("gym:") else "storm" if suffix in (".prism", ".nm", ".pm", ".jani") else suffix
 
 
 def _plain(value: Value) -> str | int | Fraction | bool:

@@ -1,4 +1,4 @@
-"""The success of a policy: the layered product again, with the policy's memory and only the rows that it plays."""
+"""Layers for the success of a policy: the product again, with the policy's memory and only the rows that it plays."""
 
 import functools
 from collections.abc import Sequence
@@ -7,18 +7,9 @@ import numpy as np
 
 from ltlcert.automata.automaton import STATE_COST, STAY, WON, Automaton
 from ltlcert.base.arrays import Ints, ints
-from ltlcert.base.options import Options, too_many_states
-from ltlcert.goals.tree import Goal
-from ltlcert.model.model import Model
-from ltlcert.product.optimum import Probability, solve_layers
+from ltlcert.base.options import too_many_states
 from ltlcert.product.policy import Policy, played_row
 from ltlcert.product.regions import UNPLAYED
-
-
-def success(model: Model, goals: Sequence[Goal], policy: Policy, options: Options) -> list[Probability]:
-    automaton = Automaton(model, goals, options.max_states)
-    layers = Controlled(automaton, policy, [policy.start(goal) for goal in goals], options.max_states)
-    return solve_layers(model, layers, layers.roots, True, options)
 
 
 class Controlled:

@@ -33,7 +33,20 @@ class Probability:
 
 def optima(model: Model, goals: Sequence[Goal], maximize: bool, options: Options) -> list[Probability]:
     automaton = Automaton(model, goals, options.max_states)
-    return solve_layers(model, automaton, automaton.roots, maximize, options)
+    roots = automaton.roots
+    found: dict[int, Probability] = {}
+    if options.engine == "sound":
+        product = LayeredProduct(model, automaton, from_start(model, roots), maximize, options)
+        for root, bounds in zip(roots, product.values_at_start(roots), strict=True):
+            lower, upper = bounds.tolist()
+            if upper - lower <= options.precision * upper:
+                found[root] = Probability(Fraction(lower) if lower == upper else None, lower, upper)
+    # Underflow, or rounding on a very long path, can leave an enclosure too wide.
+    if left := [root for root in roots if root not in found]:
+        found.update(
+            zip(left, map(Probability.exactly, exact_values(model, automaton, left, maximize, options)), strict=True)
+        )
+    return [found[root] for root in roots]
 
 
 def exact_optima(model: Model, goals: Sequence[Goal], options: Options, *, maximize: bool = True) -> list[Fraction]:
@@ -45,23 +58,6 @@ def exact_optima(model: Model, goals: Sequence[Goal], options: Options, *, maxim
 def exact_values(model: Model, layers: Layers, roots: list[int], maximize: bool, options: Options) -> list[Fraction]:
     product = LayeredProduct(model, layers, from_start(model, roots), maximize, exactly(options))
     return [fraction(value) for value in product.values_at_start(roots)]
-
-
-def solve_layers(model: Model, layers: Layers, roots: list[int], maximize: bool, options: Options) -> list[Probability]:
-    """The value at the initial state in each of the `roots`."""
-    found: dict[int, Probability] = {}
-    if options.engine == "sound":
-        product = LayeredProduct(model, layers, from_start(model, roots), maximize, options)
-        for root, bounds in zip(roots, product.values_at_start(roots), strict=True):
-            lower, upper = bounds.tolist()
-            if upper - lower <= options.precision * upper:
-                found[root] = Probability(Fraction(lower) if lower == upper else None, lower, upper)
-    # Underflow, or rounding on a very long path, can leave an enclosure too wide.
-    if left := [root for root in roots if root not in found]:
-        found.update(
-            zip(left, map(Probability.exactly, exact_values(model, layers, left, maximize, options)), strict=True)
-        )
-    return [found[root] for root in roots]
 
 
 def exactly(options: Options) -> Options:

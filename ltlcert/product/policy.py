@@ -45,9 +45,13 @@ class Policy:
     memory: Sequence[Memory]
     starts: Sequence[Start]
 
+    @property
+    def ignores_goal(self) -> bool:
+        return len({start.memory for start in self.starts}) == 1
+
     def start(self, goal: Goal | str) -> int:
         """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked."""
-        if len({start.memory for start in self.starts}) == 1:
+        if self.ignores_goal:
             return self.starts[0].memory
         text = goal if isinstance(goal, str) else goal_text(goal)
         for start in self.starts:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from ltlcert.base.errors import printable
 from ltlcert.base.numbers import decimal_text, outward_text, readable, short_text, shorten
 from ltlcert.checks.outcome import CheckResult, Outcome
 
@@ -49,7 +50,7 @@ def summarize(outcome: Outcome) -> str:
 
 
 def _printable(lines: list[str]) -> list[str]:
-    return [line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line) for line in lines]
+    return list(map(printable, lines))
 
 
 def _number(result: "Optimum | Boundedness | Amplification") -> str:

@@ -17,8 +17,8 @@ from ltlcert.base.results import Result
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.controlled import success
-from ltlcert.product.optimum import Probability, exact_values, exactly
+from ltlcert.product.controlled import Controlled
+from ltlcert.product.optimum import Probability, exact_values
 from ltlcert.product.prospects import Prospects
 
 _MOST_DIAGNOSED = 3
@@ -51,7 +51,12 @@ def check_bounded(
     optima = exact_values(model, automaton, automaton.roots, True, options)
     prospects = functools.cache(lambda: Prospects(model, automaton, options))
     policy = agent.policy(goals, options)
-    values = success(model, list(goals.values()), policy, exactly(options)) if policy else []
+    memories: list[int] = []
+    values: list[Fraction] = []
+    if policy:
+        memories = [policy.start(goal) for goal in goals.values()]
+        layers = Controlled(automaton, policy, memories, options.max_states)
+        values = exact_values(model, layers, layers.roots, True, options)
 
     results: list[Boundedness] = []
     starts: list[Point] = []
@@ -59,8 +64,8 @@ def check_bounded(
         judge = functools.partial(_judged, name, optima[index], delta)
         root = automaton.roots[index]
         if policy:
-            results.append(judge(values[index], "chain"))
-            starts.append(Point(root, model.initial, policy.start(goal)))
+            results.append(judge(Probability.exactly(values[index]), "chain"))
+            starts.append(Point(root, model.initial, memories[index]))
         else:
             interview = Interview(model, automaton, root, goal, agent)
             results.append(_ask(interview, prospects(), goal, judge, (1 - delta) * optima[index], len(goals), options))

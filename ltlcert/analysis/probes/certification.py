@@ -4,7 +4,8 @@ import functools
 from collections.abc import Mapping
 from fractions import Fraction
 
-from ltlcert.agents import Agent, Answer
+from ltlcert.agents import Agent
+from ltlcert.agents.letters import letter_of
 from ltlcert.analysis.probes.family import Flaw, first_answers, read_family
 from ltlcert.analysis.probes.scale import Scale
 from ltlcert.analysis.probes.width import Resolution, interval_of
@@ -44,10 +45,11 @@ def certify_using(
     # If no p suits every answer, the estimate comes from those that suit the most.
     low, high = interval_of(scale.hull(sum(1 << cell for cell, count in enumerate(agreeing) if count == most)))
     failed = members[shortfalls.index(worst)].name
+    other = next((action for action in model.actions_at(model.initial) if action != transition.action), None)
     return entry(
         verdict=verdict_of(worst <= delta),
         reason=None if worst <= delta else f"the answer to {failed} is not within delta of the best at the true p",
-        answers="".join(_letter(answer, model, transition) for answer in answers),
+        answers="".join(letter_of(answer, transition.action, other) for answer in answers),
         estimate=(low + high) / 2,
         interval=(low, high) if most == len(sets) else None,
         bound=(high - low) / 2 if worst <= delta else None,
@@ -55,10 +57,3 @@ def certify_using(
         queries=len(answers),
         distributions={index: answer for index, answer in enumerate(answers) if not isinstance(answer, str)},
     )
-
-
-def _letter(answer: Answer, model: Model, transition: Transition) -> str:
-    if not isinstance(answer, str):
-        return "~"
-    other = next((action for action in model.actions_at(model.initial) if action != transition.action), None)
-    return "a" if answer == transition.action else "b" if answer == other else "x"

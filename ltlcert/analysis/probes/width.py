@@ -14,14 +14,13 @@ from ltlcert.analysis.curves.piecewise import Span
 from ltlcert.analysis.probes.family import Flaw, Member, read_family
 from ltlcert.analysis.probes.scale import Scale, outward
 from ltlcert.analysis.specific.decision import witness_files
+from ltlcert.audit.entry import Interval
 from ltlcert.base import progress
 from ltlcert.base.numbers import approximate, exact, fraction, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, Result, Verdict
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
-
-Interval = tuple[Fraction, Fraction]
 
 _PLOTTED = [Fraction(step, 200) for step in range(201)]
 

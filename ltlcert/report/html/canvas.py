@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from ltlcert.base.errors import printable
 from ltlcert.base.numbers import shorten
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -53,7 +54,7 @@ def house_style() -> Iterator[None]:
 
 def plain(name: str, most: int = 32) -> str:
     """A user's name as matplotlib must be given it: no mathtext, and nothing that XML cannot hold."""
-    return "".join(letter if letter.isprintable() else " " for letter in shorten(name, most)).replace("$", r"\$")
+    return printable(shorten(name, most)).replace("$", r"\$")
 
 
 def picture(figure: Figure, title: str, caption: str) -> Picture:
