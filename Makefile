@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint paper benchmarks clean
+.PHONY: loops demo test lint paper benchmarks clean
 
-demo: $(VENV)/.demo
+demo: $(VENV)/.demo loops
 	$(BIN)/ltlcert check examples/maze.goals examples/frozenlake.goals
 	$(BIN)/ltlcert check examples/certify.goals --agent planner:models/door.json
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev loops
 	$(BIN)/python -m pytest -q -n 2
 
 lint: $(VENV)/.dev
@@ -17,7 +17,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-paper: $(VENV)/.dev
+paper: $(VENV)/.dev loops
 	$(BIN)/python examples/paper/tables.py
 	$(BIN)/python examples/paper/figures.py
 	$(BIN)/python examples/paper/maze.py
@@ -25,13 +25,17 @@ paper: $(VENV)/.dev
 	$(BIN)/python examples/paper/atari.py
 
 # Name a folder of published models to include them: make benchmarks CORPUS=path
-benchmarks: $(VENV)/.dev
+benchmarks: $(VENV)/.dev loops
 	@missed=0; for name in deep_goals analyses audit report decisiveness scaling $(if $(CORPUS),"corpus $(CORPUS)"); do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; \
 	done; exit $$missed
 
+# Builds only what has changed.
+loops: $(VENV)/.demo
+	$(BIN)/python setup.py -q build_ext --inplace
+
 clean:
-	rm -rf $(VENV) out
+	rm -rf $(VENV) out build ltlcert/native/_built
 
 $(VENV)/.demo: pyproject.toml scripts/make_environment.py
 	$(PYTHON) scripts/make_environment.py $(VENV) gym

@@ -35,7 +35,8 @@ def main() -> None:
     if not python.exists():
         create(folder)
 
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    project = settings["project"]
     extras = project["optional-dependencies"]
     required = project["dependencies"] + [package for extra in arguments.extras for package in extras[extra]]
     if (folder / "conda-meta").is_dir():
@@ -43,13 +44,13 @@ def main() -> None:
         required = [package for package in required if not package.startswith("spottl")]
 
     install = (python, "-m", "pip", "install", "--quiet")
-    run(*install, *required)
+    run(*install, *required, *settings["build-system"]["requires"])
     for extra in arguments.if_available:
         try:
             run(*install, "--only-binary", ":all:", *extras[extra])
         except subprocess.CalledProcessError:
             print(f"The {extra} extra has no wheel here; the tests that need it will be skipped.", file=sys.stderr)
-    run(*install, "--no-deps", "--editable", ROOT)
+    run(*install, "--no-deps", "--no-build-isolation", "--editable", ROOT)
     run(python, "-m", "compileall", "-q", ROOT / "ltlcert")
 
 

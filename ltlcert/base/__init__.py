@@ -1,1 +1,1 @@
-"""What every stage shares: errors, numbers, files, progress, options and compiled loops."""
+"""What every stage shares: errors, numbers, files, progress and options."""

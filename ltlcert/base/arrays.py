@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 
 def ints(values: ArrayLike) -> Ints:
-    """Indices are always contiguous int32, so that each kernel is compiled once."""
+    """Indices are always contiguous int32, as the compiled loops need them."""
     return np.ascontiguousarray(values, dtype=np.int32)
 
 

@@ -34,8 +34,11 @@ class _Commands(click.Group):
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from ltlcert.automata.spot import spot_version
+        from ltlcert.native import WHY_INTERPRETED
 
         click.echo(f"ltlcert {VERSION} (Spot {spot_version() or 'is not installed'})")
+        if WHY_INTERPRETED:
+            click.echo(f"The loops are interpreted, and slow: {WHY_INTERPRETED}.", err=True)
         context.exit()
 
 

@@ -15,15 +15,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError, LimitError, Place, warn
-from ltlcert.base.kernel import kernel
 from ltlcert.base.numbers import MOST_DIGITS, shorten
 from ltlcert.formats.streams import reading
 from ltlcert.formats.text import declared_encoding, read_text, with_plain_typography
+from ltlcert.native import scanner as loops
 
 STATE, ACTION, ENTRY = range(3)
 MOST_ITEMS = 2**31 - 1
@@ -32,10 +31,7 @@ _BLOCK_BYTES = 1 << 19
 _LONGEST_LINE = 3 * MOST_DIGITS
 _THREADS = 2
 _STARTS = {STATE: rb"state", ACTION: rb"action", ENTRY: rb"[0-9]"}
-_NEWLINE, _SPACE, _HASH, _SLASH, _ZERO, _NINE, _COLON = b"\n #/09:"
 _VALUATION = re.compile(rb"//\[([^\]\n]*)\][ \t\r]*$", re.MULTILINE)
-_STATE_WORD = tuple(b"state")
-_ACTION_WORD = tuple(b"action")
 
 
 class _Scanned(NamedTuple):
@@ -161,9 +157,8 @@ class Scanner:
 
 def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterator[tuple[bytes, _Scanned]]:
     def scan(block: bytes) -> tuple[bytes, _Scanned]:
-        return block, _Scanned(*_scan(np.frombuffer(block, np.uint8), width, has_words))
+        return block, _Scanned(*loops.scan(np.frombuffer(block, np.uint8), width, has_words))
 
-    # The first block loads the compiled loop, which only one thread should do.
     yield scan(next(blocks))
     with ThreadPoolExecutor(_THREADS) as pool:
         pending: deque[Future[tuple[bytes, _Scanned]]] = deque()
@@ -173,104 +168,3 @@ def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterat
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-@kernel
-def _scan(data: NDArray[np.uint8], width: int, has_words: bool) -> tuple[tuple[Ints, ...], Ints, int, int]:
-    """The fields of `_Scanned`. `data` ends with a line end, which stops every inner loop."""
-    most = 1
-    for at in range(len(data)):
-        most += int(data[at] == _NEWLINE)
-    mask = 15
-    while mask < 2 * most:
-        mask = 2 * mask + 1
-    slots = np.zeros(mask + 1, np.int32)
-    spans = np.empty((most, 3), np.int32)
-    state_number, state_text, first_row = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    state_entry, action_text, first_entry = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    numbers, entry_text = np.empty(most * width, np.int32), np.empty(most, np.int32)
-    states = actions = entries = texts = lines = at = 0
-    bad_offset = -1
-    while at < len(data):
-        line_start = at
-        while data[at] <= _SPACE and data[at] != _NEWLINE:
-            at += 1
-        letter = data[at]
-        kind, wanted, is_bad = ENTRY, width, False
-        if letter > _NINE:
-            if letter == _STATE_WORD[0]:
-                kind, wanted = STATE, 1
-                for expected in _STATE_WORD:
-                    is_bad = is_bad or data[at] != expected
-                    at += int(not is_bad)
-            else:
-                kind, wanted = ACTION, 0
-                for expected in _ACTION_WORD:
-                    is_bad = is_bad or data[at] != expected
-                    at += int(not is_bad)
-            is_bad = is_bad or not has_words or data[at] > _SPACE
-        elif letter in (_NEWLINE, _HASH) or (letter == _SLASH and data[at + 1] == _SLASH):
-            while data[at] != _NEWLINE:
-                at += 1
-            at += 1
-            lines += 1
-            continue
-
-        value = 0
-        for column in range(wanted):
-            while data[at] <= _SPACE and data[at] != _NEWLINE:
-                at += 1
-            value, digits_start = 0, at
-            while _ZERO <= data[at] <= _NINE and value < MOST_ITEMS:
-                value = 10 * value + int(data[at]) - _ZERO
-                at += 1
-            if at == digits_start or value >= MOST_ITEMS or (data[at] > _SPACE and data[at] != _COLON):
-                is_bad = True
-                break
-            numbers[entries * width + column] = value
-        if is_bad:
-            bad_offset = line_start
-            break
-
-        start, digest = at, kind
-        while data[at] != _NEWLINE:
-            digest = (digest * 1_000_003 + int(data[at])) & 0xFFFFFFFF
-            at += 1
-        slot = (digest * 0x45D9F3B >> 24) & mask
-        while slots[slot]:
-            other = slots[slot] - 1
-            if spans[other, 0] == kind and spans[other, 2] - spans[other, 1] == at - start:
-                shift, same = int(spans[other, 1]) - start, start
-                while same < at and data[same] == data[same + shift]:
-                    same += 1
-                if same == at:
-                    break
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            spans[texts, 0], spans[texts, 1], spans[texts, 2] = kind, start, at
-            texts += 1
-            slots[slot] = texts
-
-        if kind == ENTRY:
-            entry_text[entries] = slots[slot] - 1
-            entries += 1
-        elif kind == ACTION:
-            action_text[actions], first_entry[actions] = slots[slot] - 1, entries
-            actions += 1
-        else:
-            state_number[states], state_text[states], first_row[states] = value, slots[slot] - 1, actions
-            state_entry[states] = entries
-            states += 1
-        at += 1
-        lines += 1
-    columns = (
-        state_number[:states],
-        state_text[:states],
-        state_entry[:states],
-        first_row[:states],
-        action_text[:actions],
-        first_entry[:actions],
-        numbers[: entries * width],
-        entry_text[:entries],
-    )
-    return columns, spans[:texts], lines, bad_offset

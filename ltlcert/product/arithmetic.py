@@ -8,7 +8,7 @@ from flint import fmpq
 
 from ltlcert.base.arrays import Array, Ints, objects
 from ltlcert.base.numbers import ONE, ZERO, enclose
-from ltlcert.solve.iteration import EPSILON, TINY
+from ltlcert.native.iteration import EPSILON, TINY
 from ltlcert.solve.reachability import Reachability
 
 

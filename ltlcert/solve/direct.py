@@ -12,10 +12,10 @@ from flint import arb, ctx, fmpq
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import enclose
+from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY, settle
 from ltlcert.solve import float_policy
 from ltlcert.solve.core import Block
 from ltlcert.solve.improvement import PolicyIteration
-from ltlcert.solve.iteration import EPSILON, NEGLIGIBLE, TINY, settle
 
 _FIRST_BITS = 256
 # Up to this size, more bits are cheaper than many sweeps.

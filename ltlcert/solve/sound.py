@@ -6,15 +6,15 @@ import numpy as np
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats, Ints, ints
-from ltlcert.base.kernel import is_compiling
+from ltlcert.native.iteration import DONE, STALLED, iterate, longest_chain_of_cycles
 from ltlcert.solve.core import Core
 from ltlcert.solve.direct import enclose_block
 from ltlcert.solve.float_policy import cost_in_sweeps
-from ltlcert.solve.iteration import DONE, STALLED, iterate, longest_chain_of_cycles
 
 _LARGE_BLOCK = 2_000
 _SWEEPS_BEFORE_ESTIMATE = 200
 _TRIAL_SWEEPS = 10
+_ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
 class Encloser:
@@ -23,7 +23,6 @@ class Encloser:
         mdp, sizes = core.mdp, np.diff(core.first_member)
         # About as many sweeps as a direct solution would cost. For a large component that is estimated when needed.
         self._patience = ints(np.where(sizes > _LARGE_BLOCK, _SWEEPS_BEFORE_ESTIMATE, np.minimum(20 * sizes, 2_000)))
-        self._is_new = True
         self._depth = 1
         if len(core.cycles) > 1:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, core.first_member)
@@ -32,10 +31,7 @@ class Encloser:
         """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths."""
         core, bounds = self._core, self._widest(terminals)
         tolerance /= self._depth
-        # Interpreted sweeps are dear, and one solution of a small model is not worth compiling for.
-        is_hasty = self._is_new and not is_compiling()
-        self._is_new = False
-        patience = np.minimum(self._patience, _TRIAL_SWEEPS) if is_hasty else self._patience
+        patience = self._patience
         for component in self._stalls(bounds, patience, tolerance):
             block = core.block(component)
             bounds[block.members] = enclose_block(block, bounds[block.outside], core.maximize, tolerance)
@@ -60,9 +56,15 @@ class Encloser:
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds)
         component = sweeps = 0
         while True:
-            work = 100_000_000 if is_compiling() else 50_000
             status, component, sweeps = iterate(
-                *arrays, core.maximize, core.first_member, patience, tolerance, component, sweeps, work
+                *arrays,
+                core.maximize,
+                core.first_member,
+                patience,
+                tolerance,
+                component,
+                sweeps,
+                _ENTRIES_BETWEEN_REPORTS,
             )
             if status == DONE:
                 return

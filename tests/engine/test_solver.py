@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.base.kernel import Kernel
 from ltlcert.model import graph
 from ltlcert.solve import lumping, reachability, sound
 from tests import oracle
@@ -17,11 +16,6 @@ from tests.random_cases import random_model, random_row
 
 REACH = ("Eventually", ("S", "won"))
 ENDS = {"won": {"a": {"won": 1}}, "lost": {"a": {"lost": 1}}}
-
-
-@pytest.fixture(params=[0.0, float("inf")], ids=["interpreted", "compiled"])
-def flavour(request, monkeypatch):
-    monkeypatch.setattr(Kernel, "interpreted_seconds", request.param or -float("inf"))
 
 
 def both_engines(table, maximize, expected=None, precision=1e-6):
@@ -43,12 +37,12 @@ def haddad_monmege(n):
 
 
 @pytest.mark.parametrize("n", [20, 100, 140])
-def test_chains_on_which_iteration_stalls(flavour, n):
+def test_chains_on_which_iteration_stalls(n):
     assert both_engines(haddad_monmege(n), True, Fraction(7, 10)).value is None
 
 
 @pytest.mark.parametrize("maximize", [True, False])
-def test_a_long_random_walk_with_a_choice_of_bias(flavour, maximize):
+def test_a_long_random_walk_with_a_choice_of_bias(maximize):
     names = ["lost", *(f"c{i}" for i in range(1, 400)), "won"]
     rows = {
         name: {"a": {left: "1/2", right: "1/2"}, "b": {left: "49/100", right: "51/100"}}
@@ -59,7 +53,7 @@ def test_a_long_random_walk_with_a_choice_of_bias(flavour, maximize):
     assert both_engines({"c100": rows["c100"]} | rows | ENDS, maximize, ruin).value is None
 
 
-def test_a_plateau_where_a_policy_can_wait_for_ages(flavour):
+def test_a_plateau_where_a_policy_can_wait_for_ages():
     """Walking away from the one exit makes it astronomically unlikely, but every policy ends there."""
     names = [f"c{i}" for i in range(350)]
     table = {
@@ -105,7 +99,7 @@ def copies_of_a_random_model(rng):
 
 @settings(max_examples=40)
 @given(st.integers(0, 2**32), st.booleans())
-def test_lumping_keeps_every_value(flavour, monkeypatch, seed, maximize):
+def test_lumping_keeps_every_value(monkeypatch, seed, maximize):
     monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
     both_engines(copies_of_a_random_model(random.Random(seed)), maximize)
 
@@ -116,13 +110,13 @@ def test_colliding_hashes_are_caught(monkeypatch):
         return np.zeros(len(states), np.uint64), states.clip(max=2)
 
     monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
-    monkeypatch.setattr(lumping, "_classes", one_colour)
+    monkeypatch.setattr(lumping, "classes", one_colour)
     both_engines(haddad_monmege(5), True, Fraction(7, 10))
 
 
 @settings(max_examples=60)
 @given(st.integers(0, 2**32))
-def test_graph_steps_agree_with_the_oracle(flavour, seed):
+def test_graph_steps_agree_with_the_oracle(seed):
     table = random_model(random.Random(seed), 7)
     model = ltlcert.model_from_table(table)
     sure = {(s, t): oracle.optimum(table, s, ("Eventually", ("S", t))) == 1 for s in table for t in table}

@@ -1,7 +1,6 @@
 import pytest
 
 from ltlcert.base.errors import LtlcertError
-from ltlcert.base.kernel import Kernel
 from ltlcert.formats import load_model
 from tests.formats.support import saved
 
@@ -21,8 +20,3 @@ def refusal(load, tmp_path):
         return str(caught.value).replace(str(tmp_path), "")
 
     return message
-
-
-@pytest.fixture(params=["interpreted", "compiled"])
-def both_ways(request, monkeypatch):
-    monkeypatch.setattr(Kernel, "__call__", lambda self, *arguments: getattr(self, request.param)(*arguments))

@@ -57,7 +57,7 @@ STORM_LAB = "#DECLARATION\ninit goal\n#END\n1 goal\n2 init\n"
     ],
     ids=["plain", "spaces", "utf-16", "comments", "rewards", "placeholders", "decimals", "repeats", "gz", "xz"],
 )
-def test_drn(load, both_ways, content):
+def test_drn(load, content):
     model = load("m.drn", content)
     assert_sound(model)
     assert table_of(model) == TABLE and labels_of(model) == {"init": {"0"}, "goal": {"1"}}
@@ -90,7 +90,7 @@ def test_drn(load, both_ways, content):
         ("@model\n", "", '"@model" is missing'),
     ],
 )
-def test_drn_mistakes_are_named(refusal, both_ways, old, new, words):
+def test_drn_mistakes_are_named(refusal, old, new, words):
     assert words in refusal("m.drn", DRN.replace(old, new))
 
 
@@ -108,7 +108,7 @@ def test_unnamed_actions_are_numbered_within_their_state(load):
     assert [list(offers) for offers in table.values()] == [["0", "1"], ["0"], ["0"]]
 
 
-def test_many_blocks_on_two_threads(load, refusal, both_ways, monkeypatch):
+def test_many_blocks_on_two_threads(load, refusal, monkeypatch):
     monkeypatch.setattr(scanner, "_BLOCK_BYTES", 100)
     count = 300
     rows = (
@@ -125,7 +125,7 @@ def test_many_blocks_on_two_threads(load, refusal, both_ways, monkeypatch):
     assert f"m.drn:{5 + 4 * 250}: expected" in refusal("m.drn", text.replace("state 250", "state x"))
 
 
-def test_prisms_dialect(load, tmp_path, both_ways):
+def test_prisms_dialect(load, tmp_path):
     saved(tmp_path, "m.lab", "# Labels\n" + PRISM_LAB)
     model = load("m.tra", "# Transitions (MDP)\n" + PRISM_TRA)
     assert_sound(model)
@@ -133,7 +133,7 @@ def test_prisms_dialect(load, tmp_path, both_ways):
     assert labels_of(model) == {"init": {"2"}, "deadlock": set(), "goal": {"1"}}
 
 
-def test_storms_dialect(load, tmp_path, both_ways):
+def test_storms_dialect(load, tmp_path):
     saved(tmp_path, "m.lab.xz", lzma.compress(STORM_LAB.encode()))
     model = load("m.tra.gz", gzip.compress(STORM_TRA.encode()))
     assert table_of(model)["0"] == {"0": TABLE["0"]["a"], "1": TABLE["0"]["b"]}

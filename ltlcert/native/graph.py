@@ -1,0 +1,191 @@
+"""The loops of `model/graph.py`."""
+
+import cython
+import numpy as np
+
+from ltlcert.base.arrays import Bools, Ints
+from ltlcert.native._types import BoolBuffer, BoolView, Flag, Int, IntBuffer, IntTable, IntView, poll
+
+
+def reachable(first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView, sources: IntView) -> Bools:
+    seen: BoolBuffer = np.zeros(len(first_row) - 1, np.bool_)
+    queue: IntBuffer = np.empty(len(seen), np.int32)
+    with cython.nogil:
+        size = 0
+        for index in range(len(sources)):
+            source = sources[index]
+            if not seen[source]:
+                seen[source] = True
+                queue[size] = source
+                size += 1
+        head = 0
+        while head < size:
+            poll(head)
+            state = queue[head]
+            head += 1
+            for row in range(first_row[state], first_row[state + 1]):
+                if usable[row]:
+                    for entry in range(first_entry[row], first_entry[row + 1]):
+                        successor = target[entry]
+                        if not seen[successor]:
+                            seen[successor] = True
+                            queue[size] = successor
+                            size += 1
+    return np.asarray(seen)
+
+
+def strong_components(first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView) -> tuple[Ints, Ints]:
+    """Tarjan's algorithm without recursion. Within a component, states are listed as their search ended."""
+    count = len(first_row) - 1
+    finished = count + 1
+    low: IntBuffer = np.zeros(count, np.int32)
+    component: IntBuffer = np.empty(count, np.int32)
+    order: IntBuffer = np.empty(count, np.int32)
+    waiting: IntBuffer = np.empty(count, np.int32)
+    frames: IntTable = np.empty((count, 4), np.int32)
+    steps = visits = components = listed = 0
+    waiting_size: Int = 0
+    state: Int
+    number: Int
+    row: Int
+    entry: Int
+    with cython.nogil:
+        for root in range(count):
+            if low[root]:
+                continue
+            depth = 0
+            visits += 1
+            low[root] = visits
+            state, number, row, entry = root, visits, first_row[root], first_entry[first_row[root]]
+            while True:
+                steps += 1
+                poll(steps)
+                if row < first_row[state + 1]:
+                    if not usable[row] or entry == first_entry[row + 1]:
+                        row += 1
+                        entry = first_entry[row]
+                    elif low[target[entry]]:
+                        low[state] = min(low[state], low[target[entry]])
+                        entry += 1
+                    else:
+                        frames[depth, 0], frames[depth, 1] = state, number
+                        frames[depth, 2], frames[depth, 3] = row, entry
+                        depth += 1
+                        visits += 1
+                        state, number = target[entry], visits
+                        low[state] = visits
+                        row = first_row[state]
+                        entry = first_entry[row]
+                    continue
+                waiting[waiting_size] = state
+                waiting_size += 1
+                if low[state] == number:
+                    bottom = waiting_size - 1
+                    while bottom and low[waiting[bottom - 1]] >= number:
+                        bottom -= 1
+                    for index in range(bottom, waiting_size):
+                        member = waiting[index]
+                        low[member], component[member], order[listed] = finished, components, member
+                        listed += 1
+                    waiting_size = bottom
+                    components += 1
+                if depth == 0:
+                    break
+                depth -= 1
+                state, number, row, entry = frames[depth, 0], frames[depth, 1], frames[depth, 2], frames[depth, 3]
+    return np.asarray(component), np.asarray(order)
+
+
+def drop_leaving_rows(
+    first_row: IntView, first_entry: IntView, target: IntView, inside: BoolBuffer, component: IntView
+) -> bool:
+    dropped = False
+    with cython.nogil:
+        for state in range(len(component)):
+            poll(state)
+            for row in range(first_row[state], first_row[state + 1]):
+                if inside[row]:
+                    for entry in range(first_entry[row], first_entry[row + 1]):
+                        if component[target[entry]] != component[state]:
+                            inside[row] = False
+                            dropped = True
+                            break
+    return dropped
+
+
+def drop_doomed_rows(first: IntView, incoming: IntView, row_state: IntView, inside: BoolBuffer) -> None:
+    """Drop every row that can lead to a state with no row left, until none is."""
+    left: IntBuffer = np.zeros(len(first) - 1, np.int32)
+    queue: IntBuffer = np.empty(len(left), np.int32)
+    with cython.nogil:
+        for row in range(len(inside)):
+            left[row_state[row]] += inside[row]
+        size = 0
+        for state in range(len(left)):
+            if left[state] == 0:
+                queue[size] = state
+                size += 1
+        head = 0
+        while head < size:
+            poll(head)
+            for index in range(first[queue[head]], first[queue[head] + 1]):
+                row = incoming[index]
+                if inside[row]:
+                    inside[row] = False
+                    left[row_state[row]] -= 1
+                    if left[row_state[row]] == 0:
+                        queue[size] = row_state[row]
+                        size += 1
+            head += 1
+
+
+def predecessors(count: Int, first_entry: IntView, target: IntView) -> tuple[Ints, Ints]:
+    first: IntBuffer = np.zeros(count + 2, np.int32)
+    incoming: IntBuffer = np.empty(len(target), np.int32)
+    with cython.nogil:
+        for entry in range(len(target)):
+            poll(entry)
+            first[target[entry] + 2] += 1
+        for state in range(count):
+            first[state + 2] += first[state + 1]
+        for row in range(len(first_entry) - 1):
+            poll(row)
+            for entry in range(first_entry[row], first_entry[row + 1]):
+                incoming[first[target[entry] + 1]] = row
+                first[target[entry] + 1] += 1
+    return np.asarray(first)[: count + 1], np.asarray(incoming)
+
+
+def attractor(
+    first: IntView, incoming: IntView, row_state: IntView, usable: BoolView, goal: BoolView, every_row: Flag
+) -> Ints:
+    steps: IntBuffer = np.empty(len(goal), np.int32)
+    left: IntBuffer = np.zeros(len(goal), np.int32)
+    queue: IntBuffer = np.empty(len(goal), np.int32)
+    fresh: BoolBuffer = np.array(usable, np.bool_)
+    with cython.nogil:
+        if every_row:
+            for row in range(len(usable)):
+                left[row_state[row]] += usable[row]
+        size = 0
+        for state in range(len(goal)):
+            steps[state] = 0 if goal[state] else -1
+            if goal[state]:
+                queue[size] = state
+                size += 1
+        head = 0
+        while head < size:
+            poll(head)
+            state = queue[head]
+            head += 1
+            for index in range(first[state], first[state + 1]):
+                row = incoming[index]
+                if fresh[row]:
+                    fresh[row] = False
+                    source = row_state[row]
+                    left[source] -= 1
+                    if steps[source] < 0 and left[source] <= 0:
+                        steps[source] = steps[state] + 1
+                        queue[size] = source
+                        size += 1
+    return np.asarray(steps)

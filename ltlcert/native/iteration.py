@@ -1,0 +1,178 @@
+"""Interval iteration in floats, with every rounding error counted (Haddad and Monmege, TCS 735, 2018).
+
+Both bounds move in the same Gauss-Seidel sweep, one component at a time. A row of k entries is summed with
+rounding to nearest from probabilities that are off by one unit in the last place at most. All terms are
+nonnegative, so the relative error is below (k + 2)·2⁻⁵², and each bound is moved outward by more than that. A
+self-loop is divided out, which doubles the allowance and removes the commonest cause of slow convergence. An average
+lies between its terms, so no bound is moved past them, and rounding cannot build up where values are level.
+"""
+
+import cython
+import numpy as np
+
+from ltlcert.native._types import INFINITY, Flag, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
+
+EPSILON = 2.0**-52
+# Below this, a lower bound becomes 0 and an upper bound stays put, so that underflow cannot matter.
+TINY = 1e-290
+# So values this small can have no relative accuracy, and a width this small counts as none.
+NEGLIGIBLE = 1e-250
+
+DONE, PAUSED, STALLED = 0, 1, 2
+
+# Compiled, these are C variables, which Python cannot import.
+_EPSILON = cython.declare(cython.double, EPSILON)
+_TINY = cython.declare(cython.double, TINY)
+_NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _backup(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    state: Int,
+    maximize: Flag,
+) -> tuple[float, float]:
+    """Bounds on one Bellman step at `state`."""
+    best_low: float = -INFINITY if maximize else INFINITY
+    best_high: float = best_low
+    low: float
+    high: float
+    floor: float
+    ceiling: float
+    for row in range(first_row[state], first_row[state + 1]):
+        start, stop = first_entry[row], first_entry[row + 1]
+        if stop - start == 1:
+            low, high = bounds[target[start], 0], bounds[target[start], 1]
+        else:
+            low = high = leaving = ceiling = 0.0
+            floor, loops = INFINITY, False
+            for entry in range(start, stop):
+                if target[entry] == state:
+                    loops = True
+                else:
+                    leaving += chance[entry]
+                    floor, ceiling = min(floor, bounds[target[entry], 0]), max(ceiling, bounds[target[entry], 1])
+                    low += chance[entry] * bounds[target[entry], 0]
+                    high += chance[entry] * bounds[target[entry], 1]
+            slack = (stop - start + 3) * _EPSILON
+            low, high = (low if low > _TINY else 0.0), max(high, _TINY)
+            if loops and leaving < _TINY:
+                low, high = 0.0, INFINITY
+            elif loops:
+                low, high, slack = low / leaving, high / leaving, 2 * slack
+            low, high = max(low * (1 - slack), floor), min(high * (1 + slack), ceiling)
+        if maximize:
+            best_low, best_high = max(best_low, low), max(best_high, high)
+        else:
+            best_low, best_high = min(best_low, low), min(best_high, high)
+    return best_low, best_high
+
+
+def iterate(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    maximize: Flag,
+    first_member: IntView,
+    patience: IntView,
+    tolerance: float,
+    component: Int,
+    sweeps: Int,
+    work: Int,
+) -> tuple[int, int, int]:
+    """Narrow `bounds`, from the given component and count of sweeps, for about `work` entries.
+
+    A component is done when it is no more than `tolerance` wider, relatively, than the states that it leads to, and
+    stalls after `patience` sweeps. Returns the reason for stopping, the component and its count of sweeps.
+    """
+    steps = 0
+    low: float
+    high: float
+    allowed: float
+    ceiling: float
+    with cython.nogil:
+        while component < len(first_member) - 1:
+            start, stop = first_member[component], first_member[component + 1]
+            begin, end = first_entry[first_row[start]], first_entry[first_row[stop]]
+            allowed, ceiling = 1.0, 1.0
+            if stop - start > 1:
+                allowed, ceiling = tolerance, 0.0
+                for entry in range(begin, end):
+                    if target[entry] < start and bounds[target[entry], 1] > 0:
+                        low, high = bounds[target[entry], 0], bounds[target[entry], 1]
+                        allowed = max(allowed, tolerance + (high - low - _NEGLIGIBLE) / high)
+                        ceiling = max(ceiling, high)
+            is_done: Flag = False
+            while not is_done:
+                if work < 0 or (stop - start > 1 and sweeps >= patience[component]):
+                    break
+                is_done = True
+                for state in range(start, stop):
+                    steps += 1
+                    poll(steps)
+                    low, high = _backup(first_row, first_entry, target, chance, bounds, state, maximize)
+                    low, high = max(low, bounds[state, 0]), min(high, bounds[state, 1], ceiling)
+                    bounds[state, 0], bounds[state, 1] = low, high
+                    is_done &= high - low <= allowed * high + _NEGLIGIBLE
+                sweeps += 1
+                work -= end - begin
+            if not is_done:
+                break
+            component, sweeps = component + 1, 0
+    return (DONE if component == len(first_member) - 1 else PAUSED if work < 0 else STALLED), component, sweeps
+
+
+def settle(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    maximize: Flag,
+    sweeps: Int,
+) -> bool:
+    """Apply Bellman steps to guessed bounds, until a whole sweep moves none outward. They are then true bounds.
+
+    This is the check of optimistic value iteration (Hartmanns and Kaminski, CAV 2020).
+    """
+    steps = 0
+    is_settled: Flag = False
+    with cython.nogil:
+        for _ in range(sweeps):
+            is_settled = True
+            for state in range(len(first_row) - 1):
+                steps += 1
+                poll(steps)
+                low, high = _backup(first_row, first_entry, target, chance, bounds, state, maximize)
+                is_settled &= low >= bounds[state, 0] and high <= bounds[state, 1]
+                bounds[state, 0], bounds[state, 1] = low, high
+            if is_settled:
+                break
+    return is_settled
+
+
+def longest_chain_of_cycles(first_row: IntView, first_entry: IntView, target: IntView, first_member: IntView) -> int:
+    """The most components of several states on one path: how many tolerances can add up."""
+    depth: IntBuffer = np.zeros(len(first_row) - 1, np.int32)
+    longest: Int = 0
+    with cython.nogil:
+        for component in range(len(first_member) - 1):
+            poll(component)
+            start, stop = first_member[component], first_member[component + 1]
+            below: Int = 0
+            for entry in range(first_entry[first_row[start]], first_entry[first_row[stop]]):
+                below = max(below, wide(depth[target[entry]]))
+            below += stop - start > 1
+            for state in range(start, stop):
+                depth[state] = below
+            longest = max(longest, below)
+    return longest

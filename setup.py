@@ -1,0 +1,87 @@
+"""Compile each public module of ltlcert/native. The rest of the packaging is in pyproject.toml."""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
+
+NATIVE = Path("ltlcert/native")
+STAMPING = runpy.run_path(str(NATIVE / "_stamp.py"))
+PACKAGE = f"ltlcert.native.{STAMPING['BUILT']}"
+STAGE = Path("build/cython")
+
+DIRECTIVES = {
+    "language_level": 3,
+    "infer_types": True,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+# The proofs count one rounding for each operation, as Python does. These come last, so they overrule CFLAGS.
+FLAGS = ["/fp:strict"] if sys.platform == "win32" else ["-O2", "-g0", "-fno-fast-math", "-ffp-contract=off"]
+
+
+def staged(source: Path) -> str:
+    """A copy that takes its types from _types.pxd. It is written only if it differs, so the rest is not built again."""
+    text = source.read_bytes().replace(b"from ltlcert.native._types ", b"from cython.cimports.ltlcert.native._types ")
+    copy = STAGE / source
+    if not copy.exists() or copy.read_bytes() != text:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(text)
+    return str(copy)
+
+
+class BuildLoops(build_ext):
+    """Stamp the build if all of it succeeds. If not, the install goes on, and the loops are interpreted."""
+
+    def run(self) -> None:
+        checksum = STAMPING["checksum"](str(NATIVE))
+        stamp = Path(self.get_ext_fullpath(self.extensions[0].name)).with_name(STAMPING["STAMP"])
+        stamp.unlink(missing_ok=True)
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        for name in ("__init__.py", "_types.pxd"):
+            staged(NATIVE / name)
+        for extension in self.extensions:
+            module = Extension(extension.name, [staged(Path(extension.sources[0]))])
+            [translated] = cythonize(module, include_path=[str(STAGE)], compiler_directives=DIRECTIVES, quiet=True)
+            extension.sources = translated.sources
+        self.parallel = self.parallel or os.cpu_count()
+        self.built: list[Extension] = []
+        super().run()
+        if len(self.built) == len(self.extensions):
+            stamp.write_bytes(checksum)
+        else:
+            print("ltlcert's loops could not be compiled. They will be interpreted, which is slow.", file=sys.stderr)
+
+    def build_extension(self, extension: Extension) -> None:
+        super().build_extension(extension)
+        self.built.append(extension)
+
+
+class BuildWithGrammar(build_py):
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            self.copy_file("grammar/goals.lark", str(Path(self.build_lib, "ltlcert/goals/goals.lark")))
+
+
+setup(
+    cmdclass={"build_ext": BuildLoops, "build_py": BuildWithGrammar},
+    ext_modules=[
+        Extension(
+            f"{PACKAGE}.{source.stem}",
+            [source.as_posix()],
+            extra_compile_args=FLAGS,
+            depends=["setup.py"],
+            optional=True,
+        )
+        for source in sorted(NATIVE.glob("[a-z]*.py"))
+    ],
+)
