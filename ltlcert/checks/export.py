@@ -12,7 +12,7 @@ from ltlcert.base.errors import InputError
 from ltlcert.base.files import PathLike, write_text
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
-from ltlcert.checks.run import read_goal_files
+from ltlcert.checks.reading import read_goal_files
 from ltlcert.formats import Dialect, checker_commands, save_model
 from ltlcert.formats.streams import extension, plain_path, write_pieces
 from ltlcert.formats.table import write_table

@@ -8,23 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.files import PathLike, is_locked_by_another, unwritable, write_json, write_text
-from ltlcert.base.options import Options
 from ltlcert.base.results import to_json
+from ltlcert.checks.check import Terms
 from ltlcert.checks.outcome import FORMAT, CheckResult
-from ltlcert.goals.statements import Check
 from ltlcert.model.model import Model
-from ltlcert.product.planning import plan
 
 if TYPE_CHECKING:
     from ltlcert.agents import Agent
     from ltlcert.checks.journal import CheckJournal, JournaledAgent
+    from ltlcert.product.policy import Policy
 
 RESULTS = "results.json"
 
 # A model is kept for the report's map, which has no use for a larger one.
 _MOST_KEPT_TRANSITIONS = 500_000
-# Up to this size, an optimal policy also covers the states that only another model could lead to.
-_MOST_COVERED_STATES = 20_000
 
 
 @contextlib.contextmanager
@@ -62,11 +59,11 @@ class Folder:
         agent.recorder = recorder_in(self._path)
         return JournaledAgent(agent, model, self._journal)
 
-    def keep(self, check: Check, done: CheckResult, model: Model) -> None:
-        stem = f"{len(self._checks) + 1}-{check.kind}"
+    def keep(self, done: CheckResult, terms: Terms, model: Model) -> None:
+        stem = f"{len(self._checks) + 1}-{done.kind}"
         record: dict[str, Any] = done.to_json() | {
-            "transition": to_json(check.transition),
-            "delta": to_json(check.delta),
+            "transition": to_json(terms.transition),
+            "delta": to_json(terms.delta),
             "model_file": self._model_file(model),
             "policy_file": None,
         }
@@ -75,12 +72,9 @@ class Folder:
         self._checks.append(record)
         self._save()
 
-    def keep_policy(self, check: Check, model: Model, options: Options) -> None:
-        """An optimal policy for the `max` or `min` check that was kept last."""
-        size = model.state_count * sum(goal.depth for goal in check.goals.values())
-        everywhere, maximize = size <= _MOST_COVERED_STATES, check.kind == "max"
-        policy = plan(model, model, check.goals, options, everywhere=everywhere, maximize=maximize)
-        name = f"{len(self._checks)}-{check.kind}.policy.json"
+    def keep_policy(self, policy: "Policy") -> None:
+        """The policy of the check that was kept last."""
+        name = f"{len(self._checks)}-{self._checks[-1]['kind']}.policy.json"
         (self._checks[-1]["policy_file"],) = self._write({name: policy.to_json()})
         self._save()
 

@@ -3,22 +3,26 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ltlcert.base.arguments import check_argument, checked
-from ltlcert.base.errors import InputError, LtlcertError, nearest, warn
+from ltlcert.base.arguments import checked
+from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
-from ltlcert.checks.dispatch import AGENT_KINDS, run_with_agent, run_without_agent
+from ltlcert.base.results import Result
+from ltlcert.checks.check import Check, Findings, Job
+from ltlcert.checks.kinds.optimum import MaxCheck
 from ltlcert.checks.outcome import CheckResult, Outcome
-from ltlcert.goals import read_goal_file
+from ltlcert.checks.reading import read_goal_files
 from ltlcert.goals.model_statement import ModelLike
-from ltlcert.goals.statements import Check, GoalFile
+from ltlcert.goals.statements import GoalFile, Statement
 
 if TYPE_CHECKING:
     from ltlcert.agents import Agent, AgentLike
     from ltlcert.checks.journal import JournaledAgent
+
+_GoalFile = GoalFile[Check[Any]]
 
 
 @checked
@@ -42,8 +46,7 @@ def check(
     """
     options = options or Options()
     goal_files = read_goal_files(files, model, constants or {}, options)
-    for goal_file in goal_files:
-        _validate(goal_file, agent is not None)
+    goal_files = [_validated(_with_default_checks(goal_file), agent is not None) for goal_file in goal_files]
     done: list[CheckResult] = []
     with contextlib.ExitStack() as stack:
         folder = None
@@ -56,58 +59,49 @@ def check(
                 journaled = None
                 if folder and opened and not opened.is_fixed:
                     journaled = folder.journaled(opened, goal_file.model)
-                for statement in goal_file.checks:
-                    with _blamed_on(statement):
-                        done.append(
-                            _run_with_journal(statement, goal_file, journaled, options)
-                            if journaled
-                            else _run(statement, goal_file, opened, options)
-                        )
+                job = Job(goal_file.model, options, journaled or opened, with_policy=folder is not None)
+                for statement in goal_file.statements:
+                    with _blamed_on(statement.place):
+                        result, findings = _run(statement, job, journaled)
+                    done.append(result)
                     # It is kept first, in case it cannot be shown. Its policy can take long, and comes last.
                     if folder:
-                        folder.keep(statement, done[-1], goal_file.model)
+                        folder.keep(result, statement.check.terms(), job.model)
                     if on_result:
-                        on_result(done[-1])
-                    if folder and statement.kind in ("max", "min"):
-                        with _blamed_on(statement):
-                            folder.keep_policy(statement, goal_file.model, options)
+                        on_result(result)
+                    if folder and findings.policy:
+                        with _blamed_on(statement.place):
+                            folder.keep_policy(findings.policy())
     return Outcome(tuple(done))
 
 
-def read_goal_files(
-    files: tuple[PathLike, ...], model: ModelLike | None, constants: Mapping[str, NumberLike], options: Options
-) -> list[GoalFile]:
-    for name in constants:
-        check_argument("a constant's name", name, str)
-    goal_files = [read_goal_file(f, model=model, constants=constants, max_states=options.max_states) for f in files]
-    settable = sorted({name for goal_file in goal_files for name in goal_file.settable})
-    for name in constants:
-        if name not in settable:
-            raise InputError(f'there is no constant "{name}" to set', hint=nearest(name, settable))
-    return goal_files
+def _with_default_checks(goal_file: _GoalFile) -> _GoalFile:
+    """A file without checks asks for the maximum of each goal that it defines."""
+    if goal_file.statements:
+        return goal_file
+    maxima: list[Statement[Check[Any]]] = [
+        Statement("max", place, f"max {name}", MaxCheck(goals)) for name, place, goals in goal_file.definitions
+    ]
+    return dataclasses.replace(goal_file, statements=tuple(maxima))
 
 
-def _validate(goal_file: GoalFile, has_agent: bool) -> None:
-    if not goal_file.checks:
+def _validated(goal_file: _GoalFile, has_agent: bool) -> _GoalFile:
+    if not goal_file.statements:
         hint = "add a line such as: check max Eventually [S = room]"
         raise InputError(f"{goal_file.path} has no check, and no goal without parameters", hint=hint)
-    for statement in goal_file.checks:
-        if statement.kind in AGENT_KINDS and not has_agent:
+    for statement in goal_file.statements:
+        if statement.check.needs_agent and not has_agent:
             hint = "name one with --agent, as in --agent planner:MODEL"
             raise InputError(f"check {statement.kind} needs an agent", statement.place, hint)
-        if statement.trials is not None:
-            from ltlcert.audit.judge import checked_terms
-
-            with _blamed_on(statement):
-                checked_terms(statement.trials, statement.delta)
-        if statement.gamma is not None and statement.gamma <= statement.delta:
-            warn("gamma is not above delta, so Theorem 3.3 says nothing", statement.place)
+        with _blamed_on(statement.place):
+            statement.check.validate(statement.place)
+    return goal_file
 
 
 def _opened(
-    agent: "AgentLike | None", goal_file: GoalFile, timeout: float, briefing: str | None, jobs: int, options: Options
+    agent: "AgentLike | None", goal_file: _GoalFile, timeout: float, briefing: str | None, jobs: int, options: Options
 ) -> "contextlib.AbstractContextManager[Agent | None]":
-    if agent is None or not any(statement.kind in AGENT_KINDS for statement in goal_file.checks):
+    if agent is None or not any(statement.check.needs_agent for statement in goal_file.statements):
         return contextlib.nullcontext()
     from ltlcert.agents import open_agent
 
@@ -115,31 +109,34 @@ def _opened(
     return open_agent(agent, model, timeout=timeout, briefing=briefing, jobs=jobs, renewal=renewal, options=options)
 
 
-def _run_with_journal(statement: Check, goal_file: GoalFile, agent: "JournaledAgent", options: Options) -> CheckResult:
-    done = agent.run(lambda: _run(statement, goal_file, agent, options), options.recheck)
-    return dataclasses.replace(done, from_journal=agent.from_journal) if statement.kind in AGENT_KINDS else done
-
-
-def _run(statement: Check, goal_file: GoalFile, agent: "Agent | None", options: Options) -> CheckResult:
-    if agent is not None and statement.kind in AGENT_KINDS:
-        results = run_with_agent(statement, goal_file.model, agent, options)
+def _run(
+    statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None"
+) -> tuple[CheckResult, Findings[Result]]:
+    question, from_journal = statement.check, None
+    if journaled and question.needs_agent:
+        findings = journaled.run(lambda: question.run(job), job.options.recheck)
+        from_journal = journaled.from_journal
     else:
-        results = run_without_agent(statement, goal_file.model, options)
-    named = [*(statement.transition or ())[::2], *(state for result in results for state in result.named_states())]
-    return CheckResult(
-        file=goal_file.path,
+        findings = question.run(job)
+    question.advise(findings.results, job, statement.place)
+    named = [*(question.terms().transition or ())[::2]]
+    named += (state for result in findings.results for state in result.named_states())
+    result = CheckResult(
+        file=statement.place.file,
         line=statement.place.line or 1,
         kind=statement.kind,
         text=statement.text,
-        results=tuple(results),
-        valuations=goal_file.model.valuations(named) or None,
+        results=tuple(findings.results),
+        valuations=job.model.valuations(named) or None,
+        from_journal=from_journal,
     )
+    return result, findings
 
 
 @contextlib.contextmanager
-def _blamed_on(statement: Check) -> Iterator[None]:
+def _blamed_on(place: Place) -> Iterator[None]:
     try:
         yield
     except LtlcertError as error:
-        error.place = error.place or statement.place
+        error.place = error.place or place
         raise

@@ -1,25 +1,32 @@
 """One check at a time from Python, on a model and on goals given as text. Each returns what `check` would."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from ltlcert.agents import AgentLike, open_agent
 from ltlcert.agents.belief import aligned_belief
-from ltlcert.analysis.bounded.amplification import Amplification, check_amplified
-from ltlcert.analysis.bounded.performance import Boundedness, check_bounded
-from ltlcert.analysis.envelope.assurance import Assurance, check_assured
-from ltlcert.analysis.optimum import Optimum, check_optimum
-from ltlcert.analysis.probes.certification import certify_using
-from ltlcert.analysis.probes.width import ProbeFamily, check_probes
-from ltlcert.analysis.rationalized.first_actions import rationalize_answers
+from ltlcert.analysis.bounded.amplification import Amplification
+from ltlcert.analysis.bounded.performance import Boundedness
+from ltlcert.analysis.envelope.assurance import Assurance
+from ltlcert.analysis.optimum import Optimum
+from ltlcert.analysis.probes.width import ProbeFamily
 from ltlcert.analysis.rationalized.result import Rationalization
-from ltlcert.analysis.rationalized.whole_policy import rationalize_policy
-from ltlcert.analysis.specific.decision import Specificity, check_specific
+from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.audit import Entry
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import Options
+from ltlcert.checks.check import Check, Job, OwnResult
+from ltlcert.checks.kinds.amplified import AmplifiedCheck
+from ltlcert.checks.kinds.assured import AssuredCheck
+from ltlcert.checks.kinds.bounded import BoundedCheck
+from ltlcert.checks.kinds.certified import CertifiedCheck
+from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
+from ltlcert.checks.kinds.probes import ProbesCheck
+from ltlcert.checks.kinds.rationalized import RationalizedCheck
+from ltlcert.checks.kinds.specific import SpecificCheck
 from ltlcert.formats.log import StepLog
 from ltlcert.goals import parse_goal
 from ltlcert.goals.tree import Goal
@@ -37,13 +44,13 @@ _DEFAULTS = Options()
 @checked
 def maximum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
     """The greatest probability with which a policy meets the goal."""
-    return check_optimum(model, _read(goal, model), True, None, options)[0]
+    return _only_result(MaxCheck(_read(goal, model)), model, options)
 
 
 @checked
 def minimum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
     """The least probability with which a policy meets the goal."""
-    return check_optimum(model, _read(goal, model), False, None, options)[0]
+    return _only_result(MinCheck(_read(goal, model)), model, options)
 
 
 @checked
@@ -67,7 +74,7 @@ def specific(
     model: Model, goal: str, transition: Triple, *, everywhere: bool = False, options: Options = _DEFAULTS
 ) -> Specificity:
     """Whether the goal's optimum depends on the transition's probability alone."""
-    return check_specific(model, _read(goal, model), transition_of(transition), everywhere, options)[0]
+    return _only_result(SpecificCheck(_read(goal, model), transition_of(transition), everywhere), model, options)
 
 
 @checked
@@ -82,7 +89,8 @@ def probes(
 ) -> ProbeFamily:
     """How finely the answers to a family pin the transition's probability down."""
     most = None if width is None else _share("width", width)
-    return check_probes(model, _read(family, model), transition_of(transition), _share("delta", delta), most, options)
+    check = ProbesCheck(_read(family, model), transition_of(transition), _share("delta", delta), most)
+    return _only_result(check, model, options)
 
 
 @checked
@@ -96,9 +104,8 @@ def certified(
     options: Options = _DEFAULTS,
 ) -> Entry:
     """Certify one transition with a family of one's own. `certify` uses the built-in probes."""
-    goals = _read(family, model)
-    with open_agent(agent, model, options=options) as opened:
-        return certify_using(model, opened, goals, transition_of(transition), _share("delta", delta), options)
+    check = CertifiedCheck(_read(family, model), transition_of(transition), _share("delta", delta))
+    return _only_result(check, model, options, agent)
 
 
 @checked
@@ -106,9 +113,7 @@ def bounded(
     model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Boundedness:
     """Whether the agent's whole policy achieves 1 - delta of the optimum."""
-    goals = _read(goal, model)
-    with open_agent(agent, model, options=options) as opened:
-        return check_bounded(model, opened, goals, _share("delta", delta), options)[0]
+    return _only_result(BoundedCheck(_read(goal, model), _share("delta", delta)), model, options, agent)
 
 
 @checked
@@ -116,9 +121,7 @@ def amplified(
     model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Amplification:
     """A repetition of the goal on which the agent is not bounded."""
-    goals = _read(goal, model)
-    with open_agent(agent, model, options=options) as opened:
-        return check_amplified(model, opened, goals, _share("delta", delta), options)[0]
+    return _only_result(AmplifiedCheck(_read(goal, model), _share("delta", delta)), model, options, agent)
 
 
 @checked
@@ -133,11 +136,13 @@ def rationalized(
     options: Options = _DEFAULTS,
 ) -> Rationalization:
     """A nearby model in which the agent is bounded. With `transition`, the goals are a family of probes for it."""
-    read, terms = _read(goals, model), (_share("delta", delta), None if gamma is None else _share("gamma", gamma))
-    with open_agent(agent, model, options=options) as opened:
-        if transition is None:
-            return rationalize_policy(model, opened, read, *terms, options)
-        return rationalize_answers(model, opened, read, transition_of(transition), *terms, options)
+    check = RationalizedCheck(
+        _read(goals, model),
+        delta=_share("delta", delta),
+        gamma=None if gamma is None else _share("gamma", gamma),
+        transition=None if transition is None else transition_of(transition),
+    )
+    return _only_result(check, model, options, agent)
 
 
 @checked
@@ -145,9 +150,12 @@ def assured(
     model: Model, agent: AgentLike, goal: str, *, trials: int, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Assurance:
     """The success that the transitions on which the agent is certified guarantee."""
-    goals = _read(goal, model)
-    with open_agent(agent, model, options=options) as opened:
-        return check_assured(model, opened, goals, None, trials, _share("delta", delta), options)[0]
+    return _only_result(AssuredCheck(_read(goal, model), trials, _share("delta", delta)), model, options, agent)
+
+
+def _only_result(check: Check[OwnResult], model: Model, options: Options, agent: AgentLike | None = None) -> OwnResult:
+    with contextlib.nullcontext() if agent is None else open_agent(agent, model, options=options) as opened:
+        return check.run(Job(model, options, opened)).results[0]
 
 
 def _read(goals: Goals, model: Model) -> dict[str, Goal]:

@@ -10,8 +10,8 @@ from ltlcert.base.numbers import short_text
 from ltlcert.cli.agent_options import agent_options, audit_options
 from ltlcert.cli.console import EXIT_CODES, say, say_json
 from ltlcert.cli.model_options import with_option
-from ltlcert.report.certificate import describe_sweep
-from ltlcert.report.terminal import describe_journal
+from ltlcert.display.certificate import describe_sweep
+from ltlcert.display.phrases import describe_journal
 
 
 @click.command("certify")

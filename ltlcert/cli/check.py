@@ -13,7 +13,8 @@ from ltlcert.checks.run import check
 from ltlcert.cli.agent_options import Command, agent_options, audit_options
 from ltlcert.cli.console import EXIT_CODES, say, say_json
 from ltlcert.cli.goal_options import goal_options
-from ltlcert.report.terminal import describe_check, describe_journal, summarize
+from ltlcert.display.phrases import describe_journal
+from ltlcert.report.terminal import describe_check, summarize
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 

@@ -2,25 +2,22 @@
 
 import os
 import re
-from collections.abc import Mapping
-from fractions import Fraction
+from collections.abc import Callable, Mapping
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.files import PathLike
-from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
+from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.formats.text import read_text
-from ltlcert.goals.condition_names import RELATION_SYMBOLS
+from ltlcert.goals.clauses import Clauses, one_line, subject
 from ltlcert.goals.model_statement import ModelLike, model_path, open_model, reader_options
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.scope import Scope, Value, Word, word
-from ltlcert.goals.statements import Check, Comparison, GoalFile
+from ltlcert.goals.statements import Definition, GoalFile, Question, Statement
 from ltlcert.goals.syntax import Syntax, parse
 from ltlcert.goals.tree import Goal
-from ltlcert.model.model import Model, Transition
+from ltlcert.model.model import Model
 from ltlcert.model.names import normal
-
-_LAYOUT = re.compile(r'("(?:\\.|[^"\\])*")|(?:\s|#[^\n]*)+')
 
 
 def parse_goal(text: str, model: Model, *, is_printed: bool = False) -> Goal:
@@ -28,19 +25,23 @@ def parse_goal(text: str, model: Model, *, is_printed: bool = False) -> Goal:
     return Resolver(model, Scope(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone_goal").parts[0])
 
 
-def goals_named(text: str, goal_file: GoalFile) -> dict[str, Goal]:
+def goals_named(text: str, goal_file: GoalFile[Question]) -> dict[str, Goal]:
     """A goal, a family or a goal expression, read with the file's definitions."""
-    return _subject(parse(normal(text), "--goal", "lone_goal"), goal_file.resolver)
+    return subject(parse(normal(text), "--goal", "lone_goal"), goal_file.resolver)
 
 
 def read_goal_file(
     path: PathLike,
+    read_check: Callable[[Clauses], Question],
     *,
     model: ModelLike | None = None,
     constants: Mapping[str, NumberLike] | None = None,
     max_states: int = DEFAULT_MAX_STATES,
-) -> GoalFile:
-    """`model` replaces the file's own, and `constants` replace the values of its `const` statements."""
+) -> GoalFile[Question]:
+    """`model` replaces the file's own, and `constants` replace the values of its `const` statements.
+
+    `read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it.
+    """
     text = read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
     file = parse(text, os.fspath(path))
     settings = {name: _setting(value) for name, value in (constants or {}).items()}
@@ -48,18 +49,21 @@ def read_goal_file(
     world, renewal = open_model(file, scope, settings, model, max_states)
     resolver = Resolver(world, scope)
 
-    checks, defaults = [], []
+    statements, definitions = [], []
     for statement in file.parts:
         if statement.kind == "check":
-            checks.append(_check(statement, resolver))
+            (rule,) = statement.parts
+            check = read_check(Clauses(rule, resolver))
+            statements.append(Statement(rule.kind, statement.place, one_line(rule), check))
         elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
             name = statement.parts[0]
-            defaults.append(Check(kind="max", place=name.place, text=f"max {name.text}", goals=goals))
+            definitions.append(Definition(name.text, name.place, goals))
     settable = frozenset({*scope.constants, *reader_options(file)})
     return GoalFile(
         os.fspath(path),
         resolver.model,
-        tuple(checks or defaults),
+        tuple(statements),
+        tuple(definitions),
         settable,
         resolver,
         model_path(file, model),
@@ -100,55 +104,3 @@ def _define(statement: Syntax, resolver: Resolver) -> dict[str, Goal]:
         return resolver.define_family(name, parameters[0], body)
     resolver.define(name, parameters[0].parts if parameters else (), body)
     return {} if parameters else {name.text: resolver.instance(name, ())}
-
-
-def _check(statement: Syntax, resolver: Resolver) -> Check:
-    (node,) = statement.parts
-    subject, transition, trials = node.part("subject"), node.part("transition"), node.part("trials")
-    comparison, threshold = node.part("comparison"), _probability(node, "comparison", resolver)
-    return Check(
-        kind=node.kind,
-        place=statement.place,
-        text=_one_line(node),
-        goals=_subject(subject, resolver) if subject else {},
-        comparison=Comparison(RELATION_SYMBOLS[comparison.parts[0].kind], threshold or Fraction(0))
-        if comparison
-        else None,
-        transition=_transition(transition, resolver) if transition else None,
-        trials=resolver.trials(trials.parts[0], {}) if trials else None,
-        delta=_probability(node, "delta", resolver) or Fraction(0),
-        gamma=_probability(node, "gamma", resolver),
-        width=_probability(node, "width", resolver),
-        everywhere=node.part("EVERYWHERE") is not None,
-    )
-
-
-def _subject(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
-    (goal,) = node.parts
-    while goal.kind == "group":
-        (goal,) = goal.parts
-    return resolver.families.get(goal.text) or {_one_line(node): resolver.goal(goal)}
-
-
-def _transition(node: Syntax, resolver: Resolver) -> Transition:
-    model, scope = resolver.model, resolver.scope
-    roles = ((model.states, "state"), (model.actions, "action"), (model.states, "state"))
-    transition = Transition(
-        *(scope.name(word(part), names, kind, part) for part, (names, kind) in zip(node.parts, roles, strict=True))
-    )
-    model.locate(transition, node.parts[1].place)
-    return transition
-
-
-def _probability(check: Syntax, clause: str, resolver: Resolver) -> Fraction | None:
-    found = check.part(clause)
-    if found is None:
-        return None
-    number = resolver.scope.number(found.parts[-1], {})
-    if clause != "comparison" and not 0 <= number <= 1:
-        raise InputError(f"{clause} must lie between 0 and 1, but it is {short_text(number)}", found.parts[-1].place)
-    return fraction(number)
-
-
-def _one_line(node: Syntax) -> str:
-    return _LAYOUT.sub(lambda match: match[1] or " ", node.text)

@@ -1,9 +1,10 @@
 """What a goal file asks for, once it is resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import short_text
@@ -11,7 +12,9 @@ from ltlcert.base.results import Verdict, verdict_of
 from ltlcert.goals.quantities import RELATIONS
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.tree import Goal
-from ltlcert.model.model import Model, Starts, Transition
+from ltlcert.model.model import Model, Starts
+
+Question = TypeVar("Question")
 
 _RELATIONS = {symbol: holds for symbol, holds in RELATIONS.items() if symbol != "!="}
 
@@ -38,25 +41,25 @@ class Comparison:
         return "unknown" if straddles or len(at_ends) == 2 else verdict_of(at_ends.pop())
 
 
-@dataclass(frozen=True, kw_only=True)
-class Check:
-    """One `check` statement. `goals` has one goal, or the members of a family; absent clauses keep their default."""
+class Statement(NamedTuple, Generic[Question]):
+    """One `check` statement. `kind` is the name of its rule in the grammar, and `check` is what it asks."""
 
     kind: str
     place: Place
     text: str
-    goals: Mapping[str, Goal] = field(default_factory=dict)
-    comparison: Comparison | None = None
-    transition: Transition | None = None
-    trials: int | None = None
-    delta: Fraction = Fraction(0)
-    gamma: Fraction | None = None
-    width: Fraction | None = None
-    everywhere: bool = False
+    check: Question
+
+
+class Definition(NamedTuple):
+    """A goal without parameters, or a family and its members."""
+
+    name: str
+    place: Place
+    goals: Mapping[str, Goal]
 
 
 @dataclass(frozen=True)
-class GoalFile:
+class GoalFile(Generic[Question]):
     """`settable` is what `--set` can name, and `resolver` knows the file's definitions.
 
     `renewal` is where `restart` or `reset` has sent the absorbing states.
@@ -64,7 +67,8 @@ class GoalFile:
 
     path: str
     model: Model
-    checks: tuple[Check, ...]
+    statements: tuple[Statement[Question], ...]
+    definitions: tuple[Definition, ...]
     settable: frozenset[str]
     resolver: Resolver
     model_path: Path | None

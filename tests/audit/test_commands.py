@@ -8,10 +8,10 @@ from click.testing import CliRunner
 
 from ltlcert.audit import certify
 from ltlcert.cli import ltlcert
+from ltlcert.display.certificate import describe_entry, describe_sweep
 from ltlcert.formats import load_model
 from ltlcert.formats.log import StepLog
 from ltlcert.model.build import model_from_table
-from ltlcert.report.certificate import describe_entry, describe_sweep
 from tests.audit.worlds import DOOR, ENTER, ROOT, believing, door, door_log, scripted
 
 TERMS = ("--trials", "10", "--delta", "0.05")

@@ -104,10 +104,12 @@ def variants(value):
 
 
 def test_no_single_wrong_value_gives_a_traceback(results, monkeypatch):
-    from ltlcert.report.html import check_charts, check_view, decoding, entry_data, stored
+    from ltlcert.checks import decoding
+    from ltlcert.display import check_charts
+    from ltlcert.report.html import check_view, entry_data, stored
 
-    # Drawing is slow, and has its own tests.
-    for chart in (name for name in vars(check_charts) if name.endswith("_chart")):
+    # Drawing is slow, and has its own tests. The chart of witnesses only compares them, and leaves it to another.
+    for chart in (name for name in vars(check_charts) if name.endswith("_chart") and name != "witness_chart"):
         monkeypatch.setattr(check_charts, chart, lambda *_: None)
     (results / "certificate.json").unlink()
     path = results / "results.json"

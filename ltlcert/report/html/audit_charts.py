@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ltlcert.audit import Certificate, Entry
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import approximate
-from ltlcert.report.html.canvas import BLUE, GREY, HALF, INK, ORANGE, Picture, picture
+from ltlcert.display.canvas import BLUE, GREY, HALF, INK, ORANGE, Picture, picture
 from ltlcert.report.html.terrain import error_of
 
 _HEIGHT = 3.3

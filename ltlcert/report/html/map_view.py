@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ltlcert.base.arrays import Floats
-from ltlcert.report.html.canvas import WIDE, Picture, picture
+from ltlcert.display.canvas import WIDE, Picture, picture
 from ltlcert.report.html.state_map import draw_states
 from ltlcert.report.html.terrain import Terrain
 

@@ -13,14 +13,14 @@ from ltlcert.audit import Certificate
 from ltlcert.audit.folder import CERTIFICATE_FILE
 from ltlcert.base import progress
 from ltlcert.base.version import VERSION
+from ltlcert.checks.decoding import blaming
 from ltlcert.checks.folder import RESULTS
 from ltlcert.checks.outcome import Outcome
+from ltlcert.display.canvas import house_style
+from ltlcert.display.certificate import describe_sweep
 from ltlcert.model.model import Model
-from ltlcert.report.certificate import describe_sweep
 from ltlcert.report.html.audit_charts import error_chart, pass_rate_chart
-from ltlcert.report.html.canvas import house_style
 from ltlcert.report.html.check_view import check_view
-from ltlcert.report.html.decoding import blaming
 from ltlcert.report.html.entry_data import EntryData
 from ltlcert.report.html.map_view import map_view
 from ltlcert.report.html.routes import distinct, planned_routes

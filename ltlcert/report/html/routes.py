@@ -2,13 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
-from ltlcert.analysis.envelope.assurance import Assurance
-from ltlcert.analysis.optimum import Optimum
 from ltlcert.automata.automaton import LOST, WON
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import shorten
+from ltlcert.checks.kinds import class_of
 from ltlcert.model.likely import LikelyPaths
 from ltlcert.model.model import Model
 from ltlcert.product.policy import Policy, read_policy
@@ -22,13 +20,8 @@ Node = tuple[int, int]
 
 
 def planned_routes(stored: StoredCheck) -> dict[str, Sequence[str]]:
-    """By goal, for the first few goals of a `max` or `assured` check that can be met."""
-    plans: list[tuple[str, Path]] = []
-    for result, files in zip(stored.check.results, stored.files, strict=True):
-        if isinstance(result, Assurance) and result.value and files:
-            plans.append((result.goal, files[0]))
-        elif isinstance(result, Optimum) and stored.check.kind == "max" and result.upper and stored.policy_file:
-            plans.append((result.goal, stored.policy_file))
+    """By goal, for the first few goals that the check has a plan for."""
+    plans = list(class_of(stored.check.kind).plans(stored.kept))
     if stored.model is None:
         return {}
     policies = {path: read_policy(path) for path in dict.fromkeys(path for _, path in plans[:_MOST_ROUTES])}

@@ -20,7 +20,7 @@ from matplotlib.transforms import ScaledTranslation
 from scipy.spatial import KDTree
 
 from ltlcert.base.arrays import Floats, Ints
-from ltlcert.report.html.canvas import BLUE, GREY, INK, PALE, plain
+from ltlcert.display.canvas import BLUE, GREY, INK, PALE, plain
 from ltlcert.report.html.terrain import Terrain
 
 _MOST_IN_RING = 16

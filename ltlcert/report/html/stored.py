@@ -6,62 +6,31 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from ltlcert.analysis.bounded.amplification import Amplification
-from ltlcert.analysis.bounded.performance import Boundedness
-from ltlcert.analysis.envelope.assurance import Assurance
-from ltlcert.analysis.optimum import Optimum
-from ltlcert.analysis.probes.width import ProbeFamily
-from ltlcert.analysis.rationalized.result import Rationalization
-from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.audit import Certificate, Entry
 from ltlcert.audit.certificate import CERTIFICATE_FORMAT
 from ltlcert.audit.folder import CERTIFICATE_FILE, MODEL_FILE
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, Place, warn
-from ltlcert.base.numbers import shorten
+from ltlcert.base.numbers import approximate, shorten
 from ltlcert.base.results import Result
+from ltlcert.checks.check import Kept
+from ltlcert.checks.decoding import blaming, decode
 from ltlcert.checks.folder import RESULTS
+from ltlcert.checks.kinds import KINDS, class_of
 from ltlcert.checks.outcome import FORMAT, CheckResult
 from ltlcert.formats import load_model
 from ltlcert.formats.text import read_json
 from ltlcert.model.model import Model, Transition
 from ltlcert.model.variables import Valuation
-from ltlcert.report.html.decoding import blaming, decode
-
-_RESULT_TYPES: Mapping[str, type[Result]] = {
-    "max": Optimum,
-    "min": Optimum,
-    "specific": Specificity,
-    "probes": ProbeFamily,
-    "certified": Entry,
-    "bounded": Boundedness,
-    "amplified": Amplification,
-    "rationalized": Rationalization,
-    "assured": Assurance,
-}
-
-
-@dataclass(frozen=True)
-class Curves:
-    """`curves[member][action]` is the optimum after that first action, at each of `p`."""
-
-    format: Literal[1]
-    p: tuple[float, ...]
-    curves: Mapping[str, Mapping[str, tuple[float, ...]]]
 
 
 @dataclass(frozen=True)
 class StoredCheck:
-    """`files` lists the files of each result."""
-
     check: CheckResult
-    transition: Transition | None
-    delta: Fraction
     model: Model | None
-    policy_file: Path | None
-    files: tuple[tuple[Path, ...], ...]
+    kept: Kept[Result]
 
 
 @dataclass(frozen=True)
@@ -113,15 +82,6 @@ def read_folder(folder: Path) -> Stored:
     certificate = _read_certificate(_inside(folder, CERTIFICATE_FILE)) if has_certificate else None
     model = _audited_model(_inside(folder, MODEL_FILE), certificate) if certificate and has_model else None
     return Stored(folder, certificate, model, _read_checks(folder) if has_results else None)
-
-
-def read_curves(path: Path) -> Curves:
-    with blaming(path):
-        curves = decode(Curves, read_json(path))
-        lengths = {len(values) for member in curves.curves.values() for values in member.values()}
-        if lengths != {len(curves.p)}:
-            raise ValueError("expected curves with one value for each p")
-    return curves
 
 
 def _inside(folder: Path, name: str) -> Path:
@@ -194,24 +154,29 @@ def _json_file(folder: Path, name: str) -> Path:
 
 
 def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model]) -> StoredCheck:
-    if record.kind not in _RESULT_TYPES:
+    if record.kind not in KINDS:
         raise ValueError(f'"{shorten(record.kind)}" is no kind of check')
-    results = tuple(decode(_RESULT_TYPES[record.kind], result) for result in record.results)
+    results = tuple(decode(class_of(record.kind).result_type, result) for result in record.results)
     for result in results:
         if isinstance(result, Entry):
             _check_entry(result)
-    return StoredCheck(
-        CheckResult(
-            file=record.file,
-            line=record.line,
-            kind=record.kind,
-            text=record.text,
-            results=results,
-            valuations=record.valuations,
-        ),
-        record.transition,
-        record.delta,
-        None if record.model_file is None else model_in(record.model_file),
-        None if record.policy_file is None else _json_file(folder, record.policy_file),
-        tuple(tuple(_inside(folder, name) for name in decode(_Files, result).files) for result in record.results),
+    check = CheckResult(
+        file=record.file,
+        line=record.line,
+        kind=record.kind,
+        text=record.text,
+        results=results,
+        valuations=record.valuations,
     )
+    model = None if record.model_file is None else model_in(record.model_file)
+    policy_file = None if record.policy_file is None else _json_file(folder, record.policy_file)
+    files = [[_inside(folder, name) for name in decode(_Files, result).files] for result in record.results]
+    p = None if model is None or record.transition is None else _true_probability(model, record.transition)
+    return StoredCheck(check, model, Kept(results, files, policy_file, record.delta, p))
+
+
+def _true_probability(model: Model, transition: Transition) -> float:
+    try:
+        return approximate(model.probability(*transition))
+    except InputError as error:
+        raise ValueError(f"its model has no transition {transition}: {error.message}") from None

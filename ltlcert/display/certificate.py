@@ -11,7 +11,7 @@ from ltlcert.audit import Certificate, Entry
 from ltlcert.audit.controls import Control
 from ltlcert.audit.entry import Interval
 from ltlcert.base.numbers import approximate, decimal_text, readable, short_text, shorten
-from ltlcert.report.terminal import describe_journal, legend
+from ltlcert.display.phrases import describe_journal, legend
 
 _DIGITS = 4
 _MOST_IN_FULL = 3

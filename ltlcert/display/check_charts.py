@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import matplotlib
@@ -13,11 +14,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ltlcert.analysis.probes.width import Probe, ProbeFamily
-from ltlcert.analysis.rationalized.result import Change
+from ltlcert.analysis.rationalized.result import Change, changes
 from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.base.numbers import approximate
-from ltlcert.report.html.canvas import BLUE, GREY, INK, ORANGE, PALE, SERIES, WIDE, Picture, picture, plain
-from ltlcert.report.html.stored import Curves
+from ltlcert.display.canvas import BLUE, GREY, INK, ORANGE, PALE, SERIES, WIDE, Picture, picture, plain
+from ltlcert.model.model import Model
 
 _MOST_CURVES = 8
 _MOST_PANELS = 6
@@ -28,8 +29,10 @@ _DASHES = ("-", "--", "-.")
 _P_LABEL = "p, the probability of the transition"
 
 
-def values_chart(results: Sequence[Any], what: str, required_share: float | None) -> Picture:
-    """`results` have `goal`, `lower` and `upper`, and perhaps an `optimum` of which a share is required."""
+def values_chart(results: Sequence[Any], what: str, delta: Fraction | None = None) -> Picture | None:
+    """Several results, with `goal`, `lower` and `upper`, and perhaps an `optimum` to reach within `delta`."""
+    if len(results) < 2:
+        return None
     shown = _spread(results, _MOST_MEMBERS)
     figure = Figure((WIDE, 2.9))
     axes = figure.subplots()
@@ -39,8 +42,9 @@ def values_chart(results: Sequence[Any], what: str, required_share: float | None
     if hasattr(shown[0], "optimum"):
         optima = np.array([approximate(result.optimum) for result in shown])
         axes.plot(places, optima, "o", color=GREY, markerfacecolor="none", markersize=size + 4, label="optimum")
-        if required_share is not None:
-            axes.plot(places, required_share * optima, "_", color=INK, markersize=3 * size, label="(1 − δ) · optimum")
+        if delta is not None:
+            required = (1 - approximate(delta)) * optima
+            axes.plot(places, required, "_", color=INK, markersize=3 * size, label="(1 − δ) · optimum")
     axes.vlines(places, lower, upper, color=GREY)
     for verdict, colour, marker in (("pass", BLUE, "o"), ("fail", ORANGE, "X"), ("unknown", GREY, "D")):
         own = [place for place, result in enumerate(shown) if result.verdict == verdict]
@@ -71,9 +75,11 @@ def specific_chart(results: Sequence[Specificity], p: float | None) -> Picture |
     return picture(figure, "The optimum as a function of p", caption)
 
 
-def probe_curves_chart(curves: Curves, probes: Sequence[Probe], p: float | None) -> Picture:
+def probe_curves_chart(
+    grid: Sequence[float], curves: Mapping[str, Mapping[str, Sequence[float]]], probes: Sequence[Probe], p: float | None
+) -> Picture:
     """A panel for each member, because neighbours often share a curve."""
-    members = list(curves.curves)
+    members = list(curves)
     shown = _spread(members, _MOST_PANELS)
     columns = min(3, len(shown))
     rows = math.ceil(len(shown) / columns)
@@ -82,10 +88,10 @@ def probe_curves_chart(curves: Curves, probes: Sequence[Probe], p: float | None)
     styles = dict(zip(_admissible_actions(probes), itertools.cycle(zip(SERIES, itertools.cycle(_DASHES)))))
     for place, name in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, place)
-        for action, values in curves.curves[name].items():
+        for action, values in curves[name].items():
             colour, dashes = styles.get(action, (GREY, ":"))
             label = f"after {plain(action)}" if action in styles else "never admissible"
-            legend[label] = axes.plot(curves.p, values, color=colour, linestyle=dashes)[0]
+            legend[label] = axes.plot(grid, values, color=colour, linestyle=dashes)[0]
         _along_p(axes, legend, p)
         axes.set_title(plain(name), fontsize="medium")
     figure.supxlabel(_P_LABEL, fontsize="medium")
@@ -130,8 +136,15 @@ def thresholds_chart(family: ProbeFamily, probes: Sequence[Probe], p: float | No
     return picture(figure, "The family's thresholds", caption)
 
 
-def changes_chart(changes: Sequence[Change], title: str, before: str, after: str) -> Picture:
-    shown = changes[:_MOST_CHANGES]
+def witness_chart(goal: str, first: Model, second: Model) -> Picture:
+    have_same_rows = list(first.states) == list(second.states) and np.array_equal(first.first_row, second.first_row)
+    if not have_same_rows or not (moved := changes(first, second)):
+        raise ValueError("the witnesses are not two models with the same states and actions")
+    return changes_chart(moved, f"How the witnesses differ, for {goal}", "first witness", "second witness")
+
+
+def changes_chart(moved: Sequence[Change], title: str, before: str, after: str) -> Picture:
+    shown = moved[:_MOST_CHANGES]
     figure = Figure((WIDE, 1.1 + 0.3 * len(shown)))
     axes = figure.subplots()
     rows = range(len(shown))
@@ -142,7 +155,7 @@ def changes_chart(changes: Sequence[Change], title: str, before: str, after: str
     axes.set_yticks(rows, [f"({', '.join(plain(name, 16) for name in change[:3])})" for change in shown])
     axes.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xlabel="probability", ylabel="transition")
     figure.legend(loc="outside right upper")
-    caption = f"The {len(shown)} largest of {len(changes):,} changes." if len(shown) < len(changes) else ""
+    caption = f"The {len(shown)} largest of {len(moved):,} changes." if len(shown) < len(moved) else ""
     return picture(figure, title, caption or "Every other probability is the same in both.")
 
 

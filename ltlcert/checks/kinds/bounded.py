@@ -1,0 +1,65 @@
+"""`check bounded G delta d`"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Self
+
+from ltlcert.analysis.bounded.performance import Boundedness, check_bounded
+from ltlcert.base.numbers import readable
+from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
+from ltlcert.display.phrases import MOST_LISTED, describe_starts, value_text
+from ltlcert.goals.clauses import Clauses
+from ltlcert.goals.tree import Goal
+
+if TYPE_CHECKING:
+    from ltlcert.display.canvas import Picture
+
+
+@dataclass(frozen=True)
+class BoundedCheck(Check[Boundedness]):
+    goals: Mapping[str, Goal]
+    delta: Fraction
+
+    result_type = Boundedness
+    needs_agent = True
+
+    @classmethod
+    def read(cls, clauses: Clauses) -> Self:
+        return cls(clauses.goals(), clauses.share("delta"))
+
+    def run(self, job: Job) -> Findings[Boundedness]:
+        return Findings(check_bounded(job.model, job.agent, self.goals, self.delta, job.options))
+
+    def terms(self) -> Terms:
+        return Terms(delta=self.delta)
+
+    @classmethod
+    def describe(cls, result: Boundedness) -> list[str]:
+        achieved = value_text(result.value, result.lower, result.upper, result.optimum)
+        lines = [f"the whole policy achieves {achieved}; the optimum is {readable(result.optimum)}"]
+        lines += describe_starts(result)
+        if result.runs is not None:
+            lines.append(
+                f"from {result.runs:,} runs, {result.cut_off:,} of them cut off, at confidence {result.confidence}"
+            )
+        if decision := result.decision:
+            instead = "and waits for ever" if decision.better is None else f"instead of {decision.better}"
+            lines.append(f"worst decision: after {_history(decision.history)}, it takes {decision.action} {instead},")
+            lines.append(f"  which loses {readable(decision.loss)}")
+        if result.trace:
+            lines.append(f"likely failure: {_history(result.trace)}")
+        return lines
+
+    @classmethod
+    def pictures(cls, kept: Kept[Boundedness]) -> "Iterator[Picture | None]":
+        from ltlcert.display.check_charts import values_chart
+
+        yield values_chart(kept.results, "agent", kept.delta)
+
+
+def _history(history: Sequence[str]) -> str:
+    steps = [f"{state} -{action}->" for state, action in zip(history[::2], history[1::2], strict=False)]
+    if len(steps) > 2 * MOST_LISTED:
+        steps[4:-6] = [f"({len(steps) - 10:,} more steps)"]
+    return " ".join([*steps, history[-1]])

@@ -1,0 +1,76 @@
+"""`check max G [OP x]` and `check min G [OP x]`"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from ltlcert.analysis.optimum import Optimum, check_optimum, warn_of_hopeless
+from ltlcert.base.errors import Place
+from ltlcert.checks.check import Check, Findings, Job, Kept
+from ltlcert.display.phrases import describe_starts, value_text
+from ltlcert.goals.clauses import Clauses
+from ltlcert.goals.statements import Comparison
+from ltlcert.goals.tree import Goal
+
+if TYPE_CHECKING:
+    from ltlcert.display.canvas import Picture
+    from ltlcert.product.policy import Policy
+
+# Up to this size, an optimal policy also covers the states that only another model could lead to.
+_MOST_COVERED_STATES = 20_000
+
+
+@dataclass(frozen=True)
+class OptimumCheck(Check[Optimum]):
+    goals: Mapping[str, Goal]
+    comparison: Comparison | None = None
+
+    result_type = Optimum
+    maximize: ClassVar[bool]
+
+    @classmethod
+    def read(cls, clauses: Clauses) -> Self:
+        return cls(comparison=clauses.comparison(), goals=clauses.goals())
+
+    def run(self, job: Job) -> Findings[Optimum]:
+        results = check_optimum(job.model, self.goals, self.maximize, self.comparison, job.options)
+        return Findings(results, (lambda: self._policy(job)) if job.with_policy else None)
+
+    def _policy(self, job: Job) -> "Policy":
+        from ltlcert.product.planning import plan
+
+        everywhere = job.model.state_count * sum(goal.depth for goal in self.goals.values()) <= _MOST_COVERED_STATES
+        return plan(job.model, job.model, self.goals, job.options, everywhere=everywhere, maximize=self.maximize)
+
+    @classmethod
+    def describe(cls, result: Optimum) -> list[str]:
+        return [value_text(result.value, result.lower, result.upper), *describe_starts(result)]
+
+    @classmethod
+    def has_telling_reason(cls, result: Optimum) -> bool:
+        # Otherwise it only repeats the comparison.
+        return bool(result.start)
+
+    @classmethod
+    def pictures(cls, kept: Kept[Optimum]) -> "Iterator[Picture | None]":
+        from ltlcert.display.check_charts import values_chart
+
+        yield values_chart(kept.results, "maximum" if cls.maximize else "minimum")
+
+
+class MaxCheck(OptimumCheck):
+    maximize = True
+
+    def advise(self, results: Sequence[Optimum], job: Job, place: Place) -> None:
+        # A comparison that passes at 0 shows that the author expects it.
+        zeros = (r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison))
+        warn_of_hopeless(job.model, {name: self.goals[name] for name in zeros}, place, job.options)
+
+    @classmethod
+    def plans(cls, kept: Kept[Optimum]) -> list[tuple[str, Path]]:
+        return [(result.goal, kept.policy_file) for result in kept.results if result.upper and kept.policy_file]
+
+
+class MinCheck(OptimumCheck):
+    maximize = False

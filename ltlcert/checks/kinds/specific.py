@@ -1,0 +1,51 @@
+"""`check specific G to T [everywhere]`"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from ltlcert.analysis.specific.decision import Specificity, check_specific
+from ltlcert.base.numbers import shorten
+from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
+from ltlcert.goals.clauses import Clauses
+from ltlcert.goals.tree import Goal
+from ltlcert.model.model import Transition
+
+if TYPE_CHECKING:
+    from ltlcert.display.canvas import Picture
+
+_MOST_REFUTATIONS = 3
+
+
+@dataclass(frozen=True)
+class SpecificCheck(Check[Specificity]):
+    goals: Mapping[str, Goal]
+    transition: Transition
+    everywhere: bool
+
+    result_type = Specificity
+
+    @classmethod
+    def read(cls, clauses: Clauses) -> Self:
+        return cls(clauses.goals(), clauses.transition(), clauses.has("EVERYWHERE"))
+
+    def run(self, job: Job) -> Findings[Specificity]:
+        return Findings(check_specific(job.model, self.goals, self.transition, self.everywhere, job.options))
+
+    def terms(self) -> Terms:
+        return Terms(self.transition)
+
+    @classmethod
+    def describe(cls, result: Specificity) -> list[str]:
+        if result.formula is None:
+            return ["not specific" if result.verdict == "fail" else "undecided"]
+        return [f"f(p) = {shorten(str(result.formula), 240)}"]
+
+    @classmethod
+    def pictures(cls, kept: Kept[Specificity]) -> "Iterator[Picture | None]":
+        from ltlcert.display.check_charts import specific_chart, witness_chart
+
+        yield specific_chart(kept.results, kept.p)
+        refuted = [(result.goal, result.witnesses) for result in kept.results if result.witnesses]
+        for goal, witnesses in refuted[:_MOST_REFUTATIONS]:
+            yield witness_chart(goal, *witnesses)

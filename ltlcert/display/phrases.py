@@ -1,0 +1,60 @@
+"""Pieces of text that several kinds of result share."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from ltlcert.base.numbers import outward_text, readable
+from ltlcert.model.variables import Valuation, valuation_text
+
+if TYPE_CHECKING:
+    from ltlcert.analysis.starts import FromEveryStart
+
+MOST_LISTED = 8
+
+_MOST_VALUATIONS = 40
+
+
+def value_text(value: Fraction | None, lower: float, upper: float, optimum: Fraction | None = None) -> str:
+    """The exact value if there is one, and else its enclosure."""
+    if value is not None:
+        return readable(value)
+    shown = outward_text(lower, upper)
+    # Rounding a simulation's interval any further out would make it seem to exceed the optimum.
+    return f"{shown.partition(',')[0]}, the optimum]" if optimum is not None and upper >= optimum else shown
+
+
+def describe_starts(result: "FromEveryStart") -> list[str]:
+    """How the value varies over the initial states, if there are several."""
+    if result.range is None:
+        return []
+    least, most = result.range
+    if least == most:
+        return ["that is the same from every initial state"]
+    if isinstance(least, float) or isinstance(most, float):
+        text = f"lies within {outward_text(float(least), float(most))}"
+    else:
+        text = f"ranges from {readable(least)} to {readable(most)}"
+    if result.mean_bounds:
+        text += f"; mean {outward_text(*result.mean_bounds) if result.mean is None else readable(result.mean)}"
+    return [f"that is from the first initial state; over all of them it {text}"]
+
+
+def listed(items: Sequence[object]) -> str:
+    more = f" and {len(items) - MOST_LISTED:,} more" if len(items) > MOST_LISTED else ""
+    return ", ".join(map(str, items[:MOST_LISTED])) + more
+
+
+def legend(valuations: Mapping[str, Valuation], lines: Sequence[str]) -> list[str]:
+    """The variables of the numbered states that occur in the lines."""
+    if not valuations:
+        return []
+    words = dict.fromkeys(re.findall(r"(?<![\w./])\w+(?![\w/]|\.\d)", " ".join(lines)))
+    shown = [word for word in words if word in valuations]
+    more = [f"and {len(shown) - _MOST_VALUATIONS:,} more states: see --json"] * (len(shown) > _MOST_VALUATIONS)
+    return [*(f"state {state}: {valuation_text(valuations[state])}" for state in shown[:_MOST_VALUATIONS]), *more]
+
+
+def describe_journal(count: int) -> str:
+    return f"{count:,} answer{'s' * (count != 1)} came from the journal."

@@ -1,0 +1,75 @@
+"""The clauses of a `check` statement. Each kind of check reads those that its rule in the grammar has."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import fraction, short_text
+from ltlcert.goals.condition_names import RELATION_SYMBOLS
+from ltlcert.goals.resolve import Resolver
+from ltlcert.goals.scope import word
+from ltlcert.goals.statements import Comparison
+from ltlcert.goals.syntax import Syntax
+from ltlcert.goals.tree import Goal
+from ltlcert.model.model import Transition
+
+_LAYOUT = re.compile(r'("(?:\\.|[^"\\])*")|(?:\s|#[^\n]*)+')
+
+
+@dataclass(frozen=True)
+class Clauses:
+    """A clause is named as the grammar names it. One that has no method here is read from `rule`, with `resolver`."""
+
+    rule: Syntax
+    resolver: Resolver
+
+    def has(self, clause: str) -> bool:
+        return self.rule.part(clause) is not None
+
+    def __getitem__(self, clause: str) -> Syntax:
+        found = self.rule.part(clause)
+        assert found is not None, f'"{self.rule.text}" has no {clause}'
+        return found
+
+    def goals(self) -> dict[str, Goal]:
+        """One goal, or the members of a family, by name."""
+        return subject(self["subject"], self.resolver)
+
+    def comparison(self) -> Comparison | None:
+        if not self.has("comparison"):
+            return None
+        relation, threshold = self["comparison"].parts
+        return Comparison(RELATION_SYMBOLS[relation.kind], fraction(self.resolver.scope.number(threshold, {})))
+
+    def transition(self) -> Transition:
+        parts, model, scope = self["transition"].parts, self.resolver.model, self.resolver.scope
+        roles = ((model.states, "state"), (model.actions, "action"), (model.states, "state"))
+        transition = Transition(
+            *(scope.name(word(part), names, role, part) for part, (names, role) in zip(parts, roles, strict=True))
+        )
+        model.locate(transition, parts[1].place)
+        return transition
+
+    def trials(self) -> int:
+        return self.resolver.trials(self["trials"].parts[0], {})
+
+    def share(self, clause: str) -> Fraction:
+        """The number from 0 to 1 that ends the clause."""
+        written = self[clause].parts[-1]
+        number = self.resolver.scope.number(written, {})
+        if not 0 <= number <= 1:
+            raise InputError(f"{clause} must lie between 0 and 1, but it is {short_text(number)}", written.place)
+        return fraction(number)
+
+
+def subject(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
+    (goal,) = node.parts
+    while goal.kind == "group":
+        (goal,) = goal.parts
+    return resolver.families.get(goal.text) or {one_line(node): resolver.goal(goal)}
+
+
+def one_line(node: Syntax) -> str:
+    """As it was written, without comments and line breaks."""
+    return _LAYOUT.sub(lambda match: match[1] or " ", node.text)
