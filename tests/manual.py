@@ -24,7 +24,7 @@ def run(line, folder):
     if program == "cat":
         return (folder / arguments[0]).read_text(encoding="utf-8")
     assert program == "ltlcert", line
-    command = [sys.executable, "-c", "import ltlcert.cli; ltlcert.cli.console._line.due = 1e18; ltlcert.cli.main()"]
+    command = [sys.executable, "-c", "from ltlcert.cli import console, main; console._line.due = 1e18; main()"]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
     return subprocess.run([*command, *arguments], cwd=folder, env=environment, timeout=300, **output).stdout

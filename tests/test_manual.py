@@ -8,8 +8,8 @@ import click
 import pytest
 
 import ltlcert
-from ltlcert.cli import COMMANDS
-from ltlcert.cli import ltlcert as command_line
+from ltlcert.cli.group import COMMANDS
+from ltlcert.cli.group import ltlcert as command_line
 from tests import manual
 from tests.known import EVERY_STATEMENT, ROOT
 

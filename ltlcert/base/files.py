@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +11,14 @@ from typing import BinaryIO
 from ltlcert.base.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+# Each is told of every temporary file and folder, so that it can remove those of a run that is killed.
+temporary_listeners: list[Callable[[str], None]] = []
+
+
+def note_temporary(path: PathLike) -> None:
+    for listener in temporary_listeners:
+        listener(os.path.abspath(path))
 
 
 @contextmanager
@@ -20,6 +28,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     draft = final.parent / f".{final.name[:100]}.{os.urandom(4).hex()}.part"
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
+        note_temporary(draft)
         with draft.open("xb") as stream:
             yield stream
             stream.flush()

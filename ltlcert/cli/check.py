@@ -1,5 +1,6 @@
 """`ltlcert check`: run the checks of goal files."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +12,9 @@ from ltlcert.base.options import Options
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.run import check
 from ltlcert.cli.agent_options import Command, agent_options, audit_options
-from ltlcert.cli.console import EXIT_CODES, say, say_json
+from ltlcert.cli.console import EXIT_CODES, say
 from ltlcert.cli.goal_options import goal_options
+from ltlcert.cli.interrupts import hold_output, replacing_held_output
 from ltlcert.display.phrases import describe_journal
 from ltlcert.report.terminal import describe_check, summarize
 
@@ -55,7 +57,7 @@ def command(
 
     Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
     """
-    done: list[CheckResult] = []
+    document = _Document()
     try:
         outcome = check(
             *files,
@@ -68,19 +70,43 @@ def command(
             jobs=jobs,
             out=out,
             fresh=fresh,
-            on_result=done.append if as_json else _show,
+            on_result=document.add if as_json else _show,
         )
     except (LtlcertError, MemoryError, KeyboardInterrupt) as error:
-        if done:
-            say_json(Outcome(tuple(done)).to_json() | {"error": str(error) or type(error).__name__})
+        document.show(error)
         raise
     if as_json:
-        say_json(outcome.to_json())
+        document.show()
         if count := sum(done.from_journal or 0 for done in outcome.checks):
             say(describe_journal(count), err=True)
     else:
         say(summarize(outcome))
     click.get_current_context().exit(EXIT_CODES[outcome.verdict])
+
+
+class _Document:
+    """What `--json` prints. A check becomes text as soon as it ends, since Ctrl-C may leave no chance to do so."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+
+    def add(self, done: CheckResult) -> None:
+        opening, ending = _around_the_checks(KeyboardInterrupt())
+        self._pieces.append((", " if self._pieces else opening) + json.dumps(done.to_json(), check_circular=False))
+        hold_output(self._pieces[-1], f"{ending}\n")
+
+    def show(self, error: BaseException | None = None) -> None:
+        """Nothing is printed before a check has ended."""
+        if self._pieces:
+            text = "".join([*self._pieces, _around_the_checks(error)[1]])
+            with replacing_held_output():
+                say(text)
+
+
+def _around_the_checks(error: BaseException | None) -> tuple[str, str]:
+    more = {} if error is None else {"error": str(error) or type(error).__name__}
+    opening, _, ending = json.dumps(Outcome(()).to_json() | more).partition("[]")
+    return f"{opening}[", f"]{ending}"
 
 
 def _show(done: CheckResult) -> None:

@@ -12,6 +12,7 @@ import click
 
 from ltlcert.base import progress
 from ltlcert.base.errors import LtlcertError, LtlcertWarning
+from ltlcert.cli.interrupts import uninterrupted
 
 EXIT_CODES = {"pass": 0, "fail": 1, "unknown": 3}
 BAD_INPUT = 2
@@ -69,7 +70,8 @@ _line = _ProgressLine()
 
 def say(text: str, *, err: bool = False) -> None:
     _line.clear()
-    _write(f"{text}\n", err=err)
+    with uninterrupted():
+        _write(f"{text}\n", err=err)
 
 
 def say_json(document: object) -> None:

@@ -17,6 +17,7 @@ from flint import fmpq
 
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra, nearest, warn
+from ltlcert.base.files import note_temporary
 from ltlcert.base.numbers import exact, shorten, whole_text
 from ltlcert.base.options import too_many_states
 from ltlcert.formats import drn
@@ -49,6 +50,7 @@ def read(path: Path, options: Mapping[str, str | int | Fraction | bool], max_sta
         raise InputError("the file is empty", place)
     constants = {name: _constant(name, value, place) for name, value in options.items()}
     with tempfile.TemporaryDirectory(prefix="ltlcert-") as folder:
+        note_temporary(folder)
         copy = Path(folder, f"source{extension(path)}")
         copy.write_text((jani_for_storm if copy.suffix == ".jani" else prism_for_storm)(text), encoding="utf-8")
         progress.report(f"building {path.name} with Storm")

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from ltlcert.audit import certify
-from ltlcert.cli import ltlcert
+from ltlcert.cli.group import ltlcert
 from ltlcert.display.certificate import describe_entry, describe_sweep
 from ltlcert.formats import load_model
 from ltlcert.formats.log import StepLog

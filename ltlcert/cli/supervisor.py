@@ -1,0 +1,187 @@
+"""Ctrl-C ends a run at once, whatever it is doing.
+
+One call into FLINT, Spot or LAPACK can take minutes. It holds the GIL and looks at no signal, so no handler or thread
+of that process can act. Hence the process forks before it loads anything: the child is the worker, and runs the
+command; the parent is the supervisor, and sleeps. On Ctrl-C:
+
+1. The worker falls silent and unwinds, if it can: it stops its agents and removes its temporary files.
+2. If it has not ended within the grace, the supervisor kills it. Files are replaced atomically, results and journals
+   are flushed as they come, and an agent's guard ends the agent, so nothing that was finished is lost.
+3. The supervisor removes the temporary files that are left, prints the output that the worker held back, and exits.
+
+For example, `check --json` holds back `{"format": 1, "checks": [A` and the ending `], "error": …}` once check A is
+done. If Ctrl-C comes during check B, the two together are the document.
+
+In every other case the supervisor ends just as the worker did, and the worker never outlives it. A profiler that
+attaches from outside must follow subprocesses.
+"""
+
+import marshal
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+from ltlcert.cli import interrupts
+
+_GRACE_SECONDS = 0.3
+# A reader that takes nothing for this long, such as a pager, is not waited for.
+_PATIENCE_SECONDS = 0.2
+_PR_SET_PDEATHSIG = 1
+
+
+def supervise() -> None:
+    """Fork, if Ctrl-C is ours to handle. Only the worker returns."""
+    if not _is_own_process():
+        return
+    supervisor = os.getpid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # A signal waits until each process has its handlers.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    try:
+        reader, writer = os.pipe()
+        worker = os.fork()
+    except OSError:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return
+    if worker:
+        os.close(writer)
+        watch = _Watch(worker)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        os._exit(watch.until_the_end(reader))
+    os.close(reader)
+    _die_with(supervisor)
+    interrupts.report_to(supervisor, writer)
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _is_own_process() -> bool:
+    """Not so if Ctrl-C is ignored, as in a shell's background job, or if another program has called `main`."""
+    threading = sys.modules.get("threading")
+    return (
+        hasattr(os, "fork")
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        and sys.stdout is sys.__stdout__ is not None
+        and sys.stderr is sys.__stderr__ is not None
+        and (threading is None or threading.active_count() == 1)
+    )
+
+
+def _die_with(supervisor: int) -> None:
+    """Even if that is killed outright."""
+    if sys.platform == "linux":
+        # Under a cap too low for ctypes, the run is about to end anyway.
+        with suppress(ImportError, MemoryError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        _end_if_orphaned(supervisor)
+    else:
+        import threading
+
+        threading.Thread(target=_poll, args=(supervisor,), daemon=True).start()
+
+
+def _poll(supervisor: int) -> None:
+    while True:
+        _end_if_orphaned(supervisor)
+        time.sleep(_GRACE_SECONDS)
+
+
+def _end_if_orphaned(supervisor: int) -> None:
+    if os.getppid() != supervisor:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+class _Watch:
+    def __init__(self, worker: int) -> None:
+        self._worker: int | None = worker
+        self._is_interrupted = False
+        self._held: list[str] = []
+        self._ending = ""
+        self._temporary: list[str] = []
+        signal.signal(signal.SIGINT, self._interrupt)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda received, _: self._send(received))
+
+    def until_the_end(self, channel: int) -> int:
+        """The exit code, once the worker has ended and all is tidy."""
+        with open(channel, "rb") as messages, suppress(EOFError):
+            while True:
+                self._note(marshal.load(messages))
+        # Once it has been waited for, its number may go to another process.
+        worker, self._worker = self._worker, None
+        assert worker
+        code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+        for path in filter(os.path.lexists, self._temporary):
+            _remove(path)
+        if self._is_interrupted:
+            return self._say_last_words()
+        if code < 0:
+            _die_of(-code)
+        return code if code >= 0 else 128 - code
+
+    def _note(self, message: interrupts.Message) -> None:
+        match message:
+            case "hold", text, ending:
+                self._held.append(text)
+                self._ending = ending
+            case ("release",):
+                self._held, self._ending = [], ""
+            case "temporary", path:
+                self._temporary.append(path)
+
+    def _send(self, number: int) -> None:
+        if self._worker:
+            os.kill(self._worker, number)
+
+    def _interrupt(self, *_: object) -> None:
+        if not self._is_interrupted:
+            self._is_interrupted = True
+            self._send(signal.SIGINT)
+            signal.signal(signal.SIGALRM, lambda *_: self._send(signal.SIGKILL))
+            signal.setitimer(signal.ITIMER_REAL, _GRACE_SECONDS)
+
+    def _say_last_words(self) -> int:
+        from ltlcert.cli.console import INTERRUPTED, complain
+
+        if os.isatty(2):
+            # The worker may have left a line of progress.
+            _write(2, "\r\x1b[K")
+        _write(1, "".join([*self._held, self._ending]))
+        if _is_ready(2):
+            complain("interrupted")
+        return INTERRUPTED
+
+
+def _remove(path: str) -> None:
+    import shutil
+
+    with suppress(OSError):
+        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+
+
+def _write(stream: int, text: str) -> None:
+    import select
+
+    rest = memoryview(text.encode())
+    with suppress(OSError):
+        while rest and _is_ready(stream):
+            rest = rest[os.write(stream, rest[: select.PIPE_BUF]) :]
+
+
+def _is_ready(stream: int) -> bool:
+    import select
+
+    return bool(select.select([], [stream], [], _PATIENCE_SECONDS)[1])
+
+
+def _die_of(number: int) -> None:
+    import resource
+
+    # A core file, if there is one, should be the worker's.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
