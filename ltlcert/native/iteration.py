@@ -10,6 +10,7 @@ lies between its terms, so no bound is moved past them, and rounding cannot buil
 import cython
 import numpy as np
 
+from ltlcert.base.arrays import Ints
 from ltlcert.native._types import INFINITY, Flag, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
 
 EPSILON = 2.0**-52
@@ -30,6 +31,42 @@ _NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def _row_bounds(
+    first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, state: Int, row: Int
+) -> tuple[float, float]:
+    """Bounds on the value of playing `row` until it leaves `state`. They are monotone in `bounds`."""
+    low: float
+    high: float
+    floor: float
+    ceiling: float
+    start, stop = first_entry[row], first_entry[row + 1]
+    if stop - start == 1:
+        low, high = bounds[target[start], 0], bounds[target[start], 1]
+    else:
+        low = high = leaving = ceiling = 0.0
+        floor, loops = INFINITY, False
+        for entry in range(start, stop):
+            if target[entry] == state:
+                loops = True
+            else:
+                leaving += chance[entry]
+                floor, ceiling = min(floor, bounds[target[entry], 0]), max(ceiling, bounds[target[entry], 1])
+                low += chance[entry] * bounds[target[entry], 0]
+                high += chance[entry] * bounds[target[entry], 1]
+        slack = (stop - start + 3) * _EPSILON
+        low, high = (low if low > _TINY else 0.0), max(high, _TINY)
+        if loops and leaving < _TINY:
+            low, high = 0.0, INFINITY
+        elif loops:
+            low, high, slack = low / leaving, high / leaving, 2 * slack
+        low, high = max(low * (1 - slack), floor), min(high * (1 + slack), ceiling)
+    return low, high
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def _backup(
     first_row: IntView,
     first_entry: IntView,
@@ -44,35 +81,34 @@ def _backup(
     best_high: float = best_low
     low: float
     high: float
-    floor: float
-    ceiling: float
     for row in range(first_row[state], first_row[state + 1]):
-        start, stop = first_entry[row], first_entry[row + 1]
-        if stop - start == 1:
-            low, high = bounds[target[start], 0], bounds[target[start], 1]
-        else:
-            low = high = leaving = ceiling = 0.0
-            floor, loops = INFINITY, False
-            for entry in range(start, stop):
-                if target[entry] == state:
-                    loops = True
-                else:
-                    leaving += chance[entry]
-                    floor, ceiling = min(floor, bounds[target[entry], 0]), max(ceiling, bounds[target[entry], 1])
-                    low += chance[entry] * bounds[target[entry], 0]
-                    high += chance[entry] * bounds[target[entry], 1]
-            slack = (stop - start + 3) * _EPSILON
-            low, high = (low if low > _TINY else 0.0), max(high, _TINY)
-            if loops and leaving < _TINY:
-                low, high = 0.0, INFINITY
-            elif loops:
-                low, high, slack = low / leaving, high / leaving, 2 * slack
-            low, high = max(low * (1 - slack), floor), min(high * (1 + slack), ceiling)
+        low, high = _row_bounds(first_entry, target, chance, bounds, state, row)
         if maximize:
             best_low, best_high = max(best_low, low), max(best_high, high)
         else:
             best_low, best_high = min(best_low, low), min(best_high, high)
     return best_low, best_high
+
+
+def greedy_rows(
+    first_row: IntView, first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, maximize: Flag
+) -> Ints:
+    """Each state's first row of greatest lower bound, or of least upper bound when minimizing. -1 if it has none."""
+    policy: IntBuffer = np.full(len(first_row) - 1, -1, np.int32)
+    low: float
+    high: float
+    best: float
+    score: float
+    with cython.nogil:
+        for state in range(len(policy)):
+            poll(state)
+            best = -INFINITY
+            for row in range(first_row[state], first_row[state + 1]):
+                low, high = _row_bounds(first_entry, target, chance, bounds, state, row)
+                score = low if maximize else -high
+                if score > best:
+                    best, policy[state] = score, row
+    return np.asarray(policy)
 
 
 def iterate(

@@ -144,45 +144,56 @@ def _sorted_row(
     return size
 
 
-def is_stable(
+def matching_rows(
     first_row: IntView,
     first_entry: IntView,
     target: IntView,
     weight: IntView,
     colour: WordView,
     representative: IntView,
-) -> bool:
+) -> Array | None:
+    """For each row, the first equal one of its state's representative, or -1 if its state only passes on.
+
+    None if some state and its representative do not have the same rows.
+    """
     longest = np.diff(first_entry).max(initial=1)
     keys: LongBuffer = np.empty(longest, np.int64)
     other_keys: LongBuffer = np.empty(longest, np.int64)
     row_colour: WordBuffer = np.empty(len(first_entry) - 1, np.uint64)
+    matches: IntBuffer = np.full(len(row_colour), -1, np.int32)
+    last_matched_by: IntBuffer = np.full(len(row_colour), -1, np.int32)
+    is_alike: Flag = True
+    passes_on: Flag
+    steps = 0
     with cython.nogil:
         for row in range(len(row_colour)):
             poll(row)
             row_colour[row] = _row_colour(first_entry, target, weight, colour, row)
-        state = 0
-        while state < len(colour):
-            poll(state)
+        for state in range(len(colour)):
             first = wide(representative[state])
-            passes_on: Flag = first_row[state] < first_row[state + 1]
+            passes_on = first != state and first_row[state] < first_row[state + 1]
             for entry in range(first_entry[first_row[state]], first_entry[first_row[state + 1]]):
                 passes_on &= representative[target[entry]] == first
-            if first != state and not passes_on:
-                is_alike: Flag = first_row[state] < first_row[state + 1]
-                for side in range(2):
-                    one, other = (first if side else state), (state if side else first)
-                    for row in range(first_row[one], first_row[one + 1]):
-                        match = wide(first_row[other])
-                        while match < first_row[other + 1] and row_colour[match] != row_colour[row]:
-                            match += 1
-                        if not is_alike or match == first_row[other + 1]:
-                            is_alike = False
-                            break
-                        size = _sorted_row(first_entry, target, weight, representative, row, keys)
-                        is_alike = size == _sorted_row(first_entry, target, weight, representative, match, other_keys)
-                        for index in range(size):
-                            is_alike = is_alike and keys[index] == other_keys[index]
-                if not is_alike:
+            if passes_on:
+                continue
+            is_alike &= first == state or first_row[state] < first_row[state + 1]
+            for row in range(first_row[state], first_row[state + 1]):
+                steps += 1
+                poll(steps)
+                match = wide(first_row[first])
+                while match < first_row[first + 1] and row_colour[match] != row_colour[row]:
+                    match += 1
+                if match == first_row[first + 1]:
+                    is_alike = False
                     break
-            state += 1
-    return state == len(colour)
+                matches[row], last_matched_by[match] = match, state
+                if match != row:
+                    size = _sorted_row(first_entry, target, weight, representative, row, keys)
+                    is_alike &= size == _sorted_row(first_entry, target, weight, representative, match, other_keys)
+                    for index in range(size):
+                        is_alike = is_alike and keys[index] == other_keys[index]
+            for row in range(first_row[first], first_row[first + 1]):
+                is_alike = is_alike and matches[row] >= 0 and last_matched_by[matches[row]] == state
+            if not is_alike:
+                break
+    return np.asarray(matches) if is_alike else None

@@ -36,7 +36,7 @@ class Rationals:
         return np.add.reduceat(left * right, starts) if longest > 1 else left * right
 
     def solve(self, problem: Reachability, terminals: Array) -> Array:
-        return problem.exact(terminals.tolist())
+        return problem.exact(terminals.tolist()).values(np.arange(problem.size, dtype=np.int32))
 
 
 class Enclosures:
@@ -60,4 +60,4 @@ class Enclosures:
         return sums.clip(0, 1, out=sums)
 
     def solve(self, problem: Reachability, terminals: Array) -> Array:
-        return problem.enclose(terminals, self._tolerance)
+        return problem.enclose(terminals, self._tolerance).values(np.arange(problem.size, dtype=np.int32))

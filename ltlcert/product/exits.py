@@ -12,7 +12,7 @@ import numpy as np
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
 from ltlcert.product.arithmetic import Arithmetic
 from ltlcert.product.regions import ONWARD, Region
-from ltlcert.solve.core import CANNOT_STOP, LOSE, WIN
+from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,8 @@ from ltlcert.model.model import Model
 from ltlcert.product.arithmetic import Arithmetic, Enclosures, Rationals
 from ltlcert.product.exits import Exits, View
 from ltlcert.product.regions import Explorer, Layers, Region, States, Visit
-from ltlcert.solve.core import LOSE, WIN
 from ltlcert.solve.reachability import Reachability
+from ltlcert.solve.reduction import LOSE, WIN
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,30 +7,30 @@ import numpy as np
 from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, owners
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
-from ltlcert.solve.core import Block
+from ltlcert.solve.reduction import Scc
 
 _DENSE_SIZE = 700
 _MOST_ROUNDS = 200
 
 
-def starting_policy(block: Block) -> Ints:
-    """The block's last policy, or else one that leaves soon, because floats solve such a chain well."""
-    if block.policy is None:
-        mdp, size = block.mdp, block.mdp.state_count
-        first_row = ints(np.pad(mdp.first_row, (0, len(block.outside)), "edge"))
+def starting_policy(scc: Scc) -> Ints:
+    """The SCC's last policy, or else one that leaves soon, because floats solve such a chain well."""
+    if scc.policy is None:
+        mdp, size = scc.mdp, scc.mdp.state_count
+        first_row = ints(np.pad(mdp.first_row, (0, len(scc.outside)), "edge"))
         whole = Mdp(first_row, mdp.first_entry, mdp.target, mdp.weight, mdp.probabilities)
         is_outside = np.arange(whole.state_count) >= size
         steps = graph.attractor(whole, graph.predecessors(whole), graph.all_rows(whole), is_outside)
-        block.policy = best_rows(mdp, -row_values(mdp, steps.astype(np.float64)))
-    return block.policy
+        scc.policy = best_rows(mdp, -row_values(mdp, steps.astype(np.float64)))
+    return scc.policy
 
 
-def cost_in_sweeps(block: Block) -> int:
+def cost_in_sweeps(scc: Scc) -> int:
     """Roughly what policy iteration costs, from the width of the band that its matrices fit into."""
     from scipy.sparse import csr_matrix
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    mdp, size = block.mdp, block.mdp.state_count
+    mdp, size = scc.mdp, scc.mdp.state_count
     inner = mdp.target < size
     source, target = mdp.row_state[owners(mdp.first_entry)][inner], mdp.target[inner]
     position = np.argsort(reverse_cuthill_mckee(csr_matrix((np.ones(len(source)), (source, target)), (size, size))))
@@ -50,17 +50,17 @@ def best_rows(mdp: Mdp, scores: Floats) -> Ints:
     return ints(np.minimum.reduceat(np.where(is_best, np.arange(mdp.row_count), mdp.row_count), mdp.first_row[:-1]))
 
 
-def improve(block: Block, outside: Floats, maximize: bool, reward: Floats, margin: float = 0) -> Floats | None:
-    """The optimal values with `reward` at each step, or None where floats fail. The block keeps the policy.
+def improve(scc: Scc, outside: Floats, maximize: bool, reward: Floats, margin: float = 0) -> Floats | None:
+    """The optimal values with `reward` at each step, or None where floats fail. The SCC keeps the policy.
 
     A row is changed for a gain of over a quarter of the reward, plus `margin` times the value.
     """
-    mdp, policy = block.mdp, starting_policy(block)
+    mdp, policy = scc.mdp, starting_policy(scc)
     for _ in range(_MOST_ROUNDS):
-        values = _evaluate(block, policy, outside, reward)
+        values = _evaluate(scc, policy, outside, reward)
         if values is None:
             return None
-        block.policy = policy
+        scc.policy = policy
         scores = row_values(mdp, np.concatenate([values, outside])) * (1 if maximize else -1)
         best = best_rows(mdp, scores)
         is_better = scores[best] - scores[policy] > np.abs(reward) / 4 + margin * np.abs(values)
@@ -70,8 +70,8 @@ def improve(block: Block, outside: Floats, maximize: bool, reward: Floats, margi
     return None
 
 
-def _evaluate(block: Block, policy: Ints, outside: Floats, reward: Floats) -> Floats | None:
-    mdp, size = block.mdp, block.mdp.state_count
+def _evaluate(scc: Scc, policy: Ints, outside: Floats, reward: Floats) -> Floats | None:
+    mdp, size = scc.mdp, scc.mdp.state_count
     first, entries = gather(mdp.first_entry, policy)
     source, target, chance = owners(first), mdp.target[entries], mdp.chances[entries]
     leaves, moves = target >= size, target != source
@@ -79,9 +79,9 @@ def _evaluate(block: Block, policy: Ints, outside: Floats, reward: Floats) -> Fl
     inner, diagonal = moves & ~leaves, np.arange(size)
     cells = np.concatenate([source[inner], diagonal]), np.concatenate([target[inner], diagonal])
     numbers: Array = np.concatenate([-chance[inner], np.bincount(source[moves], chance[moves], size)])
-    block.evaluations += 1
+    scc.evaluations += 1
     # Importing the sparse solver takes as long as some dozens of dense solutions.
-    is_dense = size <= (_DENSE_SIZE if block.evaluations < 40 else _DENSE_SIZE // 7)
+    is_dense = size <= (_DENSE_SIZE if scc.evaluations < 40 else _DENSE_SIZE // 7)
     try:
         with warnings.catch_warnings(action="ignore"):
             values = (_solve_densely if is_dense else _solve_sparsely)(cells, numbers, gain)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from flint import arb
 
 from ltlcert.base.arrays import Ints
-from ltlcert.solve.core import Block
 from ltlcert.solve.elimination import Number, solve_chain
+from ltlcert.solve.reduction import Scc
 
 
 class PolicyIteration:
-    """`chances` are the block's probabilities, and `outside` the values of its other successors, in one number type."""
+    """`chances` are the SCC's probabilities, and `outside` the values of its other successors, in one number type."""
 
-    def __init__(self, block: Block, chances: Sequence[Number], outside: Sequence[Number], maximize: bool) -> None:
-        mdp = block.mdp
+    def __init__(self, scc: Scc, chances: Sequence[Number], outside: Sequence[Number], maximize: bool) -> None:
+        mdp = scc.mdp
         self._first_row, self._first_entry = mdp.first_row.tolist(), mdp.first_entry.tolist()
         self._target = mdp.target.data
         self._weight = mdp.weight.data
@@ -43,15 +43,14 @@ class PolicyIteration:
                 return values[: self._size]
             tried.add(policy.tobytes())
 
-    def bounds_solution(self, values: list[Number], *, above: bool) -> bool:
+    def bounds_solution(self, values: list[Number], policy: Ints, *, above: bool) -> bool:
         """Whether a Bellman step surely lowers (or raises) every value, which proves them bounds."""
         known = values + self._outside
-        # One row is enough if the optimum would follow it even further.
-        enough = all if above == (self._sign > 0) else any
         for state, value in enumerate(values):
             rows = range(self._first_row[state], self._first_row[state + 1])
-            steps = (self._row_value(row, known) for row in rows)
-            if not enough(step <= value if above else step >= value for step in steps):
+            # The policy's row is enough if the optimum would follow it even further.
+            steps = (self._row_value(row, known) for row in (rows if above == (self._sign > 0) else [policy[state]]))
+            if not all(step <= value if above else step >= value for step in steps):
                 return False
         return True
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert.model import graph
-from ltlcert.solve import lumping, reachability, sound
+from ltlcert.solve import interval_iteration, reachability
 from tests import oracle
-from tests.random_cases import random_model, random_row
+from tests.random_cases import random_model
 
 REACH = ("Eventually", ("S", "won"))
 ENDS = {"won": {"a": {"won": 1}}, "lost": {"a": {"lost": 1}}}
@@ -83,37 +83,6 @@ def test_actions_that_floats_cannot_tell_apart():
     both_engines(table | ENDS, True, Fraction(1, 2) + 2 * nudge, precision=1e-14)
 
 
-def copies_of_a_random_model(rng):
-    """Three copies of every state, wired among each other at random, so that much is bisimilar."""
-    states = [f"s{i}" for i in range(rng.randint(3, 8))]
-    rows = {s: {a: random_row(rng, rng.sample([*states, *ENDS], rng.randint(1, 3))) for a in "ab"} for s in states}
-    table = {
-        f"{s}_{copy}": {
-            a: {t if t in ENDS else f"{t}_{rng.randrange(3)}": p for t, p in row.items()} for a, row in own.items()
-        }
-        for s, own in rows.items()
-        for copy in range(3)
-    }
-    return table | ENDS
-
-
-@settings(max_examples=40)
-@given(st.integers(0, 2**32), st.booleans())
-def test_lumping_keeps_every_value(monkeypatch, seed, maximize):
-    monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
-    both_engines(copies_of_a_random_model(random.Random(seed)), maximize)
-
-
-def test_colliding_hashes_are_caught(monkeypatch):
-    def one_colour(first_row, *_):
-        states = np.arange(len(first_row) - 1, dtype=np.int32)
-        return np.zeros(len(states), np.uint64), states.clip(max=2)
-
-    monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
-    monkeypatch.setattr(lumping, "classes", one_colour)
-    both_engines(haddad_monmege(5), True, Fraction(7, 10))
-
-
 @settings(max_examples=60)
 @given(st.integers(0, 2**32))
 def test_graph_steps_agree_with_the_oracle(seed):
@@ -144,8 +113,10 @@ def test_a_long_thin_component_is_soon_solved_directly(monkeypatch):
     rows = {
         name: {"a": {left: "1/2", right: "1/2"}} for left, name, right in zip(names, names[1:], names[2:], strict=False)
     }
-    sweeps, iterate = [], sound.iterate
-    monkeypatch.setattr(sound, "iterate", lambda *arguments: sweeps.append((done := iterate(*arguments))[2]) or done)
+    sweeps, iterate = [], interval_iteration.iterate
+    monkeypatch.setattr(
+        interval_iteration, "iterate", lambda *arguments: sweeps.append((done := iterate(*arguments))[2]) or done
+    )
     result = ltlcert.maximum(
         ltlcert.model_from_table(rows | ENDS), oracle.text(REACH), options=ltlcert.Options(engine="sound")
     )

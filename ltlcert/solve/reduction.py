@@ -3,6 +3,9 @@
 A problem is an MDP without end components in which a state may also stop, and collect the value of a terminal.
 Terminal 0 is worth 0, terminal 1 is worth 1, and every other one lies strictly between. Every policy stops with
 probability 1, so Bellman's equations have one solution, and the states of value 0 and 1 are plain attractors.
+
+Say that a moves to b or c by a coin, b can only stop at terminal 1, and c can stop at terminal 2 or move to a. Then
+b becomes the terminal 1, a and c are one strongly connected component (SCC), and c's stop becomes its first row.
 """
 
 import functools
@@ -10,7 +13,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, marked, where
+from ltlcert.base.arrays import Bools, Ints, ints, where
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
@@ -20,7 +23,7 @@ CANNOT_STOP = -1
 
 
 @dataclass(eq=False)
-class Block:
+class Scc:
     """One strongly connected component, numbered from 0. Its other successors, `outside`, are numbered after it."""
 
     mdp: Mdp
@@ -34,22 +37,22 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False)
-class Core:
+class ReducedMdp:
     """The terminals come first and have no rows. Then come the components, each after all that it can reach."""
 
     mdp: Mdp
     terminals: int
     first_member: Ints
     maximize: bool
-    _blocks: dict[int, Block] = field(default_factory=dict)
+    _sccs: dict[int, Scc] = field(default_factory=dict)
 
     @functools.cached_property
     def cycles(self) -> Ints:
         """The components with more than one state."""
         return where(np.diff(self.first_member) > 1)
 
-    def block(self, component: int) -> Block:
-        if component not in self._blocks:
+    def scc(self, component: int) -> Scc:
+        if component not in self._sccs:
             mdp = self.mdp
             start, stop = self.first_member[component : component + 2].tolist()
             first_row = mdp.first_row[start : stop + 1]
@@ -61,12 +64,12 @@ class Core:
             used, weight = np.unique(mdp.weight[entries], return_inverse=True)
             probabilities = [mdp.probabilities[index] for index in used]
             local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, ints(weight), probabilities)
-            self._blocks[component] = Block(local, slice(start, stop), outside + start)
-        return self._blocks[component]
+            self._sccs[component] = Scc(local, slice(start, stop), outside + start)
+        return self._sccs[component]
 
 
-def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[Core, Ints]:
-    """The core, and the state of the core that has each state's value. `stop` gives each state's terminal."""
+def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[ReducedMdp, Ints]:
+    """The reduced MDP, and its state that has each state's value. `stop` gives each state's terminal."""
     best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
     incoming = graph.predecessors(mdp)
     can_improve = graph.attractor(mdp, incoming, graph.all_rows(mdp), (stop != CANNOT_STOP) & (stop != worst)) >= 0
@@ -82,8 +85,8 @@ def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[Core, 
 
 def arrange(
     mdp: Mdp, is_open: Bools, node: Ints, jump: Ints | None, terminals: int, maximize: bool
-) -> tuple[Core, Ints]:
-    """The core of the open states. `node` gives the terminal of every other state."""
+) -> tuple[ReducedMdp, Ints]:
+    """The reduced MDP of the open states. `node` gives the terminal of every other state."""
     rows = np.repeat(is_open, np.diff(mdp.first_row))
     component, order = graph.strong_components(mdp, rows)
     order = order[is_open[order]]
@@ -91,15 +94,4 @@ def arrange(
     node = node.copy()
     node[order] = np.arange(terminals, count, dtype=np.int32)
     first_member = ints(np.append(terminals + np.flatnonzero(np.diff(component[order], prepend=-1)), count))
-    return Core(quotient(mdp, node, count, rows, jump), terminals, first_member, maximize), node
-
-
-def merged(core: Core, representative: Ints) -> tuple[Core, Ints]:
-    """The core with each state replaced by an earlier one of the same value, and where each state went."""
-    is_kept = marked(len(representative), representative)
-    number = ints(np.cumsum(is_kept) - 1)[representative]
-    count = int(is_kept.sum())
-    smaller = quotient(core.mdp, number, count, np.repeat(is_kept, np.diff(core.mdp.first_row)))
-    everything = np.arange(count, dtype=np.int32)
-    result, node = arrange(smaller, everything >= core.terminals, everything, None, core.terminals, core.maximize)
-    return result, node[number]
+    return ReducedMdp(quotient(mdp, node, count, rows, jump), terminals, first_member, maximize), node

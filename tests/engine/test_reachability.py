@@ -1,0 +1,159 @@
+"""The solver's values and choices on every path, against the brute-force oracle."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from flint import fmpq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ltlcert.base.arrays import ints, offsets
+from ltlcert.base.numbers import enclose, exact, fraction
+from ltlcert.model.mdp import Mdp, pack_rows
+from ltlcert.solve import interval_iteration, lumping, reachability
+from ltlcert.solve.reachability import Reachability
+from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
+from tests import oracle
+
+TOLERANCE = 1e-6
+
+
+@dataclass
+class Problem:
+    """Each state's rows, as {successor: chance}, and the terminal at which it may stop."""
+
+    rows: list[list[dict[int, Fraction]]]
+    stop: list[int]
+
+    def prepared(self, maximize, *, is_exact=True):
+        packed = pack_rows({t: exact(p) for t, p in row.items()} for own in self.rows for row in own)
+        mdp = Mdp(offsets([len(own) for own in self.rows]), *packed)
+        return Reachability(mdp, ints(self.stop), 4, maximize, exact=is_exact)
+
+    def optimum(self, terminals, maximize, choices=None):
+        """Each state's value, if only the given choices may be made."""
+        rows, stops = map(iter, choices or ([True] * sum(map(len, self.rows)), [True] * len(self.rows)))
+        graph = {}
+        for state, (own, stop) in enumerate(zip(self.rows, self.stop, strict=True)):
+            graph[state] = [row for row in own if next(rows)]
+            if next(stops) and stop != CANNOT_STOP:
+                graph[state].append({oracle.WON: terminals[stop]} if terminals[stop] else {})
+            assert graph[state], f"state {state} is left without a choice"
+        values = oracle.graph_values(graph, maximize)
+        return [values[state] for state in graph]
+
+
+# Few weights make ties, and a huge one makes slow chains and near ties.
+WEIGHTS = st.sampled_from([1, 1, 1, 2, 3, 10**9, 10**30 + 1])
+INNER = st.sampled_from([Fraction(1, 2), Fraction(1, 3), Fraction(1, 2) + Fraction(1, 3**200), Fraction(1, 10**40)])
+TERMINALS = st.tuples(st.just(Fraction(0)), st.just(Fraction(1)), INNER, INNER)
+
+
+@st.composite
+def problems(draw):
+    """Every row can lead to an earlier state, so there is no end component. Copies of the states are bisimilar."""
+    size, copies = draw(st.integers(4, 9)), draw(st.integers(1, 2))
+    shapes, stop = [[], [], []], [LOSE, WIN, 2]
+    for state in range(3, size):
+        own = []
+        for _ in range(draw(st.integers(1, 3))):
+            successors = {draw(st.integers(0, state - 1)), *draw(st.lists(st.integers(0, size - 1), max_size=3))}
+            weights = {successor: draw(WEIGHTS) for successor in sorted(successors)}
+            own.append({successor: Fraction(w, sum(weights.values())) for successor, w in weights.items()})
+        shapes.append(own)
+        stop.append(draw(st.sampled_from([CANNOT_STOP] * 8 + [LOSE, WIN, 2, 3, 3])))
+    rows = [
+        [
+            {t + size * draw(st.integers(0, copies - 1)): p for t, p in draw(st.permutations(list(row.items())))}
+            for row in draw(st.permutations(own))
+        ]
+        for own in shapes * copies
+    ]
+    return Problem(rows, stop * copies)
+
+
+@pytest.fixture(params=["plain", "lumped", "direct"])
+def path(request, monkeypatch):
+    """Send small problems the way of large or slow ones."""
+    if request.param == "lumped":
+        monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
+    if request.param == "direct":
+        monkeypatch.setattr(interval_iteration, "_LARGE_SCC", 10**9)
+        monkeypatch.setattr(interval_iteration, "_MOST_SWEEPS", 0)
+
+
+@settings(max_examples=60)
+@given(problems(), st.booleans(), st.lists(TERMINALS, min_size=2, max_size=3))
+def test_exact_choices_are_just_those_that_attain_the_value(path, problem, maximize, cases):
+    prepared = problem.prepared(maximize)
+    solutions = [prepared.exact([exact(value) for value in terminals]) for terminals in cases]
+    for terminals, solution in zip(cases, solutions, strict=True):
+        values = problem.optimum(terminals, maximize)
+        assert list(map(fraction, solution.values(prepared.node))) == values
+        rows, stops = solution.choices()
+        assert rows.tolist() == [
+            sum(p * values[t] for t, p in row.items()) == value
+            for own, value in zip(problem.rows, values, strict=True)
+            for row in own
+        ]
+        pairs = zip(problem.stop, values, strict=True)
+        assert stops.tolist() == [stop != CANNOT_STOP and terminals[stop] == value for stop, value in pairs]
+
+
+@settings(max_examples=60)
+@given(problems(), st.booleans(), st.lists(TERMINALS, min_size=2, max_size=2), st.sampled_from([0, 0.01]))
+def test_the_worst_policy_of_sound_choices_reaches_the_bound(path, problem, maximize, cases, width):
+    prepared = problem.prepared(maximize)
+    spread = np.array([[1, 1], [1, 1], [1 - width, 1], [1 - width, 1]])
+    cases = [np.array([enclose(value) for value in terminals]) * spread for terminals in cases]
+    solutions = [prepared.enclose(terminals, TOLERANCE) for terminals in cases]
+    for terminals, solution in zip(cases, solutions, strict=True):
+        low, high = (list(map(Fraction, side)) for side in terminals.T.tolist())
+        least = problem.optimum(low, False, solution.choices()) if maximize else problem.optimum(low, False)
+        most = problem.optimum(high, True) if maximize else problem.optimum(high, True, solution.choices())
+        for (lower, upper), below, above in zip(solution.values(prepared.node).tolist(), least, most, strict=True):
+            assert lower <= below <= above <= upper <= lower + (width + 1.01 * TOLERANCE) * upper + 1e-249
+
+
+def ring(size):
+    """Each state of the ring moves on, or ends the game at odds of 1 to 2. One more state only leads into it."""
+    end = {LOSE: Fraction(2, 6), WIN: Fraction(1, 6)}
+    rows = [[end | {2 + (state + 1) % size: Fraction(1, 2)}] for state in range(size)]
+    return Problem([[], [], *rows, [{2: Fraction(1)}]], [LOSE, WIN] + [CANNOT_STOP] * (size + 1))
+
+
+def test_a_large_ring_of_like_states_is_lumped_into_one():
+    prepared = ring(7_000).prepared(True)
+    assert prepared.size == 4 + 1
+    solution = prepared.exact([fmpq(0), fmpq(1), fmpq(1, 2), fmpq(1, 2)])
+    assert set(solution.values(prepared.node[2:])) == {fmpq(1, 3)}
+    assert solution.choices()[0].all()
+
+
+def test_the_sound_engine_lumps_what_iterates_slowly():
+    size, leak = 7_000, Fraction(1, 10**9)
+    rows = [[{LOSE: 2 * leak, WIN: leak, 2 + (state + 1) % size: 1 - 3 * leak}] for state in range(size)]
+    prepared = Problem([[], [], *rows], [LOSE, WIN] + [CANNOT_STOP] * size).prepared(True, is_exact=False)
+    assert prepared.size == 4 + 1
+
+
+@pytest.mark.parametrize("odd_rows", [[{LOSE: 1}], [{LOSE: "1/2", WIN: "1/2"}, {LOSE: "1/4", WIN: "3/4"}]])
+@pytest.mark.parametrize("odd_state", [2, 3])
+def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
+    """The hashes say that two states are alike, of which one has another row or one more."""
+
+    def collide(first_row, *_):
+        states = np.arange(len(first_row) - 1, dtype=np.int32)
+        return states.clip(max=4).astype(np.uint64), states.clip(max=4)
+
+    rows = [[], [], [{LOSE: "1/2", WIN: "1/2"}], [{LOSE: "1/2", WIN: "1/2"}]]
+    rows[odd_state] = odd_rows
+    rows = [[{t: Fraction(p) for t, p in row.items()} for row in own] for own in rows]
+    problem = Problem(rows, [LOSE, WIN, 2, 2])
+    monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
+    monkeypatch.setattr(lumping, "classes", collide)
+    prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
+    values = prepared.exact(list(map(exact, terminals))).values(prepared.node)
+    assert list(map(fraction, values)) == problem.optimum(terminals, True)
