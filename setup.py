@@ -25,7 +25,7 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 # The proofs count one rounding for each operation, as Python does. These come last, so they overrule CFLAGS.
-FLAGS = ["/fp:strict"] if sys.platform == "win32" else ["-O2", "-g0", "-fno-fast-math", "-ffp-contract=off"]
+FLAGS = ["/fp:strict"] if sys.platform == "win32" else ["-O3", "-g0", "-fno-fast-math", "-ffp-contract=off"]
 
 
 def staged(source: Path) -> str:

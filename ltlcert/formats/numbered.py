@@ -63,7 +63,7 @@ def label_masks(holders: Mapping[str, list[int]], text_count: int, state_text: I
     if len(holders) * len(state_text) > _MOST_LABEL_BYTES:
         message = f"{len(holders):,} labels on {len(state_text):,} states are over the limit of 1 GB for labels"
         raise LimitError(message, place)
-    return {label: marked(text_count, texts)[state_text] for label, texts in holders.items()}
+    return {label: marked(text_count, texts).take(state_text) for label, texts in holders.items()}
 
 
 def distinct(words: Array) -> tuple[Ints, Ints]:

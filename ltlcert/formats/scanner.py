@@ -7,10 +7,10 @@ threads scan them.
 
 import io
 import itertools
+import os
 import re
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +24,14 @@ from ltlcert.formats.streams import reading
 from ltlcert.formats.text import declared_encoding, read_text, with_plain_typography
 from ltlcert.native import scanner as loops
 
-STATE, ACTION, ENTRY = range(3)
+STATE, ACTION, ENTRY = loops.STATE, loops.ACTION, loops.ENTRY
 MOST_ITEMS = 2**31 - 1
 
 _BLOCK_BYTES = 1 << 19
 _LONGEST_LINE = 3 * MOST_DIGITS
 _THREADS = 2
 _STARTS = {STATE: rb"state", ACTION: rb"action", ENTRY: rb"[0-9]"}
+_TEXT_COLUMNS = ("state_text", "action_text", "entry_text")
 _VALUATION = re.compile(rb"//\[([^\]\n]*)\][ \t\r]*$", re.MULTILINE)
 
 
@@ -59,6 +60,28 @@ class Lines(NamedTuple):
     numbers: Ints
     entry_text: Ints
     texts: tuple[list[str], ...]
+
+
+class _Column:
+    """Numbers that arrive block by block. Joining the blocks' arrays at the end would need their memory twice."""
+
+    def __init__(self) -> None:
+        self._room = np.empty(0, np.int32)
+        self._size = 0
+
+    @property
+    def values(self) -> Ints:
+        return self._room[: self._size]
+
+    def extended(self, count: int, share_read: float = 1) -> Ints:
+        """Room for `count` more. The whole file is likely to go on as it began, and unused room costs no memory."""
+        size = self._size + count
+        if size > len(self._room):
+            room = np.empty(int(1.25 * size / share_read) + 1, np.int32)
+            room[: self._size] = self.values
+            self._room = room
+        self._size = size
+        return self._room[size - count : size]
 
 
 class Scanner:
@@ -97,8 +120,8 @@ class Scanner:
     def scan(self, start: int, width: int, expected: str, *, has_words: bool = False) -> Lines:
         """Scan from the offset `start` in the head. An entry has `width` numbers; `expected` describes a line."""
         self._start = start
-        # A bytearray grows in place, where joining the blocks' arrays would need their memory twice.
-        columns = {name: bytearray() for name in Lines._fields[:-1]}
+        columns = {name: _Column() for name in Lines._fields[:-1]}
+        bytes_read, file_size = start, os.path.getsize(self._path)
         indices: list[dict[bytes, int]] = [{}, {}, {}]
         counts = [0, 0, 0, self.head.count(b"\n", 0, start)]
         for block, scanned in _in_parallel(itertools.chain([self.head[start:]], self._stream), width, has_words):
@@ -109,26 +132,26 @@ class Scanner:
                 line = block[scanned.bad_offset : scanned.bad_offset + 200].split(b"\n")[0].decode(errors="replace")
                 message = f"expected {expected}, but found {shorten(line.strip())!r}"
                 raise InputError(message, self.place(counts[-1] + scanned.line_count + 1))
-            number, state_text, state_entry, first_row, action_text, first_entry, numbers, entry_text = scanned.columns
-            sizes = len(state_text), len(action_text), len(entry_text), scanned.line_count
+            parts = dict(zip(columns, scanned.columns, strict=True))
+            sizes = *(len(parts[name]) for name in _TEXT_COLUMNS), scanned.line_count
             if max(counts) + max(sizes) > MOST_ITEMS:
                 raise LimitError("the file is over the limit of 2 billion lines", self.place())
             known = [indices[k].setdefault(block[a:b], len(indices[k])) for k, a, b in scanned.spans.tolist()]
-            renumber = ints(known).take
-            parts = (
-                *(number, renumber(state_text), state_entry + counts[ENTRY], first_row + counts[ACTION]),
-                *(renumber(action_text), first_entry + counts[ENTRY]),
-                *(numbers, renumber(entry_text)),
-            )
-            for column, part in zip(columns.values(), parts, strict=True):
-                column += part.data
+            shifts = {"state_entry": counts[ENTRY], "first_row": counts[ACTION], "first_entry": counts[ENTRY]}
+            bytes_read += len(block)
+            for name, part in parts.items():
+                room = columns[name].extended(len(part), (bytes_read + 1) / (max(bytes_read, file_size) + 1))
+                if name in _TEXT_COLUMNS:
+                    ints(known).take(part, out=room, mode="clip")
+                else:
+                    np.add(part, shifts.get(name, 0), out=room)
             counts = [count + size for count, size in zip(counts, sizes, strict=True)]
             progress.report(f"reading lines of {self._path.name}", counts[-1])
         if self._is_unfinished:
             warn("the last line has no line end, so the file may be cut short", self.place(counts[-1]))
-        columns["first_row"] += ints([counts[ACTION]]).data
-        columns["first_entry"] += ints([counts[ENTRY]]).data
-        arrays = {name: np.frombuffer(column, np.int32) for name, column in columns.items()}
+        columns["first_row"].extended(1)[0] = counts[ACTION]
+        columns["first_entry"].extended(1)[0] = counts[ENTRY]
+        arrays = {name: column.values for name, column in columns.items()}
         return Lines(**arrays, texts=tuple([self.decoded(text) for text in known] for known in indices))
 
     def decoded(self, text: bytes) -> str:
@@ -160,9 +183,13 @@ def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterat
         return block, _Scanned(*loops.scan(np.frombuffer(block, np.uint8), width, has_words))
 
     yield scan(next(blocks))
+    if (second := next(blocks, None)) is None:
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     with ThreadPoolExecutor(_THREADS) as pool:
         pending: deque[Future[tuple[bytes, _Scanned]]] = deque()
-        for block in blocks:
+        for block in itertools.chain([second], blocks):
             pending.append(pool.submit(scan, block))
             if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()

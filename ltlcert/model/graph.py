@@ -23,7 +23,7 @@ def reachable(mdp: Mdp, usable: Bools, sources: Ints) -> Bools:
 
 def strong_components(mdp: Mdp, usable: Bools) -> tuple[Ints, Ints]:
     """Each state's component, and the states listed by component. No edge leads to a later component."""
-    return loops.strong_components(mdp.first_row, mdp.first_entry, mdp.target, usable)
+    return loops.strong_components(mdp.first_row, mdp.first_entry, mdp.target, usable, False)
 
 
 def is_communicating(mdp: Mdp) -> bool:
@@ -33,18 +33,23 @@ def is_communicating(mdp: Mdp) -> bool:
 def end_components(mdp: Mdp, usable: Bools) -> tuple[Ints, Bools]:
     """A class for each state, and the rows that stay inside a maximal end component.
 
-    The states of one end component share a class, and every other state has a class of its own.
+    The states of one end component share a class, and every other state has a class of its own. Classes are
+    numbered in the order of their first states.
     """
     inside = usable.copy()
+    arrays = (mdp.first_row, mdp.first_entry, mdp.target, inside)
     incoming = None
     while True:
-        component, _ = strong_components(mdp, inside)
-        dropped = loops.drop_leaving_rows(mdp.first_row, mdp.first_entry, mdp.target, inside, component)
-        if not dropped or not inside.any():
-            return (component if inside.any() else np.arange(mdp.state_count, dtype=np.int32)), inside
+        component, _ = loops.strong_components(*arrays, True)
+        may_split = loops.drop_leaving_rows(*arrays, component)
+        if not may_split:
+            loops.number_by_first_state(component)
+            return component, inside
         # Without this step a chain of n states would need n rounds.
         incoming = incoming or predecessors(mdp)
         loops.drop_doomed_rows(incoming.first, incoming.row, mdp.row_state, inside)
+        if not inside.any():
+            return np.arange(mdp.state_count, dtype=np.int32), inside
 
 
 class Predecessors(NamedTuple):

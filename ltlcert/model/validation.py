@@ -2,25 +2,24 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners, where
+from ltlcert.base.arrays import Bools, Ints, gather, marked, offsets, owners, where
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import ZERO, readable, short_text
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names, unused_name
+from ltlcert.native.rows import repeating, sums_differ
 
 RowLocator = Callable[[int], Place | None]
 
 SUM_TOLERANCE = fmpq(1, 100_000)
 # How far from 1 the doubles of a sound row can sum, once each has been made a fraction or printed in full.
 DOUBLE_ROUNDING = fmpq(4, 10**12)
-
-_BLOCK_ROWS = 1 << 16
 
 
 def marked_starts(is_initial: Bools | None, place: Place) -> Starts:
@@ -47,9 +46,8 @@ def validated(model: Model, locate: RowLocator, rounding: fmpq = DOUBLE_ROUNDING
     empty = where(model.first_entry[1:] == model.first_entry[:-1])
     if len(empty):
         raise _bad_sum(model, int(empty[0]), ZERO, locate)
-    repeating = [row for start, first, span in _blocks(model) for row in start + _repeating(first, model.target[span])]
-    if repeating:
-        model = model.with_rows({int(row): _added_up(model.entries(row)) for row in repeating})
+    if rows := where(repeating(model.first_entry, model.target, model.state_count)).tolist():
+        model = model.with_rows({row: _added_up(model.entries(row)) for row in rows})
     doubtful = _doubtful_rows(model)
     return _rescaled(model, doubtful, locate, rounding) if len(doubtful) else model
 
@@ -72,23 +70,6 @@ def _without_zeros(model: Model, locate: RowLocator) -> Model:
     )
 
 
-def _blocks(model: Model) -> Iterator[tuple[int, Ints, slice]]:
-    """The first row, the offsets and the entries of each block of rows. Blocks keep temporary arrays small."""
-    for start in range(0, model.row_count, _BLOCK_ROWS):
-        first = model.first_entry[start : start + _BLOCK_ROWS + 1]
-        yield start, first - first[0], slice(first[0], first[-1])
-
-
-def _repeating(first: Ints, items: Ints) -> Ints:
-    """The groups that list an item twice. No group is empty."""
-    rising = items[1:] > items[:-1]
-    rising[first[1:-1] - 1] = True
-    if rising.all():
-        return ints([])
-    keys = np.sort(owners(first).astype(np.int64) << 32 | items)
-    return ints(np.unique(keys[1:][keys[1:] == keys[:-1]] >> 32))
-
-
 def _added_up(entries: Iterable[tuple[int, fmpq]]) -> dict[int, fmpq]:
     row: dict[int, fmpq] = {}
     for target, probability in entries:
@@ -101,19 +82,14 @@ def _doubtful_rows(model: Model) -> Ints:
 
     Probabilities are scaled by a common denominator. One that does not fit counts as more than 1.
     """
-    room = 2**62 // max(int(np.diff(first).max()) for _, first, _ in _blocks(model))
+    room = 2**62 // int(np.diff(model.first_entry).max())
     pairs = [(int(value.p), int(value.q)) for value in model.probabilities]
     unit = 1
     for below in sorted({below for _, below in pairs if below < room}):
         wider = math.lcm(unit, below)
         unit = wider if wider < room else unit
     scaled = np.array([p * (unit // q) if p <= q and unit % q == 0 else unit + 1 for p, q in pairs], np.int64)
-    doubtful = []
-    for start, first, span in _blocks(model):
-        # The running total may wrap around, but the differences fit.
-        totals = np.cumsum(scaled.take(model.weight[span])).take(first[1:] - 1)
-        doubtful.append(start + where(np.diff(totals, prepend=0) != unit))
-    return ints(np.concatenate(doubtful))
+    return where(sums_differ(model.first_entry, model.weight, scaled, unit))
 
 
 def _rescaled(model: Model, rows: Ints, locate: RowLocator, rounding: fmpq) -> Model:
@@ -161,7 +137,7 @@ def _bad_sum(model: Model, row: int, total: fmpq, locate: RowLocator) -> InputEr
 
 def with_distinct_actions(model: Model, place: Place) -> Model:
     """Other tools let a state offer one action twice. Here the choices become `send_1`, `send_2` and so on."""
-    states = _repeating(model.first_row, model.row_action)
+    states = where(repeating(model.first_row, model.row_action, len(model.actions)))
     if not len(states):
         return model
     names = list(model.actions)

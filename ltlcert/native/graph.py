@@ -34,8 +34,13 @@ def reachable(first_row: IntView, first_entry: IntView, target: IntView, usable:
     return np.asarray(seen)
 
 
-def strong_components(first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView) -> tuple[Ints, Ints]:
-    """Tarjan's algorithm without recursion. Within a component, states are listed as their search ended."""
+def strong_components(
+    first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView, backwards: Flag
+) -> tuple[Ints, Ints]:
+    """Tarjan's algorithm without recursion. Within a component, states are listed as their search ended.
+
+    Most edges of a generated model lead to later states. Roots taken `backwards` then keep the searches shallow.
+    """
     count = len(first_row) - 1
     finished = count + 1
     low: IntBuffer = np.zeros(count, np.int32)
@@ -50,7 +55,8 @@ def strong_components(first_row: IntView, first_entry: IntView, target: IntView,
     row: Int
     entry: Int
     with cython.nogil:
-        for root in range(count):
+        for turn in range(count):
+            root: Int = count - 1 - turn if backwards else turn
             if low[root]:
                 continue
             depth = 0
@@ -99,18 +105,36 @@ def strong_components(first_row: IntView, first_entry: IntView, target: IntView,
 def drop_leaving_rows(
     first_row: IntView, first_entry: IntView, target: IntView, inside: BoolBuffer, component: IntView
 ) -> bool:
-    dropped = False
+    """Drop the rows that can leave their component. Returns whether one of them also held it together."""
+    may_split: Flag = False
     with cython.nogil:
         for state in range(len(component)):
             poll(state)
+            own = component[state]
             for row in range(first_row[state], first_row[state + 1]):
                 if inside[row]:
+                    leaves: Flag = False
+                    connects: Flag = False
                     for entry in range(first_entry[row], first_entry[row + 1]):
-                        if component[target[entry]] != component[state]:
-                            inside[row] = False
-                            dropped = True
-                            break
-    return dropped
+                        leaves |= component[target[entry]] != own
+                        connects |= component[target[entry]] == own and target[entry] != state
+                    if leaves:
+                        inside[row] = False
+                        may_split |= connects
+    return may_split
+
+
+def number_by_first_state(component: IntBuffer) -> None:
+    """Renumber the components in the order of their first states."""
+    number: IntBuffer = np.full(len(component), -1, np.int32)
+    count = 0
+    with cython.nogil:
+        for state in range(len(component)):
+            poll(state)
+            if number[component[state]] < 0:
+                number[component[state]] = count
+                count += 1
+            component[state] = number[component[state]]
 
 
 def drop_doomed_rows(first: IntView, incoming: IntView, row_state: IntView, inside: BoolBuffer) -> None:
