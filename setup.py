@@ -13,6 +13,8 @@ from setuptools.command.build_py import build_py
 NATIVE = Path("ltlcert/native")
 STAMPING = runpy.run_path(str(NATIVE / "_stamp.py"))
 PACKAGE = f"ltlcert.native.{STAMPING['BUILT']}"
+# What Cython would otherwise compile into every module again.
+SHARED = f"{PACKAGE}._shared"
 STAGE = Path("build/cython")
 
 DIRECTIVES = {
@@ -31,6 +33,7 @@ FLAGS = ["/fp:strict"] if sys.platform == "win32" else ["-O3", "-g0", "-fno-fast
 def staged(source: Path) -> str:
     """A copy that takes its types from _types.pxd. It is written only if it differs, so the rest is not built again."""
     text = source.read_bytes().replace(b"from ltlcert.native._types ", b"from cython.cimports.ltlcert.native._types ")
+    text += f"\n# Built with {DIRECTIVES} {FLAGS}\n".encode()
     copy = STAGE / source
     if not copy.exists() or copy.read_bytes() != text:
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -38,20 +41,29 @@ def staged(source: Path) -> str:
     return str(copy)
 
 
+def translate(extensions: list[Extension]) -> None:
+    """Replace each Python source by its C."""
+    for name in ("__init__.py", "_types.pxd"):
+        staged(NATIVE / name)
+    modules = [
+        Extension(own.name, [staged(Path(own.sources[0])) if own.sources else str(STAGE / "_shared.c")])
+        for own in extensions
+    ]
+    options = {"include_path": [str(STAGE)], "compiler_directives": DIRECTIVES, "quiet": True}
+    translated = {own.name: own.sources for own in cythonize(modules, shared_utility_qualified_name=SHARED, **options)}
+    for extension in extensions:
+        extension.sources = translated[extension.name]
+
+
 class BuildLoops(build_ext):
     """Stamp the build if all of it succeeds. If not, the install goes on, and the loops are interpreted."""
 
     def run(self) -> None:
         checksum = STAMPING["checksum"](str(NATIVE))
-        stamp = Path(self.get_ext_fullpath(self.extensions[0].name)).with_name(STAMPING["STAMP"])
+        stamp = Path(self.get_ext_fullpath(SHARED)).with_name(STAMPING["STAMP"])
         stamp.unlink(missing_ok=True)
         stamp.parent.mkdir(parents=True, exist_ok=True)
-        for name in ("__init__.py", "_types.pxd"):
-            staged(NATIVE / name)
-        for extension in self.extensions:
-            module = Extension(extension.name, [staged(Path(extension.sources[0]))])
-            [translated] = cythonize(module, include_path=[str(STAGE)], compiler_directives=DIRECTIVES, quiet=True)
-            extension.sources = translated.sources
+        translate(self.extensions)
         self.parallel = self.parallel or os.cpu_count()
         self.built: list[Extension] = []
         super().run()
@@ -72,16 +84,12 @@ class BuildWithGrammar(build_py):
             self.copy_file("grammar/goals.lark", str(Path(self.build_lib, "ltlcert/goals/goals.lark")))
 
 
+SOURCES = {SHARED: [], **{f"{PACKAGE}.{path.stem}": [path.as_posix()] for path in sorted(NATIVE.glob("[a-z]*.py"))}}
+
 setup(
     cmdclass={"build_ext": BuildLoops, "build_py": BuildWithGrammar},
     ext_modules=[
-        Extension(
-            f"{PACKAGE}.{source.stem}",
-            [source.as_posix()],
-            extra_compile_args=FLAGS,
-            depends=["setup.py"],
-            optional=True,
-        )
-        for source in sorted(NATIVE.glob("[a-z]*.py"))
+        Extension(name, sources, extra_compile_args=FLAGS, extra_link_args=FLAGS, optional=True)
+        for name, sources in SOURCES.items()
     ],
 )
