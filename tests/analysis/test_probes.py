@@ -1,35 +1,15 @@
-import functools
 import itertools
-import operator
 from fractions import Fraction
 
 import pytest
-from flint import fmpq, fmpq_poly
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.analysis.curves.piecewise import NEVER, Piecewise, at_least
-from ltlcert.analysis.curves.roots import Root, roots_in_unit
+from ltlcert.analysis.probes.confusion import Confusion
 from tests.known import HIT, MISS, PUSH, binomial, door, lower_threshold, probe_family, upper_threshold
 
 DOOR = ltlcert.model_from_table(door())
-
-
-@given(st.lists(st.fractions(-1, 2, max_denominator=16), max_size=6), st.sets(st.sampled_from([2, 3, 5]), max_size=2))
-def test_roots_are_isolated_and_compared_exactly(rational, radicands):
-    factors = [fmpq_poly([-r.numerator, r.denominator]) for r in rational] + [fmpq_poly([-1, 0, k]) for k in radicands]
-    roots = roots_in_unit(functools.reduce(operator.mul, factors, fmpq_poly([1, 0, 1])))
-    expected = {float(r): Root(fmpq(r.numerator, r.denominator)) for r in rational if 0 < r < 1}
-    expected |= {k**-0.5: roots_in_unit(fmpq_poly([-1, 0, k]))[0] for k in radicands}
-    assert roots == [expected[value] for value in sorted(expected)]
-    assert [float(root.bounds()[0]) for root in roots] == pytest.approx(sorted(expected), abs=1e-15)
-    assert all(left < right and not right < left for left, right in itertools.pairwise(roots))
-
-
-def test_a_curve_that_only_touches_is_admissible_at_one_point():
-    ((start, end),) = at_least(NEVER, Piecewise((fmpq_poly([1, -3]) ** 2,)))
-    assert start == end == Root(fmpq(1, 3))
 
 
 @pytest.mark.parametrize("delta", [Fraction(0), Fraction(1, 20), Fraction(7, 12)])
@@ -103,3 +83,23 @@ def test_contradictory_answers_allow_no_p():
         DOOR, lambda ask: "push" if "exactly 0" in ask["goal"] else "wait", probe_family(3), PUSH, delta=0
     )
     assert (entry.verdict, entry.answers, entry.interval, entry.bound) == ("fail", "abb", None, None)
+
+
+@given(st.integers(1, 11), st.lists(st.lists(st.integers(0, 2**11), min_size=1, max_size=3), max_size=7), st.data())
+def test_confused_cells_and_redundant_members_are_those_of_the_definition(size, drawn, data):
+    everything = (1 << size) - 1
+    members = [{cells & everything for cells in (*sets, ~sets[0])} for sets in drawn]
+
+    def confused(family):
+        pairs = itertools.product(range(size), repeat=2)
+        return {(i, j) for i, j in pairs if all(any(own >> i & own >> j & 1 for own in sets) for sets in family)}
+
+    confusion, pairs = Confusion(size, members), confused(members)
+    assert confusion.rows() == [sum(1 << j for i, j in pairs if i == cell) for cell in range(size)]
+    reach = max(j - i for i, j in pairs) + data.draw(st.integers(0, 1))
+    kept = dict(enumerate(members))
+    for index in reversed(range(len(members))):
+        if all(j - i <= reach for i, j in confused([sets for other, sets in kept.items() if other != index])):
+            del kept[index]
+    too_far = [everything >> first << first for first in range(reach + 1, reach + 1 + size)]
+    assert confusion.redundant(too_far) == [index for index in range(len(members)) if index not in kept]

@@ -1,28 +1,65 @@
 """An optimum as a formula in p, for users: it prints, and it evaluates exactly."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from flint import fmpz_poly
+from flint import fmpq, fmpz_poly
 
+from ltlcert.analysis.curves.bernstein import Bernstein, Piece
 from ltlcert.analysis.curves.piecewise import Piecewise
-from ltlcert.analysis.curves.roots import without_end_roots
+from ltlcert.analysis.curves.sampling import sampled
 from ltlcert.base.numbers import NumberLike, exact, fraction
 
 
-@dataclass(frozen=True)
 class Polynomial:
-    """A polynomial in p with whole coefficients, the constant term first."""
+    """A polynomial in p with whole `coefficients`, the constant term first.
 
-    coefficients: tuple[int, ...]
+    Those of a computed one are worked out when they are first asked for: a family can have millions.
+    """
+
+    __match_args__ = ("coefficients",)
+
+    def __init__(self, coefficients: tuple[int, ...]) -> None:
+        self.coefficients = coefficients
+
+    @classmethod
+    def _of(cls, piece: Piece) -> "Polynomial":
+        polynomial = cls.__new__(cls)
+        polynomial._piece = piece
+        return polynomial
+
+    @functools.cached_property
+    def coefficients(self) -> tuple[int, ...]:
+        own = self._piece.expanded()
+        powers = (own.cofactor() * fmpz_poly([1, -1]) ** own.misses).left_shift(own.hits)
+        return tuple(map(int, powers.coeffs())) or (0,)
+
+    @functools.cached_property
+    def _piece(self) -> Piece:
+        return Bernstein.from_powers(self.coefficients)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.coefficients == other.coefficients
+
+    def __hash__(self) -> int:
+        return hash(self.coefficients)
+
+    def __reduce__(self) -> tuple[type["Polynomial"], tuple[tuple[int, ...]]]:
+        return Polynomial, (self.coefficients,)
+
+    def __repr__(self) -> str:
+        return f"Polynomial(coefficients={self.coefficients!r})"
 
     def __call__(self, p: NumberLike) -> Fraction:
-        return fraction(fmpz_poly(list(self.coefficients))(exact(p)))
+        return fraction(self._piece(exact(p)))
 
     def __str__(self) -> str:
-        if not any(self.coefficients):
+        own = self._piece.expanded()
+        if not own.weights:
             return "0"
-        hits, misses, rest = without_end_roots(fmpz_poly(list(self.coefficients)))
+        hits, misses, rest = own.hits, own.misses, own.cofactor()
         content = rest.content()
         terms = [
             ("- " if c < 0 else "+ ") + _product([str(abs(c)), _power("p", degree)])
@@ -54,8 +91,14 @@ class Formula:
 
 def formula_of(optimum: Piecewise) -> Formula:
     """An optimum is a maximum over policies, and so it is the maximum of its own pieces."""
-    polynomials = (Polynomial(tuple(map(int, piece.numer().coeffs())) or (0,)) for piece in optimum.pieces)
-    return Formula(tuple(dict.fromkeys(polynomials)))
+    pieces = optimum.pieces
+    return Formula(tuple(Polynomial._of(piece) for index, piece in enumerate(pieces) if piece not in pieces[:index]))
+
+
+def curves_of(formulas: Sequence[Formula], points: Sequence[fmpq]) -> list[list[float]]:
+    """For each formula, the floats nearest to its values at the points, which lie in [0, 1]."""
+    rows = iter(sampled([polynomial._piece for formula in formulas for polynomial in formula.polynomials], points))
+    return [list(map(max, zip(*[next(rows) for _ in formula.polynomials], strict=True))) for formula in formulas]
 
 
 def _power(base: str, exponent: int) -> str:

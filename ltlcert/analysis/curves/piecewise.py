@@ -3,87 +3,107 @@
 import functools
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpz_poly
 
+from ltlcert.analysis.curves import bernstein
+from ltlcert.analysis.curves.bernstein import Binomial, Piece, combination, step
 from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END, Root, between, roots_in_unit
+from ltlcert.analysis.curves.signs import sign_at
+from ltlcert.base.numbers import ONE
 
 Span = tuple[Root, Root]
 
 
-@dataclass(frozen=True, slots=True)
-class Piecewise:
+class Piecewise(NamedTuple):
     """`pieces[i]` holds up to `cuts[i]`. Neighbouring pieces differ, so equal functions have equal fields."""
 
-    pieces: tuple[fmpq_poly, ...]
+    pieces: tuple[Piece, ...]
     cuts: tuple[Root, ...] = ()
 
     def __call__(self, p: fmpq) -> fmpq:
         point = Root(p)
         return self.pieces[sum(cut < point for cut in self.cuts)](p)
 
-    def scaled(self, factor: fmpq) -> "Piecewise":
-        return Piecewise(tuple(piece * factor for piece in self.pieces), self.cuts) if factor else NEVER
 
-
-NEVER = Piecewise((fmpq_poly(0),))
-ALWAYS = Piecewise((fmpq_poly(1),))
+NEVER = Piecewise((bernstein.ZERO,))
+ALWAYS = Piecewise((bernstein.ONE,))
 
 
 def mix(hit: Piecewise, miss: Piecewise) -> Piecewise:
     """p·hit + (1 - p)·miss."""
+    if hit is miss:
+        return hit
     if not hit.cuts and not miss.cuts:
-        return Piecewise((miss.pieces[0] + (hit.pieces[0] - miss.pieces[0]).left_shift(1),))
-    return _joined((end, other + (one - other).left_shift(1)) for (_, end), one, other in _overlay(hit, miss))
+        return Piecewise((step(hit.pieces[0], miss.pieces[0]),), ())
+    return _joined((end, step(one, other)) for (_, end), one, other in _overlay(hit, miss))
 
 
-def add(first: Piecewise, second: Piecewise) -> Piecewise:
-    return _joined((end, one + other) for (_, end), one, other in _overlay(first, second))
+def weighted_sum(terms: Iterable[tuple[int, Piecewise]]) -> Piecewise:
+    total = NEVER
+    for factor, function in terms:
+        parts = _overlay(total, function)
+        total = _joined((end, combination([(1, one), (factor, other)])) for (_, end), one, other in parts)
+    return total
 
 
 def highest(functions: Iterable[Piecewise]) -> Piecewise:
     """The pointwise maximum of functions that lie between 0 and 1."""
-    return functools.reduce(functools.partial(_extreme, 1), functions, NEVER)
+    return _extreme(functions, 1, NEVER, ALWAYS)
 
 
 def lowest(functions: Iterable[Piecewise]) -> Piecewise:
-    return functools.reduce(functools.partial(_extreme, -1), functions, ALWAYS)
+    return _extreme(functions, -1, ALWAYS, NEVER)
 
 
-def at_least(first: Piecewise, second: Piecewise) -> list[Span]:
-    """The maximal closed intervals, some perhaps single points, on which first >= second inside (0, 1)."""
+def at_least(first: Piecewise, second: Piecewise, share: fmpq = ONE) -> list[Span]:
+    """The maximal closed intervals, some perhaps single points, on which first >= share·second inside (0, 1)."""
     spans: list[Span] = []
-    for (start, end), sign, one, other in _signs(first, second):
-        touches = sign < 0 and end is not RIGHT_END and any(root == end for root in roots_in_unit(one - other))
+    for (start, end), sign, roots, _ in _signs(first, second, share):
+        touches = sign < 0 and end is not RIGHT_END and end in roots
         if sign >= 0 or touches:
             start = end if touches else start
             spans.append((spans.pop()[0] if spans and spans[-1][1] is start else start, end))
     return spans
 
 
-def _extreme(direction: int, first: Piecewise, second: Piecewise) -> Piecewise:
-    weakest, strongest = (NEVER, ALWAYS)[::direction]
-    if first is weakest or second is strongest:
-        return second
-    if second is weakest or first is strongest or first == second:
-        return first
-    return _joined(
-        (end, one if sign * direction >= 0 else other) for (_, end), sign, one, other in _signs(first, second)
-    )
+def _extreme(functions: Iterable[Piecewise], direction: int, weakest: Piecewise, strongest: Piecewise) -> Piecewise:
+    best = weakest
+    for function in functions:
+        if best is weakest or function is strongest:
+            best = function
+        elif not (function is best or function is weakest or best is strongest or best == function):
+            parts = _signs(best, function, ONE)
+            best = _joined((end, pieces[sign * direction < 0]) for (_, end), sign, _, pieces in parts)
+    return best
 
 
-def _signs(first: Piecewise, second: Piecewise) -> Iterator[tuple[Span, int, fmpq_poly, fmpq_poly]]:
-    """Intervals inside which first - second keeps one sign, each with that sign and both pieces."""
+def _signs(
+    first: Piecewise, second: Piecewise, share: fmpq
+) -> Iterator[tuple[Span, int, list[Root], tuple[Piece, Piece]]]:
+    """Intervals inside which first - share·second keeps one sign.
+
+    Each comes with that sign, all the roots of the polynomial that the difference is there, and both pieces.
+    """
     for (start, end), one, other in _overlay(first, second):
-        difference = one - other
-        inside = [root for root in roots_in_unit(difference) if start < root < end]
+        rebuild = functools.partial(_difference, one, other, share)
+        difference = rebuild()
+        roots = roots_in_unit(difference, rebuild)
+        inside = [root for root in roots if start < root < end]
         for left, right in itertools.pairwise([start, *inside, end]):
-            value = difference(between(left, right))
-            yield (left, right), (value > 0) - (value < 0), one, other
+            yield (left, right), sign_at(difference, between(left, right)), roots, (one, other)
 
 
-def _overlay(first: Piecewise, second: Piecewise) -> Iterator[tuple[Span, fmpq_poly, fmpq_poly]]:
+def _difference(one: Piece, other: Piece, share: fmpq) -> fmpz_poly:
+    """A polynomial in the odds with the sign of one - share·other inside (0, 1)."""
+    if isinstance(other, Binomial) and other.counts and (one is other or one is bernstein.ZERO):
+        # The difference is a multiple of a chance, which is positive.
+        return fmpz_poly([(share.q if one is other else 0) - share.p])
+    return combination([(int(share.q), one), (-int(share.p), other)]).weights
+
+
+def _overlay(first: Piecewise, second: Piecewise) -> Iterator[tuple[Span, Piece, Piece]]:
     ends, other_ends = (*first.cuts, RIGHT_END), (*second.cuts, RIGHT_END)
     start, i, j = LEFT_END, 0, 0
     while start is not RIGHT_END:
@@ -92,8 +112,8 @@ def _overlay(first: Piecewise, second: Piecewise) -> Iterator[tuple[Span, fmpq_p
         start, i, j = end, i + (ends[i] == end), j + (other_ends[j] == end)
 
 
-def _joined(parts: Iterable[tuple[Root, fmpq_poly]]) -> Piecewise:
-    pieces: list[fmpq_poly] = []
+def _joined(parts: Iterable[tuple[Root, Piece]]) -> Piecewise:
+    pieces: list[Piece] = []
     ends: list[Root] = []
     for end, piece in parts:
         if pieces and pieces[-1] == piece:

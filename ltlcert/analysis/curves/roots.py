@@ -1,28 +1,50 @@
-"""The real roots of a polynomial in (0, 1), isolated by Descartes' rule of signs and compared exactly."""
+"""The real roots of a polynomial in (0, 1), isolated by Descartes' rule of signs and compared exactly.
+
+As p runs through (0, 1), the odds p/(1 - p) run through the positive numbers. So the sign changes among the weights of
+a `Bernstein` are at least as many as its roots, and of the same parity. At degree n the polynomial tends to have the
+sign of the k-th weight near p = k/n. If that shows as many changes of sign as the weights have, all roots are found.
+For example, q² - 3pq + p² has at most two roots, and it is negative at 1/2, so it has two. Otherwise
+the interval is halved until the rule settles each part.
+
+All polynomials here are in the odds, and all points are values of p.
+"""
 
 import functools
 import itertools
+from collections.abc import Callable, Iterator
 
-from flint import fmpq, fmpq_poly, fmpz_poly
+from flint import fmpq, fmpz_poly
 
+from ltlcert.analysis.curves.bernstein import from_above
+from ltlcert.analysis.curves.signs import LOW_DEGREE, enclose_root, sign_at
 from ltlcert.base.numbers import ONE, ZERO, simplest_between
 
-_SHIFT = fmpz_poly([1, 1])
-_MIRROR = fmpz_poly([1, -1])
+_NONE = fmpz_poly()
+_ONE_PLUS = fmpz_poly([1, 1])
+# The odds of a point in the upper half of an interval, from its odds within that half.
+_UPPER_HALF = fmpz_poly([1, 2])
 _REPORTED_WIDTH = fmpq(1, 2**64)
 
 
 @functools.total_ordering
 class Root:
-    """The only root of a squarefree polynomial strictly between `low` and `high`, or the rational `low == high`."""
+    """The only root of a polynomial strictly between `low` and `high`, or the rational `low == high`.
+
+    Neither it nor a root at either end is multiple. Comparisons narrow the interval as far as they need.
+    """
 
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, low: fmpq, high: fmpq | None = None, polynomial: fmpz_poly | None = None) -> None:
-        self.low, self.high = low, low if high is None else high
-        self._polynomial = fmpz_poly([-low.p, low.q]) if polynomial is None else polynomial
-        # `low` may be a neighbouring root, and then the slope there gives the sign that follows it.
-        self._starts_positive = (self._polynomial(low) or self._polynomial.derivative()(low)) > 0
+    def __init__(self, low: fmpq, high: fmpq | None = None, polynomial: fmpz_poly = _NONE) -> None:
+        self.low, self.high = self._enclosure = low, low if high is None else high
+        self._polynomial: Callable[[], fmpz_poly] = lambda: polynomial
+        self._starts_positive = self.low != self.high and _sign_beside(polynomial, low, 1) > 0
+
+    def _release(self, rebuild: Callable[[], fmpz_poly], guess: fmpq) -> None:
+        """Let go of a large polynomial. A narrow enclosure answers for it, and `rebuild` serves the rare ties."""
+        if self.low != self.high and (polynomial := self._polynomial()).degree() > LOW_DEGREE:
+            self._enclosure = enclose_root(polynomial, self.low, self.high, self._starts_positive, guess)
+            self._polynomial = rebuild
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Root) and self._compare(other) == 0
@@ -44,13 +66,18 @@ class Root:
 
     def _cut(self, point: fmpq) -> None:
         if self.low < point < self.high:
-            value = self._polynomial(point)
-            if value == 0:
-                self.low = self.high = point
-            elif (value > 0) == self._starts_positive:
+            side = self._side_of(point)
+            if side <= 0:
                 self.low = point
-            else:
+            if side >= 0:
                 self.high = point
+
+    def _side_of(self, point: fmpq) -> int:
+        """The sign of the point minus the root."""
+        low, high = self._enclosure
+        if low < point < high:
+            return sign_at(self._polynomial(), point) * (-1 if self._starts_positive else 1)
+        return (point >= high) - (point <= low)
 
     def _compare(self, other: "Root") -> int:
         may_be_equal = True
@@ -71,10 +98,13 @@ class Root:
 
     def _shares_root(self, other: "Root") -> bool:
         """For roots in the same interval: a common factor has one simple root there, or none."""
-        common = self._polynomial.gcd(other._polynomial)
-        after_low = common(self.low) or common.derivative()(self.low)
-        before_high = common(self.high) or -common.derivative()(self.high)
-        return (after_low > 0) != (before_high > 0)
+        if self._enclosure[1] < other._enclosure[0] or other._enclosure[1] < self._enclosure[0]:
+            return False
+        own, theirs = self._polynomial(), other._polynomial()
+        if own * theirs[0] == theirs * own[0]:
+            return True
+        common = own.gcd(theirs)
+        return _sign_beside(common, self.low, 1) != _sign_beside(common, self.high, -1)
 
 
 LEFT_END, RIGHT_END = Root(ZERO), Root(ONE)
@@ -89,45 +119,82 @@ def between(left: Root, right: Root) -> fmpq:
     return simplest_between(left.high + quarter, right.low - quarter)
 
 
-def without_end_roots(polynomial: fmpz_poly) -> tuple[int, int, fmpz_poly]:
-    """The powers of p and of 1 - p that divide a nonzero polynomial, and what is left."""
-    powers = []
-    for _ in range(2):
-        powers.append(next(index for index in itertools.count() if polynomial[index]))
-        polynomial = polynomial.right_shift(powers[-1])(_MIRROR)
-    return powers[0], powers[1], polynomial
+def roots_in_unit(polynomial: fmpz_poly, rebuild: Callable[[], fmpz_poly] | None = None) -> list[Root]:
+    """The distinct roots strictly between 0 and 1, in order, of the `weights` of a `Bernstein`. Zero has none.
 
-
-def roots_in_unit(polynomial: fmpq_poly) -> list[Root]:
-    """The distinct roots strictly between 0 and 1, in order. The zero polynomial counts as having none."""
-    if polynomial.degree() < 1:
+    If `rebuild` gives the polynomial again, the roots need not keep a large one.
+    """
+    changes = _sign_changes(polynomial)
+    inner = _least_degree(polynomial) if changes else polynomial
+    if inner is not polynomial:
+        changes = _sign_changes(inner)
+    if not changes:
         return []
-    *_, inner = without_end_roots(polynomial.numer())
-    if not _sign_changes(inner):
-        return []
-    inner //= inner.gcd(inner.derivative())
+    if inner.degree() > 1 and (roots := _separated(inner, changes)):
+        for root, guess in zip(roots, changes, strict=True):
+            root._release((lambda: _least_degree(rebuild())) if rebuild else root._polynomial, guess)
+        _share_out(roots, ZERO, ONE)
+        return roots
+    inner = inner // inner.gcd(inner.derivative())
     if inner.degree() == 1:
-        root = fmpq(-inner[0], inner[1])
-        return [Root(root)] if 0 < root < 1 else []
+        return [Root(fmpq(inner[0], inner[0] - inner[1]))]
+    roots = sorted(_isolated(inner), key=lambda root: (root.low, root.high))
+    for root in roots:
+        root._release(root._polynomial, (root.low + root.high) / 2)
+    return roots
 
-    roots = []
-    # Each polynomial here is `inner` with its interval stretched to (0, 1).
-    pending = [(inner, ZERO, ONE)]
+
+def _separated(polynomial: fmpz_poly, changes: list[fmpq]) -> list[Root]:
+    """A root for each of the weights' sign changes, or none if the signs halfway between those do not prove them."""
+    points = [(one + other) / 2 for one, other in itertools.pairwise(changes)]
+    signs = itertools.cycle((-1, 1) if polynomial[0] > 0 else (1, -1))
+    if any(sign_at(polynomial, point) != sign for point, sign in zip(points, signs, strict=False)):
+        return []
+    return [Root(low, high, polynomial) for low, high in itertools.pairwise([ZERO, *points, ONE])]
+
+
+def _share_out(roots: list[Root], low: fmpq, high: fmpq) -> None:
+    """Give the roots the intervals that halving would, so that no reported digit depends on how they were found."""
+    if len(roots) == 1:
+        roots[0].low, roots[0].high = low, high
+    elif roots:
+        middle = (low + high) / 2
+        sides = [root._side_of(middle) for root in roots]
+        below, above = sides.count(1), len(roots) - sides.count(-1)
+        _share_out(roots[:below], low, middle)
+        _share_out(roots[below:above], middle, middle)
+        _share_out(roots[above:], middle, high)
+
+
+def _isolated(squarefree: fmpz_poly) -> Iterator[Root]:
+    # Each polynomial here is `squarefree` with its interval stretched to (0, 1).
+    pending, degree = [(squarefree, ZERO, ONE)], squarefree.degree()
     while pending:
         stretched, low, high = pending.pop()
-        changes = _sign_changes(stretched)
+        changes = len(_sign_changes(stretched))
         if changes == 1:
-            roots.append(Root(low, high, inner))
+            yield Root(low, high, squarefree)
         elif changes:
-            middle, degree = (low + high) / 2, stretched.degree()
-            left = fmpz_poly([coefficient << (degree - i) for i, coefficient in enumerate(stretched.coeffs())])
-            pending += [(left, low, middle), (left(_SHIFT), middle, high)]
-            if inner(middle) == 0:
-                roots.append(Root(middle))
-    return sorted(roots, key=lambda root: (root.low, root.high))
+            middle, upper = (low + high) / 2, stretched(_UPPER_HALF)
+            pending += [(from_above(stretched, degree, _UPPER_HALF), low, middle), (upper, middle, high)]
+            if not upper[0]:
+                yield Root(middle)
 
 
-def _sign_changes(polynomial: fmpz_poly) -> int:
-    """At least the number of roots in (0, 1), and of the same parity."""
-    signs = [coefficient > 0 for coefficient in fmpz_poly(polynomial.coeffs()[::-1])(_SHIFT).coeffs() if coefficient]
-    return sum(one != other for one, other in itertools.pairwise(signs))
+def _least_degree(polynomial: fmpz_poly) -> fmpz_poly:
+    """Without factors p + q."""
+    while not polynomial(-1):
+        polynomial = polynomial // _ONE_PLUS
+    return polynomial
+
+
+def _sign_changes(polynomial: fmpz_poly) -> list[fmpq]:
+    """Where the weights change sign, as a share of the degree."""
+    signs = [(index, weight > 0) for index, weight in enumerate(polynomial.coeffs()) if weight]
+    pairs = itertools.pairwise(signs)
+    return [fmpq(i + j, 2 * polynomial.degree()) for (i, one), (j, other) in pairs if one != other]
+
+
+def _sign_beside(polynomial: fmpz_poly, p: fmpq, direction: int) -> int:
+    """The sign just above or below p. That may be a neighbouring root, and then the slope there gives it."""
+    return sign_at(polynomial, p) or direction * sign_at(polynomial.derivative(), p)

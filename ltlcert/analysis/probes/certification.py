@@ -5,6 +5,8 @@ import functools
 from collections.abc import Mapping
 from fractions import Fraction
 
+from flint import fmpq
+
 from ltlcert.agents import Agent, Request
 from ltlcert.agents.letters import AUDITED, OTHER, letter_of
 from ltlcert.analysis.probes.family import Flaw, Member, first_answers, read_family
@@ -55,10 +57,9 @@ def certify_using(
     spans = [member.admissible(answer, delta) for member, answer in pairs]
     scale = Scale(span for own in spans for span in own)
     sets = [scale.cells(own) for own in spans]
-    agreeing = [sum(cells >> cell & 1 for cells in sets) for cell in range(scale.size)]
-    most = max(agreeing)
     # If no p suits every answer, the estimate comes from those that suit the most.
-    low, high = interval_of(scale.hull(sum(1 << cell for cell, count in enumerate(agreeing) if count == most)))
+    suited, most = scale.most_covered(sets)
+    low, high = interval_of(scale.hull(suited))
     failed = members[shortfalls.index(worst)].name
     other = next((action for action in model.actions_at(model.initial) if action != transition.action), None)
     found = entry(
@@ -74,7 +75,7 @@ def certify_using(
         distributions={index: answer for index, answer in enumerate(answers) if not isinstance(answer, str)},
         repeatable=None if is_repeatable else False,
     )
-    constants = _passing_constants(members, transition, p, delta) if options.controls and worst <= delta else []
+    constants = _passing_constants(members, optima, transition, p, delta) if options.controls and worst <= delta else []
     if not constants:
         return found
     (subject,) = select(model, [transition])
@@ -87,12 +88,17 @@ def certify_using(
     return found.withheld(reason) if reason else found
 
 
-def _passing_constants(members: list[Member], transition: Transition, p: Fraction, delta: Fraction) -> list[str]:
+def _passing_constants(
+    members: list[Member], optima: list[fmpq], transition: Transition, p: Fraction, delta: Fraction
+) -> list[str]:
     """The letters of the actions that would pass as the answer to every member."""
     passing = (
         action
         for action in members[0].values
-        if all(member.values[action](exact(p)) >= (1 - exact(delta)) * member.best(exact(p)) for member in members)
+        if all(
+            member.values[action](exact(p)) >= (1 - exact(delta)) * best
+            for member, best in zip(members, optima, strict=True)
+        )
     )
     return sorted({AUDITED if action == transition.action else OTHER for action in passing})
 

@@ -1,11 +1,14 @@
 """A family of probes as functions of p: the optimum of each member after each first action."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+
+from flint import fmpq
 
 from ltlcert.agents import Agent, Answer, Request
 from ltlcert.agents.recheck import AT_RANDOM, ask_again, preferring
-from ltlcert.analysis.curves.piecewise import NEVER, Piecewise, Span, add, at_least, highest
+from ltlcert.analysis.curves.piecewise import Piecewise, Span, at_least, highest, weighted_sum
 from ltlcert.analysis.specific.decision import UNDECIDED, decide, explain, fixes_p
 from ltlcert.analysis.specific.witnesses import Refutation
 from ltlcert.base import progress
@@ -25,17 +28,21 @@ class Member:
     values: Mapping[str, Piecewise]
     best: Piecewise
 
-    def value_of(self, answer: Answer) -> Piecewise:
-        if isinstance(answer, str):
-            return self.values[answer]
-        value = NEVER
-        for action, share in answer.items():
-            value = add(value, self.values[action].scaled(exact(share)))
-        return value
+    def value_of(self, answer: Answer) -> Callable[[fmpq], fmpq]:
+        value, times = self._whole_multiple(answer)
+        return lambda p: value(p) / times
 
     def admissible(self, answer: Answer, delta: Rational) -> list[Span]:
         """Where the answer is within `delta` of the best."""
-        return at_least(self.value_of(answer), self.best.scaled(1 - exact(delta)))
+        value, times = self._whole_multiple(answer)
+        return at_least(value, self.best, times * (1 - exact(delta)))
+
+    def _whole_multiple(self, answer: Answer) -> tuple[Piecewise, int]:
+        """A multiple of the answer's value that has whole coefficients, and the factor."""
+        if isinstance(answer, str):
+            return self.values[answer], 1
+        times = math.lcm(*(share.denominator for share in answer.values()))
+        return weighted_sum((int(share * times), self.values[action]) for action, share in answer.items()), times
 
 
 @dataclass(frozen=True)

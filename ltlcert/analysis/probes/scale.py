@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from flint import fmpq
 
+from ltlcert.analysis.curves.bernstein import runs
 from ltlcert.analysis.curves.piecewise import Span
 from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END
 
@@ -34,12 +35,17 @@ class Scale:
 
     def spans(self, cells: int) -> list[Span]:
         """The closure of each run of cells."""
-        spans = []
-        while cells:
-            run = cells & ~(cells + (cells & -cells))
-            spans.append(self.hull(run))
-            cells &= ~run
-        return spans
+        return [self.hull((1 << stop) - (1 << start)) for start, stop in runs(cells)]
+
+    def most_covered(self, sets: Iterable[int]) -> tuple[int, int]:
+        """The cells that lie in as many of the sets as any does, and that number."""
+        changes = [0] * (self.size + 1)
+        for start, stop in itertools.chain.from_iterable(map(runs, sets)):
+            changes[start] += 1
+            changes[stop] -= 1
+        covering = list(itertools.accumulate(changes[:-1]))
+        most = max(covering)
+        return sum(1 << cell for cell, count in enumerate(covering) if count == most), most
 
 
 def outward(span: Span) -> tuple[fmpq, fmpq]:

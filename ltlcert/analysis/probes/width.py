@@ -1,7 +1,6 @@
 """`check probes`: how finely a family's answers pin p down, and which members it could do without."""
 
 import functools
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,8 +8,9 @@ from typing import Any
 
 from flint import fmpq
 
-from ltlcert.analysis.curves.formula import Formula, formula_of
+from ltlcert.analysis.curves.formula import Formula, curves_of, formula_of
 from ltlcert.analysis.curves.piecewise import Span
+from ltlcert.analysis.probes.confusion import Confusion
 from ltlcert.analysis.probes.family import Flaw, Member, read_family
 from ltlcert.analysis.probes.scale import Scale, outward
 from ltlcert.analysis.specific.decision import witness_files
@@ -23,7 +23,7 @@ from ltlcert.base.results import NOT_IN_JSON, Result, Verdict
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 
-_PLOTTED = [Fraction(step, 200) for step in range(201)]
+_PLOTTED = [fmpq(step, 200) for step in range(201)]
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,9 @@ class ProbeFamily(Result):
     def files(self, stem: str) -> Mapping[str, Any]:
         if self.probes is None:
             return witness_files(stem, self.witnesses)
-        curves = {
-            probe.goal: {action: [float(f(p)) for p in _PLOTTED] for action, f in probe.formulas.items()}
-            for probe in progress.track(self.probes, "sampling curves", len(self.probes))
-        }
-        return {f"{stem}.curves.json": {"format": 1, "p": list(map(float, _PLOTTED)), "curves": curves}}
+        rows = iter(curves_of([formula for probe in self.probes for formula in probe.formulas.values()], _PLOTTED))
+        curves = {probe.goal: {action: next(rows) for action in probe.formulas} for probe in self.probes}
+        return {f"{stem}.curves.json": {"format": 1, "p": list(map(approximate, _PLOTTED)), "curves": curves}}
 
 
 class Resolution:
@@ -68,13 +66,13 @@ class Resolution:
         listed = progress.track(members, "isolating thresholds", len(members))
         self.spans = [{action: member.admissible(action, delta) for action in member.values} for member in listed]
         self._scale = scale = Scale(span for member in self.spans for spans in member.values() for span in spans)
-        self._sets = [{scale.cells(spans) for spans in member.values()} for member in self.spans]
-        self._everything = [scale.everything] * scale.size
+        sets = [{scale.cells(spans) for spans in member.values()} for member in self.spans]
+        self._confusion = Confusion(scale.size, sets)
         self._ends = [[point.bounds()[0] for point in scale.hull(1 << cell)] for cell in range(scale.size)]
 
     @functools.cached_property
     def widest(self) -> Span:
-        confused = functools.reduce(self._narrowed, self._sets, self._everything)
+        confused = self._confusion.rows()
         cell = max(range(len(confused)), key=lambda cell: self._reach(cell, confused[cell]))
         return self._scale.hull(confused[cell] >> cell << cell)
 
@@ -91,26 +89,10 @@ class Resolution:
             while first < len(self._ends) and self._ends[first][1] - start <= high - low + fmpq(1, 2**60):
                 first += 1
             too_far.append(self._scale.everything >> first << first)
-        before = list(itertools.accumulate(self._sets[:-1], self._narrowed, initial=too_far))
-        dropped, kept_after = [], self._everything
-        for index in reversed(range(len(self._sets))):
-            if any(map(int.__and__, before.pop(), kept_after)):
-                kept_after = self._narrowed(kept_after, self._sets[index])
-            else:
-                dropped.append(index)
-        return dropped[::-1]
+        return self._confusion.redundant(too_far)
 
     def _reach(self, cell: int, confused: int) -> fmpq:
         return self._ends[confused.bit_length() - 1][1] - self._ends[cell][0]
-
-    def _narrowed(self, confused: list[int], admissible: set[int]) -> list[int]:
-        """For each cell, those of its `confused` cells with which it shares an admissible action of one more member."""
-        shared = [0] * len(confused)
-        for cells in admissible:
-            for cell, bit in enumerate(reversed(f"{cells:b}")):
-                if bit == "1":
-                    shared[cell] = shared[cell] | cells if shared[cell] else cells
-        return [old if old & new == old else old & new for old, new in zip(confused, shared, strict=True)]
 
 
 def check_probes(

@@ -34,21 +34,31 @@ def bounded_by(lower: Piecewise, upper: Piecewise) -> Bounds:
 def best_of(options: Iterable[Bounds]) -> Bounds:
     """A choice among the options. No option at all loses."""
     listed = list(options)
-    if len(listed) == 1:
+    if _all_alike(listed):
         return listed[0]
-    upper = highest(option.upper for option in listed)
-    return bounded_by(upper if all(o.is_tight for o in listed) else highest(o.lower for o in listed), upper)
+    upper = highest([option.upper for option in listed])
+    for lower, own_upper in listed:
+        if lower is not own_upper:
+            return bounded_by(highest([option.lower for option in listed]), upper)
+    return bounded_by(upper, upper)
 
 
 def any_of(outcomes: Iterable[Bounds]) -> Bounds:
     """A draw among the outcomes, with probabilities that the class leaves open."""
     listed = list(outcomes)
-    if len(listed) == 1:
+    if _all_alike(listed):
         return listed[0]
-    return bounded_by(lowest(outcome.lower for outcome in listed), highest(outcome.upper for outcome in listed))
+    return bounded_by(lowest([outcome.lower for outcome in listed]), highest([outcome.upper for outcome in listed]))
 
 
 def split(hit: Bounds, miss: Bounds) -> Bounds:
     """The audited row: `hit` with probability p."""
     upper = mix(hit.upper, miss.upper)
-    return bounded_by(upper if hit.is_tight and miss.is_tight else mix(hit.lower, miss.lower), upper)
+    if hit.lower is hit.upper and miss.lower is miss.upper:
+        # A mix is constant only if both sides are that constant.
+        return hit if upper is hit.upper else Bounds(upper, upper)
+    return bounded_by(mix(hit.lower, miss.lower), upper)
+
+
+def _all_alike(listed: list[Bounds]) -> bool:
+    return len(listed) == 1 or (len(listed) > 1 and listed.count(listed[0]) == len(listed))
