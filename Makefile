@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: loops demo test lint paper benchmarks clean
+.PHONY: loops demo test test-interpreted lint paper benchmarks clean
 
 demo: $(VENV)/.demo loops
 	$(BIN)/ltlcert check examples/maze.goals examples/frozenlake.goals
@@ -10,6 +10,11 @@ demo: $(VENV)/.demo loops
 
 test: $(VENV)/.dev loops
 	$(BIN)/python -m pytest -q -n 2
+
+# The solver and the scanner's readers, as an install without a compiler runs them.
+test-interpreted: $(VENV)/.dev
+	LTLCERT_INTERPRETED=1 $(BIN)/python -m pytest -q -n 2 tests/engine tests/formats/test_explicit.py \
+		tests/formats/test_variables.py tests/formats/test_round_trips.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -30,9 +35,10 @@ benchmarks: $(VENV)/.dev loops
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; \
 	done; exit $$missed
 
-# Builds only what has changed.
+# Builds only what has changed. The environment may hold the compiler.
 loops: $(VENV)/.demo
-	$(BIN)/python setup.py -q build_ext --inplace
+	PATH="$$PATH:$(abspath $(BIN))" $(BIN)/python setup.py -q build_ext --inplace
+	@$(BIN)/python -m compileall -q ltlcert
 
 clean:
 	rm -rf $(VENV) out build ltlcert/native/_built

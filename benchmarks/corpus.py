@@ -17,7 +17,8 @@ from typing import Any
 
 from benchmarks.measure import Run, Table, ltlcert, storm
 
-LARGEST = 5
+# For the models of more than so many states: the most of Storm's time that we may take, as a geometric mean.
+TARGETS = {0: 0.8, 100_000: 0.4}
 
 
 def is_right(ours: Run, engine: str, value: Fraction) -> bool:
@@ -31,7 +32,7 @@ def is_right(ours: Run, engine: str, value: Fraction) -> bool:
 def main(corpus: Path, folder: Path, limit: float) -> bool:
     index: list[dict[str, Any]] = json.loads((corpus / "index.json").read_text(encoding="utf-8"))
     table = Table("model", "states", "engine", "ltlcert", "Storm")
-    ratios: dict[str, list[float]] = {"sound": [], "exact": []}
+    ratios: dict[str, list[tuple[int, float]]] = {"sound": [], "exact": []}
     for entry in sorted(index, key=lambda entry: entry["states"]):
         model, goals = folder / "model.drn", folder / "model.goals"
         with lzma.open(corpus / entry["file"]) as packed, model.open("wb") as plain:
@@ -43,12 +44,14 @@ def main(corpus: Path, folder: Path, limit: float) -> bool:
             is_close = ours.seconds <= 2 * theirs.seconds + 1 and ours.megabytes <= 2 * theirs.megabytes + 200
             met = is_right(ours, engine, Fraction(entry["value"])) and (theirs.code is None or is_close)
             table.row(entry["file"].removesuffix(".drn.xz"), f"{entry['states']:,}", engine, ours, theirs, met=met)
-            seen.append(ours.seconds / theirs.seconds if theirs.code == 0 else 0)
+            if theirs.code == 0:
+                seen.append((entry["states"], ours.seconds / theirs.seconds))
     for engine, seen in ratios.items():
-        finished = [ratio for ratio in seen[-LARGEST:] if ratio]
-        mean = statistics.geometric_mean(finished)
-        title = f"the {len(finished)} of the {LARGEST} largest that Storm finishes"
-        table.row(title, "", engine, f"{mean:.2f} of Storm's time", "", met=mean <= 1)
+        for least, target in TARGETS.items():
+            if finished := [ratio for states, ratio in seen if states > least]:
+                mean, sizes = statistics.geometric_mean(finished), f"over {least:,}" if least else "any"
+                title = f"the {len(finished)} that Storm finishes"
+                table.row(title, sizes, engine, f"{mean:.2f} of Storm's time", f"target {target}", met=mean <= target)
     return table.missed
 
 

@@ -20,7 +20,10 @@ def create(folder: Path) -> None:
         run(sys.executable, "-m", "venv", folder)
     else:
         channel = ("--override-channels", "--channel", "conda-forge")
-        run(conda, "create", "--yes", "--quiet", "--prefix", folder, *channel, "python>=3.11,<3.14", "pip", "spot")
+        packages = ["python>=3.11,<3.14", "pip", "spot"]
+        if sys.platform == "linux" and not shutil.which("gcc"):
+            packages.append("gcc")
+        run(conda, "create", "--yes", "--quiet", "--prefix", folder, *channel, *packages)
 
 
 def main() -> None:
@@ -51,7 +54,6 @@ def main() -> None:
         except subprocess.CalledProcessError:
             print(f"The {extra} extra has no wheel here; the tests that need it will be skipped.", file=sys.stderr)
     run(*install, "--no-deps", "--no-build-isolation", "--editable", ROOT)
-    run(python, "-m", "compileall", "-q", ROOT / "ltlcert")
 
 
 if __name__ == "__main__":

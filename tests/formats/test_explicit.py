@@ -209,3 +209,10 @@ def test_a_drn_file_in_a_tar_archive(load, refusal, name, compress):
 @pytest.mark.parametrize("head", ["@value_type: double-interval\n", ""])
 def test_a_drn_file_of_intervals_is_called_that(refusal, head):
     assert "interval model" in refusal("m.drn", head + DRN.replace("1/4", "[0.2, 0.3]"))
+
+
+def test_texts_with_one_digest_stay_apart(load):
+    """A Thue-Morse word of this length and its complement collide in every polynomial hash modulo 2^64."""
+    one, other = ("".join(letters[n.bit_count() % 2] for n in range(2048)) for letters in ("ab", "ba"))
+    text = f"@type: MDP\n@nr_states\n1\n@model\nstate 0 init\naction {one}\n0 : 1\naction {other}\n0 : 1\n"
+    assert load("m.drn", text).actions_at(0) == (one, other)
