@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import functools
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -101,6 +103,15 @@ class Certificate:
         if self.valuations:
             document["valuations"] = dict(self.valuations)
         return document | {"summary": self.counts, "transitions": [entry.to_json() for entry in self.transitions]}
+
+    @functools.cached_property
+    def json_text(self) -> str:
+        """One entry a line, so that two certificates can be compared with diff."""
+        document = self.to_json()
+        entries = document.pop("transitions")
+        encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+        head, lines = encode(document).removesuffix("}"), ",\n".join(map(encode, entries))
+        return f'{head}, "transitions": [\n{lines}\n]}}\n'
 
 
 def checked_share(share: NumberLike) -> Fraction:

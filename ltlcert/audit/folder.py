@@ -1,9 +1,8 @@
 """The files that a sweep keeps in its --out folder."""
 
 import contextlib
-import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -31,7 +30,7 @@ _COLUMNS = (
 def write_results(folder: Path, certificate: Certificate, model: Model, inputs: Iterable[object]) -> None:
     """`inputs` are the run's sources. Those that are files are never overwritten."""
     is_rerun = (folder / CERTIFICATE_FILE).exists()
-    write_text(folder / CERTIFICATE_FILE, "".join(_certificate_lines(certificate)))
+    write_text(folder / CERTIFICATE_FILE, certificate.json_text)
     _write_table(folder / TABLE_FILE, certificate)
     copy = folder / MODEL_FILE
     paths = (source for source in inputs if isinstance(source, str | os.PathLike) and os.path.exists(source))
@@ -56,16 +55,6 @@ def recorder_in(folder: Path) -> Recorder:
             stream.write(text.encode(errors="backslashreplace"))
 
     return record
-
-
-def _certificate_lines(certificate: Certificate) -> Iterator[str]:
-    """One entry a line, so that two certificates can be compared with diff."""
-    document = certificate.to_json()
-    entries = document.pop("transitions")
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    yield encode(document).removesuffix("}") + ', "transitions": [\n'
-    yield ",\n".join(map(encode, entries))
-    yield "\n]}\n"
 
 
 def _write_table(path: Path, certificate: Certificate) -> None:

@@ -1,5 +1,7 @@
 """`ltlcert certify`: audit an agent."""
 
+import json
+import re
 from typing import Any
 
 import click
@@ -8,7 +10,7 @@ from ltlcert.audit import certify
 from ltlcert.audit.certificate import checked_share
 from ltlcert.base.numbers import short_text
 from ltlcert.cli.agent_options import agent_options, audit_options
-from ltlcert.cli.console import EXIT_CODES, say, say_json
+from ltlcert.cli.console import EXIT_CODES, say
 from ltlcert.cli.model_options import with_option
 from ltlcert.display.certificate import describe_sweep
 from ltlcert.display.phrases import describe_journal
@@ -51,7 +53,7 @@ def command(model: str, transitions: tuple[tuple[str, ...], ...], require: str, 
     required = checked_share(require)
     certificate = certify(model, transitions=transitions or None, **flags)
     if as_json:
-        say_json(certificate.to_json())
+        say(_on_one_line(certificate.json_text))
         if certificate.from_journal:
             say(describe_journal(certificate.from_journal), err=True)
     else:
@@ -62,3 +64,9 @@ def command(model: str, transitions: tuple[tuple[str, ...], ...], require: str, 
     if required and not certificate.repeatable:
         say(f"Whether the agent has the required share {require} is unknown, as its answers vary.", err=as_json)
         raise SystemExit(EXIT_CODES["unknown"])
+
+
+def _on_one_line(document: str) -> str:
+    """In ASCII, as `json.dumps` would give it. That is far cheaper than to build a large certificate's JSON again."""
+    line = document.replace(",\n", ", ").replace("\n", "")
+    return line if line.isascii() else re.sub(r"[^ -~]+", lambda letters: json.dumps(letters[0])[1:-1], line)

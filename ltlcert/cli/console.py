@@ -1,6 +1,5 @@
 """Standard output for results; standard error for errors, warnings and progress."""
 
-import json
 import os
 import sys
 import time
@@ -72,10 +71,6 @@ def say(text: str, *, err: bool = False) -> None:
     _line.clear()
     with uninterrupted():
         _write(f"{text}\n", err=err)
-
-
-def say_json(document: object) -> None:
-    say(json.dumps(document, check_circular=False))
 
 
 def complain(message: str) -> None:

@@ -35,6 +35,15 @@ def test_json_is_the_certificate_and_the_folder_holds_the_rest(run_ltlcert, tmp_
     assert (checked.returncode, checked.stdout.count("checked:")) == (0, 4)
 
 
+@pytest.mark.parametrize("room", ["room", 'a, "b"', "部屋 𝛑"])
+def test_json_is_one_line_of_ascii(command, tmp_path, room):
+    table = {"hall": {"push": {room: "2/5", "hall": "3/5"}, "wait": {"hall": 1}}, room: {"push": {"hall": 1}}}
+    (tmp_path / "m.json").write_text(json.dumps({"transitions": table}))
+    shown = command("certify", "m.json", "--agent", "planner:m.json", *TERMS, "--json", "--out", "out").stdout
+    kept = (tmp_path / "out/certificate.json").read_text(encoding="utf-8")
+    assert shown == json.dumps(json.loads(kept)) + "\n" and json.dumps(room, ensure_ascii=False) in kept
+
+
 def test_exit_codes(command, tmp_path):
     (tmp_path / "wrong.json").write_text(json.dumps(door("0.9").to_json()))
     sweep = ("certify", DOOR, "--agent", "planner:wrong.json", *TERMS, "--out", "out")
