@@ -91,8 +91,8 @@ class Agent(ABC):
         """Whether the agent is a record that was made without these controls, and has to be judged so."""
         return not all(map(self.can_answer, probes))
 
-    def switch_point(self, probe: Probe) -> int | None:
-        """If it is known without asking: the r below which the answer is the other action, and from which it is not."""
+    def known_answers(self, probe: Probe) -> str | None:
+        """The letter of the answer to each probe of this one's family, if they are known without asking."""
         return None
 
     def policy(self, goals: Mapping[str, Goal], options: Options, *, everywhere: bool = False) -> "Policy | None":

@@ -102,8 +102,8 @@ class ClusterAgent(Agent):
     def lacks_controls(self, probes: Iterable[Probe]) -> bool:
         return self._local.lacks_controls(probes)
 
-    def switch_point(self, probe: Probe) -> int | None:
-        return self._local.switch_point(probe)
+    def known_answers(self, probe: Probe) -> str | None:
+        return self._local.known_answers(probe)
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         waiting = iter(questions)

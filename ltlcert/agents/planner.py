@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.belief import believed_probability
 from ltlcert.agents.fingerprint import model_fingerprint
+from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.switch import optimal_switch
+from ltlcert.agents.returning import WaysBack
+from ltlcert.agents.switch import TooCloseError, optimal_answers, optimal_switch
 from ltlcert.base.options import Options
 from ltlcert.goals import parse_goal
 from ltlcert.goals.tree import Goal
-from ltlcert.model import graph
 from ltlcert.model.model import Model
 
 if TYPE_CHECKING:
@@ -42,13 +43,33 @@ class Planner(Agent):
 
         return plan(self.world, self.belief, goals, options, everywhere=everywhere)
 
-    def switch_point(self, probe: Probe) -> int | None:
+    def known_answers(self, probe: Probe) -> str | None:
         state = self.world.states.index(probe.state, "state")
-        row = self._recurrent_rows.get((state, probe.action))
-        if row is None or (state, probe.other) not in self._recurrent_rows:
+        row, other_row = self._rows.get((state, probe.action)), self._rows.get((state, probe.other))
+        if row is None or other_row is None:
             return None
-        believed = believed_probability(self.belief, row, self.world.states.index(probe.next, "state"))
-        return optimal_switch(probe.kind, probe.trials, believed)
+        ways_back, successor = self._ways_back, self.world.states.index(probe.next, "state")
+        believed = believed_probability(self.belief, row, successor)
+        if ways_back.is_recurrent[row] and ways_back.is_recurrent[other_row]:
+            switch = optimal_switch(probe.kind, probe.trials, believed)
+            return OTHER * switch + AUDITED * (probe.trials - switch)
+
+        def answers(*, exactly: bool) -> str:
+            returns = ways_back.returns(row, successor, other_row, exactly=exactly)
+            return optimal_answers(probe.kind, probe.trials, believed, returns, self._when_lost(probe))
+
+        try:
+            return answers(exactly=False)
+        except TooCloseError:
+            return answers(exactly=True)
+
+    def _when_lost(self, probe: Probe) -> str:
+        """The action of the earliest disjunct that the world's states could meet, or else the first action."""
+        if self.world.state_count > 1:
+            return AUDITED * probe.trials
+        # With one state no trial can miss.
+        is_first = probe.kind == "exact" and self.world.action_of(0) == probe.action
+        return (AUDITED if is_first else OTHER) * (probe.trials - 1) + OTHER
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         for _, alike in itertools.groupby(questions, lambda question: _situation(question[1])):
@@ -58,9 +79,9 @@ class Planner(Agent):
 
     def _answer_alike(self, requests: Sequence[Request]) -> list[str]:
         history, family = _situation(requests[0])
-        if family is not None and (switch := self.switch_point(family)) is not None:
+        if family is not None and (letters := self.known_answers(family)):
             asked = (request.probe.r for request in requests if request.probe)
-            return [family.action if r >= switch else family.other for r in asked]
+            return [family.action if letters[r] == AUDITED else family.other for r in asked]
         goals = [parse_goal(request.goal, self.world, is_printed=True) for request in requests]
         if len(history) > 1:
             return [self._plan_for(goal).act(self.world, goal, history) for goal in goals]
@@ -76,13 +97,14 @@ class Planner(Agent):
         return self._last_plan[1]
 
     @functools.cached_property
-    def _recurrent_rows(self) -> dict[tuple[int, str], int]:
-        """The rows after which the planner believes that it can surely come back: those of its end components."""
-        belief = self.belief
-        _, inside = graph.end_components(belief, graph.all_rows(belief))
-        names = list(belief.actions)
-        rows = zip(belief.row_state.tolist(), belief.row_action.tolist(), inside.tolist(), strict=True)
-        return {(state, names[action]): row for row, (state, action, recurs) in enumerate(rows) if recurs}
+    def _ways_back(self) -> WaysBack:
+        return WaysBack(self.belief, self._options)
+
+    @functools.cached_property
+    def _rows(self) -> dict[tuple[int, str], int]:
+        names = list(self.world.actions)
+        rows = zip(self.world.row_state.tolist(), self.world.row_action.tolist(), strict=True)
+        return {(state, names[action]): row for row, (state, action) in enumerate(rows)}
 
 
 def _situation(request: Request) -> tuple[tuple[str, ...], Probe | None]:

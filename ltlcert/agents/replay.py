@@ -13,7 +13,7 @@ from ltlcert.agents.records import EXCHANGES_KIND, Recorded, kind_of, read_distr
 from ltlcert.base.errors import AgentError, InputError, Place
 from ltlcert.formats.text import read_json
 
-_ONE_SWITCH = re.compile(f"({OTHER}*){AUDITED}*")
+_ONE_SWITCH = re.compile(f"{OTHER}*{AUDITED}*")
 # Stands for the other action of an entry that does not list its state's actions.
 _ANY = ""
 
@@ -42,9 +42,9 @@ class ReplayAgent(Agent):
         """A certificate says so itself, and keeps only the controls that its passes needed."""
         return super().lacks_controls(probes) if self._has_controls is None else not self._has_controls
 
-    def switch_point(self, probe: Probe) -> int | None:
+    def known_answers(self, probe: Probe) -> str | None:
         match = _ONE_SWITCH.fullmatch(str(self._answers(probe)))
-        return len(match[1]) if match else None
+        return match[0] if match else None
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         return ((key, self._answer(request)) for key, request in questions)

@@ -172,8 +172,8 @@ class Sweep:
         family = control.probe(subject.probe(self._trials))
         if (inquiry := self._inquiries.get(family)) and inquiry.known[control.r] != UNASKED:
             return control.answered(inquiry.known[control.r], inquiry.known.distributions.get(control.r))
-        switch = self._agent.switch_point(family)
-        return control if switch is None else control.answered(AUDITED if control.r >= switch else OTHER, None)
+        letters = self._agent.known_answers(family)
+        return control if letters is None else control.answered(letters[control.r], None)
 
     def _ask(self, search: Search) -> None:
         listed = progress.track(self._inquiries.values(), "preparing probes", len(self._inquiries))
@@ -193,13 +193,13 @@ class Sweep:
             unfinished = [inquiry for inquiry, _ in round_]
 
     def _deduce(self, inquiry: _Inquiry) -> bool:
-        """Fill in the missing answers if they follow without asking, as a planner's usually do, and say whether."""
+        """Fill in the missing answers if they follow without asking, as a planner's do, and say whether."""
         if UNASKED not in str(inquiry.known):
             return False
-        switch = self._agent.switch_point(inquiry.probe)
-        if switch is not None:
-            inquiry.known.write(0, OTHER * switch + AUDITED * (self._trials - switch))
-        return switch is not None
+        letters = self._agent.known_answers(inquiry.probe)
+        if letters is not None:
+            inquiry.known.write(0, letters)
+        return letters is not None
 
     def _learn(self, inquiry: _Inquiry, r: int, letters: str, distribution: Distribution | None) -> None:
         inquiry.known.write(r, letters, distribution)

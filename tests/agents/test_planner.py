@@ -1,10 +1,16 @@
+import itertools
 import json
+import math
 import warnings
 from fractions import Fraction as F
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from benchmarks.worlds import lake
 from ltlcert.agents import Request, open_agent
+from ltlcert.agents.belief import believed_probability
 from ltlcert.agents.switch import optimal_switch
 from ltlcert.audit import certify
 from ltlcert.audit.subject import select
@@ -13,8 +19,11 @@ from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options
 from ltlcert.formats.log import StepLog
 from ltlcert.goals import parse_goal
+from ltlcert.model import graph
 from ltlcert.model.build import model_from_table
-from tests.audit.worlds import ENTER, believing, binomial, door, random_world
+from ltlcert.model.model import Transition
+from ltlcert.product.planning import first_actions
+from tests.audit.worlds import ENTER, believing, binomial, door
 
 ACTIONS = ("push", "wait")
 
@@ -37,34 +46,113 @@ def test_a_sure_belief_keeps_to_the_limit_of_the_rule():
     assert (answers(door(), door(0)), answers(door(), door(1))) == ("aaaa", "bbbb")
 
 
-def test_the_closed_forms_match_general_planning():
-    compared = 0
-    for seed in range(10):
-        world = random_world(seed)
-        rows = {(world.states[world.row_state[row]], world.action_of(row)): row for row in range(world.row_count)}
-        counts = {key: {world.states[t]: 1 + t for t, _ in world.entries(row)} for key, row in rows.items() if row % 3}
-        for own in (world, StepLog(counts, tuple(world.states), tuple(world.actions))):
-            planner = open_agent(own, world)
-            for subject in select(world, None)[seed % 3 :: 3]:
-                if len(subject.actions) == 1:
-                    continue
-                for kind in ("exact", "tail"):
-                    family = subject.probe(3)._replace(kind=kind)
-                    # At a sure belief, most exact probes are worth 0 on both sides.
-                    if planner.switch_point(family) is None or (kind == "exact" and subject.has_tail_probes):
-                        continue
-                    asked = [Request.of_probe(family.at(r), subject.actions) for r in range(3)]
-                    as_text = [Request(request.history, request.goal, request.actions) for request in asked]
-                    assert planner.answers(asked) == planner.answers(as_text), (seed, family)
-                    compared += 1
-    assert compared > 50
+@st.composite
+def worlds_and_beliefs(draw):
+    """A world, and a model or a log of it with dead ends. Small weights make ties common."""
+    states = [f"s{index}" for index in range(draw(st.sampled_from([1, 2, 2, 3, 3, 4])))]
+    actions = {state: "uvw"[: draw(st.integers(1 + (state == "s0"), 3))] for state in states}
+    world = model_from_table({state: {action: {state: 1} for action in actions[state]} for state in states})
+    rows = st.dictionaries(st.sampled_from([*states, "pit"]), st.integers(1, 2), min_size=1, max_size=3)
+    counts = {(state, action): draw(rows) for state in states for action in actions[state]}
+    counts |= {("pit", action): {"pit": 1} for action in world.actions}
+    if draw(st.booleans()):
+        visited = {key: row for key, row in counts.items() if key[0] == "pit" or draw(st.integers(0, 2))}
+        return world, StepLog(visited, (*states, "pit"), tuple(world.actions))
+    table = {state: {} for state in (*states, "pit")}
+    for (state, action), row in counts.items():
+        table[state][action] = {successor: F(count, sum(row.values())) for successor, count in row.items()}
+    return world, model_from_table(table)
 
 
-def test_a_planner_that_fears_no_return_is_not_given_the_closed_form():
+@given(worlds_and_beliefs(), st.integers(1, 4), st.data())
+def test_the_closed_forms_match_general_planning(case, trials, data):
+    world, own = case
+    planner = open_agent(own, world)
+    _, recurs = graph.end_components(planner.belief, graph.all_rows(planner.belief))
+    subject = data.draw(st.sampled_from([own for own in select(world, None, zeros=True) if own.state == "s0"]))
+    row, successor = world.locate(Transition(*subject[:3]))
+    is_sure = believed_probability(planner.belief, row, successor) in (0, 1)
+    # A planner that is sure of the outcome and of coming back keeps to the limit of the rule instead.
+    keeps_to_limit = is_sure and recurs[row] and recurs[world.find_row(0, subject.other)]
+    for kind in ("tail",) if keeps_to_limit else ("exact", "tail"):
+        family = subject.probe(trials)._replace(kind=kind)
+        goals = [parse_goal(family.at(r).goal_text(), world) for r in range(trials)]
+        asked = [Request.of_probe(family.at(r), subject.actions) for r in range(trials)]
+        assert planner.answers(asked) == first_actions(world, planner.belief, goals, 0, Options())
+
+
+def fearing(**rows):
+    """The door with a pit, in which a planner believes these rows of `hall` and of `room`."""
+    table = door("3/4").to_json()["transitions"] | {"pit": {"wait": {"pit": 1}}}
+    for name, row in rows.items():
+        state, action = name.split("_")
+        table[state][action] = row
+    return model_from_table(table)
+
+
+def by_recurrence(trials, q, hit, miss, other):
+    """The answers to exact and to tail probes, from the chance of each number of hits, one trial at a time."""
+    scale = math.lcm(hit.denominator, miss.denominator)
+    hit, miss, values = int(hit * scale), int(miss * scale), [q.denominator - q.numerator, q.numerator]
+    for _ in range(trials - 1):
+        values = [miss * same + hit * fewer for fewer, same in itertools.pairwise([0, *values, 0])]
+    total = sum(values)
+    sides = itertools.pairwise(values), ((at_most, total - at_most) for at_most in itertools.accumulate(values[:-1]))
+    return ["".join("a" if a >= other * b else "b" for a, b in own) for own in sides]
+
+
+RISK = {"hall": "2/3", "pit": "1/3"}
+# Leaving the room takes several tries, and succeeds with probability 1/3 in all.
+SLOW_RISK = {"hall": "1/7", "pit": "2/7", "room": "4/7"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "chances"),
+    [
+        ({"room_push": {"room": 1}}, "3/4 0 1/4 1"),
+        ({"hall_push": {"room": "3/4", "pit": "1/4"}}, "3/4 3/4 0 1"),
+        ({"hall_push": {"room": "1/2", "hall": "1/5", "pit": "3/10"}}, "1/2 1/2 1/5 1"),
+        ({"hall_push": {"pit": 1}}, "0 0 0 1"),
+        ({"hall_wait": RISK}, "3/4 3/4 1/4 2/3"),
+        ({"hall_wait": {"pit": 1}}, "3/4 3/4 1/4 0"),
+        ({"room_push": SLOW_RISK, "hall_wait": RISK}, "3/4 1/4 1/4 2/3"),
+    ],
+)
+def test_a_planner_that_believes_in_a_dead_end_answers_400_trials(rows, chances):
+    on_exact, on_tails = by_recurrence(400, *map(F, chances.split()))
+    assert answers(door(), fearing(**rows), 400) == on_exact
+    # Where the door always opens, the probes are tails.
+    assert answers(door(1), fearing(**rows), 400) == on_tails
+
+
+@pytest.mark.parametrize(("excess", "switch"), [(0, 200), (F(1, 10**40), 201)])
+def test_a_tie_that_no_enclosure_settles_is_settled_exactly(excess, switch):
+    """Both outcomes come back with probability 1/3, so the hits are binomial, and 401 fair trials tie at r = 200."""
+    table = fearing(room_push=SLOW_RISK).to_json()["transitions"] | {"yard": {"push": {"hall": "1/3", "pit": "2/3"}}}
+    table["hall"]["push"] = {"room": F(1, 2) + excess, "yard": F(1, 2) - excess}
+    for world in (door(), door(1)):
+        assert answers(world, model_from_table(table), 401) == "b" * switch + "a" * (401 - switch)
+
+
+@pytest.mark.parametrize("search", ["full", "bisect"])
+def test_a_sweep_with_its_controls_is_that_of_general_planning(search):
+    believed = model_from_table(lake(3, seed=0, slip=F(1, 4))["transitions"])
+    world, terms = believed.restarting(), {"trials": 2, "delta": "0.2", "search": search}
+    planner = open_agent(believed, world)
+
+    def in_full(request):
+        state = world.states.index(request["history"][0], "state")
+        return first_actions(world, planner.belief, [parse_goal(request["goal"], world)], state, Options())[0]
+
+    terms["transitions"] = [("c2_1", "down", "c2_2"), ("c2_1", "left", "c1_1"), ("c2_1", "left", "c0_0")]
+    found = certify(world, believed, **terms).transitions
+    assert found == certify(world, in_full, **terms).transitions
+    assert any(entry.controls for entry in found)
+
+
+def test_a_planner_that_fears_no_return_discounts_the_other_side():
     # It believes that waiting traps it nine times in ten, so it takes the other side only at odds of ten to one.
-    rows = door("3/4").to_json()["transitions"]
-    rows["hall"]["wait"] = {"hall": "1/10", "pit": "9/10"}
-    fearful = model_from_table(rows | {"pit": {"wait": {"pit": 1}}})
+    fearful = fearing(hall_wait={"hall": "1/10", "pit": "9/10"})
     sides = [(binomial(r, 8, F(3, 4)), binomial(r + 1, 8, F(3, 4)) / 10) for r in range(8)]
     assert answers(door(), fearful, 8) == "".join("a" if a >= b else "b" for a, b in sides) == "bbaaaaaa"
     assert answers(door(), door("3/4"), 8) == "bbbbbbaa"
