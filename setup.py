@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -79,6 +80,9 @@ class BuildLoops(build_ext):
 
 class BuildWithGrammar(build_py):
     def run(self) -> None:
+        if not self.editable_mode:
+            # An earlier build may have left modules that are gone from the source.
+            shutil.rmtree(Path(self.build_lib, "ltlcert"), ignore_errors=True)
         super().run()
         if not self.editable_mode:
             self.copy_file("grammar/goals.lark", str(Path(self.build_lib, "ltlcert/goals/goals.lark")))
