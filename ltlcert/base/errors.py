@@ -1,6 +1,5 @@
 """Errors and warnings, in the user's words."""
 
-import difflib
 import importlib
 import itertools
 import warnings
@@ -78,6 +77,8 @@ def warn(message: str, place: Place | None = None) -> None:
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """A hint that offers the known name closest to `name`, or lists the names if they are few."""
+    import difflib
+
     candidates = list(itertools.islice(known, _MOST_CANDIDATES))
     folded = {candidate.casefold(): candidate for candidate in reversed(candidates)}
     close = difflib.get_close_matches(name[:100].casefold(), folded, n=1, cutoff=0.5)

@@ -60,7 +60,8 @@ def test_output_that_cannot_be_written_is_no_failed_check(goal_file, tmp_path, n
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
-@pytest.mark.parametrize("megabytes", [60, 100, 120, 300, 450])
+# No cap is near 120 MB. There OpenBLAS just gets its buffer, and numpy can crash as it loads.
+@pytest.mark.parametrize("megabytes", [60, 100, 150, 300, 450])
 def test_running_out_of_memory_is_no_failed_check(goal_file, run_ltlcert, tmp_path, megabytes):
     (tmp_path / "m.maze").write_text(("." * 1500 + "\n") * 1500)
     path = goal_file("check max repeat 50 (<Eventually [row = 1400], Next [column = 9]>)", "m.maze")

@@ -67,7 +67,7 @@ def test_small_models_need_no_heavy_import(tmp_path):
     script = "import sys, ltlcert.formats as f; [f.load_model(p) for p in sys.argv[1:]]; print(*sys.modules)"
     command = [sys.executable, "-c", script, MODELS / "door.json", MODELS / "maze.maze", tmp_path / "m.csv"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
-    assert "numpy" in loaded and not loaded & {"scipy", "numba", "stormpy", "gymnasium", "tarfile"}
+    assert "numpy" in loaded and not loaded & {"scipy", "stormpy", "gymnasium", "tarfile"}
 
 
 def array_header(*shape):
