@@ -1,7 +1,7 @@
 """`check max` and `check min`."""
 
 import bisect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -15,7 +15,8 @@ from ltlcert.goals.statements import Comparison
 from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import Probability, exactly, optima
+from ltlcert.product.optimum import Probability, optima
+from ltlcert.product.policy import Policy
 
 _MOST_EXPLAINED = 3
 
@@ -35,18 +36,32 @@ class Optimum(FromEveryStart):
         return (self.range[1] if self.range else self.value) == 0
 
 
+@dataclass(frozen=True)
+class Optimized:
+    """`policy`, if it was asked for, writes out the one that the solver found. It solves nothing again."""
+
+    results: list[Optimum]
+    policy: Callable[[], Policy] | None
+
+
 def check_optimum(
-    model: Model, goals: Mapping[str, Goal], maximize: bool, comparison: Comparison | None, options: Options
-) -> list[Optimum]:
-    values = dict(zip(goals, optima(model, list(goals.values()), maximize, options), strict=True))
-    if unsettled := [
-        name for name, own in values.items() if any(_judge(value, comparison) == "unknown" for value in own)
-    ]:
-        values.update(
-            zip(unsettled, optima(model, [goals[n] for n in unsettled], maximize, exactly(options)), strict=True)
-        )
+    model: Model,
+    goals: Mapping[str, Goal],
+    maximize: bool,
+    comparison: Comparison | None,
+    options: Options,
+    with_policy: bool = False,
+) -> Optimized:
+    found = optima(
+        model,
+        goals,
+        maximize,
+        options,
+        is_enough=lambda value: _judge(value, comparison) != "unknown",
+        with_policy=with_policy,
+    )
     results = []
-    for name, own in values.items():
+    for name, own in found.values.items():
         verdicts = [_judge(value, comparison) for value in own]
         index = deciding(verdicts, [comparison.distance(value.upper) if comparison else 0 for value in own])
         verdict, start = verdicts[index], start_name(model, index, verdicts[index])
@@ -63,7 +78,7 @@ def check_optimum(
                 **spread(model, own),
             )
         )
-    return results
+    return Optimized(results, found.policy)
 
 
 def warn_of_hopeless(model: Model, goals: Mapping[str, Goal], place: Place, options: Options) -> None:
@@ -97,7 +112,8 @@ def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Option
 
     def is_hopeless(length: int) -> bool:
         quickly = Options(engine="sound", precision=0.9, max_states=options.max_states)
-        return not any(found.upper for found in optima(model, [tree.Sequence(tuple(prefix(length)))], True, quickly)[0])
+        (values,) = optima(model, {"": tree.Sequence(tuple(prefix(length)))}, True, quickly).values.values()
+        return not any(found.upper for found in values)
 
     if not count:
         return goal

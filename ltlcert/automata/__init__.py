@@ -1,1 +1,1 @@
-"""Goals to deterministic automata: Spot translates the pieces, and counters compose them."""
+"""Goals to deterministic automata behind one protocol: Spot translates the pieces, and counters compose them."""

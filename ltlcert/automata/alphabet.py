@@ -3,15 +3,20 @@
 A set of letters is an integer with one bit for each.
 """
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from ltlcert.base.arrays import Ints, bits_of, ints
+from ltlcert.automata.protocol import SILENT, Automaton, Edges, Role, State, is_decided, role_of
+from ltlcert.base.arrays import Ints, bits_of, ints, mask_of
 from ltlcert.goals import tree
 from ltlcert.goals.conditions import rows_where
 from ltlcert.goals.tree import Condition, Goal
 from ltlcert.model.model import Model
+
+Target = TypeVar("Target")
 
 
 class Alphabet:
@@ -36,12 +41,66 @@ class Alphabet:
         self._example_row = example_row[:-1]
         self.letters = {c: bits_of(rows_where(c, model)[self._example_row]) for c in self.conditions}
 
+    @functools.cached_property
+    def _edges(self) -> dict[tuple[tuple[int, ...], tuple[Role, ...]], "LetterEdges"]:
+        return {}
+
+    def edges(self, partition: tuple[int, ...], roles: tuple[Role, ...]) -> "LetterEdges":
+        if (partition, roles) not in self._edges:
+            self._edges[partition, roles] = LetterEdges(self, partition, roles)
+        return self._edges[partition, roles]
+
+    def moves(
+        self, state: State, partition: Iterable[int], successors: Iterable[State]
+    ) -> tuple["LetterEdges", tuple[State, ...]]:
+        """The moves of a state that sends each class of letters to a successor, with one edge for each successor."""
+        classes, distinct = merged(partition, successors)
+        return self.edges(classes, tuple([role_of(state, successor) for successor in distinct])), distinct
+
     def first(self, letters: int) -> int:
         return letters & -letters
 
     def telling_states(self) -> list[int]:
         """A state for each letter, which between them show all that the goals can tell apart."""
         return list(dict.fromkeys(self.model.row_state[self._example_row].tolist()))
+
+
+class LetterEdges(Edges):
+    """Edge i is taken on the letters `partition[i]`."""
+
+    def __init__(self, alphabet: Alphabet, partition: tuple[int, ...], roles: tuple[Role, ...]) -> None:
+        self._alphabet, self.partition, self.roles = alphabet, partition, roles
+
+    def of_rows(self, rows: Ints) -> Ints:
+        of_letter = np.full(self._alphabet.size + 1, SILENT, np.int32)
+        for edge, letters in enumerate(self.partition):
+            of_letter[:-1][mask_of(letters, self._alphabet.size)] = edge
+        return of_letter[self._alphabet.letter_of_row[rows]]
+
+
+class GoalAutomaton(Automaton, Protocol):
+    """An automaton that reads the letters of an alphabet."""
+
+    alphabet: Alphabet
+
+    def moves(self, state: Any) -> tuple[LetterEdges, Sequence[State]]: ...
+
+    def after(self, state: State, row: int) -> State:
+        return self.after_letter(state, 1 << int(self.alphabet.letter_of_row[row]))
+
+    def after_letter(self, state: State, letter: int) -> State:
+        if is_decided(state):
+            return state
+        edges, successors = self.moves(state)
+        return next((to for letters, to in zip(edges.partition, successors, strict=True) if letters & letter), state)
+
+
+def merged(partition: Iterable[int], successors: Iterable[Target]) -> tuple[tuple[int, ...], tuple[Target, ...]]:
+    """One class of letters for each successor. Classes stay in the order of their first letters."""
+    classes: dict[Target, int] = {}
+    for letters, successor in zip(partition, successors, strict=True):
+        classes[successor] = classes.get(successor, 0) | letters
+    return tuple(classes.values()), tuple(classes)
 
 
 def conditions_of(goals: Iterable[Goal]) -> list[Condition]:

@@ -33,6 +33,8 @@ def is_piece(goal: Goal) -> bool:
 
 
 def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
+    if isinstance(piece, tree.Step):
+        return _one_step(piece, alphabet)
     conditions = conditions_of([piece])
     automaton = _translation(_formula(piece, "end", conditions), len(conditions))
     classes: dict[tuple[bool, ...], int] = {(): alphabet.everything}
@@ -59,6 +61,14 @@ def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
                 pending.append(successor)
             states[number].edges.append((letters, ends, None if successor is None else states[successor]))
     return states[automaton.initial]
+
+
+def _one_step(step: tree.Step, alphabet: Alphabet) -> PieceState:
+    """Written out, because loading Spot would take a good part of a plain reachability check."""
+    holds, test = alphabet.letters[step.condition], PieceState()
+    waits = test if step.operator == "Eventually" else None
+    test.edges = [edge for edge in ((holds, True, None), (alphabet.everything & ~holds, False, waits)) if edge[0]]
+    return PieceState([(alphabet.everything, False, test)]) if step.operator == "Next" else test
 
 
 def _formula(goal: Goal, rest: str, conditions: list[Condition]) -> str:

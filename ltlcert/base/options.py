@@ -55,6 +55,18 @@ def too_many_states(what: str, max_states: int) -> LimitError:
     return LimitError(f"{what} is over the limit of {limit} states", hint="raise it with --max-states")
 
 
+class Budget:
+    """What is left of the limit on states, while `what` is built."""
+
+    def __init__(self, what: str, max_states: int) -> None:
+        self._what, self._max_states, self.left = what, max_states, max_states
+
+    def charge(self, states: int) -> None:
+        self.left -= states
+        if self.left < 0:
+            raise too_many_states(self._what, self._max_states)
+
+
 def check_recheck(count: int) -> None:
     if not hasattr(count, "__index__") or not 0 <= count <= MOST_TRIALS:
         raise InputError(f"--recheck must be a whole number from 0 to {MOST_TRIALS:,}, not {count!r}")

@@ -11,16 +11,37 @@ Item = TypeVar("Item")
 
 _INTERVAL = 0.1
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_reader: ContextVar[Callable[[str], None] | None] = ContextVar("reader", default=None)
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    """Send (task, done, total) to `listener` while the block runs."""
-    token = _listener.set(listener)
+def listening(listener: Listener, reader: Callable[[str], None] | None = None) -> Iterator[None]:
+    """Send (task, done, total) to `listener` while the block runs, and notes that should stay in view to `reader`."""
+    tokens = _listener.set(listener), _reader.set(reader)
     try:
         yield
     finally:
-        _listener.reset(token)
+        _listener.reset(tokens[0])
+        _reader.reset(tokens[1])
+
+
+@contextmanager
+def noting_if_slow(seconds: float, note: Callable[[], str]) -> Iterator[None]:
+    """At the first report after that long, work out a note and show it. With nobody to read it, that costs nothing."""
+    listener, reader, due = _listener.get(), _reader.get(), time.monotonic() + seconds
+    if listener is None or reader is None:
+        yield
+        return
+
+    def watch(task: str, done: int, total: int | None) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = float("inf")
+            reader(note())
+        listener(task, done, total)
+
+    with listening(watch):
+        yield
 
 
 def report(task: str, done: int = 0, total: int | None = None) -> None:

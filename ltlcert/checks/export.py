@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ltlcert.automata import writing
-from ltlcert.automata.automaton import Automaton
+from ltlcert.automata.minimal import minimal_dfa
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.files import PathLike, write_text
@@ -59,7 +59,7 @@ def export(
     if len(goals) > 1:
         raise InputError(f'"{goal}" is a family', hint=f'export one member, as in --goal "{next(iter(goals))}"')
 
-    built = Automaton(goal_file.model, list(goals.values()), options.max_states)
+    built = minimal_dfa(goal_file.model, list(goals.values()), options.max_states)
     if suffix == ".hoa":
         size, lines = writing.hoa(built, next(iter(goals.values())), goal, options.max_states)
         write_pieces(path, lines)

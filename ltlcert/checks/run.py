@@ -64,7 +64,7 @@ def check(
                     with _blamed_on(statement.place):
                         result, findings = _run(statement, job, journaled)
                     done.append(result)
-                    # It is kept first, in case it cannot be shown. Its policy can take long, and comes last.
+                    # It is kept first, in case it cannot be shown. Writing its policy can fail, and comes last.
                     if folder:
                         folder.keep(result, statement.check.terms(), job.model)
                     if on_result:

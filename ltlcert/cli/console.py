@@ -87,7 +87,11 @@ def attached() -> Iterator[None]:
             seen.add(str(message))
             say(f"{click.style('warning:', fg='yellow', bold=True)} {message}", err=True)
 
-    with warnings.catch_warnings(), progress.listening(_line):
+    def show_note(note: str) -> None:
+        say(f"{click.style('so far:', bold=True)} {note}", err=True)
+
+    is_watched = sys.stderr is not None and sys.stderr.isatty()
+    with warnings.catch_warnings(), progress.listening(_line, show_note if is_watched else None):
         warnings.simplefilter("always", LtlcertWarning)
         warnings.showwarning = show_warning
         try:

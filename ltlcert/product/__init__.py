@@ -1,1 +1,1 @@
-"""The product of a model and an automaton: solved layer by layer, or written out for export."""
+"""The product of a model and an automaton: explored on demand, and solved layer by layer from the end."""

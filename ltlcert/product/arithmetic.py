@@ -1,28 +1,83 @@
-"""The two kinds of number that the layered product works in. A vector of either is a numpy array."""
+"""The two kinds of number in which optimal values are proved. A vector of either is a numpy array."""
 
+import functools
 from collections.abc import Sequence
-from typing import Protocol
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
-from ltlcert.base.arrays import Array, Ints, objects
+from ltlcert.base.arrays import Array, Bools, Ints, gather, objects
 from ltlcert.base.numbers import ONE, ZERO, enclose
 from ltlcert.native.iteration import EPSILON, TINY
 from ltlcert.solve.reachability import Reachability
 
+# From this many terms on, it pays to bring them to one denominator, so that adding needs no gcd.
+_WORTH_WHOLE_NUMBERS = 48
 
-class Arithmetic(Protocol):
+
+class Enclosure(NamedTuple):
+    lower: float
+    upper: float
+
+
+Number = TypeVar("Number", fmpq, Enclosure)
+
+
+class Solved(Protocol):
+    """The solution of a reachability problem."""
+
+    def values(self, nodes: Ints) -> Array: ...
+
+    def choices(self) -> tuple[Bools, Bools]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class LinearForms:
+    """Sums of terms, each a coefficient times an input. A sum that `is_plain` is one input as it stands.
+
+    None has more than `longest` terms.
+    """
+
+    first_term: Ints
+    source: Ints
+    coefficient: Array
+    is_plain: Bools
+    longest: int
+
+    def select(self, chosen: Ints) -> "LinearForms":
+        first, terms = gather(self.first_term, chosen)
+        return LinearForms(first, self.source[terms], self.coefficient[terms], self.is_plain[chosen], self.longest)
+
+    @functools.cached_property
+    def starts(self) -> Ints:
+        return self.first_term[:-1]
+
+    @functools.cached_property
+    def whole_coefficients(self) -> tuple[Array, fmpz] | None:
+        return _over_one_denominator(self.coefficient) if len(self.source) >= _WORTH_WHOLE_NUMBERS else None
+
+
+class Arithmetic(Protocol[Number]):
     is_exact: bool
     # The values 0 and 1.
     constants: Array
 
     def vector(self, values: Sequence[fmpq]) -> Array: ...
 
+    def numbers(self, vector: Array) -> list[Number]: ...
+
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         """Multiply item by item, and add up the runs that begin at `starts`. None is longer than `longest`."""
 
-    def solve(self, problem: Reachability, terminals: Array) -> Array: ...
+    def best_sums(self, forms: LinearForms, inputs: Array, groups: Ints | None, maximize: bool) -> Array:
+        """The value of each form, or the best in each run of forms that begins at `groups`."""
+
+    def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
+        """A scalar for each form, by which it is safe to choose: one of the best score is worth the best's value."""
+
+    def solve(self, problem: Reachability, terminals: Array) -> Solved: ...
 
 
 class Rationals:
@@ -32,11 +87,29 @@ class Rationals:
     def vector(self, values: Sequence[fmpq]) -> Array:
         return objects(values)
 
-    def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
-        return np.add.reduceat(left * right, starts) if longest > 1 else left * right
+    def numbers(self, vector: Array) -> list[fmpq]:
+        return vector.tolist()
 
-    def solve(self, problem: Reachability, terminals: Array) -> Array:
-        return problem.exact(terminals.tolist()).values(np.arange(problem.size, dtype=np.int32))
+    def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
+        return np.add.reduceat(left * right, starts) if len(starts) < len(left) else left * right
+
+    def best_sums(self, forms: LinearForms, inputs: Array, groups: Ints | None, maximize: bool) -> Array:
+        sums, denominator = self._sums(forms, inputs)
+        best = sums if groups is None else (np.maximum if maximize else np.minimum).reduceat(sums, groups)
+        return best if denominator is None else objects([fmpq(value, denominator) for value in best.tolist()])
+
+    def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
+        return self._sums(forms, inputs)[0]
+
+    def solve(self, problem: Reachability, terminals: Array) -> Solved:
+        return problem.exact(terminals.tolist())
+
+    def _sums(self, forms: LinearForms, inputs: Array) -> tuple[Array, fmpz | None]:
+        """Whole numbers and their denominator, or else rationals."""
+        if forms.whole_coefficients and (whole := _over_one_denominator(inputs)):
+            coefficients, unit = forms.whole_coefficients
+            return self.sums_of_products(coefficients, whole[0][forms.source], forms.starts, 0), unit * whole[1]
+        return self.sums_of_products(forms.coefficient, inputs[forms.source], forms.starts, 0), None
 
 
 class Enclosures:
@@ -51,6 +124,9 @@ class Enclosures:
     def vector(self, values: Sequence[fmpq]) -> Array:
         return np.array([enclose(value) for value in values]).reshape(-1, 2)
 
+    def numbers(self, vector: Array) -> list[Enclosure]:
+        return list(map(Enclosure._make, vector.tolist()))
+
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         sums = np.add.reduceat(left * right, starts)
         # The terms are nonnegative, so the sum is off by less than `longest` units in the last place, or by underflow.
@@ -59,5 +135,29 @@ class Enclosures:
         sums += (-TINY, TINY)
         return sums.clip(0, 1, out=sums)
 
-    def solve(self, problem: Reachability, terminals: Array) -> Array:
-        return problem.enclose(terminals, self._tolerance).values(np.arange(problem.size, dtype=np.int32))
+    def best_sums(self, forms: LinearForms, inputs: Array, groups: Ints | None, maximize: bool) -> Array:
+        sums = self.sums_of_products(forms.coefficient, inputs.take(forms.source, 0), forms.starts, forms.longest)
+        return sums if groups is None else (np.maximum if maximize else np.minimum).reduceat(sums, groups)
+
+    def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
+        """The bound that a policy must reach: the lower one of a maximum, and the upper one of a minimum."""
+        sums = self.best_sums(forms, inputs, None, maximize)
+        sums[forms.is_plain] = inputs[forms.source[forms.starts[forms.is_plain]]]
+        return sums[:, 0 if maximize else 1]
+
+    def solve(self, problem: Reachability, terminals: Array) -> Solved:
+        return problem.enclose(terminals, self._tolerance)
+
+
+def _over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:
+    """The numerators and the denominator, unless that would be much longer than the values' own."""
+    listed = values.tolist()
+    denominators = [value.q for value in listed]
+    common = max(denominators)
+    most_bits = 2 * common.bit_length() + 64
+    for denominator in denominators:
+        if common % denominator:
+            common = common.lcm(denominator)
+            if common.bit_length() > most_bits:
+                return None
+    return objects([value.p * (common // own) for value, own in zip(listed, denominators, strict=True)]), common

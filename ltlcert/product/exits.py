@@ -1,17 +1,24 @@
 """The best exit of each node of a region, as a fixed expression in the values of the following layers.
 
-The expression is built once and evaluated for every layer that shares it. Building it does all that does not depend
-on those values: terms of one input are added up, and of exits that are multiples of one input only the best is kept.
+A layer's *inputs* are the numbers 0 and 1, and then the outputs of each following layer. An exit is worth a linear form
+in them. Building the forms does all that does not depend on the inputs' values, so that it is done once for all the
+layers that share it.
+
+Say the inputs are (0, 1, x, y), and a node has three exits, worth 0.4·x + 0.6·0, 0.5·x + 0.2·x + 0.3·0 and
+0.4·y + 0.6·y. They become 0.4·x, 0.7·x and the *plain* form y. The first can never beat the second, so the node's
+result is max(0.7·x, y). With only the third exit, the node would be worth the input y itself, and cost no arithmetic.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
-from ltlcert.product.arithmetic import Arithmetic
-from ltlcert.product.regions import ONWARD, Region
+from ltlcert.product.arithmetic import Arithmetic, LinearForms
+from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
 
 
@@ -29,32 +36,104 @@ class View:
     is_scaled: Bools | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Forms:
-    """Sums of terms, each a coefficient times an input. A sum that `is_plain` is one input as it stands."""
+class Exits:
+    """`stop[node]` is the node's best way to leave or to stay for ever: an input, or one of `count` results after them.
 
-    first_term: Ints
-    source: Ints
-    coefficient: Array
-    is_plain: Bools
+    `chances` has the model's probabilities, and then 1.
+    """
 
-    def select(self, chosen: Ints) -> "Forms":
-        first, terms = gather(self.first_term, chosen)
-        return Forms(first, self.source[terms], self.coefficient[terms], self.is_plain[chosen])
+    def __init__(
+        self, region: Region, views: Sequence[View], chances: Array, numbers: Arithmetic[Any], maximize: bool
+    ) -> None:
+        self._region, self._numbers, self._maximize = region, numbers, maximize
+        self._forms_of = functools.partial(_exit_forms, region, views, chances, numbers)
+        self._best = np.maximum if maximize else np.minimum
+        self.inputs = 2 + sum(view.size for view in views)
+        self.count = 0
+        self._groups: Ints | None = None
+        best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
+
+        node, worth, onward, forms = self._classified()
+        self.stop = np.full(region.node_count, CANNOT_STOP, np.int32)
+        settled = {end: marked(region.node_count, node[worth == end]) for end in (LOSE, WIN)}
+        if region.waiting is not None:
+            settled[LOSE] |= region.waiting.can_lose
+            settled[WIN] |= region.waiting.can_meet
+        self.stop[settled[worst]] = worst
+        self.stop[settled[best]] = best
+        if forms and len(matters := self._contenders(node, worth, onward)):
+            self._compile(forms.select(matters), node[onward[matters]])
+
+    def results(self, inputs: Array) -> Array:
+        return self._numbers.best_sums(self._forms, inputs, self._groups, self._maximize)
+
+    def winners(self, inputs: Array) -> bytes:
+        """Which of the forms are the best of their nodes. While that stays the same, so do the best rows."""
+        if self._groups is None:
+            return b""
+        return self._are_best(self._forms, self._groups, inputs).tobytes()
+
+    def best_rows(self, inputs: Array) -> Bools:
+        """For each of the region's exit rows, whether it attains its node's `stop`."""
+        node, worth, onward, forms = self._classified()
+        is_best = (worth == self.stop[node]) & (worth <= WIN)
+        if forms and len(matters := self._contenders(node, worth, onward)):
+            matters = matters[np.argsort(node[onward[matters]], kind="stable")]
+            is_best[onward[matters]] = self._are_best(forms.select(matters), run_starts(node[onward[matters]]), inputs)
+        return is_best
+
+    def _classified(self) -> tuple[Ints, Ints, Ints, LinearForms | None]:
+        """Each exit's node, and its worth: 0, 1, or more if it lies between. Then the onward exits, and their forms."""
+        region = self._region
+        node, worth = region.nodes(region.mdp.row_state[region.exit_rows]), region.exit_outcomes.copy()
+        if not len(onward := where(worth >= FIRST_LAYER)):
+            return node, worth, onward, None
+        forms = self._forms_of(onward)
+        worth[onward] = np.where(forms.is_plain, forms.source[forms.starts], FIRST_LAYER)
+        return node, worth, onward, forms
+
+    def _contenders(self, node: Ints, worth: Ints, onward: Ints) -> Ints:
+        return where((worth[onward] > WIN) & (self.stop[node[onward]] != (WIN if self._maximize else LOSE)))
+
+    def _are_best(self, forms: LinearForms, groups: Ints, inputs: Array) -> Bools:
+        scores = self._numbers.scores(forms, inputs, self._maximize)
+        best = np.repeat(self._best.reduceat(scores, groups), np.diff(groups, append=len(scores)))
+        return np.asarray(scores == best, np.bool_)
+
+    def _compile(self, forms: LinearForms, node: Ints) -> None:
+        # Exits of one node and one input share a key, and every other exit has a key of its own.
+        key = np.where(np.diff(forms.first_term) == 1, forms.source[forms.starts], -1 - np.arange(len(node)))
+        order = ints(np.lexsort((key, node)))
+        runs = run_starts(node[order], key[order])
+        kept, node = forms.select(order[runs]), node[order[runs]]
+        kept.coefficient[kept.starts] = self._best.reduceat(forms.coefficient[forms.starts[order]], runs)
+        # A plain exit has the largest coefficient that there can be.
+        kept.is_plain[:] = self._best.reduceat(forms.is_plain[order], runs)
+
+        passes_on = kept.is_plain & (np.bincount(node)[node] == 1)
+        self.stop[node[passes_on]] = kept.source[kept.starts[passes_on]]
+        if passes_on.all():
+            return
+        self._forms, node = kept.select(where(~passes_on)), node[~passes_on]
+        groups = run_starts(node)
+        self.count = len(groups)
+        self._groups = groups if self.count < len(node) else None
+        self.stop[node[groups]] = self.inputs + np.arange(self.count)
 
 
-def exit_forms(
-    region: Region, rows: Ints, edges: Ints, views: Sequence[tuple[int, View]], chances: Array, numbers: Arithmetic
-) -> Forms:
-    """The value of each onward exit. The inputs are 0, 1 and then the outputs of each view in turn."""
-    model = region.model
-    first, entries = gather(model.first_entry, rows)
-    owner, target = owners(first), model.target[entries]
+def _exit_forms(
+    region: Region, views: Sequence[View], chances: Array, numbers: Arithmetic[Any], exits: Ints
+) -> LinearForms:
+    """The value of each of these exits, which lead into following layers."""
+    mdp = region.mdp
+    first, entries = gather(mdp.first_entry, region.exit_rows[exits])
+    owner, target = owners(first), mdp.target[entries]
+    outcome = region.exit_outcomes[exits][owner]
     source, is_scaled = np.zeros(len(entries), np.int32), np.zeros(len(entries), np.bool_)
     scale = numbers.constants[np.ones(len(entries), np.int8)]
     before = 0
-    for edge, view in views:
-        taken = where(edges[owner] == edge)
+    for own_outcome, view in enumerate(views, FIRST_LAYER):
+        taken = where(outcome == own_outcome)
         position = np.searchsorted(view.states, target[taken])
         own = view.source[position]
         source[taken] = np.where(own > WIN, own + before, own)
@@ -65,78 +144,11 @@ def exit_forms(
     starts = first[:-1]
     is_single = np.minimum.reduceat(source, starts) == np.maximum.reduceat(source, starts)
     is_plain = is_single & ~np.logical_or.reduceat(is_scaled, starts)
-    # A plain row keeps one term, and any other one drops the terms that are worth 0.
+    # A plain form keeps one term. The others drop their terms in the input 0.
     terms = where(np.where(is_plain[owner], marked(len(entries), starts), source != LOSE))
     terms = terms[np.lexsort((source[terms], owner[terms]))]
     runs = run_starts(owner[terms], source[terms])
     longest = int(np.diff(first).max())
-    coefficient = numbers.sums_of_products(chances[model.weight[entries[terms]]], scale[terms], runs, longest)
+    coefficient = numbers.sums_of_products(chances[mdp.weight[entries[terms]]], scale[terms], runs, longest)
     coefficient[is_plain[owner[terms[runs]]]] = numbers.constants[1:]
-    return Forms(offsets(np.bincount(owner[terms[runs]])), source[terms[runs]], coefficient, is_plain)
-
-
-class Exits:
-    """`stop[node]` is the node's best exit: an input, or one of the `count` results that follow the inputs."""
-
-    def __init__(
-        self, region: Region, views: Sequence[tuple[int, View]], chances: Array, numbers: Arithmetic, maximize: bool
-    ) -> None:
-        self._numbers = numbers
-        self._best = np.maximum if maximize else np.minimum
-        self.inputs = 2 + sum(view.size for _, view in views)
-        self.count = 0
-        best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
-
-        node = region.nodes(region.model.row_state[region.exit_rows])
-        outcome = ints(region.roles)[region.exit_edges]
-        onward = where(outcome == ONWARD)
-        if len(onward):
-            forms = exit_forms(region, region.exit_rows[onward], region.exit_edges[onward], views, chances, numbers)
-            outcome[onward] = np.where(forms.is_plain, np.minimum(forms.source[forms.first_term[:-1]], ONWARD), ONWARD)
-
-        self.stop = np.full(region.node_count, CANNOT_STOP, np.int32)
-        settled = {end: marked(region.node_count, node[outcome == end]) for end in (LOSE, WIN)}
-        if region.waiting is not None:
-            settled[LOSE] |= region.waiting.endless
-        self.stop[settled[worst]] = worst
-        self.stop[settled[best]] = best
-        matters = where((outcome[onward] == ONWARD) & (self.stop[node[onward]] != best))
-        if len(matters):
-            self._compile(forms.select(matters), node[onward[matters]])
-
-    def options(self, inputs: Array) -> Array:
-        """The value of each exit that is in the running, node by node."""
-        forms = self._forms
-        return self._numbers.sums_of_products(forms.coefficient, inputs[forms.source], self._starts, self._longest)
-
-    def results(self, inputs: Array) -> Array:
-        options = self.options(inputs)
-        return options if len(options) == self.count else self._best.reduceat(options, self._first_option[:-1])
-
-    def winners(self, inputs: Array) -> bytes:
-        """Which exits are the best of their nodes. In rationals only."""
-        if not self.count or len(self._starts) == self.count:
-            return b""
-        return bytes(self.options(inputs) == self.results(inputs)[owners(self._first_option)])
-
-    def _compile(self, forms: Forms, node: Ints) -> None:
-        leading = forms.first_term[:-1]
-        # Exits of one node and one input share a key, and every other exit has a key of its own.
-        key = np.where(np.diff(forms.first_term) == 1, forms.source[leading], -1 - np.arange(len(node)))
-        order = ints(np.lexsort((key, node)))
-        runs = run_starts(node[order], key[order])
-        kept, node = forms.select(order[runs]), node[order[runs]]
-        kept.coefficient[kept.first_term[:-1]] = self._best.reduceat(forms.coefficient[leading[order]], runs)
-        # A plain exit has the largest coefficient that there can be.
-        is_plain = self._best.reduceat(forms.is_plain[order], runs)
-
-        passes_on = is_plain & (np.bincount(node)[node] == 1)
-        self.stop[node[passes_on]] = kept.source[kept.first_term[:-1][passes_on]]
-        if passes_on.all():
-            return
-        self._forms, node = kept.select(where(~passes_on)), node[~passes_on]
-        self._starts = self._forms.first_term[:-1]
-        self._longest = int(np.diff(self._forms.first_term).max())
-        self._first_option = ints(np.append(run_starts(node), len(node)))
-        self.count = len(self._first_option) - 1
-        self.stop[node[self._first_option[:-1]]] = self.inputs + np.arange(self.count)
+    return LinearForms(offsets(np.bincount(owner[terms[runs]])), source[terms[runs]], coefficient, is_plain, longest)

@@ -6,24 +6,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlcert.automata.automaton import LOST, STAY, WON, Automaton
+from ltlcert.automata.minimal import LOST, WON, MinimalDfa
 from ltlcert.base.arrays import Ints, gather, ints, marked, offsets, owners
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import too_many_states
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.variables import value_texts
-from ltlcert.product.regions import ONWARD, Explorer, Region, from_start
+from ltlcert.product.explore import explore
+from ltlcert.product.regions import LOSES, MEETS, Region
 
 
 @dataclass(frozen=True)
 class _Block:
-    """A layer's rows. Each entry leads along an `edge` of the automaton, to a `position` within that layer."""
+    """A layer's rows. Each entry has an `outcome`, and leads to a `position` within that outcome's layer."""
 
     row_counts: Ints
     row_action: Ints
     entry_counts: Ints
-    edge: Ints
+    outcome: Ints
     position: Ints
     weight: Ints
 
@@ -31,13 +32,19 @@ class _Block:
 class ExplicitProduct:
     """The layers follow each other from the start. One last state each stands for a met and for a lost goal."""
 
-    def __init__(self, model: Model, automaton: Automaton, max_states: int) -> None:
+    def __init__(self, model: Model, automaton: MinimalDfa, max_states: int) -> None:
         self._source, self._automaton = model, automaton
-        (root,) = automaton.roots
-        visits = Explorer(model, automaton, max_states).visits(from_start(model, [root]))
-        self._regions = {layer: visit.region for layer, visit in reversed(visits.items())}
-        taken = {root} | {r.roles[edge] for r in set(self._regions.values()) for edge in set(r.exit_edges.tolist())}
-        self._ends = [end for end in (WON, LOST) if end in taken]
+        (self._root,) = automaton.root_numbers
+        product = explore(model, automaton, max_states)
+        number = {layer: state for state, layer in product.layer.items() if isinstance(state, int)}
+        # By the automaton's numbers: each layer's region, and what each of its outcomes leads to.
+        self._regions = {number[layer]: product.shapes[layer].region for layer in sorted(number, reverse=True)}
+        self._after = {
+            state: [LOST, WON, *[number[to] for to in product.following[layer]], state]
+            for layer, state in number.items()
+        }
+        taken = {outcome for visit in set(product.shapes) for outcome in np.unique(visit.region.exit_outcomes).tolist()}
+        self._ends = [end for end, outcome in ((WON, MEETS), (LOST, LOSES)) if outcome in taken]
         sizes = [len(region.states) for region in self._regions.values()] + [1] * len(self._ends)
         if sum(sizes) > max_states:
             raise too_many_states("the product", max_states)
@@ -48,14 +55,14 @@ class ExplicitProduct:
         source, block_of = self._source, functools.cache(self._block)
         blocks, targets = [], []
         for layer, region in self._regions.items():
-            following = [layer if successor == STAY else successor for successor in self._automaton.successors[layer]]
-            blocks.append(block_of(self._automaton.kinds[layer], region, tuple(map(self._regions.get, following))))
-            targets.append(ints([self._first.get(f, 0) for f in following])[blocks[-1].edge] + blocks[-1].position)
+            following = self._after[layer]
+            blocks.append(block_of(region, tuple(map(self._regions.get, following))))
+            targets.append(ints([self._first.get(f, 0) for f in following])[blocks[-1].outcome] + blocks[-1].position)
         one, zero = ints([1]), ints([0])
         for end in self._ends:
             blocks.append(_Block(one, zero, one, zero, zero, ints([len(source.probabilities)])))
             targets.append(ints([self._first[end]]))
-        root = self._regions.get(self._automaton.roots[0])
+        root = self._regions.get(self._root)
         product = Model(
             first_row=offsets(np.concatenate([block.row_counts for block in blocks])),
             first_entry=offsets(np.concatenate([block.entry_counts for block in blocks])),
@@ -93,19 +100,19 @@ class ExplicitProduct:
                 *[""] * len(columns),
             )
 
-    def _block(self, kind: int, region: Region, following: tuple[Region | None, ...]) -> _Block:
+    def _block(self, region: Region, following: tuple[Region | None, ...]) -> _Block:
         source = self._source
-        first_row, rows = gather(source.first_row, region.states)
-        row_edge = self._automaton.edges(kind, rows)
-        ends = np.isin(ints(region.roles), (STAY, ONWARD), invert=True)[row_edge]
+        rows, row_outcome = region.played()
+        ends = (row_outcome == LOSES) | (row_outcome == MEETS)
         first, entries = gather(source.first_entry, rows)
         # A row that decides the goal keeps one entry, which is sure.
         owner = owners(first)
         kept = ~ends[owner] | marked(len(entries), first[:-1])
         owner, entries = owner[kept], entries[kept]
-        edge, position = row_edge[owner], np.zeros(len(entries), np.int32)
+        outcome, position = row_outcome[owner] % len(following), np.zeros(len(entries), np.int32)
         for index, successor in enumerate(following):
             if successor is not None:
-                position[edge == index] = successor.positions(source.target[entries[edge == index]])
+                position[outcome == index] = successor.positions(source.target[entries[outcome == index]])
         weight = ints(np.where(ends[owner], len(source.probabilities), source.weight[entries]))
-        return _Block(np.diff(first_row), source.row_action[rows], ints(np.bincount(owner)), edge, position, weight)
+        row_counts = np.diff(source.first_row)[region.states]
+        return _Block(row_counts, source.row_action[rows], ints(np.bincount(owner)), outcome, position, weight)

@@ -1,17 +1,31 @@
-"""The best and the worst probability of meeting a goal."""
+"""The best and the worst probability of meeting a goal, and a policy that achieves it."""
 
-import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ltlcert.automata.automaton import Automaton
-from ltlcert.base.numbers import Rational, enclose, fraction
+from ltlcert.automata.counting import CountingAutomaton
+from ltlcert.automata.minimal import MinimalDfa, minimal_if_small
+from ltlcert.automata.protocol import Automaton, State
+from ltlcert.base import progress
+from ltlcert.base.arrays import ints
+from ltlcert.base.numbers import Rational, enclose, fraction, outward_text, shorten
 from ltlcert.base.options import Options
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.layered import LayeredProduct
-from ltlcert.product.regions import Layers, from_start
+from ltlcert.product.arithmetic import Arithmetic, Enclosure, Enclosures, Number, Rationals
+from ltlcert.product.backward import Step, backward
+from ltlcert.product.explore import Product, explore
+from ltlcert.product.policy import Policy, policy_of
+from ltlcert.product.regions import Visit
+from ltlcert.product.values import Optimal, Rows
+
+# Up to this size, an optimal policy also covers the states that only another model could lead to.
+_MOST_COVERED_STATES = 20_000
+# An exact solve is slow after this long, and once it has taken several times what an enclosure would.
+_SLOW_SECONDS = 1.5
+_SLOW_SECONDS_PER_LAYER = 1e-4
+_MOST_PREVIEWED = 3
 
 
 @dataclass(frozen=True)
@@ -31,41 +45,99 @@ class Probability:
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
 
 
-def optima(model: Model, goals: Sequence[Goal], maximize: bool, options: Options) -> list[list[Probability]]:
-    """For each goal, its optimum from each initial state."""
-    automaton = Automaton(model, goals, options.max_states)
-    roots = automaton.roots
-    found: dict[int, list[Probability]] = {}
+@dataclass(frozen=True)
+class Optima:
+    """For each goal, its optimum from each initial state. `policy`, if it was asked for, writes out what was found."""
+
+    values: dict[str, list[Probability]]
+    policy: Callable[[], Policy] | None
+
+
+def optima(
+    model: Model,
+    goals: Mapping[str, Goal],
+    maximize: bool,
+    options: Options,
+    *,
+    is_enough: Callable[[Probability], bool] = lambda _: True,
+    with_policy: bool = False,
+) -> Optima:
+    """The sound engine turns to rationals for a goal whose enclosure is too wide, or is not enough for the caller."""
+    product = _product(model, goals, options, with_policy)
+    found: dict[str, list[Probability]] = {}
     if options.engine == "sound":
-        product = LayeredProduct(model, automaton, from_start(model, roots), maximize, options)
-        for root, bounds in zip(roots, product.values_at_starts(roots), strict=True):
-            pairs = bounds.tolist()
-            if all(upper - lower <= options.precision * upper for lower, upper in pairs):
-                found[root] = [Probability(Fraction(low) if low == high else None, low, high) for low, high in pairs]
-    # Underflow, or rounding on a very long path, can leave an enclosure too wide.
-    if left := [root for root in roots if root not in found]:
-        for root, values in zip(left, exact_values_at_starts(model, automaton, left, maximize, options), strict=True):
-            found[root] = list(map(Probability.exactly, values))
-    return [found[root] for root in roots]
+        enclosures, rows = _at_starts(product, _enclosures(product, options), maximize, with_policy)
+        for name, own in zip(goals, enclosures, strict=True):
+            values = [Probability(Fraction(low) if low == high else None, low, high) for low, high in own]
+            # Underflow, or rounding on a very long path, can leave an enclosure too wide.
+            if all(v.upper - v.lower <= options.precision * v.upper and is_enough(v) for v in values):
+                found[name] = values
+    if len(found) < len(goals):
+        left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
+        product = product if len(left) == len(goals) else _product(model, left, options, with_policy)
+        patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
+        with progress.noting_if_slow(patience, lambda: _preview(product, list(left), maximize, options)):
+            exact, rows = _at_starts(product, Rationals(), maximize, with_policy)
+        for name, rationals in zip(left, exact, strict=True):
+            found.setdefault(name, list(map(Probability.exactly, rationals)))
+    policy = (lambda: policy_of(model, product, rows, goals)) if with_policy else None
+    return Optima({name: found[name] for name in goals}, policy)
 
 
 def exact_optima(model: Model, goals: Sequence[Goal], options: Options) -> list[Fraction]:
     """The exact maxima from the first initial state, whichever engine the options name."""
-    automaton = Automaton(model, goals, options.max_states)
-    return exact_values(model, automaton, automaton.roots, True, options)
+    return exact_values(model, CountingAutomaton(model, goals, options.max_states), options)
 
 
-def exact_values(model: Model, layers: Layers, roots: list[int], maximize: bool, options: Options) -> list[Fraction]:
-    """From the first initial state."""
-    return [values[0] for values in exact_values_at_starts(model, layers, roots, maximize, options)]
+def exact_values(
+    model: Model, automaton: Automaton, options: Options, roots: Sequence[State] | None = None
+) -> list[Fraction]:
+    """The maximum from the first initial state, for each of the automaton's roots or of those given."""
+    return [values[0] for values in exact_values_at_starts(model, automaton, options, roots)]
 
 
 def exact_values_at_starts(
-    model: Model, layers: Layers, roots: list[int], maximize: bool, options: Options
+    model: Model, automaton: Automaton, options: Options, roots: Sequence[State] | None = None
 ) -> list[list[Fraction]]:
-    product = LayeredProduct(model, layers, from_start(model, roots), maximize, exactly(options))
-    return [list(map(fraction, values)) for values in product.values_at_starts(roots)]
+    product = explore(model, automaton, options.max_states, roots=roots)
+    return [list(map(fraction, values)) for values in _at_starts(product, Rationals(), True)[0]]
 
 
-def exactly(options: Options) -> Options:
-    return dataclasses.replace(options, engine="exact")
+def _product(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Product:
+    automaton = (minimal_if_small if with_policy else CountingAutomaton)(
+        model, list(goals.values()), options.max_states
+    )
+    anywhere = with_policy and model.state_count * sum(goal.depth for goal in goals.values()) <= _MOST_COVERED_STATES
+    return explore(model, automaton, options.max_states, anywhere=anywhere and isinstance(automaton, MinimalDfa))
+
+
+def _at_starts(
+    product: Product, numbers: Arithmetic[Number], maximize: bool, with_policy: bool = False
+) -> tuple[list[list[Number]], list[Rows]]:
+    optimal, starts = Optimal(product, numbers, maximize, with_policy), ints(product.model.initial_states)
+    solution = optimal.solve()
+    return [optimal.at(solution, root, starts) for root in product.roots], solution.policy
+
+
+class _WaitingDepth:
+    """The domain that counts the most layers on one path in which a row waits: how many tolerances can add up."""
+
+    def step(self, shape: Visit, forms: Sequence[None]) -> Step[int, None, None]:
+        waits = shape.region.is_waiting is not None
+        return lambda following: (None, max(following, default=0) + waits, None)
+
+
+def _enclosures(product: Product, options: Options) -> Arithmetic[Enclosure]:
+    depth = max(1, *backward(product, _WaitingDepth(), task=None).values.values())
+    # A tenth of the precision is left for rounding.
+    return Enclosures(0.9 * options.precision / depth)
+
+
+def _preview(product: Product, names: list[str], maximize: bool, options: Options) -> str:
+    enclosures, _ = _at_starts(product, _enclosures(product, options), maximize)
+    lines = [
+        f"the {'maximum' if maximize else 'minimum'} of {shorten(name, 60)} is proved to lie in {outward_text(*own[0])}"
+        for name, own in zip(names[:_MOST_PREVIEWED], enclosures, strict=False)
+    ]
+    hint = "--engine sound stops here" if options.engine == "exact" else "the enclosure does not settle the check"
+    return "\n".join([*lines, f"finding the exact value; {hint}"])

@@ -2,7 +2,8 @@
 
 A memory state has a table, which gives each model state an action and an edge, and a memory state for each edge.
 Edges lead back to the same memory state or to an earlier one. Where a table has no line, the policy takes the
-state's first action and keeps its memory.
+state's first action and keeps its memory. In a policy that ltlcert made, the first two memory states stand for a goal
+that is lost and one that is met.
 """
 
 import itertools
@@ -10,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ltlcert.automata.automaton import STAY, Automaton
+from ltlcert.automata.protocol import Edges
 from ltlcert.base.arguments import checked
 from ltlcert.base.arrays import Ints
 from ltlcert.base.errors import InputError, Place, nearest
@@ -21,8 +22,13 @@ from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.names import normal
 from ltlcert.model.variables import Valuation
+from ltlcert.product.backward import Layers
+from ltlcert.product.regions import FIRST_LAYER, Region, Visit
 
 FORMAT = 1
+# In place of a following memory state: the present one.
+STAY = -1
+LOST_MEMORY, MET_MEMORY = 0, 1
 
 Table = Mapping[str, tuple[str, int]]
 
@@ -100,31 +106,35 @@ class Policy:
         }
 
 
-class PolicyBuilder:
-    """Builds a policy whose memory is the state of the goals' automaton. Equal tables are stored once."""
+def policy_of(model: Model, product: Layers[Visit], rows: Sequence[Ints | None], goals: Mapping[str, Goal]) -> Policy:
+    """The policy that plays the given rows in each layer, and whose memory is the layer. Equal tables are stored once.
 
-    def __init__(self, model: Model, automaton: Automaton) -> None:
-        self._model, self._automaton = model, automaton
-        self._tables: list[Table] = [{}]
-        self._known: dict[tuple[bytes, bytes], int] = {}
-        self._memory = [Memory(0, ())] * len(automaton)
+    Rows that `model` lacks are those of a planner's beliefs, and are left out.
+    """
+    tables: list[Table] = [{}]
+    numbers: dict[tuple[bytes, bytes], int] = {}
+    known: dict[tuple[Region, int], int] = {}
 
-    def table(self, layer: int, rows: Ints) -> int:
-        model = self._model
-        edges = self._automaton.edges(self._automaton.kinds[layer], rows)
-        number = self._known.setdefault((rows.tobytes(), edges.tobytes()), len(self._tables))
-        if number == len(self._tables):
-            lines = zip(model.row_state[rows].tolist(), rows.tolist(), edges.tolist(), strict=True)
-            self._tables.append({normal(model.states[s]): (model.action_of(row), edge) for s, row, edge in lines})
+    def table(edges: Edges, played: Ints) -> int:
+        played = played[played < model.row_count]
+        taken = edges.of_rows(played)
+        number = numbers.setdefault((played.tobytes(), taken.tobytes()), len(tables))
+        if number == len(tables):
+            lines = zip(model.row_state[played].tolist(), played.tolist(), taken.tolist(), strict=True)
+            tables.append({normal(model.states[state]): (model.action_of(row), edge) for state, row, edge in lines})
         return number
 
-    def play(self, layer: int, table: int) -> None:
-        self._memory[layer] = Memory(table, self._automaton.successors[layer])
-
-    def finish(self, goals: Mapping[str, Goal]) -> Policy:
-        roots = zip(goals.items(), self._automaton.roots, strict=True)
-        starts = [Start(name, goal_text(goal), root) for (name, goal), root in roots]
-        return Policy(self._tables, self._memory, starts, self._model.valuations(itertools.chain(*self._tables)))
+    memory = [Memory(0, ())] * FIRST_LAYER
+    for visit, following, played in zip(product.shapes, product.following, rows, strict=True):
+        region = visit.region
+        assert region.edges is not None and played is not None
+        if (region, id(played)) not in known:
+            known[region, id(played)] = table(region.edges, played)
+        after = [LOST_MEMORY, MET_MEMORY, *[FIRST_LAYER + layer for layer in following], STAY]
+        memory.append(Memory(known[region, id(played)], tuple([after[outcome] for outcome in region.edge_outcomes])))
+    roots = zip(goals.items(), product.roots, strict=True)
+    starts = [Start(name, goal_text(goal), FIRST_LAYER + root) for (name, goal), root in roots]
+    return Policy(tables, memory, starts, model.valuations(itertools.chain(*tables)))
 
 
 def played_row(model: Model, state: int, action: str) -> int:

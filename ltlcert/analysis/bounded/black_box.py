@@ -12,7 +12,8 @@ from flint import fmpq
 from ltlcert.agents import Agent, Answer, Request
 from ltlcert.agents.recheck import ask_again, spread_over
 from ltlcert.audit.anchor import confidence_set
-from ltlcert.automata.automaton import WON, Automaton
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.base import progress
 from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact
 from ltlcert.base.options import Options
@@ -20,7 +21,7 @@ from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.product.optimum import Probability
-from ltlcert.product.prospects import Prospects
+from ltlcert.product.value_function import ValueFunction
 
 MOST_QUERIES = 100_000
 _FIRST_BATCH = 25
@@ -28,9 +29,12 @@ _FIRST_BATCH = 25
 
 @dataclass(eq=False, slots=True)
 class Moment:
-    """One history. `plays` is the agent's answer to it, as a probability for each row, once it has been asked."""
+    """One history, with the automaton's `stage` after it.
 
-    layer: int
+    `plays` is the agent's answer to it, as a probability for each row, once it has been asked.
+    """
+
+    stage: State
     state: int
     before: "Moment | None" = None
     row: int = -1
@@ -41,7 +45,9 @@ class Moment:
 class Interview:
     """The tree of histories on which an agent has been asked about one goal."""
 
-    def __init__(self, model: Model, automaton: Automaton, root: int, goal: Goal, agent: Agent, start: int) -> None:
+    def __init__(
+        self, model: Model, automaton: GoalAutomaton, root: State, goal: Goal, agent: Agent, start: int
+    ) -> None:
         self._model, self._automaton, self._agent = model, automaton, agent
         self._text = goal_text(goal)
         self._states = model.states
@@ -52,7 +58,7 @@ class Interview:
 
     def after(self, moment: Moment, row: int, state: int) -> Moment:
         if (row, state) not in moment.next:
-            moment.next[row, state] = Moment(self._automaton.after(moment.layer, row), state, moment, row)
+            moment.next[row, state] = Moment(self._automaton.after(moment.stage, row), state, moment, row)
         return moment.next[row, state]
 
     def ask(self, moments: list[Moment], histories: Iterable[tuple[str, ...]]) -> list[Mapping[int, fmpq]]:
@@ -91,7 +97,9 @@ class Interview:
     def unroll(self, successors: Callable[[int], Iterable[int]], is_open: Callable[[Moment], bool]) -> bool:
         """Ask about every open history that the agent and `successors` allow. False if there are too many."""
         level, asked = [(self.root, self.longer((), self.root))], 0
-        while level := [(moment, history) for moment, history in level if moment.layer > WON and is_open(moment)]:
+        while level := [
+            (moment, history) for moment, history in level if not is_decided(moment.stage) and is_open(moment)
+        ]:
             asked += len(level)
             progress.report("asking the agent", asked)
             self.ask([moment for moment, _ in level], (history for _, history in level))
@@ -99,8 +107,8 @@ class Interview:
             following = []
             for moment, history in level:
                 for row in moment.plays or ():
-                    is_decided = self._automaton.after(moment.layer, row) <= WON
-                    for child in () if is_decided else (self.after(moment, row, state) for state in successors(row)):
+                    is_over = is_decided(self._automaton.after(moment.stage, row))
+                    for child in () if is_over else (self.after(moment, row, state) for state in successors(row)):
                         following.append((child, self.longer(history, child)))
                     if asked + len(following) > MOST_QUERIES:
                         return False
@@ -112,7 +120,7 @@ class Interview:
         total, pending = ZERO, [(self.root, ONE)]
         while pending:
             moment, weight = pending.pop()
-            if moment.layer == WON:
+            if is_met(moment.stage):
                 total += weight
             for row, share in (moment.plays or {}).items():
                 pending += [(self.after(moment, row, t), weight * share * chance) for t, chance in model.entries(row)]
@@ -127,15 +135,15 @@ class Simulation:
 
 
 def simulate(
-    interview: Interview, prospects: Prospects, threshold: fmpq, alpha: Fraction, options: Options
+    interview: Interview, optimal: ValueFunction, threshold: fmpq, alpha: Fraction, options: Options
 ) -> Simulation:
     """Run until the interval lies on one side of `threshold`. It holds at every look, with confidence 1 - alpha."""
     rng = random.Random(options.seed)
-    optimum = prospects.at(interview.root.layer, interview.root.state)
+    optimum = optimal.at(interview.root.stage, interview.root.state)
     runs = won = lost = 0
     while True:
         batch = min(max(_FIRST_BATCH, runs // 2), 200, options.runs - runs)
-        ends = _play(interview, prospects, batch, rng, options.horizon)
+        ends = _play(interview, optimal, batch, rng, options.horizon)
         runs, won, lost = runs + batch, won + ends.count(True), lost + ends.count(False)
         progress.report("simulating runs", runs, options.runs)
         lower = exact(confidence_set(won, runs, alpha / 2)[0])
@@ -148,20 +156,20 @@ def simulate(
             return Simulation(found, runs, runs - won - lost)
 
 
-def _play(interview: Interview, prospects: Prospects, count: int, rng: random.Random, horizon: int) -> list[bool]:
+def _play(interview: Interview, optimal: ValueFunction, count: int, rng: random.Random, horizon: int) -> list[bool]:
     """Play `count` runs side by side. Returns whether each run that ended was won."""
     ends: list[bool] = []
     going = [(interview.root, interview.longer((), interview.root))] * count
     for step in range(horizon + 1):
-        is_open = [moment.layer > WON and prospects.at(moment.layer, moment.state) > 0 for moment, _ in going]
-        ends += [moment.layer == WON for (moment, _), goes_on in zip(going, is_open, strict=True) if not goes_on]
+        is_open = [not is_decided(moment.stage) and optimal.at(moment.stage, moment.state) > 0 for moment, _ in going]
+        ends += [is_met(moment.stage) for (moment, _), goes_on in zip(going, is_open, strict=True) if not goes_on]
         going = [run for run, goes_on in zip(going, is_open, strict=True) if goes_on]
         if not going or step == horizon:
             break
         answers = interview.ask([moment for moment, _ in going], (history for _, history in going))
         for index, ((moment, history), plays) in enumerate(zip(going, answers, strict=True)):
             row = draw(rng, plays.items())
-            moment = interview.after(moment, row, draw(rng, prospects.model.entries(row)))
+            moment = interview.after(moment, row, draw(rng, optimal.model.entries(row)))
             going[index] = moment, interview.longer(history, moment)
     return ends
 

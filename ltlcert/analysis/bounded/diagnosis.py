@@ -17,11 +17,11 @@ from typing import NamedTuple
 from flint import fmpq
 
 from ltlcert.analysis.bounded.black_box import Moment, draw
-from ltlcert.automata.automaton import WON
+from ltlcert.automata.protocol import State, is_decided
 from ltlcert.base.numbers import ONE, ZERO, approximate, fraction
 from ltlcert.model.likely import LikelyPaths
 from ltlcert.product.policy import Policy
-from ltlcert.product.prospects import Prospects
+from ltlcert.product.value_function import ValueFunction
 
 _MOST_POINTS = 10_000
 _ROLLOUTS = 20
@@ -38,7 +38,7 @@ class Decision:
 
 
 class Point(NamedTuple):
-    layer: int
+    stage: State
     state: int
     memory: Hashable
 
@@ -53,16 +53,16 @@ class Move(NamedTuple):
 Moves = Callable[[Point], list[Move] | None]
 
 
-def moves_of_policy(prospects: Prospects, policy: Policy) -> Moves:
+def moves_of_policy(optimal: ValueFunction, policy: Policy) -> Moves:
     def moves(point: Point) -> list[Move]:
         assert isinstance(point.memory, int)
-        row, memory = policy.step(prospects.model, point.memory, point.state)
-        return _outcomes(prospects, point, row, ONE, lambda _: memory)
+        row, memory = policy.step(optimal.model, point.memory, point.state)
+        return _outcomes(optimal, point, row, ONE, lambda _: memory)
 
     return moves
 
 
-def moves_of_interview(prospects: Prospects) -> Moves:
+def moves_of_interview(optimal: ValueFunction) -> Moves:
     def moves(point: Point) -> list[Move] | None:
         moment = point.memory
         if not isinstance(moment, Moment) or moment.plays is None:
@@ -70,20 +70,22 @@ def moves_of_interview(prospects: Prospects) -> Moves:
         return [
             move
             for row, share in moment.plays.items()
-            for move in _outcomes(prospects, point, row, share, lambda state, row=row: moment.next.get((row, state)))
+            for move in _outcomes(optimal, point, row, share, lambda state, row=row: moment.next.get((row, state)))
         ]
 
     return moves
 
 
-def _outcomes(prospects: Prospects, point: Point, row: int, share: fmpq, memory: Callable[..., Hashable]) -> list[Move]:
-    layer = prospects.automaton.after(point.layer, row)
-    return [Move(row, share * p, Point(layer, state, memory(state))) for state, p in prospects.model.entries(row)]
+def _outcomes(
+    optimal: ValueFunction, point: Point, row: int, share: fmpq, memory: Callable[..., Hashable]
+) -> list[Move]:
+    stage = optimal.automaton.after(point.stage, row)
+    return [Move(row, share * p, Point(stage, state, memory(state))) for state, p in optimal.model.entries(row)]
 
 
 class Diagnosis:
-    def __init__(self, prospects: Prospects, root: Point, moves: Moves) -> None:
-        self._prospects = prospects
+    def __init__(self, optimal: ValueFunction, root: Point, moves: Moves) -> None:
+        self._optimal = optimal
         self._root = root
         self._moves = functools.cache(lambda point: moves(point) if self._is_open(point) else [])
         self._paths = LikelyPaths(
@@ -98,8 +100,8 @@ class Diagnosis:
         if not losses:
             return None
         point = max(losses, key=lambda p: round(_logarithm(losses[p]) - self._paths.cost[p], 9))
-        model = self._prospects.model
-        best = max(model.rows(point.state), key=functools.partial(self._prospects.after, point.layer))
+        model = self._optimal.model
+        best = max(model.rows(point.state), key=functools.partial(self._optimal.after, point.stage))
         better = None if point in self._stuck else model.action_of(best)
         history = self._history(self._paths.path_to(point))
         return Decision(history, model.action_of(self._loss(point)[1]), better, fraction(losses[point]))
@@ -119,10 +121,10 @@ class Diagnosis:
         return None
 
     def _value(self, point: Point) -> fmpq:
-        return self._prospects.at(point.layer, point.state)
+        return self._optimal.at(point.stage, point.state)
 
     def _is_open(self, point: Point) -> bool:
-        return point.layer > WON and self._value(point) > 0
+        return not is_decided(point.stage) and self._value(point) > 0
 
     def _loss(self, point: Point) -> tuple[fmpq, int]:
         """What is lost at a point on average, and the row that accounts for most of it."""
@@ -147,7 +149,7 @@ class Diagnosis:
         return {point: None for point in explored if point not in free}
 
     def _history(self, path: list[Point]) -> tuple[str, ...]:
-        model = self._prospects.model
+        model = self._optimal.model
         history = [model.states[path[0].state]]
         for point, following in itertools.pairwise(path):
             row = next(move.row for move in self._moves(point) or () if move.to == following)

@@ -11,7 +11,7 @@ from ltlcert.agents import Agent
 from ltlcert.analysis.bounded.black_box import Interview, simulate
 from ltlcert.analysis.bounded.diagnosis import Decision, Diagnosis, Point, moves_of_interview, moves_of_policy
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
-from ltlcert.automata.automaton import Automaton
+from ltlcert.automata.minimal import minimal_if_small
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
 from ltlcert.base.options import Options
@@ -19,9 +19,9 @@ from ltlcert.base.results import ONLY_IF_SET
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.controlled import Controlled
+from ltlcert.product.induced import UnderPolicy
 from ltlcert.product.optimum import Probability, exact_values_at_starts
-from ltlcert.product.prospects import Prospects
+from ltlcert.product.value_function import ValueFunction
 
 _MOST_DIAGNOSED = 3
 
@@ -55,16 +55,15 @@ class Boundedness(FromEveryStart):
 def check_bounded(
     model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options, *, diagnose: bool = True
 ) -> list[Boundedness]:
-    automaton = Automaton(model, list(goals.values()), options.max_states)
-    optima = exact_values_at_starts(model, automaton, automaton.roots, True, options)
-    prospects = functools.cache(lambda: Prospects(model, automaton, options))
+    automaton = minimal_if_small(model, list(goals.values()), options.max_states)
+    optima = exact_values_at_starts(model, automaton, options)
+    optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
     policy = agent.policy(goals, options)
     memories: list[int] = []
     values: list[list[Fraction]] = []
     if policy:
         memories = [policy.start(goal) for goal in goals.values()]
-        layers = Controlled(automaton, policy, memories, options.max_states)
-        values = exact_values_at_starts(model, layers, layers.roots, True, options)
+        values = exact_values_at_starts(model, UnderPolicy(model, automaton, policy, memories), options)
 
     def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, Point]]:
         root, questions = automaton.roots[index], len(goals) * len(model.initial_states)
@@ -74,7 +73,7 @@ def check_bounded(
                 yield judge(Probability.exactly(values[index][place]), "chain"), Point(root, start, memories[index])
                 continue
             interview = Interview(model, automaton, root, goal, agent, start)
-            result = _ask(interview, prospects(), goal, judge, (1 - delta) * optimum, questions, options)
+            result = _ask(interview, optimal(), goal, judge, (1 - delta) * optimum, questions, options)
             yield result, Point(root, start, interview.root)
             # Answers may cost money, and no other start can undo a failure.
             if result.verdict == "fail":
@@ -91,8 +90,8 @@ def check_bounded(
             failures[index] = shares[worst], points[worst]
 
     for index in heapq.nsmallest(_MOST_DIAGNOSED, failures, key=lambda index: failures[index][0]):
-        moves = moves_of_policy(prospects(), policy) if policy else moves_of_interview(prospects())
-        diagnosis = Diagnosis(prospects(), failures[index][1], moves)
+        moves = moves_of_policy(optimal(), policy) if policy else moves_of_interview(optimal())
+        diagnosis = Diagnosis(optimal(), failures[index][1], moves)
         trace = diagnosis.failing_trace(options.seed)
         results[index] = dataclasses.replace(results[index], decision=diagnosis.decision(), trace=trace)
     return results
@@ -125,21 +124,21 @@ def _over_starts(model: Model, results: Sequence[Boundedness], worst: int) -> Bo
 
 def _ask(
     interview: Interview,
-    prospects: Prospects,
+    optimal: ValueFunction,
     goal: Goal,
     judge: Callable[[Probability, str], Boundedness],
     threshold: Fraction,
     questions: int,
     options: Options,
 ) -> Boundedness:
-    model, repeatable = prospects.model, None
-    if not goal.waits and interview.unroll(model.successors, lambda at: prospects.at(at.layer, at.state) > 0):
+    model, repeatable = optimal.model, None
+    if not goal.waits and interview.unroll(model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
         if interview.is_repeatable(options.recheck):
             return judge(Probability.exactly(interview.success(model)), "unrolled")
         repeatable = False
         warn("asked again, the agent answers otherwise, so its answers are no policy to unroll, and it is simulated")
     alpha = fraction(1 - exact(options.confidence)) / questions
-    simulation = simulate(interview, prospects, exact(threshold), alpha, options)
+    simulation = simulate(interview, optimal, exact(threshold), alpha, options)
     result = judge(simulation.found, "simulated")
     reason = result.reason
     if result.verdict == "unknown":

@@ -1,29 +1,28 @@
 """`check assured`: how far a goal can be planned on knowledge that the agent has demonstrated."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from ltlcert.agents import Agent
 from ltlcert.analysis.envelope.bottlenecks import bottlenecks
+from ltlcert.analysis.envelope.game import Strategy
 from ltlcert.analysis.envelope.guarantee import Guarantee
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.audit import Entry, audit_transitions, perfect_interval
-from ltlcert.automata.automaton import Automaton
-from ltlcert.base.arrays import ints, where
-from ltlcert.base.numbers import fraction
+from ltlcert.automata.minimal import minimal_if_small
+from ltlcert.base.arrays import ints
+from ltlcert.base.numbers import approximate, exact, fraction
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, Verdict
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
+from ltlcert.product.explore import Product, explore
 from ltlcert.product.optimum import Probability, exact_values
-from ltlcert.product.policy import Policy, PolicyBuilder
-from ltlcert.product.regions import ONWARD, Explorer, Visit, from_start
+from ltlcert.product.policy import Policy, policy_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +61,9 @@ def check_assured(
     earned = functools.cache(lambda p: perfect_interval(p, trials, delta))
     results = []
     for name, goal in goals.items():
-        automaton = Automaton(model, [goal], options.max_states)
-        explorer = Explorer(model, automaton, options.max_states)
-        visits = explorer.visits(from_start(model, automaton.roots))
-        usable = [(row, successor) for row in _usable_rows(visits) for successor in model.successors(row)]
+        automaton = minimal_if_small(model, [goal], options.max_states)
+        product = explore(model, automaton, options.max_states)
+        usable = [(row, successor) for row in _usable_rows(product) for successor in model.successors(row)]
         new = [entry for entry in usable if entry not in audited]
         answered = audit_transitions(model, agent, [model.transition(*entry) for entry in new], trials, delta, options)
         audited.update(zip(new, answered, strict=True))
@@ -75,9 +73,9 @@ def check_assured(
             key: entry.interval for key, entry in entries.items() if entry.verdict == "pass" and entry.interval
         }
         earnable = {key: earned(entry.anchor) for key, entry in entries.items() if key not in certified}
-        solve = functools.partial(Guarantee, model, automaton, visits)
+        solve = functools.partial(Guarantee[float], automaton, product, number=approximate)
         rough = solve(certified)
-        guarantee = solve(certified, rough)
+        guarantee = Guarantee(automaton, product, certified, exact, rough.strategies)
         values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
         found = list(map(Probability.exactly, values))
         verdicts: list[Verdict] = [comparison.judge(value, value) if comparison else "pass" for value in values]
@@ -92,11 +90,11 @@ def check_assured(
                 value=values[0],
                 lower=found[0].lower,
                 upper=found[0].upper,
-                optimum=exact_values(model, automaton, automaton.roots, True, options)[0],
+                optimum=exact_values(model, automaton, options)[0],
                 bottlenecks=tuple(model.transition(*entry) for entry in blocking),
                 audited=len(entries),
                 certified=len(certified),
-                plan=_plan(model, automaton, guarantee, {name: goal}),
+                plan=_plan(product, guarantee.strategies, {name: goal}),
                 entries=tuple(entries.values()),
                 repeatable=False if any(entry.repeatable is False for entry in entries.values()) else None,
                 start=start,
@@ -106,18 +104,18 @@ def check_assured(
     return results
 
 
-def _usable_rows(visits: Mapping[int, Visit]) -> list[int]:
+def _usable_rows(product: Product) -> list[int]:
     """The rows that play can reach, and whose outcome can still matter to the goal."""
-    rows: set[int] = set()
-    for region in {visit.region for visit in visits.values()}:
-        rows.update(region.exit_rows[ints(region.roles)[region.exit_edges] == ONWARD].tolist())
-        rows.update(() if region.is_waiting is None else where(region.is_waiting).tolist())
-    return sorted(rows)
+    regions = {visit.region for visit in product.shapes}
+    return sorted(
+        {row for region in regions for rows in (region.onward_rows, region.waiting_rows) for row in rows.tolist()}
+    )
 
 
-def _plan(model: Model, automaton: Automaton, guarantee: Guarantee, goals: Mapping[str, Goal]) -> Policy:
-    builder = PolicyBuilder(model, automaton)
-    for number, layer in guarantee.layers.items():
-        rows = (layer.strategy.get(state, model.first_row[state]) for state in layer.values)
-        builder.play(number, builder.table(number, np.fromiter(rows, np.int32)))
-    return builder.finish(goals)
+def _plan(product: Product, strategies: Sequence[Strategy], goals: Mapping[str, Goal]) -> Policy:
+    model = product.model
+    rows = [
+        ints([strategy.get(state, model.first_row[state]) for state in visit.region.states.tolist()])
+        for visit, strategy in zip(product.shapes, strategies, strict=True)
+    ]
+    return policy_of(model, product, rows, goals)

@@ -6,69 +6,78 @@ then switches only where that is strictly better. At the end the strategy's valu
 achieved, so it is the least solution: the value of the game. The code works in floats or in rationals.
 """
 
-import itertools
+import operator
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from ltlcert.solve.elimination import Number, solve_chain
+from flint import fmpq
+
+from ltlcert.solve.elimination import solve_chain
+from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.robust import IntervalRow
 
 _MOST_FLOAT_ROUNDS = 60
 
+# Floats guess, and rationals prove.
+Worth = TypeVar("Worth", float, fmpq)
+Strategy = dict[int, int]
 
-class Row(NamedTuple):
-    """Each successor gets at least its `low`. The `spare` rest is the adversary's to share out, up to each `room`."""
 
+@dataclass(frozen=True, eq=False, slots=True)
+class UncertainRow(Generic[Worth]):
     successors: tuple[int, ...]
-    low: tuple[Number, ...]
-    room: tuple[Number, ...]
-    spare: Number
+    intervals: IntervalRow[Worth]
 
-    def worst(self, value: Callable[[int], Number]) -> tuple[Number, list[Number]]:
+    def reply(self, value: Callable[[int], Worth | int]) -> tuple[Worth, list[Worth]]:
         """The least expected value, and the distribution that gives it."""
         values = list(map(value, self.successors))
-        chances, spare = list(self.low), self.spare
-        for index in sorted(range(len(values)), key=values.__getitem__) if spare else ():
-            extra = min(spare, self.room[index])
-            chances[index] += extra
-            spare -= extra
-        return sum(chance * worth for chance, worth in zip(chances, values, strict=True)), chances
+        chances = self.intervals.worst(sorted(range(len(values)), key=values.__getitem__))
+        return sum(map(operator.mul, chances, values)), chances
+
+    @property
+    def loses(self) -> bool:
+        return not self.intervals.spare and not any(self.intervals.low)
 
 
-class Game:
+class Game(Generic[Worth]):
     """`rows[state]` maps the waiting rows to their intervals; `stops[state]` is the best exit's row and value."""
 
     def __init__(
-        self, rows: Mapping[int, Mapping[int, Row]], stops: Mapping[int, tuple[int, Number]], one: Number
+        self, rows: Mapping[int, Mapping[int, UncertainRow[Worth]]], stops: Mapping[int, tuple[int, Worth]], one: Worth
     ) -> None:
-        self._rows, self._stops = rows, stops
-        self._zero = one * 0
-        self._is_rough = isinstance(one, float)
-        self._margin = 1 + one / 10**12 if self._is_rough else one
+        self._rows: Mapping[int, Mapping[int, UncertainRow[Worth]]] = rows
+        self._stops: Mapping[int, tuple[int, Worth]] = stops
+        self._zero: Worth = one * 0
+        self._most_rounds: int | None = _MOST_FLOAT_ROUNDS if isinstance(one, float) else None
+        self._margin: Worth = 1 + one / 10**12 if isinstance(one, float) else one
+        self._values: dict[int, Worth] = dict.fromkeys(rows, self._zero)
         self._sources: dict[int, list[tuple[int, int]]] = {state: [] for state in rows}
         for state, own in rows.items():
             for number, row in own.items():
                 for successor in row.successors:
                     self._sources[successor].append((state, number))
 
-    def solve(self, guess: Mapping[int, int] | None = None) -> tuple[dict[int, Number], dict[int, int]]:
-        """Each state's value, and a row that guarantees it for each state where that is positive."""
-        strategy = self._progress(None) | self._progress(guess or {})
-        values = dict.fromkeys(self._rows, self._zero)
-        rounds = 0
-        while True:
-            values = self._evaluate(strategy, values)
-            before = dict(strategy)
-            for state in before:
-                best = values[state] * self._margin
-                options = [(number, row.worst(values.__getitem__)[0]) for number, row in self._rows[state].items()]
-                for number, worth in (*options, self._stops.get(state, (-1, self._zero))):
-                    if worth > best:
-                        strategy[state], best = number, worth
-            rounds += 1
-            if strategy == before or (self._is_rough and rounds == _MOST_FLOAT_ROUNDS):
-                return values, strategy
+    def solve(self, guess: Mapping[int, int]) -> tuple[Strategy, dict[int, Worth]]:
+        """A row that guarantees the value for each state where that is positive, and each state's value."""
+        first = self._progress(None) | self._progress(guess)
+        return iterate_policies(
+            first, self._evaluate, self._improve, lambda own: tuple(own.values()), self._most_rounds
+        )
 
-    def _progress(self, strategy: Mapping[int, int] | None) -> dict[int, int]:
+    def _improve(self, strategy: Strategy, values: dict[int, Worth]) -> Strategy:
+        better = dict(strategy)
+        for state in strategy:
+            best = values[state] * self._margin
+            options: list[tuple[int, Worth]] = [
+                (number, row.reply(values.__getitem__)[0]) for number, row in self._rows[state].items()
+            ]
+            for number, worth in (*options, self._stops.get(state, (-1, self._zero))):
+                if worth > best:
+                    better[state], best = number, worth
+        return better
+
+    def _progress(self, strategy: Mapping[int, int] | None) -> Strategy:
         """The states from which a gain stays possible whatever the adversary does, each with a row that keeps it so."""
         chosen = {
             s: row
@@ -79,35 +88,40 @@ class Game:
         for reached in queue:
             for state, number in self._sources[reached]:
                 is_allowed = state not in chosen and (strategy is None or strategy.get(state) == number)
-                if is_allowed and self._rows[state][number].worst(lambda t: int(t in chosen))[0] > self._margin - 1:
+                if is_allowed and self._rows[state][number].reply(lambda t: int(t in chosen))[0] > self._margin - 1:
                     chosen[state] = number
                     queue.append(state)
         return chosen
 
-    def _evaluate(self, strategy: Mapping[int, int], values: dict[int, Number]) -> dict[int, Number]:
+    def _evaluate(self, strategy: Strategy) -> dict[int, Worth]:
+        """The values under the adversary's best reply."""
         states = list(self._progress(strategy))
         position = {state: index for index, state in enumerate(states)}
         playing = {
             state: self._rows[state][strategy[state]] for state in states if strategy[state] in self._rows[state]
         }
-        # At first the adversary prefers the states that were found last, which are furthest from a gain.
-        ranks = {state: (values[state], -position.get(state, len(states))) for state in values}
-        order = {state: rank for rank, state in enumerate(sorted(values, key=ranks.__getitem__))}
-        reply = {state: row.worst(order.__getitem__)[1] for state, row in playing.items()}
-        for _ in range(_MOST_FLOAT_ROUNDS) if self._is_rough else itertools.count():
-            edges: list[dict[int, Number]] = [{} for _ in states]
+
+        def values_under(replies: dict[int, list[Worth]]) -> dict[int, Worth]:
+            edges: list[dict[int, Worth]] = [{} for _ in states]
             leak = [self._zero + (state not in playing) for state in states]
             gain = [self._zero if state in playing else self._stops[state][1] for state in states]
             for state, row in playing.items():
-                for successor, chance in zip(row.successors, reply[state], strict=True):
+                for successor, chance in zip(row.successors, replies[state], strict=True):
                     if successor not in position:
                         leak[position[state]] += chance
                     elif successor != state and chance:
                         edges[position[state]][position[successor]] = chance
-            values = dict.fromkeys(values, self._zero) | dict(zip(states, solve_chain(edges, leak, gain), strict=True))
-            replies = ((state, row.worst(values.__getitem__)) for state, row in playing.items())
-            better = {state: chances for state, (worth, chances) in replies if worth * self._margin < values[state]}
-            if not better:
-                break
-            reply |= better
-        return values
+            return dict.fromkeys(self._rows, self._zero) | dict(
+                zip(states, solve_chain(edges, leak, gain), strict=True)
+            )
+
+        def harsher(replies: dict[int, list[Worth]], values: dict[int, Worth]) -> dict[int, list[Worth]]:
+            best = ((state, row.reply(values.__getitem__)) for state, row in playing.items())
+            return replies | {state: own for state, (worth, own) in best if worth * self._margin < values[state]}
+
+        # At first the adversary prefers what was worst last time, and then the states that are furthest from a gain.
+        ranks = {state: (value, -position.get(state, len(states))) for state, value in self._values.items()}
+        order = {state: rank for rank, state in enumerate(sorted(ranks, key=ranks.__getitem__))}
+        first = {state: row.reply(order.__getitem__)[1] for state, row in playing.items()}
+        _, self._values = iterate_policies(first, values_under, harsher, repr, self._most_rounds)
+        return self._values

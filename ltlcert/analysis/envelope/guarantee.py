@@ -2,96 +2,129 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Generic
 
-from ltlcert.analysis.envelope.game import Game, Row
-from ltlcert.automata.automaton import LOST, WON, Automaton
-from ltlcert.base import progress
-from ltlcert.base.arrays import where
-from ltlcert.base.numbers import ONE, approximate, exact
+from ltlcert.analysis.envelope.game import Game, Strategy, UncertainRow, Worth
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.model.model import Model
-from ltlcert.product.regions import Region, Visit
-from ltlcert.solve.elimination import Number
+from ltlcert.product.backward import Step, backward
+from ltlcert.product.explore import Product
+from ltlcert.product.regions import FIRST_LAYER, Region, Visit
+from ltlcert.solve.robust import IntervalRow
 
 # The interval of each certified entry, by row and successor. Every other possible entry has [0, 1].
 Intervals = Mapping[tuple[int, int], tuple[Fraction, Fraction]]
 
 
-def interval_row(model: Model, row: int, intervals: Intervals, number: Callable[[Fraction], Number]) -> Row:
+def uncertain_row(
+    model: Model, row: int, intervals: Intervals, number: Callable[[Fraction], Worth]
+) -> UncertainRow[Worth]:
     successors = tuple(model.successors(row))
     if len(successors) == 1:
         # A single successor is sure if it is certified. Otherwise the row has none, and loses.
         sure = number(Fraction((row, successors[0]) in intervals))
-        return Row(successors, (sure,), (sure * 0,), sure * 0)
+        return UncertainRow(successors, IntervalRow((sure,), (sure * 0,), sure * 0))
     low, high = zip(*(intervals.get((row, t), (Fraction(0), Fraction(1))) for t in successors), strict=True)
-    rooms = (number(top - bottom) for bottom, top in zip(low, high, strict=True))
-    return Row(successors, tuple(map(number, low)), tuple(rooms), number(Fraction(1 - sum(low))))
+    rooms = tuple(number(top - bottom) for bottom, top in zip(low, high, strict=True))
+    return UncertainRow(successors, IntervalRow(tuple(map(number, low)), rooms, number(Fraction(1 - sum(low)))))
 
 
-class _Layer(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class _Scaled(Generic[Worth]):
     """A layer's values are `scale` times `values`, which layers whose exits are in proportion share."""
 
-    scale: Number
-    values: dict[int, Number]
-    strategy: dict[int, int]
+    scale: Worth
+    values: dict[int, Worth]
+
+    def at(self, state: int) -> Worth:
+        return self.scale * self.values.get(state, 0)
 
 
-class Guarantee:
-    """In rationals, starting from the strategies of a `guess`; without one, in floats."""
+class Guarantee(Generic[Worth]):
+    """The domain of interval games, solved. `number` makes floats or rationals.
+
+    `guess` has a first strategy for each layer. `stage` is a state of the automaton, and `state` one of the model.
+    """
 
     def __init__(
         self,
-        model: Model,
-        automaton: Automaton,
-        visits: Mapping[int, Visit],
+        automaton: GoalAutomaton,
+        product: Product,
         intervals: Intervals,
-        guess: "Guarantee | None" = None,
+        number: Callable[[Fraction], Worth],
+        guess: Sequence[Strategy] = (),
     ) -> None:
-        self._model, self._automaton = model, automaton
-        self._one = ONE if guess else 1.0
-        self.row = functools.cache(lambda row: interval_row(model, row, intervals, exact if guess else approximate))
-        self._waiting = functools.cache(self._waiting_rows)
-        self.layers: dict[int, _Layer] = {}
-        solved: dict[object, tuple[dict[int, Number], dict[int, int]]] = {}
-        for layer, visit in progress.track(visits.items(), "solving layers against the intervals", len(visits)):
-            stops = self._stops(layer, visit.region)
-            scale = max((worth for _, worth in stops.values()), default=0) or self._one
+        self._automaton, self._product, self._guesses = automaton, product, iter(guess)
+        self._one: Worth = number(Fraction(1))
+        self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(
+            lambda row: uncertain_row(product.model, row, intervals, number)
+        )
+        self._waiting: Callable[[Region], dict[int, dict[int, UncertainRow[Worth]]]] = functools.cache(
+            self._waiting_rows
+        )
+        self._games: dict[object, tuple[Strategy, dict[int, Worth]]] = {}
+        solution = backward(product, self, keep_all=True, task="solving layers against the intervals")
+        self._layers: Mapping[int, _Scaled[Worth]] = solution.values
+        self.strategies = solution.policy
+
+    @property
+    def size(self) -> int:
+        return sum(len(visit.region.states) for visit in self._product.shapes)
+
+    def at(self, stage: State, state: int) -> Worth:
+        return self._one * is_met(stage) if is_decided(stage) else self._layers[self._product.layer[stage]].at(state)
+
+    def after(self, stage: State, row: int, intervals: UncertainRow[Worth] | None = None) -> Worth:
+        """The guarantee once `row` has been played, perhaps with other intervals."""
+        following = self._automaton.after(stage, row)
+        if is_decided(following):
+            return self._one * is_met(following)
+        return (intervals or self.row(row)).reply(functools.partial(self.at, following))[0]
+
+    def played(self, stage: State, state: int) -> int | None:
+        return None if is_decided(stage) else self.strategies[self._product.layer[stage]].get(state)
+
+    def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Scaled[Worth], None, Strategy]:
+        region = shape.region
+        columns = region.exit_rows, region.mdp.row_state[region.exit_rows], region.exit_outcomes
+        exits: list[tuple[int, int, int]] = list(zip(*(column.tolist() for column in columns), strict=True))
+
+        def solve_layer(following: list[_Scaled[Worth]]) -> tuple[None, _Scaled[Worth], Strategy]:
+            stops: dict[int, tuple[int, Worth]] = {}
+            for row, state, outcome in exits:
+                is_onward = outcome >= FIRST_LAYER
+                worth = (
+                    self.row(row).reply(following[outcome - FIRST_LAYER].at)[0] if is_onward else self._one * outcome
+                )
+                if worth > stops.get(state, (row, 0))[1]:
+                    stops[state] = row, worth
+            scale = max([worth for _, worth in stops.values()], default=self._one)
             stops = {state: (row, worth / scale) for state, (row, worth) in stops.items()}
-            key = (visit.region, *stops.items())
-            if key not in solved:
-                solved[key] = {}, {}
-                # Floats can lose a tiny chance of leaving altogether. They only guess, so the guess is then empty.
-                with contextlib.suppress(*(() if guess else (ZeroDivisionError,))):
-                    game = Game(self._waiting(visit.region), stops, self._one)
-                    solved[key] = game.solve(guess.layers[layer].strategy if guess else None)
-            self.layers[layer] = _Layer(scale, *solved[key])
+            strategy, values = self._game(region, stops, next(self._guesses, {}))
+            return None, _Scaled(scale, values), strategy
 
-    def at(self, layer: int, state: int) -> Number:
-        if layer <= WON:
-            return self._one * layer
-        return self.layers[layer].scale * self.layers[layer].values.get(state, 0)
+        return solve_layer
 
-    def after(self, layer: int, row: int, intervals: Row | None = None) -> Number:
-        """The guarantee once `row` has been played in this layer, perhaps with other intervals."""
-        following = self._automaton.after(layer, row)
-        if following in (LOST, WON):
-            return self._one * following
-        return (intervals or self.row(row)).worst(functools.partial(self.at, following))[0]
+    def _game(
+        self, region: Region, stops: dict[int, tuple[int, Worth]], guess: Strategy
+    ) -> tuple[Strategy, dict[int, Worth]]:
+        key = (region, *stops.items())
+        if key not in self._games:
+            self._games[key] = {}, {}
+            # Floats can lose a tiny chance of leaving altogether. They only guess, so the guess is then empty.
+            with contextlib.suppress(*((ZeroDivisionError,) if isinstance(self._one, float) else ())):
+                self._games[key] = Game(self._waiting(region), stops, self._one).solve(guess)
+        return self._games[key]
 
-    def _stops(self, layer: int, region: Region) -> dict[int, tuple[int, Number]]:
-        stops: dict[int, tuple[int, Number]] = {}
-        for row, state in zip(region.exit_rows.tolist(), self._model.row_state[region.exit_rows].tolist(), strict=True):
-            if (worth := self.after(layer, row)) > stops.get(state, (row, 0))[1]:
-                stops[state] = row, worth
-        return stops
-
-    def _waiting_rows(self, region: Region) -> dict[int, dict[int, Row]]:
-        rows: dict[int, dict[int, Row]] = {state: {} for state in region.states.tolist()}
-        for row in [] if region.is_waiting is None else where(region.is_waiting).tolist():
-            state = int(self._model.row_state[row])
+    def _waiting_rows(self, region: Region) -> dict[int, dict[int, UncertainRow[Worth]]]:
+        rows: dict[int, dict[int, UncertainRow[Worth]]] = {state: {} for state in region.states.tolist()}
+        for row in region.waiting_rows.tolist():
+            state = int(region.mdp.row_state[row])
             # A row that only stays, or that loses, is never needed.
-            if self.row(row).successors != (state,) and (self.row(row).spare or any(self.row(row).low)):
+            if self.row(row).successors != (state,) and not self.row(row).loses:
                 rows[state][row] = self.row(row)
         return rows

@@ -11,11 +11,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from ltlcert.analysis.rationalized.behaviour import Play
-from ltlcert.analysis.rationalized.dense import Evaluator, matrix_of
-from ltlcert.automata.automaton import WON
+from ltlcert.analysis.rationalized.behaviour import Play, Stage
+from ltlcert.analysis.rationalized.dense import Dense, at_start, matrix_of
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
+from ltlcert.product.backward import backward
+from ltlcert.product.regions import FIRST_LAYER, WAITS
+from ltlcert.solve.robust import IntervalRow
 
 _GRID = 10_000
 _MOST_WORK = 10_000_000
@@ -34,33 +36,33 @@ def excluded_radius(model: Model, agent: Play, options: Play, share: Fraction) -
 
 
 def _extreme(model: Model, true: Floats, radius: float, play: Play, *, favour: bool) -> list[float]:
-    values = Evaluator(model).ends(play)
     slack = (model.state_count**2 + model.row_count) * 2.0**-48 * (1 if favour else -1)
-    sweeps = max(3, min(200, _MOST_WORK // (len(values) * (true.size + 2_000))))
-    for number in range(WON + 1, len(values)):
-        stage = play.stages[number]
-        waits, owner = stage.following == number, model.row_state[stage.rows]
-        worth = np.zeros(len(stage.rows))
-        for following in np.unique(stage.following[~waits]):
-            chosen = stage.following == following
-            worth[chosen] = _greedy(true[stage.rows[chosen]], radius, values[following], favour)
-        values[number] = worth.max() + slack if favour else 0
+    sweeps = max(3, min(200, _MOST_WORK // ((FIRST_LAYER + len(play.shapes)) * (true.size + 2_000))))
+
+    def step(rows: IntervalRow[Floats], values: Floats) -> Floats:
+        return values @ np.array(rows.worst(np.argsort(-values if favour else values).tolist()))
+
+    def bound(stage: Stage, after: Floats) -> tuple[Floats, Stage]:
+        waits, worth = stage.outcomes == WAITS, np.zeros(len(stage.rows))
+        for outcome in np.unique(stage.outcomes[~waits]):
+            chosen = stage.outcomes == outcome
+            worth[chosen] = step(_within(radius, true[stage.rows[chosen]]), after[outcome])
+        values: Floats = np.full(model.state_count, worth.max() + slack if favour else 0.0)
+        waiting = _within(radius, true[stage.rows[waits]])
         for _ in range(sweeps if waits.any() else 1):
-            before = values[number].copy()
-            worth[waits] = _greedy(true[stage.rows[waits]], radius, before, favour)
+            before, worth[waits] = values, step(waiting, values)
             if favour:
-                combined = np.bincount(owner, worth * stage.shares, model.state_count)
+                combined = np.bincount(model.row_state[stage.rows], worth * stage.shares, model.state_count)
             else:
                 combined = np.maximum.reduceat(worth, model.first_row[:-1])
-            values[number] = (combined + slack).clip(0, 1)
-            if np.abs(values[number] - before).max() < 1e-6:
+            values = (combined + slack).clip(0, 1)
+            if np.abs(values - before).max() < 1e-6:
                 break
-    return values[play.roots, model.initial].tolist()
+        return values, stage
+
+    return at_start(model, play, backward(play, Dense(model.state_count, bound), task=None).values).tolist()
 
 
-def _greedy(rows: Floats, radius: float, values: Floats, favour: bool) -> Floats:
-    """For each row, the highest or lowest expected value of a distribution within `radius` of it."""
-    order = np.argsort(-values if favour else values)
-    low, high = (rows[:, order] - radius).clip(0), (rows[:, order] + radius).clip(max=1)
-    filled = np.minimum(np.cumsum(high - low, axis=1), 1 - low.sum(axis=1, keepdims=True))
-    return (low + np.diff(filled, axis=1, prepend=0)) @ values[order]
+def _within(radius: float, rows: Floats) -> IntervalRow[Floats]:
+    low, high = (rows.T - radius).clip(0), (rows.T + radius).clip(max=1)
+    return IntervalRow(list(low), list(high - low), (1 - low.sum(axis=0)).clip(0))

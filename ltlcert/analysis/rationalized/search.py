@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ltlcert.analysis.rationalized.behaviour import Play
-from ltlcert.analysis.rationalized.dense import Evaluator, matrix_of
+from ltlcert.analysis.rationalized.dense import Evaluator, at_start, matrix_of
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
@@ -115,8 +115,8 @@ class Search:
         if self._evaluator.work > _MOST_WORK:
             raise _OutOfWork
         rival, best = self._evaluator.best_play(self._options, matrix)
-        optima = best[rival.roots, self._model.initial]
-        values = self._evaluator.values(self._agent, matrix)[self._agent.roots, self._model.initial]
+        optima = at_start(self._model, rival, best)
+        values = at_start(self._model, self._agent, self._evaluator.values(self._agent, matrix))
         return (float((values / optima).min()) if optima.min() > _POSITIVE else -1.0), rival
 
     def _climb(self, matrix: Floats, radius: float) -> Floats | None:
@@ -150,9 +150,9 @@ class Search:
         for rival in rivals:
             theirs = evaluate.values(rival, matrix)
             for own_root, own_slope, root in zip(self._agent.roots, own_slopes, rival.roots, strict=True):
-                if theirs[root, start] > _POSITIVE:
-                    share = own[own_root, start] / theirs[root, start]
-                    slope = (own_slope - share * evaluate.gradient(rival, root, matrix, theirs)) / theirs[root, start]
+                if theirs[root][start] > _POSITIVE:
+                    share = own[own_root][start] / theirs[root][start]
+                    slope = (own_slope - share * evaluate.gradient(rival, root, matrix, theirs)) / theirs[root][start]
                     slope -= slope.mean(axis=1, keepdims=True)
                     # A rival that plays as the agent does can never be beaten, and never needs to be.
                     if share < self._share or np.abs(slope).max() > 1e-9:
@@ -172,7 +172,7 @@ class Search:
 
 
 def _same(one: Play, other: Play) -> bool:
-    return all(np.array_equal(a.rows, b.rows) for a, b in zip(one.stages, other.stages, strict=True))
+    return all(np.array_equal(a.rows, b.rows) for a, b in zip(one.shapes, other.shapes, strict=True))
 
 
 def _best_step(shares: Floats, slopes: Floats, down: Floats, up: Floats) -> Floats | None:

@@ -13,17 +13,20 @@ from flint import fmpq
 from ltlcert.agents import Agent
 from ltlcert.analysis.bounded.performance import check_bounded
 from ltlcert.analysis.rationalized.ball import excluded_radius
-from ltlcert.analysis.rationalized.behaviour import Play, hold_fixed, play_of
+from ltlcert.analysis.rationalized.behaviour import Play, Stage, hold_fixed, play_of
+from ltlcert.analysis.rationalized.dense import Dense, at_start
 from ltlcert.analysis.rationalized.result import NO_PREMISE, Rationalization, Shortfall, changes, gap_of, theorem_figure
 from ltlcert.analysis.rationalized.search import Search
 from ltlcert.analysis.starts import first_start_only
-from ltlcert.automata.automaton import WON, Automaton
+from ltlcert.automata.minimal import minimal_if_small
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import ZERO, exact, simplest_between
 from ltlcert.base.options import Options
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
+from ltlcert.product.backward import backward
 from ltlcert.product.optimum import exact_values
+from ltlcert.product.regions import WAITS
 
 _TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
 _TOO_MANY_HISTORIES = (
@@ -39,8 +42,8 @@ def rationalize_policy(
     model = first_start_only(model, "check rationalized")
     result = functools.partial(Rationalization, judged="whole policy", models="the same states and actions")
     unchanged = functools.partial(result, verdict="pass", model=model, gap=Fraction(0), bound=Fraction(0))
-    automaton = Automaton(model, list(goals.values()), options.max_states)
-    every_play = play_of(model, automaton, automaton.roots)
+    automaton = minimal_if_small(model, list(goals.values()), options.max_states)
+    every_play = play_of(model, automaton, options)
     behaviour = hold_fixed(model, automaton, agent, goals, options) if every_play else None
     if every_play is None or behaviour is None:
         measured = check_bounded(model, agent, goals, delta, options, diagnose=False)
@@ -50,14 +53,14 @@ def rationalize_policy(
         return result(verdict="unknown", reason=_TOO_MANY_HISTORIES if is_black_box else _TOO_LARGE)
 
     def is_rationalized_by(other: Model) -> bool:
-        optima = exact_values(other, automaton, automaton.roots, True, options)
+        optima = exact_values(other, automaton, options)
         return min(optima) > 0 and all(
             v >= (1 - delta) * o for v, o in zip(behaviour.success(other), optima, strict=True)
         )
 
     if is_rationalized_by(model):
         return unchanged()
-    values, optima = behaviour.success(model), exact_values(model, automaton, automaton.roots, True, options)
+    values, optima = behaviour.success(model), exact_values(model, automaton, options)
     shortfalls = {goal: Shortfall(v, o, goal.depth) for goal, v, o in zip(goals.values(), values, optima, strict=True)}
     figure = theorem_figure(list(shortfalls.values()), delta, gamma)
     valid = theorem_figure([own for goal, own in shortfalls.items() if not goal.waits], delta, gamma)
@@ -91,14 +94,14 @@ def rationalize_policy(
 
 def _can_win(model: Model, play: Play) -> list[bool]:
     """Whether each goal can be met in the model in which every transition is possible."""
-    hopeful = np.arange(len(play.stages)) == WON
-    for number in range(WON + 1, len(hopeful)):
-        hopeful[number] = hopeful[play.stages[number].following].any()
-    first = (play.stages[root] for root in play.roots)
-    return [
-        root == WON or bool(hopeful[stage.following[model.row_state[stage.rows] == model.initial]].any())
-        for root, stage in zip(play.roots, first, strict=True)
-    ]
+
+    def can_win(stage: Stage, after: Floats) -> tuple[Floats, Stage]:
+        after[WAITS] = after[stage.outcomes].any()
+        is_hopeful = after[stage.outcomes].any(axis=1)
+        return np.bincount(model.row_state[stage.rows], is_hopeful, model.state_count).clip(0, 1), stage
+
+    values = backward(play, Dense(model.state_count, can_win), task=None).values
+    return at_start(model, play, values).astype(bool).tolist()
 
 
 def _first_verified(model: Model, search: Search, at_least: float, is_right: Callable[[Model], bool]) -> Model | None:

@@ -14,13 +14,14 @@ from ltlcert.analysis.specific import same_support
 from ltlcert.analysis.specific.bounds import Bounds
 from ltlcert.analysis.specific.witnesses import Refutation, Search
 from ltlcert.analysis.starts import placed
-from ltlcert.automata.automaton import Automaton
+from ltlcert.automata.minimal import minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import exact, fraction, readable, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import ONLY_IF_SET, Result
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
+from ltlcert.product.explore import explore
 
 UNDECIDED = "no proof was found that only p matters, and no two models were found that differ"
 
@@ -104,11 +105,11 @@ def decide(
     """For each goal, its optimum as a function of p, or a refutation, or None."""
     row, hit = model.locate(transition)
     is_fixed = fixes_p(model, transition, everywhere)
-    automaton = Automaton(model, goals, options.max_states)
-    if everywhere:
-        bounds = any_support.bounds_at_start(model, automaton, None if is_fixed else row, hit)
-    else:
-        bounds = same_support.bounds_at_start(model, automaton, None if is_fixed else row, hit, options.max_states)
+    product = explore(
+        model, minimal_if_small(model, goals, options.max_states), options.max_states, anywhere=everywhere
+    )
+    bounds = (any_support if everywhere else same_support).bounds_at_start(product, None if is_fixed else row, hit)
+    del product
 
     loose = {goal: found for goal, found in zip(goals, bounds, strict=True) if not found.is_tight}
     given = exact(model.probability(*transition))

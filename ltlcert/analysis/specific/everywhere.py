@@ -5,20 +5,22 @@ layer surely comes to some state that has an exit, because all rows of the other
 least the worst, and at most the best, of what those states can do.
 """
 
-import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ltlcert.analysis.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, split
-from ltlcert.automata.automaton import LOST, STAY, WON, Automaton
-from ltlcert.base import progress
 from ltlcert.model.model import Model
+from ltlcert.product.backward import Step, backward
+from ltlcert.product.explore import Product
+from ltlcert.product.regions import WAITS, Visit
 
 
 class _Profile(NamedTuple):
-    """All that a layer sees of a state: the edges of its rows, with the audited row's apart."""
+    """All that a layer sees of a state: the outcomes of its rows, with the audited row's apart."""
 
-    edges: frozenset[int]
-    audited_edge: int | None
+    outcomes: frozenset[int]
+    audited: int | None
     is_hit: bool
     is_initial: bool
 
@@ -31,50 +33,52 @@ class _Summary(NamedTuple):
     at_start: Bounds
 
 
-def bounds_at_start(model: Model, automaton: Automaton, row: int | None, hit: int) -> list[Bounds]:
-    """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
+_ENDS = [_Summary(end, end, end) for end in (LOSES, WINS)]
 
-    @functools.cache
-    def profiles(kind: int) -> list[_Profile]:
-        edges = automaton.edges(kind, slice(None)).tolist()
+
+def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
+    """Bounds for each root of a product in which rows lead anywhere.
+
+    `row` leads to `hit` with probability p, or is None if the class fixes p.
+    """
+    solution = backward(product, _AnySupport(product.model, row, hit), task="solving layers in p")
+    return [solution.values[root].at_start for root in product.roots]
+
+
+@dataclass(frozen=True)
+class _AnySupport:
+    model: Model
+    row: int | None
+    hit: int
+
+    def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Summary, None, None]:
+        model, row, outcomes = self.model, self.row, shape.region.played()[1].tolist()
         found = (
             _Profile(
-                frozenset(edges[own] for own in model.rows(state) if own != row),
-                edges[row] if row is not None and row in model.rows(state) else None,
-                state == hit,
+                frozenset(outcomes[own] for own in model.rows(state) if own != row),
+                outcomes[row] if row is not None and row in model.rows(state) else None,
+                state == self.hit,
                 state == model.initial,
             )
             for state in range(model.state_count)
         )
-        return list(dict.fromkeys(found))
-
-    summaries = {LOST: _Summary(LOSES, LOSES, LOSES), WON: _Summary(WINS, WINS, WINS)}
-    last_use = {successor: layer for layer, following in enumerate(automaton.successors) for successor in following}
-    kept = {LOST, WON, STAY, *automaton.roots}
-    for layer in progress.track(range(WON + 1, len(automaton)), "solving layers in p", len(automaton)):
-        successors = automaton.successors[layer]
-        following = {edge: summaries[successor] for edge, successor in enumerate(successors) if successor != STAY}
-        summaries[layer] = _solve(profiles(automaton.kinds[layer]), following)
-        for successor in successors:
-            if last_use[successor] == layer and successor not in kept:
-                del summaries[successor]
-    return [summaries[root].at_start for root in automaton.roots]
+        profiles = list(dict.fromkeys(found))
+        return lambda following: (None, _solve(profiles, [*_ENDS, *following]), None)
 
 
-def _solve(profiles: list[_Profile], following: dict[int, _Summary]) -> _Summary:
-    """`following` lacks the edge that waits."""
+def _solve(profiles: list[_Profile], after: list[_Summary]) -> _Summary:
     exits: dict[_Profile, list[Bounds]] = {}
     for profile in profiles:
-        exits[profile] = [following[edge].after_any for edge in profile.edges if edge in following]
-        if profile.audited_edge in following:
-            exits[profile].append(following[profile.audited_edge].after_audited)
+        exits[profile] = [after[outcome].after_any for outcome in profile.outcomes if outcome != WAITS]
+        if profile.audited is not None and profile.audited != WAITS:
+            exits[profile].append(after[profile.audited].after_audited)
     best = {profile: best_of(ways) for profile, ways in exits.items() if ways}
-    waits = [p for p in profiles if len(exits[p]) < len(p.edges) + (p.audited_edge is not None)]
+    waits = [profile for profile in profiles if WAITS in profile.outcomes or profile.audited == WAITS]
     waiting = any_of(best.values()) if waits else LOSES
     values = best | {profile: best_of([best.get(profile, LOSES), waiting]) for profile in waits}
 
     for profile in waits:
-        if profile.edges <= following.keys():
+        if WAITS not in profile.outcomes:
             # Only the audited row waits here, and one step of it is known.
             values[profile] = best_of([best.get(profile, LOSES), _after_audited(values)])
     at_start = next(value for profile, value in values.items() if profile.is_initial)

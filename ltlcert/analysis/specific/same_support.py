@@ -8,19 +8,18 @@ its successors have equal bounds, or where a sure choice is at least as good as 
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ltlcert.analysis.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
 from ltlcert.analysis.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, bounded_by, split
-from ltlcert.automata.automaton import WON, Automaton
-from ltlcert.base import progress
 from ltlcert.base.arrays import marked
 from ltlcert.model import graph
-from ltlcert.model.model import Model
 from ltlcert.model.quotient import quotient
-from ltlcert.product.regions import ONWARD, Explorer, Region, Visit, from_start
+from ltlcert.product.backward import Step, backward
+from ltlcert.product.explore import Product
+from ltlcert.product.regions import FIRST_LAYER, Region, Visit
 
 # An exit: the input that follows with probability p if it is the audited row, and the inputs that may follow otherwise.
 _Exit = tuple[int | None, frozenset[int]]
@@ -34,25 +33,20 @@ class _View:
     size: int
 
 
-def bounds_at_start(model: Model, automaton: Automaton, row: int | None, hit: int, max_states: int) -> list[Bounds]:
+def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
     """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
-    visits = Explorer(model, automaton, max_states).visits(from_start(model, automaton.roots))
-    last_use = {automaton.successors[layer][edge]: layer for layer, v in visits.items() for edge, _ in v.onward}
-    views: dict[object, _View] = {}
-    plan_of = functools.cache(lambda visit, following: _Plan(visit, following, row, hit, views))
-    solved: dict[int, tuple[_View, list[Bounds]]] = {}
-    at_start = dict.fromkeys(automaton.roots, LOSES) | {WON: WINS}
-    for layer, visit in progress.track(visits.items(), "solving layers in p", len(visits)):
-        following = [automaton.successors[layer][edge] for edge, _ in visit.onward]
-        inputs = [LOSES, WINS, *[output for successor in following for output in solved[successor][1]]]
-        plan = plan_of(visit, tuple([solved[successor][0] for successor in following]))
-        view, outputs = solved[layer] = plan.evaluate(inputs)
-        if layer in at_start:
-            at_start[layer] = [LOSES, WINS, *outputs][view.source[model.initial]]
-        for successor in following:
-            if last_use[successor] == layer:
-                solved.pop(successor, None)
-    return [at_start[root] for root in automaton.roots]
+    solution, start = backward(product, _SameSupport(row, hit), task="solving layers in p"), product.model.initial
+    return [[LOSES, WINS, *solution.values[root]][solution.forms[root].source[start]] for root in product.roots]
+
+
+@dataclass(frozen=True)
+class _SameSupport:
+    row: int | None
+    hit: int
+    views: dict[object, _View] = field(default_factory=dict)
+
+    def step(self, shape: Visit, forms: Sequence[_View]) -> Step[list[Bounds], _View, None]:
+        return _Plan(shape, forms, self.row, self.hit, self.views).evaluate
 
 
 class _Plan:
@@ -60,7 +54,7 @@ class _Plan:
         self, visit: Visit, following: Sequence[_View], row: int | None, hit: int, views: dict[object, _View]
     ) -> None:
         region = visit.region
-        exits_of = _exits(visit, following, row, hit)
+        exits_of = _exits(region, following, row, hit)
         self._terminals = list(dict.fromkeys(exits_of.values()))
         number = {exits: index for index, exits in enumerate(self._terminals)}
         terminal_of = {node: number[exits] for node, exits in exits_of.items()}
@@ -75,7 +69,8 @@ class _Plan:
         self._views = views
         self._view = functools.cache(self._shared_view)
 
-    def evaluate(self, inputs: list[Bounds]) -> tuple[_View, list[Bounds]]:
+    def evaluate(self, following: list[list[Bounds]]) -> tuple[_View, list[Bounds], None]:
+        inputs = [LOSES, WINS, *[output for outputs in following for output in outputs]]
         terminals = [best_of([_exit_value(*way, inputs) for way in exits]) for exits in self._terminals]
         if self._waiting:
             values = self._waiting.values(self._groups, terminals)
@@ -86,7 +81,7 @@ class _Plan:
             if value not in known:
                 known.append(value)
             sources.append(known.index(value))
-        return self._view(tuple(sources)), known[2:]
+        return self._view(tuple(sources)), known[2:], None
 
     def _shared_view(self, sources: tuple[int, ...]) -> _View:
         of_group = dict(zip(self._groups, sources, strict=True))
@@ -95,19 +90,18 @@ class _Plan:
         return self._views.setdefault((self._wanted, each), view)
 
 
-def _exits(visit: Visit, following: Sequence[_View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
-    region, model = visit.region, visit.region.model
-    inputs: dict[int, dict[int, int]] = {}
+def _exits(region: Region, following: Sequence[_View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
+    inputs: list[dict[int, int]] = []
     before = 0
-    for (edge, _), view in zip(visit.onward, following, strict=True):
-        inputs[edge] = {state: source + before * (source > 1) for state, source in view.source.items()}
+    for view in following:
+        inputs.append({state: source + before * (source > 1) for state, source in view.source.items()})
         before += view.size
     exits: dict[int, set[_Exit]] = {}
-    nodes = region.nodes(model.row_state[region.exit_rows]).tolist()
-    for row, edge, node in zip(region.exit_rows.tolist(), region.exit_edges.tolist(), nodes, strict=True):
-        way: _Exit = (None, frozenset([region.roles[edge]]))
-        if region.roles[edge] == ONWARD:
-            successors = {successor: inputs[edge][successor] for successor in model.successors(row)}
+    nodes = region.nodes(region.mdp.row_state[region.exit_rows]).tolist()
+    for row, outcome, node in zip(region.exit_rows.tolist(), region.exit_outcomes.tolist(), nodes, strict=True):
+        way: _Exit = (None, frozenset([outcome]))
+        if outcome >= FIRST_LAYER:
+            successors = {state: inputs[outcome - FIRST_LAYER][state] for state in region.mdp.successors(row)}
             way = (successors.pop(hit) if row == audited else None, frozenset(successors.values()))
         exits.setdefault(node, set()).add(way)
     return {node: frozenset(ways) for node, ways in exits.items()}
@@ -123,7 +117,7 @@ class _Waiting:
 
     def __init__(self, region: Region, terminal_of: dict[int, int], row: int | None, hit: int) -> None:
         assert region.waiting is not None and region.is_waiting is not None
-        model = region.model
+        model = region.mdp
         self._mdp = without_audited = region.waiting.mdp
         self._holders: list[list[int]] = [[] for _ in set(terminal_of.values())]
         for node, terminal in terminal_of.items():

@@ -9,7 +9,8 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq
 
-from ltlcert.automata.automaton import Automaton
+from ltlcert.automata.alphabet import Alphabet
+from ltlcert.automata.minimal import MinimalDfa, minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options
@@ -20,6 +21,7 @@ from ltlcert.product.optimum import exact_optima, exact_values
 
 Rows = Mapping[int, Mapping[int, fmpq]]
 
+_MOST_WORK = 2_000_000
 _SPREADS = (3, 30, 1000)
 _MOST_REWIRED_STATES = 14
 
@@ -45,22 +47,23 @@ class Search:
     def refute(self, goals: list[Goal], ps: list[fmpq]) -> dict[Goal, Refutation]:
         """Refutations for those goals for which one is found, at one of the values `ps`."""
         found: dict[Goal, Refutation] = {}
-        automaton = Automaton(self._model, goals, self._options.max_states)
+        automaton = minimal_if_small(self._model, goals, self._options.max_states)
         root = dict(zip(goals, automaton.roots, strict=True))
 
         def optima(rows: Rows) -> dict[Goal, Fraction]:
             left = [goal for goal in goals if goal not in found]
             model = self._model.with_rows(rows)
-            return dict(
-                zip(left, exact_values(model, automaton, [root[g] for g in left], True, self._options), strict=True)
-            )
+            return dict(zip(left, exact_values(model, automaton, self._options, [root[g] for g in left]), strict=True))
 
         # Large jobs get fewer tries, so that `unknown` comes in reasonable time.
-        tries = min(240, max(8, 2_000_000 // (len(self._model.target) * 20 + len(automaton) * 30)))
+        size = len(automaton) if isinstance(automaton, MinimalDfa) else _MOST_WORK
+        tries = min(240, max(8, _MOST_WORK // (len(self._model.target) * 20 + size * 30)))
         references: dict[fmpq, tuple[Rows, dict[Goal, Fraction]]] = {}
         for attempt in progress.track(range(tries), "looking for two models that differ", tries):
             p = ps[attempt // 4 % len(ps)]
-            rows = self._rewired(p, automaton) if self._everywhere else self._reweighted(p, _SPREADS[attempt % 3])
+            rows = (
+                self._rewired(p, automaton.alphabet) if self._everywhere else self._reweighted(p, _SPREADS[attempt % 3])
+            )
             values = optima(rows)
             reference, expected = references.setdefault(p, (rows, values))
             for goal, value in values.items():
@@ -90,11 +93,11 @@ class Search:
         rows = np.flatnonzero(np.diff(self._model.first_entry) > 1).tolist()
         return {row: self._distribution(row, self._model.successors(row), p, spread) for row in rows}
 
-    def _rewired(self, p: fmpq, automaton: Automaton) -> Rows:
+    def _rewired(self, p: fmpq, alphabet: Alphabet) -> Rows:
         """New successors for the states that the goal can tell apart, and then whatever communication needs."""
         model, rng = self._model, self._rng
         near = [int(model.row_state[self._row]), self._hit, model.initial, *self._model.successors(self._row)]
-        candidates = itertools.chain(near, automaton.alphabet.telling_states(), range(min(model.state_count, 8)))
+        candidates = itertools.chain(near, alphabet.telling_states(), range(min(model.state_count, 8)))
         states = list(dict.fromkeys(candidates))[:_MOST_REWIRED_STATES]
         widest, spread = min(len(states), rng.choice((1, 2, 3, 5))), rng.choice(_SPREADS)
         supports = {row: rng.sample(states, rng.randint(1, widest)) for s in states for row in model.rows(s)}

@@ -15,10 +15,6 @@ from ltlcert.goals.tree import Goal
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture
-    from ltlcert.product.policy import Policy
-
-# Up to this size, an optimal policy also covers the states that only another model could lead to.
-_MOST_COVERED_STATES = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,14 +30,8 @@ class OptimumCheck(Check[Optimum]):
         return cls(comparison=clauses.comparison(), goals=clauses.goals())
 
     def run(self, job: Job) -> Findings[Optimum]:
-        results = check_optimum(job.model, self.goals, self.maximize, self.comparison, job.options)
-        return Findings(results, (lambda: self._policy(job)) if job.with_policy else None)
-
-    def _policy(self, job: Job) -> "Policy":
-        from ltlcert.product.planning import plan
-
-        everywhere = job.model.state_count * sum(goal.depth for goal in self.goals.values()) <= _MOST_COVERED_STATES
-        return plan(job.model, job.model, self.goals, job.options, everywhere=everywhere, maximize=self.maximize)
+        found = check_optimum(job.model, self.goals, self.maximize, self.comparison, job.options, job.with_policy)
+        return Findings(found.results, found.policy)
 
     @classmethod
     def describe(cls, result: Optimum) -> list[str]:

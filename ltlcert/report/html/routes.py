@@ -3,13 +3,12 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from ltlcert.automata.automaton import LOST, WON
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.checks.kinds import class_of
 from ltlcert.model.likely import LikelyPaths
 from ltlcert.model.model import Model
-from ltlcert.product.policy import Policy, read_policy
+from ltlcert.product.policy import LOST_MEMORY, MET_MEMORY, Policy, read_policy
 from ltlcert.report.html.stored import StoredCheck
 
 _MOST_SEARCHED = 200_000
@@ -52,15 +51,15 @@ def likeliest_route(model: Model, policy: Policy, goal: str) -> list[str]:
     def successors(node: Node) -> Iterator[tuple[Node, float]]:
         nonlocal is_met
         memory, state = node
-        is_met = is_met or memory == WON
-        if not is_met and memory != LOST:
+        is_met = is_met or memory == MET_MEMORY
+        if not is_met and memory != LOST_MEMORY:
             row, following = policy.step(model, memory, state)
-            if following == WON:
-                yield (WON, state), 1.0
+            if following == MET_MEMORY:
+                yield (MET_MEMORY, state), 1.0
             else:
                 chances = model.chances[model.first_entry[row] : model.first_entry[row + 1]].tolist()
                 yield from zip(((following, target) for target in model.successors(row)), chances, strict=True)
 
     paths = LikelyPaths((policy.start(goal), model.initial), successors, _MOST_SEARCHED)
-    end = next((node for node in paths.cost if node[0] == WON), None)
+    end = next((node for node in paths.cost if node[0] == MET_MEMORY), None)
     return [] if end is None else [model.states[state] for _, state in paths.path_to(end)[:-1]]

@@ -1,0 +1,85 @@
+"""What the product asks of a deterministic automaton, whose letters are the rows of a model.
+
+States are opaque, and their successors are worked out on demand, so an automaton may be far too large to list. A run
+meets the goal if it comes to the terminal WON, or if it never comes to a terminal and `accepts` the marks that it sees
+infinitely often. `Eventually [a]` is one state, with an edge to WON on a and a self-loop otherwise. "Infinitely often
+a" is one state with two self-loops, of which the one on a has the mark that `accepts` asks for.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from enum import Enum
+from typing import Any, Protocol
+
+from ltlcert.base.arrays import Ints
+
+# Any value that an automaton has handed out as a state, or a terminal.
+State = Hashable
+
+# An automaton state takes about as much time and memory as this many states of a product.
+STATE_COST = 20
+
+# In place of an edge: a row that the automaton does not see, and one that may not be played.
+SILENT, UNPLAYED = -1, -2
+
+
+class Terminal(Enum):
+    """The goal is decided, whatever follows."""
+
+    LOST = "lost"
+    WON = "won"
+
+    __hash__ = object.__hash__
+
+
+class Step(Enum):
+    """An edge to no terminal: a self-loop, or a move to another state."""
+
+    STAY = "stay"
+    ONWARD = "onward"
+
+    __hash__ = object.__hash__
+
+
+Role = Terminal | Step
+
+
+class Edges(ABC):
+    """How a state shares out the rows among its edges. States that do so alike share one object, and so their regions.
+
+    Each edge has a role, and a set of acceptance marks with one bit for each. Without any, `marks` is empty.
+    """
+
+    roles: tuple[Role, ...]
+    marks: tuple[int, ...] = ()
+
+    @abstractmethod
+    def of_rows(self, rows: Ints) -> Ints:
+        """The index of the edge that each row takes, or SILENT, or UNPLAYED."""
+
+
+class Automaton(Protocol):
+    @property
+    def roots(self) -> Sequence[State]:
+        """The initial state of each goal."""
+
+    def moves(self, state: Any) -> tuple[Edges, Sequence[State]]:
+        """The edges of a state that is no terminal, and where each one leads."""
+
+    def rank(self, state: Any) -> int:
+        """A number that tends to fall along edges. It orders the search, and no result depends on it."""
+
+    def accepts(self, marks: int) -> bool:
+        """Whether a run that sees just these marks infinitely often meets the goal."""
+
+
+def is_decided(state: State) -> bool:
+    return isinstance(state, Terminal)
+
+
+def is_met(state: State) -> bool:
+    return state is Terminal.WON
+
+
+def role_of(state: State, successor: State) -> Role:
+    return successor if isinstance(successor, Terminal) else Step.STAY if successor == state else Step.ONWARD

@@ -1,0 +1,246 @@
+"""Explore the product from the initial states, and order its layers.
+
+A layer is the product's share of one strongly connected component (SCC) of the automaton. An automaton state is asked
+for its successors only once the model can reach it, and an edge is followed only if a visited state has a row for it.
+On a model that alternates between x and y, `exactly 200 of 400 (Next [x] else Next [y])` therefore has 401 layers,
+though its automaton has 40,000 states.
+
+States are taken by falling rank, so that each is usually expanded once, after all that lead to it. One that is entered
+at new model states after that is expanded again.
+"""
+
+import heapq
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ltlcert.automata.protocol import SILENT, STATE_COST, UNPLAYED, Automaton, Edges, State, Step, Terminal
+from ltlcert.base import progress
+from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, offsets, where
+from ltlcert.base.numbers import ONE
+from ltlcert.base.options import Budget
+from ltlcert.model import graph
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.model import Model
+from ltlcert.product.backward import Layers
+from ltlcert.product.cycles import unfolded
+from ltlcert.product.regions import FIRST_LAYER, LOSES, MEETS, WAITS, Region, States, Visit
+
+# Beyond the first few, a region counts as this many states for its own time and memory, and more for each exit.
+_FREE_REGIONS = 1_000
+_REGION_COST = 150
+_ONWARD_COST = 60
+
+_OUTCOMES = {Terminal.LOST: LOSES, Terminal.WON: MEETS, Step.STAY: WAITS, Step.ONWARD: LOSES}
+_INDEX_BITS = 32
+
+Entries = Iterable[tuple[State, Ints]]
+# The edges to other automaton states that some row takes, each with the model states at which it arrives.
+Onward = tuple[tuple[int, States], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Layers[Visit]):
+    """`layer` has the layer of each automaton state that was reached. `budget` is what is left for solving."""
+
+    model: Model
+    layer: Mapping[State, int]
+    budget: Budget
+
+    def visited(self) -> Entries:
+        return [(state, self.shapes[layer].region.states) for state, layer in self.layer.items()]
+
+
+def explore(
+    model: Model,
+    automaton: Automaton,
+    max_states: int,
+    *,
+    roots: Sequence[State] | None = None,
+    entries: Entries = (),
+    closed: bool = False,
+    anywhere: bool = False,
+    most_layers: int | None = None,
+) -> Product:
+    """The layers that can be reached from the initial states at each root, and from any more `entries`.
+
+    With `closed`, values are wanted at every state that a layer visits, and not only where it is entered. With
+    `anywhere`, every row is taken to lead to every state, as it may in another model.
+    """
+    start = ints(range(model.state_count) if anywhere else model.initial_states)
+    regions = _Regions(model, automaton, max_states, closed, anywhere)
+    room = Budget("the product", max_states if most_layers is None else min(max_states, most_layers * STATE_COST))
+    search = _Search(automaton, regions, room)
+    roots = automaton.roots if roots is None else roots
+    search.run([*((root, start) for root in roots), *entries])
+    shapes, following, layer_of = search.layers()
+    # Reusing the table saves a good part of the memory of a deep goal.
+    layer = search.index
+    for state, index in layer.items():
+        layer[state] = layer_of[index]
+    return Product(shapes, following, [layer[root] for root in roots], model, layer, regions.budget)
+
+
+class _Decided(Edges):
+    """A goal that is decided before it starts still gets a layer, so that every root has one."""
+
+    def __init__(self, end: Terminal) -> None:
+        self.roles = (end,)
+
+    def of_rows(self, rows: Ints) -> Ints:
+        return np.zeros(len(rows), np.int32)
+
+
+_DECIDED: dict[State, tuple[Edges, Sequence[State]]] = {end: (_Decided(end), ()) for end in Terminal}
+
+
+class _Regions:
+    """Finds regions, and shares equal ones and equal sets of states."""
+
+    def __init__(self, model: Model, automaton: Automaton, max_states: int, closed: bool, anywhere: bool) -> None:
+        self.model, self._accepts, self._closed = model, automaton.accepts, closed
+        self.budget = Budget("the product", max_states)
+        self._sets: dict[bytes, States] = {}
+        self._unions: dict[tuple[States, States], States] = {}
+        self._regions: dict[tuple[Edges, States], tuple[Region, Onward]] = {}
+        self.visits: dict[tuple[Edges, States], tuple[Visit, Onward]] = {}
+        self._everything = self.shared(ints(range(model.state_count))) if anywhere else None
+
+    def shared(self, states: Ints) -> States:
+        key = states.tobytes()
+        if key not in self._sets:
+            self._sets[key] = States(np.frombuffer(key, np.int32))
+        return self._sets[key]
+
+    def union(self, one: States, other: States) -> States:
+        if (one, other) not in self._unions:
+            both = distinct(np.concatenate([one.members, other.members]), self.model.state_count)
+            self._unions[one, other] = self.shared(both)
+        return self._unions[one, other]
+
+    def visit(self, edges: Edges, entered: States) -> tuple[Visit, Onward]:
+        model, states, is_waiting = self.model, entered, None
+        if Step.STAY in edges.roles or model.hub is not None:
+            stays = np.array([*(role is Step.STAY for role in edges.roles), False, False])
+            stays[SILENT] = True
+            is_waiting = stays[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
+            is_visited = graph.reachable(model, is_waiting, entered.members)
+            is_waiting &= is_visited[model.row_state]
+            states = self.shared(where(is_visited))
+        if (edges, states) not in self._regions:
+            self._regions[edges, states] = self._region(edges, states.members, is_waiting)
+        region, onward = self._regions[edges, states]
+        self.visits[edges, entered] = Visit(region, states if self._closed else entered), onward
+        return self.visits[edges, entered]
+
+    def _region(self, edges: Edges, states: Ints, is_waiting: Bools | None) -> tuple[Region, Onward]:
+        model = self.model
+        self.budget.charge(len(states))
+        if is_waiting is None or not is_waiting.any():
+            rows, is_waiting = gather(model.first_row, states)[1], None
+        else:
+            rows = where(marked(model.state_count, states)[model.row_state] & ~is_waiting)
+        taken = edges.of_rows(rows)
+        rows, taken = rows[taken != UNPLAYED], taken[taken != UNPLAYED]
+        outcomes = [_OUTCOMES[role] for role in edges.roles]
+        onward: list[tuple[int, States]] = []
+        for edge in distinct(taken, len(outcomes)).tolist():
+            if edges.roles[edge] is Step.ONWARD:
+                outcomes[edge] = FIRST_LAYER + len(onward)
+                onward.append((edge, self._everything or self._successors(rows[taken == edge])))
+        if len(self._regions) > _FREE_REGIONS:
+            self.budget.charge(
+                _REGION_COST + _ONWARD_COST * len(onward) + (is_waiting is not None) * model.row_count // 20
+            )
+        marks = None
+        if any(edges.marks):
+            marks = ints([*edges.marks, 0, 0])[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
+        exit_outcomes = ints(outcomes)[taken]
+        region = Region(model, states, is_waiting, rows, exit_outcomes, self._accepts, marks, edges, tuple(outcomes))
+        return region, tuple(onward)
+
+    def _successors(self, rows: Ints) -> States:
+        model = self.model
+        return self.shared(distinct(model.target[gather(model.first_entry, rows)[1]], model.state_count))
+
+
+class _Search:
+    """Automaton states are indexed as they are found. The lists have an item for each."""
+
+    def __init__(self, automaton: Automaton, regions: _Regions, budget: Budget) -> None:
+        self._automaton, self._regions, self._budget = automaton, regions, budget
+        self.index: dict[State, int] = {}
+        self._states: list[State] = []
+        self._entered: list[States] = []
+        self._visits: list[Visit | None] = []
+        self._following: list[tuple[int, ...]] = []
+        self._queue: list[int] = []
+        self._expanded: list[int] = []
+        self._is_ordered = True
+
+    def run(self, entries: Entries) -> None:
+        for state, members in entries:
+            self._enter(state, self._regions.shared(members))
+        moves, regions, enter, mask = self._automaton.moves, self._regions, self._enter, (1 << _INDEX_BITS) - 1
+        while self._queue:
+            index = heapq.heappop(self._queue) & mask
+            state, entered = self._states[index], self._entered[index]
+            edges, successors = _DECIDED[state] if isinstance(state, Terminal) else moves(state)
+            self._visits[index], onward = regions.visits.get((edges, entered)) or regions.visit(edges, entered)
+            self._following[index] = tuple([enter(successors[edge], arrivals) for edge, arrivals in onward])
+            self._expanded.append(index)
+            if len(self._expanded) % 256 == 0:
+                progress.report("finding the layers", len(self._states))
+
+    def _enter(self, state: State, arrivals: States) -> int:
+        index = self.index.setdefault(state, len(self._states))
+        if index == len(self._states):
+            self._budget.charge(STATE_COST)
+            self._states.append(state)
+            self._entered.append(arrivals)
+            self._visits.append(None)
+            self._following.append(())
+        else:
+            before = self._entered[index]
+            if arrivals is not before:
+                self._entered[index] = self._regions.union(before, arrivals)
+            if self._visits[index] is None:
+                return index
+            self._is_ordered = False
+            if self._entered[index] is before:
+                return index
+            self._visits[index] = None
+        rank = 0 if isinstance(state, Terminal) else self._automaton.rank(state)
+        heapq.heappush(self._queue, (-rank << _INDEX_BITS) + index)
+        return index
+
+    def layers(self) -> tuple[list[Visit], list[tuple[int, ...]], list[int]]:
+        """The layers' shapes and following layers, the last ones first, and the layer of each automaton state."""
+        visits = [visit for visit in self._visits if visit]
+        shapes: list[Visit] = []
+        following: list[tuple[int, ...]] = []
+        layer_of = [0] * len(visits)
+        for members in zip(reversed(self._expanded)) if self._is_ordered else self._components():
+            if len(members) == 1 and members[0] not in (onward := self._following[members[0]]):
+                layer_of[members[0]] = len(shapes)
+                shapes.append(visits[members[0]])
+                following.append(tuple([layer_of[index] for index in onward]))
+                continue
+            cycle = len(shapes)
+            whole, outside, entrances = unfolded({index: (visits[index], self._following[index]) for index in members})
+            shapes += (whole, *entrances)
+            following += (tuple([layer_of[index] for index in outside]), *[(cycle,)] * len(members))
+            for layer, index in enumerate(members, cycle + 1):
+                layer_of[index] = layer
+        return shapes, following, layer_of
+
+    def _components(self) -> Iterable[tuple[int, ...]]:
+        """The SCCs of the automaton as far as it was explored, each after all that it leads to."""
+        target = ints([index for onward in self._following for index in onward])
+        first_row, first_entry = offsets(list(map(len, self._following))), ints(range(len(target) + 1))
+        edges = Mdp(first_row, first_entry, target, np.zeros_like(target), [ONE])
+        component, order = graph.strong_components(edges, graph.all_rows(edges))
+        first, listed = offsets(np.bincount(component)).tolist(), order.tolist()
+        return (tuple(listed[start:stop]) for start, stop in itertools.pairwise(first))

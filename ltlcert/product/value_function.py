@@ -1,0 +1,36 @@
+"""The optimal value function: the best that can still be achieved, at every point that play can reach."""
+
+import functools
+
+from flint import fmpq
+
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.protocol import State, is_decided, is_met
+from ltlcert.base.arrays import ints
+from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.base.options import Options
+from ltlcert.model.model import Model
+from ltlcert.product.arithmetic import Rationals
+from ltlcert.product.explore import explore
+from ltlcert.product.values import Optimal
+
+
+class ValueFunction:
+    """`stage` is a state of the automaton, and `state` one of the model."""
+
+    def __init__(self, model: Model, automaton: GoalAutomaton, options: Options) -> None:
+        self.model = model
+        self.automaton = automaton
+        self._optimal = Optimal(explore(model, automaton, options.max_states, closed=True), Rationals(), True)
+        self._solution = self._optimal.solve(keep_all=True)
+        self.at = functools.cache(self._value)
+
+    def after(self, stage: State, row: int) -> fmpq:
+        """The optimum once `row` has been played."""
+        following = self.automaton.after(stage, row)
+        return sum((chance * self.at(following, state) for state, chance in self.model.entries(row)), ZERO)
+
+    def _value(self, stage: State, state: int) -> fmpq:
+        if is_decided(stage):
+            return ONE if is_met(stage) else ZERO
+        return self._optimal.at(self._solution, self._optimal.product.layer[stage], ints([state]))[0]

@@ -1,0 +1,184 @@
+"""The domain of optimal values: exact ones, or enclosures, with the rows that attain them.
+
+A layer's values are a fixed function of the few outputs of the layers that follow it, and that function is its `Plan`.
+Which values are 0 or 1 is decided on the graph, so every output lies strictly between. There are three cases.
+
+- No row waits, but inside end components. Each node is worth its best exit.
+- All ways out are worth the same input x, or 0. The chance of getting out is solved once, and the layer is that
+  vector times x. So in `repeat 100 (<Eventually [door], Next [room]>)` one walk to the door serves all 100 trials.
+- The ways out differ. The layer's reachability problem is solved for each, from its last policy.
+"""
+
+import copy
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic
+
+import numpy as np
+
+from ltlcert.base.arrays import Array, Bools, Ints, distinct, ints
+from ltlcert.base.numbers import ONE
+from ltlcert.base.options import Budget
+from ltlcert.product.arithmetic import Arithmetic, Number, Solved
+from ltlcert.product.backward import Solution, Step, backward
+from ltlcert.product.choices import best_rows
+from ltlcert.product.exits import Exits, View
+from ltlcert.product.explore import Product
+from ltlcert.product.regions import Region, States, Visit
+from ltlcert.solve.reduction import LOSE, WIN
+from ltlcert.solve.reachability import Reachability
+
+# The row to play in each state of a layer, if a policy is wanted. Equal choices are mostly one object.
+Rows = Ints | None
+OptimalValues = Solution[View, Array, Rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The outputs are the `picked` ones of the inputs and the exits' results, or of the nodes of `problem`.
+
+    With `terminals`, which picks its terminals from the inputs and results, the problem is solved for each layer.
+    """
+
+    region: Region
+    exits: Exits
+    view: View
+    picked: Ints
+    problem: Reachability | None = None
+    terminals: Ints | None = None
+    rows: dict[bytes, Ints] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        """How many values each layer works out."""
+        return self.exits.count + (self.problem.size if self.problem and self.terminals is not None else 0)
+
+
+class Optimal(Generic[Number]):
+    def __init__(
+        self, product: Product, numbers: Arithmetic[Number], maximize: bool, with_policy: bool = False
+    ) -> None:
+        self.product = product
+        self._numbers: Arithmetic[Number] = numbers
+        self._maximize, self._with_policy = maximize, with_policy
+        self._chances = numbers.vector([*product.model.probabilities, ONE])
+        self._views: dict[tuple[States, bytes, object], View] = {}
+        self._problems: dict[tuple[Region, bytes], Reachability] = {}
+        self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
+        self.plan: Callable[[Visit, Sequence[View]], Plan] = functools.cache(self._build_plan)
+
+    def solve(self, *, keep_all: bool = False) -> OptimalValues:
+        product = self.product
+        # A layer has a result and a node for each state at most. If that could pass the limit, count before solving.
+        if 2 * sum([len(visit.region.states) for visit in product.shapes]) > product.budget.left:
+            backward(product, _Charging(self.plan, copy.copy(product.budget)), task="preparing layers")
+        return backward(product, self, keep_all=keep_all)
+
+    def at(self, solution: OptimalValues, layer: int, states: Ints) -> list[Number]:
+        """The values of some of the states that are wanted in a layer that was kept."""
+        view = solution.forms[layer]
+        position = np.searchsorted(view.states, states)
+        values = np.concatenate([self._numbers.constants, solution.values[layer]])[view.source[position]]
+        if view.scale is not None and view.is_scaled is not None:
+            scaled = view.is_scaled[position]
+            each = np.arange(np.count_nonzero(scaled), dtype=np.int32)
+            values[scaled] = self._numbers.sums_of_products(view.scale[position[scaled]], values[scaled], each, 1)
+        return self._numbers.numbers(values)
+
+    def step(self, shape: Visit, forms: Sequence[View]) -> Step[Array, View, Rows]:
+        plan, numbers, with_policy = self.plan(shape, forms), self._numbers, self._with_policy
+        exits, view, picked, problem, terminals = plan.exits, plan.view, plan.picked, plan.problem, plan.terminals
+        constants = numbers.constants
+        if (
+            terminals is None
+            and len(forms) == 1
+            and np.array_equal(picked, np.arange(2, exits.inputs))
+            and not with_policy
+        ):
+            return lambda following: (view, following[0], None)
+        are_results = (
+            terminals is None and exits.count and np.array_equal(picked, exits.inputs + np.arange(exits.count))
+        )
+
+        def solve_layer(following: list[Array]) -> tuple[View, Array, Rows]:
+            inputs, solved = np.concatenate([constants, *following]), None
+            if are_results:
+                outputs = exits.results(inputs)
+            else:
+                known = np.concatenate([inputs, exits.results(inputs)]) if exits.count else inputs
+                solved = numbers.solve(problem, known[terminals]) if problem and terminals is not None else None
+                outputs = solved.values(picked) if solved else known[picked]
+            return view, outputs, self._rows(plan, inputs, solved) if with_policy else None
+
+        return solve_layer
+
+    def _rows(self, plan: Plan, inputs: Array, solved: Solved | None) -> Ints:
+        choices: tuple[Bools, Bools] | None = solved.choices() if solved else None
+        key = b"".join([plan.exits.winners(inputs), *(mask.tobytes() for mask in choices or ())])
+        if key not in plan.rows:
+            worth = plan.exits.stop
+            if plan.problem:
+                worth, choices = plan.problem.node, choices or self._solved_once(plan.problem).choices()
+            is_hopeful = (worth != LOSE) & self._maximize
+            plan.rows[key] = best_rows(
+                plan.region, plan.exits.best_rows(inputs), choices, is_hopeful, self.product.model.hub
+            )
+        return plan.rows[key]
+
+    def _build_plan(self, visit: Visit, following: Sequence[View]) -> Plan:
+        region = visit.region
+        exits = Exits(region, following, self._chances, self._numbers, self._maximize)
+        plan = functools.partial(Plan, region, exits)
+        nodes = region.nodes(visit.wanted.members)
+        if region.waiting is None or not region.waiting.mdp.row_count:
+            return plan(*self._view(visit.wanted, exits.stop[nodes]))
+
+        terminals = distinct(ints(np.append(exits.stop[exits.stop > WIN], (LOSE, WIN))), exits.inputs + exits.count)
+        stop = ints(np.where(exits.stop > WIN, np.searchsorted(terminals, exits.stop), exits.stop))
+        if len(terminals) - 2 + bool((stop == WIN).any()) > 1:
+            problem = self._problem(region, stop, len(terminals))
+            return plan(*self._view(visit.wanted, problem.node[nodes]), problem, terminals)
+
+        problem = self._problem(region, np.minimum(stop, WIN), 2)
+        solved = problem.node[nodes]
+        source = ints(np.where(solved == LOSE, LOSE, terminals[-1]))
+        return plan(*self._view(visit.wanted, source, (problem, solved) if (solved > WIN).any() else None), problem)
+
+    def _problem(self, region: Region, stop: Ints, terminals: int) -> Reachability:
+        key = (region, stop.tobytes())
+        if key not in self._problems:
+            assert region.waiting is not None
+            exact = self._numbers.is_exact
+            self._problems[key] = Reachability(region.waiting.mdp, stop, terminals, self._maximize, exact=exact)
+        return self._problems[key]
+
+    def _view(
+        self, wanted: States, source: Ints, scaled_by: tuple[Reachability, Ints] | None = None
+    ) -> tuple[View, Ints]:
+        """The shared view of values that are these items of a vector, and the items that become outputs."""
+        picked = distinct(source[source > WIN], int(source.max()) + 1)
+        source = ints(np.where(source > WIN, 2 + np.searchsorted(picked, source), source))
+        key = (wanted, source.tobytes(), scaled_by and scaled_by[0])
+        if key not in self._views:
+            scaling = (self._solved_once(scaled_by[0]).values(scaled_by[1]), scaled_by[1] > WIN) if scaled_by else ()
+            self._views[key] = View(wanted.members, source, len(picked), *scaling)
+        return self._views[key], picked
+
+
+@dataclass(frozen=True)
+class _Charging:
+    """A domain without values, which counts each layer's work against the limit."""
+
+    plan: Callable[[Visit, Sequence[View]], Plan]
+    budget: Budget
+
+    def step(self, shape: Visit, forms: Sequence[View]) -> Step[None, View, None]:
+        plan = self.plan(shape, forms)
+        size, charged = plan.size, (plan.view, None, None)
+
+        def charge(_: list[None]) -> tuple[View, None, None]:
+            self.budget.charge(size)
+            return charged
+
+        return charge
