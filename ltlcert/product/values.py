@@ -26,8 +26,8 @@ from ltlcert.product.choices import best_rows
 from ltlcert.product.exits import Exits, View
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import Region, States, Visit
-from ltlcert.solve.reduction import LOSE, WIN
 from ltlcert.solve.reachability import Reachability
+from ltlcert.solve.reduction import LOSE, WIN
 
 # The row to play in each state of a layer, if a policy is wanted. Equal choices are mostly one object.
 Rows = Ints | None

@@ -55,7 +55,7 @@ def test_only_the_counter_values_that_the_model_reaches_are_built(hits, value):
 
 
 def test_five_places_in_any_order():
-    world = lake(8, 1, places=5)
+    world = lake(8, 1, traps=0.2, places=5)
     places = frozenset(f"p{index}" for index in range(5))
     goal = " | ".join(
         "<" + ", ".join(f"Eventually [{place}]" for place in order) + ">"
@@ -86,7 +86,7 @@ def test_a_deadline_written_as_optional_steps():
 
 
 def test_trials_that_can_all_be_pending_at_once():
-    world = lake(6, 2, traps=0.15, places=2)
+    world = lake(6, 1, traps=0.25, places=2)
     goal = "exactly 5 of 10 (<Eventually [p0], Next [true]> else <Eventually [p1], Next [true]>)"
 
     def advance(left, held):
@@ -112,13 +112,15 @@ overlapping = st.one_of(
 rows = st.dictionaries(st.sampled_from(["s0", "s1", "s2", "pit"]), st.integers(1, 3), min_size=1).map(
     lambda weights: {state: Fraction(weight, sum(weights.values())) for state, weight in weights.items()}
 )
-tables = st.fixed_dictionaries({f"s{i}": st.fixed_dictionaries({"a": rows, "b": rows}) for i in range(3)})
+tables = st.lists(st.tuples(rows, rows), min_size=3, max_size=3).map(
+    lambda pairs: {f"s{i}": {"a": a, "b": b} for i, (a, b) in enumerate(pairs)} | {"pit": {"a": {"pit": Fraction(1)}}}
+)
 
 
 @settings(max_examples=120)
 @given(tables, overlapping, steps)
 def test_dropping_dominated_alternatives_changes_no_value(table, first, last):
-    agree_with_oracle(table | {"pit": {"a": {"pit": Fraction(1)}}}, ("seq", first, last))
+    agree_with_oracle(table, ("seq", first, last))
 
 
 @pytest.mark.parametrize("direction", ["max", "min"])
@@ -137,7 +139,7 @@ def test_the_sound_engine_keeps_a_policy_without_an_exact_solve(tmp_path, monkey
 @settings(max_examples=60)
 @given(tables, overlapping, steps, st.booleans())
 def test_the_sound_engines_policy_reaches_its_bound(tmp_path, table, first, last, maximize):
-    table, goal = table | {"pit": {"a": {"pit": Fraction(1)}}}, ("seq", first, last)
+    goal = ("seq", first, last)
     (tmp_path / "g.goals").write_text(f"check {'max' if maximize else 'min'} {oracle.text(goal)}")
     coarse = ltlcert.Options(engine="sound", precision=0.3)
     outcome = ltlcert.check(tmp_path / "g.goals", model=ltlcert.model_from_table(table), options=coarse, out=tmp_path)

@@ -84,7 +84,7 @@ def brute_force(table, lines, accepts, maximize):
 
 
 def test_every_request_is_answered():
-    """G (ask -> F reply). The safe action stops all asking with chance 1/3; the bold one is answered with chance 1/2."""
+    """G (ask -> F reply). With `safe` nothing is asked in one run of three; with `bold`, half the runs can reply."""
     table = {
         "start": {"safe": {"idle": "1/3", "mute": "2/3"}, "bold": {"ask": "1/2", "mute": "1/2"}},
         "idle": {"go": {"idle": 1}},

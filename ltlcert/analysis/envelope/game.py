@@ -72,7 +72,8 @@ class Game(Generic[Worth]):
             options: list[tuple[int, Worth]] = [
                 (number, row.reply(values.__getitem__)[0]) for number, row in self._rows[state].items()
             ]
-            for number, worth in (*options, self._stops.get(state, (-1, self._zero))):
+            options.append(self._stops.get(state, (-1, self._zero)))
+            for number, worth in options:
                 if worth > best:
                     better[state], best = number, worth
         return better
