@@ -81,7 +81,9 @@ class WaysBack:
         if states[-1] == belief.hub:
             states = np.arange(belief.state_count, dtype=np.int32)
         goal = parse_goal(f"Eventually [S = {quote(belief.states[members[0]])}]", belief, is_printed=True)
-        return states, optima(belief.with_starts(Starts(tuple(states.tolist()))), [goal], True, options)[0]
+        return states, optima(belief.with_starts(Starts(tuple(states.tolist()))), {"back": goal}, True, options).values[
+            "back"
+        ]
 
 
 def _mean(entries: list[tuple[int, fmpq]], value: Callable[[int], Chance]) -> Chance:

@@ -69,7 +69,7 @@ def explore(
     With `closed`, values are wanted at every state that a layer visits, and not only where it is entered. With
     `anywhere`, every row is taken to lead to every state, as it may in another model.
     """
-    start = ints(range(model.state_count) if anywhere else model.initial_states)
+    start = ints(range(model.state_count) if anywhere else sorted(model.initial_states))
     regions = _Regions(model, automaton, max_states, closed, anywhere)
     room = Budget("the product", max_states if most_layers is None else min(max_states, most_layers * STATE_COST))
     search = _Search(automaton, regions, room)

@@ -86,7 +86,7 @@ def test_a_deadline_written_as_optional_steps():
 
 
 def test_trials_that_can_all_be_pending_at_once():
-    world = lake(6, 1, traps=0.25, places=2)
+    world = lake(6, 5, traps=0.2, places=2)
     goal = "exactly 5 of 10 (<Eventually [p0], Next [true]> else <Eventually [p1], Next [true]>)"
 
     def advance(left, held):
