@@ -35,24 +35,24 @@ class Solved(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class LinearForms:
-    """Sums of terms, each a coefficient times an input. A sum that `is_plain` is one input as it stands.
-
-    None has more than `longest` terms.
-    """
+    """Sums of terms, each a coefficient times an input. A sum that `is_plain` is one input as it stands."""
 
     first_term: Ints
     source: Ints
     coefficient: Array
     is_plain: Bools
-    longest: int
 
     def select(self, chosen: Ints) -> "LinearForms":
         first, terms = gather(self.first_term, chosen)
-        return LinearForms(first, self.source[terms], self.coefficient[terms], self.is_plain[chosen], self.longest)
+        return LinearForms(first, self.source[terms], self.coefficient[terms], self.is_plain[chosen])
 
     @functools.cached_property
     def starts(self) -> Ints:
         return self.first_term[:-1]
+
+    @functools.cached_property
+    def longest(self) -> int:
+        return int(np.diff(self.first_term).max())
 
     @functools.cached_property
     def whole_coefficients(self) -> tuple[Array, fmpz] | None:

@@ -151,4 +151,4 @@ def _exit_forms(
     longest = int(np.diff(first).max())
     coefficient = numbers.sums_of_products(chances[mdp.weight[entries[terms]]], scale[terms], runs, longest)
     coefficient[is_plain[owner[terms[runs]]]] = numbers.constants[1:]
-    return LinearForms(offsets(np.bincount(owner[terms[runs]])), source[terms[runs]], coefficient, is_plain, longest)
+    return LinearForms(offsets(np.bincount(owner[terms[runs]])), source[terms[runs]], coefficient, is_plain)
