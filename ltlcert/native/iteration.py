@@ -167,35 +167,6 @@ def iterate(
     return (DONE if component == len(first_member) - 1 else PAUSED if work < 0 else STALLED), component, sweeps
 
 
-def settle(
-    first_row: IntView,
-    first_entry: IntView,
-    target: IntView,
-    chance: FloatView,
-    bounds: FloatTable,
-    maximize: Flag,
-    sweeps: Int,
-) -> bool:
-    """Apply Bellman steps to guessed bounds, until a whole sweep moves none outward. They are then true bounds.
-
-    This is the check of optimistic value iteration (Hartmanns and Kaminski, CAV 2020).
-    """
-    steps = 0
-    is_settled: Flag = False
-    with cython.nogil:
-        for _ in range(sweeps):
-            is_settled = True
-            for state in range(len(first_row) - 1):
-                steps += 1
-                poll(steps)
-                low, high = _backup(first_row, first_entry, target, chance, bounds, state, maximize)
-                is_settled &= low >= bounds[state, 0] and high <= bounds[state, 1]
-                bounds[state, 0], bounds[state, 1] = low, high
-            if is_settled:
-                break
-    return is_settled
-
-
 def longest_chain_of_cycles(first_row: IntView, first_entry: IntView, target: IntView, first_member: IntView) -> int:
     """The most components of several states on one path: how many tolerances can add up."""
     depth: IntBuffer = np.zeros(len(first_row) - 1, np.int32)

@@ -1,67 +1,173 @@
-"""The exact values of a reduced MDP. Floats guess a policy; rationals solve its chain and check Bellman's equations."""
+"""The exact values of a reduced MDP, one SCC after another.
 
+A state on no cycle but its own loop takes the best of its rows. A small SCC runs policy iteration in rationals, and a
+large one goes to `exact_scc`.
+"""
+
+import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, objects
-from ltlcert.base.numbers import ONE, ZERO, approximate
-from ltlcert.solve import float_policy
-from ltlcert.solve.direct import refine_policy
-from ltlcert.solve.improvement import PolicyIteration
+from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, objects, where
+from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.model.mdp import Mdp
+from ltlcert.solve.approximation import Approximator
+from ltlcert.solve.elimination import solve_chain
+from ltlcert.solve.equations import Equations
+from ltlcert.solve.exact_scc import LiftedValues, LiftingSolver
+from ltlcert.solve.policy_iteration import iterate_policies
 from ltlcert.solve.reduction import ReducedMdp, Scc
 
-_WORTH_GUESSING = 12
-_WORTH_REFINING = 100
+# Up to so many entries, rationals are done before compiled loops would be set up.
+_FEW_ENTRIES = 80
+# Lifting is quadratic in the length of the probabilities, and rationals are not.
+_MOST_LIFTED_BITS = 20_000
 
 
-def solve_exactly(reduced: ReducedMdp, terminals: Sequence[fmpq]) -> list[fmpq]:
-    mdp = reduced.mdp
-    first_row, first_entry, first_member = mdp.first_row.data, mdp.first_entry.data, reduced.first_member.data
-    target, weight, chances = mdp.target.data, mdp.weight.data, mdp.probabilities
-    best = max if reduced.maximize else min
-    values = list(terminals)
-    components = len(first_member) - 1
-    for component in progress.track(range(components), "solving components exactly", components):
-        state = first_member[component]
-        if first_member[component + 1] - state > 1:
-            scc = reduced.scc(component)
-            values += _solve_scc(scc, [values[index] for index in scc.outside.tolist()], reduced.maximize)
-            continue
+class _Rows:
+    """The rows of an MDP, in the form that is quickest for Python."""
+
+    def __init__(self, mdp: Mdp) -> None:
+        self.first_row, self._first_entry = mdp.first_row.data, mdp.first_entry.data
+        self._target, self._weight, self._chances = mdp.target.data, mdp.weight.data, mdp.probabilities
+
+    def values(self, state: int, known: Sequence[fmpq]) -> list[fmpq]:
+        """Of playing each row until it leaves the state."""
+        first_entry, target, weight, chances = self._first_entry, self._target, self._weight, self._chances
         options = []
-        for row in range(first_row[state], first_row[state + 1]):
+        for row in range(self.first_row[state], self.first_row[state + 1]):
             start, stop = first_entry[row], first_entry[row + 1]
             if stop - start == 1:
-                options.append(values[target[start]])
+                options.append(known[target[start]])
                 continue
             total, leaving = ZERO, ONE
             for entry in range(start, stop):
                 if target[entry] == state:
                     leaving = leaving - chances[weight[entry]]
                 else:
-                    total = total + chances[weight[entry]] * values[target[entry]]
+                    total = total + chances[weight[entry]] * known[target[entry]]
             options.append(total if leaving is ONE else total / leaving)
-        values.append(best(options))
-    return values
+        return options
+
+    def of_policy(self, policy: Sequence[int], exits: Sequence[fmpq]) -> list[fmpq]:
+        size = len(policy)
+        edges: list[dict[int, fmpq]] = [{} for _ in policy]
+        leak, gain = [ZERO] * size, [ZERO] * size
+        for state, row in enumerate(policy):
+            for entry in range(self._first_entry[row], self._first_entry[row + 1]):
+                successor, chance = self._target[entry], self._chances[self._weight[entry]]
+                if successor >= size:
+                    leak[state] += chance
+                    gain[state] += chance * exits[successor - size]
+                elif successor != state:
+                    edges[state][successor] = edges[state].get(successor, ZERO) + chance
+        return solve_chain(edges, leak, gain)
 
 
-def _solve_scc(scc: Scc, outside: list[fmpq], maximize: bool) -> list[fmpq]:
+class EliminationSolver:
+    """Policy iteration in rationals, from the last policy."""
+
+    def __init__(self, mdp: Mdp, maximize: bool) -> None:
+        self._rows, self._best = _Rows(mdp), max if maximize else min
+        self._policy = tuple(mdp.first_row[:-1].tolist())
+
+    def solve(self, exits: Sequence[fmpq]) -> list[fmpq]:
+        first_row = self._rows.first_row
+
+        def improve(policy: tuple[int, ...], values: list[fmpq]) -> tuple[int, ...]:
+            better, known = list(policy), [*values, *exits]
+            for state, value in enumerate(values):
+                if first_row[state + 1] - first_row[state] > 1:
+                    options = self._rows.values(state, known)
+                    if (best := self._best(options)) != value:
+                        better[state] = first_row[state] + options.index(best)
+            return tuple(better)
+
+        self._policy, values = iterate_policies(
+            self._policy, lambda policy: self._rows.of_policy(policy, exits), improve, tuple
+        )
+        return values
+
+
+class ExactValues(NamedTuple):
+    """`known` has every state's value, but for those that only their own lifted SCC leads to."""
+
+    reduced: ReducedMdp
+    known: list[fmpq]
+    lifted: list[tuple[slice, LiftedValues]]
+
+    def values(self, nodes: Ints) -> Array:
+        known = self.known
+        if self.lifted:
+            is_wanted = marked(len(known), nodes)
+            for members, found in self.lifted:
+                missing = [
+                    state for state in where(is_wanted[members]).tolist() if known[members.start + state] is None
+                ]
+                _fill(known, members, found, ints(missing))
+        return objects([known[node] for node in nodes.tolist()])
+
+    def optimal_rows(self) -> Bools:
+        mdp, rows = self.reduced.mdp, _Rows(self.reduced.mdp)
+        is_optimal, has_choice = np.ones(mdp.row_count, np.bool_), np.diff(mdp.first_row) > 1
+        for members, found in self.lifted:
+            is_optimal[mdp.first_row[members.start] : mdp.first_row[members.stop]] = found.is_tied
+            has_choice[members] = False
+        states = progress.track(where(has_choice).tolist(), "finding the optimal rows")
+        is_optimal[has_choice[mdp.row_state]] = [
+            value == self.known[state] for state in states for value in rows.values(state, self.known)
+        ]
+        return is_optimal
+
+
+class ExactSolver:
+    def __init__(self, reduced: ReducedMdp) -> None:
+        self._reduced, self._rows = reduced, _Rows(reduced.mdp)
+        self._solvers: dict[int, EliminationSolver | LiftingSolver] = {}
+
+    def solve(self, terminals: Sequence[fmpq]) -> ExactValues:
+        reduced, first_member = self._reduced, self._reduced.first_member.data
+        best = max if reduced.maximize else min
+        known, lifted, components = list(terminals), [], len(first_member) - 1
+        for component in progress.track(range(components), "solving components exactly", components):
+            state = first_member[component]
+            if first_member[component + 1] - state == 1:
+                known.append(best(self._rows.values(state, known)))
+                continue
+            scc = reduced.scc(component)
+            if component not in self._solvers:
+                self._solvers[component] = _solver(scc, reduced.maximize)
+            found = self._solvers[component].solve([known[node] for node in scc.exits.tolist()])
+            if isinstance(found, list):
+                known += found
+            else:
+                known += [None] * scc.mdp.state_count
+                _fill(known, scc.members, found, where(self._is_entered[scc.members]))
+                lifted.append((scc.members, found))
+        return ExactValues(reduced, known, lifted)
+
+    @functools.cached_property
+    def _is_entered(self) -> Bools:
+        """Which states a row of another component leads to."""
+        mdp, first_member = self._reduced.mdp, self._reduced.first_member
+        start = np.repeat(first_member[:-1], np.diff(mdp.first_entry[mdp.first_row[first_member]]))
+        return marked(mdp.state_count, mdp.target[mdp.target < start])
+
+
+def _solver(scc: Scc, maximize: bool) -> EliminationSolver | LiftingSolver:
     mdp = scc.mdp
-    if mdp.state_count < _WORTH_GUESSING or mdp.row_count == mdp.state_count:
-        scc.policy = mdp.first_row[:-1].copy() if scc.policy is None else scc.policy
-    else:
-        top = max(outside) or ONE
-        scaled = np.array([approximate(value / top) for value in outside])
-        float_policy.improve(scc, scaled, maximize, np.zeros(mdp.state_count), 1e-13)
-        if mdp.state_count >= _WORTH_REFINING:
-            refine_policy(scc, outside, maximize)
-    iteration = PolicyIteration(scc, mdp.probabilities, outside, maximize)
-    return iteration.solve(float_policy.starting_policy(scc))
+    if (
+        len(mdp.target) <= _FEW_ENTRIES
+        or max(chance.q.bit_length() for chance in mdp.probabilities) > _MOST_LIFTED_BITS
+    ):
+        return EliminationSolver(mdp, maximize)
+    return LiftingSolver(Approximator(Equations(mdp, len(scc.exits)), maximize))
 
 
-def optimal_rows(reduced: ReducedMdp, values: Array) -> Bools:
-    mdp = reduced.mdp
-    terms = objects(mdp.probabilities)[mdp.weight] * values[mdp.target]
-    return np.asarray(np.add.reduceat(terms, mdp.first_entry[:-1]) == values[mdp.row_state], np.bool_)
+def _fill(known: list[fmpq], members: slice, found: LiftedValues, states: Ints) -> None:
+    for state, value in zip(states.tolist(), found.values(states), strict=True):
+        known[members.start + state] = value

@@ -1,5 +1,6 @@
 """Enclose every value of a reduced MDP: by iteration, and directly wherever that stalls."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,13 +9,14 @@ import numpy as np
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints, marked
 from ltlcert.native.iteration import DONE, STALLED, greedy_rows, iterate, longest_chain_of_cycles
-from ltlcert.solve.direct import enclose_scc
-from ltlcert.solve.float_policy import cost_in_sweeps
+from ltlcert.solve.direct import DirectSolver
 from ltlcert.solve.reduction import ReducedMdp
 
-_LARGE_SCC = 2_000
-_SWEEPS_BEFORE_ESTIMATE = 200
-_MOST_SWEEPS = 2_000
+# A direct solution costs at least as much as so many sweeps, and then as so many more entries.
+_LEAST_SWEEPS = 200
+_LEAST_ENTRIES = 50_000
+# What one operation of a factorization costs in entries of a sweep, given that it is repeated for some policies.
+_COST_OF_FACTORING = 3
 _TRIAL_SWEEPS = 10
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
@@ -45,11 +47,11 @@ class Enclosure:
 class IntervalIteration:
     def __init__(self, reduced: ReducedMdp) -> None:
         self._reduced = reduced
-        mdp, sizes = reduced.mdp, np.diff(reduced.first_member)
-        # About as many sweeps as a direct solution would cost. For a large component that is estimated when needed.
-        self._patience = ints(
-            np.where(sizes > _LARGE_SCC, _SWEEPS_BEFORE_ESTIMATE, np.minimum(20 * sizes, _MOST_SWEEPS))
-        )
+        mdp = reduced.mdp
+        self._entries = np.diff(mdp.first_entry[mdp.first_row[reduced.first_member]])
+        # The sweeps after which a direct solution is considered.
+        self._patience = ints(_LEAST_SWEEPS + _LEAST_ENTRIES // self._entries)
+        self._direct = functools.cache(lambda component: DirectSolver(reduced.scc(component), reduced.maximize))
         self._depth = 1
         if len(reduced.cycles) > 1:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
@@ -60,8 +62,12 @@ class IntervalIteration:
         tolerance /= self._depth
         policies = []
         for component in self._stalls(bounds, self._patience, tolerance):
+            work = int(self._patience[component]) * int(self._entries[component]) // _COST_OF_FACTORING
+            if 0 < self._patience[component] < 2**28 and not self._direct(component).is_within(work):
+                self._patience[component] *= 4
+                continue
             scc = reduced.scc(component)
-            bounds[scc.members], policy = enclose_scc(scc, bounds[scc.outside], reduced.maximize, tolerance)
+            bounds[scc.members], policy = self._direct(component).enclose(bounds[scc.exits], tolerance)
             policies.append((scc.members, policy + reduced.mdp.first_row[scc.members.start]))
             self._patience[component] = 0
         return Enclosure(reduced, bounds, policies)
@@ -79,7 +85,7 @@ class IntervalIteration:
         return bounds
 
     def _stalls(self, bounds: Floats, patience: Ints, tolerance: float) -> Iterator[int]:
-        """Narrow the bounds in order, and hand over each component that runs out of patience."""
+        """Narrow the bounds in order, and hand over each SCC that runs out of patience, to get more or be solved."""
         reduced, mdp = self._reduced, self._reduced.mdp
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds)
         component = sweeps = 0
@@ -96,10 +102,9 @@ class IntervalIteration:
             )
             if status == DONE:
                 return
-            start, stop = reduced.first_member[component : component + 2].tolist()
-            progress.report(f"iterating, sweep {sweeps:,}; states done", start, mdp.state_count)
-            if status == STALLED and stop - start > _LARGE_SCC and patience[component] == _SWEEPS_BEFORE_ESTIMATE:
-                patience[component] += 1 + min(cost_in_sweeps(reduced.scc(component)), 10**9)
-            elif status == STALLED:
+            done = int(reduced.first_member[component])
+            progress.report(f"iterating, sweep {sweeps:,}; states done", done, mdp.state_count)
+            if status == STALLED:
                 yield component
-                component, sweeps = component + 1, 0
+                if patience[component] <= sweeps:
+                    component, sweeps = component + 1, 0

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints, objects
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints
 from ltlcert.model.mdp import Mdp
-from ltlcert.solve.exact import optimal_rows, solve_exactly
+from ltlcert.solve.exact import ExactSolver, ExactValues
 from ltlcert.solve.interval_iteration import Enclosure, IntervalIteration
 from ltlcert.solve.lumping import PASSES_ON, lump
 from ltlcert.solve.reduction import reduce
@@ -37,7 +37,7 @@ class Reachability:
         return self._reduced.mdp.state_count
 
     def exact(self, terminals: Sequence[fmpq]) -> "ExactSolution":
-        return ExactSolution(self, objects(solve_exactly(self._reduced, terminals)))
+        return ExactSolution(self, self._exact_solver.solve(terminals))
 
     def enclose(self, terminals: Floats, tolerance: float) -> "EnclosedSolution":
         """`terminals` has a lower and an upper bound in each line. `tolerance` is the relative width that is added."""
@@ -48,6 +48,10 @@ class Reachability:
         marks = np.append(is_chosen, (False, True))
         rows, stops = self._reduced_rows
         return marks[rows], marks[stops]
+
+    @functools.cached_property
+    def _exact_solver(self) -> ExactSolver:
+        return ExactSolver(self._reduced)
 
     @functools.cached_property
     def _iteration(self) -> IntervalIteration:
@@ -75,16 +79,16 @@ class Reachability:
 
 
 class ExactSolution:
-    def __init__(self, problem: Reachability, values: Array) -> None:
+    def __init__(self, problem: Reachability, values: ExactValues) -> None:
         self._problem, self._values = problem, values
 
     def values(self, nodes: Ints) -> Array:
         """An array of `fmpq`."""
-        return self._values[nodes]
+        return self._values.values(nodes)
 
     def choices(self) -> tuple[Bools, Bools]:
         """Masks of just those rows, and just those states' stops, that attain their state's value."""
-        return self._problem.original_choices(optimal_rows(self._problem._reduced, self._values))
+        return self._problem.original_choices(self._values.optimal_rows())
 
 
 class EnclosedSolution:

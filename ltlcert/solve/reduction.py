@@ -22,18 +22,13 @@ LOSE, WIN = 0, 1
 CANNOT_STOP = -1
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Scc:
-    """One strongly connected component, numbered from 0. Its other successors, `outside`, are numbered after it."""
+    """The states of one SCC, numbered from 0. Its other successors, the `exits`, are numbered after them."""
 
     mdp: Mdp
     members: slice
-    outside: Ints
-    # The last policy that was found, as a row for each state: where the next solution starts.
-    policy: Ints | None = None
-    # The precision that the last enclosure needed, or 0 if floats were enough.
-    bits: int = 0
-    evaluations: int = 0
+    exits: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +54,12 @@ class ReducedMdp:
             first_entry = mdp.first_entry[first_row[0] : first_row[-1] + 1]
             entries = slice(first_entry[0], first_entry[-1])
             target = mdp.target[entries] - start
-            outside, position = np.unique(target[target < 0], return_inverse=True)
+            exits, position = np.unique(target[target < 0], return_inverse=True)
             target[target < 0] = stop - start + position
             used, weight = np.unique(mdp.weight[entries], return_inverse=True)
             probabilities = [mdp.probabilities[index] for index in used]
             local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, ints(weight), probabilities)
-            self._sccs[component] = Scc(local, slice(start, stop), outside + start)
+            self._sccs[component] = Scc(local, slice(start, stop), exits + start)
         return self._sccs[component]
 
 

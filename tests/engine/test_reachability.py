@@ -1,18 +1,22 @@
 """The solver's values and choices on every path, against the brute-force oracle."""
 
+import itertools
+import random
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import fmpq
+from flint import fmpq, fmpz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert.base.arrays import ints, offsets
 from ltlcert.base.numbers import enclose, exact, fraction
 from ltlcert.model.mdp import Mdp, pack_rows
-from ltlcert.solve import interval_iteration, lumping, reachability
+from ltlcert.native import WHY_INTERPRETED
+from ltlcert.solve import digits, dixon, exact_scc, interval_iteration, lumping, reachability, reconstruction
+from ltlcert.solve import exact as exact_solver
 from ltlcert.solve.reachability import Reachability
 from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
 from tests import oracle
@@ -39,7 +43,7 @@ class Problem:
         for state, (own, stop) in enumerate(zip(self.rows, self.stop, strict=True)):
             graph[state] = [row for row in own if next(rows)]
             if next(stops) and stop != CANNOT_STOP:
-                graph[state].append({oracle.WON: terminals[stop]} if terminals[stop] else {})
+                graph[state].append({oracle.WON: Fraction(terminals[stop])} if terminals[stop] else {})
             assert graph[state], f"state {state} is left without a choice"
         values = oracle.graph_values(graph, maximize)
         return [values[state] for state in graph]
@@ -80,8 +84,9 @@ def path(request, monkeypatch):
     if request.param == "lumped":
         monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
     if request.param == "direct":
-        monkeypatch.setattr(interval_iteration, "_LARGE_SCC", 10**9)
-        monkeypatch.setattr(interval_iteration, "_MOST_SWEEPS", 0)
+        monkeypatch.setattr(interval_iteration, "_LEAST_SWEEPS", 0)
+        monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
+        monkeypatch.setattr(exact_solver, "_FEW_ENTRIES", 0)
 
 
 @settings(max_examples=60)
@@ -157,3 +162,108 @@ def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
     prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
     values = prepared.exact(list(map(exact, terminals))).values(prepared.node)
     assert list(map(fraction, values)) == problem.optimum(terminals, True)
+
+
+def walk(size, bias, ends):
+    """A corridor between two states with the given rows. Each cell may lean left or right by `bias`."""
+    cells = [
+        [{cell - 1: bias, cell + 1: 1 - bias}, {cell - 1: 1 - bias, cell + 1: bias}] for cell in range(5, size + 3)
+    ]
+    first, last = ({inward: Fraction(1, 2)} | end for inward, end in zip((5, size + 2), ends, strict=True))
+    return Problem([[], [], [], [], [first], *cells, [last]], [LOSE, WIN, 2, 3] + [CANNOT_STOP] * size)
+
+
+ODDS = ({LOSE: Fraction(1, 6), 2: Fraction(1, 3)}, {WIN: Fraction(1, 8), 3: Fraction(3, 8)})
+THIRDS = [Fraction(0), Fraction(1), Fraction(1, 3), Fraction(2, 3)]
+
+
+@pytest.fixture
+def lifted(monkeypatch):
+    """The policies that were solved exactly."""
+    chains, solve = [], dixon.solve
+    monkeypatch.setattr(dixon, "solve", lambda chain, columns: chains.append(chain) or solve(chain, columns))
+    return chains
+
+
+def exact_values(prepared, terminals):
+    return list(map(fraction, prepared.exact(list(map(exact, terminals))).values(prepared.node)))
+
+
+@pytest.mark.parametrize("maximize", [True, False])
+def test_a_corridor_where_a_policy_can_linger_for_ages_needs_no_exact_solve(monkeypatch, lifted, maximize):
+    """Leaning inward from both ends takes 10^72 steps to leave, and neighbours' values differ by 10^-138."""
+    monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
+    problem = walk(26, Fraction(1, 10**6), ODDS)
+    prepared, values = problem.prepared(maximize, is_exact=False), problem.optimum(THIRDS, maximize)
+    solution = prepared.enclose(np.array([enclose(value) for value in THIRDS]), TOLERANCE)
+    played = problem.optimum(THIRDS, not maximize, solution.choices())
+    for (lower, upper), value, worth in zip(solution.values(prepared.node).tolist(), values, played, strict=True):
+        assert lower <= min(value, worth) <= max(value, worth) <= upper <= lower + TOLERANCE * upper
+    assert not lifted
+
+
+@pytest.mark.parametrize("maximize", [True, False])
+def test_near_ties_are_settled_before_the_one_exact_solve(lifted, maximize):
+    problem = walk(26, Fraction(1, 10**6), ODDS)
+    assert exact_values(problem.prepared(maximize), THIRDS) == problem.optimum(THIRDS, maximize)
+    assert len(lifted) == 1
+
+
+def test_a_policy_that_stays_optimal_is_not_solved_again(lifted):
+    problem, long = walk(26, Fraction(1, 10), ODDS), Fraction(1, 3**3000)
+    prepared = problem.prepared(True)
+    for step in range(1, 4):
+        terminals = [0, 1, Fraction(1, 3) + step * long, Fraction(2, 3) - step * long]
+        assert exact_values(prepared, terminals)[4] == problem.optimum(terminals, True)[4]
+    assert len(lifted) == 1
+
+
+@settings(max_examples=40)
+@given(problems(), st.booleans(), TERMINALS)
+def test_poor_guesses_of_the_policy_and_the_denominator_cost_only_time(monkeypatch, problem, maximize, terminals):
+    found = reconstruction.denominator
+    calls = itertools.count()
+    with monkeypatch.context() as patch:
+        patch.setattr(exact_solver, "_FEW_ENTRIES", 0)
+        patch.setattr(exact_scc, "_ACCURACIES", ())
+        patch.setattr(dixon, "_SMALL_FACTORS", 1)
+        patch.setattr(reconstruction, "denominator", lambda *known: found(*known) if next(calls) else fmpz(7))
+        assert exact_values(problem.prepared(maximize), terminals) == problem.optimum(terminals, maximize)
+
+
+def test_a_prime_that_divides_the_determinant_is_passed_over(monkeypatch):
+    """Two states that swap, with a·b − 1 equal to the prime."""
+    monkeypatch.setattr(exact_solver, "_FEW_ENTRIES", 0)
+    prime = next(digits.radices()).base
+    a, b = 2, (prime + 1) // 2
+    rows = [[], [], [{3: Fraction(1, a), WIN: 1 - Fraction(1, a)}], [{2: Fraction(1, b), LOSE: 1 - Fraction(1, b)}]]
+    values = exact_values(Problem(rows, [LOSE, WIN, CANNOT_STOP, CANNOT_STOP]).prepared(True), THIRDS)
+    assert values[2:] == [Fraction(b, prime), Fraction(1, prime)]
+
+
+@pytest.mark.parametrize(
+    ("size", "width", "weights"), [(300, 20, 9), (40, 40, 2**27), (8, 8, 10**200)], ids=["large", "wide", "long"]
+)
+def test_dense_equations_are_solved_exactly(size, width, weights):
+    """Long lines and long coefficients, whose sums of products would overflow. The solution is the only fixed point."""
+    if size > 100 and WHY_INTERPRETED:
+        pytest.skip("needs the compiled loops")
+    rng, rows = random.Random(size), [[], []]
+    for _ in range(size):
+        own = [{t: rng.randint(1, weights) for t in {0, 1, *rng.sample(range(size + 2), width)}} for _ in range(2)]
+        rows.append([{t: Fraction(w, sum(row.values())) for t, w in row.items()} for row in own])
+    values = list(map(exact, exact_values(Problem(rows, [LOSE, WIN] + [CANNOT_STOP] * size).prepared(True), THIRDS)))
+    assert values == [0, 1] + [
+        max(sum(exact(p) * values[t] for t, p in row.items()) for row in own) for own in rows[2:]
+    ]
+
+
+@given(st.integers(0, 3000), st.integers(1, 3000), st.randoms())
+def test_a_fraction_is_recovered_from_enough_digits_and_not_from_fewer(above_bits, below_bits, rng):
+    value = Fraction(random.Random(rng.random()).getrandbits(above_bits), 2 * 3**below_bits + 1)
+    size = max(0, value.numerator.bit_length() - value.denominator.bit_length() + 1)
+    enough = 2 * value.denominator.bit_length() + size + 80
+    for bits in (enough, enough + 5_000):
+        residue = value.numerator * pow(value.denominator, -1, 2**bits)
+        assert reconstruction.denominator(fmpz(residue), fmpz(2**bits), size) == value.denominator
+    assert reconstruction.denominator(fmpz(residue), fmpz(2**60), size) is None

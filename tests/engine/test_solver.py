@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert.model import graph
+from ltlcert.native import WHY_INTERPRETED
 from ltlcert.solve import interval_iteration, reachability
 from tests import oracle
 from tests.random_cases import random_model
@@ -101,13 +102,14 @@ def test_one_tiny_probability_leaves_the_sound_engine_in_floats(monkeypatch):
         "s": {"a": {"t": Fraction(1, 2) - tiny, "won": tiny, "lost": "1/2"}},
         "t": {"a": {"s": "1/2", "won": "1/2"}},
     }
-    monkeypatch.setattr(reachability, "solve_exactly", None)
+    monkeypatch.setattr(reachability, "ExactSolver", None)
     result = ltlcert.maximum(
         ltlcert.model_from_table(table | ENDS), oracle.text(REACH), options=ltlcert.Options(engine="sound")
     )
     assert result.lower <= oracle.optimum(table | ENDS, "s", REACH) <= result.upper < result.lower + 1e-6
 
 
+@pytest.mark.skipif(WHY_INTERPRETED is not None, reason="needs the compiled loops")
 def test_a_long_thin_component_is_soon_solved_directly(monkeypatch):
     names = ["lost", *(f"c{i}" for i in range(1, 20_000)), "won"]
     rows = {

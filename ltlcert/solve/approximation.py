@@ -1,0 +1,155 @@
+"""Policy iteration on one SCC in as many digits as it takes. It only guesses: its callers prove what it finds.
+
+An advantage of 10⁻⁴⁰ matters to a chain that takes 10⁴⁰ steps. So for values that are right to a relative 10⁻⁶ there,
+advantages are resolved down to 10⁻⁴⁶, which takes values that miss no equation by over 10⁻⁸⁶. The advantages
+themselves fit into floats. With them as rewards, some sweeps of value iteration carry an improvement across many
+states at once, and save most rounds.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base import progress
+from ltlcert.base.arrays import Bools, Floats, Ints, ints
+from ltlcert.base.numbers import approximate
+from ltlcert.model import graph
+from ltlcert.model.mdp import Mdp
+from ltlcert.native.lookahead import look_ahead
+from ltlcert.solve.digits import UNIT
+from ltlcert.solve.equations import Equations
+from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.refinement import Approximation, refine
+from ltlcert.solve.sparse_lu import Chain
+
+_MOST_SWEEPS = 100
+_HEADROOM = 1e-4
+
+
+class Guess(NamedTuple):
+    """A policy's values, and what each row gains against them, to within `resolution`. Floats are scaled by `UNIT`."""
+
+    chain: Chain
+    found: Approximation
+    gain: Floats
+    resolution: float
+    # The least value of a state, unscaled, under the best policy so far.
+    least: float
+
+    @property
+    def is_tied(self) -> Bools:
+        return np.abs(self.gain) <= self.resolution
+
+
+class Approximator:
+    """It keeps its last policy, with the factorization, as the start for the next values of the exits."""
+
+    def __init__(self, equations: Equations, maximize: bool) -> None:
+        self.equations = equations
+        self.sign = 1 if maximize else -1
+        self._last: Chain | None = None
+        self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
+
+    def chain(self, policy: Ints) -> Chain:
+        if self._last is None or not np.array_equal(policy, self._last.policy):
+            self._last = Chain(self.equations, policy)
+        return self._last
+
+    def start(self, exits: Sequence[fmpq]) -> Ints:
+        """The last policy, or else one from value iteration on what an exit is worth beyond the worst."""
+        if self._last is not None:
+            return self._last.policy
+        worst = min(exits) if self.sign > 0 else max(exits)
+        return self.look_ahead(self.exit_gain([abs(value - worst) for value in exits]), self.quickest)
+
+    def optimize(
+        self, start: Ints | Guess, exits: Sequence[fmpq], accuracy: float, floor: float, *, rewarded: bool
+    ) -> Guess:
+        """A policy that is optimal up to `accuracy` times each value, or times `floor` if that is more.
+
+        If `rewarded`, each step earns the resolution, or costs it when minimizing.
+        """
+        search = _Search(self, exits, accuracy, floor, rewarded, start if isinstance(start, Guess) else None)
+        policy = start.chain.policy if isinstance(start, Guess) else start
+        with np.errstate(over="ignore", invalid="ignore"):
+            return iterate_policies(policy, search.evaluate, search.improve, search.identify)[1]
+
+    @functools.cached_property
+    def quickest(self) -> Ints:
+        """A policy that heads for the nearest exit."""
+        mdp, size = self.equations.mdp, self.equations.mdp.state_count
+        if mdp.row_count == size:
+            return self.rows
+        first_row = ints(np.pad(mdp.first_row, (0, self.equations.exits), "edge"))
+        whole = Mdp(first_row, mdp.first_entry, mdp.target, mdp.weight, mdp.probabilities)
+        is_exit = np.arange(whole.state_count) >= size
+        steps = graph.attractor(whole, graph.predecessors(whole), graph.all_rows(whole), is_exit)
+        return best_rows(mdp, -np.add.reduceat(self.equations.chance * steps[mdp.target], mdp.first_entry[:-1]))
+
+    def exit_gain(self, exits: Sequence[fmpq]) -> Floats:
+        """What each row collects from the exits in one step."""
+        mdp = self.equations.mdp
+        values = np.concatenate([np.zeros(mdp.state_count), [approximate(value) for value in exits]])
+        return np.add.reduceat(self.equations.chance * values[mdp.target], mdp.first_entry[:-1])
+
+    def look_ahead(self, gain: Floats, policy: Ints) -> Ints:
+        mdp, nodes = self.equations.mdp, self.equations.mdp.state_count + self.equations.exits
+        arrays = (mdp.first_row, mdp.first_entry, mdp.target, self.equations.chance)
+        return look_ahead(*arrays, gain, nodes, policy, _MOST_SWEEPS)
+
+
+class _Search:
+    """One run of policy iteration, whose resolution gets finer as its policies linger longer."""
+
+    def __init__(
+        self,
+        owner: Approximator,
+        exits: Sequence[fmpq],
+        accuracy: float,
+        floor: float,
+        rewarded: bool,
+        last: Guess | None,
+    ) -> None:
+        self._owner, self._exits, self._last = owner, exits, last
+        self._accuracy, self._floor, self._rewarded = accuracy, floor, rewarded
+        self._exit_gain = owner.exit_gain(exits)
+        self._resolution, self._rounds = math.inf, 0
+
+    def evaluate(self, policy: Ints) -> Guess:
+        owner, last, sign = self._owner, self._last, self._owner.sign
+        self._rounds += 1
+        progress.report(f"improving a policy on {len(policy):,} states, round", self._rounds)
+        chain = owner.chain(policy)
+        least = float(chain.expected(self._exit_gain[chain.rows]).min())
+        if last is not None:
+            least = sign * max(sign * least, sign * last.least)
+        needed = self._accuracy * (UNIT * max(self._floor, least)) / chain.steps
+        if not self._resolution <= needed:
+            # The resolution changes seldom, and only downward, so that the search ends.
+            self._resolution = needed * _HEADROOM
+            if self._rewarded and last is not None and last.chain.steps < chain.steps * _HEADROOM:
+                # The old reward has lured this policy into lingering, which may have cost it all of its value.
+                chain = last.chain
+        reward = sign * self._resolution * self._rewarded
+        found = refine(chain, self._exits, reward, self._resolution / 8, last and last.found)
+        gain = sign * owner.equations.advantages(found.values, owner.rows, found.reward)
+        self._last = Guess(chain, found, gain, self._resolution, least)
+        return self._last
+
+    def improve(self, _: Ints, guess: Guess) -> Ints:
+        surely, policy = guess.gain - guess.resolution / 2, guess.chain.policy
+        surely[policy] = 0
+        return self._owner.look_ahead(surely, policy) if surely.max() > 0 else policy
+
+    def identify(self, policy: Ints) -> tuple[bytes, float]:
+        return policy.tobytes(), self._resolution
+
+
+def best_rows(mdp: Mdp, scores: Floats) -> Ints:
+    """Each state's first row of highest score."""
+    is_best = scores >= np.maximum.reduceat(scores, mdp.first_row[:-1])[mdp.row_state]
+    return ints(np.minimum.reduceat(np.where(is_best, np.arange(mdp.row_count), mdp.row_count), mdp.first_row[:-1]))

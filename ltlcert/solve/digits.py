@@ -1,0 +1,72 @@
+"""Long numbers as lines of int32 digits, the lowest first, so that compiled loops can work on them.
+
+The base is a prime, because Dixon's lifting finds a solution digit by digit in such a base. The same digits also serve
+as fixed-point numbers, in which the last digit counts ones. A digit may be negative: in base 7, the line (-2, 3) is
+the whole number 19, or the fixed-point number 19/7.
+
+Floats that stand for fixed-point numbers are multiplied by `UNIT`, which lets them reach down to about 10⁻⁵⁴⁰.
+"""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+from flint import fmpz
+
+from ltlcert.base.arrays import Array, Floats, Ints, ints
+
+UNIT = 2.0**900
+BITS = 28
+# The floats of smaller numbers may have underflowed.
+SMALLEST = 1e-260
+
+
+class Radix:
+    def __init__(self, base: int) -> None:
+        self.base = base
+        # Item j is the float of base^(1 - j).
+        self.unit = np.array([int(UNIT) * base / base**power for power in range(68)])
+
+    def length(self, bits: int | Array) -> Array:
+        """Enough digits for a number of so many bits."""
+        return np.asarray(bits) * 1000 // (1000 * BITS - 1) + 1
+
+    def to_digits(self, numbers: Array, count: int) -> Ints:
+        """A line of `count` digits for each whole number, which must fit and not be negative."""
+        parts = numbers[:, None]
+        for level in reversed(range((count - 1).bit_length())):
+            if level == 0:
+                parts = parts.astype(np.int64)
+            power = self._power(level)
+            parts = np.stack([parts % power, parts // power], axis=2).reshape(len(numbers), -1)
+            parts = parts[:, : -(-count >> level)]
+        return ints(parts)
+
+    def to_integers(self, digits: Array) -> Array:
+        """The whole number of each line. A digit may be any int64."""
+        parts, level = digits, 0
+        while parts.shape[1] > 1:
+            parts = parts.astype(np.int64 if parts.dtype == np.int32 else object)
+            joined = parts[:, ::2].copy()
+            joined[:, : parts.shape[1] // 2] += parts[:, 1::2] * self._power(level)
+            parts, level = joined, level + 1
+        return parts[:, 0].astype(object)
+
+    def to_floats(self, digits: Ints) -> Floats:
+        """The fixed-point number of each line, within 5·2⁻⁵² of its size if the digits lie within about ±base/2."""
+        total = np.zeros(len(digits))
+        for place, unit in enumerate(self.unit[digits.shape[1] : 0 : -1]):
+            total += digits[:, place] * unit
+        return total
+
+    def _power(self, level: int) -> int | fmpz:
+        # FLINT is faster on long numbers, and Python on short ones.
+        return self.base ** (1 << level) if level < 5 else fmpz(self.base) ** (1 << level)
+
+
+def radices() -> Iterator[Radix]:
+    """The primes below 2²⁸, from the top. Nearly all work is done in the first."""
+    return (_radix(base) for base in range(2**BITS - 57, 2**BITS - 2**17, -2) if fmpz(base).is_prime())
+
+
+_radix = functools.cache(Radix)
