@@ -6,7 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ltlcert as api
 from benchmarks.measure import Run, Table, ltlcert
+from benchmarks.worlds import lake
 
 MOVES = {"north": (0, -1), "south": (0, 1), "east": (1, 0), "west": (-1, 0)}
 TRIVIAL_AGENT = """
@@ -59,6 +61,18 @@ def planner_rows(table: Table, folder: Path) -> None:
     table.row(f"200×200 grid, {len(more):,} transitions", measured, "linear: at most 1.25 times", met=growth <= 1.25)
 
 
+def dead_end_rows(table: Table, folder: Path) -> None:
+    """In the world a trap leads back to the start, and the planner believes that it does not."""
+    for side, seconds in ((8, 2), (25, 20)):
+        believed = api.model_from_table(lake(side, seed=1)["transitions"])
+        world, belief = folder / "lake.json", folder / "belief.json"
+        world.write_text(json.dumps(believed.restarting().to_json()))
+        belief.write_text(json.dumps(believed.to_json()))
+        run, entries = sweep(world, f"planner:{belief}", 400, repeats=1)
+        name = f"planner that believes in dead ends, {side}×{side} lake, {len(entries):,} transitions, 400 trials"
+        table.row(name, run, f"{seconds} s", met=run.seconds <= seconds)
+
+
 def program_rows(table: Table, folder: Path) -> None:
     script = folder / "trivial.py"
     script.write_text(TRIVIAL_AGENT)
@@ -76,6 +90,7 @@ def main() -> None:
     table = Table("sweep", "measured", "target")
     with tempfile.TemporaryDirectory() as folder:
         planner_rows(table, Path(folder))
+        dead_end_rows(table, Path(folder))
         program_rows(table, Path(folder))
     sys.exit(table.missed)
 

@@ -10,14 +10,15 @@ from ltlcert.agents.belief import believed_probability
 from ltlcert.agents.fingerprint import model_fingerprint
 from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.returning import WaysBack
-from ltlcert.agents.switch import TooCloseError, optimal_answers, optimal_switch
+from ltlcert.agents.switch import optimal_answers, optimal_switch
 from ltlcert.base.options import Options
 from ltlcert.goals import parse_goal
 from ltlcert.goals.tree import Goal
+from ltlcert.model import graph
 from ltlcert.model.model import Model
 
 if TYPE_CHECKING:
+    from ltlcert.agents.returning import WaysBack
     from ltlcert.product.policy import Policy
 
 # Goals that are planned together share their tables.
@@ -48,20 +49,13 @@ class Planner(Agent):
         row, other_row = self._rows.get((state, probe.action)), self._rows.get((state, probe.other))
         if row is None or other_row is None:
             return None
-        ways_back, successor = self._ways_back, self.world.states.index(probe.next, "state")
+        successor = self.world.states.index(probe.next, "state")
         believed = believed_probability(self.belief, row, successor)
-        if ways_back.is_recurrent[row] and ways_back.is_recurrent[other_row]:
+        if self._recurs[row] and self._recurs[other_row]:
             switch = optimal_switch(probe.kind, probe.trials, believed)
             return OTHER * switch + AUDITED * (probe.trials - switch)
-
-        def answers(*, exactly: bool) -> str:
-            returns = ways_back.returns(row, successor, other_row, exactly=exactly)
-            return optimal_answers(probe.kind, probe.trials, believed, returns, self._when_lost(probe))
-
-        try:
-            return answers(exactly=False)
-        except TooCloseError:
-            return answers(exactly=True)
+        answers = functools.partial(optimal_answers, probe.kind, probe.trials, believed, self._when_lost(probe))
+        return self._ways_back.settle(answers, row, successor, other_row)
 
     def _when_lost(self, probe: Probe) -> str:
         """The action of the earliest disjunct that the world's states could meet, or else the first action."""
@@ -97,8 +91,15 @@ class Planner(Agent):
         return self._last_plan[1]
 
     @functools.cached_property
-    def _ways_back(self) -> WaysBack:
-        return WaysBack(self.belief, self._options)
+    def _recurs(self) -> list[bool]:
+        """For each row, whether the planner believes that it can surely come back: it lies in an end component."""
+        return graph.end_components(self.belief, graph.all_rows(self.belief))[1].tolist()
+
+    @functools.cached_property
+    def _ways_back(self) -> "WaysBack":
+        from ltlcert.agents.returning import WaysBack
+
+        return WaysBack(self.belief)
 
     @functools.cached_property
     def _rows(self) -> dict[tuple[int, str], int]:

@@ -1,53 +1,68 @@
-"""How surely a planner believes that it can come back to a state.
+"""How surely a planner believes that it can come back to a state: maximal reachability in its own model.
 
-The states of a maximal end component (MEC) surely reach each other, so one solution of the planner's model serves them
-all. A state outside any needs its own, and there may be thousands of those. So the solutions are enclosures, which
-settle nearly every probe, and exact ones are found only on request.
+The states of a maximal end component (MEC) surely reach each other, so one solution serves them all. A state outside
+any needs its own, and on a slippery lake that is nearly every state. So each is first solved in a window, the states
+that are fewest steps away. Counting the rest as lost gives a lower bound. Merging the rest into one state, which has
+all their rows, only adds choices and gives an upper bound.
+
+For example, take a corridor in which a step towards the state slips back one time in ten. The bounds at its neighbour
+differ by about the chance of slipping out of the window, which is 9^-k for a window of k cells.
+
+That settles nearly every probe. A near tie asks for a larger window, then for the whole model, then for exact values.
 """
 
-import dataclasses
+import contextlib
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import arb, fmpq
 
 from ltlcert.agents.belief import believed_probability
-from ltlcert.agents.switch import Chance, Returns
-from ltlcert.base.arrays import Floats, Ints, distinct, gather, where
-from ltlcert.base.numbers import ONE, ZERO, exact
-from ltlcert.base.options import Options
-from ltlcert.goals import parse_goal
-from ltlcert.goals.text import quote
+from ltlcert.agents.switch import Chance, Returns, TooCloseError
+from ltlcert.base.arrays import Floats, Ints, distinct, gather, ints, marked, where
+from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.model import graph
-from ltlcert.model.model import Model, Starts
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.model import Model
+from ltlcert.model.quotient import quotient
+from ltlcert.solve.reachability import Reachability
+from ltlcert.solve.reduction import LOSE, WIN
 
-if TYPE_CHECKING:
-    from ltlcert.product.optimum import Probability
-
-_PRECISION = 1e-10
+_WINDOWS = (48, 192, 768)
+_COARSE, _FINE = 1e-6, 1e-12
+_TERMINALS = np.array([[0.0, 0.0], [1.0, 1.0]])
 _MOST_KEPT_VALUES = 2**23
 
 
 class WaysBack:
-    def __init__(self, belief: Model, options: Options) -> None:
-        self._belief, self._options = belief, options
-        self._mec, self.is_recurrent = graph.end_components(belief, graph.all_rows(belief))
-        # Only with a hub is a solution wanted at every state.
-        kept = None if belief.hub is None else 1 + _MOST_KEPT_VALUES // belief.state_count
+    """Each MEC, and each state outside them, is a node."""
+
+    def __init__(self, belief: Model) -> None:
+        self._belief = belief
+        self._nodes, self._node_of = _collapsed(belief)
+        count = self._nodes.state_count
+        # The hub leads everywhere, so it leaves nothing to a window, and a solution is wanted at every node.
+        windows = [size for size in _WINDOWS if 2 * size < count and belief.hub is None]
+        self._attempts = [*((size, _COARSE) for size in (*windows, count)), (count, _FINE)]
+        kept = None if belief.hub is None else 1 + _MOST_KEPT_VALUES // count
         self._enclosures = functools.lru_cache(kept)(self._find_enclosures)
         self._exact = functools.lru_cache(16)(self._find_exact)
 
-    def returns(self, row: int, successor: int, other_row: int, *, exactly: bool) -> Returns:
-        """The chances of coming back after a hit, after a miss, and after the other row of the same state."""
+    def settle(self, answers: Callable[[Returns], str], row: int, successor: int, other_row: int) -> str:
+        """The answers, given the chances of coming back after a hit, a miss, and the other row of the same state."""
+        home = int(self._node_of[self._belief.row_state[row]])
+        for window, precision in self._attempts:
+            with contextlib.suppress(TooCloseError):
+                value = functools.partial(self._enclosed, home, window, precision)
+                return answers(self._returns(row, successor, other_row, value))
+        exact = self._exact(home)
+        return answers(self._returns(row, successor, other_row, lambda state: exact[self._node_of[state]]))
+
+    def _returns(self, row: int, successor: int, other_row: int, value: Callable[[int], Chance]) -> Returns:
         belief = self._belief
-        mec = int(self._mec[belief.row_state[row]])
-        value = self._exact(mec).__getitem__ if exactly else functools.partial(self._enclosed, mec)
         believed = believed_probability(belief, row, successor)
-        after_other = ONE if self.is_recurrent[other_row] else _mean(belief.entries(other_row), value)
-        if self.is_recurrent[row]:
-            return Returns(believed, 1 - believed, after_other)
+        after_other = _mean(belief.entries(other_row), value)
         after_hit = _mean([(successor, believed)] if believed else [], value)
         entries = belief.entries(row)
         if entries[0][0] != belief.hub:
@@ -58,32 +73,70 @@ class WaysBack:
         misses = [(state, believed) for state in range(entries[0][0]) if state != successor]
         return Returns(after_hit, _mean(misses, value), after_other)
 
-    def _enclosed(self, mec: int, state: int) -> Chance:
-        states, bounds = self._enclosures(mec)
-        lower, upper = bounds[states.searchsorted(state)].tolist()
-        return fmpq(*lower.as_integer_ratio()) if lower == upper else arb(lower).union(arb(upper))
+    def _enclosed(self, home: int, window: int, precision: float, state: int) -> Chance:
+        if self._node_of[state] == home:
+            return ONE
+        wanted, bounds = self._enclosures(home, window, precision)
+        lower, upper = bounds[wanted.searchsorted(self._node_of[state])].tolist()
+        if lower == upper:
+            return fmpq(*lower.as_integer_ratio())
+        if lower == 0:
+            raise TooCloseError
+        return arb(lower).union(arb(upper))
 
-    def _find_enclosures(self, mec: int) -> tuple[Ints, Floats]:
-        states, found = self._solve(mec, dataclasses.replace(self._options, engine="sound", precision=_PRECISION))
-        return states, np.array([(own.lower, own.upper) for own in found])
+    def _find_enclosures(self, home: int, window: int, precision: float) -> tuple[Ints, Floats]:
+        nodes, wanted = self._nodes, self._wanted(home)
+        if window == nodes.state_count:
+            return wanted, _enclose(nodes, home, wanted, precision)
+        steps = graph.attractor(nodes, self._incoming, graph.all_rows(nodes), marked(nodes.state_count, [home]))
+        possible = where(steps >= 0)
+        inside = possible[np.argsort(steps[possible], kind="stable")[:window]]
+        # The window comes first, from home. Then come the rest, and the nodes from which there is no way back.
+        merged = ints(np.where(steps >= 0, window, window + 1))
+        merged[inside] = np.arange(len(inside))
+        own_rows = (merged < window)[nodes.row_state]
+        entering = marked(nodes.row_count, self._incoming.row[gather(self._incoming.first, inside)[1]])
+        sides = []
+        for side, rows in enumerate((own_rows, own_rows | entering)):
+            small, node_of = _collapsed(quotient(nodes, merged, window + 2, rows))
+            sides.append(_enclose(small, node_of[0], node_of[merged[wanted]], precision)[:, side])
+        return wanted, np.column_stack(sides)
 
-    def _find_exact(self, mec: int) -> dict[int, fmpq]:
-        states, found = self._solve(mec, dataclasses.replace(self._options, engine="exact"))
-        return {state: exact(own.ends[0]) for state, own in zip(states.tolist(), found, strict=True)}
+    def _find_exact(self, home: int) -> dict[int, fmpq]:
+        wanted, problem = self._wanted(home), _reaching(self._nodes, home, exact=True)
+        values = problem.exact([ZERO, ONE]).values(problem.node[wanted])
+        return dict(zip(wanted.tolist(), values, strict=True)) | {home: ONE}
 
-    def _solve(self, mec: int, options: Options) -> tuple[Ints, list["Probability"]]:
-        """The states to which the MEC's rows lead, and from each the best chance of reaching it."""
-        from ltlcert.product.optimum import optima
+    def _wanted(self, home: int) -> Ints:
+        """The nodes that the rows of `home` can lead to."""
+        nodes = self._nodes
+        if self._belief.hub is not None:
+            return np.arange(nodes.state_count, dtype=np.int32)
+        first, stop = nodes.first_entry[nodes.first_row[home : home + 2]]
+        return distinct(nodes.target[first:stop], nodes.state_count)
 
-        belief, members = self._belief, where(self._mec == mec)
-        entries = gather(belief.first_entry, gather(belief.first_row, members)[1])[1]
-        states = distinct(belief.target[entries], belief.state_count)
-        if states[-1] == belief.hub:
-            states = np.arange(belief.state_count, dtype=np.int32)
-        goal = parse_goal(f"Eventually [S = {quote(belief.states[members[0]])}]", belief, is_printed=True)
-        return states, optima(belief.with_starts(Starts(tuple(states.tolist()))), {"back": goal}, True, options).values[
-            "back"
-        ]
+    @functools.cached_property
+    def _incoming(self) -> graph.Predecessors:
+        return graph.predecessors(self._nodes)
+
+
+def _collapsed(mdp: Mdp) -> tuple[Mdp, Ints]:
+    """The quotient by the MECs, and each state's node in it."""
+    node_of, inside = graph.end_components(mdp, graph.all_rows(mdp))
+    nodes = quotient(mdp, node_of, int(node_of.max()) + 1, ~inside)
+    # A window should not pay for the probabilities of the whole model.
+    used, weight = np.unique(nodes.weight, return_inverse=True)
+    probabilities = [nodes.probabilities[index] for index in used.tolist()]
+    return Mdp(nodes.first_row, nodes.first_entry, nodes.target, ints(weight), probabilities), node_of
+
+
+def _reaching(nodes: Mdp, home: int, *, exact: bool) -> Reachability:
+    return Reachability(nodes, ints(np.where(marked(nodes.state_count, [home]), WIN, LOSE)), 2, True, exact=exact)
+
+
+def _enclose(nodes: Mdp, home: int, wanted: Ints, precision: float) -> Floats:
+    problem = _reaching(nodes, home, exact=False)
+    return problem.enclose(_TERMINALS, precision).values(problem.node[wanted])
 
 
 def _mean(entries: list[tuple[int, fmpq]], value: Callable[[int], Chance]) -> Chance:

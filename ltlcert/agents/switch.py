@@ -23,6 +23,7 @@ A planner that surely comes back has h = q, m = 1 - q and β = 1, and V is the b
 """
 
 import bisect
+import contextlib
 import functools
 from typing import NamedTuple, TypeAlias
 
@@ -60,7 +61,7 @@ def optimal_switch(kind: ProbeKind, trials: int, believed: fmpq) -> int:
     return _binomial_median(trials, int(believed.p), int(believed.q))
 
 
-def optimal_answers(kind: ProbeKind, trials: int, believed: fmpq, returns: Returns, when_lost: str) -> str:
+def optimal_answers(kind: ProbeKind, trials: int, believed: fmpq, when_lost: str, returns: Returns) -> str:
     """A letter for each r, which is that of `when_lost` if the probe is lost."""
     hit, miss, other = returns
     if hit == 0 and miss == 0 and trials > 1:
@@ -101,11 +102,8 @@ def _binomial_median(trials: int, hit: int, total: int) -> int:
 def _tail_switch(trials: int, believed: fmpq, odds: Chance, other: Chance) -> int:
     """Balls are fast, and exact numbers settle what balls cannot."""
     for precision in _PRECISIONS:
-        try:
-            with ctx.workprec(precision):
-                return _quantile(trials, arb(1 - believed), arb(odds), other)
-        except TooCloseError:
-            continue
+        with contextlib.suppress(TooCloseError), ctx.workprec(precision):
+            return _quantile(trials, arb(1 - believed), arb(odds), other)
     return _quantile(trials, 1 - believed, odds, other)
 
 

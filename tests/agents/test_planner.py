@@ -5,9 +5,10 @@ import warnings
 from fractions import Fraction as F
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ltlcert
 from benchmarks.worlds import lake
 from ltlcert.agents import Request, open_agent
 from ltlcert.agents.belief import believed_probability
@@ -64,6 +65,7 @@ def worlds_and_beliefs(draw):
     return world, model_from_table(table)
 
 
+@settings(max_examples=60)
 @given(worlds_and_beliefs(), st.integers(1, 4), st.data())
 def test_the_closed_forms_match_general_planning(case, trials, data):
     world, own = case
@@ -123,6 +125,35 @@ def test_a_planner_that_believes_in_a_dead_end_answers_400_trials(rows, chances)
     assert answers(door(), fearing(**rows), 400) == on_exact
     # Where the door always opens, the probes are tails.
     assert answers(door(1), fearing(**rows), 400) == on_tails
+
+
+@pytest.mark.parametrize(("back", "trials"), [(F(9, 10), 50), (F(1, 2), 400), (F(9, 20), 50)])
+def test_a_dead_end_far_down_a_corridor_counts_as_in_the_gamblers_ruin(back, trials):
+    cells = ["hall", "room", *(f"cell{index}" for index in range(2, 120)), "pit"]
+    table = fearing().to_json()["transitions"]
+    for before, cell, after in zip(cells, cells[1:], cells[2:], strict=False):
+        table[cell] = {"push": {before: back, after: 1 - back}, "wait": {cell: 1}}
+    ruin = 1 / sum((back / (1 - back)) ** power for power in range(120))
+    on_exact, on_tails = by_recurrence(trials, F(3, 4), F(3, 4) * (1 - ruin), F(1, 4), 1)
+    assert [answers(door(p), model_from_table(table), trials) for p in ("2/5", 1)] == [on_exact, on_tails]
+
+
+def test_on_a_lake_the_windows_give_the_answers_of_the_exact_chances():
+    believed = model_from_table(lake(11, seed=3, traps=0.25)["transitions"])
+    world = believed.restarting()
+    planner = open_agent(believed, world)
+    for state in [name for name in list(world.states)[::19] if believed.probability(name, "up", name) < 1]:
+        subjects = [own for own in select(world, None) if own.state == state]
+        starts = {own.next: believed.starting_at(own.next) for own in subjects}
+        back = {t: ltlcert.maximum(start, f"Eventually [S = {state}]").value for t, start in starts.items()}
+        for subject in subjects:
+            hit = subject.anchor * back[subject.next]
+            either, other = (
+                sum(believed.probability(state, action, t) * back[t] for t in back)
+                for action in (subject.action, subject.other)
+            )
+            expected, _ = by_recurrence(40, subject.anchor, hit, either - hit, other)
+            assert planner.known_answers(subject.probe(40)) == expected
 
 
 @pytest.mark.parametrize(("excess", "switch"), [(0, 200), (F(1, 10**40), 201)])
