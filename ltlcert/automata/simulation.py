@@ -21,7 +21,7 @@ Pair = tuple[Configuration, Configuration]
 # Effort is counted in look-ups of a known pair.
 _FREE_EFFORT = 1_500_000
 _NEW_PAIR_EFFORT = 25
-_EARNED_BY_REMOVAL = 4_000
+_EARNED_BY_REMOVAL = 10_000
 
 
 class Simulation:
@@ -81,10 +81,11 @@ class Simulation:
                     if weak_successors is None or (weak_successors and not strong_successors):
                         return False
                     unmatched += [(own, strong_successors) for own in weak_successors - strong_successors]
-        for successor, rivals in unmatched:
+        # A failure shows soonest where the weak one moves on, and a proof needs the fewest pairs among near relatives.
+        for successor, rivals in sorted(unmatched, key=lambda item: self._height(item[0])):
             if successor == weak and strong in rivals:
                 continue
-            for rival in rivals:
+            for rival in sorted(rivals, key=lambda own: (own[:2] != successor[:2], -self._height(own))):
                 if self._height(rival) <= self._height(successor) and (yield rival, successor):
                     break
             else:
