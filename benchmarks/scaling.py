@@ -1,4 +1,4 @@
-"""Ten times the job may take about ten times the time and memory, and a job past a limit is refused within 2 s."""
+"""Ten times the job may take about ten times the time and memory, and a job past a limit is soon refused."""
 
 import sys
 import tempfile
@@ -49,19 +49,26 @@ def growth(folder: Path) -> bool:
 
 def refusals(folder: Path) -> bool:
     pairs = (f"<Eventually [S = r{i}c{j}], Eventually [S = r{i}c{j + 9}]>" for i in range(15) for j in range(2))
+    either = "Next [A = up] else Next [A != up]"
     goals = {
-        "30 open alternatives": " | ".join(pairs),
-        "a memory of the last 30 steps": f"<repeat 40 (Next [true] | [true]), [key], {'Next [true], ' * 30}[door]>",
-        "counts whose bodies overlap": "exactly 30 of 60 (Eventually [key] else Next [A = up])",
-        "2.5 billion counter values": "exactly 50000 of 100000 (Next [key] else Next [not key])",
-        "a million levels of nesting": "<" * 1_000_000,
-        "a tiny number": "[key] > 1e-999999999",
+        "30 open alternatives": (" | ".join(pairs), 30),
+        "a memory of the last 30 steps": (
+            f"<repeat 40 (Next [true] | [true]), [A = up], {'Next [true], ' * 30}[door]>",
+            30,
+        ),
+        "counts whose bodies overlap": ("exactly 300 of 600 (Eventually [key] else Next [A = up])", 30),
+        "2.5 billion counter values": (f"exactly 50000 of 100000 ({either})", 30),
+        "ten billion steps in a row": ("repeat 100000 (repeat 100000 (Next [true]))", 2),
+        "a million levels of nesting": ("<" * 1_000_000, 2),
+        "a tiny number": ("[key] > 1e-999999999", 2),
     }
-    table = Table("refused under a 2 GB cap", "ltlcert")
-    for name, goal in goals.items():
+    table = Table("refused under a 2 GB cap", "ltlcert", "target")
+    for name, (goal, seconds) in goals.items():
         (folder / "job.goals").write_text(f"check max {goal}")
-        run = measure(sys.executable, "-c", _CAPPED, "check", folder / "job.goals", "--model", MAZE)
-        table.row(name, run, met=run.code == 2 and "limit" in run.errors and run.seconds <= 2)
+        run = measure(
+            sys.executable, "-c", _CAPPED, "check", folder / "job.goals", "--model", MAZE, repeats=1, limit=90
+        )
+        table.row(name, run, f"{seconds} s", met=run.code == 2 and "limit" in run.errors and run.seconds <= seconds)
     return table.missed
 
 

@@ -99,12 +99,8 @@ LIMITS = {
     "nested definitions": ("goal g0 = [true]" + "".join(f" goal g{i + 1} = <g{i}>" for i in range(300)), "200 levels"),
     "members": ("family f(i in 0..100000) = [true]", "100,000 members"),
     "trials": ("check max repeat 100001 ([true])", "100,000 trials"),
-    "counters": ("check max exactly 50000 of 100000 (Next [S = s0] else Next [S = s1])", "50 million.*--max-states"),
+    "length": ("check max repeat 100000 (repeat 100000 (Next [true]))", "50 million.*--max-states"),
     "doubling": (f"{DOUBLING} check max g60", "50 million"),
-    "subsets": (
-        "check max " + " | ".join(f"<Eventually [S = s{i}], Eventually [S = s{i + 30}]>" for i in range(30)),
-        "50 million",
-    ),
     "number": ("check max [true] > 1e-999999999", "digits"),
     "squares": ("const a0 = 10" + "".join(f" const a{i + 1} = a{i} * a{i}" for i in range(60)), "digits"),
 }
@@ -119,6 +115,19 @@ def test_limits(goal_file, run_ltlcert, name):
     )
     assert done.returncode == 2
     assert re.search(words, done.stderr, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "exactly 5000 of 10000 (Next [S = s0] else Next [S != s0])",
+        " | ".join(f"<Eventually [S = s{i}], Eventually [S = s{i + 30}]>" for i in range(30)),
+    ],
+    ids=["counters", "subsets"],
+)
+def test_an_explosion_is_refused_as_the_work_goes_on(goal_file, goal):
+    with pytest.raises(ltlcert.LimitError, match="limit of 1,000,000 states"):
+        ltlcert.check(goal_file(f"check max {goal}", WIDE), options=ltlcert.Options(max_states=1_000_000))
 
 
 def test_the_limits_themselves_are_allowed(goal_file):
