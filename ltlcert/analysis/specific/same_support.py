@@ -7,7 +7,8 @@ its successors have equal bounds, or where a sure choice is at least as good as 
 """
 
 import functools
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +24,7 @@ from ltlcert.product.regions import FIRST_LAYER, Region, Visit
 
 # An exit: the input that follows with probability p if it is the audited row, and the inputs that may follow otherwise.
 _Exit = tuple[int | None, frozenset[int]]
+_FromInputs = Callable[[list[Bounds]], Bounds]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,8 @@ class _Plan:
     ) -> None:
         region = visit.region
         exits_of = _exits(region, following, row, hit)
-        self._terminals = list(dict.fromkeys(exits_of.values()))
-        number = {exits: index for index, exits in enumerate(self._terminals)}
+        number = {exits: index for index, exits in enumerate(dict.fromkeys(exits_of.values()))}
+        self._terminals = list(map(_best_exit, number))
         terminal_of = {node: number[exits] for node, exits in exits_of.items()}
         self._wanted = visit.wanted
         nodes = region.nodes(visit.wanted.members).tolist()
@@ -70,17 +72,20 @@ class _Plan:
         self._view = functools.cache(self._shared_view)
 
     def evaluate(self, following: list[list[Bounds]]) -> tuple[_View, list[Bounds], None]:
-        inputs = [LOSES, WINS, *[output for outputs in following for output in outputs]]
-        terminals = [best_of([_exit_value(*way, inputs) for way in exits]) for exits in self._terminals]
+        inputs = [LOSES, WINS]
+        for outputs in following:
+            inputs += outputs
+        terminals = [terminal(inputs) for terminal in self._terminals]
         if self._waiting:
             values = self._waiting.values(self._groups, terminals)
         else:
             values = [terminals[group] if group >= 0 else LOSES for group in self._groups]
         known, sources = [LOSES, WINS], []
         for value in values:
-            if value not in known:
-                known.append(value)
+            known.append(value)
             sources.append(known.index(value))
+            if sources[-1] < len(known) - 1:
+                known.pop()
         return self._view(tuple(sources)), known[2:], None
 
     def _shared_view(self, sources: tuple[int, ...]) -> _View:
@@ -107,9 +112,16 @@ def _exits(region: Region, following: Sequence[_View], audited: int | None, hit:
     return {node: frozenset(ways) for node, ways in exits.items()}
 
 
-def _exit_value(hit: int | None, others: frozenset[int], inputs: list[Bounds]) -> Bounds:
-    otherwise = any_of([inputs[source] for source in others])
-    return otherwise if hit is None else split(inputs[hit], otherwise)
+def _best_exit(exits: frozenset[_Exit]) -> _FromInputs:
+    """A layer's work is decided here, once, since it may be done a million times."""
+    ways = [_exit_value(*way) for way in exits]
+    return ways[0] if len(ways) == 1 else lambda inputs: best_of([way(inputs) for way in ways])
+
+
+def _exit_value(hit: int | None, others: frozenset[int]) -> _FromInputs:
+    pick = operator.itemgetter(*others)
+    otherwise: _FromInputs = pick if len(others) == 1 else lambda inputs: any_of(pick(inputs))
+    return otherwise if hit is None else lambda inputs: split(inputs[hit], otherwise(inputs))
 
 
 class _Waiting:
@@ -144,6 +156,10 @@ class _Waiting:
         self._surely = functools.cache(self._find_surely)
 
     def values(self, nodes: list[int], terminals: list[Bounds]) -> list[Bounds]:
+        if len(terminals) == 1 and not self._branches:
+            # The usual layer, which waits for one thing.
+            (only,), sure = terminals, self._surely((0,))
+            return [only if sure[n] else bounded_by(NEVER, only.upper) if self._reachable(n) else LOSES for n in nodes]
         uppers, lowers = [terminal.upper for terminal in terminals], [terminal.lower for terminal in terminals]
         if self._branches:
             uppers.append(self._audited_upper(uppers))
