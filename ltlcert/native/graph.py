@@ -4,7 +4,7 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Bools, Ints
-from ltlcert.native._types import BoolBuffer, BoolView, Flag, Int, IntBuffer, IntTable, IntView, poll
+from ltlcert.native._types import BoolBuffer, BoolView, Flag, Int, IntBuffer, IntTable, IntView, poll, wide
 
 
 def reachable(first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView, sources: IntView) -> Bools:
@@ -66,22 +66,26 @@ def strong_components(
             while True:
                 steps += 1
                 poll(steps)
-                if row < first_row[state + 1]:
-                    if not usable[row] or entry == first_entry[row + 1]:
-                        row += 1
-                        entry = first_entry[row]
-                    elif low[target[entry]]:
-                        low[state] = min(low[state], low[target[entry]])
-                        entry += 1
-                    else:
-                        frames[depth, 0], frames[depth, 1] = state, number
-                        frames[depth, 2], frames[depth, 3] = row, entry
-                        depth += 1
-                        visits += 1
-                        state, number = target[entry], visits
-                        low[state] = visits
-                        row = first_row[state]
-                        entry = first_entry[row]
+                least, last_row = wide(low[state]), first_row[state + 1]
+                while row < last_row:
+                    stop = first_entry[row + 1]
+                    if usable[row]:
+                        while entry < stop and low[target[entry]]:
+                            least = min(least, low[target[entry]])
+                            entry += 1
+                        if entry < stop:
+                            break
+                    row, entry = row + 1, stop
+                low[state] = least
+                if row < last_row:
+                    frames[depth, 0], frames[depth, 1] = state, number
+                    frames[depth, 2], frames[depth, 3] = row, entry
+                    depth += 1
+                    visits += 1
+                    state, number = target[entry], visits
+                    low[state] = visits
+                    row = first_row[state]
+                    entry = first_entry[row]
                     continue
                 waiting[waiting_size] = state
                 waiting_size += 1
@@ -204,11 +208,12 @@ def attractor(
             head += 1
             for index in range(first[state], first[state + 1]):
                 row = incoming[index]
-                if fresh[row]:
-                    fresh[row] = False
-                    source = row_state[row]
-                    left[source] -= 1
-                    if steps[source] < 0 and left[source] <= 0:
+                source = row_state[row]
+                if steps[source] < 0 and fresh[row]:
+                    if every_row:
+                        fresh[row] = False
+                        left[source] -= 1
+                    if not every_row or left[source] == 0:
                         steps[source] = steps[state] + 1
                         queue[size] = source
                         size += 1
