@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 
 from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
 from ltlcert.automata.nfa import POSITIVE, SYMBOLIC, Configuration, Loop, NeedsTrueCounters, Nfa, initial_counters
-from ltlcert.automata.protocol import STATE_COST, Role, State, Step, Terminal
+from ltlcert.automata.protocol import STATE_COST, EdgeKind, Role, State, Terminal
 from ltlcert.automata.simulation import Simulation
 from ltlcert.base.options import Budget, too_many_states
 from ltlcert.goals import tree
@@ -161,11 +161,11 @@ class CountingAutomaton(GoalAutomaton):
             classes[following] = classes.get(following, 0) | alike
             remaining &= ~alike
         roles = tuple([_role(configurations, after) for after in classes])
-        onward = (item for item in enumerate(classes) if roles[item[0]] is Step.ONWARD)
+        onward = (item for item in enumerate(classes) if roles[item[0]] is EdgeKind.ONWARD)
         return Table(
             self.alphabet.edges(tuple(classes.values()), roles),
             [(edge, self._recipe(shape.loops, after)) for edge, after in onward if after],
-            roles.index(Step.STAY) if Step.STAY in roles else None,
+            roles.index(EdgeKind.STAY) if EdgeKind.STAY in roles else None,
         )
 
     def _subset(self, configurations: Configurations) -> Subset:
@@ -253,9 +253,9 @@ class CountingAutomaton(GoalAutomaton):
 
 
 def _role(before: Configurations, after: Configurations | None) -> Role:
-    return (
-        Terminal.WON if after is None else Terminal.LOST if not after else Step.STAY if after == before else Step.ONWARD
-    )
+    if not after:
+        return Terminal.WON if after is None else Terminal.LOST
+    return EdgeKind.STAY if after == before else EdgeKind.ONWARD
 
 
 def _extent(goal: Goal, known: dict[Goal, tuple[int, int]]) -> tuple[int, int]:

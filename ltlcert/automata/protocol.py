@@ -32,7 +32,7 @@ class Terminal(Enum):
     __hash__ = object.__hash__
 
 
-class Step(Enum):
+class EdgeKind(Enum):
     """An edge to no terminal: a self-loop, or a move to another state."""
 
     STAY = "stay"
@@ -41,7 +41,7 @@ class Step(Enum):
     __hash__ = object.__hash__
 
 
-Role = Terminal | Step
+Role = Terminal | EdgeKind
 
 
 class Edges(ABC):
@@ -82,4 +82,4 @@ def is_met(state: State) -> bool:
 
 
 def role_of(state: State, successor: State) -> Role:
-    return successor if isinstance(successor, Terminal) else Step.STAY if successor == state else Step.ONWARD
+    return successor if isinstance(successor, Terminal) else EdgeKind.STAY if successor == state else EdgeKind.ONWARD

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlcert.automata.protocol import SILENT, STATE_COST, UNPLAYED, Automaton, Edges, State, Step, Terminal
+from ltlcert.automata.protocol import STATE_COST, Automaton, Edges, State, Terminal
 from ltlcert.base import progress
-from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, offsets, where
+from ltlcert.base.arrays import Ints, ints, offsets
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import Budget
 from ltlcert.model import graph
@@ -26,19 +26,12 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers
 from ltlcert.product.cycles import unfolded
-from ltlcert.product.regions import FIRST_LAYER, LOSES, MEETS, WAITS, Region, States, Visit
+from ltlcert.product.regions import States, Visit
+from ltlcert.product.visits import RegionFinder
 
-# Beyond the first few, a region counts as this many states for its own time and memory, and more for each exit.
-_FREE_REGIONS = 1_000
-_REGION_COST = 150
-_ONWARD_COST = 60
-
-_OUTCOMES = {Terminal.LOST: LOSES, Terminal.WON: MEETS, Step.STAY: WAITS, Step.ONWARD: LOSES}
 _INDEX_BITS = 32
 
 Entries = Iterable[tuple[State, Ints]]
-# The edges to other automaton states that some row takes, each with the model states at which it arrives.
-Onward = tuple[tuple[int, States], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +63,7 @@ def explore(
     `anywhere`, every row is taken to lead to every state, as it may in another model.
     """
     start = ints(range(model.state_count) if anywhere else sorted(model.initial_states))
-    regions = _Regions(model, automaton, max_states, closed, anywhere)
+    regions = RegionFinder(model, automaton, max_states, closed, anywhere)
     room = Budget("the product", max_states if most_layers is None else min(max_states, most_layers * STATE_COST))
     search = _Search(automaton, regions, room)
     roots = automaton.roots if roots is None else roots
@@ -96,80 +89,10 @@ class _Decided(Edges):
 _DECIDED: dict[State, tuple[Edges, Sequence[State]]] = {end: (_Decided(end), ()) for end in Terminal}
 
 
-class _Regions:
-    """Finds regions, and shares equal ones and equal sets of states."""
-
-    def __init__(self, model: Model, automaton: Automaton, max_states: int, closed: bool, anywhere: bool) -> None:
-        self.model, self._accepts, self._closed = model, automaton.accepts, closed
-        self.budget = Budget("the product", max_states)
-        self._sets: dict[bytes, States] = {}
-        self._unions: dict[tuple[States, States], States] = {}
-        self._regions: dict[tuple[Edges, States], tuple[Region, Onward]] = {}
-        self.visits: dict[tuple[Edges, States], tuple[Visit, Onward]] = {}
-        self._everything = self.shared(ints(range(model.state_count))) if anywhere else None
-
-    def shared(self, states: Ints) -> States:
-        key = states.tobytes()
-        if key not in self._sets:
-            self._sets[key] = States(np.frombuffer(key, np.int32))
-        return self._sets[key]
-
-    def union(self, one: States, other: States) -> States:
-        if (one, other) not in self._unions:
-            both = distinct(np.concatenate([one.members, other.members]), self.model.state_count)
-            self._unions[one, other] = self.shared(both)
-        return self._unions[one, other]
-
-    def visit(self, edges: Edges, entered: States) -> tuple[Visit, Onward]:
-        model, states, is_waiting = self.model, entered, None
-        if Step.STAY in edges.roles or model.hub is not None:
-            stays = np.array([*(role is Step.STAY for role in edges.roles), False, False])
-            stays[SILENT] = True
-            is_waiting = stays[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
-            is_visited = graph.reachable(model, is_waiting, entered.members)
-            is_waiting &= is_visited[model.row_state]
-            states = self.shared(where(is_visited))
-        if (edges, states) not in self._regions:
-            self._regions[edges, states] = self._region(edges, states.members, is_waiting)
-        region, onward = self._regions[edges, states]
-        self.visits[edges, entered] = Visit(region, states if self._closed else entered), onward
-        return self.visits[edges, entered]
-
-    def _region(self, edges: Edges, states: Ints, is_waiting: Bools | None) -> tuple[Region, Onward]:
-        model = self.model
-        self.budget.charge(len(states))
-        if is_waiting is None or not is_waiting.any():
-            rows, is_waiting = gather(model.first_row, states)[1], None
-        else:
-            rows = where(marked(model.state_count, states)[model.row_state] & ~is_waiting)
-        taken = edges.of_rows(rows)
-        rows, taken = rows[taken != UNPLAYED], taken[taken != UNPLAYED]
-        outcomes = [_OUTCOMES[role] for role in edges.roles]
-        onward: list[tuple[int, States]] = []
-        for edge in distinct(taken, len(outcomes)).tolist():
-            if edges.roles[edge] is Step.ONWARD:
-                outcomes[edge] = FIRST_LAYER + len(onward)
-                onward.append((edge, self._everything or self._successors(rows[taken == edge])))
-        if len(self._regions) > _FREE_REGIONS:
-            self.budget.charge(
-                _REGION_COST + _ONWARD_COST * len(onward) + (is_waiting is not None) * model.row_count // 20
-            )
-        marks = None
-        if any(edges.marks):
-            marks = ints([*edges.marks, 0, 0])[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
-        exit_outcomes = ints(outcomes)[taken]
-        region = Region(model, states, is_waiting, rows, exit_outcomes, self._accepts, marks, edges, tuple(outcomes))
-        return region, tuple(onward)
-
-    def _successors(self, rows: Ints) -> States:
-        model = self.model
-        return self.shared(distinct(model.target[gather(model.first_entry, rows)[1]], model.state_count))
-
-
 class _Search:
     """Automaton states are indexed as they are found. The lists have an item for each."""
 
-    def __init__(self, automaton: Automaton, regions: _Regions, budget: Budget) -> None:
+    def __init__(self, automaton: Automaton, regions: RegionFinder, budget: Budget) -> None:
         self._automaton, self._regions, self._budget = automaton, regions, budget
         self.index: dict[State, int] = {}
         self._states: list[State] = []

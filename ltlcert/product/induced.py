@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ltlcert.automata.protocol import UNPLAYED, Automaton, Edges, Role, State, Step, is_decided
+from ltlcert.automata.protocol import UNPLAYED, Automaton, EdgeKind, Edges, Role, State, is_decided
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.model.model import Model
 from ltlcert.product.policy import STAY, Policy, played_row
@@ -76,4 +76,4 @@ def _paired(state: State, memory: int) -> State:
 
 
 def _role(of_goal: Role, memory_edge: int) -> Role:
-    return Step.ONWARD if of_goal is Step.STAY and memory_edge != STAY else of_goal
+    return EdgeKind.ONWARD if of_goal is EdgeKind.STAY and memory_edge != STAY else of_goal
