@@ -9,7 +9,7 @@ import sys
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import ltlcert
@@ -23,6 +23,13 @@ from tests.engine.test_optimum import SOUND, agree_with_oracle
 from tests.known import HIT, MISS, binomial
 
 ALTERNATING = {"x": {"go": {"y": 1}}, "y": {"go": {"x": 1}}}
+# Leaving at once is worth 1/4, and the risky way to the better exit is worth 9/10 of 3/4.
+DETOUR = {
+    "s0": {"a": {"s2": Fraction(1, 4), "pit": Fraction(3, 4)}, "b": {"s1": Fraction(9, 10), "pit": Fraction(1, 10)}},
+    "s1": {"a": {"s2": Fraction(3, 4), "pit": Fraction(1, 4)}},
+    "s2": {"a": {"s2": Fraction(1)}},
+    "pit": {"a": {"pit": Fraction(1)}},
+}
 
 
 def layers(model, text):
@@ -138,6 +145,7 @@ def test_the_sound_engine_keeps_a_policy_without_an_exact_solve(tmp_path, monkey
 
 @settings(max_examples=60)
 @given(tables, overlapping, steps, st.booleans())
+@example(DETOUR, ("Eventually", ("A", "a")), ("Next", ("S", "s2")), True)
 def test_the_sound_engines_policy_reaches_its_bound(tmp_path, table, first, last, maximize):
     goal = ("seq", first, last)
     (tmp_path / "g.goals").write_text(f"check {'max' if maximize else 'min'} {oracle.text(goal)}")
