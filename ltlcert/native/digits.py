@@ -24,10 +24,11 @@ from ltlcert.native._types import (
 
 # Adding this and taking it away rounds a float below 2⁵¹ to a whole number.
 _ROUNDER = cython.declare(cython.double, 1.5 * 2.0**52)
-_NEARLY_FULL = cython.declare(cython.longlong, 2**61)
 _MANY_BITS = cython.declare(cython.longlong, 2**34)
 # So many products of two remainders can be added up.
 _SAFE_TERMS = cython.declare(cython.longlong, 256)
+# So many of a digit with the difference of two.
+_SAFE_DIFFERENCES = cython.declare(cython.longlong, 64)
 # And so many of a digit with a sum of three, for a total below 2⁶¹.
 _SAFE_RISES = cython.declare(cython.longlong, 12)
 
@@ -248,8 +249,8 @@ def lift(
 ) -> bool:
     """Fill each line of `digits` with the next digit of every value. Those of the exits, the last ones, are given.
 
-    `residual` has the digits of what each equation still misses, over the prime for each step. False if that division
-    leaves a remainder, which would mean that the factorization is wrong.
+    `residual` has the digits of what each equation still misses, over the prime for each step, and one spare place.
+    False if that division leaves a remainder, which would mean that the factorization is wrong.
     """
     size = len(diagonal)
     vector: IntBuffer = np.zeros(digits.shape[1], np.int32)
@@ -263,7 +264,7 @@ def lift(
             for state in range(size):
                 total = wide(residual[first_place[state]])
                 if has_input:
-                    at, length = wide(first_digit[state]), wide(first_place[state + 1] - first_place[state])
+                    at, length = wide(first_digit[state]), wide(first_place[state + 1] - first_place[state]) - 1
                     for entry in range(first_entry[state], first_entry[state + 1]):
                         if target[entry] >= size:
                             total = _remainder(
@@ -279,22 +280,31 @@ def lift(
             for state in range(size):
                 steps += 1
                 poll(steps)
-                own, carry = wide(vector[state]), wide(0)
+                own, at = wide(vector[state]), wide(first_digit[state])
                 digits[step, state] = own
-                lowest, length = wide(first_place[state]), wide(first_place[state + 1] - first_place[state])
-                for place in range(length):
-                    total, carry, at = wide(residual[lowest + place]) + carry, 0, wide(first_digit[state]) + place
-                    for entry in range(first_entry[state], first_entry[state + 1]):
-                        total += wide(coefficient[at]) * (wide(vector[target[entry]]) - own)
-                        at += length
-                        if not -_NEARLY_FULL < total < _NEARLY_FULL:
-                            quotient = _nearest(total * inverse)
-                            total, carry = total - quotient * prime, carry + quotient
-                    quotient = _nearest(total * inverse)
-                    total, carry = total - quotient * prime, carry + quotient
-                    if place:
-                        residual[lowest + place - 1] = total
-                    else:
-                        missed |= total
-                residual[lowest + length - 1] = carry
+                start, stop = wide(first_entry[state]), wide(first_entry[state + 1])
+                lowest, top = wide(first_place[state]), wide(first_place[state + 1]) - 1
+                # The commonest case by far, with its sum in a register.
+                if top == lowest + 1 and stop - start <= _SAFE_DIFFERENCES:
+                    total = wide(residual[lowest])
+                    for entry in range(start, stop):
+                        total += wide(coefficient[at + entry - start]) * (wide(vector[target[entry]]) - own)
+                    carry = _nearest(total * inverse)
+                    missed |= total - carry * prime
+                    residual[lowest] = carry
+                    continue
+                for entry in range(start, stop):
+                    rise = wide(vector[target[entry]]) - own
+                    for place in range(top - lowest):
+                        residual[lowest + place] += wide(coefficient[at + place]) * rise
+                    at += top - lowest
+                    if (stop - 1 - entry) % _SAFE_DIFFERENCES == 0:
+                        for place in range(lowest, top):
+                            carry = _nearest(wide(residual[place]) * inverse)
+                            residual[place] -= carry * prime
+                            residual[place + 1] += carry
+                missed |= wide(residual[lowest])
+                for place in range(lowest, top):
+                    residual[place] = residual[place + 1]
+                residual[top] = 0
     return bool(missed == 0)

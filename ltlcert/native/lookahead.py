@@ -27,6 +27,7 @@ def look_ahead(
     best: float
     current: float
     value: float
+    highest: float = 0.0
     with cython.nogil:
         for sweep in range(most_sweeps):
             for index in range(size):
@@ -36,6 +37,8 @@ def look_ahead(
                 best_row, best, current = policy[state], 0.0, 0.0
                 for row in range(first_row[state], first_row[state + 1]):
                     value = gain[row]
+                    if value + highest < 0 and row != policy[state]:
+                        continue
                     for entry in range(first_entry[row], first_entry[row + 1]):
                         value += chance[entry] * total[target[entry]]
                     if row == policy[state]:
@@ -44,7 +47,7 @@ def look_ahead(
                         best_row, best = row, value
                 if best > current * (1 + 1e-12) and best_row != policy[state]:
                     policy[state], current, last_change = best_row, best, sweep
-                total[state] = current
+                total[state], highest = current, max(highest, current)
             if sweep - last_change >= _QUIET_SWEEPS:
                 break
     return np.asarray(policy)

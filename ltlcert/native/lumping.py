@@ -100,7 +100,7 @@ def classes(
                         for index in range(min(distinct, _FEW_ROWS)):
                             is_new &= seen[index] != own
                         if is_new:
-                            seen[distinct % _FEW_ROWS] = own
+                            seen[min(distinct, _FEW_ROWS - 1)] = own
                             distinct += 1
                             total += _mix(own)
                     fresh[state] = _mix(total)
@@ -111,6 +111,9 @@ def classes(
                     colour[state] = fresh[state]
                 if stop - start == 1:
                     break
+                # Counting costs half as much as a round. The last round is among those that count.
+                if round_number > 4 and round_number % 4:
+                    continue
                 before, colours = colours, _number_colours(colour, start, stop, table, representative)
                 if colours == before or colours == stop - start:
                     break

@@ -26,7 +26,7 @@ from ltlcert.solve.policy_iteration import iterate_policies
 from ltlcert.solve.refinement import Approximation, refine
 from ltlcert.solve.sparse_lu import Chain
 
-_MOST_SWEEPS = 100
+_MOST_SWEEPS = 40
 _HEADROOM = 1e-4
 
 

@@ -61,7 +61,7 @@ class Radix:
 
     def _power(self, level: int) -> int | fmpz:
         # FLINT is faster on long numbers, and Python on short ones.
-        return self.base ** (1 << level) if level < 5 else fmpz(self.base) ** (1 << level)
+        return self.base ** (1 << level) if level < 7 else fmpz(self.base) ** (1 << level)
 
 
 def radices() -> Iterator[Radix]:

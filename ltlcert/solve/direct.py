@@ -9,6 +9,7 @@ Beyond about 10²⁵⁰ steps floats cannot even guess, and the SCC is solved ex
 """
 
 import contextlib
+import functools
 import math
 
 import numpy as np
@@ -32,7 +33,7 @@ class DirectSolver:
     def __init__(self, scc: Scc, maximize: bool) -> None:
         self._equations = Equations(scc.mdp, len(scc.exits))
         self._approximator = Approximator(self._equations, maximize)
-        self._exact = LiftingSolver(self._approximator)
+        self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize))
         # The optimum bounds all policies on the far side, and one policy bounds the optimum on the near side.
         self._near, self._far = (0, 1) if maximize else (1, 0)
 
@@ -83,7 +84,7 @@ class DirectSolver:
 
     def _exactly(self, near: list[fmpq], far: list[fmpq]) -> tuple[Floats, Ints]:
         states = np.arange(self._equations.mdp.state_count, dtype=np.int32)
-        best, bounds = self._exact.solve(far), np.empty((len(states), 2))
-        for side, found in ((self._far, best), (self._near, self._exact.evaluate(best.policy, near))):
+        best, bounds = self._exact().solve(far), np.empty((len(states), 2))
+        for side, found in ((self._far, best), (self._near, self._exact().evaluate(best.policy, near))):
             bounds[:, side] = [enclose(value)[side] for value in found.values(states)]
         return bounds, best.policy

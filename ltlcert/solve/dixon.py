@@ -68,7 +68,7 @@ class _Lifting:
     def __init__(self, chain: Chain, exits: Array) -> None:
         equations, self._size = chain.equations, len(chain.rows)
         assert chain.modular is not None
-        radix, first_place = equations.radix, offsets(equations.length[chain.rows])
+        radix, first_place = equations.radix, offsets(equations.length[chain.rows] + 1)
         self.residual = np.zeros(first_place[-1], np.int64)
         self._given = radix.to_digits(exits, int(radix.length(max(exits).bit_length()))).T
         rows = (chain.first_entry, chain.target, equations.first_digit[chain.rows], first_place, equations.coefficient)

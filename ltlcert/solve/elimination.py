@@ -1,54 +1,70 @@
-"""The values of a Markov chain by state elimination, in rationals or in balls of any precision.
+"""The values of a small Markov chain by state elimination, in rationals, or in floats for a guess.
 
-The cheapest state goes first (Markowitz's rule). Nothing is subtracted: the chance of leaving a state is summed
-from its other edges, as in the Grassmann-Taksar-Heyman method, so slow chains lose no accuracy. In rationals, what
-is left once elimination would fill the matrix goes to FLINT's dense solver.
+The cheapest state goes first (Markowitz's rule), and nothing is subtracted: `sparse_lu` has an example, and does the
+same in compiled loops. A large chain in rationals is handed over to that.
 """
 
 import heapq
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
-from flint import fmpq, fmpq_mat
+import numpy as np
+from flint import fmpq
 
 from ltlcert.base import progress
+from ltlcert.base.arrays import offsets
+from ltlcert.base.numbers import ZERO
+from ltlcert.model.mdp import Mdp, pack_rows
 
-# fmpq or arb.
-Number = Any
+Number = TypeVar("Number", float, fmpq)
 
-_DENSE_SIZES = range(30, 1500)
-_CHEAP = 20
+# Up to so many entries, rationals are done before compiled loops would be set up.
+_FEW_ENTRIES = 80
+# Lifting is quadratic in the length of the probabilities, and rationals are not.
+_MOST_LIFTED_BITS = 20_000
+
+
+def is_worth_lifting(entries: int, chances: Iterable[fmpq]) -> bool:
+    return entries > _FEW_ENTRIES and all(chance.q.bit_length() <= _MOST_LIFTED_BITS for chance in chances)
 
 
 def solve_chain(edges: list[dict[int, Number]], leak: list[Number], gain: list[Number]) -> list[Number]:
     """Solve x[i]·(leak[i] + Σ edges[i]) = gain[i] + Σ edges[i][j]·x[j]. The arguments are used up.
 
-    No state has an edge to itself, and every state can reach one that leaks.
+    No state has an edge to itself, and every state can reach one that leaks, and only those gain. Nothing is negative.
     """
+    chances = (chance for row in (leak, *map(dict.values, edges)) for chance in row)
+    if edges and isinstance(gain[0], fmpq) and is_worth_lifting(sum(map(len, edges)) // 2, chances):
+        return _lifted(edges, leak, gain)
     sources: list[set[int]] = [set() for _ in edges]
     for state, row in enumerate(edges):
         for successor in row:
             sources[successor].add(state)
-    queue = [(len(row) * len(sources[state]), state) for state, row in enumerate(edges)]
-    heapq.heapify(queue)
-    left = set(range(len(edges)))
-    order: list[int] = []
-    while queue:
-        cost, state = heapq.heappop(queue)
-        if state not in left or cost != len(edges[state]) * len(sources[state]):
-            continue
-        if cost > _CHEAP and len(left) in _DENSE_SIZES and isinstance(gain[state], fmpq):
-            _solve_densely(sorted(left), edges, leak, gain)
-            break
-        left.remove(state)
+    order = []
+    for state in progress.track(_cheapest_first(edges, sources), "eliminating states", len(edges)):
         order.append(state)
         _eliminate(state, edges, sources, leak, gain)
-        for other in (*sources[state], *edges[state]):
-            heapq.heappush(queue, (len(edges[other]) * len(sources[other]), other))
-        if len(order) % 500 == 0:
-            progress.report("eliminating states", len(order), len(edges))
     for state in reversed(order):
         gain[state] = sum((chance * gain[successor] for successor, chance in edges[state].items()), gain[state])
     return gain
+
+
+def _cheapest_first(edges: list[dict[int, Number]], sources: list[set[int]]) -> Iterator[int]:
+    """Each state is to be eliminated before the next is asked for."""
+
+    def priced(state: int) -> tuple[int, int]:
+        return len(edges[state]) * len(sources[state]), state
+
+    queue = sorted(map(priced, range(len(edges))))
+    left = set(range(len(edges)))
+    while left:
+        cheapest = heapq.heappop(queue)
+        state = cheapest[1]
+        if state in left and cheapest == priced(state):
+            left.remove(state)
+            yield state
+            for other in (*sources[state], *edges[state]):
+                heapq.heappush(queue, priced(other))
 
 
 def _eliminate(
@@ -74,14 +90,16 @@ def _eliminate(
                 sources[successor].add(source)
 
 
-def _solve_densely(states: list[int], edges: list[dict[int, fmpq]], leak: list[fmpq], gain: list[fmpq]) -> None:
-    progress.report(f"solving {len(states):,} equations exactly")
-    position = {state: index for index, state in enumerate(states)}
-    matrix = fmpq_mat(len(states), len(states))
-    for index, state in enumerate(states):
-        matrix[index, index] = sum(edges[state].values(), leak[state])
-        for successor, chance in edges[state].items():
-            matrix[index, position[successor]] = -chance
-    solution = matrix.solve(fmpq_mat(len(states), 1, [gain[state] for state in states]))
-    for index, state in enumerate(states):
-        gain[state] = solution[index, 0]
+def _lifted(edges: list[dict[int, fmpq]], leak: list[fmpq], gain: list[fmpq]) -> list[fmpq]:
+    from ltlcert.solve.exact_scc import LiftingSolver
+
+    size, rows = len(edges), []
+    exits: dict[fmpq, int] = {}
+    for row, lost, won in zip(edges, leak, gain, strict=True):
+        if lost:
+            row[exits.setdefault(won / lost, size + len(exits))] = lost
+        total = sum(row.values(), ZERO)
+        rows.append({successor: chance / total for successor, chance in row.items()})
+    states = np.arange(size, dtype=np.int32)
+    solver = LiftingSolver(Mdp(offsets(np.ones(size)), *pack_rows(rows)), len(exits), True)
+    return solver.evaluate(states, list(exits)).values(states).tolist()

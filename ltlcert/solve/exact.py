@@ -6,7 +6,7 @@ large one goes to `exact_scc`.
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -15,17 +15,13 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, objects, where
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.model.mdp import Mdp
-from ltlcert.solve.approximation import Approximator
-from ltlcert.solve.elimination import solve_chain
-from ltlcert.solve.equations import Equations
-from ltlcert.solve.exact_scc import LiftedValues, LiftingSolver
+from ltlcert.solve.elimination import is_worth_lifting, solve_chain
 from ltlcert.solve.policy_iteration import iterate_policies
 from ltlcert.solve.reduction import ReducedMdp, Scc
 
-# Up to so many entries, rationals are done before compiled loops would be set up.
-_FEW_ENTRIES = 80
-# Lifting is quadratic in the length of the probabilities, and rationals are not.
-_MOST_LIFTED_BITS = 20_000
+# A small check does not pay for loading these.
+if TYPE_CHECKING:
+    from ltlcert.solve.exact_scc import LiftedValues, LiftingSolver
 
 
 class _Rows:
@@ -98,7 +94,7 @@ class ExactValues(NamedTuple):
 
     reduced: ReducedMdp
     known: list[fmpq]
-    lifted: list[tuple[slice, LiftedValues]]
+    lifted: list[tuple[slice, "LiftedValues"]]
 
     def values(self, nodes: Ints) -> Array:
         known = self.known
@@ -158,16 +154,14 @@ class ExactSolver:
         return marked(mdp.state_count, mdp.target[mdp.target < start])
 
 
-def _solver(scc: Scc, maximize: bool) -> EliminationSolver | LiftingSolver:
-    mdp = scc.mdp
-    if (
-        len(mdp.target) <= _FEW_ENTRIES
-        or max(chance.q.bit_length() for chance in mdp.probabilities) > _MOST_LIFTED_BITS
-    ):
-        return EliminationSolver(mdp, maximize)
-    return LiftingSolver(Approximator(Equations(mdp, len(scc.exits)), maximize))
+def _solver(scc: Scc, maximize: bool) -> "EliminationSolver | LiftingSolver":
+    if not is_worth_lifting(len(scc.mdp.target), scc.mdp.probabilities):
+        return EliminationSolver(scc.mdp, maximize)
+    from ltlcert.solve.exact_scc import LiftingSolver
+
+    return LiftingSolver(scc.mdp, len(scc.exits), maximize)
 
 
-def _fill(known: list[fmpq], members: slice, found: LiftedValues, states: Ints) -> None:
+def _fill(known: list[fmpq], members: slice, found: "LiftedValues", states: Ints) -> None:
     for state, value in zip(states.tolist(), found.values(states), strict=True):
         known[members.start + state] = value

@@ -19,6 +19,7 @@ from flint import fmpq, fmpz
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, marked, objects, where
 from ltlcert.base.numbers import ONE, approximate
+from ltlcert.model.mdp import Mdp
 from ltlcert.solve import dixon
 from ltlcert.solve.approximation import Approximator, Guess, best_rows
 from ltlcert.solve.digits import SMALLEST, radices
@@ -116,8 +117,11 @@ class _Candidate(NamedTuple):
 
 
 class LiftingSolver:
-    def __init__(self, approximator: Approximator) -> None:
-        self._approximator, self._equations = approximator, approximator.equations
+    """The targets of `mdp` from its `state_count` on are its exits."""
+
+    def __init__(self, mdp: Mdp, exits: int, maximize: bool) -> None:
+        self._equations = Equations(mdp, exits)
+        self._approximator = Approximator(self._equations, maximize)
         self._last: _Absorption | None = None
 
     def solve(self, exits: Sequence[fmpq]) -> LiftedValues:

@@ -1,16 +1,23 @@
-"""Enclose every value of a reduced MDP: by iteration, and directly wherever that stalls."""
+"""Enclose every value of a reduced MDP: by interval iteration, and directly wherever that stalls.
+
+An SCC gets about as many sweeps as a direct solution would cost. That is a few hundred for a corridor or a grid, whose
+factors stay sparse, and far more for a random graph, whose factors fill up but which soon converges.
+"""
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints, marked
 from ltlcert.native.iteration import DONE, STALLED, greedy_rows, iterate, longest_chain_of_cycles
-from ltlcert.solve.direct import DirectSolver
 from ltlcert.solve.reduction import ReducedMdp
+
+# A small check does not pay for loading this.
+if TYPE_CHECKING:
+    from ltlcert.solve.direct import DirectSolver
 
 # A direct solution costs at least as much as so many sweeps, and then as so many more entries.
 _LEAST_SWEEPS = 200
@@ -21,8 +28,7 @@ _TRIAL_SWEEPS = 10
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Enclosure:
+class Enclosure(NamedTuple):
     """Bounds on each state's value, and the policies that came with the SCCs that were solved directly."""
 
     reduced: ReducedMdp
@@ -51,7 +57,7 @@ class IntervalIteration:
         self._entries = np.diff(mdp.first_entry[mdp.first_row[reduced.first_member]])
         # The sweeps after which a direct solution is considered.
         self._patience = ints(_LEAST_SWEEPS + _LEAST_ENTRIES // self._entries)
-        self._direct = functools.cache(lambda component: DirectSolver(reduced.scc(component), reduced.maximize))
+        self._direct = functools.cache(self._direct_solver)
         self._depth = 1
         if len(reduced.cycles) > 1:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
@@ -77,6 +83,11 @@ class IntervalIteration:
         bounds = self._widest(np.linspace(0, 1, self._reduced.terminals)[:, None])
         stalled = sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01))
         return bool(stalled and np.diff(bounds).mean() > 0.1)
+
+    def _direct_solver(self, component: int) -> "DirectSolver":
+        from ltlcert.solve.direct import DirectSolver
+
+        return DirectSolver(self._reduced.scc(component), self._reduced.maximize)
 
     def _widest(self, terminals: Floats) -> Floats:
         bounds = np.zeros((self._reduced.mdp.state_count, 2))

@@ -14,7 +14,7 @@ from ltlcert.solve.lumping import PASSES_ON, lump
 from ltlcert.solve.reduction import reduce
 
 # The number of entries from which looking for equal states can save more than it costs.
-_WORTH_LUMPING = 20_000
+_WORTH_LUMPING = 2_000
 # In place of a row of the reduced MDP: a choice that the graph alone shows to be optimal, or not to be.
 _ALWAYS, _NEVER = PASSES_ON, -2
 

@@ -18,12 +18,15 @@ import numpy as np
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, marked, owners, where
+from ltlcert.base.errors import LimitError
 from ltlcert.native import sparse_lu
 from ltlcert.native.digits import factor_modulo
 from ltlcert.solve.equations import Equations
 
 _WORK_BETWEEN_REPORTS = 100_000_000
 _UNLIMITED = 2**62
+# Cells are numbered in int32, and so many take some tens of gigabytes.
+_MOST_CELLS = 2**30
 
 
 class TooDearError(Exception):
@@ -50,6 +53,7 @@ class Chain:
         sparse, source, target = _order(size, owners(first_entry)[is_inner], mdp.target[entries[is_inner]], most_work)
         if (size - len(sparse)) ** 3 // 3 > most_work:
             raise TooDearError
+        _check_cells(size, len(source) + size + (size - len(sparse)) ** 2)
         self.order = np.concatenate([sparse, where(~marked(size, sparse))])
         self.position = position = np.arange(size + equations.exits, dtype=np.int32)
         position[self.order] = np.arange(size)
@@ -115,6 +119,7 @@ class Chain:
 def _order(size: int, source: Ints, target: Ints, most_work: int) -> tuple[Ints, Ints, Ints]:
     room = 4 << len(source).bit_length()
     while True:
+        _check_cells(size, room)
         status, *found = sparse_lu.markowitz_order(size, source, target, room, most_work)
         if status == sparse_lu.TOO_DEAR:
             raise TooDearError
@@ -122,3 +127,9 @@ def _order(size: int, source: Ints, target: Ints, most_work: int) -> tuple[Ints,
             return found[0], found[1], found[2]
         progress.report(f"ordering {size:,} equations")
         room *= 4
+
+
+def _check_cells(size: int, cells: int) -> None:
+    if cells > _MOST_CELLS:
+        hint = "the sound engine iterates instead, where that converges: try --engine sound"
+        raise LimitError(f"the equations of an SCC of {size:,} states are too dense to solve", hint=hint)

@@ -36,7 +36,7 @@ class WorthCheck(Check[Worth]):
 
     def run(self, job):
         results = []
-        for optimum in check_optimum(job.model, self.goals, self.maximize, None, job.options):
+        for optimum in check_optimum(job.model, self.goals, self.maximize, None, job.options).results:
             value, direction = len(self.name) * optimum.value, "max" if self.maximize else "min"
             verdict = self.comparison.judge(value, value) if self.comparison else "pass"
             results.append(Worth(verdict=verdict, goal=optimum.goal, direction=direction, value=value or "nil"))

@@ -15,8 +15,16 @@ from ltlcert.base.arrays import ints, offsets
 from ltlcert.base.numbers import enclose, exact, fraction
 from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.native import WHY_INTERPRETED
-from ltlcert.solve import digits, dixon, exact_scc, interval_iteration, lumping, reachability, reconstruction
-from ltlcert.solve import exact as exact_solver
+from ltlcert.solve import (
+    digits,
+    dixon,
+    elimination,
+    exact_scc,
+    interval_iteration,
+    lumping,
+    reachability,
+    reconstruction,
+)
 from ltlcert.solve.reachability import Reachability
 from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
 from tests import oracle
@@ -86,7 +94,7 @@ def path(request, monkeypatch):
     if request.param == "direct":
         monkeypatch.setattr(interval_iteration, "_LEAST_SWEEPS", 0)
         monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
-        monkeypatch.setattr(exact_solver, "_FEW_ENTRIES", 0)
+        monkeypatch.setattr(elimination, "_FEW_ENTRIES", 0)
 
 
 @settings(max_examples=60)
@@ -224,7 +232,7 @@ def test_poor_guesses_of_the_policy_and_the_denominator_cost_only_time(monkeypat
     found = reconstruction.denominator
     calls = itertools.count()
     with monkeypatch.context() as patch:
-        patch.setattr(exact_solver, "_FEW_ENTRIES", 0)
+        patch.setattr(elimination, "_FEW_ENTRIES", 0)
         patch.setattr(exact_scc, "_ACCURACIES", ())
         patch.setattr(dixon, "_SMALL_FACTORS", 1)
         patch.setattr(reconstruction, "denominator", lambda *known: found(*known) if next(calls) else fmpz(7))
@@ -233,7 +241,7 @@ def test_poor_guesses_of_the_policy_and_the_denominator_cost_only_time(monkeypat
 
 def test_a_prime_that_divides_the_determinant_is_passed_over(monkeypatch):
     """Two states that swap, with a·b − 1 equal to the prime."""
-    monkeypatch.setattr(exact_solver, "_FEW_ENTRIES", 0)
+    monkeypatch.setattr(elimination, "_FEW_ENTRIES", 0)
     prime = next(digits.radices()).base
     a, b = 2, (prime + 1) // 2
     rows = [[], [], [{3: Fraction(1, a), WIN: 1 - Fraction(1, a)}], [{2: Fraction(1, b), LOSE: 1 - Fraction(1, b)}]]
@@ -267,3 +275,14 @@ def test_a_fraction_is_recovered_from_enough_digits_and_not_from_fewer(above_bit
         residue = value.numerator * pow(value.denominator, -1, 2**bits)
         assert reconstruction.denominator(fmpz(residue), fmpz(2**bits), size) == value.denominator
     assert reconstruction.denominator(fmpz(residue), fmpz(2**60), size) is None
+
+
+@pytest.mark.parametrize("size", [5, 200])
+@pytest.mark.parametrize("kind", [float, fmpq])
+def test_a_chain_is_solved_in_either_kind_of_number(size, kind):
+    """The gambler's ruin, at odds of 2 to 1 for a prize of 1/2. The rows need not sum to 1."""
+    edges = [{t: kind(1 + (t > s)) for t in (s - 1, s + 1) if 0 <= t < size} for s in range(size)]
+    leak, gain = [kind(1), *[kind(0)] * (size - 2), kind(2)], [*[kind(0)] * (size - 1), kind(1)]
+    expected = [(1 - fmpq(1, 2) ** (s + 1)) / (1 - fmpq(1, 2) ** (size + 1)) / 2 for s in range(size)]
+    values = elimination.solve_chain(edges, leak, gain)
+    assert values == (expected if kind is fmpq else pytest.approx([float(fraction(value)) for value in expected]))
