@@ -1,15 +1,17 @@
-"""Text to syntax trees, by the LALR tables that Lark makes of the grammar."""
+"""Text to syntax trees. This is the only module that knows Lark."""
 
 import bisect
 import functools
 import re
 import sys
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+
+import lark
 
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
+from ltlcert.base.files import cache_file
 from ltlcert.base.options import MOST_NESTING
-from ltlcert.goals.tables import END, tables
 
 # Every walk over a goal takes a few frames for each level of nesting.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
@@ -21,7 +23,7 @@ _CHAINS = frozenset({"choice", "any", "all", "literal", "sum", "product", "signe
 _WORDING = {
     "WORD": "a name or a number",
     "STRING": "a quoted name",
-    END: "the end of the file",
+    "$END": "the end of the file",
     "_AT": '"at most", "at least"',
     "NOW": '"Now"',
     "NEXT": '"Next"',
@@ -69,100 +71,53 @@ class Syntax:
         return next((part for part in self.parts if part.kind == kind), None)
 
 
-class _Piece(NamedTuple):
-    """What a symbol on the parser's stack gives to its parent. An empty one has no span."""
-
-    parts: list[Syntax]
-    span: tuple[int, int] | None
-
-
 def parse(text: str, file: str, rule: str = "file") -> Syntax:
     source = Source(file, text)
-    first, last = tables().starts[rule]
-    states: list[int] = [first]
-    pieces: list[_Piece] = []
-    depth, in_condition, end = 0, False, 0
-    while True:
-        kind, start, stop = _next_token(text, end, states[-1])
-        token = text[start:stop]
-        # A comparison looks like a bracket, but it stands in a condition or at the end of its statement.
-        in_condition = token == "[" or (in_condition and token != "]")
-        if not (in_condition and token in ("<", ">")):
-            depth = 0 if kind in _STATEMENTS else depth + (token in _OPENERS) - (token in _CLOSERS)
-        if depth > MOST_NESTING:
-            raise too_deep(source.place(start, stop))
-        reductions, is_accepted = _feed(states, kind, last)
-        if not is_accepted:
-            accepted = {other for other in (*tables().patterns, END) if _feed(states.copy(), other, last)[1]}
-            raise _explain(source, end if kind == END else start, kind == END, accepted)
-        for reduction in reductions:
-            _reduce(pieces, reduction, source)
-        if kind == END:
-            return pieces[0].parts[0]
-        pieces.append(_Piece([Syntax(kind, (), source, start, stop)], (start, stop)))
-        end = stop
+    parser = _parser().parse_interactive(text, start=rule)
+    depth, last, in_condition = 0, None, False
+    try:
+        for token in parser.iter_parse():
+            # A comparison looks like a bracket, but it stands in a condition or at the end of its statement.
+            in_condition = token == "[" or (in_condition and token != "]")
+            if not (in_condition and token in ("<", ">")):
+                depth = 0 if token.type in _STATEMENTS else depth + (token in _OPENERS) - (token in _CLOSERS)
+            if depth > MOST_NESTING:
+                raise too_deep(source.place(token.start_pos or 0, token.end_pos or 0))
+            last = token
+        return _convert(parser.feed_eof(last), source)
+    except lark.UnexpectedInput as error:
+        at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
+        position = (last.end_pos or 0 if last else 0) if at_end else error.pos_in_stream or 0
+        raise _explain(source, position, at_end, parser.accepts()) from None
 
 
 def too_deep(place: Place) -> LimitError:
     return LimitError(f"this is over the limit of {MOST_NESTING} levels of nesting", place)
 
 
-def _next_token(text: str, start: int, state: int) -> tuple[str, int, int]:
-    """The kind, start and end of the next token, among those that the state can take. The kind is "" if none fits."""
-    while start < len(text):
-        for kind in _terminals(state):
-            if match := _pattern(kind).match(text, start):
-                break
-        else:
-            return "", start, start
-        if kind not in tables().ignored:
-            keywords = (own for own in tables().keywords[kind] if own in _terminals(state))
-            return next((own for own in keywords if _pattern(own).fullmatch(match[0])), kind), start, match.end()
-        start = match.end()
-    return END, start, start
-
-
 @functools.cache
-def _terminals(state: int) -> list[str]:
-    return [kind for kind in tables().patterns if kind in tables().actions[state] or kind in tables().ignored]
+def _parser() -> lark.Lark:
+    shipped = Path(__file__).with_name("goals.lark")
+    grammar = shipped if shipped.exists() else Path(__file__).parents[2] / "grammar" / "goals.lark"
+    cache = cache_file(f"grammar-{sys.implementation.cache_tag}")
+    return lark.Lark(
+        grammar.read_text(encoding="utf-8"),
+        parser="lalr",
+        start=["file", "lone_goal"],
+        propagate_positions=True,
+        maybe_placeholders=False,
+        cache=str(cache) if cache else False,
+    )
 
 
-@functools.cache
-def _pattern(terminal: str) -> re.Pattern[str]:
-    return re.compile(tables().patterns[terminal])
-
-
-def _feed(states: list[int], terminal: str, last: int) -> tuple[list[int], bool]:
-    """Advance the stack of states. Returns the rules to reduce by, and whether the terminal can come here."""
-    actions = tables().actions
-    reductions: list[int] = []
-    while (action := actions[states[-1]].get(terminal)) is not None:
-        if action >= 0:
-            states.append(action)
-            return reductions, True
-        reductions.append(~action)
-        symbol, _, kept = tables().rules[~action]
-        del states[len(states) - len(kept) :]
-        states.append(actions[states[-1]][symbol])
-        if terminal == END and states[-1] == last:
-            return reductions, True
-    return reductions, False
-
-
-def _reduce(pieces: list[_Piece], rule: int, source: Source) -> None:
-    """Join the top pieces into a node. A rule whose name starts with "_" hands its parts on instead."""
-    _, name, kept = tables().rules[rule]
-    children = pieces[len(pieces) - len(kept) :]
-    del pieces[len(pieces) - len(kept) :]
-    # The first list grows in place, so that a repetition takes linear time.
-    parts, *others = [child.parts for child, is_kept in zip(children, kept, strict=True) if is_kept] or [[]]
-    for other in others:
-        parts += other
-    spans = [child.span for child in children if child.span]
-    span = (spans[0][0], spans[-1][1]) if spans else None
-    if not name.startswith("_") and not (len(parts) == 1 and name in _CHAINS):
-        parts = [Syntax(name, tuple(parts), source, *(span or (0, 0)))]
-    pieces.append(_Piece(parts, span))
+def _convert(node: lark.Tree[lark.Token] | lark.Token, source: Source) -> Syntax:
+    if isinstance(node, lark.Token):
+        return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0)
+    parts = tuple([_convert(child, source) for child in node.children])
+    if len(parts) == 1 and node.data in _CHAINS:
+        return parts[0]
+    start, end = (0, 0) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos)
+    return Syntax(str(node.data), parts, source, start, end)
 
 
 def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) -> InputError:
@@ -196,6 +151,7 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
 def _wording(terminal: str) -> str | None:
     if terminal in _WORDING:
         return _WORDING[terminal]
-    if literal := tables().literals.get(terminal):
-        return f'"{literal}"' if literal.isascii() else None
+    pattern = _parser().get_terminal(terminal).pattern
+    if pattern.type == "str":
+        return f'"{pattern.value}"' if pattern.value.isascii() else None
     return f'"{terminal.strip("_").lower()}"'

@@ -59,7 +59,7 @@ def _cheapest_first(edges: list[dict[int, Number]], sources: list[set[int]]) -> 
     left = set(range(len(edges)))
     while left:
         cheapest = heapq.heappop(queue)
-        state = cheapest[1]
+        state: int = cheapest[1]
         if state in left and cheapest == priced(state):
             left.remove(state)
             yield state
