@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
 
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.base.errors import LimitError, Place, warn
@@ -16,7 +17,9 @@ from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.product.optimum import Probability, optima
-from ltlcert.product.policy import Policy
+
+if TYPE_CHECKING:
+    from ltlcert.product.policy import Policy
 
 _MOST_EXPLAINED = 3
 
@@ -36,12 +39,11 @@ class Optimum(FromEveryStart):
         return (self.range[1] if self.range else self.value) == 0
 
 
-@dataclass(frozen=True)
-class Optimized:
+class Optimized(NamedTuple):
     """`policy`, if it was asked for, writes out the one that the solver found. It solves nothing again."""
 
     results: list[Optimum]
-    policy: Callable[[], Policy] | None
+    policy: "Callable[[], Policy] | None"
 
 
 def check_optimum(

@@ -1,4 +1,4 @@
-"""The nondeterministic automaton of a goal: Spot's automata for its pieces, with counters around them.
+"""The nondeterministic automaton of a goal: the automata of its pieces, with counters around them.
 
 A configuration is one way in which the goal may yet be met: a state of a piece, the continuation that follows the
 piece, and the counters of the counts that it is inside. Each count has two, the hits and the misses still to come, and
@@ -11,10 +11,11 @@ configurations: "x now, then the loop with (0, 2)" and "y now, then the loop wit
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ltlcert.automata.alphabet import Alphabet, merged
-from ltlcert.automata.spot import MOST_PIECE_STEPS, PieceState, is_piece, translate
+from ltlcert.automata.pieces import MOST_PIECE_STEPS, PieceState, has_alternatives, is_piece, written_out
+from ltlcert.automata.spot import translate
 from ltlcert.goals import tree
 from ltlcert.goals.tree import Goal
 
@@ -38,8 +39,7 @@ class NeedsTrueCounters(Exception):
     """The move depends on more than which counters are zero."""
 
 
-@dataclass(frozen=True, eq=False)
-class Then:
+class Then(NamedTuple):
     """Start `goal`, and go on with `rest`."""
 
     goal: Goal
@@ -83,7 +83,7 @@ class Nfa:
         self.loops: list[tuple[Loop, ...]] = [()]
         self._then, self._loop = functools.cache(self._new_then), functools.cache(self._new_loop)
         self._piece_state = functools.cache(self._shared_piece_state)
-        self._piece = functools.cache(lambda goal: self._piece_state(translate(goal, alphabet)))
+        self._piece = functools.cache(self._new_piece)
         self._size, self._ends_at_once = functools.cache(self._find_size), functools.cache(self._find_ends_at_once)
         self._starts = functools.cache(self._find_starts)
         self.moves = functools.cache(self._find_moves)
@@ -187,6 +187,9 @@ class Nfa:
         for group in reversed(groups):
             rest = self._then(group[0] if len(group) == 1 else tree.Sequence(tuple(group)), rest)
         return rest
+
+    def _new_piece(self, piece: Goal) -> int:
+        return self._piece_state((translate if has_alternatives(piece) else written_out)(piece, self._alphabet))
 
     def _new_then(self, goal: Goal, rest: int) -> int:
         return self._added(Then(goal, rest), self._size(goal), self.loops[rest])

@@ -1,40 +1,25 @@
-"""Small goals to automata. This is the only module that imports Spot.
+"""Pieces to automata. This is the only module that imports Spot.
 
-A piece is a goal with no counts and few steps, so Spot's work on it is bounded. Its LTL formula ends in the marker
-`end`, which keeps every position at which the piece can end: reading a letter together with `end` leads to the
-accepting sink just when a sequence of the piece ends on that letter. Reading it without `end` runs on.
+A piece is small, so Spot's work on it is bounded. Its LTL formula ends in the marker `end`, which keeps every position
+at which the piece can end: reading a letter together with `end` leads to the accepting sink just when a sequence of the
+piece ends on that letter. Reading it without `end` runs on.
 """
 
 import functools
 import itertools
 import platform
 import sys
-from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
 from ltlcert.automata.alphabet import Alphabet, conditions_of
+from ltlcert.automata.pieces import PieceState
 from ltlcert.base.errors import InputError
 from ltlcert.goals import tree
 from ltlcert.goals.tree import Condition, Goal
 
-MOST_PIECE_STEPS = 6
-
-
-@dataclass(eq=False)
-class PieceState:
-    """Each edge is a set of letters, whether the piece can end on them, and the state that runs on, if any."""
-
-    edges: list[tuple[int, bool, "PieceState | None"]] = field(default_factory=list)
-
-
-def is_piece(goal: Goal) -> bool:
-    return not goal.has_counts and goal.written_steps <= MOST_PIECE_STEPS
-
 
 def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
-    if isinstance(piece, tree.Step):
-        return _one_step(piece, alphabet)
     conditions = conditions_of([piece])
     automaton = _translation(_formula(piece, "end", conditions), len(conditions))
     classes: dict[tuple[bool, ...], int] = {(): alphabet.everything}
@@ -47,7 +32,7 @@ def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
         )
         classes = {key: letters for key, letters in split if letters}
 
-    states = {automaton.initial: PieceState()}
+    states = {automaton.initial: PieceState([])}
     pending = [automaton.initial]
     while pending:
         number = pending.pop()
@@ -57,18 +42,10 @@ def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
             moves[move] = moves.get(move, 0) | letters
         for (ends, successor), letters in moves.items():
             if successor is not None and successor not in states:
-                states[successor] = PieceState()
+                states[successor] = PieceState([])
                 pending.append(successor)
             states[number].edges.append((letters, ends, None if successor is None else states[successor]))
     return states[automaton.initial]
-
-
-def _one_step(step: tree.Step, alphabet: Alphabet) -> PieceState:
-    """Written out, because loading Spot would take a good part of a plain reachability check."""
-    holds, test = alphabet.letters[step.condition], PieceState()
-    waits = test if step.operator == "Eventually" else None
-    test.edges = [edge for edge in ((holds, True, None), (alphabet.everything & ~holds, False, waits)) if edge[0]]
-    return PieceState([(alphabet.everything, False, test)]) if step.operator == "Next" else test
 
 
 def _formula(goal: Goal, rest: str, conditions: list[Condition]) -> str:

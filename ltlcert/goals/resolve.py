@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ltlcert.base.errors import InputError, LimitError, nearest
 from ltlcert.base.numbers import short_text
@@ -21,8 +21,7 @@ _COUNTS: dict[str, tree.CountKind] = {"EXACTLY": "exactly", "MOST": "at most", "
 _MOST_EXPANSIONS = 50_000
 
 
-@dataclass(frozen=True)
-class _Definition:
+class _Definition(NamedTuple):
     parameters: tuple[str, ...]
     body: Syntax
 

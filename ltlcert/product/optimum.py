@@ -1,8 +1,8 @@
 """The best and the worst probability of meeting a goal, and a policy that achieves it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
 
 from ltlcert.automata.counting import CountingAutomaton
 from ltlcert.automata.minimal import MinimalDfa, minimal_if_small
@@ -16,9 +16,11 @@ from ltlcert.model.model import Model
 from ltlcert.product.arithmetic import Arithmetic, Enclosure, Enclosures, Number, Rationals
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product, explore
-from ltlcert.product.policy import Policy, policy_of
 from ltlcert.product.regions import Visit
 from ltlcert.product.values import Optimal, Rows
+
+if TYPE_CHECKING:
+    from ltlcert.product.policy import Policy
 
 # Up to this size, an optimal policy also covers the states that only another model could lead to.
 _MOST_COVERED_STATES = 20_000
@@ -28,8 +30,7 @@ _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
 
 
-@dataclass(frozen=True)
-class Probability:
+class Probability(NamedTuple):
     """A probability that lies from `lower` to `upper`. `value` is None unless it is known exactly."""
 
     value: Fraction | None
@@ -45,12 +46,11 @@ class Probability:
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
 
 
-@dataclass(frozen=True)
-class Optima:
+class Optima(NamedTuple):
     """For each goal, its optimum from each initial state. `policy`, if it was asked for, writes out what was found."""
 
     values: dict[str, list[Probability]]
-    policy: Callable[[], Policy] | None
+    policy: "Callable[[], Policy] | None"
 
 
 def optima(
@@ -80,8 +80,13 @@ def optima(
             exact, rows = _at_starts(product, Rationals(), maximize, with_policy)
         for name, rationals in zip(left, exact, strict=True):
             found.setdefault(name, list(map(Probability.exactly, rationals)))
-    policy = (lambda: policy_of(model, product, rows, goals)) if with_policy else None
-    return Optima({name: found[name] for name in goals}, policy)
+
+    def policy() -> "Policy":
+        from ltlcert.product.policy import policy_of
+
+        return policy_of(model, product, rows, goals)
+
+    return Optima({name: found[name] for name in goals}, policy if with_policy else None)
 
 
 def exact_optima(model: Model, goals: Sequence[Goal], options: Options) -> list[Fraction]:

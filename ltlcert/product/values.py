@@ -13,7 +13,7 @@ import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Generic, NamedTuple
 
 import numpy as np
 
@@ -166,8 +166,7 @@ class Optimal(Generic[Number]):
         return self._views[key], picked
 
 
-@dataclass(frozen=True)
-class _Charging:
+class _Charging(NamedTuple):
     """A domain without values, which counts each layer's work against the limit."""
 
     plan: Callable[[Visit, Sequence[View]], Plan]

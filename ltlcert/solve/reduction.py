@@ -10,6 +10,7 @@ b becomes the terminal 1, a and c are one strongly connected component (SCC), an
 
 import functools
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,7 @@ LOSE, WIN = 0, 1
 CANNOT_STOP = -1
 
 
-@dataclass(frozen=True, eq=False)
-class Scc:
+class Scc(NamedTuple):
     """The states of one SCC, numbered from 0. Its other successors, the `exits`, are numbered after them."""
 
     mdp: Mdp

@@ -126,7 +126,7 @@ def run_python(script, *arguments):
 def test_a_small_check_imports_nothing_heavy(goal_file):
     script = "import atexit, sys, ltlcert.cli; atexit.register(lambda: print(*sys.modules)); ltlcert.cli.main()"
     modules = set(run_python(script, "check", goal_file(f"check max {HIT}")).stdout.split())
-    assert "spot" in modules and not modules & {"cython", "scipy", "matplotlib", "stormpy"}
+    assert "lark" in modules and not modules & {"spot", "cython", "scipy", "matplotlib", "stormpy"}
     analyses = ("bounded", "curves", "envelope", "probes", "rationalized", "specific")
     others = ("agents", "audit", "report.html", "display.canvas", *(f"analysis.{name}" for name in analyses))
     assert not modules & {f"ltlcert.{name}" for name in others}
@@ -134,7 +134,7 @@ def test_a_small_check_imports_nothing_heavy(goal_file):
 
 def test_a_missing_spot_says_how_to_get_it(goal_file):
     script = "import sys, ltlcert.cli; sys.modules['spot'] = None; ltlcert.cli.main()"
-    done = run_python(script, "check", goal_file(f"check max {HIT}"))
+    done = run_python(script, "check", goal_file(f"check max {HIT} | Next [S = room]"))
     assert done.returncode == 2 and "conda-forge spot" in done.stderr
     assert "Spot is not installed" in run_python(script, "--version").stdout
 
