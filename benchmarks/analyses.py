@@ -44,7 +44,7 @@ def main(folder: Path) -> bool:
     three_steps = "<Eventually [key], Next [not key], Next [key]>"
     jobs = {
         "`probes`, 100 members": (MAZE, f"probes probe for {transition} delta 0.05", (), 5),
-        "`probes`, 400 members": (MAZE, f"probes probe for {transition} delta 0.05", ("--set", "n=400"), 60),
+        "`probes`, 1,000 members": (MAZE, f"probes probe for {transition} delta 0.05", ("--set", "n=1000"), 30),
         "`bounded`, key and door": (MAZE, f"bounded {KEY_DOOR} delta 0.1", learner, 5),
         "`assured`, key and door": (MAZE, f"assured {KEY_DOOR} trials 100 delta 0.1", learner, 5),
         "`rationalized`, 100 members": (MAZE, f"rationalized probe for {transition} delta 0.01", learner, 5),

@@ -28,6 +28,16 @@ def test_the_papers_family_has_its_closed_form_width_and_thresholds(n, delta):
     assert ltlcert.probes(DOOR, probe_family(n), PUSH, delta=delta, width=width - Fraction(1, 10**30)).verdict == "fail"
 
 
+def test_a_family_of_a_thousand_members():
+    n, delta = 1_000, Fraction(1, 20)
+    family = ltlcert.probes(DOOR, probe_family(n), PUSH, delta=delta)
+    width = max(upper_threshold(n, k, delta) - lower_threshold(n, k - 1, delta) for k in range(n + 1))
+    assert (family.verdict, family.widest[1] - family.widest[0]) == ("pass", width)
+    assert [probe.admissible["push"] for probe in family.probes] == [
+        ((0, upper_threshold(n, r, delta)),) for r in range(n)
+    ]
+
+
 def test_irrational_thresholds_are_rounded_outward():
     first = ltlcert.probes(DOOR, probe_family(6, ("at most", "at least")), PUSH, delta=0).probes[0]
     high, low = first.admissible["push"][0][1], first.admissible["wait"][0][0]
