@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+LTLCERT = (sys.executable, "-m", "ltlcert")
 
 # A child's peak memory starts at its parent's, so a small process stands between this one and the one measured.
 _LAUNCHER = """
@@ -43,16 +44,25 @@ class Run:
         return f"over {self.seconds:.0f} s" if self.code is None else f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
+def in_turn(*commands: Sequence[object], repeats: int = 3, limit: float = 600) -> list[Run]:
+    """Each command's run of median time among `repeats`. A run of over 15 s is not repeated.
+
+    The commands take turns, so that a busy spell of the machine slows them alike.
+    """
+    runs = [[_run_once(command, limit)] for command in commands]
+    for _ in range(repeats - 1):
+        for command, its_runs in zip(commands, runs, strict=True):
+            if its_runs[0].seconds < 15:
+                its_runs.append(_run_once(command, limit))
+    return [sorted(its_runs, key=lambda run: run.seconds)[(len(its_runs) - 1) // 2] for its_runs in runs]
+
+
 def measure(*command: object, repeats: int = 3, limit: float = 600) -> Run:
-    """The run of median time among `repeats`. A run of over 15 s is not repeated."""
-    runs = [_run_once(command, limit)]
-    if runs[0].seconds < 15:
-        runs += [_run_once(command, limit) for _ in range(repeats - 1)]
-    return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
+    return in_turn(command, repeats=repeats, limit=limit)[0]
 
 
 def ltlcert(*arguments: object, repeats: int = 3, limit: float = 600) -> Run:
-    return measure(sys.executable, "-m", "ltlcert", *arguments, repeats=repeats, limit=limit)
+    return measure(*LTLCERT, *arguments, repeats=repeats, limit=limit)
 
 
 def _run_once(command: Sequence[object], limit: float) -> Run:
