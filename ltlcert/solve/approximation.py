@@ -4,6 +4,10 @@ An advantage of 10⁻⁴⁰ matters to a chain that takes 10⁴⁰ steps. So for
 advantages are resolved down to 10⁻⁴⁶, which takes values that miss no equation by over 10⁻⁸⁶. The advantages
 themselves fit into floats. With them as rewards, some sweeps of value iteration carry an improvement across many
 states at once, and save most rounds.
+
+A reward for each step lures a policy into lingering wherever that costs less than the reward. Far from the exits of a
+grid that seldom slips, lingering costs 10⁻¹⁰⁰ a step, and each slightly smaller reward would be chased anew through
+dozens of rounds. So once a policy has lingered for the reward alone, the reward drops below 10⁻³⁰⁰.
 """
 
 import functools
@@ -28,6 +32,7 @@ from ltlcert.solve.sparse_lu import Chain
 
 _MOST_SWEEPS = 40
 _HEADROOM = 1e-4
+_FAINT_REWARD = UNIT * 1e-300
 
 
 class Guess(NamedTuple):
@@ -52,6 +57,7 @@ class Approximator:
         self.equations = equations
         self.sign = 1 if maximize else -1
         self._last: Chain | None = None
+        self.was_lured = False
         self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
 
     def chain(self, policy: Ints) -> Chain:
@@ -117,7 +123,7 @@ class _Search:
         self._owner, self._exits, self._last = owner, exits, last
         self._accuracy, self._floor, self._rewarded = accuracy, floor, rewarded
         self._exit_gain = owner.exit_gain(exits)
-        self._resolution, self._rounds = math.inf, 0
+        self._resolution, self._rounds, self._has_dropped = math.inf, 0, False
 
     def evaluate(self, policy: Ints) -> Guess:
         owner, last, sign = self._owner, self._last, self._owner.sign
@@ -128,7 +134,13 @@ class _Search:
         if last is not None:
             least = sign * max(sign * least, sign * last.least)
         needed = self._accuracy * (UNIT * max(self._floor, least)) / chain.steps
-        if not self._resolution <= needed:
+        if self._rewarded:
+            if self._has_dropped and last is not None and chain.steps < last.chain.steps * _HEADROOM:
+                # The lingering ended as soon as the reward dropped.
+                owner.was_lured = True
+            needed = min(needed, _FAINT_REWARD) if owner.was_lured else needed
+        self._has_dropped = not self._resolution <= needed
+        if self._has_dropped:
             # The resolution changes seldom, and only downward, so that the search ends.
             self._resolution = needed * _HEADROOM
             if self._rewarded and last is not None and last.chain.steps < chain.steps * _HEADROOM:

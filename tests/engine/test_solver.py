@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
+from ltlcert.base import progress
 from ltlcert.model import graph
 from ltlcert.native import WHY_INTERPRETED
 from ltlcert.solve import interval_iteration, reachability
@@ -64,6 +65,21 @@ def test_a_plateau_where_a_policy_can_wait_for_ages():
     table |= {"edge": {"a": {"won": "1/5", "lost": "3/10", "c349": "1/2"}}} | ENDS
     for maximize in (True, False):
         assert both_engines(table, maximize, Fraction(2, 5)).value is None
+
+
+def test_a_reward_that_lures_into_lingering_is_not_chased_again_and_again():
+    names, p = ["lost", *(f"c{i}" for i in range(1, 200)), "won"], Fraction(9, 10)
+    rows = {
+        name: {"left": {left: p, right: 1 - p}, "right": {right: p, left: 1 - p}}
+        for left, name, right in zip(names, names[1:], names[2:], strict=False)
+    }
+    model, tasks = ltlcert.model_from_table(rows | ENDS, initial="c100"), []
+    with progress.listening(lambda task, *_: tasks.append(task)):
+        result = ltlcert.minimum(model, oracle.text(REACH), options=ltlcert.Options(engine="sound"))
+    assert result.value is None
+    assert result.lower <= Fraction(9**100 - 1, 9**200 - 1) <= result.upper
+    # Deepening a well in the corridor takes some 60 rounds, so there is room to do that once.
+    assert 0 < sum(task.startswith("improving a policy") for task in tasks) < 90
 
 
 def test_probabilities_beyond_floats():
