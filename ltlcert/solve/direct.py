@@ -66,9 +66,11 @@ class DirectSolver:
         self, near: list[fmpq], far: list[fmpq], tolerance: float, floor: float
     ) -> tuple[Floats, Ints] | None:
         approximator, equations, sign = self._approximator, self._equations, self._approximator.sign
-        # A poor first policy may be worth 0 somewhere, and should not ask for hundreds of digits.
-        guess = approximator.optimize(approximator.start(far), far, tolerance / 4, _SMALL_VALUE, rewarded=True)
-        if guess.least < _SMALL_VALUE:
+        # A poor first policy may be worth 0 somewhere, and should not ask for hundreds of digits. But a minimum is
+        # at most any policy's value, so it needs those digits anyway.
+        first_floor = _SMALL_VALUE if sign > 0 else floor
+        guess = approximator.optimize(approximator.start(far), far, tolerance / 4, first_floor, rewarded=True)
+        if floor < first_floor and guess.least < first_floor:
             guess = approximator.optimize(guess, far, tolerance / 4, floor, rewarded=True)
         chain, far_values = guess.chain, guess.found.values
         near_values = refine(chain, near, -sign * guess.resolution, guess.resolution / 4).values

@@ -67,19 +67,21 @@ def test_a_plateau_where_a_policy_can_wait_for_ages():
         assert both_engines(table, maximize, Fraction(2, 5)).value is None
 
 
-def test_a_reward_that_lures_into_lingering_is_not_chased_again_and_again():
-    names, p = ["lost", *(f"c{i}" for i in range(1, 200)), "won"], Fraction(9, 10)
+# Deepening a well in the corridor takes some 60 rounds. A tiny minimum needs none of them, and another needs them once.
+@pytest.mark.parametrize(("consolation", "most_rounds"), [(Fraction(0), 20), (Fraction(1, 10**10), 90)])
+def test_the_step_reward_is_not_chased_again_and_again(consolation, most_rounds):
+    names, p = ["end", *(f"c{i}" for i in range(1, 200)), "won"], Fraction(9, 10)
     rows = {
         name: {"left": {left: p, right: 1 - p}, "right": {right: p, left: 1 - p}}
         for left, name, right in zip(names, names[1:], names[2:], strict=False)
     }
+    rows["end"] = {"a": {"won": consolation, "lost": 1 - consolation}}
     model, tasks = ltlcert.model_from_table(rows | ENDS, initial="c100"), []
     with progress.listening(lambda task, *_: tasks.append(task)):
         result = ltlcert.minimum(model, oracle.text(REACH), options=ltlcert.Options(engine="sound"))
     assert result.value is None
-    assert result.lower <= Fraction(9**100 - 1, 9**200 - 1) <= result.upper
-    # Deepening a well in the corridor takes some 60 rounds, so there is room to do that once.
-    assert 0 < sum(task.startswith("improving a policy") for task in tasks) < 90
+    assert result.lower <= consolation + (1 - consolation) * Fraction(9**100 - 1, 9**200 - 1) <= result.upper
+    assert 0 < sum(task.startswith("improving a policy") for task in tasks) < most_rounds
 
 
 def test_probabilities_beyond_floats():
