@@ -38,6 +38,14 @@ def haddad_monmege(n):
     return table | ENDS
 
 
+def walk(names, **chance_of_right):
+    """The rows of all names but the first and the last. Each action steps right with its chance, or else left."""
+    return {
+        name: {action: {left: 1 - Fraction(p), right: Fraction(p)} for action, p in chance_of_right.items()}
+        for left, name, right in zip(names, names[1:], names[2:], strict=False)
+    }
+
+
 @pytest.mark.parametrize("n", [20, 100, 140])
 def test_chains_on_which_iteration_stalls(n):
     assert both_engines(haddad_monmege(n), True, Fraction(7, 10)).value is None
@@ -45,11 +53,7 @@ def test_chains_on_which_iteration_stalls(n):
 
 @pytest.mark.parametrize("maximize", [True, False])
 def test_a_long_random_walk_with_a_choice_of_bias(maximize):
-    names = ["lost", *(f"c{i}" for i in range(1, 400)), "won"]
-    rows = {
-        name: {"a": {left: "1/2", right: "1/2"}, "b": {left: "49/100", right: "51/100"}}
-        for left, name, right in zip(names, names[1:], names[2:], strict=False)
-    }
+    rows = walk(["lost", *(f"c{i}" for i in range(1, 400)), "won"], a="1/2", b="51/100")
     odds = Fraction(49, 51)
     ruin = (1 - odds**100) / (1 - odds**400) if maximize else Fraction(1, 4)
     assert both_engines({"c100": rows["c100"]} | rows | ENDS, maximize, ruin).value is None
@@ -57,11 +61,7 @@ def test_a_long_random_walk_with_a_choice_of_bias(maximize):
 
 def test_a_plateau_where_a_policy_can_wait_for_ages():
     """Walking away from the one exit makes it astronomically unlikely, but every policy ends there."""
-    names = [f"c{i}" for i in range(350)]
-    table = {
-        name: {"a": {left: "9/10", right: "1/10"}, "b": {left: "1/10", right: "9/10"}}
-        for left, name, right in zip(["c0", *names], names, [*names[1:], "edge"], strict=False)
-    }
+    table = walk(["c0", *(f"c{i}" for i in range(350)), "edge"], a="1/10", b="9/10")
     table |= {"edge": {"a": {"won": "1/5", "lost": "3/10", "c349": "1/2"}}} | ENDS
     for maximize in (True, False):
         assert both_engines(table, maximize, Fraction(2, 5)).value is None
@@ -70,11 +70,7 @@ def test_a_plateau_where_a_policy_can_wait_for_ages():
 # Deepening a well in the corridor takes some 60 rounds. A tiny minimum needs none of them, and another needs them once.
 @pytest.mark.parametrize(("consolation", "most_rounds"), [(Fraction(0), 20), (Fraction(1, 10**10), 90)])
 def test_the_step_reward_is_not_chased_again_and_again(consolation, most_rounds):
-    names, p = ["end", *(f"c{i}" for i in range(1, 200)), "won"], Fraction(9, 10)
-    rows = {
-        name: {"left": {left: p, right: 1 - p}, "right": {right: p, left: 1 - p}}
-        for left, name, right in zip(names, names[1:], names[2:], strict=False)
-    }
+    rows = walk(["end", *(f"c{i}" for i in range(1, 200)), "won"], left="1/10", right="9/10")
     rows["end"] = {"a": {"won": consolation, "lost": 1 - consolation}}
     model, tasks = ltlcert.model_from_table(rows | ENDS, initial="c100"), []
     with progress.listening(lambda task, *_: tasks.append(task)):
@@ -129,10 +125,7 @@ def test_one_tiny_probability_leaves_the_sound_engine_in_floats(monkeypatch):
 
 @pytest.mark.skipif(WHY_INTERPRETED is not None, reason="needs the compiled loops")
 def test_a_long_thin_component_is_soon_solved_directly(monkeypatch):
-    names = ["lost", *(f"c{i}" for i in range(1, 20_000)), "won"]
-    rows = {
-        name: {"a": {left: "1/2", right: "1/2"}} for left, name, right in zip(names, names[1:], names[2:], strict=False)
-    }
+    rows = walk(["lost", *(f"c{i}" for i in range(1, 20_000)), "won"], a="1/2")
     sweeps, iterate = [], interval_iteration.iterate
     monkeypatch.setattr(
         interval_iteration, "iterate", lambda *arguments: sweeps.append((done := iterate(*arguments))[2]) or done
