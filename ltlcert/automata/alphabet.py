@@ -113,6 +113,6 @@ def conditions_of(goals: Iterable[Goal]) -> list[Condition]:
         if goal not in seen:
             seen.add(goal)
             pending += goal.children[::-1]
-            if isinstance(goal, tree.Step):
+            if isinstance(goal, tree.Step | tree.Avoiding):
                 found[goal.condition] = None
     return list(found)

@@ -12,12 +12,14 @@ The goals share their states. A goal only moves forward, so there is no cycle bu
 ever is lost.
 """
 
+import math
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
-from ltlcert.automata.nfa import POSITIVE, SYMBOLIC, Configuration, Loop, NeedsTrueCounters, Nfa, initial_counters
+from ltlcert.automata.configurations import Configuration, Configurations, union_moves
+from ltlcert.automata.nfa import POSITIVE, SYMBOLIC, Loop, NeedsTrueCounters, Nfa, initial_counters
 from ltlcert.automata.protocol import STATE_COST, EdgeKind, Role, State, Terminal
 from ltlcert.automata.simulation import Simulation
 from ltlcert.base.options import Budget, too_many_states
@@ -30,8 +32,6 @@ _PLAIN_COST = 4
 _COUNTING_COST = 24
 _FREE_CONFIGURATIONS = 4
 _SET_OVERHEAD = 10
-
-Configurations = frozenset[Configuration]
 
 
 @dataclass(eq=False, slots=True)
@@ -69,16 +69,16 @@ class Table:
 
 
 class CountingAutomaton(GoalAutomaton):
-    """It is right on the letters of the model's rows, or on all those of another kind of `alphabet`."""
+    """It is right on the letters of the model's rows, or on all those of the given `alphabet`."""
 
     def __init__(
-        self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: type[Alphabet] = Alphabet
+        self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: Alphabet | None = None
     ) -> None:
         sizes: dict[Goal, tuple[int, int]] = {}
         length, self.expected_size = map(max, zip(*(_extent(goal, sizes) for goal in goals), strict=True))
         if length * STATE_COST > max_states:
             raise too_many_states("the goal's product", max_states)
-        self.alphabet = alphabet(model, goals)
+        self.alphabet = alphabet or Alphabet(model, goals)
         self.budget = budget = Budget("the goal's automaton, which counts towards the product,", max_states)
         self._nfa = Nfa(self.alphabet, lambda work: budget.charge(work * _COUNTING_COST))
         self._simulation = Simulation(self._nfa, budget.charge)
@@ -138,28 +138,7 @@ class CountingAutomaton(GoalAutomaton):
     def _table(self, shape: Shape, counters: list[int]) -> Table:
         configurations = self._shifted(shape.configurations, shape.loops, counters)
         each = list(map(self._nfa.moves, configurations))
-        classes: dict[Configurations | None, int] = {}
-        remaining = self.alphabet.everything
-        while remaining:
-            letter, alike = self.alphabet.first(remaining), remaining
-            union: set[Configuration] = set()
-            following: Configurations | None = None
-            gathered = 0
-            for moves in each:
-                for letters, successors in moves:  # noqa: B007
-                    if letters & letter:
-                        break
-                if successors is None:
-                    alike = letters & remaining
-                    break
-                alike &= letters
-                union |= successors
-                gathered += len(successors)
-            else:
-                following = frozenset(union)
-            self._charge_for(max(len(union), len(each), gathered // 100), shape)
-            classes[following] = classes.get(following, 0) | alike
-            remaining &= ~alike
+        classes = union_moves(each, self.alphabet, lambda work: self._charge_for(work, shape))
         roles = tuple([_role(configurations, after) for after in classes])
         onward = (item for item in enumerate(classes) if roles[item[0]] is EdgeKind.ONWARD)
         return Table(
@@ -179,7 +158,7 @@ class CountingAutomaton(GoalAutomaton):
         if any(min(seen) < SYMBOLIC < max(seen) for seen in values):
             raise NeedsTrueCounters
         if any(loop.kind != "exactly" for loop in loops):
-            configurations = self._undominated(configurations)
+            configurations = self._nfa.undominated(configurations)
             loops, values = self._counter_values(configurations)
         least = [min(seen) for seen in values]
         sources = tuple(
@@ -223,34 +202,6 @@ class CountingAutomaton(GoalAutomaton):
             for piece, rest, counters in configurations
         )
 
-    def _undominated(self, configurations: Configurations) -> Configurations:
-        """Of configurations that differ only in how much a count still asks for, keep the easiest.
-
-        Unlike simulation, this holds for all values of the counters.
-        """
-        rivals: dict[Configuration, list[tuple[list[int], Configuration]]] = {}
-        for configuration in configurations:
-            piece, rest, counters = configuration
-            fixed: list[int] = []
-            needed: list[int] = []
-            for loop, hits, misses in zip(self._nfa.loops[rest], counters[::2], counters[1::2], strict=True):
-                if loop.kind == "exactly":
-                    fixed += (hits, misses)
-                elif loop.kind == "up to":
-                    needed.append(-hits)
-                else:
-                    fixed.append(hits + misses)
-                    needed.append(hits if loop.kind == "at least" else misses)
-            rivals.setdefault((piece, rest, tuple(fixed)), []).append((needed, configuration))
-        kept: list[Configuration] = []
-        for group in rivals.values():
-            easiest: list[list[int]] = []
-            for needed, configuration in sorted(group):
-                if not any(all(map(operator.le, other, needed)) for other in easiest):
-                    easiest.append(needed)
-                    kept.append(configuration)
-        return frozenset(kept)
-
 
 def _role(before: Configurations, after: Configurations | None) -> Role:
     if not after:
@@ -266,6 +217,10 @@ def _extent(goal: Goal, known: dict[Goal, tuple[int, int]]) -> tuple[int, int]:
             hits, misses = initial_counters(goal) or (0, 0)
             size = hits * sizes[0] + misses * sizes[-1] + hits * misses * max(sizes)
             known[goal] = hits * lengths[0] + misses * lengths[-1], size
+        elif isinstance(goal, tree.Within):
+            known[goal] = min(lengths[0], goal.steps + 1), sizes[0] * (goal.steps + 1 if goal.body.waits else 1)
+        elif isinstance(goal, tree.AllOf):
+            known[goal] = max(lengths), math.prod([size + 1 for size in sizes])
         else:
             known[goal] = (sum(lengths), sum(sizes)) if isinstance(goal, tree.Sequence) else (max(lengths), max(sizes))
     return known[goal]

@@ -1,4 +1,4 @@
-"""A piece is a goal with no counts and few steps. Its automaton says on which letters it can end, and where it runs on.
+"""A piece is a goal of a few steps, sequences and choices. Its automaton says on which letters it can end, and where it runs on.
 
 Spot translates a piece that has alternatives. One without them is written out here, because loading Spot takes a sixth
 of a small check. `<Eventually [door], Next [room]>` has two states: the first waits until `door`, and then hands over
@@ -10,6 +10,7 @@ from ltlcert.goals import tree
 from ltlcert.goals.tree import Goal
 
 MOST_PIECE_STEPS = 6
+_PIECE_FORMS = frozenset({tree.Step, tree.Sequence, tree.Choice})
 
 # A set of letters, whether the piece can end on them, and the state that runs on, if any.
 PieceEdge = tuple[int, bool, "PieceState | None"]
@@ -21,7 +22,7 @@ class PieceState:
 
 
 def is_piece(goal: Goal) -> bool:
-    return not goal.has_counts and goal.written_steps <= MOST_PIECE_STEPS
+    return goal.forms <= _PIECE_FORMS and goal.written_steps <= MOST_PIECE_STEPS
 
 
 def has_alternatives(piece: Goal) -> bool:

@@ -14,7 +14,8 @@ The search may give up, and that only leaves a set larger. It earns its time by 
 import functools
 from collections.abc import Callable, Generator
 
-from ltlcert.automata.nfa import Configuration, Nfa
+from ltlcert.automata.configurations import Configuration
+from ltlcert.automata.nfa import Nfa
 
 Pair = tuple[Configuration, Configuration]
 

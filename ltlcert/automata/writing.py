@@ -18,7 +18,8 @@ def hoa(on_model: MinimalDfa, goal: Goal, name: str, max_states: int) -> tuple[i
 
     State 1 accepts for ever, and state 0 rejects.
     """
-    automaton = MinimalDfa(CountingAutomaton(on_model.alphabet.model, [goal], max_states, EveryValuation))
+    model = on_model.alphabet.model
+    automaton = MinimalDfa(CountingAutomaton(model, [goal], max_states, EveryValuation(model, [goal])))
     return len(automaton), _hoa_lines(automaton, _numbered_like(automaton, on_model), name)
 
 

@@ -32,22 +32,27 @@ class Adviser:
             error.place = node.place
             raise
         if condition is not tree.FALSE and not rows:
-            self._warn(f"[{condition_text(condition)}] can never hold: no state and action of the model meet it", node)
+            self.warn_once(f"[{condition_text(condition)}] can never hold: no state and action of the model meet it", node)
 
     def check_sequence(self, sequence: tree.Sequence, node: Syntax) -> None:
         for (before, step), written in zip(itertools.pairwise(sequence.parts), node.parts[1:], strict=True):
             if self._is_met_by(before, step):
-                self._warn(f"this step is redundant: steps overlap, and the one before meets it; {_MOVE_ON}", written)
+                self.warn_once(f"this step is redundant: steps overlap, and the one before meets it; {_MOVE_ON}", written)
 
     def check_repeat(self, repeat: tree.Repeat, node: Syntax) -> None:
         if repeat.times > 1 and self._is_met_by(repeat.body, repeat.body):
-            self._warn(f"the repetition is redundant: steps overlap, so one visit meets every copy; {_MOVE_ON}", node)
+            self.warn_once(f"the repetition is redundant: steps overlap, so one visit meets every copy; {_MOVE_ON}", node)
 
     def check_count(self, count: tree.Count, node: Syntax) -> None:
         if count.hits > 1 and count.kind != "at most" and self._is_met_by(count.hit, count.hit):
-            self._warn(f"the count is redundant: steps overlap, so one visit meets every hit; {_MOVE_ON}", node)
+            self.warn_once(f"the count is redundant: steps overlap, so one visit meets every hit; {_MOVE_ON}", node)
 
-    def _warn(self, message: str, node: Syntax) -> None:
+    def check_avoiding(self, avoiding: tree.Avoiding, node: Syntax) -> None:
+        ending = self._ending(avoiding.body)
+        if ending and not ending & ~self._rows(avoiding.condition):
+            self.warn_once('this can never be met: "avoiding" includes the position at which the goal ends', node)
+
+    def warn_once(self, message: str, node: Syntax) -> None:
         if node not in self._warned:
             self._warned.add(node)
             warn(message, node.place)
@@ -72,4 +77,5 @@ class Adviser:
         """At most the rows on which the goal is met without a move, whichever way it is taken."""
         if isinstance(goal, tree.Step):
             return 0 if goal.operator == "Next" else self._rows(goal.condition)
-        return functools.reduce(int.__and__, map(self._at_once, goal.children))
+        allowed = ~self._rows(goal.condition) if isinstance(goal, tree.Avoiding) else -1
+        return functools.reduce(int.__and__, map(self._at_once, goal.children), allowed)

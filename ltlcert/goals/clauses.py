@@ -1,17 +1,18 @@
 """The clauses of a `check` statement. Each kind of check reads those that its rule in the grammar has."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from ltlcert.base.errors import InputError
+from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import fraction, short_text
 from ltlcert.goals.condition_names import RELATION_SYMBOLS
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.scope import word
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.syntax import Syntax
-from ltlcert.goals.tree import Goal
+from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Transition
 
 _LAYOUT = re.compile(r'("(?:\\.|[^"\\])*")|(?:\s|#[^\n]*)+')
@@ -32,9 +33,12 @@ class Clauses:
         assert found is not None, f'"{self.rule.text}" has no {clause}'
         return found
 
-    def goals(self) -> dict[str, Goal]:
+    def goals(self, *, takes_ltl: bool = False) -> dict[str, Goal]:
         """One goal, or the members of a family, by name."""
-        return subject(self["subject"], self.resolver)
+        goals = subject(self["subject"], self.resolver)
+        if not takes_ltl:
+            refuse_ltl(goals, self["subject"].place)
+        return goals
 
     def comparison(self) -> Comparison | None:
         if not self.has("comparison"):
@@ -67,9 +71,15 @@ def subject(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
     (goal,) = node.parts
     while goal.kind == "group":
         (goal,) = goal.parts
-    return resolver.families.get(goal.text) or {one_line(node): resolver.goal(goal)}
+    return resolver.families.get(goal.text) or {one_line(node.text): resolver.goal(goal)}
 
 
-def one_line(node: Syntax) -> str:
-    """As it was written, without comments and line breaks."""
-    return _LAYOUT.sub(lambda match: match[1] or " ", node.text)
+def refuse_ltl(goals: Mapping[str, Goal], place: Place | None = None) -> None:
+    if any(isinstance(goal, Ltl) for goal in goals.values()):
+        hint = 'max, min and bounded take it; "within", "avoiding" and "all of" may say it in a goal that ends'
+        raise InputError("an ltl goal never ends, and this check needs one that does", place, hint)
+
+
+def one_line(text: str) -> str:
+    """Without comments and line breaks."""
+    return _LAYOUT.sub(lambda match: match[1] or " ", text)

@@ -51,6 +51,10 @@ class ConditionReader:
         hint = "a name with such characters goes in double quotes" if is_name else f"compare it, as in {node.text} > 0"
         raise InputError("this is a number, and no condition", node.place, hint)
 
+    def knows(self, name: str) -> bool:
+        """Whether the model has a label, a variable or a constant of this name."""
+        return self._model.find_label(name) is not None or name in self._variables or name in self._model.constants
+
     def _subject_kind(self, node: Syntax) -> str | None:
         """Whether the node stands for the "state" or for the "action"."""
         if node.kind != "WORD" or node.text.lower() not in _SUBJECTS:

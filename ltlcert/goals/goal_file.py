@@ -10,6 +10,7 @@ from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.formats.text import read_text
 from ltlcert.goals.clauses import Clauses, one_line, subject
+from ltlcert.goals.formulas import grouped_text
 from ltlcert.goals.model_statement import ModelLike, model_path, open_model, reader_options
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.scope import Scope, Value, Word, word
@@ -54,7 +55,7 @@ def read_goal_file(
         if statement.kind == "check":
             (rule,) = statement.parts
             check = read_check(Clauses(rule, resolver))
-            statements.append(Statement(rule.kind, statement.place, one_line(rule), check))
+            statements.append(Statement(rule.kind, statement.place, one_line(grouped_text(rule)), check))
         elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
             name = statement.parts[0]
             definitions.append(Definition(name.text, name.place, goals))

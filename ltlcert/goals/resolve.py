@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from ltlcert.base.errors import InputError, LimitError, nearest
 from ltlcert.base.numbers import short_text
-from ltlcert.base.options import MOST_MEMBERS, MOST_NESTING, MOST_TRIALS
+from ltlcert.base.options import MOST_MEMBERS, MOST_NESTING, MOST_STEPS, MOST_TRIALS
 from ltlcert.goals import tree
 from ltlcert.goals.advice import Adviser
 from ltlcert.goals.condition_names import ConditionReader
+from ltlcert.goals.formulas import FormulaReader
 from ltlcert.goals.scope import Bindings, Scope, Value, Word
 from ltlcert.goals.syntax import Syntax, too_deep
 from ltlcert.goals.text import quote
@@ -35,6 +36,9 @@ class Resolver:
         self._instances: dict[tuple[str, tuple[Value, ...]], Goal] = {}
         self._conditions = ConditionReader(model, scope, is_printed=is_printed)
         self._adviser = Adviser(model)
+        self._formulas = FormulaReader(self._atom, self._is_atom, self.steps)
+        # A word in a formula is a goal only if one was defined above it.
+        self._calls: set[Syntax] = set()
         self._depth = 0
         self._expansions = 0
 
@@ -85,10 +89,12 @@ class Resolver:
 
     def _check_calls(self, node: Syntax) -> None:
         """Calls may name earlier definitions only, which also rules out recursion."""
-        if node.kind != "call":
+        is_call = node.kind == "named" and (len(node.parts) > 1 or node.text in self._definitions)
+        if node.kind != "call" and not is_call:
             for part in node.parts if node.kind != "step" else ():
                 self._check_calls(part)
             return
+        self._calls.add(node)
         name, *arguments = node.parts
         if name.text not in self._definitions:
             is_condition = name.text in self.model.labels or name.text in self.model.states
@@ -118,28 +124,80 @@ class Resolver:
         parts = node.parts
         match node.kind:
             case "step":
-                condition = self._conditions.condition(parts[-1], bindings)
-                self._adviser.check_condition(condition, node)
-                return tree.Step(_OPERATORS[parts[0].kind] if len(parts) == 2 else "Now", condition)
+                operator = _OPERATORS[parts[0].kind] if len(parts) == 2 else "Now"
+                return tree.Step(operator, self._condition(parts[-1], bindings, node))
             case "sequence":
-                sequence = tree.Sequence(tuple([self._goal(part, bindings) for part in parts]))
+                sequence = tree.Sequence(tuple([self._ending(part, bindings, "a sequence") for part in parts]))
                 self._adviser.check_sequence(sequence, node)
                 return sequence
             case "choice":
-                return tree.Choice(tuple([self._goal(part, bindings) for part in parts]))
+                options = tuple([self._goal(part, bindings) for part in parts])
+                is_endless = any(isinstance(option, tree.Ltl) for option in options)
+                return tree.Ltl("|", options, None) if is_endless else tree.Choice(options)
             case "repeat":
-                repeat = tree.Repeat(self.trials(parts[0], bindings), self._goal(parts[1], bindings))
+                repeat = tree.Repeat(self.trials(parts[0], bindings), self._ending(parts[1], bindings, "a repetition"))
                 self._adviser.check_repeat(repeat, node)
                 return repeat
             case "count":
                 hits, trials = self.scope.integer(parts[1], bindings), self.trials(parts[2], bindings)
-                hit, miss = self._goal(parts[3], bindings), self._goal(parts[4], bindings)
+                hit, miss = (self._ending(part, bindings, "a count") for part in parts[3:])
                 count = tree.Count(_COUNTS[parts[0].kind], hits, trials, hit, miss)
                 self._adviser.check_count(count, node)
                 return count
-            case "call":
+            case "within":
+                return tree.Within(self._ending(parts[0], bindings, '"within"'), self.steps(parts[1], bindings))
+            case "avoiding":
+                body = self._ending(parts[0], bindings, '"avoiding"')
+                avoiding = tree.Avoiding(body, self._condition(parts[1], bindings, parts[1]))
+                self._adviser.check_avoiding(avoiding, node)
+                return avoiding
+            case "all_of":
+                return tree.AllOf(tuple([self._ending(part, bindings, '"all of"') for part in parts]))
+            case "ltl":
+                return self._formulas.formula(parts[0], bindings)
+            case "call" | "named":
                 return self.instance(parts[0], tuple([self.scope.value(part, bindings) for part in parts[1:]]))
         return self._goal(parts[0], bindings)
+
+    def _ending(self, node: Syntax, bindings: Bindings, inside: str) -> Goal:
+        goal = self._goal(node, bindings)
+        if isinstance(goal, tree.Ltl):
+            hint = "put the rest into the formula, where a goal can be an atom"
+            raise InputError(f"an ltl goal never ends, so it cannot stand inside {inside}", node.place, hint)
+        return goal
+
+    def _condition(self, node: Syntax, bindings: Bindings, written: Syntax) -> tree.Condition:
+        condition = self._conditions.condition(node, bindings)
+        self._adviser.check_condition(condition, written)
+        return condition
+
+    def _is_atom(self, node: Syntax, bindings: Bindings) -> bool:
+        """Whether a word in a formula names something."""
+        return node in self._calls or node.text in bindings or self._conditions.knows(node.text)
+
+    def _atom(self, node: Syntax, bindings: Bindings) -> Goal:
+        if node.kind == "inline" or node in self._calls:
+            if node.kind == "named" and len(node.parts) == 1 and self.model.find_label(node.text) is not None:
+                self._adviser.warn_once(f'"{node.text}" is taken as the goal; for the label, write [{node.text}]', node)
+            return self._goal(node, bindings)
+        try:
+            return tree.Step("Now", self._condition(node.parts[0] if node.parts else node, bindings, node))
+        except InputError as error:
+            if node.kind == "named" and not self._is_atom(node, bindings):
+                error.message = f'"{node.text}" is no label, and no goal defined above'
+                if node.text in self.model.states or node.text in self.model.actions:
+                    error.hint = f"did you mean [{'S' if node.text in self.model.states else 'A'} = {node.text}]?"
+                else:
+                    error.hint = nearest(node.text, [*self.model.labels, *self._definitions])
+            raise
+
+    def steps(self, node: Syntax, bindings: Bindings) -> int:
+        steps = self.scope.integer(node, bindings)
+        if steps < 0:
+            raise InputError(f"a number of steps cannot be negative, but it is {steps}", node.place)
+        if steps > MOST_STEPS:
+            raise LimitError(f"{steps:,} is over the limit of {MOST_STEPS:,} steps for a deadline", node.place)
+        return steps
 
     def trials(self, node: Syntax, bindings: Bindings) -> int:
         trials = self.scope.integer(node, bindings)

@@ -12,6 +12,7 @@ import lark
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.files import cache_file
 from ltlcert.base.options import MOST_NESTING
+from ltlcert.goals.slips import formula_hint, is_temporal, operator_hint, our_spelling
 
 # Every walk over a goal takes a few frames for each level of nesting.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
@@ -19,7 +20,12 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
 _OPENERS = frozenset("(<⟨\u3008")
 _CLOSERS = frozenset(")>⟩\u3009")
 _STATEMENTS = frozenset({"_MODEL", "_START", "_CONST", "_SET", "_GOAL", "_FAMILY", "_CHECK"})
-_CHAINS = frozenset({"choice", "any", "all", "literal", "sum", "product", "signed", "quantity", "term", "factor"})
+_CHAINS = frozenset(
+    {"choice", "any", "all", "literal", "sum", "product", "signed", "quantity", "term", "factor"}
+    | {"implication", "exclusion", "either", "both", "until", "prefixed"}
+)
+# A level of nesting is at most so many rules deep.
+_MOST_RULES = 8 * (MOST_NESTING + 2)
 _WORDING = {
     "WORD": "a name or a number",
     "STRING": "a quoted name",
@@ -30,8 +36,18 @@ _WORDING = {
     "EVENTUALLY": '"Eventually"',
     "_EITHER": '"|"',
     "_UNEQUAL": '"!="',
+    "_ALL_OF": '"all of"',
+    "_LTL": '"ltl {"',
+    "UNARY": '"F", "G", "X"',
+    "BINARY": '"U", "R", "W"',
+    "IMPLIES": '"->"',
+    "IFF": '"<->"',
+    "_AMPERSAND": '"&"',
+    "_UP_TO": '"<="',
 }
-_UNMENTIONED = frozenset({"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE"})
+_UNMENTIONED = frozenset(
+    {"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE", "XOR", "_DOUBLE_BAR"}
+)
 
 
 @dataclass(frozen=True)
@@ -110,10 +126,13 @@ def _parser() -> lark.Lark:
     )
 
 
-def _convert(node: lark.Tree[lark.Token] | lark.Token, source: Source) -> Syntax:
+def _convert(node: lark.Tree[lark.Token] | lark.Token, source: Source, depth: int = 0) -> Syntax:
     if isinstance(node, lark.Token):
         return Syntax(node.type, (), source, node.start_pos or 0, node.end_pos or 0)
-    parts = tuple([_convert(child, source) for child in node.children])
+    if depth > _MOST_RULES:
+        # Operators nest without brackets, as in "X X X a".
+        raise too_deep(source.place(node.meta.start_pos, node.meta.start_pos + 1))
+    parts = tuple([_convert(child, source, depth + 1) for child in node.children])
     if len(parts) == 1 and node.data in _CHAINS:
         return parts[0]
     start, end = (0, 0) if node.meta.empty else (node.meta.start_pos, node.meta.end_pos)
@@ -124,11 +143,16 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
     match = re.compile(r"\w+|.", re.DOTALL).match(source.text, position)
     found = "" if at_end or not match else match[0]
     place = source.place(position, position + max(1, len(found)))
+    line = place.text or ""
+    if spelling := our_spelling(line):
+        return InputError("this is a property in PRISM's language", place, f"write: {spelling}")
     if found in ('"', "“", "”", "„") and "STRING" in accepted:
         return InputError("this quote is never closed", place)
-    if found == "[" and (before := re.search(r"(\w+)\s*$", source.text[max(0, position - 80) : position])):
+    in_formula = not accepted.isdisjoint({"UNARY", "BINARY", "_UP_TO"})
+    before = re.search(r"(\w+)\s*$", source.text[max(0, position - 80) : position])
+    if before and (found == "[" or (not in_formula and is_temporal(before[1]))):
         start = position - len(before[0])
-        hint = nearest(before[1], ("Now", "Next", "Eventually"))
+        hint = operator_hint(before[1], in_formula)
         return InputError(f'unknown operator "{before[1]}"', source.place(start, start + len(before[1])), hint)
     expected = sorted(filter(None, (_wording(name) for name in accepted - _UNMENTIONED)))
     keywords = [word.strip('"') for word in expected if word.strip('"').isalpha()]
@@ -139,8 +163,12 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
         hint = "a name with such characters goes in double quotes"
     elif found == "=" and source.text[position - 1 : position] == "=":
         hint = 'write "=" once'
+    elif in_formula:
+        hint = formula_hint(found, before[1] if before else "")
     elif found in ("&", "|", "!") and ("_AND" in accepted or "NOT" in accepted):
         hint = 'conditions are joined by "and", "or" and "not"'
+    elif found in ("&", "and", "!", "U") and not accepted.isdisjoint({"_WITHIN", "_LTL"}):
+        hint = 'goals are joined by "|" and "all of (g, h)", and a formula goes in ltl { }'
     elif not (hint or "").startswith("did you"):
         hint = None
     choices = " or ".join(filter(None, (", ".join(expected[:-1]), *expected[-1:])))

@@ -41,12 +41,40 @@ def goal_text(goal: Goal) -> str:
         case tree.Sequence(parts):
             return f"<{', '.join(map(goal_text, parts))}>"
         case tree.Choice(options):
-            return " | ".join(f"({goal_text(o)})" if isinstance(o, tree.Choice) else goal_text(o) for o in options)
+            return " | ".join(map(_tight_text, options))
         case tree.Repeat(times, body):
             return f"repeat {times} ({goal_text(body)})"
         case tree.Count(kind, hits, trials, hit, miss):
             return f"{kind} {hits} of {trials} ({goal_text(hit)} else {goal_text(miss)})"
+        case tree.Within(body, steps):
+            return f"{_tight_text(body)} within {steps}"
+        case tree.Avoiding(body, condition):
+            return f"{_tight_text(body)} avoiding [{condition_text(condition)}]"
+        case tree.AllOf(parts):
+            return f"all of ({', '.join(map(goal_text, parts))})"
+        case tree.Ltl():
+            return f"ltl {{ {_formula_text(goal)} }}"
     assert_never(goal)
+
+
+def _tight_text(goal: Goal) -> str:
+    return f"({goal_text(goal)})" if isinstance(goal, tree.Choice) else goal_text(goal)
+
+
+def _formula_text(formula: Goal, *, is_operand: bool = False) -> str:
+    """Brackets show all the grouping, but that of one unary operator after another."""
+    if not isinstance(formula, tree.Ltl):
+        is_condition = isinstance(formula, tree.Step) and formula.operator == "Now"
+        return goal_text(formula) if is_condition else f"{{{goal_text(formula)}}}"
+    operator = formula.operator + ("" if formula.bound is None else f"<={formula.bound}")
+    first, *others = formula.operands
+    if others:
+        text = f" {operator} ".join(_formula_text(operand, is_operand=True) for operand in formula.operands)
+    elif operator == "&":
+        return _formula_text(first, is_operand=is_operand)
+    else:
+        text = operator + " " * (operator != "!") + _formula_text(first, is_operand=operator == "!" or len(first.children) > 1)
+    return f"({text})" if is_operand and operator != "!" else text
 
 
 def for_goal_file(text: str, variables: Collection[str]) -> str:

@@ -108,14 +108,15 @@ class _Node(metaclass=_Shared):
         return sum(child.written_steps for child in self.children) + isinstance(self, Step)
 
     @cached_property
-    def has_counts(self) -> bool:
-        return isinstance(self, Repeat | Count) or any(child.has_counts for child in self.children)
+    def forms(self) -> frozenset[type]:
+        """The classes of all the nodes in it."""
+        return frozenset({type(self)}).union(*[child.forms for child in self.children])
 
     @cached_property
     def waits(self) -> bool:
-        """Whether the goal has an `Eventually` step, so that no horizon bounds it."""
-        is_wait = isinstance(self, Step) and self.operator == "Eventually"
-        return is_wait or any(child.waits for child in self.children)
+        """Whether no horizon bounds it, as for an `Eventually` step without a deadline."""
+        is_wait = isinstance(self, Ltl) or (isinstance(self, Step) and self.operator == "Eventually")
+        return is_wait or (not isinstance(self, Within) and any(child.waits for child in self.children))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ class Step(_Node):
 
     @property
     def depth(self) -> int:
-        """The length of the goal's longest flat sequence of steps."""
+        """The length of the goal's longest flat sequence of steps. Unless it waits, it ends within so many moves."""
         return 1
 
 
@@ -193,9 +194,74 @@ class Count(_Node):
         return max((hits * self.hit.depth + (self.trials - hits) * self.miss.depth for hits in extremes), default=0)
 
 
-Goal = Step | Sequence | Choice | Repeat | Count
+@dataclass(frozen=True, eq=False)
+class Within(_Node):
+    body: "Goal"
+    steps: int
+
+    @property
+    def children(self) -> tuple["Goal", ...]:
+        return (self.body,)
+
+    @cached_property
+    def depth(self) -> int:
+        return self.steps + 1 if self.body.waits else min(self.body.depth, self.steps + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Avoiding(_Node):
+    body: "Goal"
+    condition: Condition
+
+    @property
+    def children(self) -> tuple["Goal", ...]:
+        return (self.body,)
+
+    @cached_property
+    def depth(self) -> int:
+        return max(1, self.body.depth)
+
+
+@dataclass(frozen=True, eq=False)
+class AllOf(_Node):
+    parts: tuple["Goal", ...]
+
+    @property
+    def children(self) -> tuple["Goal", ...]:
+        return self.parts
+
+    @cached_property
+    def depth(self) -> int:
+        return (sum if self.waits else max)([part.depth for part in self.parts])
+
+
+Connective = Literal["!", "&", "|", "xor", "->", "<->", "X", "F", "G", "U", "R", "W", "M"]
+
+
+@dataclass(frozen=True, eq=False)
+class Ltl(_Node):
+    """A formula over infinite runs. An operand that is no `Ltl` holds at a position if it can end when started there.
+
+    `bound` is the k of `F<=k`, `G<=k` and `U<=k`. A formula that is only an atom is an "&" of one operand.
+    """
+
+    operator: Connective
+    operands: tuple["Goal", ...]
+    bound: int | None
+
+    @property
+    def children(self) -> tuple["Goal", ...]:
+        return self.operands
+
+    @cached_property
+    def depth(self) -> int:
+        return sum(operand.depth for operand in self.operands) + (self.bound or 0)
+
+
+Goal = Step | Sequence | Choice | Repeat | Count | Within | Avoiding | AllOf | Ltl
 
 
 def starting_with(action: str, goal: Goal) -> Goal:
     """The goal, with its first action fixed."""
-    return Sequence((Step("Now", ActionIn((action,))), goal))
+    both = (Step("Now", ActionIn((action,))), goal)
+    return Ltl("&", both, None) if isinstance(goal, Ltl) else Sequence(both)
