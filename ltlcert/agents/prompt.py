@@ -23,6 +23,21 @@ _MOMENTS = {
     "Next": "One step later,",
     "Eventually": "Go on for as long as you like, until the first moment (which may be this one) at which",
 }
+_CONNECTIVES = {
+    "!": "It is not so that:",
+    "&": "All of these, each counted from this moment:",
+    "|": "At least one of these:",
+    "xor": "Exactly one of these:",
+    "->": "If the first of these holds, so does the second:",
+    "<->": "Both of these, or neither:",
+    "X": "This, counted from one step later:",
+    "F": "This, counted from some moment, which is this one or any that follows{}:",
+    "G": "This, counted from this moment and from every one that follows{}:",
+    "U": "The second from some moment, this one or any that follows{}, and the first from every moment before:",
+    "W": "The first from every moment before one from which the second holds, or else for ever:",
+    "R": "The second from every moment up to and including one from which the first holds, or else for ever:",
+    "M": "The second from every moment up to and including one from which the first holds, which must come:",
+}
 _FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 _WRAPPED = re.compile(r'\{\s*"action"\s*:\s*("(?:[^"\\]|\\.)*"|[0-9]+)\s*\}')
 
@@ -102,6 +117,8 @@ def _history_words(history: tuple[str, ...]) -> str:
 def _goal_lines(goal: tree.Goal, indent: str = "", name: str = "") -> Iterator[str]:
     yield f"{indent}- {name}{_heading(goal)}"
     names = ("Hit: ", "Miss: ") if isinstance(goal, tree.Count) else ("",) * len(goal.children)
+    if isinstance(goal, tree.Ltl) and len(goal.operands) == 2 and goal.operator not in "&|":
+        names = ("First: ", "Second: ")
     for child, called in zip(goal.children, names, strict=True):
         yield from _goal_lines(child, indent + "  ", called)
 
@@ -118,6 +135,14 @@ def _heading(goal: tree.Goal) -> str:
             return f"This {times} times in a row, each starting at the moment when the one before it ended:"
         case tree.Count(kind, hits, trials):
             return f"{trials} trials in a row, each a hit or a miss, of which {kind} {hits} are hits:"
+        case tree.Within(_, steps):
+            return f"This, ending at most {steps} step{'s' * (steps != 1)} after it starts:"
+        case tree.Avoiding(_, condition):
+            return f"This, with no moment from its very start to its very end at which {_condition_words(condition)}:"
+        case tree.AllOf():
+            return "All of these in any order, each starting at this same moment, and ending when the last one ends:"
+        case tree.Ltl(operator, _, bound):
+            return _CONNECTIVES[operator].format("" if bound is None else f" within {bound} steps")
     assert_never(goal)
 
 

@@ -1,37 +1,46 @@
 """`check max` and `check min`."""
 
-import bisect
+import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
-from ltlcert.base.errors import LimitError, Place, warn
-from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
-from ltlcert.base.results import Verdict
+from ltlcert.base.results import ONLY_IF_SET, Verdict
 from ltlcert.goals import tree
 from ltlcert.goals.statements import Comparison
-from ltlcert.goals.text import goal_text
+from ltlcert.goals.text import formula_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import Probability, optima
+from ltlcert.model.run import Run
+from ltlcert.product.optimum import Pass, Probability, optima
 
 if TYPE_CHECKING:
     from ltlcert.product.policy import Policy
+    from ltlcert.product.runs import RunFinder
 
 _MOST_EXPLAINED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Optimum(FromEveryStart):
-    """`lower` and `upper` enclose the optimum. `value` is exact, or None if the sound engine did not need it."""
+    """`lower` and `upper` enclose the optimum. `value` is exact, or None if the sound engine did not need it.
+
+    `formula` is an `ltl` goal with its grouping shown. The first few failures have a `run` that explains them.
+    """
 
     goal: str
     value: Fraction | None
     lower: float
     upper: float
+    formula: str | None = field(default=None, metadata=ONLY_IF_SET)
+    run: Run | None = field(default=None, metadata=ONLY_IF_SET)
+
+    def named_states(self) -> list[str]:
+        run = (*self.run.stem[::2], *(self.run.loop or ())[::2]) if self.run else ()
+        return [*super().named_states(), *run]
 
     @property
     def is_hopeless(self) -> bool:
@@ -62,12 +71,18 @@ def check_optimum(
         is_enough=lambda value: _judge(value, comparison) != "unknown",
         with_policy=with_policy,
     )
-    results = []
+    results: list[Optimum] = []
+    finder = functools.cache(_run_finder)
+    failures = 0
     for name, own in found.values.items():
         verdicts = [_judge(value, comparison) for value in own]
         index = deciding(verdicts, [comparison.distance(value.upper) if comparison else 0 for value in own])
         verdict, start = verdicts[index], start_name(model, index, verdicts[index])
         reason = f"the {'maximum' if maximize else 'minimum'} is not {comparison}" if verdict == "fail" else None
+        run, failures = None, failures + (verdict == "fail")
+        if comparison and verdict == "fail" and failures <= _MOST_EXPLAINED:
+            meets, is_endless = _is_too_high(own[index], comparison), isinstance(goals[name], tree.Ltl)
+            run = finder(found.passes[name]).run(name, model.initial_states[index], meets=meets, is_endless=is_endless)
         results.append(
             Optimum(
                 verdict=verdict,
@@ -77,20 +92,12 @@ def check_optimum(
                 lower=own[0].lower,
                 upper=own[0].upper,
                 start=start,
+                formula=formula_text(goals[name]),
+                run=run,
                 **spread(model, own),
             )
         )
     return Optimized(results, found.policy)
-
-
-def warn_of_hopeless(model: Model, goals: Mapping[str, Goal], place: Place, options: Options) -> None:
-    """Name the step that blocks each of these goals, whose maximum is 0."""
-    for name in list(goals)[:_MOST_EXPLAINED]:
-        try:
-            blocker = shorten(goal_text(_blocking_step(model, [], goals[name], options)), 120)
-        except LimitError:
-            continue
-        warn(f"no policy can meet {shorten(name, 80)}: it is blocked at {blocker}", place)
 
 
 def _judge(found: Probability, comparison: Comparison | None) -> Verdict:
@@ -102,22 +109,14 @@ def _judge(found: Probability, comparison: Comparison | None) -> Verdict:
     return comparison.judge(*found.ends)
 
 
-def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Options) -> Goal:
-    """The first part of `goal` that cannot be met after `before`, which can."""
-    parts = goal.parts if isinstance(goal, tree.Sequence) else ()
-    count = goal.times if isinstance(goal, tree.Repeat) else len(parts)
+def _is_too_high(found: Probability, comparison: Comparison) -> bool:
+    """Of a value that fails the comparison."""
+    if comparison.relation == "=":
+        return _judge(found, Comparison(">", comparison.threshold)) == "pass"
+    return comparison.relation in ("<", "<=")
 
-    def prefix(length: int) -> list[Goal]:
-        return (
-            [*before, tree.Repeat(length, goal.body)] if isinstance(goal, tree.Repeat) else [*before, *parts[:length]]
-        )
 
-    def is_hopeless(length: int) -> bool:
-        quickly = Options(engine="sound", precision=0.9, max_states=options.max_states)
-        (values,) = optima(model, {"": tree.Sequence(tuple(prefix(length)))}, True, quickly).values.values()
-        return not any(found.upper for found in values)
+def _run_finder(solved: Pass) -> "RunFinder":
+    from ltlcert.product.runs import RunFinder
 
-    if not count:
-        return goal
-    met = bisect.bisect_left(range(1, count), True, key=is_hopeless)
-    return _blocking_step(model, prefix(met), goal.children[met if parts else 0], options)
+    return RunFinder(solved)

@@ -4,11 +4,13 @@ A set of letters is an integer with one bit for each.
 """
 
 import functools
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from ltlcert.automata.acceptance import NEVER, Acceptance
 from ltlcert.automata.protocol import SILENT, Automaton, Edges, Role, State, is_decided, role_of
 from ltlcert.base.arrays import Ints, bits_of, ints, mask_of
 from ltlcert.goals import tree
@@ -17,6 +19,8 @@ from ltlcert.goals.tree import Condition, Goal
 from ltlcert.model.model import Model
 
 Target = TypeVar("Target")
+# A conjunction of conditions, each by its index and whether it holds.
+Cube = tuple[tuple[int, bool], ...]
 
 
 class Alphabet:
@@ -60,6 +64,38 @@ class Alphabet:
     def first(self, letters: int) -> int:
         return letters & -letters
 
+    def derived(self, condition: Condition) -> Condition:
+        """Give `letters` an item for a Boolean combination of the conditions."""
+        if condition not in self.letters:
+            if isinstance(condition, tree.Not):
+                letters = self.everything & ~self.letters[self.derived(condition.operand)]
+            else:
+                assert isinstance(condition, tree.And | tree.Or)
+                each = [self.letters[self.derived(operand)] for operand in condition.operands]
+                letters = functools.reduce(operator.and_ if isinstance(condition, tree.And) else operator.or_, each)
+            self.letters[condition] = letters
+        return condition
+
+    def guards(self, partition: tuple[int, ...]) -> list[list[Cube]]:
+        """The leaves of one decision tree, so that the guards also share out the valuations that no row has."""
+        holds = [self.letters[condition] for condition in self.conditions]
+        guards: list[list[Cube]] = [[] for _ in partition]
+        pending: list[tuple[int, Cube]] = [(self.everything, ())]
+        while pending:
+            letters, cube = pending.pop()
+            classes = [index for index, own in enumerate(partition) if own & letters]
+            if len(classes) == 1:
+                guards[classes[0]].append(cube)
+                continue
+            # Ask first what leaves the fewest classes on its two sides.
+            sides = {index: (letters & own, letters & ~own) for index, own in enumerate(holds)}
+            useful = (index for index, both in sides.items() if all(both))
+            best = min(
+                useful, key=lambda i: sorted(sum(bool(partition[c] & side) for c in classes) for side in sides[i])
+            )
+            pending += [(sides[best][1], (*cube, (best, False))), (sides[best][0], (*cube, (best, True)))]
+        return guards
+
     def telling_states(self) -> list[int]:
         """A state for each letter, which between them show all that the goals can tell apart."""
         return list(dict.fromkeys(self.model.row_state[self._example_row].tolist()))
@@ -68,8 +104,16 @@ class Alphabet:
 class LetterEdges(Edges):
     """Edge i is taken on the letters `partition[i]`."""
 
-    def __init__(self, alphabet: Alphabet, partition: tuple[int, ...], roles: tuple[Role, ...]) -> None:
+    def __init__(
+        self,
+        alphabet: Alphabet,
+        partition: tuple[int, ...],
+        roles: tuple[Role, ...],
+        marks: tuple[int, ...] = (),
+        acceptance: Acceptance = NEVER,
+    ) -> None:
         self._alphabet, self.partition, self.roles = alphabet, partition, roles
+        self.marks, self.acceptance = marks, acceptance
 
     def of_rows(self, rows: Ints) -> Ints:
         of_letter = np.full(self._alphabet.size + 1, SILENT, np.int32)

@@ -16,7 +16,7 @@ ENDED: Configuration = (0, 1, ())
 def union_moves(
     each: list[Moves], alphabet: Alphabet, charge: Callable[[int], None]
 ) -> dict[Configurations | None, int]:
-    """One step of the subset construction: each set that can follow, with its letters. `charge` gets the sets' sizes."""
+    """One step of the subset construction: each set that can follow, with its letters. `charge` gets its size."""
     classes: dict[Configurations | None, int] = {}
     remaining = alphabet.everything
     while remaining:

@@ -71,9 +71,7 @@ class Table:
 class CountingAutomaton(GoalAutomaton):
     """It is right on the letters of the model's rows, or on all those of the given `alphabet`."""
 
-    def __init__(
-        self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: Alphabet | None = None
-    ) -> None:
+    def __init__(self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: Alphabet | None = None) -> None:
         sizes: dict[Goal, tuple[int, int]] = {}
         length, self.expected_size = map(max, zip(*(_extent(goal, sizes) for goal in goals), strict=True))
         if length * STATE_COST > max_states:
@@ -102,9 +100,6 @@ class CountingAutomaton(GoalAutomaton):
         if shape.heights is None:
             shape.heights = self._heights(shape)
         return max([sum(map(operator.mul, factors, counters), height) for height, factors in shape.heights])
-
-    def accepts(self, marks: int) -> bool:
-        return False
 
     def _find_moves(self, state: Subset) -> tuple[LetterEdges, Sequence[State]]:
         shape, counters = state

@@ -6,14 +6,12 @@ looping where that one is entered. In `<[true], Eventually [a]>`, the first stat
 state that waits for a. Read that second edge as a self-loop, and the two are the same.
 """
 
-import contextlib
 from collections.abc import Sequence
 
 from ltlcert.automata.alphabet import GoalAutomaton, LetterEdges, merged
 from ltlcert.automata.counting import CountingAutomaton
 from ltlcert.automata.protocol import STATE_COST, State, Terminal
 from ltlcert.base import progress
-from ltlcert.base.errors import LimitError
 from ltlcert.base.options import Budget
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
@@ -21,9 +19,6 @@ from ltlcert.model.model import Model
 # The numbers of the terminals, and what stands for a self-loop.
 LOST, WON = 0, 1
 STAY = -1
-
-# About a second's work, as it counts against the limit on states.
-_WORTH_MINIMIZING = 2_000_000
 
 
 class MinimalDfa(GoalAutomaton):
@@ -57,9 +52,6 @@ class MinimalDfa(GoalAutomaton):
 
     def rank(self, state: int) -> int:
         return state
-
-    def accepts(self, marks: int) -> bool:
-        return False
 
     def steps_left(self) -> list[int]:
         """For each number but LOST, the fewest letters after which the goal can be met."""
@@ -108,17 +100,6 @@ class MinimalDfa(GoalAutomaton):
 
 def minimal_dfa(model: Model, goals: Sequence[Goal], max_states: int) -> MinimalDfa:
     return MinimalDfa(CountingAutomaton(model, goals, max_states))
-
-
-def minimal_if_small(model: Model, goals: Sequence[Goal], max_states: int) -> GoalAutomaton:
-    """The automaton for an agent's play. Where it can be minimal, its layers and terminals depend on the goal's meaning
-    alone, and so do a planner's ties, the rows to audit and the histories to ask about.
-    """
-    with contextlib.suppress(LimitError):
-        attempt = CountingAutomaton(model, goals, min(max_states, _WORTH_MINIMIZING))
-        if attempt.expected_size * STATE_COST <= _WORTH_MINIMIZING:
-            return MinimalDfa(attempt)
-    return CountingAutomaton(model, goals, max_states)
 
 
 def _state(number: int) -> State:

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ltlcert.automata.alphabet import Alphabet, merged
-from ltlcert.automata.conjunction import Conjunction, Part, conjunction_moves
 from ltlcert.automata.configurations import ENDED, Configuration, Configurations, Moves, union_moves
+from ltlcert.automata.conjunction import Conjunction, Part, conjunction_moves
 from ltlcert.automata.pieces import MOST_PIECE_STEPS, PieceState, has_alternatives, is_piece, written_out
 from ltlcert.automata.spot import translate
 from ltlcert.goals import tree

@@ -1,4 +1,4 @@
-"""A piece is a goal of a few steps, sequences and choices. Its automaton says on which letters it can end, and where it runs on.
+"""A piece is a few steps in sequences and choices. Its automaton says on which letters it can end, and how it goes on.
 
 Spot translates a piece that has alternatives. One without them is written out here, because loading Spot takes a sixth
 of a small check. `<Eventually [door], Next [room]>` has two states: the first waits until `door`, and then hands over

@@ -1,9 +1,10 @@
 """What the product asks of a deterministic automaton, whose letters are the rows of a model.
 
 States are opaque, and their successors are worked out on demand, so an automaton may be far too large to list. A run
-meets the goal if it comes to the terminal WON, or if it never comes to a terminal and `accepts` the marks that it sees
-infinitely often. `Eventually [a]` is one state, with an edge to WON on a and a self-loop otherwise. "Infinitely often
-a" is one state with two self-loops, of which the one on a has the mark that `accepts` asks for.
+meets the goal if it comes to the terminal WON, or if it never comes to a terminal and the marks that it sees
+infinitely often satisfy the `acceptance` of the states that it stays among. `Eventually [a]` is one state, with an edge
+to WON on a and a self-loop otherwise. `GF a` is one state with two self-loops, of which the one on a has the mark 0,
+and the acceptance Inf(0).
 """
 
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ from collections.abc import Hashable, Sequence
 from enum import Enum
 from typing import Any, Protocol
 
+from ltlcert.automata.acceptance import NEVER, Acceptance
 from ltlcert.base.arrays import Ints
 
 # Any value that an automaton has handed out as a state, or a terminal.
@@ -48,10 +50,12 @@ class Edges(ABC):
     """How a state shares out the rows among its edges. States that do so alike share one object, and so their regions.
 
     Each edge has a role, and a set of acceptance marks with one bit for each. Without any, `marks` is empty.
+    All the states of an SCC have the same `acceptance`.
     """
 
     roles: tuple[Role, ...]
     marks: tuple[int, ...] = ()
+    acceptance: Acceptance = NEVER
 
     @abstractmethod
     def of_rows(self, rows: Ints) -> Ints:
@@ -68,9 +72,6 @@ class Automaton(Protocol):
 
     def rank(self, state: Any) -> int:
         """A number that tends to fall along edges. It orders the search, and no result depends on it."""
-
-    def accepts(self, marks: int) -> bool:
-        """Whether a run that sees just these marks infinitely often meets the goal."""
 
 
 def is_decided(state: State) -> bool:

@@ -1,4 +1,4 @@
-"""Pieces to automata. This is the only module that imports Spot.
+"""Pieces to automata. Spot is imported only here and in `spot_worker`.
 
 A piece is small, so Spot's work on it is bounded. Its LTL formula ends in the marker `end`, which keeps every position
 at which the piece can end: reading a letter together with `end` leads to the accepting sink just when a sequence of the

@@ -7,14 +7,11 @@ construction uses on the integers of a model's alphabet.
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
-from ltlcert.automata.alphabet import Alphabet, conditions_of
+from ltlcert.automata.alphabet import Alphabet, Cube, conditions_of
 from ltlcert.automata.spot import import_spot
 from ltlcert.goals import tree
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
-
-# A conjunction of conditions, each by its index and whether it holds.
-Cube = tuple[tuple[int, bool], ...]
 
 
 class _Valuations:

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Iterator
 from typing import cast
 
-from ltlcert.automata.alphabet import Alphabet
+from ltlcert.automata.alphabet import Cube
 from ltlcert.automata.counting import CountingAutomaton
 from ltlcert.automata.minimal import LOST, STAY, WON, MinimalDfa
-from ltlcert.automata.valuations import Cube, EveryValuation
+from ltlcert.automata.valuations import EveryValuation
 from ltlcert.formats.dot import quoted_label
 from ltlcert.goals.text import condition_text
 from ltlcert.goals.tree import Goal
@@ -77,29 +77,10 @@ def dot(automaton: MinimalDfa) -> Iterator[str]:
 
 
 def _edges(automaton: MinimalDfa) -> Iterator[tuple[int, list[tuple[list[Cube], int]]]]:
-    guards = functools.cache(lambda partition: _guards(partition, automaton.alphabet))
+    guards = functools.cache(automaton.alphabet.guards)
     for state, successors in enumerate(automaton.successors):
         edges = zip(guards(automaton.partitions[state]), successors, strict=True)
         yield state, [(cubes, state if to == STAY else to) for cubes, to in edges]
-
-
-def _guards(partition: tuple[int, ...], alphabet: Alphabet) -> list[list[Cube]]:
-    """The leaves of one decision tree, so that the guards also share out the valuations that no row has."""
-    holds = [alphabet.letters[condition] for condition in alphabet.conditions]
-    guards: list[list[Cube]] = [[] for _ in partition]
-    pending: list[tuple[int, Cube]] = [(alphabet.everything, ())]
-    while pending:
-        letters, cube = pending.pop()
-        classes = [index for index, own in enumerate(partition) if own & letters]
-        if len(classes) == 1:
-            guards[classes[0]].append(cube)
-            continue
-        # Ask first what leaves the fewest classes on its two sides.
-        sides = {index: (letters & own, letters & ~own) for index, own in enumerate(holds)}
-        useful = (index for index, both in sides.items() if all(both))
-        best = min(useful, key=lambda i: sorted(sum(bool(partition[c] & side) for c in classes) for side in sides[i]))
-        pending += [(sides[best][1], (*cube, (best, False))), (sides[best][0], (*cube, (best, True)))]
-    return guards
 
 
 def _hoa_string(text: str) -> str:

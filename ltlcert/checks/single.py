@@ -29,6 +29,7 @@ from ltlcert.checks.kinds.rationalized import RationalizedCheck
 from ltlcert.checks.kinds.specific import SpecificCheck
 from ltlcert.formats.log import StepLog
 from ltlcert.goals import parse_goal
+from ltlcert.goals.clauses import refuse_ltl
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, transition_of
 from ltlcert.product.planning import plan
@@ -44,13 +45,13 @@ _DEFAULTS = Options()
 @checked
 def maximum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
     """The greatest probability with which a policy meets the goal."""
-    return _only_result(MaxCheck(_read(goal, model)), model, options)
+    return _only_result(MaxCheck(_read(goal, model, takes_ltl=True)), model, options)
 
 
 @checked
 def minimum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
     """The least probability with which a policy meets the goal."""
-    return _only_result(MinCheck(_read(goal, model)), model, options)
+    return _only_result(MinCheck(_read(goal, model, takes_ltl=True)), model, options)
 
 
 @checked
@@ -63,7 +64,7 @@ def optimal_policy(
     options: Options = _DEFAULTS,
 ) -> Policy:
     """A policy that achieves the maximum, or the minimum. With `belief`, it is that of a planner who believes that."""
-    goals = _read(goal, model)
+    goals = _read(goal, model, takes_ltl=True)
     return plan(
         model, model if belief is None else aligned_belief(model, belief), goals, options, maximize=not minimize
     )
@@ -113,7 +114,7 @@ def bounded(
     model: Model, agent: AgentLike, goal: str, *, delta: NumberLike, options: Options = _DEFAULTS
 ) -> Boundedness:
     """Whether the agent's whole policy achieves 1 - delta of the optimum."""
-    return _only_result(BoundedCheck(_read(goal, model), _share("delta", delta)), model, options, agent)
+    return _only_result(BoundedCheck(_read(goal, model, takes_ltl=True), _share("delta", delta)), model, options, agent)
 
 
 @checked
@@ -158,14 +159,17 @@ def _only_result(check: Check[OwnResult], model: Model, options: Options, agent:
         return check.run(Job(model, options, opened)).results[0]
 
 
-def _read(goals: Goals, model: Model) -> dict[str, Goal]:
+def _read(goals: Goals, model: Model, *, takes_ltl: bool = False) -> dict[str, Goal]:
     listed = [goals] if isinstance(goals, str) else goals
     named = listed if isinstance(listed, Mapping) else {str(text): text for text in listed}
     for text in named.values():
         check_argument("goal", text, str)
     if not named:
         raise InputError("there are no goals")
-    return {name: parse_goal(text, model) for name, text in named.items()}
+    parsed = {name: parse_goal(text, model) for name, text in named.items()}
+    if not takes_ltl:
+        refuse_ltl(parsed)
+    return parsed
 
 
 def _share(name: str, value: NumberLike) -> Fraction:

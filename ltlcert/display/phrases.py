@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from ltlcert.base.numbers import outward_text, readable
+from ltlcert.base.numbers import outward_text, readable, shorten
 from ltlcert.model.variables import Valuation, valuation_text
 
 if TYPE_CHECKING:
     from ltlcert.analysis.starts import FromEveryStart
+    from ltlcert.model.run import Run
 
 MOST_LISTED = 8
 
@@ -39,6 +40,32 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
     if result.mean_bounds:
         text += f"; mean {outward_text(*result.mean_bounds) if result.mean is None else readable(result.mean)}"
     return [f"that is from the first initial state; over all of them it {text}"]
+
+
+def describe_formula(goal: str, formula: str | None) -> list[str]:
+    """A formula that stands in the check itself is shown there."""
+    return [f"read as {shorten(formula, 240)}"] if formula and "{" not in goal else []
+
+
+def history_text(history: Sequence[str]) -> str:
+    steps = [f"{state} -{action}->" for state, action in zip(history[::2], history[1::2], strict=False)]
+    if len(steps) > 2 * MOST_LISTED:
+        steps[4:-6] = [f"({len(steps) - 10:,} more steps)"]
+    return " ".join([*steps, history[-1]])
+
+
+def describe_run(run: "Run | None", policy: str) -> list[str]:
+    """`policy` says whose it is."""
+    if run is None:
+        return []
+    which, outcome = "the likeliest" if run.likeliest else "a", "meets" if run.meets else "misses"
+    lines = [f"{which} run of the {policy} policy that {outcome} it: {history_text(run.stem)}"]
+    if run.loop:
+        lines.append(f"  and then for ever: {history_text(run.loop)}")
+        if run.decided is not None:
+            steps = f"{run.decided:,} step{'s' * (run.decided != 1)}"
+            lines.append(f"  that is settled after {steps}, in {run.stem[2 * run.decided]}")
+    return lines
 
 
 def listed(items: Sequence[object]) -> str:

@@ -32,16 +32,22 @@ class Adviser:
             error.place = node.place
             raise
         if condition is not tree.FALSE and not rows:
-            self.warn_once(f"[{condition_text(condition)}] can never hold: no state and action of the model meet it", node)
+            self.warn_once(
+                f"[{condition_text(condition)}] can never hold: no state and action of the model meet it", node
+            )
 
     def check_sequence(self, sequence: tree.Sequence, node: Syntax) -> None:
         for (before, step), written in zip(itertools.pairwise(sequence.parts), node.parts[1:], strict=True):
             if self._is_met_by(before, step):
-                self.warn_once(f"this step is redundant: steps overlap, and the one before meets it; {_MOVE_ON}", written)
+                self.warn_once(
+                    f"this step is redundant: steps overlap, and the one before meets it; {_MOVE_ON}", written
+                )
 
     def check_repeat(self, repeat: tree.Repeat, node: Syntax) -> None:
         if repeat.times > 1 and self._is_met_by(repeat.body, repeat.body):
-            self.warn_once(f"the repetition is redundant: steps overlap, so one visit meets every copy; {_MOVE_ON}", node)
+            self.warn_once(
+                f"the repetition is redundant: steps overlap, so one visit meets every copy; {_MOVE_ON}", node
+            )
 
     def check_count(self, count: tree.Count, node: Syntax) -> None:
         if count.hits > 1 and count.kind != "at most" and self._is_met_by(count.hit, count.hit):

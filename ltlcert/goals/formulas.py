@@ -16,7 +16,7 @@ _SYMBOLS = str.maketrans("○◯◇◊♢⋄□◻", "XXFFFFGG")
 _CONNECTIVES: dict[str, Connective] = {"BANG": "!", "NOT": "!", "IMPLIES": "->", "IFF": "<->", "XOR": "xor"}
 _JUNCTIONS: dict[str, Connective] = {"either": "|", "both": "&"}
 _BINARY = frozenset({"implication", "exclusion", "until", *_JUNCTIONS})
-_TRUTHS = {"1": tree.TRUE, "0": tree.FALSE}
+_TRUTHS: dict[str, tree.Condition] = {"1": tree.TRUE, "0": tree.FALSE}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +43,9 @@ class FormulaReader:
             return _joined(operator, operands, self._bound(node, operator, bindings), node)
         if node.kind == "prefixed":
             operators = _operators(parts[0])
-            return _prefixed(operators, self._read(parts[-1], bindings), self._bound(node, operators[-1], bindings), node)
+            return _prefixed(
+                operators, self._read(parts[-1], bindings), self._bound(node, operators[-1], bindings), node
+            )
         if node.kind == "named" and not self.is_atom(node, bindings):
             if node.text in _TRUTHS:
                 return tree.Step("Now", _TRUTHS[node.text])
@@ -54,7 +56,9 @@ class FormulaReader:
                     operators = cast(list[Connective], list(node.text[:length]))
                     return _prefixed(operators, self.atom(label, bindings), None, node)
         found = self.atom(node, bindings)
-        return found.operands[0] if isinstance(found, Ltl) and found.operator == "&" and not found.operands[1:] else found
+        return (
+            found.operands[0] if isinstance(found, Ltl) and found.operator == "&" and not found.operands[1:] else found
+        )
 
     def _bound(self, node: Syntax, operator: Connective, bindings: Bindings) -> int | None:
         if (bound := node.part("bound")) is None:

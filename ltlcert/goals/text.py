@@ -11,6 +11,7 @@ from ltlcert.goals.tree import Condition, Goal
 from ltlcert.model.variables import value_text
 
 _MOST_STEPS = 1_000_000
+_MOST_SHOWN_STEPS = 1_000
 _KEYWORDS = frozenset({"not", "true", "false"})
 _RESERVED_LABELS = _KEYWORDS | {"s", "a"}
 _PLAIN = re.compile(r"\w+")
@@ -53,15 +54,20 @@ def goal_text(goal: Goal) -> str:
         case tree.AllOf(parts):
             return f"all of ({', '.join(map(goal_text, parts))})"
         case tree.Ltl():
-            return f"ltl {{ {_formula_text(goal)} }}"
+            return f"ltl {{ {_operand_text(goal)} }}"
     assert_never(goal)
+
+
+def formula_text(goal: Goal) -> str | None:
+    """How an `ltl` goal was read, for its results."""
+    return goal_text(goal) if isinstance(goal, tree.Ltl) and goal.written_steps <= _MOST_SHOWN_STEPS else None
 
 
 def _tight_text(goal: Goal) -> str:
     return f"({goal_text(goal)})" if isinstance(goal, tree.Choice) else goal_text(goal)
 
 
-def _formula_text(formula: Goal, *, is_operand: bool = False) -> str:
+def _operand_text(formula: Goal, *, is_operand: bool = False) -> str:
     """Brackets show all the grouping, but that of one unary operator after another."""
     if not isinstance(formula, tree.Ltl):
         is_condition = isinstance(formula, tree.Step) and formula.operator == "Now"
@@ -69,11 +75,15 @@ def _formula_text(formula: Goal, *, is_operand: bool = False) -> str:
     operator = formula.operator + ("" if formula.bound is None else f"<={formula.bound}")
     first, *others = formula.operands
     if others:
-        text = f" {operator} ".join(_formula_text(operand, is_operand=True) for operand in formula.operands)
+        text = f" {operator} ".join(_operand_text(operand, is_operand=True) for operand in formula.operands)
     elif operator == "&":
-        return _formula_text(first, is_operand=is_operand)
+        return _operand_text(first, is_operand=is_operand)
     else:
-        text = operator + " " * (operator != "!") + _formula_text(first, is_operand=operator == "!" or len(first.children) > 1)
+        text = (
+            operator
+            + " " * (operator != "!")
+            + _operand_text(first, is_operand=operator == "!" or len(first.children) > 1)
+        )
     return f"({text})" if is_operand and operator != "!" else text
 
 

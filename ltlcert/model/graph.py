@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints
+from ltlcert.base.arrays import Bools, Ints, gather, ints, marked
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import graph as loops
 
@@ -66,6 +66,23 @@ def predecessors(mdp: Mdp) -> Predecessors:
 def attractor(mdp: Mdp, incoming: Predecessors, usable: Bools, goal: Bools, *, every_row: bool = False) -> Ints:
     """The fewest steps in which `goal` is possible, or -1. With `every_row`, it must be possible whatever is played."""
     return loops.attractor(incoming.first, incoming.row, mdp.row_state, usable, goal, every_row)
+
+
+def nearer_rows(mdp: Mdp, incoming: Predecessors, rows: Ints, goal: Bools) -> Ints:
+    """Those of the rows that can lead a step nearer to `goal`, along these rows."""
+    if not len(rows):
+        return rows
+    steps = attractor(mdp, incoming, marked(mdp.row_count, rows), goal)
+    steps[steps < 0] = mdp.state_count
+    first, entries = gather(mdp.first_entry, rows)
+    return rows[np.minimum.reduceat(steps[mdp.target[entries]], first[:-1]) < steps[mdp.row_state[rows]]]
+
+
+def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
+    """For each of the sorted states, its first among `rows`, which all belong to them, or else its very first."""
+    first = np.full(len(states), mdp.row_count, np.int32)
+    np.minimum.at(first, np.searchsorted(states, mdp.row_state[rows]), rows)
+    return ints(np.where(first < mdp.row_count, first, mdp.first_row[states]))
 
 
 def almost_sure(mdp: Mdp, goal: Bools) -> Bools:

@@ -6,13 +6,28 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
+# More than any one step costs, so that a longer path always comes first.
+_GREED = 1000.0
+
 Node = TypeVar("Node", bound=Hashable)
 
 
 class LikelyPaths(Generic[Node]):
-    """Dijkstra's algorithm on log-probabilities. `cost` lists at most `most` nodes, the likeliest first."""
+    """Dijkstra's algorithm on log-probabilities. `cost` lists at most `most` nodes, the likeliest first.
 
-    def __init__(self, root: Node, successors: Callable[[Node], Iterable[tuple[Node, float]]], most: int) -> None:
+    It stops at the `end`, the first node of which `until` holds. One that `is_greedy` goes depth first.
+    """
+
+    def __init__(
+        self,
+        root: Node,
+        successors: Callable[[Node], Iterable[tuple[Node, float]]],
+        most: int,
+        *,
+        until: Callable[[Node], bool] = lambda _: False,
+        is_greedy: bool = False,
+    ) -> None:
+        self.end: Node | None = None
         self.cost: dict[Node, float] = {}
         self._parent: dict[Node, Node | None] = {}
         order = itertools.count()
@@ -21,6 +36,10 @@ class LikelyPaths(Generic[Node]):
             cost, _, node, parent = heapq.heappop(queue)
             if node not in self.cost:
                 self.cost[node], self._parent[node] = cost, parent
+                if until(node):
+                    self.end = node
+                    return
+                cost -= _GREED * is_greedy
                 for successor, chance in successors(node):
                     if successor not in self.cost:
                         heapq.heappush(queue, (cost - math.log(max(chance, 1e-300)), next(order), successor, node))

@@ -1,52 +1,93 @@
-"""Which maximal end components (MECs) hold an end component whose marks satisfy a condition.
+"""The end components whose marks satisfy an acceptance condition, and how to play in them.
 
 A run that stays in an end component can see all of its marks infinitely often, and almost every run ends up in one
-(de Alfaro, 1997). A MEC whose marks fail the condition may hold a smaller end component that meets it. So for each
-largest set of its marks that does, drop the rows with any other mark, and decompose again.
+(de Alfaro, 1997). A maximal end component (MEC) whose marks fail the condition may hold a smaller one that meets it.
+That one lacks a mark under Fin. So take such a mark: either drop its rows and decompose again, or count its Fin as
+false. This is the generic emptiness check of Baier, Blahoudek, Duret-Lutz, Klein, Müller and Strejček (ATVA 2019).
 
-For "finitely often mark 0", a MEC with the marks {0, 1} fails. The largest set that passes is {1}, so the rows with
-mark 0 go, and whatever end component is left will do.
+For Fin(0) & Inf(1), a MEC with the marks {0, 1} fails. The rows with mark 0 go, and any end component that is left and
+has mark 1 will do. A policy stays in it, and heads for mark 1 again and again.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, marked
+from ltlcert.automata.acceptance import NEVER, Acceptance, listed_marks
+from ltlcert.base.arrays import Bools, Ints, ints, marked, where
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
 
 
-def holds_end_component(
-    mdp: Mdp, component: Ints, inside: Bools, marks: Ints | None, condition: Callable[[int], bool]
-) -> Ints:
-    """States of such end components, at least one in each MEC that has any. The MECs are those of `end_components`."""
-    owner = mdp.row_state[inside]
+def accepting_rows(mdp: Mdp, component: Ints, inside: Bools, marks: Ints | None, condition: Acceptance) -> Bools:
+    """The rows of disjoint such end components, at least one in each of the given MECs that has any."""
     if marks is None:
-        return owner if condition(0) else ints([])
-    seen = np.zeros(mdp.state_count, np.int32)
-    np.bitwise_or.at(seen, component[owner], marks[inside])
-    seen_by_row = seen[component[mdp.row_state]]
-    found = [ints([])]
-    for own in np.unique(seen_by_row[inside]).tolist():
-        rows = inside & (seen_by_row == own)
-        if condition(own):
-            found.append(mdp.row_state[rows])
+        return inside & condition.holds(0)
+    of_row = component[mdp.row_state]
+    seen = marks_by_component(mdp, component, inside, marks)[of_row]
+    found = np.zeros_like(inside)
+    for own in np.unique(seen[inside]).tolist():
+        rows = inside & (seen == own)
+        if condition.holds(own):
+            found |= rows
             continue
-        for allowed in _largest_subsets(own, condition):
-            found.append(
-                holds_end_component(mdp, *graph.end_components(mdp, rows & (marks & ~allowed == 0)), marks, condition)
-            )
-            rows &= ~marked(mdp.state_count, component[found[-1]])[component[mdp.row_state]]
-    return np.concatenate(found)
+        pending = [condition.among(own)]
+        while pending and rows.any():
+            if (left := pending.pop()).kind == "|":
+                pending += left.operands
+            elif finite := left.marks("Fin"):
+                # The marks that it forbids outright go together.
+                dropped = sum(1 << atom.mark for atom in left.operands if atom.kind == "Fin") or finite & -finite
+                smaller = accepting_rows(mdp, *graph.end_components(mdp, rows & (marks & dropped == 0)), marks, left)
+                found |= smaller
+                rows &= ~marked(mdp.state_count, of_row[smaller])[of_row]
+                pending.append(_false_at(left, "Fin", dropped))
+    return found
 
 
-def _largest_subsets(marks: int, condition: Callable[[int], bool]) -> list[int]:
-    largest: list[int] = []
-    subset = marks
-    # Counting down lists every set before its own subsets.
-    while subset:
-        subset = (subset - 1) & marks
-        if not any(subset & ~other == 0 for other in largest) and condition(subset):
-            largest.append(subset)
-    return largest
+class Tour(NamedTuple):
+    """In phase j, `states[i]` plays `rows[j, i]`, and the phase is then `phases[j, i]`."""
+
+    states: Ints
+    rows: Ints
+    phases: Ints
+
+
+def tour(mdp: Mdp, accepting: Bools, marks: Ints | None, condition: Acceptance) -> Tour:
+    """Stay in these end components, with a phase for each mark that must be seen, which ends when it is."""
+    marks = np.zeros(mdp.row_count, np.int32) if marks is None else marks
+    states = where(marked(mdp.state_count, mdp.row_state[accepting]))
+    component = graph.strong_components(mdp, accepting)[0]
+    seen, kind = np.unique(marks_by_component(mdp, component, accepting, marks)[component[states]], return_inverse=True)
+    needed = [_needed(own, condition) or [0] for own in seen.tolist()]
+    incoming, rows, phases = graph.predecessors(mdp), [], []
+    for phase in range(max(map(len, needed), default=1)):
+        wanted = np.zeros(mdp.state_count, np.int32)
+        wanted[states] = ints([own[phase % len(own)] for own in needed])[kind]
+        shows = accepting & (marks & wanted[mdp.row_state] == wanted[mdp.row_state])
+        arrived = marked(mdp.state_count, mdp.row_state[shows])
+        chosen = np.concatenate([where(shows), graph.nearer_rows(mdp, incoming, where(accepting), arrived)])
+        rows.append(graph.first_rows(mdp, chosen, states))
+        phases.append(np.where(arrived[states], ints([(phase + 1) % len(own) for own in needed])[kind], phase))
+    return Tour(states, ints(rows), ints(phases))
+
+
+def marks_by_component(mdp: Mdp, component: Ints, inside: Bools, marks: Ints) -> Ints:
+    seen = np.zeros(mdp.state_count, np.int32)
+    np.bitwise_or.at(seen, component[mdp.row_state[inside]], marks[inside])
+    return seen
+
+
+def _needed(seen: int, condition: Acceptance) -> list[int]:
+    """Few marks, each as a set, such that a run which sees them and none beyond `seen` is accepted."""
+    needed = []
+    for mark in listed_marks(seen & condition.marks("Inf")):
+        if (without := _false_at(condition, "Inf", 1 << mark)).holds(seen):
+            condition = without
+        else:
+            needed.append(1 << mark)
+    return needed
+
+
+def _false_at(condition: Acceptance, kind: str, marks: int) -> Acceptance:
+    return condition.rewritten(lambda atom: NEVER if atom.kind == kind and marks >> atom.mark & 1 else atom)

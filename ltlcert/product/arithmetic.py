@@ -56,7 +56,7 @@ class LinearForms:
 
     @functools.cached_property
     def whole_coefficients(self) -> tuple[Array, fmpz] | None:
-        return _over_one_denominator(self.coefficient) if len(self.source) >= _WORTH_WHOLE_NUMBERS else None
+        return over_one_denominator(self.coefficient) if len(self.source) >= _WORTH_WHOLE_NUMBERS else None
 
 
 class Arithmetic(Protocol[Number]):
@@ -106,7 +106,7 @@ class Rationals:
 
     def _sums(self, forms: LinearForms, inputs: Array) -> tuple[Array, fmpz | None]:
         """Whole numbers and their denominator, or else rationals."""
-        if forms.whole_coefficients and (whole := _over_one_denominator(inputs)):
+        if forms.whole_coefficients and (whole := over_one_denominator(inputs)):
             coefficients, unit = forms.whole_coefficients
             return self.sums_of_products(coefficients, whole[0][forms.source], forms.starts, 0), unit * whole[1]
         return self.sums_of_products(forms.coefficient, inputs[forms.source], forms.starts, 0), None
@@ -149,7 +149,7 @@ class Enclosures:
         return problem.enclose(terminals, self._tolerance)
 
 
-def _over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:
+def over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:
     """The numerators and the denominator, unless that would be much longer than the values' own."""
     listed = values.tolist()
     denominators = [value.q for value in listed]

@@ -16,7 +16,7 @@ import numpy as np
 from ltlcert.base.arrays import Ints, gather, ints, offsets, owners, where
 from ltlcert.base.numbers import ONE
 from ltlcert.model.mdp import Mdp
-from ltlcert.product.regions import FIRST_LAYER, WAITS, Region, States, Visit
+from ltlcert.product.regions import FIRST_LAYER, WAITS, Copies, Region, States, Visit
 
 
 def unfolded(members: Mapping[int, tuple[Visit, tuple[int, ...]]]) -> tuple[Visit, list[int], list[Visit]]:
@@ -25,7 +25,7 @@ def unfolded(members: Mapping[int, tuple[Visit, tuple[int, ...]]]) -> tuple[Visi
     Each member has the visit that it would be on its own, and the automaton states that follow that.
     """
     regions = [visit.region for visit, _ in members.values()]
-    model, accepts = regions[0].mdp, regions[0].accepts
+    model, acceptance = regions[0].mdp, regions[0].acceptance
     size = model.state_count
     start = {member: copy * size for copy, member in enumerate(members)}
     outside = list(dict.fromkeys(to for _, following in members.values() for to in following if to not in members))
@@ -47,7 +47,16 @@ def unfolded(members: Mapping[int, tuple[Visit, tuple[int, ...]]]) -> tuple[Visi
     states = ints(np.concatenate([start[member] + visit.region.states for member, (visit, _) in members.items()]))
     wanted = ints(np.concatenate([start[member] + visit.wanted.members for member, (visit, _) in members.items()]))
     exits = where(outcomes != WAITS)
-    region = Region(copies, states, outcomes == WAITS, exits, outcomes[exits], accepts, marks if marks.any() else None)
+    region = Region(
+        copies,
+        states,
+        outcomes == WAITS,
+        exits,
+        outcomes[exits],
+        acceptance,
+        marks if marks.any() else None,
+        copies=Copies(len(members), size, rows),
+    )
     entrances = [_entrance(region, visit.wanted, start[member]) for member, (visit, _) in members.items()]
     return Visit(region, States(wanted)), outside, entrances
 
@@ -57,4 +66,4 @@ def _entrance(cycle: Region, wanted: States, start: int) -> Visit:
     rows: Ints = np.arange(len(states), dtype=np.int32)
     sure = np.full_like(rows, len(probabilities))
     passing = Mdp(offsets(np.bincount(states)), ints(range(len(rows) + 1)), states + start, sure, [*probabilities, ONE])
-    return Visit(Region(passing, states, None, rows, np.full_like(rows, FIRST_LAYER), cycle.accepts), wanted)
+    return Visit(Region(passing, states, None, rows, np.full_like(rows, FIRST_LAYER)), wanted)

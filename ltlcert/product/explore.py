@@ -43,6 +43,7 @@ class Product(Layers[Visit]):
     budget: Budget
 
     def visited(self) -> Entries:
+        """In a layer with a cycle, these are all the states only if the product is `closed`."""
         return [(state, self.shapes[layer].region.states) for state, layer in self.layer.items()]
 
 
@@ -63,7 +64,7 @@ def explore(
     `anywhere`, every row is taken to lead to every state, as it may in another model.
     """
     start = ints(range(model.state_count) if anywhere else sorted(model.initial_states))
-    regions = RegionFinder(model, automaton, max_states, closed, anywhere)
+    regions = RegionFinder(model, max_states, closed, anywhere)
     room = Budget("the product", max_states if most_layers is None else min(max_states, most_layers * STATE_COST))
     search = _Search(automaton, regions, room)
     roots = automaton.roots if roots is None else roots
@@ -152,6 +153,7 @@ class _Search:
                 following.append(tuple([layer_of[index] for index in onward]))
                 continue
             cycle = len(shapes)
+            self._regions.budget.charge(len(members) * self._regions.model.state_count)
             whole, outside, entrances = unfolded({index: (visits[index], self._following[index]) for index in members})
             shapes += (whole, *entrances)
             following += (tuple([layer_of[index] for index in outside]), *[(cycle,)] * len(members))

@@ -24,6 +24,7 @@ class _PlayedEdges(Edges):
         self._edge_of_state = ints(edge).ravel()
         self.roles = tuple([_role(goal.roles[own], its) for own, its in self.pairs])
         self.marks = tuple([goal.marks[own] for own, _ in self.pairs]) if goal.marks else ()
+        self.acceptance = goal.acceptance
 
     def of_rows(self, rows: Ints) -> Ints:
         state = self._row_state[rows]
@@ -53,9 +54,6 @@ class UnderPolicy(Automaton):
 
     def rank(self, state: tuple[State, int]) -> int:
         return self._automaton.rank(state[0]) * len(self._policy.memory) + state[1]
-
-    def accepts(self, marks: int) -> bool:
-        return self._automaton.accepts(marks)
 
     def _bind(self, table: int) -> tuple[Ints, Ints]:
         """The row that each state plays, and the edge of the memory that it takes."""

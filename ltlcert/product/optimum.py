@@ -1,11 +1,12 @@
 """The best and the worst probability of meeting a goal, and a policy that achieves it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ltlcert.automata.counting import CountingAutomaton
-from ltlcert.automata.minimal import MinimalDfa, minimal_if_small
+from ltlcert.automata.building import lazy_automaton, minimal_if_small
+from ltlcert.automata.minimal import MinimalDfa
 from ltlcert.automata.protocol import Automaton, State
 from ltlcert.base import progress
 from ltlcert.base.arrays import ints
@@ -17,7 +18,7 @@ from ltlcert.product.arithmetic import Arithmetic, Enclosure, Enclosures, Number
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.regions import Visit
-from ltlcert.product.values import Optimal, Rows
+from ltlcert.product.values import Optimal, OptimalValues
 
 if TYPE_CHECKING:
     from ltlcert.product.policy import Policy
@@ -46,10 +47,23 @@ class Probability(NamedTuple):
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
 
 
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """One backward pass. `goals` has the names of the product's roots."""
+
+    optimal: Optimal[Any]
+    solution: OptimalValues
+    goals: list[str]
+
+
 class Optima(NamedTuple):
-    """For each goal, its optimum from each initial state. `policy`, if it was asked for, writes out what was found."""
+    """For each goal, its optimum from each initial state, and the pass that found it.
+
+    `policy`, if it was asked for, writes out what was found.
+    """
 
     values: dict[str, list[Probability]]
+    passes: dict[str, Pass]
     policy: "Callable[[], Policy] | None"
 
 
@@ -65,33 +79,35 @@ def optima(
     """The sound engine turns to rationals for a goal whose enclosure is too wide, or is not enough for the caller."""
     product = _product(model, goals, options, with_policy)
     found: dict[str, list[Probability]] = {}
+    passes: dict[str, Pass] = {}
     if options.engine == "sound":
-        enclosures, rows = _at_starts(product, _enclosures(product, options), maximize, with_policy)
+        enclosures, last = _at_starts(product, _enclosures(product, options), maximize, with_policy, goals)
         for name, own in zip(goals, enclosures, strict=True):
             values = [Probability(Fraction(low) if low == high else None, low, high) for low, high in own]
             # Underflow, or rounding on a very long path, can leave an enclosure too wide.
             if all(v.upper - v.lower <= options.precision * v.upper and is_enough(v) for v in values):
-                found[name] = values
+                found[name], passes[name] = values, last
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
         product = product if len(left) == len(goals) else _product(model, left, options, with_policy)
         patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
         with progress.noting_if_slow(patience, lambda: _preview(product, list(left), maximize, options)):
-            exact, rows = _at_starts(product, Rationals(), maximize, with_policy)
+            exact, last = _at_starts(product, Rationals(), maximize, with_policy, left)
         for name, rationals in zip(left, exact, strict=True):
             found.setdefault(name, list(map(Probability.exactly, rationals)))
+            passes[name] = last
 
     def policy() -> "Policy":
-        from ltlcert.product.policy import policy_of
+        from ltlcert.product.memory import policy_of
 
-        return policy_of(model, product, rows, goals)
+        return policy_of(model, product, last.solution.policy, goals, maximize)
 
-    return Optima({name: found[name] for name in goals}, policy if with_policy else None)
+    return Optima({name: found[name] for name in goals}, passes, policy if with_policy else None)
 
 
 def exact_optima(model: Model, goals: Sequence[Goal], options: Options) -> list[Fraction]:
     """The exact maxima from the first initial state, whichever engine the options name."""
-    return exact_values(model, CountingAutomaton(model, goals, options.max_states), options)
+    return exact_values(model, lazy_automaton(model, goals, options.max_states), options)
 
 
 def exact_values(
@@ -109,19 +125,17 @@ def exact_values_at_starts(
 
 
 def _product(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Product:
-    automaton = (minimal_if_small if with_policy else CountingAutomaton)(
-        model, list(goals.values()), options.max_states
-    )
+    automaton = (minimal_if_small if with_policy else lazy_automaton)(model, list(goals.values()), options.max_states)
     anywhere = with_policy and model.state_count * sum(goal.depth for goal in goals.values()) <= _MOST_COVERED_STATES
     return explore(model, automaton, options.max_states, anywhere=anywhere and isinstance(automaton, MinimalDfa))
 
 
 def _at_starts(
-    product: Product, numbers: Arithmetic[Number], maximize: bool, with_policy: bool = False
-) -> tuple[list[list[Number]], list[Rows]]:
+    product: Product, numbers: Arithmetic[Number], maximize: bool, with_policy: bool = False, goals: Iterable[str] = ()
+) -> tuple[list[list[Number]], Pass]:
     optimal, starts = Optimal(product, numbers, maximize, with_policy), ints(product.model.initial_states)
     solution = optimal.solve()
-    return [optimal.at(solution, root, starts) for root in product.roots], solution.policy
+    return [optimal.at(solution, root, starts) for root in product.roots], Pass(optimal, solution, list(goals))
 
 
 class _WaitingDepth:

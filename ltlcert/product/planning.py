@@ -6,7 +6,7 @@ bring about, so a planner that is surprised simply plans on from there.
 
 from collections.abc import Mapping, Sequence
 
-from ltlcert.automata.minimal import minimal_if_small
+from ltlcert.automata.building import minimal_if_small
 from ltlcert.automata.protocol import Terminal
 from ltlcert.base.options import Options
 from ltlcert.goals import tree
@@ -14,8 +14,9 @@ from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
 from ltlcert.product.arithmetic import Rationals
 from ltlcert.product.explore import explore
+from ltlcert.product.memory import policy_of
 from ltlcert.product.optimum import exact_optima
-from ltlcert.product.policy import Policy, policy_of
+from ltlcert.product.policy import Policy
 from ltlcert.product.values import Optimal
 
 
@@ -30,10 +31,11 @@ def plan(
 ) -> Policy:
     """The optimal policy in `belief`. With `everywhere` it also covers what only another model could bring about."""
     automaton = minimal_if_small(belief, list(goals.values()), options.max_states)
-    entries = () if everywhere or belief is world else explore(world, automaton, options.max_states).visited()
+    is_covered = everywhere or belief is world
+    entries = () if is_covered else explore(world, automaton, options.max_states, closed=True).visited()
     product = explore(belief, automaton, options.max_states, entries=entries, anywhere=everywhere)
     solution = Optimal(product, Rationals(), maximize, with_policy=True).solve()
-    return policy_of(world, product, solution.policy, goals)
+    return policy_of(world, product, solution.policy, goals, maximize)
 
 
 def first_actions(world: Model, belief: Model, goals: Sequence[Goal], state: int, options: Options) -> list[str]:

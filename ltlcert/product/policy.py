@@ -1,19 +1,15 @@
 """Policies with finite memory, and their files.
 
 A memory state has a table, which gives each model state an action and an edge, and a memory state for each edge.
-Edges lead back to the same memory state or to an earlier one. Where a table has no line, the policy takes the
-state's first action and keeps its memory. In a policy that ltlcert made, the first two memory states stand for a goal
-that is lost and one that is met.
+Where a table has no line, the policy takes the state's first action and keeps its memory.
+In a policy that ltlcert made, the first two memory states stand for a goal that is lost and one that is met.
 """
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ltlcert.automata.protocol import Edges
 from ltlcert.base.arguments import checked
-from ltlcert.base.arrays import Ints
 from ltlcert.base.errors import InputError, Place, nearest
 from ltlcert.base.files import PathLike
 from ltlcert.formats.text import read_json
@@ -22,8 +18,6 @@ from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.names import normal
 from ltlcert.model.variables import Valuation
-from ltlcert.product.backward import Layers
-from ltlcert.product.regions import FIRST_LAYER, Region, Visit
 
 FORMAT = 1
 # In place of a following memory state: the present one.
@@ -106,37 +100,6 @@ class Policy:
         }
 
 
-def policy_of(model: Model, product: Layers[Visit], rows: Sequence[Ints | None], goals: Mapping[str, Goal]) -> Policy:
-    """The policy that plays the given rows in each layer, and whose memory is the layer. Equal tables are stored once.
-
-    Rows that `model` lacks are those of a planner's beliefs, and are left out.
-    """
-    tables: list[Table] = [{}]
-    numbers: dict[tuple[bytes, bytes], int] = {}
-    known: dict[tuple[Region, int], int] = {}
-
-    def table(edges: Edges, played: Ints) -> int:
-        played = played[played < model.row_count]
-        taken = edges.of_rows(played)
-        number = numbers.setdefault((played.tobytes(), taken.tobytes()), len(tables))
-        if number == len(tables):
-            lines = zip(model.row_state[played].tolist(), played.tolist(), taken.tolist(), strict=True)
-            tables.append({normal(model.states[state]): (model.action_of(row), edge) for state, row, edge in lines})
-        return number
-
-    memory = [Memory(0, ())] * FIRST_LAYER
-    for visit, following, played in zip(product.shapes, product.following, rows, strict=True):
-        region = visit.region
-        assert region.edges is not None and played is not None
-        if (region, id(played)) not in known:
-            known[region, id(played)] = table(region.edges, played)
-        after = [LOST_MEMORY, MET_MEMORY, *[FIRST_LAYER + layer for layer in following], STAY]
-        memory.append(Memory(known[region, id(played)], tuple([after[outcome] for outcome in region.edge_outcomes])))
-    roots = zip(goals.items(), product.roots, strict=True)
-    starts = [Start(name, goal_text(goal), FIRST_LAYER + root) for (name, goal), root in roots]
-    return Policy(tables, memory, starts, model.valuations(itertools.chain(*tables)))
-
-
 def played_row(model: Model, state: int, action: str) -> int:
     row = model.find_row(state, action)
     if row is None:
@@ -174,7 +137,7 @@ def _from_json(document: dict[str, Any], place: Place) -> Policy:
         edge_counts = [max((edge + 1 for _, edge in table.values()), default=0) for table in tables]
         memory = []
         for number, item in enumerate(document["memory"]):
-            following = tuple(STAY if _below(to, number + 1) == number else to for to in item["next"])
+            following = tuple(STAY if _below(to, len(document["memory"])) == number else to for to in item["next"])
             memory.append(Memory(_below(item["table"], len(tables)), following))
             if len(following) < edge_counts[item["table"]]:
                 raise ValueError(f"memory state {number} lacks an edge that its table takes")

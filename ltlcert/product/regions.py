@@ -6,17 +6,18 @@ same states share one `Region`, so that the end components of each waiting condi
 """
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance
 from ltlcert.automata.protocol import Edges
 from ltlcert.base.arrays import Bools, Ints, ints, marked, where
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
-from ltlcert.product.acceptance import holds_end_component
+from ltlcert.product.acceptance import Tour, accepting_rows, tour
 
 # The outcomes of a row. Waiting is the last item of the list of outcomes, for those who append one.
 WAITS, LOSES, MEETS, FIRST_LAYER = -1, 0, 1, 2
@@ -44,9 +45,17 @@ class Waiting:
     can_meet: Bools
 
 
+class Copies(NamedTuple):
+    """A copy of the model's `size` states for each of the SCC's `members`. `origin` has each row's original."""
+
+    members: int
+    size: int
+    origin: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
-    """`mdp` is the model, or for a layer with a cycle a copy of it for each automaton state.
+    """`mdp` is the model, or for a layer with a cycle its `copies`.
 
     Every exit leads to states of the model. `marks` has each row's acceptance marks, if any edge has one. `edges` are
     those of the layer's one automaton state, with the outcome of each.
@@ -57,10 +66,12 @@ class Region:
     is_waiting: Bools | None
     exit_rows: Ints
     exit_outcomes: Ints
-    accepts: Callable[[int], bool]
+    acceptance: Acceptance = NEVER
     marks: Ints | None = None
     edges: Edges | None = None
     edge_outcomes: tuple[int, ...] = ()
+    copies: Copies | None = None
+    _tours: dict[bool, Tour] = field(default_factory=dict)
 
     @functools.cached_property
     def waiting(self) -> Waiting | None:
@@ -73,11 +84,34 @@ class Region:
         node = ints(np.cumsum(occurs, dtype=np.int32) - 1)[component]
         count = int(np.count_nonzero(occurs))
         can_lose, can_meet = (
-            marked(count, node[holds_end_component(mdp, component, inside, self.marks, condition)])
-            for condition in (lambda marks: not self.accepts(marks), self.accepts)
+            marked(count, node[mdp.row_state[accepting_rows(mdp, component, inside, self.marks, self.wanted(meets))]])
+            for meets in (False, True)
         )
         collapsed = quotient(mdp, node, count, self.is_waiting & ~inside)
         return Waiting(collapsed, node[self.states], inside, can_lose, can_meet)
+
+    @functools.cached_property
+    def first_exit(self) -> Ints:
+        """Where the exits of each state start, and where the last one's end."""
+        return ints(np.append(np.searchsorted(self.exit_rows, self.mdp.first_row[self.states]), len(self.exit_rows)))
+
+    @property
+    def is_entrance(self) -> bool:
+        return self.edges is None and self.copies is None
+
+    def wanted(self, maximize: bool) -> Acceptance:
+        """What a run that waits for ever should satisfy."""
+        condition = self.acceptance.among(0) if self.marks is None else self.acceptance
+        return condition if maximize else condition.negated()
+
+    def tour(self, maximize: bool) -> Tour | None:
+        """How to wait for ever to the best end. None if it makes no difference how."""
+        if (wanted := self.wanted(maximize)) in (ALWAYS, NEVER) or self.is_waiting is None:
+            return None
+        if maximize not in self._tours:
+            rows = accepting_rows(self.mdp, *graph.end_components(self.mdp, self.is_waiting), self.marks, wanted)
+            self._tours[maximize] = tour(self.mdp, rows, self.marks, wanted)
+        return self._tours[maximize]
 
     @property
     def node_count(self) -> int:

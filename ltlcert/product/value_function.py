@@ -5,7 +5,7 @@ import functools
 from flint import fmpq
 
 from ltlcert.automata.alphabet import GoalAutomaton
-from ltlcert.automata.protocol import State, is_decided, is_met
+from ltlcert.automata.protocol import Automaton, State, is_decided, is_met
 from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options
@@ -15,22 +15,27 @@ from ltlcert.product.explore import explore
 from ltlcert.product.values import Optimal
 
 
-class ValueFunction:
+class StageValues:
     """`stage` is a state of the automaton, and `state` one of the model."""
 
-    def __init__(self, model: Model, automaton: GoalAutomaton, options: Options) -> None:
+    def __init__(self, model: Model, automaton: Automaton, options: Options) -> None:
         self.model = model
-        self.automaton = automaton
         self._optimal = Optimal(explore(model, automaton, options.max_states, closed=True), Rationals(), True)
         self._solution = self._optimal.solve(keep_all=True)
         self.at = functools.cache(self._value)
-
-    def after(self, stage: State, row: int) -> fmpq:
-        """The optimum once `row` has been played."""
-        following = self.automaton.after(stage, row)
-        return sum((chance * self.at(following, state) for state, chance in self.model.entries(row)), ZERO)
 
     def _value(self, stage: State, state: int) -> fmpq:
         if is_decided(stage):
             return ONE if is_met(stage) else ZERO
         return self._optimal.at(self._solution, self._optimal.product.layer[stage], ints([state]))[0]
+
+
+class ValueFunction(StageValues):
+    def __init__(self, model: Model, automaton: GoalAutomaton, options: Options) -> None:
+        super().__init__(model, automaton, options)
+        self.automaton = automaton
+
+    def after(self, stage: State, row: int) -> fmpq:
+        """The optimum once `row` has been played."""
+        following = self.automaton.after(stage, row)
+        return sum((chance * self.at(following, state) for state, chance in self.model.entries(row)), ZERO)

@@ -3,7 +3,7 @@
 A layer's values are a fixed function of the few outputs of the layers that follow it, and that function is its `Plan`.
 Which values are 0 or 1 is decided on the graph, so every output lies strictly between. There are three cases.
 
-- No row waits, but inside end components. Each node is worth its best exit.
+- No row waits, but inside end components. Each node is worth its best exit. With many inputs, that is a `Sweep`.
 - All ways out are worth the same input x, or 0. The chance of getting out is solved once, and the layer is that
   vector times x. So in `repeat 100 (<Eventually [door], Next [room]>)` one walk to the door serves all 100 trials.
 - The ways out differ. The layer's reachability problem is solved for each, from its last policy.
@@ -20,18 +20,20 @@ import numpy as np
 from ltlcert.base.arrays import Array, Bools, Ints, distinct, ints
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import Budget
+from ltlcert.model import graph
 from ltlcert.product.arithmetic import Arithmetic, Number, Solved
 from ltlcert.product.backward import Solution, Step, backward
 from ltlcert.product.choices import best_rows
 from ltlcert.product.exits import Exits, View
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import Region, States, Visit
+from ltlcert.product.sweep import EnclosingSweep, ExactSweep, Outputs, Sweep, Workspace
 from ltlcert.solve.reachability import Reachability
 from ltlcert.solve.reduction import LOSE, WIN
 
 # The row to play in each state of a layer, if a policy is wanted. Equal choices are mostly one object.
 Rows = Ints | None
-OptimalValues = Solution[View, Array, Rows]
+OptimalValues = Solution[View, Outputs, Rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Plan:
     """
 
     region: Region
-    exits: Exits
+    exits: Exits | Sweep
     view: View
     picked: Ints
     problem: Reachability | None = None
@@ -61,8 +63,9 @@ class Optimal(Generic[Number]):
     ) -> None:
         self.product = product
         self._numbers: Arithmetic[Number] = numbers
-        self._maximize, self._with_policy = maximize, with_policy
+        self.maximize, self._with_policy = maximize, with_policy
         self._chances = numbers.vector([*product.model.probabilities, ONE])
+        self._workspace = Workspace(product.model)
         self._views: dict[tuple[States, bytes, object], View] = {}
         self._problems: dict[tuple[Region, bytes], Reachability] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
@@ -75,6 +78,24 @@ class Optimal(Generic[Number]):
             backward(product, _Charging(self.plan, copy.copy(product.budget)), task="preparing layers")
         return backward(product, self, keep_all=keep_all)
 
+    def with_rows(self, solution: OptimalValues) -> OptimalValues:
+        """The solution with a policy. If it has none, the pass runs again, on the plans and solvers that it left."""
+        if self._with_policy:
+            return solution
+        again = copy.copy(self)
+        again._with_policy = True
+        return backward(self.product, again)
+
+    def certainties(self, solution: OptimalValues, layer: int) -> Ints:
+        """For each of the layer's states, 0 or 1 if that is its value, and else a greater number."""
+        following = tuple([solution.forms[to] for to in self.product.following[layer]])
+        plan = self.plan(self.product.shapes[layer], following)
+        worth = plan.problem.node if plan.problem else plan.exits.stop
+        if plan.problem and plan.terminals is None and (plan.exits.stop > WIN).any():
+            # There the problem's 1 stands for the one input.
+            worth = worth * 2
+        return worth[plan.region.nodes(plan.region.states)]
+
     def at(self, solution: OptimalValues, layer: int, states: Ints) -> list[Number]:
         """The values of some of the states that are wanted in a layer that was kept."""
         view = solution.forms[layer]
@@ -86,7 +107,7 @@ class Optimal(Generic[Number]):
             values[scaled] = self._numbers.sums_of_products(view.scale[position[scaled]], values[scaled], each, 1)
         return self._numbers.numbers(values)
 
-    def step(self, shape: Visit, forms: Sequence[View]) -> Step[Array, View, Rows]:
+    def step(self, shape: Visit, forms: Sequence[View]) -> Step[Outputs, View, Rows]:
         plan, numbers, with_policy = self.plan(shape, forms), self._numbers, self._with_policy
         exits, view, picked, problem, terminals = plan.exits, plan.view, plan.picked, plan.problem, plan.terminals
         constants = numbers.constants
@@ -100,8 +121,14 @@ class Optimal(Generic[Number]):
         are_results = (
             terminals is None and exits.count and np.array_equal(picked, exits.inputs + np.arange(exits.count))
         )
+        if isinstance(exits, Sweep):
+            return lambda following: (
+                view,
+                exits.outputs(following, None if are_results else picked),
+                self._swept_rows(plan, exits.best_rows(following)) if with_policy else None,
+            )
 
-        def solve_layer(following: list[Array]) -> tuple[View, Array, Rows]:
+        def solve_layer(following: list[Outputs]) -> tuple[View, Outputs, Rows]:
             inputs, solved = np.concatenate([constants, *following]), None
             if are_results:
                 outputs = exits.results(inputs)
@@ -109,26 +136,36 @@ class Optimal(Generic[Number]):
                 known = np.concatenate([inputs, exits.results(inputs)]) if exits.count else inputs
                 solved = numbers.solve(problem, known[terminals]) if problem and terminals is not None else None
                 outputs = solved.values(picked) if solved else known[picked]
-            return view, outputs, self._rows(plan, inputs, solved) if with_policy else None
+            return view, outputs, self._rows(plan, exits, inputs, solved) if with_policy else None
 
         return solve_layer
 
-    def _rows(self, plan: Plan, inputs: Array, solved: Solved | None) -> Ints:
+    def _swept_rows(self, plan: Plan, is_best: Bools) -> Ints:
+        if (key := np.packbits(is_best).tobytes()) not in plan.rows:
+            plan.rows[key] = graph.first_rows(plan.region.mdp, plan.region.exit_rows[is_best], plan.region.states)
+        return plan.rows[key]
+
+    def _rows(self, plan: Plan, exits: Exits, inputs: Array, solved: Solved | None) -> Ints:
         choices: tuple[Bools, Bools] | None = solved.choices() if solved else None
-        key = b"".join([plan.exits.winners(inputs), *(mask.tobytes() for mask in choices or ())])
+        key = b"".join([exits.winners(inputs), *(mask.tobytes() for mask in choices or ())])
         if key not in plan.rows:
             worth = plan.exits.stop
             if plan.problem:
                 worth, choices = plan.problem.node, choices or self._solved_once(plan.problem).choices()
-            is_hopeful = (worth != LOSE) & self._maximize
+            is_hopeful = (worth != LOSE) | (not self.maximize)
             plan.rows[key] = best_rows(
-                plan.region, plan.exits.best_rows(inputs), choices, is_hopeful, self.product.model.hub
+                plan.region, exits.best_rows(inputs), choices, is_hopeful, self.maximize, self.product.model.hub
             )
         return plan.rows[key]
 
     def _build_plan(self, visit: Visit, following: Sequence[View]) -> Plan:
         region = visit.region
-        exits = Exits(region, following, self._chances, self._numbers, self._maximize)
+        exits: Exits | Sweep
+        if self._workspace.suits(region, following):
+            sweep = ExactSweep if self._numbers.is_exact else EnclosingSweep
+            exits = sweep(region, following, self._workspace, self.maximize)
+        else:
+            exits = Exits(region, following, self._chances, self._numbers, self.maximize)
         plan = functools.partial(Plan, region, exits)
         nodes = region.nodes(visit.wanted.members)
         if region.waiting is None or not region.waiting.mdp.row_count:
@@ -150,7 +187,7 @@ class Optimal(Generic[Number]):
         if key not in self._problems:
             assert region.waiting is not None
             exact = self._numbers.is_exact
-            self._problems[key] = Reachability(region.waiting.mdp, stop, terminals, self._maximize, exact=exact)
+            self._problems[key] = Reachability(region.waiting.mdp, stop, terminals, self.maximize, exact=exact)
         return self._problems[key]
 
     def _view(

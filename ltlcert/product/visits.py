@@ -6,7 +6,7 @@ goal whose layers repeat pays for each only once, and later stages can share the
 
 import numpy as np
 
-from ltlcert.automata.protocol import SILENT, UNPLAYED, Automaton, EdgeKind, Edges, Terminal
+from ltlcert.automata.protocol import SILENT, UNPLAYED, EdgeKind, Edges, Terminal
 from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, where
 from ltlcert.base.options import Budget
 from ltlcert.model import graph
@@ -27,8 +27,8 @@ Onward = tuple[tuple[int, States], ...]
 class RegionFinder:
     """`closed` and `anywhere` are as for `explore`."""
 
-    def __init__(self, model: Model, automaton: Automaton, max_states: int, closed: bool, anywhere: bool) -> None:
-        self.model, self._accepts, self._closed = model, automaton.accepts, closed
+    def __init__(self, model: Model, max_states: int, closed: bool, anywhere: bool) -> None:
+        self.model, self._closed = model, closed
         self.budget = Budget("the product", max_states)
         self._sets: dict[bytes, States] = {}
         self._unions: dict[tuple[States, States], States] = {}
@@ -86,7 +86,7 @@ class RegionFinder:
         if any(edges.marks):
             marks = ints([*edges.marks, 0, 0])[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
         exit_outcomes = ints(outcomes)[taken]
-        region = Region(model, states, is_waiting, rows, exit_outcomes, self._accepts, marks, edges, tuple(outcomes))
+        region = Region(model, states, is_waiting, rows, exit_outcomes, edges.acceptance, marks, edges, tuple(outcomes))
         return region, tuple(onward)
 
     def _successors(self, rows: Ints) -> States:

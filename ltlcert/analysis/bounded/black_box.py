@@ -18,7 +18,7 @@ from ltlcert.base import progress
 from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact
 from ltlcert.base.options import Options
 from ltlcert.goals.text import goal_text
-from ltlcert.goals.tree import Goal
+from ltlcert.goals.tree import Goal, Within
 from ltlcert.model.model import Model
 from ltlcert.product.optimum import Probability
 from ltlcert.product.value_function import ValueFunction
@@ -125,6 +125,13 @@ class Interview:
             for row, share in (moment.plays or {}).items():
                 pending += [(self.after(moment, row, t), weight * share * chance) for t, chance in model.entries(row)]
         return total
+
+
+def is_worth_unrolling(goal: Goal, branching: int) -> bool:
+    """A deadline is, only if all its histories are sure to be few enough: answers may cost money."""
+    if goal.waits or Within not in goal.forms:
+        return not goal.waits
+    return goal.depth <= MOST_QUERIES and sum(branching**step for step in range(min(goal.depth, 64))) <= MOST_QUERIES
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from ltlcert.automata.protocol import State, is_decided
 from ltlcert.base.numbers import ONE, ZERO, approximate, fraction
 from ltlcert.model.likely import LikelyPaths
 from ltlcert.product.policy import Policy
-from ltlcert.product.value_function import ValueFunction
+from ltlcert.product.value_function import StageValues, ValueFunction
 
 _MOST_POINTS = 10_000
 _ROLLOUTS = 20
@@ -84,8 +84,10 @@ def _outcomes(
 
 
 class Diagnosis:
-    def __init__(self, optimal: ValueFunction, root: Point, moves: Moves) -> None:
-        self._optimal = optimal
+    """`achieved` has a policy's own values. An `ltl` goal needs them, since waiting for ever can meet it."""
+
+    def __init__(self, optimal: ValueFunction, root: Point, moves: Moves, achieved: StageValues | None) -> None:
+        self._optimal, self._achieved = optimal, achieved
         self._root = root
         self._moves = functools.cache(lambda point: moves(point) if self._is_open(point) else [])
         self._paths = LikelyPaths(
@@ -146,7 +148,8 @@ class Diagnosis:
             fresh = set(sources.get(pending.pop(), ())) - free
             free |= fresh
             pending += fresh
-        return {point: None for point in explored if point not in free}
+        stuck = (point for point in explored if point not in free)
+        return {p: None for p in stuck if not (self._achieved and self._achieved.at((p.stage, p.memory), p.state))}
 
     def _history(self, path: list[Point]) -> tuple[str, ...]:
         model = self._optimal.model

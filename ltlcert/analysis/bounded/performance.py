@@ -7,21 +7,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+import numpy as np
+
 from ltlcert.agents import Agent
-from ltlcert.analysis.bounded.black_box import Interview, simulate
+from ltlcert.analysis.bounded.black_box import Interview, is_worth_unrolling, simulate
 from ltlcert.analysis.bounded.diagnosis import Decision, Diagnosis, Point, moves_of_interview, moves_of_policy
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
-from ltlcert.automata.minimal import minimal_if_small
+from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import ONLY_IF_SET
 from ltlcert.goals.statements import Comparison
-from ltlcert.goals.tree import Goal
+from ltlcert.goals.text import formula_text
+from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.product.induced import UnderPolicy
 from ltlcert.product.optimum import Probability, exact_values_at_starts
-from ltlcert.product.value_function import ValueFunction
+from ltlcert.product.value_function import StageValues, ValueFunction
 
 _MOST_DIAGNOSED = 3
 
@@ -46,6 +49,7 @@ class Boundedness(FromEveryStart):
     decision: Decision | None = None
     trace: tuple[str, ...] | None = None
     repeatable: bool | None = field(default=None, metadata=ONLY_IF_SET)
+    formula: str | None = field(default=None, metadata=ONLY_IF_SET)
 
     def named_states(self) -> list[str]:
         history = self.decision.history if self.decision else ()
@@ -58,12 +62,14 @@ def check_bounded(
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
     optima = exact_values_at_starts(model, automaton, options)
     optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
+    achieved = functools.cache(lambda: StageValues(model, induced, options))
     policy = agent.policy(goals, options)
     memories: list[int] = []
     values: list[list[Fraction]] = []
     if policy:
         memories = [policy.start(goal) for goal in goals.values()]
-        values = exact_values_at_starts(model, UnderPolicy(model, automaton, policy, memories), options)
+        induced = UnderPolicy(model, automaton, policy, memories)
+        values = exact_values_at_starts(model, induced, options)
 
     def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, Point]]:
         root, questions = automaton.roots[index], len(goals) * len(model.initial_states)
@@ -85,13 +91,14 @@ def check_bounded(
         own, points = zip(*from_each_start(index, name, goal), strict=True)
         shares = [Fraction(result.upper) / result.optimum if result.optimum else Fraction(1) for result in own]
         worst = deciding([result.verdict for result in own], [1 - share for share in shares])
-        results.append(_over_starts(model, own, worst))
+        results.append(dataclasses.replace(_over_starts(model, own, worst), formula=formula_text(goal)))
         if results[-1].verdict == "fail" and diagnose:
             failures[index] = shares[worst], points[worst]
 
     for index in heapq.nsmallest(_MOST_DIAGNOSED, failures, key=lambda index: failures[index][0]):
         moves = moves_of_policy(optimal(), policy) if policy else moves_of_interview(optimal())
-        diagnosis = Diagnosis(optimal(), failures[index][1], moves)
+        is_endless = policy and isinstance(goals[results[index].goal], Ltl)
+        diagnosis = Diagnosis(optimal(), failures[index][1], moves, achieved() if is_endless else None)
         trace = diagnosis.failing_trace(options.seed)
         results[index] = dataclasses.replace(results[index], decision=diagnosis.decision(), trace=trace)
     return results
@@ -132,7 +139,8 @@ def _ask(
     options: Options,
 ) -> Boundedness:
     model, repeatable = optimal.model, None
-    if not goal.waits and interview.unroll(model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
+    is_short = is_worth_unrolling(goal, int(np.diff(model.first_entry).max()))
+    if is_short and interview.unroll(model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
         if interview.is_repeatable(options.recheck):
             return judge(Probability.exactly(interview.success(model)), "unrolled")
         repeatable = False
@@ -144,6 +152,7 @@ def _ask(
     if result.verdict == "unknown":
         cut_off = f"{simulation.cut_off:,} were cut off at --horizon {options.horizon:,}"
         more = "can show only a failure, never that it is optimal" if threshold == result.optimum else "may decide"
+        cut_off += ", and no finite run shows what happens for ever" * isinstance(goal, Ltl)
         advice = cut_off if simulation.cut_off else f"more --runs {more}"
         reason = f"{simulation.runs:,} runs leave the success on either side of {decimal_text(threshold)}; {advice}"
     return dataclasses.replace(

@@ -12,7 +12,7 @@ from ltlcert.analysis.envelope.game import Strategy
 from ltlcert.analysis.envelope.guarantee import Guarantee
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.audit import Entry, audit_transitions, perfect_interval
-from ltlcert.automata.minimal import minimal_if_small
+from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import approximate, exact, fraction
 from ltlcert.base.options import Options
@@ -21,8 +21,9 @@ from ltlcert.goals.statements import Comparison
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 from ltlcert.product.explore import Product, explore
+from ltlcert.product.memory import policy_of
 from ltlcert.product.optimum import Probability, exact_values
-from ltlcert.product.policy import Policy, policy_of
+from ltlcert.product.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from ltlcert.agents import Agent
-from ltlcert.analysis.bounded.black_box import Interview, Moment
+from ltlcert.analysis.bounded.black_box import Interview, Moment, is_worth_unrolling
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import Automaton, is_decided, is_met
 from ltlcert.base.arrays import Floats, Ints, ints
@@ -91,7 +91,8 @@ def hold_fixed(
     roots, interviews = [], []
     for goal, root in zip(goals.values(), automaton.roots, strict=True):
         interview = Interview(model, automaton, root, goal, agent, model.initial)
-        if goal.waits or not interview.unroll(lambda _: range(model.state_count), lambda _: True):
+        is_short = is_worth_unrolling(goal, model.state_count)
+        if not is_short or not interview.unroll(lambda _: range(model.state_count), lambda _: True):
             return None
         if not interview.is_repeatable(options.recheck):
             return None

@@ -18,7 +18,7 @@ from ltlcert.analysis.rationalized.dense import Dense, at_start
 from ltlcert.analysis.rationalized.result import NO_PREMISE, Rationalization, Shortfall, changes, gap_of, theorem_figure
 from ltlcert.analysis.rationalized.search import Search
 from ltlcert.analysis.starts import first_start_only
-from ltlcert.automata.minimal import minimal_if_small
+from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import ZERO, exact, simplest_between
 from ltlcert.base.options import Options
@@ -30,7 +30,7 @@ from ltlcert.product.regions import WAITS
 
 _TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
 _TOO_MANY_HISTORIES = (
-    "a black box can be held fixed only on short goals of Now and Next steps, and if it repeats its answers"
+    "a black box can be held fixed only on short goals that cannot wait for ever, and if it repeats its answers"
 )
 _OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
 _ROUNDINGS = (1e-5, 1e-9)

@@ -14,7 +14,7 @@ from ltlcert.analysis.specific import same_support
 from ltlcert.analysis.specific.bounds import Bounds
 from ltlcert.analysis.specific.witnesses import Refutation, Search
 from ltlcert.analysis.starts import placed
-from ltlcert.automata.minimal import minimal_if_small
+from ltlcert.automata.building import minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import exact, fraction, readable, short_text
 from ltlcert.base.options import Options

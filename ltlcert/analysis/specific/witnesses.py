@@ -10,7 +10,8 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.automata.alphabet import Alphabet
-from ltlcert.automata.minimal import MinimalDfa, minimal_if_small
+from ltlcert.automata.building import minimal_if_small
+from ltlcert.automata.minimal import MinimalDfa
 from ltlcert.base import progress
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options

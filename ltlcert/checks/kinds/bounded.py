@@ -1,6 +1,6 @@
 """`check bounded G delta d`"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from ltlcert.analysis.bounded.performance import Boundedness, check_bounded
 from ltlcert.base.numbers import readable
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
-from ltlcert.display.phrases import MOST_LISTED, describe_starts, value_text
+from ltlcert.display.phrases import describe_formula, describe_starts, history_text, value_text
 from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.tree import Goal
 
@@ -26,7 +26,7 @@ class BoundedCheck(Check[Boundedness]):
 
     @classmethod
     def read(cls, clauses: Clauses) -> Self:
-        return cls(clauses.goals(), clauses.share("delta"))
+        return cls(clauses.goals(takes_ltl=True), clauses.share("delta"))
 
     def run(self, job: Job) -> Findings[Boundedness]:
         return Findings(check_bounded(job.model, job.agent, self.goals, self.delta, job.options))
@@ -38,17 +38,19 @@ class BoundedCheck(Check[Boundedness]):
     def describe(cls, result: Boundedness) -> list[str]:
         achieved = value_text(result.value, result.lower, result.upper, result.optimum)
         lines = [f"the whole policy achieves {achieved}; the optimum is {readable(result.optimum)}"]
-        lines += describe_starts(result)
+        lines += [*describe_formula(result.goal, result.formula), *describe_starts(result)]
         if result.runs is not None:
             lines.append(
                 f"from {result.runs:,} runs, {result.cut_off:,} of them cut off, at confidence {result.confidence}"
             )
         if decision := result.decision:
             instead = "and waits for ever" if decision.better is None else f"instead of {decision.better}"
-            lines.append(f"worst decision: after {_history(decision.history)}, it takes {decision.action} {instead},")
+            lines.append(
+                f"worst decision: after {history_text(decision.history)}, it takes {decision.action} {instead},"
+            )
             lines.append(f"  which loses {readable(decision.loss)}")
         if result.trace:
-            lines.append(f"likely failure: {_history(result.trace)}")
+            lines.append(f"likely failure: {history_text(result.trace)}")
         return lines
 
     @classmethod
@@ -56,10 +58,3 @@ class BoundedCheck(Check[Boundedness]):
         from ltlcert.display.check_charts import values_chart
 
         yield values_chart(kept.results, "agent", kept.delta)
-
-
-def _history(history: Sequence[str]) -> str:
-    steps = [f"{state} -{action}->" for state, action in zip(history[::2], history[1::2], strict=False)]
-    if len(steps) > 2 * MOST_LISTED:
-        steps[4:-6] = [f"({len(steps) - 10:,} more steps)"]
-    return " ".join([*steps, history[-1]])

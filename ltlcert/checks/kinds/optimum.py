@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from ltlcert.analysis.optimum import Optimum, check_optimum, warn_of_hopeless
+from ltlcert.analysis.hopeless import warn_of_first_hits, warn_of_hopeless
+from ltlcert.analysis.optimum import Optimum, check_optimum
 from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Kept
-from ltlcert.display.phrases import describe_starts, value_text
+from ltlcert.display.phrases import describe_formula, describe_run, describe_starts, value_text
 from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.tree import Goal
@@ -27,7 +28,7 @@ class OptimumCheck(Check[Optimum]):
 
     @classmethod
     def read(cls, clauses: Clauses) -> Self:
-        return cls(comparison=clauses.comparison(), goals=clauses.goals())
+        return cls(comparison=clauses.comparison(), goals=clauses.goals(takes_ltl=True))
 
     def run(self, job: Job) -> Findings[Optimum]:
         found = check_optimum(job.model, self.goals, self.maximize, self.comparison, job.options, job.with_policy)
@@ -35,7 +36,18 @@ class OptimumCheck(Check[Optimum]):
 
     @classmethod
     def describe(cls, result: Optimum) -> list[str]:
-        return [value_text(result.value, result.lower, result.upper), *describe_starts(result)]
+        return [
+            value_text(result.value, result.lower, result.upper),
+            *describe_formula(result.goal, result.formula),
+            *describe_starts(result),
+            *describe_run(result.run, "best" if cls.maximize else "worst"),
+        ]
+
+    def advise(self, results: Sequence[Optimum], job: Job, place: Place) -> None:
+        # A comparison that passes at 0 shows that the author expects it.
+        zeros = (r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison))
+        explain = warn_of_hopeless if self.maximize else warn_of_first_hits
+        explain(job.model, {name: self.goals[name] for name in zeros}, place, job.options)
 
     @classmethod
     def has_telling_reason(cls, result: Optimum) -> bool:
@@ -51,11 +63,6 @@ class OptimumCheck(Check[Optimum]):
 
 class MaxCheck(OptimumCheck):
     maximize = True
-
-    def advise(self, results: Sequence[Optimum], job: Job, place: Place) -> None:
-        # A comparison that passes at 0 shows that the author expects it.
-        zeros = (r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison))
-        warn_of_hopeless(job.model, {name: self.goals[name] for name in zeros}, place, job.options)
 
     @classmethod
     def plans(cls, kept: Kept[Optimum]) -> list[tuple[str, Path]]:

@@ -1,0 +1,159 @@
+"""Translate LTL formulas with Spot, in a process that can be stopped. It is run as a script, and imports no ltlcert.
+
+It reads one JSON request, and writes a line for each formula: a complete deterministic automaton. A formula is a list
+of nodes `[operator, number, operand, …]`, whose operands are earlier nodes. The number is a bound or a proposition's.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+from typing import Any
+
+NO_SPOT = 3
+
+
+def _formula(spot: Any, nodes: list[list[Any]]) -> Any:
+    make = spot.formula
+    built: list[Any] = []
+    junctions = {"&": make.And, "|": make.Or}
+    others = {"!": make.Not, "xor": make.Xor, "->": make.Implies, "<->": make.Equiv}
+    for operator, number, *indices in nodes:
+        operands = [built[index] for index in indices]
+        if operator == "proposition":
+            formula = make.ap(f"c{number}")
+        elif operator in junctions:
+            formula = junctions[operator](operands)
+        elif number is None:
+            formula = (others.get(operator) or getattr(make, operator))(*operands)
+        else:
+            formula = operands[-1]
+            for _ in range(number):
+                later = make.And([*operands[:-1], make.X(formula)])
+                formula = (make.And if operator == "G" else make.Or)([operands[-1], later])
+        built.append(formula)
+    return built[-1]
+
+
+def _translated(spot: Any, formula: Any) -> Any:
+    make = spot.formula
+    operators = formula.kindstr() + formula[0].kindstr() if formula.size() == 1 else ""
+    inner = formula[0][0] if operators in ("FG", "GF") else formula
+    if operators == "FG" and inner.is_syntactic_safety():
+        return _complement(spot, _translated(spot, make.G(make.F(make.Not(inner)))))
+    if operators != "GF" or not inner.is_syntactic_guarantee():
+        return spot.translate(formula, "deterministic", "generic", "complete", "medium")
+    # Start F p again each time it is met. With a bound inside, Spot's own way is exponential in it.
+    automaton = _translated(spot, formula[0])
+    can_fail = _components(spot, _complement(spot, automaton))
+    is_met = [not can_fail.is_useful_state(state) for state in range(automaton.num_states())]
+    again = spot.make_twa_graph(automaton.get_dict())
+    again.copy_ap_of(automaton)
+    again.set_buchi()
+    again.new_states(len(is_met))
+    again.set_init_state(start := automaton.get_init_state_number())
+    for edge in automaton.edges():
+        again.new_edge(edge.src, start if is_met[edge.dst] else edge.dst, edge.cond, [0] * is_met[edge.dst])
+    again.purge_unreachable_states()
+    return again
+
+
+def _complement(spot: Any, automaton: Any) -> Any:
+    """With the same states and edges."""
+    copy = spot.make_twa_graph(automaton.get_dict())
+    copy.copy_ap_of(automaton)
+    copy.set_acceptance(automaton.num_sets(), automaton.get_acceptance().complement())
+    copy.new_states(automaton.num_states())
+    copy.set_init_state(automaton.get_init_state_number())
+    for edge in automaton.edges():
+        copy.new_edge(edge.src, edge.dst, edge.cond, edge.acc)
+    return copy
+
+
+def _components(spot: Any, automaton: Any) -> Any:
+    components = spot.scc_info(automaton)
+    components.determine_unknown_acceptance()
+    return components
+
+
+def _condition(code: Any) -> list[Any]:
+    """`[kind, mark, operands]`"""
+    if code.is_t() or code.is_f():
+        return ["&" if code.is_t() else "|", 0, []]
+    for kind, operands in (("|", code.top_disjuncts()), ("&", code.top_conjuncts())):
+        if len(operands) > 1:
+            return [kind, 0, list(map(_condition, operands))]
+    (mark,) = code.used_sets().sets()
+    return [str(code)[:3], mark, []]
+
+
+def _cubes(spot: Any, guard: Any, propositions: dict[int, int]) -> list[list[tuple[int, bool]]]:
+    buddy, products = spot.buddy, spot.minato_isop(guard)
+    cubes: list[list[tuple[int, bool]]] = []
+    while (product := products.next()) != buddy.bddfalse:
+        cubes.append([])
+        while product != buddy.bddtrue:
+            holds = bool(buddy.bdd_low(product) == buddy.bddfalse)
+            cubes[-1].append((propositions[buddy.bdd_var(product)], holds))
+            product = buddy.bdd_high(product) if holds else buddy.bdd_low(product)
+    return cubes
+
+
+def _described(spot: Any, automaton: Any) -> dict[str, Any]:
+    """A state has its SCC and its edges. An SCC has whether a run from it can be accepted and can be rejected, and
+    whether one that stays in it can.
+    """
+    if not (spot.is_deterministic(automaton) and spot.is_complete(automaton)):
+        raise RuntimeError("its automaton is not deterministic")
+    both = _components(spot, automaton), _components(spot, _complement(spot, automaton))
+    propositions = {automaton.get_dict().varnum(ap): int(ap.ap_name()[1:]) for ap in automaton.ap()}
+    numbers: dict[int, int] = {}
+    guards: list[Any] = []
+    states = []
+    for state in range(automaton.num_states()):
+        edges = []
+        for edge in automaton.out(state):
+            if numbers.setdefault(edge.cond.id(), len(guards)) == len(guards):
+                guards.append(_cubes(spot, edge.cond, propositions))
+            edges.append([numbers[edge.cond.id()], edge.dst, sum(1 << mark for mark in edge.acc.sets())])
+        states.append([both[0].scc_of(state), edges])
+    examples = map(both[0].one_state_of, range(both[0].scc_count()))
+    return {
+        "initial": automaton.get_init_state_number(),
+        "acceptance": _condition(automaton.get_acceptance()),
+        "guards": guards,
+        "states": states,
+        "sccs": [
+            [[own.is_useful_state(state) for own in both], [own.is_accepting_scc(own.scc_of(state)) for own in both]]
+            for state in examples
+        ],
+    }
+
+
+def main() -> None:
+    import resource
+
+    request = json.load(sys.stdin)
+    sys.path[:] = request["path"]
+    try:
+        import spot
+
+        spot.translate  # noqa: B018
+    except (ImportError, AttributeError):
+        sys.exit(NO_SPOT)
+    for limit, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_AS, request["bytes"])):
+        # A lower cap is in place already, or the system has no such limit.
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(limit, (most, most))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for nodes in request["formulas"]:
+        signal.setitimer(signal.ITIMER_PROF, request["seconds"])
+        automaton = _translated(spot, _formula(spot, nodes))
+        automaton.purge_unreachable_states()
+        print(json.dumps(_described(spot, automaton)), flush=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""One Bellman step of a layer in which no row waits, straight on the model's rows. `product/sweep.py` drives it.
+
+Node i has the exits `first_exit[i]` up to the next node's. Each call takes the exits of one outcome, after `spread` or
+its caller has put that following layer's values into a table by model state. Rounding is counted as in `iteration`.
+"""
+
+import cython
+import numpy as np
+
+from ltlcert.base.arrays import Ints
+from ltlcert.native._types import Flag, FloatBuffer, FloatTable, FloatView, Int, IntBuffer, IntView, poll
+
+# The worth of an exit or a node that is no single input.
+MIXED = -1
+_MIXED = cython.declare(cython.int, MIXED)
+
+
+def classify(
+    first_entry: IntView,
+    target: IntView,
+    rows: IntView,
+    outcomes: IntView,
+    outcome: Int,
+    source: IntView,
+    worth: IntBuffer,
+) -> None:
+    """Set the `worth` of each exit to the input that all its successors share, or to MIXED."""
+    with cython.nogil:
+        for index in range(len(rows)):
+            poll(index)
+            if outcomes[index] == outcome:
+                start = first_entry[rows[index]]
+                shared = source[target[start]]
+                for entry in range(start + 1, first_entry[rows[index] + 1]):
+                    if source[target[entry]] != shared:
+                        shared = _MIXED
+                        break
+                worth[index] = shared
+
+
+def settle(first_exit: IntView, worth: IntView, best: Int, worst: Int) -> Ints:
+    """The input that each node is worth, or MIXED. The inputs `best` and `worst` beat and lose to every other."""
+    stop: IntBuffer = np.empty(len(first_exit) - 1, np.int32)
+    own: Int
+    with cython.nogil:
+        for node in range(len(stop)):
+            poll(node)
+            own = worst
+            for index in range(first_exit[node], first_exit[node + 1]):
+                if worth[index] == best:
+                    own = best
+                    break
+                if worth[index] != worst and worth[index] != own:
+                    own = worth[index] if own == worst else _MIXED
+            stop[node] = own
+    return np.asarray(stop)
+
+
+def spread(states: IntView, source: IntView, shift: Int, inputs: FloatTable, values: FloatTable) -> None:
+    """Give each state the bounds of its input. Beyond 0 and 1, the layer's own are `shift` further on."""
+    own: Int
+    with cython.nogil:
+        for index in range(len(states)):
+            poll(index)
+            own = source[index] + shift if source[index] > 1 else source[index]
+            values[states[index], 0], values[states[index], 1] = inputs[own, 0], inputs[own, 1]
+
+
+def back_up(
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    first_exit: IntView,
+    rows: IntView,
+    outcomes: IntView,
+    outcome: Int,
+    nodes: IntView,
+    values: FloatTable,
+    maximize: Flag,
+    sums: FloatTable,
+    scores: FloatBuffer,
+) -> None:
+    """Improve the two `sums` of each of the nodes by its exits, rounded to nearest.
+
+    Unless it is empty, `scores` gets each exit's first sum, or its second when minimizing.
+    """
+    low: float
+    high: float
+    best_low: float
+    best_high: float
+    is_scored: Flag = len(scores) > 0
+    with cython.nogil:
+        for place in range(len(nodes)):
+            poll(place)
+            best_low, best_high = sums[place, 0], sums[place, 1]
+            for index in range(first_exit[nodes[place]], first_exit[nodes[place] + 1]):
+                if outcomes[index] != outcome:
+                    continue
+                low = high = 0.0
+                for entry in range(first_entry[rows[index]], first_entry[rows[index] + 1]):
+                    low += chance[entry] * values[target[entry], 0]
+                    high += chance[entry] * values[target[entry], 1]
+                if maximize:
+                    best_low, best_high = max(best_low, low), max(best_high, high)
+                else:
+                    best_low, best_high = min(best_low, low), min(best_high, high)
+                if is_scored:
+                    scores[index] = low if maximize else high
+            sums[place, 0], sums[place, 1] = best_low, best_high
+
+
+def widen(sums: FloatTable, slack: float, tiny: float) -> None:
+    """Move each pair outward by this share and this much, but not past 0 and 1."""
+    with cython.nogil:
+        for place in range(len(sums)):
+            poll(place)
+            sums[place, 0] = max(sums[place, 0] * (1 - slack) - tiny, 0.0)
+            sums[place, 1] = min(sums[place, 1] * (1 + slack) + tiny, 1.0)
