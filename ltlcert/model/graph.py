@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, gather, ints, marked
+from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, where
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import graph as loops
 
@@ -19,6 +19,13 @@ def all_rows(mdp: Mdp) -> Bools:
 
 def reachable(mdp: Mdp, usable: Bools, sources: Ints) -> Bools:
     return loops.reachable(mdp.first_row, mdp.first_entry, mdp.target, usable, ints(sources))
+
+
+def successors(mdp: Mdp, rows: Ints) -> Ints:
+    """The states that the rows can lead to, in order."""
+    if len(rows) * 50 < mdp.state_count:
+        return distinct(mdp.target[gather(mdp.first_entry, rows)[1]], mdp.state_count)
+    return where(loops.successors(mdp.state_count, mdp.first_entry, mdp.target, rows))
 
 
 def strong_components(mdp: Mdp, usable: Bools) -> tuple[Ints, Ints]:

@@ -133,7 +133,7 @@ def add_correction(
                     anchor, likeliest = wide(column[cell]), rate[cell]
             rest = gain[state] + leak[state] * _difference(change, size, anchor, base, unit)
             for cell in range(diagonal[state] + 1, first[state + 1]):
-                if column[cell] != anchor:
+                if column[cell] != anchor and rate[cell] != 0:
                     rest += rate[cell] * _difference(change, wide(column[cell]), anchor, base, unit)
             is_tame = -4 * unit[1] < rest < 4 * unit[1] and -4 < change[anchor, count - 1] < 4
             if not is_tame:

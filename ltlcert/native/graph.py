@@ -7,6 +7,16 @@ from ltlcert.base.arrays import Bools, Ints
 from ltlcert.native._types import BoolBuffer, BoolView, Flag, Int, IntBuffer, IntTable, IntView, poll, wide
 
 
+def successors(state_count: Int, first_entry: IntView, target: IntView, rows: IntView) -> Bools:
+    seen: BoolBuffer = np.zeros(state_count, np.bool_)
+    with cython.nogil:
+        for index in range(len(rows)):
+            poll(index)
+            for entry in range(first_entry[rows[index]], first_entry[rows[index] + 1]):
+                seen[target[entry]] = True
+    return np.asarray(seen)
+
+
 def reachable(first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView, sources: IntView) -> Bools:
     seen: BoolBuffer = np.zeros(len(first_row) - 1, np.bool_)
     queue: IntBuffer = np.empty(len(seen), np.int32)

@@ -138,6 +138,8 @@ def factor_floats(
                 pivot = column[cell]
                 share = line[pivot]
                 rate[cell] = share
+                if share == 0:
+                    continue
                 leak[state] += share * leak[pivot]
                 for other in range(wide(diagonal[pivot]) + 1, wide(first[pivot + 1])):
                     line[column[other]] += share * rate[other]

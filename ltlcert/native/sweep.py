@@ -8,7 +8,7 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Ints
-from ltlcert.native._types import Flag, FloatBuffer, FloatTable, FloatView, Int, IntBuffer, IntView, poll
+from ltlcert.native._types import Flag, FloatBuffer, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
 
 # The worth of an exit or a node that is no single input.
 MIXED = -1
@@ -56,14 +56,15 @@ def settle(first_exit: IntView, worth: IntView, best: Int, worst: Int) -> Ints:
     return np.asarray(stop)
 
 
-def spread(states: IntView, source: IntView, shift: Int, inputs: FloatTable, values: FloatTable) -> None:
-    """Give each state the bounds of its input. Beyond 0 and 1, the layer's own are `shift` further on."""
+def spread(states: IntView, source: IntView, shift: Int, inputs: FloatTable, values: FloatBuffer) -> None:
+    """Give each state the two bounds of its input. Beyond 0 and 1, the layer's own are `shift` further on."""
     own: Int
     with cython.nogil:
         for index in range(len(states)):
             poll(index)
             own = source[index] + shift if source[index] > 1 else source[index]
-            values[states[index], 0], values[states[index], 1] = inputs[own, 0], inputs[own, 1]
+            at = 2 * wide(states[index])
+            values[at], values[at + 1] = inputs[own, 0], inputs[own, 1]
 
 
 def back_up(
@@ -75,7 +76,7 @@ def back_up(
     outcomes: IntView,
     outcome: Int,
     nodes: IntView,
-    values: FloatTable,
+    values: FloatView,
     maximize: Flag,
     sums: FloatTable,
     scores: FloatBuffer,
@@ -98,8 +99,9 @@ def back_up(
                     continue
                 low = high = 0.0
                 for entry in range(first_entry[rows[index]], first_entry[rows[index] + 1]):
-                    low += chance[entry] * values[target[entry], 0]
-                    high += chance[entry] * values[target[entry], 1]
+                    at = 2 * wide(target[entry])
+                    low += chance[entry] * values[at]
+                    high += chance[entry] * values[at + 1]
                 if maximize:
                     best_low, best_high = max(best_low, low), max(best_high, high)
                 else:

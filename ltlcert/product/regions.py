@@ -13,7 +13,7 @@ import numpy as np
 
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance
 from ltlcert.automata.protocol import Edges
-from ltlcert.base.arrays import Bools, Ints, ints, marked, where
+from ltlcert.base.arrays import Bools, Ints, ints, marked, offsets, where
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
@@ -93,6 +93,9 @@ class Region:
     @functools.cached_property
     def first_exit(self) -> Ints:
         """Where the exits of each state start, and where the last one's end."""
+        counts = self.mdp.first_row[self.states + 1] - self.mdp.first_row[self.states]
+        if counts.sum() == len(self.exit_rows):
+            return offsets(counts)
         return ints(np.append(np.searchsorted(self.exit_rows, self.mdp.first_row[self.states]), len(self.exit_rows)))
 
     @property
@@ -127,7 +130,8 @@ class Region:
         return self.exit_rows[self.exit_outcomes >= FIRST_LAYER]
 
     def positions(self, states: Ints) -> Ints:
-        return ints(np.searchsorted(self.states, states))
+        is_all = states is self.states
+        return np.arange(len(states), dtype=np.int32) if is_all else ints(np.searchsorted(self.states, states))
 
     def nodes(self, states: Ints) -> Ints:
         return self.positions(states) if self.waiting is None else self.waiting.node[self.positions(states)]

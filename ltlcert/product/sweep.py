@@ -28,6 +28,8 @@ from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.solve.reduction import LOSE, WIN
 
 _LEAST_INPUTS = 32
+# With few inputs, forms still save too little on so many short rows.
+_MANY_ROWS, _SHORT_ROW = 10_000, 16
 # Rows within so many roundings of the best one count as tied, or a policy would flicker among equals.
 _TIE = 16 * EPSILON
 
@@ -66,12 +68,12 @@ class Workspace:
 
     @functools.cached_property
     def bounds(self) -> Floats:
-        return np.zeros((self.model.state_count, 2))
+        return np.zeros(2 * self.model.state_count)
 
     @functools.cached_property
     def rounding(self) -> float:
         """More than the relative error of any row's sum."""
-        return (int(np.diff(self.model.first_entry).max()) + 3) * EPSILON
+        return (self._longest_row + 3) * EPSILON
 
     @functools.cached_property
     def coefficients(self) -> Whole:
@@ -79,7 +81,12 @@ class Workspace:
 
     def suits(self, region: Region, views: Sequence[View]) -> bool:
         is_plain = region.mdp is self.model and region.is_waiting is None and all(v.scale is None for v in views)
-        return is_plain and sum([view.size for view in views]) >= _LEAST_INPUTS
+        is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self._longest_row <= _SHORT_ROW
+        return is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)
+
+    @functools.cached_property
+    def _longest_row(self) -> int:
+        return int(np.diff(self.model.first_entry).max())
 
 
 class Sweep(ABC):

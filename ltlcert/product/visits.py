@@ -90,5 +90,4 @@ class RegionFinder:
         return region, tuple(onward)
 
     def _successors(self, rows: Ints) -> States:
-        model = self.model
-        return self.shared(distinct(model.target[gather(model.first_entry, rows)[1]], model.state_count))
+        return self.shared(graph.successors(self.model, rows))

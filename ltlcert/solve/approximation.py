@@ -7,9 +7,11 @@ states at once, and save most rounds.
 
 A reward for each step lures a policy into lingering wherever that costs less than the reward. Far from the exits of a
 grid that seldom slips, lingering costs 10⁻¹⁰⁰ a step, and each slightly smaller reward would be chased anew through
-dozens of rounds. So once a policy has lingered for the reward alone, the reward drops below 10⁻³⁰⁰.
+dozens of rounds. So the search starts unpaid, and only when that finds nothing more is the resolution squared, and paid
+as the reward. If a policy then lingers for the reward alone, the same is done again.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -20,6 +22,7 @@ from flint import fmpq
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints
+from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import approximate
 from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
@@ -28,11 +31,12 @@ from ltlcert.solve.digits import UNIT
 from ltlcert.solve.equations import Equations
 from ltlcert.solve.policy_iteration import iterate_policies
 from ltlcert.solve.refinement import Approximation, refine
-from ltlcert.solve.sparse_lu import Chain
+from ltlcert.solve.sparse_lu import Chain, Elimination, TooDearError
 
 _MOST_SWEEPS = 40
+_SHARED_WORK = 4
 _HEADROOM = 1e-4
-_FAINT_REWARD = UNIT * 1e-300
+_FAINT_REWARD = UNIT * 1e-304
 
 
 class Guess(NamedTuple):
@@ -57,13 +61,22 @@ class Approximator:
         self.equations = equations
         self.sign = 1 if maximize else -1
         self._last: Chain | None = None
-        self.was_lured = False
         self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
 
-    def chain(self, policy: Ints) -> Chain:
+    def chain(self, policy: Ints, *, is_one_of_many: bool = False) -> Chain:
         if self._last is None or not np.array_equal(policy, self._last.policy):
-            self._last = Chain(self.equations, policy)
+            self._last = Chain(self.equations, policy, shared=self._for_all_policies if is_one_of_many else None)
         return self._last
+
+    @functools.cached_property
+    def _for_all_policies(self) -> Elimination | None:
+        """Finding an order takes longer than factoring. On a grid, one order for all rows is nearly as good as each."""
+        assert self._last is not None
+        most_work = _SHARED_WORK * int(self._last.elimination.work[-1])
+        with contextlib.suppress(TooDearError, LimitError):
+            shared = Elimination(self.equations, ints(range(len(self.equations.mdp.target))), most_work)
+            return shared if shared.work[-1] <= most_work else None
+        return None
 
     def start(self, exits: Sequence[fmpq]) -> Ints:
         """The last policy, or else one from value iteration on what an exit is worth beyond the worst."""
@@ -124,38 +137,52 @@ class _Search:
         self._accuracy, self._floor, self._rewarded = accuracy, floor, rewarded
         self._exit_gain = owner.exit_gain(exits)
         self._resolution, self._rounds, self._has_dropped = math.inf, 0, False
+        self._is_unpaid = rewarded
+        self._tried: set[tuple[bytes, float]] = set()
 
     def evaluate(self, policy: Ints) -> Guess:
         owner, last, sign = self._owner, self._last, self._owner.sign
         self._rounds += 1
         progress.report(f"improving a policy on {len(policy):,} states, round", self._rounds)
-        chain = owner.chain(policy)
+        chain = owner.chain(policy, is_one_of_many=self._rewarded and self._rounds > 2)
         least = float(chain.expected(self._exit_gain[chain.rows]).min())
         if last is not None:
             least = sign * max(sign * least, sign * last.least)
         needed = self._accuracy * (UNIT * max(self._floor, least)) / chain.steps
-        if self._rewarded:
-            if self._has_dropped and last is not None and chain.steps < last.chain.steps * _HEADROOM:
-                # The lingering ended as soon as the reward dropped.
-                owner.was_lured = True
-            needed = min(needed, _FAINT_REWARD) if owner.was_lured else needed
-        self._has_dropped = not self._resolution <= needed
-        if self._has_dropped:
+        if self._rewarded and self._has_dropped and last is not None and chain.steps < last.chain.steps * _HEADROOM:
+            # The lingering ended as soon as the reward dropped.
+            self._is_unpaid |= self._resolution > _FAINT_REWARD
+        self._has_dropped = needed < self._resolution < math.inf
+        if not self._resolution <= needed:
             # The resolution changes seldom, and only downward, so that the search ends.
             self._resolution = needed * _HEADROOM
-            if self._rewarded and last is not None and last.chain.steps < chain.steps * _HEADROOM:
+            if self._is_paid and last is not None and last.chain.steps < chain.steps * _HEADROOM:
                 # The old reward has lured this policy into lingering, which may have cost it all of its value.
                 chain = last.chain
-        reward = sign * self._resolution * self._rewarded
+        reward = sign * self._resolution * self._is_paid
         found = refine(chain, self._exits, reward, self._resolution / 8, last and last.found)
         gain = sign * owner.equations.advantages(found.values, owner.rows, found.reward)
+        self._tried.add(self.identify(policy))
         self._last = Guess(chain, found, gain, self._resolution, least)
         return self._last
 
     def improve(self, _: Ints, guess: Guess) -> Ints:
         surely, policy = guess.gain - guess.resolution / 2, guess.chain.policy
         surely[policy] = 0
-        return self._owner.look_ahead(surely, policy) if surely.max() > 0 else policy
+        if surely.max() > 0:
+            better = self._owner.look_ahead(surely, policy)
+            if not self._is_unpaid or self.identify(better) not in self._tried:
+                return better
+        if self._is_unpaid:
+            self._resolution = max(
+                min(_FAINT_REWARD, self._resolution / 2), self._resolution * (self._resolution / UNIT)
+            )
+            self._is_unpaid = False
+        return policy
+
+    @property
+    def _is_paid(self) -> bool:
+        return self._rewarded and not self._is_unpaid
 
     def identify(self, policy: Ints) -> tuple[bytes, float]:
         return policy.tobytes(), self._resolution

@@ -42,25 +42,20 @@ class FloatFactors(NamedTuple):
     leak: Floats
 
 
-class Chain:
-    """The rows of a policy with their states in the order of elimination, and the cells that the factors fill."""
+class Elimination:
+    """An order of the states, and the cells that the factors fill for any policy whose edges are among `entries`."""
 
-    def __init__(self, equations: Equations, policy: Ints, most_work: int = _UNLIMITED) -> None:
-        self.equations, self.policy = equations, policy
-        mdp, size = equations.mdp, len(policy)
-        first_entry, entries = gather(mdp.first_entry, policy)
-        is_inner = mdp.target[entries] < size
-        sparse, source, target = _order(size, owners(first_entry)[is_inner], mdp.target[entries[is_inner]], most_work)
+    def __init__(self, equations: Equations, entries: Ints, most_work: int = _UNLIMITED) -> None:
+        mdp, size = equations.mdp, equations.mdp.state_count
+        inner = entries[mdp.target[entries] < size]
+        sources, targets = mdp.row_state[equations.entry_row[inner]], mdp.target[inner]
+        sparse, source, target = _order(size, sources, targets, most_work)
         if (size - len(sparse)) ** 3 // 3 > most_work:
             raise TooDearError
         _check_cells(size, len(source) + size + (size - len(sparse)) ** 2)
         self.order = np.concatenate([sparse, where(~marked(size, sparse))])
         self.position = position = np.arange(size + equations.exits, dtype=np.int32)
         position[self.order] = np.arange(size)
-
-        self.rows = policy[self.order]
-        self.first_entry, self.entries = gather(mdp.first_entry, self.rows)
-        self.source, self.target = owners(self.first_entry), position[mdp.target[self.entries]]
 
         # A cell is its line times the size, plus its column.
         line, column = position[source].astype(np.int64), position[target]
@@ -70,8 +65,30 @@ class Chain:
         diagonal = lines[:-1] + np.arange(size)
         cells = np.sort(np.concatenate([filled, diagonal[: len(sparse)], dense]))
         self.pattern = (ints(np.searchsorted(cells, lines)), ints(np.searchsorted(cells, diagonal)), ints(cells % size))
-        self._is_inner = self.target < size
-        self._cell = np.searchsorted(cells, (lines[self.source] + self.target)[self._is_inner])
+        self.cell_of_entry = np.zeros(len(mdp.target), np.int32)
+        self.cell_of_entry[inner] = np.searchsorted(cells, lines[position[sources]] + position[targets])
+
+    @functools.cached_property
+    def work(self) -> Array:
+        """About how many operations it takes to factor the lines up to each."""
+        return np.cumsum(np.diff(self.pattern[0]).astype(np.int64) ** 2 // 3)
+
+
+class Chain:
+    """The rows of a policy with their states in the order of elimination, which is its own unless one is given."""
+
+    def __init__(
+        self, equations: Equations, policy: Ints, most_work: int = _UNLIMITED, shared: Elimination | None = None
+    ) -> None:
+        self.equations, self.policy = equations, policy
+        mdp = equations.mdp
+        self.elimination = own = shared or Elimination(equations, gather(mdp.first_entry, policy)[1], most_work)
+        self.order, self.position, self.pattern = own.order, own.position, own.pattern
+        self.rows = policy[self.order]
+        self.first_entry, self.entries = gather(mdp.first_entry, self.rows)
+        self.source, self.target = owners(self.first_entry), self.position[mdp.target[self.entries]]
+        self._is_inner = self.target < len(policy)
+        self._cell = own.cell_of_entry[self.entries[self._is_inner]]
 
     @functools.cached_property
     def floats(self) -> FloatFactors:
@@ -110,8 +127,7 @@ class Chain:
 
     def _batches(self) -> Iterator[tuple[int, int]]:
         """Ranges of lines that take about equal work."""
-        first, size = self.pattern[0], len(self.rows)
-        work = np.cumsum(np.diff(first).astype(np.int64) ** 2 // 3)
+        work, size = self.elimination.work, len(self.rows)
         cuts = np.searchsorted(work, np.arange(_WORK_BETWEEN_REPORTS, work[-1], _WORK_BETWEEN_REPORTS)).tolist()
         return progress.track(itertools.pairwise([0, *cuts, size]), f"factoring {size:,} equations", len(cuts) + 1)
 
