@@ -1,35 +1,48 @@
 """A goal's automaton as HOA or DOT. The atomic propositions are the goal's conditions."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import cast
 
-from ltlcert.automata.alphabet import Cube
+from ltlcert.automata.acceptance import listed_marks
+from ltlcert.automata.alphabet import Alphabet
 from ltlcert.automata.counting import CountingAutomaton
-from ltlcert.automata.minimal import LOST, STAY, WON, MinimalDfa
+from ltlcert.automata.listing import Listing, dfa_listing, omega_listing
+from ltlcert.automata.ltl import LtlAutomaton
+from ltlcert.automata.minimal import LOST, STAY, WON, MinimalDfa, minimal_dfa
 from ltlcert.automata.valuations import EveryValuation
 from ltlcert.formats.dot import quoted_label
 from ltlcert.goals.text import condition_text
-from ltlcert.goals.tree import Goal
+from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.model.model import Model
 
 
-def hoa(on_model: MinimalDfa, goal: Goal, name: str, max_states: int) -> tuple[int, Iterator[str]]:
-    """The size and the text of a complete deterministic Büchi automaton for the goal, on every word.
+def hoa(model: Model, goal: Goal, name: str, max_states: int) -> tuple[int, Iterator[str]]:
+    """The size and the text of a complete deterministic automaton for the goal, on every word.
 
-    State 1 accepts for ever, and state 0 rejects.
+    State 1 accepts for ever, and state 0 rejects. Where a run must come to state 1, it is a Büchi automaton.
     """
-    model = on_model.alphabet.model
-    automaton = MinimalDfa(CountingAutomaton(model, [goal], max_states, EveryValuation(model, [goal])))
-    return len(automaton), _hoa_lines(automaton, _numbered_like(automaton, on_model), name)
+    alphabet = EveryValuation(model, [goal])
+    if isinstance(goal, Ltl):
+        listing = omega_listing(LtlAutomaton(model, [goal], max_states, alphabet), max_states)
+        numbers = {state: state for state in range(len(listing.edges))}
+    else:
+        on_model = minimal_dfa(model, [goal], max_states)
+        automaton = MinimalDfa(CountingAutomaton(model, [goal], max_states, alphabet))
+        listing, numbers = dfa_listing(automaton), _numbered_like(automaton, on_model)
+    return len(listing.edges), _hoa_lines(listing, alphabet, numbers, name)
 
 
-def _hoa_lines(automaton: MinimalDfa, numbers: dict[int, int], name: str) -> Iterator[str]:
-    alphabet = cast(EveryValuation, automaton.alphabet)
-    conditions = [_hoa_string(condition_text(condition)) for condition in alphabet.conditions]
-    yield f"HOA: v1\nname: {_hoa_string(name)}\nStates: {len(automaton)}\nStart: {numbers[automaton.root_numbers[0]]}\n"
+def _hoa_lines(listing: Listing, alphabet: EveryValuation, numbers: Mapping[int, int], name: str) -> Iterator[str]:
+    conditions, acceptance = [_hoa_string(condition_text(own)) for own in alphabet.conditions], listing.acceptance
+    yield f"HOA: v1\nname: {_hoa_string(name)}\nStates: {len(listing.edges)}\nStart: {numbers[listing.root]}\n"
     yield " ".join([f"AP: {len(conditions)}", *conditions])
-    yield "\nacc-name: Buchi\nAcceptance: 1 Inf(0)\n"
-    yield "properties: trans-labels explicit-labels state-acc deterministic complete\n--BODY--\n"
+    if acceptance is None:
+        yield "\nacc-name: Buchi\nAcceptance: 1 Inf(0)\n"
+    else:
+        yield f"\nAcceptance: {acceptance.marks().bit_length()} {acceptance.text()}\n"
+    yield f"properties: trans-labels explicit-labels {'trans' if acceptance else 'state'}-acc deterministic complete\n"
+    yield "--BODY--\n"
 
     @functools.cache
     def guard(letters: int) -> str:
@@ -38,10 +51,14 @@ def _hoa_lines(automaton: MinimalDfa, numbers: dict[int, int], name: str) -> Ite
         )
 
     for state in sorted(numbers, key=numbers.__getitem__):
-        yield f"State: {numbers[state]}{' {0}' * (state == WON)}\n"
-        for letters, to in zip(automaton.partitions[state], automaton.successors[state], strict=True):
-            yield f"[{guard(letters)}] {numbers[state if to == STAY else to]}\n"
+        yield f"State: {numbers[state]}{' {0}' * (state == WON and acceptance is None)}\n"
+        for letters, to, marks in listing.edges[state]:
+            yield f"[{guard(letters)}] {numbers[to]}{_marks_text(marks)}\n"
     yield "--END--\n"
+
+
+def _marks_text(marks: int) -> str:
+    return f" {{{' '.join(map(str, listed_marks(marks)))}}}" if marks else ""
 
 
 def _numbered_like(automaton: MinimalDfa, on_model: MinimalDfa) -> dict[int, int]:
@@ -63,24 +80,21 @@ def _numbered_like(automaton: MinimalDfa, on_model: MinimalDfa) -> dict[int, int
     return numbers | {state: number for number, state in enumerate(others, len(numbers))}
 
 
-def dot(automaton: MinimalDfa) -> Iterator[str]:
+def dot(listing: Listing, alphabet: Alphabet) -> Iterator[str]:
     """The automaton on this model. Edges on which the goal is lost are left out."""
-    conditions = [f"[{condition_text(condition)}]" for condition in automaton.alphabet.conditions]
+    conditions = [f"[{condition_text(condition)}]" for condition in alphabet.conditions]
+    guards = functools.cache(alphabet.guards)
     yield "digraph goal {\n  rankdir=LR;\n  node [shape=circle];\n"
-    yield f'  start [shape=none, label=""];\n  start -> {automaton.root_numbers[0]};\n  {WON} [shape=doublecircle];\n'
-    for state, edges in _edges(automaton):
-        for cubes, successor in (edge for edge in edges if edge[1] != LOST):
-            terms = (" and ".join("not " * (not holds) + conditions[i] for i, holds in cube) for cube in cubes)
-            label = "\nor ".join(terms) or "true"
-            yield f"  {state} -> {successor} [label={quoted_label(label)}];\n"
+    if listing.acceptance is not None:
+        yield f"  label={quoted_label(listing.acceptance.text())};\n"
+    yield f'  start [shape=none, label=""];\n  start -> {listing.root};\n  {WON} [shape=doublecircle];\n'
+    for state, edges in enumerate(listing.edges):
+        for cubes, (_, to, marks) in zip(guards(tuple([edge.letters for edge in edges])), edges, strict=True):
+            if to != LOST:
+                terms = (" and ".join("not " * (not holds) + conditions[i] for i, holds in cube) for cube in cubes)
+                label = ("\nor ".join(terms) or "true") + _marks_text(marks)
+                yield f"  {state} -> {to} [label={quoted_label(label)}];\n"
     yield "}\n"
-
-
-def _edges(automaton: MinimalDfa) -> Iterator[tuple[int, list[tuple[list[Cube], int]]]]:
-    guards = functools.cache(automaton.alphabet.guards)
-    for state, successors in enumerate(automaton.successors):
-        edges = zip(guards(automaton.partitions[state]), successors, strict=True)
-        yield state, [(cubes, state if to == STAY else to) for cubes, to in edges]
 
 
 def _hoa_string(text: str) -> str:

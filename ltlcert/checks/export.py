@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ltlcert.automata import writing
-from ltlcert.automata.minimal import minimal_dfa
+from ltlcert.automata.building import lazy_automaton
+from ltlcert.automata.listing import dfa_listing, omega_listing
+from ltlcert.automata.minimal import MinimalDfa, minimal_dfa
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.files import PathLike, write_text
@@ -14,16 +16,17 @@ from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
 from ltlcert.checks.reading import read_goal_files
 from ltlcert.formats import Dialect, checker_commands, save_model
+from ltlcert.formats.checkers import queries
 from ltlcert.formats.streams import extension, plain_path, write_pieces
 from ltlcert.formats.table import write_table
 from ltlcert.goals.goal_file import goals_named
 from ltlcert.goals.model_statement import ModelLike
+from ltlcert.goals.tree import Ltl
 from ltlcert.model.names import unused_name
 from ltlcert.product.explicit import ExplicitProduct
 
 _PRODUCT_FORMATS = (".drn", ".prism", ".nm", ".jani", ".tra", ".umb", ".json", ".dot")
 _COLUMNS = ("product_state", "model_state", "automaton_state", "goal", "steps_left")
-_PROPERTIES = 'Pmax=? [F "goal"];\nPmin=? [F "goal"];\n'
 
 
 @dataclass(frozen=True)
@@ -59,16 +62,18 @@ def export(
     if len(goals) > 1:
         raise InputError(f'"{goal}" is a family', hint=f'export one member, as in --goal "{next(iter(goals))}"')
 
-    built = minimal_dfa(goal_file.model, list(goals.values()), options.max_states)
+    (chosen,), world = goals.values(), goal_file.model
     if suffix == ".hoa":
-        size, lines = writing.hoa(built, next(iter(goals.values())), goal, options.max_states)
+        size, lines = writing.hoa(world, chosen, goal, options.max_states)
         write_pieces(path, lines)
         return Export((path,), size)
     if automaton:
-        write_pieces(path, writing.dot(built))
-        return Export((path,), len(built))
+        built = (lazy_automaton if isinstance(chosen, Ltl) else minimal_dfa)(world, [chosen], options.max_states)
+        listing = dfa_listing(built) if isinstance(built, MinimalDfa) else omega_listing(built, options.max_states)
+        write_pieces(path, writing.dot(listing, built.alphabet))
+        return Export((path,), len(listing.edges))
 
-    product = ExplicitProduct(goal_file.model, built, options.max_states)
+    product = ExplicitProduct(world, chosen, options.max_states)
     written = product.model()
     save_model(written, path, dialect=dialect)
     stem = plain_path(path)
@@ -78,8 +83,8 @@ def export(
     write_table(files[-1], columns, product.origins())
     if suffix == ".tra":
         files.append(stem.with_suffix(".lab" + path.name[len(stem.name) :]))
-    if suffix in (".prism", ".nm", ".tra"):
+    if suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl):
         files.append(stem.with_suffix(".props"))
-        write_text(files[-1], _PROPERTIES)
-    commands = checker_commands(path, dialect=dialect, state_count=written.state_count)
+        write_text(files[-1], "".join(f"{query};\n" for query in queries(product.formula)))
+    commands = checker_commands(path, dialect=dialect, state_count=written.state_count, formula=product.formula)
     return Export(tuple(files), written.state_count, tuple(commands))

@@ -30,7 +30,7 @@ def command(
     constants: dict[str, str],
     max_states: int,
 ) -> None:
-    """Write the product of the model and one goal of FILE, with the label "goal", or the goal's automaton."""
+    """Write the product of the model and one goal of FILE, with a property to check on it, or the goal's automaton."""
     options = Options(max_states=max_states)
     done = export(
         file, goal, output, automaton=automaton, dialect=dialect, model=model, constants=constants, options=options

@@ -18,6 +18,8 @@ from ltlcert.model.model import Model
 ReaderOptions = Mapping[str, str | int | Fraction | bool]
 Dialect = Literal["storm", "prism"]
 
+REACH_GOAL = 'F "goal"'
+
 _GYM = "gym:"
 _BOTH_WAYS = {
     ".json": "native",
@@ -93,11 +95,13 @@ def convert(
     return model
 
 
-def checker_commands(path: PathLike, *, dialect: Dialect = "storm", state_count: int = 0) -> list[str]:
-    """The shell commands with which Storm and PRISM find the greatest and least chance of the label "goal"."""
+def checker_commands(
+    path: PathLike, *, dialect: Dialect = "storm", state_count: int = 0, formula: str = REACH_GOAL
+) -> list[str]:
+    """The shell commands with which Storm and PRISM find the greatest and least chance of a path formula."""
     from ltlcert.formats.checkers import commands
 
-    return commands(Path(path), dialect, state_count)
+    return commands(Path(path), dialect, state_count, formula)
 
 
 def _writer(path: PathLike, dialect: str) -> ModuleType:

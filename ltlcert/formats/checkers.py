@@ -3,23 +3,27 @@
 import shlex
 from pathlib import Path
 
+from ltlcert.formats import REACH_GOAL
 from ltlcert.formats.streams import extension, plain_path
 
-_QUERIES = 'Pmax=? [F "goal"]; Pmin=? [F "goal"]'
 # PRISM's exact engine takes 22 s on 1,200 states of one command each, and minutes on a few thousand.
 _MOST_PRISM_EXACT_STATES = 500
 
 
-def commands(path: Path, dialect: str, state_count: int) -> list[str]:
+def queries(formula: str) -> list[str]:
+    return [f"P{direction}=? [{formula}]" for direction in ("max", "min")]
+
+
+def commands(path: Path, dialect: str, state_count: int, formula: str) -> list[str]:
     plain = plain_path(path)
     model, labels, properties = str(plain), str(plain.with_suffix(".lab")), str(plain.with_suffix(".props"))
-    exactly = ["--exact", "--prop", _QUERIES]
-    soundly = ["--sound", "--prop", _QUERIES]
+    exactly, soundly = ([engine, "--prop", "; ".join(queries(formula))] for engine in ("--exact", "--sound"))
     suffix = extension(path)
     if suffix == ".tra" and dialect == "prism":
         runs = [["prism", "-importtrans", model, "-importlabels", labels, "-mdp", properties]]
     elif suffix in (".prism", ".nm", ".pm"):
-        engine = "-exact" if state_count <= _MOST_PRISM_EXACT_STATES else "-explicit"
+        # PRISM's exact engine has no LTL.
+        engine = "-exact" if state_count <= _MOST_PRISM_EXACT_STATES and formula == REACH_GOAL else "-explicit"
         runs = [["storm", "--prism", model, *exactly], ["prism", model, properties, engine]]
     else:
         inputs = {

@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 ctypedef int64_t Int
 ctypedef uint64_t Word
@@ -14,6 +14,7 @@ ctypedef uint8_t[::1] BoolBuffer
 ctypedef const int32_t[::1] IntView
 ctypedef int32_t[::1] IntBuffer
 ctypedef int32_t[:, ::1] IntTable
+ctypedef uint32_t[:, ::1] LimbTable
 ctypedef const int64_t[::1] LongView
 ctypedef int64_t[::1] LongBuffer
 ctypedef const uint64_t[::1] WordView

@@ -8,11 +8,26 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Ints
-from ltlcert.native._types import Flag, FloatBuffer, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
+from ltlcert.native._types import (
+    BoolBuffer,
+    Flag,
+    FloatBuffer,
+    FloatTable,
+    FloatView,
+    Int,
+    IntBuffer,
+    IntView,
+    LimbTable,
+    LongBuffer,
+    LongView,
+    poll,
+    wide,
+)
 
 # The worth of an exit or a node that is no single input.
 MIXED = -1
 _MIXED = cython.declare(cython.int, MIXED)
+_LIMB = cython.declare(cython.longlong, 2**32)
 
 
 def classify(
@@ -118,3 +133,50 @@ def widen(sums: FloatTable, slack: float, tiny: float) -> None:
             poll(place)
             sums[place, 0] = max(sums[place, 0] * (1 - slack) - tiny, 0.0)
             sums[place, 1] = min(sums[place, 1] * (1 + slack) + tiny, 1.0)
+
+
+def best_sums(
+    first_exit: IntView,
+    first_term: IntView,
+    source: IntView,
+    coefficient: LongView,
+    unit: Int,
+    inputs: LimbTable,
+    maximize: Flag,
+    sums: LimbTable,
+    attains: BoolBuffer,
+) -> None:
+    """The best exit of each node in long whole numbers, and which exits tie with it.
+
+    An exit's coefficients add up to `unit`, which is below 2²⁹. Two exits are compared from the highest limb down, until
+    the rest cannot outweigh the difference so far. So most cost a limb or two, and only the best is summed in full.
+    """
+    count, width = wide(inputs.shape[1]), wide(sums.shape[1])
+    totals: LongBuffer = np.zeros(width, np.int64)
+    with cython.nogil:
+        for node in range(len(first_exit) - 1):
+            poll(node)
+            best = wide(first_exit[node])
+            attains[best] = True
+            for rival in range(first_exit[node] + 1, first_exit[node + 1]):
+                lead, place = wide(0), count
+                while place and -unit <= lead <= unit:
+                    place, lead = place - 1, lead * _LIMB
+                    for term in range(first_term[rival], first_term[rival + 1]):
+                        lead += coefficient[term] * wide(inputs[source[term], place])
+                    for term in range(first_term[best], first_term[best + 1]):
+                        lead -= coefficient[term] * wide(inputs[source[term], place])
+                if lead and (lead > 0) == maximize:
+                    for beaten in range(best, rival):
+                        attains[beaten] = False
+                    best = rival
+                attains[rival] = best == rival or not lead
+            for term in range(first_term[best], first_term[best + 1]):
+                factor, line = coefficient[term], source[term]
+                for place in range(count):
+                    totals[place] += factor * wide(inputs[line, place])
+            carry = wide(0)
+            for place in range(width):
+                carry += totals[place]
+                sums[node, place], totals[place] = carry & (_LIMB - 1), 0
+                carry >>= 32

@@ -3,17 +3,25 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
-from ltlcert.automata.minimal import LOST, WON, MinimalDfa
-from ltlcert.base.arrays import Ints, gather, ints, marked, offsets, owners
+from ltlcert.automata.acceptance import NEVER, listed_marks
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.building import lazy_automaton
+from ltlcert.automata.listing import MarkedStates, omega_listing
+from ltlcert.automata.minimal import LOST, WON, minimal_dfa
+from ltlcert.automata.protocol import State, Terminal, is_decided, is_met
+from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import too_many_states
+from ltlcert.formats import REACH_GOAL
+from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.variables import value_texts
-from ltlcert.product.explore import explore
+from ltlcert.product.explore import regions_by_state
 from ltlcert.product.regions import LOSES, MEETS, Region
 
 
@@ -30,26 +38,52 @@ class _Block:
 
 
 class ExplicitProduct:
-    """The layers follow each other from the start. One last state each stands for a met and for a lost goal."""
+    """The automaton's states follow each other from the start. One last state each stands for a met and a lost goal.
 
-    def __init__(self, model: Model, automaton: MinimalDfa, max_states: int) -> None:
-        self._source, self._automaton = model, automaton
-        (self._root,) = automaton.root_numbers
-        product = explore(model, automaton, max_states)
-        number = {layer: state for state, layer in product.layer.items() if isinstance(state, int)}
-        # By the automaton's numbers: each layer's region, and what each of its outcomes leads to.
-        self._regions = {number[layer]: product.shapes[layer].region for layer in sorted(number, reverse=True)}
-        self._after = {
-            state: [LOST, WON, *[number[to] for to in product.following[layer]], state]
-            for layer, state in number.items()
-        }
-        taken = {outcome for visit in set(product.shapes) for outcome in np.unique(visit.region.exit_outcomes).tolist()}
-        self._ends = [end for end, outcome in ((WON, MEETS), (LOST, LOSES)) if outcome in taken]
-        sizes = [len(region.states) for region in self._regions.values()] + [1] * len(self._ends)
-        if sum(sizes) > max_states:
+    `formula` is a path formula, as Storm and PRISM write it, that holds on just the runs that meet the goal.
+    """
+
+    def __init__(self, model: Model, goal: Goal, max_states: int) -> None:
+        self._source = model
+        automaton: GoalAutomaton
+        if isinstance(goal, Ltl):
+            automaton = lazy_automaton(model, [goal], max_states)
+            listing = omega_listing(automaton, max_states)
+            automaton, self._acceptance, self._steps_left = MarkedStates(listing, automaton), listing.acceptance, None
+            self._marks_when_met = listing.edges[WON][0].marks
+        else:
+            automaton = minimal_dfa(model, [goal], max_states)
+            self._acceptance, self._steps_left = None, automaton.steps_left()
+        (self._root,) = automaton.roots
+        found = regions_by_state(model, automaton, max_states)
+        order: list[Any] = [state for state in found if not is_decided(state)]
+        order.sort(reverse=not isinstance(goal, Ltl))
+        # For each state of the automaton, its region, and what each of its outcomes leads to.
+        self._regions: dict[State, Region] = {state: found[state][0] for state in order}
+        self._after = {state: [Terminal.LOST, Terminal.WON, *found[state][1], state] for state in order}
+        regions = {region for region, _ in found.values()}
+        taken = {outcome for region in regions for outcome in np.unique(region.exit_outcomes).tolist()}
+        self._ends = [end for end, outcome in ((Terminal.WON, MEETS), (Terminal.LOST, LOSES)) if outcome in taken]
+        self._sizes = [len(region.states) for region in self._regions.values()] + [1] * len(self._ends)
+        if sum(self._sizes) > max_states:
             raise too_many_states("the product", max_states)
-        self._first = dict(zip([*self._regions, *self._ends], offsets(sizes).tolist(), strict=False))
-        self._count = sum(sizes)
+        self._first: dict[State, int] = dict(zip([*order, *self._ends], offsets(self._sizes).tolist(), strict=False))
+        self._count = sum(self._sizes)
+        self.formula, self._labels = self._labelled()
+
+    def _labelled(self) -> tuple[str, dict[str, Bools]]:
+        if self._acceptance is None:
+            return REACH_GOAL, {"goal": np.repeat([state is Terminal.WON for state in self._first], self._sizes)}
+        shown = [s[1] if isinstance(s, tuple) else self._marks_when_met * is_met(s) for s in self._first]
+        # Storm refuses a label that no state has.
+        condition = self._acceptance.among(functools.reduce(int.__or__, shown))
+        if condition == NEVER:
+            return REACH_GOAL, {"goal": np.zeros(self._count, np.bool_)}
+        formula = condition.text(lambda own: f'({"G F " if own.kind == "Inf" else "F G !"}"mark{own.mark}")')
+        return formula, {
+            f"mark{mark}": np.repeat([bool(marks >> mark & 1) for marks in shown], self._sizes)
+            for mark in listed_marks(condition.marks())
+        }
 
     def model(self) -> Model:
         source, block_of = self._source, functools.cache(self._block)
@@ -72,7 +106,7 @@ class ExplicitProduct:
             states=Names(self._count),
             actions=source.actions,
             row_action=np.concatenate([block.row_action for block in blocks]),
-            labels={"goal": marked(self._count, [self._first[WON]] if WON in self._ends else [])},
+            labels=self._labels,
         )
         if root is None:
             return product
@@ -86,19 +120,14 @@ class ExplicitProduct:
             list(value_texts(values)) if values.dtype == np.bool_ else values.tolist()
             for values in self._source.variables.values()
         ]
-        names, steps = list(self._source.states), self._automaton.steps_left()
+        names = list(self._source.states)
         for layer, region in self._regions.items():
+            own = layer[0] if isinstance(layer, tuple) else cast(int, layer)
+            steps = self._steps_left[own] if self._steps_left else ""
             for number, state in enumerate(region.states.tolist(), self._first[layer]):
-                yield number, names[state], layer, "open", steps[layer], *[column[state] for column in columns]
+                yield number, names[state], own, "open", steps, *[column[state] for column in columns]
         for end in self._ends:
-            yield (
-                self._first[end],
-                "",
-                end,
-                "met" if end == WON else "lost",
-                0 if end == WON else "",
-                *[""] * len(columns),
-            )
+            yield self._first[end], "", *((WON, "met", 0) if is_met(end) else (LOST, "lost", "")), *[""] * len(columns)
 
     def _block(self, region: Region, following: tuple[Region | None, ...]) -> _Block:
         source = self._source

@@ -26,7 +26,7 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers
 from ltlcert.product.cycles import unfolded
-from ltlcert.product.regions import States, Visit
+from ltlcert.product.regions import Region, States, Visit
 from ltlcert.product.visits import RegionFinder
 
 _INDEX_BITS = 32
@@ -75,6 +75,13 @@ def explore(
     for state, index in layer.items():
         layer[state] = layer_of[index]
     return Product(shapes, following, [layer[root] for root in roots], model, layer, regions.budget)
+
+
+def regions_by_state(model: Model, automaton: Automaton, max_states: int) -> dict[State, tuple[Region, list[State]]]:
+    """Each automaton state that is reached, with its own region and the states that follow it. No cycle is unfolded."""
+    search = _Search(automaton, RegionFinder(model, max_states, False, False), Budget("the product", max_states))
+    search.run([(root, ints(sorted(model.initial_states))) for root in automaton.roots])
+    return search.by_state()
 
 
 class _Decided(Edges):
@@ -139,6 +146,10 @@ class _Search:
         rank = 0 if isinstance(state, Terminal) else self._automaton.rank(state)
         heapq.heappush(self._queue, (-rank << _INDEX_BITS) + index)
         return index
+
+    def by_state(self) -> dict[State, tuple[Region, list[State]]]:
+        found = zip(self._states, self._visits, self._following, strict=True)
+        return {state: (visit.region, [self._states[to] for to in onward]) for state, visit, onward in found if visit}
 
     def layers(self) -> tuple[list[Visit], list[tuple[int, ...]], list[int]]:
         """The layers' shapes and following layers, the last ones first, and the layer of each automaton state."""

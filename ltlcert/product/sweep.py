@@ -3,56 +3,31 @@
 `exits` folds such a layer into linear forms first, which pays if they are few or often used. Under a deadline they are
 neither: the states that can occur, and those that can still arrive in time, change with each of hundreds of steps. So
 a sweep prepares nothing but which states are worth 0, 1 or one input, and then works on the model's own rows.
-
-Exact values pass from sweep to sweep as whole numbers over one denominator. On a lake that slips one time in ten, that
-is 10^k after k steps, and no step needs a gcd for each state.
+Exact values pass from sweep to sweep as a `Whole`.
 """
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpz
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, objects, owners, where
-from ltlcert.base.numbers import ONE
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, objects, offsets, owners, where
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import sweep as loops
 from ltlcert.native.iteration import EPSILON, TINY
-from ltlcert.product.arithmetic import over_one_denominator
 from ltlcert.product.exits import View
 from ltlcert.product.regions import FIRST_LAYER, Region
+from ltlcert.product.whole import Outputs, Whole, joined, limb_count, whole
 from ltlcert.solve.reduction import LOSE, WIN
 
+_LARGEST_UNIT = 2**29
 _LEAST_INPUTS = 32
 # With few inputs, forms still save too little on so many short rows.
 _MANY_ROWS, _SHORT_ROW = 10_000, 16
 # Rows within so many roundings of the best one count as tied, or a policy would flicker among equals.
 _TIE = 16 * EPSILON
-
-
-@dataclass(frozen=True, eq=False)
-class Whole:
-    """Exact values over one denominator, which numpy takes for the array of their rationals.
-
-    Where no short denominator is common to them, the `numerators` are rationals themselves.
-    """
-
-    numerators: Array
-    denominator: fmpz
-
-    @functools.cached_property
-    def _rationals(self) -> Array:
-        return self.numerators * ONE / self.denominator
-
-    def __array__(self, *_: Any, **__: Any) -> Array:
-        return self._rationals
-
-
-Outputs = Array | Whole
 
 
 class Workspace:
@@ -77,7 +52,14 @@ class Workspace:
 
     @functools.cached_property
     def coefficients(self) -> Whole:
-        return _whole(objects(self.model.probabilities))
+        return whole(objects(self.model.probabilities))
+
+    @functools.cached_property
+    def fits_limbs(self) -> bool:
+        return self.coefficients.is_whole and self.coefficients.denominator < _LARGEST_UNIT
+
+    def typed(self, coefficients: Iterable[Any]) -> Array:
+        return np.fromiter(map(int, coefficients), np.int64) if self.fits_limbs else objects(coefficients)
 
     def suits(self, region: Region, views: Sequence[View]) -> bool:
         is_plain = region.mdp is self.model and region.is_waiting is None and all(v.scale is None for v in views)
@@ -156,64 +138,58 @@ class EnclosingSweep(Sweep):
         return inputs, sums
 
 
+class Terms(NamedTuple):
+    """Node i has the exits from `first_exit[i]`, and each exit a sum of coefficients times inputs."""
+
+    first_exit: Ints
+    first_term: Ints
+    source: Ints
+    coefficient: Array
+
+
 class ExactSweep(Sweep):
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
-        inputs, unit = _joined(following), self._workspace.coefficients.denominator
-        numerators = self._sums(inputs)[1]
+        inputs, unit = joined(following, as_limbs=self._workspace.fits_limbs), self._workspace.coefficients.denominator
+        results = self._best(self._workspace.terms(self)[1], inputs)[0]
         if picked is not None:
             passed = picked[picked < self.inputs]
-            numerators = np.concatenate(
-                [inputs.numerators[passed] * unit, numerators[picked[len(passed) :] - self.inputs]]
-            )
-        return _reduced(numerators, inputs.denominator * unit)
+            each = np.arange(len(passed) + 1, dtype=np.int32)
+            scaled = self._best(
+                Terms(each, each, passed, np.repeat(self._workspace.typed([unit]), len(passed))), inputs
+            )[0]
+            results = np.concatenate([scaled, results[picked[len(passed) :] - self.inputs]])
+        is_whole = inputs.is_whole and self._workspace.coefficients.is_whole
+        return Whole(results, inputs.denominator * unit, is_whole=is_whole)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
-        (sums, best), (exits, groups, *_) = self._sums(_joined(following)), self._workspace.terms(self)
+        exits, terms = self._workspace.terms(self)
         attains = np.zeros(len(self._region.exit_rows), np.bool_)
-        attains[exits] = sums == best[owners(groups)]
+        attains[exits] = self._best(terms, joined(following, as_limbs=self._workspace.fits_limbs))[1]
         return attains
 
-    def find_terms(self) -> tuple[Ints, Ints, Ints, Ints, Array]:
-        """The open nodes' onward exits and their offsets; and these exits' offsets, inputs and coefficients."""
+    def find_terms(self) -> tuple[Ints, Terms]:
+        """The onward exits of the nodes that have a result, and their terms."""
         region, mdp = self._region, self._region.mdp
         first, exits = gather(region.first_exit, self._open)
         is_onward = region.exit_outcomes[exits] >= FIRST_LAYER
-        groups, exits = ints(np.append(0, np.cumsum(is_onward))[first]), exits[is_onward]
+        first, exits = offsets(is_onward)[first], exits[is_onward]
         starts, entries = gather(mdp.first_entry, region.exit_rows[exits])
         outcomes, source = region.exit_outcomes[exits][owners(starts)], np.zeros_like(entries)
         for outcome, view, before in self._each_view():
             source[outcomes == outcome] = self._sources(view, before)[mdp.target[entries[outcomes == outcome]]]
-        return exits, groups, starts, source, self._workspace.coefficients.numerators[mdp.weight[entries]]
+        coefficients = self._workspace.typed(self._workspace.coefficients.numerators)
+        return exits, Terms(first, starts, source, coefficients[mdp.weight[entries]])
 
-    def _sums(self, inputs: Whole) -> tuple[Array, Array]:
-        """The numerator of each exit in `find_terms`, and the best of each node."""
-        _, groups, starts, source, coefficients = self._workspace.terms(self)
-        if not self.count:
-            return coefficients, coefficients
-        sums = np.add.reduceat(coefficients * inputs.numerators[source], starts[:-1])
-        return sums, (np.maximum if self._maximize else np.minimum).reduceat(sums, groups[:-1])
-
-
-def _whole(values: Outputs) -> Whole:
-    if isinstance(values, Whole):
-        return values
-    return Whole(*((len(values) and over_one_denominator(values)) or (values, fmpz(1))))
-
-
-def _joined(following: Sequence[Outputs]) -> Whole:
-    """The inputs: 0, 1, and the outputs of each following layer."""
-    each = list(map(_whole, following))
-    common = functools.reduce(fmpz.lcm, [own.denominator for own in each])
-    scaled = (
-        own.numerators * (common // own.denominator) if own.denominator != common else own.numerators for own in each
-    )
-    return Whole(np.concatenate([objects([fmpz(0), common]), *scaled]), common)
-
-
-def _reduced(numerators: Array, denominator: fmpz) -> Whole:
-    """Without a factor that all share, as they do where the model's rarer denominators play no part."""
-    common = denominator
-    for numerator in numerators:
-        if not isinstance(numerator, fmpz) or (common := common.gcd(numerator)) == 1:
-            return Whole(numerators, denominator)
-    return Whole(numerators // common, denominator // common)
+    def _best(self, terms: Terms, inputs: Whole) -> tuple[Array, Bools]:
+        """The numerator of each node's best exit, as `Whole` takes them, and which exits attain it."""
+        first_exit, first_term, source, coefficient = terms
+        unit, attains = self._workspace.coefficients.denominator, np.zeros(len(first_term) - 1, np.bool_)
+        if self._workspace.fits_limbs and inputs.is_whole:
+            sums = np.empty((len(first_exit) - 1, limb_count(inputs.denominator * unit)), np.uint32)
+            loops.best_sums(*terms, int(unit), inputs.limbs, self._maximize, sums, attains)
+            return sums, attains
+        if not len(attains):
+            return objects([]), attains
+        sums = np.add.reduceat(coefficient.astype(object) * inputs.numerators[source], first_term[:-1])
+        best = (np.maximum if self._maximize else np.minimum).reduceat(sums, first_exit[:-1])
+        return best, sums == best[owners(first_exit)]

@@ -27,7 +27,8 @@ from ltlcert.product.choices import best_rows
 from ltlcert.product.exits import Exits, View
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import Region, States, Visit
-from ltlcert.product.sweep import EnclosingSweep, ExactSweep, Outputs, Sweep, Workspace
+from ltlcert.product.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
+from ltlcert.product.whole import Outputs
 from ltlcert.solve.reachability import Reachability
 from ltlcert.solve.reduction import LOSE, WIN
 
