@@ -21,6 +21,12 @@ def text(goal):
         return "(" + " | ".join(map(text, goal[1:])) + ")"
     if kind == "repeat":
         return f"repeat {goal[1]} ({text(goal[2])})"
+    if kind == "within":
+        return f"({text(goal[2])} within {goal[1]})"
+    if kind == "avoiding":
+        return f"({text(goal[2])} avoiding [{condition_text(goal[1])}])"
+    if kind == "all":
+        return "all of (" + ", ".join(map(text, goal[1:])) + ")"
     return f"{kind} {goal[1]} of {goal[2]} ({text(goal[3])} else {text(goal[4])})"
 
 
@@ -54,10 +60,54 @@ def sequences(goal):
         return frozenset().union(*map(sequences, goal[1:]))
     if kind == "repeat":
         return sequences(("seq", *[goal[2]] * goal[1]))
-    _, r, n, hit, miss = goal
+    return frozenset().union(*map(sequences, _orders(goal)))
+
+
+def _orders(count):
+    kind, r, n, hit, miss = count
     allowed = {"exactly": lambda k: k == r, "at most": lambda k: k <= r, "at least": lambda k: k >= r}[kind]
     orders = (order for order in itertools.product((True, False), repeat=n) if allowed(sum(order)))
-    return frozenset().union(*(sequences(("seq", *[hit if is_hit else miss for is_hit in order])) for order in orders))
+    return [("seq", *[hit if is_hit else miss for is_hit in order]) for order in orders]
+
+
+def ends(goal, word, start):
+    """The positions of a finite word of (state, action) pairs at which the goal can end, by the manual."""
+    kind, later = goal[0], range(start, len(word))
+    if kind in ("Now", "Next", "Eventually"):
+        places = {"Now": later[:1], "Next": later[1:2], "Eventually": later}[kind]
+        return set([place for place in places if holds(goal[1], *word[place])][:1])
+    if kind == "seq":
+        places = {start}
+        for part in goal[1:]:
+            places = {end for place in places for end in ends(part, word, place)}
+        return places
+    if kind == "or":
+        return {end for part in goal[1:] for end in ends(part, word, start)}
+    if kind == "all":
+        return set(map(max, itertools.product(*(ends(part, word, start) for part in goal[1:]))))
+    if kind == "within":
+        return {end for end in ends(goal[2], word, start) if end <= start + goal[1]}
+    if kind == "avoiding":
+        return {
+            end for end in ends(goal[2], word, start) if not any(holds(goal[1], *at) for at in word[start : end + 1])
+        }
+    if kind == "repeat":
+        return ends(("seq", *[goal[2]] * goal[1]), word, start)
+    return ends(("or", *_orders(goal)), word, start)
+
+
+def optimum_within(model, start, goal, steps, maximize=True, word=()):
+    """The optimum of `goal within steps`, over the whole tree of histories. Any form may occur in the goal."""
+
+    def worth(action):
+        longer = (*word, (start, action))
+        if ends(goal, longer, 0) or len(word) == steps:
+            return Fraction(bool(ends(goal, longer, 0)))
+        return sum(
+            p * optimum_within(model, to, goal, steps, maximize, longer) for to, p in model[start][action].items()
+        )
+
+    return (max if maximize else min)(map(worth, model[start]))
 
 
 def advance(open_sequences, state, action):
@@ -144,6 +194,17 @@ def success(model, start, goal, step, memory=None):
     root = (sequences(goal), start, memory)
     graph = explore(root, lambda node: [_row(model, node[0], node[1], *step(node[2], node[1]))])
     return chain_values({node: rows[0] for node, rows in graph.items()})[root]
+
+
+def chain_of(model, start, step, memory):
+    """The Markov chain of a policy, as a model whose states are numbers, and the (state, action) pair of each."""
+    nodes, chain, pairs = [(start, memory)], {}, []
+    for number, (state, held) in enumerate(nodes):
+        action, following = step(held, state)
+        nodes += [node for to in model[state][action] if (node := (to, following)) not in nodes]
+        chain[number] = {action: {nodes.index((to, following)): p for to, p in model[state][action].items()}}
+        pairs.append((state, action))
+    return chain, pairs
 
 
 def stored_policy(document, model, index=0):

@@ -1,7 +1,7 @@
 """A formula as Spot can take it: with numbered propositions, and with each goal that is an atom written out in LTL.
 
 The DFA of a goal has no cycles but self-loops, so each state is a formula: "stay U (leave to q, and X q)", for any q.
-`Eventually [a] within 1` becomes `a | (!a & X a)`. The nodes are those that `spot_worker` reads.
+`<Eventually [a], Next [b]>` becomes `!a U (a & X b)`. The nodes are those that `spot_worker` reads.
 """
 
 import functools
@@ -58,6 +58,8 @@ def spelt_out(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[Nodes,
             return node(goal.operator, *map(spelt, goal.operands), number=goal.bound)
         if isinstance(goal, tree.Step) and goal.operator == "Now":
             return test(goal.condition)
+        if isinstance(goal, tree.Within) and isinstance(goal.body, tree.Step) and goal.body.operator == "Eventually":
+            return node("F", test(goal.body.condition), number=goal.steps)
         try:
             return of_dfa(MinimalDfa(CountingAutomaton(alphabet.model, [goal], max_states // _ATOM_SHARE, alphabet)))
         except LimitError:

@@ -5,6 +5,7 @@ of nodes `[operator, number, operand, …]`, whose operands are earlier nodes. T
 """
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -14,38 +15,82 @@ from typing import Any
 NO_SPOT = 3
 
 
-def _formula(spot: Any, nodes: list[list[Any]]) -> Any:
-    make = spot.formula
-    built: list[Any] = []
-    junctions = {"&": make.And, "|": make.Or}
-    others = {"!": make.Not, "xor": make.Xor, "->": make.Implies, "<->": make.Equiv}
-    for operator, number, *indices in nodes:
-        operands = [built[index] for index in indices]
-        if operator == "proposition":
-            formula = make.ap(f"c{number}")
-        elif operator in junctions:
-            formula = junctions[operator](operands)
-        elif number is None:
-            formula = (others.get(operator) or getattr(make, operator))(*operands)
-        else:
-            formula = operands[-1]
-            for _ in range(number):
-                later = make.And([*operands[:-1], make.X(formula)])
-                formula = (make.And if operator == "G" else make.Or)([operands[-1], later])
-        built.append(formula)
-    return built[-1]
+class Translator:
+    """`has_diagrams` says that Spot translates obligations with decision diagrams, as it does from 2.15 on."""
 
+    def __init__(self, spot: Any, *, has_diagrams: bool) -> None:
+        self._spot, self._make, self._has_diagrams = spot, spot.formula, has_diagrams
+        # What a bounded operator asks of the next position, and the operator, the bound and the operands of that.
+        self._bounded: dict[Any, tuple[str, int, list[Any]]] = {}
+        self._ordered = functools.cache(self._find_ordered)
 
-def _translated(spot: Any, formula: Any) -> Any:
-    make = spot.formula
-    operators = formula.kindstr() + formula[0].kindstr() if formula.size() == 1 else ""
-    inner = formula[0][0] if operators in ("FG", "GF") else formula
-    if operators == "FG" and inner.is_syntactic_safety():
-        return _complement(spot, _translated(spot, make.G(make.F(make.Not(inner)))))
-    if operators != "GF" or not inner.is_syntactic_guarantee():
+    def formula(self, nodes: list[list[Any]]) -> Any:
+        make = self._make
+        junctions = {"&": make.And, "|": make.Or}
+        built: list[Any] = []
+        for operator, number, *indices in nodes:
+            operands = [built[index] for index in indices]
+            if operator == "proposition":
+                formula = make.ap(f"c{number}")
+            elif operator in junctions:
+                formula = junctions[operator](operands)
+            elif operator == "->":
+                formula = make.Or([make.Not(operands[0]), operands[1]])
+            elif operator in ("<->", "xor"):
+                # Given these, Spot mistranslates one random formula in 1,000, such as !(a <-> (a xor FGb)).
+                same = make.Or([make.And(operands), make.And(list(map(make.Not, operands)))])
+                formula = same if operator == "<->" else make.Not(same)
+            elif number is None:
+                formula = getattr(make, "Not" if operator == "!" else operator)(*operands)
+            else:
+                *shorter, formula = self._unrolled(operator, number, operands)
+                if number > 1:
+                    self._bounded[shorter[-1]] = operator, number - 1, operands
+            built.append(formula)
+        return built[-1]
+
+    def automaton(self, formula: Any) -> Any:
+        spot, make = self._spot, self._make
+        operators = formula.kindstr() + formula[0].kindstr() if formula.size() == 1 else ""
+        if operators == "GF" and formula[0].is_syntactic_guarantee():
+            return _again_and_again(spot, self.automaton(formula[0]))
+        if operators == "FG" and formula[0].is_syntactic_safety():
+            return _complement(spot, self.automaton(make.G(make.F(make.Not(formula[0][0])))))
+        if self._bounded and not self._has_diagrams:
+            if formula.is_syntactic_safety():
+                tableau = spot.ltl_to_tgba_fm(self._ordered(formula, True), spot.make_bdd_dict(), True)
+                return spot.complete(spot.minimize_monitor(spot.scc_filter(tableau)))
+            if formula.is_syntactic_guarantee():
+                return _complement(spot, self.automaton(make.Not(formula)))
         return spot.translate(formula, "deterministic", "generic", "complete", "medium")
-    # Start F p again each time it is met. With a bound inside, Spot's own way is exponential in it.
-    automaton = _translated(spot, formula[0])
+
+    def _unrolled(self, operator: str, bound: int, operands: list[Any]) -> list[Any]:
+        """The formula for each bound up to this one."""
+        make, formulas = self._make, [operands[-1]]
+        for _ in range(bound):
+            later = make.And([*operands[:-1], make.X(formulas[-1])])
+            formulas.append((make.And if operator == "G" else make.Or)([operands[-1], later]))
+        return formulas
+
+    def _find_ordered(self, formula: Any, is_positive: bool) -> Any:
+        """The same formula, in which each deadline that is running brings along all those that it implies.
+
+        A tableau has a state for each set of running deadlines, which is 2^k for G (a -> F<=k b), and then only k.
+        """
+        make = self._make
+        if formula not in self._bounded:
+            return formula.map(lambda operand: self._ordered(operand, is_positive != (formula.kindstr() == "Not")))
+        operator, bound, operands = self._bounded[formula]
+        formulas = self._unrolled(operator, bound, [self._ordered(operand, is_positive) for operand in operands])
+        if (operator == "G") == is_positive:
+            return (make.And if is_positive else make.Or)(formulas)
+        if is_positive:
+            return make.W(formulas[-1], formulas[0])
+        return make.Not(make.W(make.Not(formulas[-1]), make.Not(formulas[0])))
+
+
+def _again_and_again(spot: Any, automaton: Any) -> Any:
+    """GF p from F p, by starting anew whenever that is met. With a bound in p, Spot's own way is exponential in it."""
     can_fail = _components(spot, _complement(spot, automaton))
     is_met = [not can_fail.is_useful_state(state) for state in range(automaton.num_states())]
     again = spot.make_twa_graph(automaton.get_dict())
@@ -147,9 +192,11 @@ def main() -> None:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(limit, (most, most))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     for nodes in request["formulas"]:
         signal.setitimer(signal.ITIMER_PROF, request["seconds"])
-        automaton = _translated(spot, _formula(spot, nodes))
+        translator = Translator(spot, has_diagrams=hasattr(spot, "obligation_to_mtdswa"))
+        automaton = translator.automaton(translator.formula(nodes))
         automaton.purge_unreachable_states()
         print(json.dumps(_described(spot, automaton)), flush=True)
     os._exit(0)

@@ -148,8 +148,8 @@ def best_sums(
 ) -> None:
     """The best exit of each node in long whole numbers, and which exits tie with it.
 
-    An exit's coefficients add up to `unit`, which is below 2²⁹. Two exits are compared from the highest limb down, until
-    the rest cannot outweigh the difference so far. So most cost a limb or two, and only the best is summed in full.
+    An exit's coefficients add up to `unit`, which is below 2²⁹. Two exits are compared from the highest limb down,
+    until the rest cannot outweigh the difference so far. Only the best one is summed in full.
     """
     count, width = wide(inputs.shape[1]), wide(sums.shape[1])
     totals: LongBuffer = np.zeros(width, np.int64)

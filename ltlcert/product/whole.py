@@ -19,7 +19,7 @@ from ltlcert.product.arithmetic import over_one_denominator
 class Whole:
     """numpy takes it for the array of its rationals. `given` is the numerators, or a table of their limbs.
 
-    Where no short denominator is common to the values, the numerators are rationals themselves, and it is not `is_whole`.
+    Where no short denominator is common to the values, the numerators are rationals, and `is_whole` is false.
     """
 
     def __init__(self, given: Array, denominator: fmpz, *, is_whole: bool = True) -> None:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
+from ltlcert.automata.acceptance import Acceptance, junction
 from ltlcert.automata.protocol import Edges, Terminal, role_of
 from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import fraction
@@ -22,15 +23,23 @@ CONDITIONS = {
     "both marks": lambda marks: marks == 3,
     "Rabin": lambda marks: marks == 2,
     "Streett": lambda marks: marks != 1,
+    "just one mark": lambda marks: marks in (1, 2),
     "safety": lambda marks: True,
 }
+
+
+def as_formula(accepts):
+    def exactly(marks):
+        return junction("&", (Acceptance("Inf" if marks >> mark & 1 else "Fin", mark) for mark in (0, 1)))
+
+    return junction("|", map(exactly, filter(accepts, range(4))))
 
 
 class ByState(Edges):
     """An edge for each state of the model."""
 
-    def __init__(self, model, roles, marks):
-        self._model, self.roles, self.marks = model, roles, marks
+    def __init__(self, model, roles, marks, acceptance):
+        self._model, self.roles, self.marks, self.acceptance = model, roles, marks, acceptance
 
     def of_rows(self, rows):
         return self._model.row_state[rows]
@@ -40,11 +49,12 @@ class Listed:
     """`lines[q]` has the successor and the marks on each of the model's states."""
 
     def __init__(self, model, lines, accepts):
-        self.roots, self.accepts = [next(iter(lines))], lambda marks: bool(accepts(marks))
+        self.roots = [next(iter(lines))]
         self._moves = {}
         for state, line in lines.items():
             successors, marks = zip(*line, strict=True)
-            self._moves[state] = ByState(model, tuple(role_of(state, to) for to in successors), marks), successors
+            roles = tuple(role_of(state, to) for to in successors)
+            self._moves[state] = ByState(model, roles, marks, as_formula(accepts)), successors
 
     def moves(self, state):
         return self._moves[state]

@@ -1,0 +1,199 @@
+"""`ltl` goals against Storm, against the laws of LTL, and against values worked out by hand."""
+
+import json
+import random
+import re
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+
+import ltlcert
+from ltlcert.automata import omega
+from ltlcert.formats.native import model_from_json
+from tests import oracle
+from tests.known import HIT, MISS, binomial, cases, door
+from tests.ltl_cases import random_cases, storms_value
+from tests.strategies import goals, tables
+
+pytestmark = pytest.mark.filterwarnings("ignore::ltlcert.LtlcertWarning")
+
+SOUND = ltlcert.Options(engine="sound")
+PATROL = {
+    "hub": {"left": {"a": 1}, "right": {"b": "1/2", "hub": "1/2"}, "rest": {"hub": 1}},
+    "a": {"stay": {"a": 1}, "back": {"hub": 1}},
+    "b": {"stay": {"b": 1}, "back": {"hub": 1}},
+}
+BOTH = "ltl { GF [S = a] & GF [S = b] }"
+
+
+@pytest.mark.parametrize("case", cases("language"), ids=lambda case: case["goals"][-40:])
+def test_storms_recorded_answers_and_the_stored_policies(case, goal_file, tmp_path):
+    model, expected = model_from_json(case["model"]), [Fraction(case["max"]), Fraction(case["min"])]
+    path, judged = (goal_file(f"{case['goals']}\n{checks}", None, name) for name, checks in CHECKS.items())
+    for engine in ("exact", "sound"):
+        outcome = ltlcert.check(path, model=model, options=ltlcert.Options(engine=engine), out=tmp_path / engine)
+        for check, value, name in zip(outcome.checks, expected, ("1-max", "2-min"), strict=True):
+            (found,) = check.results
+            assert found.lower <= value <= found.upper and (found.value == value or engine == "sound")
+            agent = f"policy:{tmp_path / engine / name}.policy.json"
+            (achieved,) = ltlcert.check(judged, model=model, agent=agent).checks[0].results
+            assert found.lower <= achieved.value <= found.upper and (achieved.value == value or engine == "sound")
+            assert (achieved.verdict == "pass") == (achieved.value == expected[0])
+
+
+CHECKS = {"optima.goals": "check max g check min g", "judged.goals": "check bounded g delta 0"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_formulas_and_their_policies_agree_with_storm(seed, tmp_path):
+    for table, labels, formula in random_cases(seed, 12):
+        model, goal = ltlcert.model_from_table(table, labels=labels), f"ltl {{ {formula} }}"
+        for direction, solve in (("max", ltlcert.maximum), ("min", ltlcert.minimum)):
+            expected = storms_value(tmp_path, table, labels, formula, direction)
+            assert solve(model, goal).value == expected, (table, labels, formula)
+            enclosed = solve(model, goal, options=SOUND)
+            assert enclosed.lower <= expected <= enclosed.upper <= enclosed.lower + 1e-6
+            policy = ltlcert.optimal_policy(model, goal, minimize=direction == "min").to_json()
+            chain, pairs = oracle.chain_of(table, "s0", *oracle.stored_policy(policy, table))
+            held = {name: [node for node in chain if pairs[node][0] in states] for name, states in labels.items()}
+            assert storms_value(tmp_path, chain, held, formula, "max") == expected, (table, labels, formula)
+
+
+@pytest.mark.parametrize("seed", range(6, 9))
+def test_the_maximum_is_one_less_the_minimum_of_the_negation(seed):
+    for table, labels, formula in random_cases(seed, 12):
+        model = ltlcert.model_from_table(table, labels=labels)
+        # Under X, all of the formula goes to Spot in one piece.
+        shifted = ltlcert.model_from_table({"before": {"go": {"s0": 1}}} | table, labels=labels)
+        least = ltlcert.minimum(shifted, f"ltl {{ X !({formula}) }}").value
+        assert ltlcert.maximum(model, f"ltl {{ {formula} }}").value == 1 - least, (table, labels, formula)
+
+
+@settings(max_examples=30)
+@given(tables(), goals)
+def test_a_goal_is_worth_the_same_as_an_atom(table, goal):
+    model, text = ltlcert.model_from_table(table), oracle.text(goal)
+    shifted = ltlcert.model_from_table({"before": {"a": {"s0": 1}}} | table)
+    for solve, other in ((ltlcert.maximum, ltlcert.minimum), (ltlcert.minimum, ltlcert.maximum)):
+        value = solve(model, text).value
+        assert solve(model, f"ltl {{ {{{text}}} }}").value == value
+        assert other(model, f"ltl {{ !{{{text}}} }}").value == 1 - value
+        assert solve(shifted, f"ltl {{ X {{{text}}} }}").value == value
+
+
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [("X a <-> (a <-> GF a)", 1), ("G b xor (b xor GF a)", 1), ("!(a <-> (a xor FG b))", 0), ("a <-> (a <-> GF a)", 1)],
+)
+def test_nested_equivalences_which_spot_mistranslates(formula, value):
+    """On the one word, a always holds and b never does."""
+    model = ltlcert.model_from_table({"s": {"go": {"s": 1}}}, labels={"a": ["s"], "b": []})
+    assert ltlcert.maximum(model, f"ltl {{ X ({formula}) }}").value == value
+
+
+def test_a_patrol_needs_memory_and_gets_it():
+    model = ltlcert.model_from_table(PATROL)
+    policy = ltlcert.optimal_policy(model, BOTH)
+    assert ltlcert.bounded(model, policy, BOTH, delta=0).value == 1
+    history = ["hub"]
+    for _ in range(12):
+        action = policy.act(model, BOTH, history)
+        history += [action, next(iter(PATROL[history[-1]][action]))]
+    assert history[::2].count("a") >= 3 and history[::2].count("b") >= 3
+
+
+def test_a_policy_that_never_loses_anything_can_still_fail(tmp_path):
+    (tmp_path / "p.json").write_text(json.dumps({"hub": "left", "a": "back", "b": "back"}))
+    model, agent = ltlcert.model_from_table(PATROL), f"policy:{tmp_path / 'p.json'}"
+    result = ltlcert.bounded(model, agent, BOTH, delta=0)
+    assert (result.verdict, result.value, result.optimum, result.decision.better) == ("fail", 0, 1, None)
+
+
+def test_staying_for_ever_is_not_blamed_where_it_meets_the_goal(tmp_path):
+    table = {
+        "s": {"go": {"good": "9/10", "fork": "1/10"}},
+        "good": {"stay": {"good": 1}},
+        "fork": {"bad": {"pit": 1}, "fine": {"good": 1}},
+        "pit": {"stay": {"pit": 1}},
+    }
+    (tmp_path / "p.json").write_text(json.dumps({"fork": "bad"}))
+    model, agent = ltlcert.model_from_table(table), f"policy:{tmp_path / 'p.json'}"
+    result = ltlcert.bounded(model, agent, "ltl { FG [S = good] }", delta=0)
+    assert (result.decision.action, result.decision.better, result.trace[-1]) == ("bad", "fine", "pit")
+
+
+def test_a_planner_patrols_by_what_it_believes():
+    """It takes the bridge for safe. In truth it falls in sooner or later, and the long way round is sure."""
+    world = {
+        "a": {"bridge": {"b": "9/10", "river": "1/10"}, "round": {"way": 1}},
+        "way": {"go": {"b": 1}},
+        "b": {"go": {"a": 1}},
+        "river": {"go": {"river": 1}},
+    }
+    model, belief = ltlcert.model_from_table(world), world | {"a": world["a"] | {"bridge": {"b": 1}}}
+    assert ltlcert.bounded(model, model, BOTH, delta=0).value == 1
+    result = ltlcert.bounded(model, ltlcert.model_from_table(belief), BOTH, delta=0)
+    assert (result.value, result.decision.better) == (0, "round")
+
+
+@pytest.mark.parametrize("seed", range(9, 12))
+def test_a_planner_with_a_wrong_model_or_a_log_is_judged_as_storm_judges_its_policy(seed, tmp_path):
+    rng = random.Random(seed)
+    for table, labels, formula in random_cases(seed, 6):
+        model, goal = ltlcert.model_from_table(table, labels=labels), f"ltl {{ {formula} }}"
+        steps = [(s, a, rng.choice(list(table))) for s in table for a in table[s] if s == "s0" or rng.random() < 0.7]
+        (tmp_path / "log.csv").write_text("\n".join(["state,action,next", *map(",".join, steps)]))
+        log = ltlcert.read_log(tmp_path / "log.csv")
+        policy = ltlcert.optimal_policy(model, goal, belief=log).to_json()
+        chain, pairs = oracle.chain_of(table, "s0", *oracle.stored_policy(policy, table))
+        held = {name: [node for node in chain if pairs[node][0] in states] for name, states in labels.items()}
+        assert ltlcert.bounded(model, log, goal, delta=0).value == storms_value(tmp_path, chain, held, formula, "max")
+
+
+def test_a_black_box_can_be_seen_to_fail_a_safety_goal_but_not_to_keep_it():
+    model, goal, short = ltlcert.model_from_table(door()), "ltl { G [S = hall] }", ltlcert.Options(horizon=30)
+    assert ltlcert.bounded(model, lambda _: "push", goal, delta=0.1, options=short).verdict == "fail"
+    waiting = ltlcert.bounded(model, lambda _: "wait", goal, delta=0.1, options=short)
+    assert waiting.verdict == "unknown" and "for ever" in waiting.reason
+
+
+def test_a_count_keeps_its_counters_beside_a_formula():
+    goal = f"ltl {{ {{exactly 40 of 100 ({HIT} else {MISS})}} & GF [S = room] & G !([S = room] & [A = wait]) }}"
+    assert ltlcert.maximum(ltlcert.model_from_table(door()), goal).value == binomial(100, 40, Fraction(2, 5))
+
+
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [
+        ("F<=3000 [S = room]", 1 - Fraction(3, 5) ** 3000),
+        ("G<=2 [S = hall] & G [A = push]", Fraction(9, 25)),
+        ("[A = push] U<=2 [S = room]", Fraction(16, 25)),
+        ("X ([A = push] U<=2 [S = room])", 1 - Fraction(3, 5) ** 3),
+        ("G F<=20 [S = room]", 1 - Fraction(3, 5) ** 20),
+        ("FG ([S = hall] -> F<=20 [S = room]) & GF [S = hall]", 0),
+        ("GF ([S = hall] & G<=20 [S = hall, A = push])", 1),
+    ],
+)
+def test_bounded_operators(formula, value):
+    assert ltlcert.maximum(ltlcert.model_from_table(door()), f"ltl {{ {formula} }}").value == value
+
+
+def test_twenty_places_for_ever_in_either_direction():
+    ring = {f"r{i}": {"stay": {f"r{i}": 1}, "go": {f"r{(i + 1) % 20}": 1}} for i in range(20)}
+    model, goal = ltlcert.model_from_table(ring), f"ltl {{ {' & '.join(f'GF [S = {s}]' for s in ring)} }}"
+    assert (ltlcert.maximum(model, goal).value, ltlcert.minimum(model, goal).value) == (1, 0)
+    assert ltlcert.bounded(model, model, goal, delta=0).value == 1
+
+
+def test_a_formula_that_explodes_is_stopped(monkeypatch):
+    monkeypatch.setattr(omega, "SPOT_SECONDS", 0.5)
+    goal = f"ltl {{ F ([S = room] & {'X ' * 40}[A = push] & G ([S = hall] U [A = wait])) }}"
+    with pytest.raises(ltlcert.LimitError, match=re.escape("explodes: Spot was stopped after 0.5 s")):
+        ltlcert.maximum(ltlcert.model_from_table(door()), goal)
+
+
+def test_a_long_count_under_an_operator_is_refused():
+    with pytest.raises(ltlcert.LimitError, match=r"too many states.*keeps its counters outside"):
+        goal = f"ltl {{ GF {{exactly 40 of 100 ({HIT} else {MISS})}} }}"
+        ltlcert.maximum(ltlcert.model_from_table(door()), goal, options=ltlcert.Options(max_states=10**5))
