@@ -43,8 +43,8 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
 
 
 def describe_formula(goal: str, formula: str | None) -> list[str]:
-    """A formula that stands in the check itself is shown there."""
-    return [f"read as {shorten(formula, 240)}"] if formula and "{" not in goal else []
+    """A formula that stands in the check itself is shown there, and one without brackets has no grouping to show."""
+    return [f"read as {shorten(formula, 240)}"] if formula and "(" in formula and "{" not in goal else []
 
 
 def history_text(history: Sequence[str]) -> str:

@@ -5,18 +5,19 @@ import re
 from ltlcert.base.errors import nearest
 
 _PROPERTY = re.compile(
-    r"\bP\s*(?P<direction>max|min)?\s*(?:=\s*\?|(?P<relation>[<>]=?)\s*(?P<threshold>[\w./]+))\s*\[(?P<path>[^#]*)\]"
+    r"\bP\s*(?P<direction>max|min)?\s*(?:=\s*\?|(?P<relation>[<>]=?)\s*(?P<threshold>[\w./]+))\s*\[(?P<path>.*)\]"
 )
 _ONE_OPERATOR = re.compile(r"(?P<left>.*?)\b(?P<operator>[FGXU])\b\s*(?:<=\s*(?P<steps>\w+))?(?P<right>.*)")
 _LABEL = re.compile(r'"[^"]*"')
 # What a condition of ours would not read as PRISM does.
 _NO_CONDITION = re.compile(r"\b[FGXUWRP]\b|=>|[\[\]?^]|^\s*[<>=]|\w\s*\(|^\s*$")
+_STEPS = ("Now", "Next", "Eventually")
 _IN_WORDS = {"always": "G", "globally": "G", "never": "G !", "finally": "F", "eventually": "F", "next": "X"}
 
 
 def our_spelling(line: str) -> str | None:
     """The check that asks what a PRISM property in the line does."""
-    found = _PROPERTY.search(line[:1000])
+    found = _PROPERTY.search(line[:1000].partition("#")[0])
     if found is None:
         return None
     # A bound must hold under every policy.
@@ -66,9 +67,11 @@ def operator_hint(word: str, in_formula: bool) -> str | None:
     symbol = _IN_WORDS.get(word.lower())
     if in_formula:
         return f"in a formula, write {symbol}" if symbol else "the operators are ! & | -> <-> X F G U R W"
+    if word in _STEPS:
+        return 'a goal cannot stand here; several at once are written "all of (g, h)"'
     if is_temporal(word):
         return f"a formula goes in braces, as in ltl {{ {symbol or word} [condition] }}"
-    return nearest(word, ("Now", "Next", "Eventually"))
+    return nearest(word, _STEPS)
 
 
 def formula_hint(found: str, word_before: str) -> str | None:
@@ -79,7 +82,7 @@ def formula_hint(found: str, word_before: str) -> str | None:
     if found in ("=", "<", ">", "!", "≠", "≤", "≥", "in"):
         return "a test goes in brackets, as in F [x = 3]"
     if found in ("-", "+", "*", "/"):
-        return "a bound that is worked out goes in parentheses, as in F<=(n - 1)"
+        return "a bound that is worked out goes in parentheses, as in F<=(n - 1), and such a name in double quotes"
     if found.lower() in ("within", "avoiding"):
         return "a goal in a formula goes in braces, or is defined above it"
     return None

@@ -153,18 +153,21 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
     if before and (found == "[" or (not in_formula and is_temporal(before[1]))):
         start = position - len(before[0])
         hint = operator_hint(before[1], in_formula)
-        return InputError(f'unknown operator "{before[1]}"', source.place(start, start + len(before[1])), hint)
+        fault = "misplaced" if before[1] in ("Now", "Next", "Eventually") else "unknown"
+        return InputError(f'{fault} operator "{before[1]}"', source.place(start, start + len(before[1])), hint)
     expected = sorted(filter(None, (_wording(name) for name in accepted - _UNMENTIONED)))
     keywords = [word.strip('"') for word in expected if word.strip('"').isalpha()]
     hint = nearest(found, keywords) if found.isalpha() else None
     if found in ("'", "‘", "’"):
         hint = "quotes are double quotes"
+    elif in_formula:
+        hint = formula_hint(found, before[1] if before else "")
     elif found in ("-", ".", "/", ":", "@") and source.text[position - 1 : position].isalnum():
         hint = "a name with such characters goes in double quotes"
     elif found == "=" and source.text[position - 1 : position] == "=":
         hint = 'write "=" once'
-    elif in_formula:
-        hint = formula_hint(found, before[1] if before else "")
+    elif before and before[1].lower() == "ltl":
+        hint = "the formula goes in braces"
     elif found in ("&", "|", "!") and ("_AND" in accepted or "NOT" in accepted):
         hint = 'conditions are joined by "and", "or" and "not"'
     elif found in ("&", "and", "!", "U") and not accepted.isdisjoint({"_WITHIN", "_LTL"}):

@@ -9,7 +9,7 @@ cycle, and every domain, see nothing new.
 state 7 that shows an a leads from 3 to 17.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,23 +19,22 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.product.regions import FIRST_LAYER, WAITS, Copies, Region, States, Visit
 
 
-def unfolded(members: Mapping[int, tuple[Visit, tuple[int, ...]]]) -> tuple[Visit, list[int], list[Visit]]:
-    """The SCC's layer, the automaton states that follow it, and the entrances.
+def unfolded(members: Sequence[tuple[Visit, tuple[int, ...]]]) -> tuple[Visit, list[Visit]]:
+    """The SCC's layer, and the entrances.
 
-    Each member has the visit that it would be on its own, and the automaton states that follow that.
+    Each member has the visit that it would be on its own, and what follows that: a member by its place, or a following
+    layer of the SCC by its place after all the members. So the SCCs of a count's trials are alike, and share a layer.
     """
-    regions = [visit.region for visit, _ in members.values()]
-    model, acceptance = regions[0].mdp, regions[0].acceptance
-    size = model.state_count
-    start = {member: copy * size for copy, member in enumerate(members)}
-    outside = list(dict.fromkeys(to for _, following in members.values() for to in following if to not in members))
-    outcome_of = {to: outcome for outcome, to in enumerate(outside, FIRST_LAYER)}
+    first, count = members[0][0].region, len(members)
+    model, acceptance, size = first.mdp, first.acceptance, first.mdp.state_count
+    start = [member * size for member in range(count)]
 
     parts = []
-    for member, (visit, following) in members.items():
+    for member, (visit, following) in enumerate(members):
         rows, own = visit.region.played()
-        outcomes = ints([*range(FIRST_LAYER), *(outcome_of.get(to, WAITS) for to in following), WAITS])[own]
-        shifts = ints([*[0] * FIRST_LAYER, *(start.get(to, 0) for to in following), start[member]])[own]
+        onward = (WAITS if to < count else FIRST_LAYER + to - count for to in following)
+        outcomes = ints([*range(FIRST_LAYER), *onward, WAITS])[own]
+        shifts = ints([*[0] * FIRST_LAYER, *(start[to] if to < count else 0 for to in following), start[member]])[own]
         marks = np.zeros_like(rows) if visit.region.marks is None else visit.region.marks[rows]
         parts.append((rows, start[member] + model.row_state[rows], outcomes, shifts, marks))
     rows, owner, outcomes, shifts, marks = (ints(np.concatenate(column)) for column in zip(*parts, strict=True))
@@ -44,8 +43,8 @@ def unfolded(members: Mapping[int, tuple[Visit, tuple[int, ...]]]) -> tuple[Visi
     first_row = offsets(np.bincount(owner, minlength=len(members) * size))
     target = model.target[entries] + shifts[owners(first_entry)]
     copies = Mdp(first_row, first_entry, target, model.weight[entries], model.probabilities)
-    states = ints(np.concatenate([start[member] + visit.region.states for member, (visit, _) in members.items()]))
-    wanted = ints(np.concatenate([start[member] + visit.wanted.members for member, (visit, _) in members.items()]))
+    states = ints(np.concatenate([start[member] + visit.region.states for member, (visit, _) in enumerate(members)]))
+    wanted = ints(np.concatenate([start[member] + visit.wanted.members for member, (visit, _) in enumerate(members)]))
     exits = where(outcomes != WAITS)
     region = Region(
         copies,
@@ -57,8 +56,8 @@ def unfolded(members: Mapping[int, tuple[Visit, tuple[int, ...]]]) -> tuple[Visi
         marks if marks.any() else None,
         copies=Copies(len(members), size, rows),
     )
-    entrances = [_entrance(region, visit.wanted, start[member]) for member, (visit, _) in members.items()]
-    return Visit(region, States(wanted)), outside, entrances
+    entrances = [_entrance(region, visit.wanted, start[member]) for member, (visit, _) in enumerate(members)]
+    return Visit(region, States(wanted)), entrances
 
 
 def _entrance(cycle: Region, wanted: States, start: int) -> Visit:

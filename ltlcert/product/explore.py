@@ -157,6 +157,7 @@ class _Search:
         shapes: list[Visit] = []
         following: list[tuple[int, ...]] = []
         layer_of = [0] * len(visits)
+        cycles: dict[object, tuple[Visit, list[Visit]]] = {}
         for members in zip(reversed(self._expanded)) if self._is_ordered else self._components():
             if len(members) == 1 and members[0] not in (onward := self._following[members[0]]):
                 layer_of[members[0]] = len(shapes)
@@ -164,11 +165,19 @@ class _Search:
                 following.append(tuple([layer_of[index] for index in onward]))
                 continue
             cycle = len(shapes)
-            self._regions.budget.charge(len(members) * self._regions.model.state_count)
-            whole, outside, entrances = unfolded({index: (visits[index], self._following[index]) for index in members})
+            # The order in which they were found is the same from trial to trial of a count.
+            place = {index: place for place, index in enumerate(sorted(members))}
+            inside = list(place)
+            alike = tuple(
+                [(visits[i], tuple([place.setdefault(to, len(place)) for to in self._following[i]])) for i in inside]
+            )
+            if alike not in cycles:
+                self._regions.budget.charge(len(members) * self._regions.model.state_count)
+                cycles[alike] = unfolded(alike)
+            (whole, entrances), outside = cycles[alike], list(place)[len(members) :]
             shapes += (whole, *entrances)
             following += (tuple([layer_of[index] for index in outside]), *[(cycle,)] * len(members))
-            for layer, index in enumerate(members, cycle + 1):
+            for layer, index in enumerate(inside, cycle + 1):
                 layer_of[index] = layer
         return shapes, following, layer_of
 

@@ -5,6 +5,7 @@ the memory holds the phase too: `GF a & GF b` has one automaton state, and the p
 and "head for b". Later phases are numbered after all the layers. Equal tables are stored once.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -73,18 +74,21 @@ def _modes(
 
 
 class _Tables:
+    """A long deadline has a thousand tables of the same few lines, so each name and each line is one object."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self.listed: list[Table] = [{}]
         self._numbers: dict[tuple[bytes, bytes], int] = {}
+        self._name = functools.cache(lambda state: normal(model.states[state]))
+        self._line = functools.cache(lambda action, edge: (model.actions[action], edge))
 
     def number(self, played: Ints, edges: Ints) -> int:
         model, is_real = self._model, played < self._model.row_count
         played, edges = played[is_real], edges[is_real]
         number = self._numbers.setdefault((played.tobytes(), edges.tobytes()), len(self.listed))
         if number == len(self.listed):
-            lines = zip(model.row_state[played].tolist(), played.tolist(), edges.tolist(), strict=True)
-            self.listed.append(
-                {normal(model.states[state]): (model.action_of(row), edge) for state, row, edge in lines}
-            )
+            names = map(self._name, model.row_state[played].tolist())
+            lines = map(self._line, model.row_action[played].tolist(), edges.tolist())
+            self.listed.append(dict(zip(names, lines, strict=True)))
         return number

@@ -5,7 +5,8 @@ Where a table has no line, the policy takes the state's first action and keeps i
 In a policy that ltlcert made, the first two memory states stand for a goal that is lost and one that is met.
 """
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,6 +88,7 @@ class Policy:
         return model.action_of(row)
 
     def to_json(self) -> dict[str, Any]:
+        listed: Callable[[tuple[str, int]], list[str | int]] = functools.cache(list)
         return {
             "format": FORMAT,
             "kind": "policy",
@@ -95,7 +97,7 @@ class Policy:
                 {"table": memory.table, "next": [number if to == STAY else to for to in memory.following]}
                 for number, memory in enumerate(self.memory)
             ],
-            "tables": [{state: list(line) for state, line in table.items()} for table in self.tables],
+            "tables": [dict(zip(table, map(listed, table.values()), strict=True)) for table in self.tables],
             **({"valuations": dict(self.valuations)} if self.valuations else {}),
         }
 
