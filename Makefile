@@ -31,7 +31,7 @@ paper: $(VENV)/.dev loops
 
 # Name a folder of published models to include them: make benchmarks CORPUS=path
 benchmarks: $(VENV)/.dev loops
-	@missed=0; for name in deep_goals exact cliffs analyses audit report interrupts decisiveness scaling $(if $(CORPUS),"corpus $(CORPUS)"); do \
+	@missed=0; for name in deep_goals missions exact cliffs analyses audit report interrupts decisiveness scaling $(if $(CORPUS),"corpus $(CORPUS)"); do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; \
 	done; exit $$missed
 
