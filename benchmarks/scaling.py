@@ -58,6 +58,11 @@ def refusals(folder: Path) -> bool:
         ),
         "counts whose bodies overlap": ("exactly 300 of 600 (Eventually [key] else Next [A = up])", 30),
         "2.5 billion counter values": (f"exactly 50000 of 100000 ({either})", 30),
+        "30 places in any order": (
+            f"all of ({', '.join(f'Eventually [S = r{i}c{j}]' for i in range(15) for j in (0, 9))})",
+            30,
+        ),
+        "a formula that explodes in Spot": (f"ltl {{ F (key & {'X ' * 40}door & G ([A = up] U key)) }}", 30),
         "ten billion steps in a row": ("repeat 100000 (repeat 100000 (Next [true]))", 2),
         "a million levels of nesting": ("<" * 1_000_000, 2),
         "a tiny number": ("[key] > 1e-999999999", 2),
@@ -68,7 +73,8 @@ def refusals(folder: Path) -> bool:
         run = measure(
             sys.executable, "-c", _CAPPED, "check", folder / "job.goals", "--model", MAZE, repeats=1, limit=90
         )
-        table.row(name, run, f"{seconds} s", met=run.code == 2 and "limit" in run.errors and run.seconds <= seconds)
+        is_refused = "limit" in run.errors or "explodes" in run.errors
+        table.row(name, run, f"{seconds} s", met=run.code == 2 and is_refused and run.seconds <= seconds)
     return table.missed
 
 

@@ -40,12 +40,14 @@ def for_storm(formula):
     return f" {symbol} ".join(operands) if operands[1:] else f"{symbol} {operands[0]}"
 
 
-def storms_value(folder, table, labels, formula, direction):
+def storms_value(folder, table, labels, formula, direction, *, as_written=False):
+    """The formula is in Spot's syntax, or `as_written` for Storm."""
     storm = pytest.importorskip("stormpy")
     # Storm needs every label to occur, and a path formula to have a temporal operator. Hence two more states.
-    start, unused = {"start": {"go": {next(iter(table)): 1}}}, {"unused": {"go": {"unused": 1}}}
+    start = {} if as_written else {"start": {"go": {next(iter(table)): 1}}}
+    table = start | table | {"unused": {"go": {"unused": 1}}}
     labels = {name: [*states, "unused"] for name, states in labels.items()}
-    (folder / "peer.drn").write_text(drn({"initial": "start", "labels": labels, "transitions": start | table | unused}))
+    (folder / "peer.drn").write_text(drn({"initial": next(iter(table)), "labels": labels, "transitions": table}))
     model = storm.build_model_from_drn[storm.Rational](str(folder / "peer.drn"))
-    (query,) = storm.parse_properties(f"P{direction}=? [X ({for_storm(formula)})]")
+    (query,) = storm.parse_properties(f"P{direction}=? [{formula if as_written else f'X ({for_storm(formula)})'}]")
     return Fraction(str(storm.model_checking(model, query).get_value(model.initial_states[0])))

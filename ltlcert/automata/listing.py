@@ -79,7 +79,9 @@ class MarkedStates(GoalAutomaton):
 
     @property
     def roots(self) -> Sequence[State]:
-        return [_marked(self._listing.root, 0)]
+        # The marks of a first step make no difference, and these spare a state.
+        root = self._listing.root
+        return [_marked(root, self._listing.edges[root][0].marks)]
 
     def moves(self, state: tuple[int, int]) -> tuple[LetterEdges, Sequence[State]]:
         own = self._listing.edges[state[0]]

@@ -11,7 +11,11 @@ _MOST_PRISM_EXACT_STATES = 500
 
 
 def queries(formula: str) -> list[str]:
-    return [f"P{direction}=? [{formula}]" for direction in ("max", "min")]
+    if formula.count('"') <= 4:
+        return [f"Pmax=? [{formula}]", f"Pmin=? [{formula}]"]
+    # Storm fails to read its own automaton for some formulas on three labels or more: those whose acceptance comes out
+    # as generalized Rabin. These say the same, and never do.
+    return [f"Pmax=? [(G F true) & ({formula})]", f"Pmin=? [!((G F true) & !({formula}))]"]
 
 
 def commands(path: Path, dialect: str, state_count: int, formula: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ltlcert.automata.acceptance import NEVER, listed_marks
+from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, listed_marks
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import lazy_automaton
 from ltlcert.automata.listing import MarkedStates, omega_listing
@@ -57,7 +57,9 @@ class ExplicitProduct:
         (self._root,) = automaton.roots
         found = regions_by_state(model, automaton, max_states)
         order: list[Any] = [state for state in found if not is_decided(state)]
-        order.sort(reverse=not isinstance(goal, Ltl))
+        # They come in the order in which they were found, the root first. A DFA's numbers fall along its edges.
+        if not isinstance(goal, Ltl):
+            order.sort(reverse=True)
         # For each state of the automaton, its region, and what each of its outcomes leads to.
         self._regions: dict[State, Region] = {state: found[state][0] for state in order}
         self._after = {state: [Terminal.LOST, Terminal.WON, *found[state][1], state] for state in order}
@@ -77,8 +79,10 @@ class ExplicitProduct:
         shown = [s[1] if isinstance(s, tuple) else self._marks_when_met * is_met(s) for s in self._first]
         # Storm refuses a label that no state has.
         condition = self._acceptance.among(functools.reduce(int.__or__, shown))
-        if condition == NEVER:
-            return REACH_GOAL, {"goal": np.zeros(self._count, np.bool_)}
+        everywhere = functools.reduce(int.__and__, shown)
+        condition = condition.with_meanings(lambda mark: ALWAYS if everywhere >> mark & 1 else Acceptance("Inf", mark))
+        if condition in (ALWAYS, NEVER):
+            return REACH_GOAL, {"goal": np.full(self._count, condition == ALWAYS)}
         formula = condition.text(lambda own: f'({"G F " if own.kind == "Inf" else "F G !"}"mark{own.mark}")')
         return formula, {
             f"mark{mark}": np.repeat([bool(marks >> mark & 1) for marks in shown], self._sizes)

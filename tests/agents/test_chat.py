@@ -204,6 +204,17 @@ def test_any_goal_is_put_into_words(serve):
         assert words in question
 
 
+def test_deadlines_avoidance_errands_and_formulas_are_put_into_words():
+    errands = "all of (Eventually [S = room], Next [A = wait]) avoiding [A = push] within 7"
+    question = prompt.question(Request(("hall",), f"ltl {{ {{{errands}}} U<=3 G [S = hall] }}", ("push",)), door())
+    for words in (
+        "within 3 steps, and the first from every moment before:\n  - First: This, ending at most 7 steps after",
+        'no moment from its very start to its very end at which you take the action "push":\n      - All of these',
+        "- Second: This, counted from this moment and from every one that follows:",
+    ):
+        assert words in question
+
+
 def test_a_reply_that_was_cut_off_is_no_answer(serve):
     cut = 200, json.dumps({"choices": [{"message": {"content": "push"}, "finish_reason": "length"}]}), {}
     assert certify(door(), serve(cut, saying("wait")).spec, **ONE_PROBE).transitions[0].answers == "b"

@@ -7,9 +7,13 @@ from fractions import Fraction
 import pytest
 
 import ltlcert
+from ltlcert.formats.native import model_from_json
 from tests import oracle
-from tests.known import HIT, MISS, binomial, door
+from tests.known import HIT, MISS, binomial, cases, door
+from tests.ltl_cases import random_cases, storms_value
 from tests.random_cases import random_goal, random_model
+
+pytestmark = pytest.mark.filterwarnings("ignore::ltlcert.LtlcertWarning")
 
 FORMATS = ["drn", "prism", "jani", "tra", "umb"]
 
@@ -17,6 +21,8 @@ FORMATS = ["drn", "prism", "jani", "tra", "umb"]
 def storms_values(path):
     storm = pytest.importorskip("stormpy")
     queries, name = 'Pmax=? [F "goal"]; Pmin=? [F "goal"]', str(path)
+    if path.with_suffix(".props").exists():
+        queries = path.with_suffix(".props").read_text().strip()
     if path.suffix in (".prism", ".jani"):
         source = storm.parse_prism_program(name) if path.suffix == ".prism" else storm.parse_jani_model(name)[0]
         model, properties = storm.build_model[storm.Rational](source), storm.parse_properties(queries)
@@ -45,6 +51,50 @@ def test_storm_finds_the_oracles_values_on_random_goals(goal_file, tmp_path, suf
         done = ltlcert.export(goal_file(f"goal g = {oracle.text(goal)}", table), "g", tmp_path / f"p.{suffix}")
         assert all(path.exists() for path in done.files) and done.commands[0].startswith("storm")
         assert_storm_finds(done.files[0], [oracle.optimum(table, "s0", goal, best) for best in (True, False)])
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_storm_finds_its_recorded_values_on_the_products_of_every_form_of_goal(goal_file, tmp_path, suffix):
+    for number, case in enumerate(cases("language")):
+        model, path = model_from_json(case["model"]), tmp_path / f"p{number}.{suffix}"
+        done = ltlcert.export(goal_file(case["goals"], None), "g", path, model=model)
+        if "ltl" in case["goals"]:
+            assert path.with_suffix(".props").read_text().splitlines()[0][:-1] in done.commands[0]
+        assert_storm_finds(path, [Fraction(case["max"]), Fraction(case["min"])])
+
+
+@pytest.mark.parametrize("seed", range(30, 33))
+def test_a_formulas_product_has_its_values_and_its_automaton_its_language(goal_file, tmp_path, seed):
+    import spot
+
+    for table, labels, formula in random_cases(seed, 12):
+        model, path = ltlcert.model_from_table(table, labels=labels), goal_file(f"goal g = ltl {{ {formula} }}", None)
+        expected = [storms_value(tmp_path, table, labels, formula, direction) for direction in ("max", "min")]
+        assert_storm_finds(ltlcert.export(path, "g", tmp_path / "p.drn", model=model).files[0], expected)
+        text = ltlcert.export(path, "g", tmp_path / "g.hoa", model=model).files[0].read_text()
+        # A label called a is written in quotes, which become part of the proposition's name.
+        automaton, plain = spot.automaton(text.replace('"\\"a\\""', '"a"')), spot.formula(formula)
+        assert spot.is_deterministic(automaton) and spot.is_complete(automaton)
+        assert not automaton.intersects(spot.ltl_to_tgba_fm(spot.formula.Not(plain), automaton.get_dict()))
+        assert not spot.dualize(automaton).intersects(spot.ltl_to_tgba_fm(plain, automaton.get_dict()))
+        assert (
+            "digraph" in ltlcert.export(path, "g", tmp_path / "g.dot", model=model, automaton=True).files[0].read_text()
+        )
+
+
+def test_storm_takes_a_condition_that_it_cannot_take_as_it_stands(goal_file, tmp_path):
+    path = goal_file("goal g = ltl { (GF lit & GF [S = room] & FG [A = push]) | GF [A = wait] }")
+    assert_storm_finds(ltlcert.export(path, "g", tmp_path / "p.drn").files[0], [1, 1])
+
+
+def test_the_automaton_of_errands_with_a_deadline_has_their_language(goal_file, tmp_path):
+    import spot
+
+    path = goal_file("goal g = all of (Eventually [lit], Next [S = room]) avoiding [A = wait] within 2")
+    automaton = spot.automaton(str(ltlcert.export(path, "g", tmp_path / "g.hoa").files[0]))
+    safe = '!"A = wait"'
+    formula = f'{safe} & X({safe} & "S = room") & (lit | X lit | XX(lit & {safe}))'
+    assert spot.are_equivalent(automaton, spot.formula(formula))
 
 
 ODD = {

@@ -48,6 +48,20 @@ def test_an_error_shows_the_place_and_the_nearest_name(goal_file):
         ("check specific [lit] to (hall, pull, room)", "unknown action"),
         ('model "other.json"', "second"),
         ("const n = 1", "no check"),
+        ("check max [lit] within -1", "negative"),
+        ("check max all (Next [lit], [lit])", 'misplaced operator.*"all of'),
+        ("check max Next [lit] & [lit]", '"all of'),
+        ("check max G !lit", r"ltl \{ G"),
+        ("check max Always [lit]", r"ltl \{ G"),
+        ("check max ltl F lit", "in braces"),
+        ("check max ltl { always lit }", "write G"),
+        ("check max ltl { F S = room }", "in brackets"),
+        ("check max ltl { F room }", r"did you mean \[S = room\]"),
+        ("check max ltl { F later } goal later = [lit]", "no goal defined above"),
+        ("check max ltl { X<=2 lit }", "takes no bound"),
+        ("goal g = ltl { G lit } check max <g, [lit]>", "never ends.*a sequence"),
+        ("check max at most 1 of 2 ([lit] else [lit] | ltl { G lit })", "never ends.*a count"),
+        ("check specific ltl { G lit } to (hall, push, room)", "never ends.*max, min and bounded"),
     ],
 )
 def test_errors_name_their_cause(goal_file, text, words):
@@ -72,6 +86,10 @@ def warnings_of(path):
         ("check min Next [S = room, lit]", "can never hold"),
         ("check max repeat 2 (Eventually [S = room])", "redundant"),
         ("check max <Next [S = hall], Eventually [lit]>", "redundant"),
+        ("check min Eventually [lit] avoiding [lit]", "includes the position"),
+        ("goal lit = [lit] check max ltl { F lit }", r"for the label, write \[lit\]"),
+        ("check max <Eventually [lit], [S = room]>", r"first lit, and ltl \{ F \(lit & \[S = room\]\) \}"),
+        ("check max all of ([lit], Eventually [S = room] within 0)", r"blocked at Eventually \[S = room\] within 0"),
         ("family f(k in 2..9) = repeat k (Eventually [lit])", "redundant"),
         (
             "check max <Next [S = room, A = push], repeat 2 (<Next [true], [S = room]>), [true]>",
@@ -81,6 +99,13 @@ def warnings_of(path):
 )
 def test_warnings(goal_file, text, words):
     assert sum(bool(re.search(f"g.goals:2.*{words}", message)) for message in warnings_of(goal_file(text))) == 1
+
+
+def test_a_minimum_of_0_is_pointed_to_the_formula_only_if_that_is_worth_more(goal_file):
+    cycle = {"x": {"go": {"y": 1}}, "y": {"go": {"x": 1}}}
+    (message,) = warnings_of(goal_file("check min <Eventually [A = go], [S = y]>", cycle))
+    assert "ltl { F ([A = go] & [S = y]) }" in message
+    assert warnings_of(goal_file("check min <Eventually [lit], [S = room]>")) == []
 
 
 def test_sound_goals_get_no_warning(goal_file):
@@ -97,6 +122,14 @@ LIMITS = {
     "nesting": ("check max " + "<" * 201 + "[true]" + ">" * 201, "200 levels"),
     "parentheses": ("check max [" + "(" * 100_000, "200 levels"),
     "nested definitions": ("goal g0 = [true]" + "".join(f" goal g{i + 1} = <g{i}>" for i in range(300)), "200 levels"),
+    "operators": ("check max ltl { " + "! X " * 50_000 + "true }", "200 levels"),
+    "run-together operators": ("check max ltl { " + "X" * 50_000 + " true }", "200 levels"),
+    "limits of a goal": ("check max [true]" + " within 1" * 50_000, "200 levels"),
+    "deadline": ("check max Eventually [true] within 1000001", "1,000,000 steps"),
+    "doubling formulas": (
+        "goal g0 = ltl { F true }" + "".join(f" goal g{i + 1} = ltl {{ g{i} xor !g{i} }}" for i in range(60)),
+        "5,000 parts",
+    ),
     "members": ("family f(i in 0..100000) = [true]", "100,000 members"),
     "trials": ("check max repeat 100001 ([true])", "100,000 trials"),
     "length": ("check max repeat 100000 (repeat 100000 (Next [true]))", "50 million.*--max-states"),
@@ -122,8 +155,9 @@ def test_limits(goal_file, run_ltlcert, name):
     [
         "exactly 5000 of 10000 (Next [S = s0] else Next [S != s0])",
         " | ".join(f"<Eventually [S = s{i}], Eventually [S = s{i + 30}]>" for i in range(30)),
+        "all of (" + ", ".join(f"Eventually [S = s{i}]" for i in range(30)) + ")",
     ],
-    ids=["counters", "subsets"],
+    ids=["counters", "subsets", "places"],
 )
 def test_an_explosion_is_refused_as_the_work_goes_on(goal_file, goal):
     with pytest.raises(ltlcert.LimitError, match="limit of 1,000,000 states"):
