@@ -31,12 +31,10 @@ def warn_of_hopeless(model: Model, goals: Mapping[str, Goal], place: Place, opti
 def warn_of_first_hits(model: Model, goals: Mapping[str, Goal], place: Place, options: Options) -> None:
     """Of these goals, whose minimum is 0, those that would be worth more with a second try."""
     for name, goal in list(goals.items())[:_MOST_EXPLAINED]:
-        if isinstance(goal, tree.Sequence) and len(goal.parts) == 2 and (hint := _first_hit_hint(*goal.parts)):
-            first, second = goal.parts
-            assert isinstance(first, tree.Step)
-            any_hit = tree.Ltl("F", (tree.Ltl("&", (tree.Step("Now", first.condition), second), None),), None)
-            if not _is_zero(model, any_hit, False, options):
-                warn(f"the minimum of {shorten(name, 80)} is 0; {hint}", place)
+        match goal:
+            case tree.Sequence((tree.Step("Eventually", first) as wait, tree.Step("Now", second) as test)):
+                if not _is_zero(model, tree.Step("Eventually", tree.And((first, second))), False, options):
+                    warn(f"the minimum of {shorten(name, 80)} is 0; {_first_hit_hint(wait, test)}", place)
 
 
 def _first_hit_hint(before: Goal, step: Goal) -> str | None:

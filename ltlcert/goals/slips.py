@@ -11,6 +11,12 @@ _ONE_OPERATOR = re.compile(r"(?P<left>.*?)\b(?P<operator>[FGXU])\b\s*(?:<=\s*(?P
 _LABEL = re.compile(r'"[^"]*"')
 # What a condition of ours would not read as PRISM does.
 _NO_CONDITION = re.compile(r"\b[FGXUWRP]\b|=>|[\[\]?^]|^\s*[<>=]|\w\s*\(|^\s*$")
+AFTER_WORD = {
+    "ltl": "the formula goes in braces",
+    "avoiding": "a condition goes in brackets",
+    "any": 'one of several goals is written "g | h"',
+}
+
 _STEPS = ("Now", "Next", "Eventually")
 _IN_WORDS = {"always": "G", "globally": "G", "never": "G !", "finally": "F", "eventually": "F", "next": "X"}
 
@@ -74,7 +80,11 @@ def operator_hint(word: str, in_formula: bool) -> str | None:
     return nearest(word, _STEPS)
 
 
-def formula_hint(found: str, word_before: str) -> str | None:
+def formula_hint(found: str, word_before: str, line: str) -> str | None:
+    if re.search(r"[FGXU]\s*\[\s*[0-9]+\s*(\]|[,:.]+\s*[0-9]+\s*\])", line):
+        return "a bound is written F<=k, and X skips a step: F[1,3] a is X F<=2 a"
+    if re.search(r"\[\s*\]|<>", line):
+        return "write G for [], and F for <>"
     if word_before.lower() in _IN_WORDS:
         return operator_hint(word_before, in_formula=True)
     if re.fullmatch("[FGXU]+", word_before):

@@ -12,7 +12,7 @@ import lark
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.files import cache_file
 from ltlcert.base.options import MOST_NESTING
-from ltlcert.goals.slips import formula_hint, is_temporal, operator_hint, our_spelling
+from ltlcert.goals.slips import AFTER_WORD, formula_hint, is_temporal, operator_hint, our_spelling
 
 # Every walk over a goal takes a few frames for each level of nesting.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
@@ -39,14 +39,14 @@ _WORDING = {
     "_ALL_OF": '"all of"',
     "_LTL": '"ltl {"',
     "UNARY": '"F", "G", "X"',
-    "BINARY": '"U", "R", "W"',
+    "BINARY": '"U", "R", "W", "M"',
     "IMPLIES": '"->"',
     "IFF": '"<->"',
     "_AMPERSAND": '"&"',
     "_UP_TO": '"<="',
 }
 _UNMENTIONED = frozenset(
-    {"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE", "XOR", "_DOUBLE_BAR"}
+    {"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE", "_DOUBLE_BAR"}
 )
 
 
@@ -160,14 +160,14 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
     hint = nearest(found, keywords) if found.isalpha() else None
     if found in ("'", "‘", "’"):
         hint = "quotes are double quotes"
-    elif in_formula:
-        hint = formula_hint(found, before[1] if before else "")
+    elif in_formula or re.search(r"(?i)\bltl\s*\{[^}]*\[[\s0-9]*$", source.text[max(0, position - 200) : position]):
+        hint = formula_hint(found, before[1] if before else "", line)
     elif found in ("-", ".", "/", ":", "@") and source.text[position - 1 : position].isalnum():
         hint = "a name with such characters goes in double quotes"
     elif found == "=" and source.text[position - 1 : position] == "=":
         hint = 'write "=" once'
-    elif before and before[1].lower() == "ltl":
-        hint = "the formula goes in braces"
+    elif before and before[1].lower() in AFTER_WORD:
+        hint = AFTER_WORD[before[1].lower()]
     elif found in ("&", "|", "!") and ("_AND" in accepted or "NOT" in accepted):
         hint = 'conditions are joined by "and", "or" and "not"'
     elif found in ("&", "and", "!", "U") and not accepted.isdisjoint({"_WITHIN", "_LTL"}):

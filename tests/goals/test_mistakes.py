@@ -58,6 +58,11 @@ def test_an_error_shows_the_place_and_the_nearest_name(goal_file):
         ("check max ltl { F S = room }", "in brackets"),
         ("check max ltl { F room }", r"did you mean \[S = room\]"),
         ("check max ltl { F later } goal later = [lit]", "no goal defined above"),
+        ("check max ltl { F[1:3] lit }", "X F<=2 a"),
+        ("check max ltl { F[1,3] lit }", "X F<=2 a"),
+        ("check max ltl { [] <> lit }", "write G"),
+        ("check max Next [lit] avoiding lit", "in brackets"),
+        ("check max any of ([lit], [lit])", r"g \| h"),
         ("check max ltl { X<=2 lit }", "takes no bound"),
         ("goal g = ltl { G lit } check max <g, [lit]>", "never ends.*a sequence"),
         ("check max at most 1 of 2 ([lit] else [lit] | ltl { G lit })", "never ends.*a count"),
@@ -106,6 +111,13 @@ def test_a_minimum_of_0_is_pointed_to_the_formula_only_if_that_is_worth_more(goa
     (message,) = warnings_of(goal_file("check min <Eventually [A = go], [S = y]>", cycle))
     assert "ltl { F ([A = go] & [S = y]) }" in message
     assert warnings_of(goal_file("check min <Eventually [lit], [S = room]>")) == []
+
+
+def test_a_proof_for_communicating_models_is_said_not_to_cover_a_model_with_a_trap(goal_file):
+    table = {"h": {"go": {"x": "1/2", "z": "1/2"}}, "x": {"go": {"h": 1}}, "z": {"go": {"z": 1}}}
+    check = "check specific Eventually [S = x] to (h, go, x) everywhere"
+    assert "this is none" in "".join(warnings_of(goal_file(check, table)))
+    assert warnings_of(goal_file(check, table | {"z": {"go": {"h": 1}}})) == []
 
 
 def test_sound_goals_get_no_warning(goal_file):

@@ -1,14 +1,16 @@
 """`check specific G to T [everywhere]`"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.analysis.specific.decision import Specificity, check_specific
+from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
 from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.tree import Goal
+from ltlcert.model.graph import is_communicating
 from ltlcert.model.model import Transition
 
 if TYPE_CHECKING:
@@ -31,6 +33,10 @@ class SpecificCheck(Check[Specificity]):
 
     def run(self, job: Job) -> Findings[Specificity]:
         return Findings(check_specific(job.model, self.goals, self.transition, self.everywhere, job.options))
+
+    def advise(self, results: Sequence[Specificity], job: Job, place: Place) -> None:
+        if self.everywhere and any(result.formula for result in results) and not is_communicating(job.model):
+            warn('"everywhere" speaks of communicating models, and this is none, so f(p) may not be its optimum', place)
 
     def terms(self) -> Terms:
         return Terms(self.transition)
