@@ -99,6 +99,12 @@ def test_runs_by_hand(goal_file, check, meets, stem, loop):
     assert (run.meets, " ".join(run.stem), run.loop and " ".join(run.loop)) == (meets, stem, loop)
 
 
+@pytest.mark.parametrize("check", ["max ltl { GF [S = t] } < 1", "max ltl { FG [S = s] } > 0"])
+def test_a_loop_shows_the_rare_step_that_decides(goal_file, check):
+    model = ltlcert.model_from_table({"s": {"go": {"s": "9/10", "t": "1/10"}}, "t": {"go": {"s": 1}}})
+    assert result_of(goal_file, model, check).run.loop == ("s", "go", "t", "go", "s")
+
+
 def test_a_bound_that_no_run_explains_has_none(goal_file):
     result = result_of(goal_file, ltlcert.model_from_table(RIVER), "max Eventually [S != bank] > 1")
     assert result.verdict == "fail" and "run" not in result.to_json()

@@ -103,6 +103,13 @@ def test_a_patrol_needs_memory_and_gets_it():
     assert history[::2].count("a") >= 3 and history[::2].count("b") >= 3
 
 
+@pytest.mark.parametrize("formula", ["FG [S = s]", "G [S = s]", "GF [S = s] | FG [S = u]"])
+def test_the_worst_policy_leaves_a_place_where_staying_would_meet_the_goal(formula):
+    table = {"s": {"stay": {"s": 1}, "go": {"u": 1}}, "u": {"stay": {"u": 1}, "go": {"t": 1}}, "t": {"stay": {"t": 1}}}
+    model, goal = ltlcert.model_from_table(table), f"ltl {{ {formula} }}"
+    assert ltlcert.bounded(model, ltlcert.optimal_policy(model, goal, minimize=True), goal, delta=0).value == 0
+
+
 def test_a_policy_that_never_loses_anything_can_still_fail(tmp_path):
     (tmp_path / "p.json").write_text(json.dumps({"hub": "left", "a": "back", "b": "back"}))
     model, agent = ltlcert.model_from_table(PATROL), f"policy:{tmp_path / 'p.json'}"
