@@ -119,7 +119,7 @@ class LetterEdges(Edges):
         of_letter = np.full(self._alphabet.size + 1, SILENT, np.int32)
         for edge, letters in enumerate(self.partition):
             of_letter[:-1][mask_of(letters, self._alphabet.size)] = edge
-        return of_letter[self._alphabet.letter_of_row[rows]]
+        return of_letter.take(self._alphabet.letter_of_row.take(rows))
 
 
 class GoalAutomaton(Automaton, Protocol):

@@ -7,7 +7,7 @@ its caller has put that following layer's values into a table by model state. Ro
 import cython
 import numpy as np
 
-from ltlcert.base.arrays import Ints
+from ltlcert.base.arrays import Floats, Ints
 from ltlcert.native._types import (
     BoolBuffer,
     Flag,
@@ -71,15 +71,23 @@ def settle(first_exit: IntView, worth: IntView, best: Int, worst: Int) -> Ints:
     return np.asarray(stop)
 
 
-def spread(states: IntView, source: IntView, shift: Int, inputs: FloatTable, values: FloatBuffer) -> None:
-    """Give each state the two bounds of its input. Beyond 0 and 1, the layer's own are `shift` further on."""
+def spread(
+    states: IntView, source: IntView, shift: Int, inputs: FloatTable, floor: float, values: FloatBuffer
+) -> float:
+    """Give each state the upper bound of its input. Beyond 0 and 1, the layer's own are `shift` further on.
+
+    Returns the least share of an upper bound that its lower bound makes up, with `floor` added.
+    """
     own: Int
+    share = 1.0
     with cython.nogil:
         for index in range(len(states)):
             poll(index)
             own = source[index] + shift if source[index] > 1 else source[index]
-            at = 2 * wide(states[index])
-            values[at], values[at + 1] = inputs[own, 0], inputs[own, 1]
+            values[states[index]] = inputs[own, 1]
+            if inputs[own, 0] + floor < share * inputs[own, 1]:
+                share = (inputs[own, 0] + floor) / inputs[own, 1]
+    return float(share)
 
 
 def back_up(
@@ -93,46 +101,40 @@ def back_up(
     nodes: IntView,
     values: FloatView,
     maximize: Flag,
-    sums: FloatTable,
+    sums: FloatBuffer,
     scores: FloatBuffer,
 ) -> None:
-    """Improve the two `sums` of each of the nodes by its exits, rounded to nearest.
-
-    Unless it is empty, `scores` gets each exit's first sum, or its second when minimizing.
-    """
-    low: float
-    high: float
-    best_low: float
-    best_high: float
+    """Improve the sum of each of the nodes by its exits, rounded to nearest. Any `scores` get the exits' sums."""
+    total: float
+    best: float
     is_scored: Flag = len(scores) > 0
     with cython.nogil:
         for place in range(len(nodes)):
             poll(place)
-            best_low, best_high = sums[place, 0], sums[place, 1]
-            for index in range(first_exit[nodes[place]], first_exit[nodes[place] + 1]):
+            best, node = sums[place], wide(nodes[place])
+            for index in range(wide(first_exit[node]), wide(first_exit[node + 1])):
                 if outcomes[index] != outcome:
                     continue
-                low = high = 0.0
-                for entry in range(first_entry[rows[index]], first_entry[rows[index] + 1]):
-                    at = 2 * wide(target[entry])
-                    low += chance[entry] * values[at]
-                    high += chance[entry] * values[at + 1]
-                if maximize:
-                    best_low, best_high = max(best_low, low), max(best_high, high)
-                else:
-                    best_low, best_high = min(best_low, low), min(best_high, high)
+                entry, stop = wide(first_entry[rows[index]]), wide(first_entry[wide(rows[index]) + 1])
+                total = chance[entry] * values[target[entry]]
+                while entry + 1 < stop:
+                    entry += 1
+                    total += chance[entry] * values[target[entry]]
+                best = max(best, total) if maximize else min(best, total)
                 if is_scored:
-                    scores[index] = low if maximize else high
-            sums[place, 0], sums[place, 1] = best_low, best_high
+                    scores[index] = total
+            sums[place] = best
 
 
-def widen(sums: FloatTable, slack: float, tiny: float) -> None:
-    """Move each pair outward by this share and this much, but not past 0 and 1."""
+def enclosed(sums: FloatView, below: float, floor: float, above: float, tiny: float) -> Floats:
+    """Each sum times `below` less `floor`, and times `above` plus `tiny`, but not past 0 and 1."""
+    bounds: FloatTable = np.empty((len(sums), 2))
     with cython.nogil:
         for place in range(len(sums)):
             poll(place)
-            sums[place, 0] = max(sums[place, 0] * (1 - slack) - tiny, 0.0)
-            sums[place, 1] = min(sums[place, 1] * (1 + slack) + tiny, 1.0)
+            bounds[place, 0] = max(sums[place] * below - floor, 0.0)
+            bounds[place, 1] = min(sums[place] * above + tiny, 1.0)
+    return np.asarray(bounds)
 
 
 def best_sums(

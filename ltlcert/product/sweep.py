@@ -16,7 +16,7 @@ import numpy as np
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, objects, offsets, owners, where
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import sweep as loops
-from ltlcert.native.iteration import EPSILON, TINY
+from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
 from ltlcert.product.exits import View
 from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.product.whole import Outputs, Whole, joined, limb_count, whole
@@ -28,6 +28,8 @@ _LEAST_INPUTS = 32
 _MANY_ROWS, _SHORT_ROW = 10_000, 16
 # Rows within so many roundings of the best one count as tied, or a policy would flicker among equals.
 _TIE = 16 * EPSILON
+# Far above any width that the solver counts as none, so that a value which has underflowed spoils no other.
+_FLOOR = 1e10 * NEGLIGIBLE
 
 
 class Workspace:
@@ -43,7 +45,7 @@ class Workspace:
 
     @functools.cached_property
     def bounds(self) -> Floats:
-        return np.zeros(2 * self.model.state_count)
+        return np.zeros(self.model.state_count)
 
     @functools.cached_property
     def rounding(self) -> float:
@@ -102,7 +104,9 @@ class Sweep(ABC):
 
     def _sources(self, view: View, before: int) -> Ints:
         table = self._workspace.sources
-        table[view.states] = np.where(view.source > WIN, view.source + before, view.source) if before else view.source
+        table.put(
+            view.states, np.where(view.source > WIN, view.source + before, view.source) if before else view.source
+        )
         return table
 
     def _worth(self) -> Ints:
@@ -114,28 +118,36 @@ class Sweep(ABC):
 
 
 class EnclosingSweep(Sweep):
+    """Only the upper bounds are summed. If every input is at least `share` of its own less the floor, so is any
+    average of them, and the best or the worst of some averages. That gives the lower bounds.
+    """
+
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
-        inputs, results = self._results(following, np.empty(0))
+        inputs, sums, share = self._sums(following, np.empty(0))
+        results = self._enclosed(sums, share, _TIE)
         return results if picked is None else np.concatenate([inputs, results]).take(picked, 0)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
-        scores, bound = np.full(len(self._region.exit_rows), np.nan), np.full(len(self.stop), np.nan)
-        bound[self._open] = self._results(following, scores)[1][:, 0 if self._maximize else 1]
-        bound, rounding = bound[owners(self._region.first_exit)], self._workspace.rounding
-        if self._maximize:
-            return np.maximum(scores * (1 - rounding) - TINY, 0) >= bound
-        return np.minimum(scores * (1 + rounding) + TINY, 1) <= bound
+        scores, bound = np.full(len(self._region.exit_rows), -1.0), np.full(len(self.stop), np.nan)
+        (_, sums, share), side = self._sums(following, scores), 0 if self._maximize else 1
+        bound[self._open] = self._enclosed(sums, share, _TIE)[:, side]
+        own, bound = self._enclosed(scores, share, 0)[:, side], bound[owners(self._region.first_exit)]
+        return (scores >= 0) & (own >= bound if self._maximize else own <= bound)
 
-    def _results(self, following: Sequence[Outputs], scores: Floats) -> tuple[Floats, Floats]:
+    def _sums(self, following: Sequence[Outputs], scores: Floats) -> tuple[Floats, Floats, float]:
         region, mdp, values = self._region, self._region.mdp, self._workspace.bounds
         inputs = np.concatenate([((0.0, 0.0), (1.0, 1.0)), *following])
-        sums = np.full((self.count, 2), 0.0 if self._maximize else np.inf)
+        sums, share = np.full(self.count, 0.0 if self._maximize else np.inf), 1.0
         exits = (mdp.first_entry, mdp.target, mdp.chances, region.first_exit, region.exit_rows, region.exit_outcomes)
         for outcome, view, before in self._each_view():
-            loops.spread(view.states, view.source, before, inputs, values)
+            share = min(share, loops.spread(view.states, view.source, before, inputs, _FLOOR, values))
             loops.back_up(*exits, outcome, self._open, values, self._maximize, sums, scores)
-        loops.widen(sums, self._workspace.rounding + _TIE, TINY)
-        return inputs, sums
+        return inputs, sums, share
+
+    def _enclosed(self, sums: Floats, share: float, tie: float) -> Floats:
+        # The share and the lower bound take seven more roundings, of half a unit each.
+        slack = self._workspace.rounding + tie
+        return loops.enclosed(sums, share * (1 - slack - 4 * EPSILON), _FLOOR, 1 + slack, TINY)
 
 
 class Terms(NamedTuple):

@@ -195,8 +195,11 @@ class Optimal(Generic[Number]):
         self, wanted: States, source: Ints, scaled_by: tuple[Reachability, Ints] | None = None
     ) -> tuple[View, Ints]:
         """The shared view of values that are these items of a vector, and the items that become outputs."""
-        picked = distinct(source[source > WIN], int(source.max()) + 1)
-        source = ints(np.where(source > WIN, 2 + np.searchsorted(picked, source), source))
+        size = max(WIN, int(source.max())) + 1
+        picked = distinct(source[source > WIN], size)
+        renumbered = np.empty(size, np.int32)
+        renumbered[:2], renumbered[picked] = (LOSE, WIN), np.arange(2, 2 + len(picked), dtype=np.int32)
+        source = renumbered.take(source)
         key = (wanted, source.tobytes(), scaled_by and scaled_by[0])
         if key not in self._views:
             scaling = (self._solved_once(scaled_by[0]).values(scaled_by[1]), scaled_by[1] > WIN) if scaled_by else ()

@@ -71,7 +71,8 @@ class RegionFinder:
         else:
             rows = where(marked(model.state_count, states)[model.row_state] & ~is_waiting)
         taken = edges.of_rows(rows)
-        rows, taken = rows[taken != UNPLAYED], taken[taken != UNPLAYED]
+        if not (is_played := taken != UNPLAYED).all():
+            rows, taken = rows[is_played], taken[is_played]
         outcomes = [_OUTCOMES[role] for role in edges.roles]
         onward: list[tuple[int, States]] = []
         for edge in distinct(taken, len(outcomes)).tolist():
@@ -85,7 +86,7 @@ class RegionFinder:
         marks = None
         if any(edges.marks):
             marks = ints([*edges.marks, 0, 0])[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
-        exit_outcomes = ints(outcomes)[taken]
+        exit_outcomes = ints(outcomes).take(taken)
         region = Region(model, states, is_waiting, rows, exit_outcomes, edges.acceptance, marks, edges, tuple(outcomes))
         return region, tuple(onward)
 
