@@ -291,7 +291,7 @@ class Nfa:
     def _expand(self, piece: int) -> list[tuple[int, bool, int]]:
         parts = self._unexpanded.pop(piece)
         edges = conjunction_moves(parts, self._part_moves, self._alphabet)
-        self._charge(len(edges) * (1 + len(parts) // 8))
+        self._charge(len(edges) * (1 + len(parts) // 3))
         self._piece_edges[piece] = [
             (letters, ends, self._conjunction(after) if after else NONE) for letters, ends, after in edges
         ]

@@ -12,7 +12,6 @@ import lark
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.files import cache_file
 from ltlcert.base.options import MOST_NESTING
-from ltlcert.goals.slips import AFTER_WORD, formula_hint, is_temporal, operator_hint, our_spelling
 
 # Every walk over a goal takes a few frames for each level of nesting.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 25 * MOST_NESTING))
@@ -140,6 +139,8 @@ def _convert(node: lark.Tree[lark.Token] | lark.Token, source: Source, depth: in
 
 
 def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) -> InputError:
+    from ltlcert.goals.slips import AFTER_WORD, formula_hint, is_temporal, operator_hint, our_spelling
+
     match = re.compile(r"\w+|.", re.DOTALL).match(source.text, position)
     found = "" if at_end or not match else match[0]
     place = source.place(position, position + max(1, len(found)))

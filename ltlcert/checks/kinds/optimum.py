@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from ltlcert.analysis.hopeless import warn_of_first_hits, warn_of_hopeless
 from ltlcert.analysis.optimum import Optimum, check_optimum
 from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Kept
@@ -45,9 +44,11 @@ class OptimumCheck(Check[Optimum]):
 
     def advise(self, results: Sequence[Optimum], job: Job, place: Place) -> None:
         # A comparison that passes at 0 shows that the author expects it.
-        zeros = (r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison))
-        explain = warn_of_hopeless if self.maximize else warn_of_first_hits
-        explain(job.model, {name: self.goals[name] for name in zeros}, place, job.options)
+        if zeros := [r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison)]:
+            from ltlcert.analysis.hopeless import warn_of_first_hits, warn_of_hopeless
+
+            explain = warn_of_hopeless if self.maximize else warn_of_first_hits
+            explain(job.model, {name: self.goals[name] for name in zeros}, place, job.options)
 
     @classmethod
     def has_telling_reason(cls, result: Optimum) -> bool:
