@@ -133,7 +133,8 @@ def _condition(code: Any) -> list[Any]:
     return [str(code)[:3], mark, []]
 
 
-def _cubes(spot: Any, guard: Any, propositions: dict[int, int]) -> list[list[tuple[int, bool]]]:
+def cubes_of(spot: Any, guard: Any, propositions: dict[int, int]) -> list[list[tuple[int, bool]]]:
+    """An irredundant sum of products for a BDD. `propositions` numbers its variables."""
     buddy, products = spot.buddy, spot.minato_isop(guard)
     cubes: list[list[tuple[int, bool]]] = []
     while (product := products.next()) != buddy.bddfalse:
@@ -160,7 +161,7 @@ def _described(spot: Any, automaton: Any) -> dict[str, Any]:
         edges = []
         for edge in automaton.out(state):
             if numbers.setdefault(edge.cond.id(), len(guards)) == len(guards):
-                guards.append(_cubes(spot, edge.cond, propositions))
+                guards.append(cubes_of(spot, edge.cond, propositions))
             edges.append([numbers[edge.cond.id()], edge.dst, sum(1 << mark for mark in edge.acc.sets())])
         states.append([both[0].scc_of(state), edges])
     examples = map(both[0].one_state_of, range(both[0].scc_count()))

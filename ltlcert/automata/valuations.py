@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from ltlcert.automata.alphabet import Alphabet, Cube, conditions_of
 from ltlcert.automata.spot import import_spot
+from ltlcert.automata.spot_worker import cubes_of
 from ltlcert.goals import tree
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
@@ -76,13 +77,7 @@ class EveryValuation(Alphabet):
 
     def cubes(self, letters: int) -> Iterator[Cube]:
         """An irredundant sum of products for the set."""
-        buddy, products = self._buddy, import_spot().minato_isop(cast(_Valuations, letters).diagram)
-        while (product := products.next()) != buddy.bddfalse:
-            literals = []
-            while product != buddy.bddtrue:
-                holds = bool(buddy.bdd_low(product) == buddy.bddfalse)
-                literals.append((self._index[buddy.bdd_var(product)], holds))
-                product = buddy.bdd_high(product) if holds else buddy.bdd_low(product)
+        for literals in cubes_of(import_spot(), cast(_Valuations, letters).diagram, self._index):
             yield tuple(sorted(literals))
 
     def _set(self, diagram: Any) -> int:

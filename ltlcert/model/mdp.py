@@ -37,6 +37,10 @@ class Mdp:
         return owners(self.first_row)
 
     @functools.cached_property
+    def longest_row(self) -> int:
+        return int(np.diff(self.first_entry).max())
+
+    @functools.cached_property
     def chances(self) -> Floats:
         """Each entry's probability as the nearest float."""
         return np.array([approximate(value) for value in self.probabilities], np.float64)[self.weight]

@@ -82,7 +82,7 @@ def _doubtful_rows(model: Model) -> Ints:
 
     Probabilities are scaled by a common denominator. One that does not fit counts as more than 1.
     """
-    room = 2**62 // int(np.diff(model.first_entry).max())
+    room = 2**62 // model.longest_row
     pairs = [(int(value.p), int(value.q)) for value in model.probabilities]
     unit = 1
     for below in sorted({below for _, below in pairs if below < room}):

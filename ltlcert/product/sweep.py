@@ -50,7 +50,7 @@ class Workspace:
     @functools.cached_property
     def rounding(self) -> float:
         """More than the relative error of any row's sum."""
-        return (self._longest_row + 3) * EPSILON
+        return (self.model.longest_row + 3) * EPSILON
 
     @functools.cached_property
     def coefficients(self) -> Whole:
@@ -65,12 +65,8 @@ class Workspace:
 
     def suits(self, region: Region, views: Sequence[View]) -> bool:
         is_plain = region.mdp is self.model and region.is_waiting is None and all(v.scale is None for v in views)
-        is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self._longest_row <= _SHORT_ROW
+        is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self.model.longest_row <= _SHORT_ROW
         return is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)
-
-    @functools.cached_property
-    def _longest_row(self) -> int:
-        return int(np.diff(self.model.first_entry).max())
 
 
 class Sweep(ABC):

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-import numpy as np
-
 from ltlcert.agents import Agent
 from ltlcert.analysis.bounded.black_box import Interview, is_worth_unrolling, simulate
 from ltlcert.analysis.bounded.diagnosis import Decision, Diagnosis, Point, moves_of_interview, moves_of_policy
@@ -139,7 +137,7 @@ def _ask(
     options: Options,
 ) -> Boundedness:
     model, repeatable = optimal.model, None
-    is_short = is_worth_unrolling(goal, int(np.diff(model.first_entry).max()))
+    is_short = is_worth_unrolling(goal, model.longest_row)
     if is_short and interview.unroll(model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
         if interview.is_repeatable(options.recheck):
             return judge(Probability.exactly(interview.success(model)), "unrolled")

@@ -46,13 +46,10 @@ def likeliest_route(model: Model, policy: Policy, goal: str) -> list[str]:
     """The states up to the one in which the goal is met. There are none if the search does not get that far."""
     if goal not in (start.name for start in policy.starts):
         raise InputError(f"this is no policy for {shorten(goal, 100)}")
-    is_met = False
 
     def successors(node: Node) -> Iterator[tuple[Node, float]]:
-        nonlocal is_met
         memory, state = node
-        is_met = is_met or memory == MET_MEMORY
-        if not is_met and memory != LOST_MEMORY:
+        if memory != LOST_MEMORY:
             row, following = policy.step(model, memory, state)
             if following == MET_MEMORY:
                 yield (MET_MEMORY, state), 1.0
@@ -60,6 +57,6 @@ def likeliest_route(model: Model, policy: Policy, goal: str) -> list[str]:
                 chances = model.chances[model.first_entry[row] : model.first_entry[row + 1]].tolist()
                 yield from zip(((following, target) for target in model.successors(row)), chances, strict=True)
 
-    paths = LikelyPaths((policy.start(goal), model.initial), successors, _MOST_SEARCHED)
-    end = next((node for node in paths.cost if node[0] == MET_MEMORY), None)
-    return [] if end is None else [model.states[state] for _, state in paths.path_to(end)[:-1]]
+    root = (policy.start(goal), model.initial)
+    paths = LikelyPaths(root, successors, _MOST_SEARCHED, until=lambda node: node[0] == MET_MEMORY)
+    return [] if paths.end is None else [model.states[state] for _, state in paths.path_to(paths.end)[:-1]]
