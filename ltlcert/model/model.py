@@ -14,6 +14,7 @@ from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.model.names import Names, normal
+from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import Valuation, Variables
 
 
@@ -43,7 +44,7 @@ class Starts(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Mdp):
-    """A finite Markov decision process without rewards.
+    """A finite Markov decision process.
 
     Every state has a row, no state has two rows for one action, and no row lists a successor twice.
 
@@ -65,6 +66,7 @@ class Model(Mdp):
     several_starts: Starts | None = None
     variables: Variables = field(default_factory=dict)
     constants: Mapping[str, int | fmpq | bool] = field(default_factory=dict)
+    rewards: Rewards = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Model: {self.state_count} states, {self.row_count} rows, {len(self.target)} transitions>"
@@ -93,6 +95,13 @@ class Model(Mdp):
             raise InputError(f'unknown label "{name}"', hint=nearest(name, self.labels))
         return self.labels[own]
 
+    def find_reward(self, name: str, place: Place | None = None) -> Reward:
+        found = next((own for key, own in self.rewards.items() if normal(key) == normal(name)), None)
+        if found is None:
+            hint = nearest(name, self.rewards) if self.rewards else "the model has no rewards"
+            raise InputError(f'unknown reward "{name}"', place, hint)
+        return found
+
     def find_row(self, state: int, action: str) -> int | None:
         index = self.actions.find(action)
         return next((row for row in self.rows(state) if self.row_action[row] == index), None)
@@ -112,6 +121,11 @@ class Model(Mdp):
     def probability(self, state: str, action: str, next: str) -> Fraction:
         row, successor = self.locate(transition_of((state, action, next)))
         return fraction(dict(self.entries(row)).get(successor, ZERO))
+
+    def reward(self, name: str, state: str, action: str) -> Fraction:
+        """What playing the action in the state earns."""
+        row, _ = self.locate(transition_of((state, action, state)))
+        return fraction(self.find_reward(name)[row])
 
     def valuation(self, state: str) -> Valuation:
         """The value of each variable in the state."""
@@ -202,4 +216,12 @@ class Model(Mdp):
         if self.variables:
             columns = self.variables.items()
             document["variables"] = {name: dict(zip(names, own.tolist(), strict=True)) for name, own in columns}
+        if self.rewards:
+            document["rewards"] = {name: self._earnings(reward, names) for name, reward in self.rewards.items()}
         return document
+
+    def _earnings(self, reward: Reward, names: list[str]) -> dict[str, dict[str, str]]:
+        earned: dict[str, dict[str, str]] = {}
+        for row in where(reward.is_earned).tolist():
+            earned.setdefault(names[self.row_state[row]], {})[self.action_of(row)] = str(reward[row])
+        return earned

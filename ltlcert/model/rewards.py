@@ -1,0 +1,45 @@
+"""Rewards: an exact number for each row, that is, for each (state, action), with each distinct number stored once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Bools, Ints, ints
+
+
+@dataclass(frozen=True, eq=False)
+class Reward:
+    """Row r earns `values[weight[r]]`, which may be negative. Some of the values may be earned by no row."""
+
+    weight: Ints
+    values: Sequence[fmpq]
+
+    def __getitem__(self, row: int) -> fmpq:
+        return self.values[self.weight[row]]
+
+    @property
+    def is_earned(self) -> Bools:
+        """Which rows earn something other than 0."""
+        return np.array([bool(value) for value in self.values], np.bool_)[self.weight]
+
+    def of_rows(self, rows: Ints) -> "Reward":
+        return Reward(ints(self.weight[rows]), self.values)
+
+
+Rewards = Mapping[str, Reward]
+
+
+def reward_of(values: Iterable[fmpq]) -> Reward:
+    """From one value for each row."""
+    known: dict[tuple[int, int], int] = {}
+    weight = ints([known.setdefault((int(value.p), int(value.q)), len(known)) for value in values])
+    return Reward(weight, [fmpq(*pair) for pair in known])
+
+
+def added(one: Reward, other: Reward) -> Reward:
+    """Such as the rewards of the states, given to each of their rows, and those of the actions."""
+    pairs, weight = np.unique(one.weight.astype(np.int64) * len(other.values) + other.weight, return_inverse=True)
+    halves = (divmod(pair, len(other.values)) for pair in pairs.tolist())
+    return Reward(ints(weight), [one.values[first] + other.values[second] for first, second in halves])
