@@ -1,5 +1,6 @@
-"""Storm's direct encoding, DRN. Rewards are skipped."""
+"""Storm's direct encoding, DRN."""
 
+import dataclasses
 import functools
 import re
 from collections.abc import Iterator
@@ -11,22 +12,25 @@ from flint import fmpq
 from ltlcert.base.arrays import Array, Bools, objects
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import parse_number, shorten
-from ltlcert.formats import numbered, valuations
+from ltlcert.formats import drn_rewards, numbered, valuations
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
+from ltlcert.formats.rewards import unless_unreadable
 from ltlcert.formats.scanner import ACTION, ENTRY, STATE, Lines, Scanner
 from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, labels_for, variables_for
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.walk import blocks, label_texts
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, normal
+from ltlcert.model.rewards import Rewards
 from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
 from ltlcert.model.variables import Variables
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
 _BODY = re.compile(rb"^[ \t]*+@model[ \t\r]*\n", re.MULTILINE)
 _HEADER_LINE = re.compile(rb"^[ \t]*+(?!//)(\S.*)", re.MULTILINE)
-_LEADING_REWARDS = re.compile(r"\[[^\]]*\]")
-_TRAILING_REWARDS = re.compile(r"(?:^|\s)\[[^\[\]]*\]$")
+_LEADING_REWARDS = re.compile(r"\[([^\]]*)\]")
+_TRAILING_REWARDS = re.compile(r"(?:^|\s)\[([^\[\]]*)\]$")
+_REWARD_NAMES = re.compile(rb"\s*@reward_models[ \t\r]*\n([^@/\r\n]*)")
 _LABEL = re.compile(r'"([^"]*)"|([^\s"]+)')
 _UNNAMED = "__NOLABEL__"
 _INTERVALS = "this is an interval model, and ltlcert needs one probability for each transition"
@@ -69,6 +73,16 @@ class _Header:
             raise InputError(_INTERVALS)
         return parse_number(value)
 
+    def reward(self, text: str) -> fmpq:
+        return parse_number(self._placeholders.get(text.strip(), text).strip())
+
+    def reward_names(self) -> str:
+        """Their line with all its spaces, unless they were typed in some other way."""
+        names = self._text("reward_models")
+        line = _REWARD_NAMES.match(self._file.head, self._sections.get("reward_models", (0,))[0])
+        spaced = line[1].decode(errors="replace") if line else names
+        return spaced if spaced.split() == names.split() else names
+
     def _text(self, section: str) -> str:
         return " ".join(self._sections.get(section, (0, []))[1]).strip()
 
@@ -108,8 +122,23 @@ def read(path: Path, max_states: int, shown_as: Place | None = None) -> Model:
     arrays = lines.first_row, lines.first_entry, target, lines.entry_text
     actions, row_action = numbered.named_actions(names, lines.action_text, lines.first_row)
     model = Model(*arrays, probabilities, Names(header.states), actions, row_action, labels=labels, variables=variables)
-    model = model.with_starts(starts)
-    return with_distinct_actions(validated(model, functools.partial(file.place_of, ACTION)), file.place())
+    model = validated(model.with_starts(starts), functools.partial(file.place_of, ACTION))
+    model = dataclasses.replace(model, rewards=unless_unreadable(lambda: _rewards(file, header, lines, model)))
+    return with_distinct_actions(model, file.place())
+
+
+def _rewards(file: Scanner, header: _Header, lines: Lines, model: Model) -> Rewards:
+    of_states = [match[1].strip() if match else "" for match in map(_LEADING_REWARDS.match, lines.texts[STATE])]
+    of_actions = [match[1].strip() if match else "" for match in map(_TRAILING_REWARDS.search, lines.texts[ACTION])]
+    names = header.reward_names()
+    if not (names.strip() or any(of_states) or any(of_actions)):
+        return {}
+    owner = model.row_state
+    kinds = (
+        drn_rewards.Brackets(of_states, lines.state_text[owner], lambda row: file.place_of(STATE, int(owner[row]))),
+        drn_rewards.Brackets(of_actions, lines.action_text, functools.partial(file.place_of, ACTION)),
+    )
+    return drn_rewards.read(names, header.place("reward_models"), kinds, header.reward)
 
 
 def _check_shape(file: Scanner, header: _Header, lines: Lines) -> None:

@@ -35,7 +35,7 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
     if document.get("format", _FORMAT) not in (_FORMAT, str(_FORMAT)):
         raise InputError(f'"format" must be {_FORMAT}', locate(("format",)), "the file may need a newer ltlcert")
     for key in document:
-        if key not in _KEYS + _NOTES:
+        if key not in (*_KEYS, *_NOTES, "rewards"):
             _reject_or_ignore(str(key), locate((key,)))
     if "transitions" not in document:
         raise InputError('the model has no "transitions"', locate(()))
@@ -50,11 +50,26 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
         labels=document.get("labels"),
         layout=document.get("layout"),
         variables=variables,
+        rewards=_rewards(document, locate),
         locate=locate,
     )
     if {"initial", "initial_states"} <= document.keys():
         return _led_by(model, str(document["initial"]), locate)
     return model
+
+
+def _rewards(document: Mapping[str, Any], locate: Locator) -> Any:
+    """Other tools' rewards may stand under that key too: they have no names, and start with the states."""
+    rewards, states = document.get("rewards") or {}, document["transitions"]
+    if not isinstance(states, Mapping):
+        return None
+    if isinstance(rewards, Mapping) and all(
+        isinstance(own, Mapping) and (name not in states or all(key in states for key in own))
+        for name, own in rewards.items()
+    ):
+        return rewards
+    warn('"rewards" is ignored, because it is not of the form {"fuel": {"hall": {"push": 3}}}', locate(("rewards",)))
+    return None
 
 
 def _led_by(model: Model, initial: str, locate: Locator) -> Model:
@@ -71,7 +86,8 @@ def _reject_or_ignore(key: str, place: Place | None) -> None:
     meant = ["initial"] if key.casefold().startswith(("start", "init")) else get_close_matches(key.casefold(), _KEYS)
     if meant:
         raise InputError(f'unknown key "{key}" in a model', place, f'did you mean "{meant[0]}"?')
-    warn(f'the key "{key}" is ignored', place)
+    hint = '; did you mean "rewards"?' if key.casefold().startswith(("rew", "cost")) else ""
+    warn(f'the key "{key}" is ignored{hint}', place)
 
 
 def write(model: Model, path: Path) -> None:

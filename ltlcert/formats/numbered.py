@@ -1,10 +1,9 @@
 """What the readers of files with numbered states share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, where
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
@@ -12,6 +11,8 @@ from ltlcert.base.numbers import shorten
 from ltlcert.base.options import too_many_states
 from ltlcert.model.names import Names, normal
 from ltlcert.model.validation import RowLocator
+
+_Value = TypeVar("_Value")
 
 _MOST_LABEL_BYTES = 1_000_000_000
 
@@ -47,7 +48,7 @@ def check_targets(target: Array, state_count: int, locate_entry: RowLocator) -> 
         raise InputError(message, locate_entry(entry), f"the states are numbered 0 to {state_count - 1}")
 
 
-def parsed(spellings: Sequence[Any], parse: Callable[[Any], fmpq], weight: Ints, locate: RowLocator) -> list[fmpq]:
+def parsed(spellings: Sequence[Any], parse: Callable[[Any], _Value], weight: Ints, locate: RowLocator) -> list[_Value]:
     """The value of each distinct spelling. An error is placed at the first entry that uses it."""
     values = []
     for index, spelling in enumerate(spellings):

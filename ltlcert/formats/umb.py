@@ -1,10 +1,11 @@
 """UMB, the unified Markov binary format: a tar archive of an index and little-endian arrays."""
 
+import dataclasses
 import io
 import json
 import shutil
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,21 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Array, Bools, Ints, ints, offsets, owners
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import from_float
 from ltlcert.formats import numbered, umb_valuations
 from ltlcert.formats.json_syntax import parse_json
 from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_of_losses, warn_of_rounding
+from ltlcert.formats.rewards import expectation, total, unless_unreadable
 from ltlcert.formats.scanner import MOST_ITEMS
 from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, doubles, labels_for, variables_for
 from ltlcert.formats.streams import decompressed, read_to_end, writing
 from ltlcert.formats.tar import open_whole
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, normal
+from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
 
 _INDEX = "index.json"
@@ -31,11 +35,15 @@ _ROWS = "state-to-choices.bin"
 _ENTRIES = "choice-to-branches.bin"
 _TARGETS = "branch-to-target.bin"
 _PROBABILITIES = "branch-to-probability.bin"
+_PROBABILITY_TYPE = ("transition-system", "branch-probability-type")
 _INITIAL = "state-is-initial.bin"
 _ROW_ACTIONS = "actions/choices/values.bin"
 _NAME_OFFSETS = "actions/choices/string-mapping.bin"
 _NAME_BYTES = "actions/choices/strings.bin"
 _LABEL = "annotations/aps/{}/states/values.bin"
+_REWARD = "annotations/rewards/{}/{}/values.bin"
+# Storm's key for the unnamed reward, which has no alias.
+_UNNAMED = "default"
 _WORD = np.dtype("<u8")
 _WIDEST_RATIONAL_WORDS = 8
 
@@ -118,31 +126,56 @@ def read(path: Path, max_states: int) -> Model:
         if "states" in archive.setting(list, "annotations", "aps", key, "applies-to"):
             name = archive.setting(str, "annotations", "aps", key, "alias", default=key)
             labels[normal(name)] = archive.bits(_LABEL.format(key), states)
-    weight, probabilities = _probabilities(archive, entries)
+    weight, probabilities = _numbers(archive, _PROBABILITIES, entries, _PROBABILITY_TYPE, from_float)
     actions, row_action = numbered.named_actions(*_row_names(archive, rows), first_row)
     arrays = first_row, first_entry, ints(target), weight
     classes = archive.setting(list, "valuations", "states", "classes", default=[])
     variables = umb_valuations.unpacked(classes, archive.member, states, place)
     model = Model(*arrays, probabilities, Names(states), actions, row_action, labels=labels, variables=variables)
-    return with_distinct_actions(validated(model.with_starts(marked_starts(start, place)), lambda _: place), place)
+    sound = validated(model.with_starts(marked_starts(start, place)), lambda _: place)
+    rewards = unless_unreadable(lambda: _rewards(archive, model))
+    return with_distinct_actions(dataclasses.replace(sound, rewards=rewards), place)
 
 
-def _probabilities(archive: _Archive, entries: int) -> tuple[Ints, list[fmpq]]:
-    keys = "transition-system", "branch-probability-type"
+def _rewards(archive: _Archive, listed: Model) -> Rewards:
+    sizes = {"states": listed.state_count, "choices": listed.row_count, "branches": len(listed.target)}
+    rewards = {}
+    for key in archive.setting(dict, "annotations", "rewards", default={}):
+        keys = "annotations", "rewards", key
+        name = normal(archive.setting(str, *keys, "alias", default="" if key == _UNNAMED else key))
+        if name in rewards:
+            raise InputError(f'two rewards are named "{name}"', archive.place)
+        holders = archive.setting(list, *keys, "applies-to")
+        if not all(holder in list(sizes) for holder in holders):
+            raise InputError(f'the reward "{name}" must apply to states, choices or branches', archive.place)
+        parts = []
+        for holder, size in sizes.items():
+            if holder in holders and (member := _REWARD.format(key, holder)) in archive.members:
+                part = Reward(*_numbers(archive, member, size, (*keys, "type"), amount_from_float))
+                part = part.of_rows(listed.row_state) if holder == "states" else part
+                parts.append(expectation(listed, part) if holder == "branches" else part)
+        rewards[name] = total(parts, listed.row_count)
+    return rewards
+
+
+def _numbers(
+    archive: _Archive, name: str, count: int, keys: tuple[str, ...], from_double: Callable[[float], fmpq]
+) -> tuple[Ints, list[fmpq]]:
+    """The index of each number in an array, and the distinct ones. `keys` lead to their type."""
     kind = archive.setting(str, *keys, "type")
     size = archive.setting(int, *keys, "size", default=64 if kind == "double" else 128)
     if (kind, size) != ("double", 64) and not (kind == "rational" and size and size % 128 == 0):
-        raise InputError(f"cannot read probabilities of the type {kind} with {size} bits", archive.place)
-    words = archive.array(_PROBABILITIES, entries * size // 64).reshape(entries, -1)
+        raise InputError(f"cannot read numbers of the type {kind} with {size} bits in {name}", archive.place)
+    words = archive.array(name, count * size // 64).reshape(count, -1)
     examples, weight = numbered.distinct(words)
-    parse = _rational if kind == "rational" else lambda value: from_float(float(value.view("<f8")[0]))
+    parse = _rational if kind == "rational" else lambda value: from_double(float(value.view("<f8")[0]))
     return weight, numbered.parsed(list(words[examples]), parse, weight, lambda _: archive.place)
 
 
 def _rational(words: Array) -> fmpq:
     above, below = (half.tobytes() for half in np.split(words, 2))
     if not any(below):
-        raise InputError("a probability has the denominator 0")
+        raise InputError("a fraction has the denominator 0")
     return fmpq(int.from_bytes(above, "little", signed=True), int.from_bytes(below, "little"))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from ltlcert.base.amounts import amount_from_float, parse_amount
 from ltlcert.base.arrays import Array, Bools, ints, marked
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
 from ltlcert.base.numbers import (
@@ -23,6 +24,7 @@ from ltlcert.base.numbers import (
 )
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names, normal
+from ltlcert.model.rewards import Reward, reward_of
 from ltlcert.model.validation import DOUBLE_ROUNDING, SUM_TOLERANCE, row_name, validated
 from ltlcert.model.variables import LARGEST_VALUE, compact
 
@@ -46,11 +48,13 @@ def model_from_table(
     labels: Mapping[str, Iterable[str]] | None = None,
     layout: Mapping[str, Iterable[float]] | None = None,
     variables: Mapping[str, Mapping[str, int | bool]] | None = None,
+    rewards: Mapping[str, Mapping[str, NumberLike | Mapping[str, NumberLike]]] | None = None,
     locate: Locator = nowhere,
 ) -> Model:
     """The model with `transitions[state][action][next]` as its probabilities. `locate` gives errors a place.
 
-    `initial` is a state, a list of states, or a distribution over states.
+    `initial` is a state, a list of states, or a distribution over states. `rewards[name][state][action]` is what
+    that pair earns, and 0 if it is not listed; a number in place of a state's map goes to all its actions.
     """
     table = _Table(transitions, locate)
     model = dataclasses.replace(
@@ -60,6 +64,7 @@ def model_from_table(
         variables={
             name: table.variable(name, own) for name, own in table.items(variables, ("variables",), optional=True)
         },
+        rewards={name: table.reward(name, own) for name, own in table.items(rewards, ("rewards",), optional=True)},
     )
     model = model if initial is None else model.with_starts(table.starts(initial))
     return validated(
@@ -78,6 +83,7 @@ class _Table:
         self._index = {state: index for index, state in enumerate(self._offers)}
         self._weights: dict[object, int] = {}
         self._probabilities: list[fmpq] = []
+        self._amounts: dict[object, fmpq] = {}
         if not self._offers:
             raise InputError("the model has no states", locate(("transitions",)))
 
@@ -164,6 +170,25 @@ class _Table:
             np.array([int(given[index]) for index in range(len(given))], np.bool_ if is_boolean else np.int64)
         )
 
+    def reward(self, name: str, earnings: object) -> Reward:
+        keys = ("rewards", name)
+        earned: dict[tuple[str, str], fmpq] = {}
+        actions = {state: dict(self.items(own, ("transitions", state))) for state, own in self._offers.items()}
+        for state, own in self.items(earnings, keys):
+            if state not in actions:
+                message = f'unknown state "{state}" in the reward "{name}"'
+                raise InputError(message, self._locate((*keys, state)), nearest(state, actions))
+            if not isinstance(own, Mapping):
+                amount = self._amount(own, keys, state)
+                earned |= {(state, action): amount for action in actions[state]}
+                continue
+            for action, value in self.items(own, (*keys, state)):
+                if action not in actions[state]:
+                    message = f'state "{state}" has no action "{action}" to earn the reward "{name}"'
+                    raise InputError(message, self._locate((*keys, state, action)), nearest(action, actions[state]))
+                earned[state, action] = self._amount(value, (*keys, state), action)
+        return reward_of(earned.get((state, action), ZERO) for state, own in actions.items() for action in own)
+
     def label(self, name: str, states: object) -> Bools:
         if isinstance(states, str | Mapping) or not isinstance(states, Iterable):
             raise self._wrong(states, ("labels", name), "a list of states")
@@ -190,14 +215,24 @@ class _Table:
         except LtlcertError as error:
             raise type(error)(error.message, self._locate((*keys, state)), error.hint) from None
 
-    def _spelling(self, value: object, keys: Keys, successor: str) -> object:
+    def _amount(self, value: object, keys: Keys, last: str) -> fmpq:
+        spelling = self._spelling(value, keys, last, "a number")
+        if spelling not in self._amounts:
+            try:
+                self._amounts[spelling] = _number(spelling, parse_amount, amount_from_float)
+            except LtlcertError as error:
+                message = f'the reward "{keys[1]}": {error.message}'
+                raise type(error)(message, self._locate((*keys, last)), error.hint) from None
+        return self._amounts[spelling]
+
+    def _spelling(self, value: object, keys: Keys, successor: str, wanted: str = "a probability") -> object:
         if isinstance(value, str | Decimal):
             return str(value)
         if isinstance(value, int | Fraction | fmpq | np.integer) and not isinstance(value, bool):
             return int(value.numerator), int(value.denominator)
         if isinstance(value, float | np.floating):
             return float(value)
-        raise self._wrong(value, (*keys, successor), "a probability")
+        raise self._wrong(value, (*keys, successor), wanted)
 
     def _weight(self, value: object, keys: Keys, successor: str) -> int:
         """The index of a probability, or -1 for zero. Each spelling is parsed once."""
@@ -226,10 +261,12 @@ class _Table:
         return InputError(f"expected {wanted} at {path}, but found {found}", self._locate(keys))
 
 
-def _number(spelling: Any) -> fmpq:
+def _number(
+    spelling: Any, parse: Callable[[str], fmpq] = parse_probability, convert: Callable[[float], fmpq] = from_float
+) -> fmpq:
     if isinstance(spelling, str):
-        return parse_probability(spelling)
-    return from_float(spelling) if isinstance(spelling, float) else fmpq(*spelling)
+        return parse(spelling)
+    return convert(spelling) if isinstance(spelling, float) else fmpq(*spelling)
 
 
 def _is_whole(number: Any) -> bool:

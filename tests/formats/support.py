@@ -35,6 +35,17 @@ def labels_of(model):
     }
 
 
+def rewards_of(model):
+    """`rewards[name][state, action]`, without the zeros."""
+    pairs = [(state, action) for state, offers in table_of(model).items() for action in offers]
+    found = {}
+    for name, reward in model.rewards.items():
+        assert reward.weight.dtype == "int32" and reward.weight.flags.c_contiguous
+        values = (reward.values[index] for index in reward.weight)
+        found[name] = {pair: Fraction(int(r.p), int(r.q)) for pair, r in zip(pairs, values, strict=True) if r}
+    return found
+
+
 def assert_sound(model):
     """The invariants that every later stage relies on."""
     table = table_of(model)

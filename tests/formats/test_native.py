@@ -90,8 +90,8 @@ def test_mistakes_are_named(refusal, text, words):
 
 
 def test_a_foreign_key_is_a_warning_unless_it_may_be_ours(load, refusal):
-    with pytest.warns(LtlcertWarning, match='"rewards" is ignored'):
-        load("m.json", with_row({"s": 1}, rewards={}))
+    with pytest.warns(LtlcertWarning, match='"discount" is ignored'):
+        load("m.json", with_row({"s": 1}, discount=0.9))
     assert 'did you mean "initial"' in refusal("m.json", with_row({"s": 1}, start="t"))
 
 

@@ -1,0 +1,46 @@
+"""What the readers of rewards share: files also put rewards on states and on transitions, and a model only on rows."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ltlcert.base.arrays import owners, where
+from ltlcert.base.errors import InputError, warn
+from ltlcert.base.numbers import ZERO
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.rewards import Reward, Rewards, added, reward_of
+
+
+def total(parts: Sequence[Reward], row_count: int) -> Reward:
+    earning = [part for part in parts if any(part.values)]
+    return functools.reduce(added, earning) if earning else Reward(np.zeros(row_count, np.int32), [ZERO])
+
+
+def expectation(listed: Mdp, of_entries: Reward) -> Reward:
+    """Each row's mean reward. `listed` has the entries as the file lists them, so a row may only nearly sum to 1."""
+    starts = listed.first_entry[:-1]
+    weight = of_entries.weight[starts]
+    is_mixed = np.logical_or.reduceat(of_entries.weight != weight[owners(listed.first_entry)], starts)
+    rows = where(is_mixed)
+    pairs = np.column_stack([listed.weight, of_entries.weight])
+    known: dict[bytes, int] = {}
+    spans = zip(starts[rows].tolist(), listed.first_entry[rows + 1].tolist(), strict=True)
+    kinds = [known.setdefault(pairs[start:end].tobytes(), len(known)) for start, end in spans]
+    means = []
+    for pattern in known:
+        indices = memoryview(pattern).cast("i")
+        chances = [listed.probabilities[index] for index in indices[::2]]
+        earned = (chance * of_entries.values[index] for chance, index in zip(chances, indices[1::2], strict=True))
+        means.append(sum(earned, ZERO) / sum(chances, ZERO))
+    weight[rows] = len(of_entries.values) + np.array(kinds, np.int32)
+    return reward_of([*of_entries.values, *means]).of_rows(weight)
+
+
+def unless_unreadable(read: Callable[[], Rewards]) -> Rewards:
+    """For formats whose transitions are of use without their rewards. None is kept, lest one pass for another."""
+    try:
+        return read()
+    except InputError as error:
+        warn("; ".join(filter(None, [f"the rewards are ignored: {error.message}", error.hint])), error.place)
+        return {}

@@ -1,0 +1,148 @@
+"""Reading rewards."""
+
+import io
+import json
+import tarfile
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+
+from ltlcert.base.errors import LtlcertWarning
+from ltlcert.formats import load_model, save_model
+from ltlcert.model.build import model_from_table
+from tests.formats.support import rewards_of, saved, table_of
+from tests.formats.test_explicit import DRN, TABLE
+
+PROGRAM = """mdp
+module m
+  s : [0..2] init 0;
+  [a] s=0 -> 1/4 : (s'=1) + 3/4 : (s'=2);
+  [b] s=0 -> (s'=0);
+  [a] s>0 -> true;
+endmodule
+"""
+STRUCTURES = {
+    "fuel": 'rewards "fuel" s=0 : 1; [a] s<2 : 2/3; endrewards\n',
+    "": "rewards s=1 : -1234567.891; endrewards\n",
+    "idle": 'rewards "idle" [b] true : 0.1; endrewards\n',
+    "none": 'rewards "none" false : 1; endrewards\n',
+}
+EARNED = {
+    "fuel": {("0", "a"): F(5, 3), ("0", "b"): 1, ("1", "a"): F(2, 3)},
+    "": {("1", "a"): F(-1234567891, 1000)},
+    "idle": {("0", "b"): F(1, 10)},
+    "none": {},
+}
+
+
+def drn_with(names, state="", action=""):
+    text = DRN.replace("@nr_s", f"@placeholders\n$0 : 1/2\n@reward_models\n{names}\n@nr_s")
+    return text.replace("0 init", f"0 {state} init").replace("action b", f"action b {action}")
+
+
+def json_with(rewards):
+    return json.dumps({"transitions": TABLE, "rewards": rewards}, default=str, indent=1)
+
+
+@pytest.mark.parametrize("suffix", ["drn", "umb"])
+@pytest.mark.parametrize("names", [[], [""], ["fuel"], ["", "fuel"], ["fuel", ""], list(STRUCTURES)], ids=str)
+def test_what_storm_exports(tmp_path, suffix, names):
+    stormpy = pytest.importorskip("stormpy")
+    source = saved(tmp_path, "m.prism", PROGRAM + "".join(STRUCTURES[name] for name in names))
+    program, options = stormpy.parse_prism_program(str(source)), stormpy.BuilderOptions(build_full=True)
+    options.set_build_choice_labels(True)
+    built = stormpy.build_model[stormpy.Rational if suffix == "drn" else float](program, options=options)
+    getattr(stormpy.io, f"export_to_{suffix}")(built, str(tmp_path / f"m.{suffix}"))
+    assert rewards_of(load_model(tmp_path / f"m.{suffix}")) == {name: EARNED[name] for name in names}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("listing", "names"),
+    [("r t", "rt"), ("  r\tt ", "rt"), ("r\nt", "rt"), ("r ", ["r", ""]), (" r ", ["", "r"]), ("// r\nt r", "tr")],
+)
+def test_drn_adds_a_states_reward_to_its_actions(load, listing, names, end):
+    model = load("m.drn", drn_with(listing, "[1, 0]", "[ -3,$0 ]").replace("\n", end))
+    assert rewards_of(model) == {names[0]: {("0", "a"): 1, ("0", "b"): -2}, names[1]: {("0", "b"): F(1, 2)}}
+
+
+@pytest.mark.parametrize(
+    ("listing", "state", "action", "words"),
+    [
+        ("r t", "[1]", "", "m.drn:4: .*names 2, but the brackets hold 1"),
+        ("r", "[1, 2]", "", "names 1, but the brackets hold 2"),
+        ("r r", "[1, 2]", "", "a name of its own"),
+        ("r t", "[1, 2]", "[1]", "m.drn:15: .*expected 2"),
+        ("r", "[x]", "", 'm.drn:11: .*"x" is not a number'),
+    ],
+)
+def test_drn_with_unreadable_rewards_keeps_its_transitions(load, listing, state, action, words):
+    with pytest.warns(LtlcertWarning, match=words):
+        model = load("m.drn", drn_with(listing, state, action))
+    assert table_of(model) == TABLE and not model.rewards
+
+
+def umb_with(folder, arrays, **entry):
+    save_model(model_from_table(TABLE), folder / "plain.umb")
+    with tarfile.open(folder / "plain.umb") as archive:
+        members = {member.name: archive.extractfile(member).read() for member in archive}
+    entry = {"applies-to": list(arrays), "type": {"type": "double", "size": 64}} | entry
+    index = json.loads(members["index.json"]) | {"annotations": {"rewards": {"r": entry}}}
+    members["index.json"] = json.dumps(index).encode()
+    members |= {f"annotations/rewards/r/{k}/values.bin": np.array(v, "<f8").tobytes() for k, v in arrays.items() if v}
+    with tarfile.open(folder / "m.umb", "w") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return folder / "m.umb"
+
+
+def test_umb_adds_up_states_choices_and_branches(tmp_path):
+    arrays = {"states": [100, 0, 1e15 + 1], "choices": [10, 20, 1 / 3, 0], "branches": [4, -8, 2, 0, 0]}
+    earned = {("0", "a"): 100 + 10 + 1 - 6, ("0", "b"): 122, ("1", "a"): F(1, 3), ("2", "a"): 10**15 + 1}
+    assert rewards_of(load_model(umb_with(tmp_path, arrays, alias="my fuel"))) == {"my fuel": earned}
+    assert rewards_of(load_model(umb_with(tmp_path, {"states": None}))) == {"r": {}}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "words"),
+    [({"states": [1, 2]}, "declares 24 bytes"), ({"states": [1, np.inf, 2]}, "finite"), ({"players": [1]}, "apply to")],
+)
+def test_umb_with_unreadable_rewards_keeps_its_transitions(tmp_path, arrays, words):
+    with pytest.warns(LtlcertWarning, match=f"rewards are ignored: .*{words}"):
+        model = load_model(umb_with(tmp_path, arrays))
+    assert table_of(model) == TABLE and not model.rewards
+
+
+def test_json(load):
+    model = load("m.json", json_with({"fuel": {"0": {"b": "-2/3"}, "2": 0.1}, "": {"0": 3}, "none": {}}))
+    fuel = {("0", "b"): F(-2, 3), ("2", "a"): F(1, 10)}
+    assert rewards_of(model) == {"fuel": fuel, "": {("0", "a"): 3, ("0", "b"): 3}, "none": {}}
+
+
+def test_a_table_may_hold_floats_and_numbered_names():
+    model = model_from_table(TABLE, rewards={"r": {0: {"a": 1 / 3, "b": 1234567.891}, 1: np.float64(1e15 + 1)}})
+    assert rewards_of(model)["r"] == {("0", "a"): F(1, 3), ("0", "b"): F("1234567.891"), ("1", "a"): 10**15 + 1}
+
+
+@pytest.mark.parametrize(
+    ("earnings", "words"),
+    [
+        ({"3": 1}, 'm.json:25: unknown state "3" in the reward "r"'),
+        ({"1": {"b": 1}}, 'm.json:26: state "1" has no action "b"'),
+        ({"1": {"a": "x"}}, 'm.json:26: the reward "r": "x" is not a number'),
+        ({"1": "1,000"}, "could be 1000 or 1.000"),
+        ({"1": True}, "expected a number"),
+        ({"1": {"a": {"1": 2}}}, "expected a number"),
+    ],
+)
+def test_json_mistakes_are_named(refusal, earnings, words):
+    assert words in refusal("m.json", json_with({"r": earnings}))
+
+
+@pytest.mark.parametrize("foreign", [[1, 2, 3], {"0": 1}, {"0": {"a": 1}}, "none"])
+def test_another_tools_rewards_in_json_are_passed_over(load, foreign):
+    with pytest.warns(LtlcertWarning, match='"rewards" is ignored'):
+        assert not load("m.json", json_with(foreign)).rewards
