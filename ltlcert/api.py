@@ -30,5 +30,6 @@ from ltlcert.formats import convert, load_model, save_model
 from ltlcert.formats.log import StepLog, read_log
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model, Transition
-from ltlcert.product.policy import Policy
+from ltlcert.product.controller import Controller
+from ltlcert.product.policy import Policy, load_policy
 from ltlcert.report.html import draw_map, write_report

@@ -71,7 +71,7 @@ class Planner(Agent):
                 keys, requests = zip(*batch, strict=True)
                 yield from zip(keys, self._answer_alike(requests), strict=True)
 
-    def _answer_alike(self, requests: Sequence[Request]) -> list[str]:
+    def _answer_alike(self, requests: Sequence[Request]) -> Sequence[Answer]:
         history, family = _situation(requests[0])
         if family is not None and (letters := self.known_answers(family)):
             asked = (request.probe.r for request in requests if request.probe)

@@ -102,7 +102,7 @@ class Model(Mdp):
             raise InputError(f'unknown reward "{name}"', place, hint)
         return found
 
-    def find_row(self, state: int, action: str) -> int | None:
+    def find_row(self, state: int, action: object) -> int | None:
         index = self.actions.find(action)
         return next((row for row in self.rows(state) if self.row_action[row] == index), None)
 

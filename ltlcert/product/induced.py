@@ -35,6 +35,7 @@ class UnderPolicy(Automaton):
     """A state is a state of the goal's automaton and a memory state. Play reaches few of the pairs."""
 
     def __init__(self, model: Model, automaton: Automaton, policy: Policy, starts: Sequence[int]) -> None:
+        assert not policy.distributions, "a random table induces a MixedChain"
         self._model, self._automaton, self._policy = model, automaton, policy
         self._lines = functools.cache(self._bind)
         self._edges = functools.cache(self._pair_edges)

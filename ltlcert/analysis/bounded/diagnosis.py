@@ -18,10 +18,11 @@ from flint import fmpq
 
 from ltlcert.analysis.bounded.black_box import Moment, draw
 from ltlcert.automata.protocol import State, is_decided
-from ltlcert.base.numbers import ONE, ZERO, approximate, fraction
+from ltlcert.base.numbers import ZERO, approximate, exact, fraction
 from ltlcert.model.likely import LikelyPaths
 from ltlcert.product.policy import Policy
-from ltlcert.product.value_function import StageValues, ValueFunction
+from ltlcert.product.success import Success
+from ltlcert.product.value_function import ValueFunction
 
 _MOST_POINTS = 10_000
 _ROLLOUTS = 20
@@ -56,8 +57,12 @@ Moves = Callable[[Point], list[Move] | None]
 def moves_of_policy(optimal: ValueFunction, policy: Policy) -> Moves:
     def moves(point: Point) -> list[Move]:
         assert isinstance(point.memory, int)
-        row, memory = policy.step(optimal.model, point.memory, point.state)
-        return _outcomes(optimal, point, row, ONE, lambda _: memory)
+        shares, memory = policy.plays(optimal.model, point.memory, point.state)
+        return [
+            move
+            for row, share in shares.items()
+            for move in _outcomes(optimal, point, row, exact(share), lambda _: memory)
+        ]
 
     return moves
 
@@ -86,7 +91,7 @@ def _outcomes(
 class Diagnosis:
     """`achieved` has a policy's own values. An `ltl` goal needs them, since waiting for ever can meet it."""
 
-    def __init__(self, optimal: ValueFunction, root: Point, moves: Moves, achieved: StageValues | None) -> None:
+    def __init__(self, optimal: ValueFunction, root: Point, moves: Moves, achieved: Success | None) -> None:
         self._optimal, self._achieved = optimal, achieved
         self._root = root
         self._moves = functools.cache(lambda point: moves(point) if self._is_open(point) else [])
@@ -149,13 +154,13 @@ class Diagnosis:
             free |= fresh
             pending += fresh
         stuck = (point for point in explored if point not in free)
-        return {p: None for p in stuck if not (self._achieved and self._achieved.at((p.stage, p.memory), p.state))}
+        return {p: None for p in stuck if not (self._achieved and self._achieved.at(p.stage, p.memory, p.state))}
 
     def _history(self, path: list[Point]) -> tuple[str, ...]:
         model = self._optimal.model
         history = [model.states[path[0].state]]
         for point, following in itertools.pairwise(path):
-            row = next(move.row for move in self._moves(point) or () if move.to == following)
+            row = max((move for move in self._moves(point) or () if move.to == following), key=lambda m: m.chance).row
             history += (model.action_of(row), model.states[following.state])
         return tuple(history)
 

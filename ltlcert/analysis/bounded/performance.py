@@ -20,9 +20,9 @@ from ltlcert.goals.statements import Comparison
 from ltlcert.goals.text import formula_text
 from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
-from ltlcert.product.induced import UnderPolicy
 from ltlcert.product.optimum import Probability, exact_values_at_starts
-from ltlcert.product.value_function import StageValues, ValueFunction
+from ltlcert.product.success import Success
+from ltlcert.product.value_function import ValueFunction
 
 _MOST_DIAGNOSED = 3
 
@@ -60,14 +60,10 @@ def check_bounded(
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
     optima = exact_values_at_starts(model, automaton, options)
     optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
-    achieved = functools.cache(lambda: StageValues(model, induced, options))
     policy = agent.policy(goals, options)
-    memories: list[int] = []
-    values: list[list[Fraction]] = []
-    if policy:
-        memories = [policy.start(goal) for goal in goals.values()]
-        induced = UnderPolicy(model, automaton, policy, memories)
-        values = exact_values_at_starts(model, induced, options)
+    memories = [policy.start(goal) for goal in goals.values()] if policy else []
+    success = Success(model, automaton, policy, memories, options) if policy else None
+    values = success.at_starts() if success else []
 
     def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, Point]]:
         root, questions = automaton.roots[index], len(goals) * len(model.initial_states)
@@ -95,8 +91,8 @@ def check_bounded(
 
     for index in heapq.nsmallest(_MOST_DIAGNOSED, failures, key=lambda index: failures[index][0]):
         moves = moves_of_policy(optimal(), policy) if policy else moves_of_interview(optimal())
-        is_endless = policy and isinstance(goals[results[index].goal], Ltl)
-        diagnosis = Diagnosis(optimal(), failures[index][1], moves, achieved() if is_endless else None)
+        is_endless = isinstance(goals[results[index].goal], Ltl)
+        diagnosis = Diagnosis(optimal(), failures[index][1], moves, success if is_endless else None)
         trace = diagnosis.failing_trace(options.seed)
         results[index] = dataclasses.replace(results[index], decision=diagnosis.decision(), trace=trace)
     return results

@@ -20,8 +20,9 @@ from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers
 from ltlcert.product.explore import explore
 from ltlcert.product.induced import UnderPolicy
-from ltlcert.product.optimum import exact_values
+from ltlcert.product.policy import Policy
 from ltlcert.product.regions import FIRST_LAYER, LOSES, MEETS, Region
+from ltlcert.product.success import Success
 
 _MOST_CELLS = 50_000_000
 
@@ -60,14 +61,39 @@ def play_of(model: Model, automaton: Automaton, options: Options) -> Play | None
     return Layers([stage(visit.region) for visit in product.shapes], product.following, product.roots)
 
 
+def _mixed_play(model: Model, automaton: Automaton, policy: Policy, options: Options) -> Play | None:
+    """A random table has no memory, so its layers are the goal's."""
+    every_play, shares = play_of(model, automaton, options), np.zeros(model.row_count)
+    if every_play is None:
+        return None
+    is_played = np.zeros(model.row_count, np.bool_)
+    for state in range(model.state_count):
+        for row, share in policy.plays(model, 0, state)[0].items():
+            is_played[row], shares[row] = True, approximate(share)
+
+    @functools.cache
+    def played(stage: Stage) -> Stage:
+        kept = is_played[stage.rows]
+        return Stage(stage.rows[kept], shares[stage.rows[kept]], stage.outcomes[kept])
+
+    return Layers(list(map(played, every_play.shapes)), every_play.following, every_play.roots)
+
+
 def hold_fixed(
     model: Model, automaton: GoalAutomaton, agent: Agent, goals: Mapping[str, Goal], options: Options
 ) -> Behaviour | None:
     """None if the agent has too much memory, or is a black box with too many histories, or with random answers."""
     if policy := agent.policy(goals, options, everywhere=True):
-        induced = UnderPolicy(model, automaton, policy, [policy.start(goal) for goal in goals.values()])
-        play = play_of(model, induced, options)
-        return Behaviour(play, lambda other: exact_values(other, induced, options)) if play else None
+        memories = [policy.start(goal) for goal in goals.values()]
+
+        def success(other: Model) -> list[Fraction]:
+            return [own[0] for own in Success(other, automaton, policy, memories, options).at_starts()]
+
+        if policy.distributions:
+            play = _mixed_play(model, automaton, policy, options)
+        else:
+            play = play_of(model, UnderPolicy(model, automaton, policy, memories), options)
+        return Behaviour(play, success) if play else None
 
     stages: list[Stage] = []
     following: list[tuple[int, ...]] = []

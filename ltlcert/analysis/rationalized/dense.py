@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ltlcert.analysis.rationalized.behaviour import Play, Stage
-from ltlcert.base.arrays import Array, Floats, Ints, ints, owners
+from ltlcert.base.arrays import Array, Floats, Ints, ints, owners, run_starts
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers, Step, backward
 from ltlcert.product.regions import FIRST_LAYER, MEETS, WAITS
@@ -125,9 +125,11 @@ class Evaluator:
         return np.clip(np.linalg.solve(self._system(stage, matrix), gain), 0, 1) if WAITS in stage.outcomes else gain
 
     def _system(self, stage: Stage, matrix: Floats) -> Floats:
-        """Only policies with memory wait, and they play one row in each state."""
-        rows, system = stage.rows[stage.outcomes == WAITS], np.eye(self._model.state_count)
-        system[self._model.row_state[rows]] -= _PATIENCE * matrix[rows]
+        waits, system = stage.outcomes == WAITS, np.eye(self._model.state_count)
+        rows = stage.rows[waits]
+        states, flows = self._model.row_state[rows], (_PATIENCE * stage.shares[waits])[:, None] * matrix[rows]
+        first = run_starts(states)
+        system[states[first]] -= flows if len(first) == len(rows) else np.add.reduceat(flows, first)
         self.work += len(system) ** 3 // 20
         return system
 
