@@ -11,6 +11,7 @@ from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.audit import Certificate, Entry, Verification, certify, verify_certificate
 from ltlcert.base.errors import AgentError, InputError, LimitError, LtlcertError, LtlcertWarning
 from ltlcert.base.options import Options
+from ltlcert.checks.diagram import Diagram, automaton
 from ltlcert.checks.export import Export, export
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.run import check
@@ -29,7 +30,9 @@ from ltlcert.checks.single import (
 from ltlcert.formats import convert, load_model, save_model
 from ltlcert.formats.log import StepLog, read_log
 from ltlcert.model.build import model_from_table
+from ltlcert.model.generated import model_from_function
 from ltlcert.model.model import Model, Transition
+from ltlcert.model.network import model_from_networkx
 from ltlcert.product.controller import Controller
 from ltlcert.product.policy import Policy, load_policy
 from ltlcert.report.html import draw_map, write_report

@@ -17,8 +17,10 @@ from ltlcert.audit.subject import Subject
 from ltlcert.audit.sweep import Search
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
+from ltlcert.base.frames import cells_of, columns_of, frame_of
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text, whole_text
-from ltlcert.base.results import NOT_IN_JSON, Verdict
+from ltlcert.base.results import NOT_IN_JSON, Verdict, tally
+from ltlcert.base.showing import brief, counted, html_table
 from ltlcert.model.variables import Valuation
 
 CERTIFICATE_FORMAT = 1
@@ -50,6 +52,20 @@ class Certificate:
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.counts['pass']} of {len(self.transitions)} transitions certified>"
+
+    def _repr_html_(self) -> str:
+        """The entries that failed come first, and then those that are unknown."""
+        entries = sorted(self.transitions, key=lambda entry: (entry.verdict == "pass", entry.verdict))
+        header = ("verdict", "transition", "anchor", "estimate", "bound", "reason")
+        values = ([getattr(entry, name) for name in header] for entry in entries)
+        rows = (["" if value is None else brief(value) for value in own] for own in values)
+        terms = f"{counted(self.trials, 'trial')}, delta {short_text(self.delta)}"
+        title = f"Certificate at {terms}: {tally(entries, 'transition')}"
+        return html_table(title, rows, header=header, count=len(entries))
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each entry."""
+        return frame_of(map(cells_of, self.transitions), columns_of(Entry))
 
     @property
     def counts(self) -> dict[Verdict, int]:

@@ -1,14 +1,18 @@
 """What every check's result has in common."""
 
+import collections
 import dataclasses
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from flint import fmpq
 
+from ltlcert.base.frames import cells_of, columns_of, frame_of, shown_fields
 from ltlcert.base.numbers import whole_text
+from ltlcert.base.showing import brief, counted, html_table
 
 Verdict = Literal["pass", "fail", "unknown"]
 
@@ -17,6 +21,8 @@ NOT_IN_JSON = {"json": False}
 # Field metadata for a key that JSON has only when it has a value.
 ONLY_IF_SET = {"omit_null": True}
 
+_LONGEST_SUMMARY = 160
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -24,6 +30,37 @@ class Result:
 
     verdict: Verdict
     reason: str | None = None
+
+    def __init_subclass__(cls) -> None:
+        # @dataclass would write a repr of every field, unless the class has one of its own.
+        cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        summary = self._summary()
+        return f"<{type(self).__name__} {self.verdict}{summary and '; '}{summary}>"
+
+    def _repr_html_(self) -> str:
+        rows = [(name, brief(value)) for name, value in self._shown().items()]
+        return html_table(type(self).__name__, [("verdict", self.verdict), *rows])
+
+    def _shown(self) -> dict[str, object]:
+        """The fields that are set. An exact value needs no bounds."""
+        hidden = ("verdict", "lower", "upper") if getattr(self, "value", None) is not None else ("verdict",)
+        values = ((field.name, getattr(self, field.name)) for field in shown_fields(self))
+        return {name: value for name, value in values if name not in hidden and value not in (None, (), {})}
+
+    def _summary(self) -> str:
+        """As many of the fields that are no evidence as fit a line or two, and the reason."""
+        kind: Any = type(self)
+        names = {column.field for column in columns_of(kind).values()} - {"reason"}
+        parts = [f"{name}: {brief(value)}" for name, value in self._shown().items() if name in names]
+        fitting = sum(length <= _LONGEST_SUMMARY for length in itertools.accumulate(map(len, parts)))
+        more, reason = ["…"] * (fitting < len(parts)), [brief(self.reason)] if self.reason else []
+        return "; ".join([*parts[:fitting], *more, *reason])
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame of one row."""
+        return frame_of([cells_of(self)])
 
     def to_json(self) -> dict[str, Any]:
         return fields_to_json(self)
@@ -67,3 +104,9 @@ def verdict_of(holds: bool) -> Verdict:
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     seen = set(verdicts)
     return "fail" if "fail" in seen else "unknown" if "unknown" in seen else "pass"
+
+
+def tally(judged: Sequence[Any], noun: str) -> str:
+    """Such as "3 checks, 2 pass, 1 fail"."""
+    seen = collections.Counter(own.verdict for own in judged)
+    return ", ".join([counted(len(judged), noun), *(f"{seen[own]:,} {own}" for own in get_args(Verdict) if seen[own])])

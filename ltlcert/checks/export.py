@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ltlcert.automata import writing
-from ltlcert.automata.building import lazy_automaton
-from ltlcert.automata.listing import dfa_listing, omega_listing
-from ltlcert.automata.minimal import MinimalDfa, minimal_dfa
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.files import PathLike, write_text
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
+from ltlcert.checks.diagram import Diagram
 from ltlcert.checks.reading import read_goal_files
 from ltlcert.formats import Dialect, checker_commands, save_model
 from ltlcert.formats.checkers import queries
@@ -68,10 +66,9 @@ def export(
         write_pieces(path, lines)
         return Export((path,), size)
     if automaton:
-        built = (lazy_automaton if isinstance(chosen, Ltl) else minimal_dfa)(world, [chosen], options.max_states)
-        listing = dfa_listing(built) if isinstance(built, MinimalDfa) else omega_listing(built, options.max_states)
-        write_pieces(path, writing.dot(listing, built.alphabet))
-        return Export((path,), len(listing.edges))
+        diagram = Diagram(world, chosen, goal, options.max_states)
+        write_pieces(path, [diagram.to_dot()])
+        return Export((path,), diagram.states)
 
     product = ExplicitProduct(world, chosen, options.max_states)
     written = product.model()

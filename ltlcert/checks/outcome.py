@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ltlcert.base.results import Result, Verdict, worst
+from ltlcert.base.frames import cells_of, columns_of, frame_of
+from ltlcert.base.results import Result, Verdict, tally, worst
+from ltlcert.base.showing import MOST_ROWS, brief, html_table
 from ltlcert.model.variables import Valuation
 
 FORMAT = 1
@@ -26,9 +28,22 @@ class CheckResult:
     valuations: Mapping[str, Valuation] | None = None
     from_journal: int | None = field(default=None, compare=False)
 
+    def __repr__(self) -> str:
+        found = repr(self.results[0]) if len(self.results) == 1 else tally(self.results, "result")
+        return f"<CheckResult {self.verdict}: {brief(self.text)}: {found}>"
+
+    def _repr_html_(self) -> str:
+        rows = ((result.verdict, result._summary()) for result in self.results)
+        title = f"{brief(self.text)}: {tally(self.results, 'result')}"
+        return html_table(title, rows, header=("verdict", "result"), count=len(self.results))
+
     @property
     def verdict(self) -> Verdict:
         return worst(result.verdict for result in self.results)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each result."""
+        return Outcome((self,)).to_frame()
 
     def to_json(self) -> dict[str, Any]:
         head = {"file": self.file, "line": self.line, "kind": self.kind, "text": self.text, "verdict": self.verdict}
@@ -39,6 +54,29 @@ class CheckResult:
 @dataclass(frozen=True)
 class Outcome:
     checks: tuple[CheckResult, ...]
+
+    def __repr__(self) -> str:
+        return f"<Outcome {self.verdict}: {tally(self.checks, 'check')}>"
+
+    def _repr_html_(self) -> str:
+        def found(results: tuple[Result, ...]) -> str:
+            return results[0]._summary() if len(results) == 1 else tally(results, "result")
+
+        # Those that did not pass come first, if there is no room for all.
+        checks = sorted(self.checks, key=lambda check: check.verdict == "pass" and len(self.checks) > MOST_ROWS)
+        rows = ((check.verdict, str(check.line), brief(check.text), found(check.results)) for check in checks)
+        return html_table(
+            tally(checks, "check"), rows, header=("verdict", "line", "check", "result"), count=len(checks)
+        )
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each result of each check. `check` is the index of that."""
+        rows = (
+            {"check": index} | head | cells_of(result)
+            for index, (check, head) in enumerate(zip(self.checks, map(cells_of, self.checks), strict=True))
+            for result in check.results
+        )
+        return frame_of(rows, ["check", *columns_of(CheckResult), *columns_of(Result)])
 
     @property
     def verdict(self) -> Verdict:

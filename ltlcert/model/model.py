@@ -12,6 +12,7 @@ from flint import fmpq
 from ltlcert.base.arrays import Bools, Ints, gather, ints, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
+from ltlcert.base.showing import html_table, listing
 from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.model.names import Names, normal
 from ltlcert.model.rewards import Reward, Rewards
@@ -71,6 +72,17 @@ class Model(Mdp):
     def __repr__(self) -> str:
         return f"<Model: {self.state_count} states, {self.row_count} rows, {len(self.target)} transitions>"
 
+    def _repr_html_(self) -> str:
+        starts = listing((self.states[state] for state in self.initial_states), len(self.initial_states))
+        named = {kind: getattr(self, kind) for kind in ("states", "actions", "labels", "rewards")}
+        ranges = (
+            name if own.dtype == np.bool_ else f"{name} ({own.min()} to {own.max()})"
+            for name, own in self.variables.items()
+        )
+        rows = [("initial", starts), *((kind, listing(names, len(names))) for kind, names in named.items())]
+        rows.append(("variables", listing(ranges, len(self.variables))))
+        return html_table(repr(self)[1:-1], [row for row in rows if row[1]])
+
     @property
     def starts(self) -> Starts:
         return self.several_starts or Starts((self.initial,), (ONE,))
@@ -112,19 +124,19 @@ class Model(Mdp):
         row = self.find_row(state, transition.action)
         if row is None:
             message = f'state "{transition.state}" has no action "{transition.action}"'
-            raise InputError(message, place, nearest(transition.action, self.actions_at(state)))
+            raise InputError(message, place, nearest(str(transition.action), self.actions_at(state)))
         return row, self.states.index(transition.next, "state", place)
 
     def transition(self, row: int, successor: int) -> Transition:
         return Transition(self.states[self.row_state[row]], self.action_of(row), self.states[successor])
 
     def probability(self, state: str, action: str, next: str) -> Fraction:
-        row, successor = self.locate(transition_of((state, action, next)))
+        row, successor = self.locate(Transition(state, action, next))
         return fraction(dict(self.entries(row)).get(successor, ZERO))
 
     def reward(self, name: str, state: str, action: str) -> Fraction:
         """What playing the action in the state earns."""
-        row, _ = self.locate(transition_of((state, action, state)))
+        row, _ = self.locate(Transition(state, action, state))
         return fraction(self.find_reward(name)[row])
 
     def valuation(self, state: str) -> Valuation:
@@ -201,6 +213,12 @@ class Model(Mdp):
             for state, name in enumerate(names)
         }
         return self.json_head() | {"transitions": transitions}
+
+    def to_networkx(self) -> Any:
+        """A MultiDiGraph with an edge for each transition, which `model_from_networkx` reads back exactly."""
+        from ltlcert.model.network import to_graph
+
+        return to_graph(self)
 
     def json_head(self) -> dict[str, Any]:
         """All of the native format but the transitions."""

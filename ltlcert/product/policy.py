@@ -17,6 +17,7 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import whole_text
+from ltlcert.base.showing import brief, counted, html_table
 from ltlcert.formats.json_syntax import parse_json, place_of_key
 from ltlcert.formats.text import read_text
 from ltlcert.goals.text import goal_text
@@ -65,6 +66,22 @@ class Policy:
     starts: Sequence[Start]
     valuations: Mapping[str, Valuation] = field(default_factory=dict)
     distributions: Mapping[str, Mapping[str, Fraction]] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        if not self.starts[0].text:
+            mixed = f", {len(self.distributions):,} at random" if self.distributions else ""
+            return f"<Policy: a table of {counted(len(self.tables[0]) + len(self.distributions), 'state')}{mixed}>"
+        goals = brief(self.starts[0].name) if len(self.starts) == 1 else counted(len(self.starts), "goal")
+        return f"<Policy for {goals}: {counted(len(self.memory), 'memory state')}>"
+
+    def _repr_html_(self) -> str:
+        """The table that it begins with."""
+        lines = self.tables[self.memory[self.starts[0].memory].table]
+        choices = itertools.chain(self.distributions.items(), ((state, line[0]) for state, line in lines.items()))
+        rows = ((brief(with_values(state, self.valuations)), brief(choice)) for state, choice in choices)
+        first = f"first action for {brief(self.starts[0].name)}" if len(self.starts) > 1 else "first action"
+        header = ("state", first if len(self.memory) > 1 else "action")
+        return html_table(repr(self)[1:-1], rows, header=header, count=len(lines) + len(self.distributions))
 
     @property
     def ignores_goal(self) -> bool:

@@ -11,6 +11,7 @@ from ltlcert.analysis.curves.bernstein import Bernstein, Piece
 from ltlcert.analysis.curves.piecewise import Piecewise
 from ltlcert.analysis.curves.sampling import sampled
 from ltlcert.base.numbers import NumberLike, exact, fraction
+from ltlcert.base.showing import brief
 
 
 class Polynomial:
@@ -50,7 +51,8 @@ class Polynomial:
         return Polynomial, (self.coefficients,)
 
     def __repr__(self) -> str:
-        return f"Polynomial(coefficients={self.coefficients!r})"
+        is_short = sum([4 + own.bit_length() for own in self.coefficients]) < 400
+        return f"Polynomial(coefficients={self.coefficients!r})" if is_short else f"<Polynomial {brief(self)}>"
 
     def __call__(self, p: NumberLike) -> Fraction:
         return fraction(self._piece(exact(p)))

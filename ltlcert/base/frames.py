@@ -1,0 +1,91 @@
+"""Results as the rows of a pandas DataFrame. A result's columns follow from the types of its fields.
+
+A number is a float, and `NAME_exact` has it as the text of a fraction: pandas cannot print a `Fraction` of many digits.
+A pair of numbers is `NAME_lower` and `NAME_upper`. Evidence, such as a trace or a model, is left out.
+"""
+
+import dataclasses
+import functools
+import inspect
+import math
+import typing
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple
+
+from ltlcert.base.errors import import_extra
+from ltlcert.base.numbers import approximate, whole_text
+from ltlcert.base.showing import has_own_text
+
+
+class _Column(NamedTuple):
+    """One that `is_optional` is there only if some row has a value. `end` picks one of a pair."""
+
+    field: str
+    is_optional: bool
+    form: Literal["plain", "float", "exact"]
+    end: int | None = None
+
+
+def frame_of(rows: Iterable[Mapping[str, Any]], columns: Iterable[str] = ()) -> Any:
+    """`columns` are those of a frame without rows."""
+    pandas = import_extra("pandas", "frames", "to_frame()")
+    listed = list(rows)
+    return pandas.DataFrame(listed) if listed else pandas.DataFrame(columns=list(columns))
+
+
+def cells_of(record: Any) -> dict[str, Any]:
+    values = ((name, getattr(record, own.field), own) for name, own in columns_of(record.__class__).items())
+    return {name: _cell(value, own) for name, value, own in values if value is not None or not own.is_optional}
+
+
+def shown_fields(record: Any) -> list[dataclasses.Field[Any]]:
+    """Of a dataclass or an instance, those that its JSON has. A class's own come before those that it inherits."""
+    own = inspect.get_annotations(record if isinstance(record, type) else type(record))
+    fields = (field for field in dataclasses.fields(record) if field.metadata.get("json", field.compare))
+    return sorted(fields, key=lambda field: field.name not in own)
+
+
+@functools.cache
+def columns_of(kind: Any) -> dict[str, _Column]:
+    columns: dict[str, _Column] = {}
+    for field in shown_fields(kind):
+        name, options = field.name, _options(field.type)
+        column = functools.partial(_Column, name, "omit_null" in field.metadata)
+        pairs = (typing.get_args(own) for own in options if typing.get_origin(own) is tuple)
+        ends = {end for pair in pairs if len(pair) == 2 and ... not in pair for own in pair for end in _options(own)}
+        for suffix, end, types in (("", None, options), ("_lower", 0, ends), ("_upper", 1, ends)):
+            if types & {Fraction, float}:
+                columns[name + suffix] = column("float", end)
+            if Fraction in types:
+                columns[f"{name}{suffix}_exact"] = column("exact", end)
+        if name not in columns and all(map(_is_plain, options)):
+            columns[name] = column("plain")
+    return columns
+
+
+def _options(annotation: Any) -> set[Any]:
+    is_union = typing.get_origin(annotation) in (typing.Union, UnionType)
+    return set(typing.get_args(annotation) if is_union else [annotation]) - {NoneType}
+
+
+def _is_plain(kind: Any) -> bool:
+    if origin := typing.get_origin(kind):
+        return origin is Literal
+    return kind in (int, bool) or (isinstance(kind, type) and has_own_text(kind))
+
+
+def _cell(value: Any, column: _Column) -> Any:
+    if column.form == "plain":
+        return value if value is None or isinstance(value, int) else str(value)
+    if isinstance(value, tuple) != (column.end is not None):
+        value = None
+    elif column.end is not None:
+        value = value[column.end]
+    if column.form == "exact":
+        return "inf" if value == math.inf else None if value is None or isinstance(value, float) else whole_text(value)
+    try:
+        return math.nan if value is None else value if isinstance(value, float) else approximate(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf

@@ -1,0 +1,52 @@
+"""A goal's whole automaton, to look at or to hand on."""
+
+from ltlcert.automata import writing
+from ltlcert.automata.building import lazy_automaton
+from ltlcert.automata.listing import dfa_listing, omega_listing
+from ltlcert.automata.minimal import MinimalDfa, minimal_dfa
+from ltlcert.base.arguments import checked
+from ltlcert.base.numbers import shorten
+from ltlcert.base.options import Options
+from ltlcert.base.showing import brief, counted
+from ltlcert.goals import parse_goal
+from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.model.model import Model
+
+
+class Diagram:
+    """The automaton on one model. Its `states` include 0, in which the goal is lost, and 1, in which it is met."""
+
+    def __init__(self, model: Model, goal: Goal, name: str, max_states: int) -> None:
+        self._model, self._goal, self._name, self._max_states = model, goal, name, max_states
+        built = (lazy_automaton if isinstance(goal, Ltl) else minimal_dfa)(model, [goal], max_states)
+        self._listing = dfa_listing(built) if isinstance(built, MinimalDfa) else omega_listing(built, max_states)
+        self._alphabet = built.alphabet
+        self.states = len(self._listing.edges)
+        self.acceptance = None if self._listing.acceptance is None else self._listing.acceptance.text()
+
+    def __repr__(self) -> str:
+        return f"<Diagram of {brief(self._name)}: {self._summary()}>"
+
+    def to_dot(self) -> str:
+        return "".join(writing.dot(self._listing, self._alphabet))
+
+    def to_hoa(self) -> str:
+        """This one is right on every word, so it may have more states."""
+        return "".join(writing.hoa(self._model, self._goal, self._name, self._max_states)[1])
+
+    def to_svg(self) -> str:
+        from ltlcert.display.automaton import automaton_svg
+
+        return automaton_svg(self._listing, self._alphabet, shorten(self._name, 300), self._summary())
+
+    _repr_svg_ = to_svg
+
+    def _summary(self) -> str:
+        sizes = f"{counted(self.states, 'state')}, {counted(sum(map(len, self._listing.edges)), 'edge')}"
+        return f"{sizes}, accepting if {brief(self.acceptance)}" if self.acceptance else sizes
+
+
+@checked
+def automaton(model: Model, goal: str, *, options: Options | None = None) -> Diagram:
+    """The goal's deterministic automaton, which a notebook draws."""
+    return Diagram(model, parse_goal(goal, model), goal, (options or Options()).max_states)
