@@ -15,15 +15,17 @@ import numpy as np
 from flint import fmpq
 from numpy.lib import format as npy
 
+from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Array, Bools, ints, offsets, owners, where
 from ltlcert.base.errors import InputError, LimitError, Place, warn
-from ltlcert.base.numbers import approximate, exact, from_float
+from ltlcert.base.numbers import approximate, exact
 from ltlcert.formats import numbered
-from ltlcert.formats.losses import CHECKER_PARTS, Part, are_numbered, warn_of_losses, warn_of_rounding
-from ltlcert.formats.spelling import Alphabet, doubles, respelled
+from ltlcert.formats.losses import CHECKER_PARTS, Part, are_numbered, warn_of_losses
+from ltlcert.formats.spelling import Alphabet, checked_doubles, respelled, reward_doubles
 from ltlcert.formats.streams import check_expansion, extension, read_bytes, reading, writing
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names, normal
+from ltlcert.model.rewards import Reward
 from ltlcert.model.validation import DOUBLE_ROUNDING, validated
 from ltlcert.model.variables import compact
 
@@ -31,7 +33,7 @@ _MOST_BYTES = 2_000_000_000
 _CHUNK_BYTES = 1 << 22
 _EXTRAS = (
     *("states", "actions", "offered", "initial", "initial_chances", "label_names", "labels"),
-    *("variable_names", "variables", "variable_is_boolean"),
+    *("variable_names", "variables", "variable_is_boolean", "reward_names", "rewards"),
 )
 _STATE_FIRST, _ACTION_FIRST = "state,action,next", "action,state,next"
 # NumPy pads its strings with zeros, so a name cannot hold one.
@@ -71,6 +73,9 @@ def read(path: Path, options: Mapping[str, object], max_states: int) -> Model:
         with archive.open(members.pop("P" if "P" in members else next(iter(members)))) as source:
             # These arrays are ours, and so is the order that goes with them.
             cells = _sparse(source, order or (_STATE_FIRST if "offered" in members else None), max_states, place)
+        # Without names, an array of rewards is another tool's, and its axes could mean anything.
+        if "reward_names" not in members:
+            members.pop("rewards", None)
         extras = {}
         for name in set(members).intersection(_EXTRAS):
             check_expansion(members[name].file_size, members[name].compress_size, place)
@@ -168,7 +173,7 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
     def extra(name: str, kinds: str, *shape: int) -> Array | None:
         array = extras.get(name)
         if array is not None and (array.shape != shape or array.dtype.kind not in kinds):
-            wanted = {"b": "booleans", "iu": "integers", "Uiu": "names"}[kinds]
+            wanted = {"b": "booleans", "iu": "integers", "Uiu": "names", "iuf": "numbers"}[kinds]
             raise InputError(f'the array "{name}" must hold {wanted} in the shape {shape}', place)
         return array
 
@@ -194,6 +199,8 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
         if columns is not None
     }
     masks = extra("labels", "b", len(np.atleast_1d(extras.get("label_names", ()))), cells.states)
+    earned = extra("rewards", "iuf", len(np.atleast_1d(extras.get("reward_names", ()))), cells.states, cells.actions)
+    rewards = {} if earned is None else dict(zip(names("reward_names", len(earned)), earned, strict=True))
     examples, weight = numbered.distinct(cells.value.view(np.uint64).reshape(-1, 1))
     model = Model(
         offsets(offered.sum(axis=1)),
@@ -206,8 +213,15 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
         row_action=ints(np.nonzero(offered)[1]),
         labels={} if masks is None else dict(zip(names("label_names", len(masks)), masks.copy(), strict=True)),
         variables=variables,
+        rewards={name: _reward(own[offered], place) for name, own in rewards.items()},
     )
     return validated(model.with_starts(_starts(extras, cells.states, place)), lambda _: place, cells.rounding)
+
+
+def _reward(of_rows: Array, place: Place) -> Reward:
+    values, weight = np.unique(of_rows, return_inverse=True)
+    parse = amount_from_float if values.dtype.kind == "f" else exact
+    return Reward(ints(weight), numbered.parsed(values.tolist(), parse, ints(weight), lambda _: place))
 
 
 def _starts(extras: Mapping[str, Array], state_count: int, place: Place) -> Starts:
@@ -233,8 +247,7 @@ def _starts(extras: Mapping[str, Array], state_count: int, place: Place) -> Star
 def write(model: Model, path: Path) -> None:
     place = Place(str(path))
     _check_size(8 * model.state_count**2 * len(model.actions), place)
-    values = np.array(doubles(model))
-    warn_of_rounding(model, path, map(from_float, values.tolist()))
+    values = np.array(checked_doubles(model, path))
     offered = np.zeros((model.state_count, len(model.actions)), np.bool_)
     offered[model.row_state, model.row_action] = True
     if extension(path) == ".npy":
@@ -262,6 +275,11 @@ def write(model: Model, path: Path) -> None:
         extras["variable_names"] = np.array(respelled(model.variables, "variable", _STRINGS, path), np.str_)
         extras["variables"] = np.array(list(model.variables.values()), np.int64)
         extras["variable_is_boolean"] = np.array([own.dtype == np.bool_ for own in model.variables.values()])
+    if model.rewards:
+        extras["reward_names"] = np.array(respelled(model.rewards, "reward", _STRINGS, path), np.str_)
+        extras["rewards"] = np.zeros((len(model.rewards), *offered.shape))
+        for earned, reward in zip(extras["rewards"], model.rewards.values(), strict=True):
+            earned[model.row_state, model.row_action] = np.array(reward_doubles(reward, path))[reward.weight]
     # The archive is small once compressed, and making it in memory lets it be wrapped in .gz or .xz.
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:

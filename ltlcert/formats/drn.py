@@ -11,19 +11,18 @@ from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, objects
 from ltlcert.base.errors import InputError, Place, nearest, warn
-from ltlcert.base.numbers import parse_number, shorten
+from ltlcert.base.numbers import ZERO, parse_number, shorten
 from ltlcert.formats import drn_rewards, numbered, valuations
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
 from ltlcert.formats.rewards import unless_unreadable
 from ltlcert.formats.scanner import ACTION, ENTRY, STATE, Lines, Scanner
-from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, labels_for, variables_for
+from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, labels_for, rewards_for, variables_for
 from ltlcert.formats.streams import write_pieces
-from ltlcert.formats.walk import blocks, label_texts
+from ltlcert.formats.walk import blocks, label_texts, row_texts
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, normal
 from ltlcert.model.rewards import Rewards
 from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
-from ltlcert.model.variables import Variables
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
 _BODY = re.compile(rb"^[ \t]*+@model[ \t\r]*\n", re.MULTILINE)
@@ -185,23 +184,30 @@ def write(model: Model, path: Path) -> None:
         message = f"no state has the label {', '.join(unused)}, so the unreachable state {model.state_count} is added"
         warn(f"{message} to carry it", Place(str(path)))
     names = action_names(model, path, WORDS)
-    write_pieces(
-        path, _pieces(model, names, label_texts(model.state_count, labels), variables_for(model, path), unused)
-    )
+    model = dataclasses.replace(model, variables=variables_for(model, path), rewards=rewards_for(model, path, WORDS))
+    write_pieces(path, _pieces(model, names, label_texts(model.state_count, labels), unused))
 
 
-def _pieces(model: Model, actions: list[str], labels: Array, variables: Variables, unused: list[str]) -> Iterator[str]:
-    yield "@type: MDP\n@value_type: rational\n@parameters\n\n@reward_models\n\n"
+def _pieces(model: Model, actions: list[str], labels: Array, unused: list[str]) -> Iterator[str]:
+    yield "@type: MDP\n@value_type: rational\n@parameters\n\n@reward_models\n"
+    yield "".join(f"{name} " for name in model.rewards) + "\n"
     yield f"@nr_states\n{model.state_count + bool(unused)}\n@nr_choices\n{model.row_count + bool(unused)}\n@model\n"
-    heads = objects(f"\taction {name}\n\t\t" for name in actions)
+
+    def opener(action: int, earned: list[fmpq]) -> str:
+        brackets = f" [{', '.join(map(str, earned))}]" if earned else ""
+        return f"\taction {actions[action]}{brackets}\n\t\t"
+
+    heads = row_texts(model, model.rewards, opener)
     tails = objects(f" : {value}\n" for value in model.probabilities)
     for block in blocks(model):
         # Each entry is what stands before its successor, the successor, and what follows.
         parts = np.empty((len(block.target), 3), object)
         parts[:, 0] = "\t\t"
-        parts[block.first_entry[:-1], 0] = heads[block.row_action]
+        parts[block.first_entry[:-1], 0] = heads[
+            model.first_row[block.states.start] : model.first_row[block.states.stop]
+        ]
         openers = block.first_entry[block.first_row[:-1]]
-        comments = valuations.comment_lines(variables, block.states)
+        comments = valuations.comment_lines(model.variables, block.states)
         states = zip(
             block.states, labels[block.states.start : block.states.stop], comments, parts[openers, 0], strict=True
         )
@@ -210,6 +216,6 @@ def _pieces(model: Model, actions: list[str], labels: Array, variables: Variable
         parts[:, 2] = tails[block.weight]
         yield "".join(parts.ravel().tolist())
     if unused:
-        (comment,) = valuations.comment_lines(variables, range(1))
+        (comment,) = valuations.comment_lines(model.variables, range(1))
         yield f"state {model.state_count} {' '.join(unused)}\n{comment}"
-        yield f"\taction {actions[0]}\n\t\t{model.state_count} : 1\n"
+        yield f"{opener(0, [ZERO] * len(model.rewards))}{model.state_count} : 1\n"

@@ -5,6 +5,7 @@ to an absorbing twin of that state, named like `7_end`.
 """
 
 import dataclasses
+import functools
 import inspect
 import re
 from collections.abc import Iterable, Mapping
@@ -14,12 +15,15 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, Place, import_extra, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, from_float
+from ltlcert.formats.rewards import unless_unreadable
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
+from ltlcert.model.rewards import Reward, reward_of
 
 # For each state and action, the (probability, successor, whether the episode ends) of each outcome.
 _Outcomes = dict[int, dict[int, list[tuple[fmpq, int, bool]]]]
@@ -30,14 +34,21 @@ _ONLY_WATCHING = frozenset(
     for wrapper in (
         *("common:TimeLimit", "common:OrderEnforcing", "common:PassiveEnvChecker", "common:RecordEpisodeStatistics"),
         *("rendering:RenderCollection", "rendering:RecordVideo", "rendering:HumanRendering"),
-        *("transform_reward:TransformReward", "transform_reward:ClipReward", "stateful_reward:NormalizeReward"),
+    )
+)
+_CHANGING_REWARDS = frozenset(
+    f"gymnasium.wrappers.{wrapper}"
+    for wrapper in (
+        "transform_reward:TransformReward",
+        "transform_reward:ClipReward",
+        "stateful_reward:NormalizeReward",
     )
 )
 
 
 def read(name: str, options: Mapping[str, object]) -> Model:
     place = Place(f"gym:{name}")
-    world = _make(name, options, place)
+    world, wrappers = _make(name, options, place)
     if not isinstance(getattr(world, "P", None), Mapping):
         raise InputError("this environment has no transition table", place, "try FrozenLake-v1 or CliffWalking-v1")
     if getattr(world, "fickle_passenger", False):
@@ -65,18 +76,21 @@ def read(name: str, options: Mapping[str, object]) -> Model:
         variables=_variables(world, table),
         locate=lambda _: place,
     )
+    rewards = unless_unreadable(lambda: {"reward": _reward(world.P, wrappers, table, set(terminal), place)})
+    model = dataclasses.replace(model, rewards=rewards)
     is_numbered = list(table) == list(Names(len(table)))
     return dataclasses.replace(model, states=Names(len(table))) if is_numbered else model
 
 
-def _make(name: str, options: Mapping[str, object], place: Place) -> Any:
+def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, Iterable[Any]]:
+    """The bare environment, and the wrappers that it is registered with."""
     gymnasium = import_extra("gymnasium", "gym", "a gym: model")
     # Given a string, `make` would import whatever module stands before a colon.
     spec = gymnasium.registry.get(name)
     if spec is None:
         raise InputError(f'unknown environment "{name}"', place, nearest(name, gymnasium.registry))
     for wrapper in spec.additional_wrappers:
-        if wrapper.entry_point not in _ONLY_WATCHING:
+        if wrapper.entry_point not in _ONLY_WATCHING | _CHANGING_REWARDS:
             raise _wrapped(wrapper.name, place)
     try:
         maker = spec.entry_point
@@ -87,7 +101,7 @@ def _make(name: str, options: Mapping[str, object], place: Place) -> Any:
             world = maker(**{**spec.kwargs, **given})
         if isinstance(world, gymnasium.Wrapper):
             raise _wrapped(type(world).__name__, place)
-        return world
+        return world, spec.additional_wrappers
     except InputError:
         raise
     except Exception as error:  # Environments check their options in any way they like, or not at all.
@@ -135,6 +149,25 @@ def _absorbing(outcomes: _Outcomes, starts: list[int]) -> tuple[dict[str, dict[s
     for state, name in end_names.items():
         table[name] = {str(action): {name: ONE} for action in outcomes.get(state, [0])}
     return table, list(end_names.values())
+
+
+def _reward(
+    listed: Any, wrappers: Iterable[Any], table: Mapping[str, Iterable[str]], ends: set[str], place: Place
+) -> Reward:
+    """The expected reward of each row of `table`. Nothing is earned once the episode has ended."""
+    if changer := next((wrapper for wrapper in wrappers if wrapper.entry_point in _CHANGING_REWARDS), None):
+        raise InputError(f"the wrapper {changer.name} changes them, which the transition table does not show", place)
+    chance, amount = functools.cache(from_float), functools.cache(amount_from_float)
+
+    def mean(row: Any) -> fmpq:
+        try:
+            pairs = [(chance(float(p)), amount(float(earned))) for p, _, earned, _ in row if p]
+        except (TypeError, ValueError, OverflowError, InputError):
+            raise InputError("not all of them are finite numbers", place) from None
+        return sum((p * earned for p, earned in pairs), ZERO) / sum((p for p, _ in pairs), ZERO)
+
+    rows = ((state, action) for state, offers in table.items() for action in offers)
+    return reward_of(ZERO if state in ends else mean(listed[int(state)][int(action)]) for state, action in rows)
 
 
 def _scenery(world: Any, count: int) -> tuple[dict[str, list[str]], dict[str, tuple[int, ...]]]:

@@ -1,16 +1,16 @@
 """Writing JANI: one automaton with one location, one variable for the state, and one edge for each choice."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from flint import fmpq
 
 from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_if_slow_to_build, warn_of_losses
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names, labels_for
+from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names, labels_for, rewards_for
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.symbolic import Encoding
-from ltlcert.formats.walk import joined, label_formula, walk
+from ltlcert.formats.walk import joined, label_formula, row_texts, walk
 from ltlcert.model.model import Model
 from ltlcert.model.variables import value_text
 
@@ -29,12 +29,18 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
     actions = action_names(model, path, IDENTIFIERS) if has_action_names(model) else list(model.actions)
     labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
     encoding = Encoding(model, path, {*actions, *labels})
+    rewards = rewards_for(model, path, IDENTIFIERS, {"", *labels, *encoding.ranges})
     quoted = json.dumps(encoding.counter)
 
     def assignments(state: int, target: int) -> str:
         return ", ".join(
             [f'{{"ref": "{name}", "value": {value_text(v)}}}' for name, v in encoding.changes(state, target)]
         )
+
+    def opener(action: int, earned: list[fmpq]) -> str:
+        pairs = zip(rewards, earned, strict=True)
+        paid = ", ".join(f'{{"ref": "{name}", "value": {_number(value)}}}' for name, value in pairs if value)
+        return f'{{"location": "here", "action": "{actions[action]}"' + (f', "assignments": [{paid}]' if paid else "")
 
     def is_state(state: int) -> str:
         return joined([_binary(f'"{name}"', "=", value_text(value)) for name, value in encoding.values(state)], _BOTH)
@@ -45,40 +51,43 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
         return _binary(_binary(first, "≤", quoted), "∧", _binary(quoted, "≤", last))
 
     values = (f'{{"ref": "{name}", "value": {label_formula(held, stretch, _EITHER)}}}' for name, held in labels.items())
-    yield json.dumps(_declarations(model, encoding, actions, list(labels)), indent=1).removesuffix("\n}")
+    yield json.dumps(_declarations(model, encoding, actions, labels, rewards), indent=1).removesuffix("\n}")
     if model.several_starts:
         yield f',\n "restrict-initial": {{"exp": {joined(list(map(is_state, model.initial_states)), _EITHER)}}}'
     yield ',\n "automata": [{"name": "model", "initial-locations": ["here"],\n'
     yield f'  "locations": [{{"name": "here", "transient-values": [{", ".join(values)}]}}],\n  "edges": ['
-    openers = [f'{{"location": "here", "action": "{name}"' for name in actions]
+    openers = iter(row_texts(model, rewards, opener))
     separator = "\n   "
-    for state, rows in walk(model, list(map(_probability, model.probabilities))):
+    for state, rows in walk(model, list(map(_number, model.probabilities))):
         guard = f'"guard": {{"exp": {stretch(state, state)}}}'
-        for action, entries in rows:
+        for _, entries in rows:
             destinations = ", ".join(
                 f'{{"location": "here", "probability": {{"exp": {text}}}, '
                 f'"assignments": [{assignments(state, target)}]}}'
                 for target, text in entries
             )
-            yield f'{separator}{openers[action]}, {guard}, "destinations": [{destinations}]}}'
+            yield f'{separator}{next(openers)}, {guard}, "destinations": [{destinations}]}}'
             separator = ",\n   "
     yield "\n  ]}]\n}\n"
 
 
-def _declarations(model: Model, encoding: Encoding, actions: list[str], labels: list[str]) -> dict[str, object]:
+def _declarations(
+    model: Model, encoding: Encoding, actions: list[str], labels: Iterable[str], rewards: Iterable[str]
+) -> dict[str, object]:
     variables = [
         {"name": name, "type": _type(encoding.ranges[name])}
         | ({} if model.several_starts else {"initial-value": value})
         for name, value in encoding.values(model.initial)
     ]
     flags = [{"name": name, "type": "bool", "transient": True, "initial-value": False} for name in labels]
+    meters = [{"name": name, "type": "real", "transient": True, "initial-value": 0} for name in rewards]
     syncs = [{"synchronise": [name], "result": name} for name in actions]
     return {
         "jani-version": 1,
         "name": "model",
         "type": "mdp",
         "actions": [{"name": name} for name in actions],
-        "variables": [*variables, *flags],
+        "variables": [*variables, *flags, *meters],
         "system": {"elements": [{"automaton": "model"}], "syncs": syncs},
     }
 
@@ -91,7 +100,9 @@ def _binary(left: object, operator: str, right: object) -> str:
     return f'{{"op": "{operator}", "left": {left}, "right": {right}}}'
 
 
-def _probability(value: fmpq) -> str:
+def _number(value: fmpq) -> str:
+    if value < 0:
+        return _binary(0, "-", _number(-value))
     return "1" if value == 1 else _binary(_integer(str(value.p)), "/", _integer(str(value.q)))
 
 

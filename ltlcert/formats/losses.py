@@ -1,25 +1,27 @@
 """Telling the user what a format cannot hold."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import ints, marked
+from ltlcert.base.arrays import Ints, ints, marked
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import short_text
 from ltlcert.formats.numbered import positions
 from ltlcert.formats.streams import extension
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
+from ltlcert.model.rewards import Reward
 
 Part = Literal[
     "state names",
     "action names",
     "labels",
     "variables",
+    "rewards",
     "initial state",
     "other initial states",
     "choice of the first initial state",
@@ -28,7 +30,7 @@ Part = Literal[
 ]
 
 # What the formats of Storm and PRISM have in common.
-CHECKER_PARTS: tuple[Part, ...] = ("labels", "variables", "initial state", "other initial states")
+CHECKER_PARTS: tuple[Part, ...] = ("labels", "variables", "rewards", "initial state", "other initial states")
 
 _SLOW_STATES = 20_000
 
@@ -50,6 +52,7 @@ def warn_of_losses(model: Model, path: Path, keeps: Collection[Part]) -> None:
         "action names": "action names" not in keeps and has_action_names(model),
         "labels": bool(model.labels),
         "variables": bool(model.variables),
+        "rewards": bool(model.rewards),
         "initial state": model.initial != 0,
         "other initial states": bool(model.several_starts),
         "choice of the first initial state": "other initial states" in keeps
@@ -72,9 +75,16 @@ def warn_if_slow_to_build(model: Model, path: Path) -> None:
 
 def warn_of_rounding(model: Model, path: Path, read_back: Iterable[fmpq]) -> None:
     """`read_back` is what a reader will make of each of the model's probabilities."""
-    used = marked(len(model.probabilities), model.weight)
-    for is_used, value, rounded in zip(used, model.probabilities, read_back, strict=True):
+    _warn_of_changes("probabilities", model.weight, model.probabilities, read_back, path)
+
+
+def warn_of_rounded_rewards(reward: Reward, path: Path, read_back: Iterable[fmpq]) -> None:
+    _warn_of_changes("rewards", reward.weight, reward.values, read_back, path)
+
+
+def _warn_of_changes(kind: str, weight: Ints, values: Sequence[fmpq], read_back: Iterable[fmpq], path: Path) -> None:
+    for is_used, value, rounded in zip(marked(len(values), weight), values, read_back, strict=True):
         if is_used and value != rounded:
-            message = f"probabilities such as {short_text(value)} are rounded; .drn and .json keep them exact"
+            message = f"{kind} such as {short_text(value)} are rounded; .drn and .json keep them exact"
             warn(message, Place(str(path)))
             return

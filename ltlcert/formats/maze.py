@@ -24,6 +24,7 @@ from ltlcert.model.variables import compact
 Cell = tuple[int, int]
 
 MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
+_SIDES = {"up": ("left", "right"), "down": ("left", "right"), "left": ("up", "down"), "right": ("up", "down")}
 _START = "S"
 _FLOOR = "."
 _EVERYWHERE = ""
@@ -134,11 +135,9 @@ class _Settings:
                 self.objects.setdefault(content, []).append(state)
         self.labels: dict[str, list[int]] = {}
         self.unnamed = {content: states for content, states in self.objects.items() if content != _START}
-        self.success: dict[str, dict[str, int]] = {}
-        # The chances of success and of failure lie side by side, so a move has the weights w and w + 1.
-        self.probabilities = [ONE]
+        self.success: dict[str, dict[str, str]] = {}
+        self.slip: dict[str, tuple[str, _Line]] = {}
         self._index = {name: state for state, name in enumerate(self.names)}
-        self._weight = functools.cache(self._new_weight)
         self._seen: dict[tuple[str, str], int] = {}
 
     def add(self, line: _Line) -> None:
@@ -151,10 +150,14 @@ class _Settings:
                 raise InputError(f'"{head.strip()}" is already set on line {earlier}')
             if keyword == "success":
                 self._add_success(subject, tail.replace(", ", " ").replace(" %", "%").split())
+            elif keyword == "slip":
+                self._add_slip(subject, tail.replace(" %", "%").split(), line)
             elif keyword == "label" and subject:
                 self._add_label(subject.strip('"'), tail.replace(",", " ").split())
             elif keyword != "format" or subject:
-                hint = 'expected "success: 0.9", "label NAME: LETTER" or "format: 1"; a comment starts with "//"'
+                hint = (
+                    'expected "success: 0.9", "slip: 0.1", "label NAME: LETTER" or "format: 1"; "//" starts a comment'
+                )
                 raise InputError(f'unknown setting "{shorten(head.strip())}"', hint=hint)
             elif tail.strip() != "1":
                 raise InputError("the format must be 1", hint="the file may need a newer ltlcert")
@@ -184,44 +187,80 @@ class _Settings:
         moves = [word.lower() for word in words[::2]]
         if not words or len(words) % 2 or len(set(moves).intersection(MOVES)) != len(moves):
             raise InputError('expected one probability, or some of up, down, left and right as in "up 0.8 left 1/2"')
-        self.success[subject] = dict(zip(moves, map(self._weight, words[1::2]), strict=True))
+        self.success[subject] = dict(zip(moves, map(_checked, words[1::2]), strict=True))
 
-    def _new_weight(self, text: str) -> int:
-        """0 for a move that always succeeds, and -1 for one that never does."""
-        chance: fmpq = parse_probability(text)
-        if not 0 <= chance <= 1:
-            raise InputError(f"the probability {shorten(text)} is not between 0 and 1")
-        if chance in (0, 1):
-            return int(chance.p) - 1
-        self.probabilities += [chance, 1 - chance]
-        return len(self.probabilities) - 2
+    def _add_slip(self, subject: str, words: list[str], line: _Line) -> None:
+        if subject:
+            self._states(subject)
+        if len(words) != 1:
+            raise InputError('expected one probability, as in "slip: 0.1"')
+        if 2 * parse_probability(_checked(words[0])) > 1:
+            raise InputError(f"a slip of {shorten(words[0])} to each of the two sides is more than 1 in all")
+        self.slip[subject] = words[0], line
+
+
+def _checked(probability: str) -> str:
+    if not 0 <= parse_probability(probability) <= 1:
+        raise InputError(f"the probability {shorten(probability)} is not between 0 and 1")
+    return probability
+
+
+class _Chances:
+    """The weights of a move's outcomes, worked out once for each pattern of settings and walls."""
+
+    def __init__(self) -> None:
+        self.weights: dict[fmpq, int] = {ONE: 0}
+        self.outcomes = functools.cache(self._outcomes)
+
+    def _outcomes(self, success: str | None, slip: str, is_open: tuple[bool, ...]) -> list[tuple[int, int]]:
+        """The possible ways with their weights: 0 is ahead, 1 and 2 are the sides, 3 is staying. No way, if over 1."""
+        aside = parse_probability(slip)
+        ahead = 1 - 2 * aside if success is None else parse_probability(success)
+        if ahead + 2 * aside > 1:
+            return []
+        chances = [chance * int(passes) for chance, passes in zip((ahead, aside, aside), is_open, strict=True)]
+        ways = enumerate([*chances, 1 - sum(chances)])
+        return [(way, self.weights.setdefault(chance, len(self.weights))) for way, chance in ways if chance]
 
 
 def _model(floor: _Map, settings: _Settings) -> Model:
     index = {cell: state for state, cell in enumerate(floor.contents)}
+    chances = _Chances()
     lengths: list[int] = []
     targets: list[int] = []
     weights: list[int] = []
     for (cell, state), content in zip(index.items(), floor.contents.values(), strict=True):
-        success: dict[str, int] = {}
+        success: dict[str, str] = {}
+        slip, line = "0", None
         for subject in (_EVERYWHERE, content, settings.names[state]):
             success.update(settings.success.get(subject, ()))
-        for move, (down, right) in (*MOVES.items(), ("stay", (0, 0))):
+            slip, line = settings.slip.get(subject, (slip, line))
+        reached = {}
+        for move, (down, right) in MOVES.items():
             beyond = (cell[0] + down, cell[1] + right)
-            target, weight = index.get(beyond, state), success.get(move, 0)
-            if weight < 0 or ((cell, beyond) if cell < beyond else (beyond, cell)) in floor.walls:
-                target = state
-            is_certain = target == state or weight == 0
-            targets += [target] if is_certain else [target, state]
-            weights += [0] if is_certain else [weight, weight + 1]
-            lengths.append(1 if is_certain else 2)
+            is_walled = ((cell, beyond) if cell < beyond else (beyond, cell)) in floor.walls
+            reached[move] = state if is_walled else index.get(beyond, state)
+        for move, (side, other) in _SIDES.items():
+            ends = reached[move], reached[side], reached[other], state
+            outcomes = chances.outcomes(success.get(move), slip, (ends[0] != state, ends[1] != state, ends[2] != state))
+            if line and not outcomes:
+                both = f"a success of {shorten(success[move])} and a slip of {shorten(slip)} to each side"
+                hint = "leave success out, and it is what the slips leave"
+                raise line.error(f'{both} are more than 1 in all, for "{move}" in {settings.names[state]}', hint=hint)
+            for way, weight in outcomes:
+                targets.append(ends[way])
+                weights.append(weight)
+            lengths.append(len(outcomes))
+        targets.append(state)
+        weights.append(0)
+        lengths.append(1)
     actions = [*MOVES, "stay"]
     return Model(
         offsets([len(actions)] * len(index)),
         offsets(lengths),
         ints(targets),
         ints(weights),
-        settings.probabilities,
+        list(chances.weights),
         states=Names(settings.names),
         actions=Names(actions),
         row_action=ints(list(range(len(actions))) * len(index)),

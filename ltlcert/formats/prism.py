@@ -3,15 +3,26 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from flint import fmpq
 
+from ltlcert.base.arrays import where
 from ltlcert.formats.losses import CHECKER_PARTS, warn_if_slow_to_build, warn_of_losses
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, labels_for
+from ltlcert.formats.spelling import (
+    DEADLOCK,
+    IDENTIFIERS,
+    INITIAL,
+    action_names,
+    action_names_if_any,
+    labels_for,
+    rewards_for,
+)
 from ltlcert.formats.streams import write_pieces
 from ltlcert.formats.symbolic import Encoding
 from ltlcert.formats.walk import joined, label_formula, walk
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
+from ltlcert.model.rewards import Reward, reward_of
 from ltlcert.model.variables import value_text
 
 
@@ -22,7 +33,9 @@ def write(model: Model, path: Path) -> None:
 
 
 def _pieces(model: Model, path: Path) -> Iterator[str]:
-    actions = action_names_if_any(model, path, IDENTIFIERS)
+    # Only its name can tell a reward which of a state's commands earns it.
+    needs_names = not all(_is_of_states(model, reward) for reward in model.rewards.values())
+    actions = (action_names if needs_names else action_names_if_any)(model, path, IDENTIFIERS)
     labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
     encoding = Encoding(model, path, actions)
     variable = encoding.counter
@@ -36,7 +49,7 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
     def update(state: int, target: int) -> str:
         return " & ".join([f"({name}'={value_text(value)})" for name, value in encoding.changes(state, target)])
 
-    for state, rows in walk(model, list(map(_probability, model.probabilities))):
+    for state, rows in walk(model, list(map(_number, model.probabilities))):
         for action, entries in rows:
             updates = " + ".join([f"{text} : {update(state, target)}" for target, text in entries])
             yield f"  [{actions[action]}] {variable}={state} -> {updates};\n"
@@ -50,8 +63,27 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
 
     for name, holds in labels.items():
         yield f'label "{name}" = {label_formula(holds, stretch, "(%s | %s)")};\n'
+    for name, reward in rewards_for(model, path, IDENTIFIERS).items():
+        yield f'\nrewards "{name}"\n' if name else "\nrewards\n"
+        yield from _reward_items(model, reward, actions, variable) or ["  true : 0;\n"]
+        yield "endrewards\n"
 
 
-def _probability(value: fmpq) -> str:
+def _is_of_states(model: Model, reward: Reward) -> bool:
+    """Whether all rows of a state earn the same."""
+    weight = reward_of(reward.values).weight[reward.weight]
+    return np.array_equal(weight, weight[model.first_row[model.row_state]])
+
+
+def _reward_items(model: Model, reward: Reward, actions: list[str], variable: str) -> list[str]:
+    rows, openers = where(reward.is_earned), [f"[{name}] " for name in actions]
+    if _is_of_states(model, reward):
+        rows, openers = np.intersect1d(rows, model.first_row), [""] * len(actions)
+    texts = list(map(_number, reward.values))
+    items = zip(*(column[rows].tolist() for column in (model.row_action, model.row_state, reward.weight)), strict=True)
+    return [f"  {openers[action]}{variable}={state} : {texts[weight]};\n" for action, state, weight in items]
+
+
+def _number(value: fmpq) -> str:
     """Integer literals must fit in a machine word, but decimal ones may be of any length."""
     return "1" if value == 1 else f"{value.p}.0/{value.q}.0"

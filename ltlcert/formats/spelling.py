@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
+from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Bools, marked
 from ltlcert.base.errors import Place, warn
-from ltlcert.base.numbers import approximate, parse_number
-from ltlcert.formats.losses import has_action_names, warn_of_rounding
+from ltlcert.base.numbers import approximate, from_float, parse_number
+from ltlcert.formats.losses import has_action_names, warn_of_rounded_rewards, warn_of_rounding
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
+from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import Variables
 
 INITIAL = "init"
@@ -48,10 +50,11 @@ IDENTIFIERS = Alphabet(r"(?![A-Z](?:min|max)*$)[A-Za-z][A-Za-z0-9_]*", frozenset
 
 def exact_text(value: fmpq) -> str:
     """A short decimal if there is one, because spreadsheets take 2/5 for a date. Otherwise the fraction."""
-    scaled = value * 10**_MOST_DECIMALS
-    if scaled.q != 1 or value >= 1:
+    scaled = abs(value) * 10**_MOST_DECIMALS
+    if scaled.q != 1 or value.q == 1:
         return str(value)
-    return f"0.{int(scaled.p):0{_MOST_DECIMALS}}".rstrip("0")
+    digits = str(scaled).zfill(_MOST_DECIMALS + 1)
+    return f"{'-' * (value < 0)}{digits[:-_MOST_DECIMALS]}.{digits[-_MOST_DECIMALS:]}".rstrip("0")
 
 
 def doubles(model: Model) -> list[float]:
@@ -59,10 +62,39 @@ def doubles(model: Model) -> list[float]:
     return [max(approximate(value), sys.float_info.min) for value in model.probabilities]
 
 
+def checked_doubles(model: Model, path: Path) -> list[float]:
+    rounded = doubles(model)
+    warn_of_rounding(model, path, map(from_float, rounded))
+    return rounded
+
+
 def decimal_texts(model: Model, path: Path) -> list[str]:
     texts = [repr(value).removesuffix(".0") for value in doubles(model)]
     warn_of_rounding(model, path, map(parse_number, texts))
     return texts
+
+
+def reward_decimal(value: fmpq) -> str:
+    text = exact_text(value)
+    return repr(_double(value)) if "/" in text else text
+
+
+def reward_doubles(reward: Reward, path: Path) -> list[float]:
+    rounded = list(map(_double, reward.values))
+    warn_of_rounded_rewards(reward, path, map(amount_from_float, rounded))
+    return rounded
+
+
+def _double(value: fmpq) -> float:
+    """The nearest float that is finite, and is 0 only for 0."""
+    size = max(approximate(min(abs(value), int(sys.float_info.max))), sys.float_info.min) if value else 0.0
+    return -size if value < 0 else size
+
+
+def rewards_for(model: Model, path: Path, alphabet: Alphabet, taken: Collection[str] = ()) -> Rewards:
+    """The rewards under names that the format allows. One may have no name, unless "" is among those `taken`."""
+    names = respelled(model.rewards, "reward", alphabet._replace(pattern=f"(?:{alphabet.pattern})?"), path, taken)
+    return dict(zip(names, model.rewards.values(), strict=True))
 
 
 def action_names(model: Model, path: Path, alphabet: Alphabet) -> list[str]:

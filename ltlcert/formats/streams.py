@@ -30,6 +30,17 @@ def extension(path: PathLike) -> str:
     return plain_path(path).suffix.lower()
 
 
+def path_beside(path: Path, ending: str) -> Path:
+    """The file with `ending` in place of the extension, compressed alike."""
+    plain = plain_path(path)
+    return plain.with_name(plain.stem + ending + ("" if plain == path else path.suffix))
+
+
+def find_beside(path: Path, ending: str) -> Path | None:
+    others = (path_beside(plain_path(path), end) for end in (ending, f"{ending}.gz", f"{ending}.xz", ending.upper()))
+    return next((other for other in (path_beside(path, ending), *others) if os.path.exists(other)), None)
+
+
 def check_expansion(unpacked: int, packed: int, place: Place) -> None:
     if unpacked > max(_FREE_BYTES, _MOST_RATIO * packed):
         message = f"the file unpacks to over the limit of 50 MB and {_MOST_RATIO} times its own size"

@@ -1,4 +1,4 @@
-"""Explicit transition files, in Storm's dialect and in PRISM's. Labels are in a .lab file, and variables in a .sta."""
+"""Explicit transition files, in Storm's dialect and in PRISM's. Labels, variables and rewards are beside them."""
 
 import dataclasses
 import functools
@@ -10,15 +10,17 @@ import numpy as np
 
 from ltlcert.base.arrays import Bools, Ints, ints, offsets, owners, where
 from ltlcert.base.errors import InputError, Place, warn
-from ltlcert.base.numbers import ONE, parse_number, shorten
-from ltlcert.formats import lab, numbered, valuations
+from ltlcert.base.numbers import ONE, ZERO, parse_number, shorten
+from ltlcert.formats import lab, numbered, rew, valuations
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
+from ltlcert.formats.rewards import unless_unreadable
 from ltlcert.formats.scanner import ENTRY, Scanner
 from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, decimal_texts, variables_for
-from ltlcert.formats.streams import plain_path, write_pieces
+from ltlcert.formats.streams import find_beside, path_beside, write_pieces
 from ltlcert.formats.walk import walk
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
+from ltlcert.model.rewards import Reward
 from ltlcert.model.validation import RowLocator, marked_starts, validated, with_distinct_actions
 
 # What the numbers in PRISM's header count, by how many there are.
@@ -27,9 +29,9 @@ _COUNTED = {2: ("states", "transitions"), 3: ("states", "choices", "transitions"
 
 def read(path: Path, max_states: int) -> Model:
     model, deadlocks = _transitions(path, max_states)
-    if states_file := _find_beside(path, ".sta"):
+    if states_file := find_beside(path, ".sta"):
         model = dataclasses.replace(model, variables=valuations.read_sta(states_file, model.state_count))
-    labels_file = _find_beside(path, ".lab")
+    labels_file = find_beside(path, ".lab")
     if labels_file is None:
         warn(
             f"there is no {path_beside(path, '.lab').name} beside it, so state 0 is taken as initial", Place(str(path))
@@ -41,18 +43,6 @@ def read(path: Path, max_states: int) -> Model:
     return dataclasses.replace(model, labels=labels).with_starts(
         marked_starts(labels.get(INITIAL), Place(str(labels_file)))
     )
-
-
-def path_beside(transitions: Path, suffix: str) -> Path:
-    plain = plain_path(transitions)
-    return plain.with_suffix(suffix if plain == transitions else suffix + transitions.suffix)
-
-
-def _find_beside(transitions: Path, suffix: str) -> Path | None:
-    others = (
-        plain_path(transitions).with_suffix(end) for end in (suffix, f"{suffix}.gz", f"{suffix}.xz", suffix.upper())
-    )
-    return next((path for path in (path_beside(transitions, suffix), *others) if path.exists()), None)
 
 
 def _transitions(path: Path, max_states: int) -> tuple[Model, Bools]:
@@ -94,7 +84,9 @@ def _transitions(path: Path, max_states: int) -> tuple[Model, Bools]:
         names, probabilities = [*names, ""], [*probabilities, ONE]
     actions, row_action = numbered.named_actions(names, row_name, first_row)
     model = Model(first_row, first_entry, target, weight, probabilities, Names(count), actions, row_action)
-    return with_distinct_actions(validated(model, lambda row: locate(int(row_line[row]))), file.place()), choices == 0
+    sound = validated(model, lambda row: locate(int(row_line[row])))
+    rewards = unless_unreadable(lambda: rew.read(path, rew.Listing(model, width, has_counts=bool(declared))))
+    return with_distinct_actions(dataclasses.replace(sound, rewards=rewards), file.place()), choices == 0
 
 
 def _warn_of_deadlocks(states: Ints, place: Place, *, may_be_cut: bool) -> None:
@@ -141,7 +133,7 @@ def _row_names(names: list[str], text: Ints, first_entry: Ints, locate: RowLocat
 
 
 def write(model: Model, path: Path, dialect: str) -> None:
-    keeps = list(CHECKER_PARTS)
+    keeps, reward_files = list(CHECKER_PARTS), rew.paths(path, len(model.rewards))
     if dialect == "prism":
         keeps.append("action names")
         if model.state_count == 1:
@@ -154,9 +146,10 @@ def write(model: Model, path: Path, dialect: str) -> None:
     warn_of_losses(model, path, keeps)
     write_pieces(path, _pieces(model, header, decimal_texts(model, path), endings))
     lab.write(model, path_beside(path, ".lab"), dialect)
+    rew.write(model, path, reward_files, dialect)
     if model.variables:
         valuations.write_sta(variables_for(model, path), path_beside(path, ".sta"))
-    elif stale := _find_beside(path, ".sta"):
+    elif stale := find_beside(path, ".sta"):
         warn(f"{stale.name} is not of this model, but would be read with it; remove it", Place(str(path)))
 
 
@@ -174,6 +167,10 @@ def _with_second_state(model: Model) -> Model:
         row_action=ints([*model.row_action, model.row_action[0]]),
         labels={name: np.append(holds, False) for name, holds in model.labels.items()},
         variables={name: np.append(values, values ^ True) for name, values in model.variables.items()},
+        rewards={
+            name: Reward(ints([*own.weight, len(own.values)]), [*own.values, ZERO])
+            for name, own in model.rewards.items()
+        },
     )
 
 

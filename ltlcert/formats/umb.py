@@ -1,11 +1,12 @@
 """UMB, the unified Markov binary format: a tar archive of an index and little-endian arrays."""
 
 import dataclasses
+import functools
 import io
 import json
 import shutil
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,20 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import from_float
 from ltlcert.formats import numbered, umb_valuations
 from ltlcert.formats.json_syntax import parse_json
-from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_of_losses, warn_of_rounding
+from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_of_losses
 from ltlcert.formats.rewards import expectation, total, unless_unreadable
 from ltlcert.formats.scanner import MOST_ITEMS
-from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, doubles, labels_for, variables_for
+from ltlcert.formats.spelling import (
+    INITIAL,
+    PHRASES,
+    WORDS,
+    action_names,
+    checked_doubles,
+    labels_for,
+    reward_doubles,
+    rewards_for,
+    variables_for,
+)
 from ltlcert.formats.streams import decompressed, read_to_end, writing
 from ltlcert.formats.tar import open_whole
 from ltlcert.model.model import Model
@@ -209,13 +220,15 @@ def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
     labels = labels_for(model, path, WORDS)
     start = labels.pop(INITIAL)
     names = [name.encode() for name in action_names(model, path, PHRASES)] if has_action_names(model) else []
-    number_type, values = _encoded_probabilities(model, path)
+    number_type, values = _encoded(model.probabilities, functools.partial(checked_doubles, model, path))
     counts = {"players": 1, "states": model.state_count, "initial-states": int(start.sum()), "choices": model.row_count}
     counts |= {"branches": len(model.target), "choice-actions": len(names), "branch-actions": 0, "observations": 0}
     system = {"time": "discrete", "branch-probability-type": number_type} | {f"#{k}": n for k, n in counts.items()}
     aps = {name: {"alias": name, "applies-to": ["states"], "type": {"type": "bool", "size": 1}} for name in labels}
     index: dict[str, object] = {"format-version": 1, "format-revision": 0, "transition-system": system}
-    index |= {"annotations": {"aps": aps}} if aps else {}
+    earnings, arrays = _encoded_rewards(model, path)
+    annotations = {kind: own for kind, own in (("aps", aps), ("rewards", earnings)) if own}
+    index |= {"annotations": annotations} if annotations else {}
     records = b""
     if model.variables:
         index["valuations"], records = umb_valuations.packed(variables_for(model, path))
@@ -235,16 +248,27 @@ def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
         yield _NAME_BYTES, b"".join(names)
     for name, holds in labels.items():
         yield _LABEL.format(name), _packed(holds)
+    for name, array in arrays.items():
+        yield name, array.tobytes()
 
 
-def _encoded_probabilities(model: Model, path: Path) -> tuple[dict[str, object], Array]:
+def _encoded_rewards(model: Model, path: Path) -> tuple[dict[str, object], dict[str, Array]]:
+    """Their entries in the index, and their arrays."""
+    entries: dict[str, object] = {}
+    arrays = {}
+    for name, reward in rewards_for(model, path, WORDS, {_UNNAMED} if "" in model.rewards else ()).items():
+        number_type, values = _encoded(reward.values, functools.partial(reward_doubles, reward, path))
+        entries[name or _UNNAMED] = ({"alias": name} if name else {}) | {"applies-to": ["choices"], "type": number_type}
+        arrays[_REWARD.format(name or _UNNAMED, "choices")] = values[reward.weight]
+    return entries, arrays
+
+
+def _encoded(values: Sequence[fmpq], as_doubles: Callable[[], list[float]]) -> tuple[dict[str, object], Array]:
     """Rationals as wide as need be, within reason. Otherwise doubles."""
-    words = max(value.q.bit_length() for value in model.probabilities) // 64 + 1
+    words = max(part.bit_length() for value in values for part in (value.p, value.q)) // 64 + 1
     if words > _WIDEST_RATIONAL_WORDS:
-        rounded = doubles(model)
-        warn_of_rounding(model, path, map(from_float, rounded))
-        return {"type": "double", "size": 64}, np.array(rounded, "<f8")
-    parts = (int(part).to_bytes(8 * words, "little") for value in model.probabilities for part in (value.p, value.q))
+        return {"type": "double", "size": 64}, np.array(as_doubles(), "<f8")
+    parts = (int(part).to_bytes(8 * words, "little", signed=True) for value in values for part in (value.p, value.q))
     return {"type": "rational", "size": 128 * words}, np.frombuffer(b"".join(parts), _WORD).reshape(-1, 2 * words)
 
 

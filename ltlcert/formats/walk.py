@@ -5,10 +5,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from flint import fmpq
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Ints, objects, where
+from ltlcert.formats.numbered import distinct
 from ltlcert.model.model import Model
+from ltlcert.model.rewards import Rewards
 
 # An action's index, and each successor with the text of its probability.
 Row = tuple[int, list[tuple[int, str]]]
@@ -58,6 +61,13 @@ def label_texts(state_count: int, labels: Mapping[str, Bools]) -> Array:
     for name, holds in labels.items():
         texts[holds] += objects([f" {name}"])
     return texts
+
+
+def row_texts(model: Model, rewards: Rewards, spell: Callable[[int, list[fmpq]], object]) -> Array:
+    """For each row, `spell(its action, what it earns of each reward)`, which is called once for equal rows."""
+    examples, kind = distinct(np.column_stack([model.row_action, *(own.weight for own in rewards.values())]))
+    texts = (spell(model.row_action[row], [own[row] for own in rewards.values()]) for row in examples.tolist())
+    return objects(texts)[kind]
 
 
 def label_formula(holds: Bools, stretch: Callable[[int, int], str], either: str) -> str:

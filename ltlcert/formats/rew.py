@@ -1,0 +1,172 @@
+"""The reward files beside a .tra file: m.srew for states and m.trew for transitions, or m1.srew, m2.srew and so on.
+
+They are in the dialect of the .tra file. Only PRISM's starts with a line of counts.
+"""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ltlcert.base.arrays import Array, Ints, ints, owners
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.numbers import ZERO, parse_number
+from ltlcert.formats import numbered
+from ltlcert.formats.lab import FIRST_LINE
+from ltlcert.formats.losses import warn_of_rounded_rewards
+from ltlcert.formats.rewards import expectation, total
+from ltlcert.formats.scanner import ENTRY, Scanner
+from ltlcert.formats.spelling import IDENTIFIERS, WORDS, reward_decimal, rewards_for
+from ltlcert.formats.streams import find_beside, path_beside, write_pieces
+from ltlcert.formats.walk import walk
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.model import Model
+from ltlcert.model.names import normal
+from ltlcert.model.rewards import Reward, Rewards
+from ltlcert.model.validation import RowLocator
+
+_OF_STATES, _OF_TRANSITIONS = ".srew", ".trew"
+_STORM_SUFFIXES = {_OF_STATES: ".state.rew", _OF_TRANSITIONS: ".trans.rew"}
+_COMMENTS = re.compile(rb"(?:\s*+#.*\n)*+")
+_NAME = re.compile(rb'reward[^"\n]*"([^"\n]*)"', re.IGNORECASE)
+
+
+class Listing(NamedTuple):
+    """The entries as the .tra file lists them, how many numbers each of its lines starts with, and its dialect."""
+
+    mdp: Mdp
+    width: int
+    has_counts: bool
+
+
+class _Part(NamedTuple):
+    number: int
+    name: str
+    reward: Reward
+
+
+def read(transitions: Path, listing: Listing) -> Rewards:
+    """A reward's two files go together by name, or else by number."""
+    kinds = [
+        [_part(path, number, suffix, listing) for number, path in enumerate(_files(transitions, suffix), 1)]
+        for suffix in _STORM_SUFFIXES
+    ]
+    named = {part.number: part.name for parts in kinds for part in parts if part.name}
+    unnamed = {part.number for parts in kinds for part in parts} - set(named)
+    found: dict[str, list[Reward]] = {}
+    for parts in kinds:
+        names = [own or named.get(number, str(number) if len(unnamed) > 1 else "") for number, own, _ in parts]
+        if len(set(names)) < len(names):
+            raise InputError("two files of one kind have the same reward's name", Place(str(transitions)))
+        for name, part in zip(names, parts, strict=True):
+            found.setdefault(name, []).append(part.reward)
+    return {name: total(own, listing.mdp.row_count) for name, own in found.items()}
+
+
+def _files(transitions: Path, suffix: str) -> list[Path]:
+    """As PRISM looks for them, except that m1.trew is left to m1.tra."""
+    if only := find_beside(transitions, suffix) or find_beside(transitions, _STORM_SUFFIXES[suffix]):
+        return [only]
+    found: list[Path] = []
+    while path := find_beside(transitions, f"{len(found) + 1}{suffix}"):
+        if find_beside(transitions, f"{len(found) + 1}.tra"):
+            break
+        found.append(path)
+    return found
+
+
+def _part(path: Path, number: int, suffix: str, listing: Listing) -> _Part:
+    file, mdp = Scanner(path), listing.mdp
+    comments = _COMMENTS.match(file.head)
+    start = comments.end() if comments else 0
+    name = _NAME.search(file.head, 0, start)
+    width = 1 if suffix == _OF_STATES else listing.width
+    start, declared = _counts(file, width, mdp) if listing.has_counts else (start, None)
+    shape = {1: "STATE", 2: "STATE SUCCESSOR", 3: "STATE CHOICE SUCCESSOR"}[width]
+    lines = file.scan(start, width, f'"{shape} REWARD"')
+    keys, locate = lines.numbers.reshape(-1, width), functools.partial(file.place_of, ENTRY)
+    numbered.check_declared("rewards", declared, len(keys), file.place())
+    if (entry := numbered.first_index(keys[:, 0] >= mdp.state_count)) is not None:
+        hint = f"the states are numbered 0 to {mdp.state_count - 1}"
+        raise InputError(f"unknown state {keys[entry, 0]}", locate(entry), hint)
+    values = [*numbered.parsed(lines.texts[ENTRY], parse_number, lines.entry_text, locate), ZERO]
+    weight = ints(np.append(lines.entry_text, len(values) - 1))
+    if width == 1:
+        reward = Reward(weight[_lines_of(mdp.row_state, keys[:, 0], locate)], values)
+    else:
+        choice = keys[:, 1] if width == 3 else 0
+        is_offered = choice < np.diff(mdp.first_row)[keys[:, 0]]
+        rows = np.where(is_offered, mdp.first_row[keys[:, 0]].astype(np.int64) + choice, mdp.row_count)
+        wanted = owners(mdp.first_entry).astype(np.int64) << 32 | mdp.target
+        reward = expectation(mdp, Reward(weight[_lines_of(wanted, rows << 32 | keys[:, -1], locate)], values))
+    return _Part(number, normal(file.decoded(name[1])) if name else "", reward)
+
+
+def _counts(file: Scanner, width: int, mdp: Mdp) -> tuple[int, int]:
+    """Where the rewards start, and how many there are."""
+    match = FIRST_LINE.search(file.head)
+    words, place = file.decoded(match[1]).split() if match else [], file.head_place(match.start() if match else 0)
+    sizes = {"states": mdp.state_count} | ({"choices": mdp.row_count} if width == 3 else {})
+    if not match or len(words) != len(sizes) + 1:
+        raise InputError(f"the first line must have the numbers of {', '.join(sizes)} and rewards", place)
+    if numbered.declared_count(words[0], "states", place) != mdp.state_count:
+        message = f"the file is for {words[0]} states, but the model has {mdp.state_count:,}"
+        raise InputError(message, place, "it may belong to another model")
+    return match.end(), numbered.declared_count(words[-1], "rewards", place)
+
+
+def _lines_of(wanted: Array, given: Array, locate: RowLocator) -> Ints:
+    """The line that gives each wanted key, or one past the last. Each line must give a key of its own."""
+    order = np.append(np.argsort(given, kind="stable"), len(given))
+    rising = np.append(given[order[:-1]], np.iinfo(given.dtype).max)
+    if (repeat := numbered.first_index(rising[1:-1] == rising[:-2])) is not None:
+        raise InputError("this reward is given twice", locate(int(order[repeat + 1])))
+    nearest = np.searchsorted(rising, wanted)
+    line = ints(np.where(rising[nearest] == wanted, order[nearest], len(given)))
+    if (unused := numbered.first_index(np.bincount(line, minlength=len(given))[: len(given)] == 0)) is not None:
+        raise InputError("the model has no such transition", locate(unused))
+    return line
+
+
+def paths(transitions: Path, count: int) -> list[Path]:
+    """Where that many rewards are written."""
+    numbers = [""] if count == 1 else range(1, count + 1)
+    for number in filter(None, numbers):
+        if other := find_beside(transitions, f"{number}.tra"):
+            message = f"its reward file would be taken for that of {other.name}"
+            raise InputError(message, Place(str(transitions)), "choose another name")
+    return [path_beside(transitions, f"{number}{_OF_TRANSITIONS}") for number in numbers]
+
+
+def write(model: Model, transitions: Path, own: list[Path], dialect: str) -> None:
+    rewards = rewards_for(model, transitions, IDENTIFIERS if dialect == "prism" else WORDS)
+    for path, (name, reward) in zip(own, rewards.items(), strict=True):
+        texts = list(map(reward_decimal, reward.values))
+        warn_of_rounded_rewards(reward, path, map(parse_number, texts))
+        write_pieces(path, _pieces(model, name, reward, texts, dialect))
+    for stale in itertools.chain(*(_files(transitions, suffix) for suffix in _STORM_SUFFIXES)):
+        if stale not in own:
+            warn(f"{stale.name} is not of this model, but would be read with it; remove it", Place(str(transitions)))
+
+
+def _pieces(model: Model, name: str, reward: Reward, texts: list[str], dialect: str) -> Iterator[str]:
+    # Storm passes over one such line and no more. It gets the zeros too, because it cannot read a file of no rewards.
+    yield f'# Reward structure "{name}"\n' if name else "# Reward structure\n"
+    is_listed = reward.is_earned | (dialect == "storm")
+    if dialect == "prism":
+        count = np.diff(model.first_entry)[is_listed].sum()
+        yield f"# Transition rewards\n{model.state_count} {model.row_count} {count}\n"
+    amounts = iter(np.where(is_listed, reward.weight, -1).tolist())
+    for state, rows in walk(model, [""] * len(model.probabilities)):
+        yield "".join(
+            [
+                f"{state} {choice} {target} {texts[amount]}\n"
+                for choice, ((_, entries), amount) in enumerate(zip(rows, amounts, strict=False))
+                if amount >= 0
+                for target, _ in sorted(entries)
+            ]
+        )
