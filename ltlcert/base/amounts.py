@@ -1,5 +1,6 @@
 """Numbers that, unlike probabilities, may be large: rewards, and the cells of a workbook."""
 
+import math
 import re
 
 from flint import fmpq
@@ -19,9 +20,11 @@ def parse_amount(text: str) -> fmpq:
     return parse_probability(bare)
 
 
+def is_typed(value: float) -> bool:
+    """Whether it is a whole number or a decimal of up to 12 digits, and so is hardly the result of rounding."""
+    return math.isfinite(value) and (value.is_integer() or float(f"{value:.12g}") == value)
+
+
 def amount_from_float(value: float) -> fmpq:
-    """A whole number or a decimal of up to 12 digits is itself, though a simpler fraction may lie within 1e-12."""
-    if value.is_integer():
-        return parse_number(repr(value))
-    nearby, short = from_float(value), f"{value:.12g}"
-    return parse_number(short) if float(short) == value else nearby
+    """What was typed is itself, though a simpler fraction may lie within 1e-12."""
+    return parse_number(repr(value)) if is_typed(value) else from_float(value)

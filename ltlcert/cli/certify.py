@@ -40,7 +40,7 @@ from ltlcert.display.phrases import describe_journal
     help="Ask all N probes on a transition, or about log2(N).",
 )
 @click.option(
-    "--anchor", metavar="LOG", help="Take the probabilities from a CSV of observed state, action, next steps."
+    "--anchor", metavar="LOG", help="Take the probabilities from a CSV or .xlsx of state, action, next steps."
 )
 @click.option("--confidence", default="0.95", show_default=True, metavar="C", help="That all a log's anchors hold.")
 @click.option("--require", default="0", metavar="SHARE", help="Exit with 1 if a smaller share is certified.")

@@ -23,7 +23,7 @@ def command(model: str, output: str, options: ReaderOptions, dialect: Dialect, m
 
     \b
     Read and written: .json .csv .tsv .drn .tra .umb .npy .npz .prism .nm .pm .jani
-    Read only:        .maze gym:NAME
+    Read only:        .xlsx .maze gym:NAME
     Written only:     .dot
     """
     done = convert(model, output, options, max_states=max_states, dialect=dialect)

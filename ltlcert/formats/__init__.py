@@ -33,7 +33,7 @@ _BOTH_WAYS = {
 }
 _LANGUAGES = {".prism": "prism", ".nm": "prism", ".pm": "prism", ".jani": "jani"}
 _ARRAYS = (".npy", ".npz")
-_READERS = {**_BOTH_WAYS, ".maze": "maze", **dict.fromkeys(_LANGUAGES, "storm")}
+_READERS = {**_BOTH_WAYS, ".xlsx": "spreadsheet", ".maze": "maze", **dict.fromkeys(_LANGUAGES, "storm")}
 _WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "dot"}
 
 
@@ -113,8 +113,9 @@ def _writer(path: PathLike, dialect: str) -> ModuleType:
 def _module(modules: Mapping[str, str], name: str, verb: str) -> ModuleType:
     suffix = extension(name)
     if suffix not in modules:
-        is_workbook = suffix in (".xlsx", ".xls", ".ods", ".numbers")
-        hint = "use CSV, which every spreadsheet opens and saves" if is_workbook else f"expected {' '.join(modules)}"
+        hint = f"expected {' '.join(modules)}"
+        if suffix in (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
+            hint = "save it as .xlsx or CSV" if verb == "read" else "use CSV, which every spreadsheet opens"
         kind = f'a "{suffix}" file' if suffix else "a file with no extension"
         raise InputError(f"cannot {verb} {kind} as a model", Place(name), hint)
     return importlib.import_module(f"{__name__}.{modules[suffix]}")

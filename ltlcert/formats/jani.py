@@ -37,9 +37,12 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
             [f'{{"ref": "{name}", "value": {value_text(v)}}}' for name, v in encoding.changes(state, target)]
         )
 
+    # Storm refuses to check a reward that is never assigned.
+    unearned = {name for name, reward in rewards.items() if not reward.is_earned.any()}
+
     def opener(action: int, earned: list[fmpq]) -> str:
-        pairs = zip(rewards, earned, strict=True)
-        paid = ", ".join(f'{{"ref": "{name}", "value": {_number(value)}}}' for name, value in pairs if value)
+        pairs = [(name, value) for name, value in zip(rewards, earned, strict=True) if value or name in unearned]
+        paid = ", ".join(f'{{"ref": "{name}", "value": {_number(value)}}}' for name, value in pairs)
         return f'{{"location": "here", "action": "{actions[action]}"' + (f', "assignments": [{paid}]' if paid else "")
 
     def is_state(state: int) -> str:
@@ -103,7 +106,7 @@ def _binary(left: object, operator: str, right: object) -> str:
 def _number(value: fmpq) -> str:
     if value < 0:
         return _binary(0, "-", _number(-value))
-    return "1" if value == 1 else _binary(_integer(str(value.p)), "/", _integer(str(value.q)))
+    return str(value) if value in (0, 1) else _binary(_integer(str(value.p)), "/", _integer(str(value.q)))
 
 
 def _integer(digits: str) -> str:

@@ -1,4 +1,4 @@
-"""Logs of observed steps: CSV or TSV with the columns state, action and next."""
+"""Logs of observed steps: tables with the columns state, action and next."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from ltlcert.base.errors import InputError, LtlcertError, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import parse_probability
 from ltlcert.formats.sheet import STEP_COLUMNS, Sheet
+from ltlcert.formats.spreadsheet import EXTENSIONS, open_sheet
 from ltlcert.formats.streams import extension
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model
@@ -30,12 +31,12 @@ class StepLog:
 
 def is_log(path: PathLike) -> bool:
     """Whether the file is a table with no probabilities. A misspelt heading does not make a model a log."""
-    return extension(path) in (".csv", ".tsv") and Sheet(path).probability_heading is None
+    return extension(path) in EXTENSIONS and open_sheet(path).probability_heading is None
 
 
 @checked
 def read_log(path: PathLike) -> StepLog:
-    sheet = Sheet(path)
+    sheet = open_sheet(path)
     header = sheet.place(sheet.header_line)
     if heading := sheet.probability_heading:
         hint = "if each row is one observed step, remove or rename that column"

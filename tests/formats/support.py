@@ -57,6 +57,7 @@ def assert_sound(model):
         for row in offers.values():
             assert sum(row.values()) == 1 and min(row.values()) > 0
     assert all(holds.shape == (model.state_count,) for holds in model.labels.values())
+    assert rewards_of(model).keys() == model.rewards.keys()
 
 
 def saved(folder, name, content):

@@ -7,7 +7,7 @@ import pytest
 import ltlcert
 from ltlcert.base.errors import InputError
 from ltlcert.formats import load_model
-from tests.formats.support import assert_sound, labels_of, saved, table_of
+from tests.formats.support import assert_sound, labels_of, rewards_of, saved, table_of
 
 gymnasium = pytest.importorskip("gymnasium", reason="needs the gym extra")
 
@@ -118,3 +118,17 @@ def test_a_wrapper_that_only_watches_is_no_obstacle(monkeypatch):
     watched = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("FrozenLake-v1"))
     monkeypatch.setitem(gymnasium.registry, "Watched-v0", watched.spec)
     assert table_of(load_model("gym:Watched-v0")) == table_of(load_model("gym:FrozenLake-v1"))
+
+
+def test_a_pair_earns_its_expected_reward_until_the_episode_ends():
+    # Three of the four moves beside the goal slip or head into it, each with the chance 1/3.
+    assert rewards_of(load_model("gym:FrozenLake-v1")) == {"reward": {("14", action): F(1, 3) for action in "123"}}
+    cliff = load_model("gym:CliffWalking-v1")
+    assert [cliff.reward("reward", *pair) for pair in (("36", "0"), ("36", "1"), ("47", "0"))] == [-1, -100, 0]
+
+
+def test_rewards_that_a_wrapper_changes_are_left_out(monkeypatch):
+    clipped = gymnasium.wrappers.ClipReward(gymnasium.make("CliffWalking-v1"), -1, 1)
+    monkeypatch.setitem(gymnasium.registry, "Clipped-v0", clipped.spec)
+    with pytest.warns(ltlcert.LtlcertWarning, match="ClipReward changes them"):
+        assert not load_model("gym:Clipped-v0").rewards

@@ -95,3 +95,34 @@ def test_the_shipped_worlds_communicate(name, states, labels):
     assert is_communicating(model)
     assert (model.state_count, model.row_count, len(model.layout)) == (states, 5 * states, states)
     assert {label: len(held) for label, held in labels_of(model).items()} == dict.fromkeys(labels.split(), 1)
+
+
+def test_a_move_slips_to_each_side_and_a_wall_keeps_the_agent_in_place(load):
+    table = table_of(load("m.maze", "slip: 0.1\n...\n.S#\n...\n"))
+    assert table["r1c1"]["left"] == {"r1c0": F(4, 5), "r0c1": F(1, 10), "r2c1": F(1, 10)}
+    assert table["r1c1"]["right"] == {"r1c1": F(4, 5), "r0c1": F(1, 10), "r2c1": F(1, 10)}
+    assert table["r0c0"]["up"] == {"r0c0": F(9, 10), "r0c1": F(1, 10)} and table["r1c1"]["stay"] == {"r1c1": 1}
+    assert table_of(load("m.maze", "slip: 1/3\n" + THIN))["r0c0"]["down"] == {"r1c0": F(1, 3), "r0c0": F(2, 3)}
+
+
+def test_slip_with_success_and_in_places(load):
+    model = load("m.maze", "slip r1c2: 0\nslip i: 25 %\nslip: 0,1\nsuccess: up 1/2\n....\n.ii.\n")
+    assert_sound(model)
+    table = table_of(model)
+    assert table["r1c0"]["up"] == {"r0c0": F(1, 2), "r1c1": F(1, 10), "r1c0": F(2, 5)}
+    assert table["r1c1"]["up"] == {"r0c1": F(1, 2), "r1c0": F(1, 4), "r1c2": F(1, 4)}
+    assert table["r1c2"]["left"] == {"r1c1": 1}
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("slip: 0.6", "m.maze:1: a slip of 0.6 to each of the two sides"),
+        ("slip: -0.1", "between 0 and 1"),
+        ("slip: left 0.1", "one probability"),
+        ("slip q: 0.1", "neither an object"),
+        ("success k: 0.9\nslip: 0.1", "m.maze:2: a success of 0.9 and a slip of 0.1 to each side are more than 1"),
+    ],
+)
+def test_a_slip_that_cannot_be(refusal, settings, words):
+    assert words in refusal("m.maze", f"{settings}\n{BLOCKS}")

@@ -116,7 +116,7 @@ def test_python_callers_may_pass_floats_and_numbered_names():
 def test_options_and_extensions_are_checked(refusal):
     assert 'takes no options, but "K"' in refusal("m.json", with_row({"s": 1}), {"K": 2})
     assert "--max-states" in refusal("m.json", with_row({"s": 1}), max_states=2)
-    assert "CSV" in refusal("m.xlsx", "")
+    assert "CSV" in refusal("m.xls", "")
     assert ".drn" in refusal("m.txt", "")
 
 

@@ -12,7 +12,7 @@ from ltlcert.base.errors import LtlcertWarning
 from ltlcert.formats import load_model, save_model
 from ltlcert.model.build import model_from_table
 from tests.formats.support import rewards_of, saved, table_of
-from tests.formats.test_explicit import DRN, TABLE
+from tests.formats.test_explicit import DRN, PRISM_LAB, PRISM_TRA, STORM_LAB, STORM_TRA, TABLE
 
 PROGRAM = """mdp
 module m
@@ -146,3 +146,114 @@ def test_json_mistakes_are_named(refusal, earnings, words):
 def test_another_tools_rewards_in_json_are_passed_over(load, foreign):
     with pytest.warns(LtlcertWarning, match='"rewards" is ignored'):
         assert not load("m.json", json_with(foreign)).rewards
+
+
+def tra_with(folder, dialect, files):
+    saved(folder, "m.lab", PRISM_LAB if dialect == "prism" else STORM_LAB)
+    for name, text in files.items():
+        saved(folder, name, text)
+    return load_model(saved(folder, "m.tra", PRISM_TRA if dialect == "prism" else STORM_TRA))
+
+
+def test_prisms_reward_files_go_together_by_name_or_number(tmp_path):
+    files = {
+        "m1.srew": '# Reward structure "fuel"\n# State rewards\n3 1\n0 10\n',
+        "m1.trew": "3 4 3\n1 0 1 1/3\n0 0 2 -8\n0 0 1 4\n",
+        "m2.srew": "# Reward structure\n# State rewards\n3 0\n",
+        "m2.trew": "# Reward structure\n# Transition rewards\n3 4 1\n0 0 2 2\n",
+        "m3.trew": '# Reward structure: "idle"\n3 4 1\n0 1 0 0.1\n',
+    }
+    assert rewards_of(tra_with(tmp_path, "prism", files)) == {
+        "fuel": {("0", "a"): 10 + 1 - 6, ("0", "b"): 10, ("1", "a"): F(1, 3)},
+        "": {("0", "a"): F(3, 2)},
+        "idle": {("0", "b"): F(1, 10)},
+    }
+
+
+def test_several_unnamed_rewards_are_numbered_and_a_neighbours_file_is_left_alone(tmp_path):
+    files = {f"m{n}.srew": f"3 1\n2 {n}\n" for n in (1, 2, 3)} | {"m3.tra": PRISM_TRA}
+    assert rewards_of(tra_with(tmp_path, "prism", files)) == {"1": {("2", "a"): 1}, "2": {("2", "a"): 2}}
+
+
+@pytest.mark.parametrize(("states", "transitions"), [("m.srew", "m.trew"), ("m.state.rew", "m.trans.rew")])
+def test_storms_reward_files_have_no_counts(tmp_path, states, transitions):
+    model = tra_with(tmp_path, "storm", {states: "0 1\n2 5\n", transitions: "0 0 1 4\n"})
+    assert rewards_of(model) == {"": {("0", "0"): 2, ("0", "1"): 1, ("2", "0"): 5}}
+
+
+@pytest.mark.filterwarnings("ignore::ltlcert.base.errors.LtlcertWarning")
+def test_a_chains_rewards_stay_in_line_with_deadlocks_repeats_and_rescaled_rows(load, tmp_path):
+    saved(tmp_path, "m.trew", "3 3\n1 0 6\n1 2 100\n2 2 7\n")
+    model = load("m.tra", "3 5\n1 0 0.333333\n1 1 0.333333\n1 2 0\n1 0 0.333333\n2 2 1\n")
+    assert rewards_of(model) == {"": {("1", "0"): 4, ("2", "0"): 7}}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("m.srew", "4 1\n0 1\n", "m.srew:1: .*for 4 states"),
+        ("m.srew", "3 2\n0 1\n", "declares 2 rewards, but holds 1"),
+        ("m.srew", "3 1\n3 1\n", "m.srew:2: .*unknown state 3"),
+        ("m.srew", "3 2\n1 1\n1 2\n", "m.srew:3: .*given twice"),
+        ("m.trew", "0 0 1 4\n", "numbers of states, choices and rewards"),
+        ("m.trew", "3 4 1\n0 0 0 1\n", "m.trew:2: .*no such transition"),
+        ("m.trew", "3 4 1\n0 2 1 1\n", "no such transition"),
+        ("m.trew", "3 4 1\n0 0 1 x\n", "not a number"),
+    ],
+)
+def test_tra_with_unreadable_rewards_keeps_its_transitions(tmp_path, name, text, words):
+    with pytest.warns(LtlcertWarning, match=words):
+        model = tra_with(tmp_path, "prism", {name: text})
+    assert table_of(model) == TABLE and not model.rewards
+
+
+def csv_with(headings, *cells):
+    steps = ["s,go,s,1/4", "s,go,t,3/4", "s,go,u,0", "t,stay,t,1"]
+    lines = (f"{step},{own}\n" for step, own in zip(steps, cells, strict=True))
+    return f"state,action,next,probability,{headings}\n{''.join(lines)}"
+
+
+@pytest.mark.parametrize(
+    ("heading", "name"),
+    [
+        ("reward", "reward"),
+        (" Rewards ", "reward"),
+        ("Cost (EUR)", "cost"),
+        ("Reward: My fuel", "My fuel"),
+        ("reward:", ""),
+    ],
+)
+def test_a_column_is_weighted_by_the_probabilities(load, heading, name):
+    assert rewards_of(load("m.csv", csv_with(heading, "4", "−8", "", '"0,5"'))) == {
+        name: {("s", "go"): 1 - 6, ("t", "stay"): F(1, 2)}
+    }
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pair_that_is_all_blank_earns_nothing_and_other_columns_are_no_rewards(load):
+    model = load("m.csv", csv_with("reward:a b,rewarding,reward:ab", ",x,0", ",x,", ",x,", "2,x,3"))
+    assert rewards_of(model) == {"a b": {("t", "stay"): 2}, "ab": {("t", "stay"): 3}}
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "words"),
+    [
+        ("cost", ["3", "", "", "1"], "m.csv:3: .*blank here"),
+        ("cost", ["1", "1", "", "high"], 'm.csv:5: .*"high" is not a number'),
+        ("cost", ["1", "1", "", '"1,500"'], "1500 or 1.500"),
+        ("cost", ['"0,5"', "1", "", "1.500"], "1500 or 1,5000"),
+        ("cost,Costs", ["1,1"] * 4, "another column"),
+    ],
+)
+def test_a_table_with_an_unreadable_column_keeps_its_transitions(load, headings, cells, words):
+    with pytest.warns(LtlcertWarning, match=words):
+        model = load("m.csv", csv_with(headings, *cells))
+    assert table_of(model)["s"] == {"go": {"s": F(1, 4), "t": F(3, 4)}} and not model.rewards
+
+
+def test_an_array_of_rewards_counts_only_with_names(tmp_path):
+    arrays = {"P": np.ones((1, 2, 1)), "rewards": np.array([[[3, -1]]])}
+    np.savez(tmp_path / "bare.npz", **arrays)
+    np.savez(tmp_path / "m.npz", **arrays, reward_names=["fuel"])
+    assert not load_model(tmp_path / "bare.npz").rewards
+    assert rewards_of(load_model(tmp_path / "m.npz")) == {"fuel": {("0", "0"): 3, ("0", "1"): -1}}

@@ -1,16 +1,19 @@
 """What is written reads back the same, and a damaged file gives a sound model or our own error."""
 
+import dataclasses
 import os
 import warnings
 from contextlib import suppress
 
 import pytest
+from flint import fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert.base.errors import LtlcertError, LtlcertWarning
 from ltlcert.formats import load_model, save_model
 from ltlcert.formats.log import estimate_model, read_log
+from ltlcert.model.rewards import reward_of
 from models.generate import maze_text
 from tests.formats.support import MODELS, assert_sound, labels_of, models, saved, table_of
 
@@ -97,10 +100,11 @@ def test_no_clock_reaches_a_file(tmp_path, monkeypatch, name):
 def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     door = load_model(MODELS / "door.json")
+    door = dataclasses.replace(door, rewards={"fuel": reward_of(fmpq(row - 1, 2) for row in range(door.row_count))})
     for name in ("m.json", "m.csv", "m.drn", "m.drn.xz", "storm.tra", "prism.tra", "m.umb", "m.npy", "m.npz"):
         save_model(door, folder / name, dialect="prism" if "prism" in name else "storm")
     saved(folder, "thin.maze", maze_text(3))
-    saved(folder, "block.maze", "success k: up 0.5\nlabel key: k\n#S.\n.k#\n")
+    saved(folder, "block.maze", "success k: up 0.5\nslip: 0.1\nlabel key: k\n#S.\n.k#\n")
     saved(folder, "log.csv", 'state;action;next\na;"b";c\nc;b;a\n')
     return folder
 
@@ -109,7 +113,7 @@ def samples(tmp_path_factory):
     "name",
     [
         *("m.json", "m.csv", "m.drn", "m.drn.xz", "m.umb", "m.npy", "m.npz", "thin.maze", "block.maze", "log.csv"),
-        *("storm.tra", "storm.lab", "prism.tra", "prism.lab"),
+        *("storm.tra", "storm.lab", "prism.tra", "prism.lab", "storm.trew", "prism.trew"),
     ],
 )
 @settings(max_examples=2 * examples.max_examples)
@@ -126,7 +130,7 @@ def test_damage(samples, name, rng):
     try:
         path.write_bytes(damaged)
         with suppress(LtlcertError):
-            source = path.with_suffix(".tra") if path.suffix == ".lab" else path
+            source = path.with_suffix(".tra") if path.suffix in (".lab", ".trew") else path
             assert_sound(estimate_model(read_log(path)) if name == "log.csv" else load_model(source))
     finally:
         path.write_bytes(original)
