@@ -49,7 +49,7 @@ class Worksheet(Sheet):
         self._floats: dict[str, float] = {}
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
-        rows = self._sheet.to_python(skip_empty_area=False)
+        rows = _values(self._sheet, self.file)
         for (row, column), flaw in self._unusable.items():
             rows += [[] for _ in range(row + 1 - len(rows))]
             rows[row] += [""] * (max(column + 1, self.width) - len(rows[row]))
@@ -107,6 +107,13 @@ def _text(value: object) -> str:
     return normal(str(value))
 
 
+def _values(sheet: Any, shown: str, most_rows: int | None = None) -> list[list[Any]]:
+    try:
+        return sheet.to_python(skip_empty_area=False, nrows=most_rows)
+    except OverflowError:
+        raise InputError("a cell holds a number too large for a time", Place(shown), "format it as a number") from None
+
+
 def _tabs(content: bytes, package: Package, file: str) -> list[_Tab]:
     tabs = []
     try:
@@ -115,7 +122,7 @@ def _tabs(content: bytes, package: Package, file: str) -> list[_Tab]:
             if about.typ == SheetTypeEnum.WorkSheet:
                 package.check_extent(about.name)
                 sheet = book.get_sheet_by_name(about.name)
-                top = [list(map(_text, row)) for row in sheet.to_python(False, MOST_TITLE_LINES)]
+                top = [list(map(_text, row)) for row in _values(sheet, f"{file}[{about.name}]", MOST_TITLE_LINES)]
                 likeness = max(map(step_columns_in, top), default=-1)
                 tabs.append(_Tab(about.name, sheet, top, likeness, about.visible == SheetVisibleEnum.Visible))
     except CalamineError as error:

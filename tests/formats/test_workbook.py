@@ -116,6 +116,8 @@ def test_an_unusable_reward_is_not_taken_for_a_blank(load, value):
 
 def test_files_that_cannot_be_used(refusal):
     assert '"One" and "Two" both hold' in refusal("m.xlsx", workbook(One=DOOR, Two=DOOR))
+    ages = edited(workbook(Data=[[datetime.timedelta(7)]]), lambda xml: xml.replace(b"<v>7</v>", b"<v>1e18</v>"))
+    assert "too large for a time" in refusal("m.xlsx", ages)
     assert "workbook is empty" in refusal("m.xlsx", workbook(One=[]))
     assert "password" in refusal("m.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600))
     for content in (b"", b"state,action,next\n", workbook(Data=DOOR)[:-100]):
