@@ -50,10 +50,10 @@ class Worksheet(Sheet):
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         rows = _values(self._sheet, self.file)
-        for (row, column), flaw in self._unusable.items():
-            rows += [[] for _ in range(row + 1 - len(rows))]
-            rows[row] += [""] * (max(column + 1, self.width) - len(rows[row]))
-            rows[row][column] = flaw
+        for (index, column), flaw in self._unusable.items():
+            rows += [[] for _ in range(index + 1 - len(rows))]
+            rows[index] += [""] * (max(column + 1, self.width) - len(rows[index]))
+            rows[index][column] = flaw
         for (top, column), (bottom, _) in self._sheet.merged_cell_ranges or ():
             # A cell that spans several rows is part of each, unless that is empty otherwise.
             for row in rows[top + 1 : bottom + 1] if top >= self.header_line else ():
