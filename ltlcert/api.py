@@ -4,6 +4,7 @@ from ltlcert.analysis.bounded.amplification import Amplification
 from ltlcert.analysis.bounded.performance import Boundedness
 from ltlcert.analysis.curves.formula import Formula, Polynomial
 from ltlcert.analysis.envelope.assurance import Assurance
+from ltlcert.analysis.expectation import Expectation
 from ltlcert.analysis.optimum import Optimum
 from ltlcert.analysis.probes.width import ProbeFamily
 from ltlcert.analysis.rationalized.result import Rationalization
@@ -20,12 +21,15 @@ from ltlcert.checks.single import (
     assured,
     bounded,
     certified,
+    expected_reward,
+    expected_steps,
     maximum,
     minimum,
     optimal_policy,
     probes,
     rationalized,
     specific,
+    values,
 )
 from ltlcert.formats import convert, load_model, save_model
 from ltlcert.formats.log import StepLog, read_log

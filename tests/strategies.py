@@ -41,3 +41,16 @@ def _compound(parts):
 
 _steps = st.tuples(st.sampled_from(["Eventually", "Next", "Now"]), conditions)
 goals = _compound(st.recursive(_steps, _compound, max_leaves=4))
+
+
+def _flat(parts):
+    return st.one_of(
+        st.tuples(st.sampled_from(["seq", "seq", "or"]), parts, parts),
+        st.tuples(st.just("repeat"), st.integers(1, 2), parts),
+        st.tuples(st.just("at least"), st.just(1), st.just(2), parts, parts),
+    )
+
+
+# Those that the oracle can expand into flat sequences. Most steps wait, or few goals could be met surely.
+_waits = st.tuples(st.just("Eventually"), _TESTS | st.just(("S", "s3")))
+flat_goals = st.recursive(_waits | _waits | st.just(("Next", ("true",))) | _steps, _flat, max_leaves=3)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.base.options import Options
-from ltlcert.base.results import ONLY_IF_SET, Verdict
+from ltlcert.base.results import ONLY_IF_SET, UNBOUNDED, Verdict
 from ltlcert.goals import tree
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.text import formula_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.run import Run
-from ltlcert.product.optimum import Pass, Probability, optima
+from ltlcert.product.optimum import Pass, Value, optima
 
 if TYPE_CHECKING:
     from ltlcert.product.policy import Policy
@@ -29,6 +29,7 @@ class Optimum(FromEveryStart):
     """`lower` and `upper` enclose the optimum. `value` is exact, or None if the sound engine did not need it.
 
     `formula` is an `ltl` goal with its grouping shown. The first few failures have a `run` that explains them.
+    `steps` is what a kept policy takes on average, over the runs on which it meets the goal.
     """
 
     goal: str
@@ -36,6 +37,7 @@ class Optimum(FromEveryStart):
     lower: float
     upper: float
     formula: str | None = field(default=None, metadata=ONLY_IF_SET)
+    steps: float | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
     run: Run | None = field(default=None, metadata=ONLY_IF_SET)
 
     def named_states(self) -> list[str]:
@@ -93,6 +95,7 @@ def check_optimum(
                 upper=own[0].upper,
                 start=start,
                 formula=formula_text(goals[name]),
+                steps=found.steps.get(name),
                 run=run,
                 **spread(model, own),
             )
@@ -100,7 +103,7 @@ def check_optimum(
     return Optimized(results, found.policy)
 
 
-def _judge(found: Probability, comparison: Comparison | None) -> Verdict:
+def _judge(found: Value, comparison: Comparison | None) -> Verdict:
     if comparison is None:
         return "pass"
     if found.value is None and not 0 < comparison.threshold < 1:
@@ -109,7 +112,7 @@ def _judge(found: Probability, comparison: Comparison | None) -> Verdict:
     return comparison.judge(*found.ends)
 
 
-def _is_too_high(found: Probability, comparison: Comparison) -> bool:
+def _is_too_high(found: Value, comparison: Comparison) -> bool:
     """Of a value that fails the comparison."""
     if comparison.relation == "=":
         return _judge(found, Comparison(">", comparison.threshold)) == "pass"

@@ -9,9 +9,9 @@ from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ZERO, enclose, exact, fraction
 from ltlcert.base.results import ONLY_IF_SET, Result, Verdict, worst
 from ltlcert.model.model import Model, Starts
-from ltlcert.product.optimum import Probability
+from ltlcert.product.optimum import Value
 
-Range = tuple[Fraction, Fraction] | tuple[float, float]
+Range = tuple[Fraction | float, Fraction | float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class FromEveryStart(Result):
     """
 
     range: Range | None = field(default=None, metadata=ONLY_IF_SET)
-    mean: Fraction | None = field(default=None, metadata=ONLY_IF_SET)
+    mean: Fraction | float | None = field(default=None, metadata=ONLY_IF_SET)
     mean_bounds: tuple[float, float] | None = field(default=None, metadata=ONLY_IF_SET)
     start: str | None = field(default=None, metadata=ONLY_IF_SET)
 
@@ -41,7 +41,7 @@ class Spread(TypedDict, total=False):
     mean_bounds: tuple[float, float]
 
 
-def spread(model: Model, values: Sequence[Probability]) -> Spread:
+def spread(model: Model, values: Sequence[Value]) -> Spread:
     """`values` has one item for each initial state."""
     if model.several_starts is None:
         return {}

@@ -22,9 +22,12 @@ STAY = -1
 
 
 class MinimalDfa(GoalAutomaton):
-    """Number q sends the letters `partitions[q][i]` to `successors[q][i]`. A state is its number, or a terminal."""
+    """Number q sends the letters `partitions[q][i]` to `successors[q][i]`. A state is its number, or a terminal.
 
-    def __init__(self, source: CountingAutomaton) -> None:
+    `Next [true]` cannot fail, and so is WON before it ends, unless the DFA `is_timed`.
+    """
+
+    def __init__(self, source: CountingAutomaton, *, is_timed: bool = False) -> None:
         self.alphabet = source.alphabet
         everything = (self.alphabet.everything,)
         self.partitions: list[tuple[int, ...]] = [everything, everything]
@@ -32,6 +35,8 @@ class MinimalDfa(GoalAutomaton):
         self._existing: dict[tuple[tuple[int, ...], tuple[int, ...]], int] = {
             (everything, (to,)): number for to, number in ((STAY, LOST), (LOST, LOST), (WON, WON))
         }
+        if is_timed:
+            del self._existing[everything, (WON,)]
         self._moves: dict[int, tuple[LetterEdges, Sequence[State]]] = {}
         numbers: dict[State, int] = {Terminal.LOST: LOST, Terminal.WON: WON}
         self.root_numbers = [self._explore(source, root, numbers, source.budget) for root in source.roots]

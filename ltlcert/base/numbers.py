@@ -8,6 +8,7 @@ import decimal
 import math
 import numbers
 import re
+import sys
 import unicodedata
 from fractions import Fraction
 from typing import TypeAlias
@@ -109,7 +110,10 @@ def simplest_between(low: fmpq, high: fmpq) -> fmpq:
 def enclose(value: Rational) -> tuple[float, float]:
     """The nearest floats at or below and at or above `value`."""
     above, below = int(value.numerator), int(value.denominator)
-    near = above / below
+    try:
+        near = above / below
+    except OverflowError:
+        return (sys.float_info.max, math.inf) if above > 0 else (-math.inf, -sys.float_info.max)
     near_above, near_below = near.as_integer_ratio()
     excess = near_above * below - above * near_below
     return (

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -20,6 +21,8 @@ Verdict = Literal["pass", "fail", "unknown"]
 NOT_IN_JSON = {"json": False}
 # Field metadata for a key that JSON has only when it has a value.
 ONLY_IF_SET = {"omit_null": True}
+# Field metadata for numbers of any size, which may also be infinite.
+UNBOUNDED = {"unbounded": True}
 
 _LONGEST_SUMMARY = 160
 
@@ -83,9 +86,9 @@ def fields_to_json(record: Any) -> dict[str, Any]:
 
 
 def to_json(value: Any) -> Any:
-    """Plain data, with exact numbers as strings."""
+    """Plain data, with exact numbers and infinity as strings."""
     if value is None or isinstance(value, str | int | float):
-        return value
+        return "inf" if value == math.inf else value
     if isinstance(value, Fraction | fmpq):
         return whole_text(value)
     if hasattr(value, "to_json"):

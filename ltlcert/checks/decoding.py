@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import types
 import typing
 from collections.abc import Callable, Iterator, Mapping
@@ -79,7 +80,11 @@ def _record_decoder(kind: Any, hints: Mapping[str, Any]) -> Decoder:
         if not field.metadata.get("json", True)
     }
     stored = [
-        (field.name, _decoder(hints[field.name]), field.default is dataclasses.MISSING)
+        (
+            field.name,
+            _unbounded if "unbounded" in field.metadata else _decoder(hints[field.name]),
+            field.default is dataclasses.MISSING,
+        )
         for field in fields
         if field.name not in left_out
     ]
@@ -148,6 +153,25 @@ def _float(value: Any) -> float:
     if type(value) not in (int, Fraction):
         raise ValueError("expected a number")
     return float(_in_range(value))
+
+
+def _unbounded(value: Any) -> Any:
+    """Null, a number of any size, or a pair of those."""
+    if type(value) is list:
+        return _fixed([_amount] * 2, value)
+    return None if value is None else _amount(value)
+
+
+def _amount(value: Any) -> Fraction | float:
+    if value == "inf":
+        return math.inf
+    try:
+        number = fraction(parse_number(value)) if type(value) is str else value
+    except InputError:
+        number = -1
+    if type(number) not in (int, Fraction) or number < 0:
+        raise ValueError("expected a number that is not negative")
+    return number if type(value) is str else float(number)
 
 
 def _model(value: Any) -> Model:

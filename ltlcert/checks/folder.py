@@ -74,9 +74,17 @@ class Folder:
 
     def keep_policy(self, policy: "Policy") -> None:
         """The policy of the check that was kept last."""
-        name = f"{len(self._checks)}-{self._checks[-1]['kind']}.policy.json"
-        (self._checks[-1]["policy_file"],) = self._write({name: policy.to_json()})
+        from ltlcert.product.policy_table import write_policy_table
+
+        record = self._checks[-1]
+        stem = f"{len(self._checks)}-{record['kind']}.policy"
+        (record["policy_file"],) = self._write({f"{stem}.json": policy.to_json()})
         self._save()
+        # An earlier run's table would pass for this policy's.
+        (table := self._path / f"{stem}.csv").unlink(missing_ok=True)
+        if write_policy_table(policy, table):
+            record["policy_table"] = table.name
+            self._save()
 
     def _model_file(self, model: Model) -> str | None:
         if model not in self._model_files and len(model.target) <= _MOST_KEPT_TRANSITIONS:

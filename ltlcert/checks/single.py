@@ -3,12 +3,14 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import overload
 
 from ltlcert.agents import AgentLike, open_agent
 from ltlcert.agents.belief import aligned_belief
 from ltlcert.analysis.bounded.amplification import Amplification
 from ltlcert.analysis.bounded.performance import Boundedness
 from ltlcert.analysis.envelope.assurance import Assurance
+from ltlcert.analysis.expectation import Expectation
 from ltlcert.analysis.optimum import Optimum
 from ltlcert.analysis.probes.width import ProbeFamily
 from ltlcert.analysis.rationalized.result import Rationalization
@@ -23,6 +25,7 @@ from ltlcert.checks.kinds.amplified import AmplifiedCheck
 from ltlcert.checks.kinds.assured import AssuredCheck
 from ltlcert.checks.kinds.bounded import BoundedCheck
 from ltlcert.checks.kinds.certified import CertifiedCheck
+from ltlcert.checks.kinds.expectation import ExpectationCheck
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.checks.kinds.probes import ProbesCheck
 from ltlcert.checks.kinds.rationalized import RationalizedCheck
@@ -31,27 +34,68 @@ from ltlcert.formats.log import StepLog
 from ltlcert.goals import parse_goal
 from ltlcert.goals.clauses import refuse_ltl
 from ltlcert.goals.tree import Goal
-from ltlcert.model.model import Model, transition_of
+from ltlcert.model.model import Model, Starts, transition_of
+from ltlcert.product.optimum import optima
 from ltlcert.product.planning import plan
 from ltlcert.product.policy import Policy
 
 # One goal, a list of goals, or goals by name.
 Goals = str | Sequence[str] | Mapping[str, str]
+Optima = Optimum | list[Optimum] | dict[str, Optimum]
 Triple = tuple[str, str, str]
 
 _DEFAULTS = Options()
 
 
+@overload
+def maximum(model: Model, goal: str, *, options: Options = ...) -> Optimum: ...
+@overload
+def maximum(model: Model, goal: Mapping[str, str], *, options: Options = ...) -> dict[str, Optimum]: ...
+@overload
+def maximum(model: Model, goal: list[str] | tuple[str, ...], *, options: Options = ...) -> list[Optimum]: ...
 @checked
-def maximum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
-    """The greatest probability with which a policy meets the goal."""
-    return _only_result(MaxCheck(_read(goal, model, takes_ltl=True)), model, options)
+def maximum(model: Model, goal: Goals, *, options: Options = _DEFAULTS) -> Optima:
+    """The greatest probability with which a policy meets the goal. The goals of a list or a map are solved together."""
+    return _shaped_like(goal, MaxCheck(_read(goal, model, takes_ltl=True)), model, options)
+
+
+@overload
+def minimum(model: Model, goal: str, *, options: Options = ...) -> Optimum: ...
+@overload
+def minimum(model: Model, goal: Mapping[str, str], *, options: Options = ...) -> dict[str, Optimum]: ...
+@overload
+def minimum(model: Model, goal: list[str] | tuple[str, ...], *, options: Options = ...) -> list[Optimum]: ...
+@checked
+def minimum(model: Model, goal: Goals, *, options: Options = _DEFAULTS) -> Optima:
+    """The least probability with which a policy meets the goal. The goals of a list or a map are solved together."""
+    return _shaped_like(goal, MinCheck(_read(goal, model, takes_ltl=True)), model, options)
 
 
 @checked
-def minimum(model: Model, goal: str, *, options: Options = _DEFAULTS) -> Optimum:
-    """The least probability with which a policy meets the goal."""
-    return _only_result(MinCheck(_read(goal, model, takes_ltl=True)), model, options)
+def values(
+    model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS
+) -> dict[str, Fraction | tuple[float, float]]:
+    """The maximum, or the minimum, from each state. Where the sound engine has no exact value, it gives two bounds."""
+    everywhere = model.with_starts(Starts(tuple(range(model.state_count))))
+    (found,) = optima(everywhere, _read(goal, model, takes_ltl=True), not minimize, options).values.values()
+    return {
+        name: (own.lower, own.upper) if own.value is None else own.value
+        for name, own in zip(model.states, found, strict=True)
+    }
+
+
+@checked
+def expected_steps(model: Model, goal: str, *, maximize: bool = False, options: Options = _DEFAULTS) -> Expectation:
+    """The fewest, or the most, expected steps until the goal is met."""
+    return _only_result(ExpectationCheck(_read(goal, model), maximize), model, options)
+
+
+@checked
+def expected_reward(
+    model: Model, reward: str, goal: str, *, maximize: bool = False, options: Options = _DEFAULTS
+) -> Expectation:
+    """The least, or the greatest, expected sum of one of the model's rewards until the goal is met."""
+    return _only_result(ExpectationCheck(_read(goal, model), maximize, reward), model, options)
 
 
 @checked
@@ -63,11 +107,13 @@ def optimal_policy(
     belief: Model | StepLog | None = None,
     options: Options = _DEFAULTS,
 ) -> Policy:
-    """A policy that achieves the maximum, or the minimum. With `belief`, it is that of a planner who believes that."""
+    """The quickest policy that achieves the maximum, or one for the minimum. With `belief`, it is a planner's."""
     goals = _read(goal, model, takes_ltl=True)
-    return plan(
-        model, model if belief is None else aligned_belief(model, belief), goals, options, maximize=not minimize
-    )
+    if belief is not None:
+        return plan(model, aligned_belief(model, belief), goals, options, maximize=not minimize)
+    policy = optima(model, goals, not minimize, options, with_policy=True).policy
+    assert policy is not None
+    return policy()
 
 
 @checked
@@ -157,6 +203,13 @@ def assured(
 def _only_result(check: Check[OwnResult], model: Model, options: Options, agent: AgentLike | None = None) -> OwnResult:
     with contextlib.nullcontext() if agent is None else open_agent(agent, model, options=options) as opened:
         return check.run(Job(model, options, opened)).results[0]
+
+
+def _shaped_like(goals: Goals, check: Check[Optimum], model: Model, options: Options) -> Optima:
+    found = {result.goal: result for result in check.run(Job(model, options)).results}
+    if isinstance(goals, str):
+        return found[goals]
+    return found if isinstance(goals, Mapping) else [found[text] for text in goals]
 
 
 def _read(goals: Goals, model: Model, *, takes_ltl: bool = False) -> dict[str, Goal]:

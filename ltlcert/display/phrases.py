@@ -1,5 +1,6 @@
 """Pieces of text that several kinds of result share."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -33,12 +34,15 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
     least, most = result.range
     if least == most:
         return ["that is the same from every initial state"]
-    if isinstance(least, float) or isinstance(most, float):
+    if most == math.inf:
+        text = f"ranges from {readable(least) if isinstance(least, Fraction) else f'at least {least}'} to inf"
+    elif isinstance(least, float) or isinstance(most, float):
         text = f"lies within {outward_text(float(least), float(most))}"
     else:
         text = f"ranges from {readable(least)} to {readable(most)}"
     if result.mean_bounds:
-        text += f"; mean {outward_text(*result.mean_bounds) if result.mean is None else readable(result.mean)}"
+        mean = readable(result.mean) if isinstance(result.mean, Fraction) else outward_text(*result.mean_bounds)
+        text += f"; mean {mean}"
     return [f"that is from the first initial state; over all of them it {text}"]
 
 

@@ -14,6 +14,8 @@ _NO_CONDITION = re.compile(r"\b[FGXUWRP]\b|=>|[\[\]?^]|^\s*[<>=]|\w\s*\(|^\s*$")
 AFTER_WORD = {
     "ltl": "the formula goes in braces",
     "avoiding": "a condition goes in brackets",
+    "steps": "write it as in: check min steps to GOAL",
+    "reward": 'its name goes in quotes, as in: check min reward "fuel" to GOAL',
     "any": 'one of several goals is written "g | h"',
 }
 

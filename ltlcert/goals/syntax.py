@@ -36,6 +36,7 @@ _WORDING = {
     "_EITHER": '"|"',
     "_UNEQUAL": '"!="',
     "_ALL_OF": '"all of"',
+    "_STEPS_TO": '"steps to"',
     "_LTL": '"ltl {"',
     "UNARY": '"F", "G", "X"',
     "BINARY": '"U", "R", "W", "M"',

@@ -92,14 +92,19 @@ def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
     return ints(np.where(first < mdp.row_count, first, mdp.first_row[states]))
 
 
-def almost_sure(mdp: Mdp, goal: Bools) -> Bools:
+def leading_to(mdp: Mdp, states: Bools) -> Bools:
+    """The rows that can lead to one of the states."""
+    return np.logical_or.reduceat(states[mdp.target], mdp.first_entry[:-1])
+
+
+def almost_sure(mdp: Mdp, goal: Bools, usable: Bools | None = None, incoming: Predecessors | None = None) -> Bools:
     """The states from which some policy reaches `goal` with probability 1."""
-    incoming = predecessors(mdp)
-    usable = ~goal[mdp.row_state]
+    incoming = incoming or predecessors(mdp)
+    usable = ~goal[mdp.row_state] if usable is None else usable & ~goal[mdp.row_state]
     while True:
         hopeless = attractor(mdp, incoming, usable, goal) < 0
         lost = attractor(mdp, incoming, usable, hopeless, every_row=True) >= 0
-        risky = usable & np.logical_or.reduceat(lost[mdp.target], mdp.first_entry[:-1])
+        risky = usable & leading_to(mdp, lost)
         if not risky.any():
             return ~lost
         usable = usable & ~risky

@@ -5,13 +5,17 @@ rounding to nearest from probabilities that are off by one unit in the last plac
 nonnegative, so the relative error is below (k + 2)·2⁻⁵², and each bound is moved outward by more than that. A
 self-loop is divided out, which doubles the allowance and removes the commonest cause of slow convergence. An average
 lies between its terms, so no bound is moved past them, and rounding cannot build up where values are level.
+
+An entry that leads to the state `earning`, if that is one, holds a reward. Values then have no ceiling, so
+an SCC's upper bounds are guessed from its lower ones, and are proved once a whole sweep raises none (Hartmanns and
+Kaminski, Optimistic value iteration, CAV 2020). Until then they mean nothing.
 """
 
 import cython
 import numpy as np
 
-from ltlcert.base.arrays import Ints
-from ltlcert.native._types import INFINITY, Flag, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
+from ltlcert.base.arrays import Bools
+from ltlcert.native._types import INFINITY, BoolBuffer, Flag, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
 
 EPSILON = 2.0**-52
 # Below this, a lower bound becomes 0 and an upper bound stays put, so that underflow cannot matter.
@@ -32,7 +36,7 @@ _NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
 @cython.nogil
 @cython.exceptval(check=False)
 def _row_bounds(
-    first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, state: Int, row: Int
+    first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, earning: Int, state: Int, row: Int
 ) -> tuple[float, float]:
     """Bounds on the value of playing `row` until it leaves `state`. They are monotone in `bounds`."""
     low: float
@@ -48,6 +52,8 @@ def _row_bounds(
         for entry in range(start, stop):
             if target[entry] == state:
                 loops = True
+            elif target[entry] == earning:
+                low, high, ceiling = low + chance[entry], high + chance[entry], INFINITY
             else:
                 leaving += chance[entry]
                 floor, ceiling = min(floor, bounds[target[entry], 0]), max(ceiling, bounds[target[entry], 1])
@@ -73,6 +79,7 @@ def _backup(
     target: IntView,
     chance: FloatView,
     bounds: FloatTable,
+    earning: Int,
     state: Int,
     maximize: Flag,
 ) -> tuple[float, float]:
@@ -82,7 +89,7 @@ def _backup(
     low: float
     high: float
     for row in range(first_row[state], first_row[state + 1]):
-        low, high = _row_bounds(first_entry, target, chance, bounds, state, row)
+        low, high = _row_bounds(first_entry, target, chance, bounds, earning, state, row)
         if maximize:
             best_low, best_high = max(best_low, low), max(best_high, high)
         else:
@@ -90,25 +97,30 @@ def _backup(
     return best_low, best_high
 
 
-def greedy_rows(
-    first_row: IntView, first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, maximize: Flag
-) -> Ints:
-    """Each state's first row of greatest lower bound, or of least upper bound when minimizing. -1 if it has none."""
-    policy: IntBuffer = np.full(len(first_row) - 1, -1, np.int32)
+def keeping_rows(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    earning: Int,
+    maximize: Flag,
+) -> Bools:
+    """The rows that reach their state's lower bound, or keep below its upper one when minimizing, and else its best."""
+    keeps: BoolBuffer = np.zeros(len(first_entry) - 1, np.bool_)
     low: float
     high: float
-    best: float
-    score: float
+    least: float
+    most: float
     with cython.nogil:
-        for state in range(len(policy)):
+        for state in range(len(first_row) - 1):
             poll(state)
-            best = -INFINITY
+            low, high = _backup(first_row, first_entry, target, chance, bounds, earning, state, maximize)
+            least, most = min(low, bounds[state, 0]), max(high, bounds[state, 1])
             for row in range(first_row[state], first_row[state + 1]):
-                low, high = _row_bounds(first_entry, target, chance, bounds, state, row)
-                score = low if maximize else -high
-                if score > best:
-                    best, policy[state] = score, row
-    return np.asarray(policy)
+                low, high = _row_bounds(first_entry, target, chance, bounds, earning, state, row)
+                keeps[row] = low >= least if maximize else high <= most
+    return np.asarray(keeps)
 
 
 def iterate(
@@ -117,6 +129,7 @@ def iterate(
     target: IntView,
     chance: FloatView,
     bounds: FloatTable,
+    earning: Int,
     maximize: Flag,
     first_member: IntView,
     patience: IntView,
@@ -148,17 +161,26 @@ def iterate(
                         allowed = max(allowed, tolerance + (high - low - _NEGLIGIBLE) / high)
                         ceiling = max(ceiling, high)
             is_done: Flag = False
+            is_guessing: Flag = earning >= 0 and stop - start > 1
+            has_crossed: Flag = False
+            if earning >= 0:
+                ceiling = INFINITY
             while not is_done:
                 if work < 0 or (stop - start > 1 and sweeps >= patience[component]):
                     break
-                is_done = True
+                if is_guessing and (has_crossed or sweeps & (sweeps - 1) == 0):
+                    for state in range(start, stop):
+                        bounds[state, 1] = bounds[state, 0] / (1 - min(allowed, 0.5)) + _NEGLIGIBLE
+                is_done, has_crossed = True, False
                 for state in range(start, stop):
                     steps += 1
                     poll(steps)
-                    low, high = _backup(first_row, first_entry, target, chance, bounds, state, maximize)
+                    low, high = _backup(first_row, first_entry, target, chance, bounds, earning, state, maximize)
+                    is_proved: Flag = high <= bounds[state, 1]
                     low, high = max(low, bounds[state, 0]), min(high, bounds[state, 1], ceiling)
                     bounds[state, 0], bounds[state, 1] = low, high
-                    is_done &= high - low <= allowed * high + _NEGLIGIBLE
+                    is_done &= is_proved if is_guessing else high - low <= allowed * high + _NEGLIGIBLE
+                    has_crossed |= low > high
                 sweeps += 1
                 work -= end - begin
             if not is_done:

@@ -3,15 +3,15 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from flint import fmpq, fmpz
 
-from ltlcert.base.arrays import Array, Bools, Ints, gather, objects
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, objects
 from ltlcert.base.numbers import ONE, ZERO, enclose
 from ltlcert.native.iteration import EPSILON, TINY
-from ltlcert.solve.reachability import Reachability
+from ltlcert.solve.problem import Problem
 
 # From this many terms on, it pays to bring them to one denominator, so that adding needs no gcd.
 _WORTH_WHOLE_NUMBERS = 48
@@ -26,7 +26,7 @@ Number = TypeVar("Number", fmpq, Enclosure)
 
 
 class Solved(Protocol):
-    """The solution of a reachability problem."""
+    """The solution of a problem."""
 
     def values(self, nodes: Ints) -> Array: ...
 
@@ -71,13 +71,16 @@ class Arithmetic(Protocol[Number]):
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         """Multiply item by item, and add up the runs that begin at `starts`. None is longer than `longest`."""
 
+    def shifted(self, vector: Array, by: Any) -> Array:
+        """Each item plus one number."""
+
     def best_sums(self, forms: LinearForms, inputs: Array, groups: Ints | None, maximize: bool) -> Array:
         """The value of each form, or the best in each run of forms that begins at `groups`."""
 
     def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
         """A scalar for each form, by which it is safe to choose: one of the best score is worth the best's value."""
 
-    def solve(self, problem: Reachability, terminals: Array) -> Solved: ...
+    def solve(self, problem: Problem, terminals: Array) -> Solved: ...
 
 
 class Rationals:
@@ -93,6 +96,9 @@ class Rationals:
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         return np.add.reduceat(left * right, starts) if len(starts) < len(left) else left * right
 
+    def shifted(self, vector: Array, by: fmpq) -> Array:
+        return objects([value + by for value in vector.tolist()])
+
     def best_sums(self, forms: LinearForms, inputs: Array, groups: Ints | None, maximize: bool) -> Array:
         sums, denominator = self._sums(forms, inputs)
         best = sums if groups is None else (np.maximum if maximize else np.minimum).reduceat(sums, groups)
@@ -101,7 +107,7 @@ class Rationals:
     def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
         return self._sums(forms, inputs)[0]
 
-    def solve(self, problem: Reachability, terminals: Array) -> Solved:
+    def solve(self, problem: Problem, terminals: Array) -> Solved:
         return problem.exact(terminals.tolist())
 
     def _sums(self, forms: LinearForms, inputs: Array) -> tuple[Array, fmpz | None]:
@@ -113,13 +119,16 @@ class Rationals:
 
 
 class Enclosures:
-    """Each number is a pair of floats around it. `tolerance` is the relative width that one solution may add."""
+    """Each number is a pair of floats around it. `tolerance` is the relative width that one solution may add.
+
+    No value is above `ceiling`.
+    """
 
     is_exact = False
     constants = np.array([[0.0, 0.0], [1.0, 1.0]])
 
-    def __init__(self, tolerance: float) -> None:
-        self._tolerance = tolerance
+    def __init__(self, tolerance: float, ceiling: float = 1) -> None:
+        self._tolerance, self._ceiling = tolerance, ceiling
 
     def vector(self, values: Sequence[fmpq]) -> Array:
         return np.array([enclose(value) for value in values]).reshape(-1, 2)
@@ -133,7 +142,10 @@ class Enclosures:
         slack = (longest + 2) * EPSILON
         sums *= (1 - slack, 1 + slack)
         sums += (-TINY, TINY)
-        return sums.clip(0, 1, out=sums)
+        return sums.clip(0, self._ceiling, out=sums)
+
+    def shifted(self, vector: Array, by: Floats) -> Array:
+        return (vector + by) * (1 - 2 * EPSILON, 1 + 2 * EPSILON)
 
     def best_sums(self, forms: LinearForms, inputs: Array, groups: Ints | None, maximize: bool) -> Array:
         sums = self.sums_of_products(forms.coefficient, inputs.take(forms.source, 0), forms.starts, forms.longest)
@@ -145,8 +157,15 @@ class Enclosures:
         sums[forms.is_plain] = inputs[forms.source[forms.starts[forms.is_plain]]]
         return sums[:, 0 if maximize else 1]
 
-    def solve(self, problem: Reachability, terminals: Array) -> Solved:
+    def solve(self, problem: Problem, terminals: Array) -> Solved:
         return problem.enclose(terminals, self._tolerance)
+
+
+def are_best(numbers: Arithmetic[Any], forms: LinearForms, groups: Ints, inputs: Array, maximize: bool) -> Bools:
+    """Which forms are the best of their runs, which begin at `groups`."""
+    scores = numbers.scores(forms, inputs, maximize)
+    best = (np.maximum if maximize else np.minimum).reduceat(scores, groups)
+    return np.asarray(scores == np.repeat(best, np.diff(groups, append=len(scores))), np.bool_)
 
 
 def over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:

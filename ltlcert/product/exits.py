@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
-from ltlcert.product.arithmetic import Arithmetic, LinearForms
+from ltlcert.product.arithmetic import Arithmetic, LinearForms, are_best
 from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
 
@@ -71,7 +71,7 @@ class Exits:
         """Which of the forms are the best of their nodes. While that stays the same, so do the best rows."""
         if self._groups is None:
             return b""
-        return self._are_best(self._forms, self._groups, inputs).tobytes()
+        return are_best(self._numbers, self._forms, self._groups, inputs, self._maximize).tobytes()
 
     def best_rows(self, inputs: Array) -> Bools:
         """For each of the region's exit rows, whether it attains its node's `stop`."""
@@ -79,7 +79,8 @@ class Exits:
         is_best = (worth == self.stop[node]) & (worth <= WIN)
         if forms and len(matters := self._contenders(node, worth, onward)):
             matters = matters[np.argsort(node[onward[matters]], kind="stable")]
-            is_best[onward[matters]] = self._are_best(forms.select(matters), run_starts(node[onward[matters]]), inputs)
+            groups = run_starts(node[onward[matters]])
+            is_best[onward[matters]] = are_best(self._numbers, forms.select(matters), groups, inputs, self._maximize)
         return is_best
 
     def _classified(self) -> tuple[Ints, Ints, Ints, LinearForms | None]:
@@ -94,11 +95,6 @@ class Exits:
 
     def _contenders(self, node: Ints, worth: Ints, onward: Ints) -> Ints:
         return where((worth[onward] > WIN) & (self.stop[node[onward]] != (WIN if self._maximize else LOSE)))
-
-    def _are_best(self, forms: LinearForms, groups: Ints, inputs: Array) -> Bools:
-        scores = self._numbers.scores(forms, inputs, self._maximize)
-        best = np.repeat(self._best.reduceat(scores, groups), np.diff(groups, append=len(scores)))
-        return np.asarray(scores == best, np.bool_)
 
     def _compile(self, forms: LinearForms, node: Ints) -> None:
         # Exits of one node and one input share a key, and every other exit has a key of its own.

@@ -7,11 +7,11 @@ and "head for b". Later phases are numbered after all the layers. Equal tables a
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ltlcert.base.arrays import Ints, ints
+from ltlcert.base.arrays import Floats, Ints, ints
 from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
@@ -19,13 +19,24 @@ from ltlcert.model.names import normal
 from ltlcert.product.backward import Layers
 from ltlcert.product.play import play_in
 from ltlcert.product.policy import LOST_MEMORY, MET_MEMORY, STAY, Memory, Policy, Start, Table
+from ltlcert.product.policy_table import ValuedPolicy
 from ltlcert.product.regions import FIRST_LAYER, WAITS, Region, Visit
 
 
 def policy_of(
-    model: Model, product: Layers[Visit], rows: Sequence[Ints | None], goals: Mapping[str, Goal], maximize: bool = True
+    model: Model,
+    product: Layers[Visit],
+    rows: Sequence[Ints | None],
+    goals: Mapping[str, Goal],
+    maximize: bool = True,
+    *,
+    values: Callable[[], Sequence[Floats] | None] | None = None,
 ) -> Policy:
-    """Rows that `model` lacks are those of a planner's beliefs, and are left out."""
+    """Rows that `model` lacks are those of a planner's beliefs, and are left out.
+
+    `values` finds those of each layer's states, if they are wanted later.
+    """
+    places: dict[int, tuple[int, slice]] = {}
     tables = _Tables(model)
     known: dict[tuple[Region, int], int] = {}
     memory = [Memory(0, ())] * (FIRST_LAYER + len(product.shapes))
@@ -38,10 +49,12 @@ def policy_of(
             if (region, id(chosen)) not in known:
                 known[region, id(chosen)] = tables.number(chosen, region.edges.of_rows(chosen))
             after.append(STAY)
+            places[number] = number - FIRST_LAYER, slice(None)
             memory[number] = Memory(known[region, id(chosen)], tuple([after[edge] for edge in region.edge_outcomes]))
         elif not region.is_entrance:
             first = number + 1 if region.copies else number
-            for own, played, later in _modes(region, chosen, maximize, after, first, len(memory)):
+            for own, place, played, later in _modes(region, chosen, maximize, after, first, len(memory)):
+                places[own] = number - FIRST_LAYER, place
                 targets, edges = np.unique(later, return_inverse=True)
                 memory += [Memory(0, ())] * (own + 1 - len(memory))
                 memory[own] = Memory(
@@ -49,13 +62,21 @@ def policy_of(
                 )
     roots = zip(goals.items(), product.roots, strict=True)
     starts = [Start(name, goal_text(goal), FIRST_LAYER + root) for (name, goal), root in roots]
-    return Policy(tables.listed, memory, starts, model.valuations(itertools.chain(*tables.listed)))
+    parts = tables.listed, memory, starts, model.valuations(itertools.chain(*tables.listed))
+    if values is None:
+        return Policy(*parts)
+
+    def by_memory() -> dict[int, Floats]:
+        found = values()
+        return {own: found[layer][place] for own, (layer, place) in places.items()} if found else {}
+
+    return ValuedPolicy(*parts, values=by_memory)
 
 
 def _modes(
     region: Region, chosen: Ints, maximize: bool, after: list[int], first: int, spare: int
-) -> Iterator[tuple[int, Ints, Ints]]:
-    """Each memory state of the layer, with the model's rows that it plays, and the memory state after each.
+) -> Iterator[tuple[int, slice, Ints, Ints]]:
+    """Each memory state of the layer, its share of the states, the model's rows that it plays, and what follows each.
 
     Those of phase 0 are numbered from `first`, and the others from `spare`.
     """
@@ -70,7 +91,7 @@ def _modes(
     ends = np.searchsorted(region.states, size * np.arange(members + 1)).tolist()
     for (phase, member), number in np.ndenumerate(numbers):
         own = slice(ends[member], ends[member + 1])
-        yield int(number), played[phase, own], later[phase, own]
+        yield int(number), own, played[phase, own], later[phase, own]
 
 
 class _Tables:

@@ -1,24 +1,27 @@
 """The best and the worst probability of meeting a goal, and a policy that achieves it."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
 from ltlcert.automata.minimal import MinimalDfa
 from ltlcert.automata.protocol import Automaton, State
 from ltlcert.base import progress
-from ltlcert.base.arrays import ints
+from ltlcert.base.arrays import Floats, ints
 from ltlcert.base.numbers import Rational, enclose, fraction, outward_text, shorten
 from ltlcert.base.options import Options
-from ltlcert.goals.tree import Goal
+from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.product.arithmetic import Arithmetic, Enclosure, Enclosures, Number, Rationals
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.regions import Visit
-from ltlcert.product.values import Optimal, OptimalValues
+from ltlcert.product.values import Optimal, OptimalValues, played_rows
 
 if TYPE_CHECKING:
     from ltlcert.product.policy import Policy
@@ -29,22 +32,35 @@ _MOST_COVERED_STATES = 20_000
 _SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
+# That of the values in a policy's table.
+SHOWN_PRECISION = 1e-11
 
 
-class Probability(NamedTuple):
-    """A probability that lies from `lower` to `upper`. `value` is None unless it is known exactly."""
+class Value(NamedTuple):
+    """A number that lies from `lower` to `upper`. `value` is None unless it is known exactly."""
 
     value: Fraction | None
     lower: float
     upper: float
 
     @classmethod
-    def exactly(cls, value: Rational) -> "Probability":
+    def exactly(cls, value: Rational) -> "Value":
         return cls(fraction(value), *enclose(value))
+
+    @classmethod
+    def between(cls, bounds: Enclosure) -> "Value":
+        return cls(Fraction(bounds.lower) if bounds.lower == bounds.upper else None, *bounds)
+
+    def is_within(self, precision: float) -> bool:
+        """Underflow, or rounding on a very long path, can leave an enclosure too wide."""
+        return self.upper - self.lower <= precision * self.upper
 
     @property
     def ends(self) -> tuple[Fraction | float, Fraction | float]:
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
+
+
+Probability = Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +75,14 @@ class Pass:
 class Optima(NamedTuple):
     """For each goal, its optimum from each initial state, and the pass that found it.
 
-    `policy`, if it was asked for, writes out what was found.
+    `policy`, if it was asked for, writes out what was found. For maxima of goals that can end it is the quickest of
+    the optimal ones, and `steps` has what it takes from the first initial state.
     """
 
-    values: dict[str, list[Probability]]
+    values: dict[str, list[Value]]
     passes: dict[str, Pass]
     policy: "Callable[[], Policy] | None"
+    steps: dict[str, float | None]
 
 
 def optima(
@@ -73,36 +91,43 @@ def optima(
     maximize: bool,
     options: Options,
     *,
-    is_enough: Callable[[Probability], bool] = lambda _: True,
+    is_enough: Callable[[Value], bool] = lambda _: True,
     with_policy: bool = False,
 ) -> Optima:
     """The sound engine turns to rationals for a goal whose enclosure is too wide, or is not enough for the caller."""
-    product = _product(model, goals, options, with_policy)
-    found: dict[str, list[Probability]] = {}
+    explored = product_of(model, goals, options, with_policy)
+    product = explored(closed=False)
+    found: dict[str, list[Value]] = {}
     passes: dict[str, Pass] = {}
     if options.engine == "sound":
-        enclosures, last = _at_starts(product, _enclosures(product, options), maximize, with_policy, goals)
+        enclosures, last = _at_starts(product, enclosures_for(product, options.precision), maximize, with_policy, goals)
         for name, own in zip(goals, enclosures, strict=True):
-            values = [Probability(Fraction(low) if low == high else None, low, high) for low, high in own]
-            # Underflow, or rounding on a very long path, can leave an enclosure too wide.
-            if all(v.upper - v.lower <= options.precision * v.upper and is_enough(v) for v in values):
+            values = list(map(Value.between, own))
+            if all(value.is_within(options.precision) and is_enough(value) for value in values):
                 found[name], passes[name] = values, last
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
-        product = product if len(left) == len(goals) else _product(model, left, options, with_policy)
+        product = product if len(left) == len(goals) else product_of(model, left, options, with_policy)(closed=False)
         patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
         with progress.noting_if_slow(patience, lambda: _preview(product, list(left), maximize, options)):
             exact, last = _at_starts(product, Rationals(), maximize, with_policy, left)
         for name, rationals in zip(left, exact, strict=True):
-            found.setdefault(name, list(map(Probability.exactly, rationals)))
+            found.setdefault(name, list(map(Value.exactly, rationals)))
             passes[name] = last
 
-    def policy() -> "Policy":
-        from ltlcert.product.memory import policy_of
+    found = {name: found[name] for name in goals}
+    if not with_policy:
+        return Optima(found, passes, None, {})
 
-        return policy_of(model, product, last.solution.policy, goals, maximize)
+    from ltlcert.product.memory import policy_of
+    from ltlcert.product.timing import quickest
 
-    return Optima({name: found[name] for name in goals}, passes, policy if with_policy else None)
+    rows, steps = played_rows(last.solution), {}
+    if maximize and not any(isinstance(goal, Ltl) for goal in goals.values()):
+        rows, listed = quickest(last.optimal, last.solution)
+        steps = dict(zip(goals, listed, strict=True))
+    shown = functools.partial(_every_value, explored, maximize)
+    return Optima(found, passes, lambda: policy_of(model, product, rows, goals, maximize, values=shown), steps)
 
 
 def exact_optima(model: Model, goals: Sequence[Goal], options: Options) -> list[Fraction]:
@@ -124,10 +149,21 @@ def exact_values_at_starts(
     return [list(map(fraction, values)) for values in _at_starts(product, Rationals(), True)[0]]
 
 
-def _product(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Product:
-    automaton = (minimal_if_small if with_policy else lazy_automaton)(model, list(goals.values()), options.max_states)
+def product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Callable[..., Product]:
+    """What explores it, `closed` or not. Its layers are the same both ways."""
+    build = functools.partial(minimal_if_small, is_timed=True) if with_policy else lazy_automaton
+    automaton = build(model, list(goals.values()), options.max_states)
     anywhere = with_policy and model.state_count * sum(goal.depth for goal in goals.values()) <= _MOST_COVERED_STATES
-    return explore(model, automaton, options.max_states, anywhere=anywhere and isinstance(automaton, MinimalDfa))
+    anywhere &= isinstance(automaton, MinimalDfa)
+    return functools.partial(explore, model, automaton, options.max_states, anywhere=anywhere)
+
+
+def _every_value(explored: Callable[..., Product], maximize: bool) -> list[Floats]:
+    product = explored(closed=True)
+    optimal = Optimal(product, enclosures_for(product, SHOWN_PRECISION), maximize)
+    solution = optimal.solve(keep_all=True)
+    bounds = (optimal.vector_at(solution, layer, shape.wanted.members) for layer, shape in enumerate(product.shapes))
+    return [np.where(own[:, 0] > 0, own.mean(axis=1), 0) for own in bounds]
 
 
 def _at_starts(
@@ -146,14 +182,14 @@ class _WaitingDepth:
         return lambda following: (None, max(following, default=0) + waits, None)
 
 
-def _enclosures(product: Product, options: Options) -> Arithmetic[Enclosure]:
+def enclosures_for(product: Product, precision: float, ceiling: float = 1) -> Arithmetic[Enclosure]:
     depth = max(1, *backward(product, _WaitingDepth(), task=None).values.values())
     # A tenth of the precision is left for rounding.
-    return Enclosures(0.9 * options.precision / depth)
+    return Enclosures(0.9 * precision / depth, ceiling)
 
 
 def _preview(product: Product, names: list[str], maximize: bool, options: Options) -> str:
-    enclosures, _ = _at_starts(product, _enclosures(product, options), maximize)
+    enclosures, _ = _at_starts(product, enclosures_for(product, options.precision), maximize)
     lines = [
         f"the {'maximum' if maximize else 'minimum'} of {shorten(name, 60)} is proved to lie in {outward_text(*own[0])}"
         for name, own in zip(names[:_MOST_PREVIEWED], enclosures, strict=False)

@@ -17,7 +17,7 @@ from ltlcert.product.explore import explore
 from ltlcert.product.memory import policy_of
 from ltlcert.product.optimum import exact_optima
 from ltlcert.product.policy import Policy
-from ltlcert.product.values import Optimal
+from ltlcert.product.values import Optimal, played_rows
 
 
 def plan(
@@ -35,7 +35,7 @@ def plan(
     entries = () if is_covered else explore(world, automaton, options.max_states, closed=True).visited()
     product = explore(belief, automaton, options.max_states, entries=entries, anywhere=everywhere)
     solution = Optimal(product, Rationals(), maximize, with_policy=True).solve()
-    return policy_of(world, product, solution.policy, goals, maximize)
+    return policy_of(world, product, played_rows(solution), goals, maximize)
 
 
 def first_actions(world: Model, belief: Model, goals: Sequence[Goal], state: int, options: Options) -> list[str]:

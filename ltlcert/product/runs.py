@@ -172,8 +172,10 @@ class RunFinder:
     def _find_layer(self, layer: int) -> _Layer:
         region, chosen = self._product.shapes[layer].region, self._solution.policy[layer]
         assert chosen is not None
-        play = play_in(region, chosen, self._optimal.maximize)
-        return _Layer(region, play, self._optimal.certainties(self._solution, layer), _bottom_marks(region, play))
+        play = play_in(region, chosen.played, self._optimal.maximize)
+        return _Layer(
+            region, play, self._optimal.plan_of(self._solution, layer).certainties, _bottom_marks(region, play)
+        )
 
 
 def _bottom_marks(region: Region, play: Play) -> Ints:

@@ -23,7 +23,7 @@ from ltlcert.base.options import Budget
 from ltlcert.model import graph
 from ltlcert.product.arithmetic import Arithmetic, Number, Solved
 from ltlcert.product.backward import Solution, Step, backward
-from ltlcert.product.choices import best_rows
+from ltlcert.product.choices import BestRows, best_rows
 from ltlcert.product.exits import Exits, View
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import Region, States, Visit
@@ -32,8 +32,8 @@ from ltlcert.product.whole import Outputs
 from ltlcert.solve.reachability import Reachability
 from ltlcert.solve.reduction import LOSE, WIN
 
-# The row to play in each state of a layer, if a policy is wanted. Equal choices are mostly one object.
-Rows = Ints | None
+# None unless a policy is wanted.
+Rows = BestRows | None
 OptimalValues = Solution[View, Outputs, Rows]
 
 
@@ -50,12 +50,21 @@ class Plan:
     picked: Ints
     problem: Reachability | None = None
     terminals: Ints | None = None
-    rows: dict[bytes, Ints] = field(default_factory=dict)
+    rows: dict[bytes, BestRows] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
         """How many values each layer works out."""
         return self.exits.count + (self.problem.size if self.problem and self.terminals is not None else 0)
+
+    @property
+    def certainties(self) -> Ints:
+        """For each of the region's states, 0 or 1 if that is its value, and else a greater number."""
+        worth = self.problem.node if self.problem else self.exits.stop
+        if self.problem and self.terminals is None and (self.exits.stop > WIN).any():
+            # There the problem's 1 stands for the one input.
+            worth = worth * 2
+        return worth[self.region.nodes(self.region.states)]
 
 
 class Optimal(Generic[Number]):
@@ -87,18 +96,16 @@ class Optimal(Generic[Number]):
         again._with_policy = True
         return backward(self.product, again)
 
-    def certainties(self, solution: OptimalValues, layer: int) -> Ints:
-        """For each of the layer's states, 0 or 1 if that is its value, and else a greater number."""
-        following = tuple([solution.forms[to] for to in self.product.following[layer]])
-        plan = self.plan(self.product.shapes[layer], following)
-        worth = plan.problem.node if plan.problem else plan.exits.stop
-        if plan.problem and plan.terminals is None and (plan.exits.stop > WIN).any():
-            # There the problem's 1 stands for the one input.
-            worth = worth * 2
-        return worth[plan.region.nodes(plan.region.states)]
+    def plan_of(self, solution: OptimalValues, layer: int) -> Plan:
+        return self.plan(
+            self.product.shapes[layer], tuple([solution.forms[to] for to in self.product.following[layer]])
+        )
 
     def at(self, solution: OptimalValues, layer: int, states: Ints) -> list[Number]:
         """The values of some of the states that are wanted in a layer that was kept."""
+        return self._numbers.numbers(self.vector_at(solution, layer, states))
+
+    def vector_at(self, solution: OptimalValues, layer: int, states: Ints) -> Array:
         view = solution.forms[layer]
         position = np.searchsorted(view.states, states)
         values = np.concatenate([self._numbers.constants, solution.values[layer]])[view.source[position]]
@@ -106,7 +113,7 @@ class Optimal(Generic[Number]):
             scaled = view.is_scaled[position]
             each = np.arange(np.count_nonzero(scaled), dtype=np.int32)
             values[scaled] = self._numbers.sums_of_products(view.scale[position[scaled]], values[scaled], each, 1)
-        return self._numbers.numbers(values)
+        return values
 
     def step(self, shape: Visit, forms: Sequence[View]) -> Step[Outputs, View, Rows]:
         plan, numbers, with_policy = self.plan(shape, forms), self._numbers, self._with_policy
@@ -141,12 +148,13 @@ class Optimal(Generic[Number]):
 
         return solve_layer
 
-    def _swept_rows(self, plan: Plan, is_best: Bools) -> Ints:
+    def _swept_rows(self, plan: Plan, is_best: Bools) -> BestRows:
         if (key := np.packbits(is_best).tobytes()) not in plan.rows:
-            plan.rows[key] = graph.first_rows(plan.region.mdp, plan.region.exit_rows[is_best], plan.region.states)
+            played = graph.first_rows(plan.region.mdp, plan.region.exit_rows[is_best], plan.region.states)
+            plan.rows[key] = BestRows(played, is_best)
         return plan.rows[key]
 
-    def _rows(self, plan: Plan, exits: Exits, inputs: Array, solved: Solved | None) -> Ints:
+    def _rows(self, plan: Plan, exits: Exits, inputs: Array, solved: Solved | None) -> BestRows:
         choices: tuple[Bools, Bools] | None = solved.choices() if solved else None
         key = b"".join([exits.winners(inputs), *(mask.tobytes() for mask in choices or ())])
         if key not in plan.rows:
@@ -205,6 +213,11 @@ class Optimal(Generic[Number]):
             scaling = (self._solved_once(scaled_by[0]).values(scaled_by[1]), scaled_by[1] > WIN) if scaled_by else ()
             self._views[key] = View(wanted.members, source, len(picked), *scaling)
         return self._views[key], picked
+
+
+def played_rows(solution: OptimalValues) -> list[Ints]:
+    """What a planner plays in each layer."""
+    return [rows.played for rows in solution.policy if rows]
 
 
 class _Charging(NamedTuple):

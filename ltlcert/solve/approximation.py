@@ -9,13 +9,15 @@ A reward for each step lures a policy into lingering wherever that costs less th
 grid that seldom slips, lingering costs 10⁻¹⁰⁰ a step, and each slightly smaller reward would be chased anew through
 dozens of rounds. So the search starts unpaid, and only when that finds nothing more is the resolution squared, and paid
 as the reward. If a policy then lingers for the reward alone, the same is done again.
+
+The digits hold values up to 1. Where rows earn, all is divided by a power of 2, which grows if a policy outgrows it.
 """
 
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -24,19 +26,27 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints
 from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import approximate
-from ltlcert.model import graph
 from ltlcert.model.mdp import Mdp
 from ltlcert.native.lookahead import look_ahead
 from ltlcert.solve.digits import UNIT
 from ltlcert.solve.equations import Equations
 from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.reduction import EARNS
 from ltlcert.solve.refinement import Approximation, refine
-from ltlcert.solve.sparse_lu import Chain, Elimination, TooDearError
+from ltlcert.solve.sparse_lu import Chain, Elimination, OutOfRangeError, TooDearError
+from ltlcert.solve.ways_out import WaysOut
 
 _MOST_SWEEPS = 40
 _SHARED_WORK = 4
 _HEADROOM = 1e-4
 _FAINT_REWARD = UNIT * 1e-304
+_ROOM_TO_GROW = 2**10
+
+Found = TypeVar("Found")
+
+
+class _OutgrownError(OutOfRangeError):
+    """A policy earns more than the scale allows for."""
 
 
 class Guess(NamedTuple):
@@ -57,8 +67,9 @@ class Guess(NamedTuple):
 class Approximator:
     """It keeps its last policy, with the factorization, as the start for the next values of the exits."""
 
-    def __init__(self, equations: Equations, maximize: bool) -> None:
+    def __init__(self, equations: Equations, maximize: bool, has_end_components: bool = False) -> None:
         self.equations = equations
+        self._may_linger = has_end_components or (equations.earns and not maximize)
         self.sign = 1 if maximize else -1
         self._last: Chain | None = None
         self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
@@ -82,8 +93,23 @@ class Approximator:
         """The last policy, or else one from value iteration on what an exit is worth beyond the worst."""
         if self._last is not None:
             return self._last.policy
+        if self._may_linger:
+            return self.quickest
         worst = min(exits) if self.sign > 0 else max(exits)
         return self.look_ahead(self.exit_gain([abs(value - worst) for value in exits]), self.quickest)
+
+    def within_range(self, exits: Sequence[fmpq], scale: float, attempt: Callable[[float], Found]) -> Found:
+        """Make the attempt with `scale`, a power of 2, or with one that is also above the values that it meets."""
+        while True:
+            if self.equations.earns:
+                chain = self.chain(self.start(exits))
+                with np.errstate(over="ignore", invalid="ignore"):
+                    most = chain.expected(self.exit_gain(exits)[chain.rows]).max() * _ROOM_TO_GROW
+                if not most < 1e300:
+                    raise OutOfRangeError
+                scale = max(scale, math.ldexp(1, math.frexp(most)[1]))
+            with contextlib.suppress(_OutgrownError):
+                return attempt(scale)
 
     def optimize(
         self, start: Ints | Guess, exits: Sequence[fmpq], accuracy: float, floor: float, *, rewarded: bool
@@ -100,25 +126,29 @@ class Approximator:
     @functools.cached_property
     def quickest(self) -> Ints:
         """A policy that heads for the nearest exit."""
-        mdp, size = self.equations.mdp, self.equations.mdp.state_count
-        if mdp.row_count == size:
+        mdp = self.equations.mdp
+        if mdp.row_count == mdp.state_count:
             return self.rows
-        first_row = ints(np.pad(mdp.first_row, (0, self.equations.exits), "edge"))
-        whole = Mdp(first_row, mdp.first_entry, mdp.target, mdp.weight, mdp.probabilities)
-        is_exit = np.arange(whole.state_count) >= size
-        steps = graph.attractor(whole, graph.predecessors(whole), graph.all_rows(whole), is_exit)
-        return best_rows(mdp, -np.add.reduceat(self.equations.chance * steps[mdp.target], mdp.first_entry[:-1]))
+        steps = self._ways_out.steps[mdp.target]
+        policy = best_rows(mdp, -np.add.reduceat(self.equations.chance * steps, mdp.first_entry[:-1]))
+        return self._ways_out.repaired(policy, self._ways_out.nearest) if self._may_linger else policy
+
+    @functools.cached_property
+    def _ways_out(self) -> WaysOut:
+        return WaysOut(self.equations.given, self.equations.exits, earns=self.equations.earns)
 
     def exit_gain(self, exits: Sequence[fmpq]) -> Floats:
         """What each row collects from the exits in one step."""
         mdp = self.equations.mdp
         values = np.concatenate([np.zeros(mdp.state_count), [approximate(value) for value in exits]])
-        return np.add.reduceat(self.equations.chance * values[mdp.target], mdp.first_entry[:-1])
+        gain = np.add.reduceat(self.equations.chance * values[mdp.target], mdp.first_entry[:-1])
+        return gain + self.equations.earned * values[mdp.state_count + EARNS] if self.equations.earns else gain
 
     def look_ahead(self, gain: Floats, policy: Ints) -> Ints:
         mdp, nodes = self.equations.mdp, self.equations.mdp.state_count + self.equations.exits
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, self.equations.chance)
-        return look_ahead(*arrays, gain, nodes, policy, _MOST_SWEEPS)
+        better = look_ahead(*arrays, gain, nodes, policy, _MOST_SWEEPS)
+        return self._ways_out.repaired(better, policy) if self._may_linger else better
 
 
 class _Search:
@@ -145,7 +175,10 @@ class _Search:
         self._rounds += 1
         progress.report(f"improving a policy on {len(policy):,} states, round", self._rounds)
         chain = owner.chain(policy, is_one_of_many=self._rewarded and self._rounds > 2)
-        least = float(chain.expected(self._exit_gain[chain.rows]).min())
+        values = chain.expected(self._exit_gain[chain.rows])
+        if owner.equations.earns and not values.max() <= 1:
+            raise _OutgrownError
+        least = float(values.min())
         if last is not None:
             least = sign * max(sign * least, sign * last.least)
         needed = self._accuracy * (UNIT * max(self._floor, least)) / chain.steps

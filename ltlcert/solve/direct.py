@@ -31,9 +31,9 @@ _SMALL_VALUE = 1e-6
 
 class DirectSolver:
     def __init__(self, scc: Scc, maximize: bool) -> None:
-        self._equations = Equations(scc.mdp, len(scc.exits))
+        self._equations = Equations(scc.mdp, len(scc.exits), earns=scc.earns)
         self._approximator = Approximator(self._equations, maximize)
-        self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize))
+        self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.earns))
         # The optimum bounds all policies on the far side, and one policy bounds the optimum on the near side.
         self._near, self._far = (0, 1) if maximize else (1, 0)
 
@@ -48,24 +48,26 @@ class DirectSolver:
     def enclose(self, exits: Floats, tolerance: float) -> tuple[Floats, Ints]:
         """The bounds, and a policy that reaches the lower ones, or keeps below the upper ones when minimizing."""
         # Small exits are scaled up, exactly, since each digit takes time.
-        scale = math.ldexp(1, min(0, max(-900, math.frexp(exits.max())[1])))
+        earns = self._equations.earns
+        scale = math.ldexp(1, min(1000 * earns, max(-900, math.frexp(exits.max())[1])))
         near, far = (
-            [fmpq(*value.as_integer_ratio()) for value in (exits[:, side] / scale).tolist()]
-            for side in (self._near, self._far)
+            [fmpq(*value.as_integer_ratio()) for value in exits[:, side].tolist()] for side in (self._near, self._far)
         )
         found = None
         with contextlib.suppress(OutOfRangeError), np.errstate(over="ignore", invalid="ignore"):
-            found = self._by_refinement(near, far, max(tolerance, EPSILON), min(1, NEGLIGIBLE / scale))
+            attempt = functools.partial(self._by_refinement, near, far, max(tolerance, EPSILON))
+            found = self._approximator.within_range(far, scale, attempt)
         bounds, policy = found or self._exactly(near, far)
-        bounds *= scale
         bounds[bounds[:, 0] < TINY, 0] = 0
         bounds[:, 1] = bounds[:, 1].clip(TINY)
-        return bounds.clip(exits[:, 0].min(), exits[:, 1].max()), policy
+        return bounds.clip(exits[:, 0].min(), np.inf if earns else exits[:, 1].max()), policy
 
     def _by_refinement(
-        self, near: list[fmpq], far: list[fmpq], tolerance: float, floor: float
+        self, near: list[fmpq], far: list[fmpq], tolerance: float, scale: float
     ) -> tuple[Floats, Ints] | None:
         approximator, equations, sign = self._approximator, self._equations, self._approximator.sign
+        near, far = ([value / fmpq(*scale.as_integer_ratio()) for value in side] for side in (near, far))
+        floor = min(1, max(TINY, NEGLIGIBLE / scale))
         # A poor first policy may be worth 0 somewhere, and should not ask for hundreds of digits. But a minimum is
         # at most any policy's value, so it needs those digits anyway.
         first_floor = _SMALL_VALUE if sign > 0 else floor
@@ -82,7 +84,8 @@ class DirectSolver:
         size, bounds = len(chain.rows), np.empty((len(chain.rows), 2))
         bounds[:, self._near] = equations.radix.to_floats(near_values[:size])
         bounds[:, self._far] = equations.radix.to_floats(far_values[:size])
-        return bounds * (1 - 6 * EPSILON, 1 + 6 * EPSILON) / UNIT, chain.policy
+        exponent = math.frexp(scale)[1] - math.frexp(UNIT)[1]
+        return np.ldexp(bounds * (1 - 6 * EPSILON, 1 + 6 * EPSILON), exponent), chain.policy
 
     def _exactly(self, near: list[fmpq], far: list[fmpq]) -> tuple[Floats, Ints]:
         states = np.arange(self._equations.mdp.state_count, dtype=np.int32)

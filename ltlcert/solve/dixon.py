@@ -9,6 +9,7 @@ The residual is computed from the equations, in whole numbers. So its being 0 pr
 factorization and the guessed denominator were worth.
 """
 
+import contextlib
 import itertools
 import random
 from collections.abc import Iterator, Sequence
@@ -22,7 +23,7 @@ from ltlcert.base.arrays import Array, Ints, gather, objects, offsets
 from ltlcert.native.digits import lift
 from ltlcert.solve import reconstruction
 from ltlcert.solve.digits import BITS
-from ltlcert.solve.sparse_lu import Chain
+from ltlcert.solve.sparse_lu import Chain, OutOfRangeError
 
 # A random sum can lose a factor of the common denominator. Only a small one is likely to, and it costs another pass.
 _SMALL_FACTORS = 2**8 * 3**5 * 5**4 * 7**3 * (11 * 13 * 17 * 19) ** 2 * 23 * 29 * 31 * 37 * 41 * 43 * 47
@@ -41,15 +42,28 @@ def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> Numerators:
     """The values for each column of whole, nonnegative values of the exits. `chain.modular` must exist."""
     common, rng = fmpz(_SMALL_FACTORS), random.Random(0)
     given = [objects(column) for column in columns]
+    excess = _excess_bits(chain)
     for attempt in itertools.count():
         mixed = sum((column * (1 + rng.getrandbits(_WEIGHT_BITS)) for column in given[1:]), given[0])
-        common *= _denominator(chain, mixed * common if attempt else mixed, rng)
-        # The values are averages of the exits'. The last digit is spare, as digits may be negative.
-        count = int(chain.equations.radix.length((common * max(map(max, columns))).bit_length())) + 1
+        common *= _denominator(chain, mixed * common if attempt else mixed, rng, excess)
+        # The last digit is spare, as digits may be negative.
+        count = int(chain.equations.radix.length((common * max(map(max, columns))).bit_length() + excess)) + 1
         found = [_numerators(chain, column * common, count) for column in given]
         if all(digits is not None for digits in found):
             break
     return Numerators([digits for digits in found if digits is not None], common)
+
+
+def _excess_bits(chain: Chain) -> int:
+    """How much longer a value can be than the exits' are. Without rewards, it is an average of them."""
+    equations = chain.equations
+    if not equations.earns:
+        return 0
+    with contextlib.suppress(OutOfRangeError):
+        if (most := chain.expected(equations.earned[chain.rows]).max()) < 1e250:
+            return int(most).bit_length() + 2
+    # By Cramer's rule and Hadamard's bound.
+    return int(equations.bits[chain.rows].sum()) + 2 * len(chain.rows)
 
 
 def are_ties(chain: Chain, exits: Sequence[fmpz], rows: Ints) -> bool:
@@ -90,12 +104,12 @@ class _Lifting:
             yield places, batch
 
 
-def _denominator(chain: Chain, exits: Array, rng: random.Random) -> fmpz:
+def _denominator(chain: Chain, exits: Array, rng: random.Random, excess: int) -> fmpz:
     """Probably most of the values' common denominator."""
     radix, size = chain.equations.radix, len(chain.rows)
     lifting, sums = _Lifting(chain, exits), []
     weights = np.frombuffer(rng.randbytes(size), np.uint8).astype(np.int64)
-    bits = (max(exits) * size).bit_length() + _WEIGHT_BITS
+    bits = (max(exits) * size).bit_length() + _WEIGHT_BITS + excess
     count = int(radix.length(bits)) + 8
     while True:
         for places, batch in lifting.digits(count):

@@ -17,7 +17,8 @@ from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.elimination import is_worth_lifting, solve_chain
 from ltlcert.solve.policy_iteration import iterate_policies
-from ltlcert.solve.reduction import ReducedMdp, Scc
+from ltlcert.solve.reduction import EARNS, ReducedMdp, Scc
+from ltlcert.solve.ways_out import WaysOut
 
 # A small check does not pay for loading these.
 if TYPE_CHECKING:
@@ -49,14 +50,16 @@ class _Rows:
             options.append(total if leaving is ONE else total / leaving)
         return options
 
-    def of_policy(self, policy: Sequence[int], exits: Sequence[fmpq]) -> list[fmpq]:
+    def of_policy(self, policy: Sequence[int], exits: Sequence[fmpq], earns: bool) -> list[fmpq]:
         size = len(policy)
         edges: list[dict[int, fmpq]] = [{} for _ in policy]
         leak, gain = [ZERO] * size, [ZERO] * size
         for state, row in enumerate(policy):
             for entry in range(self._first_entry[row], self._first_entry[row + 1]):
                 successor, chance = self._target[entry], self._chances[self._weight[entry]]
-                if successor >= size:
+                if earns and successor == size + EARNS:
+                    gain[state] += chance
+                elif successor >= size:
                     leak[state] += chance
                     gain[state] += chance * exits[successor - size]
                 elif successor != state:
@@ -67,9 +70,11 @@ class _Rows:
 class EliminationSolver:
     """Policy iteration in rationals, from the last policy."""
 
-    def __init__(self, mdp: Mdp, maximize: bool) -> None:
-        self._rows, self._best = _Rows(mdp), max if maximize else min
-        self._policy = tuple(mdp.first_row[:-1].tolist())
+    def __init__(self, scc: Scc, maximize: bool) -> None:
+        self._rows, self._best, self._earns = _Rows(scc.mdp), max if maximize else min, scc.earns
+        may_linger = scc.earns and not maximize
+        first = WaysOut(scc.mdp, len(scc.exits), earns=True).nearest if may_linger else scc.mdp.first_row[:-1]
+        self._policy = tuple(first.tolist())
 
     def solve(self, exits: Sequence[fmpq]) -> list[fmpq]:
         first_row = self._rows.first_row
@@ -84,7 +89,7 @@ class EliminationSolver:
             return tuple(better)
 
         self._policy, values = iterate_policies(
-            self._policy, lambda policy: self._rows.of_policy(policy, exits), improve, tuple
+            self._policy, lambda policy: self._rows.of_policy(policy, exits, self._earns), improve, tuple
         )
         return values
 
@@ -156,10 +161,10 @@ class ExactSolver:
 
 def _solver(scc: Scc, maximize: bool) -> "EliminationSolver | LiftingSolver":
     if not is_worth_lifting(len(scc.mdp.target), scc.mdp.probabilities):
-        return EliminationSolver(scc.mdp, maximize)
+        return EliminationSolver(scc, maximize)
     from ltlcert.solve.exact_scc import LiftingSolver
 
-    return LiftingSolver(scc.mdp, len(scc.exits), maximize)
+    return LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.earns)
 
 
 def _fill(known: list[fmpq], members: slice, found: "LiftedValues", states: Ints) -> None:

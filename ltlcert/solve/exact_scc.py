@@ -41,7 +41,8 @@ class _Absorption:
         self.policy, self.columns = chain.policy, columns
         others = radices()
         while chain.modular is None:
-            chain = Chain(Equations(chain.equations.mdp, chain.equations.exits, next(others)), chain.policy)
+            old = chain.equations
+            chain = Chain(Equations(old.given, old.exits, next(others), old.earns), chain.policy)
         self.equations = chain.equations
         self.digits, self.denominator = dixon.solve(chain, columns)
         self.advantages = np.array([self._advantages(digits) for digits in self.digits])
@@ -71,9 +72,9 @@ class _Absorption:
     def _advantages(self, digits: Ints) -> Floats:
         equations, result = self.equations, np.zeros(self.equations.mdp.row_count)
         rows = where(~marked(len(result), self.policy))
-        if digits.shape[1] > 2 * _LEADING_DIGITS:
+        if digits.shape[1] > 2 * _LEADING_DIGITS and equations.steepest < 1e30:
             result[rows] = equations.advantages(ints(digits[:, -_LEADING_DIGITS:]), rows)
-            rows = rows[np.abs(result[rows]) < 1e15 * equations.radix.unit[_LEADING_DIGITS]]
+            rows = rows[np.abs(result[rows]) / equations.steepest < 1e15 * equations.radix.unit[_LEADING_DIGITS]]
         result[rows] = equations.advantages(digits, rows)
         return result
 
@@ -119,8 +120,8 @@ class _Candidate(NamedTuple):
 class LiftingSolver:
     """The targets of `mdp` from its `state_count` on are its exits."""
 
-    def __init__(self, mdp: Mdp, exits: int, maximize: bool) -> None:
-        self._equations = Equations(mdp, exits)
+    def __init__(self, mdp: Mdp, exits: int, maximize: bool, earns: bool = False) -> None:
+        self._equations = Equations(mdp, exits, earns=earns)
         self._approximator = Approximator(self._equations, maximize)
         self._last: _Absorption | None = None
 
@@ -162,20 +163,27 @@ class LiftingSolver:
         approximator, top = self._approximator, max(exits) or ONE
         if self._equations.mdp.row_count == self._equations.mdp.state_count:
             return approximator.quickest
-        scaled = [value / top for value in exits]
-        guess: Ints | Guess = approximator.start(scaled) if policy is None else policy
-        with contextlib.suppress(OutOfRangeError):
+        small = [value / top for value in exits]
+        if policy is not None:
+            approximator.chain(policy)
+
+        def search(scale: float) -> None:
+            scaled = [value / fmpq(*scale.as_integer_ratio()) for value in small]
+            guess: Ints | Guess = approximator.start(scaled)
             for accuracy in _ACCURACIES:
                 guess = approximator.optimize(guess, scaled, accuracy, 1, rewarded=False)
                 if dixon.are_ties(guess.chain, _over_one_denominator(exits)[0], where(guess.is_tied)):
                     break
-        return approximator.start(scaled)
+
+        with contextlib.suppress(OutOfRangeError):
+            approximator.within_range(small, 1.0, search)
+        return approximator.start(small)
 
     def _columns(self, exits: Sequence[fmpq]) -> tuple[list[list[fmpz]], list[fmpz], fmpz]:
         """Columns and weights whose sum, over the denominator, is the exits' values."""
         whole, denominator = _over_one_denominator(exits)
         levels = sorted({fmpz(0), *whole})
-        if len(levels) == 1:
+        if len(levels) == 1 or self._equations.earns:
             return [whole], [fmpz(1)], denominator
         # The determinant has at most the bits of all rows together, and each column is lifted that far.
         dearer_by = (len(levels) - 2) * self._equations.bits.mean() * self._equations.mdp.state_count

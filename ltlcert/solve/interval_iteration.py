@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Bools, Floats, Ints, ints, marked
-from ltlcert.native.iteration import DONE, STALLED, greedy_rows, iterate, longest_chain_of_cycles
-from ltlcert.solve.reduction import ReducedMdp
+from ltlcert.base.arrays import Bools, Floats, Ints, ints
+from ltlcert.native.iteration import DONE, STALLED, iterate, keeping_rows, longest_chain_of_cycles
+from ltlcert.solve.reduction import EARNS, ReducedMdp
 
 # A small check does not pay for loading this.
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _LEAST_ENTRIES = 50_000
 # What one operation of a factorization costs in entries of a sweep, given that it is repeated for some policies.
 _COST_OF_FACTORING = 3
 _TRIAL_SWEEPS = 10
+_LARGEST = 1e300
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
@@ -36,18 +37,22 @@ class Enclosure(NamedTuple):
     policies: list[tuple[slice, Ints]]
 
     def proved_rows(self) -> Bools:
-        """A row for each state. Together they reach the lower bounds, or keep below the upper ones when minimizing.
+        """Rows for each state. Any policy on them reaches the lower bounds, or keeps below the upper ones of a minimum.
 
-        Iteration took each lower bound from some row, when no successor's was higher than it is now. So the greedy
-        row is worth at least the bound, and without end components that is true of the greedy policy too.
+        Iteration took each lower bound from some row, when no successor's was higher than it is now. So some row is
+        worth at least the bound, and as no end component is free, so is a policy of such rows.
         """
-        mdp = self.reduced.mdp
-        policy = greedy_rows(
-            mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, self.bounds, self.reduced.maximize
-        )
+        first_row = self.reduced.mdp.first_row
+        is_proved = keeping_rows(*_arguments(self.reduced, self.bounds))
         for members, rows in self.policies:
-            policy[members] = rows
-        return marked(mdp.row_count, policy[self.reduced.terminals :])
+            is_proved[first_row[members.start] : first_row[members.stop]] = False
+            is_proved[rows] = True
+        return is_proved
+
+
+def _arguments(reduced: ReducedMdp, bounds: Floats) -> tuple[Ints, Ints, Ints, Floats, Floats, int, bool]:
+    mdp, earning = reduced.mdp, EARNS if reduced.earns else -1
+    return mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds, earning, reduced.maximize
 
 
 class IntervalIteration:
@@ -63,7 +68,10 @@ class IntervalIteration:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
 
     def solve(self, terminals: Floats, tolerance: float) -> Enclosure:
-        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths."""
+        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths.
+
+        Raises OverflowError if rewards add up to more than floats can bound.
+        """
         reduced, bounds = self._reduced, self._widest(terminals)
         tolerance /= self._depth
         policies = []
@@ -73,16 +81,20 @@ class IntervalIteration:
                 self._patience[component] *= 4
                 continue
             scc = reduced.scc(component)
+            if not np.isfinite(bounds[scc.exits]).all():
+                break
             bounds[scc.members], policy = self._direct(component).enclose(bounds[scc.exits], tolerance)
             policies.append((scc.members, policy + reduced.mdp.first_row[scc.members.start]))
             self._patience[component] = 0
+        if reduced.earns and not bounds.max() < _LARGEST:
+            raise OverflowError
         return Enclosure(reduced, bounds, policies)
 
     def is_slow(self) -> bool:
         """Whether a few sweeps leave the bounds far apart."""
         bounds = self._widest(np.linspace(0, 1, self._reduced.terminals)[:, None])
         stalled = sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01))
-        return bool(stalled and np.diff(bounds).mean() > 0.1)
+        return bool(stalled and (self._reduced.earns or np.diff(bounds).mean() > 0.1))
 
     def _direct_solver(self, component: int) -> "DirectSolver":
         from ltlcert.solve.direct import DirectSolver
@@ -91,19 +103,17 @@ class IntervalIteration:
 
     def _widest(self, terminals: Floats) -> Floats:
         bounds = np.zeros((self._reduced.mdp.state_count, 2))
-        bounds[:, 1] = 1
+        bounds[:, 1] = np.inf if self._reduced.earns else 1
         bounds[: self._reduced.terminals] = terminals
         return bounds
 
     def _stalls(self, bounds: Floats, patience: Ints, tolerance: float) -> Iterator[int]:
         """Narrow the bounds in order, and hand over each SCC that runs out of patience, to get more or be solved."""
         reduced, mdp = self._reduced, self._reduced.mdp
-        arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds)
         component = sweeps = 0
         while True:
             status, component, sweeps = iterate(
-                *arrays,
-                reduced.maximize,
+                *_arguments(reduced, bounds),
                 reduced.first_member,
                 patience,
                 tolerance,

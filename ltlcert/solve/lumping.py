@@ -15,13 +15,16 @@ import numpy as np
 from ltlcert.base.arrays import Ints, gather, ints, where
 from ltlcert.model.quotient import quotient
 from ltlcert.native.lumping import classes, matching_rows
-from ltlcert.solve.reduction import ReducedMdp, arrange
+from ltlcert.solve.reduction import EARNS, ReducedMdp, arrange, idle_rows
 
-PASSES_ON = -1
+PASSES_ON, IDLES = -1, -2
 
 
 class Lumping(NamedTuple):
-    """The quotient, and the state and the row there of each old one. A state that passes on has rows PASSES_ON."""
+    """The quotient, and the state and the row there of each old one. A state that passes on has rows PASSES_ON.
+
+    A row that IDLES pays for staying in its class, and is dropped.
+    """
 
     reduced: ReducedMdp
     node: Ints
@@ -39,12 +42,18 @@ def lump(reduced: ReducedMdp) -> Lumping | None:
     is_kept = representative == np.arange(mdp.state_count)
     number = ints(np.cumsum(is_kept) - 1)[representative]
     is_kept_row = match == np.arange(mdp.row_count, dtype=np.int32)
+    if reduced.earns:
+        idles = (match != PASSES_ON) & idle_rows(mdp, number, EARNS)
+        is_kept_row[idles], match[idles] = False, IDLES
     smaller = quotient(mdp, number, int(is_kept.sum()), is_kept_row)
     everything = np.arange(smaller.state_count, dtype=np.int32)
     terminals = reduced.terminals
-    lumped, node = arrange(smaller, everything >= terminals, everything, None, terminals, reduced.maximize)
+    lumped, node = arrange(
+        smaller, everything >= terminals, everything, None, terminals, reduced.maximize, reduced.earns
+    )
 
-    # The last item is the one that PASSES_ON picks.
-    moved = np.full(mdp.row_count + 1, PASSES_ON, np.int32)
+    # The last two items pick themselves.
+    moved = np.full(mdp.row_count + 2, PASSES_ON, np.int32)
+    moved[IDLES] = IDLES
     moved[where(is_kept_row)] = gather(lumped.mdp.first_row, node)[1]
     return Lumping(lumped, node[number], moved[match])

@@ -1,108 +1,31 @@
-"""One problem, prepared once and then solved for any values of its terminals. `reduction` says what a problem is."""
-
-import functools
-from collections.abc import Sequence
+"""The best or the worst expected value of the terminal at which a run stops. `reduction` says what a problem is."""
 
 import numpy as np
-from flint import fmpq
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints
+from ltlcert.base.arrays import Ints, ints
 from ltlcert.model.mdp import Mdp
-from ltlcert.solve.exact import ExactSolver, ExactValues
-from ltlcert.solve.interval_iteration import Enclosure, IntervalIteration
-from ltlcert.solve.lumping import PASSES_ON, lump
+from ltlcert.solve.problem import ALWAYS, NEVER, Problem
 from ltlcert.solve.reduction import reduce
 
-# The number of entries from which looking for equal states can save more than it costs.
-_WORTH_LUMPING = 2_000
-# In place of a row of the reduced MDP: a choice that the graph alone shows to be optimal, or not to be.
-_ALWAYS, _NEVER = PASSES_ON, -2
 
-
-class Reachability:
-    """The value of state s is item `node[s]` of a solution. `stop` gives each state's terminal, or CANNOT_STOP."""
+class Reachability(Problem):
+    """`stop` gives each state's terminal, or CANNOT_STOP."""
 
     def __init__(self, mdp: Mdp, stop: Ints, terminals: int, maximize: bool, *, exact: bool) -> None:
         self._mdp, self._stop = mdp, stop
-        self._reduced, self.node = reduce(mdp, stop, terminals, maximize)
-        self._before_lumping = (self.node, self._reduced.mdp.first_row)
-        self._lumped_row: Ints | None = None
-        is_large = len(self._reduced.mdp.target) > _WORTH_LUMPING
-        is_dear = is_large and (exact or (len(self._reduced.cycles) > 0 and IntervalIteration(self._reduced).is_slow()))
-        if is_dear and (lumping := lump(self._reduced)):
-            self._reduced, self.node, self._lumped_row = lumping.reduced, lumping.node[self.node], lumping.row
+        super().__init__(*reduce(mdp, stop, terminals, maximize), exact=exact)
 
-    @property
-    def size(self) -> int:
-        return self._reduced.mdp.state_count
-
-    def exact(self, terminals: Sequence[fmpq]) -> "ExactSolution":
-        return ExactSolution(self, self._exact_solver.solve(terminals))
-
-    def enclose(self, terminals: Floats, tolerance: float) -> "EnclosedSolution":
-        """`terminals` has a lower and an upper bound in each line. `tolerance` is the relative width that is added."""
-        return EnclosedSolution(self, self._iteration.solve(terminals, tolerance))
-
-    def original_choices(self, is_chosen: Bools) -> tuple[Bools, Bools]:
-        """The rows and the stops of the problem's own MDP that these rows of the reduced one stand for."""
-        marks = np.append(is_chosen, (False, True))
-        rows, stops = self._reduced_rows
-        return marks[rows], marks[stops]
-
-    @functools.cached_property
-    def _exact_solver(self) -> ExactSolver:
-        return ExactSolver(self._reduced)
-
-    @functools.cached_property
-    def _iteration(self) -> IntervalIteration:
-        return IntervalIteration(self._reduced)
-
-    @functools.cached_property
-    def _reduced_rows(self) -> tuple[Ints, Ints]:
-        """The row of the reduced MDP that each row has become, and each stop."""
+    def _rows_before_lumping(self) -> tuple[Ints, Ints]:
         mdp, (node, first_row) = self._mdp, self._before_lumping
         is_open = node >= self._reduced.terminals
         # An open state keeps its rows in order. Its stop comes before them, unless it is the worst there is.
         shift = first_row[node + 1] - mdp.first_row[1:]
-        stops = np.where(is_open & (mdp.first_row[:-1] + shift > first_row[node]), first_row[node], _NEVER)
-        stops[self._stop == node] = _ALWAYS
+        stops = np.where(is_open & (mdp.first_row[:-1] + shift > first_row[node]), first_row[node], NEVER)
+        stops[self._stop == node] = ALWAYS
         rows = np.arange(mdp.row_count, dtype=np.int32) + shift[mdp.row_state]
         # Any other state is worth a terminal, and so is just that row whose successors all are.
         following, starts = node[mdp.target], mdp.first_entry[:-1]
         own = node[mdp.row_state]
         is_level = (np.minimum.reduceat(following, starts) == own) & (np.maximum.reduceat(following, starts) == own)
-        rows = np.where(is_open[mdp.row_state], rows, np.where(is_level, _ALWAYS, _NEVER))
-        if self._lumped_row is not None:
-            moved = np.append(self._lumped_row, (_NEVER, _ALWAYS))
-            rows, stops = moved[rows], moved[stops]
+        rows = np.where(is_open[mdp.row_state], rows, np.where(is_level, ALWAYS, NEVER))
         return ints(rows), ints(stops)
-
-
-class ExactSolution:
-    def __init__(self, problem: Reachability, values: ExactValues) -> None:
-        self._problem, self._values = problem, values
-
-    def values(self, nodes: Ints) -> Array:
-        """An array of `fmpq`."""
-        return self._values.values(nodes)
-
-    def choices(self) -> tuple[Bools, Bools]:
-        """Masks of just those rows, and just those states' stops, that attain their state's value."""
-        return self._problem.original_choices(self._values.optimal_rows())
-
-
-class EnclosedSolution:
-    def __init__(self, problem: Reachability, enclosure: Enclosure) -> None:
-        self._problem, self._enclosure = problem, enclosure
-
-    def values(self, nodes: Ints) -> Floats:
-        """A lower and an upper bound in each line."""
-        return self._enclosure.bounds[nodes]
-
-    def choices(self) -> tuple[Bools, Bools]:
-        """Masks of rows and of states that stop, with at least one choice for each state.
-
-        Any policy made of them is worth at least the lower bounds, if the terminals are. When minimizing, it is worth
-        at most the upper bounds, if the terminals are.
-        """
-        return self._problem.original_choices(self._enclosure.proved_rows())

@@ -21,14 +21,20 @@ from ltlcert.model.quotient import quotient
 
 LOSE, WIN = 0, 1
 CANNOT_STOP = -1
+# Where rows earn rewards, an entry that leads to this terminal has the row's reward in place of a probability.
+EARNS = WIN
 
 
 class Scc(NamedTuple):
-    """The states of one SCC, numbered from 0. Its other successors, the `exits`, are numbered after them."""
+    """The states of one SCC, numbered from 0. Its other successors, the `exits`, are numbered after them.
+
+    If it `earns`, the first two exits are the terminals 0 and EARNS, and it may have end components.
+    """
 
     mdp: Mdp
     members: slice
     exits: Ints
+    earns: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,7 @@ class ReducedMdp:
     terminals: int
     first_member: Ints
     maximize: bool
+    earns: bool = False
     _sccs: dict[int, Scc] = field(default_factory=dict)
 
     @functools.cached_property
@@ -54,12 +61,12 @@ class ReducedMdp:
             first_entry = mdp.first_entry[first_row[0] : first_row[-1] + 1]
             entries = slice(first_entry[0], first_entry[-1])
             target = mdp.target[entries] - start
-            exits, position = np.unique(target[target < 0], return_inverse=True)
-            target[target < 0] = stop - start + position
+            exits = np.union1d(target[target < 0], ints([LOSE - start, EARNS - start] if self.earns else []))
+            target[target < 0] = stop - start + np.searchsorted(exits, target[target < 0])
             used, weight = np.unique(mdp.weight[entries], return_inverse=True)
             probabilities = [mdp.probabilities[index] for index in used]
             local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, ints(weight), probabilities)
-            self._sccs[component] = Scc(local, slice(start, stop), exits + start)
+            self._sccs[component] = Scc(local, slice(start, stop), exits + start, self.earns)
         return self._sccs[component]
 
 
@@ -79,7 +86,7 @@ def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[Reduce
 
 
 def arrange(
-    mdp: Mdp, is_open: Bools, node: Ints, jump: Ints | None, terminals: int, maximize: bool
+    mdp: Mdp, is_open: Bools, node: Ints, jump: Ints | None, terminals: int, maximize: bool, earns: bool = False
 ) -> tuple[ReducedMdp, Ints]:
     """The reduced MDP of the open states. `node` gives the terminal of every other state."""
     rows = np.repeat(is_open, np.diff(mdp.first_row))
@@ -89,4 +96,10 @@ def arrange(
     node = node.copy()
     node[order] = np.arange(terminals, count, dtype=np.int32)
     first_member = ints(np.append(terminals + np.flatnonzero(np.diff(component[order], prepend=-1)), count))
-    return ReducedMdp(quotient(mdp, node, count, rows, jump), terminals, first_member, maximize), node
+    return ReducedMdp(quotient(mdp, node, count, rows, jump), terminals, first_member, maximize, earns), node
+
+
+def idle_rows(mdp: Mdp, node: Ints, earning: int | None = None) -> Bools:
+    """The rows that surely stay in their state's node. An entry that leads to the state `earning` is no move."""
+    stays = node[mdp.target] == np.repeat(node[mdp.row_state], np.diff(mdp.first_entry))
+    return np.logical_and.reduceat(stays | (mdp.target == earning), mdp.first_entry[:-1])

@@ -40,9 +40,10 @@ def refine(
     equations, size = chain.equations, len(chain.rows)
     radix = equations.radix
     residual = error / chain.steps
-    if not residual > SMALLEST:
+    finest = residual / 16 / equations.steepest
+    if not 16 * finest > SMALLEST:
         raise OutOfRangeError
-    count = max(2, int(np.count_nonzero(radix.unit > residual / 16)))
+    count = max(2, int(np.count_nonzero(radix.unit > finest)))
     one = fmpz(radix.base) ** (count - 1)
     given = [-(-value.p * one // value.q) if reward > 0 else value.p * one // value.q for value in exits]
     bonus = (fmpq(*abs(reward).as_integer_ratio()) * one / int(UNIT)).floor()

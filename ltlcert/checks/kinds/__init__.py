@@ -12,6 +12,8 @@ from ltlcert.checks.check import Check
 KINDS = {
     "max": "optimum.MaxCheck",
     "min": "optimum.MinCheck",
+    "steps": "expectation.ExpectationCheck",
+    "reward": "expectation.ExpectationCheck",
     "specific": "specific.SpecificCheck",
     "probes": "probes.ProbesCheck",
     "certified": "certified.CertifiedCheck",

@@ -39,6 +39,11 @@ class OptimumCheck(Check[Optimum]):
             value_text(result.value, result.lower, result.upper),
             *describe_formula(result.goal, result.formula),
             *describe_starts(result),
+            *(
+                []
+                if result.steps is None
+                else [f"its policy takes {result.steps:,.6g} steps on average when it succeeds"]
+            ),
             *describe_run(result.run, "best" if cls.maximize else "worst"),
         ]
 

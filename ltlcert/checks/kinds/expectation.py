@@ -1,0 +1,58 @@
+"""`check min|max steps to G [OP x]` and `check min|max reward "NAME" to G [OP x]`"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+from ltlcert.analysis.expectation import Expectation, check_expectation, counted_reward
+from ltlcert.base.numbers import readable
+from ltlcert.checks.check import Check, Findings, Job, Kept
+from ltlcert.display.phrases import describe_starts, value_text
+from ltlcert.goals.clauses import Clauses
+from ltlcert.goals.statements import Comparison
+from ltlcert.goals.text import unquoted
+from ltlcert.goals.tree import Goal
+
+
+@dataclass(frozen=True)
+class ExpectationCheck(Check[Expectation]):
+    """Without the name of a `reward`, it counts steps."""
+
+    goals: Mapping[str, Goal]
+    maximize: bool
+    reward: str | None = None
+    comparison: Comparison | None = None
+
+    result_type = Expectation
+
+    @classmethod
+    def read(cls, clauses: Clauses) -> Self:
+        reward = unquoted(clauses["STRING"].text) if clauses.has("STRING") else None
+        if reward is not None:
+            counted_reward(clauses.resolver.model, reward, clauses["STRING"].place)
+        return cls(clauses.goals(), clauses.has("maximal"), reward, clauses.comparison())
+
+    def run(self, job: Job) -> Findings[Expectation]:
+        terms = self.reward, self.goals, self.maximize, self.comparison
+        return Findings(*check_expectation(job.model, *terms, job.options, job.with_policy))
+
+    @classmethod
+    def describe(cls, result: Expectation) -> list[str]:
+        if isinstance(result.value, Fraction):
+            headline = readable(result.value)
+        elif result.value is None and result.lower is not None and result.upper is not None:
+            headline = value_text(None, result.lower, result.upper)
+        else:
+            headline = f"inf: {'some' if result.direction == 'max' else 'every'} policy may miss the goal"
+        return [headline, *describe_starts(result)]
+
+    @classmethod
+    def has_telling_reason(cls, result: Expectation) -> bool:
+        return bool(result.start)
+
+    @classmethod
+    def plans(cls, kept: Kept[Expectation]) -> list[tuple[str, Path]]:
+        return [(own.goal, kept.policy_file) for own in kept.results if own.value != math.inf and kept.policy_file]
