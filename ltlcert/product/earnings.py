@@ -155,7 +155,7 @@ class Earnings(Generic[Number]):
         return self._problems[key]
 
     def _rows(self, region: Region, is_best_exit: Bools, solved: Solved | None) -> Ints:
-        choices = list(solved.choices()) if solved else []
+        choices: Sequence[Bools] = solved.choices() if solved else ()
         key = (region, np.packbits(np.concatenate([is_best_exit, *choices])).tobytes())
         if key not in self._played:
             mdp, rows = region.mdp, region.exit_rows[is_best_exit]
