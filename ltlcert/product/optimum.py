@@ -60,9 +60,6 @@ class Value(NamedTuple):
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
 
 
-Probability = Value
-
-
 @dataclass(frozen=True, eq=False)
 class Pass:
     """One backward pass. `goals` has the names of the product's roots."""

@@ -20,7 +20,7 @@ from ltlcert.base.options import Options
 from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal, Within
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import Probability
+from ltlcert.product.optimum import Value
 from ltlcert.product.value_function import ValueFunction
 
 MOST_QUERIES = 100_000
@@ -136,7 +136,7 @@ def is_worth_unrolling(goal: Goal, branching: int) -> bool:
 
 @dataclass(frozen=True)
 class Simulation:
-    found: Probability
+    found: Value
     runs: int
     cut_off: int
 
@@ -159,7 +159,7 @@ def simulate(
         most_lost, most_won = (1 - exact(confidence_set(runs - k, runs, alpha / 2)[0]) for k in (lost, won))
         is_hopeless = most_won < threshold <= 1 - most_lost
         if lower >= threshold or upper < threshold or runs == options.runs or is_hopeless:
-            found = Probability(None, enclose(min(lower, upper))[0], enclose(upper)[1])
+            found = Value(None, enclose(min(lower, upper))[0], enclose(upper)[1])
             return Simulation(found, runs, runs - won - lost)
 
 

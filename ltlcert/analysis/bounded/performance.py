@@ -20,7 +20,7 @@ from ltlcert.goals.statements import Comparison
 from ltlcert.goals.text import formula_text
 from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import Probability, exact_values_at_starts
+from ltlcert.product.optimum import Value, exact_values_at_starts
 from ltlcert.product.success import Success
 from ltlcert.product.value_function import ValueFunction
 
@@ -70,7 +70,7 @@ def check_bounded(
         for place, (start, optimum) in enumerate(zip(model.initial_states, optima[index], strict=True)):
             judge = functools.partial(_judged, name, optimum, delta)
             if policy:
-                yield judge(Probability.exactly(values[index][place]), "chain"), Point(root, start, memories[index])
+                yield judge(Value.exactly(values[index][place]), "chain"), Point(root, start, memories[index])
                 continue
             interview = Interview(model, automaton, root, goal, agent, start)
             result = _ask(interview, optimal(), goal, judge, (1 - delta) * optimum, questions, options)
@@ -104,7 +104,7 @@ def _over_starts(model: Model, results: Sequence[Boundedness], worst: int) -> Bo
         return results[0]
     verdict, reason = results[worst].verdict, results[worst].reason
     start = start_name(model, worst, verdict)
-    values = [Probability(result.value, result.lower, result.upper) for result in results]
+    values = [Value(result.value, result.lower, result.upper) for result in results]
     simulated = [result for result in results if result.runs is not None]
     return dataclasses.replace(
         results[0],
@@ -127,7 +127,7 @@ def _ask(
     interview: Interview,
     optimal: ValueFunction,
     goal: Goal,
-    judge: Callable[[Probability, str], Boundedness],
+    judge: Callable[[Value, str], Boundedness],
     threshold: Fraction,
     questions: int,
     options: Options,
@@ -136,7 +136,7 @@ def _ask(
     is_short = is_worth_unrolling(goal, model.longest_row)
     if is_short and interview.unroll(model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
         if interview.is_repeatable(options.recheck):
-            return judge(Probability.exactly(interview.success(model)), "unrolled")
+            return judge(Value.exactly(interview.success(model)), "unrolled")
         repeatable = False
         warn("asked again, the agent answers otherwise, so its answers are no policy to unroll, and it is simulated")
     alpha = fraction(1 - exact(options.confidence)) / questions
@@ -159,7 +159,7 @@ def _ask(
     )
 
 
-def _judged(name: str, optimum: Fraction, delta: Fraction, found: Probability, method: str) -> Boundedness:
+def _judged(name: str, optimum: Fraction, delta: Fraction, found: Value, method: str) -> Boundedness:
     verdict = Comparison(">=", (1 - delta) * optimum).judge(*found.ends)
     share = "the optimum" if delta == 0 else f"{short_text(1 - delta)} of the optimum"
     return Boundedness(

@@ -22,7 +22,7 @@ from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.memory import policy_of
-from ltlcert.product.optimum import Probability, exact_values
+from ltlcert.product.optimum import Value, exact_values
 from ltlcert.product.policy import Policy
 
 
@@ -78,7 +78,7 @@ def check_assured(
         rough = solve(certified)
         guarantee = Guarantee(automaton, product, certified, exact, rough.strategies)
         values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
-        found = list(map(Probability.exactly, values))
+        found = list(map(Value.exactly, values))
         verdicts: list[Verdict] = [comparison.judge(value, value) if comparison else "pass" for value in values]
         weakest = deciding(verdicts, [1 - value for value in values])
         verdict, start = verdicts[weakest], start_name(model, weakest, verdicts[weakest])
