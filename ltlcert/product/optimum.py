@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -123,6 +123,9 @@ def optima(
     if maximize and not any(isinstance(goal, Ltl) for goal in goals.values()):
         rows, listed = quickest(last.optimal, last.solution)
         steps = dict(zip(goals, listed, strict=True))
+        # A run that explains a failure is then one of the policy that is kept.
+        chosen = [best and replace(best, played=own) for best, own in zip(last.solution.policy, rows, strict=True)]
+        passes = dict.fromkeys(goals, replace(last, solution=replace(last.solution, policy=chosen)))
     shown = functools.partial(_every_value, explored, maximize)
     return Optima(found, passes, lambda: policy_of(model, product, rows, goals, maximize, values=shown), steps)
 

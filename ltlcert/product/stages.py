@@ -8,6 +8,7 @@ numbering is used only if every line of the policy agrees with it.
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterable, Iterator
 
 from ltlcert.automata.building import minimal_if_small
@@ -31,14 +32,17 @@ class Stages:
     def __init__(self, model: Model, policy: Policy) -> None:
         self._model, self._policy = model, policy
         goals = [parse_goal(start.text, model, is_printed=True) for start in policy.starts]
-        self._automaton = minimal_if_small(model, goals, DEFAULT_MAX_STATES)
         self._lines = functools.cache(self._edges_of_lines)
-        roots = list(zip((start.memory for start in policy.starts), self._automaton.roots, strict=True))
-        if any(isinstance(goal, Ltl) for goal in goals):
-            numbered = self._walk([*roots, *self._layers()])
-        else:
-            numbered = self._walk(roots, every_edge=True)
-        self._stage = numbered or self._walk(roots)
+        built = functools.cache(functools.partial(minimal_if_small, model, goals, DEFAULT_MAX_STATES))
+        has_formula = any(isinstance(goal, Ltl) for goal in goals)
+        # A solved policy counts the steps that cannot fail, as that of `Next [true]`. A planner's does not.
+        for is_numbered, is_timed in itertools.product((True, False), repeat=2):
+            self._automaton = built(is_timed=is_timed)
+            roots = zip((start.memory for start in policy.starts), self._automaton.roots, strict=True)
+            pairs = [*roots, *(self._layers() if is_numbered and has_formula else ())]
+            self._stage = self._walk(pairs, every_edge=is_numbered and not has_formula)
+            if self._stage:
+                break
         # Of the phases of a tour, the first. A goal that is decided from the start has a memory state to spare.
         self._memory = {stage: memory for memory, stage in sorted(self._stage.items(), reverse=True)}
 

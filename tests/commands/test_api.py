@@ -32,7 +32,7 @@ def test_every_kind_of_number_is_read_as_written(delta):
     ("call", "words"),
     [
         (lambda: ltlcert.maximum("door.json", HIT), "load_model"),
-        (lambda: ltlcert.maximum(DOOR, [HIT, HIT]), 'text as "goal", not a list'),
+        (lambda: ltlcert.expected_steps(DOOR, [HIT, HIT]), 'text as "goal", not a list'),
         (lambda: ltlcert.maximum(DOOR, HIT, options={"engine": "sound"}), r'Options\(engine="sound"\)'),
         (lambda: ltlcert.Options(precision="fine"), '"precision"'),
         (lambda: ltlcert.specific(DOOR, HIT, ("hall", "push")), "state, action, next"),

@@ -84,8 +84,7 @@ def test_the_finished_checks_are_kept_whatever_the_run_is_doing(stalled, tmp_pat
     assert set(os.listdir(tmp_path / "out")) == {
         "results.json",
         "model-1.json",
-        "1-max.policy.json",
-        "2-max.policy.json",
+        *(f"{number}-max.policy.{suffix}" for number in (1, 2) for suffix in ("json", "csv")),
     }
     assert not is_running(run.worker)
 

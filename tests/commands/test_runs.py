@@ -40,7 +40,12 @@ def test_a_second_check_in_one_folder_is_refused(goal_file, run_ltlcert, tmp_pat
         on_result=lambda _: second.append(run_ltlcert("check", "other.goals", "--out", "out")),
     )
     assert second[0].returncode == 2 and "another run" in second[0].stderr
-    assert {file.name for file in (tmp_path / "out").iterdir()} == {"results.json", "model-1.json", "1-max.policy.json"}
+    assert {file.name for file in (tmp_path / "out").iterdir()} == {
+        "results.json",
+        "model-1.json",
+        "1-max.policy.json",
+        "1-max.policy.csv",
+    }
     assert run_ltlcert("check", "other.goals", "--out", "out").returncode == 0
 
 

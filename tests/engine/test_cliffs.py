@@ -135,7 +135,7 @@ def test_the_sound_engine_keeps_a_policy_without_an_exact_solve(tmp_path, monkey
     model = model_from_json(tangle(300, 1))
     (tmp_path / "g.goals").write_text(f"check {direction} <Next [true], Eventually [goal]>")
     with monkeypatch.context() as patched:
-        patched.delattr("ltlcert.solve.reachability.Reachability.exact")
+        patched.delattr("ltlcert.solve.problem.Problem.exact")
         outcome = ltlcert.check(tmp_path / "g.goals", model=model, options=SOUND, out=tmp_path / "out")
     (result,) = outcome.checks[0].results
     policy = f"policy:{tmp_path / 'out' / f'1-{direction}.policy.json'}"

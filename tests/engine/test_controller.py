@@ -140,7 +140,9 @@ def test_a_policy_for_a_family_takes_a_name(goal_file, tmp_path):
 
 
 def test_what_the_policy_has_no_answer_to_is_an_error():
-    controller = ltlcert.optimal_policy(DOOR, "Next [S = room]").controller(DOOR)
+    stored = ltlcert.optimal_policy(DOOR, "Next [S = room]").to_json()
+    del stored["tables"][stored["memory"][stored["goals"][0]["memory"]]["table"]]["room"]
+    controller = ltlcert.load_policy(stored).controller(DOOR)
     for call, words in (
         (lambda: controller.override("wait"), "no step"),
         (lambda: controller.act("room"), "no action for the state"),

@@ -22,7 +22,6 @@ from ltlcert.solve import (
     exact_scc,
     interval_iteration,
     lumping,
-    reachability,
     reconstruction,
 )
 from ltlcert.solve.reachability import Reachability
@@ -90,7 +89,7 @@ def problems(draw):
 def path(request, monkeypatch):
     """Send small problems the way of large or slow ones."""
     if request.param == "lumped":
-        monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
+        monkeypatch.setattr("ltlcert.solve.problem._WORTH_LUMPING", 0)
     if request.param == "direct":
         monkeypatch.setattr(interval_iteration, "_LEAST_SWEEPS", 0)
         monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
@@ -165,7 +164,7 @@ def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
     rows[odd_state] = odd_rows
     rows = [[{t: Fraction(p) for t, p in row.items()} for row in own] for own in rows]
     problem = Problem(rows, [LOSE, WIN, 2, 2])
-    monkeypatch.setattr(reachability, "_WORTH_LUMPING", 0)
+    monkeypatch.setattr("ltlcert.solve.problem._WORTH_LUMPING", 0)
     monkeypatch.setattr(lumping, "classes", collide)
     prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
     values = prepared.exact(list(map(exact, terminals))).values(prepared.node)

@@ -12,7 +12,7 @@ import ltlcert
 from ltlcert.base import progress
 from ltlcert.model import graph
 from ltlcert.native import WHY_INTERPRETED
-from ltlcert.solve import interval_iteration, reachability
+from ltlcert.solve import interval_iteration, problem
 from tests import oracle
 from tests.random_cases import random_model
 
@@ -116,7 +116,7 @@ def test_one_tiny_probability_leaves_the_sound_engine_in_floats(monkeypatch):
         "s": {"a": {"t": Fraction(1, 2) - tiny, "won": tiny, "lost": "1/2"}},
         "t": {"a": {"s": "1/2", "won": "1/2"}},
     }
-    monkeypatch.setattr(reachability, "ExactSolver", None)
+    monkeypatch.setattr(problem, "ExactSolver", None)
     result = ltlcert.maximum(
         ltlcert.model_from_table(table | ENDS), oracle.text(REACH), options=ltlcert.Options(engine="sound")
     )
