@@ -19,7 +19,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ltlcert.formats.text import with_plain_typography
+from ltlcert.formats.declarations import without_comments
 
 _MODEL_TYPES = {"nondeterministic": "mdp", "probabilistic": "dtmc", "stochastic": "ctmc"}
 _MODEL_TYPE = re.compile(
@@ -42,7 +42,7 @@ class _Token(NamedTuple):
 
 def prism_for_storm(text: str) -> str:
     # Storm's parser takes ASCII only, even in comments.
-    text = re.sub(r"//.*", "", with_plain_typography(text))
+    text = without_comments(text)
     kind = "mdp"
     if found := _MODEL_TYPE.search(text):
         kind, text = _MODEL_TYPES.get(found[1], found[1]), text[: found.start()] + text[found.end() :]

@@ -12,7 +12,7 @@ from ltlcert.formats.spelling import (
     DEADLOCK,
     IDENTIFIERS,
     INITIAL,
-    action_names,
+    NUMBERED_CHOICE,
     action_names_if_any,
     labels_for,
     rewards_for,
@@ -33,9 +33,10 @@ def write(model: Model, path: Path) -> None:
 
 
 def _pieces(model: Model, path: Path) -> Iterator[str]:
+    actions = action_names_if_any(model, path, IDENTIFIERS)
     # Only its name can tell a reward which of a state's commands earns it.
-    needs_names = not all(_is_of_states(model, reward) for reward in model.rewards.values())
-    actions = (action_names if needs_names else action_names_if_any)(model, path, IDENTIFIERS)
+    if not (any(actions) or all(_is_of_states(model, reward) for reward in model.rewards.values())):
+        actions = [NUMBERED_CHOICE + number for number in model.actions]
     labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
     encoding = Encoding(model, path, actions)
     variable = encoding.counter

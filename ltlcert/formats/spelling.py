@@ -19,6 +19,8 @@ from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import Variables
 
+# Before the number of a choice that has no name, and needs one in the PRISM language.
+NUMBERED_CHOICE = "_choice_"
 INITIAL = "init"
 DEADLOCK = "deadlock"
 

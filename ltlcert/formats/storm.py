@@ -7,24 +7,28 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base import progress
+from ltlcert.base.arrays import Bools
 from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra, nearest, warn
 from ltlcert.base.files import note_temporary
 from ltlcert.base.numbers import exact, shorten, whole_text
 from ltlcert.base.options import too_many_states
-from ltlcert.formats import drn
+from ltlcert.formats import ReaderOptions, drn
+from ltlcert.formats.declarations import reward_names, with_rewards, without_comments
 from ltlcert.formats.for_storm import jani_for_storm, prism_for_storm
+from ltlcert.formats.spelling import NUMBERED_CHOICE
 from ltlcert.formats.streams import extension
 from ltlcert.formats.text import read_text
 from ltlcert.model.model import Model
+from ltlcert.model.names import Names
 from ltlcert.model.variables import compact
 
 # Storm's words, and what they mean to the author of a model.
@@ -41,9 +45,27 @@ _NO_START = (
 _INEXACT = re.compile(r"\b(?:log|sin|cos)\b|%")
 
 
-def read(path: Path, options: Mapping[str, str | int | Fraction | bool], max_states: int) -> Model:
+class Needs(NamedTuple):
+    """What some properties need of a model: these rewards, and nothing past the states where `stop` holds."""
+
+    rewards: Collection[str]
+    stop: str | None = None
+
+
+class Built(NamedTuple):
+    """The states that are `stopped` have a self-loop in place of their own rows."""
+
+    model: Model
+    stopped: Bools
+
+
+def read(path: Path, options: ReaderOptions, max_states: int) -> Model:
+    return build(path, read_text(path), options, max_states).model
+
+
+def build(path: Path, text: str, options: ReaderOptions, max_states: int, needs: Needs | None = None) -> Built:
+    """Without `needs`, the model is whole, and the targets of a JANI model's properties are among its labels."""
     place = Place(str(path))
-    text = read_text(path)
     if importlib.util.find_spec("stormpy") is None:
         import_extra("stormpy", "storm", f"reading {path}")
     if not text.strip():
@@ -52,10 +74,16 @@ def read(path: Path, options: Mapping[str, str | int | Fraction | bool], max_sta
     with tempfile.TemporaryDirectory(prefix="ltlcert-") as folder:
         note_temporary(folder)
         copy = Path(folder, f"source{extension(path)}")
-        copy.write_text((jani_for_storm if copy.suffix == ".jani" else prism_for_storm)(text), encoding="utf-8")
+        is_jani = copy.suffix == ".jani"
+        source = jani_for_storm(text) if is_jani else prism_for_storm(text)
+        copy.write_text(source if is_jani else with_rewards(source, needs and needs.rewards), encoding="utf-8")
         progress.report(f"building {path.name} with Storm")
         request = {"folder": folder, "file": copy.name, "constants": constants, "max_states": max_states}
-        reply = _ask(request, place)
+        request |= {"is_whole": needs is None, "stop": needs and needs.stop}
+        request["with_rewards"] = bool(
+            needs.rewards if needs else '"transient"' in text if is_jani else "rewards" in source
+        )
+        reply = _with_or_without_rewards(request, place, text)
         if "too_large" in reply:
             raise too_many_states(str(path), max_states)
         if "error" in reply:
@@ -63,11 +91,30 @@ def read(path: Path, options: Mapping[str, str | int | Fraction | bool], max_sta
         model = drn.read(Path(folder, "model.drn"), max_states, shown_as=place)
         with np.load(Path(folder, "states.npz")) as stored:
             labels = {name: stored[f"label{index}"] for index, name in enumerate(reply["labels"])}
+            stopped = stored["stopped"]
             variables = {name: compact(stored[f"variable{index}"]) for index, name in enumerate(reply["variables"])}
     for notice in reply["warnings"]:
         warn(notice, place)
     values = {name: _constant_value(value) for name, value in reply["constants"].items()}
-    return dataclasses.replace(model, labels=labels, variables=variables, constants=values)
+    order = sorted(model.rewards) if is_jani else reward_names(without_comments(text))
+    rewards = {name: model.rewards[name] for name in order if name in model.rewards}
+    model = dataclasses.replace(model, labels=labels, variables=variables, constants=values, rewards=rewards)
+    if all(name.startswith(NUMBERED_CHOICE) for name in model.actions):
+        model = dataclasses.replace(model, actions=Names(name.removeprefix(NUMBERED_CHOICE) for name in model.actions))
+    return Built(model, stopped)
+
+
+def _with_or_without_rewards(request: dict[str, Any], place: Place, text: str) -> dict[str, Any]:
+    """The transitions are of use even if Storm cannot work out a reward."""
+    copy = str(Path(request["folder"], request["file"]))
+    reply = _ask(request, place)
+    if not (request["with_rewards"] and reply.get("was_building")):
+        return reply
+    again = _ask(request | {"with_rewards": False}, place)
+    if "warnings" in again:
+        cause = _explained(reply, copy, place.file, text).message.replace("a probability", "a reward")
+        again["warnings"].append(f"the rewards are ignored: {cause}")
+    return again
 
 
 def _constant_value(value: bool | str) -> bool | fmpq:
@@ -86,14 +133,15 @@ def _constant(name: str, value: str | int | Fraction | bool, place: Place) -> st
 def _ask(request: dict[str, Any], place: Place) -> dict[str, Any]:
     # With -P, the script's neighbours cannot stand in for the modules that Storm imports.
     command = [sys.executable, "-P", str(Path(__file__).with_name("storm_worker.py"))]
+    (reply := Path(request["folder"], "reply.json")).unlink(missing_ok=True)
     done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
-    reply = Path(request["folder"], "reply.json")
     if b"bad_alloc" in done.stderr or b"MemoryError" in done.stderr:
         raise MemoryError
     if not reply.exists():
         last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+        error = f"Storm stopped while building the model ({shorten(last, 200)})"
         hint = "look for a division by zero, or a model too large for the memory"
-        raise InputError(f"Storm stopped while building the model ({shorten(last, 200)})", place, hint)
+        return {"error": error, "hint": hint, "was_building": True}
     answer = json.loads(reply.read_text(encoding="utf-8"))
     # Some of Storm's exceptions are blank, and only its log has the cause.
     logged = re.search(r"ERROR \(.*?\): (.*)", done.stdout.decode(errors="replace"))
@@ -112,7 +160,7 @@ def _explained(reply: dict[str, Any], copy: str, file: str, text: str) -> InputE
         return InputError(_NO_START, Place(file))
     message = re.sub(r"\w+Exception: ", "", reply["error"].replace(copy, file))
     line = re.search(r"(?:error at|line) (\d+)", message)
-    hint = None
+    hint = reply.get("hint")
     if "missing" in reply:
         hint = f'write model "…" with {reply["missing"]} = VALUE, or give --with {reply["missing"]}=VALUE'
     elif "known" in reply:

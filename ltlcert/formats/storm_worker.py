@@ -1,8 +1,8 @@
 """The script that builds a PRISM or JANI model with Storm, in exact arithmetic.
 
 It runs as a process of its own, because Storm prints to standard output and can crash on a faulty model. The request
-comes on standard input. In the request's folder, the transitions go to `model.drn`, the labels and variables to
-`states.npz`, and the reply to `reply.json`.
+comes on standard input. In the request's folder, the transitions and rewards go to `model.drn`, the labels and
+variables to `states.npz`, and the reply to `reply.json`.
 """
 
 import json
@@ -49,11 +49,17 @@ def _constant(name: str, value: bool | str, kind: Any) -> Any:
     return value if kind.is_boolean else int(value) if kind.is_integer else stormpy.Rational(value)
 
 
-def _instantiated(path: Path, given: dict[str, Any]) -> tuple[Any, list[Any]]:
+def _instantiated(path: Path, request: dict[str, Any]) -> tuple[Any, list[Any]]:
+    """The model, with its own properties if it is wanted whole, and else with one whose target is where to stop."""
     source, properties = _parsed(path)
     if source.model_type.name not in ("MDP", "DTMC"):
         raise _Refusal({"error": f"the model type must be MDP or DTMC, not {source.model_type.name}"})
-    return stormpy.instantiate_constants(source, _constants(source, given), properties)
+    if not request["is_whole"]:
+        properties = []
+        # Stopping only saves time.
+        with suppress(RuntimeError):
+            properties = stormpy.parse_properties(f"Pmax=? [F {request['stop']}]", source) if request["stop"] else []
+    return stormpy.instantiate_constants(source, _constants(source, request["constants"]), properties)
 
 
 def _constant_values(source: Any) -> dict[str, bool | str]:
@@ -97,26 +103,32 @@ def _mask(states: Any, count: int) -> Any:
     return mask
 
 
-def _labels(
-    model: Any, source: Any, targets: dict[str, Any], properties: list[str]
-) -> tuple[dict[str, Any], list[str]]:
-    """The states of each label, and what to warn of. Storm also labels each expression in a target with its text."""
+def _where(model: Any, target: Any) -> Any:
+    return _mask(stormpy.model_checking(model, target).get_truth_values_vector(), model.nr_states)
+
+
+def _own_labels(model: Any, source: Any, targets: dict[str, Any]) -> dict[str, Any]:
+    """Storm also labels each expression in a target with its text."""
     count, stored = model.nr_states, sorted(model.labeling.get_labels())
     is_own = getattr(
         source, "has_label", lambda name: name.isidentifier() or not any(name in str(t) for t in targets.values())
     )
     own = (name for name in stored if name in ("init", "deadlock") or (name != _OUT_OF_BOUNDS and is_own(name)))
-    labels = {name: _mask(model.labeling.get_states(name), count) for name in own}
+    return {name: _mask(model.labeling.get_states(name), count) for name in own}
+
+
+def _label_targets(labels: dict[str, Any], model: Any, targets: dict[str, Any], properties: list[str]) -> list[str]:
+    """Add a label for each target, and return what to warn of."""
     unlabelled = [name for name in properties if name not in targets]
     warnings = []
     for name, target in targets.items():
-        holds = _mask(stormpy.model_checking(model, target).get_truth_values_vector(), count)
+        holds = _where(model, target)
         if (labels.setdefault(name, holds) != holds).any():
             warnings.append(f'the label "{name}" is the model\'s own, and not the target of the property of that name')
     if unlabelled:
         listed = ", ".join(f'"{name}"' for name in unlabelled)
         warnings.append(f"only a property of the form P(F target) becomes a label, so there is none for {listed}")
-    return labels, warnings
+    return warnings
 
 
 def _variables(model: Any) -> dict[str, Any]:
@@ -138,43 +150,60 @@ def _without_valuations(model: Any) -> Any:
     """Printing them would take Storm three times as long as the transitions do."""
     parts = stormpy.models.SparseModelComponents[stormpy.Rational](model.transition_matrix, model.labeling)
     parts.choice_labeling = model.choice_labeling
+    parts.reward_models = model.reward_models
     return type(model)(parts)
 
 
-def _has_more_states(source: Any, limit: int) -> bool:
+def _has_more_states(source: Any, stops: list[Any], limit: int) -> bool:
     """Only the builder for floats can be told to stop early."""
     exploration = stormpy.developer.ExplicitModelBuilderOptions[float]()
     exploration.exploration_state_limit = limit + 1
     make_builder = stormpy.developer.make_explicit_model_builder[float]
     description = stormpy.io.SymbolicModelDescription(source)
-    return make_builder(description, stormpy.BuilderOptions(), None, exploration).build().nr_states > limit
+    return make_builder(description, stormpy.BuilderOptions(stops), None, exploration).build().nr_states > limit
 
 
-def _build(folder: Path, request: dict[str, Any]) -> dict[str, Any]:
-    path, limit = folder / request["file"], request["max_states"]
-    # A parsed JANI model that has arrays can be built only once.
-    if limit <= _MOST_STATES_TO_COUNT_FIRST and _has_more_states(_instantiated(path, request["constants"])[0], limit):
-        return {"too_large": True}
-    source, properties = _instantiated(path, request["constants"])
-    constants, targets = _constant_values(source), _targets(properties)
-    # Given just one formula, Storm would stop exploring at its targets.
-    options = stormpy.BuilderOptions(2 * list(targets.values()))
+def _formulas(properties: list[Any], is_whole: bool) -> list[Any]:
+    """Given just one formula, Storm stops exploring at its targets."""
+    return 2 * list(_targets(properties).values()) if is_whole else [own.get_raw_formula() for own in properties]
+
+
+def _built(source: Any, formulas: list[Any], with_rewards: bool) -> Any:
+    options = stormpy.BuilderOptions(formulas)
     options.set_build_all_labels(True)
+    options.set_build_all_reward_models(with_rewards)
     options.set_build_choice_labels(True)
     options.set_build_state_valuations(True)
     options.set_add_out_of_bounds_state(True)
-    model = stormpy.build_model[stormpy.Rational](source, options=options)
+    try:
+        return stormpy.build_model[stormpy.Rational](source, options=options)
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise _Refusal({"error": f"Storm cannot build the model: {error}", "was_building": True}) from None
+
+
+def _build(folder: Path, request: dict[str, Any]) -> dict[str, Any]:
+    path, limit, is_whole = folder / request["file"], request["max_states"], request["is_whole"]
+    if limit <= _MOST_STATES_TO_COUNT_FIRST:
+        # A parsed JANI model that has arrays can be built only once.
+        source, properties = _instantiated(path, request)
+        if _has_more_states(source, [] if is_whole else _formulas(properties, is_whole), limit):
+            return {"too_large": True}
+    source, properties = _instantiated(path, request)
+    constants, targets = _constant_values(source), _targets(properties)
+    model = _built(source, _formulas(properties, is_whole), request["with_rewards"])
     if model.nr_states > limit:
         return {"too_large": True}
     if _OUT_OF_BOUNDS in model.labeling.get_labels() and list(model.labeling.get_states(_OUT_OF_BOUNDS)):
         raise _Refusal({"error": "an update takes a variable out of its range"})
-    labels, warnings = _labels(model, source, targets, _property_names(path))
-    variables = _variables(model)
-    stormpy.io.export_to_drn(_without_valuations(model), folder / "model.drn")
+    labels, variables = _own_labels(model, source, targets), _variables(model)
+    warnings = _label_targets(labels, model, targets, _property_names(path)) if is_whole else []
     arrays = {f"label{index}": holds for index, holds in enumerate(labels.values())}
-    np.savez(
-        folder / "states.npz", **arrays, **{f"variable{index}": own for index, own in enumerate(variables.values())}
-    )
+    arrays |= {f"variable{index}": own for index, own in enumerate(variables.values())}
+    stops = [_where(model, own.get_raw_formula().subformula.subformula) for own in properties if not is_whole]
+    np.savez(folder / "states.npz", **arrays, stopped=stops[0] if stops else _mask((), model.nr_states))
+    stormpy.io.export_to_drn(_without_valuations(model), folder / "model.drn")
     return {"labels": list(labels), "variables": list(variables), "constants": constants, "warnings": warnings}
 
 
