@@ -85,7 +85,8 @@ class BuildWithGrammar(build_py):
             shutil.rmtree(Path(self.build_lib, "ltlcert"), ignore_errors=True)
         super().run()
         if not self.editable_mode:
-            self.copy_file("grammar/goals.lark", str(Path(self.build_lib, "ltlcert/goals/goals.lark")))
+            for grammar in Path("grammar").glob("*.lark"):
+                self.copy_file(str(grammar), str(Path(self.build_lib, "ltlcert/goals", grammar.name)))
 
 
 SOURCES = {SHARED: [], **{f"{PACKAGE}.{path.stem}": [path.as_posix()] for path in sorted(NATIVE.glob("[a-z]*.py"))}}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ltlcert.analysis.starts import FromEveryStart, Range, deciding, placed, spread, start_name
+from ltlcert.analysis.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import ONE, short_text
 from ltlcert.base.options import Options
@@ -71,7 +71,9 @@ def check_expectation(
     comparison: Comparison | None,
     options: Options,
     with_policy: bool = False,
+    extreme: Extreme | None = None,
 ) -> Expected:
+    extreme = extreme if model.several_starts else None
     found = expectations(
         model,
         counted_reward(model, reward),
@@ -83,7 +85,7 @@ def check_expectation(
     )
     results = []
     for name, own in found.values.items():
-        verdicts, first = [_judge(value, comparison) for value in own], own[0]
+        verdicts, shown = [_judge(value, comparison) for value in own], _shown(own, extreme)
         shortfalls = [comparison.distance(v.ends[0]) if comparison and v else math.inf for v in own]
         index = deciding(verdicts, shortfalls)
         verdict, start = verdicts[index], start_name(model, index, verdicts[index])
@@ -94,9 +96,10 @@ def check_expectation(
                 reason=placed(start, reason),
                 goal=name,
                 direction="max" if maximize else "min",
-                value=first.value if first else math.inf,
-                lower=first.lower if first else None,
-                upper=first.upper if first else None,
+                value=shown.value if shown else math.inf,
+                lower=shown.lower if shown else None,
+                upper=shown.upper if shown else None,
+                filter=extreme,
                 reward=reward,
                 start=start,
                 **_spread(model, own),
@@ -109,6 +112,13 @@ def _judge(found: Value | None, comparison: Comparison | None) -> Verdict:
     if comparison is None:
         return "pass"
     return comparison.judge(*found.ends) if found else verdict_of(comparison.relation in (">", ">="))
+
+
+def _shown(values: Sequence[Value | None], extreme: Extreme | None) -> Value | None:
+    finite = [value for value in values if value]
+    if extreme is None:
+        return values[0]
+    return shown_value(finite, extreme) if finite and (extreme == "min" or len(finite) == len(values)) else None
 
 
 def _spread(model: Model, values: Sequence[Value | None]) -> Mapping[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
+from ltlcert.analysis.starts import Extreme, FromEveryStart, deciding, placed, shown_value, spread, start_name
 from ltlcert.base.options import Options
 from ltlcert.base.results import ONLY_IF_SET, UNBOUNDED, Verdict
 from ltlcert.goals import tree
@@ -64,7 +64,9 @@ def check_optimum(
     comparison: Comparison | None,
     options: Options,
     with_policy: bool = False,
+    extreme: Extreme | None = None,
 ) -> Optimized:
+    extreme = extreme if model.several_starts else None
     found = optima(
         model,
         goals,
@@ -90,12 +92,11 @@ def check_optimum(
                 verdict=verdict,
                 reason=placed(start, reason),
                 goal=name,
-                value=own[0].value,
-                lower=own[0].lower,
-                upper=own[0].upper,
+                **shown_value(own, extreme)._asdict(),
                 start=start,
+                filter=extreme,
                 formula=formula_text(goals[name]),
-                steps=found.steps.get(name),
+                steps=None if extreme else found.steps.get(name),
                 run=run,
                 **spread(model, own),
             )

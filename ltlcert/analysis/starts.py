@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ZERO, enclose, exact, fraction
@@ -11,6 +11,7 @@ from ltlcert.base.results import ONLY_IF_SET, Result, Verdict, worst
 from ltlcert.model.model import Model, Starts
 from ltlcert.product.optimum import Value
 
+Extreme = Literal["min", "max"]
 Range = tuple[Fraction | float, Fraction | float]
 
 
@@ -20,12 +21,14 @@ class FromEveryStart(Result):
 
     `range` is the least and the greatest value, or floats that enclose them all. `mean` needs an initial distribution
     and exact values, and `mean_bounds` encloses it. `start` is the initial state from which the check does not pass.
+    With a `filter`, the result's own numbers are those of the least or the greatest.
     """
 
     range: Range | None = field(default=None, metadata=ONLY_IF_SET)
     mean: Fraction | float | None = field(default=None, metadata=ONLY_IF_SET)
     mean_bounds: tuple[float, float] | None = field(default=None, metadata=ONLY_IF_SET)
     start: str | None = field(default=None, metadata=ONLY_IF_SET)
+    filter: Extreme | None = field(default=None, metadata=ONLY_IF_SET)
 
     def to_json(self) -> dict[str, object]:
         document = super().to_json()
@@ -62,6 +65,17 @@ def spread(model: Model, values: Sequence[Value]) -> Spread:
         if is_exact:
             found["mean"] = fraction(low)
     return found
+
+
+def shown_value(values: Sequence[Value], extreme: Extreme | None) -> Value:
+    """That of the first initial state, or the least or the greatest of all."""
+    if extreme is None:
+        return values[0]
+    pick = min if extreme == "min" else max
+    lower, upper = (pick(value.ends[side] for value in values) for side in (0, 1))
+    if lower == upper:
+        return Value.exactly(Fraction(lower))
+    return Value(None, pick(value.lower for value in values), pick(value.upper for value in values))
 
 
 def deciding(verdicts: Sequence[Verdict], shortfalls: Sequence[Fraction | float]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ltlcert.base.frames import cells_of, columns_of, frame_of
-from ltlcert.base.results import Result, Verdict, tally, worst
+from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, Result, Verdict, tally, worst
 from ltlcert.base.showing import MOST_ROWS, brief, html_table
 from ltlcert.model.variables import Valuation
 
@@ -17,7 +17,7 @@ class CheckResult:
     """One `check` statement: where it stands, what it says, and a result for each goal or one for all.
 
     `valuations` has the variables of the numbered states that it speaks of. `from_journal` counts the answers that an
-    earlier run had kept, if there is a journal.
+    earlier run had kept, if there is a journal. One that `is_property` comes from a property file, and may have a `name`.
     """
 
     file: str
@@ -26,16 +26,22 @@ class CheckResult:
     text: str
     results: tuple[Result, ...]
     valuations: Mapping[str, Valuation] | None = None
+    name: str | None = field(default=None, metadata=ONLY_IF_SET)
+    is_property: bool = field(default=False, metadata=NOT_IN_JSON)
     from_journal: int | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         found = repr(self.results[0]) if len(self.results) == 1 else tally(self.results, "result")
-        return f"<CheckResult {self.verdict}: {brief(self.text)}: {found}>"
+        return f"<CheckResult {self.verdict}: {brief(self.title)}: {found}>"
 
     def _repr_html_(self) -> str:
         rows = ((result.verdict, result._summary()) for result in self.results)
-        title = f"{brief(self.text)}: {tally(self.results, 'result')}"
+        title = f"{brief(self.title)}: {tally(self.results, 'result')}"
         return html_table(title, rows, header=("verdict", "result"), count=len(self.results))
+
+    @property
+    def title(self) -> str:
+        return self.text if self.name is None else f'"{self.name}": {self.text}'
 
     @property
     def verdict(self) -> Verdict:
@@ -46,7 +52,14 @@ class CheckResult:
         return Outcome((self,)).to_frame()
 
     def to_json(self) -> dict[str, Any]:
-        head = {"file": self.file, "line": self.line, "kind": self.kind, "text": self.text, "verdict": self.verdict}
+        head: dict[str, Any] = {
+            "file": self.file,
+            "line": self.line,
+            "kind": self.kind,
+            "text": self.text,
+            "verdict": self.verdict,
+        }
+        head |= {"name": self.name} if self.is_property else {}
         valuations = {"valuations": dict(self.valuations)} if self.valuations else {}
         return head | {"results": [result.to_json() for result in self.results]} | valuations
 
@@ -64,7 +77,7 @@ class Outcome:
 
         # Those that did not pass come first, if there is no room for all.
         checks = sorted(self.checks, key=lambda check: check.verdict == "pass" and len(self.checks) > MOST_ROWS)
-        rows = ((check.verdict, str(check.line), brief(check.text), found(check.results)) for check in checks)
+        rows = ((check.verdict, str(check.line), brief(check.title), found(check.results)) for check in checks)
         return html_table(
             tally(checks, "check"), rows, header=("verdict", "line", "check", "result"), count=len(checks)
         )

@@ -1,35 +1,82 @@
-"""Goal files, with each `check` statement read by the class of its kind."""
+"""Goal files, with each `check` statement read by the class of its kind, and other tools' property files."""
 
-from collections.abc import Mapping
-from typing import Any
+import os
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.arguments import check_argument
-from ltlcert.base.errors import InputError, nearest
+from ltlcert.base.errors import InputError, Place, nearest
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
 from ltlcert.checks.check import Check
 from ltlcert.checks.kinds import class_of
+from ltlcert.formats import source_kind
+from ltlcert.formats.streams import extension
 from ltlcert.goals import read_goal_file
 from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.model_statement import ModelLike
 from ltlcert.goals.statements import GoalFile
 
+if TYPE_CHECKING:
+    from ltlcert.checks.properties import PropertyFile
+
+_PROPERTY_FILES = (".props", ".pctl", ".prctl", ".jani")
+
 
 def read_goal_files(
-    files: tuple[PathLike, ...], model: ModelLike | None, constants: Mapping[str, NumberLike], options: Options
+    files: tuple[PathLike, ...],
+    model: ModelLike | None,
+    constants: Mapping[str, NumberLike],
+    options: Options,
+    only: Sequence[str] = (),
+    *,
+    is_whole: bool = True,
 ) -> list[GoalFile[Check[Any]]]:
+    """`only` picks properties. Unless models are wanted `is_whole`, that of a property file has just what it needs."""
     for name in constants:
         check_argument("a constant's name", name, str)
-    goal_files = [
-        read_goal_file(file, _read_check, model=model, constants=constants, max_states=options.max_states)
-        for file in files
-    ]
-    settable = sorted({name for goal_file in goal_files for name in goal_file.settable})
-    for name in constants:
-        if name not in settable:
-            raise InputError(f'there is no constant "{name}" to set', hint=nearest(name, settable))
+    opened = [_opened(file, model, constants, options, bool(only)) for file in files]
+    settable = (own.settable if isinstance(own, GoalFile) else own.settable(constants) for own in opened)
+    _refuse_unknown(constants, sorted(frozenset().union(*settable)), 'there is no constant "{}" to set')
+    listed = [own for own in opened if not isinstance(own, GoalFile)]
+    unpicked = [name for name in only if not any(own.picked(name) for own in listed)]
+    _refuse_unknown(
+        unpicked, [it.name for own in listed for it in own.properties if it.name], 'there is no property "{}"'
+    )
+    goal_files = []
+    for own in opened:
+        if isinstance(own, GoalFile):
+            goal_files.append(own)
+            continue
+        picked = {it for name in only for it in own.picked(name)}
+        if chosen := [it for it in own.properties if it in picked or not only]:
+            goal_files.append(own.checks(chosen, constants, options.max_states, is_whole=is_whole))
     return goal_files
+
+
+def _opened(
+    file: PathLike, model: ModelLike | None, constants: Mapping[str, NumberLike], options: Options, is_picking: bool
+) -> "GoalFile[Check[Any]] | PropertyFile":
+    place = Place(os.fspath(file))
+    if extension(file) in _PROPERTY_FILES:
+        from ltlcert.checks.properties import PropertyFile
+
+        return PropertyFile(file, model)
+    if is_picking:
+        raise InputError("--only picks properties, and this is a goal file", place)
+    try:
+        return read_goal_file(file, _read_check, model=model, constants=constants, max_states=options.max_states)
+    except InputError as error:
+        if source_kind(file) and error.place and error.place.file == place.file and error.place.line:
+            raise InputError("this is a model, and no goal or property file", place, "give it with --model") from None
+        raise
+
+
+def _refuse_unknown(names: Collection[str], known: list[str], message: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(message.format(name), hint=nearest(name, known))
 
 
 def _read_check(clauses: Clauses) -> Check[Any]:

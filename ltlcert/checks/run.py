@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.arguments import checked
@@ -30,6 +30,7 @@ def check(
     *files: PathLike,
     model: ModelLike | None = None,
     constants: Mapping[str, NumberLike] | None = None,
+    only: str | Sequence[str] = (),
     agent: "AgentLike | None" = None,
     timeout: float = DEFAULT_TIMEOUT,
     briefing: str | None = None,
@@ -39,13 +40,15 @@ def check(
     fresh: bool = False,
     on_result: Callable[[CheckResult], None] | None = None,
 ) -> Outcome:
-    """Run every check in the goal files, as `ltlcert check` does.
+    """Run every check in the goal and property files, as `ltlcert check` does.
 
     All files are read before any check runs. `on_result` gets each check as it ends, so an error in a later one
     loses nothing.
     """
     options = options or Options()
-    goal_files = read_goal_files(files, model, constants or {}, options)
+    picked = [only] if isinstance(only, str) else list(map(str, only))
+    # What is kept must fit the model as everything else loads it.
+    goal_files = read_goal_files(files, model, constants or {}, options, picked, is_whole=out is not None)
     goal_files = [_validated(_with_default_checks(goal_file), agent is not None) for goal_file in goal_files]
     done: list[CheckResult] = []
     with contextlib.ExitStack() as stack:
@@ -128,6 +131,8 @@ def _run(
         text=statement.text,
         results=tuple(findings.results),
         valuations=job.model.valuations(named) or None,
+        name=statement.name,
+        is_property=statement.is_property,
         from_journal=from_journal,
     )
     return result, findings

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ltlcert.base.errors import LtlcertError
+from ltlcert.base.errors import LtlcertError, printable
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
 from ltlcert.checks.outcome import CheckResult, Outcome
@@ -25,9 +25,12 @@ def _option(name: str, help: str, **more: Any) -> Callable[[Command], Command]:
     return click.option(f"--{name}", default=getattr(Options, name), show_default=True, help=help, **more)
 
 
-@click.command("check", short_help="Run the checks of goal files.")
+@click.command("check", short_help="Run the checks of goal files, or PRISM's and JANI's properties.")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @goal_options
+@click.option(
+    "--only", multiple=True, metavar="NAME", help="Check just this property, by name or number. May be repeated."
+)
 @agent_options()
 @audit_options()
 @_option("engine", "Exact fractions, or floats that enclose them.", type=click.Choice(["exact", "sound"]))
@@ -44,6 +47,7 @@ def command(
     files: tuple[str, ...],
     model: str | None,
     constants: dict[str, str],
+    only: tuple[str, ...],
     agent: str | None,
     timeout: float,
     briefing: str | None,
@@ -55,6 +59,9 @@ def command(
 ) -> None:
     """Run the checks in each goal FILE. A file without checks reports the maximum of its goals.
 
+    A FILE may also hold PRISM's properties (.props, .pctl, .prctl; give the model with --model), or be a JANI model
+    with its own.
+
     Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
     """
     document = _Document()
@@ -63,6 +70,7 @@ def command(
             *files,
             model=model,
             constants=constants,
+            only=only,
             agent=agent,
             timeout=timeout,
             briefing=briefing,
@@ -111,5 +119,5 @@ def _around_the_checks(error: BaseException | None) -> tuple[str, str]:
 
 def _show(done: CheckResult) -> None:
     verdict = click.style(done.verdict, fg=_COLOURS[done.verdict], bold=True)
-    heading = f"{verdict}  {done.file}:{done.line}  {shorten(done.text, 160)}"
+    heading = f"{verdict}  {done.file}:{done.line}  {printable(shorten(done.title, 160))}"
     say("\n      ".join([heading, *describe_check(done)]))

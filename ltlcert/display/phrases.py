@@ -43,7 +43,12 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
     if result.mean_bounds:
         mean = readable(result.mean) if isinstance(result.mean, Fraction) else outward_text(*result.mean_bounds)
         text += f"; mean {mean}"
-    return [f"that is from the first initial state; over all of them it {text}"]
+    which = {
+        None: "from the first initial state",
+        "min": "the least of the initial states",
+        "max": "the greatest of the initial states",
+    }
+    return [f"that is {which[result.filter]}; over all of them it {text}"]
 
 
 def describe_formula(goal: str, formula: str | None) -> list[str]:

@@ -14,11 +14,12 @@ _REWARDS = re.compile(r'(?<![\w"])rewards\b(?:\s*"(?P<name>[^"\n]*)")?.*?\bendre
 
 
 class Declaration(NamedTuple):
-    """`kind` is const, formula or label. `span` is that of its expression in the text, if it has one."""
+    """`kind` is const, formula or label. Its name starts at `start`, and `body` is the span of its expression, if any."""
 
     kind: str
     name: str
-    span: tuple[int, int] | None
+    start: int
+    body: tuple[int, int] | None
 
 
 def without_comments(text: str) -> str:
@@ -29,7 +30,12 @@ def without_comments(text: str) -> str:
 def declarations(text: str) -> list[Declaration]:
     """Of a text without comments."""
     return [
-        Declaration(own["kind"] or "label", own["name"] or own["label"], own.span("body") if own["body"] else None)
+        Declaration(
+            own["kind"] or "label",
+            own["name"] or own["label"],
+            max(own.start("name"), own.start("label")),
+            own.span("body") if own["body"] else None,
+        )
         for own in _DECLARATION.finditer(text)
     ]
 

@@ -30,7 +30,7 @@ class _Refused(Exception):
     """Something that the standard parser would have let through."""
 
 
-def parse_json(text: str, file: str) -> Any:
+def parse_json(text: str, file: str, *, may_be_deep: bool = False) -> Any:
     if not text.strip():
         raise InputError("the file is empty", Place(file))
     try:
@@ -41,10 +41,11 @@ def parse_json(text: str, file: str) -> Any:
             parse_int=_integer,
             parse_constant=_decimal,
         )
-        _check_depth(document)
+        if not may_be_deep:
+            _check_depth(document)
     except json.JSONDecodeError as error:
         if (plain := _retyped(text)) != text:
-            return parse_json(plain, file)
+            return parse_json(plain, file, may_be_deep=may_be_deep)
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         hint = "the file may be cut short" if error.pos >= len(text.rstrip()) else _HINTS.get(text[error.pos])
         raise InputError(

@@ -83,7 +83,7 @@ def build(path: Path, text: str, options: ReaderOptions, max_states: int, needs:
         request["with_rewards"] = bool(
             needs.rewards if needs else '"transient"' in text if is_jani else "rewards" in source
         )
-        reply = _with_or_without_rewards(request, place, text)
+        reply = _ask_for_less_if_need_be(request, place, text)
         if "too_large" in reply:
             raise too_many_states(str(path), max_states)
         if "error" in reply:
@@ -104,13 +104,15 @@ def build(path: Path, text: str, options: ReaderOptions, max_states: int, needs:
     return Built(model, stopped)
 
 
-def _with_or_without_rewards(request: dict[str, Any], place: Place, text: str) -> dict[str, Any]:
-    """The transitions are of use even if Storm cannot work out a reward."""
+def _ask_for_less_if_need_be(request: dict[str, Any], place: Place, text: str) -> dict[str, Any]:
+    """The transitions are of use even if Storm cannot work out where to stop, or a reward."""
     copy = str(Path(request["folder"], request["file"]))
-    reply = _ask(request, place)
+    reply = _ask(request)
+    if request["stop"] and "error" in reply:
+        reply = _ask(request := request | {"stop": None})
     if not (request["with_rewards"] and reply.get("was_building")):
         return reply
-    again = _ask(request | {"with_rewards": False}, place)
+    again = _ask(request | {"with_rewards": False})
     if "warnings" in again:
         cause = _explained(reply, copy, place.file, text).message.replace("a probability", "a reward")
         again["warnings"].append(f"the rewards are ignored: {cause}")
@@ -130,7 +132,7 @@ def _constant(name: str, value: str | int | Fraction | bool, place: Place) -> st
         raise InputError(f'the constant "{name}" must be a number, true or false', place) from None
 
 
-def _ask(request: dict[str, Any], place: Place) -> dict[str, Any]:
+def _ask(request: dict[str, Any]) -> dict[str, Any]:
     # With -P, the script's neighbours cannot stand in for the modules that Storm imports.
     command = [sys.executable, "-P", str(Path(__file__).with_name("storm_worker.py"))]
     (reply := Path(request["folder"], "reply.json")).unlink(missing_ok=True)

@@ -55,10 +55,7 @@ def _instantiated(path: Path, request: dict[str, Any]) -> tuple[Any, list[Any]]:
     if source.model_type.name not in ("MDP", "DTMC"):
         raise _Refusal({"error": f"the model type must be MDP or DTMC, not {source.model_type.name}"})
     if not request["is_whole"]:
-        properties = []
-        # Stopping only saves time.
-        with suppress(RuntimeError):
-            properties = stormpy.parse_properties(f"Pmax=? [F {request['stop']}]", source) if request["stop"] else []
+        properties = stormpy.parse_properties(f"Pmax=? [F {request['stop']}]", source) if request["stop"] else []
     return stormpy.instantiate_constants(source, _constants(source, request["constants"]), properties)
 
 

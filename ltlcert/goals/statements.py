@@ -42,12 +42,17 @@ class Comparison:
 
 
 class Statement(NamedTuple, Generic[Question]):
-    """One `check` statement. `kind` is the name of its rule in the grammar, and `check` is what it asks."""
+    """One `check` statement. `kind` is the name of its rule in the grammar, and `check` is what it asks.
+
+    One that `is_property` comes from another tool's file, where it may have a `name`.
+    """
 
     kind: str
     place: Place
     text: str
     check: Question
+    name: str | None = None
+    is_property: bool = False
 
 
 class Definition(NamedTuple):

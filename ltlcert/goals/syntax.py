@@ -89,7 +89,7 @@ class Syntax:
 
 def parse(text: str, file: str, rule: str = "file") -> Syntax:
     source = Source(file, text)
-    parser = _parser().parse_interactive(text, start=rule)
+    parser = _parser("goals").parse_interactive(text, start=rule)
     depth, last, in_condition = 0, None, False
     try:
         for token in parser.iter_parse():
@@ -102,9 +102,28 @@ def parse(text: str, file: str, rule: str = "file") -> Syntax:
             last = token
         return _convert(parser.feed_eof(last), source)
     except lark.UnexpectedInput as error:
-        at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
-        position = (last.end_pos or 0 if last else 0) if at_end else error.pos_in_stream or 0
-        raise _explain(source, position, at_end, parser.accepts()) from None
+        raise _explain(source, *_where(error, last), parser.accepts()) from None
+
+
+def parse_properties(text: str, file: str, span: tuple[int, int] | None = None) -> Syntax:
+    """A file in PRISM's property language, or the one expression in a `span` of any text."""
+    source, last = Source(file, text), None
+    own = text if span is None else " " * span[0] + text[slice(*span)]
+    parser = _parser("properties").parse_interactive(own, start="file" if span is None else "lone")
+    try:
+        for token in parser.iter_parse():
+            last = token
+        return _convert(parser.feed_eof(last), source)
+    except lark.UnexpectedInput as error:
+        from ltlcert.goals.properties.mistakes import explained
+
+        raise explained(source, *_where(error, last), parser.accepts()) from None
+
+
+def _where(error: lark.UnexpectedInput, last: lark.Token | None) -> tuple[int, bool]:
+    """The position of the error, and whether that is the end of the text."""
+    at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
+    return (last.end_pos or 0 if last else 0) if at_end else error.pos_in_stream or 0, at_end
 
 
 def too_deep(place: Place) -> LimitError:
@@ -112,14 +131,14 @@ def too_deep(place: Place) -> LimitError:
 
 
 @functools.cache
-def _parser() -> lark.Lark:
-    shipped = Path(__file__).with_name("goals.lark")
-    grammar = shipped if shipped.exists() else Path(__file__).parents[2] / "grammar" / "goals.lark"
-    cache = cache_file(f"grammar-{sys.implementation.cache_tag}")
+def _parser(language: str) -> lark.Lark:
+    shipped = Path(__file__).with_name(f"{language}.lark")
+    grammar = shipped if shipped.exists() else Path(__file__).parents[2] / "grammar" / shipped.name
+    cache = cache_file(f"grammar-{language}-{sys.implementation.cache_tag}")
     return lark.Lark(
         grammar.read_text(encoding="utf-8"),
         parser="lalr",
-        start=["file", "lone_goal"],
+        start=["file", "lone_goal" if language == "goals" else "lone"],
         propagate_positions=True,
         maybe_placeholders=False,
         cache=str(cache) if cache else False,
@@ -147,7 +166,11 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
     place = source.place(position, position + max(1, len(found)))
     line = place.text or ""
     if spelling := our_spelling(line):
-        return InputError("this is a property in PRISM's language", place, f"write: {spelling}")
+        return InputError(
+            "this is a property in PRISM's language",
+            place,
+            f"write: {spelling}; or keep such properties in a .props file",
+        )
     if found in ('"', "“", "”", "„") and "STRING" in accepted:
         return InputError("this quote is never closed", place)
     in_formula = not accepted.isdisjoint({"UNARY", "BINARY", "_UP_TO"})
@@ -184,7 +207,7 @@ def _explain(source: Source, position: int, at_end: bool, accepted: set[str]) ->
 def _wording(terminal: str) -> str | None:
     if terminal in _WORDING:
         return _WORDING[terminal]
-    pattern = _parser().get_terminal(terminal).pattern
+    pattern = _parser("goals").get_terminal(terminal).pattern
     if pattern.type == "str":
         return f'"{pattern.value}"' if pattern.value.isascii() else None
     return f'"{terminal.strip("_").lower()}"'

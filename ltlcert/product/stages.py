@@ -73,14 +73,18 @@ class Stages:
                 return {}
             if memory not in stages:
                 stages[memory] = stage
-                pending += () if is_decided(stage) else self._onward(memory, stage, every_edge)
+                if is_decided(stage):
+                    continue
+                if every_edge and len(self._policy.memory[memory].following) != len(self._automaton.moves(stage)[1]):
+                    return {}
+                pending += self._onward(memory, stage, every_edge)
         return stages
 
     def _onward(self, memory: int, stage: State, every_edge: bool) -> Iterator[Pair]:
         own, (edges, successors) = self._policy.memory[memory], self._automaton.moves(stage)
         following = [memory if to == STAY else to for to in own.following]
         yield from ((following[its], successors[edge]) for its, edge in self._lines(own.table, edges))
-        if every_edge and len(following) == len(successors):
+        if every_edge:
             # An edge that no state of the table can take is stored as lost.
             yield from (pair for pair in zip(following, successors, strict=True) if pair[0] != LOST_MEMORY)
 

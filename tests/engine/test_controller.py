@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import ltlcert
@@ -53,6 +53,7 @@ def step_of(controller):
 
 @settings(max_examples=150)
 @given(st.integers(0, 2**32), st.booleans(), st.booleans())
+@example(1387, False, True)
 def test_after_any_overrides_it_plays_optimally_for_what_is_left(seed, minimize, is_believed):
     rng = random.Random(seed)
     table = random_model(rng, traps=0.05)

@@ -21,6 +21,7 @@ KINDS = {
     "amplified": "amplified.AmplifiedCheck",
     "rationalized": "rationalized.RationalizedCheck",
     "assured": "assured.AssuredCheck",
+    "property": "uncovered.UncoveredCheck",
 }
 
 

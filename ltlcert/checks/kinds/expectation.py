@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from ltlcert.analysis.expectation import Expectation, check_expectation, counted_reward
+from ltlcert.analysis.starts import Extreme
 from ltlcert.base.numbers import readable
 from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.display.phrases import describe_starts, value_text
@@ -25,6 +26,7 @@ class ExpectationCheck(Check[Expectation]):
     maximize: bool
     reward: str | None = None
     comparison: Comparison | None = None
+    extreme: Extreme | None = None
 
     result_type = Expectation
 
@@ -37,7 +39,7 @@ class ExpectationCheck(Check[Expectation]):
 
     def run(self, job: Job) -> Findings[Expectation]:
         terms = self.reward, self.goals, self.maximize, self.comparison
-        return Findings(*check_expectation(job.model, *terms, job.options, job.with_policy))
+        return Findings(*check_expectation(job.model, *terms, job.options, job.with_policy, self.extreme))
 
     @classmethod
     def describe(cls, result: Expectation) -> list[str]:

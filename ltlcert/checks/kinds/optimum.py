@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from ltlcert.analysis.optimum import Optimum, check_optimum
+from ltlcert.analysis.starts import Extreme
 from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.display.phrases import describe_formula, describe_run, describe_starts, value_text
@@ -19,8 +20,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class OptimumCheck(Check[Optimum]):
+    """Advice is for the authors of goals, and of no use to those of another tool's properties."""
+
     goals: Mapping[str, Goal]
     comparison: Comparison | None = None
+    extreme: Extreme | None = None
+    gives_advice: bool = True
 
     result_type = Optimum
     maximize: ClassVar[bool]
@@ -30,7 +35,8 @@ class OptimumCheck(Check[Optimum]):
         return cls(comparison=clauses.comparison(), goals=clauses.goals(takes_ltl=True))
 
     def run(self, job: Job) -> Findings[Optimum]:
-        found = check_optimum(job.model, self.goals, self.maximize, self.comparison, job.options, job.with_policy)
+        terms = self.goals, self.maximize, self.comparison
+        found = check_optimum(job.model, *terms, job.options, job.with_policy, self.extreme)
         return Findings(found.results, found.policy)
 
     @classmethod
@@ -49,7 +55,8 @@ class OptimumCheck(Check[Optimum]):
 
     def advise(self, results: Sequence[Optimum], job: Job, place: Place) -> None:
         # A comparison that passes at 0 shows that the author expects it.
-        if zeros := [r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison)]:
+        zeros = [r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison)]
+        if zeros and self.gives_advice:
             from ltlcert.analysis.hopeless import warn_of_first_hits, warn_of_hopeless
 
             explain = warn_of_hopeless if self.maximize else warn_of_first_hits

@@ -55,6 +55,7 @@ class _Record:
     model_file: str | None
     policy_file: str | None
     valuations: Mapping[str, Valuation] | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,7 @@ def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model
         text=record.text,
         results=results,
         valuations=record.valuations,
+        name=record.name,
     )
     model = None if record.model_file is None else model_in(record.model_file)
     policy_file = None if record.policy_file is None else _json_file(folder, record.policy_file)

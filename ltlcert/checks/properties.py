@@ -1,0 +1,157 @@
+"""A file of PRISM's properties, or a JANI model with its own, as a goal file with one check for each."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ltlcert.base.errors import InputError, LimitError, Place, nearest
+from ltlcert.base.files import PathLike
+from ltlcert.base.numbers import NumberLike
+from ltlcert.base.options import MOST_GOAL_FILE_BYTES
+from ltlcert.checks.check import Check
+from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
+from ltlcert.formats.streams import extension
+from ltlcert.formats.text import read_text
+from ltlcert.goals.model_statement import ModelLike
+from ltlcert.goals.properties import jani, prism
+from ltlcert.goals.properties.conditions import Conditions
+from ltlcert.goals.properties.evaluation import exact_number, whole_number
+from ltlcert.goals.properties.names import Names
+from ltlcert.goals.properties.paths import goal_of
+from ltlcert.goals.properties.query import Query, query_of
+from ltlcert.goals.properties.subject import Subject, constant_value
+from ltlcert.goals.properties.terms import Definitions, Measure, Property, Term, Uncovered
+from ltlcert.goals.resolve import Resolver
+from ltlcert.goals.scope import Scope
+from ltlcert.goals.statements import Comparison, GoalFile, Statement
+from ltlcert.goals.text import goal_text
+from ltlcert.model.model import Model
+
+
+class PropertyFile:
+    """It is parsed at once. Its model is built by `checks`."""
+
+    def __init__(self, path: PathLike, model: ModelLike | None) -> None:
+        self._path = file = os.fspath(path)
+        if extension(file) == ".jani":
+            if model is not None:
+                raise InputError("a JANI file is checked on its own model", Place(file), "leave out --model")
+            self._subject, self._own = Subject(file), Definitions()
+            self.properties = jani.read_properties(self._subject.document, self._subject.text, file)
+        else:
+            text = read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
+            self.properties, self._own = prism.read_properties(text, file)
+            if model is None:
+                raise InputError("a property file names no model", Place(file), "give it with --model")
+            self._subject = Subject(model)
+        if not self.properties:
+            raise InputError("this file has no properties", Place(file))
+
+    def settable(self, wished: Collection[str]) -> frozenset[str]:
+        return frozenset({*self._own.constants, *self._subject.settable(wished, self._own.constants)})
+
+    def picked(self, name: str) -> list[Property]:
+        """Those of this name, or else the one that has this place in the file."""
+        numbered = [own for number, own in enumerate(self.properties, 1) if str(number) == name]
+        return [own for own in self.properties if own.name == name] or numbered
+
+    def checks(
+        self, chosen: Sequence[Property], constants: Mapping[str, NumberLike], max_states: int, *, is_whole: bool
+    ) -> GoalFile[Check[Any]]:
+        """Unless the model `is_whole`, it may lack what these properties do not need."""
+        subject, own = self._subject, self._own
+        settings = {name: constant_value(name, value) for name, value in constants.items() if name in own.constants}
+        names = Names(own, subject.definitions, settings, [it.name for it in self.properties])
+        try:
+            queries = list(map(_sorted, chosen))
+            measures = [query.measure for query in queries if isinstance(query, Query)]
+            options = {
+                name: constants[name] for name in subject.settable(constants, own.constants) if name in constants
+            }
+            model = subject.model(options, max_states, names, None if is_whole else measures)
+            reader = _Reader(model, names, subject)
+            statements = tuple(map(reader.statement, chosen, queries))
+        except RecursionError:
+            raise LimitError("an expression is nested too deeply", Place(self._path)) from None
+        model = reader.conditions.model()
+        return GoalFile(
+            self._path, model, statements, (), self.settable(constants), Resolver(model, Scope()), subject.path, None
+        )
+
+
+def _sorted(own: Property) -> Query | Uncovered:
+    try:
+        return query_of(own.term)
+    except Uncovered as uncovered:
+        return uncovered
+
+
+class _Reader:
+    def __init__(self, model: Model, names: Names, subject: Subject) -> None:
+        self._model, self._names, self._subject = model, names, subject
+        self.conditions = Conditions(model, names)
+
+    def statement(self, own: Property, query: Query | Uncovered) -> Statement[Check[Any]]:
+        try:
+            if isinstance(query, Uncovered):
+                raise query
+            kind, check = self._check(query)
+        except Uncovered as uncovered:
+            from ltlcert.checks.kinds.uncovered import UncoveredCheck
+
+            kind, check = "property", UncoveredCheck(uncovered.feature)
+        return Statement(kind, own.place, own.text, check, own.name, is_property=True)
+
+    def _check(self, query: Query) -> tuple[str, Check[Any]]:
+        measure, comparison = query.measure, self._comparison(query)
+        goal = goal_of(measure.path, self.conditions)
+        goals = {goal_text(goal): goal}
+        if measure.direction is None and np.diff(self._model.first_row).max() > 1:
+            letter = measure.letter
+            raise Uncovered(
+                f"{letter}=? on a model with choices, where it has no one value: ask {letter}min or {letter}max"
+            )
+        direction = measure.direction or ("max" if measure.letter == "P" else "min")
+        if measure.letter == "P":
+            return direction, (MaxCheck if direction == "max" else MinCheck)(
+                goals, comparison, query.extreme, gives_advice=False
+            )
+
+        from ltlcert.analysis.expectation import counted_reward
+        from ltlcert.checks.kinds.expectation import ExpectationCheck
+
+        reward = self._reward(measure) if measure.letter == "R" else None
+        counted_reward(self._model, reward, measure.place)
+        check = ExpectationCheck(goals, direction == "max", reward, comparison, query.extreme)
+        return "steps" if reward is None else "reward", check
+
+    def _comparison(self, query: Query) -> Comparison | None:
+        if query.bound is None:
+            return None
+        relation, term = query.bound
+        threshold = exact_number(term, self._names, "a bound")
+        if query.measure.letter == "P" and not Fraction(0) <= threshold <= 1:
+            raise InputError(f"a bound on a probability must lie from 0 to 1, but it is {threshold}", term.place)
+        return Comparison(relation, threshold)
+
+    def _reward(self, measure: Measure) -> str:
+        declared, name = self._subject.rewards, measure.structure
+        known = list(self._model.rewards) if declared is None else declared
+        if not known:
+            raise InputError("the model has no rewards", measure.place, "T counts steps")
+        if not isinstance(name, str):
+            number = whole_number(name, self._names, "a reward's number") if isinstance(name, Term) else 1
+            if len(known) > 1 and not self._subject.has_ordered_rewards:
+                hint = f'name one, as in R{{"{known[0]}"}}'
+                raise InputError("only the PRISM language keeps its rewards in an order", measure.place, hint)
+            if not 1 <= number <= len(known):
+                raise InputError(f"there is no reward {number}: the model has {len(known)}", measure.place)
+            name = known[number - 1]
+        if declared is not None and name not in declared:
+            raise InputError(f'unknown reward "{name}"', measure.place, nearest(name, declared))
+        if declared is not None and name not in self._model.rewards:
+            raise Uncovered("rewards that Storm cannot work out in fractions")
+        return name
