@@ -1,26 +1,37 @@
 """Write one goal's product, or its automaton, for other tools."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
+from ltlcert.analysis.expectation import counted_reward
 from ltlcert.automata import writing
 from ltlcert.base.arguments import checked
-from ltlcert.base.errors import InputError
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.files import PathLike, write_text
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
+from ltlcert.checks.check import Check
 from ltlcert.checks.diagram import Diagram
+from ltlcert.checks.kinds.expectation import ExpectationCheck
+from ltlcert.checks.kinds.optimum import OptimumCheck
+from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.checks.reading import read_goal_files
-from ltlcert.formats import Dialect, checker_commands, save_model
-from ltlcert.formats.checkers import queries
+from ltlcert.formats import Dialect, save_model
+from ltlcert.formats.checkers import Questions, commands, companions
+from ltlcert.formats.spelling import IDENTIFIERS, rewards_for
 from ltlcert.formats.streams import extension, plain_path, write_pieces
 from ltlcert.formats.table import write_table
 from ltlcert.goals.goal_file import goals_named
 from ltlcert.goals.model_statement import ModelLike
-from ltlcert.goals.tree import Ltl
+from ltlcert.goals.statements import GoalFile
+from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
+from ltlcert.model.rewards import Rewards
 from ltlcert.product.explicit import ExplicitProduct
 
 _PRODUCT_FORMATS = (".drn", ".prism", ".nm", ".jani", ".tra", ".umb", ".json", ".dot")
@@ -44,11 +55,16 @@ def export(
     *,
     automaton: bool = False,
     dialect: Dialect = "storm",
+    steps: bool = False,
+    reward: str | None = None,
     model: ModelLike | None = None,
     constants: Mapping[str, NumberLike] | None = None,
     options: Options | None = None,
 ) -> Export:
-    """Export a goal of a goal file, as `ltlcert export` does. With `automaton`, a .dot file shows that."""
+    """Export a goal of a goal file, as `ltlcert export` does. With `automaton`, a .dot file shows that.
+
+    The commands ask for the expected `steps`, and for that `reward`, also if the file has no such check of the goal.
+    """
     options, path, suffix = options or Options(), Path(output), extension(output)
     allowed = (".hoa", ".dot") if automaton else (*_PRODUCT_FORMATS, ".hoa")
     if suffix not in allowed:
@@ -56,11 +72,7 @@ def export(
     (goal_file,) = read_goal_files((file,), model, constants or {}, options)
     if goal_file.model_path and path.exists() and path.samefile(goal_file.model_path):
         raise InputError(f"{path} is the goal file's model, and would be overwritten", hint="choose another name")
-    goals = goals_named(goal, goal_file)
-    if len(goals) > 1:
-        raise InputError(f'"{goal}" is a family', hint=f'export one member, as in --goal "{next(iter(goals))}"')
-
-    (chosen,), world = goals.values(), goal_file.model
+    chosen, world = _goal(goal, goal_file), goal_file.model
     if suffix == ".hoa":
         size, lines = writing.hoa(world, chosen, goal, options.max_states)
         write_pieces(path, lines)
@@ -70,18 +82,66 @@ def export(
         write_pieces(path, [diagram.to_dot()])
         return Export((path,), diagram.states)
 
-    product = ExplicitProduct(world, chosen, options.max_states)
-    written = product.model()
+    stem, has_properties = plain_path(path), suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl)
+    if has_properties and (properties := stem.with_suffix(".props")).exists() and properties.samefile(file):
+        raise InputError(f"{properties} would be overwritten by the product's properties", hint="choose another name")
+    wished: list[str | None] = [None] if steps else []
+    wished += [] if reward is None else [reward]
+    rewards, asked = _rewards(goal_file, chosen, wished)
+    product = ExplicitProduct(world, chosen, options.max_states, rewards)
+    written, asked = _for_checkers(product.model(), asked, path)
     save_model(written, path, dialect=dialect)
-    stem = plain_path(path)
-    files = [path, stem.with_suffix(".states.csv")]
+    questions = Questions(product.formula, list(written.rewards), asked)
+    files = [path, stem.with_suffix(".states.csv"), *companions(path, len(rewards))]
     taken = set(_COLUMNS)
-    columns = [*_COLUMNS, *(unused_name(name, taken) for name in goal_file.model.variables)]
-    write_table(files[-1], columns, product.origins())
-    if suffix == ".tra":
-        files.append(stem.with_suffix(".lab" + path.name[len(stem.name) :]))
-    if suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl):
+    write_table(files[1], [*_COLUMNS, *(unused_name(name, taken) for name in world.variables)], product.origins())
+    if has_properties:
         files.append(stem.with_suffix(".props"))
-        write_text(files[-1], "".join(f"{query};\n" for query in queries(product.formula)))
-    commands = checker_commands(path, dialect=dialect, state_count=written.state_count, formula=product.formula)
-    return Export(tuple(files), written.state_count, tuple(commands))
+        write_text(files[-1], "".join(f"{query};\n" for query in questions.queries(path, dialect)))
+    return Export(tuple(files), written.state_count, tuple(commands(path, dialect, written.state_count, questions)))
+
+
+def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
+    """The properties of a property file are goals too, by name or by number."""
+    properties = {str(number): own for number, own in enumerate(goal_file.statements, 1) if own.is_property}
+    if named := next((own for own in properties.values() if own.name == name), properties.get(name)):
+        if isinstance(named.check, UncoveredCheck):
+            raise InputError(f"ltlcert does not cover {named.check.feature}", named.place)
+        goals = cast(OptimumCheck | ExpectationCheck, named.check).goals
+    else:
+        goals = goals_named(name, goal_file)
+    if len(goals) > 1:
+        raise InputError(f'"{name}" is a family', hint=f'export one member, as in --goal "{next(iter(goals))}"')
+    return next(iter(goals.values()))
+
+
+def _rewards(goal_file: GoalFile[Check[Any]], goal: Goal, wished: list[str | None]) -> tuple[Rewards, list[str]]:
+    """The product's rewards, and the names of those that are `wished` or that the file checks. None is the steps."""
+    model = goal_file.model
+    if isinstance(goal, Ltl):
+        if wished:
+            raise InputError("steps and rewards need a goal that can end, and an ltl goal cannot")
+        return {}, []
+    checks = [own.check for own in goal_file.statements if isinstance(own.check, ExpectationCheck)]
+    wished = wished + [own.reward for own in checks if goal in own.goals.values()]
+    rewards, steps = dict(model.rewards), unused_name("steps", set(model.rewards))
+    counted = [counted_reward(model, name) for name in wished]
+    if None in wished:
+        rewards[steps] = counted[wished.index(None)]
+    return rewards, [name for name, own in rewards.items() if own in counted]
+
+
+def _for_checkers(product: Model, asked: list[str], path: Path) -> tuple[Model, list[str]]:
+    """With the rewards under names that every checker's format keeps, so that a query can use them."""
+    if extension(path) in (".json", ".dot"):
+        return product, []
+    taken = {"s", "goal"} if extension(path) == ".jani" else set()
+    needs_name = taken or len(product.rewards) > 1
+    rewards = rewards_for(product, path, IDENTIFIERS, taken | {""} if needs_name else ())
+    names = [new for old, new in zip(product.rewards, rewards, strict=True) if old in asked]
+    for name in names if extension(path) == ".drn" else ():
+        if not rewards[name].is_earned.any():
+            message = f'the reward "{name}" is 0 all over the product, and Storm refuses such a reward of a DRN file'
+            warn(f"{message}; export to .prism or .jani", Place(str(path)))
+            names = [own for own in names if own != name]
+    return dataclasses.replace(product, rewards=rewards), names

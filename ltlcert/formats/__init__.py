@@ -95,15 +95,6 @@ def convert(
     return model
 
 
-def checker_commands(
-    path: PathLike, *, dialect: Dialect = "storm", state_count: int = 0, formula: str = REACH_GOAL
-) -> list[str]:
-    """The shell commands with which Storm and PRISM find the greatest and least chance of a path formula."""
-    from ltlcert.formats.checkers import commands
-
-    return commands(Path(path), dialect, state_count, formula)
-
-
 def _writer(path: PathLike, dialect: str) -> ModuleType:
     if dialect not in ("storm", "prism"):
         raise InputError(f'unknown dialect "{dialect}"', hint='expected "storm" or "prism"')

@@ -1,16 +1,31 @@
 """The commands that check an exported model with Storm or PRISM."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ltlcert.formats import REACH_GOAL
-from ltlcert.formats.streams import extension, plain_path
+from ltlcert.formats import REACH_GOAL, rew
+from ltlcert.formats.streams import extension, path_beside, plain_path
 
 # PRISM's exact engine takes 22 s on 1,200 states of one command each, and minutes on a few thousand.
 _MOST_PRISM_EXACT_STATES = 500
 
 
-def queries(formula: str) -> list[str]:
+class Questions(NamedTuple):
+    """The chance of a path `formula`, and the expectation of each of the model's `rewards` that is `asked`."""
+
+    formula: str = REACH_GOAL
+    rewards: Sequence[str] = ()
+    asked: Sequence[str] = ()
+
+    def queries(self, path: Path, dialect: str) -> list[str]:
+        """Those that one run can answer. Storm reads one reward beside a .tra file, and not its name."""
+        named = () if extension(path) == ".tra" and dialect == "storm" else self.asked
+        return [*_chances(self.formula), *(query for name in named for query in _expectations(name))]
+
+
+def _chances(formula: str) -> list[str]:
     if formula.count('"') <= 4:
         return [f"Pmax=? [{formula}]", f"Pmin=? [{formula}]"]
     # Storm fails to read its own automaton for some formulas on three labels or more: those whose acceptance comes out
@@ -18,26 +33,46 @@ def queries(formula: str) -> list[str]:
     return [f"Pmax=? [(G F true) & ({formula})]", f"Pmin=? [!((G F true) & !({formula}))]"]
 
 
-def commands(path: Path, dialect: str, state_count: int, formula: str) -> list[str]:
-    plain = plain_path(path)
-    model, labels, properties = str(plain), str(plain.with_suffix(".lab")), str(plain.with_suffix(".props"))
-    exactly, soundly = ([engine, "--prop", "; ".join(queries(formula))] for engine in ("--exact", "--sound"))
-    suffix = extension(path)
-    if suffix == ".tra" and dialect == "prism":
-        runs = [["prism", "-importtrans", model, "-importlabels", labels, "-mdp", properties]]
+def _expectations(reward: str) -> list[str]:
+    operator = f'R{{"{reward}"}}' if reward else "R"
+    return [f"{operator}{direction}=? [{REACH_GOAL}]" for direction in ("max", "min")]
+
+
+def companions(path: Path, reward_count: int) -> list[Path]:
+    """The files that belong to a model's own: the labels and the rewards of a .tra file."""
+    return [path_beside(path, ".lab"), *rew.paths(path, reward_count)] if extension(path) == ".tra" else []
+
+
+def commands(path: Path, dialect: str, state_count: int, questions: Questions) -> list[str]:
+    plain, suffix, beside = plain_path(path), extension(path), companions(path, len(questions.rewards))
+    model, properties, asked = str(plain), str(plain.with_suffix(".props")), "; ".join(questions.queries(path, dialect))
+    if suffix == ".tra":
+        labels, *rewards = (str(plain_path(own)) for own in beside)
+        if dialect == "prism":
+            imports = [word for file in rewards for word in ("-importtransrewards", file)]
+            runs = [["prism", "-importtrans", model, "-importlabels", labels, *imports, "-mdp", properties]]
+        else:
+            storm, files = ["storm", "--explicit", model, labels], dict(zip(questions.rewards, rewards, strict=True))
+            runs = [[*storm, "--sound", "--prop", asked]]
+            runs += [
+                [*storm, "--transrew", files[name], "--sound", "--prop", "; ".join(_expectations(""))]
+                for name in questions.asked
+            ]
     elif suffix in (".prism", ".nm", ".pm"):
         # PRISM's exact engine has no LTL.
-        engine = "-exact" if state_count <= _MOST_PRISM_EXACT_STATES and formula == REACH_GOAL else "-explicit"
-        runs = [["storm", "--prism", model, *exactly], ["prism", model, properties, engine]]
+        is_exact = state_count <= _MOST_PRISM_EXACT_STATES and questions.formula == REACH_GOAL
+        runs = [
+            ["storm", "--prism", model, "--exact", "--prop", asked],
+            ["prism", model, properties, "-exact" if is_exact else "-explicit"],
+        ]
     else:
         inputs = {
-            ".drn": ["--explicit-drn", model, *exactly],
-            ".jani": ["--jani", model, *exactly],
-            ".tra": ["--explicit", model, labels, *soundly],
-            ".umb": ["--explicit-umb", model, *soundly],
+            ".drn": ["--explicit-drn", model, "--exact"],
+            ".jani": ["--jani", model, "--exact"],
+            ".umb": ["--explicit-umb", model, "--sound"],
         }
-        runs = [["storm", *inputs[suffix]]] if suffix in inputs else []
+        runs = [["storm", *inputs[suffix], "--prop", asked]] if suffix in inputs else []
     if runs and plain != path:
-        packed = [str(path), labels + path.suffix] if suffix == ".tra" else [str(path)]
-        runs.insert(0, ["gzip" if path.suffix.lower() == ".gz" else "xz", "--decompress", "--keep", *packed])
+        unpacker = "gzip" if path.suffix.lower() == ".gz" else "xz"
+        runs.insert(0, [unpacker, "--decompress", "--keep", *map(str, (path, *beside))])
     return [shlex.join(run) for run in runs]

@@ -14,7 +14,7 @@ _REWARDS = re.compile(r'(?<![\w"])rewards\b(?:\s*"(?P<name>[^"\n]*)")?.*?\bendre
 
 
 class Declaration(NamedTuple):
-    """`kind` is const, formula or label. Its name starts at `start`, and `body` is the span of its expression, if any."""
+    """`kind` is const, formula or label. Its name starts at `start`, and `body` spans its expression, if any."""
 
     kind: str
     name: str

@@ -95,7 +95,7 @@ def build(path: Path, text: str, options: ReaderOptions, max_states: int, needs:
             variables = {name: compact(stored[f"variable{index}"]) for index, name in enumerate(reply["variables"])}
     for notice in reply["warnings"]:
         warn(notice, place)
-    values = {name: _constant_value(value) for name, value in reply["constants"].items()}
+    values = {name: _constant_value(value) for name, value in (constants | reply["constants"]).items()}
     order = sorted(model.rewards) if is_jani else reward_names(without_comments(text))
     rewards = {name: model.rewards[name] for name in order if name in model.rewards}
     model = dataclasses.replace(model, labels=labels, variables=variables, constants=values, rewards=rewards)

@@ -22,9 +22,9 @@ class _Refusal(Exception):
     """Its argument is the reply."""
 
 
-def _parsed(path: Path) -> tuple[Any, list[Any]]:
+def _parsed(path: Path, with_properties: bool) -> tuple[Any, list[Any]]:
     if path.suffix == ".jani":
-        return stormpy.parse_jani_model(path)
+        return stormpy.parse_jani_model(path, property_filter=None if with_properties else [])
     return stormpy.parse_prism_program(path, prism_compatibility=True, simplify=False), []
 
 
@@ -51,7 +51,7 @@ def _constant(name: str, value: bool | str, kind: Any) -> Any:
 
 def _instantiated(path: Path, request: dict[str, Any]) -> tuple[Any, list[Any]]:
     """The model, with its own properties if it is wanted whole, and else with one whose target is where to stop."""
-    source, properties = _parsed(path)
+    source, properties = _parsed(path, request["is_whole"])
     if source.model_type.name not in ("MDP", "DTMC"):
         raise _Refusal({"error": f"the model type must be MDP or DTMC, not {source.model_type.name}"})
     if not request["is_whole"]:
@@ -63,15 +63,21 @@ def _constant_values(source: Any) -> dict[str, bool | str]:
     """Those that have an exact value."""
     values: dict[str, bool | str] = {}
     for constant in source.constants:
-        with suppress(RuntimeError, AttributeError):
-            definition = constant.definition
+        with suppress(RuntimeError):
+            definition = _definition(constant, source)
             if not definition.contains_variables() and "log" not in str(definition):
-                values[constant.name] = (
-                    definition.evaluate_as_bool()
-                    if constant.type.is_boolean
-                    else str(definition.evaluate_as_rational())
-                )
+                is_truth = definition.has_boolean_type()
+                value = definition.evaluate_as_bool() if is_truth else str(definition.evaluate_as_rational())
+                values[constant.name] = value in (True, "1") if constant.type.is_boolean else value
     return values
+
+
+def _definition(constant: Any, source: Any) -> Any:
+    if hasattr(constant, "definition"):
+        return constant.definition
+    # That of a JANI constant shows only where Storm puts it into a property.
+    number = f"({constant.name} ? 1 : 0)" if constant.type.is_boolean else constant.name
+    return stormpy.parse_properties(f"T>={number} [F true]", source)[0].get_raw_formula().threshold_expr
 
 
 def _targets(properties: list[Any]) -> dict[str, Any]:

@@ -10,16 +10,18 @@ import numpy as np
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, listed_marks
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import lazy_automaton
+from ltlcert.automata.counting import CountingAutomaton
 from ltlcert.automata.listing import MarkedStates, omega_listing
-from ltlcert.automata.minimal import LOST, WON, minimal_dfa
+from ltlcert.automata.minimal import LOST, WON, MinimalDfa
 from ltlcert.automata.protocol import State, Terminal, is_decided, is_met
 from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners
-from ltlcert.base.numbers import ONE
+from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import too_many_states
 from ltlcert.formats import REACH_GOAL
 from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
+from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import value_texts
 from ltlcert.product.explore import regions_by_state
 from ltlcert.product.regions import LOSES, MEETS, Region
@@ -27,7 +29,10 @@ from ltlcert.product.regions import LOSES, MEETS, Region
 
 @dataclass(frozen=True)
 class _Block:
-    """A layer's rows. Each entry has an `outcome`, and leads to a `position` within that outcome's layer."""
+    """A layer's rows. Each entry has an `outcome`, and leads to a `position` within that outcome's layer.
+
+    `earner` is the model's row whose rewards a row has, or one past the last for a row that has none.
+    """
 
     row_counts: Ints
     row_action: Ints
@@ -35,16 +40,18 @@ class _Block:
     outcome: Ints
     position: Ints
     weight: Ints
+    earner: Ints
 
 
 class ExplicitProduct:
     """The automaton's states follow each other from the start. One last state each stands for a met and a lost goal.
 
-    `formula` is a path formula, as Storm and PRISM write it, that holds on just the runs that meet the goal.
+    `formula` is a path formula, as Storm and PRISM write it, that holds on just the runs that meet the goal. The
+    model's rows earn these `rewards` in it, but not the row that meets the goal: only those before it count.
     """
 
-    def __init__(self, model: Model, goal: Goal, max_states: int) -> None:
-        self._source = model
+    def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards) -> None:
+        self._source, self._rewards = model, rewards
         automaton: GoalAutomaton
         if isinstance(goal, Ltl):
             automaton = lazy_automaton(model, [goal], max_states)
@@ -52,7 +59,7 @@ class ExplicitProduct:
             automaton, self._acceptance, self._steps_left = MarkedStates(listing, automaton), listing.acceptance, None
             self._marks_when_met = listing.edges[WON][0].marks
         else:
-            automaton = minimal_dfa(model, [goal], max_states)
+            automaton = MinimalDfa(CountingAutomaton(model, [goal], max_states), is_timed=bool(rewards))
             self._acceptance, self._steps_left = None, automaton.steps_left()
         (self._root,) = automaton.roots
         found = regions_by_state(model, automaton, max_states)
@@ -98,9 +105,15 @@ class ExplicitProduct:
             targets.append(ints([self._first.get(f, 0) for f in following])[blocks[-1].outcome] + blocks[-1].position)
         one, zero = ints([1]), ints([0])
         for end in self._ends:
-            blocks.append(_Block(one, zero, one, zero, zero, ints([len(source.probabilities)])))
+            blocks.append(
+                _Block(one, zero, one, zero, zero, ints([len(source.probabilities)]), ints([source.row_count]))
+            )
             targets.append(ints([self._first[end]]))
-        root = self._regions.get(self._root)
+        root, earner = self._regions.get(self._root), np.concatenate([block.earner for block in blocks])
+        rewards = {
+            name: Reward(ints(np.append(own.weight, len(own.values))[earner]), [*own.values, ZERO])
+            for name, own in self._rewards.items()
+        }
         product = Model(
             first_row=offsets(np.concatenate([block.row_counts for block in blocks])),
             first_entry=offsets(np.concatenate([block.entry_counts for block in blocks])),
@@ -111,6 +124,7 @@ class ExplicitProduct:
             actions=source.actions,
             row_action=np.concatenate([block.row_action for block in blocks]),
             labels=self._labels,
+            rewards=rewards,
         )
         if root is None:
             return product
@@ -148,4 +162,5 @@ class ExplicitProduct:
                 position[outcome == index] = successor.positions(source.target[entries[outcome == index]])
         weight = ints(np.where(ends[owner], len(source.probabilities), source.weight[entries]))
         row_counts = np.diff(source.first_row)[region.states]
-        return _Block(row_counts, source.row_action[rows], ints(np.bincount(owner)), outcome, position, weight)
+        earner = ints(np.where(row_outcome == MEETS, source.row_count, rows))
+        return _Block(row_counts, source.row_action[rows], ints(np.bincount(owner)), outcome, position, weight, earner)

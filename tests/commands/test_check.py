@@ -30,7 +30,7 @@ def test_files_as_people_save_them(case, run_ltlcert, tmp_path):
         pytest.importorskip("stormpy")
     for name, text in case["files"].items():
         (tmp_path / name).write_bytes(text.encode())
-    done = run_ltlcert("check", "g.goals", "--json")
+    done = run_ltlcert("check", "g.goals", "--json", *case.get("args", ()))
     if "value" in case:
         assert (done.returncode, json.loads(done.stdout)["checks"][0]["results"][0]["value"]) == (0, case["value"])
     elif "verdict" in case:

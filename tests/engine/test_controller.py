@@ -177,6 +177,19 @@ def test_it_drives_gymnasium():
     assert controller.act(0, played=np.int64(0)) == "0"
 
 
+def test_the_large_lake_is_crossed_within_its_own_time_limit():
+    gymnasium = pytest.importorskip("gymnasium")
+    model, lake = ltlcert.load_model("gym:FrozenLake8x8-v1"), gymnasium.make("FrozenLake8x8-v1")
+    controller, wins = ltlcert.optimal_policy(model, "Eventually [goal]").controller(model), 0
+    for seed in range(300):
+        (state, _), is_over, is_late = lake.reset(seed=seed), False, False
+        controller.reset()
+        while not (is_over or is_late):
+            state, reward, is_over, is_late, _ = lake.step(int(controller.act(state)))
+        wins += reward
+    assert wins >= 240
+
+
 def test_a_random_table_is_sampled_by_its_seed():
     policy = ltlcert.load_policy({"hall": {"push": 0.25, "wait": "3/4"}, "room": "wait"})
     controllers = [policy.controller(DOOR, seed=seed) for seed in (1, np.int64(1), 2)]

@@ -90,13 +90,16 @@ import signal, numpy as np
 from ltlcert.native.graph import drop_leaving_rows
 first = np.arange(20_000_001, dtype=np.int32)
 target, inside = np.roll(first[:-1], 1), np.ones(len(first) - 1, bool)
-signal.signal(signal.SIGALRM, lambda *_: inside[0] or signal.raise_signal(signal.SIGINT))
+def interrupt_once_begun(*_):
+    if not inside[0]:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGALRM, interrupt_once_begun)
 signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
 try:
     drop_leaving_rows(first, first, target, inside, first[:-1])
 except KeyboardInterrupt:
-    inside[0] = True
-    signal.setitimer(signal.ITIMER_REAL, 0)
     print(inside[1], inside[-1])
 """
     assert python("-c", script).stdout == "False True\n"

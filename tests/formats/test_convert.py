@@ -5,12 +5,14 @@ import io
 import lzma
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ltlcert.base.errors import InputError
-from ltlcert.formats import checker_commands, convert, load_model, save_model
+from ltlcert.formats import convert, load_model, save_model
+from ltlcert.formats.checkers import Questions, commands
 from ltlcert.model.build import model_from_table
 from tests.formats.support import MODELS, saved
 
@@ -56,6 +58,9 @@ def test_dot_escapes_names(tmp_path):
 
 
 def test_checker_commands_quote_paths_and_follow_the_dialect():
+    def checker_commands(name, dialect="storm"):
+        return commands(Path(name), dialect, 0, Questions())
+
     assert checker_commands("a b.tra")[0].startswith("storm --explicit 'a b.tra' 'a b.lab' ")
     assert checker_commands("m.tra", dialect="prism") == ["prism -importtrans m.tra -importlabels m.lab -mdp m.props"]
     assert [command.split()[0] for command in checker_commands("m.prism.xz")] == ["xz", "storm", "prism"]

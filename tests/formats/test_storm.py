@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert.base.errors import LtlcertError, LtlcertWarning
-from ltlcert.formats import checker_commands, load_model, save_model
+from ltlcert.formats import load_model, save_model
+from ltlcert.formats.checkers import Questions, commands
 from ltlcert.formats.spelling import IDENTIFIERS
 from ltlcert.formats.text import read_text
 from ltlcert.model.build import model_from_table
@@ -80,7 +81,7 @@ def test_storm_finds_the_known_values(tmp_path, suffix, case):
     path = tmp_path / f"m{suffix}"
     save_model(model_from_table(table, **parts), path)
     built = LOADERS[suffix](path)
-    command = shlex.split(checker_commands(path)[0])
+    command = shlex.split(commands(path, "storm", 0, Questions())[0])
     assert str(path) in command
     results = [stormpy.model_checking(built, query) for query in stormpy.parse_properties(command[-1])]
     (initial,) = built.initial_states

@@ -92,7 +92,7 @@ def test_a_keyword_after_a_bound_is_a_label(goal_file):
 def test_a_property_of_prisms_is_spelt_our_way(goal_file, pasted, ours):
     with pytest.raises(ltlcert.InputError, match="PRISM") as raised:
         ltlcert.check(goal_file(pasted))
-    assert str(raised.value).endswith(f"write: {ours}")
+    assert f"write: {ours}; or keep" in str(raised.value)
 
 
 @pytest.mark.parametrize("path", ['G F "a"', '(F "a") & (G "b")', 'F>=3 "a"', 'F "a" => "b"', 'F[2,3] "a"'])

@@ -107,7 +107,7 @@ class Evaluator:
         match term:
             case Constant(value=bool(value)):
                 return np.array([value])
-            case Constant(value=value):
+            case Constant(value=Fraction() as value):
                 self.is_whole &= value.denominator == 1
                 return objects([value]) if self._is_exact else np.array([_nearest(value)])
             case Name() | LabelName():

@@ -30,7 +30,13 @@ _Bindings = Mapping[str, Term]
 
 _BINARY = {
     **{own: own for own in ("=", "<", ">", "+", "-", "*", "/", "pow", "log", "min", "max")},
-    "∨": "|", "∧": "&", "⇒": "=>", "≠": "!=", "≤": "<=", "≥": ">=", "%": "mod",
+    "∨": "|",
+    "∧": "&",
+    "⇒": "=>",
+    "≠": "!=",
+    "≤": "<=",
+    "≥": ">=",
+    "%": "mod",
 }
 _UNARY = {"¬": "!", **{own: own for own in ("floor", "ceil", "abs", "sgn", "trc")}}
 _LABELS = {"initial": "init", "deadlock": "deadlock"}
@@ -89,7 +95,7 @@ class _Model:
         return {self.field(own, "name", str): own for own in self.items(self._document, key)}
 
     def earned_on(self, reward: str) -> set[str]:
-        """Which of JANI's accumulations can see the variable: "exit" that of a location, and "steps" that of an edge."""
+        """Which accumulations can see the variable: "exit" that of a location, and "steps" that of an edge."""
         return {kind for kind, own in self._assignments() if self.field(own, "ref", object) == reward}
 
     def _assignments(self) -> Iterator[tuple[str, Any]]:

@@ -52,7 +52,8 @@ def read_properties(text: str, file: str) -> tuple[list[Property], Definitions]:
         if statement.kind == "property":
             title = statement.part("TITLE")
             one_line = _LAYOUT.sub(lambda match: match[1] or " ", last.text)
-            properties.append(Property(title and title.text.split('"')[1], statement.place, one_line, _term(last)))
+            called = title.text.split('"')[1] if title else None
+            properties.append(Property(called, statement.place, one_line, _term(last)))
             continue
         kind = statement.part("TYPE")
         name, *body = statement.parts[bool(kind) :]
@@ -60,7 +61,7 @@ def read_properties(text: str, file: str) -> tuple[list[Property], Definitions]:
         if (bare := name.text.strip('"')) in rivals:
             raise InputError(f'"{bare}" is defined twice', name.place)
         read = functools.cache(functools.partial(_term, last)) if body else None
-        declared[statement.kind][bare] = Declared(name.place, read, kind and kind.text)
+        declared[statement.kind][bare] = Declared(name.place, read, kind.text if kind else None)
     return properties, Definitions(*declared.values())
 
 

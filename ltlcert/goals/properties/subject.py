@@ -23,6 +23,9 @@ from ltlcert.goals.properties.stopping import deciding, stop_text
 from ltlcert.goals.properties.terms import Definitions, Measure, Term, Uncovered
 from ltlcert.model.model import Model
 
+# Storm does not stop at the literal `true`.
+_EVERYWHERE = "(1>0)"
+
 
 class Subject:
     """`rewards` are the names that a PRISM or JANI source declares, and None for any other model."""
@@ -68,7 +71,7 @@ class Subject:
             raise no_value(missing, Place(os.fspath(path)))
         needs = Needs((self.rewards or ()) if measures is None else self._needed_rewards(measures))
         decided = deciding([own.path for own in measures]) if measures else None
-        stop = "(true)" if measures == [] else decided and stop_text(decided, names)
+        stop = _EVERYWHERE if measures == [] else stop_text(decided, names) if decided else None
         model, stopped = build(path, self.text, options, max_states, needs._replace(stop=stop))
         names.bind(model)
         if decided and stopped.any() and not _holds_in(decided, stopped, names):
