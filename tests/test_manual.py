@@ -24,6 +24,8 @@ def row_pattern(row):
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_examples_run_as_printed(page, tmp_path):
+    if "examples/courier.prism" in TEXT[page]:
+        pytest.importorskip("stormpy")
     manual.prepare(tmp_path)
     for block in manual.BLOCK.finditer(TEXT[page]):
         if block["file"]:

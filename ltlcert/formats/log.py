@@ -28,6 +28,10 @@ class StepLog:
     states: tuple[str, ...]
     actions: tuple[str, ...]
 
+    def __repr__(self) -> str:
+        steps = sum(sum(seen.values()) for seen in self.counts.values())
+        return f"<StepLog: {steps:,} steps, {len(self.states):,} states, {len(self.actions):,} actions>"
+
 
 def is_log(path: PathLike) -> bool:
     """Whether the file is a table with no probabilities. A misspelt heading does not make a model a log."""

@@ -101,7 +101,7 @@ def test_a_property_that_is_more_than_one_operator_on_conditions_is_not_guessed_
 
 
 _SECTION = (
-    (ROOT / "docs" / "language.md").read_text(encoding="utf-8").partition("## From PRISM")[2].partition("\n## ")[0]
+    (ROOT / "docs" / "prism.md").read_text(encoding="utf-8").partition("## The same in a goal")[2].partition("\n## ")[0]
 )
 PATTERNS = [(a.replace("\\|", "|"), b) for a, b in re.findall(r"^\| [\w ,]+ \| `(.*)` \| `(.*)` \|$", _SECTION, re.M)]
 
