@@ -146,7 +146,8 @@ class Scanner:
                 else:
                     np.add(part, shifts.get(name, 0), out=room)
             counts = [count + size for count, size in zip(counts, sizes, strict=True)]
-            progress.report(f"reading lines of {self._path.name}", counts[-1])
+            what = f"what was built from {Path(self._shown_as.file).name}" if self._shown_as else self._path.name
+            progress.report(f"reading lines of {what}", counts[-1])
         if self._is_unfinished:
             warn("the last line has no line end, so the file may be cut short", self.place(counts[-1]))
         columns["first_row"].extended(1)[0] = counts[ACTION]

@@ -6,6 +6,7 @@ variables to `states.npz`, and the reply to `reply.json`.
 """
 
 import json
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ import stormpy
 
 _OUT_OF_BOUNDS = "out_of_bounds"
 _MOST_STATES_TO_COUNT_FIRST = 10_000_000
+# Freeing a model's fractions one by one takes a tenth of the time, and the process is about to end.
+_never_freed: list[Any] = []
 
 
 class _Refusal(Exception):
@@ -153,8 +156,11 @@ def _without_valuations(model: Any) -> Any:
     """Printing them would take Storm three times as long as the transitions do."""
     parts = stormpy.models.SparseModelComponents[stormpy.Rational](model.transition_matrix, model.labeling)
     parts.choice_labeling = model.choice_labeling
-    parts.reward_models = model.reward_models
-    return type(model)(parts)
+    bare = type(model)(parts)
+    for name, reward in model.reward_models.items():
+        bare.add_reward_model(name, reward)
+    _never_freed.extend((model, parts, bare))
+    return bare
 
 
 def _has_more_states(source: Any, stops: list[Any], limit: int) -> bool:
@@ -223,6 +229,7 @@ def main() -> None:
     except Exception as error:  # Storm raises many unrelated types for a faulty model.
         reply = {"error": f"Storm cannot build the model: {error}"}
     (folder / "reply.json").write_text(json.dumps(reply), encoding="utf-8")
+    os._exit(0)
 
 
 if __name__ == "__main__":
