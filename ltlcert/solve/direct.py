@@ -11,6 +11,7 @@ Beyond about 10²⁵⁰ steps floats cannot even guess, and the SCC is solved ex
 import contextlib
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 from flint import fmpq
@@ -22,11 +23,15 @@ from ltlcert.solve.approximation import Approximator
 from ltlcert.solve.digits import UNIT
 from ltlcert.solve.equations import Equations
 from ltlcert.solve.exact_scc import LiftingSolver
+from ltlcert.solve.hurrying import hurried
 from ltlcert.solve.reduction import Scc
 from ltlcert.solve.refinement import refine
 from ltlcert.solve.sparse_lu import Chain, OutOfRangeError, TooDearError
 
 _SMALL_VALUE = 1e-6
+
+# The bounds, and what finds their policy.
+_Enclosed = tuple[Floats, Callable[[], Ints]]
 
 
 class DirectSolver:
@@ -45,7 +50,7 @@ class DirectSolver:
             return False
         return True
 
-    def enclose(self, exits: Floats, tolerance: float) -> tuple[Floats, Ints]:
+    def enclose(self, exits: Floats, tolerance: float) -> _Enclosed:
         """The bounds, and a policy that reaches the lower ones, or keeps below the upper ones when minimizing."""
         # Small exits are scaled up, exactly, since each digit takes time.
         earns = self._equations.earns
@@ -62,9 +67,7 @@ class DirectSolver:
         bounds[:, 1] = bounds[:, 1].clip(TINY)
         return bounds.clip(exits[:, 0].min(), np.inf if earns else exits[:, 1].max()), policy
 
-    def _by_refinement(
-        self, near: list[fmpq], far: list[fmpq], tolerance: float, scale: float
-    ) -> tuple[Floats, Ints] | None:
+    def _by_refinement(self, near: list[fmpq], far: list[fmpq], tolerance: float, scale: float) -> _Enclosed | None:
         approximator, equations, sign = self._approximator, self._equations, self._approximator.sign
         near, far = ([value / fmpq(*scale.as_integer_ratio()) for value in side] for side in (near, far))
         floor = min(1, max(TINY, NEGLIGIBLE / scale))
@@ -85,11 +88,20 @@ class DirectSolver:
         bounds[:, self._near] = equations.radix.to_floats(near_values[:size])
         bounds[:, self._far] = equations.radix.to_floats(far_values[:size])
         exponent = math.frexp(scale)[1] - math.frexp(UNIT)[1]
-        return np.ldexp(bounds * (1 - 6 * EPSILON, 1 + 6 * EPSILON), exponent), chain.policy
+        bounds, policy = np.ldexp(bounds * (1 - 6 * EPSILON, 1 + 6 * EPSILON), exponent), chain.policy
+        if sign < 0 or equations.earns:
+            return bounds, lambda: policy
+        return bounds, functools.partial(hurried, self._hurrier, policy, near, guess.resolution, near_values)
 
-    def _exactly(self, near: list[fmpq], far: list[fmpq]) -> tuple[Floats, Ints]:
+    @functools.cached_property
+    def _hurrier(self) -> Approximator:
+        """One of its own, so that asking for a policy changes no later bound."""
+        return Approximator(self._equations, True)
+
+    def _exactly(self, near: list[fmpq], far: list[fmpq]) -> _Enclosed:
         states = np.arange(self._equations.mdp.state_count, dtype=np.int32)
         best, bounds = self._exact().solve(far), np.empty((len(states), 2))
         for side, found in ((self._far, best), (self._near, self._exact().evaluate(best.policy, near))):
             bounds[:, side] = [enclose(value)[side] for value in found.values(states)]
-        return bounds, best.policy
+        policy = best.policy
+        return bounds, lambda: policy

@@ -5,7 +5,7 @@ factors stay sparse, and far more for a random graph, whose factors fill up but 
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -30,11 +30,11 @@ _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
 class Enclosure(NamedTuple):
-    """Bounds on each state's value, and the policies that came with the SCCs that were solved directly."""
+    """Bounds on each state's value, and what finds a policy for each of the SCCs that were solved directly."""
 
     reduced: ReducedMdp
     bounds: Floats
-    policies: list[tuple[slice, Ints]]
+    policies: list[tuple[slice, Callable[[], Ints]]]
 
     def proved_rows(self) -> Bools:
         """Rows for each state. Any policy on them reaches the lower bounds, or keeps below the upper ones of a minimum.
@@ -44,9 +44,9 @@ class Enclosure(NamedTuple):
         """
         first_row = self.reduced.mdp.first_row
         is_proved = keeping_rows(*_arguments(self.reduced, self.bounds))
-        for members, rows in self.policies:
+        for members, policy in self.policies:
             is_proved[first_row[members.start] : first_row[members.stop]] = False
-            is_proved[rows] = True
+            is_proved[policy() + first_row[members.start]] = True
         return is_proved
 
 
@@ -84,7 +84,7 @@ class IntervalIteration:
             if not np.isfinite(bounds[scc.exits]).all():
                 break
             bounds[scc.members], policy = self._direct(component).enclose(bounds[scc.exits], tolerance)
-            policies.append((scc.members, policy + reduced.mdp.first_row[scc.members.start]))
+            policies.append((scc.members, policy))
             self._patience[component] = 0
         if reduced.earns and not bounds.max() < _LARGEST:
             raise OverflowError

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import assume, given, settings
 
 import ltlcert
+from benchmarks.worlds import lake
 from tests import oracle, reward_oracle, strategies
 from tests.engine.test_rewards import ENGINES, MOST_POLICIES, SOUND, corridor, costed_tables
 
@@ -62,6 +63,17 @@ def test_fewest_steps_are_not_fewest_edges(tmp_path, options, length):
     )
     assert result.steps == 1.25 * length
     assert {line["action"] for line in lines} == {"right", "stay"}
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_the_sound_engines_policy_does_not_linger_where_that_is_nearly_free(tmp_path, seed):
+    world = lake(14, seed, 0.1)
+    table, goal = world["transitions"], "Eventually [S = c13_13]"
+    model = ltlcert.model_from_table(table)
+    (exact, _, _), (sound, _, lines) = (kept(tmp_path, model, goal, own) for own in (ltlcert.Options(), SOUND))
+    assert sound.steps <= 1.05 * exact.steps
+    chain = {line["state"]: table[line["state"]][line["action"]] for line in lines}
+    assert oracle.chain_values(chain | {"c13_13": {oracle.WON: 1}})["c0_0"] >= sound.lower
 
 
 def test_a_planner_keeps_its_own_rule():

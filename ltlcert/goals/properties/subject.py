@@ -38,6 +38,8 @@ class Subject:
         self.rewards: list[str] | None = None
         if self.path and self._kind == "storm":
             self.text, file = read_text(self.path), os.fspath(self.path)
+            if not self.text.strip():
+                raise InputError("the file is empty", Place(file))
             if extension(file) == ".jani":
                 self.document = parse_json(self.text, file, may_be_deep=True)
                 self.definitions, self.rewards = jani.model_definitions(self.document, file)
