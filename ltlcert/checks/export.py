@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, cast
 from ltlcert.analysis.expectation import counted_reward
 from ltlcert.automata import writing
 from ltlcert.base.arguments import checked
-from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.files import PathLike, write_text
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
@@ -108,6 +109,9 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
         if isinstance(named.check, UncoveredCheck):
             raise InputError(f"ltlcert does not cover {named.check.feature}", named.place)
         goals = cast(OptimumCheck | ExpectationCheck, named.check).goals
+    elif properties and re.fullmatch(r"\w+", name):
+        hint = nearest(name, [own.name or number for number, own in properties.items()])
+        raise InputError(f'there is no property "{name}"', hint=hint)
     else:
         goals = goals_named(name, goal_file)
     if len(goals) > 1:

@@ -153,5 +153,5 @@ class _Reader:
         if declared is not None and name not in declared:
             raise InputError(f'unknown reward "{name}"', measure.place, nearest(name, declared))
         if declared is not None and name not in self._model.rewards:
-            raise Uncovered("rewards that Storm cannot work out in fractions")
+            raise Uncovered("a model's rewards where Storm cannot work them out in fractions")
         return name

@@ -1,10 +1,15 @@
 """The flags of every command that reads goal files."""
 
+import re
+
 import click
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import DEFAULT_MAX_STATES
 from ltlcert.cli.agent_options import Command, together
+
+# As PRISM and Storm take their constants.
+_LIST = re.compile(r"(?:\s*\w+\s*=\s*(?:true|false|[-+0-9./eE]+)\s*(?:,|$)){2,}")
 
 
 def goal_options(command: Command) -> Command:
@@ -28,7 +33,7 @@ def goal_options(command: Command) -> Command:
 
 def _settings(texts: tuple[str, ...]) -> dict[str, str]:
     settings = {}
-    for text in texts:
+    for text in (own for given in texts for own in (given.split(",") if _LIST.fullmatch(given) else [given])):
         name, equals, value = (part.strip() for part in text.partition("="))
         if not (name and equals and value):
             raise InputError(f'--set takes NAME=VALUE, not "{text}"')

@@ -56,10 +56,10 @@ def with_rewards(text: str, kept: Collection[str] | None) -> str:
         name = next(names)
         if kept is not None and name not in kept:
             return "\n" * structure[0].count("\n")
-        return (
-            f'rewards "{name}"{structure[0].removeprefix("rewards")}'
-            if name and not structure["name"]
-            else structure[0]
+        # Storm takes no empty structure.
+        whole = (
+            structure[0] if ";" in structure[0] else structure[0].removesuffix("endrewards") + " true : 0; endrewards"
         )
+        return f'rewards "{name}"{whole.removeprefix("rewards")}' if name and not structure["name"] else whole
 
     return _REWARDS.sub(rewritten, text)

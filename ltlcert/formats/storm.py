@@ -23,7 +23,8 @@ from ltlcert.base.numbers import exact, shorten, whole_text
 from ltlcert.base.options import too_many_states
 from ltlcert.formats import ReaderOptions, drn
 from ltlcert.formats.declarations import reward_names, with_rewards, without_comments
-from ltlcert.formats.for_storm import jani_for_storm, prism_for_storm
+from ltlcert.formats.jani_for_storm import jani_for_storm
+from ltlcert.formats.prism_for_storm import prism_for_storm
 from ltlcert.formats.spelling import NUMBERED_CHOICE
 from ltlcert.formats.streams import extension
 from ltlcert.formats.text import read_text
@@ -39,10 +40,10 @@ _TRANSLATIONS = {
     "unknown numerical binary operator": "a constant uses an operator that Storm cannot evaluate in fractions",
 }
 _NO_START = (
-    "Storm finds no initial state: either none meets the init condition, or that or a variable's range uses an"
-    " operator that it cannot solve, such as pow"
+    "Storm finds no initial state: a variable starts outside its range, no state meets the init condition, or that"
+    " or a range uses an operator that Storm cannot solve, such as pow"
 )
-_INEXACT = re.compile(r"\b(?:log|sin|cos)\b|%")
+_INEXACT = re.compile(r"\b(?:log|sin|cos)\b")
 
 
 class Needs(NamedTuple):
@@ -105,18 +106,28 @@ def build(path: Path, text: str, options: ReaderOptions, max_states: int, needs:
 
 
 def _ask_for_less_if_need_be(request: dict[str, Any], place: Place, text: str) -> dict[str, Any]:
-    """The transitions are of use even if Storm cannot work out where to stop, or a reward."""
-    copy = str(Path(request["folder"], request["file"]))
+    """The rest is of use even if Storm cannot work out where to stop, or a reward."""
+    copy = Path(request["folder"], request["file"])
     reply = _ask(request)
     if request["stop"] and "error" in reply:
         reply = _ask(request := request | {"stop": None})
     if not (request["with_rewards"] and reply.get("was_building")):
         return reply
-    again = _ask(request | {"with_rewards": False})
-    if "warnings" in again:
-        cause = _explained(reply, copy, place.file, text).message.replace("a probability", "a reward")
-        again["warnings"].append(f"the rewards are ignored: {cause}")
-    return again
+    if "warnings" not in (again := _ask(request | {"with_rewards": False})):
+        return again
+    source, lost = copy.read_text(encoding="utf-8"), "the rewards are"
+
+    def ask_for(rewards: list[str]) -> dict[str, Any]:
+        copy.write_text(with_rewards(source, rewards), encoding="utf-8")
+        return _ask(request)
+
+    if copy.suffix != ".jani" and len(names := reward_names(source)) > 1:
+        faulty = [name for name in names if "error" in ask_for([name])]
+        again = ask_for([name for name in names if name not in faulty])
+        lost = f"the rewards {', '.join(map(json.dumps, faulty))} are"
+    error = _explained(reply, str(copy), place.file, text)
+    cause = "; ".join(filter(None, [error.message.replace("a probability", "a reward"), error.hint]))
+    return again | {"warnings": [*again.get("warnings", ()), f"{lost} ignored: {cause}"]}
 
 
 def _constant_value(value: bool | str) -> bool | fmpq:
@@ -156,7 +167,6 @@ def _explained(reply: dict[str, Any], copy: str, file: str, text: str) -> InputE
     if meaning := next((meaning for words, meaning in _TRANSLATIONS.items() if words in reply["error"]), None):
         suspects = sorted(set(_INEXACT.findall(re.sub(r"//.*", "", text)))) if "operator" in meaning else []
         cure = "models are built in exact fractions, so write the value out as a decimal"
-        cure = "write mod(x, n) for x % n" if suspects == ["%"] else cure
         return InputError(meaning + (f": {' or '.join(suspects)}" if suspects else ""), Place(file), cure)
     if "does not have a single initial state" in reply["error"]:
         return InputError(_NO_START, Place(file))

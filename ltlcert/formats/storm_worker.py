@@ -35,9 +35,10 @@ def _constants(source: Any, given: dict[str, Any]) -> dict[str, Any]:
     wanted = {constant.name: constant.type for constant in source.constants if not constant.defined}
     for name in given:
         if name not in wanted:
-            is_fixed = any(constant.name == name for constant in source.constants)
-            problem = f'the model already sets the constant "{name}"' if is_fixed else f'unknown constant "{name}"'
-            raise _Refusal({"error": problem, "name": name, "known": list(wanted)})
+            if any(constant.name == name for constant in source.constants):
+                hint = "take its value out of the model, to give it from outside"
+                raise _Refusal({"error": f'the model already sets the constant "{name}"', "hint": hint})
+            raise _Refusal({"error": f'unknown constant "{name}"', "name": name, "known": list(wanted)})
     if missing := [name for name in wanted if name not in given]:
         raise _Refusal({"error": f"no value is given for {', '.join(missing)}", "missing": missing[0]})
     return {name: _constant(name, given[name], kind) for name, kind in wanted.items()}

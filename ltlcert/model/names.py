@@ -43,7 +43,7 @@ class Names:
         is_number = name.isascii() and name.isdigit() and len(name) < 12 and str(int(name)) == name
         return int(name) if is_number and int(name) < self._count else None
 
-    def index(self, name: object, kind: str, place: Place | None = None) -> int:
+    def index(self, name: object, kind: str = "name", place: Place | None = None) -> int:
         """The index of `name`, or an error that calls it a `kind` and offers the nearest name."""
         index = self.find(name)
         if index is None:

@@ -102,5 +102,7 @@ def test_a_property_is_exported_by_its_name_or_number(tmp_path):
         assert expectations_by_storm(ltlcert.export(path, goal, tmp_path / "p.drn", model=model)) == [3, 3]
     with pytest.raises(ltlcert.InputError, match="long-run"):
         ltlcert.export(path, "2", tmp_path / "p.drn", model=model)
+    with pytest.raises(ltlcert.InputError, match='no property "3"'):
+        ltlcert.export(path, "3", tmp_path / "p.drn", model=model)
     with pytest.raises(ltlcert.InputError, match="overwritten"):
         ltlcert.export(path, "time", tmp_path / "p.prism", model=model)

@@ -85,6 +85,47 @@ def test_random_expressions_have_prisms_meaning(load, seed):
         assert labels[f"e{n}"] == {state for state, values in valuations.items() if meaning(values)}, text
 
 
+WHOLE_RESULTS = {
+    "floor(x*7/10)": lambda x: x * 7 // 10,
+    "floor(3*x/11)": lambda x: 3 * x // 11,
+    "floor(sevenfold/10)": lambda x: x * 7 // 10,
+    "ceil(-x * -100 / N)": lambda x: -(-100 * x // 97),
+    "floor(2 * max(x, 0) / 7 / 7)": lambda x: 2 * x // 49,
+    "floor(tenth * 7)": lambda x: math.floor(x / 10 * 7),
+    "floor(490 / (7 * (x + 1)))": lambda x: 70 // (x + 1),
+    "mod(x * 7, 10)": lambda x: x * 7 % 10,
+    "2 * (-x) % 3": lambda x: 2 * (-x % 3),
+    "(x / Z > 5 ? 1 : 0)": lambda x: int(x > 0),
+    "floor(x" + " / 1" * 12 + ")": lambda x: x,
+}
+
+
+def test_constants_around_a_division_are_not_merged(load):
+    head = "const N = 97; const Z = 0; formula tenth = x / 10; formula sevenfold = 7 * plain; formula plain = x;"
+    own = " ".join(f"y{n} : [0..floor(2000 / 7)] init 0;" for n in range(len(WHOLE_RESULTS)))
+    updates = " & ".join(f"(y{n}'={text})" for n, text in enumerate(WHOLE_RESULTS))
+    model = load("m.prism", f"{head} module m x : [0..200]; {own} [] x < 200 -> (x'=x+1) & {updates}; endmodule")
+    for values in map(model.valuation, list(model.states)[1:]):
+        assert [values[f"y{n}"] for n in range(len(WHOLE_RESULTS))] == [
+            f(values["x"] - 1) for f in WHOLE_RESULTS.values()
+        ]
+
+
+def test_a_division_in_a_renamed_module_a_label_and_the_initial_states(load):
+    model = load(
+        "m.prism",
+        """module a x : [0..99]; [] x*7/10 < 63 -> (x'=x+1); endmodule module b = a [x=y] endmodule
+        init x/2 >= 44.5 & x < 90 & y = x endinit label "low" = y*7/10 < 63;""",
+    )
+    assert sorted(tuple(model.valuation(state).values()) for state in model.states) == [
+        (89, 89),
+        (89, 90),
+        (90, 89),
+        (90, 90),
+    ]
+    assert {model.valuation(state)["y"] for state in labels_of(model)["low"]} == {89}
+
+
 def one_step(chance, head=""):
     return f"{head} module m x : [0..2]; [go] x=0 -> {chance} : (x'=1) + 1 - ({chance}) : (x'=2); endmodule"
 
@@ -99,6 +140,8 @@ def one_step(chance, head=""):
         ("c / 10", "nondeterministic const int c = pow(-1, 2) + mod(-1, 3);", F(3, 10)),
         ("(false => false => false ? 0.2 : 0.3)", "probabilistic", F(1, 5)),
         ("round(x - 0.5) + 0.5", "", F(1, 2)),
+        ("(1 - pow(3.0, x + 50)) / (1 - pow(3.0, 51))", "", F(1 - 3**50, 1 - 3**51)),
+        ("(x + 7) % 4 / 5", "", F(3, 5)),
     ],
 )
 def test_probabilities_have_prisms_meaning(load, chance, head, value):
@@ -147,6 +190,26 @@ X = {"name": "x", "type": SMALL, "initial-value": 0}
 def test_a_negative_base_in_jani(load):
     model = load("m.jani", jani([X], [assigning("x", binary(-1, "pow", binary("x", "*", "x")))]))
     assert ltlcert.maximum(model, "<Next [x = 1], Next [x = -1]>").value == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ({"op": "sgn", "exp": "x"}, lambda x: (x > 0) - (x < 0)),
+        ({"op": "trc", "exp": binary("x", "/", 2)}, lambda x: math.trunc(F(x, 2))),
+        (binary("x", "%", 3), lambda x: x % 3),
+        (binary(binary("x", "*", 7), "%", 10), lambda x: x * 7 % 10),
+        ({"op": "floor", "exp": binary(binary("x", "*", 7), "/", 10)}, lambda x: x * 7 // 10),
+    ],
+    ids=range(5),
+)
+def test_janis_operators_in_an_assignment(load, written, meant):
+    wide = {"type": SMALL | {"lower-bound": -100, "upper-bound": 100}, "initial-value": -100}
+    step = assigning("x", binary("x", "+", 1)) | {"guard": {"exp": binary("x", "<", 100)}}
+    step["destinations"][0]["assignments"].append({"ref": "y", "value": written})
+    model = load("m.jani", jani([{"name": name} | wide for name in "xy"], [step]))
+    seen = {own["x"] - 1: own["y"] for own in map(model.valuation, list(model.states)[1:])}
+    assert seen == {x: meant(x) for x in range(-100, 100)}
 
 
 def test_jani_arrays_under_a_limit_on_states(load):

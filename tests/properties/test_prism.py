@@ -23,6 +23,7 @@ QUERIES = [
     'Pmax=? [F "deadlock" & !tired]',
     'Pmax=? [X (X "init")]',
     "Pmax=? [F x/N=0.75]",
+    "Pmax=? [F 2*x%3=4]",
     "Pmax=? [F mod(x, 3)=2 & max(x, 1)*2-1=pow(3, 1)]",
     "Pmax=? [F (tired ? 0 : floor(x/2))=1]",
     'R{"effort"}min=? [F "over"]',
@@ -36,7 +37,7 @@ QUERIES = [
 
 def test_a_file_agrees_with_storm_under_both_engines(tmp_path):
     expected = storms_values(model := walk(tmp_path), "N=4", QUERIES)
-    assert expected[:2] == [F(2, 5), F(2, 15)] and expected[12] == math.inf
+    assert expected[:2] == [F(2, 5), F(2, 15)] and expected[13] == math.inf
     assert values(asked(tmp_path, QUERIES, model, constants=N)) == expected
     for check, value in zip(asked(tmp_path, QUERIES, model, constants=N, options=SOUND), expected, strict=True):
         (result,) = check.results
@@ -75,6 +76,14 @@ def test_rewards_are_numbered_in_the_models_order(tmp_path):
     assert values(asked(tmp_path, queries, model, constants=N)) == [effort, effort, F(3, 4), F(1, 2)]
 
 
+@pytest.mark.parametrize("amount", ["log(x + 2, 3)", "1 / (2 - x)"])
+def test_a_reward_without_an_exact_value_spoils_no_other(tmp_path, amount):
+    (model := walk(tmp_path)).write_text(f'{WALK} rewards "odd" true : {amount}; endrewards rewards "none" endrewards')
+    queries = [f'R{{{name}}}min=? [F "over"]' for name in ('"odd"', '"effort"', 2, '"none"')]
+    with pytest.warns(ltlcert.LtlcertWarning, match='rewards "odd" are ignored'):
+        assert values(asked(tmp_path, queries, model, constants=N)) == [None, 5, F(1, 2), 0]
+
+
 def test_the_model_has_its_rewards_for_goal_files_too(tmp_path):
     model = ltlcert.load_model(walk(tmp_path), N)
     assert list(model.rewards) == ["effort", ""]
@@ -103,6 +112,8 @@ def test_names_come_from_both_files_and_the_command_line(tmp_path, run_ltlcert):
     assert 'did you mean "soon"' in run_ltlcert(*command, "--only", "son").stderr
     assert "--set T=VALUE" in run_ltlcert(*command[:6]).stderr
     assert "--set N=VALUE" in run_ltlcert(*command[:4]).stderr
+    assert run_ltlcert(*command[:4], "--set", "N=4,T=2", "--json").stdout == done.stdout
+    assert 'already sets the constant "risk"' in run_ltlcert(*command, "--set", "risk=0.5").stderr
     assert 'no constant "M"' in run_ltlcert(*command, "--set", "M=1").stderr
 
 

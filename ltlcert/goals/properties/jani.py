@@ -196,6 +196,8 @@ class _Reader:
         variable = self.model.variables.get(earned, {}) if isinstance(earned, str) else {}
         if not variable.get("transient") or variable.get("type") == "bool" or variable.get("initial-value") != 0:
             return Foreign(self.place, "a reward that is neither 1 for each step nor a transient variable from 0")
-        if "time" in accumulated or not accumulated or not self.model.earned_on(earned) <= accumulated:
+        if not accumulated:
+            return Foreign(self.place, 'rewards without "accumulate"')
+        if "time" in accumulated or not self.model.earned_on(earned) <= accumulated:
             return Foreign(self.place, 'rewards that accumulate over "time", or over only some of their assignments')
         return Measure(self.place, "R", node["op"][1:], path, earned)

@@ -1,4 +1,4 @@
-"""PRISM-language and JANI text, reworded so that Storm reads it as its author meant it. Lines keep their numbers.
+"""PRISM-language text, reworded so that Storm reads it as its author meant it. Lines keep their numbers.
 
     as written        Storm would read            so it is given
     a => b => c       (a => b) => c               (a) => ((b) => (c))
@@ -7,27 +7,32 @@
     !x = 1            an error                    !(x = 1)
     pow(-1, k)        -(1^k)                      the power of the base's magnitude, times its sign
     mod(x, n)         an error in a probability   x - floor(x / n) * n
+    x % n             n for x = -n                the same
+    x * 7 / 10        x * 0.7, in doubles         (x=x ? (x=x ? x * 7 : 0) / (x=x ? 10 : 0) : 0)
     func(max, x, y)   an error                    max(x, y)
     no model type     an error                    mdp
+
+Storm merges the constants around a division, so floor(x * 7 / 10) is 62 at x = 90. It cannot see through a test.
 
 Only operators and brackets matter for this, so the text is not parsed. What is malformed is left for Storm to report.
 """
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ltlcert.formats.declarations import without_comments
+from ltlcert.formats.declarations import declarations, without_comments
 
 _MODEL_TYPES = {"nondeterministic": "mdp", "probabilistic": "dtmc", "stochastic": "ctmc"}
 _MODEL_TYPE = re.compile(
     r'(?<![\w"])(mdp|dtmc|ctmc|ctmdp|pta|pomdp|popta|smg|nondeterministic|probabilistic|stochastic|ma)(?![\w"])'
 )
-_MAY_DIFFER = re.compile(r"=>|[!^](?!=)|\b(?:pow|mod|func)\b")
+_MAY_DIFFER = re.compile(r"=>|[!^%](?!=)|\b(?:pow|mod|func)\b")
 _TOKEN = re.compile(r"""\s*(?:"[^"\n]*"|[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?\b|\w+|<=>|=>|->|\.\.|'\s*=|[<>!]=|\S)""")
 _NUMBER = re.compile(r"\s*[0-9.][0-9.eE+-]*\s*")
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
+_VARIABLE = re.compile(r"(\w+)\s*:\s*(?:\[|bool\b|int\b)")
+_RENAMING = re.compile(r"\bmodule\s+\w+\s*=\s*\w+\s*\[([^\]]*)\]")
 _DECLARATIONS = ("const", "formula", "label")
 _BOUNDARIES = frozenset({*"?:,;[]", "->", "..", "'=", "init", "endinit"})
 _OPERATORS = frozenset({*"+-*/%=<>!&|", "<=", ">=", "!=", "=>", "<=>"})
@@ -47,7 +52,57 @@ def prism_for_storm(text: str) -> str:
     if found := _MODEL_TYPE.search(text):
         kind, text = _MODEL_TYPES.get(found[1], found[1]), text[: found.start()] + text[found.end() :]
     statements = (_statement(part) if _MAY_DIFFER.search(part) else part for part in text.split(";"))
+    variable_in = _variables_in_names(text)
+    statements = (_with_quotients_apart(part, variable_in) if "/" in part else part for part in statements)
     return f"{kind} {';'.join(statements)}\n"
+
+
+def _variables_in_names(text: str) -> dict[str, str]:
+    """For each variable, and each formula that depends on the state, a variable that it reads."""
+    variables = set(_VARIABLE.findall(text))
+    for renaming in _RENAMING.findall(text):
+        variables |= {new for old, new in re.findall(r"(\w+)\s*=\s*(\w+)", renaming) if old in variables}
+    found = {name: name for name in variables}
+    formulas = {
+        own.name: _WORD.findall(text, *own.body) for own in declarations(text) if own.kind == "formula" and own.body
+    }
+    while more := {name: found[word] for name in formulas.keys() - found for word in formulas[name] if word in found}:
+        found |= more
+    return found
+
+
+def _with_quotients_apart(text: str, variable_in: dict[str, str]) -> str:
+    tokens = _TOKEN.findall(text)
+    kinds, before, after = [*(own.strip() for own in tokens), ""], [""] * len(tokens), [""] * len(tokens)
+    partner, openers = {}, []
+    for index, kind in enumerate(kinds):
+        if kind == "(":
+            openers.append(index)
+        elif kind == ")" and openers:
+            partner[index], partner[openers[-1]] = openers[-1], index
+            openers.pop()
+    for slash in (index for index in range(1, len(tokens) - 1) if kinds[index] == "/"):
+        first, last = _dividend_start(kinds, partner, slash), slash + 1
+        while kinds[last] == "-" or kinds[last] in _FUNCTIONS:
+            last += 1
+        last = min(partner.get(last, last), len(tokens) - 1)
+        if variable := next((variable_in[kind] for kind in kinds[first : last + 1] if kind in variable_in), None):
+            for start, end in ((first, slash - 1), (slash + 1, last), (first, last)):
+                before[start] += f" ({variable}={variable} ?"
+                after[end] += " : 0)"
+    return "".join(map("".join, zip(before, tokens, after, strict=True))) + text[len(text.rstrip()) :]
+
+
+def _dividend_start(kinds: list[str], partner: dict[int, int], operator: int) -> int:
+    """Where the run of products and quotients before this operator starts."""
+    while True:
+        start = partner.get(operator - 1, operator - 1)
+        start -= kinds[start - 1] in _FUNCTIONS
+        operator = start - 1
+        while kinds[operator] == "-":
+            operator -= 1
+        if operator < 1 or kinds[operator] not in ("*", "/"):
+            return start
 
 
 def _statement(text: str) -> str:
@@ -128,12 +183,12 @@ def _negation(tokens: list[_Token]) -> str:
     done: list[_Token] = []
     rest = iter(tokens)
     for token in rest:
-        done.append(_caret(done, token, rest) if token.kind == "^" and done else token)
+        done.append(_caret(done, token, rest) if token.kind in ("^", "%") and done else token)
     return "".join(token.text for token in done)
 
 
 def _caret(done: list[_Token], caret: _Token, rest: Iterator[_Token]) -> _Token:
-    """Take the base of `^` off `done` and its exponent off `rest`. A unary minus binds tighter, and belongs to them."""
+    """Take the left operand of `^` or `%` off `done`, and the right one off `rest`. A unary minus binds tighter."""
     base = done.pop().text
     while done and done[-1].kind == "-" and (len(done) == 1 or done[-2].kind in _OPERATORS):
         base = done.pop().text + base
@@ -143,7 +198,8 @@ def _caret(done: list[_Token], caret: _Token, rest: Iterator[_Token]) -> _Token:
         if token.kind != "-":
             break
     plain = _one_line(base), _one_line(exponent)
-    return _Token("(", f"{_line_ends(base + caret.text + exponent)} ({_power(*plain) or 'pow({},{})'.format(*plain)})")
+    reworded = _remainder(*plain) if caret.kind == "%" else _power(*plain) or "pow({},{})".format(*plain)
+    return _Token("(", f"{_line_ends(base + caret.text + exponent)} ({reworded})")
 
 
 def _power(base: str, exponent: str) -> str | None:
@@ -181,31 +237,3 @@ def _line_ends(text: str) -> str:
 
 def _one_line(text: str) -> str:
     return text.replace("\n", " ")
-
-
-def jani_for_storm(text: str) -> str:
-    """The same model, with every power that may have a negative base reworded."""
-    if '"pow"' not in text:
-        return text
-    reworded = []
-
-    def reword(node: dict[str, Any]) -> Any:
-        base, exponent = node.get("left"), node.get("right")
-        if node.get("op") != "pow" or _NUMBER.fullmatch(str(base).removeprefix("\0")):
-            return node
-        reworded.append(node)
-        doubled = _jani("*", {"op": "floor", "exp": _jani("/", exponent, 2)}, 2)
-        is_negative = _jani("∧", _jani("<", base, 0), _jani("≠", doubled, exponent))
-        magnitude = _jani("pow", _jani("max", base, _jani("-", 0, base)), exponent)
-        return _jani("*", {"op": "ite", "if": is_negative, "then": -1, "else": 1}, magnitude)
-
-    with suppress(ValueError, RecursionError):
-        # Decimals travel as marked strings, so that none is rounded.
-        document = json.loads(text, object_hook=reword, parse_float="\0{}".format)
-        if reworded:
-            return re.sub(r'"\\u0000([^"]*)"', r"\1", json.dumps(document, ensure_ascii=False))
-    return text
-
-
-def _jani(operator: str, left: Any, right: Any) -> dict[str, Any]:
-    return {"op": operator, "left": left, "right": right}
