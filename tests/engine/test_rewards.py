@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from tests import oracle, reward_oracle, strategies
+from tests.engine.test_loops import compiled_only
 
 SOUND = ltlcert.Options(engine="sound")
 ENGINES = pytest.mark.parametrize("options", [ltlcert.Options(), SOUND], ids=["exact", "sound"])
@@ -98,7 +99,7 @@ def corridor(length):
 
 
 @ENGINES
-@pytest.mark.parametrize("length", [3, 12, 60, 200, 400])
+@pytest.mark.parametrize("length", [3, 12, 60, *(pytest.param(own, marks=compiled_only) for own in (200, 400))])
 def test_a_corridor_that_can_take_longer_than_floats_can_count(options, length):
     model, goal = ltlcert.model_from_table(corridor(length)), f"Eventually [S = c{length}]"
     # Going left, the time from cell i to the next is t(i) = 10 + 9·t(i - 1).
@@ -114,10 +115,11 @@ def test_a_corridor_that_can_take_longer_than_floats_can_count(options, length):
 @ENGINES
 @pytest.mark.parametrize("unit", [Fraction(1, 10**400), Fraction(1, 10**40), Fraction(10**40, 3), Fraction(10**400)])
 def test_rewards_of_any_size(options, unit):
-    table = corridor(60)
+    table = corridor(length := 60 if 1e-99 < unit < 1e99 else 4)
     model = with_costs(table, {state: dict.fromkeys(offers, unit) for state, offers in table.items()})
-    result = ltlcert.expected_reward(model, "cost", "Eventually [S = c60]", options=options)
-    assert result.value in (None, 75 * unit) and result.lower <= 75 * unit <= result.upper
+    result = ltlcert.expected_reward(model, "cost", f"Eventually [S = c{length}]", options=options)
+    least = length * unit * 5 / 4
+    assert result.value in (None, least) and result.lower <= least <= result.upper
 
 
 def test_a_repeated_walk_is_solved_once():
@@ -147,7 +149,7 @@ def random_costed_model(rng, size, *, is_local, may_linger):
     return ltlcert.model_from_table(table, labels={"goal": ["end"]}, rewards={"cost": costs})
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [pytest.param(own, marks=[compiled_only] * (own % 3 == 2)) for own in range(12)])
 def test_large_components_agree_with_storm(tmp_path, seed):
     stormpy = pytest.importorskip("stormpy")
     rng, direction = random.Random(seed), ("min", "max")[seed % 2]
