@@ -73,7 +73,6 @@ def check_expectation(
     with_policy: bool = False,
     extreme: Extreme | None = None,
 ) -> Expected:
-    extreme = extreme if model.several_starts else None
     found = expectations(
         model,
         counted_reward(model, reward),

@@ -66,7 +66,6 @@ def check_optimum(
     with_policy: bool = False,
     extreme: Extreme | None = None,
 ) -> Optimized:
-    extreme = extreme if model.several_starts else None
     found = optima(
         model,
         goals,

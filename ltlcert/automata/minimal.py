@@ -103,8 +103,8 @@ class MinimalDfa(GoalAutomaton):
         return merged(partition, (STAY if s == looping else s for s in successors)) == (own_partition, own_successors)
 
 
-def minimal_dfa(model: Model, goals: Sequence[Goal], max_states: int) -> MinimalDfa:
-    return MinimalDfa(CountingAutomaton(model, goals, max_states))
+def minimal_dfa(model: Model, goals: Sequence[Goal], max_states: int, *, is_timed: bool = False) -> MinimalDfa:
+    return MinimalDfa(CountingAutomaton(model, goals, max_states), is_timed=is_timed)
 
 
 def _state(number: int) -> State:

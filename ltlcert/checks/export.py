@@ -83,8 +83,9 @@ def export(
         write_pieces(path, [diagram.to_dot()])
         return Export((path,), diagram.states)
 
-    stem, has_properties = plain_path(path), suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl)
-    if has_properties and (properties := stem.with_suffix(".props")).exists() and properties.samefile(file):
+    origins, properties = (plain_path(path).with_suffix(ending) for ending in (".states.csv", ".props"))
+    has_properties = suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl)
+    if has_properties and properties.exists() and properties.samefile(file):
         raise InputError(f"{properties} would be overwritten by the product's properties", hint="choose another name")
     wished: list[str | None] = [None] if steps else []
     wished += [] if reward is None else [reward]
@@ -93,12 +94,12 @@ def export(
     written, asked = _for_checkers(product.model(), asked, path)
     save_model(written, path, dialect=dialect)
     questions = Questions(product.formula, list(written.rewards), asked)
-    files = [path, stem.with_suffix(".states.csv"), *companions(path, len(rewards))]
+    files = [path, origins, *companions(path, len(rewards))]
     taken = set(_COLUMNS)
-    write_table(files[1], [*_COLUMNS, *(unused_name(name, taken) for name in world.variables)], product.origins())
+    write_table(origins, [*_COLUMNS, *(unused_name(name, taken) for name in world.variables)], product.origins())
     if has_properties:
-        files.append(stem.with_suffix(".props"))
-        write_text(files[-1], "".join(f"{query};\n" for query in questions.queries(path, dialect)))
+        files.append(properties)
+        write_text(properties, "".join(f"{query};\n" for query in questions.queries(path, dialect)))
     return Export(tuple(files), written.state_count, tuple(commands(path, dialect, written.state_count, questions)))
 
 
@@ -143,9 +144,8 @@ def _for_checkers(product: Model, asked: list[str], path: Path) -> tuple[Model, 
     needs_name = taken or len(product.rewards) > 1
     rewards = rewards_for(product, path, IDENTIFIERS, taken | {""} if needs_name else ())
     names = [new for old, new in zip(product.rewards, rewards, strict=True) if old in asked]
-    for name in names if extension(path) == ".drn" else ():
-        if not rewards[name].is_earned.any():
-            message = f'the reward "{name}" is 0 all over the product, and Storm refuses such a reward of a DRN file'
-            warn(f"{message}; export to .prism or .jani", Place(str(path)))
-            names = [own for own in names if own != name]
-    return dataclasses.replace(product, rewards=rewards), names
+    refused = [name for name in names if extension(path) == ".drn" and not rewards[name].is_earned.any()]
+    for name in refused:
+        message = f'the reward "{name}" is 0 all over the product, and Storm refuses such a reward of a DRN file'
+        warn(f"{message}; export to .prism or .jani", Place(str(path)))
+    return dataclasses.replace(product, rewards=rewards), [name for name in names if name not in refused]

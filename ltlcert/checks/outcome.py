@@ -17,7 +17,7 @@ class CheckResult:
     """One `check` statement: where it stands, what it says, and a result for each goal or one for all.
 
     `valuations` has the variables of the numbered states that it speaks of. `from_journal` counts the answers that an
-    earlier run had kept, if there is a journal. One that `is_property` of a property file may have a `name`.
+    earlier run had kept, if there is a journal. A check that `is_property` may have a `name`.
     """
 
     file: str

@@ -2,10 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from fractions import Fraction
 from typing import Any
-
-import numpy as np
 
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.files import PathLike
@@ -109,23 +106,23 @@ class _Reader:
         measure, comparison = query.measure, self._comparison(query)
         goal = goal_of(measure.path, self.conditions)
         goals = {goal_text(goal): goal}
-        if measure.direction is None and np.diff(self._model.first_row).max() > 1:
+        if measure.direction is None and self._model.row_count > self._model.state_count:
             letter = measure.letter
             raise Uncovered(
                 f"{letter}=? on a model with choices, where it has no one value: ask {letter}min or {letter}max"
             )
         direction = measure.direction or ("max" if measure.letter == "P" else "min")
+        extreme = query.extreme if self._model.several_starts else None
         if measure.letter == "P":
-            return direction, (MaxCheck if direction == "max" else MinCheck)(
-                goals, comparison, query.extreme, gives_advice=False
-            )
+            kind = MaxCheck if direction == "max" else MinCheck
+            return direction, kind(goals, comparison, extreme, gives_advice=False)
 
         from ltlcert.analysis.expectation import counted_reward
         from ltlcert.checks.kinds.expectation import ExpectationCheck
 
         reward = self._reward(measure) if measure.letter == "R" else None
         counted_reward(self._model, reward, measure.place)
-        check = ExpectationCheck(goals, direction == "max", reward, comparison, query.extreme)
+        check = ExpectationCheck(goals, direction == "max", reward, comparison, extreme)
         return "steps" if reward is None else "reward", check
 
     def _comparison(self, query: Query) -> Comparison | None:
@@ -133,7 +130,7 @@ class _Reader:
             return None
         relation, term = query.bound
         threshold = exact_number(term, self._names, "a bound")
-        if query.measure.letter == "P" and not Fraction(0) <= threshold <= 1:
+        if query.measure.letter == "P" and not 0 <= threshold <= 1:
             raise InputError(f"a bound on a probability must lie from 0 to 1, but it is {threshold}", term.place)
         return Comparison(relation, threshold)
 

@@ -70,9 +70,11 @@ def _constant_values(source: Any) -> dict[str, bool | str]:
         with suppress(RuntimeError):
             definition = _definition(constant, source)
             if not definition.contains_variables() and "log" not in str(definition):
-                is_truth = definition.has_boolean_type()
-                value = definition.evaluate_as_bool() if is_truth else str(definition.evaluate_as_rational())
-                values[constant.name] = value in (True, "1") if constant.type.is_boolean else value
+                values[constant.name] = (
+                    definition.evaluate_as_bool()
+                    if constant.type.is_boolean
+                    else str(definition.evaluate_as_rational())
+                )
     return values
 
 
@@ -80,8 +82,11 @@ def _definition(constant: Any, source: Any) -> Any:
     if hasattr(constant, "definition"):
         return constant.definition
     # That of a JANI constant shows only where Storm puts it into a property.
-    number = f"({constant.name} ? 1 : 0)" if constant.type.is_boolean else constant.name
-    return stormpy.parse_properties(f"T>={number} [F true]", source)[0].get_raw_formula().threshold_expr
+    if constant.type.is_boolean:
+        (query,) = stormpy.parse_properties(f"Pmax=? [F {constant.name}]", source)
+        return query.get_raw_formula().subformula.subformula.get_expression()
+    (query,) = stormpy.parse_properties(f"T>={constant.name} [F true]", source)
+    return query.get_raw_formula().threshold_expr
 
 
 def _targets(properties: list[Any]) -> dict[str, Any]:

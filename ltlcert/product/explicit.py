@@ -10,9 +10,8 @@ import numpy as np
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, listed_marks
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import lazy_automaton
-from ltlcert.automata.counting import CountingAutomaton
 from ltlcert.automata.listing import MarkedStates, omega_listing
-from ltlcert.automata.minimal import LOST, WON, MinimalDfa
+from ltlcert.automata.minimal import LOST, WON, minimal_dfa
 from ltlcert.automata.protocol import State, Terminal, is_decided, is_met
 from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners
 from ltlcert.base.numbers import ONE, ZERO
@@ -59,7 +58,7 @@ class ExplicitProduct:
             automaton, self._acceptance, self._steps_left = MarkedStates(listing, automaton), listing.acceptance, None
             self._marks_when_met = listing.edges[WON][0].marks
         else:
-            automaton = MinimalDfa(CountingAutomaton(model, [goal], max_states), is_timed=bool(rewards))
+            automaton = minimal_dfa(model, [goal], max_states, is_timed=bool(rewards))
             self._acceptance, self._steps_left = None, automaton.steps_left()
         (self._root,) = automaton.roots
         found = regions_by_state(model, automaton, max_states)
