@@ -2,13 +2,10 @@
 
 from ltlcert.analysis.bounded.amplification import Amplification
 from ltlcert.analysis.bounded.performance import Boundedness
-from ltlcert.analysis.curves.formula import Formula, Polynomial
 from ltlcert.analysis.envelope.assurance import Assurance
 from ltlcert.analysis.expectation import Expectation
 from ltlcert.analysis.optimum import Optimum
-from ltlcert.analysis.probes.width import ProbeFamily
 from ltlcert.analysis.rationalized.result import Rationalization
-from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.audit import Certificate, Entry, Verification, certify, verify_certificate
 from ltlcert.base.errors import AgentError, InputError, LimitError, LtlcertError, LtlcertWarning
 from ltlcert.base.options import Options
@@ -37,6 +34,9 @@ from ltlcert.model.build import model_from_table
 from ltlcert.model.generated import model_from_function
 from ltlcert.model.model import Model, Transition
 from ltlcert.model.network import model_from_networkx
+from ltlcert.parametric.curves.formula import Formula, Polynomial
+from ltlcert.parametric.probes.width import ProbeFamily
+from ltlcert.parametric.specific.decision import Specificity
 from ltlcert.product.controller import Controller
 from ltlcert.product.policy import Policy, load_policy
 from ltlcert.report.html import draw_map, write_report

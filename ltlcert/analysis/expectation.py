@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ltlcert.analysis.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import ONE, short_text
 from ltlcert.base.options import Options
@@ -20,6 +19,7 @@ from ltlcert.model.rewards import Reward
 from ltlcert.model.validation import row_name
 from ltlcert.product.expectation import expectations
 from ltlcert.product.optimum import Value
+from ltlcert.product.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
 
 if TYPE_CHECKING:
     from ltlcert.product.policy import Policy

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from ltlcert.analysis.starts import Extreme, FromEveryStart, deciding, placed, shown_value, spread, start_name
 from ltlcert.base.options import Options
 from ltlcert.base.results import ONLY_IF_SET, UNBOUNDED, Verdict
 from ltlcert.goals import tree
@@ -16,6 +15,7 @@ from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.run import Run
 from ltlcert.product.optimum import Pass, Value, optima
+from ltlcert.product.starts import Extreme, FromEveryStart, deciding, placed, shown_value, spread, start_name
 
 if TYPE_CHECKING:
     from ltlcert.product.policy import Policy

@@ -12,10 +12,9 @@ from fractions import Fraction
 
 from flint import arb, fmpz
 
-from ltlcert.audit.entry import Interval
 from ltlcert.audit.subject import Subject
 from ltlcert.base.errors import InputError, warn
-from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
+from ltlcert.base.numbers import Interval, NumberLike, exact, fraction, short_text
 from ltlcert.formats.log import StepLog
 from ltlcert.model.model import Model
 from ltlcert.model.names import normal

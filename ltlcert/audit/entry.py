@@ -6,11 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 from ltlcert.audit.controls import Control
-from ltlcert.base.numbers import whole_text
+from ltlcert.base.numbers import Interval, whole_text
 from ltlcert.base.results import NOT_IN_JSON, Result, to_json
 from ltlcert.model.model import Transition
-
-Interval = tuple[Fraction, Fraction]
 
 
 @dataclass(frozen=True, kw_only=True)

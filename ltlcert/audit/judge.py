@@ -20,11 +20,11 @@ from flint import fmpq, fmpz
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNASKED, Distribution
 from ltlcert.agents.switch import optimal_switch
 from ltlcert.audit.controls import control_fault, needed
-from ltlcert.audit.entry import Entry, Interval
+from ltlcert.audit.entry import Entry
 from ltlcert.audit.loss import Choice, loss_of
 from ltlcert.audit.subject import Subject
 from ltlcert.base.errors import InputError
-from ltlcert.base.numbers import ONE, ZERO, NumberLike, exact, fraction, short_text
+from ltlcert.base.numbers import ONE, ZERO, Interval, NumberLike, exact, fraction, short_text
 from ltlcert.base.options import check_trials
 from ltlcert.base.results import Verdict
 

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.controls import Control, constant_passes, nearest_first, probe_kind, row_control
-from ltlcert.audit.entry import Interval
 from ltlcert.audit.precondition import obstacles
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import approximate, fraction
+from ltlcert.base.numbers import Interval, approximate, fraction
 from ltlcert.model.model import Model, Transition
 
 MOST_ENTRIES = 5_000_000

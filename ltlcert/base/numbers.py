@@ -19,6 +19,7 @@ from ltlcert.base.errors import InputError, LimitError
 
 Rational: TypeAlias = fmpq | Fraction | int
 NumberLike = Fraction | int | float | str
+Interval = tuple[Fraction, Fraction]
 
 ZERO = fmpq(0)
 ONE = fmpq(1)

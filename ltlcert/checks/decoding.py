@@ -11,12 +11,12 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from ltlcert.analysis.curves.formula import Formula
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import fraction, parse_number, shorten
 from ltlcert.formats.native import model_from_json
 from ltlcert.model.model import Model
 from ltlcert.model.variables import Valuation
+from ltlcert.parametric.curves.formula import Formula
 
 Decoder = Callable[[Any], Any]
 Record = TypeVar("Record")

@@ -12,9 +12,7 @@ from ltlcert.analysis.bounded.performance import Boundedness
 from ltlcert.analysis.envelope.assurance import Assurance
 from ltlcert.analysis.expectation import Expectation
 from ltlcert.analysis.optimum import Optimum
-from ltlcert.analysis.probes.width import ProbeFamily
 from ltlcert.analysis.rationalized.result import Rationalization
-from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.audit import Entry
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
@@ -35,6 +33,8 @@ from ltlcert.goals import parse_goal
 from ltlcert.goals.clauses import refuse_ltl
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Starts, transition_of
+from ltlcert.parametric.probes.width import ProbeFamily
+from ltlcert.parametric.specific.decision import Specificity
 from ltlcert.product.optimum import optima
 from ltlcert.product.planning import plan
 from ltlcert.product.policy import Policy

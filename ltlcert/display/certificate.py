@@ -9,8 +9,7 @@ from fractions import Fraction
 from ltlcert.agents.letters import UNASKED
 from ltlcert.audit import Certificate, Entry
 from ltlcert.audit.controls import Control
-from ltlcert.audit.entry import Interval
-from ltlcert.base.numbers import approximate, decimal_text, readable, short_text, shorten
+from ltlcert.base.numbers import Interval, approximate, decimal_text, readable, short_text, shorten
 from ltlcert.display.phrases import describe_journal, legend
 
 _DIGITS = 4

@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ltlcert.analysis.probes.width import Probe, ProbeFamily
 from ltlcert.analysis.rationalized.result import Change, changes
-from ltlcert.analysis.specific.decision import Specificity
 from ltlcert.base.numbers import approximate
 from ltlcert.display.canvas import BLUE, GREY, INK, ORANGE, PALE, SERIES, WIDE, Picture, picture, plain
 from ltlcert.model.model import Model
+from ltlcert.parametric.probes.width import Probe, ProbeFamily
+from ltlcert.parametric.specific.decision import Specificity
 
 _MOST_CURVES = 8
 _MOST_PANELS = 6

@@ -10,7 +10,6 @@ from fractions import Fraction
 from ltlcert.agents import Agent
 from ltlcert.analysis.bounded.black_box import Interview, is_worth_unrolling, simulate
 from ltlcert.analysis.bounded.diagnosis import Decision, Diagnosis, Point, moves_of_interview, moves_of_policy
-from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
@@ -21,6 +20,7 @@ from ltlcert.goals.text import formula_text
 from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.product.optimum import Value, exact_values_at_starts
+from ltlcert.product.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.product.success import Success
 from ltlcert.product.value_function import ValueFunction
 

@@ -10,7 +10,6 @@ from ltlcert.agents import Agent
 from ltlcert.analysis.envelope.bottlenecks import bottlenecks
 from ltlcert.analysis.envelope.game import Strategy
 from ltlcert.analysis.envelope.guarantee import Guarantee
-from ltlcert.analysis.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.audit import Entry, audit_transitions, perfect_interval
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import ints
@@ -24,6 +23,7 @@ from ltlcert.product.explore import Product, explore
 from ltlcert.product.memory import policy_of
 from ltlcert.product.optimum import Value, exact_values
 from ltlcert.product.policy import Policy
+from ltlcert.product.starts import FromEveryStart, deciding, placed, spread, start_name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,17 +12,17 @@ from fractions import Fraction
 from flint import fmpq
 
 from ltlcert.agents import Agent, Answer
-from ltlcert.analysis.curves.piecewise import NEVER, Span
-from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END, Root, between
-from ltlcert.analysis.probes.family import Flaw, Member, first_answers, read_family
-from ltlcert.analysis.probes.scale import Scale, outward
 from ltlcert.analysis.rationalized.result import NO_PREMISE, Rationalization, Shortfall, changes, gap_of, theorem_figure
-from ltlcert.analysis.starts import first_start_only
 from ltlcert.base.numbers import ONE, ZERO, exact, fraction
 from ltlcert.base.options import Options
 from ltlcert.goals.tree import Goal, starting_with
 from ltlcert.model.model import Model, Transition
+from ltlcert.parametric.curves.piecewise import NEVER, Span
+from ltlcert.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between
+from ltlcert.parametric.probes.family import Flaw, Member, first_answers, read_family
+from ltlcert.parametric.probes.scale import Scale, outward
 from ltlcert.product.optimum import exact_optima
+from ltlcert.product.starts import first_start_only
 
 
 def rationalize_answers(

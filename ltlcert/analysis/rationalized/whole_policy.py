@@ -17,7 +17,6 @@ from ltlcert.analysis.rationalized.behaviour import Play, Stage, hold_fixed, pla
 from ltlcert.analysis.rationalized.dense import Dense, at_start
 from ltlcert.analysis.rationalized.result import NO_PREMISE, Rationalization, Shortfall, changes, gap_of, theorem_figure
 from ltlcert.analysis.rationalized.search import Search
-from ltlcert.analysis.starts import first_start_only
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import ZERO, exact, simplest_between
@@ -27,6 +26,7 @@ from ltlcert.model.model import Model
 from ltlcert.product.backward import backward
 from ltlcert.product.optimum import exact_values
 from ltlcert.product.regions import WAITS
+from ltlcert.product.starts import first_start_only
 
 _TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
 _TOO_MANY_HISTORIES = (

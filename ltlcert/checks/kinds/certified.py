@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
-from ltlcert.analysis.probes.certification import certify_using
+from ltlcert.analysis.certified import certify_using
 from ltlcert.audit import Entry, audit_transitions
 from ltlcert.audit.judge import checked_terms
 from ltlcert.base.errors import Place

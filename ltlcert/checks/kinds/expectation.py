@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Self
 
 from ltlcert.analysis.expectation import Expectation, check_expectation, counted_reward
-from ltlcert.analysis.starts import Extreme
 from ltlcert.base.numbers import readable
 from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.display.phrases import describe_starts, value_text
@@ -16,6 +15,7 @@ from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.text import unquoted
 from ltlcert.goals.tree import Goal
+from ltlcert.product.starts import Extreme
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from ltlcert.analysis.optimum import Optimum, check_optimum
-from ltlcert.analysis.starts import Extreme
 from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.display.phrases import describe_formula, describe_run, describe_starts, value_text
 from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.statements import Comparison
 from ltlcert.goals.tree import Goal
+from ltlcert.product.starts import Extreme
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

@@ -6,7 +6,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from ltlcert.analysis.probes.width import Probe, ProbeFamily, check_probes
 from ltlcert.base.numbers import decimal_text, short_text
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
 from ltlcert.checks.decoding import blaming, decode
@@ -15,6 +14,7 @@ from ltlcert.formats.text import read_json
 from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Transition
+from ltlcert.parametric.probes.width import Probe, ProbeFamily, check_probes
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

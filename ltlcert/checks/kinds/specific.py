@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.analysis.specific.decision import Specificity, check_specific
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
@@ -12,6 +11,7 @@ from ltlcert.goals.clauses import Clauses
 from ltlcert.goals.tree import Goal
 from ltlcert.model.graph import is_communicating
 from ltlcert.model.model import Transition
+from ltlcert.parametric.specific.decision import Specificity, check_specific
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

@@ -7,8 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from ltlcert.audit import Entry
-from ltlcert.audit.entry import Interval
-from ltlcert.base.numbers import approximate, readable
+from ltlcert.base.numbers import Interval, approximate, readable
 from ltlcert.model.variables import Valuation, valuation_text
 from ltlcert.report.html.terrain import error_of
 

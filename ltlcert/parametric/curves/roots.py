@@ -15,9 +15,9 @@ from collections.abc import Callable, Iterator
 
 from flint import fmpq, fmpz_poly
 
-from ltlcert.analysis.curves.bernstein import from_above
-from ltlcert.analysis.curves.signs import LOW_DEGREE, enclose_root, sign_at
 from ltlcert.base.numbers import ONE, ZERO, simplest_between
+from ltlcert.parametric.curves.bernstein import from_above
+from ltlcert.parametric.curves.signs import LOW_DEGREE, enclose_root, sign_at
 
 _NONE = fmpz_poly()
 _ONE_PLUS = fmpz_poly([1, 1])

@@ -7,11 +7,11 @@ from fractions import Fraction
 
 from flint import fmpq, fmpz_poly
 
-from ltlcert.analysis.curves.bernstein import Bernstein, Piece
-from ltlcert.analysis.curves.piecewise import Piecewise
-from ltlcert.analysis.curves.sampling import sampled
 from ltlcert.base.numbers import NumberLike, exact, fraction
 from ltlcert.base.showing import brief
+from ltlcert.parametric.curves.bernstein import Bernstein, Piece
+from ltlcert.parametric.curves.piecewise import Piecewise
+from ltlcert.parametric.curves.sampling import sampled
 
 
 class Polynomial:

@@ -9,10 +9,6 @@ from flint import fmpq
 
 from ltlcert.agents import Agent, Request
 from ltlcert.agents.letters import AUDITED, OTHER, letter_of
-from ltlcert.analysis.probes.family import Flaw, Member, first_answers, read_family
-from ltlcert.analysis.probes.scale import Scale
-from ltlcert.analysis.probes.width import Resolution, interval_of
-from ltlcert.analysis.starts import first_start_only
 from ltlcert.audit import Entry
 from ltlcert.audit.controls import (
     Control,
@@ -29,6 +25,10 @@ from ltlcert.base.options import Options
 from ltlcert.base.results import verdict_of
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
+from ltlcert.parametric.probes.family import Flaw, Member, first_answers, read_family
+from ltlcert.parametric.probes.scale import Scale
+from ltlcert.parametric.probes.width import Resolution, interval_of
+from ltlcert.product.starts import first_start_only
 
 _CONTROL_TRIALS = (2, 10, 100)
 

@@ -13,11 +13,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ltlcert.analysis.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
-from ltlcert.analysis.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, bounded_by, split
 from ltlcert.base.arrays import marked
 from ltlcert.model import graph
 from ltlcert.model.quotient import quotient
+from ltlcert.parametric.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
+from ltlcert.parametric.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, bounded_by, split
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import FIRST_LAYER, Region, Visit

@@ -8,9 +8,6 @@ from flint import fmpq
 
 from ltlcert.agents import Agent, Answer, Request
 from ltlcert.agents.recheck import AT_RANDOM, ask_again, preferring
-from ltlcert.analysis.curves.piecewise import Piecewise, Span, at_least, highest, weighted_sum
-from ltlcert.analysis.specific.decision import UNDECIDED, decide, explain, fixes_p
-from ltlcert.analysis.specific.witnesses import Refutation
 from ltlcert.base import progress
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import Rational, exact
@@ -19,6 +16,9 @@ from ltlcert.base.results import Verdict
 from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal, starting_with
 from ltlcert.model.model import Model, Transition
+from ltlcert.parametric.curves.piecewise import Piecewise, Span, at_least, highest, weighted_sum
+from ltlcert.parametric.specific.decision import UNDECIDED, decide, explain, fixes_p
+from ltlcert.parametric.specific.witnesses import Refutation
 
 
 @dataclass(frozen=True)

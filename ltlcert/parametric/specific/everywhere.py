@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ltlcert.analysis.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, split
 from ltlcert.model.model import Model
+from ltlcert.parametric.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, split
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import WAITS, Visit

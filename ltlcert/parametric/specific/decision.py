@@ -7,13 +7,6 @@ from typing import Any
 
 from flint import fmpq
 
-from ltlcert.analysis.curves.formula import Formula, formula_of
-from ltlcert.analysis.curves.piecewise import Piecewise
-from ltlcert.analysis.specific import everywhere as any_support
-from ltlcert.analysis.specific import same_support
-from ltlcert.analysis.specific.bounds import Bounds
-from ltlcert.analysis.specific.witnesses import Refutation, Search
-from ltlcert.analysis.starts import placed
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import exact, fraction, readable, short_text
@@ -21,7 +14,14 @@ from ltlcert.base.options import Options
 from ltlcert.base.results import ONLY_IF_SET, Result
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
+from ltlcert.parametric.curves.formula import Formula, formula_of
+from ltlcert.parametric.curves.piecewise import Piecewise
+from ltlcert.parametric.specific import everywhere as any_support
+from ltlcert.parametric.specific import same_support
+from ltlcert.parametric.specific.bounds import Bounds
+from ltlcert.parametric.specific.witnesses import Refutation, Search
 from ltlcert.product.explore import explore
+from ltlcert.product.starts import placed
 
 UNDECIDED = "no proof was found that only p matters, and no two models were found that differ"
 

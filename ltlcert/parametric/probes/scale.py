@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 from flint import fmpq
 
-from ltlcert.analysis.curves.bernstein import runs
-from ltlcert.analysis.curves.piecewise import Span
-from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END
+from ltlcert.parametric.curves.bernstein import runs
+from ltlcert.parametric.curves.piecewise import Span
+from ltlcert.parametric.curves.roots import LEFT_END, RIGHT_END
 
 
 class Scale:

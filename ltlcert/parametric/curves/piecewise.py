@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpz_poly
 
-from ltlcert.analysis.curves import bernstein
-from ltlcert.analysis.curves.bernstein import Binomial, Piece, combination, step
-from ltlcert.analysis.curves.roots import LEFT_END, RIGHT_END, Root, between, roots_in_unit
-from ltlcert.analysis.curves.signs import sign_at
 from ltlcert.base.numbers import ONE
+from ltlcert.parametric.curves import bernstein
+from ltlcert.parametric.curves.bernstein import Binomial, Piece, combination, step
+from ltlcert.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between, roots_in_unit
+from ltlcert.parametric.curves.signs import sign_at
 
 Span = tuple[Root, Root]
 

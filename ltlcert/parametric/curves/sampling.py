@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from flint import arb, ctx, fmpq
 
-from ltlcert.analysis.curves.bernstein import Bernstein, Binomial, Piece, runs
-from ltlcert.analysis.curves.signs import LOW_DEGREE
 from ltlcert.base import progress
 from ltlcert.base.numbers import approximate
+from ltlcert.parametric.curves.bernstein import Bernstein, Binomial, Piece, runs
+from ltlcert.parametric.curves.signs import LOW_DEGREE
 
 # The distribution function of a number of trials costs about as much as this many of its tails do one by one.
 _WORTH_SHARING = 16

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ltlcert.analysis.curves.piecewise import ALWAYS, NEVER, Piecewise, highest, lowest, mix
+from ltlcert.parametric.curves.piecewise import ALWAYS, NEVER, Piecewise, highest, lowest, mix
 
 # Bounds that have not met are given up beyond this many pieces, which only ever costs a proof.
 _MOST_LOOSE_PIECES = 12

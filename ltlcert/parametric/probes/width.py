@@ -8,20 +8,19 @@ from typing import Any
 
 from flint import fmpq
 
-from ltlcert.analysis.curves.formula import Formula, curves_of, formula_of
-from ltlcert.analysis.curves.piecewise import Span
-from ltlcert.analysis.probes.confusion import Confusion
-from ltlcert.analysis.probes.family import Flaw, Member, read_family
-from ltlcert.analysis.probes.scale import Scale, outward
-from ltlcert.analysis.specific.decision import witness_files
-from ltlcert.analysis.starts import first_start_only
-from ltlcert.audit.entry import Interval
 from ltlcert.base import progress
-from ltlcert.base.numbers import approximate, exact, fraction, short_text
+from ltlcert.base.numbers import Interval, approximate, exact, fraction, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, Result, Verdict
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
+from ltlcert.parametric.curves.formula import Formula, curves_of, formula_of
+from ltlcert.parametric.curves.piecewise import Span
+from ltlcert.parametric.probes.confusion import Confusion
+from ltlcert.parametric.probes.family import Flaw, Member, read_family
+from ltlcert.parametric.probes.scale import Scale, outward
+from ltlcert.parametric.specific.decision import witness_files
+from ltlcert.product.starts import first_start_only
 
 _PLOTTED = [fmpq(step, 200) for step in range(201)]
 

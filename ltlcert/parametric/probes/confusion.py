@@ -14,7 +14,7 @@ import itertools
 import operator
 from collections.abc import Iterator, Sequence
 
-from ltlcert.analysis.curves.bernstein import runs
+from ltlcert.parametric.curves.bernstein import runs
 
 
 class Confusion:
