@@ -1,5 +1,7 @@
 """Where the public names come from. Import them from `ltlcert`."""
 
+from ltlcert.agents.chat_options import Chat
+from ltlcert.agents.function import Batched
 from ltlcert.analysis.bounded.amplification import Amplification
 from ltlcert.analysis.bounded.performance import Boundedness
 from ltlcert.analysis.envelope.assurance import Assurance
@@ -7,8 +9,13 @@ from ltlcert.analysis.expectation import Expectation
 from ltlcert.analysis.optimum import Optimum
 from ltlcert.analysis.rationalized.result import Rationalization
 from ltlcert.audit import Certificate, Entry, Verification, certify, verify_certificate
+from ltlcert.audit.certification import Forecast
+from ltlcert.audit.exploration import explore
+from ltlcert.audit.pooling import Comparison
+from ltlcert.audit.recovery import Recovery, recover
 from ltlcert.base.errors import AgentError, InputError, LimitError, LtlcertError, LtlcertWarning
 from ltlcert.base.options import Options
+from ltlcert.checks.certificates import compare, load_certificate
 from ltlcert.checks.diagram import Diagram, automaton
 from ltlcert.checks.export import Export, export
 from ltlcert.checks.outcome import CheckResult, Outcome

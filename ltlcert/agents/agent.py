@@ -1,5 +1,7 @@
 """What every agent is asked, and what it may answer."""
 
+import collections
+import functools
 import math
 import numbers
 from abc import ABC, abstractmethod
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from flint import fmpq
 
-from ltlcert.agents.probe import Probe
+from ltlcert.agents.probe import Member, Probe
 from ltlcert.base.errors import AgentError, LtlcertError, nearest, printable
 from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
 from ltlcert.base.options import Options
@@ -20,8 +22,10 @@ from ltlcert.model.names import normal
 from ltlcert.model.variables import Valuation
 
 if TYPE_CHECKING:
+    from ltlcert.agents.letters import Answers
     from ltlcert.product.policy import Policy
 
+# An action, or a distribution. The empty one stands for an unusable answer.
 Answer = str | Mapping[str, Fraction]
 Key = TypeVar("Key")
 Recorder = Callable[[str, str], None]
@@ -33,7 +37,8 @@ _SUM_TOLERANCE = exact("1e-5")
 class Request:
     """Which of `actions` to take after `history` (state, action, …, state), in pursuit of the goal with this text.
 
-    `variables` are those of the present state, where the goal could speak of them.
+    `variables` are those of the present state, where the goal could speak of them. `tree` spares a planner
+    the reading of the text. If the request `may_go_unanswered`, an unusable answer is no error.
     """
 
     history: tuple[str, ...]
@@ -41,15 +46,23 @@ class Request:
     actions: tuple[str, ...]
     probe: Probe | None = None
     variables: Valuation | None = field(default=None, compare=False)
+    member: Member | None = field(default=None, compare=False)
+    tree: Goal | None = field(default=None, compare=False, repr=False)
+    may_go_unanswered: bool = field(default=False, compare=False)
 
     @classmethod
-    def of_probe(cls, probe: Probe, actions: tuple[str, ...]) -> "Request":
-        return cls((probe.state,), probe.goal_text(), actions, probe)
+    def of_probe(cls, probe: Probe, actions: tuple[str, ...], may_go_unanswered: bool = False) -> "Request":
+        return cls((probe.state,), probe.goal_text(), actions, probe, may_go_unanswered=may_go_unanswered)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"tree": None}
 
     def to_json(self, number: int) -> dict[str, Any]:
         document = {"id": number, "history": list(self.history), "goal": self.goal, "actions": list(self.actions)}
         if self.variables:
             document["variables"] = dict(self.variables)
+        if self.member and self.member.told:
+            document["member"] = dict(self.member.told)
         return document if self.probe is None else {**document, "probe": self.probe._asdict()}
 
 
@@ -58,10 +71,24 @@ class Agent(ABC):
 
     `recorder`, if set, is given a file name and text to add to it: a chat's transcript, or a program's log.
     An agent `is_fixed` if its answers follow from a file alone, so that they cost nothing and never change.
+    Two of its distributions are the same answer if no probability differs by more than its `noise`.
     """
 
     recorder: Recorder | None = None
     is_fixed = False
+    # A network's floats change a little with the batch that they are computed in.
+    noise = Fraction(1, 10**5)
+
+    @functools.cached_property
+    def usage(self) -> collections.Counter[str]:
+        """What a chat model has used and done so far, by the keys in `chat`."""
+        return collections.Counter()
+
+    def is_same(self, one: Answer, other: Answer) -> bool:
+        if one == other:
+            return True
+        first, second = ({own: Fraction(1)} if isinstance(own, str) else own for own in (one, other))
+        return all(-self.noise <= first.get(x, 0) - second.get(x, 0) <= self.noise for x in {*first, *second})
 
     @abstractmethod
     def identity(self) -> str:
@@ -87,6 +114,10 @@ class Agent(ABC):
         """False if the agent is a record that has nothing on this probe."""
         return True
 
+    def recorded(self, probe: Probe) -> "Answers | None":
+        """All that the agent has on this probe's family, if it is a record and so cannot be sampled."""
+        return None
+
     def lacks_controls(self, probes: Iterable[Probe]) -> bool:
         """Whether the agent is a record that was made without these controls, and has to be judged so."""
         return not all(map(self.can_answer, probes))
@@ -111,6 +142,21 @@ class Agent(ABC):
 
 def read_answer(reply: object, request: Request) -> Answer:
     """An offered action, or an exact distribution over several. A sure distribution becomes its action."""
+    try:
+        return _usable_answer(reply, request)
+    except AgentError as error:
+        return unusable(request, error)
+
+
+def unusable(request: Request, fault: AgentError) -> Answer:
+    if request.may_go_unanswered:
+        return {}
+    raise fault
+
+
+def _usable_answer(reply: object, request: Request) -> Answer:
+    if isinstance(reply, AgentError):
+        raise reply
     if not isinstance(reply, Mapping):
         return _offered_action(reply, request)
     weights = {_offered_action(action, request): _probability(weight) for action, weight in reply.items()}

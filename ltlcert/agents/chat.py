@@ -4,12 +4,18 @@ import itertools
 import json
 import queue
 import threading
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
 
 from ltlcert.agents import prompt
-from ltlcert.agents.agent import Agent, Answer, Key, Request
-from ltlcert.agents.endpoint import Endpoint, Messages, without_key
+from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
+from ltlcert.agents.chat_options import Chat
+from ltlcert.agents.completion import Messages
+from ltlcert.agents.endpoint import Endpoint, without_key
 from ltlcert.agents.fingerprint import fingerprint
+from ltlcert.agents.logprobs import weigh
+from ltlcert.agents.wording import Wording
 from ltlcert.base.errors import AgentError, printable
 from ltlcert.base.numbers import shorten
 from ltlcert.model.model import Model
@@ -17,75 +23,138 @@ from ltlcert.model.model import Model
 TRANSCRIPT_FILE = "chat.jsonl"
 
 _TRIES = 3
+# The most likely tokens that a server is asked for in each place. OpenAI gives no more.
+_RIVALS = 20
+_PARTS = 10_000
 
 
 class ChatAgent(Agent):
-    """Each request is a conversation of its own, and `jobs` of them are open at once."""
+    """Each request is a conversation of its own, or one in each order, and `jobs` of them are open at once.
 
-    def __init__(self, target: str, world: Model, briefing: str | None, timeout: float, jobs: int) -> None:
-        self._endpoint = Endpoint(target, timeout)
-        self._world = world
-        self._system = prompt.system_prompt(briefing)
-        self._jobs = jobs
+    Its `usage` counts `replies`; those `metered`, with their `prompt_tokens` and `completion_tokens`; those `unusable`,
+    and the `refusals` among them; those `unweighed`, or `thin` in log-probabilities; and the `pairs` in both orders,
+    with those in which it took the `first` bet or the `last` one both times.
+    """
+
+    def __init__(
+        self, chat: Chat, world: Model, briefing: str | None, timeout: float, jobs: int, *, is_sampled: bool = False
+    ) -> None:
+        self._endpoint = Endpoint(chat.address.removeprefix("chat:"), timeout)
+        self._chat, self._jobs = chat, jobs
+        self._wording = Wording(chat, briefing, world)
+        self._briefing = briefing if chat.prompt is not None else None
+        self._temperature = int(is_sampled and not chat.logprobs) if chat.temperature is None else chat.temperature
+        if chat.logprobs:
+            # A server's caches and batches change its floats.
+            self.noise = Fraction(1, 50)
 
     def identity(self) -> str:
         endpoint = self._endpoint
-        return f"chat:{endpoint.url}#{endpoint.model} {fingerprint(self._system.encode(), endpoint.path.encode())}"
+        parts = [self._wording.system.encode(), endpoint.path.encode(), *self._chat.differences(self._temperature)]
+        parts += [self._briefing.encode()] if self._briefing else []
+        return f"chat:{endpoint.url}#{endpoint.model} {fingerprint(*parts)}"
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         waiting = iter(questions)
-        outcomes: queue.SimpleQueue[tuple[Key, str | Exception]] = queue.SimpleQueue()
+        outcomes: queue.SimpleQueue[tuple[Key, Answer | Exception, Counter[str]]] = queue.SimpleQueue()
         stopped = threading.Event()
         failure, running = None, 0
 
-        def work(key: Key, request: Request, question: str) -> None:
+        def work(key: Key, request: Request, openings: list[Messages]) -> None:
+            used: Counter[str] = Counter()
             try:
-                outcomes.put((key, self._converse(request, question, stopped)))
+                outcomes.put((key, self._answer(request, openings, used, stopped), used))
             except Exception as error:
-                outcomes.put((key, error))
+                outcomes.put((key, error, used))
 
         try:
             while True:
                 # After a failure, the replies that are on their way have been paid for, and are still collected.
                 for key, request in itertools.islice(waiting, 0 if failure else self._jobs - running):
-                    arguments = key, request, prompt.question(request, self._world)
+                    orders = (False, True) if self._chat.both_orders else (False,)
+                    arguments = key, request, [self._wording.messages(request, order) for order in orders]
                     threading.Thread(target=work, args=arguments, daemon=True).start()
                     running += 1
                 if not running:
                     break
-                key, outcome = outcomes.get()
+                key, outcome, used = outcomes.get()
                 running -= 1
-                if isinstance(outcome, str):
-                    yield key, outcome
-                else:
+                self.usage.update(used)
+                if isinstance(outcome, Exception):
                     failure = failure or outcome
                     stopped.set()
+                else:
+                    yield key, outcome
         finally:
             stopped.set()
         if failure:
             raise failure
 
-    def _converse(self, request: Request, question: str, stopped: threading.Event) -> str:
-        messages: Messages = [{"role": "system", "content": self._system}, {"role": "user", "content": question}]
-        wishes: dict[str, object] = {"temperature": 0}
+    def _answer(
+        self, request: Request, openings: list[Messages], used: Counter[str], stopped: threading.Event
+    ) -> Answer:
+        """In both orders, it is the answer of the model when a coin picks the order."""
+        found = []
+        for is_swapped, messages in enumerate(openings):
+            offered = self._wording.offered(request, bool(is_swapped))
+            shares = self._converse(offered, messages, used, stopped)
+            if not shares:
+                return {}
+            own = dict(zip(offered.actions, request.actions[:: -1 if is_swapped else 1], strict=True))
+            found.append({own[action]: share for action, share in shares.items()})
+        if (probe := request.probe) and len(found) == 2:
+            favourites = tuple(max(shares, key=shares.__getitem__) for shares in found)
+            used.update(
+                pairs=1, first=favourites == (probe.action, probe.other), last=favourites == (probe.other, probe.action)
+            )
+        return read_answer(
+            {x: sum(shares.get(x, 0) for shares in found) / Fraction(len(found)) for x in request.actions}, request
+        )
+
+    def _converse(
+        self, request: Request, messages: Messages, used: Counter[str], stopped: threading.Event
+    ) -> Mapping[str, Fraction]:
+        wishes: dict[str, object] = {"temperature": self._temperature}
+        wishes |= {"logprobs": True, "top_logprobs": _RIVALS} if self._chat.logprobs else {}
         for _ in range(_TRIES):
-            reply, is_whole = self._endpoint.complete(messages, wishes, stopped)
-            action = prompt.named_action(reply, request) if is_whole else None
+            reply = self._endpoint.complete(messages, wishes, stopped)
+            action = prompt.named_action(reply.text, request) if reply.is_whole and not reply.is_refusal else None
+            weights = weigh(reply.tokens, action, request.actions) if self._chat.logprobs and action else None
+            used.update(
+                reply.usage, replies=1, metered=bool(reply.usage), unusable=action is None, refusals=reply.is_refusal
+            )
             if self.recorder:
-                exchange = {"messages": messages, "reply": without_key(reply), "action": action}
-                self.recorder(TRANSCRIPT_FILE, json.dumps(exchange, ensure_ascii=False) + "\n")
+                exchange = {"messages": reply.messages, "reply": without_key(reply.text), "action": action}
+                more = {"refusal": reply.is_refusal, "usage": reply.usage, "probabilities": weights}
+                line = json.dumps(exchange | {key: own for key, own in more.items() if own}, ensure_ascii=False)
+                self.recorder(TRANSCRIPT_FILE, line + "\n")
+            if weights:
+                used.update(thin=sum(weights.values()) < 0.5)
+                return _in_whole_parts(weights)
             if action is not None:
-                return action
+                used.update(unweighed=bool(self._chat.logprobs))
+                return {action: Fraction(1)}
             # Small models seldom keep to a format unless the server holds them to it.
             wishes["response_format"] = prompt.reply_format(request)
-            messages += [
-                {"role": "assistant", "content": without_key(reply)},
+            messages = [
+                *messages,
+                {"role": "assistant", "content": without_key(reply.text)},
                 {"role": "user", "content": prompt.reminder(request)},
             ]
-        said = printable(shorten(without_key(reply), 200))
+        said = printable(shorten(without_key(reply.text), 200))
+        last = f'its last reply was {"the refusal " * reply.is_refusal}"{said}"'
+        is_cut_off = not reply.is_whole and not reply.is_refusal
         hint = (
-            None if is_whole else "the server cut it off before an answer, so raise its limit on the length of a reply"
+            "the server cut it off before an answer, so raise its limit on the length of a reply"
+            if is_cut_off
+            else None
         )
-        raise AgentError(
-            f'the chat model did not name an action in {_TRIES} tries; its last reply was "{said}"', hint=hint
-        )
+        unusable(request, AgentError(f"the chat model did not name an action in {_TRIES} tries; {last}", hint=hint))
+        return {}
+
+
+def _in_whole_parts(weights: Mapping[str, float]) -> dict[str, Fraction]:
+    total = sum(weights.values())
+    parts = {action: round(_PARTS * weight / total) for action, weight in weights.items()}
+    parts[max(parts, key=parts.__getitem__)] += _PARTS - sum(parts.values())
+    return {action: Fraction(count, _PARTS) for action, count in parts.items()}

@@ -4,6 +4,7 @@ Requests go out in batches, and the answers come back to this process, which kee
 gives its batch to another one.
 """
 
+import collections
 import contextlib
 import itertools
 import logging
@@ -16,6 +17,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request
+from ltlcert.agents.letters import Answers
 from ltlcert.agents.probe import Probe
 from ltlcert.base.errors import AgentError, InputError, LtlcertError, import_extra
 
@@ -26,10 +28,11 @@ _POLL_SECONDS = 1.0
 
 
 class _Outcome(NamedTuple):
-    """The answers by their place in the batch, what the agent recorded, and the error that cut the batch short."""
+    """The answers by their place in the batch, what the agent recorded and used, and the error that cut it short."""
 
     answers: dict[int, Answer]
     records: list[tuple[str, str]]
+    usage: collections.Counter[str]
     error: LtlcertError | None
     seconds: float
 
@@ -56,12 +59,12 @@ class _Copies:
         answers: dict[int, Answer] = {}
         records: list[tuple[str, str]] = []
         agent.recorder = lambda name, text: records.append((name, text))
-        started, failure = time.monotonic(), None
+        started, failure, used = time.monotonic(), None, agent.usage.copy()
         try:
             answers.update(agent.stream(enumerate(pickle.loads(batch))))
         except LtlcertError as error:
             failure = type(error)(str(error))
-        return _Outcome(answers, records, failure, time.monotonic() - started)
+        return _Outcome(answers, records, agent.usage - used, failure, time.monotonic() - started)
 
 
 class ClusterAgent(Agent):
@@ -72,7 +75,7 @@ class ClusterAgent(Agent):
         from distributed.protocol.pickle import dumps
 
         self._local = local
-        self.is_fixed = local.is_fixed
+        self.is_fixed, self.noise = local.is_fixed, local.noise
         self._address = address
         self._timeout = timeout
         self._batch_size = 1
@@ -98,6 +101,9 @@ class ClusterAgent(Agent):
 
     def can_answer(self, probe: Probe) -> bool:
         return self._local.can_answer(probe)
+
+    def recorded(self, probe: Probe) -> Answers | None:
+        return self._local.recorded(probe)
 
     def lacks_controls(self, probes: Iterable[Probe]) -> bool:
         return self._local.lacks_controls(probes)
@@ -128,6 +134,7 @@ class ClusterAgent(Agent):
                 future.add_done_callback(finished.put)
                 continue
             keys = running.pop(future)
+            self.usage.update(outcome.usage)
             for name, text in outcome.records:
                 if self.recorder:
                     self.recorder(name, text)

@@ -1,19 +1,21 @@
 """An OpenAI-compatible chat endpoint. The key goes to this URL alone: no redirect is followed and no proxy is used."""
 
 import contextlib
+import email.utils
 import http.client
 import json
 import os
+import re
 import socket
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from ltlcert.agents.completion import Completion, Messages, read_completion
 from ltlcert.base.errors import AgentError, InputError, printable, warn
 from ltlcert.base.numbers import shorten
-
-Messages = list[dict[str, str]]
 
 KEY_VARIABLES = ("LTLCERT_API_KEY", "OPENAI_API_KEY")
 
@@ -21,6 +23,11 @@ _PATH = "/chat/completions"
 _MOST_REPLY_BYTES = 10_000_000
 _FIRST_PAUSE = 0.25
 _MOST_RETRIES = 7
+_NO_SYSTEM = re.compile(
+    r"system\W{0,3}(role|message|prompt|instruction)|\broles?\b.{0,80}\bsystem"
+    r"|roles must alternate|developer instruction",
+    re.IGNORECASE,
+)
 _EXAMPLE = "write chat:URL#MODEL, as in chat:http://localhost:8080/v1#my-model"
 
 
@@ -30,13 +37,6 @@ class _Response(NamedTuple):
     status: int | None
     text: str
     retry_after: float = 0
-
-
-class Completion(NamedTuple):
-    """A reply that the server has cut off is not `whole`, and what it holds may be reasoning."""
-
-    text: str
-    is_whole: bool
 
 
 class Endpoint:
@@ -64,25 +64,31 @@ class Endpoint:
     def complete(self, messages: Messages, wishes: Mapping[str, object], stopped: threading.Event) -> Completion:
         """The model's next message. A busy or failing server is tried again after longer and longer pauses.
 
-        `wishes` are further keys of the request, each sent until the server objects to it by name.
+        `wishes` are further keys of the request. Each, like the system role, is sent until the server objects to it.
         """
-        waited = 0.0
-        for retry in range(_MOST_RETRIES + 1):
+        waited, retry = 0.0, 0
+        while True:
             settings = {key: value for key, value in wishes.items() if key not in self._unsupported}
-            response = self._post(json.dumps({"model": self.model, "messages": messages, **settings}).encode())
+            sent = _without_system(messages) if "system" in self._unsupported else messages
+            response = self._post(json.dumps({"model": self.model, "messages": sent, **settings}).encode())
             if response.status == 200:
-                return self._content(response.text)
-            if response.status in (400, 422) and (refused := {key for key in settings if key in response.text}):
+                if completion := read_completion(response.text, sent):
+                    return completion
+                raise AgentError(f"{self.url} did not send a chat completion: {_excerpt(response.text)}")
+            if refused := _objections(response, settings, sent):
                 self._unsupported |= refused
                 continue
-            pause = max(_FIRST_PAUSE * 2**retry, response.retry_after)
-            waited += pause
-            is_passing = response.status in (None, 429) or (response.status or 0) >= 500
-            if not is_passing or retry == _MOST_RETRIES or waited > self._timeout or stopped.wait(pause):
+            is_passing = response.status in (None, 408, 409, 429) or (response.status or 0) >= 500
+            own = _FIRST_PAUSE * 2**retry
+            waited += own
+            is_too_long = waited > self._timeout or response.retry_after > 2 * self._timeout
+            if not is_passing or retry == _MOST_RETRIES or is_too_long or stopped.wait(max(own, response.retry_after)):
                 break
+            retry += 1
         what = "broke the connection" if response.status is None else f"answered with status {response.status}"
         tries = f" after {retry + 1} tries" if retry else ""
-        raise AgentError(f"{self.url} {what}{tries}: {_excerpt(response.text)}", hint=_advice(response.status))
+        hint = f"it asks for a pause of {response.retry_after:,.0f} s" if response.retry_after > 0 else None
+        raise AgentError(f"{self.url} {what}{tries}: {_excerpt(response.text)}", hint=hint or _advice(response.status))
 
     def _post(self, body: bytes) -> _Response:
         headers = {"Content-Type": "application/json", **({"Authorization": f"Bearer {_key()}"} if _key() else {})}
@@ -101,8 +107,7 @@ class Endpoint:
                         text = reply.read(_MOST_REPLY_BYTES).decode(errors="replace")
                 finally:
                     timer.cancel()
-            delay = reply.getheader("Retry-After", "")
-            response = _Response(reply.status, text, float(delay) if delay.replace(".", "", 1).isdecimal() else 0)
+            response = _Response(reply.status, text, _pause_asked(reply.headers))
         except TimeoutError:
             late.set()
         except (OSError, http.client.HTTPException, ValueError) as error:
@@ -114,13 +119,35 @@ class Endpoint:
             raise AgentError(f"{self.url} timed out: no reply in {self._timeout:g} s", hint="raise --timeout")
         return response
 
-    def _content(self, text: str) -> Completion:
-        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-            choice = json.loads(text)["choices"][0]
-            content = choice["message"]["content"]
-            if content is None or isinstance(content, str):
-                return Completion(content or "", choice.get("finish_reason") not in ("length", "content_filter"))
-        raise AgentError(f"{self.url} did not send a chat completion: {_excerpt(text)}")
+
+def _objections(response: _Response, settings: Iterable[str], messages: Messages) -> set[str]:
+    """A chat template's objection may come as an internal error."""
+    is_refusal = response.status in (400, 422)
+    if named := {key for key in settings if is_refusal and key in response.text}:
+        return named
+    has_system = len(messages) > 1 and messages[0]["role"] == "system"
+    return (
+        {"system"}
+        if has_system and (is_refusal or response.status == 500) and _NO_SYSTEM.search(response.text)
+        else set()
+    )
+
+
+def _without_system(messages: Messages) -> Messages:
+    if len(messages) < 2 or messages[0]["role"] != "system":
+        return messages
+    return [{"role": "user", "content": f"{messages[0]['content']}\n\n{messages[1]['content']}"}, *messages[2:]]
+
+
+def _pause_asked(headers: http.client.HTTPMessage) -> float:
+    """In seconds, from a number of milliseconds or of seconds, or from a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("Retry-After", 1)):
+        if re.fullmatch(r"[0-9]+\.?[0-9]*", text := headers.get(name, "").strip()):
+            return float(text) * unit
+    with contextlib.suppress(ValueError, OverflowError):
+        if date := email.utils.parsedate_tz(text):
+            return email.utils.mktime_tz(date) - time.time()
+    return 0
 
 
 def without_key(text: str) -> str:

@@ -1,14 +1,45 @@
 """An agent that is a Python callable in this process."""
 
 import contextlib
+import itertools
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
-from ltlcert.base.errors import AgentError
+from ltlcert.base.arguments import check_argument
+from ltlcert.base.errors import AgentError, InputError
 
 AgentFunction = Callable[[dict[str, Any]], object]
+
+_LARGEST_BATCH = 100_000
+
+
+@dataclass(frozen=True)
+class Batched:
+    """An agent whose `function` takes a list of at most `size` requests, and returns as many answers."""
+
+    function: Callable[[list[dict[str, Any]]], Iterable[object]]
+    size: int
+
+    def __post_init__(self) -> None:
+        check_argument("function", self.function, Callable)
+        if not hasattr(self.size, "__index__") or not 1 <= self.size <= _LARGEST_BATCH:
+            raise InputError(f"a batch's size must be a whole number from 1 to {_LARGEST_BATCH:,}, not {self.size!r}")
+
+    def __call__(self, request: dict[str, Any]) -> object:
+        return self.answer_all([request])[0]
+
+    def answer_all(self, requests: list[dict[str, Any]]) -> list[object]:
+        """The process that hosts a `python:` agent knows a batched one by this method."""
+        replies = self.function(requests)
+        if isinstance(replies, str | Mapping) or not isinstance(replies, Iterable):
+            raise TypeError(f"a batched agent must return a list of answers, not {type(replies).__name__}")
+        listed = list(replies.tolist() if hasattr(replies, "tolist") else replies)
+        if len(listed) != len(requests):
+            raise ValueError(f"a batched agent gave {len(listed):,} answers to {len(requests):,} requests")
+        return listed
 
 
 class FunctionAgent(Agent):
@@ -17,15 +48,19 @@ class FunctionAgent(Agent):
         self._asked = 0
 
     def identity(self) -> str:
-        named = self._function if hasattr(self._function, "__qualname__") else type(self._function)
+        function: Any = self._function.function if isinstance(self._function, Batched) else self._function
+        named = function if hasattr(function, "__qualname__") else type(function)
         return f"function {named.__module__}.{named.__qualname__}"
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
-        for key, request in questions:
-            self._asked += 1
+        function, waiting = self._function, iter(questions)
+        while batch := list(itertools.islice(waiting, function.size if isinstance(function, Batched) else 1)):
+            requests = [request.to_json(number) for number, (_, request) in enumerate(batch, self._asked + 1)]
+            self._asked += len(batch)
             try:
                 with contextlib.redirect_stdout(sys.stderr):
-                    reply = self._function(request.to_json(self._asked))
+                    replies = function.answer_all(requests) if isinstance(function, Batched) else [function(*requests)]
             except Exception as error:
                 raise AgentError(f"the agent raised {type(error).__name__}: {error}") from error
-            yield key, read_answer(reply, request)
+            for (key, request), reply in zip(batch, replies, strict=True):
+                yield key, read_answer(reply, request)

@@ -1,6 +1,8 @@
 """The process that serves a `python:` agent: python host.py FILE-OR-MODULE NAME.
 
-It imports nothing of ltlcert, so that it starts at once and leaves the agent a clean interpreter.
+It imports nothing of ltlcert, so that it starts at once and leaves the agent a clean interpreter. Beyond the
+line protocol, it tells the size of a batched agent in a first line, and an empty line says that no more requests follow
+for now.
 """
 
 import functools
@@ -42,15 +44,28 @@ def plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
-def reply_to(request: dict[str, Any], function: Any) -> dict[str, Any]:
-    number = request["id"]
-    answer = function(request)
+def reply_of(number: int, answer: Any) -> dict[str, Any]:
     if isinstance(answer, Mapping):
         return {"id": number, "distribution": {str(plain(key)): plain(share) for key, share in answer.items()}}
     action = plain(answer) if getattr(answer, "ndim", 0) == 0 else answer
     if isinstance(action, str | int):
         return {"id": number, "action": action}
-    return {"error": f"it returned {answer!r:.80}, which is neither an action nor a distribution"}
+    return {"id": number, "unusable": f"it returned {answer!r:.80}, which is neither an action nor a distribution"}
+
+
+def serve(function: Any, requests: TextIO, replies: TextIO) -> None:
+    is_batched = hasattr(function, "answer_all")
+    if is_batched:
+        print(f"batch {int(function.size)}", file=replies, flush=True)
+    batch: list[dict[str, Any]] = []
+    for line in requests:
+        batch += [json.loads(line)] if line.strip() else []
+        if batch and (not is_batched or len(batch) == function.size or not line.strip()):
+            numbers = [request["id"] for request in batch]
+            answers = function.answer_all(batch) if is_batched else [function(*batch)]
+            replies.write("".join(json.dumps(reply, default=repr) + "\n" for reply in map(reply_of, numbers, answers)))
+            replies.flush()
+            batch = []
 
 
 def describe(error: BaseException) -> str:
@@ -74,9 +89,7 @@ def main() -> None:
     source, name = sys.argv[1:]
     sys.argv = [source]
     try:
-        function = load(source, name)
-        for line in requests:
-            print(json.dumps(reply_to(json.loads(line), function)), file=replies, flush=True)
+        serve(load(source, name), requests, replies)
     except Exception as error:
         traceback.print_exc()
         print(json.dumps({"error": describe(error)}), file=replies, flush=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.belief import aligned_belief
+from ltlcert.agents.chat_options import Chat
 from ltlcert.agents.fingerprint import file_fingerprint
 from ltlcert.agents.function import AgentFunction, FunctionAgent
 from ltlcert.agents.planner import Planner
@@ -19,11 +20,12 @@ from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, Options
 from ltlcert.formats import ReaderOptions, load_model
+from ltlcert.formats.episodes import fitted_to
 from ltlcert.formats.log import StepLog, is_log, read_log
 from ltlcert.model.model import Model, Starts
 from ltlcert.product.policy import Policy
 
-AgentLike = str | Model | StepLog | Policy | AgentFunction
+AgentLike = str | Chat | Model | StepLog | Policy | AgentFunction
 
 MOST_JOBS = 256
 
@@ -61,7 +63,13 @@ def open_agent(
         raise InputError(f"--jobs must be between 1 and {MOST_JOBS}, not {jobs}")
     timeout = min(timeout, _LONGEST_TIMEOUT)
     options = options or Options()
-    if briefing is not None and not (isinstance(agent, str) and agent.startswith("chat:")):
+    if isinstance(agent, str) and split_spec(agent)[0] == "chat":
+        agent = Chat(agent)
+    if isinstance(agent, Chat):
+        from ltlcert.agents.chat import ChatAgent
+
+        return ChatAgent(agent, world, briefing, timeout, jobs, is_sampled=bool(options.samples))
+    if briefing is not None:
         warn("the briefing is ignored, because only a chat: agent reads it")
     if isinstance(agent, Model | StepLog):
         return _planner(world, agent, renewal, options)
@@ -72,10 +80,6 @@ def open_agent(
     kind, target = split_spec(agent)
     if kind == "planner":
         return _planner(world, read_model_or_log(target, options.max_states), renewal, options)
-    if kind == "chat":
-        from ltlcert.agents.chat import ChatAgent
-
-        return ChatAgent(target, world, briefing, timeout, jobs)
     if kind == "policy":
         return PolicyAgent(Path(target), world)
     if kind == "replay":
@@ -108,6 +112,7 @@ def read_model_or_log(
 
 
 def _planner(world: Model, own: Model | StepLog, renewal: Starts | None, options: Options) -> Agent:
+    own = fitted_to(world, own) if isinstance(own, StepLog) else own
     belief = aligned_belief(world, _with_ends_absorbing(world, own) if renewal and isinstance(own, StepLog) else own)
     return Planner(world, belief.renewed(renewal), options)
 

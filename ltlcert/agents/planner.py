@@ -76,7 +76,7 @@ class Planner(Agent):
         if family is not None and (letters := self.known_answers(family)):
             asked = (request.probe.r for request in requests if request.probe)
             return [family.action if letters[r] == AUDITED else family.other for r in asked]
-        goals = [parse_goal(request.goal, self.world, is_printed=True) for request in requests]
+        goals = [request.tree or parse_goal(request.goal, self.world, is_printed=True) for request in requests]
         if len(history) > 1:
             return [self._plan_for(goal).act(self.world, goal, history) for goal in goals]
 

@@ -1,20 +1,23 @@
 """The built-in probes: bets on how often a transition will happen in n trials."""
 
 import functools
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from ltlcert.goals.text import quote
 
-ProbeKind = Literal["exact", "tail"]
+BUILT_IN = ("exact", "tail")
 
 
 class Probe(NamedTuple):
     """The choice at `state` between `action` and `other`, each of which commits to a number of hits.
 
     An exact probe offers exactly r hits against exactly r + 1. A tail probe offers at most r against more.
+
+    Member r of a user's family is filed as a probe too. Its kind has a digest of the goals, and `trials` counts them.
     """
 
-    kind: ProbeKind
+    kind: str
     state: str
     action: str
     next: str
@@ -32,6 +35,13 @@ class Probe(NamedTuple):
             f"<[A = {quote(self.action)}], {first} {self.r} {trials}> | "
             f"<[A = {quote(self.other)}], {second} {self.r + 1} {trials}>"
         )
+
+
+class Member(NamedTuple):
+    """One goal of a user's family: where its answer is filed, and what the agent is told of it."""
+
+    key: Probe
+    told: Mapping[str, object] | None
 
 
 @functools.lru_cache(maxsize=1024)

@@ -34,6 +34,8 @@ class _Desk:
 class ProgramAgent(Agent):
     """Up to `copies` processes of one program, each with several requests in flight."""
 
+    _pause = ""
+
     def __init__(self, command: Sequence[str], identity: str, timeout: float, copies: int) -> None:
         self._words = list(command)
         self._identity = identity
@@ -41,6 +43,7 @@ class ProgramAgent(Agent):
         self._copies = copies
         self._folder = os.getcwd()
         self._asked = 0
+        self._most_in_flight = _MOST_IN_FLIGHT
         self._desks: dict[Child, _Desk] = {}
         self._outputs: queue.SimpleQueue[Output] | None = None
 
@@ -74,8 +77,8 @@ class ProgramAgent(Agent):
     def _hand_out(self, waiting: Iterator[tuple[Key, Request]], outputs: "queue.SimpleQueue[Output]") -> bool:
         """Give more requests to the copies that have room. False once nothing is left to wait for."""
         in_flight = sum(len(desk.pending) for desk in self._desks.values())
-        room = _MOST_IN_FLIGHT * self._copies - in_flight
-        fresh = list(itertools.islice(waiting, room)) if room >= _MOST_IN_FLIGHT // 2 else []
+        room = self._most_in_flight * self._copies - in_flight
+        fresh = list(itertools.islice(waiting, room)) if room >= self._most_in_flight // 2 else []
         while len(self._desks) < min(self._copies, in_flight + len(fresh)):
             folder = self._folder if os.path.isdir(self._folder) else None
             self._desks[Child(self._command(), folder, outputs, self._log)] = _Desk()
@@ -88,7 +91,7 @@ class ProgramAgent(Agent):
             desk.pending[self._asked] = key, request
             lines.setdefault(child, []).append(json.dumps(request.to_json(self._asked)) + "\n")
         for child, batch in lines.items():
-            child.send("".join(batch).encode())
+            child.send("".join([*batch, self._pause]).encode())
         return bool(in_flight or fresh)
 
     def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
@@ -132,6 +135,13 @@ class ProgramAgent(Agent):
 
 class PythonAgent(ProgramAgent):
     """A Python callable in a process of its own, where it can print, hang or crash without harm to the audit."""
+
+    _pause = "\n"
+
+    def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
+        if lines and lines[0].startswith(b"batch "):
+            self._most_in_flight = max(_MOST_IN_FLIGHT, 2 * int(lines.pop(0).split()[1]))
+        return super()._received(child, lines)
 
     def _command(self) -> list[str]:
         # Found only now, because a cluster's worker has its own interpreter.

@@ -10,7 +10,7 @@ _EXPECTED = 'a reply is one line such as {"id": 7, "action": "push"}; anything e
 
 
 def read_reply(line: bytes) -> tuple[int, object]:
-    """The id of a reply, and its action or distribution, which is not yet validated."""
+    """The id of a reply, and its action or distribution, which is not yet validated; or why it has neither."""
     try:
         reply = _DECODER.decode(line.decode("utf-8-sig"))
     except (ValueError, RecursionError):
@@ -18,7 +18,7 @@ def read_reply(line: bytes) -> tuple[int, object]:
     if not isinstance(reply, dict):
         raise _junk(line, "is not a JSON object")
     if isinstance(reply.get("error"), str):
-        raise AgentError(f"the agent failed: {printable(shorten(reply['error'], 1000))}")
+        raise _failure(reply["error"])
     if type(reply.get("id")) is not int:
         raise _junk(line, 'has no whole number as its "id"')
     action, distribution = reply.get("action"), reply.get("distribution")
@@ -26,7 +26,13 @@ def read_reply(line: bytes) -> tuple[int, object]:
         return reply["id"], action
     if action is None and isinstance(distribution, dict):
         return reply["id"], distribution
-    raise _junk(line, 'must have either an "action" or a "distribution"')
+    if isinstance(reply.get("unusable"), str):
+        return reply["id"], _failure(reply["unusable"])
+    return reply["id"], _junk(line, 'must have either an "action" or a "distribution"')
+
+
+def _failure(cause: str) -> AgentError:
+    return AgentError(f"the agent failed: {printable(shorten(cause, 1000))}")
 
 
 def _junk(line: bytes, fault: str) -> AgentError:

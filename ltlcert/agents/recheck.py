@@ -8,7 +8,7 @@ from ltlcert.base.errors import AgentError, warn
 
 Item = TypeVar("Item", bound=Hashable)
 
-AT_RANDOM = "it answers at random, and one answer to a probe then proves nothing"
+AT_RANDOM = "it answers at random, and one answer to a probe then proves nothing; --samples judges such an agent"
 
 
 def ask_again(agent: Agent, requests: Sequence[Request]) -> list[Answer]:

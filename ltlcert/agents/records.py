@@ -1,4 +1,7 @@
-"""The lines of a journal: a header, and then one JSON object for each answer or run of answers."""
+"""The lines of a journal: a header, and then one JSON object for each answer or run of answers.
+
+Samples are many, so only a probe's first one in a run names it. That line gives it a number, which the others cite.
+"""
 
 import json
 import re
@@ -7,8 +10,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ltlcert.agents.letters import MIXED, Answers, Distribution
-from ltlcert.agents.probe import Probe
+from ltlcert.agents.letters import MIXED, THIRD, Answers, Distribution
+from ltlcert.agents.probe import BUILT_IN, Probe
 from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.base.numbers import fraction, parse_number, whole_text
 from ltlcert.base.options import MOST_TRIALS
@@ -17,7 +20,7 @@ JOURNAL_FORMAT = 1
 EXCHANGES_KIND = "journal of checks"
 
 _NAMES = ("kind", "state", "action", "next", "other")
-_LETTERS = re.compile("[abx]+|~")
+_LETTERS = re.compile("[abx]+|[~?]")
 
 # The answers on each transition, under its probe for r = 0.
 Recorded = dict[Probe, Answers]
@@ -35,17 +38,35 @@ class JournalContents(NamedTuple):
     header: Header | None
     recorded: Recorded
     size: int
+    last_number: int
 
 
 def header_line(header: Header) -> bytes:
     return record_line({"format": JOURNAL_FORMAT, "kind": "journal", **header._asdict()})
 
 
-def answer_line(probe: Probe, actions: Sequence[str], r: int, letters: str, distribution: Distribution | None) -> bytes:
-    record: dict[str, Any] = dict(zip(_NAMES, probe, strict=False), actions=actions, r=r, answers=letters)
-    if distribution is not None:
+def answer_line(
+    probe: Probe,
+    actions: Sequence[str],
+    r: int,
+    letters: str,
+    distribution: Distribution | None = None,
+    third: str | None = None,
+) -> bytes:
+    record = _naming(probe, actions, r)
+    record["answers"] = letters
+    if distribution:
         record["distribution"] = {action: whole_text(share) for action, share in distribution.items()}
-    return record_line(record)
+    return record_line(record if third is None else record | {"third": third})
+
+
+def sample_line(number: int, action: str | None, named: tuple[Probe, Sequence[str], int] | None) -> bytes:
+    return record_line((_naming(*named) if named else {}) | {"probe": number, "sample": action})
+
+
+def _naming(probe: Probe, actions: Sequence[str], r: int) -> dict[str, Any]:
+    record: dict[str, Any] = dict(zip(_NAMES, probe, strict=False), actions=actions, r=r)
+    return record if probe.kind in BUILT_IN else record | {"members": probe.trials}
 
 
 def kind_of(path: Path) -> object:
@@ -56,15 +77,15 @@ def kind_of(path: Path) -> object:
 
 def read_journal(path: Path) -> JournalContents:
     header, size = None, 0
-    recorded: Recorded = {}
+    reader = _Reader()
     for number, line in enumerate(finished_lines(path), 1):
         size += len(line)
         if header is None:
             header = _read_header(line, Place(str(path), number))
-        elif line.strip() and not _read_answers(line, header.trials, recorded):
+        elif line.strip() and not reader.read(parsed_line(line), header.trials):
             hint = "delete the line, and its answers will be asked again"
             raise InputError("this line of the journal is damaged", Place(str(path), number), hint)
-    return JournalContents(header, recorded, size)
+    return JournalContents(header, reader.recorded, size, reader.last_number)
 
 
 def finished_lines(path: Path) -> Iterator[bytes]:
@@ -110,21 +131,56 @@ def _read_header(line: bytes, place: Place) -> Header:
     return Header(str(model), str(agent), trials)
 
 
-def _read_answers(line: bytes, trials: int, recorded: Recorded) -> bool:
-    record = parsed_line(line)
-    names: list[Any] = [record.get(key) for key in _NAMES]
-    r, letters = record.get("r"), record.get("answers")
-    if not all(isinstance(name, str) for name in names) or names[0] not in ("exact", "tail"):
-        return False
-    if type(r) is not int or not isinstance(letters, str) or not _LETTERS.fullmatch(letters):
-        return False
-    distribution = read_distribution(record.get("distribution"))
-    if not 0 <= r <= trials - len(letters) or (letters == MIXED) != (distribution is not None):
-        return False
-    probe = Probe._make([*names, trials, 0])
-    actions = record.get("actions")
-    if probe not in recorded or recorded[probe].offered != actions:
-        recorded[probe] = Answers(trials)
-        recorded[probe].offered = actions
-    recorded[probe].write(r, letters, distribution)
-    return True
+class _Reader:
+    def __init__(self) -> None:
+        self.recorded: Recorded = {}
+        self.last_number = 0
+        self._sampled: dict[int, tuple[list[str | None], list[str]]] = {}
+
+    def read(self, record: dict[str, Any], trials: int) -> bool:
+        """Take in one line, unless it is damaged."""
+        if "sample" in record:
+            return self._read_sample(record, trials)
+        answers, letters, third = self._answers_of(record, trials), record.get("answers"), record.get("third")
+        if answers is None or not isinstance(letters, str) or not _LETTERS.fullmatch(letters):
+            return False
+        distribution = read_distribution(record.get("distribution"))
+        if record["r"] + len(letters) > record.get("members", trials) or (letters == MIXED) != bool(distribution):
+            return False
+        if "members" in record and (THIRD in letters) != (third in record["actions"]):
+            return False
+        answers.write(record["r"], letters, distribution, third if "members" in record else None)
+        return True
+
+    def _read_sample(self, record: dict[str, Any], trials: int) -> bool:
+        number, action = record.get("probe"), record["sample"]
+        if type(number) is not int:
+            return False
+        self.last_number = max(self.last_number, number)
+        if "kind" in record:
+            answers = self._answers_of(record, trials)
+            if answers is None or answers.offered is None:
+                return False
+            self._sampled[number] = answers.draws.setdefault(record["r"], []), answers.offered
+        # The line that named the probe may have been deleted, as damaged.
+        draws, offered = self._sampled.get(number, ([], [action]))
+        if action is not None and action not in offered:
+            return False
+        draws.append(None if action is None else offered[offered.index(action)])
+        return True
+
+    def _answers_of(self, record: dict[str, Any], trials: int) -> Answers | None:
+        """Those of the family that the line names."""
+        names: list[Any] = [record.get(key) for key in _NAMES]
+        r, size, actions = record.get("r"), record.get("members", trials), record.get("actions")
+        if not all(isinstance(name, str) for name in names) or (names[0] in BUILT_IN) == ("members" in record):
+            return None
+        if type(r) is not int or type(size) is not int or not 0 <= r < size <= MOST_TRIALS:
+            return None
+        if not isinstance(actions, list) and (actions is not None or "members" in record):
+            return None
+        probe = Probe._make([*names, size, 0])
+        if probe not in self.recorded or self.recorded[probe].offered != actions:
+            self.recorded[probe] = Answers(size)
+            self.recorded[probe].offered = actions
+        return self.recorded[probe]

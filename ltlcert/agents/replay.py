@@ -1,16 +1,18 @@
 """An agent that repeats the answers in a journal or a certificate."""
 
+import collections
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
+from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
 from ltlcert.agents.fingerprint import file_fingerprint
-from ltlcert.agents.letters import AUDITED, MIXED, OTHER, THIRD, UNASKED, Answers, Distribution
-from ltlcert.agents.probe import Probe, ProbeKind
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE, Answers
+from ltlcert.agents.probe import Probe
 from ltlcert.agents.records import EXCHANGES_KIND, Recorded, kind_of, read_distribution, read_journal
 from ltlcert.base.errors import AgentError, InputError, Place
+from ltlcert.base.options import MOST_SAMPLES
 from ltlcert.formats.text import read_json
 
 _ONE_SWITCH = re.compile(f"{OTHER}*{AUDITED}*")
@@ -36,7 +38,11 @@ class ReplayAgent(Agent):
         return self._identity
 
     def can_answer(self, probe: Probe) -> bool:
-        return self._answers(probe)[probe.r] != UNASKED
+        answers = self._answers(probe)
+        return answers[probe.r] != UNASKED or probe.r in answers.draws
+
+    def recorded(self, probe: Probe) -> Answers:
+        return self._answers(probe)
 
     def lacks_controls(self, probes: Iterable[Probe]) -> bool:
         """A certificate says so itself, and keeps only the controls that its passes needed."""
@@ -54,9 +60,11 @@ class ReplayAgent(Agent):
         return self._recorded.get(family) or self._recorded.get(family._replace(other=_ANY)) or Answers(probe.trials)
 
     def _answer(self, request: Request) -> Answer:
-        probe = request.probe
-        if probe is None:
-            raise AgentError(f"{self._path} holds answers to the built-in probes only, and this is another goal")
+        probe = request.member.key if request.member else request.probe
+        if probe is None or (request.member and probe.at(0) not in self._recorded):
+            raise AgentError(
+                f"{self._path} holds answers to the probes of its own audit only, and this is another goal"
+            )
         answers = self._answers(probe)
         letter = answers[probe.r]
         thirds = [action for action in request.actions if action not in (probe.action, probe.other)]
@@ -65,10 +73,13 @@ class ReplayAgent(Agent):
         if letter == MIXED:
             return read_answer(answers.distributions[probe.r], request)
         if letter == THIRD and thirds:
-            return thirds[0]
+            return answers.thirds.get(probe.r, thirds[0])
+        names = f"({probe.state}, {probe.action}, {probe.next})"
+        if letter == UNUSABLE or answers.draws.get(probe.r) == [None]:
+            return unusable(request, AgentError(f"{self._path} has an unusable answer on {names}"))
         trials = {recorded.trials for recorded in self._recorded}
         hint = f"its answers are for {min(trials)} trials" if trials and probe.trials not in trials else None
-        names = f"({probe.state}, {probe.action}, {probe.next})"
+        hint = "its answers are samples, so give --samples" if answers.draws else hint
         raise AgentError(f"{self._path} has no answer to the {probe.kind} probe r = {probe.r} on {names}", hint=hint)
 
 
@@ -78,44 +89,54 @@ def _read_certificate(path: Path) -> tuple[Recorded, bool]:
     entries = document.get("transitions") if isinstance(document, dict) else None
     if not isinstance(entries, list) or document.get("format") != 1:
         raise InputError("this is neither a journal nor a certificate in format 1", Place(str(path)))
+    if "family" in document:
+        raise InputError("a certificate lacks the goals of its family", Place(str(path)), "replay its journal")
     recorded: Recorded = {}
-    controls = []
     for number, entry in enumerate(entries, 1):
         try:
-            probe, answers = _read_entry(entry)
-            recorded[probe] = answers
-            controls += [_read_control(probe, control) for control in entry.get("controls", ())]
+            _read_entry(entry, "tail" in document, recorded)
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(f"entry {number} of this certificate is damaged", Place(str(path))) from None
-    for probe, r, letter, distribution in controls:
-        if letter != UNASKED:
-            recorded.setdefault(probe, Answers(probe.trials)).write(r, letter, distribution)
     return recorded, document.get("controls") is True
 
 
-def _read_control(probe: Probe, control: Any) -> tuple[Probe, int, str, Distribution | None]:
-    letter, distribution = control["answer"], read_distribution(control.get("distribution"))
-    is_sound = re.fullmatch("[abx~-]", letter) and (letter == MIXED) == (distribution is not None)
-    if not is_sound or not isinstance(control["next"], str) or control["r"] not in (0, probe.trials - 1):
-        raise ValueError("not a control")
-    return probe._replace(kind=_kind(control), next=control["next"]), int(control["r"]), letter, distribution
-
-
-def _read_entry(entry: Any) -> tuple[Probe, Answers]:
+def _read_entry(entry: Any, is_tail: bool, recorded: Recorded) -> None:
     letters = entry["answers"]
     other = next((action for action in entry.get("actions", ()) if action != entry["action"]), _ANY)
     names = entry["state"], entry["action"], entry["next"], other
-    if not re.fullmatch("[abx~-]+", letters) or not all(isinstance(name, str) for name in names):
+    if not re.fullmatch("[abx~#?-]+", letters) or not all(isinstance(name, str) for name in names):
         raise ValueError("not letters and names")
-    answers = Answers(len(letters))
-    answers.write(0, letters)
-    for mixed in re.finditer(MIXED, letters):
-        distribution = read_distribution(entry["distributions"][str(mixed.start())])
-        if distribution is None:
-            raise ValueError("not a distribution")
-        answers.write(mixed.start(), MIXED, distribution)
-    return Probe(_kind(entry), *names, len(letters)), answers
+    probe = Probe("tail" if is_tail else _kind(entry), *names, len(letters))
+    answers = recorded.setdefault(probe, Answers(len(letters)))
+    for run in re.finditer("[abx]+|[~#?]", letters):
+        r = run.start()
+        _read_answer(
+            answers, r, run[0], entry.get("distributions", {}).get(str(r)), entry.get("samples", {}).get(str(r))
+        )
+    for control in entry.get("controls", ()):
+        letter, r = control["answer"], control["r"]
+        if (
+            not re.fullmatch("[abx~#?-]", letter)
+            or not isinstance(control["next"], str)
+            or r not in (0, len(letters) - 1)
+        ):
+            raise ValueError("not a control")
+        if letter != UNASKED:
+            own = recorded.setdefault(probe._replace(kind=_kind(control), next=control["next"]), Answers(len(letters)))
+            _read_answer(own, int(r), letter, control.get("distribution"), control.get("samples"))
 
 
-def _kind(record: Any) -> ProbeKind:
+def _read_answer(answers: Answers, r: int, letters: str, shares: Any, tally: Any) -> None:
+    distribution = read_distribution(shares)
+    if (letters == MIXED) != (distribution is not None):
+        raise ValueError("not a distribution")
+    if letters != SAMPLED:
+        answers.write(r, letters, distribution)
+    elif sum(tally.values()) > MOST_SAMPLES:
+        raise ValueError("too many samples")
+    if letters in (SAMPLED, UNUSABLE):
+        answers.draws[r] = list(collections.Counter(tally).elements()) or [None]
+
+
+def _kind(record: Any) -> str:
     return "tail" if record["anchor"] in ("0", "1") else "exact"

@@ -30,7 +30,6 @@ from typing import NamedTuple, TypeAlias
 from flint import arb, ctx, fmpq
 
 from ltlcert.agents.letters import AUDITED, OTHER
-from ltlcert.agents.probe import ProbeKind
 from ltlcert.base.numbers import ONE
 
 # A ball stands for a positive number.
@@ -51,7 +50,7 @@ class TooCloseError(Exception):
     """A comparison needs exact numbers in place of balls."""
 
 
-def optimal_switch(kind: ProbeKind, trials: int, believed: fmpq) -> int:
+def optimal_switch(kind: str, trials: int, believed: fmpq) -> int:
     """For a planner that surely comes back: the first r that is answered a, or `trials` if none is.
 
     At a belief of 0 or 1 it keeps to the limit of the rule, also on the probes that are lost.
@@ -61,7 +60,7 @@ def optimal_switch(kind: ProbeKind, trials: int, believed: fmpq) -> int:
     return _binomial_median(trials, int(believed.p), int(believed.q))
 
 
-def optimal_answers(kind: ProbeKind, trials: int, believed: fmpq, when_lost: str, returns: Returns) -> str:
+def optimal_answers(kind: str, trials: int, believed: fmpq, when_lost: str, returns: Returns) -> str:
     """A letter for each r, which is that of `when_lost` if the probe is lost."""
     hit, miss, other = returns
     if hit == 0 and miss == 0 and trials > 1:

@@ -1,7 +1,8 @@
 """Certification: what an agent's first actions on probes show about its knowledge of each transition."""
 
+from ltlcert.audit.audit import audit_transitions
 from ltlcert.audit.certificate import Certificate
-from ltlcert.audit.certification import audit_transitions, certify
+from ltlcert.audit.certification import certify
 from ltlcert.audit.entry import Entry
 from ltlcert.audit.judge import perfect_interval
 from ltlcert.audit.verification import Verification, verify_certificate

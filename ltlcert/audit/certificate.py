@@ -7,14 +7,15 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal
 
-from ltlcert.agents.letters import UNASKED
+from ltlcert.agents.letters import UNASKED, UNUSABLE
 from ltlcert.audit.controls import probe_kind
 from ltlcert.audit.entry import Entry
-from ltlcert.audit.judge import THIRD_ACTION, checked_terms, judge
+from ltlcert.audit.finding import THIRD_ACTION, UNFINISHED
+from ltlcert.audit.judge import checked_terms, judge
+from ltlcert.audit.risk import halved, risk_of_a_count
 from ltlcert.audit.subject import Subject
-from ltlcert.audit.sweep import Search
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.frames import cells_of, columns_of, frame_of
@@ -28,11 +29,13 @@ CERTIFICATE_FORMAT = 1
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
-    """The entries of a sweep. `confidence` is set if the anchors come from a log.
+    """The entries of a sweep. `confidence` is set if the anchors come from a log, or the answers are `samples`.
 
     `controls` says whether control probes were asked, and `initial_states` from how many the states had to be reached.
     `repeatable` is False if the agent was seen to answer a probe in two ways. `from_journal` counts the answers that an
-    earlier run had kept, and is not stored.
+    earlier run had kept, and is not stored. Nor is `usage`, which is what a chat model used in this run.
+
+    `family` names a user's own. `candidates` is the number of entries from which a log's counts picked these.
 
     It holds no name of the agent, no date and no path.
     """
@@ -40,7 +43,7 @@ class Certificate:
     trials: int
     delta: Fraction
     transitions: tuple[Entry, ...]
-    search: Search = "full"
+    search: Literal["full", "bisect"] = "full"
     confidence: Fraction | None = None
     restart: bool = False
     reset: bool = False
@@ -49,6 +52,11 @@ class Certificate:
     repeatable: bool = True
     valuations: Mapping[str, Valuation] | None = None
     from_journal: int | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+    probes: Literal["built-in", "tail", "family"] = "built-in"
+    family: str | None = None
+    samples: int | None = None
+    candidates: int | None = None
+    usage: Mapping[str, int] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.counts['pass']} of {len(self.transitions)} transitions certified>"
@@ -73,6 +81,10 @@ class Certificate:
         return {"pass": seen["pass"], "fail": seen["fail"], "unknown": seen["unknown"]}
 
     @property
+    def is_logged(self) -> bool:
+        return any(isinstance(entry.anchor, tuple) for entry in self.transitions[:1])
+
+    @property
     def share(self) -> Fraction:
         """The certified share of all the entries, the unknown ones included."""
         return Fraction(self.counts["pass"], max(1, len(self.transitions)))
@@ -81,29 +93,52 @@ class Certificate:
     def queries(self) -> int:
         """The answers that the entries rest on. A control counts once, and not at all if it is part of an entry."""
         controls = {
-            (entry.state, entry.action, control.next, probe_kind(control.anchor), control.r)
+            (entry.state, entry.action, control.next, probe_kind(control.anchor), control.r): control.queries
             for entry in self.transitions
             for control in entry.controls or ()
             if control.answer != UNASKED
         }
         for entry in self.transitions if controls else ():
-            asked = (r for r in (0, self.trials - 1) if entry.answers and entry.answers[r : r + 1] != UNASKED)
-            controls.difference_update((*entry.transition, probe_kind(entry.anchor), r) for r in asked)
-        return len(controls) + sum(entry.queries for entry in self.transitions)
+            for r in (0, self.trials - 1) if entry.answers and not entry.family else ():
+                if entry.answers and entry.answers[r : r + 1] != UNASKED:
+                    controls.pop((*entry.transition, probe_kind(entry.anchor, self._kind), r), None)
+        return sum(controls.values()) + sum(entry.queries for entry in self.transitions)
 
     @checked
     def at_delta(self, delta: NumberLike) -> "Certificate":
         """The same answers, judged at another delta. An entry that then lacks a control is unknown."""
-        value = checked_terms(self.trials, delta)
-        entries = tuple(_judged_again(entry, value) for entry in self.transitions)
+        value, alpha = checked_terms(self.trials, delta), None
+        if self.samples and self.confidence:
+            alpha = risk_of_a_count(
+                halved(self.confidence, self.is_logged), self.transitions, self.trials, self.controls
+            )
+        entries = tuple(self._judged_again(entry, value, alpha) for entry in self.transitions)
         return dataclasses.replace(self, delta=value, transitions=entries)
+
+    @property
+    def _kind(self) -> str:
+        return "tail" if self.probes == "tail" else "exact"
+
+    def _judged_again(self, entry: Entry, delta: Fraction, alpha: Fraction | None) -> Entry:
+        if not (entry.queries and entry.answers and entry.actions) or entry.reason == UNFINISHED:
+            return entry
+        controls, probes = entry.row_controls or entry.controls or (), entry.family or self._kind
+        subject = Subject(
+            *entry.transition, entry.actions, entry.anchor, None, entry.hits, entry.visits, controls, probes
+        )
+        judged = judge(subject, entry.said, delta, alpha)
+        needed = subject.passing_constants(self.trials, delta) if self.controls and judged.verdict == "pass" else []
+        if set(needed) - {control.against for control in controls}:
+            message = f"at this delta {entry.transition} needs a control, which a stored certificate does not keep"
+            raise InputError(message, hint="run certify with the new --delta and the same --out folder")
+        return judged
 
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = {
             "format": CERTIFICATE_FORMAT,
             "trials": self.trials,
             "delta": whole_text(self.delta),
-            "probes": "built-in",
+            "probes": self.probes,
             "checked": "first actions",
             "search": self.search,
         }
@@ -118,7 +153,21 @@ class Certificate:
             document["repeatable"] = False
         if self.valuations:
             document["valuations"] = dict(self.valuations)
-        return document | {"summary": self.counts, "transitions": [entry.to_json() for entry in self.transitions]}
+        document |= {"tail": "at any p"} if self.probes == "tail" else {}
+        document |= {key: getattr(self, key) for key in ("family", "samples", "candidates") if getattr(self, key)}
+        if any(entry.reason == UNFINISHED for entry in self.transitions):
+            document["unfinished"] = True
+        if any(map(_has_unusable, self.transitions)):
+            document["unusable"] = True
+        document["summary"] = self.counts
+        entries = [entry.to_json() for entry in self.transitions]
+        if self.family:
+            tables: dict[str, int] = {}
+            for entry, listed in zip(self.transitions, entries, strict=True):
+                if entry.family:
+                    listed["worths"] = tables.setdefault(entry.family.bets.text, len(tables))
+            document["worths"] = list(map(json.loads, tables))
+        return document | {"transitions": entries}
 
     @functools.cached_property
     def json_text(self) -> str:
@@ -130,17 +179,12 @@ class Certificate:
         return f'{head}, "transitions": [\n{lines}\n]}}\n'
 
 
+def _has_unusable(entry: Entry) -> bool:
+    return UNUSABLE in (entry.answers or "") or any(own.answer == UNUSABLE for own in entry.controls or ())
+
+
 def checked_share(share: NumberLike) -> Fraction:
     value = exact(share)
     if not 0 <= value <= 1:
         raise InputError(f"a share must lie between 0 and 1, not {short_text(value)}", hint="write 0.9 or 90%")
     return fraction(value)
-
-
-def _judged_again(entry: Entry, delta: Fraction) -> Entry:
-    if not (entry.queries and entry.answers and entry.actions):
-        return entry
-    subject = Subject(
-        *entry.transition, entry.actions, entry.anchor, None, entry.hits, entry.visits, entry.row_controls
-    )
-    return judge(subject, entry.answers, entry.distributions, delta)

@@ -1,195 +1,240 @@
-"""The calls that audit an agent."""
+"""`certify`: from a user's flags to a certificate."""
 
-import contextlib
-import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, overload
 
-from ltlcert.agents import Agent, AgentLike, open_agent
-from ltlcert.agents.fingerprint import model_fingerprint
-from ltlcert.agents.letters import UNASKED
-from ltlcert.agents.opening import read_model_or_log, split_spec
-from ltlcert.agents.records import Header
-from ltlcert.audit.anchor import anchored, checked_confidence, frequencies, warn_if_short, warn_of_impossible_steps
+from ltlcert.agents import Agent, AgentLike
+from ltlcert.audit.accuracy import checked_accuracy, fewest_trials
+from ltlcert.audit.anchor import anchored, frequencies, warn_of_impossible_steps
+from ltlcert.audit.audit import Audit, check_size
 from ltlcert.audit.certificate import Certificate
-from ltlcert.audit.controls import row_chances, warn_of_uncontrolled, warn_without_controls
+from ltlcert.audit.confidence import checked_confidence
+from ltlcert.audit.controls import row_chances
 from ltlcert.audit.entry import Entry
-from ltlcert.audit.folder import JOURNAL_FILE, recorder_in, write_results
-from ltlcert.audit.journal import Journal, open_journal
-from ltlcert.audit.judge import checked_terms, judge
-from ltlcert.audit.subject import Subject, from_first_start, select, with_controls
-from ltlcert.audit.sweep import Search, Sweep, control_probes
+from ltlcert.audit.folder import write_results
+from ltlcert.audit.inquiry import Terms
+from ltlcert.audit.journal import Journal
+from ltlcert.audit.judge import checked_terms
+from ltlcert.audit.risk import halved
+from ltlcert.audit.session import Session, takes_unusable
+from ltlcert.audit.setting import Setting, read_setting
+from ltlcert.audit.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
+from ltlcert.audit.subject import Subject, select, with_controls
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
-from ltlcert.base.errors import InputError, LimitError, warn
+from ltlcert.base.errors import InputError, warn
 from ltlcert.base.files import PathLike
-from ltlcert.base.numbers import NumberLike
-from ltlcert.base.options import DEFAULT_RECHECK, DEFAULT_TIMEOUT, Options, check_recheck
+from ltlcert.base.numbers import NumberLike, decimal_text
+from ltlcert.base.options import DEFAULT_MAX_STEPS, DEFAULT_RECHECK, DEFAULT_TIMEOUT, Options, check_count
 from ltlcert.formats import ReaderOptions
-from ltlcert.formats.log import StepLog, estimate_model, read_log
-from ltlcert.model.model import Model, Transition, transition_of
+from ltlcert.formats.log import StepLog
+from ltlcert.model.model import Model, transition_of
 
-MOST_LETTERS = 1_000_000_000
+ModelOrLog = Model | StepLog | PathLike
 
 
-class _Audit(NamedTuple):
-    entries: list[Entry]
-    has_controls: bool
-    start_count: int
-    is_repeatable: bool
+@dataclass(frozen=True)
+class Forecast:
+    """What an audit would cost. `queries` is the most that it would ask, given the answers `from_journal`."""
+
+    trials: int
+    transitions: int
+    probed: int
+    queries: int
     from_journal: int
 
-
-def audit_transitions(
-    model: Model, agent: Agent, transitions: Sequence[Transition], trials: int, delta: Fraction, options: Options
-) -> list[Entry]:
-    """One entry for each transition, from the agent's answers to every built-in probe on it."""
-    tolerance, subjects = checked_terms(trials, delta), select(model, transitions)
-    if options.controls:
-        subjects = with_controls(subjects, functools.partial(row_chances, model), model, trials)
-    audit = _audit(model, subjects, agent, trials, tolerance, "full", options.controls, options.recheck)
-    return audit.entries if audit.is_repeatable else [dataclasses.replace(e, repeatable=False) for e in audit.entries]
+    def to_json(self) -> dict[str, int]:
+        return {"format": 1, **vars(self)}
 
 
-@checked
+@overload
 def certify(
-    model: Model | StepLog | PathLike,
-    agent: AgentLike | Agent,
+    model: ModelOrLog, agent: AgentLike | Agent | None, *, dry_run: Literal[True], **flags: Any
+) -> Forecast: ...
+@overload
+def certify(model: ModelOrLog, agent: AgentLike | Agent, **flags: Any) -> Certificate: ...
+@checked  # type: ignore[misc]
+def certify(
+    model: ModelOrLog,
+    agent: AgentLike | Agent | None,
     *,
-    trials: int,
+    trials: int | None = None,
+    accuracy: NumberLike | None = None,
     delta: NumberLike,
     transitions: Iterable[Sequence[str]] | None = None,
     zeros: bool = False,
+    for_goal: str | None = None,
     options: ReaderOptions | None = None,
     restart: bool = False,
     reset: bool = False,
+    probes: str = "exact",
     controls: bool = True,
     recheck: int = DEFAULT_RECHECK,
-    search: Search = "full",
+    search: Literal["full", "bisect"] = "full",
+    samples: int | None = None,
     anchor: StepLog | PathLike | None = None,
     confidence: NumberLike = "0.95",
+    simulator: "EnvironmentLike | None" = None,
+    key: "KeyLike | None" = None,
+    max_steps: int = DEFAULT_MAX_STEPS,
+    seed: int = 0,
+    max_queries: int | None = None,
+    on_invalid: Literal["error", "unknown"] = "error",
+    dry_run: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
     briefing: str | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     out: PathLike | None = None,
     fresh: bool = False,
-) -> Certificate:
+) -> Certificate | Forecast:
     """Audit an agent on every possible transition of a model, or on those given as (state, action, next).
 
-    The keywords are the flags of `ltlcert certify`, with `options` for --with. A log given as the model is its own
-    anchor. An `Agent` that is passed in is left open.
+    The keywords are the flags of `ltlcert certify`, with `options` for --with and `for_goal` for --for. A log given as
+    the model is its own anchor. An `Agent` that is passed in is left open.
     """
-    tolerance = checked_terms(trials, delta)
-    level = checked_confidence(confidence)
-    if search not in ("full", "bisect"):
-        raise InputError(f'unknown search "{search}"', hint='expected "full" or "bisect"')
-    check_recheck(recheck)
-    source = read_model_or_log(model, options=options)
-    log = anchor if anchor is None or isinstance(anchor, StepLog) else read_log(anchor)
-    if isinstance(source, StepLog):
-        world, log = estimate_model(source), log or source
-        warn_if_short(source)
-    else:
-        world = source
-    renewal = world.renewal(restart=restart, reset=reset)
-    world = world.renewed(renewal)
-    named = None if transitions is None else list(map(transition_of, transitions))
-    subjects = list({subject[:3]: subject for subject in select(world, named, zeros=zeros)}.values())
-    if log is not None:
-        warn_of_impossible_steps(world, log)
-        subjects = anchored(subjects, log, level)
-    if controls:
-        chances = functools.partial(row_chances, world) if log is None else frequencies(log, world)
-        subjects = with_controls(subjects, chances, world, trials)
+    tolerance, level = checked_terms(1 if trials is None else trials, delta), checked_confidence(confidence)
+    wanted = None if accuracy is None else checked_accuracy(accuracy)
+    Options(recheck=recheck, samples=samples)
+    check_count("--max-queries", max_queries, 0)
+    check_count("--max-steps", max_steps, 0)
+    _check_together(trials, wanted, probes, search, samples)
+    if agent is None and not dry_run:
+        raise InputError("an audit needs an agent", hint="name one with --agent, as in --agent planner:MODEL")
+    if key is not None and simulator is None:
+        raise InputError("--key names the states of a --simulator, and there is none")
+
+    for_model, for_simulator = takes_options(model, simulator)
+    setting = read_setting(model, options if for_model else None, anchor, restart=restart, reset=reset)
+    world, log = setting.world, setting.log or (None if simulator is None else StepLog({}, (), ()))
+    subjects, candidates = _selected(setting, transitions, zeros, for_goal)
+    risk = halved(level, log is not None and bool(samples))
+    alpha = risk / (candidates or len(subjects) or 1)
+    if setting.log is not None:
+        warn_of_impossible_steps(world, setting.log)
+        subjects = anchored(subjects, setting.log, alpha)
+    if trials is None:
+        assert wanted is not None
+        trials = fewest_trials(
+            subjects if setting.log or not log else anchored(subjects, log, alpha), wanted, tolerance, probes
+        )
+    subjects, family = _with_probes(subjects, probes, world, trials, tolerance)
+    terms = Terms(trials, tolerance, search, samples, None, takes_unusable(on_invalid))
+    setting.advise_renewal([subject.obstacle for subject in subjects])
 
     folder = None if out is None else Path(out)
-    inputs = model, split_spec(agent)[1] if isinstance(agent, str) else None
-    with contextlib.ExitStack() as stack:
-        if not isinstance(agent, Agent):
-            agent = open_agent(agent, world, timeout=timeout, briefing=briefing, jobs=jobs, renewal=renewal)
-            stack.enter_context(agent)
-        if scheduler is not None:
-            from ltlcert.agents.cluster import ClusterAgent
+    session = Session(agent or _unasked, timeout, briefing, jobs, scheduler, None if agent is None else folder, fresh)
+    with session.opened(setting, trials, samples, is_dry=bool(dry_run)) as (opened, journal):
+        used_before = opened.usage.copy()
+        journal = journal or (None if simulator is None else Journal())
 
-            agent = stack.enter_context(ClusterAgent(agent, scheduler, timeout))
-        journal = None
-        if folder:
-            # A log may grow between two runs, and the answers stay good.
-            name = "a log" if isinstance(source, StepLog) else model_fingerprint(world)
-            header = Header(name, agent.identity(), trials)
-            journal = stack.enter_context(open_journal(folder / JOURNAL_FILE, header, fresh=fresh))
-            agent.recorder = recorder_in(folder)
-        audit = _audit(world, subjects, agent, trials, tolerance, search, controls, recheck, journal)
+        def audit_on(steps: StepLog | None, left: int | None) -> Audit:
+            own = subjects if steps is None or steps is setting.log else anchored(subjects, steps, alpha)
+            if controls:
+                chances = functools.partial(row_chances, world) if steps is None else frequencies(steps, world)
+                own = with_controls(own, chances, world, terms.trials)
+            return Audit(world, own, opened, terms, controls=controls, risk=risk, journal=journal, left=left)
+
+        if dry_run:
+            return _forecast(audit_on(log, None), 0 if opened.is_fixed or samples else recheck, max_queries)
+        if simulator is not None and log is not None:
+            from ltlcert.audit.steering import sharpened
+
+            drawing = Simulator(simulator, options if for_simulator else None, key)
+            kept = session._replace(agent=opened), (model, anchor)
+            log, max_queries = sharpened(log, setting, drawing, audit_on, max_queries, max_steps, seed, *kept)
+        audit = audit_on(log, max_queries)
+        entries = audit.entries()
         certificate = Certificate(
             trials=trials,
             delta=tolerance,
-            transitions=tuple(audit.entries),
+            transitions=tuple(entries),
             search=search,
-            confidence=None if log is None else level,
+            confidence=level if log is not None or samples else None,
             restart=bool(restart),
             reset=bool(reset),
             controls=audit.has_controls,
             initial_states=audit.start_count,
-            repeatable=audit.is_repeatable,
-            valuations=world.valuations(state for entry in audit.entries for state in entry.named_states()) or None,
-            from_journal=audit.from_journal if folder else None,
+            repeatable=audit.sweep.is_repeatable(recheck),
+            valuations=world.valuations(state for entry in entries for state in entry.named_states()) or None,
+            probes="family" if family else "tail" if probes == "tail" else "built-in",
+            family=family,
+            samples=samples,
+            candidates=candidates,
+            from_journal=audit.sweep.from_journal if folder else None,
+            usage=dict(opened.usage - used_before) or None,
         )
+        _warn_if_coarser(entries, wanted)
         if folder:
             progress.report("writing the certificate")
-            write_results(folder, certificate, world, inputs)
+            write_results(folder, certificate, world, (model, session.agent_file))
     return certificate
 
 
-def _audit(
-    model: Model,
-    subjects: Sequence[Subject],
-    agent: Agent,
-    trials: int,
-    delta: Fraction,
-    search: Search,
-    controls: bool,
-    recheck: int,
-    journal: Journal | None = None,
-) -> _Audit:
-    if len(subjects) * trials > MOST_LETTERS:
-        message = f"{len(subjects):,} transitions at {trials:,} trials are over the limit of {MOST_LETTERS:,} probes"
-        raise LimitError(message, hint="name fewer with --transition")
-    start_count = len(model.initial_states)
-    if start_count > 1 and (recorded := _recorded_from_first_start(model, subjects, agent, trials)):
-        warn(f"the recorded answers cover only the first of the {start_count:,} initial states, and are judged from it")
-        start_count, subjects = 1, recorded
-    if controls and agent.lacks_controls(probe for probe, _ in control_probes(subjects, trials, delta)):
-        warn_without_controls()
-        controls, subjects = False, [subject._replace(controls=()) for subject in subjects]
-    sweep = Sweep(subjects, agent, trials, delta, search, journal)
-    entries = []
-    for subject in progress.track(subjects, "judging", len(subjects)):
-        answers = sweep.answers(subject)
-        entries.append(judge(sweep.answered(subject), str(answers), answers.distributions, delta))
-    passed = (entry.controls for entry in entries if entry.controls and entry.verdict == "pass")
-    if uncontrolled := sum(any(control.answer == UNASKED for control in own) for own in passed):
-        warn_of_uncontrolled(uncontrolled)
-    return _Audit(entries, bool(controls), start_count, sweep.is_repeatable(recheck), sweep.from_journal)
+def _check_together(
+    trials: int | None, accuracy: Fraction | None, probes: str, search: str, samples: int | None
+) -> None:
+    if (trials is None) == (accuracy is None):
+        raise InputError("give either --trials or --accuracy")
+    if search not in ("full", "bisect"):
+        raise InputError(f'unknown search "{search}"', hint='expected "full" or "bisect"')
+    if search == "bisect" and samples:
+        raise InputError(
+            "--samples cannot go with --search bisect", hint="one wrong turn would hide a probe that fails"
+        )
+    if probes not in ("exact", "tail") and ":" in probes:
+        if search == "bisect":
+            raise InputError("--search bisect needs the built-in probes, whose answers are known to switch once")
+        if accuracy:
+            raise InputError("--accuracy needs the built-in probes", hint="`check probes` gives a family's width")
 
 
-def _recorded_from_first_start(
-    model: Model, subjects: Sequence[Subject], agent: Agent, trials: int
-) -> list[Subject] | None:
-    """The subjects of a replay that has no answer beyond the first start's reach, and a gap only there."""
+def _selected(
+    setting: Setting, transitions: Iterable[Sequence[str]] | None, zeros: bool, for_goal: str | None
+) -> tuple[list[Subject], int | None]:
+    """The subjects, and from how many they were picked, if the counts of a log had a say in that."""
+    named = None if transitions is None else list(map(transition_of, transitions))
+    subjects = list({subject[:3]: subject for subject in select(setting.world, named, zeros=zeros)}.values())
+    if for_goal is None:
+        return subjects, None
+    from ltlcert.audit.goal_files import rows_for
 
-    def is_missing(subject: Subject) -> bool:
-        # Both searches ask the middle probe.
-        return not subject.obstacle and not agent.can_answer(subject.probe(trials).at(trials // 2))
+    rows = rows_for(for_goal, setting.given, setting.world)
+    picked = [subject for subject in subjects if subject[:2] in rows]
+    if not picked:
+        raise InputError("the goal's optimal policy uses none of the transitions that are named")
+    return picked, len(subjects) if setting.is_estimated and len(picked) < len(subjects) else None
 
-    if not any(map(is_missing, subjects)):
-        return None
-    limited = from_first_start(model, subjects)
-    return (
-        limited
-        if all(is_missing(a) == (a.obstacle != b.obstacle) for a, b in zip(subjects, limited, strict=True))
-        else None
-    )
+
+def _with_probes(
+    subjects: list[Subject], probes: str, world: Model, trials: int, delta: Fraction
+) -> tuple[list[Subject], str | None]:
+    """The subjects, and the name of the user's family if there is one."""
+    check_size(len(subjects), trials, has_tails=probes == "tail")
+    if probes in ("exact", "tail"):
+        return subjects if probes == "exact" else [subject._replace(probes=probes) for subject in subjects], None
+    from ltlcert.audit.goal_files import split_file, with_family
+
+    return with_family(subjects, probes, world, trials, delta), split_file(probes, "--probes", "FAMILY")[1]
+
+
+def _forecast(audit: Audit, recheck: int, max_queries: int | None) -> Forecast:
+    sweep, probed = audit.sweep, sum(not subject.obstacle for subject in audit.subjects)
+    queries = sweep.most_queries()
+    queries += min(recheck, queries + sweep.from_journal)
+    most = queries if max_queries is None else min(queries, max_queries)
+    return Forecast(audit.terms.trials, len(audit.subjects), probed, most, sweep.from_journal)
+
+
+def _unasked(_: object) -> None:
+    """The agent of a dry run that names none."""
+
+
+def _warn_if_coarser(entries: list[Entry], accuracy: Fraction | None) -> None:
+    if accuracy and (over := [entry.bound for entry in entries if entry.bound and entry.bound > accuracy]):
+        cause = "since distributions and samples allow more than single answers do"
+        warn(f"{len(over):,} of the bounds are over --accuracy, up to {decimal_text(max(over))}, {cause}")

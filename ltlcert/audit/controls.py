@@ -10,7 +10,6 @@ passes only if the agent also gets its row's control right: a probe on which tha
 A control only withholds a pass, and claims nothing of its own. So with a log, its probability is just the frequency.
 """
 
-import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,9 +17,10 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from ltlcert.agents.letters import AUDITED, OTHER, UNASKED, Distribution
-from ltlcert.agents.probe import Probe, ProbeKind
-from ltlcert.audit.loss import Choice, loss_of
+from ltlcert.agents.letters import AUDITED, OTHER, UNASKED, UNUSABLE
+from ltlcert.audit.finding import UNUSABLE_ANSWER
+from ltlcert.audit.loss import loss_of, sampled, stated, worths_of
+from ltlcert.audit.said import Said
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ONE, ZERO, exact, fraction
 from ltlcert.model.model import Model
@@ -28,6 +28,7 @@ from ltlcert.model.model import Model
 # Certificates store these words, and the checker knows them.
 FAILED_CONTROL = "a constant answer would pass, and the agent failed the row's control probe"
 UNASKED_CONTROL = "a constant answer would pass, and the row's control probe was not asked"
+OPEN_CONTROL = "a constant answer would pass, and the samples of the row's control probe are too few to decide"
 
 Anchor = Fraction | tuple[Fraction, Fraction]
 
@@ -43,35 +44,42 @@ class Control:
     r: int
     answer: str = UNASKED
     distribution: Mapping[str, Fraction] | None = None
+    samples: Mapping[str, int] | None = None
 
-    def probe(self, entry: Probe) -> Probe:
-        """The control's family, given that of an entry of the same row."""
-        return entry._replace(kind=probe_kind(self.anchor), next=self.next)
+    @property
+    def queries(self) -> int:
+        return sum(self.samples.values()) if self.samples else int(self.answer != UNASKED)
 
-    def answered(self, letter: str, distribution: Distribution | None) -> "Control":
-        return Control(self.against, self.next, self.anchor, self.trials, self.r, letter, distribution)
+    def answered(self, said: Said) -> "Control":
+        """With its own of the answers to its family."""
+        r = self.r
+        answer = said.letters[r], (said.distributions or {}).get(r), (said.samples or {}).get(r)
+        return Control(self.against, self.next, self.anchor, self.trials, r, *answer)
+
+    def unasked(self) -> "Control":
+        return Control(self.against, self.next, self.anchor, self.trials, self.r)
 
     def rules_out_constant(self, delta: Fraction) -> bool:
         """A control exists only if this holds. It does not on a row on which the constant answer is always right."""
-        return not constant_passes(self.against, self.anchor, self.trials, delta)
+        return not constant_passes("exact", self.against, self.anchor, self.trials, delta)
 
 
-def probe_kind(anchor: Anchor) -> ProbeKind:
-    return "tail" if not isinstance(anchor, tuple) and anchor.denominator == 1 else "exact"
+def probe_kind(anchor: Anchor, otherwise: str = "exact") -> str:
+    return "tail" if not isinstance(anchor, tuple) and anchor.denominator == 1 else otherwise
 
 
-def constant_passes(letter: str, anchor: Anchor, trials: int, delta: Fraction) -> bool:
+def constant_passes(kind: str, letter: str, anchor: Anchor, trials: int, delta: Fraction) -> bool:
     """Whether giving this answer to every probe would pass an entry."""
     least, most = anchor if isinstance(anchor, tuple) else (anchor, anchor)
     p = most if letter == AUDITED else least
-    return _loses_at_most(letter == AUDITED, p.as_integer_ratio(), trials, delta.as_integer_ratio())
+    return _loses_at_most(kind, letter == AUDITED, p.as_integer_ratio(), trials, delta.as_integer_ratio())
 
 
 @functools.lru_cache(maxsize=4096)
-def _loses_at_most(is_audited: bool, p: tuple[int, int], trials: int, delta: tuple[int, int]) -> bool:
+def _loses_at_most(kind: str, is_audited: bool, p: tuple[int, int], trials: int, delta: tuple[int, int]) -> bool:
     """On the probe that is hardest for that constant. Integers hash far faster than fractions."""
-    choice = Choice(0, ONE, ZERO) if is_audited else Choice(trials - 1, ZERO, ONE)
-    return bool(loss_of(trials, choice, fmpq(*p)) <= fmpq(*delta))
+    r, weights, _ = stated(0, ONE, ZERO) if is_audited else stated(trials - 1, ZERO, ONE)
+    return bool(loss_of(weights, worths_of(kind, trials, r, fmpq(*p))) <= fmpq(*delta))
 
 
 def row_chances(model: Model, state: str, action: str) -> dict[str, Fraction]:
@@ -97,29 +105,25 @@ def row_control(against: str, chances: Mapping[str, Fraction], states: Iterable[
     return Control(against, rarest, chances.get(rarest, Fraction(0)), trials, trials - 1)
 
 
-def needed(controls: Iterable[Control], anchor: Anchor, delta: Fraction) -> tuple[Control, ...]:
-    """Those that an entry with this anchor rests on. One that does not exist is listed as unasked."""
-    return tuple(
-        control
-        if control.rules_out_constant(delta)
-        else dataclasses.replace(control, answer=UNASKED, distribution=None)
-        for control in controls
-        if constant_passes(control.against, anchor, control.trials, delta)
-    )
-
-
-def control_fault(controls: Iterable[Control], audited: str, other: str, delta: Fraction) -> str | None:
+def control_fault(
+    controls: Iterable[Control], audited: str, other: str, delta: Fraction, alpha: Fraction | None
+) -> str | None:
     """Why an entry that rests on these controls does not pass, if it does not."""
     for control in controls:
         right = OTHER if control.against == AUDITED else AUDITED
         if control.answer == right or not control.rules_out_constant(delta):
             continue
-        if control.answer == UNASKED:
-            return UNASKED_CONTROL
-        shares = control.distribution or {}
-        choice = Choice(control.r, exact(shares.get(audited, 0)), exact(shares.get(other, 0)))
-        if not shares or loss_of(control.trials, choice, exact(control.anchor)) > exact(delta):
+        if control.answer in (UNASKED, UNUSABLE):
+            return UNASKED_CONTROL if control.answer == UNASKED else UNUSABLE_ANSWER
+        if alpha and (tally := control.samples):
+            choice = sampled(control.r, [tally.get(audited, 0), tally.get(other, 0)], sum(tally.values()), alpha)
+        elif shares := control.distribution:
+            choice = stated(control.r, exact(shares.get(audited, 0)), exact(shares.get(other, 0)))
+        else:
             return FAILED_CONTROL
+        worths = worths_of("exact", control.trials, control.r, exact(control.anchor))
+        if loss_of(choice.sure, worths) > exact(delta):
+            return FAILED_CONTROL if loss_of(choice.possible, worths) > exact(delta) else OPEN_CONTROL
     return None
 
 

@@ -6,6 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from ltlcert.audit.controls import Control
+from ltlcert.audit.family import Family
+from ltlcert.audit.said import Said
 from ltlcert.base.numbers import Interval, whole_text
 from ltlcert.base.results import NOT_IN_JSON, Result, to_json
 from ltlcert.model.model import Transition
@@ -21,6 +23,9 @@ class Entry(Result):
 
     `controls` are those that a pass rests on, and `row_controls` those that it would at any delta. `repeatable` is
     False, in the result of a check, if the agent was seen to answer a probe in two ways.
+
+    By probe, `samples` counts each action of an agent that answers at random, and `thirds` names the third actions that
+    a user's `family` was answered with.
     """
 
     state: str
@@ -41,6 +46,13 @@ class Entry(Result):
     controls: tuple[Control, ...] | None = None
     row_controls: tuple[Control, ...] = field(default=(), compare=False, repr=False, metadata=NOT_IN_JSON)
     repeatable: bool | None = None
+    samples: Mapping[int, Mapping[str, int]] | None = None
+    thirds: Mapping[int, str] | None = None
+    family: Family | None = field(default=None, compare=False, repr=False, metadata=NOT_IN_JSON)
+
+    @property
+    def said(self) -> Said:
+        return Said(self.answers or "", self.distributions, self.samples, self.thirds)
 
     @property
     def transition(self) -> Transition:
@@ -73,22 +85,34 @@ class Entry(Result):
         }
         if self.actions is not None:
             document["actions"] = list(self.actions)
-        if self.distributions:
-            document["distributions"] = {
-                str(r): {action: whole_text(share) for action, share in shares.items()}
-                for r, shares in sorted(self.distributions.items())
-            }
+        if self.distributions or self.samples or self.thirds:
+            document |= answers_json(self.said)
         if self.visits is not None:
             document |= {"hits": self.hits, "visits": self.visits, "visits_needed": self.visits_needed}
         if self.controls:
-            document["controls"] = list(map(_control_json, self.controls))
+            document["controls"] = list(map(control_json, self.controls))
         if self.repeatable is False:
             document["repeatable"] = False
         return document
 
 
-def _control_json(control: Control) -> dict[str, Any]:
-    document = {
+def answers_json(said: Said) -> dict[str, Any]:
+    """What the letters stand for."""
+    document: dict[str, Any] = {}
+    if said.distributions:
+        document["distributions"] = {
+            str(r): {action: whole_text(share) for action, share in shares.items()}
+            for r, shares in sorted(said.distributions.items())
+        }
+    if said.samples:
+        document["samples"] = {str(r): dict(tally) for r, tally in sorted(said.samples.items())}
+    if said.thirds:
+        document["thirds"] = {str(r): action for r, action in sorted(said.thirds.items())}
+    return document
+
+
+def control_json(control: Control) -> dict[str, Any]:
+    document: dict[str, Any] = {
         "against": control.against,
         "next": control.next,
         "anchor": _text(control.anchor),
@@ -96,6 +120,8 @@ def _control_json(control: Control) -> dict[str, Any]:
         "r": control.r,
         "answer": control.answer,
     }
+    if control.samples:
+        document["samples"] = dict(control.samples)
     return document | {"distribution": to_json(control.distribution)} if control.distribution else document
 
 

@@ -1,7 +1,6 @@
 """The files that a sweep keeps in its --out folder."""
 
 import contextlib
-import os
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -10,7 +9,7 @@ from ltlcert.agents.agent import Recorder
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.entry import Entry
 from ltlcert.base.errors import warn
-from ltlcert.base.files import write_json, write_text
+from ltlcert.base.files import is_one_of, write_json, write_text
 from ltlcert.base.numbers import approximate
 from ltlcert.formats.table import write_table
 from ltlcert.model.model import Model
@@ -33,8 +32,7 @@ def write_results(folder: Path, certificate: Certificate, model: Model, inputs: 
     write_text(folder / CERTIFICATE_FILE, certificate.json_text)
     _write_table(folder / TABLE_FILE, certificate)
     copy = folder / MODEL_FILE
-    paths = (source for source in inputs if isinstance(source, str | os.PathLike) and os.path.exists(source))
-    if copy.exists() and any(map(copy.samefile, paths)):
+    if is_one_of(copy, inputs):
         warn(f"{copy} is an input of this run, so it is not replaced with a copy of the audited model")
     elif copy.exists() and not (is_rerun and _is_our_copy(copy)):
         warn(f"{copy} was not written by an audit, so it is not replaced with a copy of the audited model")

@@ -4,44 +4,86 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ltlcert.agents.letters import Answers, Distribution
+from ltlcert.agents.letters import UNASKED, Answers, Distribution
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.records import Header, Recorded, answer_line, header_line, read_journal
+from ltlcert.agents.records import Header, Recorded, answer_line, header_line, read_journal, sample_line
 from ltlcert.audit.journal_file import JournalFile, open_journal_file
 from ltlcert.base.errors import InputError, Place
 
 
 class Journal:
-    def __init__(self, file: JournalFile, recorded: Recorded) -> None:
+    """Without a `file`, it only carries the answers from one sweep of a run to the next."""
+
+    def __init__(self, file: JournalFile | None = None, recorded: Recorded | None = None, last_number: int = 0) -> None:
         self._file = file
-        self._recorded = recorded
+        self._recorded = recorded or {}
+        self._old = {
+            probe: (own, str(own), {r: len(draws) for r, draws in own.draws.items()})
+            for probe, own in self._recorded.items()
+        }
+        self._numbers: dict[tuple[Probe, int], int] = {}
+        self._last_number = last_number
 
     def answers(self, probe: Probe, actions: Sequence[str]) -> Answers:
-        """What earlier runs were told about this family of probes. A log that has grown may offer more actions."""
+        """What is known about this family of probes. A log that has grown may offer more actions."""
         known = self._recorded.get(probe)
-        return known if known and known.offered in (None, list(actions)) else Answers(probe.trials)
+        if known is None or known.offered not in (None, list(actions)):
+            known = self._recorded[probe] = Answers(probe.trials)
+        return known
+
+    def old_letters(self, probe: Probe, known: Answers) -> str:
+        """Those that earlier runs were told, or nothing."""
+        own, letters, _ = self._old.get(probe, (None, "", None))
+        return letters if own is known and letters.strip(UNASKED) else ""
+
+    def old_draws(self, probe: Probe, known: Answers, r: int) -> int:
+        return self._old[probe][2].get(r, 0) if probe in self._old and self._old[probe][0] is known else 0
 
     def record(
-        self, probe: Probe, actions: Sequence[str], r: int, letters: str, distribution: Distribution | None = None
+        self,
+        probe: Probe,
+        actions: Sequence[str],
+        r: int,
+        letter: str,
+        shares: Distribution | None,
+        third: str | None = None,
     ) -> None:
-        self._file.add(answer_line(probe, actions, r, letters, distribution))
+        if self._file:
+            self._file.add(answer_line(probe, actions, r, letter, shares, third))
+
+    def record_sample(self, probe: Probe, actions: Sequence[str], r: int, action: str | None) -> None:
+        if self._file:
+            is_named = (probe, r) in self._numbers
+            number = self._numbers.setdefault((probe, r), self._last_number + len(self._numbers) + 1)
+            self._file.add(sample_line(number, action, None if is_named else (probe, actions, r)))
 
     def record_all(self, families: Iterable[tuple[Probe, Sequence[str], str]]) -> None:
         """Whole families, each with its actions and letters, that were known without asking."""
-        self._file.add(b"".join(answer_line(probe, actions, 0, letters, None) for probe, actions, letters in families))
+        if self._file:
+            self._file.add(b"".join(answer_line(probe, actions, 0, letters) for probe, actions, letters in families))
 
 
 @contextlib.contextmanager
 def open_journal(path: Path, header: Header, *, fresh: bool = False) -> Iterator[Journal]:
     """Start the journal at `path`, or continue it if it belongs to the same model, agent and number of trials."""
     with open_journal_file(path, fresh=fresh) as file:
-        found, recorded, size = read_journal(path)
+        found, recorded, size, last_number = read_journal(path)
         if found and recorded:
             _check_same_run(found, header, path)
         file.keep(size if recorded else 0)
         if not recorded:
             file.add(header_line(header))
-        yield Journal(file, recorded)
+        yield Journal(file, recorded, last_number)
+
+
+def peek_at_journal(path: Path, header: Header) -> Journal | None:
+    """What a run would resume from. Nothing is written."""
+    if not path.is_file():
+        return None
+    found, recorded, *_ = read_journal(path)
+    if found and recorded:
+        _check_same_run(found, header, path)
+    return Journal(None, recorded)
 
 
 def _check_same_run(found: Header, wanted: Header, path: Path) -> None:

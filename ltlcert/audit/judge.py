@@ -5,48 +5,43 @@ sides of exact probe r are worth (r+1)(1-p) and (n-r)p, up to a common factor. A
 better side thus confines p to an interval, and an entry passes if the true p lies in all of them.
 
 We differ from the paper in three ways. Every r from 0 counts, which its Algorithm 2 skips. An agent that always answers
-with the other action has its switch at n, and is not rejected. Answers may be distributions, for which the estimate is
-the middle of the interval.
+with the other action has its switch at n, and is not rejected. Answers may be distributions or samples, and tail probes
+may be asked at any p; the estimate is then the middle of the interval.
 """
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import NamedTuple
 
-from flint import fmpq, fmpz
+from flint import fmpq
 
-from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNASKED, Distribution
+from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.switch import optimal_switch
-from ltlcert.audit.controls import control_fault, needed
+from ltlcert.audit.allowed import allowed, nearly_sure
+from ltlcert.audit.controls import control_fault
 from ltlcert.audit.entry import Entry
-from ltlcert.audit.loss import Choice, loss_of
+from ltlcert.audit.finding import (
+    CONTRADICTION,
+    FEW_SAMPLES,
+    RULED_OUT,
+    SHORT_LOG,
+    THIRD_ACTION,
+    UNFINISHED,
+    UNUSABLE_ANSWER,
+    Finding,
+    by_its_middle,
+)
+from ltlcert.audit.judge_family import find_in_family
+from ltlcert.audit.loss import Choice, loss_of, sampled, stated, worths_of
+from ltlcert.audit.said import Said
 from ltlcert.audit.subject import Subject
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import ONE, ZERO, Interval, NumberLike, exact, fraction, short_text
 from ltlcert.base.options import check_trials
-from ltlcert.base.results import Verdict
-
-# Certificates store these words, and the checker knows them.
-THIRD_ACTION = "the agent chose an action that neither side of a probe allows"
-CONTRADICTION = "no probability fits all the answers"
-RULED_OUT = "the answers rule out the true probability"
-SHORT_LOG = "the log is too short to decide"
 
 _HALF = fmpq(1, 2)
-_TAIL_GRID = 10**12
 
 Ratio = tuple[int, int]
-
-
-class _Finding(NamedTuple):
-    verdict: Verdict
-    reason: str | None
-    estimate: Fraction | None = None
-    interval: Interval | None = None
-    bound: Fraction | None = None
-    delta_star: Fraction | None = None
 
 
 def checked_terms(trials: int, delta: NumberLike) -> Fraction:
@@ -60,11 +55,18 @@ def checked_terms(trials: int, delta: NumberLike) -> Fraction:
     return fraction(value)
 
 
-def judge(subject: Subject, letters: str, distributions: Mapping[int, Distribution] | None, delta: Fraction) -> Entry:
-    verdict, reason, estimate, interval, bound, delta_star = (
-        _Finding("unknown", subject.obstacle) if subject.obstacle else _find(subject, letters, distributions, delta)
-    )
-    controls = needed(subject.controls, subject.anchor, delta) if subject.controls and verdict == "pass" else ()
+def judge(
+    subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None = None, *, is_finished: bool = True
+) -> Entry:
+    """`alpha` is the risk that each count of samples gets, if the answers are samples."""
+    if subject.obstacle or UNUSABLE in said.letters or not is_finished:
+        found = Finding("unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in said.letters else UNFINISHED))
+    elif subject.family:
+        found = find_in_family(subject.family, said, subject.anchor, delta, alpha)
+    else:
+        found = _find(subject, said, delta, alpha)
+    verdict, reason, estimate, interval, bound, delta_star = found
+    controls = subject.needed_controls(delta) if subject.controls and verdict == "pass" else ()
     entry = Entry(
         verdict=verdict,
         reason=reason,
@@ -72,50 +74,62 @@ def judge(subject: Subject, letters: str, distributions: Mapping[int, Distributi
         action=subject.action,
         next=subject.next,
         anchor=subject.anchor,
-        answers=letters,
+        answers=said.letters,
         estimate=estimate,
         interval=interval,
         bound=bound,
         delta_star=delta_star,
-        queries=len(letters) - letters.count(UNASKED),
+        queries=said.queries,
         actions=subject.actions,
-        distributions=distributions or None,
+        distributions=said.distributions or None,
+        samples=said.samples or None,
+        thirds=said.thirds or None,
         hits=subject.hits,
         visits=subject.visits,
         visits_needed=_visits_needed(subject, interval) if interval and reason == SHORT_LOG else None,
         controls=controls or None,
         row_controls=subject.controls,
+        family=subject.family,
     )
-    fault = control_fault(controls, subject.action, subject.other, delta) if controls else None
+    fault = control_fault(controls, subject.action, subject.other, delta, alpha) if controls else None
     return entry.withheld(fault) if fault else entry
 
 
 def perfect_interval(probability: Fraction, trials: int, delta: Fraction) -> Interval:
     """The interval that a planner who knows `probability` would be certified with."""
     if probability.denominator == 1:
-        return _tail_interval(trials, probability == 1)
+        return nearly_sure(trials, probability == 1)
     switch = optimal_switch("exact", trials, exact(probability))
-    low, high = _allowed(trials, exact(delta), _sure_choices(trials, switch, switch - 1))
+    low, high = allowed("exact", trials, exact(delta), sure_choices(trials, switch, switch - 1))
     return fraction(low), fraction(high)
 
 
-def _find(
-    subject: Subject, letters: str, distributions: Mapping[int, Distribution] | None, delta: Fraction
-) -> _Finding:
-    trials, anchor = len(letters), subject.anchor
-    ends = anchor if isinstance(anchor, tuple) else (anchor, anchor)
-    switch = letters.find(AUDITED) if AUDITED in letters else trials
-    mixed = tuple(
-        Choice(r, exact(shares.get(subject.action, 0)), exact(shares.get(subject.other, 0)))
-        for r, shares in (distributions or {}).items()
-    )
+def sure_choices(trials: int, switch: int, last_other: int) -> list[Choice]:
+    """The first answer with the audited action and the last with the other one, which imply all the rest."""
+    return [choice for choice in (stated(switch, ONE, ZERO), stated(last_other, ZERO, ONE)) if 0 <= choice.r < trials]
+
+
+def mixed_choices(said: Said, audited: str, other: str) -> tuple[Choice, ...]:
+    listed = (said.distributions or {}).items()
+    return tuple(stated(r, exact(shares.get(audited, 0)), exact(shares.get(other, 0))) for r, shares in listed)
+
+
+def _find(subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None) -> Finding:
+    letters, anchor = said.letters, subject.anchor
+    trials, ends = len(letters), anchor if isinstance(anchor, tuple) else (anchor, anchor)
+    if alpha is not None:
+        tallies = [(said.samples or {}).get(r, {}) for r in range(trials)]
+        counts = (([own.get(subject.action, 0), own.get(subject.other, 0)], sum(own.values())) for own in tallies)
+        choices = [sampled(r, *own, alpha) for r, own in enumerate(counts)]
+        return _weigh_beyond_theorem(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False)
+    mixed = mixed_choices(said, subject.action, subject.other) if said.distributions else ()
     # Large models repeat a few probabilities, and integers hash far faster than fractions.
     return (_weigh if mixed else _weigh_cached)(
+        subject.kind,
         trials,
         delta.as_integer_ratio(),
         (ends[0].as_integer_ratio(), ends[1].as_integer_ratio()),
-        subject.has_tail_probes,
-        switch,
+        letters.find(AUDITED) if AUDITED in letters else trials,
         letters.rfind(OTHER),
         THIRD in letters,
         mixed,
@@ -123,68 +137,69 @@ def _find(
 
 
 def _weigh(
+    kind: str,
     trials: int,
     delta_ratio: Ratio,
     anchor: tuple[Ratio, Ratio],
-    is_tail: bool,
     switch: int,
     last_other: int,
     has_third: bool,
     mixed: tuple[Choice, ...],
-) -> _Finding:
+) -> Finding:
     delta, least, most = fmpq(*delta_ratio), fmpq(*anchor[0]), fmpq(*anchor[1])
-    choices = [*_sure_choices(trials, switch, last_other), *mixed]
-    # The p that one delta allows form an interval, so the ends of the anchor are its worst cases.
-    ends = (least,) if least == most else (least, most)
-    loss = ONE if has_third else max((loss_of(trials, choice, p) for choice in choices for p in ends), default=ZERO)
-    if is_tail:
+    choices = [*sure_choices(trials, switch, last_other), *mixed]
+    is_sure = least == most and least in (0, 1)
+    if kind == "tail" and not is_sure:
+        return _weigh_beyond_theorem(kind, trials, delta, least, most, choices, has_third)
+    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
+    if is_sure:
         delta_star = fraction(loss) if loss < 1 else None
         if loss <= delta:
-            return _Finding("pass", None, fraction(least), _tail_interval(trials, least == 1), Fraction(0), delta_star)
+            return Finding("pass", None, fraction(least), nearly_sure(trials, least == 1), Fraction(0), delta_star)
         if has_third:
-            return _Finding("fail", THIRD_ACTION)
-        return _Finding("fail", RULED_OUT, Fraction(switch, trials), None, None, delta_star)
+            return Finding("fail", THIRD_ACTION)
+        return Finding("fail", RULED_OUT, Fraction(switch, trials), None, None, delta_star)
 
-    low, high = _allowed(trials, delta, choices)
+    low, high = allowed(kind, trials, delta, choices)
     interval = fraction(low), fraction(high)
     estimate = fraction((low + high) / 2) if mixed else Fraction(2 * switch + 1, 2 * trials + 2)
     if loss <= delta:
         p = min(max(_HALF, least), most)
         bound = (high - low) / 2 if mixed else (_HALF / (trials + 1) + delta * p * (1 - p)) / (1 - 2 * delta)
-        return _Finding("pass", None, estimate, interval, fraction(bound), fraction(loss))
+        return Finding("pass", None, estimate, interval, fraction(bound), fraction(loss))
     if has_third:
-        return _Finding("fail", THIRD_ACTION, None, interval, None, fraction(loss))
+        return Finding("fail", THIRD_ACTION, None, interval, None, fraction(loss))
     if low > high:
-        return _Finding("fail", CONTRADICTION, estimate, interval, None, fraction(loss))
+        return Finding("fail", CONTRADICTION, estimate, interval, None, fraction(loss))
     if most < low or high < least:
-        return _Finding("fail", RULED_OUT, estimate, interval, None, fraction(loss))
-    return _Finding("unknown", SHORT_LOG, estimate, interval, None, fraction(loss))
+        return Finding("fail", RULED_OUT, estimate, interval, None, fraction(loss))
+    return Finding("unknown", SHORT_LOG, estimate, interval, None, fraction(loss))
 
 
 _weigh_cached = functools.lru_cache(maxsize=4096)(_weigh)
 
 
-def _sure_choices(trials: int, switch: int, last_other: int) -> list[Choice]:
-    """The first answer with the audited action and the last with the other one, which imply all the rest."""
-    return [choice for choice in (Choice(switch, ONE, ZERO), Choice(last_other, ZERO, ONE)) if 0 <= choice.r < trials]
+def _weigh_beyond_theorem(
+    kind: str, trials: int, delta: fmpq, least: fmpq, most: fmpq, choices: list[Choice], has_third: bool
+) -> Finding:
+    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
+    low, high = allowed(kind, trials, delta, choices)
+    found = functools.partial(by_its_middle, interval=(fraction(low), fraction(high)), loss=fraction(loss))
+    if loss <= delta:
+        return found("pass", None)
+    if has_third or low > high:
+        return found("fail", THIRD_ACTION if has_third else CONTRADICTION)
+    # The interval may be rounded, so it does not decide at a single p.
+    may_pass = _worst_loss(kind, trials, [own._replace(sure=own.possible) for own in choices], least, most) <= delta
+    if not may_pass and (least == most or most < low or high < least):
+        return found("fail", RULED_OUT)
+    return found("unknown", FEW_SAMPLES if may_pass else SHORT_LOG)
 
 
-def _allowed(trials: int, delta: fmpq, choices: Iterable[Choice]) -> tuple[fmpq, fmpq]:
-    """The least and the greatest p at which every answer loses at most delta."""
-    low, high = ZERO, ONE
-    for r, audited, other in choices:
-        if (lack := 1 - delta - audited) > 0:
-            low = max(low, lack * (r + 1) / (lack * (r + 1) + other * (trials - r)))
-        if (lack := 1 - delta - other) > 0:
-            high = min(high, audited * (r + 1) / (audited * (r + 1) + lack * (trials - r)))
-    return low, high
-
-
-@functools.lru_cache(maxsize=64)
-def _tail_interval(trials: int, is_sure: bool) -> Interval:
-    """The beliefs with which a planner passes every tail probe: within 1 - 2^(-1/n) of the truth, rounded outward."""
-    root = Fraction(int((fmpz(_TAIL_GRID) ** trials // 2).root(trials)), _TAIL_GRID)
-    return (root, Fraction(1)) if is_sure else (Fraction(0), 1 - root)
+def _worst_loss(kind: str, trials: int, choices: list[Choice], least: fmpq, most: fmpq) -> fmpq:
+    """The p that one delta allows form an interval, so the ends of the anchor are its worst cases."""
+    ends = (least,) if least == most else (least, most)
+    return exact(max((loss_of(sure, worths_of(kind, trials, r, p)) for r, sure, _ in choices for p in ends), default=0))
 
 
 def _visits_needed(subject: Subject, interval: Interval) -> int | None:

@@ -24,6 +24,7 @@ NO_OTHER_ACTION = "the state has no other action"
 NO_RETURN = "the state cannot be reached again with probability 1 after the action"
 NO_RETURN_AFTER_OTHER = "the state cannot be reached again with probability 1 after the other action"
 NOT_REACHED = "the state cannot be reached with probability 1 from the start"
+OBSTACLES = (NO_OTHER_ACTION, NO_RETURN, NO_RETURN_AFTER_OTHER, NOT_REACHED)
 
 
 class _Structure:

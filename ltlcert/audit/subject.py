@@ -8,9 +8,10 @@ from typing import NamedTuple
 from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.controls import Control, constant_passes, nearest_first, probe_kind, row_control
+from ltlcert.audit.family import Family
 from ltlcert.audit.precondition import obstacles
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import Interval, approximate, fraction
+from ltlcert.base.numbers import Interval, approximate, exact, fraction
 from ltlcert.model.model import Model, Transition
 
 MOST_ENTRIES = 5_000_000
@@ -20,7 +21,10 @@ _LARGEST_DELTA = Fraction(1, 2)
 
 
 class Subject(NamedTuple):
-    """`actions` are all those of the state. `obstacle` says why the transition cannot be probed, if it cannot."""
+    """`actions` are all those of the state. `obstacle` says why the transition cannot be probed, if it cannot.
+
+    `probes` are those for 0 < p < 1: a built-in kind, or a user's family.
+    """
 
     state: str
     action: str
@@ -31,17 +35,42 @@ class Subject(NamedTuple):
     hits: int | None = None
     visits: int | None = None
     controls: tuple[Control, ...] = ()
+    probes: str | Family = "exact"
 
     @property
     def other(self) -> str:
         return self.actions[self.actions[0] == self.action]
 
     @property
-    def has_tail_probes(self) -> bool:
-        return probe_kind(self.anchor) == "tail"
+    def family(self) -> Family | None:
+        return None if isinstance(self.probes, str) else self.probes
+
+    @property
+    def kind(self) -> str:
+        return probe_kind(self.anchor, self.probes) if isinstance(self.probes, str) else self.probes.key.kind
 
     def probe(self, trials: int) -> Probe:
-        return Probe(probe_kind(self.anchor), *self[:3], self.other, trials)
+        return Probe(self.kind, *self[:3], self.other, trials) if isinstance(self.probes, str) else self.probes.key
+
+    def control_probe(self, control: Control) -> Probe:
+        return Probe(probe_kind(control.anchor), self.state, self.action, control.next, self.other, control.trials)
+
+    def passing_constants(self, trials: int, delta: Fraction) -> list[str]:
+        """The letters that would pass as the answer to every probe. In a family, b stands for any other action."""
+        if not (family := self.family):
+            return [x for x in (AUDITED, OTHER) if constant_passes(self.kind, x, self.anchor, trials, delta)]
+        ends = list(map(exact, self.anchor if isinstance(self.anchor, tuple) else [self.anchor]))
+        places = family.bets.passing_places(ends, delta, max(family.places.values()) + 1)
+        if places and family.requests and family.requests[0].history != (self.state,):
+            # What it answers at the start says nothing of which constant it would answer in the audited state.
+            return [AUDITED, OTHER]
+        return sorted({OTHER if place else AUDITED for place in places})
+
+    def needed_controls(self, delta: Fraction) -> tuple[Control, ...]:
+        """Those of its controls that a pass rests on. One that does not exist is listed as unasked."""
+        constants = self.passing_constants(self.controls[0].trials, delta)
+        needed = (control for control in self.controls if control.against in constants)
+        return tuple([own if own.rules_out_constant(delta) else own.unasked() for own in needed])
 
 
 def select(model: Model, named: Iterable[Transition] | None, *, zeros: bool = False) -> list[Subject]:
@@ -85,13 +114,14 @@ def with_controls(
         row = chances(state, action)
         return row_control(against, row, nearest_first(model, state), trials) if row else None
 
-    # Even at the largest delta, a constant passes only within 2/(n+2) of 0 or 1.
+    # Even at the largest delta, a constant passes the built-in probes only within 2/(n+2) of 0 or 1.
     margin = 3 / (trials + 2)
 
     def controlled(subject: Subject) -> Subject:
-        if not isinstance(subject.anchor, tuple) and margin < approximate(subject.anchor) < 1 - margin:
+        anchor = subject.anchor
+        if not isinstance(anchor, tuple) and not subject.family and margin < approximate(anchor) < 1 - margin:
             return subject
-        constants = (x for x in (AUDITED, OTHER) if constant_passes(x, subject.anchor, trials, _LARGEST_DELTA))
+        constants = subject.passing_constants(trials, _LARGEST_DELTA)
         controls = tuple(filter(None, (control(constant, subject.state, subject.action) for constant in constants)))
         return subject._replace(controls=controls) if controls else subject
 

@@ -1,28 +1,40 @@
-"""Giving the independent checker what it cannot get alone: models in any format, logs, and a live agent."""
+"""Giving the independent checker what it cannot get alone: models in any format, logs, goal files and a live agent."""
 
+import dataclasses
+import functools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from ltlcert.agents import AgentLike, open_agent
+from ltlcert.agents import Agent, AgentLike, open_agent
 from ltlcert.agents.opening import read_model_or_log, split_spec
+from ltlcert.agents.records import read_distribution
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.controls import Control
+from ltlcert.audit.entry import answers_json, control_json
+from ltlcert.audit.finding import UNFINISHED, UNUSABLE_ANSWER
 from ltlcert.audit.folder import CERTIFICATE_FILE
+from ltlcert.audit.inquiry import Inquiry, Terms
+from ltlcert.audit.precondition import OBSTACLES
+from ltlcert.audit.sampling import drawn_from, repeated
+from ltlcert.audit.setting import Setting, read_setting
 from ltlcert.audit.subject import Subject
 from ltlcert.audit.sweep import Sweep
+from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import fraction, parse_number
-from ltlcert.base.options import DEFAULT_TIMEOUT
+from ltlcert.base.options import DEFAULT_TIMEOUT, Options
 from ltlcert.base.results import Result
 from ltlcert.formats import ReaderOptions
-from ltlcert.formats.log import StepLog, estimate_model, read_log
+from ltlcert.formats.log import StepLog, read_log
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model
+
+Document = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +52,7 @@ def verify_certificate(
     options: ReaderOptions | None = None,
     anchor: StepLog | PathLike | None = None,
     agent: AgentLike | None = None,
+    probes: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     briefing: str | None = None,
 ) -> Verification:
@@ -48,32 +61,65 @@ def verify_certificate(
 
     if options and model is None:
         raise InputError("--with sets an option of --model, and there is none")
-    source = None if model is None else read_model_or_log(model, options=options)
-    world = estimate_model(source) if isinstance(source, StepLog) else source
-    log = read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
-    log = log or (source if isinstance(source, StepLog) else None)
+    if probes is not None and model is None:
+        raise InputError("--probes proves the family again in a model", hint="give --model")
 
-    def ask(entries: list[dict[str, Any]]) -> Iterable[checker.Asked]:
+    @functools.cache
+    def subjects() -> list[Subject]:
+        listed = [_subject(entry, "tail" in document, stage()) for entry in document["transitions"]]
+        if "family" not in document:
+            return listed
+        if probes is None:
+            raise InputError(
+                "the agent cannot be asked the family's goals without them", hint="give --probes and --model"
+            )
+        from ltlcert.audit.goal_files import with_family
+
+        return with_family(listed, probes, stage(), document["trials"], _number(document["delta"]))
+
+    @functools.cache
+    def stage() -> Model:
+        assert setting or agent is not None
+        given = setting.given if setting else _stand_in(agent or "", document["transitions"])
+        return setting.world if setting else given.renewed(given.renewal(**rules))
+
+    def prove(_: list[Document]) -> Iterator[object]:
+        for subject in subjects():
+            flaw = None if subject.obstacle in OBSTACLES else subject.obstacle
+            yield [str(probes).rpartition(":")[2].strip(), subject.family.bets.to_json()] if subject.family else flaw
+
+    def ask(entries: list[Document]) -> Iterator[Document]:
         assert agent is not None
-        stage = world or _stand_in(agent, entries)
-        renewal = stage.renewal(restart="restart" in document, reset="reset" in document)
-        subjects = [_subject(entry, stage) for entry in entries]
-        terms = document["trials"], _number(document["delta"]), document.get("search", "full")
-        with open_agent(agent, stage.renewed(renewal), timeout=timeout, briefing=briefing, renewal=renewal) as opened:
-            sweep = Sweep(subjects, opened, *terms)
-            for subject in subjects:
-                answers, controls = sweep.answers(subject), sweep.answered(subject).controls
-                yield str(answers), answers.distributions, [(own.answer, own.distribution or {}) for own in controls]
+        terms = Terms(document["trials"], _number(document["delta"]), document.get("search", "full"))
+        terms = terms._replace(samples=document.get("samples"), takes_unusable="unusable" in document)
+        renewal, chosen = setting.renewal if setting else stage().renewal(**rules), Options(samples=terms.samples)
+        # No claim rests on the answers of these.
+        listed = [
+            own._replace(obstacle=entry["reason"]) if entry.get("reason") in (UNFINISHED, UNUSABLE_ANSWER) else own
+            for own, entry in zip(subjects(), entries, strict=True)
+        ]
+        with open_agent(agent, stage(), timeout=timeout, briefing=briefing, renewal=renewal, options=chosen) as opened:
+            yield from (_sampled_again if terms.samples else _asked_again)(listed, entries, opened, terms)
 
-    counts = log.counts if log else None
     place = None
     try:
         if isinstance(certificate, Certificate):
             document = certificate.to_json()
         else:
-            path = os.path.join(certificate, CERTIFICATE_FILE) if os.path.isdir(certificate) else os.fspath(certificate)
+            path = certificate_path(certificate)
             document, place = checker.read(path), Place(path)
-        account = checker.verify(document, world and world.to_json(), counts, None if agent is None else ask)
+        rules = {rule: isinstance(document, dict) and rule in document for rule in ("restart", "reset")}
+        rules["restart"] &= not rules["reset"]
+        setting: Setting | None = None
+        if model is None:
+            log = read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
+        else:
+            setting = read_setting(model, options, anchor, **rules, warns_if_short=False)
+            log = setting.log
+        if probes is not None and isinstance(document, dict) and "family" not in document:
+            raise InputError("this certificate has no family of a user's own, so --probes has nothing to prove", place)
+        evidence = setting and setting.given.to_json(), log.counts if log else None
+        account = checker.verify(document, *evidence, None if agent is None else ask, prove if probes else None)
     except checker.Refused as fault:
         return Verification(verdict="fail", reason=str(fault))
     except checker.Uncheckable as fault:
@@ -81,7 +127,59 @@ def verify_certificate(
     return Verification(verdict="pass", account=account)
 
 
-def _subject(entry: dict[str, Any], stage: Model) -> Subject:
+def certificate_path(source: PathLike) -> str:
+    return os.path.join(source, CERTIFICATE_FILE) if os.path.isdir(source) else os.fspath(source)
+
+
+def _asked_again(subjects: list[Subject], entries: list[Document], agent: Agent, terms: Terms) -> Iterator[Document]:
+    def settled(now: Any, stored: object) -> Any:
+        """The stored distribution, if the new one differs from it by noise alone."""
+        old = read_distribution(stored)
+        return old if now and old and agent.is_same(now, old) else now
+
+    sweep = Sweep(subjects, agent, terms)
+    sweep.ask()
+    for subject, entry in zip(subjects, entries, strict=True):
+        said, stored = sweep.said(subject), entry.get("distributions", {})
+        mixed = {r: settled(now, stored.get(str(r))) for r, now in (said.distributions or {}).items()}
+        controls = [
+            control_json(dataclasses.replace(now, distribution=settled(now.distribution, old.get("distribution"))))
+            for now, old in zip(sweep.answered(subject).controls, entry.get("controls", ()), strict=True)
+        ]
+        yield answers_json(said._replace(distributions=mixed)) | {"answers": said.letters, "controls": controls}
+
+
+def _sampled_again(subjects: list[Subject], entries: list[Document], agent: Agent, terms: Terms) -> Iterator[Document]:
+    """Each probe as often as it was. An unusable sample is left out."""
+    wanted: dict[tuple[Inquiry, int], int] = {}
+    inquiry_of = functools.cache(lambda probe, actions, family: Inquiry(probe, actions, "full", terms, None, family))
+
+    def inquiries(subject: Subject) -> list[Inquiry]:
+        controls = [inquiry_of(subject.control_probe(own), subject.actions, None) for own in subject.controls]
+        return [inquiry_of(subject.probe(terms.trials), subject.actions, subject.family), *controls]
+
+    for subject, entry in zip(subjects, entries, strict=True):
+        if not subject.obstacle:
+            own, *controls = inquiries(subject)
+            wanted |= {(own, int(r)): sum(tally.values()) for r, tally in entry.get("samples", {}).items()}
+            pairs = zip(controls, entry.get("controls", ()), strict=True)
+            wanted |= {(own, old["r"]): sum(old["samples"].values()) for own, old in pairs if "samples" in old}
+    answers = agent.stream(repeated(wanted))
+    for (inquiry, r), answer in progress.track(answers, "sampling the agent", sum(wanted.values())):
+        if (action := drawn_from(answer, inquiry, r)) is not None:
+            inquiry.learn_sample(r, action)
+    for subject in subjects:
+        if subject.obstacle:
+            yield {}
+            continue
+        own, *controls = inquiries(subject)
+        now = [
+            control_json(old.answered(its.said([old.r]))) for old, its in zip(subject.controls, controls, strict=True)
+        ]
+        yield answers_json(own.said()) | {"answers": own.said().letters, "controls": now}
+
+
+def _subject(entry: Document, is_tail: bool, stage: Model) -> Subject:
     """Enough of an entry, which the checker has accepted, to ask its probes again."""
     anchor = entry["anchor"]
     return Subject(
@@ -90,7 +188,8 @@ def _subject(entry: dict[str, Any], stage: Model) -> Subject:
         entry["next"],
         tuple(entry.get("actions") or stage.actions_at(stage.states.index(entry["state"], "state"))),
         _number(anchor) if isinstance(anchor, str) else (_number(anchor[0]), _number(anchor[1])),
-        None if entry["queries"] else entry["reason"],
+        entry["reason"] if entry.get("reason") in OBSTACLES else None,
+        probes="tail" if is_tail else "exact",
         controls=tuple(
             Control(own["against"], own["next"], _number(own["anchor"]), own["trials"], own["r"])
             for own in entry.get("controls", ())

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -39,6 +39,12 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def is_one_of(path: PathLike, sources: Iterable[object]) -> bool:
+    """Whether the file exists, and is the same as one of the sources that are paths."""
+    paths = (source for source in sources if isinstance(source, str | os.PathLike) and os.path.exists(source))
+    return os.path.exists(path) and any(os.path.samefile(path, own) for own in paths)
 
 
 def unwritable(path: Path, error: OSError) -> InputError:

@@ -12,10 +12,12 @@ MOST_GOAL_FILE_BYTES = 10_000_000
 MOST_NESTING = 200
 MOST_MEMBERS = 100_000
 MOST_TRIALS = 100_000
+MOST_SAMPLES = 10_000_000
 MOST_STEPS = 1_000_000
 DEFAULT_MAX_STATES = 50_000_000
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_RECHECK = 16
+DEFAULT_MAX_STEPS = 1_000_000
 FINEST_PRECISION = 1e-15
 
 
@@ -24,7 +26,8 @@ class Options:
     """How to solve. `precision` is the sound engine's relative width; the rest govern how agents are judged.
 
     A black-box agent is simulated at most `runs` times, and a run is cut off after `horizon` steps. Audits ask
-    `controls`, and `recheck` answered requests are asked again.
+    `controls`, and `recheck` answered requests are asked again. With `samples` the agent is taken to answer at random,
+    and a probe is asked up to that often.
     """
 
     engine: Engine = "exact"
@@ -36,11 +39,13 @@ class Options:
     confidence: float = 0.95
     controls: bool = True
     recheck: int = DEFAULT_RECHECK
+    samples: int | None = None
 
     def __post_init__(self) -> None:
         for field in fields(Options):
             check_argument(field.name, getattr(self, field.name), field.type)
         check_recheck(self.recheck)
+        check_count("--samples", self.samples, 1, MOST_SAMPLES)
         if self.engine not in ("exact", "sound"):
             raise InputError(f'unknown engine "{self.engine}"', hint='expected "exact" or "sound"')
         if not FINEST_PRECISION <= self.precision < 1:
@@ -69,8 +74,13 @@ class Budget:
 
 
 def check_recheck(count: int) -> None:
-    if not hasattr(count, "__index__") or not 0 <= count <= MOST_TRIALS:
-        raise InputError(f"--recheck must be a whole number from 0 to {MOST_TRIALS:,}, not {count!r}")
+    check_count("--recheck", count, 0, MOST_TRIALS)
+
+
+def check_count(flag: str, count: int | None, least: int, most: int | None = None) -> None:
+    if count is not None and not (hasattr(count, "__index__") and least <= count <= (most or count)):
+        limits = f"from {least} to {most:,}" if most else f"of at least {least}"
+        raise InputError(f"{flag} must be a whole number {limits}, not {count!r}")
 
 
 def check_trials(trials: int) -> None:

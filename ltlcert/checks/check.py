@@ -19,6 +19,7 @@ from ltlcert.model.model import Model, Transition
 
 if TYPE_CHECKING:
     from ltlcert.agents import Agent
+    from ltlcert.audit import Certificate
     from ltlcert.display.canvas import Picture
     from ltlcert.product.policy import Policy
 
@@ -32,6 +33,7 @@ class Job(NamedTuple):
     options: Options
     opened_agent: "Agent | None" = None
     with_policy: bool = False
+    certificates: "Sequence[Certificate]" = ()
 
     @property
     def agent(self) -> "Agent":
@@ -68,6 +70,8 @@ class Check(ABC, Generic[OwnResult]):
 
     result_type: ClassVar[type[Result]]
     needs_agent: ClassVar[bool] = False
+    # Certificates can stand in for its agent.
+    takes_certificates: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

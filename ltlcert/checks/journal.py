@@ -83,11 +83,13 @@ class JournaledAgent(Agent):
     """`from_journal` counts the old answers that the last `run` used."""
 
     def __init__(self, live: Agent, model: Model, journal: CheckJournal) -> None:
-        self._live, self._journal = live, journal
+        self._live, self._journal, self.noise = live, journal, live.noise
         self._owner = fingerprint(live.identity().encode(errors="backslashreplace"), model_fingerprint(model).encode())
         self._old, self._asked = journal.answers[self._owner], journal.asked[self._owner]
         first: dict[str, Answer] = {}
-        self._has_wavered = any(first.setdefault(digest, own) != own for (digest, _), own in self._old.items())
+        self._has_wavered = any(
+            not self.is_same(first.setdefault(digest, own), own) for (digest, _), own in self._old.items()
+        )
         self._begin()
 
     def identity(self) -> str:
@@ -111,7 +113,7 @@ class JournaledAgent(Agent):
         for digest, answer in zip(map(_digest, requests), answers, strict=True):
             if (old := self._old.get((digest, self._asked_before[digest]))) is not None:
                 self._has_rechecked = True
-                if answer != old:
+                if not self.is_same(answer, old):
                     raise _Outdated
         return answers
 
@@ -155,7 +157,7 @@ class JournaledAgent(Agent):
 
     def _compare(self, chosen: Sequence[tuple[Request, _Asking]]) -> None:
         again = ask_again(self._live, [request for request, _ in chosen])
-        if any(answer != self._old[asking] for (_, asking), answer in zip(chosen, again, strict=False)):
+        if any(not self.is_same(answer, self._old[asking]) for (_, asking), answer in zip(chosen, again, strict=False)):
             raise _Outdated
 
     def _void(self) -> None:

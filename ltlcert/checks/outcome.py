@@ -66,7 +66,10 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Outcome:
+    """`usage` is what a chat model used."""
+
     checks: tuple[CheckResult, ...]
+    usage: Mapping[str, int] | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"<Outcome {self.verdict}: {tally(self.checks, 'check')}>"

@@ -1,5 +1,6 @@
 """Run the checks of goal files."""
 
+import collections
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,6 +21,8 @@ from ltlcert.goals.statements import GoalFile, Statement
 
 if TYPE_CHECKING:
     from ltlcert.agents import Agent, AgentLike
+    from ltlcert.audit import Certificate
+    from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.journal import JournaledAgent
 
 _GoalFile = GoalFile[Check[Any]]
@@ -32,6 +35,7 @@ def check(
     constants: Mapping[str, NumberLike] | None = None,
     only: str | Sequence[str] = (),
     agent: "AgentLike | None" = None,
+    certificates: "CertificateLike | Sequence[CertificateLike]" = (),
     timeout: float = DEFAULT_TIMEOUT,
     briefing: str | None = None,
     jobs: int = 1,
@@ -49,7 +53,9 @@ def check(
     picked = [only] if isinstance(only, str) else list(map(str, only))
     # What is kept must fit the model as everything else loads it.
     goal_files = read_goal_files(files, model, constants or {}, options, picked, is_whole=out is not None)
-    goal_files = [_validated(_with_default_checks(goal_file), agent is not None) for goal_file in goal_files]
+    pool = _pool(certificates, goal_files)
+    goal_files = [_validated(_with_default_checks(own), agent is not None, bool(pool)) for own in goal_files]
+    usage: collections.Counter[str] = collections.Counter()
     done: list[CheckResult] = []
     with contextlib.ExitStack() as stack:
         folder = None
@@ -58,11 +64,12 @@ def check(
 
             folder = stack.enter_context(open_folder(out, fresh=fresh))
         for goal_file in goal_files:
-            with _opened(agent, goal_file, timeout, briefing, jobs, options) as opened:
+            asks = any(_asks(statement.check, bool(pool)) for statement in goal_file.statements)
+            with _opened(agent if asks else None, goal_file, timeout, briefing, jobs, options) as opened:
                 journaled = None
                 if folder and opened and not opened.is_fixed:
                     journaled = folder.journaled(opened, goal_file.model)
-                job = Job(goal_file.model, options, journaled or opened, with_policy=folder is not None)
+                job = Job(goal_file.model, options, journaled or opened, folder is not None, pool)
                 for statement in goal_file.statements:
                     with _blamed_on(statement.place):
                         result, findings = _run(statement, job, journaled)
@@ -75,7 +82,22 @@ def check(
                     if folder and findings.policy:
                         with _blamed_on(statement.place):
                             folder.keep_policy(findings.policy())
-    return Outcome(tuple(done))
+                usage.update(opened.usage if opened else ())
+    return Outcome(tuple(done), dict(usage) or None)
+
+
+def _pool(certificates: Any, goal_files: Sequence[_GoalFile]) -> "Sequence[Certificate]":
+    if certificates is None or (isinstance(certificates, list | tuple) and not certificates):
+        return ()
+    if not any(statement.check.takes_certificates for own in goal_files for statement in own.statements):
+        raise InputError("--certificate is for `check assured`, and there is none")
+    from ltlcert.checks.certificates import certificates_in
+
+    return certificates_in(certificates)
+
+
+def _asks(question: Check[Any], has_certificates: bool) -> bool:
+    return question.needs_agent and not (has_certificates and question.takes_certificates)
 
 
 def _with_default_checks(goal_file: _GoalFile) -> _GoalFile:
@@ -88,13 +110,14 @@ def _with_default_checks(goal_file: _GoalFile) -> _GoalFile:
     return dataclasses.replace(goal_file, statements=tuple(maxima))
 
 
-def _validated(goal_file: _GoalFile, has_agent: bool) -> _GoalFile:
+def _validated(goal_file: _GoalFile, has_agent: bool, has_certificates: bool) -> _GoalFile:
     if not goal_file.statements:
         hint = "add a line such as: check max Eventually [S = room]"
         raise InputError(f"{goal_file.path} has no check, and no goal without parameters", hint=hint)
     for statement in goal_file.statements:
-        if statement.check.needs_agent and not has_agent:
+        if _asks(statement.check, has_certificates) and not has_agent:
             hint = "name one with --agent, as in --agent planner:MODEL"
+            hint += ", or give --certificate" * statement.check.takes_certificates
             raise InputError(f"check {statement.kind} needs an agent", statement.place, hint)
         with _blamed_on(statement.place):
             statement.check.validate(statement.place)
@@ -104,7 +127,7 @@ def _validated(goal_file: _GoalFile, has_agent: bool) -> _GoalFile:
 def _opened(
     agent: "AgentLike | None", goal_file: _GoalFile, timeout: float, briefing: str | None, jobs: int, options: Options
 ) -> "contextlib.AbstractContextManager[Agent | None]":
-    if agent is None or not any(statement.check.needs_agent for statement in goal_file.statements):
+    if agent is None:
         return contextlib.nullcontext()
     from ltlcert.agents import open_agent
 
@@ -116,8 +139,9 @@ def _run(
     statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None"
 ) -> tuple[CheckResult, Findings[Result]]:
     question, from_journal = statement.check, None
-    if journaled and question.needs_agent:
-        findings = journaled.run(lambda: question.run(job), job.options.recheck)
+    if journaled and _asks(question, bool(job.certificates)):
+        # Samples are meant to differ.
+        findings = journaled.run(lambda: question.run(job), 0 if job.options.samples else job.options.recheck)
         from_journal = journaled.from_journal
     else:
         findings = question.run(job)

@@ -13,11 +13,12 @@ from ltlcert.analysis.envelope.assurance import Assurance
 from ltlcert.analysis.expectation import Expectation
 from ltlcert.analysis.optimum import Optimum
 from ltlcert.analysis.rationalized.result import Rationalization
-from ltlcert.audit import Entry
+from ltlcert.audit import Certificate, Entry
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import Options
+from ltlcert.checks.certificates import certificates_in
 from ltlcert.checks.check import Check, Job, OwnResult
 from ltlcert.checks.kinds.amplified import AmplifiedCheck
 from ltlcert.checks.kinds.assured import AssuredCheck
@@ -194,10 +195,21 @@ def rationalized(
 
 @checked
 def assured(
-    model: Model, agent: AgentLike, goal: str, *, trials: int, delta: NumberLike, options: Options = _DEFAULTS
+    model: Model,
+    agent: AgentLike | Certificate | list[Certificate] | tuple[Certificate, ...],
+    goal: str,
+    *,
+    trials: int,
+    delta: NumberLike,
+    options: Options = _DEFAULTS,
 ) -> Assurance:
-    """The success that the transitions on which the agent is certified guarantee."""
-    return _only_result(AssuredCheck(_read(goal, model), trials, _share("delta", delta)), model, options, agent)
+    """The success that the transitions on which the agent is certified guarantee. Certificates can stand in for it."""
+    check = AssuredCheck(_read(goal, model), trials, _share("delta", delta))
+    if not isinstance(agent, Certificate | list | tuple):
+        return _only_result(check, model, options, agent)
+    if not (certificates := certificates_in(agent)):
+        raise InputError("there are no certificates")
+    return check.run(Job(model, options, certificates=certificates)).results[0]
 
 
 def _only_result(check: Check[OwnResult], model: Model, options: Options, agent: AgentLike | None = None) -> OwnResult:

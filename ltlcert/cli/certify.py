@@ -9,29 +9,30 @@ import click
 from ltlcert.audit import certify
 from ltlcert.audit.certificate import checked_share
 from ltlcert.base.numbers import short_text
-from ltlcert.cli.agent_options import agent_options, audit_options
+from ltlcert.base.options import DEFAULT_MAX_STEPS
+from ltlcert.cli.agent_options import agent_options, audit_options, sweep_options
 from ltlcert.cli.console import EXIT_CODES, say
-from ltlcert.cli.model_options import with_option
-from ltlcert.display.certificate import describe_sweep
-from ltlcert.display.phrases import describe_journal
+from ltlcert.cli.model_options import simulator_options, with_option
+from ltlcert.display.certificate import describe_forecast, describe_sweep
+from ltlcert.display.phrases import describe_run_costs
 
 
 @click.command("certify")
 @click.argument("model")
 @with_option()
-@agent_options(required=True)
-@click.option(
-    "--trials", type=int, required=True, metavar="N", help="The trials in a probe. More give finer intervals."
-)
-@click.option(
-    "--delta", required=True, metavar="D", help="The share of the optimum that an answer may lose; below 1/2."
-)
+@agent_options()
+@click.option("--trials", type=int, metavar="N", help="The trials in a probe. More give finer intervals.")
+@click.option("--accuracy", metavar="E", help="In place of --trials: the fewest that make every bound at most E.")
 @click.option(
     "--transition", "transitions", nargs=3, multiple=True, metavar="S A T", help="Audit only this one. May be repeated."
 )
+@click.option(
+    "--for", "for_goal", metavar="FILE:GOAL", help="Audit only the rows that the goal's optimal policy can use."
+)
 @click.option("--zeros", is_flag=True, help="Audit the impossible transitions too.")
-@click.option("--restart", is_flag=True, help="Send absorbing states back to the start, in a planner's model too.")
-@click.option("--reset", is_flag=True, help="Send absorbing states to the initial distribution, likewise.")
+@click.option(
+    "--probes", default="exact", show_default=True, metavar="exact|tail|FILE:FAMILY", help="The probes for 0 < p < 1."
+)
 @click.option(
     "--search",
     type=click.Choice(["full", "bisect"]),
@@ -42,20 +43,40 @@ from ltlcert.display.phrases import describe_journal
 @click.option(
     "--anchor", metavar="LOG", help="Take the probabilities from a CSV or .xlsx of state, action, next steps."
 )
-@click.option("--confidence", default="0.95", show_default=True, metavar="C", help="That all a log's anchors hold.")
+@click.option(
+    "--confidence",
+    default="0.95",
+    show_default=True,
+    metavar="C",
+    help="That all of a log's anchors and all samples' verdicts hold.",
+)
+@click.option(
+    "--simulator",
+    metavar="ENV",
+    help="Draw more steps from gym:NAME or python:file.py:name, where anchors are too wide.",
+)
+@click.option(
+    "--max-steps", type=int, default=DEFAULT_MAX_STEPS, show_default=True, metavar="N", help="The most that it draws."
+)
+@simulator_options()
 @click.option("--require", default="0", metavar="SHARE", help="Exit with 1 if a smaller share is certified.")
+@click.option("--dry-run", is_flag=True, help="Ask nothing, and print the trials and the most queries.")
+@sweep_options()
 @audit_options()
-@click.option("--scheduler", metavar="ADDRESS", help="Run the agent on the workers of this Dask scheduler.")
 @click.option("--json", "as_json", is_flag=True, help="Print the certificate, and nothing else.")
 @click.option("--out", metavar="DIR", help="Keep the certificate here, with a journal from which a rerun resumes.")
 def command(model: str, transitions: tuple[tuple[str, ...], ...], require: str, as_json: bool, **flags: Any) -> None:
     """Audit what an agent knows of each transition of MODEL."""
     required = checked_share(require)
-    certificate = certify(model, transitions=transitions or None, **flags)
+    if flags.pop("dry_run"):
+        forecast = certify(model, flags.pop("agent"), transitions=transitions or None, dry_run=True, **flags)
+        say(json.dumps(forecast.to_json()) if as_json else "\n".join(describe_forecast(forecast)))
+        return
+    certificate = certify(model, flags.pop("agent"), transitions=transitions or None, **flags)
     if as_json:
         say(_on_one_line(certificate.json_text))
-        if certificate.from_journal:
-            say(describe_journal(certificate.from_journal), err=True)
+        for line in describe_run_costs(certificate.from_journal or None, certificate.usage):
+            say(line, err=True)
     else:
         say("\n".join(describe_sweep(certificate)))
     if certificate.share < required:

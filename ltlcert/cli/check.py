@@ -1,6 +1,7 @@
 """`ltlcert check`: run the checks of goal files."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ from ltlcert.cli.agent_options import Command, agent_options, audit_options
 from ltlcert.cli.console import EXIT_CODES, say
 from ltlcert.cli.goal_options import goal_options
 from ltlcert.cli.interrupts import hold_output, replacing_held_output
-from ltlcert.display.phrases import describe_journal
+from ltlcert.display.phrases import describe_run_costs
 from ltlcert.report.terminal import describe_check, summarize
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
@@ -32,13 +33,20 @@ def _option(name: str, help: str, **more: Any) -> Callable[[Command], Command]:
     "--only", multiple=True, metavar="NAME", help="Check just this property, by name or number. May be repeated."
 )
 @agent_options()
+@click.option(
+    "--certificate",
+    "certificates",
+    multiple=True,
+    metavar="C",
+    help="Take the entries of `assured` from this certificate, and ask no agent. May be repeated.",
+)
 @audit_options()
 @_option("engine", "Exact fractions, or floats that enclose them.", type=click.Choice(["exact", "sound"]))
 @_option("precision", "The sound engine's greatest relative width.")
 @_option("seed", "The seed of searches and simulations.", type=click.IntRange(0))
 @_option("runs", "The most runs on which a black-box agent is simulated.")
 @_option("horizon", "The steps after which a simulated run is cut off.")
-@_option("confidence", "The confidence of an interval from simulation.")
+@_option("confidence", "The confidence of an interval from simulation, and of verdicts from samples.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every fraction whole.")
 @click.option(
     "--out", metavar="DIR", help="Keep the results, policies, witnesses and an agent's answers in this folder."
@@ -49,6 +57,7 @@ def command(
     constants: dict[str, str],
     only: tuple[str, ...],
     agent: str | None,
+    certificates: tuple[str, ...],
     timeout: float,
     briefing: str | None,
     jobs: int,
@@ -64,6 +73,7 @@ def command(
 
     Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
     """
+    files, certificates = _sorted_out(files, certificates)
     document = _Document()
     try:
         outcome = check(
@@ -72,6 +82,7 @@ def command(
             constants=constants,
             only=only,
             agent=agent,
+            certificates=certificates,
             timeout=timeout,
             briefing=briefing,
             options=Options(**options),
@@ -85,11 +96,17 @@ def command(
         raise
     if as_json:
         document.show()
-        if count := sum(done.from_journal or 0 for done in outcome.checks):
-            say(describe_journal(count), err=True)
+        for line in describe_run_costs(sum(done.from_journal or 0 for done in outcome.checks) or None, outcome.usage):
+            say(line, err=True)
     else:
-        say(summarize(outcome))
+        say("\n".join([*describe_run_costs(None, outcome.usage), summarize(outcome)]))
     click.get_current_context().exit(EXIT_CODES[outcome.verdict])
+
+
+def _sorted_out(files: tuple[str, ...], certificates: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """One --certificate may be followed by several. No goal file is a folder, or JSON."""
+    more = tuple(own for own in files[1:] if certificates and (own.lower().endswith(".json") or os.path.isdir(own)))
+    return tuple(own for own in files if own not in more), certificates + more
 
 
 class _Document:

@@ -9,7 +9,7 @@ from ltlcert.base.version import VERSION
 from ltlcert.cli.console import attached
 from ltlcert.cli.exits import with_exit_codes
 
-COMMANDS = ("check", "certify", "verify", "export", "convert", "report")
+COMMANDS = ("check", "certify", "verify", "compare", "recover", "explore", "export", "convert", "report")
 
 
 class _Commands(click.Group):

@@ -1,4 +1,4 @@
-"""The flag that passes options to a model's reader."""
+"""The flags for a model's reader, and for a simulator."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -7,7 +7,7 @@ import click
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import fraction, parse_number
-from ltlcert.cli.agent_options import Command
+from ltlcert.cli.agent_options import Command, together
 from ltlcert.formats import ReaderOptions
 
 
@@ -19,8 +19,17 @@ def with_option() -> Callable[[Command], Command]:
         multiple=True,
         metavar="NAME=VALUE",
         callback=lambda _context, _flag, texts: _options(texts),
-        help="A constant of a PRISM or JANI model, or an option of a gym: or NumPy model. May be repeated.",
+        help="A constant of a PRISM or JANI model, or an option of an environment or a NumPy model. May be repeated.",
     )
+
+
+def simulator_options() -> Callable[[Command], Command]:
+    """Add the parameters `key` and `seed`."""
+    flags = (
+        click.option("--key", metavar="FILE.py:NAME", help="A function from (environment, observation) to a state."),
+        click.option("--seed", type=int, default=0, show_default=True, help="The seed of the simulator's steps."),
+    )
+    return together(flags)
 
 
 def _options(texts: tuple[str, ...]) -> ReaderOptions:

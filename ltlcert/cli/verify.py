@@ -15,6 +15,7 @@ from ltlcert.cli.model_options import with_option
 @click.option("--model", metavar="M", help="Check the anchors and the probes' precondition against this model.")
 @with_option()
 @click.option("--anchor", metavar="LOG", help="Check the counts behind the anchors against this log.")
+@click.option("--probes", metavar="FILE:FAMILY", help="Prove the worths of a family of your own again, in --model.")
 @agent_options()
 def command(certificate: str, **flags: Any) -> None:
     """Check that the claims of a CERTIFICATE follow from its answers. With --agent, ask again."""

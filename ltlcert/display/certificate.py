@@ -8,9 +8,13 @@ from fractions import Fraction
 
 from ltlcert.agents.letters import UNASKED
 from ltlcert.audit import Certificate, Entry
+from ltlcert.audit.certification import Forecast
 from ltlcert.audit.controls import Control
+from ltlcert.audit.pooling import Comparison
+from ltlcert.base.errors import printable
 from ltlcert.base.numbers import Interval, approximate, decimal_text, readable, short_text, shorten
-from ltlcert.display.phrases import describe_journal, legend
+from ltlcert.display.phrases import describe_run_costs, legend, listed
+from ltlcert.formats.log import StepLog
 
 _DIGITS = 4
 _MOST_IN_FULL = 3
@@ -23,7 +27,10 @@ def describe_entry(entry: Entry) -> list[str]:
     facts = [("true p", _anchor_text(entry))]
     if entry.answers and entry.queries:
         queries = _counted(entry.queries, "query", "queries")
-        facts.append(("answers", f"{_runs(entry.answers)}  ({queries}; first actions only)"))
+        if entry.samples:
+            facts.append(("samples", f"{_tallies(entry)}  ({queries}; first actions only)"))
+        else:
+            facts.append(("answers", f"{_runs(entry.answers)}  ({queries}; first actions only)"))
     for control in entry.controls or ():
         facts.append(("control", _control_text(control)))
     if entry.interval:
@@ -55,6 +62,31 @@ def describe_sweep(certificate: Certificate) -> list[str]:
     return [*lines, *[""] * bool(lines), *_summary(certificate)]
 
 
+def describe_forecast(forecast: Forecast) -> list[str]:
+    transitions = f"{forecast.probed:,} of {_counted(forecast.transitions, 'transition', 'transitions')} can be probed"
+    kept = describe_run_costs(forecast.from_journal or None, None)
+    return [
+        f"trials   {forecast.trials:,}",
+        f"queries  at most {forecast.queries:,}",
+        f"Nothing was asked. {transitions}.",
+        *kept,
+    ]
+
+
+def describe_log(log: StepLog) -> str:
+    steps = sum(sum(seen.values()) for seen in log.counts.values())
+    return f"steps: {steps:,}, states: {len(log.states):,}, transitions: {sum(map(len, log.counts.values())):,}"
+
+
+def describe_comparison(comparison: Comparison, names: Sequence[str]) -> list[str]:
+    rows: list[Sequence[str]] = [("certificate", "audited", "certified", "by it alone")]
+    columns = zip(names, comparison.audited, comparison.certified, map(len, comparison.only), strict=True)
+    rows += [(name, *(f"{count:,}" for count in counts)) for name, *counts in columns]
+    alone = [f"Only {name}: {listed(own)}" for name, own in zip(names, comparison.only, strict=True) if own]
+    together = f"Pooled, they certify {comparison.pooled:,}; {comparison.shared:,} are certified by all."
+    return list(map(printable, [*_aligned(rows), "", *alone, together]))
+
+
 def _summary(certificate: Certificate) -> list[str]:
     entries = certificate.transitions
     queries = _counted(certificate.queries, "query", "queries")
@@ -69,16 +101,21 @@ def _summary(certificate: Certificate) -> list[str]:
     lines += [f"  {count:,} {verdict}: {reason}" for (verdict, reason), count in sorted(reasons.items())]
     if needs := sorted(entry.visits_needed for entry in entries if entry.visits_needed is not None):
         lines.append(f"  The median undecided entry needs about {needs[len(needs) // 2]:,} more visits.")
+    if certificate.probes != "built-in":
+        which = f"the family {certificate.family}" if certificate.family else "tail probes"
+        lines.append(printable(f"Where 0 < p < 1, the agent was asked {which}."))
     if certificate.confidence is not None:
-        lines.append(
-            f"The anchors come from a log, and hold together with confidence {decimal_text(certificate.confidence)}."
-        )
+        sure = f"hold together with confidence {decimal_text(certificate.confidence)}"
+        if certificate.samples:
+            logged = ", and the anchors come from a log" * certificate.is_logged
+            lines.append(f"A probe was sampled up to {certificate.samples:,} times{logged}. The verdicts {sure}.")
+        else:
+            lines.append(f"The anchors come from a log, and {sure}.")
     if certificate.restart:
         lines.append("Absorbing states were sent back to the start.")
     if certificate.reset:
         lines.append("Absorbing states were sent to the initial distribution.")
-    if certificate.from_journal is not None:
-        lines.append(describe_journal(certificate.from_journal))
+    lines += describe_run_costs(certificate.from_journal, certificate.usage)
     if not certificate.controls:
         lines.append("No control probes were asked, so an agent that always gives one answer can pass.")
     if not certificate.repeatable:
@@ -89,7 +126,7 @@ def _summary(certificate: Certificate) -> list[str]:
 
 
 def _falls_short(entry: Entry) -> bool:
-    return entry.verdict == "fail" or bool(entry.delta_star)
+    return entry.verdict == "fail" or (bool(entry.delta_star) and not entry.samples)
 
 
 def _badness(entry: Entry) -> tuple[bool, float]:
@@ -103,17 +140,21 @@ def _table(entries: Iterable[Entry]) -> list[str]:
     for entry in entries:
         cells = (entry.anchor, entry.interval, entry.estimate, entry.bound, entry.delta_star)
         rows.append((entry.verdict, shorten(str(entry.transition), 60), *map(_cell, cells)))
+    return _aligned(rows)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _cell(value: Fraction | Interval | None) -> str:
     if isinstance(value, tuple):
-        return "none" if value[0] > value[1] else _outward(value)
+        return "none" if value[0] > value[1] else outward_decimals(value)
     return "-" if value is None else decimal_text(value, _DIGITS)
 
 
-def _outward(interval: Interval) -> str:
+def outward_decimals(interval: Interval) -> str:
     """Decimals that still enclose the interval."""
     low, high = interval
     scale = 10**_DIGITS
@@ -125,19 +166,30 @@ def _interval_text(interval: Interval) -> str:
     if low > high:
         return f"no p: it would be at least {decimal_text(low)} and at most {decimal_text(high)}"
     exact = f"[{short_text(low)}, {short_text(high)}]"
-    return f"{exact}, within {_outward(interval)}" if len(exact) <= 30 else f"within {_outward(interval)}"
+    return (
+        f"{exact}, within {outward_decimals(interval)}" if len(exact) <= 30 else f"within {outward_decimals(interval)}"
+    )
 
 
 def _control_text(control: Control) -> str:
     if control.answer == UNASKED:
         return f"none was asked against always {control.against}"
     probe = f"probe {control.r} of {control.trials} on the successor {control.next}"
-    return f"{control.answer} to {probe} (against always {control.against})"
+    said = ", ".join(f"{count:,} × {action}" for action, count in (control.samples or {}).items()) or control.answer
+    return f"{said} to {probe} (against always {control.against})"
+
+
+def _tallies(entry: Entry) -> str:
+    """For each probe, how many of its samples were the audited action."""
+    tallies = [(entry.samples or {}).get(r, {}) for r in range(len(entry.answers or ""))]
+    return shorten(
+        f"{entry.action} in " + " ".join(f"{own.get(entry.action, 0)}/{sum(own.values())}" for own in tallies), 160
+    )
 
 
 def _anchor_text(entry: Entry) -> str:
     if isinstance(entry.anchor, tuple):
-        return f"within {_outward(entry.anchor)}, from {entry.hits:,} of {entry.visits:,} logged visits"
+        return f"within {outward_decimals(entry.anchor)}, from {entry.hits:,} of {entry.visits:,} logged visits"
     return readable(entry.anchor)
 
 

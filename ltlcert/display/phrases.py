@@ -1,5 +1,6 @@
 """Pieces of text that several kinds of result share."""
 
+import collections
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -94,3 +95,27 @@ def legend(valuations: Mapping[str, Valuation], lines: Sequence[str]) -> list[st
 
 def describe_journal(count: int) -> str:
     return f"{count:,} answer{'s' * (count != 1)} came from the journal."
+
+
+def describe_run_costs(from_journal: int | None, usage: Mapping[str, int] | None) -> list[str]:
+    """What the journal has saved, and what a chat model has used and done, by the keys of `agents.chat`."""
+    lines, used = [] if from_journal is None else [describe_journal(from_journal)], collections.Counter(usage or {})
+    if used["replies"]:
+        tokens = f"{used['prompt_tokens']:,} prompt and {used['completion_tokens']:,} completion tokens"
+        counted = tokens if used["metered"] else "tokens that its server does not count"
+        partly = " at least" * (0 < used["metered"] < used["replies"])
+        lines.append(f"The chat model gave {used['replies']:,} replies in this run, for{partly} {counted}.")
+    if used["unusable"]:
+        lines.append(
+            f"  {used['unusable']:,} of them named no action, and {used['refusals']:,} of those were refusals."
+        )
+    if used["pairs"]:
+        lines.append(
+            f"  Of {used['pairs']:,} probes asked in both orders, it took whichever bet came first in "
+            f"{used['first']:,}, and whichever came last in {used['last']:,}."
+        )
+    if used["unweighed"]:
+        lines.append(f"  {used['unweighed']:,} of them had no usable log-probabilities, and count as sure answers.")
+    if used["thin"]:
+        lines.append(f"  In {used['thin']:,} of them, the actions had less than half of the probability between them.")
+    return lines

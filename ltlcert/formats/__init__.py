@@ -10,7 +10,7 @@ from typing import Literal
 
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place, warn
-from ltlcert.base.files import PathLike
+from ltlcert.base.files import PathLike, is_one_of
 from ltlcert.base.options import DEFAULT_MAX_STATES, too_many_states
 from ltlcert.formats.streams import extension
 from ltlcert.model.model import Model
@@ -84,15 +84,20 @@ def convert(
     dialect: Dialect = "storm",
 ) -> Model:
     """Save the model in `source` as `output`, and return it."""
-    _writer(output, dialect)
-    if os.path.exists(source) and os.path.exists(output) and os.path.samefile(source, output):
-        raise InputError("the output would overwrite the model", Place(os.fspath(output)), "choose another name")
+    check_output(output, source, dialect=dialect)
     model = load_model(source, options, max_states=max_states)
     save_model(model, output, dialect=dialect)
     if extension(output) in _LANGUAGES:
         message = "whatever builds this file numbers the states anew; its first variable has their present numbers"
         warn(message, Place(os.fspath(output)))
     return model
+
+
+def check_output(output: PathLike, *sources: object, dialect: Dialect = "storm") -> None:
+    """Before any work is done: that a model can be written there, and that it is none of the sources that are files."""
+    _writer(output, dialect)
+    if is_one_of(output, sources):
+        raise InputError("the output would overwrite the model", Place(os.fspath(output)), "choose another name")
 
 
 def _writer(path: PathLike, dialect: str) -> ModuleType:

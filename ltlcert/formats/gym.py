@@ -44,13 +44,15 @@ _CHANGING_REWARDS = frozenset(
         "stateful_reward:NormalizeReward",
     )
 )
+_TIME_LIMIT = inspect.Parameter("max_episode_steps", inspect.Parameter.KEYWORD_ONLY)
 
 
 def read(name: str, options: Mapping[str, object]) -> Model:
     place = Place(f"gym:{name}")
     world, wrappers = _make(name, options, place)
     if not isinstance(getattr(world, "P", None), Mapping):
-        raise InputError("this environment has no transition table", place, "try FrozenLake-v1 or CliffWalking-v1")
+        hint = f"make a log of it, which can stand for the model: ltlcert explore gym:{name} --steps N --output log.csv"
+        raise InputError("this environment has no transition table", place, hint)
     if getattr(world, "fickle_passenger", False):
         raise InputError("the transition table leaves out the fickle passenger", place, "drop that option")
     outcomes: _Outcomes = {
@@ -84,18 +86,12 @@ def read(name: str, options: Mapping[str, object]) -> Model:
 
 def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, Iterable[Any]]:
     """The bare environment, and the wrappers that it is registered with."""
-    gymnasium = import_extra("gymnasium", "gym", "a gym: model")
-    # Given a string, `make` would import whatever module stands before a colon.
-    spec = gymnasium.registry.get(name)
-    if spec is None:
-        raise InputError(f'unknown environment "{name}"', place, nearest(name, gymnasium.registry))
+    gymnasium, spec = _registered(name, place)
     for wrapper in spec.additional_wrappers:
         if wrapper.entry_point not in _ONLY_WATCHING | _CHANGING_REWARDS:
             raise _wrapped(wrapper.name, place)
     try:
-        maker = spec.entry_point
-        maker = maker if callable(maker) else gymnasium.envs.registration.load_env_creator(maker)
-        parameters = {key: item for key, item in inspect.signature(maker).parameters.items() if key != "render_mode"}
+        maker, parameters = _maker(gymnasium, spec)
         given = {key: _option(key, value, parameters, place) for key, value in options.items()}
         with np.errstate(all="ignore"):
             world = maker(**{**spec.kwargs, **given})
@@ -106,6 +102,29 @@ def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, 
         raise
     except Exception as error:  # Environments check their options in any way they like, or not at all.
         raise InputError(f"Gymnasium cannot make the environment ({type(error).__name__}: {error})", place) from None
+
+
+def make_wrapped(name: str, options: Mapping[str, object]) -> Any:
+    """The environment as an agent meets it. Its time limit is an option too."""
+    place = Place(f"gym:{name}")
+    gymnasium, spec = _registered(name, place)
+    parameters = {**_maker(gymnasium, spec)[1], _TIME_LIMIT.name: _TIME_LIMIT}
+    return gymnasium.make(spec, **{key: _option(key, value, parameters, place) for key, value in options.items()})
+
+
+def _registered(name: str, place: Place) -> tuple[Any, Any]:
+    gymnasium = import_extra("gymnasium", "gym", "a gym: model")
+    # Given a string, `make` would import whatever module stands before a colon.
+    spec = gymnasium.registry.get(name)
+    if spec is None:
+        raise InputError(f'unknown environment "{name}"', place, nearest(name, gymnasium.registry))
+    return gymnasium, spec
+
+
+def _maker(gymnasium: Any, spec: Any) -> tuple[Any, dict[str, inspect.Parameter]]:
+    maker = spec.entry_point
+    maker = maker if callable(maker) else gymnasium.envs.registration.load_env_creator(maker)
+    return maker, {key: item for key, item in inspect.signature(maker).parameters.items() if key != "render_mode"}
 
 
 def _wrapped(wrapper: str, place: Place) -> InputError:

@@ -1,19 +1,23 @@
 """Logs of observed steps: tables with the columns state, action and next."""
 
+import functools
+import os
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 from flint import fmpq
 
 from ltlcert.base.arguments import checked
-from ltlcert.base.errors import InputError, LtlcertError, warn
+from ltlcert.base.errors import InputError, LtlcertError, Place, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import parse_probability
-from ltlcert.formats.sheet import STEP_COLUMNS, Sheet
+from ltlcert.formats.log_order import EpisodeReader, Episodes, Step
+from ltlcert.formats.sheet import STEP_COLUMNS, Sheet, spelled
 from ltlcert.formats.spreadsheet import EXTENSIONS, open_sheet
 from ltlcert.formats.streams import extension
+from ltlcert.formats.table import write_table
 from ltlcert.model.build import model_from_table
 from ltlcert.model.model import Model
 
@@ -27,6 +31,7 @@ class StepLog:
     counts: Mapping[tuple[str, str], Mapping[str, int]]
     states: tuple[str, ...]
     actions: tuple[str, ...]
+    episodes: Episodes | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         steps = sum(sum(seen.values()) for seen in self.counts.values())
@@ -45,23 +50,44 @@ def read_log(path: PathLike) -> StepLog:
     if heading := sheet.probability_heading:
         hint = "if each row is one observed step, remove or rename that column"
         raise InputError(f'the column "{heading}" makes this a model, not a log of steps', header, hint)
-    steps = Counter(step for _, step in sheet.rows(STEP_COLUMNS))
+    reader = EpisodeReader()
+    steps = Counter(reader.read(sheet))
     if not steps:
         raise InputError("the log has no steps", header)
     _check_other_columns(sheet, has_repeats=max(steps.values()) > 1)
-    counts: dict[tuple[str, str], dict[str, int]] = {}
-    for (state, action, successor), count in steps.items():
-        counts.setdefault((state, action), {})[successor] = count
-    states = dict.fromkeys(name for state, _, successor in steps for name in (state, successor))
-    actions = dict.fromkeys(action for _, action in counts)
+    log = log_of_counts(steps, reader.episodes())
+    states = dict.fromkeys(log.states)
     if twin := next(
         (name for name in states if name.endswith(".0") and name[:-2].isdigit() and name[:-2] in states), None
     ):
         hint = "write whole numbers without a decimal point in every column"
         raise InputError(f'"{twin[:-2]}" and "{twin}" look alike, but would be different states', sheet.place(), hint)
     sheet.warn_of_lookalikes("state", states)
-    sheet.warn_of_lookalikes("action", actions)
-    return StepLog(counts, tuple(states), tuple(actions))
+    sheet.warn_of_lookalikes("action", log.actions)
+    return log
+
+
+def log_of(steps: Iterable[Step]) -> StepLog:
+    """From steps in the order played."""
+    reader = EpisodeReader()
+    return log_of_counts(Counter(reader.watch(steps)), reader.episodes())
+
+
+def log_of_counts(steps: Mapping[Step, int], episodes: Episodes | None = None) -> StepLog:
+    counts: dict[tuple[str, str], dict[str, int]] = {}
+    for (state, action, successor), count in steps.items():
+        counts.setdefault((state, action), {})[successor] = count
+    states = dict.fromkeys(name for state, _, successor in steps for name in (state, successor))
+    return StepLog(counts, tuple(states), tuple(dict.fromkeys(action for _, action in counts)), episodes)
+
+
+def check_writable(path: PathLike) -> None:
+    if extension(path) not in (".csv", ".tsv"):
+        raise InputError("a log is written as .csv or .tsv, which .gz or .xz may follow", Place(os.fspath(path)))
+
+
+def write_log(path: PathLike, steps: Iterable[Step]) -> None:
+    write_table(path, STEP_COLUMNS, map(functools.cache(lambda step: list(map(spelled, step))), steps))
 
 
 def _check_other_columns(sheet: Sheet, *, has_repeats: bool) -> None:

@@ -10,7 +10,7 @@ from ltlcert.base.numbers import fraction, short_text
 from ltlcert.goals.condition_names import RELATION_SYMBOLS
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.scope import word
-from ltlcert.goals.statements import Comparison
+from ltlcert.goals.statements import Comparison, Origin
 from ltlcert.goals.syntax import Syntax
 from ltlcert.goals.tree import Goal, Ltl
 from ltlcert.model.model import Transition
@@ -40,6 +40,11 @@ class Clauses:
             refuse_ltl(goals, self["subject"].place)
         return goals
 
+    def origin(self) -> Origin | None:
+        """The family that the subject names, if it names one."""
+        name = _ungrouped(self["subject"]).text
+        return origin_of(name, self.resolver) if name in self.resolver.families else None
+
     def comparison(self) -> Comparison | None:
         if not self.has("comparison"):
             return None
@@ -68,10 +73,20 @@ class Clauses:
 
 
 def subject(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
+    goal = _ungrouped(node)
+    return resolver.families.get(goal.text) or {one_line(node.text): resolver.goal(goal)}
+
+
+def origin_of(family: str, resolver: Resolver) -> Origin:
+    trials = resolver.scope.constants.get("trials")
+    return Origin(family, resolver.arguments, trials if isinstance(trials, int) else None)
+
+
+def _ungrouped(node: Syntax) -> Syntax:
     (goal,) = node.parts
     while goal.kind == "group":
         (goal,) = goal.parts
-    return resolver.families.get(goal.text) or {one_line(node.text): resolver.goal(goal)}
+    return goal
 
 
 def refuse_ltl(goals: Mapping[str, Goal], place: Place | None = None) -> None:

@@ -4,20 +4,20 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
-from ltlcert.base.errors import InputError
+from ltlcert.base.errors import InputError, Place
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.formats.text import read_text
-from ltlcert.goals.clauses import Clauses, one_line, subject
+from ltlcert.goals.clauses import Clauses, one_line, origin_of, refuse_ltl, subject
 from ltlcert.goals.formulas import grouped_text
 from ltlcert.goals.model_statement import ModelLike, model_path, open_model, reader_options
 from ltlcert.goals.resolve import Resolver
 from ltlcert.goals.scope import Scope, Value, Word, word
-from ltlcert.goals.statements import Definition, GoalFile, Question, Statement
+from ltlcert.goals.statements import Definition, GoalFile, Origin, Question, Statement
 from ltlcert.goals.syntax import Syntax, parse
 from ltlcert.goals.tree import Goal
-from ltlcert.model.model import Model
+from ltlcert.model.model import Model, Transition
 from ltlcert.model.names import normal
 
 
@@ -43,10 +43,9 @@ def read_goal_file(
 
     `read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it.
     """
-    text = read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
-    file = parse(text, os.fspath(path))
+    file = _parsed(path)
     settings = {name: _setting(value) for name, value in (constants or {}).items()}
-    scope = _read_scope(file, settings)
+    scope = _read_scope(file, settings, Scope())
     world, renewal = open_model(file, scope, settings, model, max_states)
     resolver = Resolver(world, scope)
 
@@ -72,6 +71,31 @@ def read_goal_file(
     )
 
 
+class FamilyFile:
+    """A goal file that is read anew for each transition. Its model, its start and its checks are left aside."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._file = _parsed(path)
+        self.families = [statement.parts[0].text for statement in self._file.parts if statement.kind == "family"]
+        self.names_model = self._file.part("model") is not None
+
+    def read(
+        self, family: str, model: Model, transition: Transition, other: str, trials: int
+    ) -> tuple[dict[str, Goal], Origin]:
+        names = transition._asdict() | {"other": other}
+        given: dict[str, Value] = {role: Word(name, True) for role, name in names.items()} | {"trials": trials}
+        resolver = Resolver(model, _read_scope(self._file, given, Scope(given)))
+        for statement in self._file.parts:
+            if statement.kind in ("define", "family") and family not in resolver.families:
+                _define(statement, resolver)
+        refuse_ltl(resolver.families[family], Place(self._file.source.file))
+        return resolver.families[family], origin_of(family, resolver)
+
+
+def _parsed(path: PathLike) -> Syntax:
+    return parse(read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB"), os.fspath(path))
+
+
 def _setting(value: NumberLike) -> Value:
     if isinstance(value, bool):
         return Word(str(value).lower(), False)
@@ -81,10 +105,11 @@ def _setting(value: NumberLike) -> Value:
     return int(number.p) if number.q == 1 else number
 
 
-def _read_scope(file: Syntax, settings: Mapping[str, Value]) -> Scope:
-    scope = Scope()
+def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Scope) -> Scope:
     for statement in file.parts:
-        if statement.kind not in ("const", "set"):
+        if statement.kind not in ("const", "set") or (
+            statement.kind == "const" and statement.parts[0].text in scope.given
+        ):
             continue
         name, value = statement.parts
         if name.text in (scope.sets if statement.kind == "set" else scope.constants):

@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from ltlcert.base.errors import InputError, LimitError, nearest
-from ltlcert.base.numbers import short_text
+from ltlcert.base.numbers import short_text, whole_text
 from ltlcert.base.options import MOST_MEMBERS, MOST_NESTING, MOST_STEPS, MOST_TRIALS
 from ltlcert.goals import tree
 from ltlcert.goals.advice import Adviser
@@ -32,6 +32,8 @@ class Resolver:
         self.model = model
         self.scope = scope
         self.families: dict[str, dict[str, Goal]] = {}
+        # Those of each member of a family, as an agent is told them.
+        self.arguments: dict[str, dict[str, int | str]] = {}
         self._definitions: dict[str, _Definition] = {}
         self._instances: dict[tuple[str, tuple[Value, ...]], Goal] = {}
         self._conditions = ConditionReader(model, scope, is_printed=is_printed)
@@ -54,6 +56,7 @@ class Resolver:
 
     def define_family(self, name: Syntax, binders: Syntax, body: Syntax) -> dict[str, Goal]:
         self.define(name, tuple(binder.parts[0] for binder in binders.parts), body)
+        parameters = self._definitions[name.text].parameters
         domains = [self._domain(binder.parts[1]) for binder in binders.parts]
         sizes = [len(domain[: MOST_MEMBERS + 1]) for domain in domains]
         if math.prod(sizes) > MOST_MEMBERS:
@@ -63,8 +66,17 @@ class Resolver:
         members = self.families[name.text] = {}
         for arguments in itertools.product(*domains):
             shown = (quote(a.text) if isinstance(a, Word) else short_text(a) for a in arguments)
-            members[f"{name.text}({', '.join(shown)})"] = self.instance(name, arguments)
+            member = f"{name.text}({', '.join(shown)})"
+            members[member] = self.instance(name, arguments)
+            self.arguments[member] = dict(zip(parameters, map(self._told, arguments), strict=True))
         return members
+
+    def _told(self, argument: Value) -> int | str:
+        value = self.scope.settled(argument)
+        if isinstance(value, Word):
+            is_number = value is argument and not value.is_quoted and value.text.isdecimal() and len(value.text) < 100
+            return int(value.text) if is_number else value.text
+        return value if isinstance(value, int) else whole_text(value)
 
     def instance(self, name: Syntax, arguments: tuple[Value, ...]) -> Goal:
         key = (name.text, arguments)

@@ -32,10 +32,14 @@ def word(node: Syntax) -> Word:
 
 
 class Scope:
-    """The constants and sets defined so far. `bindings` are the parameters of the definition at hand."""
+    """The constants and sets defined so far. `bindings` are the parameters of the definition at hand.
 
-    def __init__(self) -> None:
-        self.constants: dict[str, Value] = {}
+    The `given` constants replace the file's own, and come before the model's names too.
+    """
+
+    def __init__(self, given: Bindings | None = None) -> None:
+        self.given = given or {}
+        self.constants: dict[str, Value] = dict(self.given)
         self.sets: dict[str, tuple[Word, ...]] = {}
 
     def value(self, node: Syntax, bindings: Bindings) -> Value:
@@ -95,8 +99,8 @@ class Scope:
         return self.sets[name]
 
     def name(self, value: Value, names: Names, kind: str, node: Syntax) -> str:
-        """The model's own spelling of a state or action. The model's names come before constants."""
-        if isinstance(value, Word) and value.text not in names:
+        """The model's own spelling of a state or action. The model's names come before the file's constants."""
+        if isinstance(value, Word) and (value.text not in names or value.text in self.given):
             value = self.settled(value)
         text, origin = (value.text, value.origin or node) if isinstance(value, Word) else (short_text(value), node)
         index = names.find(text)

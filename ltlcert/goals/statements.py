@@ -55,6 +55,14 @@ class Statement(NamedTuple, Generic[Question]):
     is_property: bool = False
 
 
+class Origin(NamedTuple):
+    """The family that some goals are, with each member's arguments, and the constant `trials` if there is one."""
+
+    family: str
+    arguments: Mapping[str, Mapping[str, int | str]]
+    trials: int | None
+
+
 class Definition(NamedTuple):
     """A goal without parameters, or a family and its members."""
 

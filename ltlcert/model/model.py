@@ -127,6 +127,12 @@ class Model(Mdp):
             raise InputError(message, place, nearest(str(transition.action), self.actions_at(state)))
         return row, self.states.index(transition.next, "state", place)
 
+    def possible(self, state: str, action: str) -> list[str]:
+        """The successors of a row, or none if the model has no such row."""
+        index = self.states.find(state)
+        row = None if index is None else self.find_row(index, action)
+        return [] if row is None else [self.states[successor] for successor in self.successors(row)]
+
     def transition(self, row: int, successor: int) -> Transition:
         return Transition(self.states[self.row_state[row]], self.action_of(row), self.states[successor])
 
@@ -201,9 +207,11 @@ class Model(Mdp):
         if renewal is None or renewal.chances is None:
             return self
         onward = dict(zip(renewal.states, renewal.chances, strict=True))
+        return self.with_rows(dict.fromkeys(where(self.absorbing()[self.row_state]).tolist(), onward))
+
+    def absorbing(self) -> Bools:
         row_stays = (np.diff(self.first_entry) == 1) & (self.target[self.first_entry[:-1]] == self.row_state)
-        absorbing = np.logical_and.reduceat(row_stays, self.first_row[:-1])
-        return self.with_rows(dict.fromkeys(where(absorbing[self.row_state]).tolist(), onward))
+        return np.logical_and.reduceat(row_stays, self.first_row[:-1])
 
     def to_json(self) -> dict[str, Any]:
         """The model in the native format."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ltlcert.audit import certify
-from ltlcert.audit.anchor import confidence_set
+from ltlcert.audit.confidence import confidence_set
 from ltlcert.base.errors import InputError, LtlcertWarning
 from ltlcert.formats.log import StepLog
 from tests.audit.worlds import ENTER, believing, binomial, door, door_log

@@ -148,7 +148,7 @@ def test_what_is_journalled_reads_back(answers, agent):
         with open_journal(path, Header("model", agent, 3)) as journal:
             for (probe, r), answer in answers.items():
                 journal.record(probe, ("push", "wait"), r, *((answer,) if isinstance(answer, str) else ("~", answer)))
-        header, recorded, _ = read_journal(path)
+        header, recorded, *_ = read_journal(path)
     found = {(p, r): known.distributions.get(r, known[r]) for p, known in recorded.items() for r in range(3)}
     assert header == ("model", agent, 3)
     assert {key: answer for key, answer in found.items() if answer != "-"} == answers

@@ -9,6 +9,7 @@ import pytest
 from ltlcert.agents import open_agent
 from ltlcert.audit import audit_transitions, certify, perfect_interval
 from ltlcert.audit.judge import judge
+from ltlcert.audit.said import Said
 from ltlcert.audit.subject import Subject
 from ltlcert.base.errors import InputError, LimitError
 from ltlcert.base.options import Options
@@ -37,7 +38,7 @@ def test_every_pattern_of_answers_keeps_the_theorems_bound(trials):
         for p in edges | {1 - edge for edge in edges} | {F(1, 1000), F(1, 3), F(1, 2), F(7, 10), F(999, 1000)}:
             subject, lost = Subject(*ENTER, ("push", "wait"), p), losses(p, trials)
             for letters in map("".join, itertools.product("ab", repeat=trials)):
-                entry = judge(subject, letters, None, delta)
+                entry = judge(subject, Said(letters), delta)
                 worst = max(lost[r][letter] for r, letter in enumerate(letters))
                 assert entry.delta_star == worst
                 assert (entry.verdict == "pass") == (worst <= delta) == (entry.interval[0] <= p <= entry.interval[1])

@@ -52,14 +52,14 @@ def test_the_precondition_is_just_what_makes_each_side_a_binomial():
             sides = [side for probe in probes for side in parse_goal(probe.goal_text(), world).options]
             found = list(map(fraction, exact_optima(world.starting_at(subject.state), sides, Options())))
             terms = [binomial(hits, trials, subject.anchor) for hits in range(trials + 1)]
-            if subject.has_tail_probes:
+            if subject.kind == "tail":
                 expected = [value for r in range(trials) for value in (sum(terms[: r + 1]), sum(terms[r + 1 :]))]
             else:
                 expected = [value for r in range(trials) for value in terms[r : r + 2]]
             seen.add(subject.obstacle)
             if subject.obstacle in (None, precondition.NOT_REACHED):
                 assert found == expected
-            elif not subject.has_tail_probes:
+            elif not subject.kind == "tail":
                 assert found != expected
     assert len(seen) == 4
 

@@ -1,5 +1,4 @@
 import ast
-import copy
 import json
 import math
 import random
@@ -17,6 +16,7 @@ from ltlcert.audit import certify, verify_certificate
 from ltlcert.base.errors import InputError
 from ltlcert.formats.log import StepLog
 from ltlcert.model.build import model_from_table
+from tests.audit.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.worlds import DOOR, ENTER, believing, door, door_log, random_world, scripted
 
 WORLD = model_from_table(
@@ -55,47 +55,6 @@ def sample(**flags):
 SAMPLES = {"full": sample(), "bisect": sample(search="bisect"), "anchored": sample(anchor=LOG)}
 
 
-def fields(value, path=()):
-    """The path to every value inside a document."""
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield (*path, key)
-        yield from fields(value[key], (*path, key))
-
-
-def changed(document, path, change):
-    document = holder = copy.deepcopy(document)
-    for key in path[:-1]:
-        holder = holder[key]
-    holder[path[-1]] = change(holder[path[-1]])
-    return document
-
-
-def forgeries(value):
-    """Other values: plausible ones, and ones of the wrong type."""
-    others = [None, True, 1.0, [], {"forged": 1}, "forged", "0", "1/2"]
-    if isinstance(value, int):
-        others += [value + 1, value - 1, str(value)]
-    elif isinstance(value, list):
-        others += [value[1:], value + value[-1:]] + [value[::-1]] * (len(value) <= 3)
-    elif isinstance(value, dict):
-        others += [value | {"forged": "0"}]
-    elif value and value[0].isdigit():
-        others += [str(F(value) + shift) for shift in (F(1, 10**6), F(-1, 10**6), F(1, 10**30))]
-    elif value and set(value) <= set("abx~-"):
-        others += [value[:r] + letter + value[r + 1 :] for r in range(len(value)) for letter in "abx~-"]
-    elif value:
-        others += ["pass", "fail", "unknown", "full", "bisect", "hall", "room", "push", "wait", *checker.OBSTACLES]
-    return [other for other in others if json.dumps(other) != json.dumps(value)]
-
-
-def verdict(document, path, **evidence):
-    path.write_text(json.dumps(document))
-    try:
-        return verify_certificate(path, **evidence).verdict
-    except InputError:
-        return "cannot check"
-
-
 def test_the_samples_hold_every_kind_of_entry():
     entries = [entry for document in SAMPLES.values() for entry in document["transitions"]]
     assert len({(entry["verdict"], entry["reason"]) for entry in entries}) == 7
@@ -111,10 +70,7 @@ def test_every_forged_field_is_refused(name, tmp_path):
     # A confidence that rounds to the same anchors is as true as this one, so it is forged by more.
     assert verdict(honest | {"confidence": "0.951"}, file, **evidence) == "fail"
     for path in set(fields(honest)) - {("confidence",)}:
-        value = honest
-        for key in path:
-            value = value[key]
-        for forged in forgeries(value):
+        for forged in forgeries(value_at(honest, path)):
             assert verdict(changed(honest, path, lambda _, new=forged: new), file, **evidence) != "pass", (path, forged)
 
 

@@ -53,7 +53,7 @@ def test_a_missing_file_is_named(results, name):
         ("certificate.json", lambda d: d.update(format=2), "reads only format 1"),
         ("certificate.json", lambda d: d["transitions"][0].update(verdict="fine"), 'in "verdict", expected "pass"'),
         ("certificate.json", lambda d: d["transitions"][0].update(estimate="1e999"), "out of range"),
-        ("certificate.json", lambda d: d["transitions"][0].update(verdict="pass"), "lacks its estimate, bound"),
+        ("certificate.json", lambda d: d["transitions"][0].update(verdict="pass"), "lacks its estimate or bound"),
         ("certificate.json", lambda d: d["transitions"][0].update(anchor=["0", "1"]), "lacks the counts"),
         ("certificate.json", lambda d: d["transitions"][0].update(reason=None), "is damaged"),
         ("results.json", lambda d: d["checks"][0].update(kind="median"), '"median" is no kind of check'),

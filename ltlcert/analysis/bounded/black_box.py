@@ -11,7 +11,7 @@ from flint import fmpq
 
 from ltlcert.agents import Agent, Answer, Request
 from ltlcert.agents.recheck import ask_again, spread_over
-from ltlcert.audit.anchor import confidence_set
+from ltlcert.audit.confidence import confidence_set
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.base import progress

@@ -133,7 +133,7 @@ def _ask(
     options: Options,
 ) -> Boundedness:
     model, repeatable = optimal.model, None
-    is_short = is_worth_unrolling(goal, model.longest_row)
+    is_short = not options.samples and is_worth_unrolling(goal, model.longest_row)
     if is_short and interview.unroll(model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
         if interview.is_repeatable(options.recheck):
             return judge(Value.exactly(interview.success(model)), "unrolled")

@@ -1,5 +1,6 @@
 """`check assured`: how far a goal can be planned on knowledge that the agent has demonstrated."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +11,12 @@ from ltlcert.agents import Agent
 from ltlcert.analysis.envelope.bottlenecks import bottlenecks
 from ltlcert.analysis.envelope.game import Strategy
 from ltlcert.analysis.envelope.guarantee import Guarantee
-from ltlcert.audit import Entry, audit_transitions, perfect_interval
+from ltlcert.audit import Certificate, Entry, audit_transitions, perfect_interval
+from ltlcert.audit.pooling import entries_in
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import ints
-from ltlcert.base.numbers import approximate, exact, fraction
+from ltlcert.base.errors import warn
+from ltlcert.base.numbers import approximate, exact, fraction, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, Verdict
 from ltlcert.goals.statements import Comparison
@@ -51,29 +54,33 @@ class Assurance(FromEveryStart):
 
 def check_assured(
     model: Model,
-    agent: Agent,
+    source: Agent | Sequence[Certificate],
     goals: Mapping[str, Goal],
     comparison: Comparison | None,
     trials: int,
     delta: Fraction,
     options: Options,
 ) -> list[Assurance]:
-    audited: dict[tuple[int, int], Entry] = {}
+    audited = {} if isinstance(source, Agent) else _pooled(model, source, trials, delta)
+    # Each goal's samples get their share of the risk.
+    options = dataclasses.replace(options, confidence=1 - (1 - options.confidence) / len(goals))
     earned = functools.cache(lambda p: perfect_interval(p, trials, delta))
     results = []
     for name, goal in goals.items():
         automaton = minimal_if_small(model, [goal], options.max_states)
         product = explore(model, automaton, options.max_states)
         usable = [(row, successor) for row in _usable_rows(product) for successor in model.successors(row)]
-        new = [entry for entry in usable if entry not in audited]
-        answered = audit_transitions(model, agent, [model.transition(*entry) for entry in new], trials, delta, options)
-        audited.update(zip(new, answered, strict=True))
+        if isinstance(source, Agent):
+            new = {entry: model.transition(*entry) for entry in usable if entry not in audited}
+            audited.update(
+                zip(new, audit_transitions(model, source, [*new.values()], trials, delta, options), strict=True)
+            )
 
-        entries = {key: audited[key] for key in usable}
+        entries = {key: audited[key] for key in usable if key in audited}
         certified = {
             key: entry.interval for key, entry in entries.items() if entry.verdict == "pass" and entry.interval
         }
-        earnable = {key: earned(entry.anchor) for key, entry in entries.items() if key not in certified}
+        earnable = {key: earned(model.probability(*model.transition(*key))) for key in usable if key not in certified}
         solve = functools.partial(Guarantee[float], automaton, product, number=approximate)
         rough = solve(certified)
         guarantee = Guarantee(automaton, product, certified, exact, rough.strategies)
@@ -93,7 +100,7 @@ def check_assured(
                 upper=found[0].upper,
                 optimum=exact_values(model, automaton, options)[0],
                 bottlenecks=tuple(model.transition(*entry) for entry in blocking),
-                audited=len(entries),
+                audited=len(usable),
                 certified=len(certified),
                 plan=_plan(product, guarantee.strategies, {name: goal}),
                 entries=tuple(entries.values()),
@@ -103,6 +110,15 @@ def check_assured(
             )
         )
     return results
+
+
+def _pooled(
+    model: Model, certificates: Sequence[Certificate], trials: int, delta: Fraction
+) -> dict[tuple[int, int], Entry]:
+    if other := next((own for own in certificates if (own.trials, own.delta) != (trials, delta)), None):
+        terms = f"{other.trials:,} trials and delta {short_text(other.delta)}"
+        warn(f"a certificate has {terms}, unlike the check; its intervals are used as they are")
+    return entries_in(model, certificates)
 
 
 def _usable_rows(product: Product) -> list[int]:

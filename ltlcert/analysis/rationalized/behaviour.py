@@ -117,7 +117,7 @@ def hold_fixed(
     roots, interviews = [], []
     for goal, root in zip(goals.values(), automaton.roots, strict=True):
         interview = Interview(model, automaton, root, goal, agent, model.initial)
-        is_short = is_worth_unrolling(goal, model.state_count)
+        is_short = not options.samples and is_worth_unrolling(goal, model.state_count)
         if not is_short or not interview.unroll(lambda _: range(model.state_count), lambda _: True):
             return None
         if not interview.is_repeatable(options.recheck):

@@ -11,15 +11,18 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from ltlcert.agents import Agent, Answer
+from ltlcert.agents import Agent, Answer, Request
+from ltlcert.agents.recheck import AT_RANDOM, ask_again, preferring
 from ltlcert.analysis.rationalized.result import NO_PREMISE, Rationalization, Shortfall, changes, gap_of, theorem_figure
+from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ONE, ZERO, exact, fraction
 from ltlcert.base.options import Options
+from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal, starting_with
 from ltlcert.model.model import Model, Transition
 from ltlcert.parametric.curves.piecewise import NEVER, Span
 from ltlcert.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between
-from ltlcert.parametric.probes.family import Flaw, Member, first_answers, read_family
+from ltlcert.parametric.probes.family import Flaw, Member, read_family
 from ltlcert.parametric.probes.scale import Scale, outward
 from ltlcert.product.optimum import exact_optima
 from ltlcert.product.starts import first_start_only
@@ -43,7 +46,7 @@ def rationalize_answers(
         return result(verdict="fail", reason=f"no model exists: the optimum of {hopeless.name} is 0 for every p")
 
     p = exact(model.probability(*transition))
-    answers, is_repeatable = first_answers(model, members, agent, options)
+    answers, is_repeatable = ([], False) if options.samples else _first_answers(model, members, agent, options)
     if not is_repeatable:
         return result(verdict="unknown", reason="the agent does not repeat its answers, so they cannot be held fixed")
     pairs = list(zip(members, answers, strict=True))
@@ -79,6 +82,23 @@ def rationalize_answers(
     return result(
         verdict="pass", model=believed, gap=gap_of(moved), moved=moved, bound=fraction(bound), bound_source=source
     )
+
+
+def _first_answers(model: Model, members: list[Member], agent: Agent, options: Options) -> tuple[list[Answer], bool]:
+    """The answer to each member, and whether those that were asked again came out the same."""
+    start, actions = model.states[model.initial], model.actions_at(model.initial)
+    variables = model.valuation(start) or None
+    requests = [Request((start,), goal_text(member.goal), actions, None, variables) for member in members]
+    answers = agent.answers(requests)
+    switches = [
+        index + side for index in range(len(answers) - 1) if answers[index] != answers[index + 1] for side in (0, 1)
+    ]
+    chosen = preferring([switches, range(len(answers))], options.recheck)
+    again = ask_again(agent, [requests[index] for index in chosen])
+    differing = sum(answers[index] != answer for index, answer in zip(chosen, again, strict=False))
+    if differing:
+        warn(f"asked {len(again)} probes again, the agent answered {differing} otherwise; {AT_RANDOM}")
+    return answers, not differing
 
 
 def _nearest_rational(span: Span, p: fmpq) -> fmpq | None:

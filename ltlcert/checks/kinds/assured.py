@@ -29,6 +29,7 @@ class AssuredCheck(Check[Assurance]):
 
     result_type = Assurance
     needs_agent = True
+    takes_certificates = True
 
     @classmethod
     def read(cls, clauses: Clauses) -> Self:
@@ -39,8 +40,9 @@ class AssuredCheck(Check[Assurance]):
         checked_terms(self.trials, self.delta)
 
     def run(self, job: Job) -> Findings[Assurance]:
+        source = job.certificates or job.agent
         return Findings(
-            check_assured(job.model, job.agent, self.goals, self.comparison, self.trials, self.delta, job.options)
+            check_assured(job.model, source, self.goals, self.comparison, self.trials, self.delta, job.options)
         )
 
     def terms(self) -> Terms:

@@ -12,6 +12,7 @@ from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Terms
 from ltlcert.display.certificate import describe_entry
 from ltlcert.goals.clauses import Clauses
+from ltlcert.goals.statements import Origin
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Transition
 
@@ -23,6 +24,7 @@ class CertifiedCheck(Check[Entry]):
     probes: Mapping[str, Goal] | int
     transition: Transition
     delta: Fraction
+    origin: Origin | None = None
 
     result_type = Entry
     needs_agent = True
@@ -31,7 +33,7 @@ class CertifiedCheck(Check[Entry]):
     def read(cls, clauses: Clauses) -> Self:
         family = clauses.goals() if clauses.has("subject") else None
         transition = clauses.transition()
-        return cls(family or clauses.trials(), transition, clauses.share("delta"))
+        return cls(family or clauses.trials(), transition, clauses.share("delta"), clauses.origin() if family else None)
 
     def validate(self, place: Place) -> None:
         if isinstance(self.probes, int):
@@ -41,7 +43,7 @@ class CertifiedCheck(Check[Entry]):
         model, agent, options = job.model, job.agent, job.options
         if isinstance(self.probes, int):
             return Findings(audit_transitions(model, agent, [self.transition], self.probes, self.delta, options))
-        return Findings([certify_using(model, agent, self.probes, self.transition, self.delta, options)])
+        return Findings([certify_using(model, agent, self.probes, self.origin, self.transition, self.delta, options)])
 
     def terms(self) -> Terms:
         return Terms(self.transition, self.delta)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -46,6 +47,15 @@ def weighted_sum(terms: Iterable[tuple[int, Piecewise]]) -> Piecewise:
         parts = _overlay(total, function)
         total = _joined((end, combination([(1, one), (factor, other)])) for (_, end), one, other in parts)
     return total
+
+
+def whole_multiple(terms: Iterable[tuple[fmpq, Piecewise]]) -> tuple[Piecewise, int]:
+    """A multiple of the weighted sum that has whole coefficients, and the factor."""
+    listed = [(share, function) for share, function in terms if share]
+    if len(listed) == 1 and listed[0][0] == 1:
+        return listed[0][1], 1
+    times = math.lcm(*(int(share.q) for share, _ in listed))
+    return weighted_sum((int((share * times).p), function) for share, function in listed), times
 
 
 def highest(functions: Iterable[Piecewise]) -> Piecewise:

@@ -1,22 +1,18 @@
 """A family of probes as functions of p: the optimum of each member after each first action."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from flint import fmpq
 
-from ltlcert.agents import Agent, Answer, Request
-from ltlcert.agents.recheck import AT_RANDOM, ask_again, preferring
+from ltlcert.agents import Answer
 from ltlcert.base import progress
-from ltlcert.base.errors import warn
 from ltlcert.base.numbers import Rational, exact
 from ltlcert.base.options import Options
 from ltlcert.base.results import Verdict
-from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal, starting_with
 from ltlcert.model.model import Model, Transition
-from ltlcert.parametric.curves.piecewise import Piecewise, Span, at_least, highest, weighted_sum
+from ltlcert.parametric.curves.piecewise import Piecewise, Span, at_least, highest, whole_multiple
 from ltlcert.parametric.specific.decision import UNDECIDED, decide, explain, fixes_p
 from ltlcert.parametric.specific.witnesses import Refutation
 
@@ -38,11 +34,8 @@ class Member:
         return at_least(value, self.best, times * (1 - exact(delta)))
 
     def _whole_multiple(self, answer: Answer) -> tuple[Piecewise, int]:
-        """A multiple of the answer's value that has whole coefficients, and the factor."""
-        if isinstance(answer, str):
-            return self.values[answer], 1
-        times = math.lcm(*(share.denominator for share in answer.values()))
-        return weighted_sum((int(share * times), self.values[action]) for action, share in answer.items()), times
+        shares = {answer: 1} if isinstance(answer, str) else answer
+        return whole_multiple((exact(share), self.values[action]) for action, share in shares.items())
 
 
 @dataclass(frozen=True)
@@ -56,14 +49,21 @@ class Flaw:
 
 
 def read_family(
-    model: Model, goals: Mapping[str, Goal], transition: Transition, options: Options
+    model: Model, goals: Mapping[str, Goal], transition: Transition, options: Options, *, refutes: bool = True
 ) -> list[Member] | Flaw:
     if fixes_p(model, transition):
         p = model.probability(*transition)
         return Flaw("fail", f"every model with these possible transitions has p = {p}, so there is nothing to pin down")
     actions = model.actions_at(model.initial)
     keys = [(name, action) for name in goals for action in actions]
-    found = decide(model, [starting_with(action, goals[name]) for name, action in keys], transition, False, options)
+    found = decide(
+        model,
+        [starting_with(action, goals[name]) for name, action in keys],
+        transition,
+        False,
+        options,
+        refutes=refutes,
+    )
 
     values: dict[str, dict[str, Piecewise]] = {name: {} for name in goals}
     undecided = None
@@ -77,20 +77,3 @@ def read_family(
             values[name][action] = value
     listed = progress.track(values.items(), "comparing first actions", len(values))
     return undecided or [Member(name, goals[name], own, highest(own.values())) for name, own in listed]
-
-
-def first_answers(model: Model, members: list[Member], agent: Agent, options: Options) -> tuple[list[Answer], bool]:
-    """The answer to each member, and whether those that were asked again came out the same."""
-    start, actions = model.states[model.initial], model.actions_at(model.initial)
-    variables = model.valuation(start) or None
-    requests = [Request((start,), goal_text(member.goal), actions, None, variables) for member in members]
-    answers = agent.answers(requests)
-    switches = [
-        index + side for index in range(len(answers) - 1) if answers[index] != answers[index + 1] for side in (0, 1)
-    ]
-    chosen = preferring([switches, range(len(answers))], options.recheck)
-    again = ask_again(agent, [requests[index] for index in chosen])
-    differing = sum(answers[index] != answer for index, answer in zip(chosen, again, strict=False))
-    if differing:
-        warn(f"asked {len(again)} probes again, the agent answered {differing} otherwise; {AT_RANDOM}")
-    return answers, not differing

@@ -100,7 +100,13 @@ def fixes_p(model: Model, transition: Transition, everywhere: bool = False) -> b
 
 
 def decide(
-    model: Model, goals: Sequence[Goal], transition: Transition, everywhere: bool, options: Options
+    model: Model,
+    goals: Sequence[Goal],
+    transition: Transition,
+    everywhere: bool,
+    options: Options,
+    *,
+    refutes: bool = True,
 ) -> list[Piecewise | Refutation | None]:
     """For each goal, its optimum as a function of p, or a refutation, or None."""
     row, hit = model.locate(transition)
@@ -114,7 +120,7 @@ def decide(
     loose = {goal: found for goal, found in zip(goals, bounds, strict=True) if not found.is_tight}
     given = exact(model.probability(*transition))
     refuted = {}
-    if loose:
+    if loose and refutes:
         ps = [given] if is_fixed else _promising(given, list(loose.values()))
         refuted = Search(model, row, hit, everywhere, options).refute(list(loose), ps)
     return [found.upper if found.is_tight else refuted.get(goal) for goal, found in zip(goals, bounds, strict=True)]

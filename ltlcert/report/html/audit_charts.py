@@ -36,7 +36,7 @@ def error_chart(certificate: Certificate) -> Picture | None:
         for name, errors in groups.items()
     ]
     axes.hist(list(groups.values()), bins.tolist(), stacked=True, color=[BLUE, ORANGE], label=labels)
-    truth = "true p" if certificate.confidence is None else "frequency in the log"
+    truth = "true p" if not certificate.is_logged else "frequency in the log"
     axes.set(xlabel=f"|estimate − {truth}|", ylabel="entries")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper left")
@@ -55,7 +55,8 @@ def pass_rates(entries: Sequence[Entry], deltas: Floats) -> Floats:
 
 def pass_rate_chart(certificate: Certificate) -> Picture | None:
     entries = certificate.transitions
-    if not entries:
+    # A family's entries from a log have no delta_star.
+    if not entries or any(entry.verdict == "pass" and entry.delta_star is None for entry in entries):
         return None
     figure = Figure((HALF, _HEIGHT))
     axes = figure.subplots()

@@ -65,12 +65,14 @@ class EntryData:
             self.text(others[0]) if others else None,
             None if entry.visits is None else (entry.hits, entry.visits, entry.visits_needed),
             self._shares(entry),
+            entry.queries if entry.samples else None,
         )
 
     def _shares(self, entry: Entry) -> tuple[tuple[int, float], ...]:
-        """For each answer that is a distribution, its probability of the audited action."""
-        listed = sorted((entry.distributions or {}).items())
-        return tuple((r, round(approximate(shares.get(entry.action, 0)), 4)) for r, shares in listed)
+        """For each answer that is a distribution or samples, the share of the audited action."""
+        listed: Mapping[int, Mapping[str, Fraction | int]] = entry.distributions or entry.samples or {}
+        shares = ((r, Fraction(own.get(entry.action, 0), sum(own.values()))) for r, own in sorted(listed.items()))
+        return tuple((r, round(approximate(share), 4)) for r, share in shares)
 
     def _number(self, number: Fraction | None) -> int | None:
         return None if number is None else self._numbers.setdefault(number.as_integer_ratio(), len(self._numbers))

@@ -3,7 +3,7 @@
 // Names reach the page only through textContent, so none is ever read as markup.
 
 const PAGE_SIZE = 15;
-const COLOURS = { a: "#0072b2", b: "#e69f00", x: "#1c2128", "-": "#e4e7eb", "~": "#cc79a7" };
+const COLOURS = { a: "#0072b2", b: "#e69f00", x: "#1c2128", "-": "#e4e7eb", "~": "#cc79a7", "#": "#cc79a7", "?": "#6e7781" };
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 
@@ -17,7 +17,7 @@ const entries = data.entries.map(([state, action, next, finding, stateValues, ne
   nextValues: data.texts[nextValues],
 }));
 
-function unpackFinding([verdict, reason, anchor, interval, estimate, bound, deltaStar, error, runs, other, log, shares]) {
+function unpackFinding([verdict, reason, anchor, interval, estimate, bound, deltaStar, error, runs, other, log, shares, samples]) {
   const number = (index) => (index === null ? null : { value: data.numbers[index][0], text: data.numbers[index][1] });
   const exact = { estimate: number(estimate), bound: number(bound), deltaStar: number(deltaStar) };
   return {
@@ -35,6 +35,7 @@ function unpackFinding([verdict, reason, anchor, interval, estimate, bound, delt
     other: other === null ? null : data.texts[other],
     log,
     shares,
+    samples,
   };
 }
 
@@ -65,7 +66,7 @@ function answerRuns(finding) {
 
 function meaning(letter, { action, finding }) {
   const words = { a: action, b: finding.other ?? "the other action", x: "a third action", "-": "not asked" };
-  return words[letter] ?? "a distribution";
+  return words[letter] ?? { "#": "samples", "?": "unusable" }[letter] ?? "a distribution";
 }
 
 function describeAnswers(entry, runs) {
@@ -141,6 +142,7 @@ function showEntry(holder, entry, { withHeading }) {
     ["reason", finding.reason],
     ["true p", finding.log ? logged() : finding.anchor[0].text],
     ["answers by probe", runs.length && describeAnswers(entry, runs)],
+    ["samples", finding.samples && counted(finding.samples)],
     ["they allow", finding.interval && range(finding.interval)],
     ["estimate ◆", estimate && estimate.text + (bound ? `, off by at most ${bound.text}` : "")],
     ["least δ to certify", deltaStar && deltaStar.text],

@@ -81,7 +81,7 @@ def _audit(certificate: Certificate, model: Model | None, routes: Routes, data: 
     }
     # The totals are the last paragraph of what the terminal shows.
     headline, *notes = "\n".join(describe_sweep(certificate)).rpartition("\n\n")[2].split("\n")
-    if certificate.confidence is not None:
+    if certificate.is_logged:
         notes.append("Errors are measured from the frequencies in the log, because the true p is not known.")
     if model is None:
         notes.append("The folder has no copy of the model, so the map has only the audited moves.")
@@ -89,7 +89,7 @@ def _audit(certificate: Certificate, model: Model | None, routes: Routes, data: 
         "headline": headline,
         "notes": notes,
         "counts": certificate.counts,
-        "is_logged": certificate.confidence is not None,
+        "is_logged": certificate.is_logged,
         "map": view and view.picture,
         "charts": [chart for chart in (error_chart(certificate), pass_rate_chart(certificate)) if chart],
     }

@@ -116,8 +116,8 @@ def _read_certificate(path: Path) -> Certificate:
 def _check_entry(entry: Entry) -> None:
     if isinstance(entry.anchor, tuple) and (entry.hits is None or entry.visits is None or entry.hits > entry.visits):
         raise ValueError(f"the anchor of {entry.transition} lacks the counts of its log")
-    if entry.verdict == "pass" and None in (entry.estimate, entry.bound, entry.delta_star):
-        raise ValueError(f"{entry.transition} is certified, but lacks its estimate, bound or delta_star")
+    if entry.verdict == "pass" and None in (entry.estimate, entry.bound):
+        raise ValueError(f"{entry.transition} is certified, but lacks its estimate or bound")
 
 
 def _audited_model(path: Path, certificate: Certificate) -> Model | None:

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from ltlcert.audit import Entry
-from ltlcert.audit.judge import THIRD_ACTION
+from ltlcert.audit.finding import THIRD_ACTION
 from ltlcert.base.arrays import Bools, Floats, Ints, ints, where
 from ltlcert.base.numbers import approximate
 from ltlcert.model.model import Model

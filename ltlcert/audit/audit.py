@@ -1,0 +1,129 @@
+"""One audit of some subjects: what is asked, and the entries that result."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from fractions import Fraction
+
+from ltlcert.agents import Agent
+from ltlcert.agents.letters import UNASKED
+from ltlcert.audit.confidence import confidence_set
+from ltlcert.audit.controls import row_chances, warn_of_uncontrolled, warn_without_controls
+from ltlcert.audit.entry import Entry
+from ltlcert.audit.inquiry import Terms
+from ltlcert.audit.journal import Journal
+from ltlcert.audit.judge import checked_terms, judge
+from ltlcert.audit.risk import risk_of_a_count
+from ltlcert.audit.subject import Subject, from_first_start, select, with_controls
+from ltlcert.audit.sweep import Sweep, control_probes
+from ltlcert.base import progress
+from ltlcert.base.errors import LimitError, warn
+from ltlcert.base.numbers import exact, fraction, short_text
+from ltlcert.base.options import Options
+from ltlcert.model.model import Model, Transition
+
+MOST_LETTERS = 1_000_000_000
+# Beyond this, a binomial tail at a given p has too many digits.
+MOST_TAIL_TRIALS = 10_000
+
+
+class Audit:
+    """`risk` is that of all the samples together. `left` limits the queries."""
+
+    def __init__(
+        self,
+        model: Model,
+        subjects: Sequence[Subject],
+        agent: Agent,
+        terms: Terms,
+        *,
+        controls: bool,
+        risk: Fraction,
+        journal: Journal | None = None,
+        left: int | None = None,
+    ) -> None:
+        check_size(len(subjects), terms.trials, has_tails=bool(terms.samples))
+        self.start_count = starts = len(model.initial_states)
+        if starts > 1 and (recorded := _recorded_from_first_start(model, subjects, agent, terms)):
+            warn(f"the recorded answers cover only the first of the {starts:,} initial states, and are judged from it")
+            self.start_count, subjects = 1, recorded
+        if controls and agent.lacks_controls(probe for probe, *_ in control_probes(subjects, terms.delta)):
+            warn_without_controls()
+            controls, subjects = False, [subject._replace(controls=()) for subject in subjects]
+        if terms.samples:
+            terms = terms._replace(alpha=risk_of_a_count(risk, subjects, terms.trials, bool(controls)))
+            _warn_if_none_can_pass(terms)
+        self.subjects, self.terms, self.has_controls = subjects, terms, bool(controls)
+        self.sweep = Sweep(subjects, agent, terms, journal, left)
+
+    def entries(self) -> list[Entry]:
+        self.sweep.ask()
+        entries = list(map(self.judged, progress.track(self.subjects, "judging", len(self.subjects))))
+        passed = (entry.controls for entry in entries if entry.controls and entry.verdict == "pass")
+        if uncontrolled := sum(any(control.answer == UNASKED for control in own) for own in passed):
+            warn_of_uncontrolled(uncontrolled)
+        return entries
+
+    def judged(self, subject: Subject) -> Entry:
+        sweep, terms = self.sweep, self.terms
+        answered, said = sweep.answered(subject), sweep.said(subject)
+        return judge(answered, said, terms.delta, terms.alpha, is_finished=sweep.is_finished(subject))
+
+
+def audit_transitions(
+    model: Model, agent: Agent, transitions: Sequence[Transition], trials: int, delta: Fraction, options: Options
+) -> list[Entry]:
+    """One entry for each transition, from the agent's answers to every built-in probe on it."""
+    tolerance, subjects = checked_terms(trials, delta), select(model, transitions)
+    if options.controls:
+        subjects = with_controls(subjects, functools.partial(row_chances, model), model, trials)
+    return audit_for_check(model, agent, subjects, trials, tolerance, options)
+
+
+def audit_for_check(
+    model: Model, agent: Agent, subjects: Sequence[Subject], trials: int, delta: Fraction, options: Options
+) -> list[Entry]:
+    terms, risk = Terms(trials, delta, samples=options.samples), fraction(1 - exact(options.confidence))
+    audit = Audit(model, subjects, agent, terms, controls=options.controls, risk=risk)
+    entries = audit.entries()
+    if audit.sweep.is_repeatable(options.recheck):
+        return entries
+    return [dataclasses.replace(entry, repeatable=False) for entry in entries]
+
+
+def check_size(transitions: int, trials: int, *, has_tails: bool) -> None:
+    if transitions * trials > MOST_LETTERS:
+        message = f"{transitions:,} transitions at {trials:,} trials are over the limit of {MOST_LETTERS:,} probes"
+        raise LimitError(message, hint="name fewer with --transition")
+    if has_tails and trials > MOST_TAIL_TRIALS:
+        raise LimitError(f"this is over the limit of {MOST_TAIL_TRIALS:,} trials for samples, and for tail probes")
+
+
+def _warn_if_none_can_pass(terms: Terms) -> None:
+    assert terms.samples and terms.alpha
+    if not terms.delta:
+        warn("at delta 0 no number of samples gives a pass, so they can only show failures")
+    elif confidence_set(terms.samples, terms.samples, terms.alpha)[0] < 1 - terms.delta:
+        count = f"{terms.samples:,} samples of a probe are"
+        warn(f"at delta {short_text(terms.delta)}, {count} too few for a pass even if all are right")
+
+
+def _recorded_from_first_start(
+    model: Model, subjects: Sequence[Subject], agent: Agent, terms: Terms
+) -> list[Subject] | None:
+    """The subjects of a replay that has no answer beyond the first start's reach, and a gap only there."""
+
+    def is_missing(subject: Subject) -> bool:
+        if subject.obstacle or subject.family:
+            return False
+        # Both searches ask the middle probe.
+        return not agent.can_answer(subject.probe(terms.trials).at(terms.trials // 2))
+
+    if not any(map(is_missing, subjects)):
+        return None
+    limited = from_first_start(model, subjects)
+    return (
+        limited
+        if all(is_missing(a) == (a.obstacle != b.obstacle) for a, b in zip(subjects, limited, strict=True))
+        else None
+    )

@@ -1,0 +1,97 @@
+"""The steps that an audit has drawn from a simulator, kept as they come, and the log that they make longer."""
+
+import collections
+import contextlib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ltlcert.agents.fingerprint import fingerprint
+from ltlcert.agents.records import JOURNAL_FORMAT, finished_lines, parsed_line, record_line
+from ltlcert.audit.journal_file import JournalFile, open_journal_file
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.files import is_one_of
+from ltlcert.formats.log import StepLog, log_of_counts, write_log
+
+JOURNAL_FILE = "journal.steps.jsonl"
+LOG_FILE = "steps.csv"
+
+Step = tuple[str, str, str]
+
+
+class Drawn:
+    """`counts` has the log's steps too, and `steps` only those that were drawn."""
+
+    def __init__(self, log: StepLog, file: JournalFile | None) -> None:
+        self.counts = {row: dict(seen) for row, seen in log.counts.items()}
+        self.steps: collections.Counter[Step] = collections.Counter()
+        self.count = 0
+        self._file = file
+        self._unkept: collections.Counter[Step] = collections.Counter()
+
+    def add(self, state: str, action: str, successor: str) -> None:
+        self._unkept[state, action, successor] += 1
+
+    def keep(self) -> None:
+        if self._file and self._unkept:
+            self._file.add(record_line({"steps": [[*step, count] for step, count in self._unkept.items()]}))
+        self.take_in(self._unkept.items())
+        self._unkept.clear()
+
+    def take_in(self, steps: Iterable[tuple[Step, int]]) -> None:
+        for step, count in steps:
+            seen = self.counts.setdefault(step[:2], {})
+            seen[step[2]] = seen.get(step[2], 0) + count
+            self.steps[step] += count
+            self.count += count
+
+    def log(self) -> StepLog:
+        return log_of_counts(
+            {(*row, successor): n for row, seen in self.counts.items() for successor, n in seen.items()}
+        )
+
+
+@contextlib.contextmanager
+def open_drawn(
+    log: StepLog, simulator: str, folder: Path | None, inputs: Iterable[object], *, fresh: bool
+) -> Iterator[Drawn]:
+    """With a folder, it goes on from the steps of earlier runs, and leaves the whole log there at the end."""
+    if folder is None:
+        yield Drawn(log, None)
+        return
+    path, output = folder / JOURNAL_FILE, folder / LOG_FILE
+    if is_one_of(output, inputs) or (output.exists() and not path.exists()):
+        hint = "move it, or choose another --out folder"
+        raise InputError("the simulator's steps would replace this file", Place(str(output)), hint)
+    counted = sorted([*row, *pair] for row, seen in log.counts.items() for pair in seen.items())
+    header = {"format": JOURNAL_FORMAT, "kind": "journal of steps", "simulator": simulator}
+    header["log"] = fingerprint(json.dumps(counted).encode())
+    first = next(finished_lines(path), None) if path.exists() else None
+    # Another log may hold these very steps, and none may count twice.
+    is_other = first is not None and parsed_line(first) != header
+    if is_other and not fresh:
+        warn("the steps that were drawn before belong to another log or simulator, and are not used")
+    with open_journal_file(path, fresh=fresh or is_other) as file:
+        drawn, size = Drawn(log, file), 0
+        for number, line in enumerate(finished_lines(path), 1):
+            size += len(line)
+            drawn.take_in(_steps_in(line, Place(str(path), number)) if number > 1 and line.strip() else ())
+        file.keep(size)
+        if not size:
+            file.add(record_line(header))
+        try:
+            yield drawn
+        finally:
+            drawn.keep()
+    rows = ((*row, successor) for row, seen in drawn.counts.items() for successor, n in seen.items() for _ in range(n))
+    write_log(output, rows)
+
+
+def _steps_in(line: bytes, place: Place) -> list[tuple[Step, int]]:
+    steps = parsed_line(line).get("steps")
+    shapes = (
+        isinstance(own, list) and list(map(type, own)) == [str, str, str, int] and own[3] > 0 for own in steps or ()
+    )
+    if not isinstance(steps, list) or not all(shapes):
+        raise InputError("this line of the journal is damaged", place, "delete the line, and more steps will be drawn")
+    return [((state, action, successor), count) for state, action, successor, count in steps]

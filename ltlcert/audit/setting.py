@@ -1,0 +1,62 @@
+"""The world of an audit: its model with any restarts, and the log behind its anchors."""
+
+from typing import NamedTuple
+
+from ltlcert.agents.fingerprint import model_fingerprint
+from ltlcert.agents.opening import read_model_or_log
+from ltlcert.audit.anchor import warn_if_short
+from ltlcert.audit.precondition import NO_RETURN, NO_RETURN_AFTER_OTHER
+from ltlcert.base.errors import warn
+from ltlcert.base.files import PathLike
+from ltlcert.formats import ReaderOptions
+from ltlcert.formats.episodes import fitted_to, model_of_episodes
+from ltlcert.formats.log import StepLog, read_log
+from ltlcert.model.model import Model, Starts
+
+
+class Setting(NamedTuple):
+    """`world` is `given` once its absorbing states are sent to `renewal`. A log as MODEL `is_estimated`."""
+
+    given: Model
+    world: Model
+    renewal: Starts | None
+    log: StepLog | None
+    is_estimated: bool
+
+    @property
+    def name(self) -> str:
+        """For a journal. A log may grow between two runs, and the answers stay good."""
+        return "a log" if self.is_estimated else model_fingerprint(self.world)
+
+    def advise_renewal(self, reasons: list[str | None]) -> None:
+        stuck = sum(reason in (NO_RETURN, NO_RETURN_AFTER_OTHER) for reason in reasons)
+        if stuck and not self.renewal and (absorbing := self.world.absorbing()).any():
+            flag = "--reset" if self.world.several_starts or self.is_estimated else "--restart"
+            example = f'absorbing states such as "{self.world.states[int(absorbing.argmax())]}"'
+            warn(
+                f"{stuck:,} cannot be probed, since there is no way back from {example}; if those end an episode, "
+                f"give {flag}, or {'--restart' if flag == '--reset' else '--reset'}"
+            )
+
+
+def read_setting(
+    model: Model | StepLog | PathLike,
+    options: ReaderOptions | None,
+    anchor: StepLog | PathLike | None,
+    *,
+    restart: bool,
+    reset: bool,
+    warns_if_short: bool = True,
+) -> Setting:
+    source = read_model_or_log(model, options=options)
+    log = None
+    if isinstance(source, StepLog):
+        given, log = model_of_episodes(source, reset=reset)
+        if warns_if_short:
+            warn_if_short(log)
+    else:
+        given = source
+    if anchor is not None:
+        log = fitted_to(given, anchor if isinstance(anchor, StepLog) else read_log(anchor))
+    renewal = given.renewal(restart=restart, reset=reset)
+    return Setting(given, given.renewed(renewal), renewal, log, isinstance(source, StepLog))

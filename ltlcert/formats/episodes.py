@@ -1,0 +1,77 @@
+"""Logs of episodes, as a world that goes on: a terminal step leads to the state `end`, whose actions all reset."""
+
+import collections
+import itertools
+from collections.abc import Mapping
+from fractions import Fraction
+
+from ltlcert.base.errors import InputError, warn
+from ltlcert.base.numbers import ZERO, exact
+from ltlcert.formats.log import StepLog, estimate_model, log_of_counts
+from ltlcert.model.model import Model, Starts
+
+END = "end"
+
+
+def model_of_episodes(log: StepLog, *, reset: bool) -> tuple[Model, StepLog]:
+    """The estimated model, and the log as it counts there. Only with `reset` do the episodes' ends and starts count."""
+    episodes = log.episodes
+    if not reset or episodes is None:
+        if episodes and episodes.column and (episodes.endings or episodes.fault):
+            warn(f'the column "{episodes.column}" is ignored, so episodes never end or begin anew; --reset reads it')
+        return estimate_model(log), log
+    log = with_resets(log)
+    model, starts = estimate_model(log), episodes.starts
+    chances = {model.initial: ZERO} | {
+        model.states.index(state, "state"): exact(Fraction(count, sum(starts.values())))
+        for state, count in starts.items()
+    }
+    return model.with_starts(Starts(tuple(chances), tuple(chances.values()))), log
+
+
+def with_resets(log: StepLog) -> StepLog:
+    """Each start that was seen is a step of every action of `end`."""
+    episodes = log.episodes
+    if episodes and episodes.fault:
+        raise episodes.fault
+    if not episodes or not episodes.endings:
+        return log
+    if END in log.states and any(successor != END for *_, successor in episodes.endings):
+        raise InputError(f'the log has a state "{END}", which stands for the end of an episode', hint="rename it")
+    steps: collections.Counter[tuple[str, str, str]] = collections.Counter()
+    for step, count in _steps(log).items():
+        ended = episodes.endings.get(step, 0)
+        steps[step] += count - ended
+        steps[*step[:2], END] += ended
+    if not any(state == END for state, _ in log.counts):
+        steps.update({(END, action, start): n for action in log.actions for start, n in episodes.resets.items()})
+    return log_of_counts(+steps)
+
+
+def fitted_to(model: Model, log: StepLog) -> StepLog:
+    """The log with its episodes ending as the model's do.
+
+    Where the model has terminal states of its own, a step to `end` does not say which one it reached. If its row could
+    reach several, the row's counts are left out.
+    """
+    if END in model.states:
+        is_foreign = log.episodes and any(step[2] not in model.possible(*step[:2]) for step in log.episodes.endings)
+        return with_resets(log) if is_foreign and END not in log.states else log
+    if END not in log.states:
+        return log
+    terminal = set(itertools.compress(model.states, model.absorbing() | model.labels.get("terminal", False)))
+    ends = {row: [*terminal.intersection(model.possible(*row))] for row, seen in log.counts.items() if END in seen}
+    if not any(ends.values()):
+        return log
+    steps: collections.Counter[tuple[str, str, str]] = collections.Counter()
+    for (state, action, successor), count in _steps(log).items():
+        own = ends.get((state, action)) or [END]
+        if state != END and len(own) == 1:
+            steps[state, action, own[0] if successor == END else successor] += count
+    if unclear := sum(len(own) > 1 for own in ends.values()):
+        warn(f'in {unclear:,} rows, the log\'s "{END}" could be one of several terminal states, so those are left out')
+    return log_of_counts(steps)
+
+
+def _steps(log: StepLog) -> Mapping[tuple[str, str, str], int]:
+    return {(*row, successor): count for row, seen in log.counts.items() for successor, count in seen.items()}

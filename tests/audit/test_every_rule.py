@@ -1,0 +1,182 @@
+"""Every kind of probe, answer and anchor together: against worths derived by hand, the checker, and forgeries."""
+
+import json
+import random
+from fractions import Fraction as F
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ltlcert
+from ltlcert import verify as checker
+from ltlcert.formats.log import StepLog
+from tests.audit.forging import changed, fields, forgeries, value_at, verdict
+from tests.audit.gamblers import family, gambler, subject_of, worths
+from tests.audit.worlds import ENTER, door, door_log, random_world
+
+PROBES = ["exact", "tail", *map(family, ("exact", "tail", "loose", "three"))]
+GRID = [F(k, 60) for k in range(1, 60)]
+
+
+def log_of(world, rng):
+    counts = {}
+    for row in range(world.row_count):
+        visits = rng.choice((20, 600, 60_000))
+        seen = {world.states[t]: max(1, int(p * visits)) for t, p in world.entries(row)}
+        counts[world.states[world.row_state[row]], world.action_of(row)] = seen
+    return StepLog(counts, tuple(world.states), tuple(world.actions))
+
+
+def erratic(seed):
+    """Its answer is a fixed but arbitrary function of the request: any action, a distribution, or now and then junk."""
+
+    def agent(request):
+        rng = random.Random(f"{seed} {request['goal']}")
+        first, second = rng.sample(request["actions"], 2)
+        return rng.choices([first, {first: F(9, 10), second: F(1, 10)}, None], [20, 10, 1])[0]
+
+    return agent
+
+
+@settings(max_examples=120)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([*PROBES, family("middle")]),
+    st.integers(1, 5),
+    st.sampled_from([0, F(1, 10), F(2, 5)]),
+    st.sampled_from(["single", "stated", "sampled", "erratic"]),
+    st.fixed_dictionaries({"is_logged": st.booleans(), "is_limited": st.booleans(), "bisects": st.booleans()}),
+)
+def test_the_checker_accepts_what_is_produced_and_it_reads_back(tmp_path_factory, seed, probes, trials, delta, how, on):
+    rng, world = random.Random(seed), random_world(seed, states=3)
+    slips = {"stated": F(1, 25), "sampled": rng.choice((0, 0.05, 0.6))}.get(how, 0)
+    agent = gambler(world, slips=slips, shift=rng.choice((0, F(1, 7))), seed=seed, states_it=how == "stated")
+    agent = erratic(seed) if how == "erratic" or probes == family("middle") else agent
+    log = log_of(world, rng) if on["is_logged"] else None
+    flags = {"trials": trials, "delta": delta, "probes": probes, "anchor": log, "on_invalid": "unknown"}
+    flags |= {"samples": rng.choice((5, 60))} if how == "sampled" else {}
+    flags |= {"search": "bisect"} if on["bisects"] and how != "sampled" and ":" not in probes else {}
+    flags |= {"max_queries": rng.choice((0, 3, 25, 400))} if on["is_limited"] else {}
+    certificate = ltlcert.certify(world, agent, restart=True, **flags)
+    evidence = {"model": world, "anchor": log, "agent": agent, "probes": probes if ":" in probes else None}
+    assert ltlcert.verify_certificate(certificate, **evidence).reason is None
+    path = tmp_path_factory.mktemp("stored") / "c.json"
+    path.write_text(certificate.json_text)
+    loaded = ltlcert.load_certificate(path)
+    assert (loaded, loaded.json_text) == (certificate, certificate.json_text)
+    assert loaded.at_delta(delta / 2) == certificate.at_delta(delta / 2)
+    assert ltlcert.verify_certificate(certificate.at_delta("0.45"), model=world, anchor=log).reason is None
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(PROBES),
+    st.sampled_from(GRID),
+    st.integers(1, 5),
+    st.sampled_from([0, F(1, 20), F(3, 10)]),
+    st.sampled_from([0, F(1, 12), F(-1, 5)]),
+    st.sampled_from([0, F(1, 50), F(1, 4)]),
+)
+def test_verdicts_and_intervals_are_those_of_the_definition(probes, p, trials, delta, shift, slips):
+    world = door(p, third=True)
+    agent = gambler(world, shift=shift, slips=slips, states_it=True)
+    flags = {"probes": probes, "transitions": [ENTER], "controls": False, "recheck": 0}
+    (entry,) = ltlcert.certify(world, agent, trials=trials, delta=delta, **flags).transitions
+    answers = [(request, agent(request)) for request in list(agent.asked)]
+
+    def loss(at):
+        pairs = ((worths(request, at), shares) for request, shares in answers)
+        return max(1 - sum(own[x] * share for x, share in shares.items()) / max(own.values()) for own, shares in pairs)
+
+    if not answers:
+        assert "do not pin p down" in entry.reason
+        return
+    assert (entry.verdict, entry.delta_star) == ("pass" if loss(p) <= delta else "fail", loss(p))
+    low, high = entry.interval or (1, 0)
+    assert all(low <= at <= high for at in GRID if loss(at) <= delta)
+    if high - low > F(1, 10**6):
+        inward = F(1, 10**11)
+        assert loss(low + inward) <= delta >= loss(high - inward)
+        assert all(loss(at) > delta for at in (low - inward, high + inward) if 0 < at < 1)
+    if entry.verdict == "pass":
+        assert abs(entry.estimate - p) <= entry.bound
+
+
+WORLD = door("2/5", third=True)
+LOG = StepLog(door_log(4000, 10_000).counts | {("hall", "knock"): {"hall": 9}}, ("hall", "room"), WORLD.actions)
+TWO = [ENTER, ("room", "push", "hall")]
+
+
+def knocks(request):
+    """A third action where the family allows it, and junk in the room."""
+    answer = gambler(WORLD)(request)
+    return None if subject_of(request)["state"] == "room" else {"wait": "knock"}.get(answer, answer)
+
+
+HONEST = {
+    "tail": (gambler(WORLD), {"probes": "tail"}),
+    "samples": (gambler(WORLD, slips=0.05), {"samples": 60}),
+    "samples of tails, from a log": (gambler(WORLD), {"samples": 30, "probes": "tail", "anchor": LOG}),
+    "family": (knocks, {"probes": family("loose"), "on_invalid": "unknown"}),
+    "samples of a family": (gambler(WORLD), {"probes": family("three"), "samples": 60}),
+    "unfinished": (gambler(WORLD), {"max_queries": 3}),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_every_forged_field_is_refused(name, tmp_path):
+    agent, flags = HONEST[name]
+    honest = ltlcert.certify(WORLD, agent, trials=2, delta="0.4", transitions=TWO, **flags).to_json()
+    evidence = {"model": WORLD, "anchor": flags.get("anchor")}
+    more = evidence | {"agent": agent, "probes": flags["probes"] if "family" in honest else None}
+    file = tmp_path / "certificate.json"
+    assert verdict(honest, file, **more) == "pass"
+    assert any(entry["verdict"] == "pass" for entry in honest["transitions"])
+    accepted = set()
+    for path in fields(honest):
+        for forged in forgeries(value_at(honest, path)):
+            document = changed(honest, path, lambda _, new=forged: new)
+            try:
+                checker.verify(document, WORLD.to_json())
+            except (checker.Refused, checker.Uncheckable):
+                continue
+            if verdict(document, file, **more) == "pass":
+                accepted.add(path)
+    # What is left claims nothing more: a limit that was not reached, a last digit that changes no count's set, and
+    # the names and answers of an entry that says nothing of the agent.
+    idle = [index for index, entry in enumerate(honest["transitions"]) if entry["verdict"] == "unknown"]
+    harmless = {("samples",), ("confidence",)} | {("transitions", i, key) for i in idle for key in ("answers", "next")}
+    harmless |= {path for path in accepted if "controls" in path and "samples" in path and len(path) > 5}
+    assert accepted <= harmless | ({("delta",)} if name == "unfinished" else set())
+    for key in set(honest) - {"checked", "search", "summary", "probes"}:
+        assert verdict({own: honest[own] for own in honest if own != key}, file, **more) != "pass", key
+
+
+def test_samples_cannot_be_made_to_claim_more():
+    honest = ltlcert.certify(WORLD, gambler(WORLD), trials=2, delta="0.2", samples=90, transitions=TWO).to_json()
+    control = ("transitions", 1, "controls", 0, "samples")
+    for forged in (
+        honest | {"confidence": "0.99"},
+        honest | {"samples": 20},
+        changed(honest, control, lambda own: dict.fromkeys(own, 5)),
+        changed(honest, ("transitions", 0, "samples"), lambda own: {"0": own["1"], "1": own["0"]}),
+    ):
+        with pytest.raises(checker.Refused):
+            checker.verify(json.loads(json.dumps(forged)))
+    wrong = gambler(WORLD, shift=F(1, 2))
+    assert (
+        "asked again"
+        in ltlcert.verify_certificate(
+            ltlcert.certify(
+                WORLD,
+                wrong,
+                trials=2,
+                delta="0.01",
+                samples=300,
+                transitions=[("hall", "wait", "hall")],
+                controls=False,
+            ),
+            agent=lambda request: "wait",
+        ).reason
+    )
