@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import ltlcert as api
-from benchmarks.measure import Run, Table, ltlcert
+from benchmarks.measure import ROOT, Run, Table, ltlcert
 from benchmarks.worlds import lake
 
 MOVES = {"north": (0, -1), "south": (0, 1), "east": (1, 0), "west": (-1, 0)}
@@ -86,12 +86,40 @@ def program_rows(table: Table, folder: Path) -> None:
     table.row(name, f"{run}; at most {max(queries)} queries an entry", "9 queries", met=max(queries) <= 9)
 
 
+def small_grid_rows(table: Table, folder: Path) -> None:
+    world, belief = write_grid(folder, 5), write_grid(folder, 5, shift=10)
+    flags = ("--successors", "all", "--trials", 40, "--delta", 0, "--output", folder / "recovered.json", "--json")
+    run = ltlcert("recover", world, "--agent", f"planner:{belief}", *flags)
+    believed, found = api.load_model(belief), api.load_model(folder / "recovered.json")
+    steps = [(row["state"], row["action"], entry["next"]) for row in run.json()["rows"] for entry in row["entries"]]
+    error, queries = (
+        max(abs(found.probability(*own) - believed.probability(*own)) for own in steps),
+        run.json()["queries"],
+    )
+    measured = f"{run}; {queries:,} queries, off by at most {float(error):.4f}"
+    name = "`recover --successors all`, 5×5 grid, 40 trials"
+    table.row(name, measured, "5,000 queries, 1/40", met=queries < 5000 and 40 * error <= 1)
+
+    # A state that nothing leads to rules out one proof for all transitions.
+    document = json.loads(world.read_text())
+    document["transitions"]["aside"] = {"stay": {"x0y0": "1"}}
+    (irregular := folder / "irregular.json").write_text(json.dumps(document))
+    family = ("--probes", f"{ROOT / 'examples/probes/sweep.goals'}:tail")
+    for name, model in (
+        ("a family of 20 goals, planner, 5×5 grid", world),
+        ("the same, proved at each transition", irregular),
+    ):
+        run, entries = sweep(model, f"planner:{model}", 20, *family)
+        table.row(f"{name}, {len(entries)} transitions", run, "seconds: under 10 s", met=run.seconds < 10)
+
+
 def main() -> None:
     table = Table("sweep", "measured", "target")
     with tempfile.TemporaryDirectory() as folder:
         planner_rows(table, Path(folder))
         dead_end_rows(table, Path(folder))
         program_rows(table, Path(folder))
+        small_grid_rows(table, Path(folder))
     sys.exit(table.missed)
 
 

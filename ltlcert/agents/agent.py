@@ -55,7 +55,7 @@ class Request:
         return cls((probe.state,), probe.goal_text(), actions, probe, may_go_unanswered=may_go_unanswered)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"tree": None}
+        return self.__dict__ | {"tree": None, "member": self.member and self.member._replace(best_at=None)}
 
     def to_json(self, number: int) -> dict[str, Any]:
         document = {"id": number, "history": list(self.history), "goal": self.goal, "actions": list(self.actions)}

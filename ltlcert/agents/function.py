@@ -25,6 +25,7 @@ class Batched:
 
     def __post_init__(self) -> None:
         check_argument("function", self.function, Callable)
+        check_argument("size", self.size, int)
         if not hasattr(self.size, "__index__") or not 1 <= self.size <= _LARGEST_BATCH:
             raise InputError(f"a batch's size must be a whole number from 1 to {_LARGEST_BATCH:,}, not {self.size!r}")
 

@@ -15,7 +15,7 @@ from ltlcert.base.options import Options
 from ltlcert.goals import parse_goal
 from ltlcert.goals.tree import Goal
 from ltlcert.model import graph
-from ltlcert.model.model import Model
+from ltlcert.model.model import Model, Transition
 
 if TYPE_CHECKING:
     from ltlcert.agents.returning import WaysBack
@@ -83,7 +83,26 @@ class Planner(Agent):
         from ltlcert.product.planning import first_actions
 
         state = self.world.states.index(history[0], "state")
-        return first_actions(self.world, self.belief, goals, state, self._options)
+        proved = list(map(self._proved_best, requests))
+        left = [goal for goal, action in zip(goals, proved, strict=True) if action is None]
+        planned = iter(first_actions(self.world, self.belief, left, state, self._options) if left else ())
+        return [next(planned) if action is None else action for action in proved]
+
+    def _proved_best(self, request: Request) -> str | None:
+        """The one best action on a member of a user's family, if the family's proof covers the planner's model."""
+        if not (request.member and request.member.best_at and self._has_same_support):
+            return None
+        key = request.member.key
+        row, successor = self.world.locate(Transition(key.state, key.action, key.next))
+        best = request.member.best_at(believed_probability(self.belief, row, successor))
+        return best[0] if len(best) == 1 else None
+
+    @functools.cached_property
+    def _has_same_support(self) -> bool:
+        world, belief = self.world, self.belief
+        if (world.state_count, len(world.target)) != (belief.state_count, len(belief.target)):
+            return False
+        return all(set(world.successors(row)) == set(belief.successors(row)) for row in range(world.row_count))
 
     def _plan_for(self, goal: Goal) -> "Policy":
         if self._last_plan is None or self._last_plan[0] is not goal:

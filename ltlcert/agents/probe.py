@@ -1,8 +1,10 @@
 """The built-in probes: bets on how often a transition will happen in n trials."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
+
+from flint import fmpq
 
 from ltlcert.goals.text import quote
 
@@ -38,10 +40,14 @@ class Probe(NamedTuple):
 
 
 class Member(NamedTuple):
-    """One goal of a user's family: where its answer is filed, and what the agent is told of it."""
+    """One goal of a user's family: where its answer is filed, and what the agent is told of it.
+
+    `best_at` gives the best first actions at each p, as proved for all models with the world's possible transitions.
+    """
 
     key: Probe
     told: Mapping[str, object] | None
+    best_at: Callable[[fmpq], Sequence[str | None]] | None = None
 
 
 @functools.lru_cache(maxsize=1024)

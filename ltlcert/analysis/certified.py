@@ -35,7 +35,7 @@ def certify_using(
     """The family is asked at the start. Its proof takes the place of the precondition, which only the controls need."""
     model = first_start_only(model, "check certified … using")
     (subject,) = select(model, [transition])
-    family = Prover(delta, options).family(model, goals, transition, origin)
+    family = Prover(model, delta, options).family(model, goals, transition, origin)
     if isinstance(family, Flaw):
         reason, (state, action, successor) = f"{NO_FAMILY}: {family.reason}", transition
         return Entry(

@@ -1,9 +1,11 @@
 """A user's family of probes on one transition, ready to be asked."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+
+from flint import fmpq
 
 from ltlcert.agents import Probe, Request
 from ltlcert.agents.fingerprint import fingerprint
@@ -15,6 +17,7 @@ from ltlcert.goals.text import goal_text
 from ltlcert.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 from ltlcert.parametric.probes.family import Flaw, read_family
+from ltlcert.parametric.probes.symmetry import is_symmetric, shape_of
 from ltlcert.parametric.probes.width import Resolution
 
 # Certificates store these words, and the checker knows them.
@@ -37,11 +40,13 @@ class Family:
 
 
 class Prover:
-    """Proves families specific. Those that are worth the same share their bets, and so their judgements."""
+    """Proves families specific in one model. Those worth the same share their bets, and so their judgements."""
 
-    def __init__(self, delta: Fraction, options: Options) -> None:
+    def __init__(self, model: Model, delta: Fraction, options: Options, *, is_sweep: bool = False) -> None:
         self._delta, self._options = delta, options
-        self._known: dict[str, tuple[Bets, bool]] = {}
+        self._shares_proofs = is_sweep and is_symmetric(model)
+        self._by_worths: dict[str, Bets | Flaw] = {}
+        self._by_shape: dict[Hashable, Bets | Flaw] = {}
 
     def family(
         self,
@@ -53,26 +58,51 @@ class Prover:
         refutes: bool = True,
     ) -> Family | Flaw:
         """It is asked in the model's initial state. Unless it `refutes`, a flaw is only the lack of a proof."""
-        members = read_family(model, goals, transition, self._options, refutes=refutes)
-        if isinstance(members, Flaw):
-            return members
         start, actions = model.states[model.initial], model.actions_at(model.initial)
-        bets = Bets.of(members, in_places(actions, transition.action))
-        if bets.text not in self._known:
-            self._known[bets.text] = bets, Resolution(members, self._delta).pins_p_down
-        bets, pins_p_down = self._known[bets.text]
-        if not pins_p_down:
-            return Flaw("fail", TOO_WIDE)
+        other = next((action for action in actions if action != transition.action), transition.action)
+        prove = functools.partial(self._proved, model, goals, transition)
+        bets = None
+        if self._shares_proofs and (shape := shape_of(goals.values(), transition, other)) is not None:
+            shape = shape, tuple(goals)
+            bets = self._by_shape[shape] = self._by_shape.get(shape) or prove(refutes=False, everywhere=True)
+        bets = bets if isinstance(bets, Bets) else prove(refutes=refutes)
+        if isinstance(bets, Flaw):
+            return bets
 
         texts = list(map(goal_text, goals.values()))
-        other = next(action for action in actions if action != transition.action)
         digest = fingerprint(*(text.encode(errors="backslashreplace") for text in (*goals, *texts)))
         key = Probe(f"member {digest}", *transition, other, len(texts))
+        places = in_places(actions, transition.action)
         variables = model.valuation(start) or None
         shared = transition._asdict() | {"other": other, "trials": origin and origin.trials}
 
         def request(r: int, name: str) -> Request:
             told = {"family": origin.family, "arguments": origin.arguments[name], **shared} if origin else None
-            return Request((start,), texts[r], actions, None, variables, Member(key.at(r), told), goals[name])
+            return Request(
+                (start,),
+                texts[r],
+                actions,
+                None,
+                variables,
+                Member(key.at(r), told, functools.partial(_best_actions, bets, r, places)),
+                goals[name],
+            )
 
         return Family(bets, key, actions, tuple(request(r, name) for r, name in enumerate(goals)))
+
+    def _proved(self, model: Model, goals: Mapping[str, Goal], transition: Transition, **how: bool) -> Bets | Flaw:
+        members = read_family(model, goals, transition, self._options, **how)
+        if isinstance(members, Flaw):
+            return members
+        bets = Bets.of(members, in_places(model.actions_at(model.initial), transition.action))
+        if bets.text not in self._by_worths:
+            self._by_worths[bets.text] = (
+                bets if Resolution(members, self._delta).pins_p_down else Flaw("fail", TOO_WIDE)
+            )
+        return self._by_worths[bets.text]
+
+
+def _best_actions(bets: Bets, r: int, places: Sequence[str | None], p: fmpq) -> list[str | None]:
+    worths = bets.worths(r, p)
+    best = (bet for bet, worth in zip(bets.members[r], worths, strict=True) if worth == max(worths))
+    return [places[place] for bet in best for place in bet.places]

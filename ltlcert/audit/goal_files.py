@@ -31,7 +31,7 @@ def split_file(spec: str, flag: str, part: str) -> tuple[str, str]:
 def with_family(subjects: Sequence[Subject], spec: str, model: Model, trials: int, delta: Fraction) -> list[Subject]:
     """The subjects with the family as their probes wherever p is open, or an obstacle where it cannot certify."""
     path, name = split_file(spec, "--probes", "FAMILY")
-    file, prover = FamilyFile(path), Prover(delta, Options())
+    file, prover = FamilyFile(path), Prover(model, delta, Options(), is_sweep=True)
     if name not in file.families:
         hint = nearest(name, file.families) or f"define it as in: family {name}(r in 0..trials-1) = …"
         raise InputError(f'there is no family "{name}"', Place(path), hint)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ltlcert.agents.fingerprint import file_fingerprint
+from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra
 from ltlcert.base.numbers import shorten
 from ltlcert.formats import ReaderOptions, source_kind
@@ -46,9 +47,12 @@ class Simulator:
     """`name` tells it from another, as far as that can be seen from outside."""
 
     def __init__(self, environment: EnvironmentLike, options: ReaderOptions | None, key: KeyLike | None) -> None:
+        check_argument("key", key, str | Callable | None)
         self._given, self._options, self._key = environment, options or {}, key
         self._place = Place(environment) if isinstance(environment, str) else None
-        self.name = repr((_described(environment), sorted(map(str, self._options.items())), key and _described(key)))
+        self.name = repr(
+            (_described(environment), sorted(map(str, self._options.items())), key is None or _described(key))
+        )
         self.actions: list[str] = []
 
     @contextlib.contextmanager

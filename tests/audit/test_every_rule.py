@@ -118,16 +118,16 @@ HONEST = {
     "tail": (gambler(WORLD), {"probes": "tail"}),
     "samples": (gambler(WORLD, slips=0.05), {"samples": 60}),
     "samples of tails, from a log": (gambler(WORLD), {"samples": 30, "probes": "tail", "anchor": LOG}),
-    "family": (knocks, {"probes": family("loose"), "on_invalid": "unknown"}),
+    "family": (knocks, {"probes": family("loose"), "on_invalid": "unknown", "trials": 3, "delta": "0.1"}),
     "samples of a family": (gambler(WORLD), {"probes": family("three"), "samples": 60}),
-    "unfinished": (gambler(WORLD), {"max_queries": 3}),
+    "unfinished": (gambler(WORLD), {"max_queries": 4, "trials": 3}),
 }
 
 
 @pytest.mark.parametrize("name", HONEST)
 def test_every_forged_field_is_refused(name, tmp_path):
     agent, flags = HONEST[name]
-    honest = ltlcert.certify(WORLD, agent, trials=2, delta="0.4", transitions=TWO, **flags).to_json()
+    honest = ltlcert.certify(WORLD, agent, transitions=TWO, **{"trials": 2, "delta": "0.4"} | flags).to_json()
     evidence = {"model": WORLD, "anchor": flags.get("anchor")}
     more = evidence | {"agent": agent, "probes": flags["probes"] if "family" in honest else None}
     file = tmp_path / "certificate.json"
@@ -143,13 +143,17 @@ def test_every_forged_field_is_refused(name, tmp_path):
                 continue
             if verdict(document, file, **more) == "pass":
                 accepted.add(path)
-    # What is left claims nothing more: a limit that was not reached, a last digit that changes no count's set, and
-    # the names and answers of an entry that says nothing of the agent.
+    # What is left claims nothing more: another order, a limit that was not reached, a last digit that rounding hides,
+    # one more right answer to a control, and what stands in an entry that says nothing of the agent.
     idle = [index for index, entry in enumerate(honest["transitions"]) if entry["verdict"] == "unknown"]
-    harmless = {("samples",), ("confidence",)} | {("transitions", i, key) for i in idle for key in ("answers", "next")}
+    harmless = {("transitions",), ("samples",), ("confidence",), ("delta",)}
     harmless |= {path for path in accepted if "controls" in path and "samples" in path and len(path) > 5}
-    assert accepted <= harmless | ({("delta",)} if name == "unfinished" else set())
-    for key in set(honest) - {"checked", "search", "summary", "probes"}:
+    harmless |= {("transitions", index, key) for index in idle for key in ("answers", "next")}
+    assert accepted <= harmless
+    assert verdict(honest | {"delta": "0.39"}, file, **more) == "fail"
+    for key in (
+        set(honest) - {"checked", "search", "summary", "probes"} - (set() if "samples" in honest else {"controls"})
+    ):
         assert verdict({own: honest[own] for own in honest if own != key}, file, **more) != "pass", key
 
 

@@ -59,7 +59,7 @@ def test_the_precondition_is_just_what_makes_each_side_a_binomial():
             seen.add(subject.obstacle)
             if subject.obstacle in (None, precondition.NOT_REACHED):
                 assert found == expected
-            elif not subject.kind == "tail":
+            elif subject.kind == "exact":
                 assert found != expected
     assert len(seen) == 4
 

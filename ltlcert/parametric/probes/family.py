@@ -49,7 +49,13 @@ class Flaw:
 
 
 def read_family(
-    model: Model, goals: Mapping[str, Goal], transition: Transition, options: Options, *, refutes: bool = True
+    model: Model,
+    goals: Mapping[str, Goal],
+    transition: Transition,
+    options: Options,
+    *,
+    refutes: bool = True,
+    everywhere: bool = False,
 ) -> list[Member] | Flaw:
     if fixes_p(model, transition):
         p = model.probability(*transition)
@@ -60,7 +66,7 @@ def read_family(
         model,
         [starting_with(action, goals[name]) for name, action in keys],
         transition,
-        False,
+        everywhere,
         options,
         refutes=refutes,
     )
