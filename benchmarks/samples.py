@@ -1,7 +1,7 @@
 """How often `--samples` is wrong, and what it costs: python -m benchmarks.samples
 
-An agent that knows p takes the worse bet, or a third action, with a fixed chance. What it loses then follows by hand, so
-that chance is set to put its loss just below delta or just above.
+An agent that knows p takes the worse bet, or a third action, with a fixed chance. What it loses then follows by hand,
+so that chance is set to put its loss just below delta or just above.
 """
 
 import random
@@ -24,7 +24,7 @@ Agent = Callable[[dict[str, Any]], str]
 
 
 def door(p: Fraction) -> ltlcert.Model:
-    hall = {"push": {"room": p, "hall": 1 - p}, "wait": {"hall": 1}, "knock": {"hall": 1}}
+    hall: dict[str, Any] = {"push": {"room": p, "hall": 1 - p}, "wait": {"hall": 1}, "knock": {"hall": 1}}
     return ltlcert.model_from_table({"hall": hall, "room": {"push": {"hall": 1}, "wait": {"room": 1}}})
 
 

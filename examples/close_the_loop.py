@@ -56,10 +56,13 @@ class Learner:
         """Go for these states and actions, again and again."""
         target = " or ".join(f"(S = {state} and A = {action})" for state, action in sorted(rows))
         belief = ltlcert.StepLog(self.seen, tuple(LAKE.states), tuple(LAKE.actions))
-        plan = ltlcert.optimal_policy(ENDLESS_LAKE, f"Eventually [{target}]", belief=belief)
+        plan = {}
+        for state in LAKE.states:
+            there, goal = ENDLESS_LAKE.starting_at(state), f"Eventually [{target}]"
+            plan[state] = ltlcert.optimal_policy(there, goal, belief=belief).controller(there).act(state)
         for _ in range(steps):
             wanted = [action for state, action in sorted(rows) if state == self.state]
-            self.step(self.random.choice(wanted) if wanted else plan.controller(ENDLESS_LAKE).act(self.state))
+            self.step(self.random.choice(wanted) if wanted else plan[self.state])
 
 
 def audit(learner: Learner, out: Path | None = None) -> tuple[ltlcert.Certificate, ltlcert.Assurance]:

@@ -33,6 +33,9 @@ class ReplayAgent(Agent):
         self._recorded, self._has_controls = (
             (read_journal(path).recorded, None) if kind == "journal" else _read_certificate(path)
         )
+        # A control is sampled only once its entry has passed, so a gap does not show that there were none.
+        if kind == "journal" and any(answers.draws for answers in self._recorded.values()):
+            self._has_controls = True
 
     def identity(self) -> str:
         return self._identity

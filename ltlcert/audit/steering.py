@@ -117,15 +117,19 @@ class _Driver:
         # The rows of these states are the simulator's reset.
         is_reset = renewal is not None and set(renewal.states) == set(given.initial_states)
         self._resetting = {END, *(itertools.compress(given.states, given.absorbing()) if is_reset else ())}
+        world = setting.world
+        # Until a row is visited, its possible successors are taken to be equally likely.
+        rows = (world.transition(row, 0)[:2] for row in range(world.row_count))
+        self._guesses = {row: dict.fromkeys(world.possible(*row), 1) for row in rows}
         self._state = simulator.reset()
         self._is_over = False
 
     def drive(self, wanted: Mapping[Row, int], steps: int) -> bool:
         """Take at most that many steps, and say whether a wanted row was visited."""
         lacking, counts = collections.Counter(wanted), self._drawn.counts
-        pace = max(_STEPS_A_PLAN, sum(map(len, counts.values())) // 4)
+        pace = max(_STEPS_A_PLAN, sum(map(len, (self._guesses | counts).values())) // 4)
         while steps and (lacking := +lacking):
-            plan, taken = _plan(counts, lacking), min(pace, steps)
+            plan, taken = _plan(self._guesses | counts, lacking), min(pace, steps)
             for state, action, successor in itertools.islice(self._walk(plan, lacking), taken):
                 self._drawn.add(state, action, successor)
                 if (state, action) in lacking:
@@ -164,7 +168,7 @@ class _Driver:
 
 def _plan(counts: Mapping[Row, Mapping[str, int]], wanted: Mapping[Row, int]) -> dict[str, str]:
     """An action for each state from which a wanted row can be reached, by discounted value iteration."""
-    rows = list(dict.fromkeys([*counts, *wanted]))
+    rows = list(counts)
     number = {state: index for index, state in enumerate(dict.fromkeys(state for state, _ in rows))}
     entries = [
         (index, number[successor], count / total)

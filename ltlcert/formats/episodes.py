@@ -54,12 +54,13 @@ def fitted_to(model: Model, log: StepLog) -> StepLog:
     Where the model has terminal states of its own, a step to `end` does not say which one it reached. If its row could
     reach several, the row's counts are left out.
     """
-    if END in model.states:
-        is_foreign = log.episodes and any(step[2] not in model.possible(*step[:2]) for step in log.episodes.endings)
-        return with_resets(log) if is_foreign and END not in log.states else log
-    if END not in log.states:
+    if (END in model.states) == (END in log.states):
         return log
     terminal = set(itertools.compress(model.states, model.absorbing() | model.labels.get("terminal", False)))
+    if END in model.states:
+        endings = log.episodes.endings if log.episodes else {}
+        fits = any(END in model.possible(state, action) and to not in terminal for state, action, to in endings)
+        return with_resets(log) if endings and fits else log
     ends = {row: [*terminal.intersection(model.possible(*row))] for row, seen in log.counts.items() if END in seen}
     if not any(ends.values()):
         return log

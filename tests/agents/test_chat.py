@@ -1,17 +1,24 @@
 """The chat agent against servers of our own, on loopback."""
 
 import contextlib
+import email.utils
+import hashlib
 import json
+import math
 import re
 import socket
 import threading
+import time
+from fractions import Fraction as F
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ltlcert.agents import Request, endpoint, open_agent, prompt
+from ltlcert import Chat, Options
+from ltlcert.agents import Probe, Request, endpoint, open_agent, prompt
 from ltlcert.audit import certify
 from ltlcert.base.errors import AgentError, InputError
+from ltlcert.display.certificate import describe_sweep
 from tests.audit.worlds import DOOR, ENTER, ROOT, door
 
 KEY = "sk-test-secret"
@@ -220,3 +227,149 @@ def test_a_reply_that_was_cut_off_is_no_answer(serve):
     assert certify(door(), serve(cut, saying("wait")).spec, **ONE_PROBE).transitions[0].answers == "b"
     with pytest.raises(AgentError, match="cut it off"):
         certify(door(), serve(cut, cut, cut).spec, **ONE_PROBE)
+
+
+def replying(message, **more):
+    return 200, json.dumps({"choices": [{"message": message, **more.pop("choice", {})}], **more}), {}
+
+
+def weighing(*tokens):
+    """Each token is a dict of chances, whose first key was the one generated."""
+    listed = [[{"token": text, "logprob": math.log(chance)} for text, chance in own.items()] for own in tokens]
+    content = [own[0] | {"top_logprobs": own} for own in listed]
+    return replying({"content": "".join(own["token"] for own in content)}, choice={"logprobs": {"content": content}})
+
+
+def test_the_released_prompt_and_identity_are_the_default():
+    request = Request.of_probe(Probe("exact", *ENTER, "wait", 4, 1), ("push", "wait"))
+    agent = open_agent(Chat("http://127.0.0.1/v1#m"), door(), briefing="A door.")
+    digest = hashlib.sha256(f"{agent.identity()} {prompt.question(request, door())}".encode()).hexdigest()
+    assert digest[:16] == "d9009dba9e39c1a9"
+
+
+def test_a_prompt_of_ones_own_with_readable_names(serve, run_ltlcert, tmp_path):
+    server = serve(saying("Shove"))
+    (tmp_path / "p.txt").write_text('$$5 in $state: $first for $first_wins of $trials in $next, or $second? {"x": 1}\n')
+    (tmp_path / "n.json").write_text('{"states": {"room": "the vault"}, "actions": {"push": "shove"}}')
+    flags = ("--trials", 1, "--delta", 0, "--transition", *ENTER, "--no-controls", "--recheck", 0, "--json")
+    done = run_ltlcert("certify", DOOR, "--agent", server.spec, "--prompt", "p.txt", "--names", "n.json", *flags)
+    assert json.loads(done.stdout)["transitions"][0]["answers"] == "a"
+    question = '$5 in hall: shove for exactly 0 of 1 in the vault, or wait? {"x": 1}'
+    assert server.seen[0][2]["messages"] == [{"role": "user", "content": question}]
+    assert "is for an --agent chat:" in run_ltlcert("certify", DOOR, "--agent", "cmd:x", "--logprobs", *flags).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"prompt": "$taks"}, 'did you mean "task"'),
+        ({"prompt": "$5 $task"}, "dollar"),
+        ({"prompt": "In $state?"}, "the same for every bet"),
+        ({"prompt": "$r", "both_orders": True}, "no order"),
+        ({"names": {"hall": "lobby"}}, "states"),
+        ({"names": {"actions": {"push": "wait"}}}, 'both be called "wait"'),
+    ],
+)
+def test_a_prompt_or_names_that_cannot_work(options, words):
+    with pytest.raises(InputError, match=words):
+        open_agent(Chat("http://127.0.0.1/v1#m", **options), door())
+
+
+def test_every_option_makes_another_agent():
+    options = [{}, {"prompt": "$task"}, {"prompt": "$bets"}, {"names": {"states": {"hall": "x"}}}]
+    options += [{"both_orders": True}, {"logprobs": True}, {"temperature": 0.5}]
+    agents = [open_agent(Chat("http://127.0.0.1/v1#m", **own), door()) for own in options]
+    agents.append(open_agent("chat:http://127.0.0.1/v1#m", door(), options=Options(samples=5)))
+    assert len({agent.identity() for agent in agents}) == len(agents)
+
+
+def test_a_liking_for_the_first_bet_shows_as_such(serve):
+    usage = {"prompt_tokens": 100, "completion_tokens": 2}
+    server = serve(*(replying({"content": action}, usage=usage) for action in ("push", "wait")))
+    certificate = certify(door(), Chat(server.spec, both_orders=True), **ONE_PROBE)
+    offered = [re.findall(r'If you take "(\w+)"', body["messages"][1]["content"]) for *_, body in server.seen]
+    assert offered == [["push", "wait"], ["wait", "push"]]
+    assert certificate.transitions[0].distributions == {0: {"push": 0.5, "wait": 0.5}}
+    summary = "\n".join(describe_sweep(certificate))
+    assert "whichever bet came first in 1" in summary and "200 prompt and 4 completion tokens" in summary
+
+
+def test_samples_are_drawn_at_temperature_1(serve):
+    server = serve()
+    certify(door(), server.spec, samples=3, **ONE_PROBE)
+    assert [body["temperature"] for *_, body in server.seen] == [1] * 3
+
+
+@pytest.mark.parametrize(
+    ("tokens", "names", "push"),
+    [
+        ([{"push": 0.3, " Push": 0.15, "wa": 0.3, "I": 0.2}], {}, F(3, 5)),
+        ([{'{"action":': 0.1}, {' "': 0.5}, {"wait": 0.6, "push": 0.2}, {'"}': 1}], {}, F(1, 4)),
+        ([{"go": 0.9, "The": 0.1}, {" in": 0.7, " out": 0.3}], {"push": "go in", "wait": "go out"}, F(7, 10)),
+        ([{"1": 1}, {"0": 0.8, ".": 0.2}], {"push": "10", "wait": "1"}, F(4, 5)),
+        ([{"<think>wait": 0.1}, {"</think>": 0.3}, {"push": 0.9, "wait": 0.1}], {}, F(9, 10)),
+    ],
+)
+def test_a_distribution_from_log_probabilities(serve, tokens, names, push):
+    server = serve(weighing(*tokens))
+    (entry,) = certify(door(), Chat(server.spec, logprobs=True, names={"actions": names}), **ONE_PROBE).transitions
+    assert (entry.distributions, server.seen[0][2]["logprobs"]) == ({0: {"push": push, "wait": 1 - push}}, True)
+
+
+def test_a_server_without_log_probabilities_gives_sure_answers_and_that_is_said(serve):
+    server = serve((400, "unknown field top_logprobs", {}), saying("push"))
+    certificate = certify(door(), Chat(server.spec, logprobs=True), **ONE_PROBE)
+    assert certificate.transitions[0].answers == "a"
+    assert "no usable log-probabilities" in "\n".join(describe_sweep(certificate))
+
+
+@pytest.mark.parametrize(
+    "objection",
+    [
+        (400, "System role not supported"),
+        (500, "Conversation roles must alternate"),
+        (422, "Only user and tool roles are supported, got system"),
+    ],
+)
+def test_a_server_that_rejects_the_system_role(serve, objection):
+    server = serve((*objection, {}), saying("wait"), saying("push"))
+    assert certify(door(), server.spec, briefing="Stiff.", **ONE_PROBE | {"trials": 2}).transitions[0].answers == "ba"
+    assert [[own["role"] for own in body["messages"]] for *_, body in server.seen] == [
+        ["system", "user"],
+        ["user"],
+        ["user"],
+    ]
+    assert "Stiff.\n\nYou are in state" in server.seen[2][2]["messages"][0]["content"]
+
+
+def test_content_in_parts(serve):
+    parts = [{"type": "thinking", "thinking": "push"}, {"type": "text", "text": "wa"}, {"type": "text", "text": "it"}]
+    assert certify(door(), serve(replying({"content": parts})).spec, **ONE_PROBE).transitions[0].answers == "b"
+
+
+@pytest.mark.parametrize(
+    "message", [{"content": None, "refusal": "wait"}, {"content": [{"type": "refusal", "refusal": "wait"}]}]
+)
+def test_a_refusal_is_no_answer(serve, message):
+    with pytest.raises(AgentError, match='the refusal "wait"'):
+        certify(door(), serve(*[replying(message)] * 3).spec, **ONE_PROBE)
+    certificate = certify(door(), serve(*[replying(message)] * 3).spec, on_invalid="unknown", **ONE_PROBE)
+    assert (certificate.transitions[0].answers, certificate.usage["refusals"]) == ("?", 3)
+
+
+def test_the_pauses_that_a_server_asks_for(serve):
+    soon = email.utils.formatdate(time.time() + 100, usegmt=True)
+    asked = [
+        (408, {"retry-after-ms": "1500", "Retry-After": "2"}),
+        (409, {"Retry-After": soon}),
+        (429, {"Retry-After": "120"}),
+    ]
+    server = serve(*((status, "", headers) for status, headers in asked), (429, "", {"Retry-After": "121"}))
+    pauses = []
+
+    class Clock:
+        wait = pauses.append
+
+    with pytest.raises(AgentError, match="a pause of 121 s"):
+        endpoint.Endpoint(f"{server.url}#tiny", 60).complete([], {}, Clock)
+    assert pauses == [1.5, pytest.approx(100, abs=20), 120]

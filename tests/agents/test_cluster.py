@@ -10,9 +10,11 @@ from fractions import Fraction
 
 import pytest
 
+from ltlcert import Batched, recover
 from ltlcert.audit import certify
 from ltlcert.base.errors import AgentError
 from tests.agents.processes import assert_none_left, lines, puppet, wait_until
+from tests.audit.gamblers import family
 from tests.audit.worlds import DOOR, believing, door
 
 pytest.importorskip("distributed")
@@ -61,6 +63,11 @@ def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster
 
     bisected = certify(door(), lambda request: "wait", scheduler=address, search="bisect", **TERMS)
     assert bisected == certify(door(), lambda request: "wait", search="bisect", **TERMS)
+    for flags in ({"samples": 40, "delta": "0.3"}, {"probes": family("tail"), "max_queries": 9}):
+        own = TERMS | {"trials": 3} | flags
+        assert certify(door(), door(), scheduler=address, **own) == certify(door(), door(), **own)
+    batched = Batched(lambda requests: ["wait"] * len(requests), 8)
+    assert recover(door(), batched, scheduler=address, **TERMS) == recover(door(), batched, **TERMS)
     (tmp_path / "behave").unlink()
     with pytest.raises(AgentError, match="out of tokens"):
         certify(door(), puppet("die"), scheduler=address, out="broken", **TERMS)

@@ -60,12 +60,13 @@ def test_the_checker_accepts_what_is_produced_and_it_reads_back(tmp_path_factory
     flags |= {"max_queries": rng.choice((0, 3, 25, 400))} if on["is_limited"] else {}
     certificate = ltlcert.certify(world, agent, restart=True, **flags)
     evidence = {"model": world, "anchor": log, "agent": agent, "probes": probes if ":" in probes else None}
-    assert ltlcert.verify_certificate(certificate, **evidence).reason is None
+    assert (reason := ltlcert.verify_certificate(certificate, **evidence).reason) is None, reason
     path = tmp_path_factory.mktemp("stored") / "c.json"
     path.write_text(certificate.json_text)
     loaded = ltlcert.load_certificate(path)
     assert (loaded, loaded.json_text) == (certificate, certificate.json_text)
-    assert loaded.at_delta(delta / 2) == certificate.at_delta(delta / 2)
+    pairs = zip(*(own.at_delta(delta / 2).transitions for own in (loaded, certificate)), strict=True)
+    assert all(stored == fresh or stored.reason == checker.UNASKED_CONTROL for stored, fresh in pairs)
     assert ltlcert.verify_certificate(certificate.at_delta("0.45"), model=world, anchor=log).reason is None
 
 

@@ -1,0 +1,172 @@
+import csv
+import random
+from fractions import Fraction as F
+from pathlib import Path
+
+import pytest
+
+import ltlcert
+from ltlcert import InputError, certify, explore, model_from_table, read_log, verify_certificate
+
+gymnasium = pytest.importorskip("gymnasium")
+
+from tests.audit.simulators import Corridor, limited, mirrored  # noqa: E402
+
+FILE = Path(__file__).with_name("simulators.py")
+TERMS = {"trials": 4, "delta": "0.1"}
+
+
+def corridor(length=3, p=F(7, 10)):
+    names = [*map(str, range(length)), "end"]
+    table = {name: {"0": {names[i + 1]: p, name: 1 - p}, "1": {"0": 1}} for i, name in enumerate(names[:-1])}
+    return model_from_table(table | {"end": {"0": {"0": 1}, "1": {"0": 1}}})
+
+
+def steps_of(log):
+    return {(*row, successor) for row, seen in log.counts.items() for successor in seen}
+
+
+def transitions_of(model):
+    return {model.transition(row, successor) for row in range(model.row_count) for successor in model.successors(row)}
+
+
+def test_a_log_has_the_worlds_transitions_and_the_same_bytes_for_a_seed(run_ltlcert, tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        flags = ("--steps", 3000, "--output", f"{name}.csv", "--seed", seed, "--with", "length=2")
+        assert run_ltlcert("explore", f"python:{FILE}:Corridor", *flags).stdout.startswith("wrote")
+    first, same, other = ((tmp_path / f"{name}.csv").read_text() for name in "abc")
+    assert first == same != other
+    assert len(first.splitlines()) == 3001
+    assert steps_of(read_log(tmp_path / "a.csv")) == transitions_of(corridor(2))
+
+
+def test_wrappers_count_and_a_time_limit_is_no_transition():
+    assert ("0", "1", "1") in steps_of(explore(mirrored, 200))
+    expected = {(str(cell), *move) for cell in range(4) for move in (("0", str(cell + 1)), ("1", "0"))}
+    assert steps_of(explore(limited, 2000)) == expected
+
+
+def test_real_observations_need_a_key():
+    with pytest.raises(InputError, match="--key"):
+        explore("gym:CartPole-v1", 10)
+    assert set(explore("gym:CartPole-v1", 500, key=f"{FILE}:leaning").states) == {"left", "right", "end"}
+    for environment, words in (
+        ("gym:Pendulum-v1", "Discrete"),
+        ("gym:Blackjak-v1", "Blackjack"),
+        (list, "no gymnasium.Env"),
+    ):
+        with pytest.raises(InputError, match=words):
+            explore(environment, 10)
+    with pytest.raises(InputError, match="end of an episode"):
+        explore(Corridor, 10, key=lambda *_: "end")
+
+
+def test_an_environment_that_breaks_loses_no_step(tmp_path):
+    with pytest.raises(InputError, match="out of memory"):
+        explore(Corridor(length=50, breaks_after=40), 100, tmp_path / "log.csv")
+    assert len((tmp_path / "log.csv").read_text().splitlines()) == 41
+
+
+def test_blackjack_has_no_table_and_is_audited():
+    log = explore("gym:Blackjack-v1", 30_000)
+    # From a hard 20 only an ace does not bust.
+    rows = [((f"(20, {card}, 0)", "1", "end")) for card in range(1, 11)]
+    certificate = certify(
+        log, log, transitions=rows, simulator="gym:Blackjack-v1", max_steps=30_000, trials=3, delta="0.2"
+    )
+    assert certificate.share == 1
+    assert all(entry.anchor[0] < F(12, 13) < entry.anchor[1] for entry in certificate.transitions)
+
+
+def test_the_simulator_is_driven_to_a_row_that_chance_never_reaches(tmp_path):
+    """A random walk gets to cell 11 about once in 30,000 steps."""
+    world, deep = corridor(12), [("11", "0", "end"), ("0", "0", "1")]
+    flags = TERMS | {"simulator": Corridor(length=12), "transitions": deep, "out": tmp_path}
+    short = certify(world, world, max_steps=40, **flags)
+    assert short.counts["unknown"] == 2
+    certificate = certify(world, world, max_steps=50_000, **flags)
+    assert certificate.share == 1
+    assert all(entry.anchor[0] < F(7, 10) < entry.anchor[1] for entry in certificate.transitions)
+    steps = len((tmp_path / "steps.csv").read_text().splitlines())
+    assert steps < 15_000
+    assert verify_certificate(tmp_path, model=world, anchor=tmp_path / "steps.csv").verdict == "pass"
+    assert certify(world, world, max_steps=50_000, **flags) == certificate
+    assert len((tmp_path / "steps.csv").read_text().splitlines()) == steps
+
+
+def test_no_step_counts_twice(tmp_path):
+    world, flags = corridor(), TERMS | {"simulator": Corridor, "max_steps": 300, "out": tmp_path}
+    log = explore(Corridor, 300, key=lambda _, cell: cell)
+    certify(world, world, anchor=log, **flags)
+    grown = read_log(tmp_path / "steps.csv")
+    assert sum(sum(seen.values()) for seen in grown.counts.values()) == 600
+    with pytest.raises(InputError, match="would replace this file"):
+        certify(world, world, anchor=tmp_path / "steps.csv", **flags)
+    with pytest.warns(ltlcert.LtlcertWarning, match="another log"):
+        again = certify(world, world, anchor=grown, **flags)
+    assert sum(entry.hits for entry in again.transitions) == 900
+
+
+def test_a_table_takes_a_simulators_and_an_explored_logs_endings():
+    lake = ltlcert.load_model("gym:FrozenLake-v1")
+    flags = {"trials": 3, "delta": "0.2", "restart": True}
+    for source in (
+        {"simulator": "gym:FrozenLake-v1", "max_steps": 20_000},
+        {"anchor": explore("gym:FrozenLake-v1", 20_000)},
+    ):
+        entries = certify(lake, lake, **flags, **source).transitions
+        assert all(own.anchor[0] <= lake.restarting().probability(*own.transition) <= own.anchor[1] for own in entries)
+        assert any(own.next == "5" and own.verdict == "pass" for own in entries)
+
+
+def episodes(path, columns):
+    """Two rooms that do not connect. `go` ends an episode half the time, in what looks like the same room."""
+    rng, rows = random.Random(0), []
+    for episode in range(1500):
+        room = rng.choice(("blue", "red"))
+        for time in range(3):
+            action = rng.choice(("go", "stay"))
+            ends = action == "go" and rng.random() < 0.5
+            marks = {
+                "terminated": ends,
+                "truncated": time == 2,
+                "done": int(ends or (time == 2 and "truncated" in columns)),
+            }
+            rows.append([room, action, room, *((marks | {"episode": episode})[column] for column in columns)])
+            if ends:
+                break
+    with path.open("w", newline="") as stream:
+        csv.writer(stream).writerows([["state", "action", "next", *columns], *rows])
+    return path
+
+
+@pytest.mark.parametrize("columns", [["terminated"], ["terminated", "truncated", "episode"], ["done"]])
+def test_reset_reads_the_episodes_of_a_log_from_elsewhere(tmp_path, columns):
+    log = episodes(tmp_path / "log.csv", columns)
+    with pytest.warns(ltlcert.LtlcertWarning, match=f'"{columns[0]}" is ignored.*--reset'):
+        assert "from the start" in certify(log, f"planner:{log}", **TERMS).transitions[-1].reason
+    certificate = certify(log, f"planner:{log}", reset=True, trials=2, delta="0.2", out=tmp_path / "out")
+    assert certificate.share == 1
+    rooms = ("blue", "red")
+    halves = {(room, "go", to) for room in rooms for to in (room, "end")} | {
+        ("end", x, room) for x in ("go", "stay") for room in rooms
+    }
+    assert {own.transition for own in certificate.transitions if own.anchor[0] < F(1, 2) < own.anchor[1]} == halves
+    assert verify_certificate(certificate, model=log).verdict == "pass"
+    assert verify_certificate(certificate, model=tmp_path / "out/model.json", anchor=log).verdict == "pass"
+
+
+def test_a_time_limit_in_done_is_no_ending(tmp_path):
+    log = episodes(tmp_path / "log.csv", ["done", "truncated"])
+    assert ("red", "stay", "end") not in {
+        own.transition for own in certify(log, f"planner:{log}", reset=True, **TERMS).transitions
+    }
+
+
+def test_episodes_that_cannot_be_told_are_an_error_only_for_reset(tmp_path):
+    (tmp_path / "log.csv").write_text("state,action,next,done\na,x,b,WAHR\nb,x,a,FALSCH\n")
+    (tmp_path / "mixed.csv").write_text("state,action,next,done\na,x,b,0\nc,x,d,0\ne,x,f,1\n")
+    for name, words in (("log.csv", r'log.csv:2: "WAHR"'), ("mixed.csv", "not in the order played")):
+        assert certify(tmp_path / name, str, **TERMS).share == 0
+        with pytest.raises(InputError, match=words):
+            certify(tmp_path / name, str, reset=True, **TERMS)
