@@ -60,7 +60,7 @@ def _flaw_text(flaw: Flaw) -> str:
 
 
 def rows_for(spec: str, given: Model, audited: Model) -> set[tuple[str, str]]:
-    """The rows that an optimal policy plays while their outcome matters.
+    """The rows that an optimal policy plays until the goal is met or lost.
 
     A file that names a model says itself whether absorbing states restart, as it does for `check`.
     """

@@ -1,5 +1,7 @@
 """Where the episodes of a log end and begin, from its further columns and the order of its rows."""
 
+import functools
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -29,6 +31,11 @@ class Episodes(NamedTuple):
     fault: InputError | None = None
 
 
+@functools.lru_cache(maxsize=1024)
+def _episode(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).removesuffix(".0")
+
+
 class EpisodeReader:
     def __init__(self) -> None:
         self._endings: Counter[Step] = Counter()
@@ -50,7 +57,7 @@ class EpisodeReader:
         last: dict[str, str | None] = {}
         for line, cells in sheet.rows(STEP_COLUMNS, listed):
             step = cells[0], cells[1], cells[2]
-            episode = "" if roles[2] is None else cells[roles[2]]
+            episode = "" if roles[2] is None else _episode(cells[roles[2]])
             is_cut_off = roles[1] is not None and self._truth(cells[roles[1]], line)
             is_terminal = roles[0] is not None and self._truth(cells[roles[0]], line)
             self._note(step, last.get(episode))
@@ -69,7 +76,8 @@ class EpisodeReader:
 
     def episodes(self) -> Episodes | None:
         """None if the rows are in no order, and nothing says that they hold episodes."""
-        is_ordered = self._jumps.total() <= self._followed
+        # A time limit that no column marks is a jump too, but a rare one.
+        is_ordered = self._jumps.total() <= max(self._followed, self._resets.total() // 20)
         if not is_ordered and not self._endings and not self._fault:
             return None
         fault = self._fault

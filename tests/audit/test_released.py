@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import ltlcert
+from tests.audit.gamblers import family, gambler
+from tests.audit.worlds import ENTER, door
 
 STORED = Path(__file__).with_name("format_1") / "two_starts"
 MODEL, AGENT = STORED / "model.drn", f"policy:{STORED / 'table.json'}"
@@ -35,3 +37,17 @@ def test_a_replay_gives_the_stored_verdicts(file, search):
         certificate = ltlcert.certify(MODEL, f"replay:{STORED / file}", search=search, **TERMS)
     assert [(e.verdict, e.reason) for e in certificate.transitions] == [(e["verdict"], e["reason"]) for e in OLD]
     assert ltlcert.verify_certificate(certificate, model=MODEL).verdict == "pass"
+
+
+NEW_RULES = {
+    "samples": {"trials": 1, "delta": "0.4", "samples": 40, "probes": "tail", "transitions": [ENTER]},
+    "family": {"trials": 2, "delta": "0.1", "probes": family("tail"), "max_queries": 7},
+}
+
+
+@pytest.mark.parametrize("name", NEW_RULES)
+def test_stored_samples_and_families_verify_and_resume(name, tmp_path):
+    stored, agent = ltlcert.load_certificate(STORED.with_name(name)), gambler(door())
+    assert stored.counts["pass"] and ltlcert.verify_certificate(STORED.with_name(name), model=door()).verdict == "pass"
+    shutil.copy(STORED.with_name(name) / "journal.jsonl", tmp_path)
+    assert ltlcert.certify(door(), agent, out=tmp_path, **NEW_RULES[name] | {"max_queries": 0}) == stored
