@@ -902,7 +902,7 @@ def verify(
                 row = counts.get(names[:2], {})
                 need(
                     (entry["hits"], entry["visits"]) == (row.get(names[2], 0), sum(row.values())),
-                    "the log has other counts",
+                    "the log has other counts (after --simulator, the log is the folder's steps.csv)",
                 )
                 for control in entry.get("controls", ()):
                     seen_often = Fraction(row.get(control["next"], 0), entry["visits"] or 1)

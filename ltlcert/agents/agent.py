@@ -140,6 +140,13 @@ class Agent(ABC):
         self.close()
 
 
+class Unusable(dict[str, Fraction]):
+    """The empty distribution, with its cause."""
+
+    def __init__(self, fault: AgentError) -> None:
+        self.cause = str(fault)
+
+
 def read_answer(reply: object, request: Request) -> Answer:
     """An offered action, or an exact distribution over several. A sure distribution becomes its action."""
     try:
@@ -148,9 +155,9 @@ def read_answer(reply: object, request: Request) -> Answer:
         return unusable(request, error)
 
 
-def unusable(request: Request, fault: AgentError) -> Answer:
+def unusable(request: Request, fault: AgentError) -> "Unusable":
     if request.may_go_unanswered:
-        return {}
+        return Unusable(fault)
     raise fault
 
 

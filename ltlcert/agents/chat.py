@@ -1,5 +1,6 @@
 """An agent that is a language model."""
 
+import dataclasses
 import itertools
 import json
 import queue
@@ -26,6 +27,9 @@ _TRIES = 3
 # The most likely tokens that a server is asked for in each place. OpenAI gives no more.
 _RIVALS = 20
 _PARTS = 10_000
+
+# A request with its actions in the order offered, and the messages that put it.
+_Opening = tuple[Request, Messages]
 
 
 class ChatAgent(Agent):
@@ -60,7 +64,7 @@ class ChatAgent(Agent):
         stopped = threading.Event()
         failure, running = None, 0
 
-        def work(key: Key, request: Request, openings: list[Messages]) -> None:
+        def work(key: Key, request: Request, openings: list[_Opening]) -> None:
             used: Counter[str] = Counter()
             try:
                 outcomes.put((key, self._answer(request, openings, used, stopped), used))
@@ -71,8 +75,12 @@ class ChatAgent(Agent):
             while True:
                 # After a failure, the replies that are on their way have been paid for, and are still collected.
                 for key, request in itertools.islice(waiting, 0 if failure else self._jobs - running):
-                    orders = (False, True) if self._chat.both_orders else (False,)
-                    arguments = key, request, [self._wording.messages(request, order) for order in orders]
+                    orders = _in_both_orders(request) if self._chat.both_orders else [request]
+                    arguments = (
+                        key,
+                        request,
+                        [(own, self._wording.messages(own, own is not orders[0])) for own in orders],
+                    )
                     threading.Thread(target=work, args=arguments, daemon=True).start()
                     running += 1
                 if not running:
@@ -91,16 +99,16 @@ class ChatAgent(Agent):
             raise failure
 
     def _answer(
-        self, request: Request, openings: list[Messages], used: Counter[str], stopped: threading.Event
+        self, request: Request, openings: list[_Opening], used: Counter[str], stopped: threading.Event
     ) -> Answer:
         """In both orders, it is the answer of the model when a coin picks the order."""
         found = []
-        for is_swapped, messages in enumerate(openings):
-            offered = self._wording.offered(request, bool(is_swapped))
+        for ordered, messages in openings:
+            offered = self._wording.offered(ordered)
             shares = self._converse(offered, messages, used, stopped)
             if not shares:
-                return {}
-            own = dict(zip(offered.actions, request.actions[:: -1 if is_swapped else 1], strict=True))
+                return shares
+            own = dict(zip(offered.actions, ordered.actions, strict=True))
             found.append({own[action]: share for action, share in shares.items()})
         if (probe := request.probe) and len(found) == 2:
             favourites = tuple(max(shares, key=shares.__getitem__) for shares in found)
@@ -131,6 +139,11 @@ class ChatAgent(Agent):
             if weights:
                 used.update(thin=sum(weights.values()) < 0.5)
                 return _in_whole_parts(weights)
+            if action is not None and self._chat.logprobs and reply.tokens:
+                message = f'the log-probabilities of the reply "{action}" do not tell the actions apart'
+                return unusable(
+                    request, AgentError(message, hint="give them names that begin differently, with --names")
+                )
             if action is not None:
                 used.update(unweighed=bool(self._chat.logprobs))
                 return {action: Fraction(1)}
@@ -149,8 +162,18 @@ class ChatAgent(Agent):
             if is_cut_off
             else None
         )
-        unusable(request, AgentError(f"the chat model did not name an action in {_TRIES} tries; {last}", hint=hint))
-        return {}
+        fault = AgentError(f"the chat model did not name an action in {_TRIES} tries; {last}", hint=hint)
+        return unusable(request, fault)
+
+
+def _in_both_orders(request: Request) -> list[Request]:
+    """The actions are listed as the bets are, or a liking for the first of one list would look like none."""
+    if probe := request.probe:
+        rest = [action for action in request.actions if action not in (probe.action, probe.other)]
+        orders = [(probe.action, probe.other, *rest), (probe.other, probe.action, *rest)]
+    else:
+        orders = [request.actions, request.actions[::-1]]
+    return [dataclasses.replace(request, actions=actions) for actions in orders]
 
 
 def _in_whole_parts(weights: Mapping[str, float]) -> dict[str, Fraction]:

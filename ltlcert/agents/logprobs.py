@@ -6,6 +6,7 @@ next token. What begins no action is left out, so the result is the model's choi
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -33,36 +34,38 @@ def weigh(tokens: Sequence[Token], chosen: str, actions: Sequence[str]) -> dict[
     for token in tokens[start:]:
         onward = 0.0
         for text, logprob in token.rivals.items():
-            chance = reached * math.exp(min(0, logprob))
-            meant = _meant(said + text if said else text.removeprefix(lead), actions, has_ended=bool(said) and not text)
+            chance, meant = reached * math.exp(min(0, logprob)), _meant(said, text.removeprefix(lead), actions)
             if len(meant) == 1:
                 shares[meant[0]] += chance
-            elif meant and text == token.text:
+            elif text == token.text:
                 onward = chance
             elif meant:
                 unclear += chance
-        reached, said = onward, said + token.text if said else token.text.removeprefix(lead)
+        reached, said, lead = onward, said + token.text.removeprefix(lead), ""
         if not onward:
             break
-    # The reply has ended on a name that is the beginning of another.
-    shares[chosen] += reached
-    return shares if shares[chosen] and unclear <= _MOST_UNCLEAR * sum(shares.values()) else None
+    # What is still reached has ended on a name that begins another, and the server did not say how nearly it went on.
+    is_clear = shares[chosen] and unclear + reached <= _MOST_UNCLEAR * sum(shares.values())
+    return shares if is_clear else None
 
 
 def _start_of(tokens: Sequence[Token], chosen: str) -> tuple[int, str] | None:
-    """The token in which the last mention of the action begins, and what that token has before it."""
-    place = "".join(token.text.lower() for token in tokens).rfind(chosen.lower())
-    for index, token in enumerate(tokens if place >= 0 else ()):
+    """The token in which the last mention of the action begins, with its markup, and what that token has before."""
+    reply = "".join(token.text for token in tokens)
+    mentions = [match.start() for match in re.finditer(re.escape(chosen), reply, re.IGNORECASE)]
+    place = len(reply[: mentions[-1]].rstrip(_MARKUP)) if mentions else len(reply)
+    for index, token in enumerate(tokens):
         if place < len(token.text):
             return index, token.text[:place]
         place -= len(token.text)
     return None
 
 
-def _meant(text: str, actions: Sequence[str], *, has_ended: bool) -> list[str]:
-    """The actions that a reply which begins so could name."""
-    said = normal(text).lstrip(_MARKUP).casefold()
+def _meant(said: str, text: str, actions: Sequence[str]) -> list[str]:
+    """The actions that a reply could name, if it goes on with this token. Markup alone names none yet."""
+    before, after = (normal(own).lstrip(_MARKUP).casefold() for own in (said, said + text))
     names = {action: normal(action).casefold() for action in actions}
-    if begun := [action for action, name in names.items() if said and name.startswith(said) and not has_ended]:
+    if text and after and (begun := [action for action, name in names.items() if name.startswith(after)]):
         return begun
-    return [action for action, name in names.items() if name == said.rstrip(_MARKUP + ".}")]
+    whole = (action for action, name in names.items() if after.startswith(name) and len(name) >= len(before))
+    return sorted((own for own in whole if not after[len(names[own]) :][:1].isalnum()), key=len)[-1:]

@@ -69,9 +69,9 @@ def question(request: Request, world: Model, names: Renaming = _SAME, is_swapped
 
 
 def fields_of(request: Request, world: Model, names: Renaming, is_swapped: bool) -> dict[str, str]:
-    """The parts of a prompt. If it `is_swapped`, the bets and the actions come in the opposite order."""
+    """The parts of a prompt. If it `is_swapped`, the bets come in the opposite order."""
     history = [(names.action if index % 2 else names.state)(own) for index, own in enumerate(request.history)]
-    actions = tuple(map(names.action, request.actions))[:: -1 if is_swapped else 1]
+    actions = tuple(map(names.action, request.actions))
     fields = {
         "goal": request.goal,
         "history": _history_words(history),

@@ -32,10 +32,9 @@ class Wording:
         else:
             self.system = "" if "briefing" in self._template.get_identifiers() else self._briefing
 
-    def offered(self, request: Request, is_swapped: bool) -> Request:
+    def offered(self, request: Request) -> Request:
         """The request with its actions as the model is told them."""
-        actions = tuple(map(self._names.action, request.actions))
-        return dataclasses.replace(request, actions=actions[::-1] if is_swapped else actions)
+        return dataclasses.replace(request, actions=tuple(map(self._names.action, request.actions)))
 
     def messages(self, request: Request, is_swapped: bool) -> Messages:
         if self._template is None:

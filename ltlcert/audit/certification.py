@@ -9,8 +9,8 @@ from typing import Any, Literal, overload
 
 from ltlcert.agents import Agent, AgentLike
 from ltlcert.audit.accuracy import checked_accuracy, fewest_trials
-from ltlcert.audit.anchor import anchored, frequencies, warn_of_impossible_steps
-from ltlcert.audit.audit import Audit, check_size
+from ltlcert.audit.anchor import frequencies, warn_of_impossible_steps
+from ltlcert.audit.audit import Audit
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.confidence import checked_confidence
 from ltlcert.audit.controls import row_chances
@@ -20,10 +20,11 @@ from ltlcert.audit.inquiry import Terms
 from ltlcert.audit.journal import Journal
 from ltlcert.audit.judge import checked_terms
 from ltlcert.audit.risk import halved
+from ltlcert.audit.scope import Scope, Wishes
 from ltlcert.audit.session import Session, takes_unusable
-from ltlcert.audit.setting import Setting, read_setting
+from ltlcert.audit.setting import read_setting
 from ltlcert.audit.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
-from ltlcert.audit.subject import Subject, select, with_controls
+from ltlcert.audit.subject import with_controls
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, warn
@@ -109,22 +110,21 @@ def certify(
         raise InputError("--key names the states of a --simulator, and there is none")
 
     for_model, for_simulator = takes_options(model, simulator)
-    setting = read_setting(model, options if for_model else None, anchor, restart=restart, reset=reset)
-    world, log = setting.world, setting.log or (None if simulator is None else StepLog({}, (), ()))
-    subjects, candidates = _selected(setting, transitions, zeros, for_goal)
-    risk = halved(level, log is not None and bool(samples))
-    alpha = risk / (candidates or len(subjects) or 1)
+    flags = {"restart": restart, "reset": reset, "warns_if_short": simulator is None}
+    setting = read_setting(model, options if for_model else None, anchor, **flags)
     if setting.log is not None:
-        warn_of_impossible_steps(world, setting.log)
-        subjects = anchored(subjects, setting.log, alpha)
+        warn_of_impossible_steps(setting.world, setting.log)
+    elif simulator is not None:
+        setting = setting._replace(log=StepLog({}, (), ()))
+    risk = halved(level, setting.log is not None and bool(samples))
+    named = None if transitions is None else list(map(transition_of, transitions))
+    scope = Scope.of(setting, Wishes(named, zeros, for_goal, probes, tolerance, risk))
     if trials is None:
         assert wanted is not None
-        trials = fewest_trials(
-            subjects if setting.log or not log else anchored(subjects, log, alpha), wanted, tolerance, probes
-        )
-    subjects, family = _with_probes(subjects, probes, world, trials, tolerance)
+        trials = fewest_trials(scope.subjects, wanted, tolerance, probes)
+    scope = scope.with_probes(trials)
     terms = Terms(trials, tolerance, search, samples, None, takes_unusable(on_invalid))
-    setting.advise_renewal([subject.obstacle for subject in subjects])
+    setting.advise_renewal([subject.obstacle for subject in scope.subjects])
 
     folder = None if out is None else Path(out)
     session = Session(agent or _unasked, timeout, briefing, jobs, scheduler, None if agent is None else folder, fresh)
@@ -132,29 +132,32 @@ def certify(
         used_before = opened.usage.copy()
         journal = journal or (None if simulator is None else Journal())
 
-        def audit_on(steps: StepLog | None, left: int | None) -> Audit:
-            own = subjects if steps is None or steps is setting.log else anchored(subjects, steps, alpha)
+        def audit_of(own: Scope, left: int | None) -> Audit:
+            world, log, subjects = own.setting.world, own.setting.log, own.subjects
             if controls:
-                chances = functools.partial(row_chances, world) if steps is None else frequencies(steps, world)
-                own = with_controls(own, chances, world, terms.trials)
-            return Audit(world, own, opened, terms, controls=controls, risk=risk, journal=journal, left=left)
+                chances = functools.partial(row_chances, world) if log is None else frequencies(log, world)
+                subjects = with_controls(subjects, chances, world, terms.trials)
+            asked = opened if world is setting.world else session.moved(opened, own.setting)
+            return Audit(world, subjects, asked, terms, controls=controls, risk=risk, journal=journal, left=left)
 
         if dry_run:
-            return _forecast(audit_on(log, None), 0 if opened.is_fixed or samples else recheck, max_queries)
-        if simulator is not None and log is not None:
+            return _forecast(audit_of(scope, None), 0 if opened.is_fixed or samples else recheck, max_queries)
+        if simulator is not None:
+            from ltlcert.audit.drawn import open_drawn
             from ltlcert.audit.steering import sharpened
 
             drawing = Simulator(simulator, options if for_simulator else None, key)
-            kept = session._replace(agent=opened), (model, anchor)
-            log, max_queries = sharpened(log, setting, drawing, audit_on, max_queries, max_steps, seed, *kept)
-        audit = audit_on(log, max_queries)
+            with open_drawn(setting, drawing.name, folder, (model, anchor), fresh=fresh) as drawn:
+                scope, max_queries = sharpened(scope, trials, drawing, drawn, audit_of, max_queries, max_steps, seed)
+        world, audit = scope.setting.world, audit_of(scope, max_queries)
+        family = probes.rpartition(":")[2].strip() if scope.wishes.has_family else None
         entries = audit.entries()
         certificate = Certificate(
             trials=trials,
             delta=tolerance,
             transitions=tuple(entries),
             search=search,
-            confidence=level if log is not None or samples else None,
+            confidence=level if setting.log is not None or samples else None,
             restart=bool(restart),
             reset=bool(reset),
             controls=audit.has_controls,
@@ -164,7 +167,7 @@ def certify(
             probes="family" if family else "tail" if probes == "tail" else "built-in",
             family=family,
             samples=samples,
-            candidates=candidates,
+            candidates=scope.candidates,
             from_journal=audit.sweep.from_journal if folder else None,
             usage=dict(opened.usage - used_before) or None,
         )
@@ -191,35 +194,6 @@ def _check_together(
             raise InputError("--search bisect needs the built-in probes, whose answers are known to switch once")
         if accuracy:
             raise InputError("--accuracy needs the built-in probes", hint="`check probes` gives a family's width")
-
-
-def _selected(
-    setting: Setting, transitions: Iterable[Sequence[str]] | None, zeros: bool, for_goal: str | None
-) -> tuple[list[Subject], int | None]:
-    """The subjects, and from how many they were picked, if the counts of a log had a say in that."""
-    named = None if transitions is None else list(map(transition_of, transitions))
-    subjects = list({subject[:3]: subject for subject in select(setting.world, named, zeros=zeros)}.values())
-    if for_goal is None:
-        return subjects, None
-    from ltlcert.audit.goal_files import rows_for
-
-    rows = rows_for(for_goal, setting.given, setting.world)
-    picked = [subject for subject in subjects if subject[:2] in rows]
-    if not picked:
-        raise InputError("the goal's optimal policy uses none of the transitions that are named")
-    return picked, len(subjects) if setting.is_estimated and len(picked) < len(subjects) else None
-
-
-def _with_probes(
-    subjects: list[Subject], probes: str, world: Model, trials: int, delta: Fraction
-) -> tuple[list[Subject], str | None]:
-    """The subjects, and the name of the user's family if there is one."""
-    check_size(len(subjects), trials, has_tails=probes == "tail")
-    if probes in ("exact", "tail"):
-        return subjects if probes == "exact" else [subject._replace(probes=probes) for subject in subjects], None
-    from ltlcert.audit.goal_files import split_file, with_family
-
-    return with_family(subjects, probes, world, trials, delta), split_file(probes, "--probes", "FAMILY")[1]
 
 
 def _forecast(audit: Audit, recheck: int, max_queries: int | None) -> Forecast:

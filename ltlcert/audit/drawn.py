@@ -3,20 +3,24 @@
 import collections
 import contextlib
 import json
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ltlcert.agents.fingerprint import fingerprint
 from ltlcert.agents.records import JOURNAL_FORMAT, finished_lines, parsed_line, record_line
 from ltlcert.audit.journal_file import JournalFile, open_journal_file
+from ltlcert.audit.setting import Setting
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.files import is_one_of
 from ltlcert.formats.log import StepLog, log_of_counts, write_log
+from ltlcert.formats.log_order import Episodes, Step
 
 JOURNAL_FILE = "journal.steps.jsonl"
 LOG_FILE = "steps.csv"
 
-Step = tuple[str, str, str]
+# In one world, an entry gets this far by chance once in a billion times at most.
+_CONCLUSIVE = math.log(1e9)
 
 
 class Drawn:
@@ -26,7 +30,7 @@ class Drawn:
         self.counts = {row: dict(seen) for row, seen in log.counts.items()}
         self.steps: collections.Counter[Step] = collections.Counter()
         self.count = 0
-        self._file = file
+        self._given, self._file = log, file
         self._unkept: collections.Counter[Step] = collections.Counter()
 
     def add(self, state: str, action: str, successor: str) -> None:
@@ -46,16 +50,36 @@ class Drawn:
             self.count += count
 
     def log(self) -> StepLog:
-        return log_of_counts(
-            {(*row, successor): n for row, seen in self.counts.items() for successor, n in seen.items()}
-        )
+        steps = {(*row, successor): n for row, seen in self.counts.items() for successor, n in seen.items()}
+        return log_of_counts(steps, self._given.episodes and Episodes({}, self._given.episodes.starts, {}))
+
+    def check_same_world(self) -> None:
+        """Pooled with the steps of another world, an anchor would hold for neither."""
+        for row, old in self._given.counts.items():
+            visits, all_visits = sum(old.values()), sum(self.counts[row].values())
+            for successor, all_hits in self.counts[row].items() if all_visits > visits else ():
+                hits = old.get(successor, 0)
+                if _evidence_of_difference((hits, visits), (all_hits - hits, all_visits - visits)) > _CONCLUSIVE:
+                    counts = f"{hits:,} of {visits:,} visits in the log, and {all_hits - hits:,} of "
+                    counts += f"{all_visits - visits:,} in the simulator"
+                    hint = "they are not the same world, or its states are not Markov; check --with and --key"
+                    raise InputError(f"({', '.join(row)}, {successor}) has {counts}", hint=hint)
+
+
+def _evidence_of_difference(*parts: tuple[int, int]) -> float:
+    """The log of the likelihood ratio of a uniformly drawn p for each part against the best single one."""
+    hits, visits = map(sum, zip(*parts, strict=True))
+    apart = sum(math.lgamma(k + 1) + math.lgamma(n - k + 1) - math.lgamma(n + 2) for k, n in parts)
+    return apart - sum(count * math.log(count / visits) for count in (hits, visits - hits) if count)
 
 
 @contextlib.contextmanager
 def open_drawn(
-    log: StepLog, simulator: str, folder: Path | None, inputs: Iterable[object], *, fresh: bool
+    setting: Setting, simulator: str, folder: Path | None, inputs: Iterable[object], *, fresh: bool
 ) -> Iterator[Drawn]:
     """With a folder, it goes on from the steps of earlier runs, and leaves the whole log there at the end."""
+    log = setting.log
+    assert log is not None
     if folder is None:
         yield Drawn(log, None)
         return
@@ -84,7 +108,7 @@ def open_drawn(
         finally:
             drawn.keep()
     rows = ((*row, successor) for row, seen in drawn.counts.items() for successor, n in seen.items() for _ in range(n))
-    write_log(output, rows)
+    write_log(output, rows, starts=log.episodes.starts if log.episodes else {})
 
 
 def _steps_in(line: bytes, place: Place) -> list[tuple[Step, int]]:

@@ -127,9 +127,10 @@ class Inquiry:
         return bool(self.old) and self.old[r] != UNASKED
 
     def request(self, r: int) -> Request:
+        may_go_unanswered = self.terms.takes_unusable or bool(self.terms.samples)
         if self.family:
-            return dataclasses.replace(self.family.requests[r], may_go_unanswered=self.terms.takes_unusable)
-        return Request.of_probe(self.probe.at(r), self.actions, self.terms.takes_unusable)
+            return dataclasses.replace(self.family.requests[r], may_go_unanswered=may_go_unanswered)
+        return Request.of_probe(self.probe.at(r), self.actions, may_go_unanswered)
 
     def answer(self, r: int, like: Answer) -> Answer:
         """The known answer. The built-in probes take all third actions for one, and so for that of `like`."""

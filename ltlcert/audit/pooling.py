@@ -42,6 +42,7 @@ class Comparison:
 
 def compared(certificates: Sequence[Certificate]) -> Comparison:
     _check_one_model(certificates)
+    _warn_of_weak(certificates)
     if len({(own.trials, own.delta, own.probes, own.family) for own in certificates}) > 1:
         warn("the certificates differ in their trials, delta or probes, so a pass does not mean the same in each")
     if len({frozenset(entry.transition for entry in own.transitions) for own in certificates}) > 1:
@@ -100,9 +101,15 @@ def entries_in(model: Model, certificates: Sequence[Certificate]) -> dict[tuple[
             listed.append(dataclasses.replace(entry, **own, repeatable=None if certificate.repeatable else False))
     if clashes:
         warn(f"{clashes:,} certified intervals from a log exclude this model's probability, and are left out")
+    _warn_of_weak(certificates)
+    return {model.locate(transition): entry for transition, entry in pooled(listed).items()}
+
+
+def _warn_of_weak(certificates: Sequence[Certificate]) -> None:
     if not all(certificate.repeatable for certificate in certificates):
         warn("a certificate's agent did not repeat its answers, so its passes may not hold for it")
-    return {model.locate(transition): entry for transition, entry in pooled(listed).items()}
+    if not all(certificate.controls for certificate in certificates):
+        warn("a certificate has no control probes, so an agent that always gives one answer may have passed")
 
 
 def _check_one_model(certificates: Sequence[Certificate]) -> None:

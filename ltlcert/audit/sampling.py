@@ -15,12 +15,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ltlcert.agents import Agent, Answer, Request
+from ltlcert.agents.agent import Unusable
 from ltlcert.audit.controls import Anchor, Control
 from ltlcert.audit.inquiry import Inquiry, Terms
 from ltlcert.audit.loss import loss_of, sampled, worths_of
 from ltlcert.audit.subject import Subject
 from ltlcert.base import progress
-from ltlcert.base.errors import InputError
+from ltlcert.base.errors import AgentError, InputError
 from ltlcert.base.numbers import approximate, exact
 
 # Far above the rounding error of a loss, so that what is decided here is decided exactly too.
@@ -100,14 +101,28 @@ class Sampler:
                 break
             cases = [case for case, _ in plans]
             wanted = {(own.inquiry, own.r): self._batch(own) for _, chosen in self._affordable(plans) for own in chosen}
-            answers = self._agent.stream(itertools.islice(repeated(wanted), self._left))
-            for count, ((inquiry, r), answer) in enumerate(answers, 1):
-                inquiry.learn_sample(r, drawn_from(answer, inquiry, r))
-                if (asked + count) % 64 == 0:
-                    progress.report(f"sampling the agent, with {len(plans):,} entries open", asked + count)
-            asked += count
+            task = f"sampling the agent, with {len(plans):,} entries open"
+            asked += (count := self._sample(wanted, task, asked))
             self._left = None if self._left is None else self._left - count
         return self._left
+
+    def is_done(self) -> bool:
+        return not self._plans(self._cases)
+
+    def _sample(self, wanted: dict[tuple[Inquiry, int], int], task: str, before: int) -> int:
+        """An unusable sample is kept even if it ends the run. Without it, reruns would collect only the good ones."""
+        faults: list[str] = []
+        questions = itertools.takewhile(lambda _: not faults, itertools.islice(repeated(wanted), self._left))
+        count = 0
+        for count, ((inquiry, r), answer) in enumerate(self._agent.stream(questions), 1):
+            inquiry.learn_sample(r, drawn_from(answer, inquiry, r))
+            if isinstance(answer, Unusable) and not inquiry.terms.takes_unusable:
+                faults.append(answer.cause)
+            if (before + count) % 64 == 0:
+                progress.report(task, before + count)
+        if faults:
+            raise AgentError(f"{faults[0]}\nThat sample counts, and leaves its entry unknown.")
+        return count
 
     def _copy_records(self) -> bool:
         """A record has the samples that it has. To repeat one of its answers would make up evidence."""

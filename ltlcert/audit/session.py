@@ -62,6 +62,12 @@ class Session(NamedTuple):
                     agent.recorder = recorder_in(self.folder)
             yield agent, journal
 
+    def moved(self, opened: Agent, setting: Setting) -> Agent:
+        """The agent for a world that has grown. Only one that follows from a file is fitted to the world."""
+        if not opened.is_fixed or isinstance(self.agent, Agent):
+            return opened
+        return open_agent(self.agent, setting.world, renewal=setting.renewal)
+
 
 def takes_unusable(on_invalid: str) -> bool:
     if on_invalid not in ("error", "unknown"):

@@ -1,5 +1,6 @@
 """The world of an audit: its model with any restarts, and the log behind its anchors."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ltlcert.agents.fingerprint import model_fingerprint
@@ -22,6 +23,13 @@ class Setting(NamedTuple):
     renewal: Starts | None
     log: StepLog | None
     is_estimated: bool
+    # Whether absorbing states restart or reset, if that log is the anchor too.
+    regrowth: Mapping[str, bool] | None = None
+
+    def grown(self, log: StepLog) -> "Setting":
+        if self.regrowth is None:
+            return self._replace(log=log)
+        return read_setting(log, None, None, **self.regrowth, warns_if_short=False)
 
     @property
     def name(self) -> str:
@@ -59,4 +67,6 @@ def read_setting(
     if anchor is not None:
         log = fitted_to(given, anchor if isinstance(anchor, StepLog) else read_log(anchor))
     renewal = given.renewal(restart=restart, reset=reset)
-    return Setting(given, given.renewed(renewal), renewal, log, isinstance(source, StepLog))
+    is_estimated = isinstance(source, StepLog)
+    regrowth = {"restart": restart, "reset": reset} if is_estimated and anchor is None else None
+    return Setting(given, given.renewed(renewal), renewal, log, is_estimated, regrowth)

@@ -2,7 +2,7 @@
 
 A simulator cannot be put into a state, so it is driven there, by the policy that looks quickest in the steps so far.
 That may favour some rows as it likes: whatever led to a visit, its outcome is a fresh draw, and an anchor holds at
-every count. The entries stay those that were chosen at the start, and so does their share of the risk.
+every count.
 """
 
 import collections
@@ -11,24 +11,24 @@ import itertools
 import json
 import random
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
 import numpy as np
 
 from ltlcert.agents.fingerprint import fingerprint
+from ltlcert.audit.anchor import warn_if_short
 from ltlcert.audit.audit import Audit
-from ltlcert.audit.drawn import Drawn, open_drawn
+from ltlcert.audit.drawn import Drawn
 from ltlcert.audit.entry import Entry
 from ltlcert.audit.finding import FEW_SAMPLES, SHORT_LOG
-from ltlcert.audit.session import Session
+from ltlcert.audit.scope import Scope
 from ltlcert.audit.setting import Setting
 from ltlcert.audit.simulator import Simulator
 from ltlcert.audit.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LtlcertWarning, warn
 from ltlcert.formats.episodes import END
-from ltlcert.formats.log import StepLog
 
 Row = tuple[str, str]
 
@@ -42,29 +42,30 @@ _WANDERING = 0.02
 
 
 def sharpened(
-    log: StepLog,
-    setting: Setting,
+    scope: Scope,
+    trials: int,
     simulator: Simulator,
-    audit_on: Callable[[StepLog, int | None], Audit],
+    drawn: Drawn,
+    audit_of: Callable[[Scope, int | None], Audit],
     queries: int | None,
     most_steps: int,
     seed: int,
-    session: Session,
-    inputs: Iterable[object],
-) -> tuple[StepLog, int | None]:
-    """The log with the steps that were drawn, and the queries that are left."""
-    with (
-        open_drawn(log, simulator.name, session.folder, inputs, fresh=session.fresh) as drawn,
-        contextlib.ExitStack() as stack,
-    ):
-        driver = None
-        while drawn.count < most_steps:
+) -> tuple[Scope, int | None]:
+    """The scope with the steps that were drawn, and the queries that are left."""
+    first, driver = scope.setting, None
+    with contextlib.ExitStack() as stack:
+        while True:
+            drawn.check_same_world()
             with warnings.catch_warnings():
                 # The last audit gives its own.
                 warnings.simplefilter("ignore", LtlcertWarning)
-                audit = audit_on(drawn.log(), queries)
+                scope = scope.grown(drawn.log(), trials) if drawn.count else scope
+                if drawn.count >= most_steps:
+                    break
+                audit = audit_of(scope, queries)
                 wanted = _visits_wanted(audit, audit.entries())
             queries = audit.sweep.left
+            wanted |= driver.untried() if driver and first.regrowth is not None else {}
             if not wanted:
                 break
             if driver is None:
@@ -72,13 +73,17 @@ def sharpened(
                 text = json.dumps([seed, [[row, sorted(own.items())] for row, own in sorted(drawn.counts.items())]])
                 own_seed = int(fingerprint(text.encode())[:15], 16)
                 stack.enter_context(simulator.running(own_seed))
-                driver = _Driver(simulator, setting, drawn, own_seed)
+                driver = _Driver(simulator, first, drawn, own_seed)
             if not driver.drive(wanted, min(most_steps - drawn.count, max(_SHORTEST_ROUND, drawn.count))):
                 example = f"({', '.join(min(wanted))})"
                 warn(f"the simulator does not reach the {len(wanted):,} rows that are left, such as {example}")
-                break
-        _warn_of_news(drawn, setting)
-        return drawn.log(), queries
+                most_steps = 0
+    world = scope.setting.world
+    if first.regrowth is not None:
+        warn_if_short(drawn.log())
+    elif news := [step for step in drawn.steps if step[2] not in world.possible(*step[:2])]:
+        warn(f"the simulator showed {len(news):,} transitions that the model lacks, such as ({', '.join(news[0])})")
+    return scope, queries
 
 
 def _visits_wanted(audit: Audit, entries: list[Entry]) -> dict[Row, int]:
@@ -99,13 +104,6 @@ def _would_be_decided(audit: Audit, subject: Subject) -> bool:
     return audit.judged(subject._replace(anchor=narrow, controls=())).verdict != "unknown"
 
 
-def _warn_of_news(drawn: Drawn, setting: Setting) -> None:
-    if news := [step for step in drawn.steps if step[2] not in setting.world.possible(*step[:2])]:
-        advice = "to audit them too, give the grown log as MODEL" if setting.is_estimated else "is it the same world?"
-        example = f"({', '.join(news[0])})"
-        warn(f"the simulator showed {len(news):,} transitions that the model lacks, such as {example}; {advice}")
-
-
 class _Driver:
     def __init__(self, simulator: Simulator, setting: Setting, drawn: Drawn, seed: int) -> None:
         self._simulator, self._drawn, self._states = simulator, drawn, setting.world.states
@@ -123,6 +121,16 @@ class _Driver:
         self._guesses = {row: dict.fromkeys(world.possible(*row), 1) for row in rows}
         self._state = simulator.reset()
         self._is_over = False
+        # A log that is the model may not have seen an ending yet, and then has no name for one.
+        self._named_ends = (
+            None if setting.regrowth is None else set(itertools.compress(given.states, given.absorbing()))
+        )
+
+    def untried(self) -> dict[Row, int]:
+        """Those of the states that it has found itself. One that was never left would pass for a dead end."""
+        found = dict.fromkeys(to for *_, to in self._drawn.steps if to not in self._states)
+        rows = ((state, action) for state in found for action in self._simulator.actions)
+        return {row: 1 for row in rows if row not in self._drawn.counts}
 
     def drive(self, wanted: Mapping[Row, int], steps: int) -> bool:
         """Take at most that many steps, and say whether a wanted row was visited."""
@@ -163,12 +171,14 @@ class _Driver:
 
     def _ending(self, observed: str) -> str:
         """The model's name for where an episode has ended."""
+        if self._named_ends is not None and observed not in self._named_ends:
+            return END
         return next((name for name in (END, f"{observed}_end") if name in self._states), observed)
 
 
 def _plan(counts: Mapping[Row, Mapping[str, int]], wanted: Mapping[Row, int]) -> dict[str, str]:
     """An action for each state from which a wanted row can be reached, by discounted value iteration."""
-    rows = list(counts)
+    rows = list(dict.fromkeys([*counts, *wanted]))
     number = {state: index for index, state in enumerate(dict.fromkeys(state for state, _ in rows))}
     entries = [
         (index, number[successor], count / total)

@@ -60,12 +60,13 @@ class Sweep:
                 inquiry.controls = tuple({*inquiry.controls, probe.r})
 
     def most_queries(self) -> int:
+        if self._terms.samples and self._sampler().is_done():
+            return 0
         return sum(inquiry.most_missing() for inquiry in self._inquiries.values())
 
     def ask(self) -> None:
         if self._terms.samples:
-            cases = ((own, self._of(own), self._controls_of(own)) for own in self._subjects)
-            self.left = Sampler(cases, self._agent, self._terms, self.left).run()
+            self.left = self._sampler().run()
         elif self.left is None:
             listed = progress.track(self._inquiries.values(), "preparing probes", len(self._inquiries))
             deduced = [inquiry for inquiry in listed if self._deduce(inquiry)]
@@ -126,6 +127,10 @@ class Sweep:
             cause = changed if all(differing) else AT_RANDOM
             warn(f"asked {len(again)} probes again, the agent answered {len(differing)} otherwise; {cause}")
         return not differing
+
+    def _sampler(self) -> Sampler:
+        cases = ((own, self._of(own), self._controls_of(own)) for own in self._subjects)
+        return Sampler(cases, self._agent, self._terms, self.left)
 
     def _of(self, subject: Subject) -> Inquiry:
         return self._inquiries[subject.probe(self._terms.trials)]

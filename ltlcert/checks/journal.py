@@ -62,7 +62,7 @@ class CheckJournal:
         if isinstance(owner, str) and record.get("void") is True:
             self.answers[owner].clear()
             return True
-        answer = answer if isinstance(answer, str) else read_distribution(answer)
+        answer = answer if isinstance(answer, str) or answer == {} else read_distribution(answer)
         if not (isinstance(owner, str) and isinstance(request, str) and type(before) is int) or answer is None:
             return False
         self.answers[owner][request, before] = answer
@@ -178,4 +178,6 @@ def _digest(request: Request) -> str:
 
 
 def _fits(answer: Answer, request: Request) -> bool:
+    if answer == {}:
+        return request.may_go_unanswered
     return all(action in request.actions for action in ([answer] if isinstance(answer, str) else answer))

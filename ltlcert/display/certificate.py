@@ -183,7 +183,8 @@ def _tallies(entry: Entry) -> str:
     """For each probe, how many of its samples were the audited action."""
     tallies = [(entry.samples or {}).get(r, {}) for r in range(len(entry.answers or ""))]
     return shorten(
-        f"{entry.action} in " + " ".join(f"{own.get(entry.action, 0)}/{sum(own.values())}" for own in tallies), 160
+        f'"{entry.action}" came in ' + " ".join(f"{own.get(entry.action, 0)}/{sum(own.values())}" for own in tallies),
+        160,
     )
 
 

@@ -115,7 +115,7 @@ def describe_run_costs(from_journal: int | None, usage: Mapping[str, int] | None
             f"{used['first']:,}, and whichever came last in {used['last']:,}."
         )
     if used["unweighed"]:
-        lines.append(f"  {used['unweighed']:,} of them had no usable log-probabilities, and count as sure answers.")
+        lines.append(f"  {used['unweighed']:,} of them came without log-probabilities, and count as sure answers.")
     if used["thin"]:
         lines.append(f"  In {used['thin']:,} of them, the actions had less than half of the probability between them.")
     return lines

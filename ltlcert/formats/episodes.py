@@ -1,13 +1,15 @@
 """Logs of episodes, as a world that goes on: a terminal step leads to the state `end`, whose actions all reset."""
 
 import collections
+import dataclasses
 import itertools
 from collections.abc import Mapping
-from fractions import Fraction
+
+from flint import fmpq
 
 from ltlcert.base.errors import InputError, warn
-from ltlcert.base.numbers import ZERO, exact
 from ltlcert.formats.log import StepLog, estimate_model, log_of_counts
+from ltlcert.formats.log_order import Episodes
 from ltlcert.model.model import Model, Starts
 
 END = "end"
@@ -21,12 +23,17 @@ def model_of_episodes(log: StepLog, *, reset: bool) -> tuple[Model, StepLog]:
             warn(f'the column "{episodes.column}" is ignored, so episodes never end or begin anew; --reset reads it')
         return estimate_model(log), log
     log = with_resets(log)
-    model, starts = estimate_model(log), episodes.starts
-    chances = {model.initial: ZERO} | {
-        model.states.index(state, "state"): exact(Fraction(count, sum(starts.values())))
-        for state, count in starts.items()
-    }
-    return model.with_starts(Starts(tuple(chances), tuple(chances.values()))), log
+    model, starts = estimate_model(log), collections.Counter[str]()
+    # A start that shows only as a jump may be missed, and a step from `end` is not.
+    for seen in [seen for (state, _), seen in log.counts.items() if state == END] or [episodes.starts]:
+        starts.update(seen)
+    first = model.states[model.initial]
+    counts = {first: 1} | starts
+    chances = (fmpq(count, sum(counts.values())) for count in counts.values())
+    states = tuple(model.states.index(state, "state") for state in counts)
+    return model.with_starts(Starts(states, tuple(chances))), dataclasses.replace(
+        log, episodes=Episodes({}, episodes.starts, {})
+    )
 
 
 def with_resets(log: StepLog) -> StepLog:

@@ -13,7 +13,7 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import parse_probability
-from ltlcert.formats.log_order import EpisodeReader, Episodes, Step
+from ltlcert.formats.log_order import EPISODE_COLUMNS, STARTS, EpisodeReader, Episodes, Step
 from ltlcert.formats.sheet import STEP_COLUMNS, Sheet, spelled
 from ltlcert.formats.spreadsheet import EXTENSIONS, open_sheet
 from ltlcert.formats.streams import extension
@@ -86,8 +86,14 @@ def check_writable(path: PathLike) -> None:
         raise InputError("a log is written as .csv or .tsv, which .gz or .xz may follow", Place(os.fspath(path)))
 
 
-def write_log(path: PathLike, steps: Iterable[Step]) -> None:
-    write_table(path, STEP_COLUMNS, map(functools.cache(lambda step: list(map(spelled, step))), steps))
+def write_log(path: PathLike, steps: Iterable[Step], starts: Mapping[str, int] | None = None) -> None:
+    """Steps that are not in the order played need `starts`: how many episodes began in each state."""
+    spelling = functools.cache(lambda step: list(map(spelled, step)))
+    if starts is None:
+        write_table(path, STEP_COLUMNS, map(spelling, steps))
+    else:
+        left = dict(starts)
+        write_table(path, (*STEP_COLUMNS, STARTS), ([*spelling(step), left.pop(step[0], None)] for step in steps))
 
 
 def _check_other_columns(sheet: Sheet, *, has_repeats: bool) -> None:
@@ -97,7 +103,11 @@ def _check_other_columns(sheet: Sheet, *, has_repeats: bool) -> None:
         subject = f'the column "{cell.strip()}"'
         if has_repeats and column in _COUNT_COLUMNS:
             warn(f"{subject} is ignored: each row of a log counts as one step", header)
-        elif not has_repeats and column not in STEP_COLUMNS and (rows := _numbers_by_row(sheet, column)):
+        elif (
+            not has_repeats
+            and column not in (*STEP_COLUMNS, *EPISODE_COLUMNS)
+            and (rows := _numbers_by_row(sheet, column))
+        ):
             is_whole = all(min(abs(sum(row) - 1), abs(sum(row) / 100 - 1)) * 50 < 1 for row in rows)
             if is_whole and any(0 < number < sum(row) for row in rows for number in row):
                 hint = 'for a model, call it "probability"; for a log of steps, remove it'

@@ -13,6 +13,8 @@ from ltlcert.formats.sheet import STEP_COLUMNS, Sheet
 Step = tuple[str, str, str]
 
 _ROLES = (("terminated", "terminal", "done", "terminals", "dones"), ("truncated",), ("episode", "episodeid"))
+STARTS = "episodes_begun"
+EPISODE_COLUMNS = ("episodesbegun", *(name for names in _ROLES for name in names))
 _TRUTHS = dict.fromkeys(("true", "1", "1.0", "1,0", "yes", "t"), True)
 _TRUTHS |= dict.fromkeys(("false", "0", "0.0", "0,0", "no", "f", ""), False)
 
@@ -48,6 +50,22 @@ class EpisodeReader:
 
     def read(self, sheet: Sheet) -> Iterator[Step]:
         """The sheet's steps, which it watches as they pass."""
+        if EPISODE_COLUMNS[0] in sheet.columns:
+            return self._read_counted(sheet, sheet.columns.index(EPISODE_COLUMNS[0]))
+        return self._read_in_order(sheet)
+
+    def _read_counted(self, sheet: Sheet, place: int) -> Iterator[Step]:
+        for line, (state, action, successor, begun) in sheet.rows(STEP_COLUMNS, [place]):
+            count = begun.removesuffix(".0") or "0"
+            if not (count.isdecimal() and len(count) < 20):
+                self._fault = self._fault or InputError(
+                    f'"{shorten(begun)}" is no number of episodes', sheet.place(line)
+                )
+            elif int(count):
+                self._resets[state] += int(count)
+            yield state, action, successor
+
+    def _read_in_order(self, sheet: Sheet) -> Iterator[Step]:
         places = [next((sheet.columns.index(x) for x in names if x in sheet.columns), None) for names in _ROLES]
         self._sheet, self._column = sheet, None if places[0] is None else sheet.header[places[0]].strip()
         # `done` is also set by a time limit.

@@ -289,6 +289,10 @@ def test_a_liking_for_the_first_bet_shows_as_such(serve):
     certificate = certify(door(), Chat(server.spec, both_orders=True), **ONE_PROBE)
     offered = [re.findall(r'If you take "(\w+)"', body["messages"][1]["content"]) for *_, body in server.seen]
     assert offered == [["push", "wait"], ["wait", "push"]]
+    assert [body["messages"][1]["content"][-17:] for *_, body in server.seen] == [
+        '"push" or "wait".',
+        '"wait" or "push".',
+    ]
     assert certificate.transitions[0].distributions == {0: {"push": 0.5, "wait": 0.5}}
     summary = "\n".join(describe_sweep(certificate))
     assert "whichever bet came first in 1" in summary and "200 prompt and 4 completion tokens" in summary
@@ -307,6 +311,8 @@ def test_samples_are_drawn_at_temperature_1(serve):
         ([{'{"action":': 0.1}, {' "': 0.5}, {"wait": 0.6, "push": 0.2}, {'"}': 1}], {}, F(1, 4)),
         ([{"go": 0.9, "The": 0.1}, {" in": 0.7, " out": 0.3}], {"push": "go in", "wait": "go out"}, F(7, 10)),
         ([{"1": 1}, {"0": 0.8, ".": 0.2}], {"push": "10", "wait": "1"}, F(4, 5)),
+        ([{"1": 1}, {"0": 0.55, "<|im_end|>": 0.45, "2": 0.1}], {"push": "10", "wait": "1"}, F(11, 20)),
+        ([{'"': 0.55, "wait": 0.45}, {"push": 1}, {'"': 1}], {}, F(11, 20)),
         ([{"<think>wait": 0.1}, {"</think>": 0.3}, {"push": 0.9, "wait": 0.1}], {}, F(9, 10)),
     ],
 )
@@ -316,11 +322,25 @@ def test_a_distribution_from_log_probabilities(serve, tokens, names, push):
     assert (entry.distributions, server.seen[0][2]["logprobs"]) == ({0: {"push": push, "wait": 1 - push}}, True)
 
 
+@pytest.mark.parametrize(
+    ("tokens", "names"),
+    [([{"1": 1}], ("1", "10", "2")), ([{"stay": 0.51, "go": 0.49}], ("stay", "go up", "go down"))],
+)
+def test_log_probabilities_that_do_not_tell_are_no_sure_answer(serve, tokens, names):
+    chat = Chat(
+        serve(weighing(*tokens)).spec,
+        logprobs=True,
+        names={"actions": dict(zip(("push", "wait", "knock"), names, strict=True))},
+    )
+    with pytest.raises(AgentError, match="do not tell the actions apart"):
+        certify(door(third=True), chat, **ONE_PROBE)
+
+
 def test_a_server_without_log_probabilities_gives_sure_answers_and_that_is_said(serve):
     server = serve((400, "unknown field top_logprobs", {}), saying("push"))
     certificate = certify(door(), Chat(server.spec, logprobs=True), **ONE_PROBE)
     assert certificate.transitions[0].answers == "a"
-    assert "no usable log-probabilities" in "\n".join(describe_sweep(certificate))
+    assert "without log-probabilities" in "\n".join(describe_sweep(certificate))
 
 
 @pytest.mark.parametrize(

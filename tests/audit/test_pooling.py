@@ -59,6 +59,13 @@ def test_another_models_certificate_or_a_forged_one_is_refused(tmp_path):
         load_certificate(tmp_path)
 
 
+def test_a_certificate_without_controls_says_so_wherever_it_is_used():
+    blind = certify(door(), lambda request: request["probe"]["other"], controls=False, **TERMS)
+    for use in (lambda: compare(blind, blind), lambda: ltlcert.assured(door(), blind, "Next [S = hall]", **TERMS)):
+        with pytest.warns(ltlcert.LtlcertWarning, match="no control probes"):
+            use()
+
+
 def test_a_stored_certificate_never_passes_without_a_control_that_it_lacks(tmp_path):
     fresh = certify(door("0.3"), lambda request: "push", transitions=[ENTER], out=tmp_path, **TERMS)
     assert fresh.at_delta("0.45").counts["unknown"] == 1

@@ -1,6 +1,7 @@
 import json
 import math
 import os
+import random
 import subprocess
 import sys
 from collections import Counter
@@ -71,6 +72,25 @@ def test_a_distribution_that_varies_is_not_taken_at_its_word():
         return gambler(WORLD, slips=F(1, 100) if len(calls) <= 40 else F(1, 2), states_it=True)(request)
 
     assert certify(WORLD, moody, samples=2000, **TERMS).counts["fail"] == 1
+
+
+def test_reruns_cannot_shed_the_unusable_samples(tmp_path, goal_file):
+    inner, junk = gambler(WORLD), random.Random(0)
+
+    def agent(request):
+        return "no idea" if junk.random() < 0.2 else inner(request)
+
+    flags, file = (
+        TERMS | {"trials": 2, "samples": 200},
+        goal_file("check certified (hall, push, room) trials 2 delta 0.1"),
+    )
+    for audit in (
+        lambda: certify(WORLD, agent, out=tmp_path, **flags).transitions,
+        lambda: ltlcert.check(file, agent=agent, options=Options(samples=200), out=tmp_path).checks[0].results,
+    ):
+        with pytest.raises(ltlcert.AgentError, match="unknown action"):
+            audit()
+        assert "cannot be used" in audit()[0].reason
 
 
 def test_a_limit_goes_to_the_entries_that_it_can_decide():

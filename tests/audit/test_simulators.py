@@ -107,6 +107,35 @@ def test_no_step_counts_twice(tmp_path):
     assert sum(entry.hits for entry in again.transitions) == 900
 
 
+def test_a_log_as_the_model_grows_with_its_anchors(tmp_path):
+    short = explore(Corridor(length=5), 12)
+    assert "end" not in short.states
+    certificate = certify(short, corridor(5), simulator=Corridor(length=5), out=tmp_path, **TERMS)
+    model = ltlcert.load_model(tmp_path / "model.json")
+    assert all(own.anchor[0] <= model.probability(*own.transition) <= own.anchor[1] for own in certificate.transitions)
+    assert {own.transition for own in certificate.transitions} == transitions_of(model) == transitions_of(corridor(5))
+    assert certificate.share == 1
+    assert verify_certificate(certificate, model=tmp_path / "steps.csv").verdict == "pass"
+
+
+@pytest.mark.parametrize("columns", [[], ["terminated"]])
+def test_the_grown_log_keeps_its_starts(tmp_path, columns):
+    log = tmp_path / "log.csv"
+    rows = ["0,0,1,0", "1,0,2,0", "2,0,0,1", "1,1,0,0", "0,0,1,0", "1,0,1,0", "1,0,2,0", "2,1,0,0", "0,1,0,0"]
+    log.write_text("\n".join([",".join(["state,action,next", *columns, "note"]), *rows]))
+    certificate = certify(
+        log, str, simulator=Corridor, max_steps=50, max_queries=0, reset=True, out=tmp_path / "out", **TERMS
+    )
+    assert certificate.initial_states == 2
+    assert verify_certificate(certificate, model=tmp_path / "out/steps.csv").verdict == "pass"
+
+
+def test_a_simulator_of_another_world_is_refused():
+    log = explore(Corridor(p=0.9), 600)
+    with pytest.raises(InputError, match="not the same world"):
+        certify(log, log, simulator=Corridor(p=0.2), trials=20, delta="0.1")
+
+
 def test_a_table_takes_a_simulators_and_an_explored_logs_endings():
     lake = ltlcert.load_model("gym:FrozenLake-v1")
     flags = {"trials": 3, "delta": "0.2", "restart": True}
