@@ -185,3 +185,18 @@ def test_samples_cannot_be_made_to_claim_more():
             agent=lambda request: "wait",
         ).reason
     )
+
+
+@pytest.mark.parametrize(
+    "flags", [{"probes": "tail"}, {"samples": 300}, {"probes": family("tail")}, {"probes": family("middle")}]
+)
+@pytest.mark.parametrize("shift", [(1, 0), (0, -1), (-1, 0), (0, 1)])
+@pytest.mark.parametrize("step", [F(2, 10**12), F(1, 1000)])
+def test_an_interval_moved_together_with_its_estimate_and_bound_is_refused(flags, shift, step):
+    honest = ltlcert.certify(WORLD, WORLD, trials=3, delta="0.1", transitions=[ENTER], **flags).to_json()
+    (entry,) = honest["transitions"]
+    low, high = (F(end) + sign * step for end, sign in zip(entry["interval"], shift, strict=True))
+    moved = {"interval": [str(low), str(high)], "estimate": str((low + high) / 2), "bound": str((high - low) / 2)}
+    assert entry["verdict"] == "pass"
+    with pytest.raises(checker.Refused):
+        checker.verify(honest | {"transitions": [entry | moved]})

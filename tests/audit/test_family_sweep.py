@@ -123,3 +123,18 @@ def test_a_flawed_family_asks_nothing(name, words):
 def test_mistakes(flags, words):
     with pytest.raises(InputError, match=words):
         certify(door(), door(), **TERMS, **flags)
+
+
+def test_no_proof_is_shared_where_renaming_changes_the_question(tmp_path, monkeypatch):
+    """One family speaks of a label, and in the other world the states offer different actions."""
+    (file := tmp_path / "f.goals").write_text(
+        "goal try = Eventually [S = state, A = action]\n"
+        "family f(k in 1..2) = <[A = action], repeat k (<try, Next [not lit]>)> | <[A = other], try, Next [S = next]>"
+    )
+    table = ring(("x", "y", "z")).to_json()["transitions"]
+    labelled = model_from_table(table, labels={"lit": ["x"]})
+    uneven = model_from_table(table | {"x": {action: table["x"][action] for action in ("action", "trials")}})
+    cases = [(labelled, f"{file}:f"), (uneven, family("three"))]
+    found = [certify(world, world, probes=probes, **TERMS).json_text for world, probes in cases]
+    monkeypatch.setattr("ltlcert.audit.family.is_symmetric", lambda _: False)
+    assert [certify(world, world, probes=probes, **TERMS).json_text for world, probes in cases] == found

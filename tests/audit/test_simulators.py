@@ -199,3 +199,17 @@ def test_episodes_that_cannot_be_told_are_an_error_only_for_reset(tmp_path):
         assert certify(tmp_path / name, str, **TERMS).share == 0
         with pytest.raises(InputError, match=words):
             certify(tmp_path / name, str, reset=True, **TERMS)
+
+
+def test_the_simulator_never_repeats_the_draws_of_a_log(tmp_path):
+    seeds = []
+
+    class Watched(Corridor):
+        def reset(self, *, seed=None, options=None):
+            seeds.extend([] if seed is None else [seed])
+            return super().reset(seed=seed)
+
+    log = explore(Watched, 60)
+    for steps in (20, 40):
+        certify(corridor(), corridor(), anchor=log, simulator=Watched, max_steps=steps, out=tmp_path, **TERMS)
+    assert len(set(seeds)) == len(seeds) == 3

@@ -69,4 +69,7 @@ def pass_rate_chart(certificate: Certificate) -> Picture | None:
     axes.set(xlim=(0, 0.5), ylim=(0, 1.02), xlabel="δ, the share of the optimum that may be lost", ylabel="certified")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper left", ncols=2)
-    return picture(figure, "Pass rate as δ varies", "The same answers, judged at each δ below ½.")
+    stopped = " Sampling stopped once this audit's δ was decided, so a smaller one needs more." * bool(
+        certificate.samples
+    )
+    return picture(figure, "Pass rate as δ varies", f"The same answers, judged at each δ below ½.{stopped}")
