@@ -4,6 +4,7 @@
 
 It needs only the standard library, and shares no code with what it checks. It works out every verdict, estimate,
 interval and bound again from the recorded answers, in exact fractions, and says what it had to take on trust.
+Where an interval's ends may be irrational, it proves the claimed ones instead. Start reading at `verify`, near the end.
 The exit code is 0 if the claims follow, 1 if one does not, and 2 if the file cannot be checked.
 """
 

@@ -130,7 +130,7 @@ def certify(
     session = Session(agent or _unasked, timeout, briefing, jobs, scheduler, None if agent is None else folder, fresh)
     with session.opened(setting, trials, samples, is_dry=bool(dry_run)) as (opened, journal):
         used_before = opened.usage.copy()
-        journal = journal or (None if simulator is None else Journal())
+        journal = journal if simulator is None else (journal or Journal()).remembering()
 
         def audit_of(own: Scope, left: int | None) -> Audit:
             world, log, subjects = own.setting.world, own.setting.log, own.subjects
@@ -171,6 +171,8 @@ def certify(
             from_journal=audit.sweep.from_journal if folder else None,
             usage=dict(opened.usage - used_before) or None,
         )
+        # The answers are in the entries now, and writing takes memory of its own.
+        del audit, scope
         _warn_if_coarser(entries, wanted)
         if folder:
             progress.report("writing the certificate")

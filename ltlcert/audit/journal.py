@@ -12,7 +12,7 @@ from ltlcert.base.errors import InputError, Place
 
 
 class Journal:
-    """Without a `file`, it only carries the answers from one sweep of a run to the next."""
+    """Without a `file`, nothing is written."""
 
     def __init__(self, file: JournalFile | None = None, recorded: Recorded | None = None, last_number: int = 0) -> None:
         self._file = file
@@ -23,12 +23,20 @@ class Journal:
         }
         self._numbers: dict[tuple[Probe, int], int] = {}
         self._last_number = last_number
+        self._remembers = False
+
+    def remembering(self) -> "Journal":
+        """From now on it carries the answers of one sweep to the next, in the same run."""
+        self._remembers = True
+        return self
 
     def answers(self, probe: Probe, actions: Sequence[str]) -> Answers:
         """What is known about this family of probes. A log that has grown may offer more actions."""
         known = self._recorded.get(probe)
         if known is None or known.offered not in (None, list(actions)):
-            known = self._recorded[probe] = Answers(probe.trials)
+            known = Answers(probe.trials)
+            if self._remembers:
+                self._recorded[probe] = known
         return known
 
     def old_letters(self, probe: Probe, known: Answers) -> str:
