@@ -53,7 +53,7 @@ class Journal:
         actions: Sequence[str],
         r: int,
         letter: str,
-        shares: Distribution | None,
+        shares: Distribution | None = None,
         third: str | None = None,
     ) -> None:
         if self._file:

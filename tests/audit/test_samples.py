@@ -124,9 +124,10 @@ SLOW = """
 import os, random, sys, time
 sys.path.insert(0, {root!r})
 from examples.agents.believer import decide
+is_first_run = os.path.exists("gate")
 def act(request):
-    while os.path.exists("gate") and os.path.exists("calls") and os.path.getsize("calls") >= 300:
-        time.sleep(0.01)
+    if is_first_run and request["id"] > 300:
+        time.sleep(600)
     with open("calls", "a") as calls:
         calls.write("x")
     return decide(request) if random.random() > 0.01 else random.choice(request["actions"])
