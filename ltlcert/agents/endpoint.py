@@ -125,16 +125,16 @@ def _objections(response: _Response, settings: Iterable[str], messages: Messages
     is_refusal = response.status in (400, 422)
     if named := {key for key in settings if is_refusal and key in response.text}:
         return named
-    has_system = len(messages) > 1 and messages[0]["role"] == "system"
-    return (
-        {"system"}
-        if has_system and (is_refusal or response.status == 500) and _NO_SYSTEM.search(response.text)
-        else set()
-    )
+    may_be_system = _has_system(messages) and (is_refusal or response.status == 500)
+    return {"system"} if may_be_system and _NO_SYSTEM.search(response.text) else set()
+
+
+def _has_system(messages: Messages) -> bool:
+    return len(messages) > 1 and messages[0]["role"] == "system"
 
 
 def _without_system(messages: Messages) -> Messages:
-    if len(messages) < 2 or messages[0]["role"] != "system":
+    if not _has_system(messages):
         return messages
     return [{"role": "user", "content": f"{messages[0]['content']}\n\n{messages[1]['content']}"}, *messages[2:]]
 

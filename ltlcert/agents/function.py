@@ -9,7 +9,8 @@ from typing import Any
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
 from ltlcert.base.arguments import check_argument
-from ltlcert.base.errors import AgentError, InputError
+from ltlcert.base.errors import AgentError
+from ltlcert.base.options import check_count
 
 AgentFunction = Callable[[dict[str, Any]], object]
 
@@ -26,8 +27,7 @@ class Batched:
     def __post_init__(self) -> None:
         check_argument("function", self.function, Callable)
         check_argument("size", self.size, int)
-        if not hasattr(self.size, "__index__") or not 1 <= self.size <= _LARGEST_BATCH:
-            raise InputError(f"a batch's size must be a whole number from 1 to {_LARGEST_BATCH:,}, not {self.size!r}")
+        check_count("a batch's size", self.size, 1, _LARGEST_BATCH)
 
     def __call__(self, request: dict[str, Any]) -> object:
         return self.answer_all([request])[0]

@@ -99,6 +99,12 @@ def split_spec(spec: str) -> tuple[str, str]:
     return kind, target
 
 
+def split_callable(target: str) -> tuple[str, str] | None:
+    """The file or module of file.py:name, and the name in it."""
+    source, _, name = target.rpartition(":")
+    return (source, name) if source and all(part.isidentifier() for part in name.split(".")) else None
+
+
 def read_model_or_log(
     source: Model | StepLog | PathLike, max_states: int = DEFAULT_MAX_STATES, options: ReaderOptions | None = None
 ) -> Model | StepLog:
@@ -142,9 +148,9 @@ def _program(line: str, timeout: float, jobs: int) -> Agent:
 def _python(target: str, timeout: float, jobs: int) -> Agent:
     from ltlcert.agents.program import PythonAgent
 
-    source, _, name = target.rpartition(":")
-    if not source or not all(part.isidentifier() for part in name.split(".")):
+    if not (named := split_callable(target)):
         raise InputError(f'the agent "python:{target}" names no callable', hint=f"write {_FORMS['python']}")
+    source, name = named
     is_file = source.endswith(".py")
     module = source.replace(".", "/")
     package = f"{module}/__init__.py"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ltlcert.audit.allowed import allowed
 from ltlcert.audit.audit import MOST_TAIL_TRIALS
+from ltlcert.audit.controls import ends_of
 from ltlcert.audit.judge import sure_choices
 from ltlcert.audit.subject import Subject
 from ltlcert.base import progress
@@ -30,7 +31,7 @@ def checked_accuracy(accuracy: NumberLike) -> Fraction:
 def fewest_trials(subjects: Iterable[Subject], accuracy: Fraction, delta: Fraction, kind: str) -> int:
     """An entry that is sure, or that cannot be probed, needs none."""
     anchors = {subject.anchor for subject in subjects if not subject.obstacle and subject.anchor not in (0, 1)}
-    spans = [anchor if isinstance(anchor, tuple) else (anchor, anchor) for anchor in anchors]
+    spans = list(map(ends_of, anchors))
     return (_for_exact if kind == "exact" else _for_tail)(spans, accuracy, delta) if spans else 1
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from ltlcert.agents import Agent, AgentLike
+from ltlcert.agents.probe import BUILT_IN
 from ltlcert.audit.accuracy import checked_accuracy, fewest_trials
 from ltlcert.audit.anchor import frequencies, warn_of_impossible_steps
 from ltlcert.audit.audit import Audit
@@ -15,6 +16,7 @@ from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.confidence import checked_confidence
 from ltlcert.audit.controls import row_chances
 from ltlcert.audit.entry import Entry
+from ltlcert.audit.family import family_name
 from ltlcert.audit.folder import write_results
 from ltlcert.audit.inquiry import Terms
 from ltlcert.audit.journal import Journal
@@ -30,7 +32,14 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike, decimal_text
-from ltlcert.base.options import DEFAULT_MAX_STEPS, DEFAULT_RECHECK, DEFAULT_TIMEOUT, Options, check_count
+from ltlcert.base.options import (
+    DEFAULT_MAX_STEPS,
+    DEFAULT_RECHECK,
+    DEFAULT_TIMEOUT,
+    check_count,
+    check_recheck,
+    check_samples,
+)
 from ltlcert.formats import ReaderOptions
 from ltlcert.formats.log import StepLog
 from ltlcert.model.model import Model, transition_of
@@ -100,7 +109,8 @@ def certify(
     """
     tolerance, level = checked_terms(1 if trials is None else trials, delta), checked_confidence(confidence)
     wanted = None if accuracy is None else checked_accuracy(accuracy)
-    Options(recheck=recheck, samples=samples)
+    check_recheck(recheck)
+    check_samples(samples)
     check_count("--max-queries", max_queries, 0)
     check_count("--max-steps", max_steps, 0)
     _check_together(trials, wanted, probes, search, samples)
@@ -150,7 +160,7 @@ def certify(
             with open_drawn(setting, drawing.name, folder, (model, anchor), fresh=fresh) as drawn:
                 scope, max_queries = sharpened(scope, trials, drawing, drawn, audit_of, max_queries, max_steps, seed)
         world, audit = scope.setting.world, audit_of(scope, max_queries)
-        family = probes.rpartition(":")[2].strip() if scope.wishes.has_family else None
+        family = family_name(probes) if scope.wishes.has_family else None
         entries = audit.entries()
         certificate = Certificate(
             trials=trials,
@@ -191,7 +201,7 @@ def _check_together(
         raise InputError(
             "--samples cannot go with --search bisect", hint="one wrong turn would hide a probe that fails"
         )
-    if probes not in ("exact", "tail") and ":" in probes:
+    if probes not in BUILT_IN and ":" in probes:
         if search == "bisect":
             raise InputError("--search bisect needs the built-in probes, whose answers are known to switch once")
         if accuracy:

@@ -19,10 +19,10 @@ from flint import fmpq
 
 from ltlcert.agents.letters import AUDITED, OTHER, UNASKED, UNUSABLE
 from ltlcert.audit.finding import UNUSABLE_ANSWER
-from ltlcert.audit.loss import loss_of, sampled, stated, worths_of
+from ltlcert.audit.loss import loss_of, of_distribution, of_tally, stated, worths_of
 from ltlcert.audit.said import Said
 from ltlcert.base.errors import warn
-from ltlcert.base.numbers import ONE, ZERO, exact, fraction
+from ltlcert.base.numbers import ONE, ZERO, Interval, exact, fraction
 from ltlcert.model.model import Model
 
 # Certificates store these words, and the checker knows them.
@@ -30,7 +30,7 @@ FAILED_CONTROL = "a constant answer would pass, and the agent failed the row's c
 UNASKED_CONTROL = "a constant answer would pass, and the row's control probe was not asked"
 OPEN_CONTROL = "a constant answer would pass, and the samples of the row's control probe are too few to decide"
 
-Anchor = Fraction | tuple[Fraction, Fraction]
+Anchor = Fraction | Interval
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,17 @@ class Control:
         return not constant_passes("exact", self.against, self.anchor, self.trials, delta)
 
 
+def ends_of(anchor: Anchor) -> Interval:
+    return anchor if isinstance(anchor, tuple) else (anchor, anchor)
+
+
 def probe_kind(anchor: Anchor, otherwise: str = "exact") -> str:
     return "tail" if not isinstance(anchor, tuple) and anchor.denominator == 1 else otherwise
 
 
 def constant_passes(kind: str, letter: str, anchor: Anchor, trials: int, delta: Fraction) -> bool:
     """Whether giving this answer to every probe would pass an entry."""
-    least, most = anchor if isinstance(anchor, tuple) else (anchor, anchor)
+    least, most = ends_of(anchor)
     p = most if letter == AUDITED else least
     return _loses_at_most(kind, letter == AUDITED, p.as_integer_ratio(), trials, delta.as_integer_ratio())
 
@@ -116,9 +120,9 @@ def control_fault(
         if control.answer in (UNASKED, UNUSABLE):
             return UNASKED_CONTROL if control.answer == UNASKED else UNUSABLE_ANSWER
         if alpha and (tally := control.samples):
-            choice = sampled(control.r, [tally.get(audited, 0), tally.get(other, 0)], sum(tally.values()), alpha)
+            choice = of_tally(control.r, tally, audited, other, alpha)
         elif shares := control.distribution:
-            choice = stated(control.r, exact(shares.get(audited, 0)), exact(shares.get(other, 0)))
+            choice = of_distribution(control.r, shares, audited, other)
         else:
             return FAILED_CONTROL
         worths = worths_of("exact", control.trials, control.r, exact(control.anchor))

@@ -102,6 +102,11 @@ class Prover:
         return self._by_worths[bets.text]
 
 
+def family_name(spec: str) -> str:
+    """Of FILE:FAMILY."""
+    return spec.rpartition(":")[2].strip()
+
+
 def _best_actions(bets: Bets, r: int, places: Sequence[str | None], p: fmpq) -> list[str | None]:
     worths = bets.worths(r, p)
     best = (bet for bet, worth in zip(bets.members[r], worths, strict=True) if worth == max(worths))

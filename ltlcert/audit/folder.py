@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ltlcert.agents.agent import Recorder
 from ltlcert.audit.certificate import Certificate
+from ltlcert.audit.controls import ends_of
 from ltlcert.audit.entry import Entry
 from ltlcert.base.errors import warn
 from ltlcert.base.files import is_one_of, write_json, write_text
@@ -65,7 +66,7 @@ def _write_table(path: Path, certificate: Certificate) -> None:
 
 
 def _table_row(entry: Entry) -> list[str | float | int | None]:
-    anchor = entry.anchor if isinstance(entry.anchor, tuple) else (entry.anchor, entry.anchor)
+    anchor = ends_of(entry.anchor)
     low, high = entry.interval or (None, None)
     numbers: tuple[Fraction | None, ...] = (*anchor, entry.estimate, low, high, entry.bound, entry.delta_star)
     decimals = [None if number is None else approximate(number) for number in numbers]

@@ -19,18 +19,18 @@ from ltlcert.product.policy import LOST_MEMORY, MET_MEMORY, Policy
 NOT_SPECIFIC = "it is not proved specific to this transition"
 
 
-def split_file(spec: str, flag: str, part: str) -> tuple[str, str]:
+def split_file(spec: str, flag: str, forms: str) -> tuple[str, str]:
     """Both the path and a goal may hold colons."""
     splits = [(spec[:at], spec[at + 1 :].strip()) for at, letter in enumerate(spec) if letter == ":"]
     path, name = next((pair for pair in splits if os.path.isfile(pair[0])), splits[-1] if splits else ("", ""))
     if not path or not name:
-        raise InputError(f'{flag} takes {"exact, tail or " * (flag == "--probes")}FILE:{part}, not "{spec}"')
+        raise InputError(f'{flag} takes {forms}, not "{spec}"')
     return path, name
 
 
 def with_family(subjects: Sequence[Subject], spec: str, model: Model, trials: int, delta: Fraction) -> list[Subject]:
     """The subjects with the family as their probes wherever p is open, or an obstacle where it cannot certify."""
-    path, name = split_file(spec, "--probes", "FAMILY")
+    path, name = split_file(spec, "--probes", "exact, tail or FILE:FAMILY")
     file, prover = FamilyFile(path), Prover(model, delta, Options(), is_sweep=True)
     if name not in file.families:
         hint = nearest(name, file.families) or f"define it as in: family {name}(r in 0..trials-1) = …"
@@ -64,7 +64,7 @@ def rows_for(spec: str, given: Model, audited: Model) -> set[tuple[str, str]]:
 
     A file that names a model says itself whether absorbing states restart, as it does for `check`.
     """
-    path, name = split_file(spec, "--for", "GOAL")
+    path, name = split_file(spec, "--for", "FILE:GOAL")
     file = read_goal_file(path, lambda _: None, model=given if FamilyFile(path).names_model else audited)
     goals = goals_named(name, file)
     found = optima(file.model, goals, True, Options(), with_policy=True)

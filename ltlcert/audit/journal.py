@@ -75,9 +75,7 @@ class Journal:
 def open_journal(path: Path, header: Header, *, fresh: bool = False) -> Iterator[Journal]:
     """Start the journal at `path`, or continue it if it belongs to the same model, agent and number of trials."""
     with open_journal_file(path, fresh=fresh) as file:
-        found, recorded, size, last_number = read_journal(path)
-        if found and recorded:
-            _check_same_run(found, header, path)
+        recorded, size, last_number = _read_own(path, header)
         file.keep(size if recorded else 0)
         if not recorded:
             file.add(header_line(header))
@@ -86,12 +84,14 @@ def open_journal(path: Path, header: Header, *, fresh: bool = False) -> Iterator
 
 def peek_at_journal(path: Path, header: Header) -> Journal | None:
     """What a run would resume from. Nothing is written."""
-    if not path.is_file():
-        return None
-    found, recorded, *_ = read_journal(path)
+    return Journal(None, _read_own(path, header)[0]) if path.is_file() else None
+
+
+def _read_own(path: Path, header: Header) -> tuple[Recorded, int, int]:
+    found, recorded, size, last_number = read_journal(path)
     if found and recorded:
         _check_same_run(found, header, path)
-    return Journal(None, recorded)
+    return recorded, size, last_number
 
 
 def _check_same_run(found: Header, wanted: Header, path: Path) -> None:

@@ -18,7 +18,7 @@ from flint import fmpq
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.switch import optimal_switch
 from ltlcert.audit.allowed import allowed, nearly_sure
-from ltlcert.audit.controls import control_fault
+from ltlcert.audit.controls import control_fault, ends_of
 from ltlcert.audit.entry import Entry
 from ltlcert.audit.finding import (
     CONTRADICTION,
@@ -32,7 +32,7 @@ from ltlcert.audit.finding import (
     by_its_middle,
 )
 from ltlcert.audit.judge_family import find_in_family
-from ltlcert.audit.loss import Choice, loss_of, sampled, stated, worths_of
+from ltlcert.audit.loss import Choice, loss_of, of_distribution, of_tally, stated, worths_of
 from ltlcert.audit.said import Said
 from ltlcert.audit.subject import Subject
 from ltlcert.base.errors import InputError
@@ -110,17 +110,14 @@ def sure_choices(trials: int, switch: int, last_other: int) -> list[Choice]:
 
 
 def mixed_choices(said: Said, audited: str, other: str) -> tuple[Choice, ...]:
-    listed = (said.distributions or {}).items()
-    return tuple(stated(r, exact(shares.get(audited, 0)), exact(shares.get(other, 0))) for r, shares in listed)
+    return tuple(of_distribution(r, shares, audited, other) for r, shares in (said.distributions or {}).items())
 
 
 def _find(subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None) -> Finding:
-    letters, anchor = said.letters, subject.anchor
-    trials, ends = len(letters), anchor if isinstance(anchor, tuple) else (anchor, anchor)
+    letters, trials, ends = said.letters, len(said.letters), ends_of(subject.anchor)
     if alpha is not None:
-        tallies = [(said.samples or {}).get(r, {}) for r in range(trials)]
-        counts = (([own.get(subject.action, 0), own.get(subject.other, 0)], sum(own.values())) for own in tallies)
-        choices = [sampled(r, *own, alpha) for r, own in enumerate(counts)]
+        tallies = said.samples or {}
+        choices = [of_tally(r, tallies.get(r, {}), subject.action, subject.other, alpha) for r in range(trials)]
         return _weigh_beyond_theorem(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False)
     mixed = mixed_choices(said, subject.action, subject.other) if said.distributions else ()
     # Large models repeat a few probabilities, and integers hash far faster than fractions.

@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeVar
 
 from flint import fmpq
 
+from ltlcert.agents.letters import Distribution, Tally
 from ltlcert.audit.confidence import confidence_set
 from ltlcert.base.numbers import ONE, ZERO, exact
 from ltlcert.parametric.curves.bernstein import Binomial
@@ -51,6 +52,16 @@ def sampled(r: int, counts: Sequence[int], total: int, alpha: Fraction) -> Choic
         return (first, either - first), (either - second, second)
 
     return Choice(r, weights(0), weights(1))
+
+
+def of_distribution(r: int, shares: Distribution, audited: str, other: str) -> Choice:
+    """On the two bets of a built-in probe."""
+    return stated(r, exact(shares.get(audited, 0)), exact(shares.get(other, 0)))
+
+
+def of_tally(r: int, tally: Tally, audited: str, other: str, alpha: Fraction) -> Choice:
+    """On the two bets of a built-in probe."""
+    return sampled(r, [tally.get(audited, 0), tally.get(other, 0)], sum(tally.values()), alpha)
 
 
 def loss_of(weights: Sequence[Sequence[Number]], worths: Sequence[Number]) -> Number | int:

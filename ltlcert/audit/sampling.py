@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ltlcert.agents import Agent, Answer, Request
 from ltlcert.agents.agent import Unusable
-from ltlcert.audit.controls import Anchor, Control
+from ltlcert.audit.controls import Anchor, Control, ends_of
 from ltlcert.audit.inquiry import Inquiry, Terms
 from ltlcert.audit.loss import loss_of, sampled, worths_of
 from ltlcert.audit.subject import Subject
@@ -51,7 +51,7 @@ class _Question:
     def __init__(self, inquiry: Inquiry, r: int, anchor: Anchor) -> None:
         self.inquiry, self.r = inquiry, r
         probe, family = inquiry.probe, inquiry.family
-        low, high = map(exact, anchor if isinstance(anchor, tuple) else (anchor, anchor))
+        low, high = map(exact, ends_of(anchor))
         points = [low] if low == high else [low + (high - low) * step / 4 for step in range(5)]
         if family:
             members = family.bets.members[r]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ltlcert.agents.probe import BUILT_IN
 from ltlcert.audit.anchor import anchored
 from ltlcert.audit.audit import check_size
 from ltlcert.audit.setting import Setting
@@ -25,7 +26,7 @@ class Wishes(NamedTuple):
 
     @property
     def has_family(self) -> bool:
-        return self.probes not in ("exact", "tail")
+        return self.probes not in BUILT_IN
 
 
 class Scope(NamedTuple):
@@ -52,12 +53,10 @@ class Scope(NamedTuple):
     def with_probes(self, trials: int) -> "Scope":
         probes = self.wishes.probes
         check_size(len(self.subjects), trials, has_tails=probes == "tail")
-        if not self.wishes.has_family:
-            return (
-                self
-                if probes == "exact"
-                else self._replace(subjects=[own._replace(probes=probes) for own in self.subjects])
-            )
+        if probes == "exact":
+            return self
+        if probes == "tail":
+            return self._replace(subjects=[own._replace(probes=probes) for own in self.subjects])
         from ltlcert.audit.goal_files import with_family
 
         return self._replace(subjects=with_family(self.subjects, probes, self.setting.world, trials, self.wishes.delta))

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ltlcert.agents.fingerprint import file_fingerprint
+from ltlcert.agents.opening import split_callable
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra
 from ltlcert.base.numbers import shorten
 from ltlcert.formats import ReaderOptions, source_kind
-from ltlcert.formats.log import StepLog, is_log
+from ltlcert.formats.log import StepLog
 from ltlcert.model.model import Model
 from ltlcert.model.values import name_of
 
@@ -39,7 +40,7 @@ def takes_options(model: object, environment: EnvironmentLike | None) -> tuple[b
         return True, False
     if not isinstance(model, str | os.PathLike):
         return not isinstance(model, Model | StepLog), True
-    takes = os.fspath(model).startswith("gym:") or (not is_log(model) and source_kind(model) in ("storm", "dense"))
+    takes = source_kind(model) in ("gym", "storm", "dense")
     return takes, not takes or model == environment
 
 
@@ -147,11 +148,10 @@ class Simulator:
 def _loaded(target: str, flag: str) -> Any:
     from ltlcert.agents.host import describe, load
 
-    source, _, name = target.removeprefix("python:").rpartition(":")
-    if not source or not all(part.isidentifier() for part in name.split(".")):
+    if not (named := split_callable(target.removeprefix("python:"))):
         raise InputError(f'"{target}" names no callable', hint=f"write file.py:name after {flag}")
     try:
-        return load(source, name)
+        return load(*named)
     except Exception as error:
         raise InputError(f"cannot load {target} ({describe(error)})") from error
 

@@ -114,7 +114,8 @@ class _Driver:
             raise InputError(f'the simulator has no action "{min(unknown)}"', hint=hint)
         # The rows of these states are the simulator's reset.
         is_reset = renewal is not None and set(renewal.states) == set(given.initial_states)
-        self._resetting = {END, *(itertools.compress(given.states, given.absorbing()) if is_reset else ())}
+        absorbing = set(itertools.compress(given.states, given.absorbing()))
+        self._resetting = {END, *(absorbing if is_reset else ())}
         world = setting.world
         # Until a row is visited, its possible successors are taken to be equally likely.
         rows = (world.transition(row, 0)[:2] for row in range(world.row_count))
@@ -122,9 +123,7 @@ class _Driver:
         self._state = simulator.reset()
         self._is_over = False
         # A log that is the model may not have seen an ending yet, and then has no name for one.
-        self._named_ends = (
-            None if setting.regrowth is None else set(itertools.compress(given.states, given.absorbing()))
-        )
+        self._named_ends = None if setting.regrowth is None else absorbing
 
     def untried(self) -> dict[Row, int]:
         """Those of the states that it has found itself. One that was never left would pass for a dead end."""

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -14,6 +14,7 @@ from ltlcert.agents.records import read_distribution
 from ltlcert.audit.certificate import Certificate
 from ltlcert.audit.controls import Control
 from ltlcert.audit.entry import answers_json, control_json
+from ltlcert.audit.family import family_name
 from ltlcert.audit.finding import UNFINISHED, UNUSABLE_ANSWER
 from ltlcert.audit.folder import CERTIFICATE_FILE
 from ltlcert.audit.inquiry import Inquiry, Terms
@@ -64,43 +65,6 @@ def verify_certificate(
     if probes is not None and model is None:
         raise InputError("--probes proves the family again in a model", hint="give --model")
 
-    @functools.cache
-    def subjects() -> list[Subject]:
-        listed = [_subject(entry, "tail" in document, stage()) for entry in document["transitions"]]
-        if "family" not in document:
-            return listed
-        if probes is None:
-            raise InputError(
-                "the agent cannot be asked the family's goals without them", hint="give --probes and --model"
-            )
-        from ltlcert.audit.goal_files import with_family
-
-        return with_family(listed, probes, stage(), document["trials"], _number(document["delta"]))
-
-    @functools.cache
-    def stage() -> Model:
-        assert setting or agent is not None
-        given = setting.given if setting else _stand_in(agent or "", document["transitions"])
-        return setting.world if setting else given.renewed(given.renewal(**rules))
-
-    def prove(_: list[Document]) -> Iterator[object]:
-        for subject in subjects():
-            flaw = None if subject.obstacle in OBSTACLES else subject.obstacle
-            yield [str(probes).rpartition(":")[2].strip(), subject.family.bets.to_json()] if subject.family else flaw
-
-    def ask(entries: list[Document]) -> Iterator[Document]:
-        assert agent is not None
-        terms = Terms(document["trials"], _number(document["delta"]), document.get("search", "full"))
-        terms = terms._replace(samples=document.get("samples"), takes_unusable="unusable" in document)
-        renewal, chosen = setting.renewal if setting else stage().renewal(**rules), Options(samples=terms.samples)
-        # No claim rests on the answers of these.
-        listed = [
-            own._replace(obstacle=entry["reason"]) if entry.get("reason") in (UNFINISHED, UNUSABLE_ANSWER) else own
-            for own, entry in zip(subjects(), entries, strict=True)
-        ]
-        with open_agent(agent, stage(), timeout=timeout, briefing=briefing, renewal=renewal, options=chosen) as opened:
-            yield from (_sampled_again if terms.samples else _asked_again)(listed, entries, opened, terms)
-
     place = None
     try:
         if isinstance(certificate, Certificate):
@@ -119,7 +83,9 @@ def verify_certificate(
         if probes is not None and isinstance(document, dict) and "family" not in document:
             raise InputError("this certificate has no family of a user's own, so --probes has nothing to prove", place)
         evidence = setting and setting.given.to_json(), log.counts if log else None
-        account = checker.verify(document, *evidence, None if agent is None else ask, prove if probes else None)
+        again = _Repetition(document, setting, rules, agent, probes, timeout, briefing)
+        ask, prove = None if agent is None else again.ask, again.prove if probes else None
+        account = checker.verify(document, *evidence, ask, prove)
     except checker.Refused as fault:
         return Verification(verdict="fail", reason=str(fault))
     except checker.Uncheckable as fault:
@@ -129,6 +95,68 @@ def verify_certificate(
 
 def certificate_path(source: PathLike) -> str:
     return os.path.join(source, CERTIFICATE_FILE) if os.path.isdir(source) else os.fspath(source)
+
+
+@dataclass(frozen=True)
+class _Repetition:
+    """An audit's questions and proofs, made again. Nothing is read of the `document` until the checker accepts it."""
+
+    document: Document
+    setting: Setting | None
+    rules: Mapping[str, bool]
+    agent: AgentLike | None
+    probes: str | None
+    timeout: float
+    briefing: str | None
+
+    def prove(self, _: list[Document]) -> Iterator[object]:
+        assert self.probes
+        for subject in self._subjects:
+            flaw = None if subject.obstacle in OBSTACLES else subject.obstacle
+            yield [family_name(self.probes), subject.family.bets.to_json()] if subject.family else flaw
+
+    def ask(self, entries: list[Document]) -> Iterator[Document]:
+        assert self.agent is not None
+        document = self.document
+        terms = Terms(document["trials"], _number(document["delta"]), document.get("search", "full"))
+        terms = terms._replace(samples=document.get("samples"), takes_unusable="unusable" in document)
+        renewal = self.setting.renewal if self.setting else self._world.renewal(**self.rules)
+        # No claim rests on the answers of these.
+        listed = [
+            own._replace(obstacle=entry["reason"]) if entry.get("reason") in (UNFINISHED, UNUSABLE_ANSWER) else own
+            for own, entry in zip(self._subjects, entries, strict=True)
+        ]
+        with open_agent(
+            self.agent,
+            self._world,
+            timeout=self.timeout,
+            briefing=self.briefing,
+            renewal=renewal,
+            options=Options(samples=terms.samples),
+        ) as opened:
+            yield from (_sampled_again if terms.samples else _asked_again)(listed, entries, opened, terms)
+
+    @functools.cached_property
+    def _world(self) -> Model:
+        if self.setting:
+            return self.setting.world
+        assert self.agent is not None
+        given = _stand_in(self.agent, self.document["transitions"])
+        return given.renewed(given.renewal(**self.rules))
+
+    @functools.cached_property
+    def _subjects(self) -> list[Subject]:
+        document = self.document
+        listed = [_subject(entry, "tail" in document, self._world) for entry in document["transitions"]]
+        if "family" not in document:
+            return listed
+        if self.probes is None:
+            raise InputError(
+                "the agent cannot be asked the family's goals without them", hint="give --probes and --model"
+            )
+        from ltlcert.audit.goal_files import with_family
+
+        return with_family(listed, self.probes, self._world, document["trials"], _number(document["delta"]))
 
 
 def _asked_again(subjects: list[Subject], entries: list[Document], agent: Agent, terms: Terms) -> Iterator[Document]:
@@ -176,17 +204,18 @@ def _sampled_again(subjects: list[Subject], entries: list[Document], agent: Agen
         now = [
             control_json(old.answered(its.said([old.r]))) for old, its in zip(subject.controls, controls, strict=True)
         ]
-        yield answers_json(own.said()) | {"answers": own.said().letters, "controls": now}
+        said = own.said()
+        yield answers_json(said) | {"answers": said.letters, "controls": now}
 
 
-def _subject(entry: Document, is_tail: bool, stage: Model) -> Subject:
+def _subject(entry: Document, is_tail: bool, world: Model) -> Subject:
     """Enough of an entry, which the checker has accepted, to ask its probes again."""
     anchor = entry["anchor"]
     return Subject(
         entry["state"],
         entry["action"],
         entry["next"],
-        tuple(entry.get("actions") or stage.actions_at(stage.states.index(entry["state"], "state"))),
+        tuple(entry.get("actions") or world.actions_at(world.states.index(entry["state"], "state"))),
         _number(anchor) if isinstance(anchor, str) else (_number(anchor[0]), _number(anchor[1])),
         entry["reason"] if entry.get("reason") in OBSTACLES else None,
         probes="tail" if is_tail else "exact",

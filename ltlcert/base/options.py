@@ -45,7 +45,7 @@ class Options:
         for field in fields(Options):
             check_argument(field.name, getattr(self, field.name), field.type)
         check_recheck(self.recheck)
-        check_count("--samples", self.samples, 1, MOST_SAMPLES)
+        check_samples(self.samples)
         if self.engine not in ("exact", "sound"):
             raise InputError(f'unknown engine "{self.engine}"', hint='expected "exact" or "sound"')
         if not FINEST_PRECISION <= self.precision < 1:
@@ -77,10 +77,14 @@ def check_recheck(count: int) -> None:
     check_count("--recheck", count, 0, MOST_TRIALS)
 
 
-def check_count(flag: str, count: int | None, least: int, most: int | None = None) -> None:
+def check_samples(count: int | None) -> None:
+    check_count("--samples", count, 1, MOST_SAMPLES)
+
+
+def check_count(what: str, count: int | None, least: int, most: int | None = None) -> None:
     if count is not None and not (hasattr(count, "__index__") and least <= count <= (most or count)):
         limits = f"from {least} to {most:,}" if most else f"of at least {least}"
-        raise InputError(f"{flag} must be a whole number {limits}, not {count!r}")
+        raise InputError(f"{what} must be a whole number {limits}, not {count!r}")
 
 
 def check_trials(trials: int) -> None:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from ltlcert.audit import Entry
+from ltlcert.audit.controls import ends_of
 from ltlcert.base.numbers import Interval, approximate, readable
 from ltlcert.model.variables import Valuation, valuation_text
 from ltlcert.report.html.terrain import error_of
@@ -48,7 +49,7 @@ class EntryData:
         }
 
     def _finding(self, entry: Entry) -> Hashable:
-        anchor = entry.anchor if isinstance(entry.anchor, tuple) else (entry.anchor, entry.anchor)
+        anchor = ends_of(entry.anchor)
         error = error_of(entry)
         others = [action for action in entry.actions or () if action != entry.action]
         return (
