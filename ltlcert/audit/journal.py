@@ -21,7 +21,7 @@ class Journal:
             probe: (own, str(own), {r: len(draws) for r, draws in own.draws.items()})
             for probe, own in self._recorded.items()
         }
-        self._numbers: dict[tuple[Probe, int], int] = {}
+        self._numbers: dict[tuple[Probe, Sequence[str], int], int] = {}
         self._last_number = last_number
         self._remembers = False
 
@@ -36,6 +36,7 @@ class Journal:
         if known is None or known.offered not in (None, list(actions)):
             known = Answers(probe.trials)
             if self._remembers:
+                known.offered = list(actions)
                 self._recorded[probe] = known
         return known
 
@@ -61,9 +62,10 @@ class Journal:
 
     def record_sample(self, probe: Probe, actions: Sequence[str], r: int, action: str | None) -> None:
         if self._file:
-            is_named = (probe, r) in self._numbers
-            number = self._numbers.setdefault((probe, r), self._last_number + len(self._numbers) + 1)
-            self._file.add(sample_line(number, action, None if is_named else (probe, actions, r)))
+            question = probe, tuple(actions), r
+            is_named = question in self._numbers
+            number = self._numbers.setdefault(question, self._last_number + len(self._numbers) + 1)
+            self._file.add(sample_line(number, action, None if is_named else question))
 
     def record_all(self, families: Iterable[tuple[Probe, Sequence[str], str]]) -> None:
         """Whole families, each with its actions and letters, that were known without asking."""

@@ -213,3 +213,29 @@ def test_the_simulator_never_repeats_the_draws_of_a_log(tmp_path):
     for steps in (20, 40):
         certify(corridor(), corridor(), anchor=log, simulator=Watched, max_steps=steps, out=tmp_path, **TERMS)
     assert len(set(seeds)) == len(seeds) == 3
+
+
+class Shortcut(Corridor):
+    """A third action, which goes back too."""
+
+    action_space = gymnasium.spaces.Discrete(3)
+
+
+@pytest.mark.parametrize("samples", [None, 400])
+def test_the_agent_is_asked_again_when_a_grown_log_offers_more_actions(tmp_path, samples):
+    offers = []
+
+    def agent(request):
+        offers.append(len(request["actions"]))
+        return (
+            "2" if "2" in request["actions"] else request["probe"]["action" if request["probe"]["r"] > 2 else "other"]
+        )
+
+    short = explore(Corridor, 40)
+    flags = {"transitions": [("0", "0", "1")], "samples": samples, "recheck": 0, "out": tmp_path, **TERMS}
+    (entry,) = certify(short, agent, simulator=Shortcut, **flags).transitions
+    assert set(offers) == {2, 3}
+    assert (entry.actions, entry.verdict) == (("0", "1", "2"), "fail")
+    offers.clear()
+    assert certify(short, agent, simulator=Shortcut, **flags).transitions == (entry,)
+    assert not offers
