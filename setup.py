@@ -86,7 +86,7 @@ class BuildWithGrammar(build_py):
         super().run()
         if not self.editable_mode:
             for grammar in Path("grammar").glob("*.lark"):
-                self.copy_file(str(grammar), str(Path(self.build_lib, "ltlcert/goals", grammar.name)))
+                self.copy_file(str(grammar), str(Path(self.build_lib, "ltlcert/logic", grammar.name)))
 
 
 SOURCES = {SHARED: [], **{f"{PACKAGE}.{path.stem}": [path.as_posix()] for path in sorted(NATIVE.glob("[a-z]*.py"))}}

@@ -1,23 +1,20 @@
 """The public names. Type checkers read this file, and so does `__init__.py`."""
 
-from .agents.chat_options import Chat as Chat
+from .agents.chat.options import Chat as Chat
 from .agents.function import Batched as Batched
-from .analysis.bounded.amplification import Amplification as Amplification
-from .analysis.bounded.performance import Boundedness as Boundedness
-from .analysis.envelope.assurance import Assurance as Assurance
-from .analysis.expectation import Expectation as Expectation
-from .analysis.optimum import Optimum as Optimum
-from .analysis.rationalized.result import Rationalization as Rationalization
-from .audit import (
-    Certificate as Certificate,
-    Entry as Entry,
-    Verification as Verification,
-    certify as certify,
-    verify_certificate as verify_certificate,
-)
+from .audit.behaviour.bounded.amplification import Amplification as Amplification
+from .audit.behaviour.bounded.performance import Boundedness as Boundedness
+from .audit.behaviour.assured.assurance import Assurance as Assurance
+from .checking.reward import Expectation as Expectation
+from .checking.probability import Optimum as Optimum
+from .audit.behaviour.rationalized.result import Rationalization as Rationalization
+from .audit.certificate.certificate import Certificate as Certificate
+from .audit.certificate.entry import Entry as Entry
+from .audit.certificate.verification import Verification as Verification, verify_certificate as verify_certificate
+from .audit.certification import certify as certify
 from .audit.certification import Forecast as Forecast
-from .audit.exploration import explore as explore
-from .audit.pooling import Comparison as Comparison
+from .gym.exploration import explore as explore
+from .audit.certificate.pooling import Comparison as Comparison
 from .audit.recovery import Recovery as Recovery, recover as recover
 from .base.errors import (
     AgentError as AgentError,
@@ -47,18 +44,18 @@ from .checks.single import (
     specific as specific,
     values as values,
 )
-from .formats import convert as convert, load_model as load_model, save_model as save_model
-from .formats.log import StepLog as StepLog, read_log as read_log
-from .model.build import model_from_table as model_from_table
-from .model.generated import model_from_function as model_from_function
+from .formats.models import convert as convert, load_model as load_model, save_model as save_model
+from .formats.logs.log import StepLog as StepLog, read_log as read_log
+from .model.sources.table import model_from_table as model_from_table
+from .model.sources.function import model_from_function as model_from_function
 from .model.model import Model as Model, Transition as Transition
-from .model.network import model_from_networkx as model_from_networkx
-from .parametric.curves.formula import Formula as Formula, Polynomial as Polynomial
-from .parametric.probes.width import ProbeFamily as ProbeFamily
-from .parametric.specific.decision import Specificity as Specificity
-from .product.controller import Controller as Controller
-from .product.policy import Policy as Policy, load_policy as load_policy
-from .report.html import draw_map as draw_map, write_report as write_report
+from .model.sources.networkx_graph import model_from_networkx as model_from_networkx
+from .audit.parametric.curves.formula import Formula as Formula, Polynomial as Polynomial
+from .audit.parametric.families.width import ProbeFamily as ProbeFamily
+from .audit.parametric.specific.decision import Specificity as Specificity
+from .policies.controller import Controller as Controller
+from .policies.policy import Policy as Policy, load_policy as load_policy
+from .report.writing import draw_map as draw_map, write_report as write_report
 
 # With `__all__` declared here, a star import would give type checkers no names.
 __version__: str

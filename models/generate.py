@@ -7,10 +7,10 @@ import random
 from fractions import Fraction
 from pathlib import Path
 
-from ltlcert.formats import save_model
 from ltlcert.formats.maze import MOVES, Cell, cell_name
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.models import save_model
 from ltlcert.model.model import Model
+from ltlcert.model.sources.table import model_from_table
 
 SEED = 1
 

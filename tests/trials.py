@@ -8,7 +8,7 @@ import random
 from fractions import Fraction
 
 import ltlcert
-from ltlcert.product.policy import memoryless
+from ltlcert.policies.policy import memoryless
 from tests import oracle
 from tests.random_cases import random_goal, random_model, random_row
 

@@ -17,13 +17,13 @@ from ltlcert.agents.probe import Member, Probe
 from ltlcert.base.errors import AgentError, LtlcertError, nearest, printable
 from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
 from ltlcert.base.options import Options
-from ltlcert.goals.tree import Goal
-from ltlcert.model.names import normal
+from ltlcert.base.typography import normal
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.variables import Valuation
 
 if TYPE_CHECKING:
     from ltlcert.agents.letters import Answers
-    from ltlcert.product.policy import Policy
+    from ltlcert.policies.policy import Policy
 
 # An action, or a distribution. The empty one stands for an unusable answer.
 Answer = str | Mapping[str, Fraction]

@@ -7,23 +7,23 @@ import shlex
 from pathlib import Path
 
 from ltlcert.agents.agent import Agent
-from ltlcert.agents.belief import aligned_belief
-from ltlcert.agents.chat_options import Chat
-from ltlcert.agents.fingerprint import file_fingerprint
+from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.function import AgentFunction, FunctionAgent
-from ltlcert.agents.planner import Planner
+from ltlcert.agents.planner.agent import Planner
+from ltlcert.agents.planner.belief import aligned_belief
+from ltlcert.agents.policy_file import PolicyAgent
 from ltlcert.agents.replay import ReplayAgent
-from ltlcert.agents.stored import PolicyAgent
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, nearest, warn
-from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, Options
-from ltlcert.formats import ReaderOptions, load_model
-from ltlcert.formats.episodes import fitted_to
-from ltlcert.formats.log import StepLog, is_log, read_log
+from ltlcert.formats.logs.episodes import fitted_to
+from ltlcert.formats.logs.log import StepLog, is_log, read_log
+from ltlcert.formats.models import ReaderOptions, load_model
+from ltlcert.model.fingerprint import file_fingerprint
 from ltlcert.model.model import Model, Starts
-from ltlcert.product.policy import Policy
+from ltlcert.policies.policy import Policy
+from ltlcert.storage.files import PathLike
 
 AgentLike = str | Chat | Model | StepLog | Policy | AgentFunction
 
@@ -66,7 +66,7 @@ def open_agent(
     if isinstance(agent, str) and split_spec(agent)[0] == "chat":
         agent = Chat(agent)
     if isinstance(agent, Chat):
-        from ltlcert.agents.chat import ChatAgent
+        from ltlcert.agents.chat.agent import ChatAgent
 
         return ChatAgent(agent, world, briefing, timeout, jobs, is_sampled=bool(options.samples))
     if briefing is not None:
@@ -152,7 +152,7 @@ def command_words(line: str) -> list[str]:
 
 
 def _program(line: str, timeout: float, jobs: int) -> Agent:
-    from ltlcert.agents.program import ProgramAgent
+    from ltlcert.agents.process.program import ProgramAgent
 
     words = command_words(line)
     # Other files that the command names may be its logs, which change from run to run.
@@ -163,7 +163,7 @@ def _program(line: str, timeout: float, jobs: int) -> Agent:
 
 
 def _python(target: str, timeout: float, jobs: int) -> Agent:
-    from ltlcert.agents.program import PythonAgent
+    from ltlcert.agents.process.program import PythonAgent
 
     if not (named := split_callable(target)):
         raise InputError(f'the agent "python:{target}" names no callable', hint=f"write {_FORMS['python']}")

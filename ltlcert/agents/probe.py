@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from ltlcert.goals.text import quote
+from ltlcert.logic.goals.text import quote
 
 BUILT_IN = ("exact", "tail")
 

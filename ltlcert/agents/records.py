@@ -15,11 +15,11 @@ from typing import Any, Literal, NamedTuple
 
 from ltlcert.agents.letters import MIXED, THIRD, Answers, Distribution
 from ltlcert.agents.probe import BUILT_IN, Probe
-from ltlcert.base.damage import Damaged, require
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import whole_text
 from ltlcert.base.options import MOST_TRIALS
-from ltlcert.formats.decoding import decode
+from ltlcert.storage.damage import Damaged, require
+from ltlcert.storage.decoding import decode
 
 JOURNAL_FORMAT = 1
 EXCHANGES_KIND = "journal of checks"

@@ -8,7 +8,6 @@ from fractions import Fraction
 from pathlib import Path
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
-from ltlcert.agents.fingerprint import file_fingerprint
 from ltlcert.agents.letters import (
     AUDITED,
     MIXED,
@@ -23,12 +22,13 @@ from ltlcert.agents.letters import (
 )
 from ltlcert.agents.probe import Probe
 from ltlcert.agents.records import EXCHANGES_KIND, Recorded, check_distribution, kind_of, read_journal
-from ltlcert.base.damage import reading, require, under
 from ltlcert.base.errors import AgentError, InputError, Place
 from ltlcert.base.numbers import Interval
 from ltlcert.base.options import MOST_SAMPLES
-from ltlcert.formats.decoding import decode
-from ltlcert.formats.text import read_json
+from ltlcert.model.fingerprint import file_fingerprint
+from ltlcert.storage.damage import reading, require, under
+from ltlcert.storage.decoding import decode
+from ltlcert.storage.text import read_json
 
 _LETTERS = re.compile("[abx~#?-]+")
 _ONE_SWITCH = re.compile(f"{OTHER}*{AUDITED}*")

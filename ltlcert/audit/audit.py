@@ -5,31 +5,31 @@ import functools
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ltlcert.agents import Agent
+from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED
 from ltlcert.agents.recheck import VARYING, RecheckPlan
-from ltlcert.audit.anchor import anchored
-from ltlcert.audit.confidence import confidence_set
-from ltlcert.audit.controls import (
+from ltlcert.audit.anchors.anchor import anchored
+from ltlcert.audit.anchors.confidence import confidence_set
+from ltlcert.audit.asking.inquiry import Terms
+from ltlcert.audit.asking.journal import Journal
+from ltlcert.audit.asking.sweep import Sweep, control_probes
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
+from ltlcert.audit.judging.judge import checked_terms, judge
+from ltlcert.audit.judging.risk import halved, risk_of_a_count
+from ltlcert.audit.probes.controls import (
     OPEN_CONTROL,
     UNASKED_CONTROL,
     row_chances,
     warn_of_uncontrolled,
     warn_without_controls,
 )
-from ltlcert.audit.entry import Entry
-from ltlcert.audit.finding import FEW_SAMPLES, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
-from ltlcert.audit.inquiry import Terms
-from ltlcert.audit.journal import Journal
-from ltlcert.audit.judge import checked_terms, judge
-from ltlcert.audit.risk import halved, risk_of_a_count
-from ltlcert.audit.subject import Subject, from_first_start, select, with_controls
-from ltlcert.audit.sweep import Sweep, control_probes
+from ltlcert.audit.probes.subject import Subject, from_first_start, select, with_controls
 from ltlcert.base import progress
 from ltlcert.base.errors import LimitError, warn
 from ltlcert.base.numbers import exact, fraction, short_text
 from ltlcert.base.options import Options
-from ltlcert.formats.log import log_behind
+from ltlcert.formats.logs.log import log_behind
 from ltlcert.model.model import Model, Transition
 
 MOST_LETTERS = 1_000_000_000

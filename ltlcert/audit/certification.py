@@ -7,48 +7,41 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from ltlcert.agents import Agent, AgentLike
-from ltlcert.agents.fingerprint import model_digest
+from ltlcert.agents.agent import Agent
 from ltlcert.agents.naming import agent_name
-from ltlcert.agents.opening import agent_file
+from ltlcert.agents.opening import AgentLike, agent_file
 from ltlcert.agents.probe import BUILT_IN
 from ltlcert.agents.recheck import VARYING, RecheckPlan
-from ltlcert.audit.about import mark_outdated, write_about
-from ltlcert.audit.accuracy import checked_accuracy, fewest_trials
-from ltlcert.audit.anchor import frequencies, impossible_steps, warn_of_impossible_steps
+from ltlcert.audit.anchors.anchor import frequencies, impossible_steps, warn_of_impossible_steps
+from ltlcert.audit.anchors.confidence import checked_confidence
+from ltlcert.audit.anchors.setting import Setting, read_setting
+from ltlcert.audit.asking.inquiry import Terms
+from ltlcert.audit.asking.journal import Journal
+from ltlcert.audit.asking.session import Session, takes_unusable
 from ltlcert.audit.audit import Audit, doubted
-from ltlcert.audit.certificate import Certificate, Origin
-from ltlcert.audit.confidence import checked_confidence
-from ltlcert.audit.controls import row_chances
-from ltlcert.audit.entry import Entry
-from ltlcert.audit.family import family_name
-from ltlcert.audit.folder import CERTIFICATE_FILE, claim_folder, write_results, write_steps
-from ltlcert.audit.inquiry import Terms
-from ltlcert.audit.journal import Journal
-from ltlcert.audit.judge import checked_terms
-from ltlcert.audit.risk import halved
-from ltlcert.audit.scope import Scope, Wishes
-from ltlcert.audit.session import Session, takes_unusable
-from ltlcert.audit.setting import Setting, read_setting
-from ltlcert.audit.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
-from ltlcert.audit.subject import with_controls
+from ltlcert.audit.certificate.about import mark_outdated, write_about
+from ltlcert.audit.certificate.certificate import Certificate, Origin
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.folder import CERTIFICATE_FILE, claim_folder, write_results, write_steps
+from ltlcert.audit.judging.accuracy import checked_accuracy, fewest_trials
+from ltlcert.audit.judging.judge import checked_terms
+from ltlcert.audit.judging.risk import halved
+from ltlcert.audit.probes.controls import row_chances
+from ltlcert.audit.probes.family import family_name
+from ltlcert.audit.probes.scope import Scope, Wishes
+from ltlcert.audit.probes.subject import with_controls
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, warn
-from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike, decimal_text
-from ltlcert.base.options import (
-    DEFAULT_MAX_STEPS,
-    DEFAULT_TIMEOUT,
-    Reuse,
-    check_count,
-    check_recheck,
-    check_samples,
-)
-from ltlcert.formats import ReaderOptions
-from ltlcert.formats.log import StepLog, log_behind
+from ltlcert.base.options import DEFAULT_MAX_STEPS, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck, check_samples
+from ltlcert.formats.logs.log import StepLog, log_behind
+from ltlcert.formats.models import ReaderOptions
 from ltlcert.formats.naming import source_name
+from ltlcert.gym.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
+from ltlcert.model.fingerprint import model_digest
 from ltlcert.model.model import Model, transition_of
+from ltlcert.storage.files import PathLike
 
 ModelOrLog = Model | StepLog | PathLike
 
@@ -171,8 +164,8 @@ def certify(
             return _forecast(audit_of(scope, None), rechecks.asked, max_queries)
         rechecks, left = rechecks.within(max_queries, journal.recheck.rechecked if journal else 0, trials)
         if simulator is not None:
-            from ltlcert.audit.drawn import open_drawn
-            from ltlcert.audit.steering import sharpened
+            from ltlcert.audit.anchors.simulator_steps import open_drawn
+            from ltlcert.audit.anchors.steering import sharpened
 
             drawing = Simulator(simulator, options if for_simulator else None, key)
             with open_drawn(setting, drawing.name, folder, reuse) as drawn:

@@ -13,38 +13,38 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
-from ltlcert.agents import Agent, AgentLike
+from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.naming import agent_name
-from ltlcert.agents.opening import agent_file
+from ltlcert.agents.opening import AgentLike, agent_file
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
-from ltlcert.audit.about import about_file, mark_outdated, write_about, written_beside
-from ltlcert.audit.allowed import allowed
+from ltlcert.audit.anchors.setting import read_setting
+from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.inquiry import Terms
+from ltlcert.audit.asking.session import Session, takes_unusable
+from ltlcert.audit.asking.sweep import Sweep
 from ltlcert.audit.audit import check_size
-from ltlcert.audit.believed_row import distribution_in, nearest_distribution, tightened
-from ltlcert.audit.certificate import Origin
-from ltlcert.audit.finding import CONTRADICTION, THIRD_ACTION, UNFINISHED, UNUSABLE_ANSWER
-from ltlcert.audit.inquiry import Terms
-from ltlcert.audit.judge import checked_terms, mixed_choices, sure_choices
-from ltlcert.audit.precondition import NOT_REACHED
-from ltlcert.audit.said import Said
-from ltlcert.audit.session import Session, takes_unusable
-from ltlcert.audit.setting import read_setting
-from ltlcert.audit.subject import Subject, select
-from ltlcert.audit.sweep import Sweep
+from ltlcert.audit.certificate.about import about_file, mark_outdated, write_about, written_beside
+from ltlcert.audit.certificate.certificate import Origin
+from ltlcert.audit.judging.allowed import allowed
+from ltlcert.audit.judging.believed_row import distribution_in, nearest_distribution, tightened
+from ltlcert.audit.judging.finding import CONTRADICTION, THIRD_ACTION, UNFINISHED, UNUSABLE_ANSWER
+from ltlcert.audit.judging.judge import checked_terms, mixed_choices, sure_choices
+from ltlcert.audit.probes.precondition import NOT_REACHED
+from ltlcert.audit.probes.subject import Subject, select
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place
-from ltlcert.base.files import PathLike, write_json
 from ltlcert.base.frames import cells_of, frame_of
 from ltlcert.base.numbers import Interval, NumberLike, exact, fraction
 from ltlcert.base.options import DEFAULT_CONFIDENCE, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck
-from ltlcert.base.ownership import Written, foreign_file, require_replaceable
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, fields_to_json
-from ltlcert.formats import ReaderOptions, check_output, save_model
-from ltlcert.formats.log import StepLog
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.formats.models import ReaderOptions, check_output, save_model
 from ltlcert.formats.naming import source_name
 from ltlcert.model.model import Model
+from ltlcert.storage.files import PathLike, write_json
+from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
 
 RECOVERY_FORMAT = 1
 RECOVERY_FILE = "recovery.json"

@@ -13,9 +13,9 @@ import numpy as np
 from ltlcert.automata.acceptance import NEVER, Acceptance
 from ltlcert.automata.protocol import SILENT, Automaton, Edges, Role, State, is_decided, role_of
 from ltlcert.base.arrays import Ints, bits_of, ints, mask_of
-from ltlcert.goals import tree
-from ltlcert.goals.conditions import rows_where
-from ltlcert.goals.tree import Condition, Goal
+from ltlcert.logic.goals import tree
+from ltlcert.logic.goals.conditions import rows_where
+from ltlcert.logic.goals.tree import Condition, Goal
 from ltlcert.model.model import Model
 
 Target = TypeVar("Target")

@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Sequence
 
 from ltlcert.automata.alphabet import GoalAutomaton
-from ltlcert.automata.counting import CountingAutomaton
-from ltlcert.automata.minimal import MinimalDfa
+from ltlcert.automata.counting.automaton import CountingAutomaton
+from ltlcert.automata.counting.minimal import MinimalDfa
 from ltlcert.automata.protocol import STATE_COST
 from ltlcert.base.errors import LimitError
-from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 
 # About a second's work, as it counts against the limit on states.
@@ -17,7 +17,7 @@ _WORTH_MINIMIZING = 2_000_000
 
 def lazy_automaton(model: Model, goals: Sequence[Goal], max_states: int) -> GoalAutomaton:
     if any(isinstance(goal, Ltl) for goal in goals):
-        from ltlcert.automata.ltl import LtlAutomaton
+        from ltlcert.automata.omega.ltl import LtlAutomaton
 
         return LtlAutomaton(model, goals, max_states)
     return CountingAutomaton(model, goals, max_states)

@@ -1,1 +1,1 @@
-"""What every stage shares: errors, numbers, files, progress and options."""
+"""What every stage shares: errors, numbers, limits and progress."""

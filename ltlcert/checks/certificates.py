@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ltlcert.audit import Certificate
-from ltlcert.audit.about import read_about
-from ltlcert.audit.pooling import Comparison, compared
-from ltlcert.audit.stored_family import with_families
-from ltlcert.audit.verification import certificate_path
+from ltlcert.audit.certificate.about import read_about
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.family_table import with_families
+from ltlcert.audit.certificate.pooling import Comparison, compared
+from ltlcert.audit.certificate.verification import certificate_path
 from ltlcert.base.arguments import check_argument, checked
-from ltlcert.base.damage import reading
 from ltlcert.base.errors import InputError, Place
-from ltlcert.base.files import PathLike
-from ltlcert.formats.decoding import decode
-from ltlcert.formats.text import read_json
+from ltlcert.storage.damage import reading
+from ltlcert.storage.decoding import decode
+from ltlcert.storage.files import PathLike
+from ltlcert.storage.text import read_json
 
 CertificateLike = Certificate | PathLike
 

@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, TypeVar
 from ltlcert.base.errors import Place
 from ltlcert.base.options import Options
 from ltlcert.base.results import Result
-from ltlcert.goals.clauses import Clauses
+from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.model.model import Model, Transition
 
 if TYPE_CHECKING:
-    from ltlcert.agents import Agent
-    from ltlcert.audit import Certificate
+    from ltlcert.agents.agent import Agent
+    from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.display.canvas import Picture
     from ltlcert.model.run import Run
-    from ltlcert.product.policy import Policy
+    from ltlcert.policies.policy import Policy
 
 OwnResult = TypeVar("OwnResult", bound=Result)
 

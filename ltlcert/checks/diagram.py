@@ -1,16 +1,16 @@
 """A goal's whole automaton, to look at or to hand on."""
 
-from ltlcert.automata import writing
 from ltlcert.automata.building import lazy_automaton
-from ltlcert.automata.listing import dfa_listing, omega_listing
-from ltlcert.automata.minimal import MinimalDfa, minimal_dfa
+from ltlcert.automata.counting.minimal import MinimalDfa, minimal_dfa
+from ltlcert.automata.export import writing
+from ltlcert.automata.export.listing import dfa_listing, omega_listing
 from ltlcert.base.arguments import checked
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
 from ltlcert.base.recursion import room_to_recurse
 from ltlcert.base.showing import brief, counted
-from ltlcert.goals import parse_goal
-from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 
 

@@ -8,33 +8,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from ltlcert.analysis.expectation import counted_reward
-from ltlcert.automata import writing
+from ltlcert.automata.export import writing
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place, nearest, warn
-from ltlcert.base.files import PathLike, is_one_of
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
+from ltlcert.checking.reward import counted_reward
 from ltlcert.checks.check import Check
 from ltlcert.checks.diagram import Diagram
 from ltlcert.checks.kinds.expectation import ExpectationCheck
 from ltlcert.checks.kinds.optimum import OptimumCheck
 from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.checks.reading import read_goal_files
-from ltlcert.formats import Dialect, check_output, save_model
-from ltlcert.formats.checkers import Questions, commands, companions_of
-from ltlcert.formats.companions import files_of
-from ltlcert.formats.sidecars import Properties, StateTable
+from ltlcert.formats.explicit.companions import files_of
+from ltlcert.formats.export.checkers import Questions, commands, companions_of
+from ltlcert.formats.export.sidecars import Properties, StateTable
+from ltlcert.formats.models import Dialect, check_output, save_model
 from ltlcert.formats.spelling import IDENTIFIERS, rewards_for
-from ltlcert.formats.streams import extension, write_pieces
-from ltlcert.goals.goal_file import goals_named
-from ltlcert.goals.model_statement import ModelLike
-from ltlcert.goals.statements import GoalFile
-from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.logic.goals.goal_file import goals_named
+from ltlcert.logic.goals.model_statement import ModelLike
+from ltlcert.logic.goals.statements import GoalFile
+from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Rewards
 from ltlcert.product.explicit import ExplicitProduct
+from ltlcert.storage.files import PathLike, is_one_of
+from ltlcert.storage.streams import extension, write_pieces
 
 _PRODUCT_FORMATS = (".drn", ".prism", ".nm", ".jani", ".tra", ".umb", ".json", ".dot")
 

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn
-from ltlcert.base.files import PathLike, is_locked_by_another, unwritable, write_json, write_text
-from ltlcert.base.ownership import Written, foreign_file, require_replaceable
 from ltlcert.base.results import to_json
 from ltlcert.checks.check import Terms
 from ltlcert.checks.outcome import FORMAT, CheckResult
 from ltlcert.model.model import Model
+from ltlcert.storage.files import PathLike, is_locked_by_another, unwritable, write_json, write_text
+from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
 
 if TYPE_CHECKING:
-    from ltlcert.product.policy import Policy
+    from ltlcert.policies.policy import Policy
 
 RESULTS = "results.json"
 
@@ -109,7 +109,7 @@ class Folder:
 
     def keep_policy(self, policy: "Policy") -> None:
         """The policy of the check that was kept last."""
-        from ltlcert.product.policy_table import write_policy_table
+        from ltlcert.policies.policy_table import write_policy_table
 
         record = self._checks[-1]
         file, table = self._placed(

@@ -25,11 +25,11 @@ from ltlcert.agents.records import (
     parsed_line,
     record_line,
 )
-from ltlcert.audit.journal_file import JournalFile, advising, open_journal_file
-from ltlcert.base.damage import Damaged, require
+from ltlcert.audit.asking.journal_file import JournalFile, advising, open_journal_file
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import Reuse
-from ltlcert.formats.decoding import decode
+from ltlcert.storage.damage import Damaged, require
+from ltlcert.storage.decoding import decode
 
 JOURNAL_FILE = "journal.checks.jsonl"
 

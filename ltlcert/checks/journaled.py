@@ -8,13 +8,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from ltlcert.agents.agent import Agent, Answer, Episode, Key, Request
-from ltlcert.agents.fingerprint import fingerprint, model_fingerprint
 from ltlcert.agents.recheck import spot_checks, spread_over
-from ltlcert.audit.folder import recorder_in
+from ltlcert.audit.certificate.folder import recorder_in
 from ltlcert.base.errors import AgentError, warn
 from ltlcert.base.options import Options
 from ltlcert.base.results import to_json
 from ltlcert.checks.journal import Asking, CheckJournal
+from ltlcert.model.fingerprint import fingerprint, model_fingerprint
 from ltlcert.model.model import Model
 
 Done = TypeVar("Done")

@@ -5,28 +5,28 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
-from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import MOST_GOAL_FILE_BYTES
 from ltlcert.checks.check import Check
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.formats.naming import source_name
-from ltlcert.formats.streams import extension
-from ltlcert.formats.text import read_text
-from ltlcert.goals.model_statement import ModelLike
-from ltlcert.goals.properties import jani, prism
-from ltlcert.goals.properties.conditions import Conditions
-from ltlcert.goals.properties.evaluation import exact_number, whole_number
-from ltlcert.goals.properties.names import Names
-from ltlcert.goals.properties.paths import goal_of
-from ltlcert.goals.properties.query import Query, query_of
-from ltlcert.goals.properties.subject import Subject, constant_value
-from ltlcert.goals.properties.terms import Definitions, Measure, Property, Term, Uncovered
-from ltlcert.goals.resolve import Resolver
-from ltlcert.goals.scope import Scope
-from ltlcert.goals.statements import Comparison, GoalFile, Statement
-from ltlcert.goals.text import goal_text
+from ltlcert.logic.goals.model_statement import ModelLike
+from ltlcert.logic.goals.resolve import Resolver
+from ltlcert.logic.goals.scope import Scope
+from ltlcert.logic.goals.statements import Comparison, GoalFile, Statement
+from ltlcert.logic.goals.text import goal_text
+from ltlcert.logic.properties import jani, prism
+from ltlcert.logic.properties.conditions import Conditions
+from ltlcert.logic.properties.evaluation import exact_number, whole_number
+from ltlcert.logic.properties.names import Names
+from ltlcert.logic.properties.paths import goal_of
+from ltlcert.logic.properties.query import Query, query_of
+from ltlcert.logic.properties.subject import Subject, constant_value
+from ltlcert.logic.properties.terms import Definitions, Measure, Property, Term, Uncovered
 from ltlcert.model.model import Model
+from ltlcert.storage.files import PathLike
+from ltlcert.storage.streams import extension
+from ltlcert.storage.text import read_text
 
 
 class PropertyFile:
@@ -117,7 +117,7 @@ class _Reader:
             kind = MaxCheck if direction == "max" else MinCheck
             return direction, kind(goals, comparison, extreme, gives_advice=False)
 
-        from ltlcert.analysis.expectation import counted_reward
+        from ltlcert.checking.reward import counted_reward
         from ltlcert.checks.kinds.expectation import ExpectationCheck
 
         reward = self._reward(measure) if measure.letter == "R" else None

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, Place, nearest
-from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
 from ltlcert.checks.check import Check
 from ltlcert.checks.kinds import class_of
-from ltlcert.formats import source_kind
-from ltlcert.formats.streams import extension
-from ltlcert.goals import read_goal_file
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.model_statement import ModelLike
-from ltlcert.goals.statements import GoalFile
+from ltlcert.formats.models import source_kind
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.goal_file import read_goal_file
+from ltlcert.logic.goals.model_statement import ModelLike
+from ltlcert.logic.goals.statements import GoalFile
+from ltlcert.storage.files import PathLike
+from ltlcert.storage.streams import extension
 
 if TYPE_CHECKING:
     from ltlcert.checks.properties import PropertyFile

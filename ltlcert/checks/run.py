@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn
-from ltlcert.base.files import PathLike
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options, Reuse
 from ltlcert.base.results import Result
@@ -16,13 +15,15 @@ from ltlcert.checks.check import Check, Findings, Job
 from ltlcert.checks.kinds.optimum import MaxCheck
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.reading import read_goal_files
-from ltlcert.goals.model_statement import ModelLike
-from ltlcert.goals.statements import GoalFile, Statement
+from ltlcert.logic.goals.model_statement import ModelLike
+from ltlcert.logic.goals.statements import GoalFile, Statement
 from ltlcert.model.model import Model
+from ltlcert.storage.files import PathLike
 
 if TYPE_CHECKING:
-    from ltlcert.agents import Agent, AgentLike
-    from ltlcert.audit import Certificate
+    from ltlcert.agents.agent import Agent
+    from ltlcert.agents.opening import AgentLike
+    from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
     from ltlcert.checks.journal import CheckJournal
@@ -179,7 +180,7 @@ def _opened(
 ) -> "contextlib.AbstractContextManager[Agent | None]":
     if agent is None:
         return contextlib.nullcontext()
-    from ltlcert.agents import open_agent
+    from ltlcert.agents.opening import open_agent
 
     model, renewal = goal_file.model, goal_file.renewal
     return open_agent(agent, model, timeout=timeout, briefing=briefing, jobs=jobs, renewal=renewal, options=options)

@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import overload
 
-from ltlcert.agents import AgentLike, open_agent
-from ltlcert.agents.belief import aligned_belief
-from ltlcert.analysis.bounded.amplification import Amplification
-from ltlcert.analysis.bounded.performance import Boundedness
-from ltlcert.analysis.envelope.assurance import Assurance
-from ltlcert.analysis.expectation import Expectation
-from ltlcert.analysis.optimum import Optimum
-from ltlcert.analysis.rationalized.result import Rationalization
-from ltlcert.audit import Certificate, Entry
+from ltlcert.agents.opening import AgentLike, open_agent
+from ltlcert.agents.planner.belief import aligned_belief
+from ltlcert.audit.behaviour.assured.assurance import Assurance
+from ltlcert.audit.behaviour.bounded.amplification import Amplification
+from ltlcert.audit.behaviour.bounded.performance import Boundedness
+from ltlcert.audit.behaviour.rationalized.result import Rationalization
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.parametric.families.width import ProbeFamily
+from ltlcert.audit.parametric.specific.decision import Specificity
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import Options
+from ltlcert.checking.probability import Optimum
+from ltlcert.checking.reward import Expectation
 from ltlcert.checks.certificates import certificates_in
 from ltlcert.checks.check import Check, Job, OwnResult
 from ltlcert.checks.kinds.amplified import AmplifiedCheck
@@ -29,16 +32,14 @@ from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.checks.kinds.probes import ProbesCheck
 from ltlcert.checks.kinds.rationalized import RationalizedCheck
 from ltlcert.checks.kinds.specific import SpecificCheck
-from ltlcert.formats.log import StepLog
-from ltlcert.goals import parse_goal
-from ltlcert.goals.clauses import refuse_ltl
-from ltlcert.goals.tree import Goal
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.logic.goals.clauses import refuse_ltl
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts, transition_of
-from ltlcert.parametric.probes.width import ProbeFamily
-from ltlcert.parametric.specific.decision import Specificity
+from ltlcert.policies.planning import plan
+from ltlcert.policies.policy import Policy
 from ltlcert.product.optimum import optima
-from ltlcert.product.planning import plan
-from ltlcert.product.policy import Policy
 
 # One goal, a list of goals, or goals by name.
 Goals = str | Sequence[str] | Mapping[str, str]

@@ -8,7 +8,7 @@ import click
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import DEFAULT_TIMEOUT
-from ltlcert.formats.text import read_json, read_text
+from ltlcert.storage.text import read_json, read_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -67,7 +67,7 @@ def agent_options(*, required: bool = False) -> Callable[[Command], Command]:
             if named := [name for name, value in chosen.items() if value is not None and value is not False]:
                 if not (given["agent"] or "").startswith("chat:"):
                     raise InputError(f"--{named[0].replace('_', '-')} is for an --agent chat:URL#MODEL")
-                from ltlcert.agents.chat_options import Chat
+                from ltlcert.agents.chat.options import Chat
 
                 given["agent"] = Chat(given["agent"], **chosen)
             return command(**given)

@@ -18,7 +18,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"ltlcert.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return importlib.import_module(f"ltlcert.cli.commands.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with with_exit_codes():
@@ -31,7 +31,7 @@ class _Commands(click.Group):
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        from ltlcert.automata.spot import spot_version
+        from ltlcert.automata.counting.spot import spot_version
         from ltlcert.native import WHY_INTERPRETED
 
         click.echo(f"ltlcert {VERSION} (Spot {spot_version() or 'is not installed'})")

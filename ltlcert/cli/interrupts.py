@@ -49,7 +49,7 @@ _worker: _Worker | None = None
 
 def report_to(supervisor: int, channel: int) -> None:
     global _worker
-    from ltlcert.base import files
+    from ltlcert.storage import files
 
     _worker = _Worker(supervisor, channel)
     signal.signal(signal.SIGINT, _worker.interrupt)

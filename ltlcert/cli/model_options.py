@@ -8,7 +8,7 @@ import click
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import fraction, parse_number
 from ltlcert.cli.agent_options import Command, together
-from ltlcert.formats import ReaderOptions
+from ltlcert.formats.models import ReaderOptions
 
 
 def with_option() -> Callable[[Command], Command]:

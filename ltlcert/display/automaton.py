@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, listed_marks
 from ltlcert.automata.alphabet import Alphabet, Cube
-from ltlcert.automata.listing import Listing
-from ltlcert.automata.minimal import LOST, WON
+from ltlcert.automata.counting.minimal import LOST, WON
+from ltlcert.automata.export.listing import Listing
 from ltlcert.base.errors import printable
 from ltlcert.base.numbers import shorten
 from ltlcert.display.layers import Box, Link, arrange
-from ltlcert.goals.text import condition_text
+from ltlcert.logic.goals.text import condition_text
 
 _MOST_STATES, _MOST_ARROWS, _MOST_LINES, _MOST_WIDTH = 24, 48, 8, 1800
 _LONGEST_CONDITION = 24

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from ltlcert.agents.letters import UNASKED
-from ltlcert.audit import Certificate, Entry
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.pooling import Comparison
 from ltlcert.audit.certification import Forecast
-from ltlcert.audit.controls import Control
-from ltlcert.audit.pooling import Comparison
+from ltlcert.audit.probes.controls import Control
 from ltlcert.base.errors import printable
 from ltlcert.base.numbers import Interval, approximate, decimal_text, readable, short_text, shorten
 from ltlcert.display.phrases import describe_run_costs, legend, listed
-from ltlcert.formats.log import StepLog
+from ltlcert.formats.logs.log import StepLog
 
 _DIGITS = 4
 _MOST_IN_FULL = 3

@@ -13,8 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ltlcert.analysis.rationalized.result import Change, changes
+from ltlcert.audit.behaviour.rationalized.result import Change, changes
+from ltlcert.audit.parametric.families.width import Probe, ProbeFamily
+from ltlcert.audit.parametric.specific.decision import Specificity
 from ltlcert.base.numbers import approximate
+from ltlcert.checking.starts import FromEveryStart
 from ltlcert.display.canvas import (
     BLUE,
     GREY,
@@ -30,9 +33,6 @@ from ltlcert.display.canvas import (
     plain,
 )
 from ltlcert.model.model import Model
-from ltlcert.parametric.probes.width import Probe, ProbeFamily
-from ltlcert.parametric.specific.decision import Specificity
-from ltlcert.product.starts import FromEveryStart
 
 _MOST_CURVES = 8
 _MOST_PANELS = 6

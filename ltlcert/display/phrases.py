@@ -12,8 +12,8 @@ from ltlcert.base.numbers import outward_text, readable, shorten
 from ltlcert.model.variables import Valuation, valuation_text
 
 if TYPE_CHECKING:
+    from ltlcert.checking.starts import FromEveryStart
     from ltlcert.model.run import Run
-    from ltlcert.product.starts import FromEveryStart
 
 MOST_LISTED = 8
 

@@ -11,10 +11,10 @@ from ltlcert.base.arrays import Ints, ints, marked
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import short_text
 from ltlcert.formats.numbered import positions
-from ltlcert.formats.streams import extension
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward
+from ltlcert.storage.streams import extension
 
 Part = Literal[
     "state names",
@@ -77,15 +77,15 @@ def warn_if_slow_to_build(model: Model, path: Path) -> None:
 
 def warn_of_rounding(model: Model, path: Path, read_back: Iterable[fmpq]) -> None:
     """`read_back` is what a reader will make of each of the model's probabilities."""
-    _warn_of_changes("probabilities", model.weight, model.probabilities, read_back, path)
+    _warn_of_changes("probabilities", model.probability_id, model.probabilities, read_back, path)
 
 
 def warn_of_rounded_rewards(reward: Reward, path: Path, read_back: Iterable[fmpq]) -> None:
-    _warn_of_changes("rewards", reward.weight, reward.values, read_back, path)
+    _warn_of_changes("rewards", reward.value_id, reward.values, read_back, path)
 
 
-def _warn_of_changes(kind: str, weight: Ints, values: Sequence[fmpq], read_back: Iterable[fmpq], path: Path) -> None:
-    for is_used, value, rounded in zip(marked(len(values), weight), values, read_back, strict=True):
+def _warn_of_changes(kind: str, value_id: Ints, values: Sequence[fmpq], read_back: Iterable[fmpq], path: Path) -> None:
+    for is_used, value, rounded in zip(marked(len(values), value_id), values, read_back, strict=True):
         if is_used and value != rounded:
             message = f"{kind} such as {short_text(value)} are rounded; .drn and .json keep them exact"
             warn(message, Place(str(path)))

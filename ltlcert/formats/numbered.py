@@ -9,7 +9,8 @@ from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, where
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import too_many_states
-from ltlcert.model.names import Names, normal
+from ltlcert.base.typography import normal
+from ltlcert.model.names import Names
 from ltlcert.model.validation import RowLocator
 
 _Value = TypeVar("_Value")
@@ -48,14 +49,16 @@ def check_targets(target: Array, state_count: int, locate_entry: RowLocator) -> 
         raise InputError(message, locate_entry(entry), f"the states are numbered 0 to {state_count - 1}")
 
 
-def parsed(spellings: Sequence[Any], parse: Callable[[Any], _Value], weight: Ints, locate: RowLocator) -> list[_Value]:
+def parsed(
+    spellings: Sequence[Any], parse: Callable[[Any], _Value], value_id: Ints, locate: RowLocator
+) -> list[_Value]:
     """The value of each distinct spelling. An error is placed at the first entry that uses it."""
     values = []
     for index, spelling in enumerate(spellings):
         try:
             values.append(parse(spelling))
         except LtlcertError as error:
-            raise type(error)(error.message, locate(int((weight == index).argmax())), error.hint) from None
+            raise type(error)(error.message, locate(int((value_id == index).argmax())), error.hint) from None
     return values
 
 

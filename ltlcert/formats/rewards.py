@@ -20,10 +20,10 @@ def total(parts: Sequence[Reward], row_count: int) -> Reward:
 def expectation(listed: Mdp, of_entries: Reward) -> Reward:
     """Each row's mean reward. `listed` has the entries as the file lists them, so a row may only nearly sum to 1."""
     starts = listed.first_entry[:-1]
-    weight = of_entries.weight[starts]
-    is_mixed = np.logical_or.reduceat(of_entries.weight != weight[owners(listed.first_entry)], starts)
+    value_id = of_entries.value_id[starts]
+    is_mixed = np.logical_or.reduceat(of_entries.value_id != value_id[owners(listed.first_entry)], starts)
     rows = where(is_mixed)
-    pairs = np.column_stack([listed.weight, of_entries.weight])
+    pairs = np.column_stack([listed.probability_id, of_entries.value_id])
     known: dict[bytes, int] = {}
     spans = zip(starts[rows].tolist(), listed.first_entry[rows + 1].tolist(), strict=True)
     kinds = [known.setdefault(pairs[start:end].tobytes(), len(known)) for start, end in spans]
@@ -33,8 +33,8 @@ def expectation(listed: Mdp, of_entries: Reward) -> Reward:
         chances = [listed.probabilities[index] for index in indices[::2]]
         earned = (chance * of_entries.values[index] for chance, index in zip(chances, indices[1::2], strict=True))
         means.append(sum(earned, ZERO) / sum(chances, ZERO))
-    weight[rows] = len(of_entries.values) + np.array(kinds, np.int32)
-    return reward_of([*of_entries.values, *means]).of_rows(weight)
+    value_id[rows] = len(of_entries.values) + np.array(kinds, np.int32)
+    return reward_of([*of_entries.values, *means]).of_rows(value_id)
 
 
 def unless_unreadable(read: Callable[[], Rewards]) -> Rewards:

@@ -27,7 +27,7 @@ class Block(NamedTuple):
     row_action: Ints
     first_entry: Ints
     target: Ints
-    weight: Ints
+    probability_id: Ints
 
 
 def blocks(model: Model) -> Iterator[Block]:
@@ -42,14 +42,16 @@ def blocks(model: Model) -> Iterator[Block]:
             model.row_action[rows],
             first_entry - entries.start,
             model.target[entries],
-            model.weight[entries],
+            model.probability_id[entries],
         )
 
 
 def walk(model: Model, spellings: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
     """Each state with its rows. `spellings` has the text of each of the model's probabilities."""
     for block in blocks(model):
-        entries = list(zip(block.target.tolist(), map(spellings.__getitem__, block.weight.tolist()), strict=True))
+        entries = list(
+            zip(block.target.tolist(), map(spellings.__getitem__, block.probability_id.tolist()), strict=True)
+        )
         actions, first_entry = block.row_action.tolist(), block.first_entry.tolist()
         for state, span in zip(block.states, pairwise(block.first_row.tolist()), strict=True):
             yield state, [(actions[row], entries[first_entry[row] : first_entry[row + 1]]) for row in range(*span)]
@@ -65,7 +67,7 @@ def label_texts(state_count: int, labels: Mapping[str, Bools]) -> Array:
 
 def row_texts(model: Model, rewards: Rewards, spell: Callable[[int, list[fmpq]], object]) -> Array:
     """For each row, `spell(its action, what it earns of each reward)`, which is called once for equal rows."""
-    examples, kind = distinct(np.column_stack([model.row_action, *(own.weight for own in rewards.values())]))
+    examples, kind = distinct(np.column_stack([model.row_action, *(own.value_id for own in rewards.values())]))
     texts = (spell(model.row_action[row], [own[row] for own in rewards.values()]) for row in examples.tolist())
     return objects(texts)[kind]
 

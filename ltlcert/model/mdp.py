@@ -13,7 +13,7 @@ from ltlcert.base.numbers import approximate
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mdp:
-    """Compressed sparse rows. Entry e leads to `target[e]` with probability `probabilities[weight[e]]`.
+    """Compressed sparse rows. Entry e leads to `target[e]` with probability `probabilities[probability_id[e]]`.
 
     Every row has at least one entry, all positive, and they sum to exactly 1. All arrays are int32.
     """
@@ -21,7 +21,7 @@ class Mdp:
     first_row: Ints
     first_entry: Ints
     target: Ints
-    weight: Ints
+    probability_id: Ints
     probabilities: Sequence[fmpq]
 
     @property
@@ -43,7 +43,7 @@ class Mdp:
     @functools.cached_property
     def chances(self) -> Floats:
         """Each entry's probability as the nearest float."""
-        return np.array([approximate(value) for value in self.probabilities], np.float64)[self.weight]
+        return np.array([approximate(value) for value in self.probabilities], np.float64)[self.probability_id]
 
     def rows(self, state: int) -> range:
         return range(self.first_row[state], self.first_row[state + 1])
@@ -54,15 +54,15 @@ class Mdp:
     def entries(self, row: int) -> list[tuple[int, fmpq]]:
         """The successors of one row, with their probabilities."""
         span = slice(self.first_entry[row], self.first_entry[row + 1])
-        pairs = zip(self.target[span].tolist(), self.weight[span].tolist(), strict=True)
-        return [(target, self.probabilities[weight]) for target, weight in pairs]
+        pairs = zip(self.target[span].tolist(), self.probability_id[span].tolist(), strict=True)
+        return [(target, self.probabilities[probability_id]) for target, probability_id in pairs]
 
 
 def pack_rows(rows: Iterable[Mapping[int, fmpq]]) -> tuple[Ints, Ints, Ints, list[fmpq]]:
-    """`first_entry`, `target`, `weight` and `probabilities` for rows given as maps. Zeros are dropped."""
+    """`first_entry`, `target`, `probability_id` and `probabilities` for rows given as maps. Zeros are dropped."""
     lengths: list[int] = []
     targets: list[int] = []
-    weights: list[int] = []
+    probability_ids: list[int] = []
     probabilities: list[fmpq] = []
     known: dict[tuple[int, int], int] = {}
     for row in rows:
@@ -70,10 +70,10 @@ def pack_rows(rows: Iterable[Mapping[int, fmpq]]) -> tuple[Ints, Ints, Ints, lis
         for target, probability in row.items():
             if probability:
                 # Hashing the two integers is several times faster than hashing the fraction.
-                weight = known.setdefault((int(probability.p), int(probability.q)), len(known))
-                if weight == len(probabilities):
+                probability_id = known.setdefault((int(probability.p), int(probability.q)), len(known))
+                if probability_id == len(probabilities):
                     probabilities.append(probability)
                 targets.append(target)
-                weights.append(weight)
+                probability_ids.append(probability_id)
         lengths.append(len(targets) - before)
-    return offsets(lengths), ints(targets), ints(weights), probabilities
+    return offsets(lengths), ints(targets), ints(probability_ids), probabilities

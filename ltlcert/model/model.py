@@ -13,8 +13,9 @@ from ltlcert.base.arrays import Bools, Ints, gather, ints, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
+from ltlcert.base.typography import normal
 from ltlcert.model.mdp import Mdp, pack_rows
-from ltlcert.model.names import Names, normal
+from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import Valuation, Variables
 
@@ -173,7 +174,7 @@ class Model(Mdp):
 
     def with_rows(self, changed: Mapping[int, Mapping[int, fmpq]]) -> "Model":
         """A copy in which the given rows have new distributions."""
-        first_entry, target, weight, added = pack_rows(changed.values())
+        first_entry, target, probability_id, added = pack_rows(changed.values())
         source = np.arange(self.row_count, dtype=np.int32)
         source[list(changed)] = self.row_count + np.arange(len(changed))
         first, entries = gather(np.concatenate([self.first_entry[:-1], first_entry + len(self.target)]), source)
@@ -181,7 +182,9 @@ class Model(Mdp):
             self,
             first_entry=first,
             target=np.concatenate([self.target, target])[entries],
-            weight=ints(np.concatenate([self.weight, weight + len(self.probabilities)])[entries]),
+            probability_id=ints(
+                np.concatenate([self.probability_id, probability_id + len(self.probabilities)])[entries]
+            ),
             probabilities=[*self.probabilities, *added],
             logged_visits=None,
         )
@@ -232,7 +235,7 @@ class Model(Mdp):
 
     def to_networkx(self) -> Any:
         """A MultiDiGraph with an edge for each transition, which `model_from_networkx` reads back exactly."""
-        from ltlcert.model.network import to_graph
+        from ltlcert.model.sources.networkx_graph import to_graph
 
         return to_graph(self)
 

@@ -1,15 +1,10 @@
 """The names of a model's states or actions."""
 
 import functools
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from ltlcert.base.errors import InputError, Place, nearest
-
-
-def normal(name: str) -> str:
-    """Accents compare equal in either Unicode form."""
-    return name if name.isascii() else unicodedata.normalize("NFC", name)
+from ltlcert.base.typography import normal
 
 
 class Names:

@@ -14,6 +14,6 @@ def quotient(mdp: Mdp, node: Ints, count: int, kept: Bools, jump: Ints | None = 
     A state with `jump[state] >= 0` gets one more row, which leads surely to that node.
     """
     jumps = np.full(mdp.state_count, -1, np.int32) if jump is None else ints(jump)
-    arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.weight)
+    arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.probability_id)
     merged = loops.quotient(*arrays, ints(node), count, kept, jumps, len(mdp.probabilities))
     return Mdp(*merged, [*mdp.probabilities, ONE])

@@ -11,21 +11,21 @@ from ltlcert.base.arrays import Bools, Ints, ints
 
 @dataclass(frozen=True, eq=False)
 class Reward:
-    """Row r earns `values[weight[r]]`, which may be negative. Some of the values may be earned by no row."""
+    """Row r earns `values[value_id[r]]`, which may be negative. Some of the values may be earned by no row."""
 
-    weight: Ints
+    value_id: Ints
     values: Sequence[fmpq]
 
     def __getitem__(self, row: int) -> fmpq:
-        return self.values[self.weight[row]]
+        return self.values[self.value_id[row]]
 
     @property
     def is_earned(self) -> Bools:
         """Which rows earn something other than 0."""
-        return np.array([bool(value) for value in self.values], np.bool_)[self.weight]
+        return np.array([bool(value) for value in self.values], np.bool_)[self.value_id]
 
     def of_rows(self, rows: Ints) -> "Reward":
-        return Reward(ints(self.weight[rows]), self.values)
+        return Reward(ints(self.value_id[rows]), self.values)
 
 
 Rewards = Mapping[str, Reward]
@@ -34,12 +34,12 @@ Rewards = Mapping[str, Reward]
 def reward_of(values: Iterable[fmpq]) -> Reward:
     """From one value for each row."""
     known: dict[tuple[int, int], int] = {}
-    weight = ints([known.setdefault((int(value.p), int(value.q)), len(known)) for value in values])
-    return Reward(weight, [fmpq(*pair) for pair in known])
+    value_id = ints([known.setdefault((int(value.p), int(value.q)), len(known)) for value in values])
+    return Reward(value_id, [fmpq(*pair) for pair in known])
 
 
 def added(one: Reward, other: Reward) -> Reward:
     """Such as the rewards of the states, given to each of their rows, and those of the actions."""
-    pairs, weight = np.unique(one.weight.astype(np.int64) * len(other.values) + other.weight, return_inverse=True)
+    pairs, value_id = np.unique(one.value_id.astype(np.int64) * len(other.values) + other.value_id, return_inverse=True)
     halves = (divmod(pair, len(other.values)) for pair in pairs.tolist())
-    return Reward(ints(weight), [one.values[first] + other.values[second] for first, second in halves])
+    return Reward(ints(value_id), [one.values[first] + other.values[second] for first, second in halves])

@@ -56,16 +56,16 @@ def _without_zeros(model: Model, locate: RowLocator) -> Model:
     positive = np.array([value > 0 for value in model.probabilities], np.bool_)
     if positive.all():
         return model
-    negative = where(np.array([value < 0 for value in model.probabilities])[model.weight])
+    negative = where(np.array([value < 0 for value in model.probabilities])[model.probability_id])
     if len(negative):
-        row, value = int(owners(model.first_entry)[negative[0]]), model.probabilities[model.weight[negative[0]]]
+        row, value = int(owners(model.first_entry)[negative[0]]), model.probabilities[model.probability_id[negative[0]]]
         raise InputError(f"{_describe(model, row)}: the probability {readable(value)} is negative", locate(row))
-    kept = positive[model.weight]
+    kept = positive[model.probability_id]
     return dataclasses.replace(
         model,
         first_entry=offsets(kept)[model.first_entry],
         target=model.target[kept],
-        weight=offsets(positive)[model.weight[kept]],
+        probability_id=offsets(positive)[model.probability_id[kept]],
         probabilities=[value for value in model.probabilities if value > 0],
     )
 
@@ -89,20 +89,20 @@ def _doubtful_rows(model: Model) -> Ints:
         wider = math.lcm(unit, below)
         unit = wider if wider < room else unit
     scaled = np.array([p * (unit // q) if p <= q and unit % q == 0 else unit + 1 for p, q in pairs], np.int64)
-    return where(sums_differ(model.first_entry, model.weight, scaled, unit))
+    return where(sums_differ(model.first_entry, model.probability_id, scaled, unit))
 
 
 def _rescaled(model: Model, rows: Ints, locate: RowLocator, rounding: fmpq) -> Model:
     """Sum each distinct one of `rows` in rationals, and rescale those that nearly make 1."""
     first, entries = gather(model.first_entry, rows)
-    packed = model.weight[entries].tobytes()
+    packed = model.probability_id[entries].tobytes()
     patterns = [packed[start:end] for start, end in pairwise((4 * first.astype(np.int64)).tolist())]
     probabilities = list(model.probabilities)
     repairs: dict[bytes, bytes] = {}
     noticeable: dict[bytes, tuple[int, fmpq]] = {}
     for pattern, row in zip(patterns, rows.tolist(), strict=True):
         if pattern not in repairs:
-            values = [probabilities[weight] for weight in memoryview(pattern).cast("i")]
+            values = [probabilities[probability_id] for probability_id in memoryview(pattern).cast("i")]
             total = sum(values, ZERO)
             repairs[pattern] = pattern
             if total != 1:
@@ -119,11 +119,11 @@ def _rescaled(model: Model, rows: Ints, locate: RowLocator, rounding: fmpq) -> M
         others = sum(pattern in noticeable for pattern in patterns) - 1
         also = f", as {'was 1 other row' if others == 1 else f'were {others:,} other rows'}" if others else ""
         warn(f"{_describe(model, row)} sums to {short_text(total)} and was rescaled to sum to 1{also}", locate(row))
-    weight = model.weight.copy()
-    weight[entries] = np.frombuffer(b"".join(map(repairs.__getitem__, patterns)), np.int32)
-    used = marked(len(probabilities), weight)
+    probability_id = model.probability_id.copy()
+    probability_id[entries] = np.frombuffer(b"".join(map(repairs.__getitem__, patterns)), np.int32)
+    used = marked(len(probabilities), probability_id)
     kept = [probabilities[index] for index in where(used)]
-    return dataclasses.replace(model, weight=offsets(used)[weight], probabilities=kept)
+    return dataclasses.replace(model, probability_id=offsets(used)[probability_id], probabilities=kept)
 
 
 def _bad_sum(model: Model, row: int, total: fmpq, locate: RowLocator) -> InputError:

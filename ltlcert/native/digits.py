@@ -1,4 +1,4 @@
-"""Loops on long numbers whose base is a prime below 2²⁸: see `solve/digits.py`.
+"""Loops on long numbers whose base is a prime below 2²⁸: see `solve/linear/digits.py`.
 
 A sum of products is kept below 2⁶³, and is split by a float quotient. That may miss the nearest one, but the remainder
 is then computed in integers, so the split is always exact, and the remainder is at most 2¹¹ beyond half the base.

@@ -1,4 +1,4 @@
-"""The loops of `model/graph.py`."""
+"""The loops of `model/graph/search.py`."""
 
 import cython
 import numpy as np
@@ -44,7 +44,7 @@ def reachable(first_row: IntView, first_entry: IntView, target: IntView, usable:
     return np.asarray(seen)
 
 
-def strong_components(
+def sccs(
     first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView, backwards: Flag
 ) -> tuple[Ints, Ints]:
     """Tarjan's algorithm without recursion. Within a component, states are listed as their search ended.

@@ -11,7 +11,7 @@ def quotient(
     first_row: IntView,
     first_entry: IntView,
     target: IntView,
-    weight: IntView,
+    probability_id: IntView,
     node: IntView,
     count: Int,
     kept: BoolView,
@@ -37,14 +37,14 @@ def quotient(
     new_first: IntBuffer = np.empty(row_at[count + 1] + 1, np.int32)
     new_first[row_at[count + 1]] = entry_at[count + 1]
     new_target: IntBuffer = np.empty(entry_at[count + 1], np.int32)
-    new_weight: IntBuffer = np.empty(entry_at[count + 1], np.int32)
+    new_probability_id: IntBuffer = np.empty(entry_at[count + 1], np.int32)
     with cython.nogil:
         for state in range(len(node)):
             poll(state)
             slot = node[state] + 1
             if jump[state] >= 0:
                 new_first[row_at[slot]] = entry_at[slot]
-                new_target[entry_at[slot]], new_weight[entry_at[slot]] = jump[state], sure
+                new_target[entry_at[slot]], new_probability_id[entry_at[slot]] = jump[state], sure
                 row_at[slot] += 1
                 entry_at[slot] += 1
             for row in range(first_row[state], first_row[state + 1]):
@@ -52,8 +52,13 @@ def quotient(
                     position = entry_at[slot]
                     new_first[row_at[slot]] = position
                     for entry in range(first_entry[row], first_entry[row + 1]):
-                        new_target[position], new_weight[position] = node[target[entry]], weight[entry]
+                        new_target[position], new_probability_id[position] = node[target[entry]], probability_id[entry]
                         position += 1
                     row_at[slot] += 1
                     entry_at[slot] = position
-    return np.asarray(row_at)[: count + 1], np.asarray(new_first), np.asarray(new_target), np.asarray(new_weight)
+    return (
+        np.asarray(row_at)[: count + 1],
+        np.asarray(new_first),
+        np.asarray(new_target),
+        np.asarray(new_probability_id),
+    )

@@ -1,4 +1,4 @@
-"""The loop of `formats/scanner.py`: one block of lines to columns of numbers, with a hash table of distinct texts.
+"""The loop of `formats/explicit/scanner.py`: lines to columns of numbers, with a hash table of distinct texts.
 
 In `state 4 goal`, `action a`, `7 : 1/2`, `9 : 1/2` the numbers are 4, 7 and 9, and the texts are ` goal`, ` a` and,
 twice, ` : 1/2`. A block ends with a line end, which stops every inner loop. It is too short to need `poll`.

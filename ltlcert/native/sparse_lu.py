@@ -1,4 +1,4 @@
-"""The loops of `solve/sparse_lu.py`: an order of elimination, and the factorization in floats."""
+"""The loops of `solve/linear/sparse_lu.py`: an order of elimination, and the factorization in floats."""
 
 import cython
 import numpy as np

@@ -15,7 +15,9 @@ import numpy as np
 
 from ltlcert.automata.acceptance import NEVER, Acceptance, listed_marks
 from ltlcert.base.arrays import Bools, Ints, ints, marked, where
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
+from ltlcert.model.graph.scc import sccs
 from ltlcert.model.mdp import Mdp
 
 
@@ -38,7 +40,7 @@ def accepting_rows(mdp: Mdp, component: Ints, inside: Bools, marks: Ints | None,
             elif finite := left.marks("Fin"):
                 # The marks that it forbids outright go together.
                 dropped = sum(1 << atom.mark for atom in left.operands if atom.kind == "Fin") or finite & -finite
-                smaller = accepting_rows(mdp, *graph.end_components(mdp, rows & (marks & dropped == 0)), marks, left)
+                smaller = accepting_rows(mdp, *mecs(mdp, rows & (marks & dropped == 0)), marks, left)
                 found |= smaller
                 rows &= ~marked(mdp.state_count, of_row[smaller])[of_row]
                 pending.append(_false_at(left, "Fin", dropped))
@@ -57,17 +59,17 @@ def tour(mdp: Mdp, accepting: Bools, marks: Ints | None, condition: Acceptance) 
     """Stay in these end components, with a phase for each mark that must be seen, which ends when it is."""
     marks = np.zeros(mdp.row_count, np.int32) if marks is None else marks
     states = where(marked(mdp.state_count, mdp.row_state[accepting]))
-    component = graph.strong_components(mdp, accepting)[0]
+    component = sccs(mdp, accepting)[0]
     seen, kind = np.unique(marks_by_component(mdp, component, accepting, marks)[component[states]], return_inverse=True)
     needed = [_needed(own, condition) or [0] for own in seen.tolist()]
-    incoming, rows, phases = graph.predecessors(mdp), [], []
+    incoming, rows, phases = search.predecessors(mdp), [], []
     for phase in range(max(map(len, needed), default=1)):
         wanted = np.zeros(mdp.state_count, np.int32)
         wanted[states] = ints([own[phase % len(own)] for own in needed])[kind]
         shows = accepting & (marks & wanted[mdp.row_state] == wanted[mdp.row_state])
         arrived = marked(mdp.state_count, mdp.row_state[shows])
-        chosen = np.concatenate([where(shows), graph.nearer_rows(mdp, incoming, where(accepting), arrived)])
-        rows.append(graph.first_rows(mdp, chosen, states))
+        chosen = np.concatenate([where(shows), search.nearer_rows(mdp, incoming, where(accepting), arrived)])
+        rows.append(search.first_rows(mdp, chosen, states))
         phases.append(np.where(arrived[states], ints([(phase + 1) % len(own) for own in needed])[kind], phase))
     return Tour(states, ints(rows), ints(phases))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ltlcert.automata.acceptance import ALWAYS
 from ltlcert.base.arrays import Bools, Ints, marked, where
-from ltlcert.model import graph
+from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
 from ltlcert.product.regions import Region
 
@@ -58,7 +58,7 @@ def best_rows(
         rows = np.concatenate(
             [rows, waits[is_free], _soonest(mdp, waits[~is_free], arrived, None if region.copies else hub)]
         )
-    return BestRows(graph.first_rows(mdp, rows, region.states), is_best_exit, is_best)
+    return BestRows(search.first_rows(mdp, rows, region.states), is_best_exit, is_best)
 
 
 def _soonest(mdp: Mdp, waits: Ints, arrived: Bools, hub: int | None) -> Ints:
@@ -68,4 +68,4 @@ def _soonest(mdp: Mdp, waits: Ints, arrived: Bools, hub: int | None) -> Ints:
     if hub is not None:
         # The hub takes no time, and can lead to a state that leaves. It has one row.
         arrived[hub] = True
-    return graph.nearer_rows(mdp, graph.predecessors(mdp), waits, arrived)
+    return search.nearer_rows(mdp, search.predecessors(mdp), waits, arrived)

@@ -42,7 +42,7 @@ def unfolded(members: Sequence[tuple[Visit, tuple[int, ...]]]) -> tuple[Visit, l
     first_entry, entries = gather(model.first_entry, rows)
     first_row = offsets(np.bincount(owner, minlength=len(members) * size))
     target = model.target[entries] + shifts[owners(first_entry)]
-    copies = Mdp(first_row, first_entry, target, model.weight[entries], model.probabilities)
+    copies = Mdp(first_row, first_entry, target, model.probability_id[entries], model.probabilities)
     states = ints(np.concatenate([start[member] + visit.region.states for member, (visit, _) in enumerate(members)]))
     wanted = ints(np.concatenate([start[member] + visit.wanted.members for member, (visit, _) in enumerate(members)]))
     exits = where(outcomes != WAITS)

@@ -14,7 +14,7 @@ from typing import Any, Generic
 import numpy as np
 
 from ltlcert.base.arrays import Array, Bools, Ints, distinct, gather, ints, marked, offsets, owners, run_starts, where
-from ltlcert.model import graph
+from ltlcert.model.graph import search
 from ltlcert.model.rewards import Reward
 from ltlcert.product.arithmetic import Arithmetic, LinearForms, Number, Solved, are_best
 from ltlcert.product.backward import Solution, Step, backward
@@ -78,7 +78,7 @@ class Earnings(Generic[Number]):
         self._problems: dict[tuple[Region, bytes], TotalReward] = {}
         self._played: dict[tuple[Region, bytes], Ints] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
-        self._incoming = functools.cache(lambda: graph.predecessors(product.model))
+        self._incoming = functools.cache(lambda: search.predecessors(product.model))
 
     def solve(self, *, keep_all: bool = False) -> EarnedValues:
         """Raises OverflowError where floats cannot hold an enclosure."""
@@ -139,7 +139,9 @@ class Earnings(Generic[Number]):
             before += view.size
         worth = np.where(self._is_paid[rows] | (np.maximum.reduceat(source, first[:-1]) > 0), _POSITIVE, NOTHING)
         worth[np.logical_or.reduceat(source == INFINITE, first[:-1])] = INFINITE
-        numbers = np.insert(mdp.weight[entries], first[:-1], len(mdp.probabilities) + self._reward.weight[rows])
+        numbers = np.insert(
+            mdp.probability_id[entries], first[:-1], len(mdp.probabilities) + self._reward.value_id[rows]
+        )
         terms = offsets(np.diff(first) + 1), np.insert(source, first[:-1], EARNS), self._coefficients[numbers]
         return LinearForms(*terms, np.zeros(len(rows), np.bool_)), ints(worth)
 
@@ -165,7 +167,7 @@ class Earnings(Generic[Number]):
                     # A stop of infinite value is as good as waiting for ever.
                     waits = waits[~marked(mdp.state_count, mdp.row_state[rows])[mdp.row_state[waits]]]
                 else:
-                    waits = graph.nearer_rows(mdp, self._incoming(), waits, choices[1])
+                    waits = search.nearer_rows(mdp, self._incoming(), waits, choices[1])
                 rows = np.concatenate([rows, waits])
-            self._played[key] = graph.first_rows(mdp, rows, region.states)
+            self._played[key] = search.first_rows(mdp, rows, region.states)
         return self._played[key]

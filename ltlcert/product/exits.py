@@ -145,7 +145,7 @@ def _exit_forms(
     terms = terms[np.lexsort((source[terms], owner[terms]))]
     runs = run_starts(owner[terms], source[terms])
     longest = int(np.diff(first).max())
-    coefficient = numbers.sums_of_products(chances[mdp.weight[entries[terms]]], scale[terms], runs, longest)
+    coefficient = numbers.sums_of_products(chances[mdp.probability_id[entries[terms]]], scale[terms], runs, longest)
     kept = terms[runs]
     coefficient[is_plain[owner[kept]]] = numbers.constants[1:]
     return LinearForms(offsets(np.bincount(owner[kept])), source[kept], coefficient, is_plain)

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from ltlcert.base.arrays import Floats, ints
 from ltlcert.base.options import Options
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.rewards import Reward
 from ltlcert.product.arithmetic import Arithmetic, Number, Rationals
@@ -20,7 +20,7 @@ from ltlcert.product.explore import Product
 from ltlcert.product.optimum import SHOWN_PRECISION, Value, enclosures_for, product_of
 
 if TYPE_CHECKING:
-    from ltlcert.product.policy import Policy
+    from ltlcert.policies.policy import Policy
 
 # The sound engine's count of rounding errors needs probabilities and rewards that floats hold with room to spare.
 _LARGEST = fmpq(10**100)
@@ -65,7 +65,7 @@ def expectations(
     values, solution = found
 
     def policy() -> "Policy":
-        from ltlcert.product.memory import policy_of
+        from ltlcert.policies.memory import policy_of
 
         shown = functools.partial(_every_value, explored, reward, maximize) if suits_floats else None
         return policy_of(model, product, solution.policy, goals, values=shown)

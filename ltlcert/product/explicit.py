@@ -10,14 +10,14 @@ import numpy as np
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, listed_marks
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import lazy_automaton
-from ltlcert.automata.listing import MarkedStates, omega_listing
-from ltlcert.automata.minimal import LOST, WON, minimal_dfa
+from ltlcert.automata.counting.minimal import LOST, WON, minimal_dfa
+from ltlcert.automata.export.listing import MarkedStates, omega_listing
 from ltlcert.automata.protocol import State, Terminal, is_decided, is_met
 from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import too_many_states
-from ltlcert.formats import REACH_GOAL
-from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.formats.models import REACH_GOAL
+from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
@@ -38,7 +38,7 @@ class _Block:
     entry_counts: Ints
     outcome: Ints
     position: Ints
-    weight: Ints
+    probability_id: Ints
     earner: Ints
 
 
@@ -110,14 +110,14 @@ class ExplicitProduct:
             targets.append(ints([self._first[end]]))
         root, earner = self._regions.get(self._root), np.concatenate([block.earner for block in blocks])
         rewards = {
-            name: Reward(ints(np.append(own.weight, [len(own.values)])[earner]), [*own.values, ZERO])
+            name: Reward(ints(np.append(own.value_id, [len(own.values)])[earner]), [*own.values, ZERO])
             for name, own in self._rewards.items()
         }
         product = Model(
             first_row=offsets(np.concatenate([block.row_counts for block in blocks])),
             first_entry=offsets(np.concatenate([block.entry_counts for block in blocks])),
             target=np.concatenate(targets),
-            weight=np.concatenate([block.weight for block in blocks]),
+            probability_id=np.concatenate([block.probability_id for block in blocks]),
             probabilities=[*source.probabilities, ONE],
             states=Names(self._count),
             actions=source.actions,
@@ -159,7 +159,9 @@ class ExplicitProduct:
         for index, successor in enumerate(following):
             if successor is not None:
                 position[outcome == index] = successor.positions(source.target[entries[outcome == index]])
-        weight = ints(np.where(ends[owner], len(source.probabilities), source.weight[entries]))
+        probability_id = ints(np.where(ends[owner], len(source.probabilities), source.probability_id[entries]))
         row_counts = np.diff(source.first_row)[region.states]
         earner = ints(np.where(row_outcome == MEETS, source.row_count, rows))
-        return _Block(row_counts, source.row_action[rows], ints(np.bincount(owner)), outcome, position, weight, earner)
+        return _Block(
+            row_counts, source.row_action[rows], ints(np.bincount(owner)), outcome, position, probability_id, earner
+        )

@@ -21,7 +21,8 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Ints, ints, offsets
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import Budget
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.scc import sccs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers
@@ -186,6 +187,6 @@ class _Search:
         target = ints([index for onward in self._following for index in onward])
         first_row, first_entry = offsets(list(map(len, self._following))), ints(range(len(target) + 1))
         edges = Mdp(first_row, first_entry, target, np.zeros_like(target), [ONE])
-        component, order = graph.strong_components(edges, graph.all_rows(edges))
+        component, order = sccs(edges, search.all_rows(edges))
         first, listed = offsets(np.bincount(component)).tolist(), order.tolist()
         return (tuple(listed[start:stop]) for start, stop in itertools.pairwise(first))

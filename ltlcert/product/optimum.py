@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
-from ltlcert.automata.minimal import MinimalDfa
+from ltlcert.automata.counting.minimal import MinimalDfa
 from ltlcert.automata.protocol import Automaton, State
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats, ints
 from ltlcert.base.numbers import Rational, enclose, fraction, outward_text, shorten
 from ltlcert.base.options import Options
-from ltlcert.goals.tree import Goal, Ltl
+from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.product.arithmetic import Arithmetic, Enclosure, Enclosures, Number, Rationals
 from ltlcert.product.backward import Step, backward
@@ -24,7 +24,7 @@ from ltlcert.product.regions import Visit
 from ltlcert.product.values import Optimal, OptimalValues, played_rows
 
 if TYPE_CHECKING:
-    from ltlcert.product.policy import Policy
+    from ltlcert.policies.policy import Policy
 
 # Up to this size, an optimal policy also covers the states that only another model could lead to.
 _MOST_COVERED_STATES = 20_000
@@ -116,7 +116,7 @@ def optima(
     if not with_policy:
         return Optima(found, passes, None, {})
 
-    from ltlcert.product.memory import policy_of
+    from ltlcert.policies.memory import policy_of
     from ltlcert.product.timing import quickest
 
     rows, steps = played_rows(last.solution), {}

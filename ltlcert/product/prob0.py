@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ltlcert.base.arrays import Ints, gather, marked, owners, where
-from ltlcert.model import graph
+from ltlcert.model.graph import search
 from ltlcert.product.backward import Layers, Step, backward
 from ltlcert.product.regions import FIRST_LAYER, MEETS, States, Visit
 
@@ -26,7 +26,7 @@ class _Positive:
 
     def __init__(self) -> None:
         self._sets: dict[bytes, States] = {}
-        self._predecessors = functools.cache(graph.predecessors)
+        self._predecessors = functools.cache(search.predecessors)
 
     def step(self, shape: Visit, forms: Sequence[States]) -> Step[None, States, None]:
         region, mdp = shape.region, shape.region.mdp
@@ -38,7 +38,7 @@ class _Positive:
         is_positive = marked(mdp.state_count, mdp.row_state[region.exit_rows[can_meet]])
         if region.waiting is not None and region.is_waiting is not None:
             is_positive[region.states] |= region.waiting.can_meet[region.waiting.node]
-            is_positive = graph.attractor(mdp, self._predecessors(mdp), region.is_waiting, is_positive) >= 0
+            is_positive = search.attractor(mdp, self._predecessors(mdp), region.is_waiting, is_positive) >= 0
         members = region.states[is_positive[region.states]]
         form = self._sets.setdefault(members.tobytes(), States(members))
         return lambda _: (form, None, None)

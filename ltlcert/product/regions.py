@@ -14,7 +14,7 @@ import numpy as np
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance
 from ltlcert.automata.protocol import Edges
 from ltlcert.base.arrays import Bools, Ints, ints, marked, offsets, where
-from ltlcert.model import graph
+from ltlcert.model.graph.mec import mecs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
 from ltlcert.product.acceptance import Tour, accepting_rows, tour
@@ -79,7 +79,7 @@ class Region:
         if self.is_waiting is None:
             return None
         mdp = self.mdp
-        component, inside = graph.end_components(mdp, self.is_waiting)
+        component, inside = mecs(mdp, self.is_waiting)
         occurs = marked(mdp.state_count, component[self.states])
         node = ints(np.cumsum(occurs, dtype=np.int32) - 1)[component]
         count = int(np.count_nonzero(occurs))
@@ -112,7 +112,7 @@ class Region:
         if (wanted := self.wanted(maximize)) in (ALWAYS, NEVER) or self.is_waiting is None:
             return None
         if maximize not in self._tours:
-            rows = accepting_rows(self.mdp, *graph.end_components(self.mdp, self.is_waiting), self.marks, wanted)
+            rows = accepting_rows(self.mdp, *mecs(self.mdp, self.is_waiting), self.marks, wanted)
             self._tours[maximize] = tour(self.mdp, rows, self.marks, wanted)
         return self._tours[maximize]
 

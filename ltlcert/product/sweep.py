@@ -186,7 +186,7 @@ class ExactSweep(Sweep):
         for outcome, view, before in self._each_view():
             source[outcomes == outcome] = self._sources(view, before)[mdp.target[entries[outcomes == outcome]]]
         coefficients = self._workspace.typed(self._workspace.coefficients.numerators)
-        return exits, Terms(first, starts, source, coefficients[mdp.weight[entries]])
+        return exits, Terms(first, starts, source, coefficients[mdp.probability_id[entries]])
 
     def _best(self, terms: Terms, inputs: Whole) -> tuple[Array, Bools]:
         """The numerator of each node's best exit, as `Whole` takes them, and which exits attain it."""

@@ -107,7 +107,7 @@ class _Walk:
         kept = best.waits & (node < size)[mdp.row_state] & ~idle_rows(mdp, node)
         own, rows = quotient(mdp, node, size + 1, kept, jump), where(kept)
         self._origin = np.insert(rows, np.searchsorted(mdp.row_state[rows], leavers), -1)
-        local = Mdp(own.first_row[:-1], own.first_entry, own.target, own.weight, own.probabilities)
+        local = Mdp(own.first_row[:-1], own.first_entry, own.target, own.probability_id, own.probabilities)
         self._solver = QuickestSolver(local, 1 + len(leavers))
         self._known: dict[bytes, Ints] = {}
 

@@ -20,7 +20,7 @@ import numpy as np
 from ltlcert.base.arrays import Array, Bools, Ints, distinct, ints
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import Budget
-from ltlcert.model import graph
+from ltlcert.model.graph import search
 from ltlcert.product.arithmetic import Arithmetic, Number, Solved
 from ltlcert.product.backward import Solution, Step, backward
 from ltlcert.product.choices import BestRows, best_rows
@@ -150,7 +150,7 @@ class Optimal(Generic[Number]):
 
     def _swept_rows(self, plan: Plan, is_best: Bools) -> BestRows:
         if (key := np.packbits(is_best).tobytes()) not in plan.rows:
-            played = graph.first_rows(plan.region.mdp, plan.region.exit_rows[is_best], plan.region.states)
+            played = search.first_rows(plan.region.mdp, plan.region.exit_rows[is_best], plan.region.states)
             plan.rows[key] = BestRows(played, is_best)
         return plan.rows[key]
 

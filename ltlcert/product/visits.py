@@ -9,7 +9,7 @@ import numpy as np
 from ltlcert.automata.protocol import SILENT, UNPLAYED, EdgeKind, Edges, Terminal
 from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, where
 from ltlcert.base.options import Budget
-from ltlcert.model import graph
+from ltlcert.model.graph import search
 from ltlcert.model.model import Model
 from ltlcert.product.regions import FIRST_LAYER, LOSES, MEETS, WAITS, Region, States, Visit
 
@@ -54,7 +54,7 @@ class RegionFinder:
             stays = np.array([*(role is EdgeKind.STAY for role in edges.roles), False, False])
             stays[SILENT] = True
             is_waiting = stays[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
-            is_visited = graph.reachable(model, is_waiting, entered.members)
+            is_visited = search.reachable(model, is_waiting, entered.members)
             is_waiting &= is_visited[model.row_state]
             states = self.shared(where(is_visited))
         if (edges, states) not in self._regions:
@@ -91,4 +91,4 @@ class RegionFinder:
         return region, tuple(onward)
 
     def _successors(self, rows: Ints) -> States:
-        return self.shared(graph.successors(self.model, rows))
+        return self.shared(search.successors(self.model, rows))

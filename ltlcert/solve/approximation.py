@@ -28,13 +28,13 @@ from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import approximate
 from ltlcert.model.mdp import Mdp
 from ltlcert.native.lookahead import look_ahead
-from ltlcert.solve.digits import UNIT
-from ltlcert.solve.equations import Equations
+from ltlcert.solve.linear.digits import UNIT
+from ltlcert.solve.linear.equations import Equations
+from ltlcert.solve.linear.refinement import Approximation, refine
+from ltlcert.solve.linear.sparse_lu import Chain, Elimination, OutOfRangeError, TooDearError
 from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.proper_policies import WaysOut
 from ltlcert.solve.reduction import EARNS
-from ltlcert.solve.refinement import Approximation, refine
-from ltlcert.solve.sparse_lu import Chain, Elimination, OutOfRangeError, TooDearError
-from ltlcert.solve.ways_out import WaysOut
 
 _MOST_SWEEPS = 40
 _SHARED_WORK = 4

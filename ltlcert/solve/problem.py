@@ -8,10 +8,10 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints
-from ltlcert.solve.exact import ExactSolver, ExactValues
-from ltlcert.solve.interval_iteration import Enclosure, IntervalIteration
-from ltlcert.solve.lumping import IDLES, PASSES_ON, lump
+from ltlcert.solve.bisimulation import IDLES, PASSES_ON, lump
+from ltlcert.solve.exact.values import ExactSolver, ExactValues
 from ltlcert.solve.reduction import ReducedMdp
+from ltlcert.solve.sound.interval_iteration import Enclosure, IntervalIteration
 
 # The number of entries from which looking for equal states can save more than it costs.
 _WORTH_LUMPING = 2_000

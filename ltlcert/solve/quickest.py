@@ -17,9 +17,9 @@ from ltlcert.base.arrays import Bools, Floats, Ints, gather, owners
 from ltlcert.base.errors import LimitError
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.approximation import Approximator
-from ltlcert.solve.equations import Equations
+from ltlcert.solve.linear.equations import Equations
+from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError, TooDearError
 from ltlcert.solve.policy_iteration import iterate_policies
-from ltlcert.solve.sparse_lu import Chain, OutOfRangeError, TooDearError
 
 # A row must save this share of the total. Less may be rounding.
 _LEAST_SAVING = 1e-10

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlcert.base.arrays import Bools, Ints, ints, where
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.scc import sccs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
 
@@ -63,9 +64,11 @@ class ReducedMdp:
             target = mdp.target[entries] - start
             exits = np.union1d(target[target < 0], ints([LOSE - start, EARNS - start] if self.earns else []))
             target[target < 0] = stop - start + np.searchsorted(exits, target[target < 0])
-            used, weight = np.unique(mdp.weight[entries], return_inverse=True)
+            used, probability_id = np.unique(mdp.probability_id[entries], return_inverse=True)
             probabilities = [mdp.probabilities[index] for index in used.tolist()]
-            local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, ints(weight), probabilities)
+            local = Mdp(
+                first_row - first_row[0], first_entry - first_entry[0], target, ints(probability_id), probabilities
+            )
             self._sccs[component] = Scc(local, slice(start, stop), exits + start, self.earns)
         return self._sccs[component]
 
@@ -73,11 +76,11 @@ class ReducedMdp:
 def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[ReducedMdp, Ints]:
     """The reduced MDP, and its state that has each state's value. `stop` gives each state's terminal."""
     best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
-    incoming = graph.predecessors(mdp)
-    can_improve = graph.attractor(mdp, incoming, graph.all_rows(mdp), (stop != CANNOT_STOP) & (stop != worst)) >= 0
+    incoming = search.predecessors(mdp)
+    can_improve = search.attractor(mdp, incoming, search.all_rows(mdp), (stop != CANNOT_STOP) & (stop != worst)) >= 0
     must_stop = np.diff(mdp.first_row) == 0
     open_rows = np.repeat(stop != best, np.diff(mdp.first_row))
-    falls_short = graph.attractor(mdp, incoming, open_rows, must_stop & (stop != best), every_row=True) >= 0
+    falls_short = search.attractor(mdp, incoming, open_rows, must_stop & (stop != best), every_row=True) >= 0
     del incoming, open_rows
 
     node = ints(np.where(falls_short, np.where(can_improve, stop, worst), best))
@@ -90,7 +93,7 @@ def arrange(
 ) -> tuple[ReducedMdp, Ints]:
     """The reduced MDP of the open states. `node` gives the terminal of every other state."""
     rows = np.repeat(is_open, np.diff(mdp.first_row))
-    component, order = graph.strong_components(mdp, rows)
+    component, order = sccs(mdp, rows)
     order = order[is_open[order]]
     count = terminals + len(order)
     node = node.copy()

@@ -14,7 +14,9 @@ import numpy as np
 
 from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, where
 from ltlcert.base.numbers import ONE
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
+from ltlcert.model.graph.prob01 import prob1e
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.solve.problem import ALWAYS, NEVER, Problem
@@ -57,10 +59,12 @@ class TotalReward(Problem):
         self._optimal_rows, self._optimal_stops = found.optimal, ~is_open & (stop == node)
         owner = np.concatenate([node[self._stoppers], node[mdp.row_state[self._rows]]])
         self._order = ints(np.argsort(owner, kind="stable"))
-        first, target, weight = _entries(mdp, self._rows, node, reward, is_paid, stop[self._stoppers])
+        first, target, probability_id = _entries(mdp, self._rows, node, reward, is_paid, stop[self._stoppers])
         first, entries = gather(first, self._order)
         numbers = [*mdp.probabilities, ONE, *reward.values]
-        merged = Mdp(offsets(np.bincount(owner, minlength=count)), first, target[entries], weight[entries], numbers)
+        merged = Mdp(
+            offsets(np.bincount(owner, minlength=count)), first, target[entries], probability_id[entries], numbers
+        )
         nodes = np.arange(count, dtype=np.int32)
         reduced, self._arranged = arrange(merged, nodes >= terminals, nodes, None, terminals, maximize, earns=True)
         super().__init__(reduced, self._arranged[node], exact=exact)
@@ -74,27 +78,27 @@ class TotalReward(Problem):
 
 
 def _for_maximum(mdp: Mdp, usable: Bools, is_paid: Bools, stop: Ints) -> _Sorting:
-    incoming, inside = graph.predecessors(mdp), graph.end_components(mdp, usable)[1]
+    incoming, inside = search.predecessors(mdp), mecs(mdp, usable)[1]
     endless = (stop == INFINITE) | marked(mdp.state_count, mdp.row_state[inside])
-    is_infinite = graph.attractor(mdp, incoming, usable, endless) >= 0
+    is_infinite = search.attractor(mdp, incoming, usable, endless) >= 0
     finite = usable & ~is_infinite[mdp.row_state]
     earning = (stop > INFINITE) | marked(mdp.state_count, mdp.row_state[is_paid & finite])
-    is_nothing = ~is_infinite & (graph.attractor(mdp, incoming, finite, earning) < 0)
+    is_nothing = ~is_infinite & (search.attractor(mdp, incoming, finite, earning) < 0)
     optimal = inside | (usable & is_nothing[mdp.row_state])
-    optimal[graph.nearer_rows(mdp, incoming, where(usable & ~finite), endless)] = True
+    optimal[search.nearer_rows(mdp, incoming, where(usable & ~finite), endless)] = True
     states = np.arange(mdp.state_count, dtype=np.int32)
     return _Sorting(is_infinite, is_nothing, states, finite & ~is_nothing[mdp.row_state], optimal)
 
 
 def _for_minimum(mdp: Mdp, usable: Bools, is_paid: Bools, stop: Ints) -> _Sorting:
-    incoming = graph.predecessors(mdp)
-    is_infinite = ~graph.almost_sure(mdp, (stop != CANNOT_STOP) & (stop != INFINITE), usable, incoming)
-    finite = usable & ~graph.leading_to(mdp, is_infinite)
+    incoming = search.predecessors(mdp)
+    is_infinite = ~prob1e(mdp, (stop != CANNOT_STOP) & (stop != INFINITE), usable, incoming)
+    finite = usable & ~search.leading_to(mdp, is_infinite)
     free = finite & ~is_paid
-    is_nothing = graph.almost_sure(mdp, stop == NOTHING, free, incoming)
+    is_nothing = prob1e(mdp, stop == NOTHING, free, incoming)
     rows = finite & ~is_nothing[mdp.row_state]
-    component, inside = graph.end_components(mdp, rows & free)
-    optimal = inside | (free & ~rows & ~graph.leading_to(mdp, ~is_nothing))
+    component, inside = mecs(mdp, rows & free)
+    optimal = inside | (free & ~rows & ~search.leading_to(mdp, ~is_nothing))
     return _Sorting(is_infinite, is_nothing, component, rows, optimal)
 
 
@@ -103,6 +107,6 @@ def _entries(mdp: Mdp, rows: Ints, node: Ints, reward: Reward, is_paid: Bools, s
     first, entries = gather(mdp.first_entry, rows)
     sure, pays = len(mdp.probabilities), is_paid[rows]
     target = np.insert(node[mdp.target[entries]], first[:-1][pays], EARNS)
-    weight = np.insert(mdp.weight[entries], first[:-1][pays], sure + 1 + reward.weight[rows[pays]])
+    probability_id = np.insert(mdp.probability_id[entries], first[:-1][pays], sure + 1 + reward.value_id[rows[pays]])
     lengths = np.concatenate([np.ones_like(stops), np.diff(first) + pays])
-    return offsets(lengths), ints(np.append(stops, target)), ints(np.append(np.full_like(stops, sure), weight))
+    return offsets(lengths), ints(np.append(stops, target)), ints(np.append(np.full_like(stops, sure), probability_id))

@@ -17,8 +17,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ltlcert import Chat, Options, check
-from ltlcert.agents import Probe, Request, endpoint, open_agent, prompt
-from ltlcert.audit import certify
+from ltlcert.agents.agent import Request
+from ltlcert.agents.chat import endpoint, prompt
+from ltlcert.agents.opening import open_agent
+from ltlcert.agents.probe import Probe
+from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError, LtlcertWarning
 from ltlcert.display.certificate import describe_sweep
 from tests.audit.worlds import DOOR, ENTER, ROOT, door

@@ -11,7 +11,7 @@ from fractions import Fraction
 import pytest
 
 from ltlcert import Batched, recover
-from ltlcert.audit import certify
+from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError
 from tests.agents.processes import assert_none_left, lines, puppet, wait_until
 from tests.audit.gamblers import family

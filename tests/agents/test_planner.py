@@ -10,20 +10,22 @@ from hypothesis import strategies as st
 
 import ltlcert
 from benchmarks.worlds import lake
-from ltlcert.agents import Request, open_agent
-from ltlcert.agents.belief import believed_probability
-from ltlcert.agents.switch import optimal_switch
-from ltlcert.audit import certify
-from ltlcert.audit.subject import select
+from ltlcert.agents.agent import Request
+from ltlcert.agents.opening import open_agent
+from ltlcert.agents.planner.belief import believed_probability
+from ltlcert.agents.planner.switch import optimal_switch
+from ltlcert.audit.certification import certify
+from ltlcert.audit.probes.subject import select
 from ltlcert.base.errors import InputError, LtlcertWarning
 from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options
-from ltlcert.formats.log import StepLog
-from ltlcert.goals import parse_goal
-from ltlcert.model import graph
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
 from ltlcert.model.model import Transition
-from ltlcert.product.planning import first_actions
+from ltlcert.model.sources.table import model_from_table
+from ltlcert.policies.planning import first_actions
 from tests.audit.worlds import ENTER, believing, binomial, door
 
 ACTIONS = ("push", "wait")
@@ -70,7 +72,7 @@ def worlds_and_beliefs(draw):
 def test_the_closed_forms_match_general_planning(case, trials, data):
     world, own = case
     planner = open_agent(own, world)
-    _, recurs = graph.end_components(planner.belief, graph.all_rows(planner.belief))
+    _, recurs = mecs(planner.belief, search.all_rows(planner.belief))
     subject = data.draw(st.sampled_from([own for own in select(world, None, zeros=True) if own.state == "s0"]))
     row, successor = world.locate(Transition(*subject[:3]))
     is_sure = believed_probability(planner.belief, row, successor) in (0, 1)

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ltlcert.agents import Request, open_agent
-from ltlcert.agents.agent import read_answer
-from ltlcert.agents.protocol import read_reply
-from ltlcert.audit import certify
+from ltlcert.agents.agent import Request, read_answer
+from ltlcert.agents.opening import open_agent
+from ltlcert.agents.process.protocol import read_reply
+from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError
 from tests.agents.processes import assert_none_left, lines, puppet, wait_until
 from tests.audit.worlds import DOOR, ENTER, believing, door

@@ -8,7 +8,7 @@ from fractions import Fraction as F
 import pytest
 
 import ltlcert
-from ltlcert.formats.log import StepLog, estimate_model, log_of
+from ltlcert.formats.logs.log import StepLog, estimate_model, log_of
 from tests.audit.gamblers import gambler
 
 TERMS = {"trials": 5, "delta": "0.1"}

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.product.policy import memoryless
+from ltlcert.policies.policy import memoryless
 from tests import oracle
 from tests.known import HIT, MISS, binomial, door, probe_family
 from tests.strategies import FINITE, policies, problems

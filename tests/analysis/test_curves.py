@@ -11,12 +11,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import ltlcert
+from ltlcert.audit.parametric.curves.bernstein import Bernstein, Binomial, combination
+from ltlcert.audit.parametric.curves.formula import curves_of, formula_of
+from ltlcert.audit.parametric.curves.piecewise import ALWAYS, NEVER, Piecewise, at_least, highest, mix
+from ltlcert.audit.parametric.curves.roots import Root, roots_in_unit
+from ltlcert.audit.parametric.families.scale import outward
 from ltlcert.base.numbers import exact, fraction
-from ltlcert.parametric.curves.bernstein import Bernstein, Binomial, combination
-from ltlcert.parametric.curves.formula import curves_of, formula_of
-from ltlcert.parametric.curves.piecewise import ALWAYS, NEVER, Piecewise, at_least, highest, mix
-from ltlcert.parametric.curves.roots import Root, roots_in_unit
-from ltlcert.parametric.probes.scale import outward
 from tests.known import binomial
 
 P, Q = fmpz_poly([0, 1]), fmpz_poly([1, -1])

@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.product.policy import memoryless
+from ltlcert.policies.policy import memoryless
 from tests import trials
 from tests.known import PUSH, ROOT, door, lower_threshold, probe_family, upper_threshold
 from tests.strategies import FINITE, OPERATORS, among, flat_goals, policies, steps, varied_tables

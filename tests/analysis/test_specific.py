@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.formats.native import model_from_json
+from ltlcert.formats.json_model import model_from_json
 from tests import trials
 from tests.known import HIT, MISS, PUSH, binomial, cases, door
 from tests.strategies import among, flat_goals, steps, varied_tables

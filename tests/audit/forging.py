@@ -7,7 +7,7 @@ import operator
 from fractions import Fraction as F
 
 from ltlcert import verify as checker
-from ltlcert.audit import verify_certificate
+from ltlcert.audit.certificate.verification import verify_certificate
 from ltlcert.base.errors import InputError
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from ltlcert import model_from_table, verify_certificate
-from ltlcert.audit import certify
-from ltlcert.audit.confidence import confidence_set, discovered_set
+from ltlcert.audit.anchors.confidence import confidence_set, discovered_set
+from ltlcert.audit.certification import certify
 from ltlcert.base.errors import InputError, LtlcertWarning
-from ltlcert.formats.log import StepLog
+from ltlcert.formats.logs.log import StepLog
 from tests.audit.worlds import ENTER, believing, binomial, door, door_log
 
 STEP = F(1, 10**6)

@@ -6,12 +6,12 @@ from fractions import Fraction as F
 import pytest
 from click.testing import CliRunner
 
-from ltlcert.audit import certify
+from ltlcert.audit.certification import certify
 from ltlcert.cli.group import ltlcert
 from ltlcert.display.certificate import describe_entry, describe_sweep
-from ltlcert.formats import load_model
-from ltlcert.formats.log import StepLog
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.formats.models import load_model
+from ltlcert.model.sources.table import model_from_table
 from tests.audit.worlds import DOOR, ENTER, ROOT, believing, door, door_log, scripted
 
 TERMS = ("--trials", "10", "--delta", "0.05")

@@ -176,7 +176,7 @@ def test_a_wider_delta_does_not_pass_an_entry_whose_control_was_never_asked(tmp_
 
 def test_a_third_action_gives_no_estimate_and_no_error_on_the_map():
     pytest.importorskip("matplotlib")
-    from ltlcert.report.html.terrain import terrain_of
+    from ltlcert.report.maps.terrain import terrain_of
 
     certificate = certify(door(1, third=True), lambda request: request["actions"][-1], trials=4, delta=0)
     third = [entry for entry in certificate.to_json()["transitions"] if "x" in entry["answers"]]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert import verify as checker
-from ltlcert.formats.log import StepLog
+from ltlcert.formats.logs.log import StepLog
 from tests.audit.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.gamblers import family, gambler, subject_of, worths
 from tests.audit.worlds import ENTER, door, door_log

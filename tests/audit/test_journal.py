@@ -7,14 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ltlcert.agents import Probe, open_agent
-from ltlcert.agents.fingerprint import model_fingerprint
+from ltlcert.agents.opening import open_agent
+from ltlcert.agents.probe import Probe
 from ltlcert.agents.records import Header, read_journal
-from ltlcert.audit import certify, verify_certificate
-from ltlcert.audit.journal import open_journal
+from ltlcert.audit.asking.journal import open_journal
+from ltlcert.audit.certificate.verification import verify_certificate
+from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError, LtlcertError
 from ltlcert.base.options import Reuse
-from ltlcert.formats.log import StepLog
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.model.fingerprint import model_fingerprint
 from tests.audit.worlds import ENTER, believing, door, door_log, scripted
 
 SCRIPT = ["b", (F(1, 3), F(2, 3)), "a", "a"]

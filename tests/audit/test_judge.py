@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert import verify_certificate
-from ltlcert.agents import open_agent
-from ltlcert.audit import audit_transitions, certify, perfect_interval
-from ltlcert.audit.judge import judge
-from ltlcert.audit.said import Said
-from ltlcert.audit.subject import Subject
+from ltlcert.agents.opening import open_agent
+from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.audit import audit_transitions
+from ltlcert.audit.certification import certify
+from ltlcert.audit.judging.judge import judge, perfect_interval
+from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.errors import InputError, LimitError
 from ltlcert.base.options import Options
 from ltlcert.model.model import Transition

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.audit.pass_rates import pass_rates
+from ltlcert.audit.judging.pass_rates import pass_rates
 from tests.report.stories import door
 
 SHARES = st.sampled_from([Fraction(tenths, 10) for tenths in (0, 1, 3, 7, 9, 10)])

@@ -5,14 +5,15 @@ from fractions import Fraction
 import pytest
 from hypothesis import example, given, settings
 
-from ltlcert.agents import Probe
-from ltlcert.audit import certify, precondition
-from ltlcert.audit.subject import select
+from ltlcert.agents.probe import Probe
+from ltlcert.audit.certification import certify
+from ltlcert.audit.probes import precondition
+from ltlcert.audit.probes.subject import select
 from ltlcert.base.numbers import fraction
 from ltlcert.base.options import Options
-from ltlcert.goals import parse_goal
-from ltlcert.model import graph
-from ltlcert.model.build import model_from_table
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.model.graph.mec import mecs
+from ltlcert.model.sources.table import model_from_table
 from ltlcert.product.optimum import exact_optima
 from tests.audit.worlds import ENTER, believing, binomial, door
 from tests.strategies import varied_tables
@@ -73,8 +74,8 @@ def test_the_precondition_is_just_what_makes_each_side_a_binomial():
 
 
 def test_the_graph_is_analysed_once_for_a_model(monkeypatch):
-    calls, analyse = [], graph.end_components
-    monkeypatch.setattr(graph, "end_components", lambda *given: calls.append(1) or analyse(*given))
+    calls, analyse = [], mecs
+    monkeypatch.setattr("ltlcert.audit.probes.precondition.mecs", lambda *given: calls.append(1) or analyse(*given))
     world = door()
     for transitions in (None, [ENTER]):
         certify(world, believing(Fraction(1, 2)), trials=2, delta=0, transitions=transitions)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert import InputError, model_from_table, recover
-from ltlcert.audit.believed_row import distribution_in, tightened
+from ltlcert.audit.judging.believed_row import distribution_in, tightened
 from tests.audit.gamblers import gambler
 from tests.audit.worlds import DOOR, believing, door
 from tests.strategies import STATES, among, rows_on

@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert import verify as checker
-from ltlcert.audit import certify, verify_certificate
+from ltlcert.audit.certificate.verification import verify_certificate
+from ltlcert.audit.certification import certify
 from ltlcert.base.errors import InputError
-from ltlcert.formats.log import StepLog
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.model.sources.table import model_from_table
 from tests.audit.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.worlds import DOOR, ENTER, believing, door, door_log, scripted
 from tests.strategies import among, one_in, varied_tables

@@ -4,8 +4,8 @@ from fractions import Fraction
 from math import comb
 from pathlib import Path
 
-from ltlcert.formats.log import StepLog
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.model.sources.table import model_from_table
 
 ROOT = Path(__file__).parents[2]
 DOOR = ROOT / "models" / "door.json"

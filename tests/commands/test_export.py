@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.formats.native import model_from_json
+from ltlcert.formats.json_model import model_from_json
 from tests import oracle
 from tests.known import HIT, MISS, binomial, cases, door
 from tests.ltl_cases import formulas, labelled_tables, storms_value

@@ -149,7 +149,7 @@ def test_storm_is_stopped_and_its_folder_removed(start, tmp_path):
     def storms():
         listed = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,pgid=,args="], capture_output=True, text=True).stdout
         rows = (line.split(None, 2) for line in listed.splitlines())
-        return [pid for pid, group, command in rows if int(group) == run.pid and "storm_worker" in command]
+        return [pid for pid, group, command in rows if int(group) == run.pid and "worker.py" in command]
 
     wait_until(storms)
     (storm,) = storms()

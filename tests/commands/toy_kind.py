@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from ltlcert.analysis.optimum import check_optimum
 from ltlcert.base.results import Result
+from ltlcert.checking.probability import check_optimum
 from ltlcert.checks.check import Check, Findings
-from ltlcert.goals.statements import Comparison
-from ltlcert.goals.text import unquoted
-from ltlcert.goals.tree import Goal
-from ltlcert.product.planning import plan
+from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.text import unquoted
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.policies.planning import plan
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import ltlcert
 from benchmarks.worlds import lake, tangle
-from ltlcert.automata.counting import CountingAutomaton
-from ltlcert.formats.native import model_from_json
-from ltlcert.goals import parse_goal
+from ltlcert.automata.counting.automaton import CountingAutomaton
+from ltlcert.formats.json_model import model_from_json
+from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.product.explore import explore
 from tests import oracle
 from tests.engine.test_optimum import SOUND, agree_with_oracle

@@ -17,8 +17,8 @@ from hypothesis import given
 import ltlcert
 from benchmarks.worlds import lake
 from ltlcert.display.phrases import history_text
-from ltlcert.formats.native import model_from_json
-from ltlcert.product import runs
+from ltlcert.formats.json_model import model_from_json
+from ltlcert.policies import runs
 from tests import oracle
 from tests.ltl_cases import LABELS, formulas, labelled_tables, storms_value
 from tests.strategies import among, examples, goals, problems, tables

@@ -9,12 +9,12 @@ from hypothesis import example, given
 
 import ltlcert
 from benchmarks.worlds import lake
-from ltlcert.automata.counting import CountingAutomaton
-from ltlcert.automata.minimal import minimal_dfa
+from ltlcert.automata.counting.automaton import CountingAutomaton
+from ltlcert.automata.counting.minimal import minimal_dfa
 from ltlcert.automata.protocol import is_met
-from ltlcert.formats.native import model_from_json
-from ltlcert.goals import parse_goal
-from ltlcert.goals.text import goal_text
+from ltlcert.formats.json_model import model_from_json
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.logic.goals.text import goal_text
 from ltlcert.product.sweep import Sweep
 from tests import oracle
 from tests.known import HIT, MISS, PUSH, binomial, door

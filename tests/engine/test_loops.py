@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from benchmarks import worlds
 from ltlcert.base.arrays import offsets
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
 from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.native import WHY_INTERPRETED
 from tests.known import ROOT
@@ -133,6 +134,6 @@ def test_maximal_end_components_are_those_of_the_definition(table):
         set(some) for size in states for some in combinations(states, size + 1) if is_end_component(table, set(some))
     ]
     widest = [set().union(*(members for members in found if state in members)) for state in states]
-    component, inside = graph.end_components(mdp, graph.all_rows(mdp))
+    component, inside = mecs(mdp, search.all_rows(mdp))
     assert inside.tolist() == [row <= widest[state] for state, row in rows]
     assert component.tolist() == np.unique([min(widest[s] | {s}) for s in states], return_inverse=True)[1].tolist()

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.automata import omega
-from ltlcert.formats.native import model_from_json
+from ltlcert.automata.omega import translation
+from ltlcert.formats.json_model import model_from_json
 from tests import oracle
 from tests.known import HIT, MISS, binomial, cases, door
 from tests.ltl_cases import formulas, labelled_chain, labelled_tables, storms_value
@@ -193,7 +193,7 @@ def test_twenty_places_for_ever_in_either_direction():
 
 
 def test_a_formula_that_explodes_is_stopped(monkeypatch):
-    monkeypatch.setattr(omega, "SPOT_SECONDS", 0.5)
+    monkeypatch.setattr(translation, "SPOT_SECONDS", 0.5)
     goal = f"ltl {{ F ([S = room] & {'X ' * 40}[A = push] & G ([S = hall] U [A = wait])) }}"
     with pytest.raises(ltlcert.LimitError, match=re.escape("explodes: Spot was stopped after 0.5 s")):
         ltlcert.maximum(ltlcert.model_from_table(door()), goal)

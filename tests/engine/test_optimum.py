@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.formats.native import model_from_json
+from ltlcert.formats.json_model import model_from_json
 from tests import oracle
 from tests.known import HIT, MISS, ROOT, binomial, cases, door
 from tests.strategies import COUNTS, among, examples, problems, steps, varied_tables

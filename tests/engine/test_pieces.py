@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert.automata.alphabet import Alphabet
-from ltlcert.automata.pieces import written_out
-from ltlcert.automata.spot import translate
-from ltlcert.goals import parse_goal
+from ltlcert.automata.counting.pieces import written_out
+from ltlcert.automata.counting.spot import translate
+from ltlcert.logic.goals.goal_file import parse_goal
 
 MODEL = ltlcert.model_from_table({state: {"go": {"x": "1/3", "y": "1/3", "z": "1/3"}} for state in "xyz"})
 STEPS = st.builds(

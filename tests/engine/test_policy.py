@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.product.policy import read_policy
+from ltlcert.policies.policy import read_policy
 from tests import oracle
 from tests.known import HIT, ROOT, door
 from tests.strategies import examples, flat_goals, problems, steps

@@ -15,17 +15,12 @@ from ltlcert.base.arrays import ints, offsets
 from ltlcert.base.numbers import enclose, exact, fraction
 from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.native import WHY_INTERPRETED
-from ltlcert.solve import (
-    digits,
-    dixon,
-    elimination,
-    exact_scc,
-    interval_iteration,
-    lumping,
-    reconstruction,
-)
+from ltlcert.solve import bisimulation
+from ltlcert.solve.exact import large_scc
+from ltlcert.solve.linear import digits, dixon, elimination, reconstruction
 from ltlcert.solve.reachability import Reachability
 from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
+from ltlcert.solve.sound import interval_iteration
 from tests import oracle
 from tests.strategies import examples
 
@@ -166,7 +161,7 @@ def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
     rows = [[{t: Fraction(p) for t, p in row.items()} for row in own] for own in rows]
     problem = Problem(rows, [LOSE, WIN, 2, 2])
     monkeypatch.setattr("ltlcert.solve.problem._WORTH_LUMPING", 0)
-    monkeypatch.setattr(lumping, "classes", collide)
+    monkeypatch.setattr(bisimulation, "classes", collide)
     prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
     values = prepared.exact(list(map(exact, terminals))).values(prepared.node)
     assert list(map(fraction, values)) == problem.optimum(terminals, True)
@@ -233,7 +228,7 @@ def test_poor_guesses_of_the_policy_and_the_denominator_cost_only_time(monkeypat
     calls = itertools.count()
     with monkeypatch.context() as patch:
         patch.setattr(elimination, "_FEW_ENTRIES", 0)
-        patch.setattr(exact_scc, "_ACCURACIES", ())
+        patch.setattr(large_scc, "_ACCURACIES", ())
         patch.setattr(dixon, "_SMALL_FACTORS", 1)
         patch.setattr(reconstruction, "denominator", lambda *known: found(*known) if next(calls) else fmpz(7))
         assert exact_values(problem.prepared(maximize), terminals) == problem.optimum(terminals, maximize)

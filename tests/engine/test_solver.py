@@ -8,9 +8,12 @@ from hypothesis import given
 
 import ltlcert
 from ltlcert.base import progress
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
+from ltlcert.model.graph.prob01 import prob1e
 from ltlcert.native import WHY_INTERPRETED
-from ltlcert.solve import interval_iteration, problem
+from ltlcert.solve import problem
+from ltlcert.solve.sound import interval_iteration
 from tests import oracle
 from tests.strategies import examples, varied_tables
 
@@ -101,10 +104,10 @@ def test_actions_that_floats_cannot_tell_apart():
 def test_graph_steps_agree_with_the_oracle(table):
     model = ltlcert.model_from_table(table)
     sure = {(s, t): oracle.optimum(table, s, ("Eventually", ("S", t))) == 1 for s in table for t in table}
-    assert graph.almost_sure(model, np.arange(len(table)) == 0).tolist() == [sure[s, "s0"] for s in table]
+    assert prob1e(model, np.arange(len(table)) == 0).tolist() == [sure[s, "s0"] for s in table]
     # A row lies in an end component just if its state can surely be reached again after it.
     recurs = [all(sure[t, s] for t in row) for s, rows in table.items() for row in rows.values()]
-    assert graph.end_components(model, graph.all_rows(model))[1].tolist() == recurs
+    assert mecs(model, search.all_rows(model))[1].tolist() == recurs
 
 
 def test_one_tiny_probability_leaves_the_sound_engine_in_floats(monkeypatch):

@@ -5,7 +5,7 @@ import spot
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ltlcert.automata.spot_worker import Translator
+from ltlcert.automata.omega.spot_worker import Translator
 from tests.strategies import examples
 
 FORMULAS = st.recursive(

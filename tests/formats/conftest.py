@@ -1,7 +1,7 @@
 import pytest
 
 from ltlcert.base.errors import LtlcertError
-from ltlcert.formats import load_model
+from ltlcert.formats.models import load_model
 from tests.formats.support import saved
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from ltlcert.model.build import model_from_table
+from ltlcert.model.sources.table import model_from_table
 
 MODELS = Path(__file__).parents[2] / "models"
 ODD_NAMES = [
@@ -22,7 +22,7 @@ def table_of(model):
         offers = table[name] = {}
         for row in range(model.first_row[state], model.first_row[state + 1]):
             entries = range(model.first_entry[row], model.first_entry[row + 1])
-            values = {model.states[model.target[e]]: model.probabilities[model.weight[e]] for e in entries}
+            values = {model.states[model.target[e]]: model.probabilities[model.probability_id[e]] for e in entries}
             assert len(values) == len(entries) and model.action_of(row) not in offers
             offers[model.action_of(row)] = {to: Fraction(int(p.p), int(p.q)) for to, p in values.items()}
     return table
@@ -40,8 +40,8 @@ def rewards_of(model):
     pairs = [(state, action) for state, offers in table_of(model).items() for action in offers]
     found = {}
     for name, reward in model.rewards.items():
-        assert reward.weight.dtype == "int32" and reward.weight.flags.c_contiguous
-        values = (reward.values[index] for index in reward.weight)
+        assert reward.value_id.dtype == "int32" and reward.value_id.flags.c_contiguous
+        values = (reward.values[index] for index in reward.value_id)
         found[name] = {pair: Fraction(int(r.p), int(r.q)) for pair, r in zip(pairs, values, strict=True) if r}
     return found
 
@@ -50,7 +50,7 @@ def assert_sound(model):
     """The invariants that every later stage relies on."""
     table = table_of(model)
     assert len(table) == model.state_count and 0 <= model.initial < model.state_count
-    for array in (model.first_row, model.first_entry, model.target, model.weight, model.row_action):
+    for array in (model.first_row, model.first_entry, model.target, model.probability_id, model.row_action):
         assert array.dtype == "int32" and array.flags.c_contiguous and array.flags.writeable and array.min() >= 0
     for offers in table.values():
         assert offers

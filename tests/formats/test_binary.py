@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from ltlcert.base.errors import LtlcertWarning
-from ltlcert.formats import load_model, save_model
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.models import load_model, save_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import assert_sound, labels_of, rewards_of, table_of
 
 P = np.array([[[1 / 3, 2 / 3], [1, 0]], [[0, 1], [0.1, 0.9]]])

@@ -7,8 +7,8 @@ import pytest
 
 import ltlcert
 from ltlcert.base.errors import InputError
-from ltlcert.formats import convert, load_model, save_model
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.models import convert, load_model, save_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import contents, labels_of, rewards_of, saved
 
 TABLE = {"0": {"0": {"1": 1}}, "1": {"0": {"1": 1}}}
@@ -118,7 +118,7 @@ def test_a_failure_leaves_the_older_model_whole(tmp_path, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ltlcert.formats.rew.reward_decimal", interrupt)
+    monkeypatch.setattr("ltlcert.formats.explicit.rew.reward_decimal", interrupt)
     with pytest.raises(KeyboardInterrupt):
         save_model(step({"cost": 7}), tmp_path / "m.tra")
     assert contents(tmp_path) == before

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from ltlcert.base.errors import InputError
-from ltlcert.formats import convert, load_model, save_model
-from ltlcert.formats.checkers import Questions, commands
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.export.checkers import Questions, commands
+from ltlcert.formats.models import convert, load_model, save_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import MODELS, saved
 
 
@@ -71,7 +71,7 @@ def test_checker_commands_quote_paths_and_follow_the_dialect():
 
 def test_small_models_need_no_heavy_import(tmp_path):
     save_model(model_from_table({"a": {"b": {"a": 1}}}), tmp_path / "m.csv")
-    script = "import sys, ltlcert.formats as f; [f.load_model(p) for p in sys.argv[1:]]; print(*sys.modules)"
+    script = "import sys, ltlcert.formats.models as f; [f.load_model(p) for p in sys.argv[1:]]; print(*sys.modules)"
     command = [sys.executable, "-c", script, MODELS / "door.json", MODELS / "maze.maze", tmp_path / "m.csv"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "numpy" in loaded and not loaded & {"scipy", "stormpy", "gymnasium", "tarfile"}

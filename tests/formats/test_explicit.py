@@ -10,7 +10,7 @@ import pytest
 
 import ltlcert
 from ltlcert.base.errors import LtlcertWarning
-from ltlcert.formats import scanner
+from ltlcert.formats.explicit import scanner
 from tests.formats.support import assert_sound, labels_of, saved, table_of
 
 DRN = """\

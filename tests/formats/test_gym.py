@@ -5,7 +5,7 @@ import pytest
 
 import ltlcert
 from ltlcert.base.errors import InputError
-from ltlcert.formats import load_model
+from ltlcert.formats.models import load_model
 from tests.formats.support import assert_sound, labels_of, rewards_of, saved, table_of
 
 gymnasium = pytest.importorskip("gymnasium", reason="needs the gym extra")

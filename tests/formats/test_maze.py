@@ -2,8 +2,8 @@ from fractions import Fraction as F
 
 import pytest
 
-from ltlcert.formats import load_model
-from ltlcert.model.graph import is_communicating
+from ltlcert.formats.models import load_model
+from ltlcert.model.graph.scc import is_communicating
 from models.generate import keydoor_model, maze_text
 from tests.formats.support import MODELS, assert_sound, labels_of, table_of
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from ltlcert.base.errors import InputError, LtlcertWarning
-from ltlcert.formats import load_model
-from ltlcert.formats.native import model_from_json
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.json_model import model_from_json
+from ltlcert.formats.models import load_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import MODELS, assert_sound, labels_of, saved, table_of
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "inputs.json").read_text(encoding="utf-8"))

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from ltlcert.base.errors import LtlcertWarning
-from ltlcert.formats import load_model, save_model
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.models import load_model, save_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import rewards_of, saved, table_of
 from tests.formats.test_explicit import DRN, PRISM_LAB, PRISM_TRA, STORM_LAB, STORM_TRA, TABLE
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert.base.errors import LtlcertError, LtlcertWarning
-from ltlcert.formats import load_model, save_model
-from ltlcert.formats.log import estimate_model, read_log
+from ltlcert.formats.logs.log import estimate_model, read_log
+from ltlcert.formats.models import load_model, save_model
 from ltlcert.model.rewards import reward_of
 from models.generate import maze_text
 from tests.formats.support import MODELS, assert_sound, labels_of, models, saved, table_of

@@ -4,10 +4,10 @@ from fractions import Fraction as F
 import pytest
 
 from ltlcert.base.errors import InputError, LtlcertWarning
-from ltlcert.formats import save_model
-from ltlcert.formats.log import estimate_model, is_log, read_log
-from ltlcert.formats.table import write_table
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.logs.log import estimate_model, is_log, read_log
+from ltlcert.formats.models import save_model
+from ltlcert.model.sources.table import model_from_table
+from ltlcert.storage.csv_writing import write_table
 from tests.formats.support import saved, table_of
 
 HEADER = "state,action,next,probability\n"

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 import ltlcert
-from ltlcert.analysis.expectation import Expectation
-from ltlcert.audit import Entry
-from ltlcert.base.damage import Damaged
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.checking.reward import Expectation
 from ltlcert.checks.kinds import class_of
-from ltlcert.formats.decoding import decode
-from ltlcert.formats.log import log_of_counts
-from ltlcert.formats.text import read_json
+from ltlcert.formats.logs.log import log_of_counts
+from ltlcert.storage.damage import Damaged
+from ltlcert.storage.decoding import decode
+from ltlcert.storage.text import read_json
 from tests.audit.worlds import door
 
 TESTS = Path(__file__).parents[1]

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert.base.errors import LtlcertError, LtlcertWarning
-from ltlcert.formats import load_model, save_model
-from ltlcert.formats.checkers import Questions, commands
+from ltlcert.formats.export.checkers import Questions, commands
+from ltlcert.formats.models import load_model, save_model
 from ltlcert.formats.spelling import IDENTIFIERS
-from ltlcert.formats.text import read_text
-from ltlcert.model.build import model_from_table
+from ltlcert.model.sources.table import model_from_table
+from ltlcert.storage.text import read_text
 from tests.formats.support import ODD_NAMES, assert_sound, labels_of, models, saved, table_of
 
 stormpy = pytest.importorskip("stormpy", reason="needs the storm extra")

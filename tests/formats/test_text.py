@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from ltlcert.base.errors import InputError, LimitError, LtlcertWarning
-from ltlcert.formats.text import read_json, read_text
+from ltlcert.storage.text import read_json, read_text
 from tests.formats.support import saved
 
 TEXT = "café “x”\nline two\n"

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from ltlcert import certify, verify
 from ltlcert.base.errors import LtlcertWarning
-from ltlcert.formats import load_model, save_model
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.models import load_model, save_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import saved
 
 RING = {str(n): {"0": {str((n + 1) % 3): 1}} for n in range(3)}

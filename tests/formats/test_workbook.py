@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert.base.errors import InputError, LtlcertError, LtlcertWarning
-from ltlcert.formats.log import is_log, read_log
+from ltlcert.formats.logs.log import is_log, read_log
 from tests.formats.support import assert_sound, rewards_of, saved, table_of
 from tests.strategies import among, one_in
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert.base.errors import LtlcertWarning
-from ltlcert.formats import load_model, save_model
-from ltlcert.model.build import model_from_table
+from ltlcert.formats.models import load_model, save_model
+from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import ODD_NAMES, models, rewards_of, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::ltlcert.base.errors.LtlcertWarning")

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.goals import parse_goal, tree
-from ltlcert.goals.text import goal_text
+from ltlcert.logic.goals import tree
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.logic.goals.text import goal_text
 from tests import oracle
 from tests.known import HIT, MISS, binomial, door
 from tests.strategies import flat_goals, steps, tables

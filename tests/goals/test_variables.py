@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.goals import parse_goal
-from ltlcert.goals.text import goal_text
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.logic.goals.text import goal_text
 from tests.known import ROOT
 
 VALUES = [

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import ltlcert
 from ltlcert.display import automaton
 from ltlcert.display.layers import Box, Link, arrange
+from ltlcert.logic.goals.conditions import rows_where
 from tests import oracle, strategies
 from tests.known import HIT, door
 
@@ -52,7 +53,7 @@ def test_the_shortened_guards_accept_what_the_goal_does(table, goal):
     holding = {
         text: [pair for row, pair in enumerate(pairs) if mask[row]]
         for text, condition in zip(guards._texts, diagram._alphabet.conditions, strict=True)
-        for mask in [ltlcert.goals.conditions.rows_where(condition, model)]
+        for mask in [rows_where(condition, model)]
     }
 
     def holds(literal, pair):

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.goals.text import quote
+from ltlcert.logic.goals.text import quote
 from tests import oracle, strategies
 
 

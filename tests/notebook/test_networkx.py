@@ -12,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.model import graph
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
+from ltlcert.model.graph.scc import sccs
 from ltlcert.model.names import Names
 from tests import strategies
 
@@ -44,7 +46,7 @@ def test_a_round_trip_is_exact(table, starts, marked, has_chances, data):
 @given(strategies.tables(SEVEN))
 def test_strong_components_are_those_of_networkx(table):
     model = ltlcert.model_from_table(table)
-    drawn, (component, _) = model.to_networkx(), graph.strong_components(model, graph.all_rows(model))
+    drawn, (component, _) = model.to_networkx(), sccs(model, search.all_rows(model))
     of = dict(zip(table, component.tolist(), strict=True))
     found = {frozenset(state for state in table if of[state] == own) for own in of.values()}
     assert found == set(map(frozenset, networkx.strongly_connected_components(drawn)))
@@ -65,7 +67,7 @@ def test_maximal_end_components_are_those_of_the_definition(table, barred):
         if {s for s, _ in kept} == states and networkx.is_strongly_connected(inner):
             ends[states] = kept
     maximal = {states: kept for states, kept in ends.items() if not any(states < other for other in ends)}
-    component, inside = graph.end_components(model, usable)
+    component, inside = mecs(model, usable)
     classes = {frozenset(itertools.compress(table, component == own)) for own in component}
     assert classes == {*maximal, *(frozenset([s]) for s in table if not any(s in own for own in maximal))}
     assert set(itertools.compress(rows, inside)) == set().union(*maximal.values())

@@ -148,10 +148,10 @@ def quick_pages():
     """Drawing is slow, and has its own tests. All that leads up to a picture is still run."""
     import jinja2
 
-    import ltlcert.report.html.page  # noqa: F401
+    import ltlcert.report.page  # noqa: F401
     from ltlcert.display import check_charts
 
-    pages = [module for name, module in sys.modules.items() if name.startswith("ltlcert.report.html.")]
+    pages = [module for name, module in sys.modules.items() if name.startswith("ltlcert.report.")]
     first = functools.cache(once)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(jinja2, "Environment", once(jinja2.Environment))
@@ -179,8 +179,8 @@ def try_each(path, document, use, wrap=lambda variant: variant):
 
 def is_shown(path):
     """False if the folder is refused while its files are read. Whatever goes wrong after that is our own fault."""
-    from ltlcert.report.html.page import render
-    from ltlcert.report.html.stored import read_folder
+    from ltlcert.report.page import render
+    from ltlcert.report.reading.results import read_folder
 
     try:
         stored = read_folder(path.parent)
@@ -249,7 +249,7 @@ def test_nor_does_one_in_a_certificate(tmp_path, quick_pages, name, use):
 
 @pytest.mark.parametrize("fault", [TypeError, KeyError, ValueError, AssertionError, ZeroDivisionError])
 def test_a_fault_of_ours_in_reading_shows_as_itself(results, monkeypatch, fault):
-    from ltlcert.formats import decoding
+    from ltlcert.storage import decoding
 
     def broken(_):
         raise fault

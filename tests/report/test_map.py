@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ltlcert
-from ltlcert.report.html.routes import likeliest_route
-from ltlcert.report.html.terrain import terrain_of
+from ltlcert.report.maps.routes import likeliest_route
+from ltlcert.report.maps.terrain import terrain_of
 from tests.report.stories import Page, door, ring
 
 
@@ -127,7 +127,7 @@ def test_two_maps_with_one_range_give_one_error_one_colour():
 
 
 def test_a_cell_of_a_projection_shows_the_worst_of_its_states():
-    from ltlcert.report.html.projection import projected
+    from ltlcert.report.maps.projection import projected
 
     model = lattice(2, 3)
     table = model.to_json()["transitions"]

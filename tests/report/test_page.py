@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ltlcert
-from ltlcert.report.html.terrain import terrain_of
+from ltlcert.report.maps.terrain import terrain_of
 from tests.audit.gamblers import gambler
 from tests.known import ROOT
 from tests.report.stories import AWKWARD, Page, door, ring, run_checks

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.analysis.bounded.amplification import Amplification, check_amplified
-from ltlcert.base.damage import require_set
+from ltlcert.audit.behaviour.bounded.amplification import Amplification, check_amplified
 from ltlcert.base.numbers import readable, shorten
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
-from ltlcert.checks.stored import check_enclosure
+from ltlcert.checks.consistency import check_enclosure
 from ltlcert.display.phrases import value_text
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.storage.damage import require_set
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

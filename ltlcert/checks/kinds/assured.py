@@ -6,18 +6,18 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.analysis.envelope.assurance import Assurance, check_assured
-from ltlcert.audit.judge import checked_terms
-from ltlcert.audit.precondition import NO_OTHER_ACTION
-from ltlcert.base.damage import require
+from ltlcert.audit.behaviour.assured.assurance import Assurance, check_assured
+from ltlcert.audit.judging.judge import checked_terms
+from ltlcert.audit.probes.precondition import NO_OTHER_ACTION
 from ltlcert.base.errors import Place
 from ltlcert.base.numbers import readable
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
-from ltlcert.checks.stored import check_enclosure
+from ltlcert.checks.consistency import check_enclosure
 from ltlcert.display.phrases import describe_starts, listed
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.statements import Comparison
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.storage.damage import require
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

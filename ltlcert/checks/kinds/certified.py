@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
-from ltlcert.analysis.certified import certify_using
-from ltlcert.audit import Entry, audit_transitions
-from ltlcert.audit.judge import checked_terms
-from ltlcert.audit.stored import check_entry
+from ltlcert.audit.audit import audit_transitions
+from ltlcert.audit.certificate.consistency import check_entry
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certified import certify_using
+from ltlcert.audit.judging.judge import checked_terms
 from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Terms
 from ltlcert.display.certificate import describe_entry
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.statements import Origin
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.statements import Origin
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Transition
 
 

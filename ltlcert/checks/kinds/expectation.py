@@ -7,17 +7,17 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.analysis.expectation import Expectation, check_expectation, counted_reward
-from ltlcert.base.damage import require
 from ltlcert.base.numbers import readable
+from ltlcert.checking.reward import Expectation, check_expectation, counted_reward
+from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
-from ltlcert.checks.stored import check_enclosure
+from ltlcert.checks.consistency import check_enclosure
 from ltlcert.display.phrases import describe_starts, value_text
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.statements import Comparison
-from ltlcert.goals.text import unquoted
-from ltlcert.goals.tree import Goal
-from ltlcert.product.starts import Extreme
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.text import unquoted
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.storage.damage import require
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from ltlcert.analysis.optimum import Optimum, check_optimum
 from ltlcert.base.errors import Place
+from ltlcert.checking.probability import Optimum, check_optimum
+from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
-from ltlcert.checks.stored import check_enclosure, check_run
+from ltlcert.checks.consistency import check_enclosure, check_run
 from ltlcert.display.phrases import describe_formula, describe_run, describe_starts, value_text
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.statements import Comparison
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.run import Run
-from ltlcert.product.starts import Extreme
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture
@@ -65,7 +65,7 @@ class OptimumCheck(Check[Optimum]):
         # A comparison that passes at 0 shows that the author expects it.
         zeros = [r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison)]
         if zeros and self.gives_advice:
-            from ltlcert.analysis.hopeless import warn_of_first_hits, warn_of_hopeless
+            from ltlcert.checking.zero_optimum import warn_of_first_hits, warn_of_hopeless
 
             explain = warn_of_hopeless if self.maximize else warn_of_first_hits
             explain(job.model, {name: self.goals[name] for name in zeros}, place, job.options)

@@ -6,17 +6,17 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from ltlcert.base.damage import reading, require, require_set
+from ltlcert.audit.parametric.families.width import Probe, ProbeFamily, check_probes
 from ltlcert.base.numbers import decimal_text, short_text
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
-from ltlcert.checks.stored import check_witnesses
+from ltlcert.checks.consistency import check_witnesses
 from ltlcert.display.phrases import MOST_LISTED, listed
-from ltlcert.formats.decoding import decode
-from ltlcert.formats.text import read_json
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Transition
-from ltlcert.parametric.probes.width import Probe, ProbeFamily, check_probes
+from ltlcert.storage.damage import reading, require, require_set
+from ltlcert.storage.decoding import decode
+from ltlcert.storage.text import read_json
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.analysis.rationalized.first_actions import rationalize_answers
-from ltlcert.analysis.rationalized.result import Rationalization, gap_of
-from ltlcert.analysis.rationalized.whole_policy import rationalize_policy
-from ltlcert.base.damage import require, require_set
+from ltlcert.audit.behaviour.rationalized.first_actions import rationalize_answers
+from ltlcert.audit.behaviour.rationalized.result import Rationalization, gap_of
+from ltlcert.audit.behaviour.rationalized.whole_policy import rationalize_policy
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import readable
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
 from ltlcert.display.phrases import MOST_LISTED
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.tree import Goal
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Transition
+from ltlcert.storage.damage import require, require_set
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.base.damage import require
+from ltlcert.audit.parametric.specific.decision import Specificity, check_specific
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
-from ltlcert.checks.stored import check_witnesses
-from ltlcert.goals.clauses import Clauses
-from ltlcert.goals.tree import Goal
-from ltlcert.model.graph import is_communicating
+from ltlcert.checks.consistency import check_witnesses
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.graph.scc import is_communicating
 from ltlcert.model.model import Transition
-from ltlcert.parametric.specific.decision import Specificity, check_specific
+from ltlcert.storage.damage import require
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture

@@ -6,7 +6,7 @@ from typing import Self
 
 from ltlcert.base.results import Result
 from ltlcert.checks.check import Check, Findings, Job
-from ltlcert.goals.clauses import Clauses
+from ltlcert.logic.goals.clauses import Clauses
 
 
 @dataclass(frozen=True, kw_only=True)

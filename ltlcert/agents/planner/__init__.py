@@ -1,0 +1,1 @@
+"""An agent that plans optimally in its own model of the world."""

@@ -1,0 +1,159 @@
+"""A planner's model, aligned to the world in which it acts.
+
+The first states and rows of a belief are the world's, in the world's order and with its labels. States that only the
+planner knows follow. Rows that a log never visited lead to one last state, the hub, whose row is uniform.
+"""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Bools, ints, offsets
+from ltlcert.base.errors import InputError, warn
+from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.base.typography import normal
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.formats.losses import are_numbered
+from ltlcert.model.mdp import pack_rows
+from ltlcert.model.model import Model
+from ltlcert.model.names import Names, unused_name
+from ltlcert.model.variables import valuation_text, with_values
+
+Row = Mapping[str, fmpq]
+# What a planner believes of the actions of one state, by the normal form of their names.
+Rows = Mapping[str, Row]
+
+
+def aligned_belief(world: Model, own: Model | StepLog) -> Model:
+    return _from_model(world, own) if isinstance(own, Model) else _from_log(world, own)
+
+
+def _from_model(world: Model, own: Model) -> Model:
+    own = _renamed_by_values(world, own)
+    if _same_rows(world, own):
+        shared = dataclasses.replace(own, labels=world.labels, layout=world.layout, variables=world.variables)
+        return shared.with_starts(world.starts)
+    names = list(own.states)
+
+    def rows_of(name: str) -> Rows:
+        state = own.states.find(name)
+        rows = () if state is None else own.rows(state)
+        return {normal(own.action_of(row)): {names[t]: p for t, p in own.entries(row)} for row in rows}
+
+    added = [name for name in names if name not in world.states]
+    belief = _aligned(world, added, rows_of, fill_gaps=False)
+    theirs = ints([own.states.find(name) or 0 for name in added])
+    for label, holds in belief.labels.items():
+        if label in own.labels:
+            holds[world.state_count :] = own.labels[label][theirs]
+    if not world.variables.keys() <= own.variables.keys():
+        return belief
+    variables = {
+        name: np.append(values, own.variables[name][theirs].astype(np.bool_ if values.dtype == np.bool_ else np.int64))
+        for name, values in world.variables.items()
+    }
+    return dataclasses.replace(belief, variables=variables)
+
+
+def _renamed_by_values(world: Model, own: Model) -> Model:
+    """Storm numbers states as it finds them, so in two models the same number need not be the same state."""
+    shared = [name for name in world.variables if name in own.variables]
+    if not shared or not are_numbered(own.states):
+        return own
+    if are_numbered(world.states) and all(np.array_equal(world.variables[x], own.variables[x]) for x in shared):
+        return own
+    ours, theirs = (list(zip(*(model.variables[x].tolist() for x in shared), strict=True)) for model in (world, own))
+    name_of = dict(zip(ours, world.states, strict=True))
+    if len(name_of) < len(ours) or len(set(theirs)) < len(theirs):
+        warn("the planner's states are matched by their numbers, though their variables differ from the model's")
+        return own
+    names = (name_of.get(values) or valuation_text(dict(zip(shared, values, strict=True))) for values in theirs)
+    return dataclasses.replace(own, states=Names(names))
+
+
+def _from_log(world: Model, log: StepLog) -> Model:
+    """Each visited row has the frequencies that were observed."""
+    observed: dict[str, dict[str, Row]] = {}
+    for (state, action), counts in log.counts.items():
+        visits = sum(counts.values())
+        row = {successor: fmpq(count, visits) for successor, count in counts.items()}
+        observed.setdefault(normal(state), {})[normal(action)] = row
+    added = [name for name in log.states if name not in world.states]
+    if len(added) == len(log.states):
+        warn("the planner's log names none of the model's states, so the planner knows nothing about them")
+    return _aligned(world, added, lambda name: observed.get(normal(name), {}), fill_gaps=True)
+
+
+def believed_probability(belief: Model, row: int, successor: int) -> fmpq:
+    entries = dict(belief.entries(row))
+    if belief.hub is not None and belief.hub in entries:
+        return fmpq(1, belief.hub)
+    return entries.get(successor, ZERO)
+
+
+def _same_rows(world: Model, own: Model) -> bool:
+    return (
+        np.array_equal(world.first_row, own.first_row)
+        and np.array_equal(world.row_action, own.row_action)
+        and list(world.actions) == list(own.actions)
+        and list(world.states) == list(own.states)
+    )
+
+
+def _aligned(world: Model, added: Sequence[str], rows_of: Callable[[str], Rows], *, fill_gaps: bool) -> Model:
+    names = [*world.states, *added]
+    index = {normal(name): state for state, name in enumerate(names)}
+    hub = len(names)
+    action_names = [normal(action) for action in world.actions]
+    world_actions, first_row = world.row_action.tolist(), world.first_row.tolist()
+    rows: list[Mapping[int, fmpq]] = []
+    row_action: list[int] = []
+    row_counts: list[int] = []
+    dropped: list[tuple[str, str]] = []
+    for state, name in enumerate(names):
+        known = dict(rows_of(name))
+        if state < world.state_count:
+            offered = world_actions[first_row[state] : first_row[state + 1]]
+        else:
+            offered = [action for action, called in enumerate(action_names) if fill_gaps or called in known]
+        for action in offered:
+            row = known.pop(action_names[action], None)
+            if row is None and not fill_gaps:
+                shown = with_values(name, world.valuations([name]))
+                message = f'the planner\'s model has no row for state "{shown}" and action "{world.actions[action]}"'
+                raise InputError(message, hint="it needs every state and action of the model that is checked")
+            rows.append({hub: ONE} if row is None else {index[normal(t)]: p for t, p in row.items()})
+        if not offered:
+            offered = [0]
+            rows.append({state: ONE})
+        row_action += offered
+        row_counts.append(len(offered))
+        dropped += [(name, action) for action in known]
+    if dropped:
+        more = f", and {len(dropped) - 1:,} more" if len(dropped) > 1 else ""
+        state_name, action_name = dropped[0]
+        warn(f'the planner ignores actions that the model does not offer: "{action_name}" in "{state_name}"{more}')
+    has_hub = any(hub in row for row in rows)
+    if has_hub:
+        rows.append(dict.fromkeys(range(hub), fmpq(1, hub)))
+        row_action.append(0)
+        row_counts.append(1)
+        names.append(unused_name("anywhere", set(index)))
+    return Model(
+        offsets(row_counts),
+        *pack_rows(rows),
+        states=world.states if len(names) == world.state_count else Names(names),
+        actions=world.actions,
+        row_action=ints(row_action),
+        initial=world.initial,
+        several_starts=world.several_starts,
+        variables=world.variables,
+        labels={label: _padded(holds, len(names)) for label, holds in world.labels.items()},
+        hub=hub if has_hub else None,
+    )
+
+
+def _padded(holds: Bools, size: int) -> Bools:
+    return np.concatenate([holds, np.zeros(size - len(holds), np.bool_)])

@@ -1,0 +1,1 @@
+"""An agent that is another program, spoken to in JSON Lines."""

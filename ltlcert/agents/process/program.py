@@ -1,0 +1,153 @@
+"""An agent that is another program, spoken to in JSON Lines."""
+
+import itertools
+import json
+import os
+import queue
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
+from ltlcert.agents.process.child import Child, Output
+from ltlcert.agents.process.protocol import read_reply
+from ltlcert.base.errors import AgentError
+
+LOG_FILE = "agent.log"
+
+_MOST_IN_FLIGHT = 128
+_POLL_SECONDS = 0.25
+
+
+@dataclass
+class _Desk:
+    """What one copy of the program has yet to answer, and since when it has been silent."""
+
+    pending: dict[int, tuple[Any, Request]] = field(default_factory=dict)
+    silent_since: float = 0.0
+    was_seen_dead: bool = False
+
+
+class ProgramAgent(Agent):
+    """Up to `copies` processes of one program, each with several requests in flight."""
+
+    _pause = ""
+
+    def __init__(self, command: Sequence[str], identity: str, timeout: float, copies: int) -> None:
+        self._words = list(command)
+        self._identity = identity
+        self._timeout = timeout
+        self.copies = copies
+        self._folder = os.getcwd()
+        self._asked = 0
+        self._most_in_flight = _MOST_IN_FLIGHT
+        self._desks: dict[Child, _Desk] = {}
+        self._outputs: queue.SimpleQueue[Output] | None = None
+
+    def identity(self) -> str:
+        return self._identity
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        waiting = iter(questions)
+        outputs = self._outputs = self._outputs or queue.SimpleQueue()
+        try:
+            while self._hand_out(waiting, outputs):
+                try:
+                    child, lines = outputs.get(timeout=min(_POLL_SECONDS, self._timeout))
+                except queue.Empty:
+                    pass
+                else:
+                    yield from self._received(child, lines)
+                if outputs.empty():
+                    self._check_silence()
+        except BaseException:
+            # Replies to an abandoned stream must not reach the next one.
+            self._stop(gently=False)
+            raise
+
+    def close(self) -> None:
+        self._stop(gently=True)
+
+    def _command(self) -> list[str]:
+        return self._words
+
+    def _hand_out(self, waiting: Iterator[tuple[Key, Request]], outputs: "queue.SimpleQueue[Output]") -> bool:
+        """Give more requests to the copies that have room. False once nothing is left to wait for."""
+        in_flight = sum(len(desk.pending) for desk in self._desks.values())
+        room = self._most_in_flight * self.copies - in_flight
+        fresh = list(itertools.islice(waiting, room)) if room >= self._most_in_flight // 2 else []
+        needed = max([in_flight + len(fresh), *((request.copy or 0) + 1 for _, request in fresh)])
+        while len(self._desks) < min(self.copies, needed):
+            folder = self._folder if os.path.isdir(self._folder) else None
+            self._desks[Child(self._command(), folder, outputs, self._log)] = _Desk()
+        lines: dict[Child, list[str]] = {}
+        desks = list(self._desks.items())
+        for key, request in fresh:
+            if request.copy is None:
+                child, desk = min(desks, key=lambda pair: len(pair[1].pending))
+            else:
+                child, desk = desks[request.copy]
+            if not desk.pending:
+                desk.silent_since = time.monotonic()
+            self._asked += 1
+            desk.pending[self._asked] = key, request
+            lines.setdefault(child, []).append(json.dumps(self.message(request, self._asked)) + "\n")
+        for child, batch in lines.items():
+            child.send("".join([*batch, self._pause]).encode())
+        return bool(in_flight or fresh)
+
+    def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
+        if lines is None:
+            raise self._death(child)
+        desk = self._desks[child]
+        for line in filter(bytes.strip, lines):
+            number, reply = read_reply(line)
+            if number not in desk.pending:
+                raise AgentError(f"the agent replied with the id {number}, which no open request has")
+            key, request = desk.pending.pop(number)
+            yield key, read_answer(reply, request)
+            desk.silent_since = time.monotonic()
+
+    def _check_silence(self) -> None:
+        for child, desk in self._desks.items():
+            silence = time.monotonic() - desk.silent_since if desk.pending else 0
+            # A process that it started may hold its output open after it has died.
+            if silence > _POLL_SECONDS and child.has_exited():
+                if desk.was_seen_dead:
+                    raise self._death(child)
+                desk.was_seen_dead = True
+            elif silence > self._timeout:
+                advice = "raise --timeout if it is slow, and make sure that it flushes each line"
+                raise AgentError(f"the agent timed out: no reply in {self._timeout:g} s; {advice}{child.last_words()}")
+
+    def _death(self, child: Child) -> AgentError:
+        return AgentError(f"the agent {child.fate()} before it had answered everything{child.last_words()}")
+
+    def _log(self, text: str) -> None:
+        if self.recorder:
+            self.recorder(LOG_FILE, text)
+
+    def _stop(self, *, gently: bool) -> None:
+        children, self._desks, self._outputs = list(self._desks), {}, None
+        for child in children:
+            child.end_input()
+        for child in children:
+            child.stop(gently=gently)
+
+
+class PythonAgent(ProgramAgent):
+    """A Python callable in a process of its own, where it can print, hang or crash without harm to the audit."""
+
+    _pause = "\n"
+
+    def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
+        if lines and lines[0].startswith(b"batch "):
+            self._most_in_flight = max(_MOST_IN_FLIGHT, 2 * int(lines.pop(0).split()[1]))
+        return super()._received(child, lines)
+
+    def _command(self) -> list[str]:
+        # Found only now, because a cluster's worker has its own interpreter.
+        return [sys.executable, "-P", str(Path(__file__).with_name("host.py")), *self._words]

@@ -1,1 +1,0 @@
-"""What the checks compute, one file or folder for each."""

@@ -1,0 +1,1 @@
+"""Anchors: what the model, a log or a simulator says about each true probability."""

@@ -1,0 +1,92 @@
+"""The world of an audit: its model with any restarts, and the log behind its anchors."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ltlcert.agents.opening import read_model_or_log
+from ltlcert.audit.anchors.anchor import warn_if_short
+from ltlcert.audit.probes.precondition import NO_RETURN, NO_RETURN_AFTER_OTHER
+from ltlcert.base.errors import warn
+from ltlcert.base.showing import counted
+from ltlcert.base.typography import normal
+from ltlcert.formats.logs.episodes import fitted_to, model_of_episodes, with_logged_starts
+from ltlcert.formats.logs.log import StepLog, read_log
+from ltlcert.formats.models import ReaderOptions
+from ltlcert.model.fingerprint import model_fingerprint
+from ltlcert.model.model import Model, Starts
+from ltlcert.storage.files import PathLike
+
+
+class Setting(NamedTuple):
+    """`world` is `given` once its absorbing states are sent to `renewal`. A log as MODEL `is_estimated`."""
+
+    given: Model
+    world: Model
+    renewal: Starts | None
+    log: StepLog | None
+    is_estimated: bool
+    # Whether absorbing states restart or reset, if that log is the anchor too.
+    regrowth: Mapping[str, bool] | None = None
+
+    def grown(self, log: StepLog) -> "Setting":
+        if self.regrowth is None:
+            return self._replace(log=log)
+        return read_setting(log, None, None, **self.regrowth, warns_if_short=False)
+
+    def without_absorbing_loops(self) -> "Setting":
+        """That the log stays in an absorbing state says nothing of where `renewal` sends that state."""
+        if not (self.renewal and self.log):
+            return self
+        absorbing = set(map(normal, itertools.compress(self.given.states, self.given.absorbing())))
+        stays = {row for row, seen in self.log.counts.items() if normal(row[0]) in absorbing and list(seen) == [row[0]]}
+        counts = {row: seen for row, seen in self.log.counts.items() if row not in stays}
+        return self._replace(log=dataclasses.replace(self.log, counts=counts))
+
+    @property
+    def kept_model(self) -> Model:
+        """What `check` is to be given. An audit of a log needs only one start, and a check must hold from them all."""
+        if self.is_estimated and self.log and not self.world.several_starts:
+            return with_logged_starts(self.world, self.log)
+        return self.world
+
+    @property
+    def name(self) -> str:
+        """For a journal. A log may grow between two runs, and the answers stay good."""
+        return "a log" if self.is_estimated else model_fingerprint(self.world)
+
+    def advise_renewal(self, reasons: list[str | None]) -> None:
+        stuck = sum(reason in (NO_RETURN, NO_RETURN_AFTER_OTHER) for reason in reasons)
+        if stuck and not self.renewal and (absorbing := self.world.absorbing()).any():
+            flag = "--reset" if self.world.several_starts or self.is_estimated else "--restart"
+            example = f'absorbing states such as "{self.world.states[int(absorbing.argmax())]}"'
+            warn(
+                f"{counted(stuck, 'transition')} cannot be probed, since there is no way back from {example}; "
+                f"if those end an episode, give {flag}, or {'--restart' if flag == '--reset' else '--reset'}"
+            )
+
+
+def read_setting(
+    model: Model | StepLog | PathLike,
+    options: ReaderOptions | None,
+    anchor: StepLog | PathLike | None,
+    *,
+    restart: bool,
+    reset: bool,
+    warns_if_short: bool = True,
+) -> Setting:
+    source = read_model_or_log(model, options=options)
+    log = None
+    if isinstance(source, StepLog):
+        given, log = model_of_episodes(source, reset=reset)
+        if warns_if_short:
+            warn_if_short(log)
+    else:
+        given = source
+    if anchor is not None:
+        log = fitted_to(given, anchor if isinstance(anchor, StepLog) else read_log(anchor))
+    renewal = given.renewal(restart=restart, reset=reset)
+    is_estimated = isinstance(source, StepLog)
+    regrowth = {"restart": restart, "reset": reset} if is_estimated and anchor is None else None
+    return Setting(given, given.renewed(renewal), renewal, log, is_estimated, regrowth)

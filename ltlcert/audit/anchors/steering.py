@@ -1,0 +1,198 @@
+"""Drawing more steps for the entries whose anchors are too wide.
+
+A simulator cannot be put into a state, so it is driven there, by the policy that looks quickest in the steps so far.
+That may favour some rows as it likes: whatever led to a visit, its outcome is a fresh draw, and an anchor holds at
+every count.
+"""
+
+import collections
+import contextlib
+import itertools
+import json
+import random
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from ltlcert.audit.anchors.anchor import warn_if_short
+from ltlcert.audit.anchors.setting import Setting
+from ltlcert.audit.anchors.simulator_steps import Drawn
+from ltlcert.audit.audit import Audit
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG
+from ltlcert.audit.probes.scope import Scope
+from ltlcert.audit.probes.subject import Subject
+from ltlcert.base import progress
+from ltlcert.base.errors import InputError, LtlcertWarning, warn
+from ltlcert.formats.logs.episodes import END
+from ltlcert.gym.simulator import Simulator
+from ltlcert.model.fingerprint import fingerprint
+
+Row = tuple[str, str]
+
+_FEWEST_VISITS = 30
+_SHORTEST_ROUND = 20_000
+_STEPS_A_PLAN = 500
+_DISCOUNT = 0.98
+_MOST_SWEEPS = 2_000
+# A wrong turn now and then, since the steps so far may hide the only way.
+_WANDERING = 0.02
+
+
+def sharpened(
+    scope: Scope,
+    trials: int,
+    simulator: Simulator,
+    drawn: Drawn,
+    audit_of: Callable[[Scope, int | None], Audit],
+    queries: int | None,
+    most_steps: int,
+    seed: int,
+) -> tuple[Scope, int | None]:
+    """The scope with the steps that were drawn, and the queries that are left."""
+    first, driver = scope.setting, None
+    with contextlib.ExitStack() as stack:
+        while True:
+            drawn.check_same_world()
+            with warnings.catch_warnings():
+                # The last audit gives its own.
+                warnings.simplefilter("ignore", LtlcertWarning)
+                scope = scope.grown(drawn.log(), trials) if drawn.count else scope
+                if drawn.count >= most_steps:
+                    break
+                audit = audit_of(scope, queries)
+                wanted = _visits_wanted(audit, audit.entries())
+            queries = audit.sweep.left
+            wanted |= driver.untried() if driver and first.regrowth is not None else {}
+            if not wanted:
+                break
+            if driver is None:
+                # With the seed of the log itself, the same draws would be counted twice.
+                text = json.dumps([seed, [[row, sorted(own.items())] for row, own in sorted(drawn.counts.items())]])
+                own_seed = int(fingerprint(text.encode())[:15], 16)
+                stack.enter_context(simulator.running(own_seed))
+                driver = _Driver(simulator, first, drawn, own_seed)
+            if not driver.drive(wanted, min(most_steps - drawn.count, max(_SHORTEST_ROUND, drawn.count))):
+                example = f"({', '.join(min(wanted))})"
+                warn(f"the simulator does not reach the {len(wanted):,} rows that are left, such as {example}")
+                most_steps = 0
+    world = scope.setting.world
+    if first.regrowth is not None:
+        warn_if_short(drawn.log())
+    elif news := [step for step in drawn.steps if step[2] not in world.possible(*step[:2])]:
+        warn(f"the simulator showed {len(news):,} transitions that the model lacks, such as ({', '.join(news[0])})")
+    return scope, queries
+
+
+def _visits_wanted(audit: Audit, entries: list[Entry]) -> dict[Row, int]:
+    """At most as many again as a row has, since the frequency that the guess rests on may move."""
+    wanted: dict[Row, int] = {}
+    for subject, entry in zip(audit.subjects, entries, strict=True):
+        if entry.reason == SHORT_LOG or (entry.reason == FEW_SAMPLES and _would_be_decided(audit, subject)):
+            visits, row = entry.visits or 0, (entry.state, entry.action)
+            more = max(_FEWEST_VISITS, visits // 4, min(visits, entry.visits_needed or visits))
+            wanted[row] = max(wanted.get(row, 0), more)
+    return wanted
+
+
+def _would_be_decided(audit: Audit, subject: Subject) -> bool:
+    """Whether the samples would do, if the anchor were all but the frequency."""
+    frequency, hair = Fraction(subject.hits or 0, subject.visits or 1), Fraction(1, 10**6)
+    narrow = max(Fraction(0), frequency - hair), min(Fraction(1), frequency + hair)
+    return audit.judged(subject._replace(anchor=narrow, controls=())).verdict != "unknown"
+
+
+class _Driver:
+    def __init__(self, simulator: Simulator, setting: Setting, drawn: Drawn, seed: int) -> None:
+        self._simulator, self._drawn, self._states = simulator, drawn, setting.world.states
+        self._random = random.Random(f"steering {seed}")
+        given, renewal = setting.given, setting.renewal
+        if unknown := set(given.actions) - set(simulator.actions):
+            hint = f"its actions are {simulator.actions[0]} to {simulator.actions[-1]}"
+            raise InputError(f'the simulator has no action "{min(unknown)}"', hint=hint)
+        # The rows of these states are the simulator's reset.
+        is_reset = renewal is not None and set(renewal.states) == set(given.initial_states)
+        absorbing = set(itertools.compress(given.states, given.absorbing()))
+        self._resetting = {END, *(absorbing if is_reset else ())}
+        world = setting.world
+        # Until a row is visited, its possible successors are taken to be equally likely.
+        rows = (world.transition(row, 0)[:2] for row in range(world.row_count))
+        self._guesses = {row: dict.fromkeys(world.possible(*row), 1) for row in rows}
+        self._state = simulator.reset()
+        self._is_over = False
+        # A log that is the model may not have seen an ending yet, and then has no name for one.
+        self._named_ends = None if setting.regrowth is None else absorbing
+
+    def untried(self) -> dict[Row, int]:
+        """Those of the states that it has found itself. One that was never left would pass for a dead end."""
+        found = dict.fromkeys(to for *_, to in self._drawn.steps if to not in self._states)
+        rows = ((state, action) for state in found for action in self._simulator.actions)
+        return {row: 1 for row in rows if row not in self._drawn.counts}
+
+    def drive(self, wanted: Mapping[Row, int], steps: int) -> bool:
+        """Take at most that many steps, and say whether a wanted row was visited."""
+        lacking, counts = collections.Counter(wanted), self._drawn.counts
+        pace = max(_STEPS_A_PLAN, sum(map(len, (self._guesses | counts).values())) // 4)
+        while steps and (lacking := +lacking):
+            plan, taken = _plan(self._guesses | counts, lacking), min(pace, steps)
+            for state, action, successor in itertools.islice(self._walk(plan, lacking), taken):
+                self._drawn.add(state, action, successor)
+                if (state, action) in lacking:
+                    lacking[state, action] -= 1
+            steps -= taken
+            self._drawn.keep()
+            progress.report(f"drawing steps for {len(lacking):,} rows", self._drawn.count)
+        return any(lacking[row] < count for row, count in wanted.items())
+
+    def _walk(self, plan: Mapping[str, str], lacking: Mapping[Row, int]) -> Iterator[tuple[str, str, str]]:
+        simulator, rng, idle = self._simulator, self._random, 0
+        while True:
+            state = self._state
+            idle = 0 if state in plan else idle + 1
+            # Where no wanted row seems within reach, a new episode may help, as it would after a time limit.
+            if idle > 20 or (self._is_over and state not in self._resetting):
+                self._state, self._is_over, idle = simulator.reset(), False, 0
+                continue
+            action = max(simulator.actions, key=lambda own: lacking[state, own])
+            if lacking[state, action] <= 0:
+                is_planned = state in plan and lacking.get((state, plan[state]), 1) > 0 and rng.random() > _WANDERING
+                action = plan[state] if is_planned else rng.choice(simulator.actions)
+            if self._is_over:
+                successor = self._state = simulator.reset()
+                self._is_over = False
+            else:
+                successor, self._is_over, is_cut_off = simulator.step(action, names_end=END not in self._states)
+                successor = self._ending(successor) if self._is_over else successor
+                self._state = simulator.reset() if is_cut_off and not self._is_over else successor
+            yield state, action, successor
+
+    def _ending(self, observed: str) -> str:
+        """The model's name for where an episode has ended."""
+        if self._named_ends is not None and observed not in self._named_ends:
+            return END
+        return next((name for name in (END, f"{observed}_end") if name in self._states), observed)
+
+
+def _plan(counts: Mapping[Row, Mapping[str, int]], wanted: Mapping[Row, int]) -> dict[str, str]:
+    """An action for each state from which a wanted row can be reached, by discounted value iteration."""
+    rows = list(dict.fromkeys([*counts, *wanted]))
+    number = {state: index for index, state in enumerate(dict.fromkeys(state for state, _ in rows))}
+    entries = [
+        (index, number[successor], count / total)
+        for index, (own, total) in enumerate((own, sum(own.values())) for own in counts.values())
+        for successor, count in own.items()
+        if successor in number
+    ]
+    table = np.array(entries, np.float64).reshape(-1, 3)
+    row, target, chance = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
+    owner, is_wanted = np.array([number[state] for state, _ in rows]), np.array([own in wanted for own in rows])
+    values = np.zeros(len(number))
+    for _ in range(_MOST_SWEEPS):
+        worth = np.where(is_wanted, 1, _DISCOUNT * np.bincount(row, chance * values[target], len(rows)))
+        before = values.copy()
+        np.maximum.at(values, owner, worth)
+        if (values <= before * 1.001).all():
+            break
+    return dict(rows[index] for index in np.argsort(worth, kind="stable").tolist() if worth[index] > 0)

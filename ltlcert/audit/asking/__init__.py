@@ -1,0 +1,1 @@
+"""Putting probes to an agent, and keeping its answers."""

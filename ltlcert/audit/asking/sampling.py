@@ -1,0 +1,222 @@
+"""Asking an agent that answers at random, wherever a verdict is nearest.
+
+The confidence sets hold at every number of samples, so the order of asking cannot make a verdict wrong. It is chosen in
+floats, and `judge` decides. One probe is enough to fail an entry, so while some look like failing, the samples go to
+the one that should show it soonest. Otherwise they go to all that are open, and then to the controls. Under a limit
+on the queries, the entries that should cost least come first.
+"""
+
+import collections
+import functools
+import itertools
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ltlcert.agents.agent import Agent, Answer, Request, Unusable
+from ltlcert.audit.asking.inquiry import Inquiry, Terms
+from ltlcert.audit.judging.loss import loss_of, sampled, worths_of
+from ltlcert.audit.probes.controls import Anchor, Control, ends_of
+from ltlcert.audit.probes.subject import Subject
+from ltlcert.base import progress
+from ltlcert.base.errors import AgentError, InputError
+from ltlcert.base.numbers import approximate, exact
+
+# Far above the rounding error of a loss, so that what is decided here is decided exactly too.
+_MARGIN = 1e-9
+# A probe that gets all the samples may have this many times those of any other, in case it was the wrong one.
+_LEAD = 16
+
+_Rows = list[list[float]]
+
+
+class _Outlook(NamedTuple):
+    """A probe `is_open` while more samples may change what it means. `needs` guesses how many that takes."""
+
+    samples: int
+    is_open: bool
+    passes: bool = False
+    ends_entry: bool = False
+    looks_failing: bool = False
+    needs: float = 0
+
+
+class _Question:
+    """One probe, with its bets' worths at some points of the anchor."""
+
+    __slots__ = ("bets", "inquiry", "outlook", "r", "worths")
+
+    def __init__(self, inquiry: Inquiry, r: int, anchor: Anchor) -> None:
+        self.inquiry, self.r = inquiry, r
+        probe, family = inquiry.probe, inquiry.family
+        low, high = map(exact, ends_of(anchor))
+        points = [low] if low == high else [low + (high - low) * step / 4 for step in range(5)]
+        if family:
+            members = family.bets.members[r]
+            self.bets = [[x for x, place in family.places.items() if place in bet.places] for bet in members]
+        else:
+            self.bets = [[probe.action], [probe.other]]
+        worths = (family.bets.worths(r, p) if family else worths_of(probe.kind, probe.trials, r, p) for p in points)
+        self.worths = [[approximate(worth / max(own)) for worth in own] for own in worths if any(own)] or [[]]
+        self.outlook: _Outlook | None = None
+
+
+class _Case(NamedTuple):
+    probes: list[_Question]
+    controls: list[_Question]
+
+
+class Sampler:
+    def __init__(
+        self,
+        cases: Iterable[tuple[Subject, Inquiry, Sequence[tuple[Control, Inquiry]]]],
+        agent: Agent,
+        terms: Terms,
+        left: int | None,
+    ) -> None:
+        assert terms.samples and terms.alpha
+        self._agent, self._left, self._most, self._alpha = agent, left, terms.samples, terms.alpha
+        self._delta = approximate(terms.delta)
+        self._fewest = -math.log(terms.alpha) / (self._delta or _MARGIN)
+        self._weights = functools.cache(self._find_weights)
+        self._cases = [
+            _Case(
+                [_Question(inquiry, r, subject.anchor) for r in range(inquiry.probe.trials)],
+                [_Question(own, control.r, control.anchor) for control, own in controls],
+            )
+            for subject, inquiry, controls in cases
+        ]
+
+    def run(self) -> int | None:
+        """Sample until nothing is open, and return what is left of the limit."""
+        if self._copy_records():
+            return self._left
+        asked, cases = 0, self._cases
+        while self._left != 0:
+            # A control may be another entry's probe, which more samples can open again.
+            plans = self._plans(cases) or self._plans(self._cases)
+            if not plans:
+                break
+            cases = [case for case, _ in plans]
+            wanted = {(own.inquiry, own.r): self._batch(own) for _, chosen in self._affordable(plans) for own in chosen}
+            task = f"sampling the agent, with {len(plans):,} entries open"
+            asked += (count := self._sample(wanted, task, asked))
+            self._left = None if self._left is None else self._left - count
+        return self._left
+
+    def unfinished(self) -> set[Inquiry]:
+        """Those of the entries that still want samples."""
+        return {case.probes[0].inquiry for case, _ in self._plans(self._cases)}
+
+    def _sample(self, wanted: dict[tuple[Inquiry, int], int], task: str, before: int) -> int:
+        """An unusable sample is kept even if it ends the run. Without it, reruns would collect only the good ones."""
+        faults: list[str] = []
+        questions = itertools.takewhile(lambda _: not faults, itertools.islice(repeated(wanted), self._left))
+        count = 0
+        for count, ((inquiry, r), answer) in enumerate(self._agent.stream(questions), 1):
+            inquiry.learn_sample(r, drawn_from(answer, inquiry, r))
+            if isinstance(answer, Unusable) and not inquiry.terms.takes_unusable:
+                faults.append(answer.cause)
+            if (before + count) % 64 == 0:
+                progress.report(task, before + count)
+        if faults:
+            raise AgentError(f"{faults[0]}\nThat sample counts, and leaves its entry unknown.")
+        return count
+
+    def _copy_records(self) -> bool:
+        """A record has the samples that it has. To repeat one of its answers would make up evidence."""
+        for inquiry in {own.inquiry: None for case in self._cases for own in (*case.probes, *case.controls)}:
+            if (record := self._agent.recorded(inquiry.probe)) is None:
+                return False
+            most = max(map(len, record.draws.values()), default=0)
+            if inquiry.search and not 0 < most <= self._most:
+                names = "({1}, {2}, {3})".format(*inquiry.probe)
+                hint = f"give --samples {most} or more" if most else "a single answer is replayed without --samples"
+                raise InputError(f"the record has {most:,} samples of a probe on {names}", hint=hint)
+            inquiry.known.draws = record.draws
+        return True
+
+    def _plans(self, cases: Iterable[_Case]) -> list[tuple[_Case, list[_Question]]]:
+        return [(case, chosen) for case in cases if (chosen := self._next_questions(case))]
+
+    def _next_questions(self, case: _Case) -> list[_Question]:
+        seen = [(own, self._outlook(own)) for own in case.probes]
+        if any(outlook.ends_entry for _, outlook in seen):
+            return []
+        if all(outlook.passes for _, outlook in seen):
+            return [own for own in case.controls if self._outlook(own).is_open]
+        opened = [(own, outlook) for own, outlook in seen if outlook.is_open]
+        if not (failing := [pair for pair in opened if pair[1].looks_failing]):
+            return [own for own, _ in opened]
+        nearest, lead = min(failing, key=lambda pair: pair[1].needs)
+        return [own for own, outlook in opened if own is nearest or outlook.samples * _LEAD < lead.samples]
+
+    def _affordable(self, plans: list[tuple[_Case, list[_Question]]]) -> list[tuple[_Case, list[_Question]]]:
+        if self._left is None:
+            return plans
+        priced = sorted(((self._cost(*plan), plan) for plan in plans), key=lambda pair: pair[0])
+        fitting = sum(total <= self._left for total in itertools.accumulate(cost for cost, _ in priced))
+        return [plan for _, plan in priced[: fitting or 1]]
+
+    def _cost(self, case: _Case, chosen: list[_Question]) -> float:
+        outlooks = list(map(self._outlook, chosen))
+        if failing := [own.needs for own in outlooks if own.looks_failing]:
+            return min(failing)
+        is_stuck = any(not (own.passes or own.is_open) for own in map(self._outlook, case.probes))
+        return sum(self._most if is_stuck else own.needs for own in outlooks)
+
+    def _batch(self, question: _Question) -> int:
+        """A fifth more, so that rounds are few, and little is asked past a verdict."""
+        samples = self._outlook(question).samples
+        return min(2 + samples // 5, self._most - samples)
+
+    def _outlook(self, question: _Question) -> _Outlook:
+        samples = min(self._most, len(question.inquiry.known.draws.get(question.r, ())))
+        if question.outlook is None or question.outlook.samples != samples:
+            question.outlook = self._look(question, samples)
+        return question.outlook
+
+    def _look(self, question: _Question, samples: int) -> _Outlook:
+        tally, delta = collections.Counter(question.inquiry.draws(question.r)), self._delta
+        if None in tally:
+            return _Outlook(samples, False, ends_entry=True)
+        if not samples:
+            return _Outlook(0, True, needs=min(self._most, self._fewest))
+        counts = tuple([sum(map(tally.__getitem__, actions)) for actions in question.bets])
+        sure, seen, possible = (
+            [loss_of(rows, worths) if worths else 0 for worths in question.worths]
+            for rows in self._weights(counts, samples)
+        )
+        if max(sure) <= delta - _MARGIN or not counts:
+            return _Outlook(samples, False, passes=True)
+        if min(possible) > delta + _MARGIN:
+            return _Outlook(samples, False, ends_entry=True)
+        looks_failing = min(seen) > delta
+        if not looks_failing and max(possible) > delta + _MARGIN:
+            # It fails in a part of the anchor only, so it is the log that is too short.
+            return _Outlook(samples, False)
+        now, end = (min(seen), min(possible)) if looks_failing else (max(seen), max(sure))
+        # A set shrinks about as 1/sqrt(samples).
+        needs = samples * ((end - now) / (abs(delta - now) or _MARGIN)) ** 2
+        needs = min(self._most, needs if looks_failing or samples > self._fewest else 2 * self._fewest) - samples
+        return _Outlook(samples, samples < self._most, False, False, looks_failing, max(1, needs))
+
+    def _find_weights(self, counts: tuple[int, ...], samples: int) -> tuple[_Rows, _Rows, _Rows]:
+        """The sure ones, the frequencies, and the possible ones."""
+        _, *ends = sampled(0, counts, samples, self._alpha)
+        sure, possible = ([list(map(approximate, row)) for row in rows] for rows in ends)
+        return sure, [[count / samples for count in counts]] * len(counts), possible
+
+
+def repeated(wanted: dict[tuple[Inquiry, int], int]) -> Iterator[tuple[tuple[Inquiry, int], Request]]:
+    for (inquiry, r), count in wanted.items():
+        yield from itertools.repeat(((inquiry, r), inquiry.request(r)), count)
+
+
+def drawn_from(answer: Answer, inquiry: Inquiry, r: int) -> str | None:
+    """A distribution may itself vary from one query to the next, so it counts as one draw from it."""
+    if isinstance(answer, str) or not answer:
+        return answer if isinstance(answer, str) else None
+    seeded = random.Random(ascii((inquiry.probe, r, len(inquiry.known.draws.get(r, ())))))
+    return seeded.choices(list(answer), list(map(approximate, answer.values())))[0]

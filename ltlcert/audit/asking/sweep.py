@@ -1,0 +1,219 @@
+"""Putting the probes to an agent: all of them, those that bisection needs, or each until its samples decide.
+
+Questions go out in rounds that span all the transitions, so that an agent can work on many at once. Which probes an
+entry rests on depends on the answers alone, never on their order or on what an earlier run happened to ask.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+
+from ltlcert.agents.agent import Agent
+from ltlcert.agents.letters import UNASKED
+from ltlcert.agents.probe import Probe
+from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan, preferring, spread_over
+from ltlcert.agents.records import RecheckTally
+from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.inquiry import Inquiry, Terms
+from ltlcert.audit.asking.journal import Journal
+from ltlcert.audit.asking.sampling import Sampler
+from ltlcert.audit.probes.controls import Control
+from ltlcert.audit.probes.subject import Subject
+from ltlcert.base import progress
+from ltlcert.base.errors import AgentError, warn
+
+
+def control_probes(subjects: Iterable[Subject], delta: Fraction) -> Iterator[tuple[Probe, Subject, Control]]:
+    """The controls that have to be asked. A row's may come more than once."""
+    for subject in subjects:
+        for control in subject.needed_controls(delta) if subject.controls else ():
+            if control.rules_out_constant(delta):
+                yield subject.control_probe(control).at(control.r), subject, control
+
+
+class Sweep:
+    """Asks all that the subjects need. What is in the journal is not asked again, and new answers go into it.
+
+    `left` is how many queries may still be asked, if there is a limit.
+    """
+
+    def __init__(
+        self,
+        subjects: Sequence[Subject],
+        agent: Agent,
+        terms: Terms,
+        journal: Journal | None = None,
+        left: int | None = None,
+    ) -> None:
+        self._subjects = [subject for subject in subjects if not subject.obstacle]
+        self._agent, self._terms, self._journal, self.left = agent, terms, journal, left
+        # Under a limit, every answer counts as a query.
+        self._deduces = left is None and not terms.samples
+        self._inquiries: dict[Probe, Inquiry] = {}
+        self._wanting_samples: set[Inquiry] = set()
+        for subject in self._subjects:
+            probe = subject.probe(terms.trials)
+            self._inquiries[probe] = Inquiry(probe, subject.actions, terms.search, terms, journal, subject.family)
+        for probe, subject, _ in control_probes(self._subjects, terms.delta):
+            if agent.can_answer(probe):
+                family = probe.at(0)
+                if family not in self._inquiries:
+                    self._inquiries[family] = Inquiry(family, subject.actions, None, terms, journal)
+                inquiry = self._inquiries[family]
+                inquiry.controls = tuple({*inquiry.controls, probe.r})
+
+    def most_queries(self) -> int:
+        if self._terms.samples and not self._sampler().unfinished():
+            return 0
+        return sum(inquiry.most_missing() for inquiry in self._inquiries.values())
+
+    def ask(self) -> None:
+        if self._terms.samples:
+            sampler = self._sampler()
+            self.left = sampler.run()
+            self._wanting_samples = sampler.unfinished() if self.left == 0 else set()
+        elif self.left is None:
+            listed = progress.track(self._inquiries.values(), "preparing probes", len(self._inquiries))
+            deduced = [inquiry for inquiry in listed if self._deduce(inquiry)]
+            if self._journal:
+                self._journal.record_all((own.probe, own.actions, str(own.known)) for own in deduced)
+            self._ask_rounds([inquiry for inquiry in self._inquiries.values() if UNASKED in str(inquiry.known)])
+        else:
+            self._ask_whole_entries()
+
+    def said(self, subject: Subject) -> Said:
+        return Said(UNASKED * self._terms.trials) if subject.obstacle else self._of(subject).said()
+
+    def is_finished(self, subject: Subject) -> bool:
+        return self.left is None or bool(subject.obstacle) or self._of(subject).is_finished()
+
+    def is_cut_short(self, subject: Subject) -> bool:
+        """Whether the limit kept it from a control, or from more samples."""
+        if self.left is None or subject.obstacle:
+            return False
+        if self._terms.samples:
+            return self._of(subject) in self._wanting_samples
+        return any(inquiry.known[control.r] == UNASKED for control, inquiry in self._controls_of(subject))
+
+    def answered(self, subject: Subject) -> Subject:
+        """The subject, with whatever is known of the answers to its controls."""
+        if not subject.controls:
+            return subject
+        return subject._replace(controls=tuple([self._answered(control, subject) for control in subject.controls]))
+
+    @property
+    def from_journal(self) -> int:
+        """How many of the answers that the certificate rests on were asked by an earlier run."""
+        if self._journal and (most := self._terms.samples):
+            pairs = ((own, r) for own in self._inquiries.values() for r in own.wanted())
+            return sum(min(most, self._journal.old_draws(own.probe, own.known, r)) for own, r in pairs)
+        old = (inquiry for inquiry in self._inquiries.values() if inquiry.old)
+        return sum(
+            len(own.old) - own.old.count(UNASKED) if own.search == "full" else sum(map(own.is_old, own.wanted()))
+            for own in old
+        )
+
+    def recheck(self, rechecks: RecheckPlan) -> str | None:
+        """Ask probes again, and return why single answers cannot be relied on, if so. Earlier runs' rechecks count."""
+        count, needed, reserved = rechecks
+        if self._terms.samples:
+            return None
+        done = (self._journal.recheck if self._journal else RecheckTally()) + RecheckTally(0, self._agent.has_wavered)
+        chosen = [] if self._agent.is_fixed else self._telling_probes(count)
+        if chosen and not done.differs:
+            try:
+                done += self._ask_again(chosen[: None if self.left is None else self.left + reserved])
+            except AgentError as error:
+                if done.rechecked < needed:
+                    raise
+                warn(f"the agent could not be asked again, so the journal's answers stand unchecked: {error}")
+        return VARYING if done.differs else NOT_RECHECKED if chosen and done.rechecked < needed else None
+
+    def _telling_probes(self, count: int) -> list[tuple[Inquiry, int]]:
+        """A change in the agent shows first at a switch point. The journal's answers get at least half of the count."""
+        if not count:
+            return []
+        answered = [inquiry for inquiry in self._inquiries.values() if inquiry.asked()]
+        near = [(inquiry, r) for inquiry in answered for r in inquiry.near_switch()]
+        old = [(inquiry, r) for inquiry, r in near if inquiry.is_old(r)]
+        old = old or [(own, r) for own in answered if own.old for r in own.asked() if own.is_old(r)]
+        anywhere = [(own, r) for own in spread_over(answered, count) for r in spread_over(own.asked(), count)]
+        half = (count + 1) // 2
+        return preferring([spread_over(old, half), spread_over(near, half), anywhere], count)
+
+    def _ask_again(self, chosen: Sequence[tuple[Inquiry, int]]) -> RecheckTally:
+        again = self._agent.answers_anew([inquiry.request(r) for inquiry, r in chosen])
+        differing = [
+            inquiry.is_old(r)
+            for (inquiry, r), answer in zip(chosen, again, strict=True)
+            if not self._agent.is_same(answer, inquiry.answer(r, answer))
+        ]
+        self._agent.has_wavered = bool(differing)
+        if differing and all(differing):
+            warn("the agent no longer gives the journal's answers; if it has changed, --fresh asks everything anew")
+        recheck = RecheckTally(len(chosen), bool(differing))
+        if self._journal:
+            self._journal.record_recheck(recheck)
+        return recheck
+
+    def _sampler(self) -> Sampler:
+        cases = ((own, self._of(own), self._controls_of(own)) for own in self._subjects)
+        return Sampler(cases, self._agent, self._terms, self.left)
+
+    def _of(self, subject: Subject) -> Inquiry:
+        return self._inquiries[subject.probe(self._terms.trials)]
+
+    def _controls_of(self, subject: Subject) -> list[tuple[Control, Inquiry]]:
+        found = (
+            (own, self._inquiries.get(probe.at(0))) for probe, _, own in control_probes([subject], self._terms.delta)
+        )
+        return [(control, inquiry) for control, inquiry in found if inquiry]
+
+    def _answered(self, control: Control, subject: Subject) -> Control:
+        family = subject.control_probe(control)
+        if (inquiry := self._inquiries.get(family)) and (self._terms.samples or inquiry.known[control.r] != UNASKED):
+            return control.answered(inquiry.said([control.r]))
+        letters = self._agent.known_answers(family) if self._deduces else None
+        return control if letters is None else control.answered(Said(letters))
+
+    def _ask_whole_entries(self) -> None:
+        """Half an entry shows nothing, so the queries go to as many entries as they are sure to finish."""
+        groups = [[self._of(own), *(inquiry for _, inquiry in self._controls_of(own))] for own in self._subjects]
+        for turn in itertools.count():
+            groups = [group for group in groups if any(inquiry.missing() for inquiry in group)]
+            admitted: dict[Inquiry, None] = {}
+            room = self.left or 0
+            for group in groups:
+                room -= sum(inquiry.most_missing() for inquiry in {*group} - admitted.keys())
+                if room < 0:
+                    break
+                admitted |= dict.fromkeys(group)
+            # A limit below one entry still gets somewhere, run after run.
+            if not self.left or not groups or (turn and not admitted):
+                return
+            self._ask_rounds(list(admitted or dict.fromkeys(groups[0])))
+
+    def _ask_rounds(self, unfinished: list[Inquiry]) -> None:
+        for number in itertools.count(1):
+            round_ = [(inquiry, missing) for inquiry in unfinished if (missing := inquiry.missing())]
+            total = sum(len(missing) for _, missing in round_)
+            if self.left is not None:
+                total = min(total, self.left)
+                self.left -= total
+            if not total:
+                return
+            task = "asking the agent" + f", round {number}" * (self._terms.search != "full")
+            questions = (((inquiry, r), inquiry.request(r)) for inquiry, missing in round_ for r in missing)
+            answers = self._agent.stream(itertools.islice(questions, total))
+            for (inquiry, r), answer in progress.track(answers, task, total):
+                inquiry.learn(r, answer)
+            unfinished = [inquiry for inquiry, _ in round_]
+
+    def _deduce(self, inquiry: Inquiry) -> bool:
+        """Fill in the missing answers if they follow without asking, as a planner's do, and say whether."""
+        if UNASKED not in str(inquiry.known) or inquiry.family:
+            return False
+        letters = self._agent.known_answers(inquiry.probe)
+        if letters is not None:
+            inquiry.known.write(0, letters)
+        return letters is not None

@@ -1,0 +1,172 @@
+"""`check assured`: how far a goal can be planned on knowledge that the agent has demonstrated."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from ltlcert.agents.agent import Agent
+from ltlcert.agents.recheck import VARYING
+from ltlcert.audit.behaviour.assured.bottlenecks import bottlenecks
+from ltlcert.audit.behaviour.assured.evidence import Evidence
+from ltlcert.audit.behaviour.assured.game import Strategy
+from ltlcert.audit.behaviour.assured.guarantee import Guarantee
+from ltlcert.audit.behaviour.bounded.performance import exact_success
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.probes.precondition import OBSTACLES
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.building import minimal_if_small
+from ltlcert.base.arrays import ints
+from ltlcert.base.errors import LtlcertError, warn
+from ltlcert.base.numbers import approximate, exact, fraction
+from ltlcert.base.options import Options
+from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, Verdict
+from ltlcert.checking.starts import FromEveryStart, deciding, placed, spread, start_name
+from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.model import Model, Transition
+from ltlcert.policies.memory import policy_of
+from ltlcert.policies.policy import Policy
+from ltlcert.product.explore import Product, explore
+from ltlcert.product.optimum import Value, exact_values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assurance(FromEveryStart):
+    """`plan` achieves `value` in every model within the certified intervals. It is no promise about the agent.
+
+    `agent_value` is what the agent itself achieves, where that is exact. `unprobed` counts, by reason, the transitions
+    on which no agent can be certified. If the model is a log's, the guarantee holds at `confidence`.
+    """
+
+    goal: str
+    value: Fraction
+    lower: float
+    upper: float
+    optimum: Fraction
+    bottlenecks: tuple[Transition, ...]
+    audited: int
+    certified: int
+    plan: Policy = field(metadata=NOT_IN_JSON)
+    entries: tuple[Entry, ...] = field(metadata=NOT_IN_JSON)
+    repeatable: bool | None = field(default=None, metadata=ONLY_IF_SET)
+    agent_value: Fraction | None = field(default=None, metadata=ONLY_IF_SET)
+    unprobed: Mapping[str, int] | None = field(default=None, metadata=ONLY_IF_SET)
+    confidence: float | None = field(default=None, metadata=ONLY_IF_SET)
+
+    def named_states(self) -> list[str]:
+        return [*super().named_states(), *(state for transition in self.bottlenecks for state in transition[::2])]
+
+    def files(self, stem: str) -> Mapping[str, Any]:
+        return {f"{stem}.policy.json": self.plan.to_json()}
+
+
+def check_assured(
+    model: Model,
+    source: Agent | Sequence[Certificate],
+    goals: Mapping[str, Goal],
+    comparison: Comparison | None,
+    trials: int,
+    delta: Fraction,
+    options: Options,
+) -> list[Assurance]:
+    evidence = Evidence(model, source, trials, delta, options)
+    model, most = evidence.model, options.max_states
+    # A step that cannot fail in the model's own states can in an unseen one.
+    automata = [
+        minimal_if_small(model, [goal], most, is_timed=evidence.has_unseen_successors) for goal in goals.values()
+    ]
+    products = [explore(model, automaton, most) for automaton in automata]
+    # All audits come first, since any may show that the agent varies. Each gets its share of the risk.
+    each = dataclasses.replace(options, confidence=1 - (1 - options.confidence) / len(goals))
+    for product in products:
+        evidence.audit(_usable_entries(product), each)
+    return [
+        _assurance(evidence, name, goal, automaton, product, comparison, options)
+        for (name, goal), automaton, product in zip(goals.items(), automata, products, strict=True)
+    ]
+
+
+def _assurance(
+    evidence: Evidence,
+    name: str,
+    goal: Goal,
+    automaton: GoalAutomaton,
+    product: Product,
+    comparison: Comparison | None,
+    options: Options,
+) -> Assurance:
+    model, usable = evidence.model, _usable_entries(product)
+    entries = evidence.entries(usable)
+    passes = ((key, entry.interval) for key, entry in entries.items() if entry.verdict == "pass")
+    certified = {key: evidence.trusted(key, interval) for key, interval in passes if interval}
+    unprobed = {key: entry.reason for key, entry in entries.items() if entry.reason in OBSTACLES}
+    unseen = functools.cache(evidence.unseen)
+    solve = functools.partial(Guarantee[float], automaton, product, number=approximate, unseen=unseen)
+    rough = solve(certified)
+    guarantee = Guarantee(automaton, product, certified, exact, unseen, rough.strategies)
+    values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
+    found = list(map(Value.exactly, values))
+
+    verdicts: list[Verdict] = [comparison.judge(value, value) if comparison else "pass" for value in values]
+    weakest = deciding(verdicts, [1 - value for value in values])
+    verdict, start = verdicts[weakest], start_name(model, weakest, verdicts[weakest])
+    reason = placed(start, f"the guaranteed success is not {comparison}") if verdict == "fail" else None
+    blocking = []
+    if evidence.agent_varies:
+        verdict, reason = "unknown", VARYING
+    else:
+        earnable = {key: evidence.earnable(key) for key in usable if key not in certified and key not in unprobed}
+        blocking = bottlenecks(model, automaton, certified, earnable, solve, rough, model.initial_states[weakest])
+    varies = evidence.agent_varies or any(entry.repeatable is False for entry in entries.values())
+    return Assurance(
+        verdict=verdict,
+        reason=reason,
+        goal=name,
+        value=values[0],
+        lower=found[0].lower,
+        upper=found[0].upper,
+        optimum=exact_values(model, automaton, options)[0],
+        bottlenecks=tuple(model.transition(*entry) for entry in blocking),
+        audited=len(usable),
+        certified=len(certified),
+        plan=_plan(product, guarantee.strategies, {name: goal}),
+        entries=tuple(entries.values()),
+        repeatable=False if varies else None,
+        agent_value=_own_value(evidence, goal, options),
+        unprobed=dict(collections.Counter(unprobed.values())) or None,
+        confidence=options.confidence if evidence.is_from_log else None,
+        start=start,
+        **spread(model, found),
+    )
+
+
+def _own_value(evidence: Evidence, goal: Goal, options: Options) -> Fraction | None:
+    """An agent that answers the probes need not take any other goal, and the guarantee stands without its value."""
+    if evidence.agent is None or evidence.is_from_log:
+        return None
+    try:
+        return exact_success(evidence.model, evidence.agent, goal, options)
+    except LtlcertError as error:
+        warn(f"the agent's own value is not shown: {error}")
+        return None
+
+
+def _usable_entries(product: Product) -> list[tuple[int, int]]:
+    """The entries of the rows that play can reach, and whose outcome can still matter to the goal."""
+    regions = {visit.region for visit in product.shapes}
+    rows = {row for region in regions for rows in (region.onward_rows, region.waiting_rows) for row in rows.tolist()}
+    return [(row, successor) for row in sorted(rows) for successor in product.model.successors(row)]
+
+
+def _plan(product: Product, strategies: Sequence[Strategy], goals: Mapping[str, Goal]) -> Policy:
+    model = product.model
+    rows = [
+        ints([strategy.get(state, model.first_row[state]) for state in visit.region.states.tolist()])
+        for visit, strategy in zip(product.shapes, strategies, strict=True)
+    ]
+    return policy_of(model, product, rows, goals)

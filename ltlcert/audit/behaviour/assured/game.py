@@ -1,0 +1,131 @@
+"""One waiting layer as a game: the agent picks rows, and an adversary picks each row's distribution from intervals.
+
+Strategy iteration (Hoffman and Karp) solves it. Against a fixed strategy the adversary first gets every state from
+which it can avoid all gain for ever; on the rest every reply leaves, so policy iteration finds the best. The agent
+then switches only where that is strictly better. At the end the strategy's value solves Bellman's equations, and is
+achieved, so it is the least solution: the value of the game. The code works in floats or in rationals.
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from flint import fmpq
+
+from ltlcert.solve.linear.elimination import solve_chain
+from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.robust import IntervalRow
+
+_MOST_FLOAT_ROUNDS = 60
+
+# Floats guess, and rationals prove.
+Worth = TypeVar("Worth", float, fmpq)
+Strategy = dict[int, int]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class UncertainRow(Generic[Worth]):
+    """`lost` is what the adversary gives to a successor that loses at once. The intervals share out the rest."""
+
+    successors: tuple[int, ...]
+    intervals: IntervalRow[Worth]
+    lost: Worth
+
+    def reply(self, value: Callable[[int], Worth | int]) -> tuple[Worth, list[Worth]]:
+        """The least expected value, and the distribution that gives it."""
+        values = list(map(value, self.successors))
+        chances = self.intervals.worst(sorted(range(len(values)), key=values.__getitem__))
+        return sum(map(operator.mul, chances, values)), chances
+
+    @property
+    def loses(self) -> bool:
+        return not self.intervals.spare and not any(self.intervals.low)
+
+
+class Game(Generic[Worth]):
+    """`rows[state]` maps the waiting rows to their intervals; `stops[state]` is the best exit's row and value."""
+
+    def __init__(
+        self, rows: Mapping[int, Mapping[int, UncertainRow[Worth]]], stops: Mapping[int, tuple[int, Worth]], one: Worth
+    ) -> None:
+        self._rows: Mapping[int, Mapping[int, UncertainRow[Worth]]] = rows
+        self._stops: Mapping[int, tuple[int, Worth]] = stops
+        self._zero: Worth = one * 0
+        self._most_rounds: int | None = _MOST_FLOAT_ROUNDS if isinstance(one, float) else None
+        self._margin: Worth = 1 + one / 10**12 if isinstance(one, float) else one
+        self._values: dict[int, Worth] = dict.fromkeys(rows, self._zero)
+        self._sources: dict[int, list[tuple[int, int]]] = {state: [] for state in rows}
+        for state, own in rows.items():
+            for number, row in own.items():
+                for successor in row.successors:
+                    self._sources[successor].append((state, number))
+
+    def solve(self, guess: Mapping[int, int]) -> tuple[Strategy, dict[int, Worth]]:
+        """A row that guarantees the value for each state where that is positive, and each state's value."""
+        first = self._progress(None) | self._progress(guess)
+        return iterate_policies(
+            first, self._evaluate, self._improve, lambda own: tuple(own.values()), self._most_rounds
+        )
+
+    def _improve(self, strategy: Strategy, values: dict[int, Worth]) -> Strategy:
+        better = dict(strategy)
+        for state in strategy:
+            best = values[state] * self._margin
+            options: list[tuple[int, Worth]] = [
+                (number, row.reply(values.__getitem__)[0]) for number, row in self._rows[state].items()
+            ]
+            options.append(self._stops.get(state, (-1, self._zero)))
+            for number, worth in options:
+                if worth > best:
+                    better[state], best = number, worth
+        return better
+
+    def _progress(self, strategy: Mapping[int, int] | None) -> Strategy:
+        """The states from which a gain stays possible whatever the adversary does, each with a row that keeps it so."""
+        chosen = {
+            s: row
+            for s, (row, worth) in self._stops.items()
+            if worth > 0 and (strategy is None or strategy.get(s) == row)
+        }
+        queue = list(chosen)
+        for reached in queue:
+            for state, number in self._sources[reached]:
+                is_allowed = state not in chosen and (strategy is None or strategy.get(state) == number)
+                if is_allowed and self._rows[state][number].reply(lambda t: int(t in chosen))[0] > self._margin - 1:
+                    chosen[state] = number
+                    queue.append(state)
+        return chosen
+
+    def _evaluate(self, strategy: Strategy) -> dict[int, Worth]:
+        """The values under the adversary's best reply."""
+        states = list(self._progress(strategy))
+        position = {state: index for index, state in enumerate(states)}
+        playing = {
+            state: self._rows[state][strategy[state]] for state in states if strategy[state] in self._rows[state]
+        }
+
+        def values_under(replies: dict[int, list[Worth]]) -> dict[int, Worth]:
+            edges: list[dict[int, Worth]] = [{} for _ in states]
+            leak = [playing[state].lost if state in playing else self._zero + 1 for state in states]
+            gain = [self._zero if state in playing else self._stops[state][1] for state in states]
+            for state, row in playing.items():
+                for successor, chance in zip(row.successors, replies[state], strict=True):
+                    if successor not in position:
+                        leak[position[state]] += chance
+                    elif successor != state and chance:
+                        edges[position[state]][position[successor]] = chance
+            return dict.fromkeys(self._rows, self._zero) | dict(
+                zip(states, solve_chain(edges, leak, gain), strict=True)
+            )
+
+        def harsher(replies: dict[int, list[Worth]], values: dict[int, Worth]) -> dict[int, list[Worth]]:
+            best = ((state, row.reply(values.__getitem__)) for state, row in playing.items())
+            return replies | {state: own for state, (worth, own) in best if worth * self._margin < values[state]}
+
+        # At first the adversary prefers what was worst last time, and then the states that are furthest from a gain.
+        ranks = {state: (value, -position.get(state, len(states))) for state, value in self._values.items()}
+        order = {state: rank for rank, state in enumerate(sorted(ranks, key=ranks.__getitem__))}
+        first = {state: row.reply(order.__getitem__)[1] for state, row in playing.items()}
+        _, self._values = iterate_policies(first, values_under, harsher, repr, self._most_rounds)
+        return self._values

@@ -1,0 +1,128 @@
+"""The success that can be guaranteed when every row is chosen against the goal, from intervals, anew at each step."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Generic
+
+from ltlcert.audit.behaviour.assured.game import Game, Strategy, UncertainRow, Worth
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.protocol import State, is_decided, is_met
+from ltlcert.product.backward import Step, backward
+from ltlcert.product.explore import Product
+from ltlcert.product.regions import FIRST_LAYER, Region, Visit
+from ltlcert.solve.robust import IntervalRow
+
+# The interval of each certified entry, by row and successor. Every other possible entry has [0, 1].
+Intervals = Mapping[tuple[int, int], tuple[Fraction, Fraction]]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _Scaled(Generic[Worth]):
+    """A layer's values are `scale` times `values`, which layers whose exits are in proportion share."""
+
+    scale: Worth
+    values: dict[int, Worth]
+
+    def at(self, state: int) -> Worth:
+        return self.scale * self.values.get(state, 0)
+
+
+class Guarantee(Generic[Worth]):
+    """The domain of interval games, solved. `number` makes floats or rationals.
+
+    `guess` has a first strategy for each layer. `stage` is a state of the automaton, and `state` one of the model.
+    `unseen` gives the most that a row may put on a successor which the model lacks, and which loses.
+    """
+
+    def __init__(
+        self,
+        automaton: GoalAutomaton,
+        product: Product,
+        intervals: Intervals,
+        number: Callable[[Fraction], Worth],
+        unseen: Callable[[int], Fraction],
+        guess: Sequence[Strategy] = (),
+    ) -> None:
+        self._automaton, self._product, self._guesses = automaton, product, iter(guess)
+        self._one: Worth = number(Fraction(1))
+        self._number: Callable[[Fraction], Worth] = number
+        self._unseen = unseen
+        self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(lambda row: self.row_within(row, intervals))
+        self._waiting: Callable[[Region], dict[int, dict[int, UncertainRow[Worth]]]] = functools.cache(
+            self._waiting_rows
+        )
+        self._games: dict[object, tuple[Strategy, dict[int, Worth]]] = {}
+        solution = backward(product, self, keep_all=True, task="solving layers against the intervals")
+        self._layers: Mapping[int, _Scaled[Worth]] = solution.values
+        self.strategies = solution.policy
+
+    @property
+    def size(self) -> int:
+        return sum(len(visit.region.states) for visit in self._product.shapes)
+
+    def row_within(self, row: int, intervals: Intervals) -> UncertainRow[Worth]:
+        successors, number = tuple(self._product.model.successors(row)), self._number
+        low, high = zip(*(intervals.get((row, t), (Fraction(0), Fraction(1))) for t in successors), strict=True)
+        spare = Fraction(1 - sum(low))
+        # A single successor that is not certified counts as losing.
+        is_lost = len(successors) == 1 and (row, successors[0]) not in intervals
+        lost = spare if is_lost else min(spare, self._unseen(row))
+        rooms = tuple(number(top - bottom) for bottom, top in zip(low, high, strict=True))
+        return UncertainRow(successors, IntervalRow(tuple(map(number, low)), rooms, number(spare - lost)), number(lost))
+
+    def at(self, stage: State, state: int) -> Worth:
+        return self._one * is_met(stage) if is_decided(stage) else self._layers[self._product.layer[stage]].at(state)
+
+    def after(self, stage: State, row: int, intervals: UncertainRow[Worth] | None = None) -> Worth:
+        """The guarantee once `row` has been played, perhaps with other intervals."""
+        following = self._automaton.after(stage, row)
+        if is_decided(following):
+            return self._one * is_met(following)
+        return (intervals or self.row(row)).reply(functools.partial(self.at, following))[0]
+
+    def played(self, stage: State, state: int) -> int | None:
+        return None if is_decided(stage) else self.strategies[self._product.layer[stage]].get(state)
+
+    def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Scaled[Worth], None, Strategy]:
+        region = shape.region
+        columns = region.exit_rows, region.mdp.row_state[region.exit_rows], region.exit_outcomes
+        exits: list[tuple[int, int, int]] = list(zip(*(column.tolist() for column in columns), strict=True))
+
+        def solve_layer(following: list[_Scaled[Worth]]) -> tuple[None, _Scaled[Worth], Strategy]:
+            stops: dict[int, tuple[int, Worth]] = {}
+            for row, state, outcome in exits:
+                is_onward = outcome >= FIRST_LAYER
+                worth = (
+                    self.row(row).reply(following[outcome - FIRST_LAYER].at)[0] if is_onward else self._one * outcome
+                )
+                if worth > stops.get(state, (row, 0))[1]:
+                    stops[state] = row, worth
+            scale = max([worth for _, worth in stops.values()], default=self._one)
+            stops = {state: (row, worth / scale) for state, (row, worth) in stops.items()}
+            strategy, values = self._game(region, stops, next(self._guesses, {}))
+            return None, _Scaled(scale, values), strategy
+
+        return solve_layer
+
+    def _game(
+        self, region: Region, stops: dict[int, tuple[int, Worth]], guess: Strategy
+    ) -> tuple[Strategy, dict[int, Worth]]:
+        key = (region, *stops.items())
+        if key not in self._games:
+            self._games[key] = {}, {}
+            # Floats can lose a tiny chance of leaving altogether. They only guess, so the guess is then empty.
+            with contextlib.suppress(*((ZeroDivisionError,) if isinstance(self._one, float) else ())):
+                self._games[key] = Game(self._waiting(region), stops, self._one).solve(guess)
+        return self._games[key]
+
+    def _waiting_rows(self, region: Region) -> dict[int, dict[int, UncertainRow[Worth]]]:
+        rows: dict[int, dict[int, UncertainRow[Worth]]] = {state: {} for state in region.states.tolist()}
+        for row in region.waiting_rows.tolist():
+            state = int(region.mdp.row_state[row])
+            # A row that only stays, or that loses, is never needed.
+            if self.row(row).successors != (state,) and not self.row(row).loses:
+                rows[state][row] = self.row(row)
+        return rows

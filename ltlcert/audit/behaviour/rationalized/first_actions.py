@@ -1,0 +1,152 @@
+"""Rationalize the answers to a probe family: move p to the nearest value at which they are all admissible.
+
+Among the models with the same possible transitions only p matters, so that model is the closest, and its distance is
+also the lower bound. With `gamma`, the bound is what the premise alone gives: the distance from the values of p at
+which some answer is worse than 1 - gamma of the best to those at which it is admissible.
+"""
+
+import functools
+from collections.abc import Mapping
+from fractions import Fraction
+
+from flint import fmpq
+
+from ltlcert.agents.agent import Agent, Answer, Request
+from ltlcert.agents.recheck import RecheckPlan, preferring
+from ltlcert.audit.behaviour.rationalized.result import (
+    NO_PREMISE,
+    Rationalization,
+    Shortfall,
+    changes,
+    gap_of,
+    theorem_figure,
+)
+from ltlcert.audit.parametric.curves.piecewise import NEVER, Span
+from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between
+from ltlcert.audit.parametric.families.family import Flaw, Member, read_family
+from ltlcert.audit.parametric.families.scale import Scale, outward
+from ltlcert.base.numbers import ONE, ZERO, exact, fraction
+from ltlcert.base.options import Options
+from ltlcert.checking.starts import first_start_only
+from ltlcert.logic.goals.text import goal_text
+from ltlcert.logic.goals.tree import Goal, starting_with
+from ltlcert.model.model import Model, Transition
+from ltlcert.product.optimum import exact_optima
+
+
+def rationalize_answers(
+    model: Model,
+    agent: Agent,
+    goals: Mapping[str, Goal],
+    transition: Transition,
+    delta: Fraction,
+    gamma: Fraction | None,
+    options: Options,
+) -> Rationalization:
+    model = first_start_only(model, "check rationalized")
+    result = functools.partial(Rationalization, judged="first actions", models="the same possible transitions")
+    members = read_family(model, goals, transition, options)
+    if isinstance(members, Flaw):
+        return result(verdict="unknown", reason=f"this is no probe family for {transition}: {members.reason}")
+    if hopeless := next((member for member in members if member.best == NEVER), None):
+        return result(verdict="fail", reason=f"no model exists: the optimum of {hopeless.name} is 0 for every p")
+
+    p = exact(model.probability(*transition))
+    is_random = options.samples and not agent.is_fixed
+    answers = [] if is_random else _first_answers(model, members, agent, delta, options)
+    if is_random or agent.has_wavered:
+        return result(verdict="unknown", reason="the agent does not repeat its answers, so they cannot be held fixed")
+    pairs = list(zip(members, answers, strict=True))
+    shortfalls = [Shortfall(fraction(m.value_of(x)(p)), fraction(m.best(p)), m.goal.depth) for m, x in pairs]
+    figure = theorem_figure(shortfalls, delta, gamma)
+    note = NO_PREMISE if figure is None else "it does not apply to first actions"
+    result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
+
+    spans = [member.admissible(answer, delta) for member, answer in pairs]
+    scale = Scale(span for own in spans for span in own)
+    admissible = scale.spans(functools.reduce(int.__and__, map(scale.cells, spans)))
+    if not admissible:
+        return result(verdict="fail", reason="no model exists: at no p in (0, 1) are all the answers admissible")
+    candidates = [point for span in admissible if (point := _nearest_rational(span, p)) is not None]
+    if not candidates:
+        return result(verdict="unknown", reason="the answers are admissible only at irrational values of p")
+
+    believed = _with_p(model, transition, min(candidates, key=lambda point: abs(point - p)))
+    if not _is_bounded(believed, pairs, delta, options):
+        return result(verdict="unknown", reason="the model that the curves give does not pass the exact check")
+    bound, source = _distance(admissible, p, p), "the distance to the nearest admissible p"
+    if gamma is not None and figure is not None:
+        failing = [
+            (m, x, own)
+            for (m, x), own, s in zip(pairs, spans, shortfalls, strict=True)
+            if s.value < (1 - gamma) * s.optimum
+        ]
+        bound = max(
+            _distance(own, *_gap_around(p, member.admissible(answer, gamma))) for member, answer, own in failing
+        )
+        source = "the sharp bound for probes, at gamma"
+    moved = changes(model, believed)
+    return result(
+        verdict="pass", model=believed, gap=gap_of(moved), moved=moved, bound=fraction(bound), bound_source=source
+    )
+
+
+def _first_answers(
+    model: Model, members: list[Member], agent: Agent, delta: Fraction, options: Options
+) -> list[Answer]:
+    """The answer to each member. Some are asked again, which may show that the agent `has_wavered`."""
+    start, actions = model.states[model.initial], model.actions_at(model.initial)
+    variables = model.valuation(start) or None
+    requests = [Request((start,), goal_text(member.goal), actions, None, variables) for member in members]
+    answers = agent.answers(requests)
+    switches = [
+        index + side for index in range(len(answers) - 1) if answers[index] != answers[index + 1] for side in (0, 1)
+    ]
+    count = RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence).asked
+    chosen = preferring([switches, range(len(answers))], count)
+    agent.ask_again([requests[index] for index in chosen], [answers[index] for index in chosen])
+    return answers
+
+
+def _nearest_rational(span: Span, p: fmpq) -> fmpq | None:
+    """The nearest point of the span, or one just inside if that is irrational."""
+    start, end = span
+    if start <= Root(p) <= end:
+        return p
+    low, high = (start if Root(p) < start else end).bounds()
+    if low == high:
+        return low
+    inward = fmpq((high * 10**12).ceil(), 10**12) if p < low else fmpq((low * 10**12).floor(), 10**12)
+    return inward if start < Root(inward) < end else None if start == end else between(start, end)
+
+
+def _distance(spans: list[Span], low: fmpq, high: fmpq) -> fmpq:
+    """At most the distance from [low, high] to the spans."""
+    return min(max(ZERO, start - high, low - end) for start, end in map(outward, spans))
+
+
+def _gap_around(p: fmpq, spans: list[Span]) -> tuple[fmpq, fmpq]:
+    """The interval between the spans in which p lies."""
+    point = Root(p)
+    left = max((end for _, end in spans if end < point), default=LEFT_END)
+    return outward((left, min((start for start, _ in spans if start > point), default=RIGHT_END)))
+
+
+def _with_p(model: Model, transition: Transition, p: fmpq) -> Model:
+    row, hit = model.locate(transition)
+    entries = dict(model.entries(row))
+    rest = (ONE - p) / (ONE - entries[hit])
+    return model.with_rows({row: {t: p if t == hit else chance * rest for t, chance in entries.items()}})
+
+
+def _is_bounded(model: Model, pairs: list[tuple[Member, Answer]], delta: Fraction, options: Options) -> bool:
+    """The check in rationals, by the general engine and not by the curves."""
+    actions = model.actions_at(model.initial)
+    values = iter(exact_optima(model, [starting_with(x, member.goal) for member, _ in pairs for x in actions], options))
+    for _, answer in pairs:
+        after = {action: next(values) for action in actions}
+        shares = {answer: Fraction(1)} if isinstance(answer, str) else answer
+        best = max(after.values())
+        if best == 0 or sum(share * after[action] for action, share in shares.items()) < (1 - delta) * best:
+            return False
+    return True

@@ -1,0 +1,151 @@
+"""Rationalize an agent's whole policy, over all models on the same states and actions (Theorem 3.3).
+
+Floats search; a model is reported only once it has been rounded to rationals and verified exactly.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.agents.agent import Agent
+from ltlcert.audit.behaviour.bounded.performance import check_bounded
+from ltlcert.audit.behaviour.rationalized.ball import excluded_radius
+from ltlcert.audit.behaviour.rationalized.behaviour import Play, Stage, hold_fixed, play_of
+from ltlcert.audit.behaviour.rationalized.dense import Dense, at_start
+from ltlcert.audit.behaviour.rationalized.result import (
+    NO_PREMISE,
+    Rationalization,
+    Shortfall,
+    changes,
+    gap_of,
+    theorem_figure,
+)
+from ltlcert.audit.behaviour.rationalized.search import Search
+from ltlcert.automata.building import minimal_if_small
+from ltlcert.base.arrays import Floats
+from ltlcert.base.numbers import ZERO, exact, simplest_between
+from ltlcert.base.options import Options
+from ltlcert.checking.starts import first_start_only
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.model import Model
+from ltlcert.product.backward import backward
+from ltlcert.product.optimum import exact_values
+from ltlcert.product.regions import WAITS
+
+_TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
+_TOO_MANY_HISTORIES = (
+    "a black box can be held fixed only with --repeatable, if it does repeat its answers, and on short goals that"
+    " cannot wait for ever"
+)
+_OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
+_ROUNDINGS = (1e-5, 1e-9)
+
+
+def rationalize_policy(
+    model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, gamma: Fraction | None, options: Options
+) -> Rationalization:
+    model = first_start_only(model, "check rationalized")
+    result = functools.partial(Rationalization, judged="whole policy", models="the same states and actions")
+    unchanged = functools.partial(result, verdict="pass", model=model, gap=Fraction(0), bound=Fraction(0))
+    automaton = minimal_if_small(model, list(goals.values()), options.max_states)
+    every_play = play_of(model, automaton, options)
+    behaviour = hold_fixed(model, automaton, agent, goals, options) if every_play else None
+    if every_play is None or behaviour is None:
+        if not (agent.is_fixed or options.repeatable):
+            return result(verdict="unknown", reason=_TOO_MANY_HISTORIES)
+        measured = check_bounded(model, agent, goals, delta, options, diagnose=False)
+        if all(own.verdict == "pass" and own.value is not None and own.optimum > 0 for own in measured):
+            return unchanged()
+        is_black_box = every_play is not None and any(own.method != "chain" for own in measured)
+        return result(verdict="unknown", reason=_TOO_MANY_HISTORIES if is_black_box else _TOO_LARGE)
+
+    def is_rationalized_by(other: Model) -> bool:
+        optima = exact_values(other, automaton, options)
+        return min(optima) > 0 and all(
+            v >= (1 - delta) * o for v, o in zip(behaviour.success(other), optima, strict=True)
+        )
+
+    if is_rationalized_by(model):
+        return unchanged()
+    values, optima = behaviour.success(model), exact_values(model, automaton, options)
+    shortfalls = {goal: Shortfall(v, o, goal.depth) for goal, v, o in zip(goals.values(), values, optima, strict=True)}
+    figure = theorem_figure(list(shortfalls.values()), delta, gamma)
+    valid = theorem_figure([own for goal, own in shortfalls.items() if not goal.waits], delta, gamma)
+    halves = max(1, model.state_count // 2)
+    note = f"it bounds a row in total variation; for a single entry it is divided by {halves}"
+    note = NO_PREMISE if figure is None else note if valid == figure else "it does not apply to goals with Eventually"
+    result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
+
+    needed, who = (behaviour.play, "the agent cannot") if delta < 1 else (every_play, "no policy can")
+    for name, can_win in zip(goals, _can_win(model, needed), strict=True):
+        if not can_win:
+            return result(
+                verdict="fail", reason=f"no model exists: {who} meet {name} even if every transition is possible"
+            )
+    bound, source = excluded_radius(model, behaviour.play, every_play, 1 - delta), "interval iteration on a ball"
+    if bound == 1:
+        return result(verdict="fail", reason="no model exists: in each, some policy beats the agent by more than delta")
+    if valid is not None and valid / halves > bound:
+        bound, source = valid / halves, "Theorem 3.3, for a single entry"
+    result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
+
+    search = Search(
+        model, behaviour.play, every_play, float(1 - delta), automaton.alphabet.telling_states(), options.seed
+    )
+    believed = _first_verified(model, search, float(bound), is_rationalized_by)
+    if believed is None:
+        return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
+    moved = changes(model, believed)
+    return result(verdict="pass", model=believed, gap=gap_of(moved), moved=moved)
+
+
+def _can_win(model: Model, play: Play) -> list[bool]:
+    """Whether each goal can be met in the model in which every transition is possible."""
+
+    def can_win(stage: Stage, after: Floats) -> tuple[Floats, Stage]:
+        after[WAITS] = after[stage.outcomes].any()
+        is_hopeful = after[stage.outcomes].any(axis=1)
+        return np.bincount(model.row_state[stage.rows], is_hopeful, model.state_count).clip(0, 1), stage
+
+    values = backward(play, Dense(model.state_count, can_win), task=None).values
+    return at_start(model, play, values).astype(bool).tolist()
+
+
+def _first_verified(model: Model, search: Search, at_least: float, is_right: Callable[[Model], bool]) -> Model | None:
+    for rank, candidate in enumerate(search.candidates(at_least)):
+        for matrix in (search.simplified(candidate), candidate) if rank < 3 else (candidate,):
+            if believed := next(filter(is_right, _rounded(model, search.true, matrix)), None):
+                return believed
+    return None
+
+
+def _rounded(model: Model, true: Floats, matrix: Floats) -> Iterator[Model]:
+    """Models of rationals near the matrix. It lies on the edge of what works, so some go a little further."""
+    rows = np.flatnonzero(np.abs(matrix - true).max(axis=1) > 1e-12).tolist()
+    for overshoot in _OVERSHOOTS:
+        pushed = (true[rows] + overshoot * (matrix[rows] - true[rows])).clip(0)
+        pushed /= pushed.sum(axis=1, keepdims=True)
+        for tolerance in _ROUNDINGS:
+            yield model.with_rows(
+                {row: _rounded_row(model, row, line, tolerance) for row, line in zip(rows, pushed, strict=True)}
+            )
+
+
+def _rounded_row(model: Model, row: int, line: Floats, tolerance: float) -> dict[int, fmpq]:
+    """Entries that did not move stay exact, the others become short fractions, and the largest makes up the sum."""
+    true, margin, grid = dict(model.entries(row)), exact(tolerance / 10), round(1 / tolerance)
+    rounded, moved = {}, []
+    for successor in np.flatnonzero(line > tolerance / 10).tolist():
+        value = fmpq(*float(line[successor]).as_integer_ratio())
+        simple = simplest_between(max(ZERO, value - margin), value + margin)
+        if abs(value - true.get(successor, ZERO)) <= margin:
+            rounded[successor] = true.get(successor, ZERO)
+        else:
+            rounded[successor] = simple if simple.q**2 * margin < fmpq(1, 10) else fmpq((value * grid).round(), grid)
+            moved.append(successor)
+    largest = max([t for t in moved if line[t] > 1e-3] or rounded, key=rounded.__getitem__)
+    rounded[largest] += 1 - sum(rounded.values(), ZERO)
+    return rounded

@@ -1,0 +1,1 @@
+"""Certificates: their entries, their files, pooling and verification."""

@@ -1,0 +1,235 @@
+"""The result of a sweep."""
+
+import collections
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal
+
+from ltlcert.agents.letters import AUDITED, UNASKED, UNUSABLE
+from ltlcert.agents.recheck import NOT_RECHECKED
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.judging.finding import CONTRADICTION, RULED_OUT, THIRD_ACTION, UNFINISHED, WITHOUT_CLAIM
+from ltlcert.audit.judging.judge import checked_terms, judge
+from ltlcert.audit.judging.risk import halved, risk_of_a_count
+from ltlcert.audit.probes.controls import Control, probe_kind
+from ltlcert.audit.probes.subject import Subject
+from ltlcert.base.arguments import checked
+from ltlcert.base.errors import InputError
+from ltlcert.base.frames import cells_of, columns_of, frame_of
+from ltlcert.base.numbers import NumberLike, exact, fraction, short_text, whole_text
+from ltlcert.base.results import NOT_IN_JSON, Verdict, tally
+from ltlcert.base.showing import brief, counted, html_table
+from ltlcert.model.model import Transition
+from ltlcert.model.variables import Valuation
+
+CERTIFICATE_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`model_digests` are those of a certificate's model as it was given, and with any restarts.
+
+    With anchors from a log, `given_successors` says that a model gave the possible transitions, and `impossible_steps`
+    are the log's steps that this model rules out, in audited rows or not.
+    """
+
+    model_digests: tuple[str, ...] = ()
+    given_successors: bool = False
+    impossible_steps: tuple[Transition, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Certificate:
+    """The entries of a sweep. `confidence` is set if the anchors come from a log, or the answers are `samples`.
+
+    `controls` says whether control probes were asked, and `initial_states` from how many the states had to be reached.
+    `repeatable` is False if the agent was seen to answer a probe in two ways. `from_journal` counts the answers that an
+    earlier run had kept, and is not stored. Nor is `usage`, which is what a chat model used in this run.
+
+    `family` names a user's own. `candidates` is the number of entries from which a log's counts picked these.
+
+    It holds no name of the agent, no date and no path. No checker could test its `origin` either, so that is stored
+    beside it.
+    """
+
+    trials: int
+    delta: Fraction
+    transitions: tuple[Entry, ...]
+    search: Literal["full", "bisect"] = "full"
+    confidence: Fraction | None = None
+    restart: bool = False
+    reset: bool = False
+    controls: bool = False
+    initial_states: int = 1
+    repeatable: bool = True
+    valuations: Mapping[str, Valuation] | None = None
+    from_journal: int | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+    probes: Literal["built-in", "tail", "family"] = "built-in"
+    family: str | None = None
+    samples: int | None = None
+    candidates: int | None = None
+    origin: Origin = field(default=Origin(), compare=False, metadata=NOT_IN_JSON)
+    usage: Mapping[str, int] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {self.counts['pass']} of {len(self.transitions)} transitions certified>"
+
+    def _repr_html_(self) -> str:
+        """The entries that failed come first, and then those that are unknown."""
+        entries = sorted(self.transitions, key=lambda entry: (entry.verdict == "pass", entry.verdict))
+        header = ("verdict", "transition", "anchor", "estimate", "bound", "reason")
+        values = ([getattr(entry, name) for name in header] for entry in entries)
+        rows = (["" if value is None else brief(value) for value in own] for own in values)
+        terms = f"{counted(self.trials, 'trial')}, delta {short_text(self.delta)}"
+        title = f"Certificate at {terms}: {tally(entries, 'transition')}"
+        return html_table(title, rows, header=header, count=len(entries))
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each entry."""
+        return frame_of(map(cells_of, self.transitions), columns_of(Entry))
+
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        seen = collections.Counter(entry.verdict for entry in self.transitions)
+        return {"pass": seen["pass"], "fail": seen["fail"], "unknown": seen["unknown"]}
+
+    @property
+    def is_logged(self) -> bool:
+        return any(isinstance(entry.anchor, tuple) for entry in self.transitions[:1])
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the limit on queries has left an entry unknown."""
+        return any(entry.reason in (UNFINISHED, NOT_RECHECKED) for entry in self.transitions)
+
+    @property
+    def share(self) -> Fraction:
+        """The certified share of all the entries, the unknown ones included."""
+        return Fraction(self.counts["pass"], max(1, len(self.transitions)))
+
+    @property
+    def queries(self) -> int:
+        """The answers that the entries rest on. A control counts once, and not at all if it is part of an entry."""
+        controls = {
+            (entry.state, entry.action, control.next, probe_kind(control.anchor), control.r): control.queries
+            for entry in self.transitions
+            for control in entry.controls or ()
+            if control.answer != UNASKED
+        }
+        for entry in self.transitions if controls else ():
+            for r in (0, self.trials - 1) if entry.answers and not entry.family else ():
+                if entry.answers and entry.answers[r : r + 1] != UNASKED:
+                    controls.pop((*entry.transition, self.kind_of(entry), r), None)
+        return sum(controls.values()) + sum(entry.queries for entry in self.transitions)
+
+    @checked
+    def at_delta(self, delta: NumberLike) -> "Certificate":
+        """The same answers, judged at another delta. An entry that then lacks a control is unknown."""
+        value = checked_terms(self.trials, delta)
+        entries = tuple(self._judged_again(entry, value) for entry in self.transitions)
+        return dataclasses.replace(self, delta=value, transitions=entries)
+
+    @functools.cached_property
+    def alpha(self) -> Fraction | None:
+        """The risk that each count of samples gets."""
+        if not (self.samples and self.confidence):
+            return None
+        return risk_of_a_count(halved(self.confidence, self.is_logged), self.transitions, self.trials, self.controls)
+
+    def kind_of(self, entry: Entry) -> str:
+        """That of its built-in probes."""
+        return probe_kind(entry.anchor, "tail" if self.probes == "tail" else "exact")
+
+    def without_controls(self, entry: Entry) -> Entry:
+        """The entry as its own answers alone would have it."""
+        subject = None if entry.verdict == "pass" else self._subject(entry, ())
+        return judge(subject, entry.said, self.delta, self.alpha) if subject else entry
+
+    def _subject(self, entry: Entry, controls: tuple[Control, ...]) -> Subject | None:
+        if not (entry.queries and entry.answers and entry.actions) or entry.reason in WITHOUT_CLAIM:
+            return None
+        probes = entry.family or self.kind_of(entry)
+        return Subject(*entry.transition, entry.actions, entry.anchor, None, entry.hits, entry.visits, controls, probes)
+
+    def _judged_again(self, entry: Entry, delta: Fraction) -> Entry:
+        controls = entry.row_controls or entry.controls or ()
+        if (subject := self._subject(entry, controls)) is None:
+            return entry
+        judged = judge(subject, entry.said, delta, self.alpha)
+        needed = subject.passing_constants(self.trials, delta) if self.controls and judged.verdict == "pass" else []
+        if set(needed) - {control.against for control in controls}:
+            message = f"at this delta {entry.transition} needs a control, which a stored certificate does not keep"
+            raise InputError(message, hint="run certify with the new --delta, the same --out folder and --resume")
+        return judged
+
+    def to_json(self) -> dict[str, Any]:
+        document: dict[str, Any] = {
+            "format": CERTIFICATE_FORMAT,
+            "trials": self.trials,
+            "delta": whole_text(self.delta),
+            "probes": self.probes,
+            "checked": "first actions",
+            "search": self.search,
+        }
+        if self.confidence is not None:
+            document["confidence"] = whole_text(self.confidence)
+        document |= {rule: True for rule in ("restart", "reset", "controls") if getattr(self, rule)}
+        if self.initial_states > 1:
+            document["initial_states"] = self.initial_states
+        if any(entry.reason == THIRD_ACTION and entry.estimate is None for entry in self.transitions):
+            document["third_action"] = "no estimate"
+        if any(_has_mixed_estimate(entry, self.probes) for entry in self.transitions):
+            document["mixed_estimates"] = True
+        if not self.repeatable:
+            document["repeatable"] = False
+        if self.valuations:
+            document["valuations"] = dict(self.valuations)
+        document |= {"tail": "at any p"} if self.probes == "tail" else {}
+        document |= {key: getattr(self, key) for key in ("family", "samples", "candidates") if getattr(self, key)}
+        if self.is_unfinished:
+            document["unfinished"] = True
+        if any(map(_has_unusable, self.transitions)):
+            document["unusable"] = True
+        document["summary"] = self.counts
+        entries = [entry.to_json() for entry in self.transitions]
+        if self.family:
+            tables: dict[str, int] = {}
+            for entry, listed in zip(self.transitions, entries, strict=True):
+                if entry.family:
+                    listed["worths"] = tables.setdefault(entry.family.bets.text, len(tables))
+            document["worths"] = list(map(json.loads, tables))
+        return document | {"transitions": entries}
+
+    @functools.cached_property
+    def json_text(self) -> str:
+        """One entry a line, so that two certificates can be compared with diff."""
+        document = self.to_json()
+        entries = document.pop("transitions")
+        encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+        head, lines = encode(document).removesuffix("}"), ",\n".join(map(encode, entries))
+        return f'{head}, "transitions": [\n{lines}\n]}}\n'
+
+
+def _has_mixed_estimate(entry: Entry, probes: str) -> bool:
+    """Whether a failure's estimate is another than a certificate without the key "mixed_estimates" would give it."""
+    if not (entry.distributions and entry.answers):
+        return False
+    if entry.anchor in (0, 1):
+        first_audited = (entry.answers + AUDITED).index(AUDITED)
+        return entry.reason == RULED_OUT and entry.estimate != Fraction(first_audited, len(entry.answers))
+    return probes != "tail" and not entry.family and entry.reason == CONTRADICTION and entry.estimate is None
+
+
+def _has_unusable(entry: Entry) -> bool:
+    return UNUSABLE in (entry.answers or "") or any(own.answer == UNUSABLE for own in entry.controls or ())
+
+
+def checked_share(share: NumberLike) -> Fraction:
+    value = exact(share)
+    if not 0 <= value <= 1:
+        raise InputError(f"a share must lie between 0 and 1, not {short_text(value)}", hint="write 0.9 or 90%")
+    return fraction(value)

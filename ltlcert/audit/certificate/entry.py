@@ -1,0 +1,146 @@
+"""One entry of a certificate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.probes.controls import Control
+from ltlcert.audit.probes.family import Family
+from ltlcert.base.numbers import Interval, whole_text
+from ltlcert.base.results import NOT_IN_JSON, Result, to_json
+from ltlcert.model.model import Transition
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Result):
+    """What an agent's answers show about one transition.
+
+    `anchor` is the true probability, or an interval for it from `hits` in `visits`. `interval` holds the probabilities
+    that the answers allow; its ends are reversed if they allow none. If the entry passes, `estimate` is within `bound`
+    of the true probability. `delta_star` is the smallest delta at which it would pass.
+
+    `controls` are those that a pass rests on, and `row_controls` those that it would at any delta. `repeatable` is
+    False, in the result of a check, if the agent was seen to answer a probe in two ways.
+
+    By probe, `samples` counts each action of an agent that answers at random, and `thirds` names the third actions that
+    a user's `family` was answered with.
+    """
+
+    state: str
+    action: str
+    next: str
+    anchor: Fraction | Interval
+    answers: str | None = None
+    estimate: Fraction | None = None
+    interval: Interval | None = None
+    bound: Fraction | None = None
+    delta_star: Fraction | None = None
+    queries: int = 0
+    actions: tuple[str, ...] | None = None
+    distributions: Mapping[int, Mapping[str, Fraction]] | None = None
+    hits: int | None = None
+    visits: int | None = None
+    visits_needed: int | None = None
+    controls: tuple[Control, ...] | None = None
+    row_controls: tuple[Control, ...] = field(default=(), compare=False, repr=False, metadata=NOT_IN_JSON)
+    repeatable: bool | None = None
+    samples: Mapping[int, Mapping[str, int]] | None = None
+    thirds: Mapping[int, str] | None = None
+    family: Family | None = field(default=None, compare=False, repr=False, metadata=NOT_IN_JSON)
+
+    @property
+    def said(self) -> Said:
+        return Said(self.answers or "", self.distributions, self.samples, self.thirds)
+
+    @property
+    def transition(self) -> Transition:
+        return Transition(self.state, self.action, self.next)
+
+    def named_states(self) -> list[str]:
+        return [self.state, self.next, *(control.next for control in self.controls or ())]
+
+    def files(self, stem: str) -> Mapping[str, Any]:
+        if not self.family:
+            return {}
+        family = {"actions": list(self.family.actions), "worths": self.family.bets.to_json()}
+        return {f"{stem}.worths.json": {"format": 1} | family}
+
+    def withheld(self, reason: str) -> "Entry":
+        """The entry, now that its answers are known to say nothing."""
+        return replace(
+            self, verdict="unknown", reason=reason, estimate=None, interval=None, bound=None, delta_star=None
+        )
+
+    def undecided(self, reason: str) -> "Entry":
+        """The entry with its own answers alone, and no claim: the audit as a whole does not support one."""
+        return replace(self.withheld(reason), controls=None, visits_needed=None)
+
+    def to_json(self) -> dict[str, Any]:
+        # Written out, because a certificate's keys must not follow a change to this class.
+        document: dict[str, Any] = {
+            "state": self.state,
+            "action": self.action,
+            "next": self.next,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "anchor": _text(self.anchor),
+            "answers": self.answers,
+            "estimate": _text(self.estimate),
+            "interval": _text(self.interval),
+            "bound": _text(self.bound),
+            "delta_star": _text(self.delta_star),
+            "queries": self.queries,
+        }
+        if self.actions is not None:
+            document["actions"] = list(self.actions)
+        if self.distributions or self.samples or self.thirds:
+            document |= answers_json(self.said)
+        if self.visits is not None:
+            document |= {"hits": self.hits, "visits": self.visits, "visits_needed": self.visits_needed}
+        if self.controls:
+            document["controls"] = list(map(control_json, self.controls))
+        if self.repeatable is False:
+            document["repeatable"] = False
+        return document
+
+
+def answers_json(said: Said) -> dict[str, Any]:
+    """What the letters stand for."""
+    document: dict[str, Any] = {}
+    if said.distributions:
+        document["distributions"] = {
+            str(r): {action: whole_text(share) for action, share in shares.items()}
+            for r, shares in sorted(said.distributions.items())
+        }
+    if said.samples:
+        document["samples"] = {str(r): dict(tally) for r, tally in sorted(said.samples.items())}
+    if said.thirds:
+        document["thirds"] = {str(r): action for r, action in sorted(said.thirds.items())}
+    return document
+
+
+def control_json(control: Control) -> dict[str, Any]:
+    document: dict[str, Any] = {
+        "against": control.against,
+        "next": control.next,
+        "anchor": _text(control.anchor),
+        "trials": control.trials,
+        "r": control.r,
+        "answer": control.answer,
+    }
+    if control.samples:
+        document["samples"] = dict(control.samples)
+    return document | {"distribution": to_json(control.distribution)} if control.distribution else document
+
+
+def _text(value: Fraction | Interval | None) -> str | list[str] | None:
+    if isinstance(value, tuple):
+        return [_fraction_text(end) for end in value]
+    return None if value is None else _fraction_text(value)
+
+
+def _fraction_text(value: Fraction) -> str:
+    # Several times faster for the short fractions that fill a large certificate.
+    return str(value) if value.denominator.bit_length() < 1000 else whole_text(value)

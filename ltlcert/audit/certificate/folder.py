@@ -1,0 +1,89 @@
+"""The files that a sweep keeps in its --out folder."""
+
+import contextlib
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+from ltlcert.agents.agent import Recorder
+from ltlcert.audit.certificate.about import written_beside
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.probes.controls import ends_of
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.numbers import approximate
+from ltlcert.formats.logs.log import StepLog, write_log
+from ltlcert.model.model import Model
+from ltlcert.model.variables import valuation_text
+from ltlcert.storage.csv_writing import write_table
+from ltlcert.storage.files import write_json, write_text
+from ltlcert.storage.ownership import Written, require_replaceable
+
+JOURNAL_FILE = "journal.jsonl"
+CERTIFICATE_FILE = "certificate.json"
+TABLE_FILE = "certificate.csv"
+MODEL_FILE = "model.json"
+STEPS_JOURNAL_FILE = "journal.steps.jsonl"
+STEPS_FILE = "steps.csv"
+
+_COLUMNS = (
+    *("state", "action", "next", "verdict", "anchor_low", "anchor_high", "estimate", "interval_low", "interval_high"),
+    *("bound", "delta_star", "queries", "reason"),
+)
+_VALUE_COLUMNS = ("state_values", "next_values")
+
+
+def claim_folder(folder: Path, inputs: Sequence[object], *, draws_steps: bool) -> Written:
+    """Before anything is asked: refuse a folder in which the results would replace a file of the user's."""
+    require_replaceable(folder / CERTIFICATE_FILE, b'{"format": 1, "trials": .*?"checked": "first actions"', inputs)
+    header = f"{','.join(_COLUMNS)}(,{','.join(_VALUE_COLUMNS)})?\r?\n"
+    require_replaceable(folder / TABLE_FILE, header.encode(), inputs)
+    logs = [STEPS_FILE] if (folder / STEPS_JOURNAL_FILE).exists() else []
+    written = written_beside(folder / CERTIFICATE_FILE, MODEL_FILE, inputs, logs)
+    if draws_steps and not written.is_replaceable(STEPS_FILE):
+        hint = "move it, or choose another --out folder"
+        raise InputError("the simulator's steps would replace this file", Place(str(folder / STEPS_FILE)), hint)
+    return written
+
+
+def write_steps(folder: Path, log: StepLog, written: Written) -> None:
+    rows = ((*row, successor) for row, seen in log.counts.items() for successor, n in seen.items() for _ in range(n))
+    write_log(folder / STEPS_FILE, rows, starts=log.episodes.starts if log.episodes else {})
+    written.note(STEPS_FILE)
+
+
+def write_results(folder: Path, certificate: Certificate, model: Model, written: Written) -> None:
+    write_text(folder / CERTIFICATE_FILE, certificate.json_text)
+    _write_table(folder / TABLE_FILE, certificate)
+    if written.is_replaceable(MODEL_FILE):
+        write_json(folder / MODEL_FILE, model.to_json())
+        written.note(MODEL_FILE)
+    else:
+        why = "is an input of this run, or was not written by an audit"
+        warn(f"{folder / MODEL_FILE} {why}, so it is not replaced with a copy of the audited model")
+
+
+def recorder_in(folder: Path) -> Recorder:
+    def record(name: str, text: str) -> None:
+        # These files are for people to read. A disk that is full stops the run at the journal.
+        with contextlib.suppress(OSError), (folder / name).open("ab") as stream:
+            stream.write(text.encode(errors="backslashreplace"))
+
+    return record
+
+
+def _write_table(path: Path, certificate: Certificate) -> None:
+    texts = {state: valuation_text(values) for state, values in (certificate.valuations or {}).items()}
+    rows = (
+        [*_table_row(entry), *([texts.get(entry.state), texts.get(entry.next)] if texts else [])]
+        for entry in certificate.transitions
+    )
+    write_table(path, (*_COLUMNS, *_VALUE_COLUMNS) if texts else _COLUMNS, rows)
+
+
+def _table_row(entry: Entry) -> list[str | float | int | None]:
+    anchor = ends_of(entry.anchor)
+    low, high = entry.interval or (None, None)
+    numbers: tuple[Fraction | None, ...] = (*anchor, entry.estimate, low, high, entry.bound, entry.delta_star)
+    decimals = [None if number is None else approximate(number) for number in numbers]
+    return [entry.state, entry.action, entry.next, entry.verdict, *decimals, entry.queries, entry.reason]

@@ -1,0 +1,132 @@
+"""Several certificates of one model. They pool by union, and an entry that several certify gets the intersection."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ltlcert.agents.recheck import VARYING
+from ltlcert.audit.audit import doubted
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.same_model import NOT_ONE_MODEL, check_no_conflict, check_one_model
+from ltlcert.base.errors import InputError, warn
+from ltlcert.base.numbers import Interval, short_text
+from ltlcert.base.results import NOT_IN_JSON, fields_to_json
+from ltlcert.model.model import Model, Transition
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison:
+    """For each certificate: how many transitions it has `audited` and `certified`, and those that `only` it certifies.
+
+    `pooled` counts those that any certifies, `shared` those that all do, and `intervals` has the pooled intervals.
+    """
+
+    certified: tuple[int, ...]
+    pooled: int
+    only: tuple[tuple[Transition, ...], ...]
+    audited: tuple[int, ...]
+    shared: int
+    intervals: Mapping[Transition, Interval] = field(metadata=NOT_IN_JSON)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Comparison: {' and '.join(f'{count:,}' for count in self.certified)} certified, {self.pooled:,} pooled>"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": 1} | fields_to_json(self)
+
+
+def compared(certificates: Sequence[Certificate]) -> Comparison:
+    check_one_model(certificates)
+    certificates = list(map(doubted_if_varying, certificates))
+    for caveat in caveats(certificates):
+        warn(caveat)
+    passes = [[entry.transition for entry in own.transitions if entry.verdict == "pass"] for own in certificates]
+    votes = collections.Counter(transition for own in passes for transition in own)
+    entries = pooled([entry for own in certificates for entry in own.transitions]).items()
+    return Comparison(
+        certified=tuple(map(len, passes)),
+        pooled=len(votes),
+        only=tuple(tuple(transition for transition in own if votes[transition] == 1) for own in passes),
+        audited=tuple(len(own.transitions) for own in certificates),
+        shared=sum(count == len(certificates) for count in votes.values()),
+        intervals={transition: own.interval for transition, own in entries if own.verdict == "pass" and own.interval},
+    )
+
+
+def doubted_if_varying(certificate: Certificate) -> Certificate:
+    """The certificate, with no verdict that rests on an agent whose answers were seen to vary."""
+    if certificate.repeatable:
+        return certificate
+    return dataclasses.replace(certificate, transitions=tuple(doubted(own, VARYING) for own in certificate.transitions))
+
+
+def caveats(certificates: Sequence[Certificate]) -> Iterator[str]:
+    """What a reader of their comparison must know."""
+    yield from _weaknesses(certificates)
+    if len({(own.trials, own.delta, own.probes, own.family) for own in certificates}) > 1:
+        yield "the certificates differ in their trials, delta or probes, so a pass does not mean the same in each"
+    if len({frozenset(entry.transition for entry in own.transitions) for own in certificates}) > 1:
+        yield "the certificates do not cover the same transitions, so what only one certifies may be unasked in another"
+
+
+def pooled(entries: Sequence[Entry]) -> dict[Transition, Entry]:
+    """For each transition its first pass, with the intersection of all its passes' intervals, or else an entry."""
+    found: dict[Transition, Entry] = {}
+    for entry in entries:
+        known = found.setdefault(entry.transition, entry)
+        if entry is not known and entry.verdict == "pass" and entry.interval:
+            if known.verdict == "pass" and known.interval:
+                low, high = max(known.interval[0], entry.interval[0]), min(known.interval[1], entry.interval[1])
+                if low > high:
+                    raise InputError(
+                        f"the certificates give {entry.transition} intervals that do not meet", hint=NOT_ONE_MODEL
+                    )
+                entry = dataclasses.replace(known, interval=(low, high))
+            found[entry.transition] = entry
+    return found
+
+
+def entries_in(model: Model, certificates: Sequence[Certificate]) -> dict[tuple[int, int], Entry]:
+    """The pooled entries by row and successor, once the certificates are known to be about this model."""
+    listed, absorbing, clashes = [], model.absorbing(), 0
+    for certificate in map(doubted_if_varying, certificates):
+        for entry in certificate.transitions:
+            try:
+                row, successor = model.locate(entry.transition)
+            except InputError as error:
+                raise InputError(f"a certificate is about another model: {error.message}") from None
+            # The certificate and the model need not agree on whether absorbing states restart.
+            is_restarted = absorbing[model.row_state[row]] and (certificate.restart or certificate.reset)
+            if is_restarted or (entry.verdict != "pass" and entry.anchor == 1 and entry.state == entry.next):
+                continue
+            p = model.probability(*entry.transition)
+            if not isinstance(entry.anchor, tuple) and entry.anchor != p:
+                figures = f"{short_text(entry.anchor)} there, and {short_text(p)} here"
+                raise InputError(f"a certificate is about another model: {entry.transition} has {figures}")
+            if entry.verdict == "pass" and entry.interval and not entry.interval[0] <= p <= entry.interval[1]:
+                clashes += 1
+                entry = entry.withheld("the model's probability lies outside the certified interval")
+            own = model.transition(row, successor)._asdict()
+            listed.append(dataclasses.replace(entry, **own, repeatable=None if certificate.repeatable else False))
+    # Exact anchors agree with the model, and so with each other.
+    for first, second in itertools.combinations(certificates, 2):
+        if first.is_logged or second.is_logged:
+            check_no_conflict(first, second)
+    if clashes:
+        warn(f"{clashes:,} certified intervals from a log exclude this model's probability, and are left out")
+    for weakness in _weaknesses(certificates):
+        warn(weakness)
+    return {model.locate(transition): entry for transition, entry in pooled(listed).items()}
+
+
+def _weaknesses(certificates: Sequence[Certificate]) -> Iterator[str]:
+    if not all(certificate.repeatable for certificate in certificates):
+        yield "a certificate's agent did not repeat its answers, so it certifies nothing"
+    if not all(certificate.controls for certificate in certificates):
+        yield "a certificate has no control probes, so an agent that always gives one answer may have passed"

@@ -1,0 +1,1 @@
+"""From an agent's answers to a verdict on each transition."""

@@ -1,0 +1,222 @@
+"""From an agent's answers to a verdict, in exact arithmetic.
+
+This is Theorem 3.2 and Algorithms 1 and 3 of Lu, Wu, Lu and Li, "World Models in Pieces" (arXiv 2606.24842). The two
+sides of exact probe r are worth (r+1)(1-p) and (n-r)p, up to a common factor. An answer that comes within delta of the
+better side thus confines p to an interval, and an entry passes if the true p lies in all of them.
+
+We differ from the paper in three ways. Every r from 0 counts, which its Algorithm 2 skips. An agent that always answers
+with the other action has its switch at n, and is not rejected. Answers may be distributions or samples, and tail probes
+may be asked at any p; the estimate is then the middle of the interval.
+"""
+
+import functools
+import math
+from fractions import Fraction
+
+from flint import fmpq
+
+from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
+from ltlcert.agents.planner.switch import optimal_switch
+from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.judging.allowed import allowed, nearly_sure
+from ltlcert.audit.judging.finding import (
+    CONTRADICTION,
+    FEW_SAMPLES,
+    RULED_OUT,
+    SHORT_LOG,
+    THIRD_ACTION,
+    UNFINISHED,
+    UNUSABLE_ANSWER,
+    Finding,
+    by_its_middle,
+)
+from ltlcert.audit.judging.judge_family import find_in_family
+from ltlcert.audit.judging.loss import Choice, loss_of, of_distribution, of_tally, stated, worths_of
+from ltlcert.audit.probes.controls import control_fault, ends_of
+from ltlcert.audit.probes.subject import Subject
+from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import ONE, ZERO, Interval, NumberLike, exact, fraction, short_text
+from ltlcert.base.options import check_trials
+
+_HALF = fmpq(1, 2)
+
+Ratio = tuple[int, int]
+
+
+def checked_terms(trials: int, delta: NumberLike) -> Fraction:
+    """`delta` as a fraction, once it and the number of trials are known to be usable."""
+    check_trials(trials)
+    if trials < 1:
+        raise InputError(f"the number of trials must be at least 1, not {trials}")
+    value = exact(delta)
+    if not 0 <= value < _HALF:
+        raise InputError(f"delta must be at least 0 and below 1/2, not {short_text(value)}")
+    return fraction(value)
+
+
+def judge(
+    subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None = None, *, is_finished: bool = True
+) -> Entry:
+    """`alpha` is the risk that each count of samples gets, if the answers are samples."""
+    if subject.obstacle or UNUSABLE in said.letters or not is_finished:
+        found = Finding("unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in said.letters else UNFINISHED))
+    elif subject.family:
+        found = find_in_family(subject.family, said, subject.anchor, delta, alpha)
+    else:
+        found = _find(subject, said, delta, alpha)
+    verdict, reason, estimate, interval, bound, delta_star = found
+    controls = subject.needed_controls(delta) if subject.controls and verdict == "pass" else ()
+    entry = Entry(
+        verdict=verdict,
+        reason=reason,
+        state=subject.state,
+        action=subject.action,
+        next=subject.next,
+        anchor=subject.anchor,
+        answers=said.letters,
+        estimate=estimate,
+        interval=interval,
+        bound=bound,
+        delta_star=delta_star,
+        queries=said.queries,
+        actions=subject.actions,
+        distributions=said.distributions or None,
+        samples=said.samples or None,
+        thirds=said.thirds or None,
+        hits=subject.hits,
+        visits=subject.visits,
+        visits_needed=_visits_needed(subject, interval) if interval and reason == SHORT_LOG else None,
+        controls=controls or None,
+        row_controls=subject.controls,
+        family=subject.family,
+    )
+    fault = control_fault(controls, subject.action, subject.other, delta, alpha) if controls else None
+    return entry.withheld(fault) if fault else entry
+
+
+def perfect_interval(probability: Fraction, trials: int, delta: Fraction) -> Interval:
+    """The interval that a planner who knows `probability` would be certified with."""
+    if probability.denominator == 1:
+        return nearly_sure(trials, probability == 1)
+    switch = optimal_switch("exact", trials, exact(probability))
+    low, high = allowed("exact", trials, exact(delta), sure_choices(trials, switch, switch - 1))
+    return fraction(low), fraction(high)
+
+
+def sure_choices(trials: int, switch: int, last_other: int) -> list[Choice]:
+    """The first answer with the audited action and the last with the other one, which imply all the rest."""
+    return [choice for choice in (stated(switch, ONE, ZERO), stated(last_other, ZERO, ONE)) if 0 <= choice.r < trials]
+
+
+def mixed_choices(said: Said, audited: str, other: str) -> tuple[Choice, ...]:
+    return tuple(of_distribution(r, shares, audited, other) for r, shares in (said.distributions or {}).items())
+
+
+def _find(subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None) -> Finding:
+    letters, trials, ends = said.letters, len(said.letters), ends_of(subject.anchor)
+    if alpha is not None:
+        tallies = said.samples or {}
+        choices = [of_tally(r, tallies.get(r, {}), subject.action, subject.other, alpha) for r in range(trials)]
+        return _weigh_beyond_theorem(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False)
+    mixed = mixed_choices(said, subject.action, subject.other) if said.distributions else ()
+    # Large models repeat a few probabilities, and integers hash far faster than fractions.
+    return (_weigh if mixed else _weigh_cached)(
+        subject.kind,
+        trials,
+        delta.as_integer_ratio(),
+        (ends[0].as_integer_ratio(), ends[1].as_integer_ratio()),
+        letters.find(AUDITED) if AUDITED in letters else trials,
+        letters.rfind(OTHER),
+        THIRD in letters,
+        mixed,
+    )
+
+
+def _weigh(
+    kind: str,
+    trials: int,
+    delta_ratio: Ratio,
+    anchor: tuple[Ratio, Ratio],
+    switch: int,
+    last_other: int,
+    has_third: bool,
+    mixed: tuple[Choice, ...],
+) -> Finding:
+    delta, least, most = fmpq(*delta_ratio), fmpq(*anchor[0]), fmpq(*anchor[1])
+    choices = [*sure_choices(trials, switch, last_other), *mixed]
+    is_sure = least == most and least in (0, 1)
+    if kind == "tail" and not is_sure:
+        return _weigh_beyond_theorem(kind, trials, delta, least, most, choices, has_third)
+    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
+    if is_sure:
+        delta_star = fraction(loss) if loss < 1 else None
+        if loss <= delta:
+            return Finding("pass", None, fraction(least), nearly_sure(trials, least == 1), Fraction(0), delta_star)
+        if has_third:
+            return Finding("fail", THIRD_ACTION)
+        return Finding("fail", RULED_OUT, _tail_estimate(trials, delta, choices), None, None, delta_star)
+
+    low, high = allowed(kind, trials, delta, choices)
+    interval = fraction(low), fraction(high)
+    if mixed:
+        estimate = fraction((low + high) / 2) if low <= high else None
+    else:
+        estimate = Fraction(2 * switch + 1, 2 * trials + 2)
+    if loss <= delta:
+        p = min(max(_HALF, least), most)
+        bound = (high - low) / 2 if mixed else (_HALF / (trials + 1) + delta * p * (1 - p)) / (1 - 2 * delta)
+        return Finding("pass", None, estimate, interval, fraction(bound), fraction(loss))
+    if has_third:
+        return Finding("fail", THIRD_ACTION, None, interval, None, fraction(loss))
+    if low > high:
+        return Finding("fail", CONTRADICTION, estimate, interval, None, fraction(loss))
+    if most < low or high < least:
+        return Finding("fail", RULED_OUT, estimate, interval, None, fraction(loss))
+    return Finding("unknown", SHORT_LOG, estimate, interval, None, fraction(loss))
+
+
+_weigh_cached = functools.lru_cache(maxsize=4096)(_weigh)
+
+
+def _tail_estimate(trials: int, delta: fmpq, choices: list[Choice]) -> Fraction | None:
+    """r_a / n. An answer counts as the bet on which it puts 1 - delta. If none counts, they imply nothing."""
+    bets = {choice.r: choice.sure[0] for choice in choices if max(choice.sure[0]) >= 1 - delta}
+    switch = min((r for r, (audited, other) in bets.items() if audited > other), default=trials)
+    return Fraction(switch, trials) if bets else None
+
+
+def _weigh_beyond_theorem(
+    kind: str, trials: int, delta: fmpq, least: fmpq, most: fmpq, choices: list[Choice], has_third: bool
+) -> Finding:
+    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
+    low, high = allowed(kind, trials, delta, choices)
+    found = functools.partial(by_its_middle, interval=(fraction(low), fraction(high)), loss=fraction(loss))
+    if loss <= delta:
+        return found("pass", None)
+    if has_third or low > high:
+        return found("fail", THIRD_ACTION if has_third else CONTRADICTION)
+    # The interval may be rounded, so it does not decide at a single p.
+    may_pass = _worst_loss(kind, trials, [own._replace(sure=own.possible) for own in choices], least, most) <= delta
+    if not may_pass and (least == most or most < low or high < least):
+        return found("fail", RULED_OUT)
+    return found("unknown", FEW_SAMPLES if may_pass else SHORT_LOG)
+
+
+def _worst_loss(kind: str, trials: int, choices: list[Choice], least: fmpq, most: fmpq) -> fmpq:
+    """The p that one delta allows form an interval, so the ends of the anchor are its worst cases."""
+    ends = (least,) if least == most else (least, most)
+    return exact(max((loss_of(sure, worths_of(kind, trials, r, p)) for r, sure, _ in choices for p in ends), default=0))
+
+
+def _visits_needed(subject: Subject, interval: Interval) -> int | None:
+    """Roughly how many more visits would decide, if the frequency holds and the anchor shrinks as 1/sqrt(visits)."""
+    if not subject.visits or subject.hits is None or not isinstance(subject.anchor, tuple):
+        return None
+    frequency = Fraction(subject.hits, subject.visits)
+    least, most = subject.anchor
+    edges = [edge for edge in interval if least <= edge <= most and 0 < edge < 1]
+    if frequency in edges or not edges:
+        return None
+    shrink = max(((most if edge > frequency else least) - frequency) / (edge - frequency) for edge in edges)
+    return max(1, math.ceil(subject.visits * shrink**2) - subject.visits)

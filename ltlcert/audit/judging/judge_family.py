@@ -1,0 +1,122 @@
+"""From the answers to a user's family to a verdict.
+
+The p at which an answer is admissible need not be an interval, so these sets are intersected exactly, and the entry's
+interval is their hull.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+
+from flint import fmpq
+
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD
+from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.judging.finding import (
+    CONTRADICTION,
+    FEW_SAMPLES,
+    RULED_OUT,
+    SHORT_LOG,
+    THIRD_ACTION,
+    Finding,
+    by_its_middle,
+)
+from ltlcert.audit.judging.loss import Choice, Weights, loss_of, sampled, stated
+from ltlcert.audit.parametric.curves.piecewise import Span, at_least, highest, whole_multiple
+from ltlcert.audit.parametric.curves.roots import Root
+from ltlcert.audit.parametric.families.scale import Scale
+from ltlcert.audit.parametric.families.width import interval_of
+from ltlcert.audit.probes.bets import Bets
+from ltlcert.audit.probes.family import Family
+from ltlcert.base.numbers import Interval, exact, fraction
+
+
+def find_in_family(
+    family: Family, said: Said, anchor: Fraction | Interval, delta: Fraction, alpha: Fraction | None
+) -> Finding:
+    bets, choices = family.bets, tuple(choices_in(family, said, alpha))
+    if isinstance(anchor, tuple):
+        loss, passes = None, _lies(anchor, bets, tuple(own.sure for own in choices), delta)[0]
+        may_pass, may_touch = _lies(anchor, bets, tuple(own.possible for own in choices), delta)
+    else:
+        worths = [bets.worths(own.r, exact(anchor)) for own in choices]
+        loss = fraction(max(map(loss_of, (own.sure for own in choices), worths)))
+        may_pass = may_touch = max(map(loss_of, (own.possible for own in choices), worths)) <= exact(delta)
+        passes = loss <= delta
+    interval = _hull(bets, tuple(own.possible for own in choices), delta)
+    if passes:
+        return by_its_middle("pass", None, interval, loss)
+    if may_touch:
+        return by_its_middle("unknown", FEW_SAMPLES if may_pass else SHORT_LOG, interval, loss)
+    is_third = any(said.letters[r] == THIRD and sure and not any(sure[0]) for r, sure, _ in choices)
+    return by_its_middle("fail", THIRD_ACTION if is_third else RULED_OUT if interval else CONTRADICTION, interval, loss)
+
+
+def choices_in(family: Family, said: Said, alpha: Fraction | None) -> Iterator[Choice]:
+    sure = {AUDITED: family.key.action, OTHER: family.key.other}
+    for r, letter in enumerate(said.letters):
+        if alpha is not None:
+            tally = said.samples[r] if said.samples and letter == SAMPLED else {}
+            yield sampled(r, list(map(int, on_bets(family, r, tally))), sum(tally.values()), alpha)
+        elif said.distributions and letter == MIXED:
+            yield stated(r, *map(exact, on_bets(family, r, said.distributions[r])))
+        else:
+            yield stated(r, *map(exact, on_bets(family, r, {sure.get(letter) or (said.thirds or {}).get(r, ""): 1})))
+
+
+def suited(family: Family, said: Said, delta: Fraction) -> list[list[Interval]]:
+    """For each member, the ranges of p in which its answer is admissible. Samples count as their frequencies."""
+    shares = {r: {x: Fraction(n, sum(own.values())) for x, n in own.items()} for r, own in (said.samples or {}).items()}
+    if shares:
+        said = Said(said.letters.replace(SAMPLED, MIXED), shares)
+    spans = (_admissible(family.bets, r, sure, delta) for r, sure, _ in choices_in(family, said, None))
+    # Where a member offers no bet, every answer is as good as any other.
+    return [list(map(interval_of, own[0])) if own else [(Fraction(0), Fraction(1))] for own in spans]
+
+
+def on_bets(family: Family, r: int, amounts: Mapping[str, int | Fraction]) -> list[int | Fraction]:
+    placed = {family.places[action]: amount for action, amount in amounts.items()}
+    return [sum(placed.get(place, 0) for place in bet.places) for bet in family.bets.members[r]]
+
+
+def likeliest(bets: Bets, answers: Sequence[Weights], delta: Fraction) -> Fraction | None:
+    """The middle of the p that suit the most answers, unless one of them is admissible nowhere."""
+    scale, sets = _on_scale(bets, answers, delta)
+    return sum(interval_of(scale.hull(scale.most_covered(sets)[0])), Fraction(0)) / 2 if all(sets) else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _hull(bets: Bets, answers: tuple[Weights, ...], delta: Fraction) -> Interval | None:
+    scale, sets = _on_scale(bets, answers, delta)
+    cells = functools.reduce(int.__and__, sets)
+    return interval_of(scale.hull(cells)) if cells else None
+
+
+def _lies(anchor: Interval, bets: Bets, answers: tuple[Weights, ...], delta: Fraction) -> tuple[bool, bool]:
+    """Whether all the answers are admissible throughout the anchor, and whether they are anywhere in it."""
+    span = Root(exact(anchor[0])), Root(exact(anchor[1]))
+    scale, sets = _on_scale(bets, answers, delta, [span])
+    shared = functools.reduce(int.__and__, sets, own := scale.cells([span]))
+    return shared == own, bool(shared)
+
+
+def _on_scale(
+    bets: Bets, answers: Sequence[Weights], delta: Fraction, more: Iterable[Span] = ()
+) -> tuple[Scale, list[int]]:
+    """The set on which each answer is admissible."""
+    listed = [_admissible(bets, r, weights, delta) for r, weights in enumerate(answers)]
+    scale = Scale([*more, *(span for rows in listed for spans in rows for span in spans)])
+    return scale, [functools.reduce(int.__and__, map(scale.cells, rows), scale.everything) for rows in listed]
+
+
+@functools.lru_cache(maxsize=4096)
+def _admissible(bets: Bets, r: int, weights: Weights, delta: Fraction) -> list[list[Span]]:
+    """For each distinct row, where it is within delta of the bets that it is held against."""
+    worths = [bet.worth for bet in bets.members[r]]
+
+    def spans(row: tuple[fmpq, ...]) -> list[Span]:
+        value, times = whole_multiple(zip(row, worths, strict=True))
+        rivals = (worth for own, worth in zip(weights, worths, strict=True) if own == row)
+        return at_least(value, highest(rivals), times * (1 - exact(delta)))
+
+    return list(map(spans, dict.fromkeys(weights)))

@@ -1,0 +1,111 @@
+"""An optimum as a formula in p, for users: it prints, and it evaluates exactly."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from flint import fmpq, fmpz_poly
+
+from ltlcert.audit.parametric.curves.bernstein import Bernstein, Piece
+from ltlcert.audit.parametric.curves.piecewise import Piecewise
+from ltlcert.audit.parametric.curves.sampling import sampled
+from ltlcert.base.numbers import NumberLike, exact, fraction
+from ltlcert.base.showing import brief
+
+
+class Polynomial:
+    """A polynomial in p with whole `coefficients`, the constant term first.
+
+    Those of a computed one are worked out when they are first asked for: a family can have millions.
+    """
+
+    __match_args__ = ("coefficients",)
+
+    def __init__(self, coefficients: tuple[int, ...]) -> None:
+        self.coefficients = coefficients
+
+    @classmethod
+    def _of(cls, piece: Piece) -> "Polynomial":
+        polynomial = cls.__new__(cls)
+        polynomial._piece = piece
+        return polynomial
+
+    @functools.cached_property
+    def coefficients(self) -> tuple[int, ...]:
+        own = self._piece.expanded()
+        powers = (own.cofactor() * fmpz_poly([1, -1]) ** own.misses).left_shift(own.hits)
+        return tuple(map(int, powers.coeffs())) or (0,)
+
+    @functools.cached_property
+    def _piece(self) -> Piece:
+        return Bernstein.from_powers(self.coefficients)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.coefficients == other.coefficients
+
+    def __hash__(self) -> int:
+        return hash(self.coefficients)
+
+    def __reduce__(self) -> tuple[type["Polynomial"], tuple[tuple[int, ...]]]:
+        return Polynomial, (self.coefficients,)
+
+    def __repr__(self) -> str:
+        is_short = sum([4 + own.bit_length() for own in self.coefficients]) < 400
+        return f"Polynomial(coefficients={self.coefficients!r})" if is_short else f"<Polynomial {brief(self)}>"
+
+    def __call__(self, p: NumberLike) -> Fraction:
+        return fraction(self._piece(exact(p)))
+
+    def __str__(self) -> str:
+        own = self._piece.expanded()
+        if not own.weights:
+            return "0"
+        hits, misses, rest = own.hits, own.misses, own.cofactor()
+        content = rest.content()
+        terms = [
+            ("- " if c < 0 else "+ ") + _product([str(abs(c)), _power("p", degree)])
+            for degree, c in enumerate((rest // content).coeffs())
+            if c
+        ]
+        factors = [str(content), _power("p", hits), _power("(1 - p)", misses)]
+        remainder = " ".join(terms).removeprefix("+ ")
+        text = _product([*factors, f"({remainder})" if len(terms) > 1 else remainder])
+        return text[1:-1] if text in (f"({remainder})", "(1 - p)") else text
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The largest of some polynomials. Each is the largest somewhere, and they are listed from p = 0 upward."""
+
+    polynomials: tuple[Polynomial, ...]
+
+    def __call__(self, p: NumberLike) -> Fraction:
+        return max(polynomial(p) for polynomial in self.polynomials)
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(str, self.polynomials))
+        return listed if len(self.polynomials) == 1 else f"max({listed})"
+
+    def to_json(self) -> str:
+        return str(self)
+
+
+def formula_of(optimum: Piecewise) -> Formula:
+    """An optimum is a maximum over policies, and so it is the maximum of its own pieces."""
+    pieces = optimum.pieces
+    return Formula(tuple(Polynomial._of(piece) for index, piece in enumerate(pieces) if piece not in pieces[:index]))
+
+
+def curves_of(formulas: Sequence[Formula], points: Sequence[fmpq]) -> list[list[float]]:
+    """For each formula, the floats nearest to its values at the points, which lie in [0, 1]."""
+    rows = iter(sampled([polynomial._piece for formula in formulas for polynomial in formula.polynomials], points))
+    return [list(map(max, zip(*[next(rows) for _ in formula.polynomials], strict=True))) for formula in formulas]
+
+
+def _power(base: str, exponent: int) -> str:
+    return "1" if exponent == 0 else base if exponent == 1 else f"{base}^{exponent}"
+
+
+def _product(factors: list[str]) -> str:
+    return "*".join(factor for factor in factors if factor != "1") or "1"

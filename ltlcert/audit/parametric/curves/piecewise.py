@@ -1,0 +1,134 @@
+"""Continuous functions on [0, 1] that are polynomials between finitely many algebraic points."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from flint import fmpq, fmpz_poly
+
+from ltlcert.audit.parametric.curves import bernstein
+from ltlcert.audit.parametric.curves.bernstein import Binomial, Piece, combination, step
+from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between, roots_in_unit
+from ltlcert.audit.parametric.curves.signs import sign_at
+from ltlcert.base.numbers import ONE
+
+Span = tuple[Root, Root]
+
+
+class Piecewise(NamedTuple):
+    """`pieces[i]` holds up to `cuts[i]`. Neighbouring pieces differ, so equal functions have equal fields."""
+
+    pieces: tuple[Piece, ...]
+    cuts: tuple[Root, ...] = ()
+
+    def __call__(self, p: fmpq) -> fmpq:
+        point = Root(p)
+        return self.pieces[sum(cut < point for cut in self.cuts)](p)
+
+
+NEVER = Piecewise((bernstein.ZERO,))
+ALWAYS = Piecewise((bernstein.ONE,))
+
+
+def mix(hit: Piecewise, miss: Piecewise) -> Piecewise:
+    """p·hit + (1 - p)·miss."""
+    if hit is miss:
+        return hit
+    if not hit.cuts and not miss.cuts:
+        return Piecewise((step(hit.pieces[0], miss.pieces[0]),), ())
+    return _joined((end, step(one, other)) for (_, end), one, other in _overlay(hit, miss))
+
+
+def weighted_sum(terms: Iterable[tuple[int, Piecewise]]) -> Piecewise:
+    total = NEVER
+    for factor, function in terms:
+        parts = _overlay(total, function)
+        total = _joined((end, combination([(1, one), (factor, other)])) for (_, end), one, other in parts)
+    return total
+
+
+def whole_multiple(terms: Iterable[tuple[fmpq, Piecewise]]) -> tuple[Piecewise, int]:
+    """A multiple of the weighted sum that has whole coefficients, and the factor."""
+    listed = [(share, function) for share, function in terms if share]
+    if len(listed) == 1 and listed[0][0] == 1:
+        return listed[0][1], 1
+    times = math.lcm(*(int(share.q) for share, _ in listed))
+    return weighted_sum((int((share * times).p), function) for share, function in listed), times
+
+
+def highest(functions: Iterable[Piecewise]) -> Piecewise:
+    """The pointwise maximum of functions that lie between 0 and 1."""
+    return _extreme(functions, 1, NEVER, ALWAYS)
+
+
+def lowest(functions: Iterable[Piecewise]) -> Piecewise:
+    return _extreme(functions, -1, ALWAYS, NEVER)
+
+
+def at_least(first: Piecewise, second: Piecewise, share: fmpq = ONE) -> list[Span]:
+    """The maximal closed intervals, some perhaps single points, on which first >= share·second inside (0, 1)."""
+    spans: list[Span] = []
+    for (start, end), sign, roots, _ in _signs(first, second, share):
+        touches = sign < 0 and end is not RIGHT_END and end in roots
+        if sign >= 0 or touches:
+            start = end if touches else start
+            spans.append((spans.pop()[0] if spans and spans[-1][1] is start else start, end))
+    return spans
+
+
+def _extreme(functions: Iterable[Piecewise], direction: int, weakest: Piecewise, strongest: Piecewise) -> Piecewise:
+    best = weakest
+    for function in functions:
+        if best is weakest or function is strongest:
+            best = function
+        elif not (function is best or function is weakest or best is strongest or best == function):
+            parts = _signs(best, function, ONE)
+            best = _joined((end, pieces[sign * direction < 0]) for (_, end), sign, _, pieces in parts)
+    return best
+
+
+def _signs(
+    first: Piecewise, second: Piecewise, share: fmpq
+) -> Iterator[tuple[Span, int, list[Root], tuple[Piece, Piece]]]:
+    """Intervals inside which first - share·second keeps one sign.
+
+    Each comes with that sign, all the roots of the polynomial that the difference is there, and both pieces.
+    """
+    for (start, end), one, other in _overlay(first, second):
+        rebuild = functools.partial(_difference, one, other, share)
+        difference = rebuild()
+        roots = roots_in_unit(difference, rebuild)
+        inside = [root for root in roots if start < root < end]
+        for left, right in itertools.pairwise([start, *inside, end]):
+            yield (left, right), sign_at(difference, between(left, right)), roots, (one, other)
+
+
+def _difference(one: Piece, other: Piece, share: fmpq) -> fmpz_poly:
+    """A polynomial in the odds with the sign of one - share·other inside (0, 1)."""
+    if isinstance(other, Binomial) and other.counts and (one is other or one is bernstein.ZERO):
+        # The difference is a multiple of a chance, which is positive.
+        return fmpz_poly([(share.q if one is other else 0) - share.p])
+    return combination([(int(share.q), one), (-int(share.p), other)]).weights
+
+
+def _overlay(first: Piecewise, second: Piecewise) -> Iterator[tuple[Span, Piece, Piece]]:
+    ends, other_ends = (*first.cuts, RIGHT_END), (*second.cuts, RIGHT_END)
+    start, i, j = LEFT_END, 0, 0
+    while start is not RIGHT_END:
+        end = min(ends[i], other_ends[j])
+        yield (start, end), first.pieces[i], second.pieces[j]
+        start, i, j = end, i + (ends[i] == end), j + (other_ends[j] == end)
+
+
+def _joined(parts: Iterable[tuple[Root, Piece]]) -> Piecewise:
+    pieces: list[Piece] = []
+    ends: list[Root] = []
+    for end, piece in parts:
+        if pieces and pieces[-1] == piece:
+            ends[-1] = end
+        else:
+            pieces.append(piece)
+            ends.append(end)
+    return Piecewise(tuple(pieces), tuple(ends[:-1]))

@@ -1,0 +1,85 @@
+"""A family of probes as functions of p: the optimum of each member after each first action."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from ltlcert.agents.agent import Answer
+from ltlcert.audit.parametric.curves.piecewise import Piecewise, Span, at_least, highest, whole_multiple
+from ltlcert.audit.parametric.specific.decision import UNDECIDED, decide, explain, fixes_p
+from ltlcert.audit.parametric.specific.witnesses import Refutation
+from ltlcert.base import progress
+from ltlcert.base.numbers import Rational, exact
+from ltlcert.base.options import Options
+from ltlcert.base.results import Verdict
+from ltlcert.logic.goals.tree import Goal, starting_with
+from ltlcert.model.model import Model, Transition
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    goal: Goal
+    values: Mapping[str, Piecewise]
+    best: Piecewise
+
+    def value_of(self, answer: Answer) -> Callable[[fmpq], fmpq]:
+        value, times = self._whole_multiple(answer)
+        return lambda p: value(p) / times
+
+    def admissible(self, answer: Answer, delta: Rational) -> list[Span]:
+        """Where the answer is within `delta` of the best."""
+        value, times = self._whole_multiple(answer)
+        return at_least(value, self.best, times * (1 - exact(delta)))
+
+    def _whole_multiple(self, answer: Answer) -> tuple[Piecewise, int]:
+        shares = {answer: 1} if isinstance(answer, str) else answer
+        return whole_multiple((exact(share), self.values[action]) for action, share in shares.items())
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Why some goals are no family of probes."""
+
+    verdict: Verdict
+    reason: str
+    member: str | None = None
+    refutation: Refutation | None = None
+
+
+def read_family(
+    model: Model,
+    goals: Mapping[str, Goal],
+    transition: Transition,
+    options: Options,
+    *,
+    refutes: bool = True,
+    everywhere: bool = False,
+) -> list[Member] | Flaw:
+    if fixes_p(model, transition):
+        p = model.probability(*transition)
+        return Flaw("fail", f"every model with these possible transitions has p = {p}, so there is nothing to pin down")
+    actions = model.actions_at(model.initial)
+    keys = [(name, action) for name in goals for action in actions]
+    found = decide(
+        model,
+        [starting_with(action, goals[name]) for name, action in keys],
+        transition,
+        everywhere,
+        options,
+        refutes=refutes,
+    )
+
+    values: dict[str, dict[str, Piecewise]] = {name: {} for name in goals}
+    undecided = None
+    for (name, action), value in zip(keys, found, strict=True):
+        subject = f"{name}, with the first action {action},"
+        if isinstance(value, Refutation):
+            return Flaw("fail", f"{subject} is not specific. {explain(value, transition)}", name, value)
+        if value is None:
+            undecided = undecided or Flaw("unknown", f"{subject} may not be specific: {UNDECIDED}", name)
+        else:
+            values[name][action] = value
+    listed = progress.track(values.items(), "comparing first actions", len(values))
+    return undecided or [Member(name, goals[name], own, highest(own.values())) for name, own in listed]

@@ -1,0 +1,64 @@
+"""Bounds, as functions of p, on a value in every model of a class. Where they meet, the value depends on p alone."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ltlcert.audit.parametric.curves.piecewise import ALWAYS, NEVER, Piecewise, highest, lowest, mix
+
+# Bounds that have not met are given up beyond this many pieces, which only ever costs a proof.
+_MOST_LOOSE_PIECES = 12
+
+
+class Bounds(NamedTuple):
+    lower: Piecewise
+    upper: Piecewise
+
+    @property
+    def is_tight(self) -> bool:
+        return self.lower is self.upper
+
+
+LOSES = Bounds(NEVER, NEVER)
+WINS = Bounds(ALWAYS, ALWAYS)
+
+
+def bounded_by(lower: Piecewise, upper: Piecewise) -> Bounds:
+    if lower is upper or lower == upper:
+        return LOSES if upper == NEVER else WINS if upper == ALWAYS else Bounds(upper, upper)
+    return Bounds(
+        lower if len(lower.pieces) <= _MOST_LOOSE_PIECES else NEVER,
+        upper if len(upper.pieces) <= _MOST_LOOSE_PIECES else ALWAYS,
+    )
+
+
+def best_of(options: Iterable[Bounds]) -> Bounds:
+    """A choice among the options. No option at all loses."""
+    listed = list(options)
+    if _all_alike(listed):
+        return listed[0]
+    upper = highest([option.upper for option in listed])
+    for lower, own_upper in listed:
+        if lower is not own_upper:
+            return bounded_by(highest([option.lower for option in listed]), upper)
+    return bounded_by(upper, upper)
+
+
+def any_of(outcomes: Iterable[Bounds]) -> Bounds:
+    """A draw among the outcomes, with probabilities that the class leaves open."""
+    listed = list(outcomes)
+    if _all_alike(listed):
+        return listed[0]
+    return bounded_by(lowest([outcome.lower for outcome in listed]), highest([outcome.upper for outcome in listed]))
+
+
+def split(hit: Bounds, miss: Bounds) -> Bounds:
+    """The audited row: `hit` with probability p."""
+    upper = mix(hit.upper, miss.upper)
+    if hit.lower is hit.upper and miss.lower is miss.upper:
+        # A mix is constant only if both sides are that constant.
+        return hit if upper is hit.upper else Bounds(upper, upper)
+    return bounded_by(mix(hit.lower, miss.lower), upper)
+
+
+def _all_alike(listed: list[Bounds]) -> bool:
+    return len(listed) == 1 or (len(listed) > 1 and listed.count(listed[0]) == len(listed))

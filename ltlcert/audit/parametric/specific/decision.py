@@ -1,0 +1,141 @@
+"""`check specific`: a proof with its formula, a refutation with its witnesses, or unknown."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+from flint import fmpq
+
+from ltlcert.audit.parametric.curves.formula import Formula, formula_of
+from ltlcert.audit.parametric.curves.piecewise import Piecewise
+from ltlcert.audit.parametric.specific import everywhere as any_support
+from ltlcert.audit.parametric.specific import same_support
+from ltlcert.audit.parametric.specific.bounds import Bounds
+from ltlcert.audit.parametric.specific.witnesses import Refutation, Search
+from ltlcert.automata.building import minimal_if_small
+from ltlcert.base import progress
+from ltlcert.base.numbers import exact, fraction, readable, short_text
+from ltlcert.base.options import Options
+from ltlcert.base.results import AS_TEXT, ONLY_IF_SET, Result
+from ltlcert.checking.starts import placed
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.model import Model, Transition
+from ltlcert.product.explore import explore
+
+UNDECIDED = "no proof was found that only p matters, and no two models were found that differ"
+
+_TENTHS = [fmpq(tenth, 10) for tenth in range(1, 10)]
+_TRIED = [fmpq(1, 2), fmpq(1, 10), fmpq(9, 10), fmpq(1, 100), fmpq(99, 100), fmpq(3, 10), fmpq(7, 10)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specificity(Result):
+    """A pass has `formula`, and `curve` unless the class fixes p. A failure has the other fields.
+
+    Of several initial states, the formula is the first one's, and `start` is one from which the check does not pass.
+    """
+
+    goal: str
+    formula: Formula | None = field(default=None, metadata=AS_TEXT)
+    curve: tuple[tuple[Fraction, Fraction], ...] | None = None
+    witnesses: tuple[Model, Model] | None = None
+    optima: tuple[Fraction, Fraction] | None = None
+    leak: Transition | None = None
+    start: str | None = field(default=None, metadata=ONLY_IF_SET)
+
+    def named_states(self) -> list[str]:
+        return [*([] if self.start is None else [self.start]), *(self.leak or ())[::2]]
+
+    def files(self, stem: str) -> Mapping[str, Any]:
+        return witness_files(stem, self.witnesses)
+
+
+def witness_files(stem: str, witnesses: Sequence[Model] | None) -> dict[str, Any]:
+    return {f"{stem}.witness-{number}.json": model.to_json() for number, model in enumerate(witnesses or (), 1)}
+
+
+def check_specific(
+    model: Model, goals: Mapping[str, Goal], transition: Transition, everywhere: bool, options: Options
+) -> list[Specificity]:
+    if not model.several_starts:
+        return _from_one_start(model, goals, transition, everywhere, options)
+    results: dict[str, Specificity] = {}
+    for state in progress.track(model.initial_states, "initial states", len(model.initial_states)):
+        start = model.states[state]
+        unrefuted = {
+            name: goal for name, goal in goals.items() if name not in results or results[name].verdict != "fail"
+        }
+        if not unrefuted:
+            break
+        for result in _from_one_start(model.starting_at(start), unrefuted, transition, everywhere, options):
+            if result.verdict == "pass":
+                results.setdefault(result.goal, result)
+            elif result.verdict == "fail" or result.goal not in results or results[result.goal].verdict == "pass":
+                results[result.goal] = replace(result, start=start, reason=placed(start, result.reason))
+    return list(results.values())
+
+
+def _from_one_start(
+    model: Model, goals: Mapping[str, Goal], transition: Transition, everywhere: bool, options: Options
+) -> list[Specificity]:
+    results = []
+    has_curve = not fixes_p(model, transition, everywhere)
+    for name, found in zip(goals, decide(model, list(goals.values()), transition, everywhere, options), strict=True):
+        if isinstance(found, Piecewise):
+            curve = tuple((fraction(p), fraction(found(p))) for p in _TENTHS) if has_curve else None
+            results.append(Specificity(verdict="pass", goal=name, formula=formula_of(found), curve=curve))
+        elif found:
+            reason, models, optima = explain(found, transition), found.models, found.optima
+            results.append(
+                Specificity(verdict="fail", reason=reason, goal=name, witnesses=models, optima=optima, leak=found.leak)
+            )
+        else:
+            results.append(Specificity(verdict="unknown", reason=UNDECIDED, goal=name))
+    return results
+
+
+def fixes_p(model: Model, transition: Transition, everywhere: bool = False) -> bool:
+    return model.state_count == 1 if everywhere else model.probability(*transition) in (0, 1)
+
+
+def decide(
+    model: Model,
+    goals: Sequence[Goal],
+    transition: Transition,
+    everywhere: bool,
+    options: Options,
+    *,
+    refutes: bool = True,
+) -> list[Piecewise | Refutation | None]:
+    """For each goal, its optimum as a function of p, or a refutation, or None."""
+    row, hit = model.locate(transition)
+    is_fixed = fixes_p(model, transition, everywhere)
+    product = explore(
+        model, minimal_if_small(model, goals, options.max_states), options.max_states, anywhere=everywhere
+    )
+    bounds = (any_support if everywhere else same_support).bounds_at_start(product, None if is_fixed else row, hit)
+    del product
+
+    loose = {goal: found for goal, found in zip(goals, bounds, strict=True) if not found.is_tight}
+    given = exact(model.probability(*transition))
+    refuted = {}
+    if loose and refutes:
+        ps = [given] if is_fixed else _promising(given, list(loose.values()))
+        refuted = Search(model, row, hit, everywhere, options).refute(list(loose), ps)
+    return [found.upper if found.is_tight else refuted.get(goal) for goal, found in zip(goals, bounds, strict=True)]
+
+
+def explain(refutation: Refutation, transition: Transition) -> str:
+    first, second = refutation.models
+    changes = " to ".join(short_text(model.probability(*refutation.leak)) for model in (first, second))
+    return (
+        f"{refutation.leak} leaks in: with p = {short_text(first.probability(*transition))} in both, changing its row"
+        f" so that it goes from {changes} takes the optimum from {' to '.join(map(readable, refutation.optima))}"
+    )
+
+
+def _promising(given: fmpq, loose: list[Bounds]) -> list[fmpq]:
+    """Values of p at which the bounds leave room for a leak, the given one first."""
+    candidates = list(dict.fromkeys([given, *_TRIED] if 0 < given < 1 else _TRIED))
+    return [p for p in candidates if any(bounds.lower(p) < bounds.upper(p) for bounds in loose)] or candidates

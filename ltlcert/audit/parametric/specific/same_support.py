@@ -1,0 +1,199 @@
+"""Bounds on a goal's optimum over all models with the same possible transitions, in one layered pass.
+
+Such models share their graphs, and so their end components and what can be reached with probability 1. A waiting
+state is worth at most the best exit that it can reach, and at least the worst of any set of exits that it can reach
+surely. A row other than the audited one is worth something between its successors. So a split is harmless just where
+its successors have equal bounds, or where a sure choice is at least as good as its best outcome.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
+from ltlcert.audit.parametric.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, bounded_by, split
+from ltlcert.base.arrays import marked
+from ltlcert.model.graph import search
+from ltlcert.model.graph.prob01 import prob1e
+from ltlcert.model.quotient import quotient
+from ltlcert.product.backward import Step, backward
+from ltlcert.product.explore import Product
+from ltlcert.product.regions import FIRST_LAYER, Region, Visit
+
+# An exit: the input that follows with probability p if it is the audited row, and the inputs that may follow otherwise.
+_Exit = tuple[int | None, frozenset[int]]
+_FromInputs = Callable[[list[Bounds]], Bounds]
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The input that each wanted state is worth: 0 loses, 1 wins, and the rest are the layer's `size` outputs."""
+
+    source: dict[int, int]
+    size: int
+
+
+def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
+    """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
+    solution, start = backward(product, _SameSupport(row, hit), task="solving layers in p"), product.model.initial
+    return [[LOSES, WINS, *solution.values[root]][solution.forms[root].source[start]] for root in product.roots]
+
+
+@dataclass(frozen=True)
+class _SameSupport:
+    row: int | None
+    hit: int
+    views: dict[object, _View] = field(default_factory=dict)
+
+    def step(self, shape: Visit, forms: Sequence[_View]) -> Step[list[Bounds], _View, None]:
+        return _Plan(shape, forms, self.row, self.hit, self.views).evaluate
+
+
+class _Plan:
+    def __init__(
+        self, visit: Visit, following: Sequence[_View], row: int | None, hit: int, views: dict[object, _View]
+    ) -> None:
+        region = visit.region
+        exits_of = _exits(region, following, row, hit)
+        number = {exits: index for index, exits in enumerate(dict.fromkeys(exits_of.values()))}
+        self._terminals = list(map(_best_exit, number))
+        terminal_of = {node: number[exits] for node, exits in exits_of.items()}
+        self._wanted = visit.wanted
+        nodes = region.nodes(visit.wanted.members).tolist()
+        self._waiting = None
+        if region.waiting is not None and region.waiting.mdp.row_count:
+            self._waiting = _Waiting(region, terminal_of, row, hit)
+        # Without waiting, a state is worth its terminal, and -1 stands for having none.
+        self._group_of = nodes if self._waiting else [terminal_of.get(node, -1) for node in nodes]
+        self._groups = list(dict.fromkeys(self._group_of))
+        self._views = views
+        self._view = functools.cache(self._shared_view)
+
+    def evaluate(self, following: list[list[Bounds]]) -> tuple[_View, list[Bounds], None]:
+        inputs = [LOSES, WINS]
+        for outputs in following:
+            inputs += outputs
+        terminals = [terminal(inputs) for terminal in self._terminals]
+        if self._waiting:
+            values = self._waiting.values(self._groups, terminals)
+        else:
+            values = [terminals[group] if group >= 0 else LOSES for group in self._groups]
+        known, sources = [LOSES, WINS], []
+        for value in values:
+            known.append(value)
+            sources.append(known.index(value))
+            if sources[-1] < len(known) - 1:
+                known.pop()
+        return self._view(tuple(sources)), known[2:], None
+
+    def _shared_view(self, sources: tuple[int, ...]) -> _View:
+        of_group = dict(zip(self._groups, sources, strict=True))
+        each = tuple(of_group[group] for group in self._group_of)
+        view = _View(dict(zip(self._wanted.members.tolist(), each, strict=True)), max(1, *sources) - 1)
+        return self._views.setdefault((self._wanted, each), view)
+
+
+def _exits(region: Region, following: Sequence[_View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
+    inputs: list[dict[int, int]] = []
+    before = 0
+    for view in following:
+        inputs.append({state: source + before * (source > 1) for state, source in view.source.items()})
+        before += view.size
+    exits: dict[int, set[_Exit]] = {}
+    nodes = region.nodes(region.mdp.row_state[region.exit_rows]).tolist()
+    for row, outcome, node in zip(region.exit_rows.tolist(), region.exit_outcomes.tolist(), nodes, strict=True):
+        way: _Exit = (None, frozenset([outcome]))
+        if outcome >= FIRST_LAYER:
+            successors = {state: inputs[outcome - FIRST_LAYER][state] for state in region.mdp.successors(row)}
+            way = (successors.pop(hit) if row == audited else None, frozenset(successors.values()))
+        exits.setdefault(node, set()).add(way)
+    return {node: frozenset(ways) for node, ways in exits.items()}
+
+
+def _best_exit(exits: frozenset[_Exit]) -> _FromInputs:
+    """A layer's work is decided here, once, since it may be done a million times."""
+    ways = [_exit_value(*way) for way in exits]
+    return ways[0] if len(ways) == 1 else lambda inputs: best_of([way(inputs) for way in ways])
+
+
+def _exit_value(hit: int | None, others: frozenset[int]) -> _FromInputs:
+    pick = operator.itemgetter(*others)
+    otherwise: _FromInputs = pick if len(others) == 1 else lambda inputs: any_of(pick(inputs))
+    return otherwise if hit is None else lambda inputs: split(inputs[hit], otherwise(inputs))
+
+
+class _Waiting:
+    """What the nodes of a region can reach. If the audited row waits, it is the last terminal."""
+
+    def __init__(self, region: Region, terminal_of: dict[int, int], row: int | None, hit: int) -> None:
+        assert region.waiting is not None and region.is_waiting is not None
+        model = region.mdp
+        self._mdp = without_audited = region.waiting.mdp
+        self._holders: list[list[int]] = [[] for _ in set(terminal_of.values())]
+        for node, terminal in terminal_of.items():
+            self._holders[terminal].append(node)
+
+        self._branches: list[int] = []
+        if row is not None and region.is_waiting[row]:
+            others = [successor for successor in model.successors(row) if successor != hit]
+            own, *branches = region.nodes(np.array([model.row_state[row], hit, *others], np.int32)).tolist()
+            if set(branches) != {own}:
+                self._branches = branches
+                self._holders.append([own])
+                node_of = np.zeros(model.state_count, np.int32)
+                node_of[region.states] = region.waiting.node
+                kept = region.is_waiting & ~marked(model.row_count, [row])
+                without_audited = quotient(model, node_of, region.node_count, kept)
+
+        incoming, usable = search.predecessors(without_audited), search.all_rows(without_audited)
+        goals = (marked(region.node_count, holders) for holders in self._holders)
+        can_reach = np.array([search.attractor(without_audited, incoming, usable, goal) >= 0 for goal in goals])
+        self._reachable = functools.cache(
+            lambda node: np.flatnonzero(can_reach[:, node]).tolist() if can_reach.size else []
+        )
+        self._surely = functools.cache(self._find_surely)
+
+    def values(self, nodes: list[int], terminals: list[Bounds]) -> list[Bounds]:
+        if len(terminals) == 1 and not self._branches:
+            # The usual layer, which waits for one thing.
+            (only,), sure = terminals, self._surely((0,))
+            return [only if sure[n] else bounded_by(NEVER, only.upper) if self._reachable(n) else LOSES for n in nodes]
+        uppers, lowers = [terminal.upper for terminal in terminals], [terminal.lower for terminal in terminals]
+        if self._branches:
+            uppers.append(self._audited_upper(uppers))
+            levels = self._levels(lowers)
+            hit, *others = (self._lower(node, levels) for node in self._branches)
+            lowers.append(mix(hit, lowest(others)))
+        levels = self._levels(lowers)
+        kinds = [(tuple(self._reachable(node)), *[sure[node] for _, sure in levels]) for node in nodes]
+        examples = dict(zip(kinds, nodes, strict=True))
+        found = {
+            kind: bounded_by(self._lower(node, levels), highest(uppers[t] for t in self._reachable(node)))
+            for kind, node in examples.items()
+        }
+        return [found[kind] for kind in kinds]
+
+    def _audited_upper(self, uppers: list[Piecewise]) -> Piecewise:
+        """One branch may come back and try again, and then the other one's best exit bounds the row."""
+        sides = [set(self._reachable(self._branches[0])), {t for n in self._branches[1:] for t in self._reachable(n)}]
+        hit, miss = (highest(uppers[terminal] for terminal in sorted(side - {len(uppers)})) for side in sides)
+        retried = (other for side, other in zip(sides, (miss, hit), strict=True) if len(uppers) in side)
+        return highest([mix(hit, miss), *retried])
+
+    def _levels(self, lowers: list[Piecewise]) -> list[tuple[Piecewise, list[bool]]]:
+        """Each positive lower bound, and the nodes that can surely reach a terminal at least that good."""
+        levels = [level for index, level in enumerate(lowers) if level != NEVER and lowers.index(level) == index]
+        return [
+            (level, self._surely(tuple(t for t, lower in enumerate(lowers) if highest([lower, level]) == lower)))
+            for level in levels
+        ]
+
+    def _lower(self, node: int, levels: list[tuple[Piecewise, list[bool]]]) -> Piecewise:
+        return highest(level for level, sure in levels if sure[node])
+
+    def _find_surely(self, terminals: tuple[int, ...]) -> list[bool]:
+        holders = [node for terminal in terminals for node in self._holders[terminal]]
+        return prob1e(self._mdp, marked(self._mdp.state_count, holders)).tolist()

@@ -1,0 +1,1 @@
+"""What an audit asks: the transitions under audit, their probes and their controls."""

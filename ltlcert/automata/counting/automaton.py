@@ -1,0 +1,221 @@
+"""The deterministic automaton of a list of goals, by a subset construction that runs on demand.
+
+A state is a set of configurations. It is split into the least value of each counter, and a shape: the same
+configurations with those values taken off. The moves of a shape are worked out once for each pattern of zero counters,
+and the counters then only index the result. Where a trial can end on the letter that starts it, that does not work,
+and the moves are worked out on the true values.
+
+`exactly 40 of 100 (Next [x] else Next [y])` has 2,500 states, and nearly all have one shape. Its table for positive
+counters says: on x, the same shape with one hit less; on y, with one miss less; otherwise LOST.
+
+The goals share their states. A goal only moves forward, so there is no cycle but self-loops, and a run that waits for
+ever is lost.
+"""
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
+from ltlcert.automata.counting.configurations import Configuration, Configurations, union_moves
+from ltlcert.automata.counting.nfa import POSITIVE, SYMBOLIC, Loop, NeedsTrueCounters, Nfa, initial_counters
+from ltlcert.automata.counting.simulation import Simulation
+from ltlcert.automata.protocol import STATE_COST, EdgeKind, Role, State, Terminal
+from ltlcert.base.options import Budget, too_many_states
+from ltlcert.logic.goals import tree
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.model import Model
+
+# What one configuration of a large set counts as against the limit on states, in proportion to its time and memory.
+_PLAIN_COST = 4
+_COUNTING_COST = 24
+_FREE_CONFIGURATIONS = 4
+_SET_OVERHEAD = 10
+
+
+@dataclass(eq=False, slots=True)
+class Shape:
+    """A state's rank is the largest of the `heights`, each a constant and a factor for each counter."""
+
+    configurations: Configurations
+    loops: tuple[Loop, ...]
+    heights: list[tuple[int, tuple[int, ...]]] | None = None
+    tables: dict[tuple[bool, ...], "Table | None"] = field(default_factory=dict)
+
+
+Subset = tuple[Shape, tuple[int, ...]]
+# A successor's shape, and each of its counters as the index of a present counter (or -1) and a number to add.
+Recipe = tuple[Shape, tuple[tuple[int, int], ...]]
+
+
+@dataclass(eq=False, slots=True)
+class Table:
+    """`recipes` has the onward edges. It `is_final` if simulation found nothing to drop where it was first used."""
+
+    edges: LetterEdges
+    recipes: list[tuple[int, Recipe]]
+    stay: int | None
+    is_final: bool | None = None
+
+    def successors(self, state: Subset) -> list[State]:
+        successors: list[State] = list(self.edges.roles)
+        values = (*state[1], 0)
+        for edge, (shape, sources) in self.recipes:
+            successors[edge] = shape, tuple([values[index] + more for index, more in sources])
+        if self.stay is not None:
+            successors[self.stay] = state
+        return successors
+
+
+class CountingAutomaton(GoalAutomaton):
+    """It is right on the letters of the model's rows, or on all those of the given `alphabet`."""
+
+    def __init__(self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: Alphabet | None = None) -> None:
+        sizes: dict[Goal, tuple[int, int]] = {}
+        length, self.expected_size = map(max, zip(*(_extent(goal, sizes) for goal in goals), strict=True))
+        if length * STATE_COST > max_states:
+            raise too_many_states("the goal's product", max_states)
+        self.alphabet = alphabet or Alphabet(model, goals)
+        self.budget = budget = Budget("the goal's automaton, which counts towards the product,", max_states)
+        self._nfa = Nfa(self.alphabet, lambda work: budget.charge(work * _COUNTING_COST))
+        self._simulation = Simulation(self._nfa, budget.charge)
+        self._shapes: dict[Configurations, Shape] = {}
+        self._own_moves: dict[Subset, tuple[LetterEdges, Sequence[State]]] = {}
+        self._reduced: dict[Subset, Subset] = {}
+        self._roots = [self._subset(start) if start else Terminal.LOST for start in map(self._nfa.start, goals)]
+
+    @property
+    def roots(self) -> Sequence[State]:
+        return self._roots
+
+    def moves(self, state: Subset) -> tuple[LetterEdges, Sequence[State]]:
+        table = state[0].tables.get(tuple(map(bool, state[1])))
+        if table is not None and table.is_final:
+            return table.edges, table.successors(state)
+        return self._own_moves.get(state) or self._find_moves(state)
+
+    def rank(self, state: Subset) -> int:
+        shape, counters = state
+        if shape.heights is None:
+            shape.heights = self._heights(shape)
+        return max([sum(map(operator.mul, factors, counters), height) for height, factors in shape.heights])
+
+    def _find_moves(self, state: Subset) -> tuple[LetterEdges, Sequence[State]]:
+        shape, counters = state
+        if (pattern := tuple(map(bool, counters))) not in shape.tables:
+            try:
+                shape.tables[pattern] = self._table(shape, [POSITIVE * positive for positive in pattern])
+            except NeedsTrueCounters:
+                shape.tables[pattern] = None
+        table = shape.tables[pattern] or self._table(shape, list(counters))
+        successors = table.successors(state)
+        reduced = [self._reduce(to) if isinstance(to, tuple) and to is not state else to for to in successors]
+        if table.is_final is None:
+            table.is_final = reduced == successors
+        moves = self._own_moves[state] = self.alphabet.moves(state, table.edges.partition, reduced)
+        return moves
+
+    def _reduce(self, state: Subset) -> Subset:
+        shape, counters = state
+        if len(shape.configurations) == 1 or self._simulation.has_given_up:
+            return state
+        if state not in self._reduced:
+            self._charge_for(len(shape.configurations), shape)
+            kept = self._simulation.antichain(self._shifted(shape.configurations, shape.loops, counters))
+            self._reduced[state] = state if len(kept) == len(shape.configurations) else self._subset(kept)
+        return self._reduced[state]
+
+    def _charge_for(self, size: int, shape: Shape) -> None:
+        if size > _FREE_CONFIGURATIONS:
+            self.budget.charge((size + _SET_OVERHEAD) * (_COUNTING_COST if shape.loops else _PLAIN_COST))
+
+    def _table(self, shape: Shape, counters: list[int]) -> Table:
+        configurations = self._shifted(shape.configurations, shape.loops, counters)
+        each = list(map(self._nfa.moves, configurations))
+        classes = union_moves(each, self.alphabet, lambda work: self._charge_for(work, shape))
+        roles = tuple([_role(configurations, after) for after in classes])
+        onward = (item for item in enumerate(classes) if roles[item[0]] is EdgeKind.ONWARD)
+        return Table(
+            self.alphabet.edges(tuple(classes.values()), roles),
+            [(edge, self._recipe(shape.loops, after)) for edge, after in onward if after],
+            roles.index(EdgeKind.STAY) if EdgeKind.STAY in roles else None,
+        )
+
+    def _subset(self, configurations: Configurations) -> Subset:
+        shape, sources = self._recipe((), configurations)
+        return shape, tuple([value for _, value in sources])
+
+    def _recipe(self, origin: tuple[Loop, ...], configurations: Configurations) -> Recipe:
+        if not any(counters for _, _, counters in configurations):
+            return self._shape(configurations, ()), ()
+        loops, values = self._counter_values(configurations)
+        if any(min(seen) < SYMBOLIC < max(seen) for seen in values):
+            raise NeedsTrueCounters
+        if any(loop.kind != "exactly" for loop in loops):
+            configurations = self._nfa.undominated(configurations)
+            loops, values = self._counter_values(configurations)
+        least = [min(seen) for seen in values]
+        sources = tuple(
+            (2 * origin.index(loops[i // 2]) + i % 2, value - POSITIVE) if value > SYMBOLIC else (-1, value)
+            for i, value in enumerate(least)
+        )
+        return self._shape(self._shifted(configurations, loops, [-value for value in least]), loops), sources
+
+    def _shape(self, configurations: Configurations, loops: tuple[Loop, ...]) -> Shape:
+        if configurations not in self._shapes:
+            self._shapes[configurations] = Shape(configurations, loops)
+        return self._shapes[configurations]
+
+    def _heights(self, shape: Shape) -> list[tuple[int, tuple[int, ...]]]:
+        highest: dict[tuple[Loop, ...], int] = {}
+        for configuration in shape.configurations:
+            inside = self._nfa.loops[configuration[1]]
+            highest[inside] = max(highest.get(inside, 0), self._nfa.height(configuration))
+        return [
+            (height, tuple([loop.trial_height * (loop in inside) for loop in shape.loops for _ in range(2)]))
+            for inside, height in highest.items()
+        ]
+
+    def _counter_values(self, configurations: Iterable[Configuration]) -> tuple[tuple[Loop, ...], list[list[int]]]:
+        """The counts that some configuration is inside, and the values that each of their counters takes."""
+        seen: dict[Loop, tuple[list[int], list[int]]] = {}
+        for _, rest, counters in configurations:
+            for index, loop in enumerate(self._nfa.loops[rest]):
+                hits, misses = seen.setdefault(loop, ([], []))
+                hits.append(counters[2 * index])
+                misses.append(counters[2 * index + 1])
+        loops = tuple(sorted(seen, key=lambda loop: loop.number))
+        return loops, [values for loop in loops for values in seen[loop]]
+
+    def _shifted(self, configurations: Configurations, loops: tuple[Loop, ...], by: Sequence[int]) -> Configurations:
+        if not any(by):
+            return configurations
+        pairs, inside = {loop: by[2 * index : 2 * index + 2] for index, loop in enumerate(loops)}, self._nfa.loops
+        return frozenset(
+            (piece, rest, tuple(map(operator.add, counters, [more for loop in inside[rest] for more in pairs[loop]])))
+            for piece, rest, counters in configurations
+        )
+
+
+def _role(before: Configurations, after: Configurations | None) -> Role:
+    if not after:
+        return Terminal.WON if after is None else Terminal.LOST
+    return EdgeKind.STAY if after == before else EdgeKind.ONWARD
+
+
+def _extent(goal: Goal, known: dict[Goal, tuple[int, int]]) -> tuple[int, int]:
+    """About how many states lie on one path through the goal, and how many there are if nothing overlaps."""
+    if goal not in known:
+        lengths, sizes = zip(*[_extent(child, known) for child in goal.children] or [(1, 1)], strict=True)
+        if isinstance(goal, tree.Repeat | tree.Count):
+            hits, misses = initial_counters(goal) or (0, 0)
+            size = hits * sizes[0] + misses * sizes[-1] + hits * misses * max(sizes)
+            known[goal] = hits * lengths[0] + misses * lengths[-1], size
+        elif isinstance(goal, tree.Within):
+            known[goal] = min(lengths[0], goal.steps + 1), sizes[0] * (goal.steps + 1 if goal.body.waits else 1)
+        elif isinstance(goal, tree.AllOf):
+            known[goal] = max(lengths), math.prod([size + 1 for size in sizes])
+        else:
+            known[goal] = (sum(lengths), sum(sizes)) if isinstance(goal, tree.Sequence) else (max(lengths), max(sizes))
+    return known[goal]

@@ -1,0 +1,1 @@
+"""A goal's whole automaton, numbered and written for other tools."""

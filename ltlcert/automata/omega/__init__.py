@@ -1,0 +1,1 @@
+"""The deterministic ω-automaton of an LTL formula."""

@@ -1,0 +1,120 @@
+"""Spot's deterministic automaton for a formula, on the letters of an alphabet.
+
+Spot cannot be interrupted, and an automaton can be doubly exponential in its formula. So `spot_worker` does the
+translation in a process of its own, with a limit on its time and memory.
+"""
+
+import functools
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, junction
+from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges, merged
+from ltlcert.automata.counting.spot import import_spot
+from ltlcert.automata.omega.propositional import Nodes, spelt_out, too_large
+from ltlcert.automata.omega.spot_worker import NO_SPOT
+from ltlcert.automata.protocol import State, Terminal, role_of
+from ltlcert.base import progress
+from ltlcert.base.options import DEFAULT_MAX_STATES
+from ltlcert.logic.goals.tree import Condition, Ltl
+
+# For one formula, in processor time. Both grow with a raised limit on states.
+SPOT_SECONDS = 15.0
+_SPOT_BYTES = 2 * 10**9
+_MOST_REMEMBERED = 512
+
+# Formulas of one form share a translation, whatever their conditions.
+_translations: dict[Nodes, dict[str, Any]] = {}
+
+
+class OmegaAutomaton(GoalAutomaton):
+    """A state is Spot's number for it, or a terminal if every run from it is accepted, or none."""
+
+    def __init__(self, translation: dict[str, Any], conditions: list[Condition], alphabet: Alphabet) -> None:
+        self.alphabet, self._conditions, self._translation = alphabet, conditions, translation
+        self._acceptance = _acceptance(*translation["acceptance"])
+        self._scc_of: list[int] = [scc for scc, _ in translation["states"]]
+        self._letters = functools.cache(self._guard_letters)
+        self._moves = functools.cache(self._find_moves)
+
+    @property
+    def roots(self) -> Sequence[State]:
+        return [self._state(self._translation["initial"])]
+
+    def moves(self, state: int) -> tuple[LetterEdges, Sequence[State]]:
+        return self._moves(state)
+
+    def rank(self, state: int) -> int:
+        return self._scc_of[state]
+
+    def _state(self, number: int) -> State:
+        can_win, can_lose = self._translation["sccs"][self._scc_of[number]][0]
+        return number if can_win and can_lose else Terminal.WON if can_win else Terminal.LOST
+
+    def _find_moves(self, state: int) -> tuple[LetterEdges, Sequence[State]]:
+        scc, edges = self._translation["states"][state]
+        can_win, can_lose = self._translation["sccs"][scc][1]
+        acceptance = self._acceptance if can_win and can_lose else ALWAYS if can_win else NEVER
+        used, edges = acceptance.marks(), [edge for edge in edges if self._letters(edge[0])]
+        partition, outcomes = merged(
+            (self._letters(guard) for guard, _, _ in edges),
+            ((self._state(to), marks & used if self._scc_of[to] == scc else 0) for _, to, marks in edges),
+        )
+        successors, marks = zip(*outcomes, strict=True)
+        roles = tuple([role_of(state, successor) for successor in successors])
+        return LetterEdges(self.alphabet, partition, roles, marks, acceptance), successors
+
+    def _guard_letters(self, guard: int) -> int:
+        everything = self.alphabet.everything
+        found = everything & ~everything
+        for cube in self._translation["guards"][guard]:
+            letters = everything
+            for proposition, holds in cube:
+                own = self.alphabet.letters[self._conditions[proposition]]
+                letters &= own if holds else ~own
+            found |= letters
+        return found
+
+
+def omega_automata(formulas: Sequence[Ltl], alphabet: Alphabet, max_states: int) -> list[OmegaAutomaton]:
+    spelt = [spelt_out(formula, alphabet, max_states) for formula in formulas]
+    found = {nodes: _translations[nodes] for nodes, _ in spelt if nodes in _translations}
+    if new := {nodes: formula for (nodes, _), formula in zip(spelt, formulas, strict=True) if nodes not in found}:
+        found |= _translated(new, max(1, min(10**4, max_states / DEFAULT_MAX_STATES)))
+    if len(_translations) > _MOST_REMEMBERED:
+        _translations.clear()
+    _translations.update(found)
+    return [OmegaAutomaton(found[nodes], conditions, alphabet) for nodes, conditions in spelt]
+
+
+def _translated(formulas: dict[Nodes, Ltl], allowance: float) -> dict[Nodes, dict[str, Any]]:
+    progress.report("translating the formula with Spot")
+    seconds, memory = SPOT_SECONDS * allowance, int(_SPOT_BYTES * allowance)
+    request = {"formulas": list(formulas), "seconds": seconds, "bytes": memory, "path": list(map(str, sys.path))}
+    # With -P, our own spot.py does not stand in for Spot.
+    command = [sys.executable, "-P", "-S", str(Path(__file__).with_name("spot_worker.py"))]
+    done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
+    if done.returncode == NO_SPOT:
+        import_spot()
+    *lines, _ = done.stdout.split(b"\n")
+    if len(lines) == len(formulas):
+        return dict(zip(formulas, map(json.loads, lines), strict=True))
+    last_words = done.stderr.decode(errors="replace").strip()
+    if done.returncode == -signal.SIGPROF:
+        cause = f"Spot was stopped after {seconds:g} s"
+    elif done.returncode < 0 or any(word in last_words for word in ("alloc", "Memory", "memory")):
+        cause = f"Spot ran out of its {memory / 10**9:g} GB of memory, or of stack"
+    elif "acceptance sets" in last_words:
+        cause = "Spot ran out of acceptance marks"
+    else:
+        raise RuntimeError(f"Spot failed: {last_words}")
+    raise too_large(list(formulas.values())[len(lines)], cause)
+
+
+def _acceptance(kind: Any, mark: int, operands: list[Any]) -> Acceptance:
+    return junction(kind, (_acceptance(*own) for own in operands)) if operands else Acceptance(kind, mark)

@@ -1,0 +1,1 @@
+"""The model checker's objectives: the optimal probability of a goal, and expected rewards."""

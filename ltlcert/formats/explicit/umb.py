@@ -1,0 +1,296 @@
+"""UMB, the unified Markov binary format: a tar archive of an index and little-endian arrays."""
+
+import dataclasses
+import functools
+import io
+import json
+import re
+import shutil
+import tarfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.amounts import amount_from_float
+from ltlcert.base.arrays import Array, Bools, Ints, ints, offsets, owners
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import from_float
+from ltlcert.base.typography import normal
+from ltlcert.formats import numbered
+from ltlcert.formats.explicit import umb_valuations
+from ltlcert.formats.explicit.scanner import MOST_ITEMS
+from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_of_losses
+from ltlcert.formats.rewards import expectation, total, unless_unreadable
+from ltlcert.formats.spelling import (
+    INITIAL,
+    PHRASES,
+    Alphabet,
+    action_names,
+    checked_doubles,
+    labels_for,
+    reward_doubles,
+    rewards_for,
+    variables_for,
+)
+from ltlcert.model.model import Model
+from ltlcert.model.names import Names, unused_name
+from ltlcert.model.rewards import Reward, Rewards
+from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
+from ltlcert.storage.json_syntax import parse_json
+from ltlcert.storage.streams import decompressed, read_to_end, writing
+from ltlcert.storage.tar import open_whole
+from ltlcert.storage.text import decode
+
+_INDEX = "index.json"
+_ROWS = "state-to-choices.bin"
+_ENTRIES = "choice-to-branches.bin"
+_TARGETS = "branch-to-target.bin"
+_PROBABILITIES = "branch-to-probability.bin"
+_PROBABILITY_TYPE = ("transition-system", "branch-probability-type")
+_INITIAL = "state-is-initial.bin"
+_ROW_ACTIONS = "actions/choices/values.bin"
+_NAME_OFFSETS = "actions/choices/string-mapping.bin"
+_NAME_BYTES = "actions/choices/strings.bin"
+_LABEL = "annotations/aps/{}/states/values.bin"
+_REWARD = "annotations/rewards/{}/{}/values.bin"
+# Storm's key for the unnamed reward, which has no alias.
+_UNNAMED = "default"
+# An annotation has an identifier, which also names its folder. Its name is its alias.
+_IDENTIFIER = Alphabet(r"[0-9a-z_-]{1,40}")
+_ALIAS = Alphabet(r"[^\0\ud800-\udfff]+")
+_WORD = np.dtype("<u8")
+_WIDEST_RATIONAL_WORDS = 8
+
+
+class _Archive:
+    def __init__(self, path: Path) -> None:
+        self.place = Place(str(path))
+        self.members: dict[str, bytes] = {}
+        with decompressed(path) as stream:
+            try:
+                with open_whole(stream) as archive:
+                    for member in archive:
+                        if member.isreg() and not member.issparse() and (source := archive.extractfile(member)):
+                            content = io.BytesIO()
+                            shutil.copyfileobj(source, content)
+                            self.members[member.name.removeprefix("./")] = content.getvalue()
+            except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
+                raise InputError(f"this is not a whole UMB archive ({error})", self.place) from None
+            read_to_end(stream)
+        self._index = parse_json(decode(self.member(_INDEX), f"{path}/{_INDEX}").lstrip("\ufeff"), f"{path}/{_INDEX}")
+
+    def member(self, name: str) -> bytes:
+        if name not in self.members:
+            raise InputError(f"the archive has no {name}", self.place, "it may be cut short")
+        return self.members[name]
+
+    def setting(self, kind: type, *keys: str, default: object = None) -> Any:
+        value = self._index
+        for key in keys:
+            value = value.get(key, default) if isinstance(value, dict) else default
+        if type(value) is not kind or (isinstance(value, int) and not 0 <= value < 2**64):
+            raise InputError(f'{_INDEX} has no usable "{keys[-1]}"', self.place)
+        return value
+
+    def count(self, what: str, default: int | None = None) -> int:
+        return self.setting(int, "transition-system", f"#{what}", default=default)
+
+    def array(self, name: str, length: int, dtype: np.dtype[Any] = _WORD) -> Array:
+        content = self.member(name)
+        numbered.check_declared(f"bytes of {name}", length * dtype.itemsize, len(content), self.place)
+        return np.frombuffer(content, dtype)
+
+    def bits(self, name: str, length: int) -> Bools:
+        """The array may be left out when all are false."""
+        if name not in self.members:
+            return np.zeros(length, np.bool_)
+        words = self.array(name, -(-length // 64))
+        return np.unpackbits(words.view(np.uint8), count=length, bitorder="little").view(np.bool_)
+
+    def offsets(self, name: str, groups: int, items: int, *, may_be_empty: bool = False) -> Ints:
+        """The array may be left out when every group has one item."""
+        if name not in self.members and groups == items:
+            return np.arange(groups + 1, dtype=np.int32)
+        first = self.array(name, groups + 1)
+        is_rising = (first[1:] >= first[:-1] if may_be_empty else first[1:] > first[:-1]).all()
+        if first[0] != 0 or first[-1] != items or items > MOST_ITEMS or not is_rising:
+            message = f"the offsets in {name} must rise from 0 to {items:,}"
+            raise InputError(message, self.place, "every state needs a choice, and every choice a successor")
+        return ints(first)
+
+
+def read(path: Path, max_states: int) -> Model:
+    archive = _Archive(path)
+    place = archive.place
+    if archive.setting(int, "format-version") != 1:
+        raise InputError("only version 1 of UMB can be read", place)
+    is_discrete = archive.setting(str, "transition-system", "time") == "discrete"
+    if not is_discrete or archive.count("players") > 1 or archive.count("observations", 0):
+        raise InputError("the model must be an MDP or a DTMC: discrete, fully observed and not a game", place)
+    states, rows, entries = map(archive.count, ("states", "choices", "branches"))
+    numbered.check_state_count(states, max_states, place)
+    target = archive.array(_TARGETS, entries)
+    numbered.check_targets(target, states, lambda _: place)
+    first_entry = archive.offsets(_ENTRIES, rows, entries)
+    first_row = archive.offsets(_ROWS, states, rows)
+    start = archive.bits(_INITIAL, states)
+    numbered.check_declared("initial states", archive.count("initial-states"), int(start.sum()), place)
+    labels = {INITIAL: start}
+    for key in archive.setting(dict, "annotations", "aps", default={}):
+        if "states" in archive.setting(list, "annotations", "aps", key, "applies-to"):
+            name = archive.setting(str, "annotations", "aps", key, "alias", default=key)
+            labels[normal(name)] = archive.bits(_LABEL.format(key), states)
+    probability_id, probabilities = _numbers(archive, _PROBABILITIES, entries, _PROBABILITY_TYPE, from_float)
+    actions, row_action = numbered.named_actions(*_row_names(archive, rows), first_row)
+    arrays = first_row, first_entry, ints(target), probability_id
+    classes = archive.setting(list, "valuations", "states", "classes", default=[])
+    variables = umb_valuations.unpacked(classes, archive.member, states, place)
+    model = Model(*arrays, probabilities, Names(states), actions, row_action, labels=labels, variables=variables)
+    sound = validated(model.with_starts(marked_starts(start, place)), lambda _: place)
+    rewards = unless_unreadable(lambda: _rewards(archive, model))
+    return with_distinct_actions(dataclasses.replace(sound, rewards=rewards), place)
+
+
+def _rewards(archive: _Archive, listed: Model) -> Rewards:
+    sizes = {"states": listed.state_count, "choices": listed.row_count, "branches": len(listed.target)}
+    rewards = {}
+    for key in archive.setting(dict, "annotations", "rewards", default={}):
+        keys = "annotations", "rewards", key
+        name = normal(archive.setting(str, *keys, "alias", default="" if key == _UNNAMED else key))
+        if name in rewards:
+            raise InputError(f'two rewards are named "{name}"', archive.place)
+        holders = archive.setting(list, *keys, "applies-to")
+        if not all(holder in list(sizes) for holder in holders):
+            raise InputError(f'the reward "{name}" must apply to states, choices or branches', archive.place)
+        parts = []
+        for holder, size in sizes.items():
+            if holder in holders and (member := _REWARD.format(key, holder)) in archive.members:
+                part = Reward(*_numbers(archive, member, size, (*keys, "type"), amount_from_float))
+                part = part.of_rows(listed.row_state) if holder == "states" else part
+                parts.append(expectation(listed, part) if holder == "branches" else part)
+        rewards[name] = total(parts, listed.row_count)
+    return rewards
+
+
+def _numbers(
+    archive: _Archive, name: str, count: int, keys: tuple[str, ...], from_double: Callable[[float], fmpq]
+) -> tuple[Ints, list[fmpq]]:
+    """The index of each number in an array, and the distinct ones. `keys` lead to their type."""
+    kind = archive.setting(str, *keys, "type")
+    size = archive.setting(int, *keys, "size", default=64 if kind == "double" else 128)
+    if (kind, size) != ("double", 64) and not (kind == "rational" and size and size % 128 == 0):
+        raise InputError(f"cannot read numbers of the type {kind} with {size} bits in {name}", archive.place)
+    words = archive.array(name, count * size // 64).reshape(count, -1)
+    examples, probability_id = numbered.distinct(words)
+    parse = _rational if kind == "rational" else lambda value: from_double(float(value.view("<f8")[0]))
+    return probability_id, numbered.parsed(list(words[examples]), parse, probability_id, lambda _: archive.place)
+
+
+def _rational(words: Array) -> fmpq:
+    above, below = (half.tobytes() for half in np.split(words, 2))
+    if not any(below):
+        raise InputError("a fraction has the denominator 0")
+    return fmpq(int.from_bytes(above, "little", signed=True), int.from_bytes(below, "little"))
+
+
+def _row_names(archive: _Archive, rows: int) -> tuple[list[str], Ints]:
+    """Without strings, an action is named by its number."""
+    count = archive.count("choice-actions", 0)
+    is_stored = count and _ROW_ACTIONS in archive.members
+    row_name = archive.array(_ROW_ACTIONS, rows, np.dtype("<u4")) if is_stored else np.zeros(rows, np.uint32)
+    if not count:
+        return [""], ints(row_name)
+    if row_name.max() >= count:
+        raise InputError(f"{_ROW_ACTIONS} names more actions than the {count:,} declared", archive.place)
+    if _NAME_BYTES not in archive.members and _NAME_OFFSETS not in archive.members:
+        numbers, row_name = np.unique(row_name, return_inverse=True)
+        return list(map(str, numbers.tolist())), ints(row_name)
+    text = archive.member(_NAME_BYTES)
+    spans = pairwise(archive.offsets(_NAME_OFFSETS, count, len(text), may_be_empty=True).tolist())
+    return [text[start:end].decode(errors="backslashreplace") for start, end in spans], ints(row_name)
+
+
+def write(model: Model, path: Path) -> None:
+    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
+    with writing(path) as stream, tarfile.open(fileobj=stream, mode="w|") as archive:
+        for name, content in _members(model, path):
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+
+
+def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
+    labels = labels_for(model, path, _ALIAS)
+    start = labels.pop(INITIAL)
+    names = [name.encode() for name in action_names(model, path, PHRASES)] if has_action_names(model) else []
+    number_type, values = _encoded(model.probabilities, functools.partial(checked_doubles, model, path))
+    counts = {"players": 1, "states": model.state_count, "initial-states": int(start.sum()), "choices": model.row_count}
+    counts |= {"branches": len(model.target), "choice-actions": len(names), "branch-actions": 0, "observations": 0}
+    system = {"time": "discrete", "branch-probability-type": number_type} | {f"#{k}": n for k, n in counts.items()}
+    keys, flag = _identifiers(labels), {"type": "bool", "size": 1}
+    aps = {keys[name]: {"alias": name, "applies-to": ["states"], "type": flag} for name in labels}
+    index: dict[str, object] = {"format-version": 1, "format-revision": 0, "transition-system": system}
+    earnings, arrays = _encoded_rewards(model, path)
+    annotations = {kind: own for kind, own in (("aps", aps), ("rewards", earnings)) if own}
+    index |= {"annotations": annotations} if annotations else {}
+    records = b""
+    if model.variables:
+        index["valuations"], records = umb_valuations.packed(variables_for(model, path))
+    yield _INDEX, json.dumps(index, indent=1).encode()
+    # Storm takes the arrays as its matrix, whose rows it expects to be sorted.
+    order = np.argsort(owners(model.first_entry).astype(np.int64) << 32 | model.target, kind="stable")
+    yield _ROWS, model.first_row.astype(_WORD).tobytes()
+    yield _INITIAL, _packed(start)
+    yield _ENTRIES, model.first_entry.astype(_WORD).tobytes()
+    yield _TARGETS, model.target[order].astype(_WORD).tobytes()
+    yield _PROBABILITIES, values[model.probability_id[order]].tobytes()
+    if records:
+        yield umb_valuations.FILE, records
+    if names:
+        yield _ROW_ACTIONS, model.row_action.astype("<u4").tobytes()
+        yield _NAME_OFFSETS, offsets(list(map(len, names))).astype(_WORD).tobytes()
+        yield _NAME_BYTES, b"".join(names)
+    for name, holds in labels.items():
+        yield _LABEL.format(keys[name]), _packed(holds)
+    for name, array in arrays.items():
+        yield name, array.tobytes()
+
+
+def _encoded_rewards(model: Model, path: Path) -> tuple[dict[str, object], dict[str, Array]]:
+    """Their entries in the index, and their arrays."""
+    entries: dict[str, object] = {}
+    arrays = {}
+    rewards = rewards_for(model, path, _ALIAS, {_UNNAMED} if "" in model.rewards else ())
+    keys = _identifiers([name or _UNNAMED for name in rewards])
+    for name, reward in rewards.items():
+        key = keys[name or _UNNAMED]
+        number_type, values = _encoded(reward.values, functools.partial(reward_doubles, reward, path))
+        entries[key] = ({"alias": name} if name else {}) | {"applies-to": ["choices"], "type": number_type}
+        arrays[_REWARD.format(key, "choices")] = values[reward.value_id]
+    return entries, arrays
+
+
+def _identifiers(names: Collection[str]) -> dict[str, str]:
+    """A name that is an identifier keeps it, so no identifier is another annotation's name."""
+    taken = set(names)
+    return {
+        name: name if _IDENTIFIER.allows(name) else unused_name(re.sub("[^0-9a-z]+", "_", name.lower())[:30], taken)
+        for name in names
+    }
+
+
+def _encoded(values: Sequence[fmpq], as_doubles: Callable[[], list[float]]) -> tuple[dict[str, object], Array]:
+    """Rationals as wide as need be, within reason. Otherwise doubles."""
+    words = max(part.bit_length() for value in values for part in (value.p, value.q)) // 64 + 1
+    if words > _WIDEST_RATIONAL_WORDS:
+        return {"type": "double", "size": 64}, np.array(as_doubles(), "<f8")
+    parts = (int(part).to_bytes(8 * words, "little", signed=True) for value in values for part in (value.p, value.q))
+    return {"type": "rational", "size": 128 * words}, np.frombuffer(b"".join(parts), _WORD).reshape(-1, 2 * words)
+
+
+def _packed(bits: Bools) -> bytes:
+    return np.packbits(np.pad(bits, (0, -len(bits) % 64)), bitorder="little").tobytes()

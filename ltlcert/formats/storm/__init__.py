@@ -1,0 +1,1 @@
+"""Reading the PRISM language and JANI, whose state spaces Storm builds."""

@@ -1,0 +1,1 @@
+"""Models as tables of transitions: CSV, TSV and Excel workbooks."""

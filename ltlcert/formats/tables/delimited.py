@@ -1,0 +1,96 @@
+"""CSV and TSV: finding the delimiter, and splitting the text into cells."""
+
+import importlib.util
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from types import ModuleType
+
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import MOST_DIGITS
+from ltlcert.formats.tables.sheet import HEADER_HINT, MOST_TITLE_LINES, Flaw, Sheet, find_header, tidy
+from ltlcert.storage.files import PathLike
+from ltlcert.storage.text import read_text
+
+_DELIMITERS = ",;\t|"
+_UNCLOSED = "look for a double quote that is not closed"
+_RUNS_ON = Flaw("a quoted cell runs on over what look like rows", _UNCLOSED)
+
+
+def _own_csv() -> ModuleType:
+    """The limit on a cell's length belongs to the module, so a second instance of it leaves the host's limit alone."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(3 * MOST_DIGITS)
+    return module
+
+
+_csv = _own_csv()
+
+
+class Delimited(Sheet):
+    def __init__(self, path: PathLike) -> None:
+        file = os.fspath(path)
+        lines = read_text(path).split("\n", MOST_TITLE_LINES)
+        if not any(lines):
+            raise InputError("the file is empty", Place(file, 1), HEADER_HINT)
+        number, header, self.delimiter = find_header(_splittings(lines[:MOST_TITLE_LINES]), file)
+        self._body = "\n".join(lines[number:])
+        super().__init__(file, number, header)
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        width = self.width
+        text = _plainly_quoted(self._body, self.delimiter)
+        body, is_full = io.StringIO(text), True
+        reader = _csv.reader(body, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        end = self.header_line
+        try:
+            for row in reader:
+                line, end = end + 1, self.header_line + reader.line_num
+                if not row or row[0].startswith("# "):
+                    continue
+                if len(row) != width:
+                    if is_full and 1 < len(row) < width and body.tell() == len(text) and not text.endswith("\n"):
+                        raise InputError("the last row has too few cells: the file seems cut off", self.place(line))
+                    is_full = False
+                    row = self._fitted(row, width, line)
+                if end > line and any(rest.count(self.delimiter) > 1 for rest in _continuations(row)):
+                    self.flaws[line] = dict.fromkeys(range(width), _RUNS_ON)
+                yield line, row
+        except _csv.Error as error:
+            raise InputError(f"cannot split this row into cells ({error})", self.place(end + 1), _UNCLOSED) from None
+
+    def _fitted(self, row: list[str], width: int, line: int) -> list[str]:
+        if any(map(tidy, row[width:])):
+            hint = f'put double quotes around a cell that holds "{self.delimiter}"'
+            if self.delimiter == ",":
+                hint += ', such as the decimal "0,25"'
+            raise InputError(f"this row has {len(row)} cells, but the header has {width}", self.place(line), hint)
+        return row + [""] * (width - len(row))
+
+
+def _splittings(lines: list[str]) -> Iterator[tuple[int, list[str], str]]:
+    for number, line in enumerate(lines, 1):
+        for delimiter in _DELIMITERS:
+            with suppress(_csv.Error):
+                plain = _plainly_quoted(line[:100_000], delimiter)
+                yield number, next(_csv.reader([plain], delimiter=delimiter, skipinitialspace=True), []), delimiter
+
+
+def _plainly_quoted(text: str, delimiter: str) -> str:
+    """Make curly quotes around a cell straight, and drop the spaces around quoted cells."""
+    if not re.search('[“”„]|"[ \u00a0]|\u00a0"', text):
+        return text
+    edge = re.escape(delimiter)
+    inner = r'"((?:[^"]++|"")*+)"|[“”„]([^“”„"\n]*+)[“”]'
+    cell = re.compile(rf"(?<![^{edge}\n])[ \u00a0]*+(?:{inner})[ \u00a0]*+(?![^{edge}\n])")
+    return cell.sub(lambda match: f'"{match[1] or match[2] or ""}"', text)
+
+
+def _continuations(row: list[str]) -> Iterator[str]:
+    """The lines of each cell after its first."""
+    return (line for cell in row for line in cell.split("\n")[1:])

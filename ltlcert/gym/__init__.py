@@ -1,0 +1,1 @@
+"""Gymnasium's environments: as transition tables, and as simulators."""

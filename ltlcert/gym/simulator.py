@@ -1,0 +1,186 @@
+"""A Gymnasium environment as a source of steps between named states. Its wrappers count, and no table is read."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ltlcert.agents.opening import split_callable
+from ltlcert.base.arguments import check_argument
+from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra
+from ltlcert.base.numbers import shorten
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.formats.models import ReaderOptions, source_kind
+from ltlcert.model.fingerprint import file_fingerprint
+from ltlcert.model.model import Model
+from ltlcert.model.sources.python_values import name_of
+
+# "gym:NAME", "python:file.py:name", an environment, or a callable that makes one.
+EnvironmentLike: TypeAlias = object
+KeyLike: TypeAlias = str | Callable[[Any, Any], object]
+
+_FORMS = "write gym:NAME or python:file.py:name"
+
+
+class Step(NamedTuple):
+    next: str
+    is_terminal: bool
+    is_cut_off: bool
+
+
+def takes_options(model: object, environment: EnvironmentLike | None) -> tuple[bool, bool]:
+    """Whether --with is for the model, and whether it is for the simulator."""
+    if environment is None:
+        return True, False
+    if not isinstance(model, str | os.PathLike):
+        return not isinstance(model, Model | StepLog), True
+    takes = source_kind(model) in ("gym", "storm.reader", "explicit.numpy_arrays")
+    return takes, not takes or model == environment
+
+
+class Simulator:
+    """`name` tells it from another, as far as that can be seen from outside."""
+
+    def __init__(self, environment: EnvironmentLike, options: ReaderOptions | None, key: KeyLike | None) -> None:
+        check_argument("key", key, str | Callable | None)
+        self._given, self._options, self._key = environment, options or {}, key
+        self._place = Place(environment) if isinstance(environment, str) else None
+        self.name = repr(
+            (_described(environment), sorted(map(str, self._options.items())), key is None or _described(key))
+        )
+        self.actions: list[str] = []
+
+    @contextlib.contextmanager
+    def running(self, seed: int) -> Iterator[None]:
+        """What it prints goes to standard error. An environment that was passed in is left open."""
+        gymnasium = import_extra("gymnasium", "gym", "a simulator")
+        path, self._seed = list(sys.path), seed
+        with contextlib.ExitStack() as stack:
+            stack.callback(sys.path.__setitem__, slice(None), path)
+            stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+            with self._blamed("cannot be made"):
+                self._environment = self._made(gymnasium)
+                self._state_of = _loaded(self._key, "--key") if isinstance(self._key, str) else self._key
+            if not isinstance(self._environment, gymnasium.Env):
+                raise InputError(f"this gives {shorten(repr(self._environment))}, and no gymnasium.Env", self._place)
+            if self._environment is not self._given:
+                stack.callback(self._close)
+            space = getattr(self._environment, "action_space", None)
+            if not isinstance(space, gymnasium.spaces.Discrete):
+                hint = "wrap it in a gymnasium.ActionWrapper with a Discrete space"
+                raise InputError(f"the actions must be Discrete, not {shorten(str(space))}", self._place, hint)
+            self.actions = [str(number) for number in range(int(space.start), int(space.start + space.n))]
+            yield
+
+    def reset(self) -> str:
+        """Only the first reset is seeded, so that episodes differ."""
+        seed, self._seed = self._seed, -1
+        with self._blamed("failed in reset"):
+            observation, _ = self._environment.reset() if seed < 0 else self._environment.reset(seed=seed)
+        return self._named(observation)
+
+    def step(self, action: str, *, names_end: bool = False) -> Step:
+        """Unless it `names_end`, a terminal step's observation is not looked at."""
+        try:
+            observation, _, is_terminal, is_cut_off, _ = self._environment.step(int(action))
+        except Exception as error:
+            raise self._failure("failed in step", error) from error
+        successor = self._named(observation) if names_end or not is_terminal else ""
+        return Step(successor, bool(is_terminal), bool(is_cut_off))
+
+    def _made(self, gymnasium: Any) -> Any:
+        maker, plain = self._given, {x: float(y) if isinstance(y, Fraction) else y for x, y in self._options.items()}
+        if isinstance(maker, gymnasium.Env):
+            if plain:
+                raise InputError("an environment that is already made takes no options")
+            return maker
+        if isinstance(maker, str):
+            kind, _, target = maker.partition(":")
+            if kind == "gym":
+                from ltlcert.gym.tables import make_wrapped
+
+                return make_wrapped(target, self._options)
+            if kind != "python":
+                raise InputError(f'unknown kind of environment "{shorten(kind)}"', hint=_FORMS)
+            maker = _loaded(target, "python:")
+        if not callable(maker):
+            raise InputError(f"expected an environment, not {shorten(repr(maker))}", hint=_FORMS)
+        return maker(**plain)
+
+    def _named(self, observation: Any) -> str:
+        if self._state_of is None:
+            return self._name(_frozen(observation, takes_floats=False))
+        try:
+            state = self._state_of(self._environment, observation)
+        except Exception as error:
+            raise InputError(f"the key raised {type(error).__name__}: {error}") from error
+        if state is None:
+            raise InputError("the key returned None", hint="it maps (environment, observation) to a state")
+        return self._name(_frozen(state, takes_floats=True))
+
+    @functools.cached_property
+    def _name(self) -> Callable[[Any], str]:
+        return functools.lru_cache(maxsize=2**16)(name_of)
+
+    def _close(self) -> None:
+        with contextlib.suppress(Exception):
+            self._environment.close()
+
+    @contextlib.contextmanager
+    def _blamed(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except LtlcertError:
+            raise
+        except Exception as error:
+            raise self._failure(what, error) from error
+
+    def _failure(self, what: str, error: Exception) -> InputError:
+        return InputError(f"the environment {what} ({type(error).__name__}: {error})", self._place)
+
+
+def _loaded(target: str, flag: str) -> Any:
+    from ltlcert.agents.process.host import describe, load
+
+    if not (named := split_callable(target.removeprefix("python:"))):
+        raise InputError(f'"{target}" names no callable', hint=f"write file.py:name after {flag}")
+    try:
+        return load(*named)
+    except Exception as error:
+        raise InputError(f"cannot load {target} ({describe(error)})") from error
+
+
+def _described(given: Any) -> str:
+    if not isinstance(given, str):
+        named = given if hasattr(given, "__qualname__") else type(getattr(given, "unwrapped", given))
+        return f"{named.__module__}.{named.__qualname__}"
+    path = Path(given.removeprefix("python:").rpartition(":")[0])
+    return f"{given} {file_fingerprint(path)}" if path.suffix == ".py" and path.is_file() else given
+
+
+def _frozen(value: Any, *, takes_floats: bool) -> Any:
+    """Arrays and lists as tuples, and a dict as its sorted pairs."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if type(value) in (list, tuple):
+        return tuple([part if type(part) is int else _frozen(part, takes_floats=takes_floats) for part in value])
+    if isinstance(value, Mapping):
+        return tuple((str(name), _frozen(value[name], takes_floats=takes_floats)) for name in sorted(value, key=str))
+    if isinstance(value, float) and not takes_floats and not value.is_integer():
+        hint = "give --key file.py:name, a function from (environment, observation) to one of finitely many states"
+        raise InputError(f"an observation holds the real number {value:.6g}", hint=hint)
+    try:
+        hash(value)
+    except TypeError:
+        # Such as a graph, which is a named tuple of arrays.
+        if isinstance(value, tuple):
+            return _frozen(tuple(value), takes_floats=takes_floats)
+        hint = "give --key file.py:name, a function from (environment, observation) to a number, text or a tuple"
+        raise InputError(f"{shorten(repr(value))} cannot name a state", hint=hint) from None
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,266 @@
+"""Gymnasium's transition tables. A state in which an episode ends becomes absorbing.
+
+Gymnasium marks the end on the edge. If play can also go on in the state that such an edge enters, the edge leads
+to an absorbing twin of that state, named like `7_end`.
+"""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.amounts import amount_from_float
+from ltlcert.base.arrays import where
+from ltlcert.base.errors import InputError, Place, import_extra, nearest, warn
+from ltlcert.base.numbers import ONE, ZERO, from_float
+from ltlcert.formats.rewards import unless_unreadable
+from ltlcert.model.model import Model
+from ltlcert.model.names import Names
+from ltlcert.model.rewards import Reward, reward_of
+from ltlcert.model.sources.table import model_from_table
+
+# For each state and action, the (probability, successor, whether the episode ends) of each outcome.
+_Outcomes = dict[int, dict[int, list[tuple[fmpq, int, bool]]]]
+
+# Gymnasium's own wrappers that leave the actions, the dynamics and the states as they are.
+_ONLY_WATCHING = frozenset(
+    f"gymnasium.wrappers.{wrapper}"
+    for wrapper in (
+        *("common:TimeLimit", "common:OrderEnforcing", "common:PassiveEnvChecker", "common:RecordEpisodeStatistics"),
+        *("rendering:RenderCollection", "rendering:RecordVideo", "rendering:HumanRendering"),
+    )
+)
+_CHANGING_REWARDS = frozenset(
+    f"gymnasium.wrappers.{wrapper}"
+    for wrapper in (
+        "transform_reward:TransformReward",
+        "transform_reward:ClipReward",
+        "stateful_reward:NormalizeReward",
+    )
+)
+
+
+def read(name: str, options: Mapping[str, object]) -> Model:
+    place = Place(f"gym:{name}")
+    world, wrappers = _make(name, options, place)
+    if not isinstance(getattr(world, "P", None), Mapping):
+        hint = f"make a log of it, which can stand for the model: ltlcert explore gym:{name} --steps N --output log.csv"
+        raise InputError("this environment has no transition table", place, hint)
+    if getattr(world, "fickle_passenger", False):
+        raise InputError("the transition table leaves out the fickle passenger", place, "drop that option")
+    outcomes: _Outcomes = {
+        int(state): {
+            int(action): [(from_float(float(p)), int(successor), bool(ends)) for p, successor, _, ends in row if p]
+            for action, row in offers.items()
+        }
+        for state, offers in sorted(world.P.items())
+    }
+    if not hasattr(world, "initial_state_distrib"):
+        warn("the environment has no initial_state_distrib, so state 0 is taken as initial", place)
+    chances = np.asarray(getattr(world, "initial_state_distrib", [1]), np.float64)
+    starts = where(chances > 0).tolist()
+    if not starts:
+        raise InputError("no state is initial", place)
+    table, terminal = _absorbing(outcomes, starts)
+    labels, layout = _scenery(world, len(outcomes))
+    model = model_from_table(
+        table,
+        initial={str(state): chances[state] for state in starts},
+        labels={"terminal": terminal, **labels},
+        layout=layout,
+        variables=_variables(world, table),
+        locate=lambda _: place,
+    )
+    rewards = unless_unreadable(lambda: {"reward": _reward(world.P, wrappers, table, set(terminal), place)})
+    model = dataclasses.replace(model, rewards=rewards)
+    is_numbered = list(table) == list(Names(len(table)))
+    return dataclasses.replace(model, states=Names(len(table))) if is_numbered else model
+
+
+def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, Iterable[Any]]:
+    """The bare environment, and the wrappers that it is registered with."""
+    gymnasium, spec = _registered(name, place)
+    for wrapper in spec.additional_wrappers:
+        if wrapper.entry_point not in _ONLY_WATCHING | _CHANGING_REWARDS:
+            raise _wrapped(wrapper.name, place)
+    try:
+        maker = _maker(gymnasium, spec)
+        given = _keywords(options, maker, spec, place, {})
+        with np.errstate(all="ignore"):
+            world = maker(**{**spec.kwargs, **given})
+        if isinstance(world, gymnasium.Wrapper):
+            raise _wrapped(type(world).__name__, place)
+        return world, spec.additional_wrappers
+    except InputError:
+        raise
+    except Exception as error:  # Environments check their options in any way they like, or not at all.
+        raise InputError(f"Gymnasium cannot make the environment ({type(error).__name__}: {error})", place) from None
+
+
+def make_wrapped(name: str, options: Mapping[str, object]) -> Any:
+    """The environment as an agent meets it. Its time limit is an option too."""
+    place = Place(f"gym:{name}")
+    register(name)
+    gymnasium, spec = _registered(name, place)
+    return gymnasium.make(spec, **_keywords(options, _maker(gymnasium, spec), spec, place, {"max_episode_steps": None}))
+
+
+def register(name: str) -> None:
+    """Import the module of "module:Name-v0", which registers that environment. Only for names that the user gave."""
+    if module := name.rpartition(":")[0]:
+        sys.path.append(folder := os.getcwd())
+        try:
+            importlib.import_module(module)
+        except Exception as error:
+            message = f'cannot import "{module}" ({type(error).__name__}: {error})'
+            raise InputError(message, Place(f"gym:{name}")) from error
+        finally:
+            sys.path.remove(folder)
+
+
+def _registered(name: str, place: Place) -> tuple[Any, Any]:
+    gymnasium = import_extra("gymnasium", "gym", "a gym: model")
+    module, _, name = name.rpartition(":")
+    if module and module not in sys.modules:
+        hint = f"to let it run, give the model yourself, as in --model gym:{module}:{name}"
+        raise InputError(f'a model that a file names runs no code, and this one imports "{module}"', place, hint)
+    spec = gymnasium.registry.get(name)
+    if spec is None:
+        raise InputError(f'unknown environment "{name}"', place, nearest(name, gymnasium.registry))
+    return gymnasium, spec
+
+
+def _maker(gymnasium: Any, spec: Any) -> Any:
+    maker = spec.entry_point
+    return maker if callable(maker) else gymnasium.envs.registration.load_env_creator(maker)
+
+
+def _wrapped(wrapper: str, place: Place) -> InputError:
+    message = f"the wrapper {wrapper} may change the actions or the dynamics, which the transition table does not show"
+    return InputError(message, place, "register the environment without it, or write the wrapped model as JSON")
+
+
+def _keywords(
+    options: Mapping[str, object], maker: Any, spec: Any, place: Place, more: Mapping[str, object]
+) -> dict[str, object]:
+    """The options as the maker takes them. `more` are further keywords that may be set, with their defaults."""
+    parameters = inspect.signature(maker).parameters.values()
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+    declared = {
+        parameter.name: parameter.default for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD
+    }
+    defaults = {**spec.kwargs, **declared, **more}
+    defaults.pop("render_mode", None)
+    for key in options:
+        if key not in defaults and (key == "render_mode" or not takes_any):
+            raise InputError(f'unknown option "{key}"', place, nearest(key, defaults))
+    return {key: _option(key, value, defaults.get(key), place) for key, value in options.items()}
+
+
+def _option(key: str, value: object, default: object, place: Place) -> object:
+    if isinstance(default, bool) or (default is None and str(value).lower() in ("true", "false")):
+        # Python would take the text "false" for true.
+        truth = {"true": True, "false": False, "1": True, "0": False}.get(str(value).lower())
+        if truth is None:
+            raise InputError(f'the option "{key}" must be true or false', place)
+        return truth
+    if key == "desc" and isinstance(value, str):
+        rows = re.findall(r"[^\s,/]+", value)
+        if set("".join(rows)) - set("SFHG") or len(set(map(len, rows))) != 1:
+            raise InputError('"desc" must be equally long rows of S, F, H and G, as in "SFH FFG"', place)
+        return rows
+    return float(value) if isinstance(value, Fraction) else value
+
+
+def _absorbing(outcomes: _Outcomes, starts: list[int]) -> tuple[dict[str, dict[str, dict[str, Any]]], list[str]]:
+    """The table with absorbing ends, and those ends."""
+    live, queue = set(starts), list(starts)
+    for state in queue:
+        fresh = {to for row in outcomes.get(state, {}).values() for _, to, ends in row if not ends} - live
+        live |= fresh
+        queue += fresh
+    ending = {to for offers in outcomes.values() for row in offers.values() for _, to, ends in row if ends}
+    end_names = {state: f"{state}_end" if state in live else str(state) for state in sorted(ending)}
+    table: dict[str, dict[str, dict[str, Any]]] = {str(state): {} for state in outcomes}
+    for state, offers in outcomes.items():
+        for action, row in offers.items():
+            merged = table[str(state)][str(action)] = {}
+            for probability, successor, ends in row:
+                name = end_names[successor] if ends else str(successor)
+                merged[name] = merged.get(name, ZERO) + probability
+    for state, name in end_names.items():
+        table[name] = {str(action): {name: ONE} for action in outcomes.get(state, [0])}
+    return table, list(end_names.values())
+
+
+def _reward(
+    listed: Any, wrappers: Iterable[Any], table: Mapping[str, Iterable[str]], ends: set[str], place: Place
+) -> Reward:
+    """The expected reward of each row of `table`. Nothing is earned once the episode has ended."""
+    if changer := next((wrapper for wrapper in wrappers if wrapper.entry_point in _CHANGING_REWARDS), None):
+        raise InputError(f"the wrapper {changer.name} changes them, which the transition table does not show", place)
+    chance, amount = functools.cache(from_float), functools.cache(amount_from_float)
+
+    def mean(row: Any) -> fmpq:
+        try:
+            pairs = [(chance(float(p)), amount(float(earned))) for p, _, earned, _ in row if p]
+        except (TypeError, ValueError, OverflowError, InputError):
+            raise InputError("not all of them are finite numbers", place) from None
+        return sum((p * earned for p, earned in pairs), ZERO) / sum((p for p, _ in pairs), ZERO)
+
+    rows = ((state, action) for state, offers in table.items() for action in offers)
+    return reward_of(ZERO if state in ends else mean(listed[int(state)][int(action)]) for state, action in rows)
+
+
+def _scenery(world: Any, count: int) -> tuple[dict[str, list[str]], dict[str, tuple[int, ...]]]:
+    """Labels and a layout for the environments that we know."""
+    kind = _kind(world)
+    if kind == "TaxiEnv":
+        riders = {str(state): tuple(world.decode(state))[2:] for state in range(count)}
+        return {
+            "in_taxi": [name for name, (passenger, _) in riders.items() if passenger == len(world.locs)],
+            "delivered": [name for name, (passenger, destination) in riders.items() if passenger == destination],
+        }, {}
+    if kind == "FrozenLakeEnv":
+        marks = {"goal": b"G", "hole": b"H"}
+        labels = {label: list(map(str, where(world.desc.ravel() == mark))) for label, mark in marks.items()}
+    elif kind == "CliffWalkingEnv":
+        labels = {"goal": [str(count - 1)]}
+    else:
+        return {}, {}
+    return labels, {str(state): divmod(state, _width(world))[::-1] for state in range(count)}
+
+
+def _variables(world: Any, states: Iterable[str]) -> dict[str, dict[str, int]]:
+    """What the number of a state stands for, in the environments that we know. A twin has its state's values."""
+    kind, numbers = _kind(world), {name: int(name.removesuffix("_end")) for name in states}
+    if kind == "TaxiEnv":
+        names, values = (
+            ["row", "column", "passenger", "destination"],
+            [tuple(world.decode(n)) for n in numbers.values()],
+        )
+    elif kind:
+        names, values = ["row", "column"], [divmod(number, _width(world)) for number in numbers.values()]
+    else:
+        return {}
+    return {
+        name: dict(zip(numbers, own, strict=True)) for name, own in zip(names, zip(*values, strict=True), strict=True)
+    }
+
+
+def _kind(world: Any) -> str | None:
+    known = ("TaxiEnv", "FrozenLakeEnv", "CliffWalkingEnv")
+    return type(world).__name__ if type(world).__name__ in known else None
+
+
+def _width(world: Any) -> int:
+    return world.ncol if _kind(world) == "FrozenLakeEnv" else world.shape[1]

@@ -1,0 +1,1 @@
+"""The languages of goals and properties, from text to immutable trees."""

@@ -1,0 +1,1 @@
+"""The goal language: name resolution, and goals as immutable trees."""

@@ -1,0 +1,87 @@
+"""Warnings about goals that probably do not mean what their author thinks."""
+
+import functools
+import itertools
+
+from ltlcert.base.arrays import bits_of
+from ltlcert.base.errors import InputError, warn
+from ltlcert.logic.goals import tree
+from ltlcert.logic.goals.conditions import rows_where
+from ltlcert.logic.goals.text import condition_text
+from ltlcert.logic.goals.tree import Condition, Goal
+from ltlcert.logic.syntax import Syntax
+from ltlcert.model.model import Model
+
+_MOVE_ON = "put Next [true] between them to move on first"
+
+
+class Adviser:
+    """Warns at most once about each place in the file, however many members of a family pass through it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._warned: set[Syntax] = set()
+        self._rows = functools.cache(self._row_bits)
+        self._ending = functools.cache(self._find_ending)
+        self._at_once = functools.cache(self._find_at_once)
+
+    def check_condition(self, condition: Condition, node: Syntax) -> None:
+        try:
+            rows = self._rows(condition)
+        except InputError as error:
+            error.place = node.place
+            raise
+        if condition is not tree.FALSE and not rows:
+            self.warn_once(
+                f"[{condition_text(condition)}] can never hold: no state and action of the model meet it", node
+            )
+
+    def check_sequence(self, sequence: tree.Sequence, node: Syntax) -> None:
+        for (before, step), written in zip(itertools.pairwise(sequence.parts), node.parts[1:], strict=True):
+            if self._is_met_by(before, step):
+                self.warn_once(
+                    f"this step is redundant: steps overlap, and the one before meets it; {_MOVE_ON}", written
+                )
+
+    def check_repeat(self, repeat: tree.Repeat, node: Syntax) -> None:
+        if repeat.times > 1 and self._is_met_by(repeat.body, repeat.body):
+            self.warn_once(
+                f"the repetition is redundant: steps overlap, so one visit meets every copy; {_MOVE_ON}", node
+            )
+
+    def check_count(self, count: tree.Count, node: Syntax) -> None:
+        if count.hits > 1 and count.kind != "at most" and self._is_met_by(count.hit, count.hit):
+            self.warn_once(f"the count is redundant: steps overlap, so one visit meets every hit; {_MOVE_ON}", node)
+
+    def check_avoiding(self, avoiding: tree.Avoiding, node: Syntax) -> None:
+        ending = self._ending(avoiding.body)
+        if ending and not ending & ~self._rows(avoiding.condition):
+            self.warn_once('this can never be met: "avoiding" includes the position at which the goal ends', node)
+
+    def warn_once(self, message: str, node: Syntax) -> None:
+        if node not in self._warned:
+            self._warned.add(node)
+            warn(message, node.place)
+
+    def _is_met_by(self, before: Goal, goal: Goal) -> bool:
+        ending = self._ending(before)
+        return ending != 0 and not ending & ~self._at_once(goal) and goal.depth > 0
+
+    def _row_bits(self, condition: Condition) -> int:
+        return bits_of(rows_where(condition, self._model))
+
+    def _find_ending(self, goal: Goal) -> int:
+        """At least the rows on which the goal can end."""
+        if isinstance(goal, tree.Step):
+            return self._rows(goal.condition)
+        if goal.depth == 0:
+            return self._rows(tree.TRUE)
+        last = goal.children[-1:] if isinstance(goal, tree.Sequence) else goal.children
+        return functools.reduce(int.__or__, map(self._ending, last))
+
+    def _find_at_once(self, goal: Goal) -> int:
+        """At most the rows on which the goal is met without a move, whichever way it is taken."""
+        if isinstance(goal, tree.Step):
+            return 0 if goal.operator == "Next" else self._rows(goal.condition)
+        allowed = ~self._rows(goal.condition) if isinstance(goal, tree.Avoiding) else -1
+        return functools.reduce(int.__and__, map(self._at_once, goal.children), allowed)

@@ -1,0 +1,100 @@
+"""The clauses of a `check` statement. Each kind of check reads those that its rule in the grammar has."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import fraction, short_text
+from ltlcert.logic.goals.condition_names import RELATION_SYMBOLS
+from ltlcert.logic.goals.resolve import Resolver
+from ltlcert.logic.goals.scope import word
+from ltlcert.logic.goals.statements import Comparison, Origin
+from ltlcert.logic.goals.tree import Goal, Ltl
+from ltlcert.logic.syntax import Syntax
+from ltlcert.model.model import Transition
+
+_LAYOUT = re.compile(r'("(?:\\.|[^"\\])*")|(?:\s|#[^\n]*)+')
+
+
+@dataclass(frozen=True)
+class Clauses:
+    """A clause is named as the grammar names it. One that has no method here is read from `rule`, with `resolver`."""
+
+    rule: Syntax
+    resolver: Resolver
+
+    def has(self, clause: str) -> bool:
+        return self.rule.part(clause) is not None
+
+    def __getitem__(self, clause: str) -> Syntax:
+        found = self.rule.part(clause)
+        assert found is not None, f'"{self.rule.text}" has no {clause}'
+        return found
+
+    def goals(self, *, takes_ltl: bool = False) -> dict[str, Goal]:
+        """One goal, or the members of a family, by name."""
+        goals = subject(self["subject"], self.resolver)
+        if not takes_ltl:
+            refuse_ltl(goals, self["subject"].place)
+        return goals
+
+    def origin(self) -> Origin | None:
+        """The family that the subject names, if it names one."""
+        name = _ungrouped(self["subject"]).text
+        return origin_of(name, self.resolver) if name in self.resolver.families else None
+
+    def comparison(self) -> Comparison | None:
+        if not self.has("comparison"):
+            return None
+        relation, threshold = self["comparison"].parts
+        return Comparison(RELATION_SYMBOLS[relation.kind], fraction(self.resolver.scope.number(threshold, {})))
+
+    def transition(self) -> Transition:
+        parts, model, scope = self["transition"].parts, self.resolver.model, self.resolver.scope
+        roles = ((model.states, "state"), (model.actions, "action"), (model.states, "state"))
+        transition = Transition(
+            *(scope.name(word(part), names, role, part) for part, (names, role) in zip(parts, roles, strict=True))
+        )
+        model.locate(transition, parts[1].place)
+        return transition
+
+    def trials(self) -> int:
+        return self.resolver.trials(self["trials"].parts[0], {})
+
+    def share(self, clause: str) -> Fraction:
+        """The number from 0 to 1 that ends the clause."""
+        written = self[clause].parts[-1]
+        number = self.resolver.scope.number(written, {})
+        if not 0 <= number <= 1:
+            raise InputError(f"{clause} must lie between 0 and 1, but it is {short_text(number)}", written.place)
+        return fraction(number)
+
+
+def subject(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
+    goal = _ungrouped(node)
+    return resolver.families.get(goal.text) or {one_line(node.text): resolver.goal(goal)}
+
+
+def origin_of(family: str, resolver: Resolver) -> Origin:
+    trials = resolver.scope.constants.get("trials")
+    return Origin(family, resolver.arguments, trials if isinstance(trials, int) else None)
+
+
+def _ungrouped(node: Syntax) -> Syntax:
+    (goal,) = node.parts
+    while goal.kind == "group":
+        (goal,) = goal.parts
+    return goal
+
+
+def refuse_ltl(goals: Mapping[str, Goal], place: Place | None = None) -> None:
+    if any(isinstance(goal, Ltl) for goal in goals.values()):
+        hint = 'max, min and bounded take it; "within", "avoiding" and "all of" may say it in a goal that ends'
+        raise InputError("an ltl goal never ends, and this check needs one that does", place, hint)
+
+
+def one_line(text: str) -> str:
+    """Without comments and line breaks."""
+    return _LAYOUT.sub(lambda match: match[1] or " ", text)

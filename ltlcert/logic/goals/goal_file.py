@@ -1,0 +1,133 @@
+"""Read a goal file, or the text of one goal."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import NumberLike, exact
+from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
+from ltlcert.base.typography import normal
+from ltlcert.logic.goals.clauses import Clauses, one_line, origin_of, refuse_ltl, subject
+from ltlcert.logic.goals.formulas import grouped_text
+from ltlcert.logic.goals.model_statement import ModelLike, model_name, model_path, open_model, reader_options
+from ltlcert.logic.goals.resolve import Resolver
+from ltlcert.logic.goals.scope import Scope, Value, Word, word
+from ltlcert.logic.goals.statements import Definition, GoalFile, Origin, Question, Statement
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.logic.syntax import Syntax, parse
+from ltlcert.model.model import Model, Transition
+from ltlcert.storage.files import PathLike
+from ltlcert.storage.text import read_text
+
+
+def parse_goal(text: str, model: Model, *, is_printed: bool = False) -> Goal:
+    """The goal that `text` spells, with its names checked against `model`. `is_printed` text is from `goal_text`."""
+    return Resolver(model, Scope(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone_goal").parts[0])
+
+
+def goals_named(text: str, goal_file: GoalFile[Question]) -> dict[str, Goal]:
+    """A goal, a family or a goal expression, read with the file's definitions."""
+    return subject(parse(normal(text), "--goal", "lone_goal"), goal_file.resolver)
+
+
+def read_goal_file(
+    path: PathLike,
+    read_check: Callable[[Clauses], Question],
+    *,
+    model: ModelLike | None = None,
+    constants: Mapping[str, NumberLike] | None = None,
+    max_states: int = DEFAULT_MAX_STATES,
+) -> GoalFile[Question]:
+    """`model` replaces the file's own, and `constants` replace the values of its `const` statements.
+
+    `read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it.
+    """
+    file = _parsed(path)
+    settings = {name: _setting(value) for name, value in (constants or {}).items()}
+    scope = _read_scope(file, settings, Scope())
+    world, renewal = open_model(file, scope, settings, model, max_states)
+    resolver = Resolver(world, scope)
+
+    statements, definitions = [], []
+    for statement in file.parts:
+        if statement.kind == "check":
+            (rule,) = statement.parts
+            check = read_check(Clauses(rule, resolver))
+            statements.append(Statement(rule.kind, statement.place, one_line(grouped_text(rule)), check))
+        elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
+            name = statement.parts[0]
+            definitions.append(Definition(name.text, name.place, goals))
+    settable = frozenset({*scope.constants, *reader_options(file)})
+    return GoalFile(
+        os.fspath(path),
+        resolver.model,
+        tuple(statements),
+        tuple(definitions),
+        settable,
+        resolver,
+        model_path(file, model),
+        renewal,
+        model_name(file, scope, settings, model),
+    )
+
+
+class FamilyFile:
+    """A goal file that is read anew for each transition. Its model, its start and its checks are left aside."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._file = _parsed(path)
+        self.families = [statement.parts[0].text for statement in self._file.parts if statement.kind == "family"]
+        self.names_model = self._file.part("model") is not None
+
+    def read(
+        self, family: str, model: Model, transition: Transition, other: str, trials: int
+    ) -> tuple[dict[str, Goal], Origin]:
+        names = transition._asdict() | {"other": other}
+        given: dict[str, Value] = {role: Word(name, True) for role, name in names.items()} | {"trials": trials}
+        resolver = Resolver(model, _read_scope(self._file, given, Scope(given)))
+        for statement in self._file.parts:
+            if statement.kind in ("define", "family") and family not in resolver.families:
+                _define(statement, resolver)
+        refuse_ltl(resolver.families[family], Place(self._file.source.file))
+        return resolver.families[family], origin_of(family, resolver)
+
+
+def _parsed(path: PathLike) -> Syntax:
+    return parse(read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB"), os.fspath(path))
+
+
+def _setting(value: NumberLike) -> Value:
+    if isinstance(value, bool):
+        return Word(str(value).lower(), False)
+    if isinstance(value, str) and not re.fullmatch(r"[-+]?[0-9.]+([eE][-+]?[0-9]+|/[0-9]+)?", value):
+        return Word(normal(value), False)
+    number = exact(value)
+    return int(number.p) if number.q == 1 else number
+
+
+def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Scope) -> Scope:
+    for statement in file.parts:
+        if statement.kind not in ("const", "set") or (
+            statement.kind == "const" and statement.parts[0].text in scope.given
+        ):
+            continue
+        name, value = statement.parts
+        if name.text in (scope.sets if statement.kind == "set" else scope.constants):
+            raise InputError(f'"{name.text}" is defined twice', name.place)
+        if name.text[0].isdigit():
+            raise InputError("this name cannot start with a digit", name.place)
+        if statement.kind == "set":
+            scope.sets[name.text] = tuple(map(word, value.parts))
+        else:
+            scope.constants[name.text] = settings.get(name.text, scope.settled(scope.value(value, {})))
+    return scope
+
+
+def _define(statement: Syntax, resolver: Resolver) -> dict[str, Goal]:
+    """Record a definition, and return the goals that it stands for without arguments."""
+    name, *parameters, body = statement.parts
+    if statement.kind == "family":
+        return resolver.define_family(name, parameters[0], body)
+    resolver.define(name, parameters[0].parts if parameters else (), body)
+    return {} if parameters else {name.text: resolver.instance(name, ())}

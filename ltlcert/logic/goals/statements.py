@@ -1,0 +1,89 @@
+"""What a goal file asks for, once it is resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import short_text
+from ltlcert.base.results import Verdict, verdict_of
+from ltlcert.logic.goals.quantities import RELATIONS
+from ltlcert.logic.goals.resolve import Resolver
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.model import Model, Starts
+
+Question = TypeVar("Question")
+
+_RELATIONS = {symbol: holds for symbol, holds in RELATIONS.items() if symbol != "!="}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    relation: str
+    threshold: Fraction
+
+    def __post_init__(self) -> None:
+        if self.relation not in _RELATIONS:
+            raise InputError(f'unknown comparison "{self.relation}"', hint=f"expected one of {' '.join(_RELATIONS)}")
+
+    def __str__(self) -> str:
+        return f"{self.relation} {short_text(self.threshold)}"
+
+    def distance(self, value: Fraction | float) -> Fraction:
+        return abs(Fraction(value) - self.threshold)
+
+    def judge(self, lower: Fraction | float, upper: Fraction | float) -> Verdict:
+        """The verdict that every value from `lower` to `upper` shares, or unknown."""
+        at_ends = {_RELATIONS[self.relation](Fraction(end), self.threshold) for end in (lower, upper)}
+        straddles = lower < self.threshold < upper
+        return "unknown" if straddles or len(at_ends) == 2 else verdict_of(at_ends.pop())
+
+
+class Statement(NamedTuple, Generic[Question]):
+    """One `check` statement. `kind` is the name of its rule in the grammar, and `check` is what it asks.
+
+    One that `is_property` comes from another tool's file, where it may have a `name`.
+    """
+
+    kind: str
+    place: Place
+    text: str
+    check: Question
+    name: str | None = None
+    is_property: bool = False
+
+
+class Origin(NamedTuple):
+    """The family that some goals are, with each member's arguments, and the constant `trials` if there is one."""
+
+    family: str
+    arguments: Mapping[str, Mapping[str, int | str]]
+    trials: int | None
+
+
+class Definition(NamedTuple):
+    """A goal without parameters, or a family and its members."""
+
+    name: str
+    place: Place
+    goals: Mapping[str, Goal]
+
+
+@dataclass(frozen=True)
+class GoalFile(Generic[Question]):
+    """`settable` is what `--set` can name, and `resolver` knows the file's definitions.
+
+    `renewal` is where `restart` or `reset` has sent the absorbing states.
+    """
+
+    path: str
+    model: Model
+    statements: tuple[Statement[Question], ...]
+    definitions: tuple[Definition, ...]
+    settable: frozenset[str]
+    resolver: Resolver
+    model_path: Path | None
+    renewal: Starts | None
+    model_name: str | None

@@ -1,0 +1,111 @@
+"""What the names in a property mean: those of its own file, of the model's source, and of the model as it was built."""
+
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+
+from ltlcert.base.arrays import Array, marked
+from ltlcert.base.errors import InputError, Place, nearest
+from ltlcert.base.numbers import fraction
+from ltlcert.formats.spelling import INITIAL
+from ltlcert.logic.properties.terms import Constant, Declared, Definitions, LabelName, Name, Term, Uncovered
+from ltlcert.model.model import Model
+
+_TYPES = {"int": "a whole number", "bool": "true or false"}
+
+
+class Names:
+    """`settings` replace the values of the file's `own` constants. `titles` are the names of its properties."""
+
+    def __init__(
+        self,
+        own: Definitions,
+        source: Definitions,
+        settings: Mapping[str, Fraction | bool],
+        titles: Collection[str | None],
+    ) -> None:
+        self._own, self._source, self._settings, self._titles = own, source, settings, titles
+        self._model: Model | None = None
+        self._refuse_clashes({*source.constants, *source.formulas}, source.labels)
+        for name, value in settings.items():
+            kind = own.constants[name].type
+            is_whole = isinstance(value, bool) or value.denominator == 1
+            if kind and (isinstance(value, bool) != (kind == "bool") or (kind == "int" and not is_whole)):
+                raise InputError(
+                    f'the constant "{name}" must be {_TYPES.get(kind, "a number")}', own.constants[name].place
+                )
+
+    def bind(self, model: Model) -> Model:
+        self._refuse_clashes({*model.variables, *model.constants}, model.labels)
+        self._model = model
+        return model
+
+    def is_whole_constant(self, name: str) -> bool:
+        return name in self._own.constants and self._own.constants[name].type == "int"
+
+    def is_source_label(self, term: Term) -> bool:
+        return isinstance(term, LabelName) and term.name in self._source.labels
+
+    def definition(self, name: Name | LabelName) -> Term | None:
+        """The term that a name stands for, as far as the texts tell."""
+        if isinstance(name, LabelName):
+            declared = self._own.labels.get(name.name) or self._source.labels.get(name.name)
+        elif name.name in self._settings:
+            return Constant(name.place, self._settings[name.name])
+        else:
+            tables = self._own.constants, self._own.formulas, self._source.formulas
+            declared = next((table[name.name] for table in tables if name.name in table), None)
+        return declared.body() if declared and declared.body else None
+
+    def meaning(self, name: Name | LabelName) -> Term | Array:
+        """A term, or a value for each state."""
+        model = self._model
+        assert model is not None
+        if isinstance(name, LabelName):
+            return self._label(name, model)
+        if name.name in model.variables:
+            return model.variables[name.name]
+        if (value := model.constants.get(name.name)) is not None:
+            return Constant(name.place, value if isinstance(value, bool) else fraction(value))
+        if term := self.definition(name):
+            return term
+        if name.name in self._own.constants:
+            raise no_value([name.name], name.place)
+        # Storm has no value for a constant that is no fraction.
+        if (declared := self._source.constants.get(name.name)) and declared.body:
+            return declared.body()
+        known = [*model.variables, *model.constants, *self._own.constants, *self._own.formulas, *self._source.formulas]
+        is_label = name.name in self._own.labels or name.name in model.labels
+        hint = f'a label goes in quotes: "{name.name}"' if is_label else nearest(name.name, known)
+        raise InputError(f'unknown variable, constant or formula "{name.name}"', name.place, hint)
+
+    def _label(self, label: LabelName, model: Model) -> Term | Array:
+        if label.name == INITIAL:
+            return marked(model.state_count, model.initial_states)
+        if own := model.find_label(label.name):
+            return model.labels[own]
+        if term := self.definition(label):
+            return term
+        if label.name in self._titles:
+            raise Uncovered("references to other properties")
+        raise InputError(
+            f'unknown label "{label.name}"', label.place, nearest(label.name, [*model.labels, *self._own.labels])
+        )
+
+    def _refuse_clashes(self, names: Collection[str], labels: Collection[str]) -> None:
+        """Both files may declare one constant, if at least the properties leave it open."""
+        own = self._own
+        fixed = {name: it for name, it in own.constants.items() if it.body or name not in self._source.constants}
+        pairs: list[tuple[Mapping[str, Declared], Collection[str]]] = [
+            (fixed, names),
+            (own.formulas, names),
+            (own.labels, {*labels, INITIAL}),
+        ]
+        for table, taken in pairs:
+            for name in table:
+                if name in taken:
+                    raise InputError(f'the model already defines "{name}"', table[name].place)
+
+
+def no_value(constants: list[str], place: Place) -> InputError:
+    hint = "give " + " ".join(f"--set {name}=VALUE" for name in constants)
+    return InputError(f"no value is given for {', '.join(constants)}", place, hint)

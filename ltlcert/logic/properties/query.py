@@ -1,0 +1,78 @@
+"""Which properties ltlcert can check, and what each of those asks."""
+
+from typing import NamedTuple
+
+from ltlcert.base.errors import InputError
+from ltlcert.logic.properties.terms import (
+    Apply,
+    Direction,
+    Filter,
+    Foreign,
+    LabelName,
+    Measure,
+    Temporal,
+    Term,
+    Uncovered,
+    is_path,
+    parts_of,
+)
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
+_EXTREMES: dict[str, Direction] = {"min": "min", "max": "max"}
+
+
+class Query(NamedTuple):
+    """`bound` is a relation and its threshold. `extreme` picks the initial state whose value is the answer."""
+
+    measure: Measure
+    bound: tuple[str, Term] | None = None
+    extreme: Direction | None = None
+
+
+def query_of(term: Term) -> Query:
+    """Raises Uncovered."""
+    _refuse_foreign(term)
+    match term:
+        case Measure():
+            _check_path(term)
+            return Query(term)
+        case Filter(reduction=reduction, operand=operand, states=LabelName(name="init")):
+            inner = None if isinstance(operand, Filter) else query_of(operand)
+            # Without a filter, too, a bound must hold in every initial state.
+            if inner and (reduction == "values" or (inner.bound and reduction in ("forall", "&"))):
+                return inner
+            if inner and not inner.bound and reduction in _EXTREMES:
+                return inner._replace(extreme=_EXTREMES[reduction])
+            raise Uncovered(f'the filter "{reduction}"' + (" of this operand" if reduction in _EXTREMES else ""))
+        case Filter():
+            raise Uncovered('filters over other states than "init"')
+        case Apply(operator=relation, operands=(left, right)) if relation in _MIRRORED:
+            if isinstance(right, Measure):
+                left, relation, right = right, _MIRRORED[relation], left
+            if isinstance(left, Measure) and not _has_measure(right):
+                return query_of(left)._replace(bound=(relation, right))
+    if is_path(term):
+        raise InputError("a path formula needs an operator around it", term.place, "as in Pmax=? [ … ]")
+    if _has_measure(term):
+        raise Uncovered("logic and arithmetic on the results of P, R and T")
+    raise Uncovered("properties that are no P, R or T")
+
+
+def _check_path(measure: Measure) -> None:
+    path = measure.path
+    if _has_measure(path):
+        raise Uncovered("P, R and T nested in a path formula")
+    is_reaching = isinstance(path, Temporal) and path.operator == "F" and not (path.earliest or path.latest)
+    if measure.letter != "P" and not (is_reaching and not is_path(parts_of(path)[0])):
+        raise Uncovered(f"{measure.letter} over any path but F of a condition, without a bound")
+
+
+def _has_measure(term: Term) -> bool:
+    return isinstance(term, Measure | Filter) or any(map(_has_measure, parts_of(term)))
+
+
+def _refuse_foreign(term: Term) -> None:
+    if isinstance(term, Foreign):
+        raise Uncovered(term.feature)
+    for part in parts_of(term):
+        _refuse_foreign(part)

@@ -1,0 +1,110 @@
+"""The model of which properties speak: what its source declares, and the least build of it that answers them."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from ltlcert.base.arrays import Bools
+from ltlcert.base.errors import InputError, LtlcertError, Place
+from ltlcert.base.numbers import NumberLike, exact, fraction
+from ltlcert.formats.models import ReaderOptions, load_model, source_kind
+from ltlcert.formats.storm.declarations import reward_names, without_comments
+from ltlcert.logic.goals.model_statement import ModelLike
+from ltlcert.logic.properties import jani, prism
+from ltlcert.logic.properties.evaluation import Evaluator
+from ltlcert.logic.properties.names import Names, no_value
+from ltlcert.logic.properties.stopping import deciding, stop_text
+from ltlcert.logic.properties.terms import Definitions, Measure, Term, Uncovered
+from ltlcert.model.model import Model
+from ltlcert.storage.json_syntax import parse_json
+from ltlcert.storage.streams import extension
+from ltlcert.storage.text import read_text
+
+# Storm does not stop at the literal `true`.
+_EVERYWHERE = "(1>0)"
+
+
+class Subject:
+    """`rewards` are the names that a PRISM or JANI source declares, and None for any other model."""
+
+    def __init__(self, source: ModelLike) -> None:
+        self._source, self._kind = source, "" if isinstance(source, Model) else source_kind(source)
+        self.path = None if isinstance(source, Model) or self._kind == "gym" else Path(source)
+        self.text, self.definitions, self.has_ordered_rewards = "", Definitions(), False
+        self.document: Any = None
+        self.rewards: list[str] | None = None
+        if self.path and self._kind == "storm.reader":
+            self.text, file = read_text(self.path), os.fspath(self.path)
+            if not self.text.strip():
+                raise InputError("the file is empty", Place(file))
+            if extension(file) == ".jani":
+                self.document = parse_json(self.text, file, may_be_deep=True)
+                self.definitions, self.rewards = jani.model_definitions(self.document, file)
+            else:
+                bare = without_comments(self.text)
+                self.definitions, self.rewards = prism.model_definitions(bare, file), reward_names(bare)
+                self.has_ordered_rewards = True
+
+    def settable(self, wished: Collection[str], taken: Collection[str]) -> set[str]:
+        """An environment's options are not declared, so any name that is not `taken` may be one."""
+        return set(wished) - set(taken) if self._kind == "gym" else set(self.definitions.constants)
+
+    def model(
+        self, constants: Mapping[str, NumberLike], max_states: int, names: Names, measures: Sequence[Measure] | None
+    ) -> Model:
+        """With `measures`, it need only answer those. `names` are bound to it."""
+        options = {name: _option(value) for name, value in constants.items()}
+        if self.path and self._kind == "storm.reader":
+            return self._built(self.path, options, max_states, names, measures)
+        source = self._source
+        return names.bind(source if isinstance(source, Model) else load_model(source, options, max_states=max_states))
+
+    def _built(
+        self, path: Path, options: ReaderOptions, max_states: int, names: Names, measures: Sequence[Measure] | None
+    ) -> Model:
+        from ltlcert.formats.storm.reader import Needs, build
+
+        if missing := [
+            name for name, own in self.definitions.constants.items() if not own.body and name not in options
+        ]:
+            raise no_value(missing, Place(os.fspath(path)))
+        needs = Needs((self.rewards or ()) if measures is None else self._needed_rewards(measures))
+        decided = deciding([own.path for own in measures]) if measures else None
+        stop = _EVERYWHERE if measures == [] else stop_text(decided, names) if decided else None
+        model, stopped = build(path, self.text, options, max_states, needs._replace(stop=stop))
+        names.bind(model)
+        if decided and stopped.any() and not _holds_in(decided, stopped, names):
+            return names.bind(build(path, self.text, options, max_states, needs).model)
+        return model
+
+    def _needed_rewards(self, measures: Sequence[Measure]) -> Collection[str]:
+        wanted, declared = [own.structure for own in measures if own.letter == "R"], self.rewards or []
+        if any(isinstance(own, Term) for own in wanted):
+            return declared
+        return [name for number, name in enumerate(declared) if name in wanted or (not number and None in wanted)]
+
+
+def _holds_in(condition: Term, states: Bools, names: Names) -> bool:
+    with suppress(Uncovered):
+        return bool(Evaluator(names, states=states).truth(condition).all())
+    return False
+
+
+def constant_value(name: str, value: NumberLike) -> Fraction | bool:
+    option = _option(value)
+    if isinstance(option, str):
+        raise InputError(f'the constant "{name}" must be a number, true or false')
+    return option if isinstance(option, bool) else Fraction(option)
+
+
+def _option(value: NumberLike) -> str | int | Fraction | bool:
+    if isinstance(value, str | bool) and str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
+    try:
+        number = fraction(exact(value))
+    except LtlcertError:
+        return str(value)
+    return number.numerator if number.denominator == 1 else number

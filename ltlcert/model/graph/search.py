@@ -1,0 +1,62 @@
+"""Breadth-first search, forward and backward. `usable` is a mask of the rows that may be played."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, where
+from ltlcert.model.mdp import Mdp
+from ltlcert.native import graph as loops
+
+
+def all_rows(mdp: Mdp) -> Bools:
+    return np.ones(mdp.row_count, np.bool_)
+
+
+def reachable(mdp: Mdp, usable: Bools, sources: Ints) -> Bools:
+    return loops.reachable(mdp.first_row, mdp.first_entry, mdp.target, usable, ints(sources))
+
+
+def successors(mdp: Mdp, rows: Ints) -> Ints:
+    """The states that the rows can lead to, in order."""
+    if len(rows) * 50 < mdp.state_count:
+        return distinct(mdp.target[gather(mdp.first_entry, rows)[1]], mdp.state_count)
+    return where(loops.successors(mdp.state_count, mdp.first_entry, mdp.target, rows))
+
+
+class Predecessors(NamedTuple):
+    """For each state, the rows that can lead to it."""
+
+    first: Ints
+    row: Ints
+
+
+def predecessors(mdp: Mdp) -> Predecessors:
+    return Predecessors(*loops.predecessors(mdp.state_count, mdp.first_entry, mdp.target))
+
+
+def attractor(mdp: Mdp, incoming: Predecessors, usable: Bools, goal: Bools, *, every_row: bool = False) -> Ints:
+    """The fewest steps in which `goal` is possible, or -1. With `every_row`, it must be possible whatever is played."""
+    return loops.attractor(incoming.first, incoming.row, mdp.row_state, usable, goal, every_row)
+
+
+def nearer_rows(mdp: Mdp, incoming: Predecessors, rows: Ints, goal: Bools) -> Ints:
+    """Those of the rows that can lead a step nearer to `goal`, along these rows."""
+    if not len(rows):
+        return rows
+    steps = attractor(mdp, incoming, marked(mdp.row_count, rows), goal)
+    steps[steps < 0] = mdp.state_count
+    first, entries = gather(mdp.first_entry, rows)
+    return rows[np.minimum.reduceat(steps[mdp.target[entries]], first[:-1]) < steps[mdp.row_state[rows]]]
+
+
+def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
+    """For each of the sorted states, its first among `rows`, which all belong to them, or else its very first."""
+    first = np.full(len(states), mdp.row_count, np.int32)
+    np.minimum.at(first, np.searchsorted(states, mdp.row_state[rows]), rows)
+    return ints(np.where(first < mdp.row_count, first, mdp.first_row[states]))
+
+
+def leading_to(mdp: Mdp, states: Bools) -> Bools:
+    """The rows that can lead to one of the states."""
+    return np.logical_or.reduceat(states[mdp.target], mdp.first_entry[:-1])

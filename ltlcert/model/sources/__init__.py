@@ -1,0 +1,1 @@
+"""Models from Python objects: a table, functions, or a networkx graph."""

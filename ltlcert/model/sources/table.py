@@ -1,0 +1,268 @@
+"""A model from nested maps of names, whose shape is not trusted."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.amounts import amount_from_float, parse_amount
+from ltlcert.base.arrays import Array, Bools, ints, marked
+from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
+from ltlcert.base.numbers import ZERO, NumberLike, exact, from_float, parse_probability, readable, shorten
+from ltlcert.base.typography import normal
+from ltlcert.model.model import Model, Starts
+from ltlcert.model.names import Names
+from ltlcert.model.rewards import Reward, reward_of
+from ltlcert.model.validation import DOUBLE_ROUNDING, SUM_TOLERANCE, row_name, validated
+from ltlcert.model.variables import LARGEST_VALUE, compact
+
+# The keys that lead to a value in the native format, such as ("transitions", state, action).
+Keys = tuple[str, ...]
+Locator = Callable[[Keys], Place | None]
+
+_Real = int | float | Fraction | np.integer | np.floating
+_FAR = 10**15
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def nowhere(_: object) -> None:
+    return None
+
+
+def model_from_table(
+    transitions: Mapping[str, Mapping[str, Mapping[str, NumberLike]]],
+    *,
+    initial: str | Iterable[str] | Mapping[str, NumberLike] | None = None,
+    labels: Mapping[str, Iterable[str]] | None = None,
+    layout: Mapping[str, Iterable[float]] | None = None,
+    variables: Mapping[str, Mapping[str, int | bool]] | None = None,
+    rewards: Mapping[str, Mapping[str, NumberLike | Mapping[str, NumberLike]]] | None = None,
+    locate: Locator = nowhere,
+) -> Model:
+    """The model with `transitions[state][action][next]` as its probabilities. `locate` gives errors a place.
+
+    `initial` is a state, a list of states, or a distribution over states. `rewards[name][state][action]` is what
+    that pair earns, and 0 if it is not listed; a number in place of a state's map goes to all its actions.
+    """
+    table = _Table(transitions, locate)
+    model = dataclasses.replace(
+        table.unchecked(),
+        labels={name: table.label(name, held) for name, held in table.items(labels, ("labels",), optional=True)},
+        layout=dict(table.position(name, spot) for name, spot in table.items(layout, ("layout",), optional=True)),
+        variables={
+            name: table.variable(name, own) for name, own in table.items(variables, ("variables",), optional=True)
+        },
+        rewards={name: table.reward(name, own) for name, own in table.items(rewards, ("rewards",), optional=True)},
+    )
+    model = model if initial is None else model.with_starts(table.starts(initial))
+    return validated(
+        model,
+        lambda row: locate(("transitions", model.states[model.row_state[row]], model.action_of(row))),
+        table.rounding(),
+    )
+
+
+class _Table:
+    """Checks the shape of nested maps, and numbers their names."""
+
+    def __init__(self, transitions: object, locate: Locator) -> None:
+        self._locate = locate
+        self._offers = dict(self.items(transitions, ("transitions",)))
+        self._index = {state: index for index, state in enumerate(self._offers)}
+        self._probability_ids: dict[object, int] = {}
+        self._probabilities: list[fmpq] = []
+        self._amounts: dict[object, fmpq] = {}
+        if not self._offers:
+            raise InputError("the model has no states", locate(("transitions",)))
+
+    def unchecked(self) -> Model:
+        actions: dict[str, int] = {}
+        first_row, first_entry, row_action, targets, probability_ids = [0], [0], [], [], []
+        for state, offers in self._offers.items():
+            for action, row in self.items(offers, ("transitions", state)):
+                keys = ("transitions", state, action)
+                for successor, value in self.items(row, keys):
+                    probability_id = self._probability_id(value, keys, successor)
+                    if probability_id >= 0:
+                        if successor not in self._index:
+                            raise self._without_row(keys, successor)
+                        targets.append(self._index[successor])
+                        probability_ids.append(probability_id)
+                row_action.append(actions.setdefault(action, len(actions)))
+                first_entry.append(len(targets))
+            if len(row_action) == first_row[-1]:
+                hint = "give a final state an action that leads back to it"
+                raise InputError(f'state "{state}" has no actions', self._locate(("transitions", state)), hint)
+            first_row.append(len(row_action))
+        arrays = ints(first_row), ints(first_entry), ints(targets), ints(probability_ids)
+        return Model(*arrays, self._probabilities, Names(self._offers), Names(actions), ints(row_action))
+
+    def items(self, mapping: object, keys: Keys, *, optional: bool = False) -> Iterable[tuple[str, Any]]:
+        if type(mapping) is dict and all(type(key) is str and key.isascii() for key in mapping):
+            return mapping.items()
+        if mapping is None and optional:
+            return ()
+        if not isinstance(mapping, Mapping):
+            raise self._wrong(mapping, keys, 'a map such as {"name": …}')
+        named: dict[str, Any] = {}
+        for key, value in mapping.items():
+            name = self._name(key, keys)
+            if name in named:
+                raise InputError(f'the key "{name}" is repeated', self._locate((*keys, name)))
+            named[name] = value
+        return named.items()
+
+    def state(self, name: object, keys: Keys) -> int:
+        text = self._name(name, keys)
+        if text not in self._index:
+            raise InputError(f'unknown state "{text}" in "{keys[0]}"', self._locate(keys), nearest(text, self._index))
+        return self._index[text]
+
+    def rounding(self) -> fmpq:
+        """Floats and their decimals may miss a sum of 1 by rounding. Fractions have no such excuse."""
+        is_rounded = any(
+            isinstance(own, float) or (isinstance(own, str) and "." in own) for own in self._probability_ids
+        )
+        return DOUBLE_ROUNDING if is_rounded else ZERO
+
+    def starts(self, initial: object) -> Starts:
+        keys = ("initial",)
+        if isinstance(initial, Mapping):
+            given = {
+                self.state(name, keys): self._chance(value, keys, name) for name, value in self.items(initial, keys)
+            }
+            total = sum(given.values(), ZERO)
+            if abs(total - 1) > SUM_TOLERANCE or min(given.values()) < 0:
+                message = (
+                    f"the chances of the initial states must be positive and sum to 1, but sum to {readable(total)}"
+                )
+                raise InputError(message, self._locate(keys))
+            possible = {state: chance / total for state, chance in given.items() if chance}
+            return Starts(tuple(possible), tuple(possible.values()))
+        listed = initial if isinstance(initial, list | tuple | range | np.ndarray) else [initial]
+        if not len(listed):
+            raise InputError("no state is initial", self._locate(keys))
+        return Starts(tuple(dict.fromkeys(self.state(name, keys) for name in listed)))
+
+    def variable(self, name: str, values: object) -> Array:
+        keys = ("variables", name)
+        given = {self.state(state, keys): value for state, value in self.items(values, keys)}
+        if len(given) < len(self._index):
+            lacking = next(state for state, index in self._index.items() if index not in given)
+            raise InputError(f'the variable "{name}" has no value in the state "{lacking}"', self._locate(keys))
+        is_boolean = isinstance(given[0], bool | np.bool_)
+        for state, index in self._index.items():
+            value = given[index]
+            is_whole = isinstance(value, _Real) and _is_whole(value)
+            if isinstance(value, bool | np.bool_) != is_boolean or not (is_boolean or is_whole):
+                raise self._wrong(value, (*keys, state), "true or false" if is_boolean else "a whole number of 64 bits")
+        return compact(
+            np.array([int(given[index]) for index in range(len(given))], np.bool_ if is_boolean else np.int64)
+        )
+
+    def reward(self, name: str, earnings: object) -> Reward:
+        keys = ("rewards", name)
+        earned: dict[tuple[str, str], fmpq] = {}
+        actions = {state: dict(self.items(own, ("transitions", state))) for state, own in self._offers.items()}
+        for state, own in self.items(earnings, keys):
+            if state not in actions:
+                message = f'unknown state "{state}" in the reward "{name}"'
+                raise InputError(message, self._locate((*keys, state)), nearest(state, actions))
+            if not isinstance(own, Mapping):
+                amount = self._amount(own, keys, state)
+                earned |= {(state, action): amount for action in actions[state]}
+                continue
+            for action, value in self.items(own, (*keys, state)):
+                if action not in actions[state]:
+                    message = f'state "{state}" has no action "{action}" to earn the reward "{name}"'
+                    raise InputError(message, self._locate((*keys, state, action)), nearest(action, actions[state]))
+                earned[state, action] = self._amount(value, (*keys, state), action)
+        return reward_of(earned.get((state, action), ZERO) for state, own in actions.items() for action in own)
+
+    def label(self, name: str, states: object) -> Bools:
+        if isinstance(states, str | Mapping) or not isinstance(states, Iterable):
+            raise self._wrong(states, ("labels", name), "a list of states")
+        return marked(len(self._index), [self.state(state, ("labels", name)) for state in states])
+
+    def position(self, name: str, spot: Any) -> tuple[str, tuple[float, float]]:
+        self.state(name, ("layout", name))
+        pair: list[Any] = list(spot) if isinstance(spot, list | tuple | np.ndarray) else []
+        if len(pair) != 2 or not all(isinstance(part, _Real) and -_FAR < part < _FAR for part in pair):
+            raise self._wrong(spot, ("layout", name), "two numbers, [x, y]")
+        x, y = (part if type(part) is int else float(part) for part in pair)
+        return name, (x, y)
+
+    def _name(self, key: object, keys: Keys) -> str:
+        if isinstance(key, int | np.integer) and not isinstance(key, bool):
+            return str(exact(int(key)))
+        if not isinstance(key, str) or _SURROGATE.search(key):
+            raise self._wrong(key, keys, "a name")
+        return normal(str(key))
+
+    def _chance(self, value: object, keys: Keys, state: str) -> fmpq:
+        try:
+            return _number(self._spelling(value, keys, state))
+        except LtlcertError as error:
+            raise type(error)(error.message, self._locate((*keys, state)), error.hint) from None
+
+    def _amount(self, value: object, keys: Keys, last: str) -> fmpq:
+        spelling = self._spelling(value, keys, last, "a number")
+        if spelling not in self._amounts:
+            try:
+                self._amounts[spelling] = _number(spelling, parse_amount, amount_from_float)
+            except LtlcertError as error:
+                message = f'the reward "{keys[1]}": {error.message}'
+                raise type(error)(message, self._locate((*keys, last)), error.hint) from None
+        return self._amounts[spelling]
+
+    def _spelling(self, value: object, keys: Keys, successor: str, wanted: str = "a probability") -> object:
+        if isinstance(value, str | Decimal):
+            return str(value)
+        if isinstance(value, int | Fraction | fmpq | np.integer) and not isinstance(value, bool):
+            return int(value.numerator), int(value.denominator)
+        if isinstance(value, float | np.floating):
+            return float(value)
+        raise self._wrong(value, (*keys, successor), wanted)
+
+    def _probability_id(self, value: object, keys: Keys, successor: str) -> int:
+        """The index of a probability, or -1 for zero. Each spelling is parsed once."""
+        spelling = self._spelling(value, keys, successor)
+        if spelling not in self._probability_ids:
+            try:
+                number = _number(spelling)
+            except LtlcertError as error:
+                message = f"{row_name(*keys[1:])}: {error.message}"
+                raise type(error)(message, self._locate((*keys, successor)), error.hint) from None
+            self._probability_ids[spelling] = len(self._probabilities) if number else -1
+            self._probabilities += [number] if number else []
+        return self._probability_ids[spelling]
+
+    def _without_row(self, keys: Keys, successor: str) -> InputError:
+        message = f'{row_name(*keys[1:])} leads to "{successor}", which has no transitions of its own'
+        hint = nearest(successor, self._index)
+        if not hint or hint.startswith("expected"):
+            hint = "; ".join(filter(None, [hint, "a final state needs an action that leads back to it"]))
+        return InputError(message, self._locate((*keys, successor)), hint)
+
+    def _wrong(self, value: object, keys: Keys, wanted: str) -> InputError:
+        kinds = {type(None): "null", bool: "true or false", list: "a list", dict: "a map", int: "a number"}
+        found = ascii(shorten(value)) if isinstance(value, str) else kinds.get(type(value), "something else")
+        path = " > ".join(f'"{key}"' for key in keys)
+        return InputError(f"expected {wanted} at {path}, but found {found}", self._locate(keys))
+
+
+def _number(
+    spelling: Any, parse: Callable[[str], fmpq] = parse_probability, convert: Callable[[float], fmpq] = from_float
+) -> fmpq:
+    if isinstance(spelling, str):
+        return parse(spelling)
+    return convert(spelling) if isinstance(spelling, float) else fmpq(*spelling)
+
+
+def _is_whole(number: Any) -> bool:
+    return bool(abs(number) <= LARGEST_VALUE and number == int(number))

@@ -1,0 +1,1 @@
+"""Policies with memory: making them from a solution, storing, playing and evaluating them."""

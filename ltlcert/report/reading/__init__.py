@@ -1,0 +1,1 @@
+"""Reading a folder of results for the report."""

@@ -1,0 +1,140 @@
+"""Entries in the compact form that the page's script reads. Whatever repeats is stored once and named by its index."""
+
+import math
+import re
+from collections.abc import Hashable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from ltlcert.agents.letters import AUDITED, OTHER, UNASKED
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.probes.controls import Control, ends_of
+from ltlcert.base.numbers import Interval, approximate, readable
+from ltlcert.model.variables import Valuation, valuation_text
+from ltlcert.report.maps.terrain import error_of
+from ltlcert.report.views.thresholds import member_ranges, thresholds
+
+_RUN = re.compile(r"(.)\1*", re.DOTALL)
+
+_Shares = tuple[float, float, int | None]
+
+
+class _Finding(NamedTuple):
+    """The script knows these by name. Texts and numbers are indices.
+
+    `axis` is that of the built-in probes' thresholds, and `members` what a user's family has in its place.
+    """
+
+    verdict: str
+    reason: int
+    anchor: tuple[int | None, ...]
+    interval: tuple[int | None, ...] | None
+    estimate: int | None
+    bound: int | None
+    deltaStar: int | None
+    error: float | None
+    runs: int
+    other: int | None
+    log: tuple[int | None, ...] | None
+    shares: tuple[tuple[int, _Shares], ...]
+    thirds: tuple[tuple[int, str], ...]
+    axis: int | None
+    members: int | None
+
+
+class EntryData:
+    """An entry is [state, action, next, finding, the variables of both states, and each control with its successor]."""
+
+    def __init__(self) -> None:
+        self._texts: dict[Hashable, int] = {"": 0}
+        self._numbers: dict[tuple[int, int], int] = {}
+        self._findings: dict[_Finding, int] = {}
+        self._controls: dict[Hashable, int] = {}
+        self._axes: dict[tuple[str, int], int] = {}
+        self._members: dict[Hashable, int] = {}
+        self._entries: list[tuple[int, ...]] = []
+
+    def add(self, entry: Entry, variables: Mapping[str, str], kind: str | None, delta: Fraction) -> int:
+        """`kind` is that of its probes, if they are built in."""
+        other = next((action for action in entry.actions or () if action != entry.action), None)
+        finding = _index(self._findings, self._finding(entry, other, kind, delta))
+        values = (self.text(variables.get(state, "")) for state in (entry.state, entry.next))
+        controls = ((self._control(own, entry.action, other), self.text(own.next)) for own in entry.controls or ())
+        self._entries.append((*map(self.text, entry.transition), finding, *values, *sum(controls, ())))
+        return len(self._entries) - 1
+
+    def text(self, text: str) -> int:
+        return _index(self._texts, text)
+
+    def to_json(self) -> dict[str, Any]:
+        numbers = [(float_of(number), readable(number)) for number in (Fraction(*pair) for pair in self._numbers)]
+        return {
+            "texts": list(self._texts),
+            "numbers": numbers,
+            "columns": _Finding._fields,
+            "findings": list(self._findings),
+            "controls": list(self._controls),
+            "axes": [thresholds(*axis) for axis in self._axes],
+            "members": list(self._members),
+            "entries": self._entries,
+        }
+
+    def _finding(self, entry: Entry, other: str | None, kind: str | None, delta: Fraction) -> _Finding:
+        error, letters = error_of(entry), entry.answers or ""
+        if entry.family:
+            other, kind = entry.family.key.other, None
+        listed: Mapping[int, Mapping[str, Fraction | int]] = entry.distributions or entry.samples or {}
+        members = member_ranges(entry, delta)
+        return _Finding(
+            verdict=entry.verdict,
+            reason=self.text(entry.reason or ""),
+            anchor=self._ends(ends_of(entry.anchor)),
+            interval=self._ends(entry.interval) if entry.interval and entry.interval[0] <= entry.interval[1] else None,
+            estimate=self._number(entry.estimate),
+            bound=self._number(entry.bound),
+            deltaStar=self._number(entry.delta_star),
+            error=None if error is None else float(f"{error:.6g}"),
+            runs=self.text(" ".join(f"{run[1]}{len(run[0])}" for run in _RUN.finditer(letters))),
+            other=None if other is None else self.text(other),
+            log=None if entry.visits is None else (entry.hits, entry.visits, entry.visits_needed),
+            shares=tuple((r, _shares(own, entry.action, other)) for r, own in sorted(listed.items())),
+            thirds=tuple(sorted((entry.thirds or {}).items())),
+            axis=_index(self._axes, (kind, len(letters))) if kind and letters else None,
+            members=_index(self._members, members) if members else None,
+        )
+
+    def _control(self, control: Control, audited: str, other: str | None) -> int:
+        amounts: Mapping[str, Fraction | int] | None = control.samples or control.distribution
+        right = OTHER if control.against == AUDITED else AUDITED
+        terms = control.against, right, control.trials, control.r, self._number(control.anchor)
+        shares = _shares(amounts, audited, other) if amounts and control.answer != UNASKED else None
+        return _index(self._controls, (*terms, control.answer, shares))
+
+    def _number(self, number: Fraction | None) -> int | None:
+        return None if number is None else _index(self._numbers, number.as_integer_ratio())
+
+    def _ends(self, interval: Interval) -> tuple[int | None, ...]:
+        return tuple(map(self._number, interval))
+
+
+def variable_texts(valuations: Mapping[str, Valuation] | None) -> dict[str, str]:
+    return {state: valuation_text(own) for state, own in (valuations or {}).items()}
+
+
+def float_of(number: Fraction) -> float:
+    """Never 0 or 1, unless the number is."""
+    nearest = approximate(number)
+    return math.nextafter(nearest, 0.5) if nearest in (0, 1) and 0 < number < 1 else nearest
+
+
+def _index(known: dict[Any, int], item: Hashable) -> int:
+    return known.setdefault(item, len(known))
+
+
+def _shares(amounts: Mapping[str, Fraction | int], audited: str, other: str | None) -> _Shares:
+    """How much the audited action got and how much the other one: probabilities, or counts with their total."""
+    total = sum(amounts.values())
+    first, second = amounts.get(audited, 0), total - amounts.get(audited, 0) if other is None else amounts.get(other, 0)
+    if isinstance(total, int):
+        return int(first), int(second), total
+    return float(f"{float(first):.4g}"), float(f"{float(second):.4g}"), None

@@ -1,0 +1,1 @@
+"""The exact engine, which gives each value as a rational."""

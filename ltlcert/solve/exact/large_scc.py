@@ -1,0 +1,199 @@
+"""The exact values of one large SCC: guess the optimal policy, solve its chain once, and check Bellman's equations.
+
+The values are linear in those of the exits. Exits worth 0, a and b, with a < b, give a·x + (b − a)·y, where x is the
+chance of reaching the second or the third, and y that of reaching the third. If a and b are long, or change from one
+layer to the next, then x and y are solved for and kept, with each row's advantage against them. Floats then show for
+nearly every row whether the policy is still optimal, and whole numbers settle the rest.
+"""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from ltlcert.base import progress
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, marked, objects, where
+from ltlcert.base.numbers import ONE, approximate
+from ltlcert.model.mdp import Mdp
+from ltlcert.solve.approximation import Approximator, Guess, best_rows
+from ltlcert.solve.linear import dixon
+from ltlcert.solve.linear.digits import SMALLEST, radices
+from ltlcert.solve.linear.equations import Equations
+from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError
+from ltlcert.solve.policy_iteration import iterate_policies
+
+# The guesses get finer for as long as near ties remain.
+_ACCURACIES = (1e-12, 1e-60, 1e-140, 1e-300)
+_LEADING_DIGITS = 10
+_FEW_LEVELS = 4
+_DIGITS_BETWEEN_REPORTS = 200_000
+
+
+class _Absorption:
+    """A chain's exact values for some columns of the exits' values, and the advantages of all rows against each."""
+
+    def __init__(self, chain: Chain, columns: list[list[fmpz]]) -> None:
+        self.policy, self.columns = chain.policy, columns
+        others = radices()
+        while chain.modular is None:
+            old = chain.equations
+            chain = Chain(Equations(old.given, old.exits, next(others), old.earns), chain.policy)
+        self.equations = chain.equations
+        self.digits, self.denominator = dixon.solve(chain, columns)
+        self.advantages = np.array([self._advantages(digits) for digits in self.digits])
+
+    def numerators(self, nodes: Ints, weights: Sequence[fmpz]) -> Array:
+        """Of the weighted sum of the columns."""
+        parts = (self.equations.radix.to_integers(digits[nodes]) for digits in self.digits)
+        return sum((part * weight for part, weight in zip(parts, weights, strict=True)), np.zeros(len(nodes), object))
+
+    def gains(self, weights: Sequence[fmpz]) -> Floats:
+        """Each row's advantage against the weighted sum: its sign, and roughly its size."""
+        if len(weights) == 1:
+            return self.advantages[0]
+        shares = np.array([approximate(fmpq(weight, max(weights))) for weight in weights])[:, None]
+        gains, sizes = (self.advantages * shares).sum(axis=0), np.abs(self.advantages)
+        error = (sizes * (1e-10 * shares + 1e-300)).sum(axis=0) + len(weights) * SMALLEST
+        unsure = where((np.abs(gains) <= error) & sizes.any(axis=0))
+        for rows in self.batches(unsure, "settling near ties"):
+            gains[rows] = self._exact_signs(rows, weights) * error[rows]
+        return gains
+
+    def batches(self, items: Ints, task: str) -> Iterator[Ints]:
+        step = 1 + _DIGITS_BETWEEN_REPORTS // (len(self.digits) * self.digits[0].shape[1])
+        batches = [items[start : start + step] for start in range(0, len(items), step)]
+        return progress.track(batches, task, len(batches))
+
+    def _advantages(self, digits: Ints) -> Floats:
+        equations, result = self.equations, np.zeros(self.equations.mdp.row_count)
+        rows = where(~marked(len(result), self.policy))
+        if digits.shape[1] > 2 * _LEADING_DIGITS and equations.steepest < 1e30:
+            result[rows] = equations.advantages(ints(digits[:, -_LEADING_DIGITS:]), rows)
+            rows = rows[np.abs(result[rows]) / equations.steepest < 1e15 * equations.radix.unit[_LEADING_DIGITS]]
+        result[rows] = equations.advantages(digits, rows)
+        return result
+
+    def _exact_signs(self, rows: Ints, weights: Sequence[fmpz]) -> Floats:
+        mdp = self.equations.mdp
+        first, entries = gather(mdp.first_entry, rows)
+        own = np.repeat(self.numerators(mdp.row_state[rows], weights), np.diff(first))
+        terms = (self.numerators(mdp.target[entries], weights) - own) * self.equations.whole[entries].astype(object)
+        return np.array([(total > 0) - (total < 0) for total in np.add.reduceat(terms, first[:-1])], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class LiftedValues:
+    """A policy's values, which are reduced to lowest terms only on demand, and the sign of each row's advantage."""
+
+    absorption: _Absorption
+    weights: list[fmpz]
+    denominator: fmpz
+    gains: Floats
+
+    @property
+    def policy(self) -> Ints:
+        return self.absorption.policy
+
+    @property
+    def is_tied(self) -> Bools:
+        return self.gains == 0
+
+    def values(self, states: Ints) -> Array:
+        below = self.denominator * self.absorption.denominator
+        parts = (
+            self.absorption.numerators(part, self.weights)
+            for part in self.absorption.batches(states, "reducing fractions")
+        )
+        return objects(fmpq(above, below) for part in parts for above in part)
+
+
+class _Candidate(NamedTuple):
+    policy: Ints
+    guesses: int
+
+
+class LiftingSolver:
+    """The targets of `mdp` from its `state_count` on are its exits."""
+
+    def __init__(self, mdp: Mdp, exits: int, maximize: bool, earns: bool = False) -> None:
+        self._equations = Equations(mdp, exits, earns=earns)
+        self._approximator = Approximator(self._equations, maximize)
+        self._last: _Absorption | None = None
+
+    def solve(self, exits: Sequence[fmpq]) -> LiftedValues:
+        mdp, sign = self._equations.mdp, self._approximator.sign
+        columns, weights, denominator = self._columns(exits)
+
+        def improve(candidate: _Candidate, values: LiftedValues) -> _Candidate:
+            gains, (policy, guesses) = sign * values.gains, candidate
+            best = best_rows(mdp, gains)
+            if not (gains[best] > 0).any():
+                return candidate
+            better = np.where(gains[best] > 0, best, policy)
+            # After the guesses, each policy is better than the last. So the search ends only at an optimal one.
+            return _Candidate(better, guesses) if guesses else _Candidate(self._guess(exits, better), 1)
+
+        if self._last is not None and self._last.columns == columns:
+            first = _Candidate(self._last.policy, 0)
+        else:
+            first = _Candidate(self._guess(exits), 1)
+        return iterate_policies(
+            first,
+            lambda candidate: self._evaluate(candidate.policy, columns, weights, denominator),
+            improve,
+            lambda candidate: (candidate.policy.tobytes(), candidate.guesses),
+        )[1]
+
+    def evaluate(self, policy: Ints, exits: Sequence[fmpq]) -> LiftedValues:
+        return self._evaluate(policy, *self._columns(exits))
+
+    def _evaluate(
+        self, policy: Ints, columns: list[list[fmpz]], weights: list[fmpz], denominator: fmpz
+    ) -> LiftedValues:
+        if self._last is None or self._last.columns != columns or not np.array_equal(self._last.policy, policy):
+            self._last = _Absorption(self._approximator.chain(policy), columns)
+        return LiftedValues(self._last, weights, denominator, self._last.gains(weights))
+
+    def _guess(self, exits: Sequence[fmpq], policy: Ints | None = None) -> Ints:
+        approximator, top = self._approximator, max(exits) or ONE
+        if self._equations.mdp.row_count == self._equations.mdp.state_count:
+            return approximator.quickest
+        small = [value / top for value in exits]
+        if policy is not None:
+            approximator.chain(policy)
+
+        def search(scale: float) -> None:
+            scaled = [value / fmpq(*scale.as_integer_ratio()) for value in small]
+            guess: Ints | Guess = approximator.start(scaled)
+            for accuracy in _ACCURACIES:
+                guess = approximator.optimize(guess, scaled, accuracy, 1, rewarded=False)
+                if dixon.are_ties(guess.chain, _over_one_denominator(exits)[0], where(guess.is_tied)):
+                    break
+
+        with contextlib.suppress(OutOfRangeError):
+            approximator.within_range(small, 1.0, search)
+        return approximator.start(small)
+
+    def _columns(self, exits: Sequence[fmpq]) -> tuple[list[list[fmpz]], list[fmpz], fmpz]:
+        """Columns and weights whose sum, over the denominator, is the exits' values."""
+        whole, denominator = _over_one_denominator(exits)
+        levels = sorted({fmpz(0), *whole})
+        if len(levels) == 1 or self._equations.earns:
+            return [whole], [fmpz(1)], denominator
+        # The determinant has at most the bits of all rows together, and each column is lifted that far.
+        dearer_by = (len(levels) - 2) * self._equations.bits.mean() * self._equations.mdp.state_count
+        is_repeated = self._last is not None and len(levels) <= _FEW_LEVELS + 1
+        if not is_repeated and dearer_by > 2 * levels[-1].bit_length():
+            return [whole], [fmpz(1)], denominator
+        columns = [[fmpz(int(value >= level)) for value in whole] for level in levels[1:]]
+        return columns, [high - low for low, high in itertools.pairwise(levels)], denominator
+
+
+def _over_one_denominator(values: Sequence[fmpq]) -> tuple[list[fmpz], fmpz]:
+    denominator = functools.reduce(fmpz.lcm, (value.q for value in values))
+    return [value.p * (denominator // value.q) for value in values], denominator

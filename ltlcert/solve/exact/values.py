@@ -1,0 +1,177 @@
+"""The exact values of a reduced MDP, one SCC after another.
+
+A state on no cycle but its own loop takes the best of its rows. A small SCC runs policy iteration in rationals, and a
+large one goes to `exact_scc`.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base import progress
+from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, objects, where
+from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.model.mdp import Mdp
+from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
+from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.proper_policies import WaysOut
+from ltlcert.solve.reduction import EARNS, ReducedMdp, Scc
+
+# A small check does not pay for loading these.
+if TYPE_CHECKING:
+    from ltlcert.solve.exact.large_scc import LiftedValues, LiftingSolver
+
+
+class _Rows:
+    """The rows of an MDP, in the form that is quickest for Python."""
+
+    def __init__(self, mdp: Mdp) -> None:
+        self.first_row, self._first_entry = mdp.first_row.data, mdp.first_entry.data
+        self._target, self._probability_id, self._chances = mdp.target.data, mdp.probability_id.data, mdp.probabilities
+
+    def values(self, state: int, known: Sequence[fmpq]) -> list[fmpq]:
+        """Of playing each row until it leaves the state."""
+        first_entry, target, probability_id, chances = (
+            self._first_entry,
+            self._target,
+            self._probability_id,
+            self._chances,
+        )
+        options = []
+        for row in range(self.first_row[state], self.first_row[state + 1]):
+            start, stop = first_entry[row], first_entry[row + 1]
+            if stop - start == 1:
+                options.append(known[target[start]])
+                continue
+            total, leaving = ZERO, ONE
+            for entry in range(start, stop):
+                if target[entry] == state:
+                    leaving = leaving - chances[probability_id[entry]]
+                else:
+                    total = total + chances[probability_id[entry]] * known[target[entry]]
+            options.append(total if leaving is ONE else total / leaving)
+        return options
+
+    def of_policy(self, policy: Sequence[int], exits: Sequence[fmpq], earns: bool) -> list[fmpq]:
+        size = len(policy)
+        edges: list[dict[int, fmpq]] = [{} for _ in policy]
+        leak, gain = [ZERO] * size, [ZERO] * size
+        for state, row in enumerate(policy):
+            for entry in range(self._first_entry[row], self._first_entry[row + 1]):
+                successor, chance = self._target[entry], self._chances[self._probability_id[entry]]
+                if earns and successor == size + EARNS:
+                    gain[state] += chance
+                elif successor >= size:
+                    leak[state] += chance
+                    gain[state] += chance * exits[successor - size]
+                elif successor != state:
+                    edges[state][successor] = edges[state].get(successor, ZERO) + chance
+        return solve_chain(edges, leak, gain)
+
+
+class EliminationSolver:
+    """Policy iteration in rationals, from the last policy."""
+
+    def __init__(self, scc: Scc, maximize: bool) -> None:
+        self._rows, self._best, self._earns = _Rows(scc.mdp), max if maximize else min, scc.earns
+        may_linger = scc.earns and not maximize
+        first = WaysOut(scc.mdp, len(scc.exits), earns=True).nearest if may_linger else scc.mdp.first_row[:-1]
+        self._policy = tuple(first.tolist())
+
+    def solve(self, exits: Sequence[fmpq]) -> list[fmpq]:
+        first_row = self._rows.first_row
+
+        def improve(policy: tuple[int, ...], values: list[fmpq]) -> tuple[int, ...]:
+            better, known = list(policy), [*values, *exits]
+            for state, value in enumerate(values):
+                if first_row[state + 1] - first_row[state] > 1:
+                    options = self._rows.values(state, known)
+                    if (best := self._best(options)) != value:
+                        better[state] = first_row[state] + options.index(best)
+            return tuple(better)
+
+        self._policy, values = iterate_policies(
+            self._policy, lambda policy: self._rows.of_policy(policy, exits, self._earns), improve, tuple
+        )
+        return values
+
+
+class ExactValues(NamedTuple):
+    """`known` has every state's value, but for those that only their own lifted SCC leads to."""
+
+    reduced: ReducedMdp
+    known: list[fmpq]
+    lifted: list[tuple[slice, "LiftedValues"]]
+
+    def values(self, nodes: Ints) -> Array:
+        known = self.known
+        if self.lifted:
+            is_wanted = marked(len(known), nodes)
+            for members, found in self.lifted:
+                missing = [
+                    state for state in where(is_wanted[members]).tolist() if known[members.start + state] is None
+                ]
+                _fill(known, members, found, ints(missing))
+        return objects([known[node] for node in nodes.tolist()])
+
+    def optimal_rows(self) -> Bools:
+        mdp, rows = self.reduced.mdp, _Rows(self.reduced.mdp)
+        is_optimal, has_choice = np.ones(mdp.row_count, np.bool_), np.diff(mdp.first_row) > 1
+        for members, found in self.lifted:
+            is_optimal[mdp.first_row[members.start] : mdp.first_row[members.stop]] = found.is_tied
+            has_choice[members] = False
+        states = progress.track(where(has_choice).tolist(), "finding the optimal rows")
+        is_optimal[has_choice[mdp.row_state]] = [
+            value == self.known[state] for state in states for value in rows.values(state, self.known)
+        ]
+        return is_optimal
+
+
+class ExactSolver:
+    def __init__(self, reduced: ReducedMdp) -> None:
+        self._reduced, self._rows = reduced, _Rows(reduced.mdp)
+        self._solvers: dict[int, EliminationSolver | LiftingSolver] = {}
+
+    def solve(self, terminals: Sequence[fmpq]) -> ExactValues:
+        reduced, first_member = self._reduced, self._reduced.first_member.data
+        best = max if reduced.maximize else min
+        known, lifted, components = list(terminals), [], len(first_member) - 1
+        for component in progress.track(range(components), "solving components exactly", components):
+            state = first_member[component]
+            if first_member[component + 1] - state == 1:
+                known.append(best(self._rows.values(state, known)))
+                continue
+            scc = reduced.scc(component)
+            if component not in self._solvers:
+                self._solvers[component] = _solver(scc, reduced.maximize)
+            found = self._solvers[component].solve([known[node] for node in scc.exits.tolist()])
+            if isinstance(found, list):
+                known += found
+            else:
+                known += [None] * scc.mdp.state_count
+                _fill(known, scc.members, found, where(self._is_entered[scc.members]))
+                lifted.append((scc.members, found))
+        return ExactValues(reduced, known, lifted)
+
+    @functools.cached_property
+    def _is_entered(self) -> Bools:
+        """Which states a row of another component leads to."""
+        mdp, first_member = self._reduced.mdp, self._reduced.first_member
+        start = np.repeat(first_member[:-1], np.diff(mdp.first_entry[mdp.first_row[first_member]]))
+        return marked(mdp.state_count, mdp.target[mdp.target < start])
+
+
+def _solver(scc: Scc, maximize: bool) -> "EliminationSolver | LiftingSolver":
+    if not is_worth_lifting(len(scc.mdp.target), scc.mdp.probabilities):
+        return EliminationSolver(scc, maximize)
+    from ltlcert.solve.exact.large_scc import LiftingSolver
+
+    return LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.earns)
+
+
+def _fill(known: list[fmpq], members: slice, found: "LiftedValues", states: Ints) -> None:
+    for state, value in zip(states.tolist(), found.values(states), strict=True):
+        known[members.start + state] = value

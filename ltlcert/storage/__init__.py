@@ -1,0 +1,1 @@
+"""Files, whatever they hold: text, compressed streams, atomic writing, JSON and journals."""

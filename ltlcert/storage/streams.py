@@ -1,0 +1,201 @@
+"""Files as bytes, compressed or not. Reading bounds the expansion, and writing is atomic."""
+
+import io
+import os
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from ltlcert.base.errors import InputError, LimitError, Place, nearest
+from ltlcert.storage.files import PathLike, note_temporary, replacing, unwritable
+
+_COMPRESSED = (".gz", ".xz")
+_GZIP_MAGIC = b"\x1f\x8b"
+_XZ_MAGIC = b"\xfd7zXZ\x00"
+_TAR_MAGIC_END = 262
+_FREE_BYTES = 50_000_000
+_MOST_RATIO = 200
+_CHUNK = 1 << 20
+
+
+def plain_path(path: PathLike) -> Path:
+    """The path without its .gz or .xz."""
+    whole = Path(path)
+    return whole.with_suffix("") if whole.suffix.lower() in _COMPRESSED else whole
+
+
+def extension(path: PathLike) -> str:
+    return plain_path(path).suffix.lower()
+
+
+def check_expansion(unpacked: int, packed: int, place: Place) -> None:
+    if unpacked > max(_FREE_BYTES, _MOST_RATIO * packed):
+        message = f"the file unpacks to over the limit of 50 MB and {_MOST_RATIO} times its own size"
+        raise LimitError(message, place, "if it is sound, unpack it first")
+
+
+class _Unpacked(io.RawIOBase):
+    """The content of a compressed file, with our own errors."""
+
+    def __init__(self, packed: IO[bytes], is_gzip: bool, place: Place) -> None:
+        import gzip
+        import lzma
+
+        self._stream = (gzip.open if is_gzip else lzma.open)(packed)
+        self._errors = (OSError, EOFError, MemoryError, zlib.error, lzma.LZMAError)
+        self._packed, self._place, self._count = packed, place, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._stream.readinto(memoryview(buffer)[:_CHUNK])
+        except self._errors as error:
+            raise InputError(f"the compressed file is damaged or cut short ({error})", self._place) from None
+        self._count += count
+        check_expansion(self._count, self._packed.tell(), self._place)
+        return count
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[io.BufferedReader]:
+    """The file's bytes, or those of the one file that it is a tar archive of, as Storm's .drn.gz and .drn.xz are."""
+    with decompressed(path) as stream:
+        if stream.peek(_TAR_MAGIC_END)[:_TAR_MAGIC_END].endswith(b"\0ustar"):
+            with _only_member(stream, Place(os.fspath(path))) as member:
+                yield member
+        else:
+            yield stream
+
+
+@contextmanager
+def _only_member(stream: io.BufferedReader, place: Place) -> Iterator[Any]:
+    import tarfile
+
+    from ltlcert.storage.tar import open_whole
+
+    try:
+        with open_whole(stream) as archive:
+            # macOS adds a hidden file of attributes beside each real one.
+            files = (item for item in archive if item.isreg() and not Path(item.name).name.startswith("._"))
+            first = next(files, None)
+            if first is None or first.issparse():
+                raise InputError("the tar archive holds no plain file", place)
+            yield archive.extractfile(first)
+            if next(files, None):
+                raise InputError("the tar archive holds more than one file", place, "unpack it first")
+    except tarfile.TarError as error:
+        raise InputError(f"the tar archive is damaged or cut short ({error})", place) from None
+    read_to_end(stream)
+
+
+def read_to_end(stream: IO[bytes]) -> None:
+    """A compressed file's checksum is verified at its very end."""
+    while stream.read(_CHUNK):
+        pass
+
+
+@contextmanager
+def decompressed(path: PathLike) -> Iterator[io.BufferedReader]:
+    """The file's bytes. Compression is told from the content, so a wrong extension does no harm."""
+    place = Place(os.fspath(path))
+    try:
+        with _opened(Path(path), place) as stream:
+            magic = stream.peek(len(_XZ_MAGIC))
+            if magic.startswith((_GZIP_MAGIC, _XZ_MAGIC)):
+                # A trial of the first part refuses a file that expands without end before any parser has started.
+                trial = _Unpacked(stream, magic.startswith(_GZIP_MAGIC), place)
+                while stream.tell() <= 2 * _FREE_BYTES // _MOST_RATIO and trial.read(_CHUNK):
+                    pass
+                stream.seek(0)
+                yield io.BufferedReader(_Unpacked(stream, magic.startswith(_GZIP_MAGIC), place))
+            else:
+                yield stream
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror or error}", place) from None
+
+
+def _opened(path: Path, place: Place) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        neighbours: list[str] = []
+        with suppress(OSError):
+            neighbours = sorted(os.listdir(path.parent))
+        hint = nearest(path.name, neighbours) or ""
+        raise InputError("no such file", place, hint if hint.startswith("did you") else None) from None
+    except ValueError:
+        raise InputError(f"{place.file!a} is not a possible file name") from None
+
+
+def read_bytes(path: PathLike, most_bytes: int, limit_name: str) -> bytearray:
+    data = bytearray()
+    with reading(path) as stream:
+        is_too_long = os.path.getsize(path) > most_bytes
+        while not is_too_long and (chunk := stream.read(_CHUNK)):
+            data += chunk
+            is_too_long = len(data) > most_bytes
+    if is_too_long:
+        raise LimitError(f"the file is over the limit of {limit_name}", Place(os.fspath(path)))
+    return data
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[IO[bytes]]:
+    """An atomic stream, compressed as the extension says. The same content gives the same bytes."""
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as stream:
+        packed: Any
+        if suffix == ".gz":
+            import gzip
+
+            with gzip.GzipFile("", "wb", 4, stream, mtime=0) as packed:
+                yield packed
+        elif suffix == ".xz":
+            import lzma
+
+            with lzma.LZMAFile(stream, "wb", preset=1) as packed:
+                yield packed
+        else:
+            yield stream
+
+
+def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
+    with writing(path) as stream:
+        batch: list[str] = []
+        size = 0
+        for piece in pieces:
+            batch.append(piece)
+            size += len(piece)
+            if size > _CHUNK:
+                stream.write("".join(batch).encode("utf-8", "backslashreplace"))
+                batch, size = [], 0
+        stream.write("".join(batch).encode("utf-8", "backslashreplace"))
+
+
+def write_together(
+    path: Path, pieces: Iterable[str], companions: Mapping[Path, Iterable[str]], removed: Iterable[Path]
+) -> None:
+    """Write a file and its companions in the same folder, in place of an older one and those `removed`.
+
+    Nothing changes until all are whole. Then `path` goes first and comes last, so it is never read with a mixture.
+    """
+    drafts = path.parent / f".{path.name[:100]}.{os.urandom(4).hex()}.part"
+    files = {**companions, path: pieces}
+    try:
+        note_temporary(drafts)
+        drafts.mkdir(parents=True)
+        for final, content in files.items():
+            write_pieces(drafts / final.name, content)
+        for older in (path, *removed):
+            older.unlink(missing_ok=True)
+        for final in files:
+            (drafts / final.name).replace(final)
+    except OSError as error:
+        raise unwritable(path, error) from None
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
