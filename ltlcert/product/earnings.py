@@ -21,8 +21,8 @@ from ltlcert.product.backward import Solution, Step, backward
 from ltlcert.product.exits import View
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import FIRST_LAYER, LOSES, Region, States, Visit
-from ltlcert.solve.reduction import CANNOT_STOP, EARNS
-from ltlcert.solve.total_reward import INFINITE, NOTHING, TotalReward
+from ltlcert.solve.problem import Problem
+from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 
 # The class of the values between, and the first of their numbers.
 _POSITIVE = 2
@@ -31,16 +31,16 @@ EarnedValues = Solution[View, Array, Ints | None]
 
 
 class _Stops:
-    """Each state's best exit: `stop` has NOTHING, INFINITE, CANNOT_STOP, or one of `count` results after those."""
+    """Each state's best exit: `stop` has BOTTOM, TOP, CANNOT_STOP, or one of `count` results after those."""
 
     def __init__(self, owner: "Earnings[Any]", region: Region, views: Sequence[View]) -> None:
         self._owner = owner
         place, forms = region.positions(region.mdp.row_state[region.exit_rows]), None
-        self._worth = ints(np.where(region.exit_outcomes == LOSES, INFINITE, NOTHING))
+        self._worth = ints(np.where(region.exit_outcomes == LOSES, TOP, BOTTOM))
         if len(onward := where(region.exit_outcomes >= FIRST_LAYER)):
             forms, self._worth[onward] = owner.exit_forms(region, views, onward)
         self.stop = np.full(len(region.states), CANNOT_STOP, np.int32)
-        for worth in (NOTHING, _POSITIVE, INFINITE)[:: 1 if owner.maximize else -1]:
+        for worth in (BOTTOM, _POSITIVE, TOP)[:: 1 if owner.maximize else -1]:
             self.stop[place[self._worth == worth]] = worth
         self._is_best = self._worth == self.stop[place]
         matters = where((self._is_best & (self._worth == _POSITIVE))[onward])
@@ -75,7 +75,7 @@ class Earnings(Generic[Number]):
         self._coefficients = numbers.vector([*product.model.probabilities, *reward.values])
         self._is_paid, self._budget = reward.is_earned, copy.copy(product.budget)
         self._views: dict[tuple[States, bytes], View] = {}
-        self._problems: dict[tuple[Region, bytes], TotalReward] = {}
+        self._problems: dict[tuple[Region, bytes], Problem] = {}
         self._played: dict[tuple[Region, bytes], Ints] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
         self._incoming = functools.cache(lambda: search.predecessors(product.model))
@@ -90,20 +90,20 @@ class Earnings(Generic[Number]):
         view = solution.forms[layer]
         source = view.source[np.searchsorted(view.states, states)]
         values = self.numbers.numbers(np.concatenate([self.numbers.constants, solution.values[layer]])[source])
-        return [None if own == INFINITE else value for own, value in zip(source.tolist(), values, strict=True)]
+        return [None if own == TOP else value for own, value in zip(source.tolist(), values, strict=True)]
 
     def step(self, shape: Visit, forms: Sequence[View]) -> Step[Array, View, Ints | None]:
         region, numbers, wanted = shape.region, self.numbers, shape.wanted.members
         stops, problem = _Stops(self, region, forms), None
-        has_one_way_out = stops.count == 1 and not (stops.stop == NOTHING).any()
+        has_one_way_out = stops.count == 1 and not (stops.stop == BOTTOM).any()
         if region.is_waiting is None:
             nodes = stops.stop[region.positions(wanted)]
         else:
-            stop = ints(np.where(stops.stop == _POSITIVE, NOTHING, stops.stop)) if has_one_way_out else stops.stop
+            stop = ints(np.where(stops.stop == _POSITIVE, BOTTOM, stops.stop)) if has_one_way_out else stops.stop
             problem = self._problem(region, stop)
             nodes = problem.node[wanted]
         is_shifted = problem is not None and has_one_way_out
-        is_output = (nodes > INFINITE) | (is_shifted & (nodes == NOTHING))
+        is_output = (nodes > TOP) | (is_shifted & (nodes == BOTTOM))
         picked = distinct(nodes[is_output], int(nodes.max()) + 1)
         source = ints(np.where(is_output, _POSITIVE + np.searchsorted(picked, nodes), nodes))
         view = self._views.setdefault((shape.wanted, source.tobytes()), View(wanted, source, len(picked)))
@@ -135,29 +135,29 @@ class Earnings(Generic[Number]):
         outcome, source, before = region.exit_outcomes[exits][owners(first)], np.zeros_like(entries), 0
         for own_outcome, view in enumerate(views, FIRST_LAYER):
             own = view.source[np.searchsorted(view.states, mdp.target[entries[outcome == own_outcome]])]
-            source[outcome == own_outcome] = np.where(own > INFINITE, own + before, own)
+            source[outcome == own_outcome] = np.where(own > TOP, own + before, own)
             before += view.size
-        worth = np.where(self._is_paid[rows] | (np.maximum.reduceat(source, first[:-1]) > 0), _POSITIVE, NOTHING)
-        worth[np.logical_or.reduceat(source == INFINITE, first[:-1])] = INFINITE
+        worth = np.where(self._is_paid[rows] | (np.maximum.reduceat(source, first[:-1]) > 0), _POSITIVE, BOTTOM)
+        worth[np.logical_or.reduceat(source == TOP, first[:-1])] = TOP
         numbers = np.insert(
             mdp.probability_id[entries], first[:-1], len(mdp.probabilities) + self._reward.value_id[rows]
         )
-        terms = offsets(np.diff(first) + 1), np.insert(source, first[:-1], EARNS), self._coefficients[numbers]
+        terms = offsets(np.diff(first) + 1), np.insert(source, first[:-1], TOP), self._coefficients[numbers]
         return LinearForms(*terms, np.zeros(len(rows), np.bool_)), ints(worth)
 
-    def _problem(self, region: Region, stop: Ints) -> TotalReward:
+    def _problem(self, region: Region, stop: Ints) -> Problem:
         if (key := (region, stop.tobytes())) not in self._problems:
             assert region.is_waiting is not None
             of_state = np.full(region.mdp.state_count, CANNOT_STOP, np.int32)
             of_state[region.states] = stop
             terms = of_state, max(_POSITIVE, int(stop.max()) + 1), self.maximize
-            self._problems[key] = TotalReward(
-                region.mdp, region.is_waiting, self._reward, *terms, exact=self.numbers.is_exact
+            self._problems[key] = Problem(
+                region.mdp, *terms, exact=self.numbers.is_exact, reward=self._reward, usable=region.is_waiting
             )
         return self._problems[key]
 
     def _rows(self, region: Region, is_best_exit: Bools, solved: Solved | None) -> Ints:
-        choices: Sequence[Bools] = solved.choices() if solved else ()
+        choices: Sequence[Bools] = solved.optimal_choices() if solved else ()
         key = (region, np.packbits(np.concatenate([is_best_exit, *choices])).tobytes())
         if key not in self._played:
             mdp, rows = region.mdp, region.exit_rows[is_best_exit]

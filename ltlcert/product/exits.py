@@ -19,7 +19,7 @@ import numpy as np
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
 from ltlcert.product.arithmetic import Arithmetic, LinearForms, are_best
 from ltlcert.product.regions import FIRST_LAYER, Region
-from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
+from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +51,14 @@ class Exits:
         self.inputs = 2 + sum(view.size for view in views)
         self.count = 0
         self._groups: Ints | None = None
-        best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
+        best, worst = (TOP, BOTTOM) if maximize else (BOTTOM, TOP)
 
         node, worth, onward, forms = self._classified()
         self.stop = np.full(region.node_count, CANNOT_STOP, np.int32)
-        settled = {end: marked(region.node_count, node[worth == end]) for end in (LOSE, WIN)}
+        settled = {end: marked(region.node_count, node[worth == end]) for end in (BOTTOM, TOP)}
         if region.waiting is not None:
-            settled[LOSE] |= region.waiting.can_lose
-            settled[WIN] |= region.waiting.can_meet
+            settled[BOTTOM] |= region.waiting.can_lose
+            settled[TOP] |= region.waiting.can_meet
         self.stop[settled[worst]] = worst
         self.stop[settled[best]] = best
         if forms and len(matters := self._contenders(node, worth, onward)):
@@ -76,7 +76,7 @@ class Exits:
     def best_rows(self, inputs: Array) -> Bools:
         """For each of the region's exit rows, whether it attains its node's `stop`."""
         node, worth, onward, forms = self._classified()
-        is_best = (worth == self.stop[node]) & (worth <= WIN)
+        is_best = (worth == self.stop[node]) & (worth <= TOP)
         if forms and len(matters := self._contenders(node, worth, onward)):
             matters = matters[np.argsort(node[onward[matters]], kind="stable")]
             groups = run_starts(node[onward[matters]])
@@ -94,7 +94,7 @@ class Exits:
         return node, worth, onward, forms
 
     def _contenders(self, node: Ints, worth: Ints, onward: Ints) -> Ints:
-        return where((worth[onward] > WIN) & (self.stop[node[onward]] != (WIN if self._maximize else LOSE)))
+        return where((worth[onward] > TOP) & (self.stop[node[onward]] != (TOP if self._maximize else BOTTOM)))
 
     def _compile(self, forms: LinearForms, node: Ints) -> None:
         # Exits of one node and one input share a key, and every other exit has a key of its own.
@@ -132,7 +132,7 @@ def _exit_forms(
         taken = where(outcome == own_outcome)
         position = np.searchsorted(view.states, target[taken])
         own = view.source[position]
-        source[taken] = np.where(own > WIN, own + before, own)
+        source[taken] = np.where(own > TOP, own + before, own)
         before += view.size
         if view.scale is not None and view.is_scaled is not None:
             scale[taken], is_scaled[taken] = view.scale[position], view.is_scaled[position]
@@ -141,7 +141,7 @@ def _exit_forms(
     is_single = np.minimum.reduceat(source, starts) == np.maximum.reduceat(source, starts)
     is_plain = is_single & ~np.logical_or.reduceat(is_scaled, starts)
     # A plain form keeps one term. The others drop their terms in the input 0.
-    terms = where(np.where(is_plain[owner], marked(len(entries), starts), source != LOSE))
+    terms = where(np.where(is_plain[owner], marked(len(entries), starts), source != BOTTOM))
     terms = terms[np.lexsort((source[terms], owner[terms]))]
     runs = run_starts(owner[terms], source[terms])
     longest = int(np.diff(first).max())

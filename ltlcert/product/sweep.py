@@ -20,7 +20,7 @@ from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
 from ltlcert.product.exits import View
 from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.product.whole import Outputs, Whole, joined, limb_count, whole
-from ltlcert.solve.reduction import LOSE, WIN
+from ltlcert.solve.reduction import BOTTOM, TOP
 
 _LARGEST_UNIT = 2**29
 _LEAST_INPUTS = 32
@@ -75,7 +75,7 @@ class Sweep(ABC):
     def __init__(self, region: Region, views: Sequence[View], workspace: Workspace, maximize: bool) -> None:
         self._region, self._views, self._workspace, self._maximize = region, views, workspace, maximize
         self.inputs = 2 + sum(view.size for view in views)
-        self.stop = loops.settle(region.first_exit, self._worth(), *((WIN, LOSE) if maximize else (LOSE, WIN)))
+        self.stop = loops.settle(region.first_exit, self._worth(), *((TOP, BOTTOM) if maximize else (BOTTOM, TOP)))
         self._open = where(self.stop == loops.MIXED)
         self.count = len(self._open)
         self.stop[self._open] = self.inputs + np.arange(self.count)
@@ -101,7 +101,7 @@ class Sweep(ABC):
     def _sources(self, view: View, before: int) -> Ints:
         table = self._workspace.sources
         table.put(
-            view.states, np.where(view.source > WIN, view.source + before, view.source) if before else view.source
+            view.states, np.where(view.source > TOP, view.source + before, view.source) if before else view.source
         )
         return table
 

@@ -20,7 +20,7 @@ from ltlcert.product.backward import Layers, Step, backward
 from ltlcert.product.choices import BestRows
 from ltlcert.product.regions import FIRST_LAYER, LOSES, Region, States, Visit
 from ltlcert.product.values import Optimal, OptimalValues, Plan
-from ltlcert.solve.reduction import LOSE, idle_rows
+from ltlcert.solve.reduction import BOTTOM, idle_rows
 
 # Exits within this share of each other's steps count as equally quick, and the first is taken.
 _TIE = 1e-10
@@ -141,7 +141,7 @@ class _Timing:
 
     def _prepare(self, visit: Visit, best: BestRows, plan: Plan, forms: Sequence[States]) -> Step[Floats, States, Ints]:
         region, wanted = visit.region, visit.wanted.members
-        hopeful = region.states[plan.certainties != LOSE]
+        hopeful = region.states[plan.certainties != BOTTOM]
         exits = _BestExits(region, best, hopeful, forms)
         nothing = np.tile((-np.inf, 0), (len(wanted), 1))
         if not len(exits.leavers):

@@ -29,8 +29,8 @@ from ltlcert.product.explore import Product
 from ltlcert.product.regions import Region, States, Visit
 from ltlcert.product.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
 from ltlcert.product.whole import Outputs
-from ltlcert.solve.reachability import Reachability
-from ltlcert.solve.reduction import LOSE, WIN
+from ltlcert.solve.problem import Problem
+from ltlcert.solve.reduction import BOTTOM, TOP
 
 # None unless a policy is wanted.
 Rows = BestRows | None
@@ -48,7 +48,7 @@ class Plan:
     exits: Exits | Sweep
     view: View
     picked: Ints
-    problem: Reachability | None = None
+    problem: Problem | None = None
     terminals: Ints | None = None
     rows: dict[bytes, BestRows] = field(default_factory=dict)
 
@@ -61,7 +61,7 @@ class Plan:
     def certainties(self) -> Ints:
         """For each of the region's states, 0 or 1 if that is its value, and else a greater number."""
         worth = self.problem.node if self.problem else self.exits.stop
-        if self.problem and self.terminals is None and (self.exits.stop > WIN).any():
+        if self.problem and self.terminals is None and (self.exits.stop > TOP).any():
             # There the problem's 1 stands for the one input.
             worth = worth * 2
         return worth[self.region.nodes(self.region.states)]
@@ -77,7 +77,7 @@ class Optimal(Generic[Number]):
         self._chances = numbers.vector([*product.model.probabilities, ONE])
         self._workspace = Workspace(product.model)
         self._views: dict[tuple[States, bytes, object], View] = {}
-        self._problems: dict[tuple[Region, bytes], Reachability] = {}
+        self._problems: dict[tuple[Region, bytes], Problem] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
         self.plan: Callable[[Visit, Sequence[View]], Plan] = functools.cache(self._build_plan)
 
@@ -155,13 +155,13 @@ class Optimal(Generic[Number]):
         return plan.rows[key]
 
     def _rows(self, plan: Plan, exits: Exits, inputs: Array, solved: Solved | None) -> BestRows:
-        choices: tuple[Bools, Bools] | None = solved.choices() if solved else None
+        choices: tuple[Bools, Bools] | None = solved.optimal_choices() if solved else None
         key = b"".join([exits.winners(inputs), *(mask.tobytes() for mask in choices or ())])
         if key not in plan.rows:
             worth = plan.exits.stop
             if plan.problem:
-                worth, choices = plan.problem.node, choices or self._solved_once(plan.problem).choices()
-            is_hopeful = (worth != LOSE) | (not self.maximize)
+                worth, choices = plan.problem.node, choices or self._solved_once(plan.problem).optimal_choices()
+            is_hopeful = (worth != BOTTOM) | (not self.maximize)
             plan.rows[key] = best_rows(
                 plan.region, exits.best_rows(inputs), choices, is_hopeful, self.maximize, self.product.model.hub
             )
@@ -180,37 +180,35 @@ class Optimal(Generic[Number]):
         if region.waiting is None or not region.waiting.mdp.row_count:
             return plan(*self._view(visit.wanted, exits.stop[nodes]))
 
-        terminals = distinct(ints(np.append(exits.stop[exits.stop > WIN], (LOSE, WIN))), exits.inputs + exits.count)
-        stop = ints(np.where(exits.stop > WIN, np.searchsorted(terminals, exits.stop), exits.stop))
-        if len(terminals) - 2 + bool((stop == WIN).any()) > 1:
+        terminals = distinct(ints(np.append(exits.stop[exits.stop > TOP], (BOTTOM, TOP))), exits.inputs + exits.count)
+        stop = ints(np.where(exits.stop > TOP, np.searchsorted(terminals, exits.stop), exits.stop))
+        if len(terminals) - 2 + bool((stop == TOP).any()) > 1:
             problem = self._problem(region, stop, len(terminals))
             return plan(*self._view(visit.wanted, problem.node[nodes]), problem, terminals)
 
-        problem = self._problem(region, np.minimum(stop, WIN), 2)
+        problem = self._problem(region, np.minimum(stop, TOP), 2)
         solved = problem.node[nodes]
-        source = ints(np.where(solved == LOSE, LOSE, terminals[-1]))
-        return plan(*self._view(visit.wanted, source, (problem, solved) if (solved > WIN).any() else None), problem)
+        source = ints(np.where(solved == BOTTOM, BOTTOM, terminals[-1]))
+        return plan(*self._view(visit.wanted, source, (problem, solved) if (solved > TOP).any() else None), problem)
 
-    def _problem(self, region: Region, stop: Ints, terminals: int) -> Reachability:
+    def _problem(self, region: Region, stop: Ints, terminals: int) -> Problem:
         key = (region, stop.tobytes())
         if key not in self._problems:
             assert region.waiting is not None
             exact = self._numbers.is_exact
-            self._problems[key] = Reachability(region.waiting.mdp, stop, terminals, self.maximize, exact=exact)
+            self._problems[key] = Problem(region.waiting.mdp, stop, terminals, self.maximize, exact=exact)
         return self._problems[key]
 
-    def _view(
-        self, wanted: States, source: Ints, scaled_by: tuple[Reachability, Ints] | None = None
-    ) -> tuple[View, Ints]:
+    def _view(self, wanted: States, source: Ints, scaled_by: tuple[Problem, Ints] | None = None) -> tuple[View, Ints]:
         """The shared view of values that are these items of a vector, and the items that become outputs."""
-        size = max(WIN, int(source.max())) + 1
-        picked = distinct(source[source > WIN], size)
+        size = max(TOP, int(source.max())) + 1
+        picked = distinct(source[source > TOP], size)
         renumbered = np.empty(size, np.int32)
-        renumbered[:2], renumbered[picked] = (LOSE, WIN), np.arange(2, 2 + len(picked), dtype=np.int32)
+        renumbered[:2], renumbered[picked] = (BOTTOM, TOP), np.arange(2, 2 + len(picked), dtype=np.int32)
         source = renumbered.take(source)
         key = (wanted, source.tobytes(), scaled_by and scaled_by[0])
         if key not in self._views:
-            scaling = (self._solved_once(scaled_by[0]).values(scaled_by[1]), scaled_by[1] > WIN) if scaled_by else ()
+            scaling = (self._solved_once(scaled_by[0]).values(scaled_by[1]), scaled_by[1] > TOP) if scaled_by else ()
             self._views[key] = View(wanted.members, source, len(picked), *scaling)
         return self._views[key], picked
 

@@ -1,30 +1,64 @@
-"""A problem that is prepared once, and then solved for any values of its terminals, exactly or in enclosures."""
+"""The solver's interface: a `Problem` is prepared once, and gives a `Solution` for any values of its terminals.
+
+In a problem, a state may play one of its rows, or stop and collect the value of its terminal. A state's value is the
+greatest or the least expectation of that, plus the rewards of the rows on the way, if there are any. Terminals BOTTOM
+and TOP are the least and the greatest value that there can be, and every other terminal lies strictly between.
+"""
 
 import functools
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints
-from ltlcert.solve.bisimulation import IDLES, PASSES_ON, lump
+from ltlcert.model.graph.search import all_rows
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.rewards import Reward
+from ltlcert.solve.bisimulation import lump
 from ltlcert.solve.exact.values import ExactSolver, ExactValues
-from ltlcert.solve.reduction import ReducedMdp
+from ltlcert.solve.reachability import reduce_reachability
+from ltlcert.solve.reduction import ALWAYS, NEVER, TOP
 from ltlcert.solve.sound.interval_iteration import Enclosure, IntervalIteration
+from ltlcert.solve.total_reward import reduce_total_reward
 
 # The number of entries from which looking for equal states can save more than it costs.
 _WORTH_LUMPING = 2_000
-# In place of a row of the reduced MDP: a choice that the graph alone shows to be optimal, or not to be.
-ALWAYS, NEVER = PASSES_ON, IDLES
 
 
-class Problem(ABC):
-    """The value of state s is item `node[s]` of a solution."""
+class OptimalChoices(NamedTuple):
+    """Masks of the MDP's rows that are optimal, and of its states in which stopping is."""
 
-    def __init__(self, reduced: ReducedMdp, node: Ints, *, exact: bool) -> None:
-        self._reduced, self.node = reduced, node
-        self._before_lumping = (self.node, self._reduced.mdp.first_row)
+    rows: Bools
+    stops: Bools
+
+
+class Problem:
+    """`stop` gives each state's terminal, or CANNOT_STOP. Only the `usable` rows are played, which by default are all.
+
+    Without a `reward`, the values are probabilities, and the usable rows must form no end component. With one, TOP is
+    infinite, and so is never stopping. `exact` says which of the two methods the problem is prepared for, though both
+    work. The value of state s is that of node `node[s]` in a solution. The first nodes are the terminals.
+    """
+
+    def __init__(
+        self,
+        mdp: Mdp,
+        stop: Ints,
+        terminals: int,
+        maximize: bool,
+        *,
+        exact: bool,
+        reward: Reward | None = None,
+        usable: Bools | None = None,
+    ) -> None:
+        usable = all_rows(mdp) if usable is None else usable
+        if reward is None:
+            reduction = reduce_reachability(mdp, usable, stop, terminals, maximize)
+        else:
+            reduction = reduce_total_reward(mdp, usable, reward, stop, terminals, maximize)
+        self._reduced, self.node, self._find_rows = reduction
         self._lumped_row: Ints | None = None
         is_large = len(self._reduced.mdp.target) > _WORTH_LUMPING
         is_dear = is_large and (exact or (len(self._reduced.cycles) > 0 and IntervalIteration(self._reduced).is_slow()))
@@ -33,20 +67,15 @@ class Problem(ABC):
 
     @property
     def size(self) -> int:
+        """The number of nodes."""
         return self._reduced.mdp.state_count
 
-    def exact(self, terminals: Sequence[fmpq]) -> "ExactSolution":
-        return ExactSolution(self, self._exact_solver.solve(terminals))
+    def exact(self, terminal_values: Sequence[fmpq]) -> "Solution":
+        return Solution(self, self._exact_solver.solve(terminal_values))
 
-    def enclose(self, terminals: Floats, tolerance: float) -> "EnclosedSolution":
-        """`terminals` has a lower and an upper bound in each line. `tolerance` is the relative width that is added."""
-        return EnclosedSolution(self, self._iteration.solve(terminals, tolerance))
-
-    def original_choices(self, is_chosen: Bools) -> tuple[Bools, Bools]:
-        """The rows and the stops of the problem's own MDP that these rows of the reduced one stand for."""
-        marks = np.append(is_chosen, (False, True))
-        rows, stops = self._reduced_rows
-        return marks[rows], marks[stops]
+    def enclose(self, terminal_bounds: Floats, tolerance: float) -> "Solution":
+        """Each terminal has a lower and an upper bound. `tolerance` is the relative width that solving may add."""
+        return Solution(self, self._iteration.solve(terminal_bounds, tolerance))
 
     @functools.cached_property
     def _exact_solver(self) -> ExactSolver:
@@ -56,44 +85,37 @@ class Problem(ABC):
     def _iteration(self) -> IntervalIteration:
         return IntervalIteration(self._reduced)
 
-    @abstractmethod
-    def _rows_before_lumping(self) -> tuple[Ints, Ints]:
-        """The row of the reduced MDP that each row has become, and each state's stop."""
-
     @functools.cached_property
     def _reduced_rows(self) -> tuple[Ints, Ints]:
-        rows, stops = self._rows_before_lumping()
+        rows, stops = self._find_rows()
         if self._lumped_row is not None:
             moved = np.append(self._lumped_row, (NEVER, ALWAYS))
             rows, stops = moved[rows], moved[stops]
         return ints(rows), ints(stops)
 
 
-class ExactSolution:
-    def __init__(self, problem: Problem, values: ExactValues) -> None:
-        self._problem, self._values = problem, values
+class Solution:
+    """The value of each node of a problem, exact or enclosed, and the choices that attain it."""
+
+    def __init__(self, problem: Problem, found: ExactValues | Enclosure) -> None:
+        self._problem, self._found = problem, found
 
     def values(self, nodes: Ints) -> Array:
-        """An array of `fmpq`."""
-        return self._values.values(nodes)
+        """An `fmpq` for each node, or else its lower and upper bound. An infinite TOP has only a placeholder."""
+        return self._found.values(nodes)
 
-    def choices(self) -> tuple[Bools, Bools]:
-        """Masks of just those rows, and just those states' stops, that attain their state's value."""
-        return self._problem.original_choices(self._values.optimal_rows())
+    def approximate(self, nodes: Ints) -> Floats:
+        """A float for each node: its exact value to a relative 10⁻¹², or else the middle of its bounds."""
+        floats = self._found.approximate(nodes)
+        return np.where(nodes == TOP, np.inf, floats) if self._problem._reduced.earns else floats
 
+    def optimal_choices(self) -> OptimalChoices:
+        """For exact values, just the choices that attain them. For bounds, at least one choice for each state.
 
-class EnclosedSolution:
-    def __init__(self, problem: Problem, enclosure: Enclosure) -> None:
-        self._problem, self._enclosure = problem, enclosure
-
-    def values(self, nodes: Ints) -> Floats:
-        """A lower and an upper bound in each line."""
-        return self._enclosure.bounds[nodes]
-
-    def choices(self) -> tuple[Bools, Bools]:
-        """Masks of rows and of states that stop, with at least one choice for each state.
-
-        Any policy made of them is worth at least the lower bounds, if the terminals are. When minimizing, it is worth
-        at most the upper bounds, if the terminals are.
+        Any policy of such choices is worth at least the lower bounds of a maximum, and at most the upper bounds of a
+        minimum, if the terminals are. The choices of a least reward may go round a free loop, so a policy must take
+        those that lead nearer to a stop. An infinite minimum has none.
         """
-        return self._problem.original_choices(self._enclosure.proved_rows())
+        is_optimal = np.append(self._found.optimal_rows(), (False, True))
+        rows, stops = self._problem._reduced_rows
+        return OptimalChoices(is_optimal[rows], is_optimal[stops])

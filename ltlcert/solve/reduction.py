@@ -1,29 +1,24 @@
-"""What is left of a problem after the graph steps: the states whose values take arithmetic, in solving order.
-
-A problem is an MDP without end components in which a state may also stop, and collect the value of a terminal.
-Terminal 0 is worth 0, terminal 1 is worth 1, and every other one lies strictly between. Every policy stops with
-probability 1, so Bellman's equations have one solution, and the states of value 0 and 1 are plain attractors.
-
-Say that a moves to b or c by a coin, b can only stop at terminal 1, and c can stop at terminal 2 or move to a. Then
-b becomes the terminal 1, a and c are one strongly connected component (SCC), and c's stop becomes its first row.
-"""
+"""What is left of a problem after the graph steps: the states whose values take arithmetic, in solving order."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ltlcert.base.arrays import Bools, Ints, ints, where
-from ltlcert.model.graph import search
 from ltlcert.model.graph.scc import sccs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
 
-LOSE, WIN = 0, 1
+# The terminals of the least and the greatest value: 0 and 1 for a probability, and 0 and infinity for a reward.
+BOTTOM, TOP = 0, 1
 CANNOT_STOP = -1
+# In place of a row of the reduced MDP: a choice that the graph alone shows to be optimal, or not to be.
+ALWAYS, NEVER = -1, -2
 # Where rows earn rewards, an entry that leads to this terminal has the row's reward in place of a probability.
-EARNS = WIN
+EARNS = TOP
 
 
 class Scc(NamedTuple):
@@ -62,7 +57,7 @@ class ReducedMdp:
             first_entry = mdp.first_entry[first_row[0] : first_row[-1] + 1]
             entries = slice(first_entry[0], first_entry[-1])
             target = mdp.target[entries] - start
-            exits = np.union1d(target[target < 0], ints([LOSE - start, EARNS - start] if self.earns else []))
+            exits = np.union1d(target[target < 0], ints([BOTTOM - start, EARNS - start] if self.earns else []))
             target[target < 0] = stop - start + np.searchsorted(exits, target[target < 0])
             used, probability_id = np.unique(mdp.probability_id[entries], return_inverse=True)
             probabilities = [mdp.probabilities[index] for index in used.tolist()]
@@ -73,26 +68,29 @@ class ReducedMdp:
         return self._sccs[component]
 
 
-def reduce(mdp: Mdp, stop: Ints, terminals: int, maximize: bool) -> tuple[ReducedMdp, Ints]:
-    """The reduced MDP, and its state that has each state's value. `stop` gives each state's terminal."""
-    best, worst = (WIN, LOSE) if maximize else (LOSE, WIN)
-    incoming = search.predecessors(mdp)
-    can_improve = search.attractor(mdp, incoming, search.all_rows(mdp), (stop != CANNOT_STOP) & (stop != worst)) >= 0
-    must_stop = np.diff(mdp.first_row) == 0
-    open_rows = np.repeat(stop != best, np.diff(mdp.first_row))
-    falls_short = search.attractor(mdp, incoming, open_rows, must_stop & (stop != best), every_row=True) >= 0
-    del incoming, open_rows
+class Reduction(NamedTuple):
+    """A reduced MDP, with the `node` there of each original state.
 
-    node = ints(np.where(falls_short, np.where(can_improve, stop, worst), best))
-    is_open = falls_short & can_improve & ~must_stop
-    return arrange(mdp, is_open, node, np.where(is_open & (stop != worst), stop, -1), terminals, maximize)
+    `find_rows` gives the row there of each original row, and of each state's stop, or else ALWAYS or NEVER.
+    """
+
+    reduced: ReducedMdp
+    node: Ints
+    find_rows: Callable[[], tuple[Ints, Ints]]
 
 
 def arrange(
-    mdp: Mdp, is_open: Bools, node: Ints, jump: Ints | None, terminals: int, maximize: bool, earns: bool = False
+    mdp: Mdp,
+    is_open: Bools,
+    node: Ints,
+    jump: Ints | None,
+    terminals: int,
+    maximize: bool,
+    earns: bool = False,
+    rows: Bools | None = None,
 ) -> tuple[ReducedMdp, Ints]:
     """The reduced MDP of the open states. `node` gives the terminal of every other state."""
-    rows = np.repeat(is_open, np.diff(mdp.first_row))
+    rows = np.repeat(is_open, np.diff(mdp.first_row)) if rows is None else rows
     component, order = sccs(mdp, rows)
     order = order[is_open[order]]
     count = terminals + len(order)

@@ -19,11 +19,7 @@ from ltlcert.model.graph.mec import mecs
 from ltlcert.model.graph.prob01 import prob1e
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
-from ltlcert.solve.problem import ALWAYS, NEVER, Problem
-from ltlcert.solve.reduction import CANNOT_STOP, EARNS, LOSE, arrange, idle_rows
-
-# The terminals of the values 0 and infinity. No row that is kept leads to the second, which leaves its number to EARNS.
-NOTHING, INFINITE = LOSE, EARNS
+from ltlcert.solve.reduction import ALWAYS, BOTTOM, CANNOT_STOP, EARNS, NEVER, TOP, Reduction, arrange, idle_rows
 
 
 class _Sorting(NamedTuple):
@@ -36,53 +32,46 @@ class _Sorting(NamedTuple):
     optimal: Bools
 
 
-class TotalReward(Problem):
-    """Only the `usable` rows are played. `stop` gives each state's terminal, or CANNOT_STOP.
+def reduce_total_reward(
+    mdp: Mdp, usable: Bools, reward: Reward, stop: Ints, terminals: int, maximize: bool
+) -> Reduction:
+    is_paid = usable & reward.is_earned
+    found = (_for_maximum if maximize else _for_minimum)(mdp, usable, is_paid, stop)
+    is_open = ~(found.is_infinite | found.is_nothing)
+    classes = marked(mdp.state_count, found.component[is_open])
+    node = ints(np.where(is_open, terminals - 1 + np.cumsum(classes)[found.component], TOP))
+    node[found.is_nothing] = BOTTOM
+    count = terminals + int(classes.sum())
 
-    Terminal 1 must be given the value 1, and those after it positive ones. The choices of a minimum may go round a
-    free loop, so a policy must take those that lead nearer to a stop. An infinite minimum has none.
-    """
+    rows = where(found.rows if maximize else found.rows & ~idle_rows(mdp, node))
+    stoppers = where(is_open & (stop != CANNOT_STOP) & (stop != TOP))
+    optimal_rows, optimal_stops = found.optimal, ~is_open & (stop == node)
+    owner = np.concatenate([node[stoppers], node[mdp.row_state[rows]]])
+    order = ints(np.argsort(owner, kind="stable"))
+    first, target, probability_id = _entries(mdp, rows, node, reward, is_paid, stop[stoppers])
+    first, entries = gather(first, order)
+    numbers = [*mdp.probabilities, ONE, *reward.values]
+    merged = Mdp(offsets(np.bincount(owner, minlength=count)), first, target[entries], probability_id[entries], numbers)
+    nodes = np.arange(count, dtype=np.int32)
+    reduced, arranged = arrange(merged, nodes >= terminals, nodes, None, terminals, maximize, earns=True)
+    first_row = reduced.mdp.first_row
 
-    def __init__(
-        self, mdp: Mdp, usable: Bools, reward: Reward, stop: Ints, terminals: int, maximize: bool, *, exact: bool
-    ) -> None:
-        is_paid = usable & reward.is_earned
-        found = (_for_maximum if maximize else _for_minimum)(mdp, usable, is_paid, stop)
-        is_open = ~(found.is_infinite | found.is_nothing)
-        classes = marked(mdp.state_count, found.component[is_open])
-        node = ints(np.where(is_open, terminals - 1 + np.cumsum(classes)[found.component], INFINITE))
-        node[found.is_nothing] = NOTHING
-        count = terminals + int(classes.sum())
+    def find_rows() -> tuple[Ints, Ints]:
+        became = np.empty_like(order)
+        became[order] = gather(first_row, arranged)[1]
+        of_rows, of_stops = (ints(np.where(mask, ALWAYS, NEVER)) for mask in (optimal_rows, optimal_stops))
+        of_stops[stoppers], of_rows[rows] = np.split(became, [len(stoppers)])
+        return of_rows, of_stops
 
-        self._rows = where(found.rows if maximize else found.rows & ~idle_rows(mdp, node))
-        self._stoppers = where(is_open & (stop != CANNOT_STOP) & (stop != INFINITE))
-        self._optimal_rows, self._optimal_stops = found.optimal, ~is_open & (stop == node)
-        owner = np.concatenate([node[self._stoppers], node[mdp.row_state[self._rows]]])
-        self._order = ints(np.argsort(owner, kind="stable"))
-        first, target, probability_id = _entries(mdp, self._rows, node, reward, is_paid, stop[self._stoppers])
-        first, entries = gather(first, self._order)
-        numbers = [*mdp.probabilities, ONE, *reward.values]
-        merged = Mdp(
-            offsets(np.bincount(owner, minlength=count)), first, target[entries], probability_id[entries], numbers
-        )
-        nodes = np.arange(count, dtype=np.int32)
-        reduced, self._arranged = arrange(merged, nodes >= terminals, nodes, None, terminals, maximize, earns=True)
-        super().__init__(reduced, self._arranged[node], exact=exact)
-
-    def _rows_before_lumping(self) -> tuple[Ints, Ints]:
-        became = np.empty_like(self._order)
-        became[self._order] = gather(self._before_lumping[1], self._arranged)[1]
-        rows, stops = (ints(np.where(own, ALWAYS, NEVER)) for own in (self._optimal_rows, self._optimal_stops))
-        stops[self._stoppers], rows[self._rows] = np.split(became, [len(self._stoppers)])
-        return rows, stops
+    return Reduction(reduced, arranged[node], find_rows)
 
 
 def _for_maximum(mdp: Mdp, usable: Bools, is_paid: Bools, stop: Ints) -> _Sorting:
     incoming, inside = search.predecessors(mdp), mecs(mdp, usable)[1]
-    endless = (stop == INFINITE) | marked(mdp.state_count, mdp.row_state[inside])
+    endless = (stop == TOP) | marked(mdp.state_count, mdp.row_state[inside])
     is_infinite = search.attractor(mdp, incoming, usable, endless) >= 0
     finite = usable & ~is_infinite[mdp.row_state]
-    earning = (stop > INFINITE) | marked(mdp.state_count, mdp.row_state[is_paid & finite])
+    earning = (stop > TOP) | marked(mdp.state_count, mdp.row_state[is_paid & finite])
     is_nothing = ~is_infinite & (search.attractor(mdp, incoming, finite, earning) < 0)
     optimal = inside | (usable & is_nothing[mdp.row_state])
     optimal[search.nearer_rows(mdp, incoming, where(usable & ~finite), endless)] = True
@@ -92,10 +81,10 @@ def _for_maximum(mdp: Mdp, usable: Bools, is_paid: Bools, stop: Ints) -> _Sortin
 
 def _for_minimum(mdp: Mdp, usable: Bools, is_paid: Bools, stop: Ints) -> _Sorting:
     incoming = search.predecessors(mdp)
-    is_infinite = ~prob1e(mdp, (stop != CANNOT_STOP) & (stop != INFINITE), usable, incoming)
+    is_infinite = ~prob1e(mdp, (stop != CANNOT_STOP) & (stop != TOP), usable, incoming)
     finite = usable & ~search.leading_to(mdp, is_infinite)
     free = finite & ~is_paid
-    is_nothing = prob1e(mdp, stop == NOTHING, free, incoming)
+    is_nothing = prob1e(mdp, stop == BOTTOM, free, incoming)
     rows = finite & ~is_nothing[mdp.row_state]
     component, inside = mecs(mdp, rows & free)
     optimal = inside | (free & ~rows & ~search.leading_to(mdp, ~is_nothing))

@@ -18,8 +18,8 @@ from ltlcert.native import WHY_INTERPRETED
 from ltlcert.solve import bisimulation
 from ltlcert.solve.exact import large_scc
 from ltlcert.solve.linear import digits, dixon, elimination, reconstruction
-from ltlcert.solve.reachability import Reachability
-from ltlcert.solve.reduction import CANNOT_STOP, LOSE, WIN
+from ltlcert.solve.problem import Problem
+from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 from ltlcert.solve.sound import interval_iteration
 from tests import oracle
 from tests.strategies import examples
@@ -28,7 +28,7 @@ TOLERANCE = 1e-6
 
 
 @dataclass
-class Problem:
+class Table:
     """Each state's rows, as {successor: chance}, and the terminal at which it may stop."""
 
     rows: list[list[dict[int, Fraction]]]
@@ -37,7 +37,7 @@ class Problem:
     def prepared(self, maximize, *, is_exact=True):
         packed = pack_rows({t: exact(p) for t, p in row.items()} for own in self.rows for row in own)
         mdp = Mdp(offsets([len(own) for own in self.rows]), *packed)
-        return Reachability(mdp, ints(self.stop), 4, maximize, exact=is_exact)
+        return Problem(mdp, ints(self.stop), 4, maximize, exact=is_exact)
 
     def optimum(self, terminals, maximize, choices=None):
         """Each state's value, if only the given choices may be made."""
@@ -62,7 +62,7 @@ TERMINALS = st.tuples(st.just(Fraction(0)), st.just(Fraction(1)), INNER, INNER)
 def problems(draw):
     """Every row can lead to an earlier state, so there is no end component. Copies of the states are bisimilar."""
     size, copies = draw(st.integers(4, 9)), draw(st.integers(1, 2))
-    shapes, stop = [[], [], []], [LOSE, WIN, 2]
+    shapes, stop = [[], [], []], [BOTTOM, TOP, 2]
     for state in range(3, size):
         own = []
         for _ in range(draw(st.integers(1, 3))):
@@ -70,7 +70,7 @@ def problems(draw):
             weights = {successor: draw(WEIGHTS) for successor in sorted(successors)}
             own.append({successor: Fraction(w, sum(weights.values())) for successor, w in weights.items()})
         shapes.append(own)
-        stop.append(draw(st.sampled_from([CANNOT_STOP] * 8 + [LOSE, WIN, 2, 3, 3])))
+        stop.append(draw(st.sampled_from([CANNOT_STOP] * 8 + [BOTTOM, TOP, 2, 3, 3])))
     rows = [
         [
             {t + size * draw(st.integers(0, copies - 1)): p for t, p in draw(st.permutations(list(row.items())))}
@@ -78,7 +78,7 @@ def problems(draw):
         ]
         for own in shapes * copies
     ]
-    return Problem(rows, stop * copies)
+    return Table(rows, stop * copies)
 
 
 @pytest.fixture(params=["plain", "lumped", "direct"])
@@ -100,7 +100,7 @@ def test_exact_choices_are_just_those_that_attain_the_value(path, problem, maxim
     for terminals, solution in zip(cases, solutions, strict=True):
         values = problem.optimum(terminals, maximize)
         assert list(map(fraction, solution.values(prepared.node))) == values
-        rows, stops = solution.choices()
+        rows, stops = solution.optimal_choices()
         assert rows.tolist() == [
             sum(p * values[t] for t, p in row.items()) == value
             for own, value in zip(problem.rows, values, strict=True)
@@ -119,17 +119,17 @@ def test_the_worst_policy_of_sound_choices_reaches_the_bound(path, problem, maxi
     solutions = [prepared.enclose(terminals, TOLERANCE) for terminals in cases]
     for terminals, solution in zip(cases, solutions, strict=True):
         low, high = (list(map(Fraction, side)) for side in terminals.T.tolist())
-        least = problem.optimum(low, False, solution.choices()) if maximize else problem.optimum(low, False)
-        most = problem.optimum(high, True) if maximize else problem.optimum(high, True, solution.choices())
+        least = problem.optimum(low, False, solution.optimal_choices()) if maximize else problem.optimum(low, False)
+        most = problem.optimum(high, True) if maximize else problem.optimum(high, True, solution.optimal_choices())
         for (lower, upper), below, above in zip(solution.values(prepared.node).tolist(), least, most, strict=True):
             assert lower <= below <= above <= upper <= lower + (width + 1.01 * TOLERANCE) * upper + 1e-249
 
 
 def ring(size):
     """Each state of the ring moves on, or ends the game at odds of 1 to 2. One more state only leads into it."""
-    end = {LOSE: Fraction(2, 6), WIN: Fraction(1, 6)}
+    end = {BOTTOM: Fraction(2, 6), TOP: Fraction(1, 6)}
     rows = [[end | {2 + (state + 1) % size: Fraction(1, 2)}] for state in range(size)]
-    return Problem([[], [], *rows, [{2: Fraction(1)}]], [LOSE, WIN] + [CANNOT_STOP] * (size + 1))
+    return Table([[], [], *rows, [{2: Fraction(1)}]], [BOTTOM, TOP] + [CANNOT_STOP] * (size + 1))
 
 
 def test_a_large_ring_of_like_states_is_lumped_into_one():
@@ -137,17 +137,17 @@ def test_a_large_ring_of_like_states_is_lumped_into_one():
     assert prepared.size == 4 + 1
     solution = prepared.exact([fmpq(0), fmpq(1), fmpq(1, 2), fmpq(1, 2)])
     assert set(solution.values(prepared.node[2:])) == {fmpq(1, 3)}
-    assert solution.choices()[0].all()
+    assert solution.optimal_choices()[0].all()
 
 
 def test_the_sound_engine_lumps_what_iterates_slowly():
     size, leak = 7_000, Fraction(1, 10**9)
-    rows = [[{LOSE: 2 * leak, WIN: leak, 2 + (state + 1) % size: 1 - 3 * leak}] for state in range(size)]
-    prepared = Problem([[], [], *rows], [LOSE, WIN] + [CANNOT_STOP] * size).prepared(True, is_exact=False)
+    rows = [[{BOTTOM: 2 * leak, TOP: leak, 2 + (state + 1) % size: 1 - 3 * leak}] for state in range(size)]
+    prepared = Table([[], [], *rows], [BOTTOM, TOP] + [CANNOT_STOP] * size).prepared(True, is_exact=False)
     assert prepared.size == 4 + 1
 
 
-@pytest.mark.parametrize("odd_rows", [[{LOSE: 1}], [{LOSE: "1/2", WIN: "1/2"}, {LOSE: "1/4", WIN: "3/4"}]])
+@pytest.mark.parametrize("odd_rows", [[{BOTTOM: 1}], [{BOTTOM: "1/2", TOP: "1/2"}, {BOTTOM: "1/4", TOP: "3/4"}]])
 @pytest.mark.parametrize("odd_state", [2, 3])
 def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
     """The hashes say that two states are alike, of which one has another row or one more."""
@@ -156,10 +156,10 @@ def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
         states = np.arange(len(first_row) - 1, dtype=np.int32)
         return states.clip(max=4).astype(np.uint64), states.clip(max=4)
 
-    rows = [[], [], [{LOSE: "1/2", WIN: "1/2"}], [{LOSE: "1/2", WIN: "1/2"}]]
+    rows = [[], [], [{BOTTOM: "1/2", TOP: "1/2"}], [{BOTTOM: "1/2", TOP: "1/2"}]]
     rows[odd_state] = odd_rows
     rows = [[{t: Fraction(p) for t, p in row.items()} for row in own] for own in rows]
-    problem = Problem(rows, [LOSE, WIN, 2, 2])
+    problem = Table(rows, [BOTTOM, TOP, 2, 2])
     monkeypatch.setattr("ltlcert.solve.problem._WORTH_LUMPING", 0)
     monkeypatch.setattr(bisimulation, "classes", collide)
     prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
@@ -173,10 +173,10 @@ def walk(size, bias, ends):
         [{cell - 1: bias, cell + 1: 1 - bias}, {cell - 1: 1 - bias, cell + 1: bias}] for cell in range(5, size + 3)
     ]
     first, last = ({inward: Fraction(1, 2)} | end for inward, end in zip((5, size + 2), ends, strict=True))
-    return Problem([[], [], [], [], [first], *cells, [last]], [LOSE, WIN, 2, 3] + [CANNOT_STOP] * size)
+    return Table([[], [], [], [], [first], *cells, [last]], [BOTTOM, TOP, 2, 3] + [CANNOT_STOP] * size)
 
 
-ODDS = ({LOSE: Fraction(1, 6), 2: Fraction(1, 3)}, {WIN: Fraction(1, 8), 3: Fraction(3, 8)})
+ODDS = ({BOTTOM: Fraction(1, 6), 2: Fraction(1, 3)}, {TOP: Fraction(1, 8), 3: Fraction(3, 8)})
 THIRDS = [Fraction(0), Fraction(1), Fraction(1, 3), Fraction(2, 3)]
 
 
@@ -199,7 +199,7 @@ def test_a_corridor_where_a_policy_can_linger_for_ages_needs_no_exact_solve(monk
     problem = walk(26, Fraction(1, 10**6), ODDS)
     prepared, values = problem.prepared(maximize, is_exact=False), problem.optimum(THIRDS, maximize)
     solution = prepared.enclose(np.array([enclose(value) for value in THIRDS]), TOLERANCE)
-    played = problem.optimum(THIRDS, not maximize, solution.choices())
+    played = problem.optimum(THIRDS, not maximize, solution.optimal_choices())
     for (lower, upper), value, worth in zip(solution.values(prepared.node).tolist(), values, played, strict=True):
         assert lower <= min(value, worth) <= max(value, worth) <= upper <= lower + TOLERANCE * upper
     assert not lifted
@@ -239,8 +239,8 @@ def test_a_prime_that_divides_the_determinant_is_passed_over(monkeypatch):
     monkeypatch.setattr(elimination, "_FEW_ENTRIES", 0)
     prime = next(digits.radices()).base
     a, b = 2, (prime + 1) // 2
-    rows = [[], [], [{3: Fraction(1, a), WIN: 1 - Fraction(1, a)}], [{2: Fraction(1, b), LOSE: 1 - Fraction(1, b)}]]
-    values = exact_values(Problem(rows, [LOSE, WIN, CANNOT_STOP, CANNOT_STOP]).prepared(True), THIRDS)
+    rows = [[], [], [{3: Fraction(1, a), TOP: 1 - Fraction(1, a)}], [{2: Fraction(1, b), BOTTOM: 1 - Fraction(1, b)}]]
+    values = exact_values(Table(rows, [BOTTOM, TOP, CANNOT_STOP, CANNOT_STOP]).prepared(True), THIRDS)
     assert values[2:] == [Fraction(b, prime), Fraction(1, prime)]
 
 
@@ -255,7 +255,7 @@ def test_dense_equations_are_solved_exactly(size, width, weights):
     for _ in range(size):
         own = [{t: rng.randint(1, weights) for t in {0, 1, *rng.sample(range(size + 2), width)}} for _ in range(2)]
         rows.append([{t: Fraction(w, sum(row.values())) for t, w in row.items()} for row in own])
-    values = list(map(exact, exact_values(Problem(rows, [LOSE, WIN] + [CANNOT_STOP] * size).prepared(True), THIRDS)))
+    values = list(map(exact, exact_values(Table(rows, [BOTTOM, TOP] + [CANNOT_STOP] * size).prepared(True), THIRDS)))
     assert values == [0, 1] + [
         max(sum(exact(p) * values[t] for t, p in row.items()) for row in own) for own in rows[2:]
     ]

@@ -27,8 +27,8 @@ from ltlcert.model.graph.mec import mecs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.model.quotient import quotient
-from ltlcert.solve.reachability import Reachability
-from ltlcert.solve.reduction import LOSE, WIN
+from ltlcert.solve.problem import Problem
+from ltlcert.solve.reduction import BOTTOM, TOP
 
 _WINDOWS = (48, 192, 768)
 _COARSE, _FINE = 1e-6, 1e-12
@@ -131,8 +131,8 @@ def _collapsed(mdp: Mdp) -> tuple[Mdp, Ints]:
     return Mdp(nodes.first_row, nodes.first_entry, nodes.target, ints(probability_id), probabilities), node_of
 
 
-def _reaching(nodes: Mdp, home: int, *, exact: bool) -> Reachability:
-    return Reachability(nodes, ints(np.where(marked(nodes.state_count, [home]), WIN, LOSE)), 2, True, exact=exact)
+def _reaching(nodes: Mdp, home: int, *, exact: bool) -> Problem:
+    return Problem(nodes, ints(np.where(marked(nodes.state_count, [home]), TOP, BOTTOM)), 2, True, exact=exact)
 
 
 def _enclose(nodes: Mdp, home: int, wanted: Ints, precision: float) -> Floats:

@@ -12,8 +12,8 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, objects, where
-from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints, marked, objects, where
+from ltlcert.base.numbers import ONE, ZERO, enclose
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
 from ltlcert.solve.policy_iteration import iterate_policies
@@ -116,6 +116,9 @@ class ExactValues(NamedTuple):
                 ]
                 _fill(known, members, found, ints(missing))
         return objects([known[node] for node in nodes.tolist()])
+
+    def approximate(self, nodes: Ints) -> Floats:
+        return np.array([enclose(value)[1] for value in self.values(nodes)], np.float64)
 
     def optimal_rows(self) -> Bools:
         mdp, rows = self.reduced.mdp, _Rows(self.reduced.mdp)

@@ -18,7 +18,7 @@ from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, objects, owne
 from ltlcert.model.mdp import Mdp
 from ltlcert.native.digits import advantages
 from ltlcert.solve.linear.digits import Radix, radices
-from ltlcert.solve.reduction import EARNS, LOSE
+from ltlcert.solve.reduction import BOTTOM, EARNS
 
 _PRODUCTS_BETWEEN_REPORTS = 100_000_000
 _HUGE = 10**300
@@ -105,7 +105,7 @@ def _with_twins(mdp: Mdp, paying: Ints) -> Mdp:
         return mdp
     first_entry = ints(mdp.first_entry + np.searchsorted(paying, mdp.first_entry))
     target, probability_id = (
-        np.insert(mdp.target, paying, mdp.state_count + LOSE),
+        np.insert(mdp.target, paying, mdp.state_count + BOTTOM),
         np.insert(mdp.probability_id, paying, mdp.probability_id[paying]),
     )
     return Mdp(mdp.first_row, first_entry, target, probability_id, mdp.probabilities)

@@ -36,7 +36,13 @@ class Enclosure(NamedTuple):
     bounds: Floats
     policies: list[tuple[slice, Callable[[], Ints]]]
 
-    def proved_rows(self) -> Bools:
+    def values(self, nodes: Ints) -> Floats:
+        return self.bounds[nodes]
+
+    def approximate(self, nodes: Ints) -> Floats:
+        return self.bounds[nodes].mean(axis=1)
+
+    def optimal_rows(self) -> Bools:
         """Rows for each state. Any policy on them reaches the lower bounds, or keeps below the upper ones of a minimum.
 
         Iteration took each lower bound from some row, when no successor's was higher than it is now. So some row is
