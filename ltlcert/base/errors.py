@@ -42,6 +42,10 @@ class LtlcertError(Exception):
         self.place = place
         self.hint = hint
 
+    def at(self, place: Place | None, subject: str | None = None) -> "LtlcertError":
+        """The same error with a place, and with what it is about before its message."""
+        return type(self)(f"{subject}: {self.message}" if subject else self.message, place, self.hint)
+
     def __str__(self) -> str:
         head = f"{self.place}: {self.message}" if self.place else self.message
         excerpt = self.place.excerpt() if self.place else None

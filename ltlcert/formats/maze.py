@@ -16,10 +16,11 @@ from ltlcert.base.arrays import ints, marked, offsets
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
 from ltlcert.base.numbers import ONE, parse_probability, shorten
 from ltlcert.base.options import too_many_states
+from ltlcert.base.typography import with_plain_typography
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.variables import compact
-from ltlcert.storage.text import read_text, with_plain_typography
+from ltlcert.storage.text import read_text
 
 Cell = tuple[int, int]
 

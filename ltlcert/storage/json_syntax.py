@@ -1,24 +1,18 @@
-"""JSON with exact numbers, and with a line for every error.
-
-The standard parser keeps no positions, so a slower scan finds them once something is wrong.
-"""
+"""JSON with exact numbers, and with a line for every error."""
 
 import functools
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
 from ltlcert.base.numbers import fraction, parse_number
 from ltlcert.base.options import MOST_NESTING
-from ltlcert.base.typography import normal
+from ltlcert.base.typography import normal, with_plain_typography_around
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_TOKEN = re.compile(rf'({_STRING})(\s*+:)?|[\[\]{{}}]|[^\s"\[\]{{}},:]+')
-_TYPOGRAPHY = re.compile(rf'{_STRING}|[“”„]([^“”„"\n]*+)[“”"]|([^\S \t\n]|\u200b)')
 _HINTS = {
     **dict.fromkeys("/#", "JSON has no comments"),
     **dict.fromkeys(",]}", "look for a comma too many, or a missing value"),
@@ -26,114 +20,86 @@ _HINTS = {
 }
 
 
-class _Refused(Exception):
-    """Something that the standard parser would have let through."""
-
-
 def parse_json(text: str, file: str, *, may_be_deep: bool = False) -> Any:
+    """The document, with decimals as fractions. A key that is repeated in an object is an error."""
     if not text.strip():
         raise InputError("the file is empty", Place(file))
+    text = with_plain_typography_around(_STRING, text)
+
+    @functools.cache
+    def number(digits: str) -> Fraction:
+        try:
+            return fraction(parse_number(digits))
+        except LtlcertError as error:
+            raise error.at(_place(text, file, next(_offsets(digits, text)), len(digits))) from None
+
+    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping = dict(pairs)
+        if len(mapping) < len(pairs):
+            key, offset = next(_repeated_keys(text))
+            raise InputError(f'the key "{key}" is repeated', _place(text, file, offset, len(key) + 2))
+        return mapping
+
     try:
         document = json.loads(
             text,
-            object_pairs_hook=_distinct,
-            parse_float=functools.cache(_decimal),
-            parse_int=_integer,
-            parse_constant=_decimal,
+            object_pairs_hook=distinct,
+            parse_float=number,
+            parse_constant=number,
+            # Python may refuse to convert over 640 digits.
+            parse_int=lambda digits: int(digits if len(digits) < 600 else number(digits)),
         )
-        if not may_be_deep:
-            _check_depth(document)
+        if may_be_deep or not _is_too_deep(document):
+            return document
     except json.JSONDecodeError as error:
-        if (plain := _retyped(text)) != text:
-            return parse_json(plain, file, may_be_deep=may_be_deep)
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         hint = "the file may be cut short" if error.pos >= len(text.rstrip()) else _HINTS.get(text[error.pos])
-        raise InputError(
-            f"not valid JSON: {cause[0].lower()}{cause[1:]}", _place(text, file, error.pos), hint
-        ) from None
-    except (_Refused, RecursionError, LtlcertError):
-        for _ in _keys(text, file):
-            pass
-        raise InputError("the JSON is nested too deeply to read", Place(file)) from None
-    return document
+        message = f"not valid JSON: {cause[0].lower()}{cause[1:]}"
+        raise InputError(message, _place(text, file, error.pos), hint) from None
+    except RecursionError:
+        pass
+    raise LimitError(f"the nesting is over the limit of {MOST_NESTING}", Place(file))
 
 
 def place_of_key(text: str, file: str, keys: tuple[str, ...]) -> Place:
-    """The line of the value that `keys` lead to, or of the nearest one around it."""
-    plain = _retyped(text)
-    offset = None
-    for path, start in _keys(plain, file):
-        if tuple(path) == keys[: len(path)]:
-            offset = start
-            if len(path) == len(keys):
-                break
-    return Place(file, None if offset is None else plain.count("\n", 0, offset) + 1)
+    """The line of the value that `keys` lead to, or of the nearest one around it. The text must be valid."""
+    text, start, line = with_plain_typography_around(_STRING, text), 0, None
+    for wanted in keys:
+        member = next((member for key, member in _members(text, start) if normal(key) == wanted), None)
+        if member is None:
+            break
+        start, line = member.end(), text.count("\n", 0, member.start(1)) + 1
+    return Place(file, line)
 
 
-def _retyped(text: str) -> str:
-    """The text with a word processor's quotes and spaces made plain, outside of strings."""
-    if text.isascii():
-        return text
-    return _TYPOGRAPHY.sub(lambda match: " " if match[2] else match[0] if match[1] is None else f'"{match[1]}"', text)
+def _members(text: str, start: int) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each key of the object at `start`, with a match that has the key as its group and ends at the value."""
+    opening, decoder = re.compile(rf"\s*[{{,]\s*({_STRING})\s*:\s*"), json.JSONDecoder(parse_int=str)
+    while member := opening.match(text, start):
+        yield json.loads(member[1]), member
+        start = decoder.raw_decode(text, member.end())[1]
 
 
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        raise _Refused
-    return mapping
+def _repeated_keys(text: str) -> Iterator[tuple[str, int]]:
+    for start in _offsets("{", text):
+        seen = set()
+        for key, member in _members(text, start):
+            if key in seen:
+                yield key, member.start(1)
+            seen.add(key)
 
 
-def _decimal(text: str) -> Fraction:
-    return fraction(parse_number(text))
+def _offsets(token: str, text: str) -> Iterator[int]:
+    """Where the token stands outside of strings."""
+    return (found.start() for found in re.finditer(f"{_STRING}|({re.escape(token)})", text) if found[1])
 
 
-def _integer(text: str) -> int:
-    if len(text) < 600:
-        return int(text)
-    return int(parse_number(text).p)
-
-
-def _check_depth(document: Any) -> None:
-    level = [document] if type(document) in (dict, list) else []
-    for _ in range(MOST_NESTING):
-        children = (parent.values() if type(parent) is dict else parent for parent in level)
+def _is_too_deep(document: Any) -> bool:
+    level = [[document]]
+    for _ in range(MOST_NESTING + 1):
+        children = (parent.values() if isinstance(parent, dict) else parent for parent in level)
         level = [child for group in children for child in group if type(child) in (dict, list)]
-        if not level:
-            return
-    raise _Refused
-
-
-def _keys(text: str, file: str) -> Iterator[tuple[list[str], int]]:
-    """The path and the offset of every key. Raises for a repeated key, deep nesting or a bad number."""
-    path: list[str] = []
-    siblings: list[set[str]] = []
-    for match in _TOKEN.finditer(text):
-        token = match[1] or match[0]
-        try:
-            if token in "[{":
-                path.append("")
-                siblings.append(set())
-                if len(path) > MOST_NESTING:
-                    raise LimitError(f"the nesting is over the limit of {MOST_NESTING}")
-            elif token in "]}":
-                del path[-1:], siblings[-1:]
-            elif match[2] and path:
-                key = token[1:-1]
-                with suppress(ValueError):
-                    key = json.loads(token) if "\\" in key else key
-                if key in siblings[-1]:
-                    raise InputError(f'the key "{key}" is repeated')
-                siblings[-1].add(key)
-                path[-1] = normal(key)
-                yield path, match.start()
-            elif not match[1] and token not in ("true", "false", "null"):
-                _check_number(token)
-        except LtlcertError as error:
-            raise type(error)(error.message, _place(text, file, match.start(), len(token)), error.hint) from None
-
-
-_check_number = functools.lru_cache(256)(parse_number)
+    return bool(level)
 
 
 def _place(text: str, file: str, offset: int, width: int = 1) -> Place:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import shorten
+from ltlcert.base.typography import with_plain_typography as with_plain_typography
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.json_syntax import parse_json
 from ltlcert.storage.streams import read_bytes
@@ -21,7 +22,6 @@ _WIDE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # Windows-1251 is there only to be told from Windows-1252. Words such as "ação" look a little tidier in it too.
 _NARROW, _CLEARLY_TIDIER = ["cp1252", "cp1251"], 3
 _ONLY_ACCENTS = re.compile(r"\b[À-ÖØ-öø-ÿ]{2,}\b")
-_TYPOGRAPHY = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "“": '"', "”": '"', "’": "'", "…": "..."})
 _OFFICE_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 
 
@@ -43,11 +43,6 @@ def read_text(path: PathLike, *, most_bytes: int | None = None, limit_name: str 
 def read_json(path: PathLike) -> Any:
     """The file's JSON document, with decimals as exact fractions."""
     return parse_json(read_text(path), os.fspath(path))
-
-
-def with_plain_typography(text: str) -> str:
-    """Undo a word processor's quotes and spaces, for formats in which no name can hold them."""
-    return text if text.isascii() else text.translate(_TYPOGRAPHY)
 
 
 def decode(data: bytes | bytearray, file: str) -> str:

@@ -21,9 +21,10 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError, LimitError, Place, warn
 from ltlcert.base.numbers import MOST_DIGITS, shorten
+from ltlcert.base.typography import with_plain_typography
 from ltlcert.native import scanner as loops
 from ltlcert.storage.streams import reading
-from ltlcert.storage.text import read_text, with_plain_typography
+from ltlcert.storage.text import read_text
 
 STATE, ACTION, ENTRY = loops.STATE, loops.ACTION, loops.ENTRY
 MOST_ITEMS = 2**31 - 1

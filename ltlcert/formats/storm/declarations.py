@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ltlcert.storage.text import with_plain_typography
+from ltlcert.base.typography import with_plain_typography
 
 _DECLARATION = re.compile(
     r"\b(?:(?P<kind>const|formula)\s+(?:(?:int|double|bool|rate|prob)\s+)?(?P<name>\w+)"

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import MOST_DIGITS
+from ltlcert.base.typography import CURLY_QUOTED, with_plain_spaces
 from ltlcert.formats.tables.sheet import HEADER_HINT, MOST_TITLE_LINES, Flaw, Sheet, find_header, tidy
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
@@ -86,9 +87,9 @@ def _plainly_quoted(text: str, delimiter: str) -> str:
     if not re.search('[“”„]|"[ \u00a0]|\u00a0"', text):
         return text
     edge = re.escape(delimiter)
-    inner = r'"((?:[^"]++|"")*+)"|[“”„]([^“”„"\n]*+)[“”]'
-    cell = re.compile(rf"(?<![^{edge}\n])[ \u00a0]*+(?:{inner})[ \u00a0]*+(?![^{edge}\n])")
-    return cell.sub(lambda match: f'"{match[1] or match[2] or ""}"', text)
+    inner = f'"((?:[^"]++|"")*+)"|{CURLY_QUOTED}'
+    cell = re.compile(rf"(?<![^{edge}\n]) *+(?:{inner}) *+(?![^{edge}\n])")
+    return cell.sub(lambda match: f'"{match[1] or match[2] or ""}"', with_plain_spaces(text))
 
 
 def _continuations(row: list[str]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from flint import fmpq
 from ltlcert.base.amounts import parse_amount
 from ltlcert.base.errors import InputError, Place, printable, warn
 from ltlcert.base.numbers import shorten
+from ltlcert.base.typography import with_plain_spaces
 from ltlcert.storage.csv_writing import FORMULA_STARTS
 
 STEP_COLUMNS = ("state", "action", "next")
@@ -27,9 +28,6 @@ _Source = TypeVar("_Source")
 
 _SYNONYMS = {"nextstate": "next", "prob": PROBABILITY, "probabilities": PROBABILITY}
 _PERCENT_UNIT = re.compile(r"(?:\bin\b)?[\s(\[]*%[)\]]?$")
-_ODD_SPACES = str.maketrans(
-    {**dict.fromkeys("\u00a0\u2007\u2009\u202f", " "), **dict.fromkeys("\u200b\u2060\ufeff\u200e\u200f\x1a")}
-)
 _RULE = re.compile(":?---+:?")
 _DASHES = re.compile(r"\s*[-–—]+\s*")
 # A terminal's colour codes, and what groups a number's digits.
@@ -39,7 +37,7 @@ _LITERAL = re.compile(r"'\".*\"")
 
 def tidy(cell: str) -> str:
     """The name in a cell: the inverse of `spelled` followed by `write_table`."""
-    text = cell.translate(_ODD_SPACES).strip()
+    text = with_plain_spaces(cell).strip()
     if _LITERAL.fullmatch(text):
         with suppress(ValueError):
             return str(json.loads(text[1:]))
@@ -153,7 +151,7 @@ class Sheet(abc.ABC):
 
     def _is_filler(self, row: list[str], wanted: dict[str, str], line: int) -> bool:
         """Whether a row holds no transition at all. One that holds part of a transition is an error."""
-        blank = [column for column, cell in wanted.items() if not cell.translate(_ODD_SPACES).strip()]
+        blank = [column for column, cell in wanted.items() if not with_plain_spaces(cell).strip()]
         if len(blank) == len(wanted) or (row[0].startswith("#") and not any(map(tidy, row[1:]))):
             return True
         if blank:
