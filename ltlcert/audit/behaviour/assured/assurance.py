@@ -1,4 +1,8 @@
-"""`check assured`: how far a goal can be planned on knowledge that the agent has demonstrated."""
+"""`check assured`: the chance of success that can be guaranteed from an agent's certified transitions alone.
+
+The transitions that the goal can use are audited. The certified ones give an interval MDP, which is solved in floats
+for a first strategy and then exactly.
+"""
 
 import collections
 import dataclasses
@@ -37,10 +41,11 @@ from ltlcert.product.optimum import Value, exact_values
 
 @dataclass(frozen=True, kw_only=True)
 class Assurance(FromEveryStart):
-    """`plan` achieves `value` in every model within the certified intervals. It is no promise about the agent.
+    """The result of `check assured`: `plan` achieves `value` in every model within the certified intervals.
 
-    `agent_value` is what the agent itself achieves, where that is exact. `unprobed` counts, by reason, the transitions
-    on which no agent can be certified. If the model is a log's, the guarantee holds at `confidence`.
+    That is no promise about the agent. `agent_value` is what the agent itself achieves, where that is exact. `unprobed`
+    counts, by reason, the transitions on which no agent can be certified. If the model was estimated from a log, the
+    guarantee holds at `confidence`.
     """
 
     goal: str
@@ -75,16 +80,16 @@ def check_assured(
     options: Options,
 ) -> list[Assurance]:
     evidence = Evidence(model, source, trials, delta, options)
-    model, most = evidence.model, options.max_states
-    # A step that cannot fail in the model's own states can in an unseen one.
+    model, limit = evidence.model, options.max_states
+    # Even `Next [true]` can fail, by going to an unseen successor, so minimization must then keep such steps.
     automata = [
-        minimal_if_small(model, [goal], most, is_timed=evidence.has_unseen_successors) for goal in goals.values()
+        minimal_if_small(model, [goal], limit, is_timed=evidence.has_unseen_successors) for goal in goals.values()
     ]
-    products = [explore(model, automaton, most) for automaton in automata]
-    # All audits come first, since any may show that the agent varies. Each gets its share of the risk.
-    each = dataclasses.replace(options, confidence=1 - (1 - options.confidence) / len(goals))
+    products = [explore(model, automaton, limit) for automaton in automata]
+    # All audits come first, since any of them may show that the agent's answers vary. They share the risk evenly.
+    per_goal = dataclasses.replace(options, confidence=1 - (1 - options.confidence) / len(goals))
     for product in products:
-        evidence.audit(_usable_entries(product), each)
+        evidence.audit(_usable_entries(product), per_goal)
     return [
         _assurance(evidence, name, goal, automaton, product, comparison, options)
         for (name, goal), automaton, product in zip(goals.items(), automata, products, strict=True)
@@ -103,14 +108,14 @@ def _assurance(
     model, usable = evidence.model, _usable_entries(product)
     entries = evidence.entries(usable)
     passes = ((key, entry.interval) for key, entry in entries.items() if entry.verdict == "pass")
-    certified = {key: evidence.trusted(key, interval) for key, interval in passes if interval}
+    certified = {key: evidence.widened(key, interval) for key, interval in passes if interval}
     unprobed = {key: entry.reason for key, entry in entries.items() if entry.reason in OBSTACLES}
     unseen = functools.cache(evidence.unseen)
     solve = functools.partial(Guarantee[float], automaton, product, number=approximate, unseen=unseen)
-    rough = solve(certified)
-    guarantee = Guarantee(automaton, product, certified, exact, unseen, rough.strategies)
+    in_floats = solve(certified)
+    guarantee = Guarantee(automaton, product, certified, exact, unseen, in_floats.strategies)
     values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
-    found = list(map(Value.exactly, values))
+    enclosures = list(map(Value.exactly, values))
 
     verdicts: list[Verdict] = [comparison.judge(value, value) if comparison else "pass" for value in values]
     weakest = deciding(verdicts, [1 - value for value in values])
@@ -120,16 +125,16 @@ def _assurance(
     if evidence.agent_varies:
         verdict, reason = "unknown", VARYING
     else:
-        earnable = {key: evidence.earnable(key) for key in usable if key not in certified and key not in unprobed}
-        blocking = bottlenecks(model, automaton, certified, earnable, solve, rough, model.initial_states[weakest])
+        ideal = {key: evidence.ideal_interval(key) for key in usable if key not in certified and key not in unprobed}
+        blocking = bottlenecks(model, automaton, certified, ideal, solve, in_floats, model.initial_states[weakest])
     varies = evidence.agent_varies or any(entry.repeatable is False for entry in entries.values())
     return Assurance(
         verdict=verdict,
         reason=reason,
         goal=name,
         value=values[0],
-        lower=found[0].lower,
-        upper=found[0].upper,
+        lower=enclosures[0].lower,
+        upper=enclosures[0].upper,
         optimum=exact_values(model, automaton, options)[0],
         bottlenecks=tuple(model.transition(*entry) for entry in blocking),
         audited=len(usable),
@@ -137,16 +142,16 @@ def _assurance(
         plan=_plan(product, guarantee.strategies, {name: goal}),
         entries=tuple(entries.values()),
         repeatable=False if varies else None,
-        agent_value=_own_value(evidence, goal, options),
+        agent_value=_agent_value(evidence, goal, options),
         unprobed=dict(collections.Counter(unprobed.values())) or None,
         confidence=options.confidence if evidence.is_from_log else None,
         start=start,
-        **spread(model, found),
+        **spread(model, enclosures),
     )
 
 
-def _own_value(evidence: Evidence, goal: Goal, options: Options) -> Fraction | None:
-    """An agent that answers the probes need not take any other goal, and the guarantee stands without its value."""
+def _agent_value(evidence: Evidence, goal: Goal, options: Options) -> Fraction | None:
+    """The agent's exact success, if it is known. An agent that answers only probes gets a warning, not an error."""
     if evidence.agent is None or evidence.is_from_log:
         return None
     try:

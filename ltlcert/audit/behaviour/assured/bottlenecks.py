@@ -1,8 +1,10 @@
-"""The uncertified transitions whose certification would raise the guarantee most. Floats are enough for this advice.
+"""Finds the uncertified transitions whose certification would raise the guarantee most. This is advice, in floats.
 
-A transition can help alone only if its row would then beat the present guarantee somewhere. The most promising of
-those are tried one by one. If none helps alone, the answer is the uncertified transitions on the way that has the
-fewest of them, among the plans that would be best if everything were certified.
+If wading guarantees 0.48, and the ferry would guarantee 0.88 once certified, the ferry's transitions are bottlenecks.
+
+A transition can help alone only if its row would then beat the present guarantee somewhere. The most promising of those
+are tried one by one. If none helps alone, take the paths to the goal that would be optimal if everything were
+certified. The answer is the uncertified transitions of the path that has the fewest.
 """
 
 import functools
@@ -17,12 +19,11 @@ from ltlcert.base.numbers import approximate
 from ltlcert.model.graph.likeliest import LikelyPaths
 from ltlcert.model.model import Model
 
-Entry = tuple[int, int]
-Point = tuple[State, int]
-
-_MOST_POINTS = 20_000
+_MOST_PAIRS = 20_000
 _MOST_TRIED = 20
+# Paths are weighed as if a step that the adversary can prevent had this much of its probability.
 _UNCERTIFIED_STEP = 1e-9
+# One float counts as greater than another only beyond this factor.
 _NOISE = 1 + 1e-9
 
 
@@ -30,67 +31,63 @@ def bottlenecks(
     model: Model,
     automaton: GoalAutomaton,
     certified: Intervals,
-    earnable: Intervals,
+    ideal_intervals: Intervals,
     solve: Callable[[Intervals], Guarantee[float]],
     now: Guarantee[float],
     initial: int,
-) -> list[Entry]:
-    """`earnable` has the interval that a perfect planner would get for each uncertified entry."""
+) -> list[tuple[int, int]]:
+    """The bottlenecks, as rows and successors. `ideal_intervals` is what certifying the other entries would give."""
     start = (automaton.roots[0], initial)
-    ideal = solve({**certified, **earnable})
-    if ideal.at(*start) <= now.at(*start) * _NOISE:
-        return []
+    ideal = solve({**certified, **ideal_intervals})
 
-    def steps(point: Point, only_ideal: bool) -> Iterator[tuple[Point, float]]:
-        stage, state = point
-        for row in model.rows(state) if not is_decided(stage) and ideal.at(*point) > 0 else ():
-            if not only_ideal or ideal.after(stage, row) * _NOISE >= ideal.at(*point):
+    def can_improve(pair: tuple[State, int]) -> bool:
+        return ideal.at(*pair) > now.at(*pair) * _NOISE
+
+    def is_preventable(row: int, successor: int) -> bool:
+        return now.row(row).reply(successor.__eq__)[0] <= 0
+
+    def steps(pair: tuple[State, int], only_optimal: bool = False) -> Iterator[tuple[tuple[State, int], float]]:
+        stage, state = pair
+        for row in model.rows(state) if not is_decided(stage) and ideal.at(*pair) > 0 else ():
+            if not only_optimal or ideal.after(stage, row) * _NOISE >= ideal.at(*pair):
                 following = automaton.after(stage, row)
                 for successor, chance in model.entries(row):
-                    is_forced = is_decided(following) or now.row(row).reply(successor.__eq__)[0] > 0
-                    yield (following, successor), approximate(chance) * (1 if is_forced else _UNCERTIFIED_STEP)
+                    is_sure = is_decided(following) or not is_preventable(row, successor)
+                    yield (following, successor), approximate(chance) * (1 if is_sure else _UNCERTIFIED_STEP)
 
-    promise: dict[Entry, float] = {}
-    for (stage, state), cost in LikelyPaths(
-        start, functools.partial(steps, only_ideal=False), _MOST_POINTS
-    ).cost.items():
-        for row in (
-            model.rows(state)
-            if not is_decided(stage) and ideal.at(stage, state) > now.at(stage, state) * _NOISE
-            else ()
-        ):
+    if not can_improve(start):
+        return []
+    # An entry's promise is the logarithm of its gain at a pair times the chance of the likeliest path to that pair.
+    promise: dict[tuple[int, int], float] = {}
+    for (stage, state), cost in LikelyPaths(start, steps, _MOST_PAIRS).cost.items():
+        for row in model.rows(state) if can_improve((stage, state)) else ():
             entries = [(row, successor) for successor in model.successors(row)]
-            own = {entry: certified[entry] for entry in entries if entry in certified}
-            for entry in filter(earnable.__contains__, entries):
-                worth = now.after(stage, row, now.row_within(row, own | {entry: earnable[entry]}))
+            known = {entry: certified[entry] for entry in entries if entry in certified}
+            for entry in filter(ideal_intervals.__contains__, entries):
+                worth = now.after(stage, row, now.row_within(row, known | {entry: ideal_intervals[entry]}))
                 if worth > now.at(stage, state) * _NOISE:
                     score = math.log(worth - now.at(stage, state)) - cost
                     promise[entry] = max(promise.get(entry, score), score)
 
     tried = sorted(promise, key=promise.__getitem__, reverse=True)[: min(_MOST_TRIED, max(2, 20_000 // now.size))]
-    gains = {entry: solve({**certified, entry: earnable[entry]}).at(*start) for entry in tried}
+    gains = {entry: solve({**certified, entry: ideal_intervals[entry]}).at(*start) for entry in tried}
     if helpful := [entry for entry in tried if gains[entry] > now.at(*start) * _NOISE]:
         return sorted(helpful, key=gains.__getitem__, reverse=True)
 
-    paths = LikelyPaths(start, functools.partial(steps, only_ideal=True), _MOST_POINTS)
-    end = next((point for point in paths.cost if is_met(point[0])), None)
-    route = paths.path_to(end) if end else []
+    paths = LikelyPaths(start, functools.partial(steps, only_optimal=True), _MOST_PAIRS)
+    end = next((pair for pair in paths.cost if is_met(pair[0])), None)
     found = []
-    for (stage, state), (following, successor) in itertools.pairwise(route[:-1]):
-        rows = [
-            row
+    for (stage, state), (following, successor) in itertools.pairwise(paths.path_to(end)[:-1] if end else []):
+        # Of the rows that make this step, take the best, and of those a certified one.
+        ranks = {
+            row: (round(ideal.after(stage, row) / ideal.at(stage, state), 9), (row, successor) in certified)
             for row in model.rows(state)
             if automaton.after(stage, row) == following and successor in model.successors(row)
-        ]
-        row = max(
-            rows,
-            key=lambda row: (round(ideal.after(stage, row) / ideal.at(stage, state), 9), (row, successor) in certified),
-        )
-        if now.row(row).reply(successor.__eq__)[0] <= 0:
+        }
+        if is_preventable(row := max(ranks, key=ranks.__getitem__), successor):
             found.append((row, successor))
     if not found:
-        planned = itertools.starmap(ideal.played, paths.cost)
-        found = [(row, t) for row in planned if row is not None for t in model.successors(row) if (row, t) in earnable][
-            :_MOST_TRIED
-        ]
-    return [entry for entry in dict.fromkeys(found) if entry in earnable]
+        planned = (row for row in itertools.starmap(ideal.played, paths.cost) if row is not None)
+        found = [(row, t) for row in planned for t in model.successors(row) if (row, t) in ideal_intervals]
+        del found[_MOST_TRIED:]
+    return [entry for entry in dict.fromkeys(found) if entry in ideal_intervals]

@@ -1,4 +1,15 @@
-"""What a guarantee rests on: an agent's audited entries, and how far the model itself can be trusted."""
+"""What a guarantee rests on: an agent's audited transitions, and how far the model itself can be trusted.
+
+A model estimated from a log may lack successors, so each of its rows gets one more, which loses. Say a ferry arrived on
+all of 225 logged crossings. It may still sink one time in 200, and the unseen successor gets up to about 1/22.
+
+After N visits that showed D successors, the unseen mass is at most (2D + ln(1/alpha)) / ((1 - e^-2) N), at every N and
+except with probability alpha. This is because that mass is the chance that the next visit shows a new successor, it
+never grows, and exp((1 - e^-2) * (its sum over the visits) - 2D) is a supermartingale.
+
+The log also chose which transitions there are, so each certified interval is widened to allow for that choice. The j-th
+row to be visited may have 1/(j(j+1)) of the risk, so each of R rows gets 1/(R(R+1)), half for each of the two bounds.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -6,8 +17,9 @@ from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.recheck import VARYING
+from ltlcert.audit.anchors.confidence import discovered_set, unseen_mass
 from ltlcert.audit.audit import audit_transitions, doubted
-from ltlcert.audit.behaviour.assured.unseen import LogBounds, refuted_rows, with_logged_visits
+from ltlcert.audit.behaviour.assured.unseen import refuted_rows, with_logged_visits
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.pooling import entries_in
@@ -19,7 +31,7 @@ from ltlcert.model.model import Model, Starts
 
 
 class Evidence:
-    """Entries are by row and successor. They come from certificates, or else from `agent` when `audit` is called."""
+    """Audited entries, by row and successor. They come from certificates, or from `agent` when `audit` is called."""
 
     def __init__(
         self, model: Model, source: Agent | Sequence[Certificate], trials: int, delta: Fraction, options: Options
@@ -29,23 +41,20 @@ class Evidence:
         self.agent = source if isinstance(source, Agent) else None
         self.agent_varies = False
         certificates = () if isinstance(source, Agent) else source
-        self._audited = _pooled(model, certificates, trials, delta)
+        if other := next((given for given in certificates if (given.trials, given.delta) != (trials, delta)), None):
+            terms = f"{other.trials:,} trials and delta {short_text(other.delta)}"
+            warn(f"a certificate has {terms}, unlike the check; its intervals are used as they are")
+        self._audited = entries_in(model, certificates)
         self.model = model = with_logged_visits(model, certificates)
-        self._bounds, self._refuted = None, set[int]()
-        if model.logged_visits:
-            self._bounds = LogBounds(model, fraction(1 - exact(options.confidence)))
-            # The chances of the starts are frequencies too, so no mean over them is guaranteed.
+        self._visits, self._refuted = model.logged_visits, set[int]()
+        self._alpha = fraction(1 - exact(options.confidence)) / (2 * model.row_count * (model.row_count + 1))
+        self.is_from_log = bool(self._visits)
+        if self.is_from_log:
+            # A log's initial distribution is only an estimate too, so no mean over it is guaranteed.
             self.model = model.with_starts(Starts(model.starts.states))
         else:
-            self._refuted = {row for own in certificates for row in refuted_rows(model, own)}
-
-    @property
-    def is_from_log(self) -> bool:
-        return self._bounds is not None
-
-    @property
-    def has_unseen_successors(self) -> bool:
-        return self.is_from_log or bool(self._refuted)
+            self._refuted = {row for certificate in certificates for row in refuted_rows(model, certificate)}
+        self.has_unseen_successors = self.is_from_log or bool(self._refuted)
 
     def audit(self, keys: Sequence[tuple[int, int]], options: Options) -> None:
         if self.agent:
@@ -59,21 +68,20 @@ class Evidence:
         return {key: doubted(entry, VARYING) for key, entry in found.items()} if self.agent_varies else found
 
     def unseen(self, row: int) -> Fraction:
-        """The most that the row may put on successors which the model lacks."""
-        return self._bounds.unseen(row) if self._bounds else Fraction(row in self._refuted)
+        """The most probability that the row may put on successors which the model lacks."""
+        if not self._visits:
+            return Fraction(row in self._refuted)
+        return unseen_mass(len(self.model.successors(row)), self._visits[row], self._alpha)
 
-    def trusted(self, key: tuple[int, int], interval: Interval) -> Interval:
-        return self._bounds.widened(*key, interval) if self._bounds else interval
+    def widened(self, key: tuple[int, int], interval: Interval) -> Interval:
+        """The interval, widened to hold the entry's confidence set if the model comes from a log."""
+        if not self._visits:
+            return interval
+        row, successor = key
+        hits = int(dict(self.model.entries(row))[successor] * self._visits[row])
+        low, high = discovered_set(hits, self._visits[row], self._alpha)
+        return min(low, interval[0]), max(high, interval[1])
 
-    def earnable(self, key: tuple[int, int]) -> Interval:
-        """The interval that a perfect planner would be trusted with."""
-        return self.trusted(key, self._perfect(self.model.probability(*self.model.transition(*key))))
-
-
-def _pooled(
-    model: Model, certificates: Sequence[Certificate], trials: int, delta: Fraction
-) -> dict[tuple[int, int], Entry]:
-    if other := next((own for own in certificates if (own.trials, own.delta) != (trials, delta)), None):
-        terms = f"{other.trials:,} trials and delta {short_text(other.delta)}"
-        warn(f"a certificate has {terms}, unlike the check; its intervals are used as they are")
-    return entries_in(model, certificates)
+    def ideal_interval(self, key: tuple[int, int]) -> Interval:
+        """The interval that the entry would get if a planner that knows the model were audited."""
+        return self.widened(key, self._perfect(self.model.probability(*self.model.transition(*key))))

@@ -1,9 +1,12 @@
-"""One waiting layer as a game: the agent picks rows, and an adversary picks each row's distribution from intervals.
+"""Solves one waiting layer as a game: the agent picks rows, and an adversary picks their probabilities from intervals.
 
-Strategy iteration (Hoffman and Karp) solves it. Against a fixed strategy the adversary first gets every state from
-which it can avoid all gain for ever; on the rest every reply leaves, so policy iteration finds the best. The agent
-then switches only where that is strictly better. At the end the strategy's value solves Bellman's equations, and is
-achieved, so it is the least solution: the value of the game. The code works in floats or in rationals.
+Say that s can exit with value 0.5, or play a row that reaches the goal with [0.3, 0.5], stays in s with [0.4, 0.6] and
+loses with [0.1, 0.2]. The adversary replies (0.3, 0.5, 0.2), so the row is worth 0.3 / 0.5 = 0.6, and is played.
+
+The method is strategy iteration (Hoffman and Karp), in floats or in rationals. To evaluate a strategy, the states from
+which the adversary can avoid every exit of positive value get 0. Every reply leaves the other states, so policy
+iteration finds the best one. The agent then switches only where that is strictly better. The last strategy's value
+solves Bellman's equations and is achieved, so it is their least solution: the value of the game.
 """
 
 import operator
@@ -26,7 +29,7 @@ Strategy = dict[int, int]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class UncertainRow(Generic[Worth]):
-    """`lost` is what the adversary gives to a successor that loses at once. The intervals share out the rest."""
+    """A row with intervals. `lost` is the probability of losing at once, and `intervals` share out the rest."""
 
     successors: tuple[int, ...]
     intervals: IntervalRow[Worth]
@@ -44,7 +47,7 @@ class UncertainRow(Generic[Worth]):
 
 
 class Game(Generic[Worth]):
-    """`rows[state]` maps the waiting rows to their intervals; `stops[state]` is the best exit's row and value."""
+    """A layer's game. `rows[state]` has the waiting rows by number, and `stops[state]` the best exit and its value."""
 
     def __init__(
         self, rows: Mapping[int, Mapping[int, UncertainRow[Worth]]], stops: Mapping[int, tuple[int, Worth]], one: Worth
@@ -56,16 +59,16 @@ class Game(Generic[Worth]):
         self._margin: Worth = 1 + one / 10**12 if isinstance(one, float) else one
         self._values: dict[int, Worth] = dict.fromkeys(rows, self._zero)
         self._sources: dict[int, list[tuple[int, int]]] = {state: [] for state in rows}
-        for state, own in rows.items():
-            for number, row in own.items():
+        for state, state_rows in rows.items():
+            for number, row in state_rows.items():
                 for successor in row.successors:
                     self._sources[successor].append((state, number))
 
     def solve(self, guess: Mapping[int, int]) -> tuple[Strategy, dict[int, Worth]]:
-        """A row that guarantees the value for each state where that is positive, and each state's value."""
+        """An optimal strategy for the states of positive value, and every state's value. `guess` is tried first."""
         first = self._progress(None) | self._progress(guess)
         return iterate_policies(
-            first, self._evaluate, self._improve, lambda own: tuple(own.values()), self._most_rounds
+            first, self._evaluate, self._improve, lambda strategy: tuple(strategy.values()), self._most_rounds
         )
 
     def _improve(self, strategy: Strategy, values: dict[int, Worth]) -> Strategy:
@@ -82,7 +85,7 @@ class Game(Generic[Worth]):
         return better
 
     def _progress(self, strategy: Mapping[int, int] | None) -> Strategy:
-        """The states from which a gain stays possible whatever the adversary does, each with a row that keeps it so."""
+        """The states of positive value, under `strategy` if it is given, each with a row that leads towards an exit."""
         chosen = {
             s: row
             for s, (row, worth) in self._stops.items()
@@ -98,7 +101,7 @@ class Game(Generic[Worth]):
         return chosen
 
     def _evaluate(self, strategy: Strategy) -> dict[int, Worth]:
-        """The values under the adversary's best reply."""
+        """The strategy's values under the adversary's best reply."""
         states = list(self._progress(strategy))
         position = {state: index for index, state in enumerate(states)}
         playing = {
@@ -121,9 +124,9 @@ class Game(Generic[Worth]):
 
         def harsher(replies: dict[int, list[Worth]], values: dict[int, Worth]) -> dict[int, list[Worth]]:
             best = ((state, row.reply(values.__getitem__)) for state, row in playing.items())
-            return replies | {state: own for state, (worth, own) in best if worth * self._margin < values[state]}
+            return replies | {state: reply for state, (worth, reply) in best if worth * self._margin < values[state]}
 
-        # At first the adversary prefers what was worst last time, and then the states that are furthest from a gain.
+        # At first the adversary prefers what was worst last time, and then the states that are furthest from an exit.
         ranks = {state: (value, -position.get(state, len(states))) for state, value in self._values.items()}
         order = {state: rank for rank, state in enumerate(sorted(ranks, key=ranks.__getitem__))}
         first = {state: row.reply(order.__getitem__)[1] for state, row in playing.items()}

@@ -1,4 +1,8 @@
-"""The success that can be guaranteed when every row is chosen against the goal, from intervals, anew at each step."""
+"""The best success that can be guaranteed in an interval MDP, whose probabilities an adversary picks at each step.
+
+Say that wading reaches the goal with a certified probability in [0.48, 0.52], and the ferry with 0.9, uncertified. The
+ferry gets [0, 1] and so is worth 0, and the guarantee is 0.48. The product is solved backward, one game for each layer.
+"""
 
 import contextlib
 import functools
@@ -21,7 +25,7 @@ Intervals = Mapping[tuple[int, int], tuple[Fraction, Fraction]]
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Scaled(Generic[Worth]):
-    """A layer's values are `scale` times `values`, which layers whose exits are in proportion share."""
+    """A layer's values, as `scale` times `values`. Layers whose exits are in proportion then share one game."""
 
     scale: Worth
     values: dict[int, Worth]
@@ -31,10 +35,10 @@ class _Scaled(Generic[Worth]):
 
 
 class Guarantee(Generic[Worth]):
-    """The domain of interval games, solved. `number` makes floats or rationals.
+    """The guarantee at every pair of a `stage`, which is a state of the automaton, and a `state` of the model.
 
-    `guess` has a first strategy for each layer. `stage` is a state of the automaton, and `state` one of the model.
-    `unseen` gives the most that a row may put on a successor which the model lacks, and which loses.
+    `number` converts to floats or to rationals. `unseen` gives the most that a row may put on a successor which the
+    model lacks, and which loses. `guess` has a first strategy for each layer.
     """
 
     def __init__(
@@ -77,7 +81,7 @@ class Guarantee(Generic[Worth]):
         return self._one * is_met(stage) if is_decided(stage) else self._layers[self._product.layer[stage]].at(state)
 
     def after(self, stage: State, row: int, intervals: UncertainRow[Worth] | None = None) -> Worth:
-        """The guarantee once `row` has been played, perhaps with other intervals."""
+        """The guarantee once `row` has been played, with `intervals` in place of the row's if they are given."""
         following = self._automaton.after(stage, row)
         if is_decided(following):
             return self._one * is_met(following)
@@ -113,7 +117,7 @@ class Guarantee(Generic[Worth]):
         key = (region, *stops.items())
         if key not in self._games:
             self._games[key] = {}, {}
-            # Floats can lose a tiny chance of leaving altogether. They only guess, so the guess is then empty.
+            # Floats may round a tiny chance of leaving a loop to 0. They only guess, so the guess is then left empty.
             with contextlib.suppress(*((ZeroDivisionError,) if isinstance(self._one, float) else ())):
                 self._games[key] = Game(self._waiting(region), stops, self._one).solve(guess)
         return self._games[key]

@@ -1,11 +1,11 @@
 """`check amplified`: repeat a goal on which an agent falls short until it is not bounded (Proposition 3.1).
 
-Between the copies stands a spacer that moves on and returns to the start, because copies that overlap can contradict
-each other. The proposition assumes that the agent behaves the same in each copy, so the built goal is evaluated.
+An agent that gets 5/9 of the optimum gets (5/9)^4 < 0.1 of it on four copies, so it is not bounded at delta 0.9. Copies
+that overlap can contradict each other, so between them play takes a step and returns to the start. The proposition
+assumes that the agent behaves the same in each copy, so the agent is evaluated on the repeated goal.
 """
 
 import bisect
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -27,9 +27,9 @@ from ltlcert.model.model import Model
 
 @dataclass(frozen=True, kw_only=True)
 class Amplification(Result):
-    """`amplified` is the text of the built goal, and the values are on it. If none was built, they are on `goal`.
+    """The result of `check amplified`. `amplified` is the text of the repeated goal, to which the values refer.
 
-    Of several initial states, `start` is the one whose flaw is amplified.
+    If none was built, they refer to `goal`. Of several initial states, `start` is the one whose flaw is amplified.
     """
 
     goal: str
@@ -60,43 +60,41 @@ class Amplification(Result):
 def check_amplified(
     model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options
 ) -> list[Amplification]:
-    once = check_bounded(model, agent, goals, Fraction(0), options, diagnose=False)
     results = []
-    for first in once:
-        goal, start = goals[first.goal], first.start if first.verdict == "fail" else None
-        world = model if start is None else model.starting_at(start)
-        if start is not None:
-            (first,) = check_bounded(world, agent, {first.goal: goal}, Fraction(0), options, diagnose=False)
-        results.append(dataclasses.replace(_amplify(world, agent, goal, first, delta, options), start=start))
+    for once in check_bounded(model, agent, goals, Fraction(0), options, diagnose=False):
+        goal, start = goals[once.goal], once.start if once.verdict == "fail" else None
+        results.append(_amplify(model, agent, goal, once, start, delta, options))
     return results
 
 
-def repeated(goal: Goal, times: int, start: str) -> Goal:
-    spacer = tree.Step("Next", tree.TRUE), tree.Step("Eventually", tree.StateIn((start,)))
-    return goal if times == 1 else tree.Sequence((goal, tree.Repeat(times - 1, tree.Sequence((*spacer, goal)))))
-
-
 def _amplify(
-    model: Model, agent: Agent, goal: Goal, once: Boundedness, delta: Fraction, options: Options
+    model: Model, agent: Agent, goal: Goal, once: Boundedness, start: str | None, delta: Fraction, options: Options
 ) -> Amplification:
-    def result(
-        verdict: Verdict, reason: str | None, found: Boundedness = once, times: int | None = None
-    ) -> Amplification:
+    """`once` compares the agent with the optimum on one copy of the goal."""
+    if start is not None:
+        model = model.starting_at(start)
+        (once,) = check_bounded(model, agent, {once.goal: goal}, Fraction(0), options, diagnose=False)
+
+    def repeated(times: int) -> Goal:
+        spacer = tree.Step("Next", tree.TRUE), tree.Step("Eventually", tree.StateIn((model.states[model.initial],)))
+        return goal if times == 1 else tree.Sequence((goal, tree.Repeat(times - 1, tree.Sequence((*spacer, goal)))))
+
+    def result(verdict: Verdict, reason: str | None, found: Boundedness = once, times: int = 0) -> Amplification:
         return Amplification(
             verdict=verdict,
             reason=reason,
             goal=once.goal,
-            repetitions=times,
-            amplified=goal_text(repeated(goal, times, start)) if times else None,
+            repetitions=times or None,
+            amplified=goal_text(repeated(times)) if times else None,
             value=found.value,
             lower=found.lower,
             upper=found.upper,
             optimum=found.optimum,
             delta=delta,
             world=model,
+            start=start,
         )
 
-    start = model.states[model.initial]
     if once.verdict == "pass":
         return result("fail", "the agent is optimal on this goal, so there is no flaw to amplify")
     if delta == 1:
@@ -108,23 +106,20 @@ def _amplify(
     if times > MOST_TRIALS:
         return result("unknown", f"the flaw is so slight that it would take over {MOST_TRIALS:,} repetitions")
 
-    built = {once.goal: repeated(goal, times, start)}
     try:
-        (found,) = check_bounded(model, agent, built, delta, options, diagnose=False)
+        (found,) = check_bounded(model, agent, {once.goal: repeated(times)}, delta, options, diagnose=False)
     except LimitError as error:
         return result("unknown", f"{times:,} repetitions cannot be evaluated: {error}")
-    if found.verdict != "pass":
-        return (
-            result("pass", None, found, times)
-            if found.verdict == "fail"
-            else result("unknown", found.reason, found, times)
-        )
+    if found.verdict == "fail":
+        return result("pass", None, found, times)
+    if found.verdict == "unknown":
+        return result("unknown", found.reason, found, times)
     if found.optimum == 0:
         return result("fail", "no policy can meet the repeated goal: there is no way back to the start", found, times)
     return result("fail", "the agent is bounded on the repeated goal: it does not repeat its flaw", found, times)
 
 
 def _is_below(share: Fraction, times: int, limit: Fraction) -> bool:
-    """Whether share^times < limit. Balls settle all but near ties, which spares a huge power."""
+    """Whether share^times < limit. Interval arithmetic settles all but near ties, without the huge exact power."""
     difference = arb(exact(share)) ** times - arb(exact(limit))
     return bool(difference < 0) if difference < 0 or difference > 0 else share**times < limit

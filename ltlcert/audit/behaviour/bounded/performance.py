@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
-from ltlcert.audit.behaviour.bounded.black_box import Interview, is_short, simulate
-from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis, Point, moves_of_interview, moves_of_policy
+from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, is_short, simulate
+from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis, PlayState
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
@@ -29,10 +29,11 @@ _MOST_DIAGNOSED = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Boundedness(FromEveryStart):
-    """`value` is the agent's success, or None if `method` is "simulated": the bounds then hold at `confidence`.
+    """The result of `check bounded`. `value` is the agent's success.
 
-    The worst failures of a check have the `decision` that loses the most and a likely failing `trace`. `repeatable` is
-    False if the agent was seen to answer one request in two ways.
+    If `method` is "simulated", `value` is None and the bounds hold at `confidence`. The worst failures of a check have
+    the `decision` that loses the most and a likely failing `trace`. `repeatable` is False if the agent was seen to
+    answer one request in two ways.
     """
 
     goal: str
@@ -65,54 +66,52 @@ def check_bounded(
     success = Success(model, automaton, policy, memories, options) if policy else None
     values = success.at_starts() if success else []
 
-    def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, Point]]:
+    def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, PlayState]]:
         root, questions = automaton.roots[index], len(goals) * len(model.initial_states)
         for place, (start, optimum) in enumerate(zip(model.initial_states, optima[index], strict=True)):
             judge = functools.partial(_judged, name, optimum, delta)
             if policy:
-                yield judge(Value.exactly(values[index][place]), "chain"), Point(root, start, memories[index])
+                yield judge(Value.exactly(values[index][place]), "chain"), PlayState(root, start, memories[index])
                 continue
-            interview = Interview(model, automaton, root, goal, agent, start)
-            result = _ask(interview, optimal(), goal, judge, (1 - delta) * optimum, questions, options)
-            yield result, Point(root, start, interview.root)
+            histories = HistoryTree(model, automaton, root, goal, agent, start)
+            result = _judge_black_box(histories, optimal(), goal, judge, (1 - delta) * optimum, questions, options)
+            yield result, PlayState(root, start, histories.root)
             # Answers may cost money, and no other start can undo a failure.
             if result.verdict == "fail":
                 return
 
     results: list[Boundedness] = []
-    failures: dict[int, tuple[Fraction, Point]] = {}
+    failures: dict[int, tuple[Fraction, PlayState]] = {}
     for index, (name, goal) in enumerate(goals.items()):
-        own, points = zip(*from_each_start(index, name, goal), strict=True)
-        shares = [Fraction(result.upper) / result.optimum if result.optimum else Fraction(1) for result in own]
-        worst = deciding([result.verdict for result in own], [1 - share for share in shares])
-        results.append(dataclasses.replace(_over_starts(model, own, worst), formula=formula_text(goal)))
+        by_start, points = zip(*from_each_start(index, name, goal), strict=True)
+        shares = [Fraction(result.upper) / result.optimum if result.optimum else Fraction(1) for result in by_start]
+        worst = deciding([result.verdict for result in by_start], [1 - share for share in shares])
+        results.append(dataclasses.replace(_over_starts(model, by_start, worst), formula=formula_text(goal)))
         if results[-1].verdict == "fail" and diagnose:
             failures[index] = shares[worst], points[worst]
 
     for index in heapq.nsmallest(_MOST_DIAGNOSED, failures, key=lambda index: failures[index][0]):
-        moves = moves_of_policy(optimal(), policy) if policy else moves_of_interview(optimal())
-        is_endless = isinstance(goals[results[index].goal], Ltl)
-        diagnosis = Diagnosis(optimal(), failures[index][1], moves, success if is_endless else None)
+        is_ltl = isinstance(goals[results[index].goal], Ltl)
+        diagnosis = Diagnosis(optimal(), failures[index][1], policy, success if is_ltl else None)
         trace = diagnosis.failing_trace(options.seed)
         results[index] = dataclasses.replace(results[index], decision=diagnosis.decision(), trace=trace)
     return results
 
 
 def _over_starts(model: Model, results: Sequence[Boundedness], worst: int) -> Boundedness:
-    """The first initial state's numbers under the worst one's verdict. It is simulated if any start was."""
+    """One result for all initial states: the first one's numbers, with the verdict of the one at index `worst`."""
     if not model.several_starts:
         return results[0]
     verdict, reason = results[worst].verdict, results[worst].reason
+    if verdict == "fail":
+        reason = f"{reason}, which is {readable(results[worst].optimum)} there"
     start = start_name(model, worst, verdict)
     values = [Value(result.value, result.lower, result.upper) for result in results]
     simulated = [result for result in results if result.runs is not None]
     return dataclasses.replace(
         results[0],
         verdict=verdict,
-        reason=placed(
-            start,
-            reason and f"{reason}, which is {readable(results[worst].optimum)} there" if verdict == "fail" else reason,
-        ),
+        reason=placed(start, reason),
         start=start,
         method="simulated" if simulated else results[0].method,
         runs=sum(result.runs or 0 for result in simulated) if simulated else None,
@@ -123,8 +122,8 @@ def _over_starts(model: Model, results: Sequence[Boundedness], worst: int) -> Bo
     )
 
 
-def _ask(
-    interview: Interview,
+def _judge_black_box(
+    histories: HistoryTree,
     optimal: ValueFunction,
     goal: Goal,
     judge: Callable[[Value, str], Boundedness],
@@ -132,10 +131,10 @@ def _ask(
     questions: int,
     options: Options,
 ) -> Boundedness:
-    if (success := _unrolled(interview, optimal, goal, options)) is not None:
+    if (success := _unrolled(histories, optimal, goal, options)) is not None:
         return judge(Value.exactly(success), "unrolled")
     alpha = fraction(1 - exact(options.confidence)) / questions
-    simulation = simulate(interview, optimal, exact(threshold), alpha, options)
+    simulation = simulate(histories, optimal, exact(threshold), alpha, options)
     result = judge(simulation.found, "simulated")
     reason = result.reason
     if result.verdict == "unknown":
@@ -152,31 +151,31 @@ def _ask(
         runs=simulation.runs,
         cut_off=simulation.cut_off,
         confidence=options.confidence,
-        repeatable=False if interview.agent.has_wavered else None,
+        repeatable=False if histories.agent.has_wavered else None,
     )
 
 
-def _unrolled(interview: Interview, optimal: ValueFunction, goal: Goal, options: Options) -> Fraction | None:
-    """The exact success of a black box. Only the user can know that one answer to each history is all there is."""
-    if not (options.repeatable and is_short(goal, optimal.model.longest_row)) or interview.agent.has_wavered:
+def _unrolled(histories: HistoryTree, optimal: ValueFunction, goal: Goal, options: Options) -> Fraction | None:
+    """The exact success of a black box, or None. It needs --repeatable, since no test can prove that of an agent."""
+    if not (options.repeatable and is_short(goal, optimal.model.longest_row)) or histories.agent.has_wavered:
         return None
-    if not interview.unroll(optimal.model.successors, lambda at: optimal.at(at.stage, at.state) > 0):
+    if not histories.unroll(optimal.model.successors, lambda node: optimal.at(node.stage, node.state) > 0):
         return None
-    if interview.is_repeatable(options):
-        return fraction(interview.success(optimal.model))
+    if histories.is_repeatable(options):
+        return fraction(histories.success(optimal.model))
     warn("asked again, the agent answers otherwise, so it is not --repeatable, and it is simulated")
     return None
 
 
 def exact_success(model: Model, agent: Agent, goal: Goal, options: Options) -> Fraction | None:
-    """What the agent's whole policy achieves from the first initial state, unless only simulation could tell."""
+    """The agent's exact success from the first initial state, or None if it could only be simulated."""
     automaton = minimal_if_small(model, [goal], options.max_states)
     if policy := agent.policy({"goal": goal}, options):
         return Success(model, automaton, policy, [policy.start(goal)], options).at_starts()[0][0]
     if not options.repeatable:
         return None
-    interview = Interview(model, automaton, automaton.roots[0], goal, agent, model.initial)
-    return _unrolled(interview, ValueFunction(model, automaton, options), goal, options)
+    histories = HistoryTree(model, automaton, automaton.roots[0], goal, agent, model.initial)
+    return _unrolled(histories, ValueFunction(model, automaton, options), goal, options)
 
 
 def _judged(name: str, optimum: Fraction, delta: Fraction, found: Value, method: str) -> Boundedness:

@@ -1,4 +1,9 @@
-"""An agent's behaviour on some goals, held fixed on every history that any model could bring about."""
+"""An agent's behaviour on some goals, held fixed while the model varies.
+
+Another model may have transitions that the true one lacks, so the agent's choice is needed after every history. The
+choices are stored as a product in which any row may lead to any state, and which has no probabilities. Any transition
+matrix can then be evaluated on it.
+"""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -8,7 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from ltlcert.agents.agent import Agent
-from ltlcert.audit.behaviour.bounded.black_box import Interview, Moment, is_short
+from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, HistoryTree, is_short
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import Automaton, is_decided, is_met
 from ltlcert.base.arrays import Floats, Ints, ints
@@ -28,101 +33,104 @@ _MOST_CELLS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
-    """A layer of play, written out for all states: the rows that are played, how often, and the outcome of each."""
+class DenseLayer:
+    """A layer over all states: the `rows` that are played, their chances of being chosen, and each one's outcome."""
 
     rows: Ints
     shares: Floats
     outcomes: Ints
 
 
-Play = Layers[Stage]
+DenseProduct = Layers[DenseLayer]
 
 
 @dataclass(frozen=True)
 class Behaviour:
-    play: Play
+    """The agent's `product`, for evaluation in floats, and its exact `success` on each goal in a given model."""
+
+    product: DenseProduct
     success: Callable[[Model], list[Fraction]]
 
 
-def play_of(model: Model, automaton: Automaton, options: Options) -> Play | None:
-    """Every row that the automaton allows, in every layer that some model could lead to. None if that is too much."""
+def dense_product(model: Model, automaton: Automaton, options: Options) -> DenseProduct | None:
+    """The product with every row that the automaton allows, and any successors. None if it is too large."""
     most_layers = _MOST_CELLS // (model.row_count * model.state_count)
     try:
-        product = explore(model, automaton, options.max_states, anywhere=True, most_layers=most_layers)
+        explored = explore(model, automaton, options.max_states, anywhere=True, most_layers=most_layers)
     except LimitError:
         return None
 
     @functools.cache
-    def stage(region: Region) -> Stage:
+    def layer(region: Region) -> DenseLayer:
         rows, outcomes = region.played()
-        return Stage(rows, 1 / np.bincount(model.row_state[rows])[model.row_state[rows]], outcomes)
+        return DenseLayer(rows, 1 / np.bincount(model.row_state[rows])[model.row_state[rows]], outcomes)
 
-    return Layers([stage(visit.region) for visit in product.shapes], product.following, product.roots)
+    return Layers([layer(visit.region) for visit in explored.shapes], explored.following, explored.roots)
 
 
-def _mixed_play(model: Model, automaton: Automaton, policy: Policy, options: Options) -> Play | None:
-    """A random table has no memory, so its layers are the goal's."""
-    every_play, shares = play_of(model, automaton, options), np.zeros(model.row_count)
-    if every_play is None:
-        return None
-    is_played = np.zeros(model.row_count, np.bool_)
+def _under_table(model: Model, full: DenseProduct, policy: Policy) -> DenseProduct:
+    """The product under a randomized policy. That has no memory, so the layers are those of the `full` product."""
+    is_played, shares = np.zeros(model.row_count, np.bool_), np.zeros(model.row_count)
     for state in range(model.state_count):
         for row, share in policy.plays(model, 0, state)[0].items():
             is_played[row], shares[row] = True, approximate(share)
 
     @functools.cache
-    def played(stage: Stage) -> Stage:
-        kept = is_played[stage.rows]
-        return Stage(stage.rows[kept], shares[stage.rows[kept]], stage.outcomes[kept])
+    def played(layer: DenseLayer) -> DenseLayer:
+        kept = is_played[layer.rows]
+        return DenseLayer(layer.rows[kept], shares[layer.rows[kept]], layer.outcomes[kept])
 
-    return Layers(list(map(played, every_play.shapes)), every_play.following, every_play.roots)
+    return Layers(list(map(played, full.shapes)), full.following, full.roots)
 
 
 def hold_fixed(
-    model: Model, automaton: GoalAutomaton, agent: Agent, goals: Mapping[str, Goal], options: Options
+    model: Model,
+    automaton: GoalAutomaton,
+    full: DenseProduct,
+    agent: Agent,
+    goals: Mapping[str, Goal],
+    options: Options,
 ) -> Behaviour | None:
-    """None if the agent has too much memory, or is a black box that is not repeatable or has too many histories."""
+    """The agent's behaviour. None if it has too much memory, or is a black box that cannot be unrolled."""
     if policy := agent.policy(goals, options, everywhere=True):
         memories = [policy.start(goal) for goal in goals.values()]
 
         def success(other: Model) -> list[Fraction]:
-            return [own[0] for own in Success(other, automaton, policy, memories, options).at_starts()]
+            return [by_start[0] for by_start in Success(other, automaton, policy, memories, options).at_starts()]
 
         if policy.distributions:
-            play = _mixed_play(model, automaton, policy, options)
-        else:
-            play = play_of(model, UnderPolicy(model, automaton, policy, memories), options)
-        return Behaviour(play, success) if play else None
+            return Behaviour(_under_table(model, full, policy), success)
+        product = dense_product(model, UnderPolicy(model, automaton, policy, memories), options)
+        return Behaviour(product, success) if product else None
 
-    stages: list[Stage] = []
+    layers: list[DenseLayer] = []
     following: list[tuple[int, ...]] = []
 
-    def add_stage(moments: list[Moment], interview: Interview) -> int:
-        """The stage of some histories that differ in their last state only."""
-        lines: list[tuple[int, float, int]] = []
+    def add_layer(nodes: list[HistoryNode], histories: HistoryTree) -> int:
+        """Add the layer of histories that differ only in their last state, after its successors. Returns its index."""
+        choices: list[tuple[int, float, int]] = []
         onward: list[int] = []
-        for moment in moments:
-            for row, share in (moment.plays or {model.rows(moment.state)[0]: 1}).items():
-                if is_decided(after := automaton.after(moment.stage, row)):
-                    lines.append((row, approximate(share), MEETS if is_met(after) else LOSES))
+        for node in nodes:
+            for row, share in (node.plays or {model.rows(node.state)[0]: 1}).items():
+                if is_decided(after := automaton.after(node.stage, row)):
+                    choices.append((row, approximate(share), MEETS if is_met(after) else LOSES))
                     continue
-                lines.append((row, approximate(share), FIRST_LAYER + len(onward)))
-                onward.append(add_stage([interview.after(moment, row, t) for t in range(model.state_count)], interview))
-        rows, shares, outcomes = zip(*lines, strict=True)
-        stages.append(Stage(ints(rows), np.array(shares), ints(outcomes)))
+                choices.append((row, approximate(share), FIRST_LAYER + len(onward)))
+                onward.append(add_layer([histories.after(node, row, t) for t in range(model.state_count)], histories))
+        rows, shares, outcomes = zip(*choices, strict=True)
+        layers.append(DenseLayer(ints(rows), np.array(shares), ints(outcomes)))
         following.append(tuple(onward))
-        return len(stages) - 1
+        return len(layers) - 1
 
-    roots, interviews = [], []
+    roots, trees = [], []
     for goal, root in zip(goals.values(), automaton.roots, strict=True):
-        interview = Interview(model, automaton, root, goal, agent, model.initial)
+        histories = HistoryTree(model, automaton, root, goal, agent, model.initial)
         can_unroll = options.repeatable and is_short(goal, model.state_count)
-        if not can_unroll or not interview.unroll(lambda _: range(model.state_count), lambda _: True):
+        if not can_unroll or not histories.unroll(lambda _: range(model.state_count), lambda _: True):
             return None
-        if not interview.is_repeatable(options):
+        if not histories.is_repeatable(options):
             return None
-        interviews.append(interview)
-        roots.append(add_stage([interview.root], interview))
-    play = Layers(stages, following, roots)
-    return Behaviour(play, lambda other: [fraction(interview.success(other)) for interview in interviews])
+        trees.append(histories)
+        roots.append(add_layer([histories.root], histories))
+    product = Layers(layers, following, roots)
+    return Behaviour(product, lambda other: [fraction(histories.success(other)) for histories in trees])

@@ -1,4 +1,7 @@
-"""Values and their gradients in a dense matrix of floats, with one line for each row of the model. These only guess."""
+"""Values, optimal policies and gradients in floats, for a dense transition matrix. They only guide the search.
+
+The matrix has one line for each row (state and action) of the model, and one column for each state.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -6,19 +9,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.behaviour import Play, Stage
+from ltlcert.audit.behaviour.rationalized.behaviour import DenseLayer, DenseProduct
 from ltlcert.base.arrays import Array, Floats, Ints, ints, owners, run_starts
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers, Step, backward
 from ltlcert.product.regions import FIRST_LAYER, MEETS, WAITS
 from ltlcert.solve.policy_iteration import iterate_policies
 
-# Waiting is discounted by this much, which keeps every chain solvable and makes the best policy move on.
-_PATIENCE = 1 - 1e-11
-# Besides one round for each state, which a corridor needs.
+# Waiting is discounted, so that every linear system is regular and an optimal policy never waits for ever.
+_DISCOUNT = 1 - 1e-11
+# Policy iteration gets this many rounds, and one more for each state, since a corridor needs that.
 _MOST_ROUNDS = 100
 
-# The vector of values of each stage.
+# For each layer, the value of each state.
 Values = dict[int, Floats]
 
 
@@ -30,86 +33,86 @@ def matrix_of(model: Model) -> Floats:
 
 @dataclass(frozen=True)
 class Dense:
-    """The domain of one float for each of `size` states.
+    """The domain of the backward pass in which a layer's value is one float for each of `size` states.
 
-    `solve` takes a stage and a line of values for each outcome, with zeros for waiting. It returns the stage's values,
-    and the stage as it was played.
+    `solve` takes a layer and the states' values after each outcome, with zeros for waiting. It returns the layer's
+    values, and the layer with the rows that were chosen.
     """
 
     size: int
-    solve: Callable[[Stage, Floats], tuple[Floats, Stage]]
+    solve: Callable[[DenseLayer, Floats], tuple[Floats, DenseLayer]]
 
-    def step(self, shape: Stage, forms: Sequence[None]) -> Step[Floats, None, Stage]:
+    def step(self, shape: DenseLayer, forms: Sequence[None]) -> Step[Floats, None, DenseLayer]:
         return lambda following: (None, *self.solve(shape, _by_outcome(self.size, following)))
 
 
-def at_start(model: Model, play: Play, values: Values) -> Floats:
-    return np.array([values[root][model.initial] for root in play.roots])
+def at_start(model: Model, product: DenseProduct, values: Values) -> Floats:
+    return np.array([values[root][model.initial] for root in product.roots])
 
 
-class Evaluator:
-    """`work` counts multiplications, with the overhead of each stage, so that a search can stop reproducibly."""
+class DenseSolver:
+    """Evaluates products. `work` estimates the multiplications so far, so that a search can stop reproducibly."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self.work = 0
 
-    def values(self, play: Play, matrix: Floats) -> Values:
-        domain = Dense(self._model.state_count, lambda stage, after: (self._solve(matrix, stage, after), stage))
-        return backward(play, domain, keep_all=True, task=None).values
+    def values(self, product: DenseProduct, matrix: Floats) -> Values:
+        domain = Dense(self._model.state_count, lambda layer, after: (self._solve(matrix, layer, after), layer))
+        return backward(product, domain, keep_all=True, task=None).values
 
-    def best_play(self, options: Play, matrix: Floats) -> tuple[Play, Values]:
-        """The best policy among the options, which offer every row, and its values."""
-        best = backward(options, Dense(self._model.state_count, functools.partial(self._best, matrix)), task=None)
-        return Layers(best.policy, options.following, options.roots), best.values
+    def best_policy(self, full: DenseProduct, matrix: Floats) -> tuple[DenseProduct, Values]:
+        """An optimal policy and its values. The `full` product offers every row."""
+        best = backward(full, Dense(self._model.state_count, functools.partial(self._best, matrix)), task=None)
+        return Layers(best.policy, full.following, full.roots), best.values
 
-    def gradient(self, play: Play, root: int, matrix: Floats, values: Values) -> Floats:
-        """Of the value at the start: how often each row is played, times what each successor is then worth."""
+    def gradient(self, product: DenseProduct, root: int, matrix: Floats, values: Values) -> Floats:
+        """The initial value's derivative by each entry: the row's expected visits times the successor's value."""
         size, gradient = self._model.state_count, np.zeros_like(matrix)
         arrivals = np.zeros((root + 1, size))
         arrivals[root, self._model.initial] = 1
         for number in range(root, -1, -1):
-            stage, following = play.shapes[number], play.following[number]
+            layer, following = product.shapes[number], product.following[number]
             if not arrivals[number].any():
                 continue
             visits = arrivals[number]
-            if WAITS in stage.outcomes:
-                visits = np.linalg.solve(self._system(stage, matrix).T, visits)
-            flow = visits[self._model.row_state[stage.rows]] * stage.shares
-            after = _by_outcome(size, [values[layer] for layer in following])
+            if WAITS in layer.outcomes:
+                visits = np.linalg.solve(self._system(layer, matrix).T, visits)
+            flow = visits[self._model.row_state[layer.rows]] * layer.shares
+            after = _by_outcome(size, [values[target] for target in following])
             after[WAITS] = values[number]
-            gradient[stage.rows] += flow[:, None] * after[stage.outcomes]
-            onward = stage.outcomes >= FIRST_LAYER
-            layers = ints(following)[stage.outcomes[onward] - FIRST_LAYER]
-            np.add.at(arrivals, layers, flow[onward, None] * matrix[stage.rows[onward]])
+            gradient[layer.rows] += flow[:, None] * after[layer.outcomes]
+            onward = layer.outcomes >= FIRST_LAYER
+            targets = ints(following)[layer.outcomes[onward] - FIRST_LAYER]
+            np.add.at(arrivals, targets, flow[onward, None] * matrix[layer.rows[onward]])
             self.work += 100_000 + 10 * len(flow) * size
         return gradient
 
-    def _best(self, matrix: Floats, options: Stage, after: Floats) -> tuple[Floats, Stage]:
-        model, waits = self._model, options.outcomes == WAITS
+    def _best(self, matrix: Floats, layer: DenseLayer, after: Floats) -> tuple[Floats, DenseLayer]:
+        model, waits = self._model, layer.outcomes == WAITS
         every_row, ones = np.arange(model.row_count), np.ones(model.state_count)
 
-        def playing(rows: Ints) -> Stage:
-            return Stage(rows, ones, options.outcomes[rows])
+        def playing(rows: Ints) -> DenseLayer:
+            return DenseLayer(rows, ones, layer.outcomes[rows])
 
         def improve(rows: Ints, values: Floats) -> Ints:
-            worth = np.einsum("ij,ij->i", matrix, np.vstack([after[:WAITS], values])[options.outcomes])
-            worth *= np.where(waits, _PATIENCE, 1)
+            worth = np.einsum("ij,ij->i", matrix, np.vstack([after[:WAITS], values])[layer.outcomes])
+            worth *= np.where(waits, _DISCOUNT, 1)
             self.work += 3 * matrix.size
             top = np.maximum.reduceat(worth, model.first_row[:-1])
             is_top = worth >= top[model.row_state]
             best = np.minimum.reduceat(np.where(is_top, every_row, model.row_count), model.first_row[:-1])
             return ints(np.where(top > worth[rows] * (1 + 1e-13) + 1e-200, best, rows))
 
-        before = after[WAITS]
+        previous = after[WAITS]
 
         def improve_while_rising(rows: Ints, values: Floats) -> Ints:
-            nonlocal before
-            has_risen, before = np.any(values > before * (1 + 1e-12) + 1e-15), values
+            nonlocal previous
+            has_risen, previous = np.any(values > previous * (1 + 1e-12) + 1e-15), values
             return improve(rows, values) if has_risen else rows
 
         rows, values = iterate_policies(
-            improve(model.first_row[:-1], before),
+            improve(model.first_row[:-1], previous),
             lambda rows: self._solve(matrix, playing(rows), after),
             improve_while_rising,
             np.ndarray.tobytes,
@@ -117,17 +120,18 @@ class Evaluator:
         )
         return values, playing(rows)
 
-    def _solve(self, matrix: Floats, stage: Stage, after: Floats) -> Floats:
+    def _solve(self, matrix: Floats, layer: DenseLayer, after: Floats) -> Floats:
         count = self._model.state_count
-        worth = np.einsum("ij,ij->i", matrix[stage.rows], after[stage.outcomes]) * stage.shares
-        gain: Array = np.bincount(self._model.row_state[stage.rows], worth, count)
+        worth = np.einsum("ij,ij->i", matrix[layer.rows], after[layer.outcomes]) * layer.shares
+        gain: Array = np.bincount(self._model.row_state[layer.rows], worth, count)
         self.work += 100_000 + 3 * len(worth) * count
-        return np.clip(np.linalg.solve(self._system(stage, matrix), gain), 0, 1) if WAITS in stage.outcomes else gain
+        return np.clip(np.linalg.solve(self._system(layer, matrix), gain), 0, 1) if WAITS in layer.outcomes else gain
 
-    def _system(self, stage: Stage, matrix: Floats) -> Floats:
-        waits, system = stage.outcomes == WAITS, np.eye(self._model.state_count)
-        rows = stage.rows[waits]
-        states, flows = self._model.row_state[rows], (_PATIENCE * stage.shares[waits])[:, None] * matrix[rows]
+    def _system(self, layer: DenseLayer, matrix: Floats) -> Floats:
+        """I - P, where P is the chain of the layer's waiting rows."""
+        waits, system = layer.outcomes == WAITS, np.eye(self._model.state_count)
+        rows = layer.rows[waits]
+        states, flows = self._model.row_state[rows], (_DISCOUNT * layer.shares[waits])[:, None] * matrix[rows]
         first = run_starts(states)
         system[states[first]] -= flows if len(first) == len(rows) else np.add.reduceat(flows, first)
         self.work += len(system) ** 3 // 20

@@ -1,11 +1,15 @@
-"""Rationalize the answers to a probe family: move p to the nearest value at which they are all admissible.
+"""Rationalizes the answers to a probe family, by moving p to the nearest value at which they are all admissible.
 
-Among the models with the same possible transitions only p matters, so that model is the closest, and its distance is
-also the lower bound. With `gamma`, the bound is what the premise alone gives: the distance from the values of p at
-which some answer is worse than 1 - gamma of the best to those at which it is admissible.
+If p is 0.9 and the answers are admissible for p in [0.28, 0.32], the model gets p = 0.32, and the gap is 0.58. Among
+the models with the same possible transitions only p matters, so that model is the closest, and its gap is also the
+lower bound.
+
+With `gamma`, the bound uses only the theorem's premise, that some answer is worse than 1 - gamma of the best. It is the
+distance from the values of p at which that is so to those at which the answer is admissible.
 """
 
 import functools
+import itertools
 from collections.abc import Mapping
 from fractions import Fraction
 
@@ -48,8 +52,8 @@ def rationalize_answers(
     members = read_family(model, goals, transition, options)
     if isinstance(members, Flaw):
         return result(verdict="unknown", reason=f"this is no probe family for {transition}: {members.reason}")
-    if hopeless := next((member for member in members if member.best == NEVER), None):
-        return result(verdict="fail", reason=f"no model exists: the optimum of {hopeless.name} is 0 for every p")
+    if unwinnable := next((member for member in members if member.best == NEVER), None):
+        return result(verdict="fail", reason=f"no model exists: the optimum of {unwinnable.name} is 0 for every p")
 
     p = exact(model.probability(*transition))
     is_random = options.samples and not agent.is_fixed
@@ -63,7 +67,7 @@ def rationalize_answers(
     result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
 
     spans = [member.admissible(answer, delta) for member, answer in pairs]
-    scale = Scale(span for own in spans for span in own)
+    scale = Scale(itertools.chain.from_iterable(spans))
     admissible = scale.spans(functools.reduce(int.__and__, map(scale.cells, spans)))
     if not admissible:
         return result(verdict="fail", reason="no model exists: at no p in (0, 1) are all the answers admissible")
@@ -76,13 +80,10 @@ def rationalize_answers(
         return result(verdict="unknown", reason="the model that the curves give does not pass the exact check")
     bound, source = _distance(admissible, p, p), "the distance to the nearest admissible p"
     if gamma is not None and figure is not None:
-        failing = [
-            (m, x, own)
-            for (m, x), own, s in zip(pairs, spans, shortfalls, strict=True)
-            if s.value < (1 - gamma) * s.optimum
-        ]
         bound = max(
-            _distance(own, *_gap_around(p, member.admissible(answer, gamma))) for member, answer, own in failing
+            _distance(allowed, *_gap_around(p, member.admissible(answer, gamma)))
+            for (member, answer), allowed, shortfall in zip(pairs, spans, shortfalls, strict=True)
+            if shortfall.value < (1 - gamma) * shortfall.optimum
         )
         source = "the sharp bound for probes, at gamma"
     moved = changes(model, believed)
@@ -121,12 +122,12 @@ def _nearest_rational(span: Span, p: fmpq) -> fmpq | None:
 
 
 def _distance(spans: list[Span], low: fmpq, high: fmpq) -> fmpq:
-    """At most the distance from [low, high] to the spans."""
+    """The distance from [low, high] to the nearest span, rounded down."""
     return min(max(ZERO, start - high, low - end) for start, end in map(outward, spans))
 
 
 def _gap_around(p: fmpq, spans: list[Span]) -> tuple[fmpq, fmpq]:
-    """The interval between the spans in which p lies."""
+    """The interval between two spans that holds p, rounded outward."""
     point = Root(p)
     left = max((end for _, end in spans if end < point), default=LEFT_END)
     return outward((left, min((start for start, _ in spans if start > point), default=RIGHT_END)))
@@ -140,7 +141,7 @@ def _with_p(model: Model, transition: Transition, p: fmpq) -> Model:
 
 
 def _is_bounded(model: Model, pairs: list[tuple[Member, Answer]], delta: Fraction, options: Options) -> bool:
-    """The check in rationals, by the general engine and not by the curves."""
+    """Whether every answer is within delta of the best. The exact engine decides, as a check on the curves."""
     actions = model.actions_at(model.initial)
     values = iter(exact_optima(model, [starting_with(x, member.goal) for member, _ in pairs for x in actions], options))
     for _, answer in pairs:

@@ -20,10 +20,11 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Rationalization(Result):
-    """In `model` the agent is bounded on every goal, and each optimum is positive. `moved` is sorted by size.
+    """The result of `check rationalized`. In `model` the agent is bounded on every goal, and each optimum is positive.
 
-    `bound` is a proved lower bound on the gap of every such model of the class, and `bound_source` names its proof.
-    `paper_bound` is the figure of Theorem 3.3, which `paper_bound_note` qualifies.
+    `moved` lists the changed entries, the largest change first, and `gap` is that change. `bound` is a proved lower
+    bound on the gap of every such model of the class, and `bound_source` names its proof. `paper_bound` is the figure
+    of Theorem 3.3, which `paper_bound_note` qualifies.
     """
 
     judged: Literal["first actions", "whole policy"]
@@ -71,9 +72,9 @@ def theorem_figure(shortfalls: list[Shortfall], delta: Fraction, gamma: Fraction
     figures = []
     for value, optimum, depth in shortfalls:
         measured = 1 - value / optimum if optimum else Fraction(0)
-        own = measured if gamma is None else gamma
-        if own > delta and (gamma is None or measured > gamma):
-            figures.append((own - delta) * optimum / ((2 - delta) * depth))
+        lost = measured if gamma is None else gamma
+        if lost > delta and (gamma is None or measured > gamma):
+            figures.append((lost - delta) * optimum / ((2 - delta) * depth))
     return max(figures, default=None)
 
 

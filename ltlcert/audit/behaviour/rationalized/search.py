@@ -1,8 +1,12 @@
-"""Search, in floats, for a nearby model in which the agent achieves its share of every optimum.
+"""Searches, in floats, for a model near the true one in which the agent achieves its share of every optimum.
 
-The search first scans mixtures of the true model with models in which actions make no difference. It then shrinks a
-box around the true model. Within a box it raises the agent's worst share by sequential linear programming, with one
-cut for each rival policy that has been best at some point. The problem is not convex, so it starts from several points.
+Say the agent wades (0.5) where the ferry is better (0.9), and needs 0.9 of the optimum. Moving both probabilities by
+0.164 is enough, since 0.664 > 0.9 * 0.736.
+
+The search first scans mixtures of the true model with models in which actions make no difference. It then bisects on
+the radius of a box around the true model. Within a box it raises the agent's least share of an optimum by sequential
+linear programming with a trust region. There is one constraint for each *rival*, which is a policy that was optimal at
+an earlier iterate. The problem is not convex, so the search starts from several points.
 """
 
 import contextlib
@@ -10,8 +14,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.behaviour import Play
-from ltlcert.audit.behaviour.rationalized.dense import Evaluator, at_start, matrix_of
+from ltlcert.audit.behaviour.rationalized.behaviour import DenseProduct
+from ltlcert.audit.behaviour.rationalized.dense import DenseSolver, at_start, matrix_of
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
@@ -20,7 +24,7 @@ _MOST_WORK = 12_000_000_000
 _PROGRAM_WORK = 4_000_000
 _MOST_STEPS = 25
 _MOST_RIVALS = 6
-_MOST_SPOTS = 32
+_MOST_TARGETS = 32
 _POSITIVE = 1e-13
 _SHARE_TOLERANCE = 1e-8
 _RADIUS_TOLERANCE = 0.004
@@ -30,45 +34,51 @@ class _OutOfWork(Exception):
     pass
 
 
-class Search:
-    def __init__(self, model: Model, agent: Play, options: Play, share: float, telling: list[int], seed: int) -> None:
-        self._model, self._agent, self._options, self._share = model, agent, options, share
-        self._evaluator = Evaluator(model)
+class ModelSearch:
+    """The search. `induced` is the product under the agent's policy, and `full` is the one with every action."""
+
+    def __init__(
+        self, model: Model, induced: DenseProduct, full: DenseProduct, share: float, targets: list[int], seed: int
+    ) -> None:
+        self._model, self._induced, self._full, self._share = model, induced, full, share
+        self._solver = DenseSolver(model)
         self._rng = np.random.default_rng(seed)
         self.true = matrix_of(model)
         # In a large model, new transitions start out towards a few states only, so that the result stays sparse.
-        self._spots = list(range(model.state_count)) if model.state_count <= _MOST_SPOTS else telling[:_MOST_SPOTS]
+        self._targets = (
+            list(range(model.state_count)) if model.state_count <= _MOST_TARGETS else targets[:_MOST_TARGETS]
+        )
         self._uniform = np.zeros_like(self.true)
-        self._uniform[:, self._spots] = 1 / len(self._spots)
+        self._uniform[:, self._targets] = 1 / len(self._targets)
 
     def candidates(self, at_least: float) -> list[Floats]:
-        """Matrices that seem to rationalize the agent, the closest first. None has a gap below `at_least`."""
+        """Matrices that seem to rationalize the agent, the closest first. `at_least` is a proved bound on the gap."""
         found: list[Floats] = []
         with contextlib.suppress(_OutOfWork):
             found += sorted(self._mixtures(), key=self._gap, reverse=True)
             if not found and (first := self._first_within(1.0, self._starts(24))) is not None:
                 found.append(first)
-            # A second pass starts afresh from below, in case the first one was caught in a poor basin.
+            # The second pass first tries a slightly smaller box from random points, to escape a local optimum.
             for restarts in (0, 6) if found else ():
                 low = at_least
                 while (high := self._gap(found[-1])) - low > _RADIUS_TOLERANCE * high + 1e-7:
                     progress.report(f"looking for a model closer than {high:.4g}")
-                    is_last_look = restarts and low == at_least
-                    radius = max(low, 0.97 * high) if is_last_look else (low + high) / 2
-                    closer = self._first_within(radius, self._starts(restarts if is_last_look else 0, found[-1]))
+                    is_restart = restarts and low == at_least
+                    radius = max(low, 0.97 * high) if is_restart else (low + high) / 2
+                    closer = self._first_within(radius, self._starts(restarts if is_restart else 0, found[-1]))
                     if closer is not None:
                         found.append(closer)
-                    elif is_last_look:
+                    elif is_restart:
                         break
                     else:
                         low = radius
         return found[::-1]
 
     def simplified(self, matrix: Floats) -> Floats:
-        """The matrix with every row put back that does not need to move, the least moved ones first."""
+        """The matrix with as many rows as possible reset to the true ones, trying the least changed first."""
         distance = np.abs(matrix - self.true).max(axis=1)
         groups = [np.argsort(distance, kind="stable")[np.count_nonzero(distance == 0) :]]
-        self._evaluator.work = _MOST_WORK * 3 // 4
+        self._solver.work = _MOST_WORK * 3 // 4
         with contextlib.suppress(_OutOfWork):
             while groups:
                 rows, trial = groups.pop(), matrix.copy()
@@ -99,9 +109,11 @@ class Search:
             yield best
         yield self.true + 0.01 * (self._uniform - self.true)
         for attempt in range(restarts):
-            drawn = np.zeros_like(self.true)
-            drawn[:, self._spots] = self._rng.dirichlet(np.full(len(self._spots), (0.2, 1.0)[attempt % 2]), len(drawn))
-            yield drawn
+            sampled = np.zeros_like(self.true)
+            sampled[:, self._targets] = self._rng.dirichlet(
+                np.full(len(self._targets), (0.2, 1.0)[attempt % 2]), len(sampled)
+            )
+            yield sampled
 
     def _first_within(self, radius: float, starts: Iterator[Floats]) -> Floats | None:
         for start in starts:
@@ -110,30 +122,31 @@ class Search:
                 return found
         return None
 
-    def _worst_share(self, matrix: Floats) -> tuple[float, Play]:
-        """The agent's least share of an optimum, or -1 if an optimum is 0; and the best rival."""
-        if self._evaluator.work > _MOST_WORK:
+    def _worst_share(self, matrix: Floats) -> tuple[float, DenseProduct]:
+        """The agent's least share of an optimum, or -1 if an optimum is 0; and an optimal policy."""
+        if self._solver.work > _MOST_WORK:
             raise _OutOfWork
-        rival, best = self._evaluator.best_play(self._options, matrix)
+        rival, best = self._solver.best_policy(self._full, matrix)
         optima = at_start(self._model, rival, best)
-        values = at_start(self._model, self._agent, self._evaluator.values(self._agent, matrix))
+        values = at_start(self._model, self._induced, self._solver.values(self._induced, matrix))
         return (float((values / optima).min()) if optima.min() > _POSITIVE else -1.0), rival
 
     def _climb(self, matrix: Floats, radius: float) -> Floats | None:
+        """A matrix within `radius` of the true one that gives the agent its share, by local search from `matrix`."""
         share, rival = self._worst_share(matrix)
         rivals, trust = [rival], 2 * radius
         for _ in range(_MOST_STEPS):
             if self._is_enough(share):
                 return matrix
             step = self._step(matrix, rivals[-_MOST_RIVALS:], radius, trust)
-            # Stop where even the linear forecast is no better, or is hopelessly far from enough.
+            # Give up if even the linear forecast closes almost none of the distance to the share that is needed.
             if step is None or step[1] - max(share, 0) < 1e-3 * (self._share - share):
                 return None
             new_share, rival = self._worst_share(step[0])
-            is_new = not any(_same(rival, known) for known in rivals[-_MOST_RIVALS:])
+            is_new = not any(_same_policy(rival, known) for known in rivals[-_MOST_RIVALS:])
             if new_share > share + 0.1 * (step[1] - share) or self._is_enough(new_share):
                 matrix, share = step[0], new_share
-                rivals = [known for known in rivals if not _same(known, rival)] + [rival]
+                rivals = [known for known in rivals if not _same_policy(known, rival)] + [rival]
             elif is_new and new_share >= 0:
                 rivals.insert(-1, rival)
                 trust *= 0.7
@@ -141,20 +154,24 @@ class Search:
                 trust *= 0.35
         return matrix if self._is_enough(share) else None
 
-    def _step(self, matrix: Floats, rivals: list[Play], radius: float, trust: float) -> tuple[Floats, float] | None:
-        """The best matrix near this one by the linearized shares, and the share that they forecast."""
-        evaluate, start = self._evaluator, self._model.initial
-        own = evaluate.values(self._agent, matrix)
-        own_slopes = [evaluate.gradient(self._agent, root, matrix, own) for root in self._agent.roots]
+    def _step(
+        self, matrix: Floats, rivals: list[DenseProduct], radius: float, trust: float
+    ) -> tuple[Floats, float] | None:
+        """The matrix within `trust` of this one that maximizes the least linearized share, and that share."""
+        solver, start = self._solver, self._model.initial
+        values = solver.values(self._induced, matrix)
+        gradients = [solver.gradient(self._induced, root, matrix, values) for root in self._induced.roots]
         shares, slopes = [], []
         for rival in rivals:
-            theirs = evaluate.values(rival, matrix)
-            for own_root, own_slope, root in zip(self._agent.roots, own_slopes, rival.roots, strict=True):
-                if theirs[root][start] > _POSITIVE:
-                    share = own[own_root][start] / theirs[root][start]
-                    slope = (own_slope - share * evaluate.gradient(rival, root, matrix, theirs)) / theirs[root][start]
+            rival_values = solver.values(rival, matrix)
+            for agent_root, gradient, root in zip(self._induced.roots, gradients, rival.roots, strict=True):
+                if rival_values[root][start] > _POSITIVE:
+                    share = values[agent_root][start] / rival_values[root][start]
+                    slope = (gradient - share * solver.gradient(rival, root, matrix, rival_values)) / rival_values[
+                        root
+                    ][start]
                     slope -= slope.mean(axis=1, keepdims=True)
-                    # A rival that plays as the agent does can never be beaten, and never needs to be.
+                    # Against a rival that plays as the agent does the share is always 1, so it is no constraint.
                     if share < self._share or np.abs(slope).max() > 1e-9:
                         shares.append(share)
                         slopes.append(slope)
@@ -163,7 +180,7 @@ class Search:
         down = np.minimum(trust, matrix - np.maximum(self.true - radius, 0)).clip(0)
         up = np.minimum(trust, np.minimum(self.true + radius, 1) - matrix).clip(0)
         step = _best_step(np.array(shares), np.array(slopes), down, up)
-        evaluate.work += _PROGRAM_WORK + 300 * len(slopes) * matrix.size
+        solver.work += _PROGRAM_WORK + 300 * len(slopes) * matrix.size
         if step is None:
             return None
         moved = (matrix + step).clip(0, 1)
@@ -171,7 +188,7 @@ class Search:
         return moved / moved.sum(axis=1, keepdims=True), forecast
 
 
-def _same(one: Play, other: Play) -> bool:
+def _same_policy(one: DenseProduct, other: DenseProduct) -> bool:
     return all(np.array_equal(a.rows, b.rows) for a, b in zip(one.shapes, other.shapes, strict=True))
 
 
@@ -184,7 +201,7 @@ def _best_step(shares: Floats, slopes: Floats, down: Floats, up: Floats) -> Floa
     rows = np.flatnonzero(strength > 1e-6 * strength.max())
     if not len(rows):
         return None
-    # Where a successor cannot lose probability, it matters only if it is among the best for some cut.
+    # Where a successor cannot lose probability, it matters only if it is among the best for some constraint.
     rank = np.argsort(np.argsort(-slopes[:, rows], axis=2, kind="stable"), axis=2).min(axis=0)
     used = np.flatnonzero((down[rows] > 0) | (rank < 24))
     flat = slopes[:, rows].reshape(len(slopes), -1)[:, used]

@@ -1,6 +1,7 @@
-"""Rationalize an agent's whole policy, over all models on the same states and actions (Theorem 3.3).
+"""Rationalizes an agent's whole policy: finds a model, near the true one, in which it is bounded (Theorem 3.3).
 
-Floats search; a model is reported only once it has been rounded to rationals and verified exactly.
+The model may be any on the same states and actions. First come two proofs that there is none, and a lower bound on the
+gap. Then floats search, and a model is reported only once it has been rounded to rationals and verified exactly.
 """
 
 import functools
@@ -13,7 +14,7 @@ from flint import fmpq
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.performance import check_bounded
 from ltlcert.audit.behaviour.rationalized.ball import excluded_radius
-from ltlcert.audit.behaviour.rationalized.behaviour import Play, Stage, hold_fixed, play_of
+from ltlcert.audit.behaviour.rationalized.behaviour import DenseLayer, DenseProduct, dense_product, hold_fixed
 from ltlcert.audit.behaviour.rationalized.dense import Dense, at_start
 from ltlcert.audit.behaviour.rationalized.result import (
     NO_PREMISE,
@@ -23,7 +24,7 @@ from ltlcert.audit.behaviour.rationalized.result import (
     gap_of,
     theorem_figure,
 )
-from ltlcert.audit.behaviour.rationalized.search import Search
+from ltlcert.audit.behaviour.rationalized.search import ModelSearch
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import ZERO, exact, simplest_between
@@ -51,15 +52,15 @@ def rationalize_policy(
     result = functools.partial(Rationalization, judged="whole policy", models="the same states and actions")
     unchanged = functools.partial(result, verdict="pass", model=model, gap=Fraction(0), bound=Fraction(0))
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
-    every_play = play_of(model, automaton, options)
-    behaviour = hold_fixed(model, automaton, agent, goals, options) if every_play else None
-    if every_play is None or behaviour is None:
+    full = dense_product(model, automaton, options)
+    behaviour = hold_fixed(model, automaton, full, agent, goals, options) if full else None
+    if full is None or behaviour is None:
         if not (agent.is_fixed or options.repeatable):
             return result(verdict="unknown", reason=_TOO_MANY_HISTORIES)
         measured = check_bounded(model, agent, goals, delta, options, diagnose=False)
-        if all(own.verdict == "pass" and own.value is not None and own.optimum > 0 for own in measured):
+        if all(found.verdict == "pass" and found.value is not None and found.optimum > 0 for found in measured):
             return unchanged()
-        is_black_box = every_play is not None and any(own.method != "chain" for own in measured)
+        is_black_box = full is not None and any(found.method != "chain" for found in measured)
         return result(verdict="unknown", reason=_TOO_MANY_HISTORIES if is_black_box else _TOO_LARGE)
 
     def is_rationalized_by(other: Model) -> bool:
@@ -72,28 +73,30 @@ def rationalize_policy(
         return unchanged()
     values, optima = behaviour.success(model), exact_values(model, automaton, options)
     shortfalls = {goal: Shortfall(v, o, goal.depth) for goal, v, o in zip(goals.values(), values, optima, strict=True)}
+    # The theorem holds only for goals that cannot wait, and bounds a row. An entry may move `halves` times less.
     figure = theorem_figure(list(shortfalls.values()), delta, gamma)
-    valid = theorem_figure([own for goal, own in shortfalls.items() if not goal.waits], delta, gamma)
+    valid_figure = theorem_figure([shortfall for goal, shortfall in shortfalls.items() if not goal.waits], delta, gamma)
     halves = max(1, model.state_count // 2)
     note = f"it bounds a row in total variation; for a single entry it is divided by {halves}"
-    note = NO_PREMISE if figure is None else note if valid == figure else "it does not apply to goals with Eventually"
-    result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
+    if valid_figure != figure:
+        note = "it does not apply to goals with Eventually"
+    result = functools.partial(result, paper_bound=figure, paper_bound_note=NO_PREMISE if figure is None else note)
 
-    needed, who = (behaviour.play, "the agent cannot") if delta < 1 else (every_play, "no policy can")
+    needed, who = (behaviour.product, "the agent cannot") if delta < 1 else (full, "no policy can")
     for name, can_win in zip(goals, _can_win(model, needed), strict=True):
         if not can_win:
             return result(
                 verdict="fail", reason=f"no model exists: {who} meet {name} even if every transition is possible"
             )
-    bound, source = excluded_radius(model, behaviour.play, every_play, 1 - delta), "interval iteration on a ball"
+    bound, source = excluded_radius(model, behaviour.product, full, 1 - delta), "interval iteration on a ball"
     if bound == 1:
         return result(verdict="fail", reason="no model exists: in each, some policy beats the agent by more than delta")
-    if valid is not None and valid / halves > bound:
-        bound, source = valid / halves, "Theorem 3.3, for a single entry"
+    if valid_figure is not None and valid_figure / halves > bound:
+        bound, source = valid_figure / halves, "Theorem 3.3, for a single entry"
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
-    search = Search(
-        model, behaviour.play, every_play, float(1 - delta), automaton.alphabet.telling_states(), options.seed
+    search = ModelSearch(
+        model, behaviour.product, full, float(1 - delta), automaton.alphabet.telling_states(), options.seed
     )
     believed = _first_verified(model, search, float(bound), is_rationalized_by)
     if believed is None:
@@ -102,28 +105,30 @@ def rationalize_policy(
     return result(verdict="pass", model=believed, gap=gap_of(moved), moved=moved)
 
 
-def _can_win(model: Model, play: Play) -> list[bool]:
+def _can_win(model: Model, product: DenseProduct) -> list[bool]:
     """Whether each goal can be met in the model in which every transition is possible."""
 
-    def can_win(stage: Stage, after: Floats) -> tuple[Floats, Stage]:
-        after[WAITS] = after[stage.outcomes].any()
-        is_hopeful = after[stage.outcomes].any(axis=1)
-        return np.bincount(model.row_state[stage.rows], is_hopeful, model.state_count).clip(0, 1), stage
+    def can_win(layer: DenseLayer, after: Floats) -> tuple[Floats, DenseLayer]:
+        after[WAITS] = after[layer.outcomes].any()
+        may_win = after[layer.outcomes].any(axis=1)
+        return np.bincount(model.row_state[layer.rows], may_win, model.state_count).clip(0, 1), layer
 
-    values = backward(play, Dense(model.state_count, can_win), task=None).values
-    return at_start(model, play, values).astype(bool).tolist()
+    values = backward(product, Dense(model.state_count, can_win), task=None).values
+    return at_start(model, product, values).astype(bool).tolist()
 
 
-def _first_verified(model: Model, search: Search, at_least: float, is_right: Callable[[Model], bool]) -> Model | None:
+def _first_verified(
+    model: Model, search: ModelSearch, at_least: float, is_rationalized_by: Callable[[Model], bool]
+) -> Model | None:
     for rank, candidate in enumerate(search.candidates(at_least)):
         for matrix in (search.simplified(candidate), candidate) if rank < 3 else (candidate,):
-            if believed := next(filter(is_right, _rounded(model, search.true, matrix)), None):
+            if believed := next(filter(is_rationalized_by, _rounded(model, search.true, matrix)), None):
                 return believed
     return None
 
 
 def _rounded(model: Model, true: Floats, matrix: Floats) -> Iterator[Model]:
-    """Models of rationals near the matrix. It lies on the edge of what works, so some go a little further."""
+    """Rational models near the matrix. It only just works, so some of them go a little further from the true one."""
     rows = np.flatnonzero(np.abs(matrix - true).max(axis=1) > 1e-12).tolist()
     for overshoot in _OVERSHOOTS:
         pushed = (true[rows] + overshoot * (matrix[rows] - true[rows])).clip(0)
@@ -135,7 +140,7 @@ def _rounded(model: Model, true: Floats, matrix: Floats) -> Iterator[Model]:
 
 
 def _rounded_row(model: Model, row: int, line: Floats, tolerance: float) -> dict[int, fmpq]:
-    """Entries that did not move stay exact, the others become short fractions, and the largest makes up the sum."""
+    """`line` in rationals. Unchanged entries stay exact, the others become short fractions, and one fixes the sum."""
     true, margin, grid = dict(model.entries(row)), exact(tolerance / 10), round(1 / tolerance)
     rounded, moved = {}, []
     for successor in np.flatnonzero(line > tolerance / 10).tolist():

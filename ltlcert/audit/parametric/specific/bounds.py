@@ -1,4 +1,8 @@
-"""Bounds, as functions of p, on a value in every model of a class. Where they meet, the value depends on p alone."""
+"""Bounds, as functions of p, on a value in every model of a class. Where they meet, the value depends on p alone.
+
+p is the probability of the audited transition. If that transition wins and the rest of its row loses, both bounds are
+p. Any other row that may win or lose has the bounds 0 and 1, since the class leaves its probabilities open.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,13 +22,14 @@ class Bounds(NamedTuple):
         return self.lower is self.upper
 
 
-LOSES = Bounds(NEVER, NEVER)
-WINS = Bounds(ALWAYS, ALWAYS)
+LOST = Bounds(NEVER, NEVER)
+WON = Bounds(ALWAYS, ALWAYS)
 
 
 def bounded_by(lower: Piecewise, upper: Piecewise) -> Bounds:
+    """Bounds with these ends. Equal ends become one object, which is what `is_tight` tests."""
     if lower is upper or lower == upper:
-        return LOSES if upper == NEVER else WINS if upper == ALWAYS else Bounds(upper, upper)
+        return LOST if upper == NEVER else WON if upper == ALWAYS else Bounds(upper, upper)
     return Bounds(
         lower if len(lower.pieces) <= _MOST_LOOSE_PIECES else NEVER,
         upper if len(upper.pieces) <= _MOST_LOOSE_PIECES else ALWAYS,
@@ -32,19 +37,19 @@ def bounded_by(lower: Piecewise, upper: Piecewise) -> Bounds:
 
 
 def best_of(options: Iterable[Bounds]) -> Bounds:
-    """A choice among the options. No option at all loses."""
+    """The bounds of the agent's best choice among the options, or 0 if there is none."""
     listed = list(options)
     if _all_alike(listed):
         return listed[0]
     upper = highest([option.upper for option in listed])
-    for lower, own_upper in listed:
-        if lower is not own_upper:
+    for lower, option_upper in listed:
+        if lower is not option_upper:
             return bounded_by(highest([option.lower for option in listed]), upper)
     return bounded_by(upper, upper)
 
 
 def any_of(outcomes: Iterable[Bounds]) -> Bounds:
-    """A draw among the outcomes, with probabilities that the class leaves open."""
+    """The bounds of a random outcome, whose probabilities the class leaves open."""
     listed = list(outcomes)
     if _all_alike(listed):
         return listed[0]
@@ -52,7 +57,7 @@ def any_of(outcomes: Iterable[Bounds]) -> Bounds:
 
 
 def split(hit: Bounds, miss: Bounds) -> Bounds:
-    """The audited row: `hit` with probability p."""
+    """The bounds of the audited row, which leads to `hit` with probability p, and otherwise to `miss`."""
     upper = mix(hit.upper, miss.upper)
     if hit.lower is hit.upper and miss.lower is miss.upper:
         # A mix is constant only if both sides are that constant.

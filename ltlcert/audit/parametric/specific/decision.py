@@ -1,4 +1,8 @@
-"""`check specific`: a proof with its formula, a refutation with its witnesses, or unknown."""
+"""`check specific`: whether a goal's optimum depends only on p, the probability of one transition.
+
+Bounds over the whole class of models come first. If they meet, they are the proof and the formula. Otherwise two models
+with the same p and different optima are sought, and without them the verdict is unknown.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +16,7 @@ from ltlcert.audit.parametric.curves.piecewise import Piecewise
 from ltlcert.audit.parametric.specific import everywhere as any_support
 from ltlcert.audit.parametric.specific import same_support
 from ltlcert.audit.parametric.specific.bounds import Bounds
-from ltlcert.audit.parametric.specific.witnesses import Refutation, Search
+from ltlcert.audit.parametric.specific.witnesses import Refutation, WitnessSearch
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import exact, fraction, readable, short_text
@@ -31,9 +35,10 @@ _TRIED = [fmpq(1, 2), fmpq(1, 10), fmpq(9, 10), fmpq(1, 100), fmpq(99, 100), fmp
 
 @dataclass(frozen=True, kw_only=True)
 class Specificity(Result):
-    """A pass has `formula`, and `curve` unless the class fixes p. A failure has the other fields.
+    """The result of `check specific`. A pass has `formula`, and `curve` unless the class fixes p.
 
-    Of several initial states, the formula is the first one's, and `start` is one from which the check does not pass.
+    A failure has two `witnesses`, their `optima`, and the transition `leak` at which they differ most. Of several
+    initial states, the formula is the first one's, and `start` is one from which the check does not pass.
     """
 
     goal: str
@@ -96,6 +101,7 @@ def _from_one_start(
 
 
 def fixes_p(model: Model, transition: Transition, everywhere: bool = False) -> bool:
+    """Whether the transition has the same probability, 0 or 1, in every model of the class."""
     return model.state_count == 1 if everywhere else model.probability(*transition) in (0, 1)
 
 
@@ -122,7 +128,7 @@ def decide(
     refuted = {}
     if loose and refutes:
         ps = [given] if is_fixed else _promising(given, list(loose.values()))
-        refuted = Search(model, row, hit, everywhere, options).refute(list(loose), ps)
+        refuted = WitnessSearch(model, row, hit, everywhere, options).refute(list(loose), ps)
     return [found.upper if found.is_tight else refuted.get(goal) for goal, found in zip(goals, bounds, strict=True)]
 
 
@@ -136,6 +142,6 @@ def explain(refutation: Refutation, transition: Transition) -> str:
 
 
 def _promising(given: fmpq, loose: list[Bounds]) -> list[fmpq]:
-    """Values of p at which the bounds leave room for a leak, the given one first."""
+    """The values of p at which to look for witnesses: those where some bounds differ, the given one first."""
     candidates = list(dict.fromkeys([given, *_TRIED] if 0 < given < 1 else _TRIED))
     return [p for p in candidates if any(bounds.lower(p) < bounds.upper(p) for bounds in loose)] or candidates

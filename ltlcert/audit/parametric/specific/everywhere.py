@@ -1,15 +1,17 @@
 """Bounds on a goal's optimum over all communicating models on the same states and actions.
 
-Any row may lead anywhere, so only the letters of a state's rows matter. Communication gives one thing: a waiting
-layer surely comes to some state that has an exit, because all rows of the other states wait. So waiting is worth at
-least the worst, and at most the best, of what those states can do.
+Any row may lead anywhere, so all that matters of a row is its outcome: whether it waits in its layer, or exits, and to
+where. In a communicating model, waiting can reach some state with an exit with probability 1. So waiting is worth at
+least the worst, and at most the best, of those states' best exits.
+
+In `<Eventually [S = s, A = a], Next [S = t]>` only s has an exit, which is worth p, so both bounds are p.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ltlcert.audit.parametric.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, split
+from ltlcert.audit.parametric.specific.bounds import LOST, WON, Bounds, any_of, best_of, split
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product
@@ -17,7 +19,7 @@ from ltlcert.product.regions import WAITS, Visit
 
 
 class _Profile(NamedTuple):
-    """All that a layer sees of a state: the outcomes of its rows, with the audited row's apart."""
+    """What distinguishes a state in a layer: its rows' outcomes, the audited row's apart, and its special roles."""
 
     outcomes: frozenset[int]
     audited: int | None
@@ -26,14 +28,14 @@ class _Profile(NamedTuple):
 
 
 class _Summary(NamedTuple):
-    """A layer's value after any row, after the audited row, and at the start."""
+    """Bounds on a layer's value when it is entered by an ordinary row, by the audited row, or at the start."""
 
     after_any: Bounds
     after_audited: Bounds
     at_start: Bounds
 
 
-_ENDS = [_Summary(end, end, end) for end in (LOSES, WINS)]
+_ENDS = [_Summary(end, end, end) for end in (LOST, WON)]
 
 
 def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
@@ -55,7 +57,7 @@ class _AnySupport:
         model, row, outcomes = self.model, self.row, shape.region.played()[1].tolist()
         found = (
             _Profile(
-                frozenset(outcomes[own] for own in model.rows(state) if own != row),
+                frozenset(outcomes[other] for other in model.rows(state) if other != row),
                 outcomes[row] if row is not None and row in model.rows(state) else None,
                 state == self.hit,
                 state == model.initial,
@@ -74,13 +76,13 @@ def _solve(profiles: list[_Profile], after: list[_Summary]) -> _Summary:
             exits[profile].append(after[profile.audited].after_audited)
     best = {profile: best_of(ways) for profile, ways in exits.items() if ways}
     waits = [profile for profile in profiles if WAITS in profile.outcomes or profile.audited == WAITS]
-    waiting = any_of(best.values()) if waits else LOSES
-    values = best | {profile: best_of([best.get(profile, LOSES), waiting]) for profile in waits}
+    waiting = any_of(best.values()) if waits else LOST
+    values = best | {profile: best_of([best.get(profile, LOST), waiting]) for profile in waits}
 
     for profile in waits:
         if WAITS not in profile.outcomes:
             # Only the audited row waits here, and one step of it is known.
-            values[profile] = best_of([best.get(profile, LOSES), _after_audited(values)])
+            values[profile] = best_of([best.get(profile, LOST), _after_audited(values)])
     at_start = next(value for profile, value in values.items() if profile.is_initial)
     return _Summary(any_of(values.values()), _after_audited(values), at_start)
 

@@ -1,9 +1,15 @@
-"""Bounds on a goal's optimum over all models with the same possible transitions, in one layered pass.
+"""Bounds on a goal's optimum over all models with the same possible transitions, in one backward pass.
 
-Such models share their graphs, and so their end components and what can be reached with probability 1. A waiting
-state is worth at most the best exit that it can reach, and at least the worst of any set of exits that it can reach
-surely. A row other than the audited one is worth something between its successors. So a split is harmless just where
-its successors have equal bounds, or where a sure choice is at least as good as its best outcome.
+Such models share their graph, and so their MECs and prob1 sets. A waiting state is worth at most the best exit that it
+can reach, and at least the worst of any set of exits that it can reach with probability 1. A row other than the audited
+one is worth something between its successors. So its probabilities do not matter if its successors have equal bounds,
+or if another choice is surely as good as its best outcome.
+
+Take `<Eventually [S = s, A = a], Next [S = t]>`, whose one exit, at s, is worth p. If s can be reached with probability
+1, both bounds are p. If every way to s risks a trap, the bounds are 0 and p, and nothing is proved.
+
+A layer's *inputs* are 0, 1 and the *outputs* (the distinct bounds) of the layers that follow it. A *terminal* is a set
+of exits that some node has, and is worth the best of them.
 """
 
 import functools
@@ -14,7 +20,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
-from ltlcert.audit.parametric.specific.bounds import LOSES, WINS, Bounds, any_of, best_of, bounded_by, split
+from ltlcert.audit.parametric.specific.bounds import LOST, WON, Bounds, any_of, best_of, bounded_by, split
 from ltlcert.base.arrays import marked
 from ltlcert.model.graph import search
 from ltlcert.model.graph.prob01 import prob1e
@@ -30,7 +36,7 @@ _FromInputs = Callable[[list[Bounds]], Bounds]
 
 @dataclass(frozen=True, eq=False)
 class _View:
-    """The input that each wanted state is worth: 0 loses, 1 wins, and the rest are the layer's `size` outputs."""
+    """For each wanted state, the index of its bounds in the list of 0, 1 and the layer's `size` outputs."""
 
     source: dict[int, int]
     size: int
@@ -39,7 +45,7 @@ class _View:
 def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
     """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
     solution, start = backward(product, _SameSupport(row, hit), task="solving layers in p"), product.model.initial
-    return [[LOSES, WINS, *solution.values[root]][solution.forms[root].source[start]] for root in product.roots]
+    return [[LOST, WON, *solution.values[root]][solution.forms[root].source[start]] for root in product.roots]
 
 
 @dataclass(frozen=True)
@@ -49,10 +55,10 @@ class _SameSupport:
     views: dict[object, _View] = field(default_factory=dict)
 
     def step(self, shape: Visit, forms: Sequence[_View]) -> Step[list[Bounds], _View, None]:
-        return _Plan(shape, forms, self.row, self.hit, self.views).evaluate
+        return _LayerStep(shape, forms, self.row, self.hit, self.views).evaluate
 
 
-class _Plan:
+class _LayerStep:
     def __init__(
         self, visit: Visit, following: Sequence[_View], row: int | None, hit: int, views: dict[object, _View]
     ) -> None:
@@ -73,15 +79,15 @@ class _Plan:
         self._view = functools.cache(self._shared_view)
 
     def evaluate(self, following: list[list[Bounds]]) -> tuple[_View, list[Bounds], None]:
-        inputs = [LOSES, WINS]
+        inputs = [LOST, WON]
         for outputs in following:
             inputs += outputs
         terminals = [terminal(inputs) for terminal in self._terminals]
         if self._waiting:
             values = self._waiting.values(self._groups, terminals)
         else:
-            values = [terminals[group] if group >= 0 else LOSES for group in self._groups]
-        known, sources = [LOSES, WINS], []
+            values = [terminals[group] if group >= 0 else LOST for group in self._groups]
+        known, sources = [LOST, WON], []
         for value in values:
             known.append(value)
             sources.append(known.index(value))
@@ -97,6 +103,7 @@ class _Plan:
 
 
 def _exits(region: Region, following: Sequence[_View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
+    """The exits of each node, in terms of the layer's inputs."""
     inputs: list[dict[int, int]] = []
     before = 0
     for view in following:
@@ -114,7 +121,7 @@ def _exits(region: Region, following: Sequence[_View], audited: int | None, hit:
 
 
 def _best_exit(exits: frozenset[_Exit]) -> _FromInputs:
-    """A layer's work is decided here, once, since it may be done a million times."""
+    """A function from the inputs to the best exit's bounds. It is built once, and may run a million times."""
     ways = [_exit_value(*way) for way in exits]
     return ways[0] if len(ways) == 1 else lambda inputs: best_of([way(inputs) for way in ways])
 
@@ -126,41 +133,41 @@ def _exit_value(hit: int | None, others: frozenset[int]) -> _FromInputs:
 
 
 class _Waiting:
-    """What the nodes of a region can reach. If the audited row waits, it is the last terminal."""
+    """The terminals that each node of a region can reach. If the audited row waits, it is one more terminal."""
 
     def __init__(self, region: Region, terminal_of: dict[int, int], row: int | None, hit: int) -> None:
         assert region.waiting is not None and region.is_waiting is not None
         model = region.mdp
         self._mdp = without_audited = region.waiting.mdp
-        self._holders: list[list[int]] = [[] for _ in set(terminal_of.values())]
+        self._terminal_nodes: list[list[int]] = [[] for _ in set(terminal_of.values())]
         for node, terminal in terminal_of.items():
-            self._holders[terminal].append(node)
+            self._terminal_nodes[terminal].append(node)
 
         self._branches: list[int] = []
         if row is not None and region.is_waiting[row]:
             others = [successor for successor in model.successors(row) if successor != hit]
-            own, *branches = region.nodes(np.array([model.row_state[row], hit, *others], np.int32)).tolist()
-            if set(branches) != {own}:
+            audited_node, *branches = region.nodes(np.array([model.row_state[row], hit, *others], np.int32)).tolist()
+            if set(branches) != {audited_node}:
                 self._branches = branches
-                self._holders.append([own])
+                self._terminal_nodes.append([audited_node])
                 node_of = np.zeros(model.state_count, np.int32)
                 node_of[region.states] = region.waiting.node
                 kept = region.is_waiting & ~marked(model.row_count, [row])
                 without_audited = quotient(model, node_of, region.node_count, kept)
 
         incoming, usable = search.predecessors(without_audited), search.all_rows(without_audited)
-        goals = (marked(region.node_count, holders) for holders in self._holders)
+        goals = (marked(region.node_count, holders) for holders in self._terminal_nodes)
         can_reach = np.array([search.attractor(without_audited, incoming, usable, goal) >= 0 for goal in goals])
         self._reachable = functools.cache(
             lambda node: np.flatnonzero(can_reach[:, node]).tolist() if can_reach.size else []
         )
-        self._surely = functools.cache(self._find_surely)
+        self._prob1 = functools.cache(self._find_prob1)
 
     def values(self, nodes: list[int], terminals: list[Bounds]) -> list[Bounds]:
         if len(terminals) == 1 and not self._branches:
             # The usual layer, which waits for one thing.
-            (only,), sure = terminals, self._surely((0,))
-            return [only if sure[n] else bounded_by(NEVER, only.upper) if self._reachable(n) else LOSES for n in nodes]
+            (only,), sure = terminals, self._prob1((0,))
+            return [only if sure[n] else bounded_by(NEVER, only.upper) if self._reachable(n) else LOST for n in nodes]
         uppers, lowers = [terminal.upper for terminal in terminals], [terminal.lower for terminal in terminals]
         if self._branches:
             uppers.append(self._audited_upper(uppers))
@@ -177,23 +184,23 @@ class _Waiting:
         return [found[kind] for kind in kinds]
 
     def _audited_upper(self, uppers: list[Piecewise]) -> Piecewise:
-        """One branch may come back and try again, and then the other one's best exit bounds the row."""
+        """An upper bound for the audited row. If one branch can return and retry, the other's best exit counts."""
         sides = [set(self._reachable(self._branches[0])), {t for n in self._branches[1:] for t in self._reachable(n)}]
         hit, miss = (highest(uppers[terminal] for terminal in sorted(side - {len(uppers)})) for side in sides)
         retried = (other for side, other in zip(sides, (miss, hit), strict=True) if len(uppers) in side)
         return highest([mix(hit, miss), *retried])
 
     def _levels(self, lowers: list[Piecewise]) -> list[tuple[Piecewise, list[bool]]]:
-        """Each positive lower bound, and the nodes that can surely reach a terminal at least that good."""
+        """Each positive lower bound, with the prob1 set of the terminals that are at least that good."""
         levels = [level for index, level in enumerate(lowers) if level != NEVER and lowers.index(level) == index]
         return [
-            (level, self._surely(tuple(t for t, lower in enumerate(lowers) if highest([lower, level]) == lower)))
+            (level, self._prob1(tuple(t for t, lower in enumerate(lowers) if highest([lower, level]) == lower)))
             for level in levels
         ]
 
     def _lower(self, node: int, levels: list[tuple[Piecewise, list[bool]]]) -> Piecewise:
         return highest(level for level, sure in levels if sure[node])
 
-    def _find_surely(self, terminals: tuple[int, ...]) -> list[bool]:
-        holders = [node for terminal in terminals for node in self._holders[terminal]]
+    def _find_prob1(self, terminals: tuple[int, ...]) -> list[bool]:
+        holders = [node for terminal in terminals for node in self._terminal_nodes[terminal]]
         return prob1e(self._mdp, marked(self._mdp.state_count, holders)).tolist()

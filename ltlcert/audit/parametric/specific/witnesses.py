@@ -1,4 +1,8 @@
-"""Search a class for two models with the same p and different exact optima, and narrow them to one row."""
+"""Refutes specificity, by finding two models of the class with the same p and different exact optima.
+
+Random models are sampled until two differ in their optima. Bisection over the rows then narrows them to two that differ
+in one row. If the way to the audited row risks a trap, for example, they differ in that risk.
+"""
 
 import itertools
 import random
@@ -37,8 +41,8 @@ class Refutation:
     leak: Transition
 
 
-class Search:
-    """`row` leads to `hit` with probability p. With `everywhere`, the class is all communicating models."""
+class WitnessSearch:
+    """The search, where `row` leads to `hit` with probability p. `everywhere` allows all communicating models."""
 
     def __init__(self, model: Model, row: int, hit: int, everywhere: bool, options: Options) -> None:
         self._model, self._row, self._hit = model, row, hit
@@ -70,20 +74,17 @@ class Search:
             reference, expected = references.setdefault(p, (rows, values))
             for goal, value in values.items():
                 if goal not in found and value != expected[goal]:
-                    # One leak usually shows in the whole family.
+                    # The same pair usually refutes the other goals of a family too.
                     pair = self._narrowed(goal, expected[goal], reference, rows)
-                    models, leak = self._models(pair), self._leak(*pair)
+                    models, leak = (self._model.with_rows(pair[0]), self._model.with_rows(pair[1])), self._leak(*pair)
                     one, other = map(optima, pair)
                     found |= {g: Refutation(models, (one[g], other[g]), leak) for g in one if one[g] != other[g]}
             if len(found) == len(root):
                 break
         return found
 
-    def _models(self, pair: tuple[Rows, Rows]) -> tuple[Model, Model]:
-        return self._model.with_rows(pair[0]), self._model.with_rows(pair[1])
-
     def _distribution(self, row: int, successors: list[int], p: fmpq, spread: int) -> dict[int, fmpq]:
-        """Random weights, one of which may stand out. The audited transition gets p."""
+        """A random distribution, with one weight up to `spread` times the others. The audited transition gets p."""
         is_audited = row == self._row
         weights = {t: self._rng.randint(1, 3) for t in successors if not (is_audited and t == self._hit)}
         if weights:
@@ -96,7 +97,7 @@ class Search:
         return {row: self._distribution(row, self._model.successors(row), p, spread) for row in rows}
 
     def _rewired(self, p: fmpq, alphabet: Alphabet) -> Rows:
-        """New successors for the states that the goal can tell apart, and then whatever communication needs."""
+        """Random rows for the states that the goal can tell apart, with edges added until the model is one SCC."""
         model, rng = self._model, self._rng
         near = [int(model.row_state[self._row]), self._hit, model.initial, *self._model.successors(self._row)]
         candidates = itertools.chain(near, alphabet.telling_states(), range(min(model.state_count, 8)))
@@ -106,8 +107,8 @@ class Search:
         supports[self._row].append(rng.choice([state for state in states if state != self._hit]))
         while True:
             rows = {row: self._distribution(row, support, p, spread) for row, support in supports.items()}
-            drawn = model.with_rows(rows)
-            component, order = sccs(drawn, search.all_rows(drawn))
+            sampled = model.with_rows(rows)
+            component, order = sccs(sampled, search.all_rows(sampled))
             if not component.any():
                 return rows
             members = {component[state]: state for state in rng.sample(order.tolist(), len(order))}
@@ -117,12 +118,12 @@ class Search:
                 supports.setdefault(row, self._model.successors(row)).append(successor)
 
     def _narrowed(self, goal: Goal, first_value: Fraction, first: Rows, second: Rows) -> tuple[Rows, Rows]:
-        """Two models of the class, between the given ones, whose optima still differ."""
+        """Two models of the class, between the given ones, that differ in one row and still in their optima."""
         rows = sorted({*first, *second})
         first, second = (
             {row: side.get(row) or dict(self._model.entries(row)) for row in rows} for side in (first, second)
         )
-        # Mixing the two keeps every transition of both, and so stays in the class where swapping rows may not.
+        # Swapping rows could break communication. The average has the transitions of both, so swaps with it cannot.
         if self._everywhere:
             both = {row: _average(first[row], second[row]) for row in rows}
             is_same = exact_optima(self._model.with_rows(both), [goal], self._options)[0] == first_value
