@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+from ltlcert.cli import interrupts
 from ltlcert.cli.supervisor import supervise
 
 
@@ -17,11 +18,12 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 100)
     # This comes before the imports, so that Ctrl-C during them is handled too.
     supervise()
-    from ltlcert.cli.exits import guarding_against_libraries
-    from ltlcert.cli.group import ltlcert
-
     try:
-        with guarding_against_libraries():
-            ltlcert(prog_name="ltlcert")
+        from ltlcert.cli.group import ltlcert
+
+        ltlcert(prog_name="ltlcert")
+    except SystemExit:
+        interrupts.confirm_exit_code()
+        raise
     finally:
         gc.freeze()

@@ -12,8 +12,12 @@ from contextlib import contextmanager, suppress
 from typing import Literal
 
 # "hold" adds to the output that Ctrl-C would print, and replaces its ending. "release" forgets that output.
-# "temporary" names a file to remove, and "resumable" says how to go on.
-Message = tuple[Literal["hold"], str, str] | tuple[Literal["release"]] | tuple[Literal["temporary", "resumable"], str]
+# "temporary" names a file to remove, and "resumable" says how to go on. "exiting" says that the exit code is ours.
+Message = (
+    tuple[Literal["hold"], str, str]
+    | tuple[Literal["release", "exiting"]]
+    | tuple[Literal["temporary", "resumable"], str]
+)
 
 
 class _Worker:
@@ -52,7 +56,8 @@ def report_to(supervisor: int, channel: int) -> None:
     from ltlcert.storage import files
 
     _worker = _Worker(supervisor, channel)
-    signal.signal(signal.SIGINT, _worker.interrupt)
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _worker.interrupt)
     files.temporary_listeners.append(lambda path: _tell(("temporary", path)))
     files.resumable_listeners.append(lambda advice: _tell(("resumable", advice)))
     os.register_at_fork(after_in_child=_resign)
@@ -63,13 +68,18 @@ def _resign() -> None:
     global _worker
     if _worker:
         os.close(_worker.channel.fileno())
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
     _worker = None
 
 
 def _tell(message: Message) -> None:
     if _worker:
         _worker.send(message)
+
+
+def confirm_exit_code() -> None:
+    _tell(("exiting",))
 
 
 @contextmanager

@@ -12,8 +12,10 @@ command; the parent is the supervisor, and sleeps. On Ctrl-C:
 For example, `check --json` holds back `{"format": 1, "checks": [A` and the ending `], "error": …}` once check A is
 done. If Ctrl-C comes during check B, the two together are the document.
 
-In every other case the supervisor ends just as the worker did, and the worker never outlives it. A profiler that
-attaches from outside must follow subprocesses.
+A library may also end the worker behind Python's back: OpenBLAS calls exit(1) when it gets no memory. That code would
+say that a check failed, so the supervisor passes on only an exit code that the worker has confirmed, or a signal.
+
+The worker never outlives the supervisor. A profiler that attaches from outside must follow subprocesses.
 """
 
 import marshal
@@ -29,11 +31,13 @@ _GRACE_SECONDS = 0.3
 # A reader that takes nothing for this long, such as a pager, is not waited for.
 _PATIENCE_SECONDS = 0.2
 _PR_SET_PDEATHSIG = 1
+# As `console.BAD_INPUT`, for whose import there may be no memory.
+_BROKEN = 2
 
 
 def supervise() -> None:
-    """Fork, if Ctrl-C is ours to handle. Only the worker returns."""
-    if not _is_own_process():
+    """Fork, unless another program has called `main`. Only the worker returns."""
+    if not _is_main_program():
         return
     supervisor = os.getpid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -56,12 +60,11 @@ def supervise() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _is_own_process() -> bool:
-    """Not so if Ctrl-C is ignored, as in a shell's background job, or if another program has called `main`."""
+def _is_main_program() -> bool:
     threading = sys.modules.get("threading")
     return (
         hasattr(os, "fork")
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        and signal.getsignal(signal.SIGINT) in (signal.default_int_handler, signal.SIG_IGN)
         and sys.stdout is sys.__stdout__ is not None
         and sys.stderr is sys.__stderr__ is not None
         and (threading is None or threading.active_count() == 1)
@@ -97,13 +100,14 @@ def _end_if_orphaned(supervisor: int) -> None:
 class _Watch:
     def __init__(self, worker: int) -> None:
         self._worker: int | None = worker
-        self._is_interrupted = False
+        self._is_interrupted = self._is_code_confirmed = False
         self._held: list[str] = []
         self._ending = self._advice = ""
         self._temporary: list[str] = []
-        signal.signal(signal.SIGINT, self._interrupt)
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda received, _: self._send(received))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # A shell's background job ignores Ctrl-C, and must go on doing so.
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                signal.signal(number, self._interrupt if number == signal.SIGINT else self._send)
 
     def until_the_end(self, channel: int) -> int:
         """The exit code, once the worker has ended and all is tidy."""
@@ -120,7 +124,11 @@ class _Watch:
             return self._say_last_words()
         if code < 0:
             _die_of(-code)
-        return code if code >= 0 else 128 - code
+            return 128 - code
+        if self._is_code_confirmed:
+            return code
+        _write(2, f"error: the run was ended from within, with the code {code}; it may have run out of memory\n")
+        return _BROKEN
 
     def _note(self, message: interrupts.Message) -> None:
         match message:
@@ -129,12 +137,14 @@ class _Watch:
                 self._ending = ending
             case ("release",):
                 self._held, self._ending = [], ""
+            case ("exiting",):
+                self._is_code_confirmed = True
             case "temporary", path:
                 self._temporary.append(path)
             case "resumable", advice:
                 self._advice = f"{advice}\n"
 
-    def _send(self, number: int) -> None:
+    def _send(self, number: int, *_: object) -> None:
         if self._worker:
             os.kill(self._worker, number)
 

@@ -1,6 +1,7 @@
 """What a run does when its surroundings fail it, and how it prints the ends of the scale."""
 
 import os
+import signal
 import subprocess
 import sys
 from fractions import Fraction as F
@@ -74,6 +75,18 @@ def test_running_out_of_memory_is_no_failed_check(goal_file, run_ltlcert, tmp_pa
     assert done.returncode == 2, done.stderr
     # Under the low caps Python itself can fail as it loads a library, and the words are then its own.
     assert megabytes < 200 or done.stderr.startswith("error: out of memory")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("on_ctrl_c", [signal.SIG_DFL, signal.SIG_IGN])
+@pytest.mark.parametrize("code", [0, 1])
+def test_an_exit_behind_pythons_back_is_no_verdict(goal_file, run_ltlcert, tmp_path, code, on_ctrl_c):
+    (tmp_path / "quits.py").write_text(f"import os\nos._exit({code})\n")
+    path = goal_file(f"check max {HIT}")
+    done = run_ltlcert(
+        "check", path, "--model", "gym:quits:X-v0", preexec_fn=lambda: signal.signal(signal.SIGINT, on_ctrl_c)
+    )
+    assert done.returncode == 2 and f"ended from within, with the code {code}" in done.stderr
 
 
 @pytest.mark.parametrize("engine", ["exact", "sound"])
