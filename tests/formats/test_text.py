@@ -30,7 +30,8 @@ def test_every_way_of_saving_gives_the_same_text(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("é\n".encode() + "é\n".encode("cp1252"), ":2: the text is not valid UTF-8"),
+        ("é\n".encode() + "é\n".encode("cp1252"), "only a part of the text is valid UTF-8"),
+        ("café\n".encode() * 50 + "café".encode("cp1252"), ":51: the text is not valid UTF-8"),
         (b"a\n\x81", ":2: the text is not valid"),
         (TEXT.encode("utf-16")[:-1], "not valid UTF-16"),
         (b"a long first line\n\0", ":2: this is not a text file"),
@@ -54,29 +55,35 @@ def test_valid_utf_8_is_utf_8_however_odd(tmp_path, text):
         assert read_text(saved(tmp_path, "t", whole.encode())) == whole
 
 
+NAMES = ["é", "café", "Küche", "été", "große", "año", "ação", "Ærø", "l’eau"]
+TABLE = "state,action,next,probability\nhall,push,{0},1\n{0},push,hall,1\n"
+
+
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["é", "café", "Küche", "été", "große", "año", "ação", "Ærø", "l’eau"])
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_short_files_without_a_mark(tmp_path, name, encoding):
-    for text in (f"{name}\n", GOAL.format(name), f'{{"{name}":{{"a":{{"{name}":1}}}}}}'):
+    for text in (GOAL.format(name), f'{{"{name}":{{"a":{{"{name}":1}}}}}}'):
         assert read_text(saved(tmp_path, "t", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(("name", "page"), [*((name, 1252) for name in NAMES), ("комната", 1251), ("дом", 1251)])
+def test_a_code_page_is_read_and_named(tmp_path, name, page):
+    for text in (GOAL.format(name), TABLE.format(name)):
+        with pytest.warns(LtlcertWarning, match=f"read as Windows-{page}, which gives"):
+            assert read_text(saved(tmp_path, "t", text.encode(f"cp{page}"))) == text
 
 
 def test_utf_16_without_a_zero_byte(tmp_path):
     assert read_text(saved(tmp_path, "t", "部屋".encode("utf-16"))) == "部屋"
 
 
-def test_cyrillic_in_windows_1251_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r":2: .* does not look like Windows-1252; save it as UTF-8"):
-        read_text(saved(tmp_path, "t", GOAL.format("комната").encode("cp1251")))
-
-
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("word", ["да", "дом", "зал", "коридор"])
-def test_no_word_of_cyrillic_is_garbled_in_silence(tmp_path, word):
-    for text in (GOAL.format(word), f"# {word}\n{GOAL}", f"{ROWS}{word},go,s0,1\n{ROWS}"):
+@pytest.mark.parametrize("word", ["да", "дом", "зал", "коридор", *NAMES])
+def test_no_word_is_garbled_in_silence(tmp_path, word):
+    for text in (f"{word}\n", f'{{"{word}":{{"a":{{"{word}":1}}}}}}', f"{ROWS}{word},go,s0,1\n{ROWS}"):
         with pytest.raises((InputError, LtlcertWarning), match="save it as UTF-8"):
-            read_text(saved(tmp_path, "t", text.encode("cp1251")))
+            read_text(saved(tmp_path, "t", text.encode("cp1252" if word in NAMES else "cp1251")))
 
 
 def test_a_missing_file_offers_its_neighbour(tmp_path):

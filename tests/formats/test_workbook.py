@@ -104,7 +104,8 @@ def test_a_formula_is_read_by_its_saved_result(load, refusal):
         ({"D2": 0.2}, 'm.xlsx[Data]:2: state "hall", action "push": the probabilities sum to 11/10'),
         ({"A5": "Total", "D5": 2}, 'm.xlsx[Data]:5: the row "Total,,,2" has nothing under "action"'),
         ({"C1": "to"}, 'm.xlsx[Data]:1: the header has no column "next"'),
-        ({"XFD1048576": 1}, "reaches to XFD1048576"),
+        ({"XFD1048576": 1}, "limit of 30 million cells; look for a stray cell"),
+        ({"AE1000000": 1}, "m.xlsx[Data]: the sheet reaches to AE1000000"),
     ],
 )
 def test_mistakes_are_named(refusal, cells, words):
@@ -115,6 +116,13 @@ def test_mistakes_are_named(refusal, cells, words):
 def test_an_unusable_reward_is_not_taken_for_a_blank(load, value):
     with pytest.warns(LtlcertWarning, match='"cost" is ignored: the cell E4'):
         assert not load("m.xlsx", workbook(Data=DOOR, cells={"E1": "cost", "E4": value})).rewards
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_formula_that_gave_empty_text_is_a_blank(load):
+    content = workbook(Data=DOOR, cells={"E1": "cost", "E4": '=""'})
+    content = edited(content, lambda xml: xml.replace(b'<c r="E4">', b'<c r="E4" t="str">'))
+    assert rewards_of(load("m.xlsx", content)) == {"cost": {}}
 
 
 def test_files_that_cannot_be_used(refusal):

@@ -1,15 +1,15 @@
 """CSV and TSV: finding the delimiter, and splitting the text into cells."""
 
-import importlib.util
+import csv
 import io
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from types import ModuleType
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import MOST_DIGITS
+from ltlcert.base.recursion import RaisedLimit
 from ltlcert.base.typography import CURLY_QUOTED, with_plain_spaces
 from ltlcert.formats.tables.sheet import HEADER_HINT, MOST_TITLE_LINES, Flaw, Sheet, find_header, tidy
 from ltlcert.storage.files import PathLike
@@ -18,19 +18,7 @@ from ltlcert.storage.text import read_text
 _DELIMITERS = ",;\t|"
 _UNCLOSED = "look for a double quote that is not closed"
 _RUNS_ON = Flaw("a quoted cell runs on over what look like rows", _UNCLOSED)
-
-
-def _own_csv() -> ModuleType:
-    """The limit on a cell's length belongs to the module, so a second instance of it leaves the host's limit alone."""
-    spec = importlib.util.find_spec("_csv")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.field_size_limit(3 * MOST_DIGITS)
-    return module
-
-
-_csv = _own_csv()
+_room_for_long_numbers = RaisedLimit(csv.field_size_limit, csv.field_size_limit, 3 * MOST_DIGITS)
 
 
 class Delimited(Sheet):
@@ -44,10 +32,14 @@ class Delimited(Sheet):
         super().__init__(file, number, header)
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
+        with _room_for_long_numbers:
+            yield from self._records()
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
         width = self.width
         text = _plainly_quoted(self._body, self.delimiter)
         body, is_full = io.StringIO(text), True
-        reader = _csv.reader(body, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(body, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         end = self.header_line
         try:
             for row in reader:
@@ -62,7 +54,7 @@ class Delimited(Sheet):
                 if end > line and any(rest.count(self.delimiter) > 1 for rest in _continuations(row)):
                     self.flaws[line] = dict.fromkeys(range(width), _RUNS_ON)
                 yield line, row
-        except _csv.Error as error:
+        except csv.Error as error:
             raise InputError(f"cannot split this row into cells ({error})", self.place(end + 1), _UNCLOSED) from None
 
     def _fitted(self, row: list[str], width: int, line: int) -> list[str]:
@@ -77,9 +69,9 @@ class Delimited(Sheet):
 def _splittings(lines: list[str]) -> Iterator[tuple[int, list[str], str]]:
     for number, line in enumerate(lines, 1):
         for delimiter in _DELIMITERS:
-            with suppress(_csv.Error):
+            with suppress(csv.Error):
                 plain = _plainly_quoted(line[:100_000], delimiter)
-                yield number, next(_csv.reader([plain], delimiter=delimiter, skipinitialspace=True), []), delimiter
+                yield number, next(csv.reader([plain], delimiter=delimiter, skipinitialspace=True), []), delimiter
 
 
 def _plainly_quoted(text: str, delimiter: str) -> str:

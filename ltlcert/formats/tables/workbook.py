@@ -3,15 +3,18 @@
 import datetime
 import io
 import os
+import re
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from flint import fmpq
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from ltlcert.base.amounts import amount_from_float, is_typed
-from ltlcert.base.errors import InputError, Place
-from ltlcert.base.numbers import exact
+from ltlcert.base.errors import InputError, LimitError, Place
+from ltlcert.base.numbers import exact, shorten
 from ltlcert.base.typography import normal
 from ltlcert.formats.tables.sheet import (
     HEADER_HINT,
@@ -22,13 +25,21 @@ from ltlcert.formats.tables.sheet import (
     find_header,
     step_columns_in,
 )
-from ltlcert.formats.tables.workbook_xml import Package, cell_name, damaged
 from ltlcert.storage.files import PathLike
-from ltlcert.storage.streams import read_bytes
+from ltlcert.storage.streams import check_expansion, read_bytes
 
 _MOST_BYTES = 1_000_000_000
 _COMPOUND_MAGIC = b"\xd0\xcf\x11\xe0"
+_MOST_CELLS = 30_000_000
+_STRAY_CELL = "look for a stray cell far from the table"
 _DATES = (datetime.date, datetime.time, datetime.timedelta)
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
+_UNCOMPUTED = "#UNCOMPUTED"
+# A cell with a formula, and a saved result that is absent, empty or 0.
+_FORMULA_CELL = (
+    rb"<((?:\w+:)?+)c\b(?P<attributes>[^<>]*+)>\s*<\1f\b[^<>]*?(?:/>|>[^<]*+</\1f>)"
+    rb"\s*(?P<saved><\1v\s*/>|<\1v>(?P<zero>0)?</\1v>)?\s*</\1c>"
+)
 
 
 class _Tab(NamedTuple):
@@ -48,20 +59,15 @@ class Worksheet(Sheet):
         if content.startswith(_COMPOUND_MAGIC):
             message = "the workbook has a password, or is in the old .xls format"
             raise InputError(message, Place(file), "save it as .xlsx with no password")
-        package = Package(content, file)
-        tab = _chosen(_tabs(content, package, file), file)
+        tab = _chosen(_tabs(content, file), file)
         shown = f"{file}[{tab.name}]"
         number, header, _ = find_header(((number, row, None) for number, row in enumerate(tab.top, 1)), shown)
         super().__init__(shown, number, header)
-        self._sheet, self._unusable = tab.sheet, package.unusable_cells(tab.name)
+        self._sheet = tab.sheet
         self._floats: dict[str, float] = {}
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         rows = _values(self._sheet, self.file)
-        for (index, column), flaw in self._unusable.items():
-            rows += [[] for _ in range(index + 1 - len(rows))]
-            rows[index] += [""] * (max(column + 1, self.width) - len(rows[index]))
-            rows[index][column] = flaw
         for (top, column), (bottom, _) in self._sheet.merged_cell_ranges or ():
             # A cell that spans several rows is part of each, unless that is empty otherwise.
             for row in rows[top + 1 : bottom + 1] if top >= self.header_line else ():
@@ -74,13 +80,8 @@ class Worksheet(Sheet):
                 yield line, cells
 
     def _cell(self, value: Any, line: int, column: int) -> str:
-        if isinstance(value, _DATES):
-            hint = (
-                "the spreadsheet may have made it from a fraction or a name: format the column as text, and retype it"
-            )
-            value = Flaw(f"the cell {cell_name(line - 1, column)} is a date or a time, {value}", hint)
-        if isinstance(value, Flaw):
-            self.flaws.setdefault(line, {})[column] = value
+        if isinstance(value, (CellError, *_DATES)):
+            self.flaws.setdefault(line, {})[column] = _flaw(f"the cell {_column_letters(column)}{line}", value)
             return "?"
         text = _text(value)
         if type(value) is float:
@@ -97,7 +98,7 @@ class Worksheet(Sheet):
             floats = {to: self._floats[cell] for to, cell in row.items() if cell in self._floats}
             scale = 100 if is_percent and not self._are_shares(row.values()) else 1
             # A double that was computed stays one, so that its rounding is excused.
-            row |= {to: exact(row[to]) / scale if is_typed(own) else own / scale for to, own in floats.items()}
+            row |= {to: exact(row[to]) / scale if is_typed(value) else value / scale for to, value in floats.items()}
         super().settle_probabilities(rows)
 
     def _are_shares(self, cells: Iterable[str]) -> bool:
@@ -105,6 +106,21 @@ class Worksheet(Sheet):
             return bool(sum(map(self.amount, cells)) < 2)
         except InputError:
             return False
+
+
+def _flaw(cell: str, value: object) -> Flaw:
+    if not isinstance(value, CellError):
+        hint = "the spreadsheet may have made it from a fraction or a name: format the column as text, and retype it"
+        return Flaw(f"{cell} is a date or a time, {value}", hint)
+    if value.value == _UNCOMPUTED:
+        hint = "open the workbook in a spreadsheet, recalculate it, and save it"
+        return Flaw(f"{cell} has a formula whose result was not saved", hint)
+    return Flaw(f"{cell} holds the error {shorten(value.value)}", "mend its formula")
+
+
+def _column_letters(column: int) -> str:
+    """A for column 0, and AA for column 26."""
+    return (_column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
 def _text(value: object) -> str:
@@ -117,25 +133,53 @@ def _text(value: object) -> str:
 
 def _values(sheet: Any, shown: str, most_rows: int | None = None) -> list[list[Any]]:
     try:
-        return sheet.to_python(skip_empty_area=False, nrows=most_rows)
+        return sheet.to_python(skip_empty_area=False, nrows=most_rows, preserve_errors=True)
     except OverflowError:
         raise InputError("a cell holds a number too large for a time", Place(shown), "format it as a number") from None
 
 
-def _tabs(content: bytes, package: Package, file: str) -> list[_Tab]:
+def _tabs(content: bytes, file: str) -> list[_Tab]:
     tabs = []
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_with_uncomputed_formulas_as_errors(content, file)))
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet:
-                package.check_extent(about.name)
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
-                top = [list(map(_text, row)) for row in _values(sheet, f"{file}[{about.name}]", MOST_TITLE_LINES)]
+                sheet, shown = book.get_sheet_by_name(about.name, load_merged_cells=True), f"{file}[{about.name}]"
+                last_row, last_column = sheet.end or (0, 0)
+                if (last_row + 1) * (last_column + 1) > _MOST_CELLS:
+                    message = f"the sheet reaches to {_column_letters(last_column)}{last_row + 1}"
+                    raise LimitError(f"{message}, over the limit of 30 million cells", Place(shown), _STRAY_CELL)
+                top = [list(map(_text, row)) for row in _values(sheet, shown, MOST_TITLE_LINES)]
                 likeness = max(map(step_columns_in, top), default=-1)
                 tabs.append(_Tab(about.name, sheet, top, likeness, about.visible == SheetVisibleEnum.Visible))
-    except CalamineError as error:
-        raise damaged(error, file) from None
+    except _DAMAGE as error:
+        if str(error).startswith("Cell limit"):
+            raise LimitError("a sheet is over the limit of 30 million cells", Place(file), _STRAY_CELL) from None
+        raise InputError(f"this is not a whole .xlsx workbook ({shorten(str(error), 120)})", Place(file)) from None
     return tabs
+
+
+def _with_uncomputed_formulas_as_errors(content: bytes, file: str) -> bytes:
+    """Calamine sees no formulas. It would give one without a result as a blank, which a reward column takes for 0."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    check_expansion(sum(member.file_size for member in archive.infolist()), len(content), Place(file))
+    parts = {name: archive.read(name) for name in archive.namelist()}
+    # Programs that write formulas but compute none ask for this, and some store 0 as every result.
+    is_uncomputed = re.search(rb"fullCalcOnLoad=.(1|true)", parts.get("xl/workbook.xml", b""))
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        is_empty_text = cell["saved"] and re.search(rb"\bt=.str", cell["attributes"])
+        is_result = not is_uncomputed if cell["zero"] else is_empty_text
+        address = b"".join(re.findall(rb"\sr=[^\s]+", cell["attributes"]))
+        return cell[0] if is_result else b'<c%s t="e"><v>%s</v></c>' % (address, _UNCOMPUTED.encode())
+
+    changed = {name: re.sub(_FORMULA_CELL, marked, xml) for name, xml in parts.items() if re.search(rb"f[>\s]", xml)}
+    if changed.items() <= parts.items():
+        return content
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
+        for name, xml in (parts | changed).items():
+            archive.writestr(name, xml)
+    return copy.getvalue()
 
 
 def _chosen(tabs: list[_Tab], file: str) -> _Tab:
