@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from flint import fmpq
 
+from ltlcert.agents.letters import UNASKED, Answers, Distribution
 from ltlcert.agents.probe import Member, Probe
 from ltlcert.base.errors import AgentError, LtlcertError, nearest, printable
 from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
@@ -22,11 +23,10 @@ from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.variables import Valuation
 
 if TYPE_CHECKING:
-    from ltlcert.agents.letters import Answers
     from ltlcert.policies.policy import Policy
 
 # An action, or a distribution. The empty one stands for an unusable answer.
-Answer = str | Mapping[str, Fraction]
+Answer = str | Distribution
 Key = TypeVar("Key")
 Recorder = Callable[[str, str], None]
 
@@ -71,11 +71,15 @@ class Request:
         return document if self.probe is None else {**document, "probe": self.probe._asdict()}
 
 
+# A run that yields requests, and is sent their answers.
+EpisodeRun = Generator[Request, Answer, None]
+
+
 class Episode(NamedTuple):
-    """`play` begins a run, which yields requests and is sent their answers. `key` tells the run from all others."""
+    """One simulated run, which `play` begins. `key` tells it from all others."""
 
     key: str
-    play: Callable[[], Generator[Request, Answer, None]]
+    play: Callable[[], EpisodeRun]
 
 
 class Agent(ABC):
@@ -162,9 +166,10 @@ class Agent(ABC):
 
     def can_answer(self, probe: Probe) -> bool:
         """False if the agent is a record that has nothing on this probe."""
-        return True
+        record = self.recorded(probe)
+        return record is None or record[probe.r] != UNASKED or probe.r in record.draws
 
-    def recorded(self, probe: Probe) -> "Answers | None":
+    def recorded(self, probe: Probe) -> Answers | None:
         """All that the agent has on this probe's family, if it is a record and so cannot be sampled."""
         return None
 

@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
-from ltlcert.agents.agent import Answer
-
-AUDITED = "a"
-OTHER = "b"
-THIRD = "x"
+AUDITED = "a"  # the action of the transition under audit
+OTHER = "b"  # the action of the probe's other bet
+THIRD = "x"  # any other action
 UNASKED = "-"
-MIXED = "~"
+MIXED = "~"  # a distribution
 SAMPLED = "#"
 UNUSABLE = "?"
 
@@ -19,21 +17,23 @@ Tally = Mapping[str, int]
 
 
 class Answers:
-    """What is known of an agent's answers to the probes on one transition.
+    """What is known of an agent's answers to one family of probes. The dicts are by r.
 
     `thirds` names the third actions, which only a user's family tells apart. `draws` has the samples of each probe in
     their order, with None for an unusable one. They are kept beside the letters, which stand for single answers.
+    `offered` are the actions that were on offer, if a journal says so.
     """
 
-    __slots__ = ("_letters", "distributions", "draws", "offered", "thirds")
+    __slots__ = ("_letters", "distributions", "draws", "offered", "old_draws", "old_letters", "size", "thirds")
 
-    def __init__(self, trials: int) -> None:
-        self._letters = bytearray(UNASKED.encode() * trials)
+    def __init__(self, size: int, offered: list[str] | None = None) -> None:
+        self._letters, self.size, self.offered = bytearray(UNASKED.encode() * size), size, offered
         self.distributions: dict[int, Distribution] = {}
         self.thirds: dict[int, str] = {}
         self.draws: dict[int, list[str | None]] = {}
-        # The actions that were on offer, if the answers come from a journal that says.
-        self.offered: list[str] | None = None
+        # What came from earlier runs: the letters, unless none was asked, and how many samples each probe had.
+        self.old_letters = ""
+        self.old_draws: dict[int, int] | None = None
 
     def __str__(self) -> str:
         return self._letters.decode()
@@ -49,8 +49,13 @@ class Answers:
         if third is not None:
             self.thirds[r] = third
 
+    def mark_as_old(self) -> None:
+        """Note that all that is known so far came from earlier runs."""
+        self.old_letters = str(self) if str(self).strip(UNASKED) else ""
+        self.old_draws = {r: len(draws) for r, draws in self.draws.items()}
 
-def letter_of(answer: Answer, audited: str, other: str | None) -> str:
+
+def letter_of(answer: str | Distribution, audited: str, other: str | None) -> str:
     if not isinstance(answer, str):
         return MIXED if answer else UNUSABLE
     return AUDITED if answer == audited else OTHER if answer == other else THIRD

@@ -6,13 +6,14 @@ One that departs from its usual answer a share d of the time gets through k repe
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
 from ltlcert.base.options import MOST_TRIALS, Options
 
-Item = TypeVar("Item", bound=Hashable)
+Item = TypeVar("Item")
 
 # Certificates store these words, and the checker knows them.
 VARYING = "the agent answered one request in two ways; if it answers at random, give --samples"
@@ -50,6 +51,17 @@ class RecheckPlan(NamedTuple):
         # A limit below one entry and its rechecks still gets somewhere, run after run.
         reserved = owed if limit >= owed + trials else min(owed, limit // 2)
         return self._replace(reserved=reserved), limit - reserved
+
+
+@dataclass(frozen=True)
+class RecheckTally:
+    """How many answered probes were asked again, and whether an answer `differs`."""
+
+    rechecked: int = 0
+    differs: bool = False
+
+    def __add__(self, other: "RecheckTally") -> "RecheckTally":
+        return RecheckTally(self.rechecked + other.rechecked, self.differs or other.differs)
 
 
 def spot_checks(options: Options) -> int:

@@ -7,16 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ltlcert.agents.letters import Answers
 from ltlcert.agents.opening import open_agent
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.records import Header, read_journal
-from ltlcert.audit.asking.journal import open_journal
+from ltlcert.agents.records import AuditHeader, read_journal
+from ltlcert.audit.asking.journal import Journal
 from ltlcert.audit.certificate.verification import verify_certificate
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError, LtlcertError
 from ltlcert.base.options import Reuse
 from ltlcert.formats.logs.log import StepLog
 from ltlcert.model.fingerprint import model_fingerprint
+from ltlcert.storage.journal import open_journal
 from tests.audit.worlds import ENTER, believing, door, door_log, scripted
 
 SCRIPT = ["b", (F(1, 3), F(2, 3)), "a", "a"]
@@ -103,7 +105,7 @@ def test_a_journal_without_answers_stands_in_no_ones_way(tmp_path):
 
 def test_two_runs_cannot_share_a_journal(tmp_path):
     with (
-        open_journal(tmp_path / "journal.jsonl", Header("m", "a", 4), RESUME, is_fixed=True),
+        open_journal(tmp_path / "journal.jsonl", {"kind": "journal"}, RESUME),
         pytest.raises(InputError, match="another run"),
     ):
         run(tmp_path, door())
@@ -148,16 +150,18 @@ PROBES = st.builds(Probe, st.sampled_from(["exact", "tail"]), NAMES, NAMES, NAME
 ANSWERS = st.sampled_from("abx") | st.fractions(0, 1).filter(lambda q: 0 < q < 1).map(lambda q: {"é": q, "\n": 1 - q})
 
 
-@given(st.dictionaries(st.tuples(PROBES, st.integers(0, 2)), ANSWERS, max_size=5), NAMES)
+@given(st.dictionaries(st.tuples(PROBES, st.integers(0, 2)), ANSWERS, min_size=1, max_size=5), NAMES)
 def test_what_is_journalled_reads_back(answers, agent):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "journal")
-        with open_journal(path, Header("model", agent, 3), RESUME, is_fixed=True) as journal:
+        with open_journal(path, {"kind": "journal", "model": "model", "agent": agent, "trials": 3}, RESUME) as file:
             for (probe, r), answer in answers.items():
-                journal.record(probe, ("push", "wait"), r, *((answer,) if isinstance(answer, str) else ("~", answer)))
-        header, recorded, *_ = read_journal(path)
-    found = {(p, r): known.distributions.get(r, known[r]) for p, known in recorded.items() for r in range(3)}
-    assert header == ("model", agent, 3)
+                known = Answers(3)
+                known.write(r, *((answer,) if isinstance(answer, str) else ("~", answer)))
+                Journal(file).record(probe, ("push", "wait"), known, r)
+        contents = read_journal(path)
+    found = {(p, r): known.distributions.get(r, known[r]) for p, known in contents.recorded.items() for r in range(3)}
+    assert contents.header == AuditHeader("model", agent, 3)
     assert {key: answer for key, answer in found.items() if answer != "-"} == answers
 
 

@@ -1,4 +1,4 @@
-"""The steps that an audit has drawn from a simulator, kept as they come, and the log that they make longer."""
+"""The steps that an audit draws from a simulator. Its journal of steps has a record for each batch of them."""
 
 import collections
 import contextlib
@@ -8,54 +8,65 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ltlcert.agents.records import JOURNAL_FORMAT, damaged_line, finished_lines, has_content, parsed_line, record_line
 from ltlcert.audit.anchors.setting import Setting
-from ltlcert.audit.asking.journal_file import JournalFile, open_journal_file
 from ltlcert.audit.certificate.folder import STEPS_JOURNAL_FILE
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.options import Reuse
 from ltlcert.formats.logs.log import StepLog, log_of_counts
 from ltlcert.formats.logs.log_order import Episodes, Step
 from ltlcert.model.fingerprint import fingerprint
-from ltlcert.storage.damage import Damaged, require
+from ltlcert.storage.damage import require
 from ltlcert.storage.decoding import decode
+from ltlcert.storage.journal import JournalFile, JournalRecord, open_journal, read_header, read_records
 
-# In one world, an entry gets this far by chance once in a billion times at most.
+_KIND = "journal of steps"
+# If the log and the simulator are one world, an entry shows this much evidence once in a billion times at most.
 _CONCLUSIVE = math.log(1e9)
 
 
-class Drawn:
-    """`counts` has the log's steps too, and `steps` only those that were drawn."""
+@dataclass
+class _StepsLine:
+    steps: tuple[tuple[str, str, str, int], ...]
+
+
+class SimulatorSteps:
+    """A log that grows by a simulator's steps. `counts` has all the steps, and `drawn` only the simulator's `total`."""
 
     def __init__(self, log: StepLog, file: JournalFile | None) -> None:
         self.counts = {row: dict(seen) for row, seen in log.counts.items()}
-        self.steps: collections.Counter[Step] = collections.Counter()
-        self.count = 0
-        self._given, self._file = log, file
-        self._unkept: collections.Counter[Step] = collections.Counter()
+        self.drawn: collections.Counter[Step] = collections.Counter()
+        self.total, self._given, self._file = 0, log, file
+        if file:
+            read_records(file.path, self._read)
 
-    def add(self, state: str, action: str, successor: str) -> None:
-        self._unkept[state, action, successor] += 1
+    def add(self, steps: Iterable[Step]) -> None:
+        """Count the steps and write them to the journal. If the simulator breaks, those before that are kept."""
+        batch: collections.Counter[Step] = collections.Counter()
+        try:
+            batch.update(steps)
+        finally:
+            if self._file and batch:
+                self._file.add({"steps": [[*step, count] for step, count in batch.items()]})
+        for step, count in batch.items():
+            self._count(step, count)
 
-    def keep(self) -> None:
-        if self._file and self._unkept:
-            self._file.add(record_line({"steps": [[*step, count] for step, count in self._unkept.items()]}))
-        self.take_in(self._unkept.items())
-        self._unkept.clear()
+    def _read(self, record: JournalRecord) -> None:
+        for state, action, successor, count in decode(_StepsLine, record).steps:
+            require(count, "a step is counted 0 times", "steps")
+            self._count((state, action, successor), count)
 
-    def take_in(self, steps: Iterable[tuple[Step, int]]) -> None:
-        for step, count in steps:
-            seen = self.counts.setdefault(step[:2], {})
-            seen[step[2]] = seen.get(step[2], 0) + count
-            self.steps[step] += count
-            self.count += count
+    def _count(self, step: Step, count: int) -> None:
+        seen = self.counts.setdefault(step[:2], {})
+        seen[step[2]] = seen.get(step[2], 0) + count
+        self.drawn[step] += count
+        self.total += count
 
     def log(self) -> StepLog:
         steps = {(*row, successor): n for row, seen in self.counts.items() for successor, n in seen.items()}
         return log_of_counts(steps, self._given.episodes and Episodes({}, self._given.episodes.starts, {}))
 
     def check_same_world(self) -> None:
-        """Pooled with the steps of another world, an anchor would hold for neither."""
+        """Refuse a simulator whose frequencies contradict the log's. An anchor from both would hold for neither."""
         for row, old in self._given.counts.items():
             visits, all_visits = sum(old.values()), sum(self.counts[row].values())
             for successor, all_hits in self.counts[row].items() if all_visits > visits else ():
@@ -75,46 +86,20 @@ def _evidence_of_difference(*parts: tuple[int, int]) -> float:
 
 
 @contextlib.contextmanager
-def open_drawn(setting: Setting, simulator: str, folder: Path | None, reuse: Reuse) -> Iterator[Drawn]:
-    """With a folder, it can resume from the steps of earlier runs."""
+def open_drawn(setting: Setting, simulator: str, folder: Path | None, reuse: Reuse) -> Iterator[SimulatorSteps]:
+    """The setting's log, ready to grow. With a folder, its steps are journalled, and --resume adds the old ones."""
     log = setting.log
     assert log is not None
     if folder is None:
-        yield Drawn(log, None)
+        yield SimulatorSteps(log, None)
         return
     path = folder / STEPS_JOURNAL_FILE
     counted = sorted([*row, *pair] for row, seen in log.counts.items() for pair in seen.items())
-    header = {"format": JOURNAL_FORMAT, "kind": "journal of steps", "simulator": simulator}
-    header["log"] = fingerprint(json.dumps(counted).encode())
-    first = next(finished_lines(path), None) if path.exists() else None
+    header = {"kind": _KIND, "simulator": simulator, "log": fingerprint(json.dumps(counted).encode())}
     # Another log may hold these very steps, and none may count twice.
-    if reuse.resume and first is not None and parsed_line(first) != header:
+    if reuse.resume and path.exists() and read_header(path, _KIND) not in (None, header):
         warn("the steps that were drawn before belong to another log or simulator, and are not used")
         reuse = Reuse(resume=False, fresh=True)
-    with open_journal_file(path, reuse) as file:
-        drawn, size = Drawn(log, file), 0
-        for number, line in enumerate(finished_lines(path), 1):
-            size += len(line)
-            drawn.take_in(_steps_in(line, path, number) if number > 1 and has_content(line) else ())
-        file.keep(size if drawn.count else 0)
-        if not drawn.count:
-            file.add(record_line(header))
-        try:
-            yield drawn
-        finally:
-            drawn.keep()
+    with open_journal(path, header, reuse) as file:
+        yield SimulatorSteps(log, file)
         file.finish()
-
-
-@dataclass
-class _StepsLine:
-    steps: tuple[tuple[str, str, str, int], ...]
-
-
-def _steps_in(line: bytes, path: Path, number: int) -> list[tuple[Step, int]]:
-    try:
-        steps = decode(_StepsLine, parsed_line(line)).steps
-        require(all(count for *_, count in steps), "a step is counted 0 times", "steps")
-    except Damaged as damage:
-        raise damaged_line(damage, path, number, "more steps will be drawn") from None
-    return [((state, action, successor), count) for state, action, successor, count in steps]

@@ -18,19 +18,19 @@ import numpy as np
 
 from ltlcert.audit.anchors.anchor import warn_if_short
 from ltlcert.audit.anchors.setting import Setting
-from ltlcert.audit.anchors.simulator_steps import Drawn
+from ltlcert.audit.anchors.simulator_steps import SimulatorSteps
 from ltlcert.audit.audit import Audit
-from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG
 from ltlcert.audit.probes.scope import Scope
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LtlcertWarning, warn
 from ltlcert.formats.logs.episodes import END
+from ltlcert.formats.logs.log_order import Step
 from ltlcert.gym.simulator import Simulator
 from ltlcert.model.fingerprint import fingerprint
 
-Row = tuple[str, str]
+_StateAction = tuple[str, str]
 
 _FEWEST_VISITS = 30
 _SHORTEST_ROUND = 20_000
@@ -45,51 +45,51 @@ def sharpened(
     scope: Scope,
     trials: int,
     simulator: Simulator,
-    drawn: Drawn,
+    steps: SimulatorSteps,
     audit_of: Callable[[Scope, int | None], Audit],
     queries: int | None,
     most_steps: int,
     seed: int,
 ) -> tuple[Scope, int | None]:
-    """The scope with the steps that were drawn, and the queries that are left."""
+    """Audit and draw steps in turn, until no entry lacks any. Return the scope with them, and the queries left."""
     first, driver = scope.setting, None
     with contextlib.ExitStack() as stack:
         while True:
-            drawn.check_same_world()
+            steps.check_same_world()
             with warnings.catch_warnings():
-                # The last audit gives its own.
+                # The final audit gives the warnings that still hold.
                 warnings.simplefilter("ignore", LtlcertWarning)
-                scope = scope.grown(drawn.log(), trials) if drawn.count else scope
-                if drawn.count >= most_steps:
+                scope = scope.grown(steps.log(), trials) if steps.total else scope
+                if steps.total >= most_steps:
                     break
                 audit = audit_of(scope, queries)
-                wanted = _visits_wanted(audit, audit.entries())
+                wanted = _visits_wanted(audit)
             queries = audit.sweep.left
             wanted |= driver.untried() if driver and first.regrowth is not None else {}
             if not wanted:
                 break
             if driver is None:
                 # With the seed of the log itself, the same draws would be counted twice.
-                text = json.dumps([seed, [[row, sorted(own.items())] for row, own in sorted(drawn.counts.items())]])
-                own_seed = int(fingerprint(text.encode())[:15], 16)
-                stack.enter_context(simulator.running(own_seed))
-                driver = _Driver(simulator, first, drawn, own_seed)
-            if not driver.drive(wanted, min(most_steps - drawn.count, max(_SHORTEST_ROUND, drawn.count))):
+                text = json.dumps([seed, [[row, sorted(seen.items())] for row, seen in sorted(steps.counts.items())]])
+                new_seed = int(fingerprint(text.encode())[:15], 16)
+                stack.enter_context(simulator.running(new_seed))
+                driver = _Driver(simulator, first, steps, new_seed)
+            if not driver.drive(wanted, min(most_steps - steps.total, max(_SHORTEST_ROUND, steps.total))):
                 example = f"({', '.join(min(wanted))})"
                 warn(f"the simulator does not reach the {len(wanted):,} rows that are left, such as {example}")
                 most_steps = 0
     world = scope.setting.world
     if first.regrowth is not None:
-        warn_if_short(drawn.log())
-    elif news := [step for step in drawn.steps if step[2] not in world.possible(*step[:2])]:
+        warn_if_short(steps.log())
+    elif news := [step for step in steps.drawn if step[2] not in world.possible(*step[:2])]:
         warn(f"the simulator showed {len(news):,} transitions that the model lacks, such as ({', '.join(news[0])})")
     return scope, queries
 
 
-def _visits_wanted(audit: Audit, entries: list[Entry]) -> dict[Row, int]:
-    """At most as many again as a row has, since the frequency that the guess rests on may move."""
-    wanted: dict[Row, int] = {}
-    for subject, entry in zip(audit.subjects, entries, strict=True):
+def _visits_wanted(audit: Audit) -> dict[_StateAction, int]:
+    """How many more visits each row needs. It at most doubles them, since the frequency behind the guess may move."""
+    wanted: dict[_StateAction, int] = {}
+    for subject, entry in zip(audit.subjects, audit.entries(), strict=True):
         if entry.reason == SHORT_LOG or (entry.reason == FEW_SAMPLES and _would_be_decided(audit, subject)):
             visits, row = entry.visits or 0, (entry.state, entry.action)
             more = max(_FEWEST_VISITS, visits // 4, min(visits, entry.visits_needed or visits))
@@ -98,15 +98,17 @@ def _visits_wanted(audit: Audit, entries: list[Entry]) -> dict[Row, int]:
 
 
 def _would_be_decided(audit: Audit, subject: Subject) -> bool:
-    """Whether the samples would do, if the anchor were all but the frequency."""
+    """Whether the agent's samples would decide the entry, if its anchor shrank to the logged frequency."""
     frequency, hair = Fraction(subject.hits or 0, subject.visits or 1), Fraction(1, 10**6)
     narrow = max(Fraction(0), frequency - hair), min(Fraction(1), frequency + hair)
     return audit.judged(subject._replace(anchor=narrow, controls=())).verdict != "unknown"
 
 
 class _Driver:
-    def __init__(self, simulator: Simulator, setting: Setting, drawn: Drawn, seed: int) -> None:
-        self._simulator, self._drawn, self._states = simulator, drawn, setting.world.states
+    """Plays the simulator so as to visit the wanted rows."""
+
+    def __init__(self, simulator: Simulator, setting: Setting, steps: SimulatorSteps, seed: int) -> None:
+        self._simulator, self._steps, self._states = simulator, steps, setting.world.states
         self._random = random.Random(f"steering {seed}")
         given, renewal = setting.given, setting.renewal
         if unknown := set(given.actions) - set(simulator.actions):
@@ -125,28 +127,25 @@ class _Driver:
         # A log that is the model may not have seen an ending yet, and then has no name for one.
         self._named_ends = None if setting.regrowth is None else absorbing
 
-    def untried(self) -> dict[Row, int]:
-        """Those of the states that it has found itself. One that was never left would pass for a dead end."""
-        found = dict.fromkeys(to for *_, to in self._drawn.steps if to not in self._states)
+    def untried(self) -> dict[_StateAction, int]:
+        """One visit for each untried action of a newly found state, which would otherwise pass for a dead end."""
+        found = dict.fromkeys(to for *_, to in self._steps.drawn if to not in self._states)
         rows = ((state, action) for state in found for action in self._simulator.actions)
-        return {row: 1 for row in rows if row not in self._drawn.counts}
+        return {row: 1 for row in rows if row not in self._steps.counts}
 
-    def drive(self, wanted: Mapping[Row, int], steps: int) -> bool:
+    def drive(self, wanted: Mapping[_StateAction, int], steps: int) -> bool:
         """Take at most that many steps, and say whether a wanted row was visited."""
-        lacking, counts = collections.Counter(wanted), self._drawn.counts
+        lacking, counts = collections.Counter(wanted), self._steps.counts
         pace = max(_STEPS_A_PLAN, sum(map(len, (self._guesses | counts).values())) // 4)
         while steps and (lacking := +lacking):
             plan, taken = _plan(self._guesses | counts, lacking), min(pace, steps)
-            for state, action, successor in itertools.islice(self._walk(plan, lacking), taken):
-                self._drawn.add(state, action, successor)
-                if (state, action) in lacking:
-                    lacking[state, action] -= 1
+            self._steps.add(itertools.islice(self._walk(plan, lacking), taken))
             steps -= taken
-            self._drawn.keep()
-            progress.report(f"drawing steps for {len(lacking):,} rows", self._drawn.count)
+            progress.report(f"drawing steps for {len(lacking):,} rows", self._steps.total)
         return any(lacking[row] < count for row, count in wanted.items())
 
-    def _walk(self, plan: Mapping[str, str], lacking: Mapping[Row, int]) -> Iterator[tuple[str, str, str]]:
+    def _walk(self, plan: Mapping[str, str], lacking: collections.Counter[_StateAction]) -> Iterator[Step]:
+        """The simulator's steps under the plan, without end. Each visit to a row is taken off what it is `lacking`."""
         simulator, rng, idle = self._simulator, self._random, 0
         while True:
             state = self._state
@@ -155,7 +154,7 @@ class _Driver:
             if idle > 20 or (self._is_over and state not in self._resetting):
                 self._state, self._is_over, idle = simulator.reset(), False, 0
                 continue
-            action = max(simulator.actions, key=lambda own: lacking[state, own])
+            action = max(simulator.actions, key=lambda offered: lacking[state, offered])
             if lacking[state, action] <= 0:
                 is_planned = state in plan and lacking.get((state, plan[state]), 1) > 0 and rng.random() > _WANDERING
                 action = plan[state] if is_planned else rng.choice(simulator.actions)
@@ -166,6 +165,8 @@ class _Driver:
                 successor, self._is_over, is_cut_off = simulator.step(action, names_end=END not in self._states)
                 successor = self._ending(successor) if self._is_over else successor
                 self._state = simulator.reset() if is_cut_off and not self._is_over else successor
+            if (state, action) in lacking:
+                lacking[state, action] -= 1
             yield state, action, successor
 
     def _ending(self, observed: str) -> str:
@@ -175,19 +176,19 @@ class _Driver:
         return next((name for name in (END, f"{observed}_end") if name in self._states), observed)
 
 
-def _plan(counts: Mapping[Row, Mapping[str, int]], wanted: Mapping[Row, int]) -> dict[str, str]:
+def _plan(counts: Mapping[_StateAction, Mapping[str, int]], wanted: Mapping[_StateAction, int]) -> dict[str, str]:
     """An action for each state from which a wanted row can be reached, by discounted value iteration."""
     rows = list(dict.fromkeys([*counts, *wanted]))
     number = {state: index for index, state in enumerate(dict.fromkeys(state for state, _ in rows))}
     entries = [
         (index, number[successor], count / total)
-        for index, (own, total) in enumerate((own, sum(own.values())) for own in counts.values())
-        for successor, count in own.items()
+        for index, (seen, total) in enumerate((seen, sum(seen.values())) for seen in counts.values())
+        for successor, count in seen.items()
         if successor in number
     ]
     table = np.array(entries, np.float64).reshape(-1, 3)
     row, target, chance = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
-    owner, is_wanted = np.array([number[state] for state, _ in rows]), np.array([own in wanted for own in rows])
+    owner, is_wanted = np.array([number[state] for state, _ in rows]), np.array([pair in wanted for pair in rows])
     values = np.zeros(len(number))
     for _ in range(_MOST_SWEEPS):
         worth = np.where(is_wanted, 1, _DISCOUNT * np.bincount(row, chance * values[target], len(rows)))

@@ -57,7 +57,7 @@ class Inquiry:
         self.actions = family.actions if family else actions
         self.known = journal.answers(probe, self.actions) if journal else Answers(probe.trials)
         # The letters that came from an earlier run, or nothing.
-        self.old = journal.old_letters(probe, self.known) if journal else ""
+        self.old = self.known.old_letters
         if UNUSABLE in self.old and not terms.takes_unusable:
             self.old = self.old.replace(UNUSABLE, UNASKED)
             self.known.write(0, str(self.known).replace(UNUSABLE, UNASKED))
@@ -127,6 +127,14 @@ class Inquiry:
     def is_old(self, r: int) -> bool:
         return bool(self.old) and self.old[r] != UNASKED
 
+    def count_old(self) -> int:
+        """How many of the wanted answers or samples came from earlier runs."""
+        if most := self.terms.samples:
+            return sum(min(most, (self.known.old_draws or {}).get(r, 0)) for r in self.wanted())
+        if self.search == "full" or not self.old:
+            return len(self.old) - self.old.count(UNASKED)
+        return sum(map(self.is_old, self.wanted()))
+
     def request(self, r: int) -> Request:
         may_go_unanswered = self.terms.takes_unusable or bool(self.terms.samples)
         if self.family:
@@ -147,7 +155,7 @@ class Inquiry:
         third = str(answer) if letter == THIRD and self.family else None
         self.known.write(r, letter, distribution, third)
         if self.journal:
-            self.journal.record(self.probe, self.actions, r, letter, distribution, third)
+            self.journal.record(self.probe, self.actions, self.known, r)
 
     def learn_sample(self, r: int, action: str | None) -> None:
         self.known.draws.setdefault(r, []).append(action)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.opening import AgentLike, open_agent
-from ltlcert.agents.records import Header
+from ltlcert.agents.records import AUDIT_KIND, AuditHeader
 from ltlcert.audit.anchors.setting import Setting
-from ltlcert.audit.asking.journal import Journal, open_journal, peek_at_journal
-from ltlcert.audit.asking.journal_file import advising
+from ltlcert.audit.asking.journal import Journal, old_answers
 from ltlcert.audit.certificate.folder import JOURNAL_FILE, recorder_in
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import Options, Reuse
+from ltlcert.storage.journal import advising_resume, open_journal
 
 
 class Session(NamedTuple):
@@ -51,13 +51,15 @@ class Session(NamedTuple):
                 agent = stack.enter_context(ClusterAgent(agent, self.scheduler, self.timeout))
             journal = None
             if self.folder:
-                path, header = self.folder / JOURNAL_FILE, Header(setting.name, agent.identity(), trials)
-                if is_dry:
-                    journal = peek_at_journal(path, header) if self.reuse.uses_old(agent.is_fixed) else None
-                else:
-                    journal = stack.enter_context(open_journal(path, header, self.reuse, is_fixed=agent.is_fixed))
-                    stack.enter_context(advising(self.folder, self.reuse))
+                path, header = self.folder / JOURNAL_FILE, AuditHeader(setting.name, agent.identity(), trials)
+                if not is_dry:
+                    keys = {"kind": AUDIT_KIND} | vars(header)
+                    file = stack.enter_context(open_journal(path, keys, self.reuse, is_fixed=agent.is_fixed))
+                    journal = Journal(file, old_answers(path, header))
+                    stack.enter_context(advising_resume(self.folder, self.reuse))
                     agent.recorder = recorder_in(self.folder)
+                elif self.reuse.uses_old(agent.is_fixed) and path.is_file():
+                    journal = Journal(None, old_answers(path, header))
             yield agent, journal
 
     def moved(self, opened: Agent, setting: Setting) -> Agent:

@@ -11,8 +11,7 @@ from fractions import Fraction
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan, preferring, spread_over
-from ltlcert.agents.records import RecheckTally
+from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan, RecheckTally, preferring, spread_over
 from ltlcert.audit.asking.answers import Said
 from ltlcert.audit.asking.inquiry import Inquiry, Terms
 from ltlcert.audit.asking.journal import Journal
@@ -104,14 +103,7 @@ class Sweep:
     @property
     def from_journal(self) -> int:
         """How many of the answers that the certificate rests on were asked by an earlier run."""
-        if self._journal and (most := self._terms.samples):
-            pairs = ((own, r) for own in self._inquiries.values() for r in own.wanted())
-            return sum(min(most, self._journal.old_draws(own.probe, own.known, r)) for own, r in pairs)
-        old = (inquiry for inquiry in self._inquiries.values() if inquiry.old)
-        return sum(
-            len(own.old) - own.old.count(UNASKED) if own.search == "full" else sum(map(own.is_old, own.wanted()))
-            for own in old
-        )
+        return sum(inquiry.count_old() for inquiry in self._inquiries.values())
 
     def recheck(self, rechecks: RecheckPlan) -> str | None:
         """Ask probes again, and return why single answers cannot be relied on, if so. Earlier runs' rechecks count."""
