@@ -104,6 +104,11 @@ class Solution:
         """An `fmpq` for each node, or else its lower and upper bound. An infinite TOP has only a placeholder."""
         return self._found.values(nodes)
 
+    def fractions(self, nodes: Ints) -> Array:
+        """The values of an exact solution as `Fraction`s. For many long ones, this is far quicker than `values`."""
+        assert isinstance(self._found, ExactValues)
+        return self._found.fractions(nodes)
+
     def approximate(self, nodes: Ints) -> Floats:
         """A float for each node: its exact value to a relative 10⁻¹², or else the middle of its bounds."""
         floats = self._found.approximate(nodes)

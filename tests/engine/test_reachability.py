@@ -100,6 +100,8 @@ def test_exact_choices_are_just_those_that_attain_the_value(path, problem, maxim
     for terminals, solution in zip(cases, solutions, strict=True):
         values = problem.optimum(terminals, maximize)
         assert list(map(fraction, solution.values(prepared.node))) == values
+        assert solution.fractions(prepared.node).tolist() == values
+        assert solution.approximate(prepared.node) == pytest.approx(list(map(float, values)), rel=1e-13, abs=0)
         rows, stops = solution.optimal_choices()
         assert rows.tolist() == [
             sum(p * values[t] for t, p in row.items()) == value
@@ -123,6 +125,7 @@ def test_the_worst_policy_of_sound_choices_reaches_the_bound(path, problem, maxi
         most = problem.optimum(high, True) if maximize else problem.optimum(high, True, solution.optimal_choices())
         for (lower, upper), below, above in zip(solution.values(prepared.node).tolist(), least, most, strict=True):
             assert lower <= below <= above <= upper <= lower + (width + 1.01 * TOLERANCE) * upper + 1e-249
+        assert solution.approximate(prepared.node) == pytest.approx(solution.values(prepared.node).sum(axis=1) / 2)
 
 
 def ring(size):
@@ -219,6 +222,22 @@ def test_a_policy_that_stays_optimal_is_not_solved_again(lifted):
         terminals = [0, 1, Fraction(1, 3) + step * long, Fraction(2, 3) - step * long]
         assert exact_values(prepared, terminals)[4] == problem.optimum(terminals, True)[4]
     assert len(lifted) == 1
+
+
+def test_long_values_of_very_different_sizes_become_fractions_and_floats():
+    """The gambler's ruin, in which each cell is worth about a millionth of the next."""
+    size, odds = 45, 999_999
+    cells = [0, *range(2, size + 1), 1]
+    rows = [
+        [{low: Fraction(odds, odds + 1), high: Fraction(1, odds + 1)}]
+        for low, high in zip(cells, cells[2:], strict=False)
+    ]
+    prepared = Table([[], [], *rows], [BOTTOM, TOP] + [CANNOT_STOP] * (size - 1)).prepared(True)
+    solution, nodes = prepared.exact(list(map(exact, THIRDS))), prepared.node[cells]
+    expected = [Fraction(odds**cell - 1, odds**size - 1) for cell in range(size + 1)]
+    assert solution.fractions(nodes).tolist() == expected
+    assert solution.approximate(nodes) == pytest.approx(list(map(float, expected)), rel=1e-13, abs=0)
+    assert solution.fractions(nodes[:0]).size == solution.approximate(nodes[:0]).size == 0
 
 
 @examples(40)

@@ -11,19 +11,21 @@ import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpz
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, marked, objects, where
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, marked, where
 from ltlcert.base.numbers import ONE, approximate
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.approximation import Approximator, Guess, best_rows
 from ltlcert.solve.linear import dixon
 from ltlcert.solve.linear.digits import SMALLEST, radices
 from ltlcert.solve.linear.equations import Equations
+from ltlcert.solve.linear.quotients import fractions_over
 from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError
 from ltlcert.solve.policy_iteration import iterate_policies
 
@@ -103,13 +105,20 @@ class LiftedValues:
     def is_tied(self) -> Bools:
         return self.gains == 0
 
-    def values(self, states: Ints) -> Array:
-        below = self.denominator * self.absorption.denominator
-        parts = (
-            self.absorption.numerators(part, self.weights)
-            for part in self.absorption.batches(states, "reducing fractions")
-        )
-        return objects(fmpq(above, below) for part in parts for above in part)
+    def values(self, states: Ints) -> list[fmpq]:
+        return [fmpq(above, self.denominator) for batch in self._numerators(states) for above in batch]
+
+    def fractions(self, states: Ints) -> list[Fraction]:
+        return [value for batch in self._numerators(states) for value in fractions_over(batch, self.denominator)]
+
+    def approximate(self, states: Ints) -> list[float]:
+        radix, columns = self.absorption.equations.radix, zip(self.absorption.digits, self.weights, strict=True)
+        terms = [radix.to_quotients(digits[states], weight, self.denominator) for digits, weight in columns]
+        return np.sum(terms, axis=0).tolist()
+
+    def _numerators(self, states: Ints) -> Iterator[list[fmpz]]:
+        for batch in self.absorption.batches(states, "reducing fractions"):
+            yield self.absorption.numerators(batch, self.weights).tolist()
 
 
 class _Candidate(NamedTuple):
@@ -157,7 +166,7 @@ class LiftingSolver:
     ) -> LiftedValues:
         if self._last is None or self._last.columns != columns or not np.array_equal(self._last.policy, policy):
             self._last = _Absorption(self._approximator.chain(policy), columns)
-        return LiftedValues(self._last, weights, denominator, self._last.gains(weights))
+        return LiftedValues(self._last, weights, denominator * self._last.denominator, self._last.gains(weights))
 
     def _guess(self, exits: Sequence[fmpq], policy: Ints | None = None) -> Ints:
         approximator, top = self._approximator, max(exits) or ONE

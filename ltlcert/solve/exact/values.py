@@ -5,17 +5,18 @@ large one goes to `exact_scc`.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints, marked, objects, where
-from ltlcert.base.numbers import ONE, ZERO, enclose
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, marked, objects, where
+from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
+from ltlcert.solve.linear.quotients import coprime_fraction, float_quotient
 from ltlcert.solve.policy_iteration import iterate_policies
 from ltlcert.solve.proper_policies import WaysOut
 from ltlcert.solve.reduction import EARNS, ReducedMdp, Scc
@@ -107,18 +108,32 @@ class ExactValues(NamedTuple):
     lifted: list[tuple[slice, "LiftedValues"]]
 
     def values(self, nodes: Ints) -> Array:
-        known = self.known
         if self.lifted:
-            is_wanted = marked(len(known), nodes)
+            is_missing = marked(len(self.known), [node for node in nodes.tolist() if self.known[node] is None])
             for members, found in self.lifted:
-                missing = [
-                    state for state in where(is_wanted[members]).tolist() if known[members.start + state] is None
-                ]
-                _fill(known, members, found, ints(missing))
-        return objects([known[node] for node in nodes.tolist()])
+                _fill(self.known, members, found, where(is_missing[members]))
+        return objects([self.known[node] for node in nodes.tolist()])
+
+    def fractions(self, nodes: Ints) -> Array:
+        return self._converted(nodes, coprime_fraction, lambda found: found.fractions)
 
     def approximate(self, nodes: Ints) -> Floats:
-        return np.array([enclose(value)[1] for value in self.values(nodes)], np.float64)
+        return self._converted(nodes, float_quotient, lambda found: found.approximate).astype(np.float64)
+
+    def _converted(
+        self,
+        nodes: Ints,
+        of_known: Callable[[fmpz, fmpz], object],
+        of_lifted: Callable[["LiftedValues"], Callable[[Ints], Sequence[object]]],
+    ) -> Array:
+        """The nodes' values in another type. Those of a lifted SCC skip `fmpq`, which takes a gcd for each."""
+        converted, is_wanted = np.empty(len(self.known), object), marked(len(self.known), nodes)
+        for members, found in self.lifted:
+            states = where(is_wanted[members])
+            converted[members][states], is_wanted[members] = objects(of_lifted(found)(states)), False
+        for node in where(is_wanted).tolist():
+            converted[node] = of_known(self.known[node].p, self.known[node].q)
+        return converted[nodes]
 
     def optimal_rows(self) -> Bools:
         mdp, rows = self.reduced.mdp, _Rows(self.reduced.mdp)

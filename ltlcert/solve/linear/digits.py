@@ -11,9 +11,10 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-from flint import fmpz
+from flint import fmpz, fmpz_poly
 
-from ltlcert.base.arrays import Array, Floats, Ints, ints
+from ltlcert.base.arrays import Array, Floats, Ints, ints, objects
+from ltlcert.solve.linear.quotients import float_quotient
 
 UNIT = 2.0**900
 BITS = 28
@@ -37,20 +38,31 @@ class Radix:
         for level in reversed(range((count - 1).bit_length())):
             if level == 0:
                 parts = parts.astype(np.int64)
-            power = self._power(level)
+            # FLINT is faster on long numbers, and Python on short ones.
+            power = self.base ** (1 << level) if level < 7 else fmpz(self.base) ** (1 << level)
             parts = np.stack([parts % power, parts // power], axis=2).reshape(len(numbers), -1)
             parts = parts[:, : -(-count >> level)]
         return ints(parts)
 
     def to_integers(self, digits: Array) -> Array:
         """The whole number of each line. A digit may be any int64."""
-        parts, level = digits, 0
-        while parts.shape[1] > 1:
-            parts = parts.astype(np.int64 if parts.dtype == np.int32 else object)
-            joined = parts[:, ::2].copy()
-            joined[:, : parts.shape[1] // 2] += parts[:, 1::2] * self._power(level)
-            parts, level = joined, level + 1
-        return parts[:, 0].astype(object)
+        base = self.base
+        if digits.dtype == np.int32:
+            # Two digits fit into one int64, which halves the work on long numbers.
+            pairs = digits[:, ::2].astype(np.int64)
+            pairs[:, : digits.shape[1] // 2] += digits[:, 1::2] * np.int64(base)
+            digits, base = pairs, base**2
+        return objects(fmpz_poly(line)(base) for line in digits.tolist())
+
+    def to_quotients(self, digits: Ints, above: fmpz, below: fmpz) -> Floats:
+        """The whole number of each line times above/below, from its four leading digits, which lie within ±base/2."""
+        top = digits.shape[1] - 1 - (digits[:, ::-1] != 0).argmax(axis=1)
+        lines = np.arange(len(digits))
+        leading = sum(digits[lines, (top - k).clip(0)] * (top >= k) / float(self.base) ** k for k in range(4))
+        places, place_of_line = np.unique(top, return_inverse=True)
+        units = np.array([float_quotient(above * fmpz(self.base) ** place, below) for place in places.tolist()])
+        with np.errstate(over="ignore"):
+            return leading * np.where(leading == 0, 0, units[place_of_line])
 
     def to_floats(self, digits: Ints) -> Floats:
         """The fixed-point number of each line, within 5·2⁻⁵² of its size if the digits lie within about ±base/2."""
@@ -58,10 +70,6 @@ class Radix:
         for place, unit in enumerate(self.unit[digits.shape[1] : 0 : -1]):
             total += digits[:, place] * unit
         return total
-
-    def _power(self, level: int) -> int | fmpz:
-        # FLINT is faster on long numbers, and Python on short ones.
-        return self.base ** (1 << level) if level < 7 else fmpz(self.base) ** (1 << level)
 
 
 def radices() -> Iterator[Radix]:

@@ -104,4 +104,4 @@ def _lifted(edges: list[dict[int, fmpq]], leak: list[fmpq], gain: list[fmpq]) ->
         rows.append({successor: chance / total for successor, chance in row.items()})
     states = np.arange(size, dtype=np.int32)
     solver = LiftingSolver(Mdp(offsets(np.ones(size)), *pack_rows(rows)), len(exits), True)
-    return solver.evaluate(states, list(exits)).values(states).tolist()
+    return solver.evaluate(states, list(exits)).values(states)

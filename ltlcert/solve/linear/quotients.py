@@ -1,0 +1,44 @@
+"""Quotients of long whole numbers as floats and as `Fraction`s, without a slow gcd for each."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from flint import fmpz
+
+
+@numbers.Rational.register
+class _LowestTerms(NamedTuple):
+    """`Fraction` copies the two parts of any `numbers.Rational` as they are."""
+
+    numerator: int
+    denominator: int
+
+
+def coprime_fraction(above: fmpz, below: fmpz) -> Fraction:
+    """The fraction of two numbers that have no common factor."""
+    parts: Any = _LowestTerms(int(above), int(below))
+    return Fraction(parts)
+
+
+def fractions_over(numerators: Sequence[fmpz], below: fmpz) -> list[Fraction]:
+    """The fractions of many numerators over one denominator.
+
+    A factor that `below` shares with a numerator also divides the product of them all. So one long gcd finds all
+    that can cancel, which is seldom much, and each numerator needs only a short one.
+    """
+    product = fmpz(1)
+    for above in numerators:
+        product = product * above % below
+    shared = product.gcd(below)
+    return [coprime_fraction(above // (factor := shared.gcd(above)), below // factor) for above in numerators]
+
+
+def float_quotient(above: fmpz, below: fmpz) -> float:
+    """The nearest float, which may be infinite. `below` is positive."""
+    try:
+        return int(above) / int(below)
+    except OverflowError:
+        return math.inf if above > 0 else -math.inf
