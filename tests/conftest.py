@@ -1,4 +1,5 @@
 import gc
+import importlib
 import json
 import os
 import subprocess
@@ -19,6 +20,18 @@ ConjectureRunner.generate_mutations_from = lambda *_: None
 # As in the command. Idle BLAS threads spin on the other worker's core, and collections rescan the libraries.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000, 20, 100)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-storm", action="store_true", help="Fail if stormpy is missing, and not skip its tests.")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-storm"):
+        try:
+            importlib.import_module("stormpy")
+        except ImportError as error:
+            raise pytest.UsageError(f"Storm is the oracle of many tests, and stormpy is missing: {error}") from None
 
 
 @pytest.fixture
