@@ -13,7 +13,7 @@ test: $(VENV)/.dev loops
 
 # The solver and the scanner's readers, as an install without a compiler runs them.
 test-interpreted: $(VENV)/.dev
-	LTLCERT_INTERPRETED=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal tests/engine tests/formats/test_explicit.py \
+	LTLCERT_INTERPRETED=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal tests/engine tests/formats/explicit/test_explicit.py \
 		tests/formats/test_variables.py tests/formats/test_round_trips.py
 
 lint: $(VENV)/.dev

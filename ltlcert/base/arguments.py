@@ -1,4 +1,4 @@
-"""The types of the arguments of public functions, checked at the door against their annotations.
+"""The types of the arguments of public functions, checked against their annotations.
 
 The check is as lenient as the code behind it: any real number will do for a number, and a list for a tuple.
 """
@@ -44,7 +44,7 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
     signature = functools.cache(lambda: inspect.signature(function))
 
     @functools.wraps(function)
-    def door(*arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
+    def checking(*arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
         for name, value in signature().bind(*arguments, **named).arguments.items():
             parameter = signature().parameters[name]
             if parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str):
@@ -53,12 +53,12 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
         with room_to_recurse:
             return function(*arguments, **named)
 
-    return door
+    return checking
 
 
 def check_argument(name: str, value: object, annotation: Any) -> None:
     if not isinstance(value, _accepted_types(annotation)):
-        wanted = list(dict.fromkeys(words for _, words in map(_accepted, _alternatives(annotation)) if words != "None"))
+        wanted = list(dict.fromkeys(words for _, words in map(_accepted, alternatives(annotation)) if words != "None"))
         hint = _HINTS.get(wanted[0].split()[-1]) if len(wanted) == 1 else None
         found = "None" if value is None else _with_article(type(value).__name__)
         raise InputError(f'expected {" or ".join(wanted)} as "{name}", not {found}', hint=hint)
@@ -66,10 +66,11 @@ def check_argument(name: str, value: object, annotation: Any) -> None:
 
 @functools.cache
 def _accepted_types(annotation: Any) -> tuple[type, ...]:
-    return tuple(kind for option in _alternatives(annotation) for kind in _accepted(option)[0])
+    return tuple(kind for option in alternatives(annotation) for kind in _accepted(option)[0])
 
 
-def _alternatives(annotation: Any) -> tuple[Any, ...]:
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    """The members of a union, or else the one type."""
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     return typing.get_args(annotation) if is_union else (annotation,)
 

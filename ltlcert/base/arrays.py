@@ -65,7 +65,7 @@ def mask_of(bits: int, size: int) -> Bools:
 
 
 def distinct(indices: Ints, size: int) -> Ints:
-    """The distinct ones, in order, of indices below `size`."""
+    """The distinct indices in rising order. All are below `size`."""
     if len(indices) * 50 > size:
         return where(marked(size, indices))
     ordered = np.sort(indices)

@@ -75,6 +75,11 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def warn_ignored(what: str, error: LtlcertError) -> None:
+    """Warn that a part of the input is left out for this error. `what` has its verb, as in "the rewards are"."""
+    warn("; ".join(filter(None, [f"{what} ignored: {error.message}", error.hint])), error.place)
+
+
 def warn(message: str, place: Place | None = None) -> None:
     warnings.warn(f"{place}: {message}" if place else message, LtlcertWarning, stacklevel=2)
 

@@ -11,16 +11,17 @@ import math
 import typing
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Literal, NamedTuple
 
+from ltlcert.base.arguments import alternatives
 from ltlcert.base.errors import import_extra
 from ltlcert.base.numbers import approximate, whole_text
 from ltlcert.base.showing import has_own_text
 
 
-class _Column(NamedTuple):
-    """One that `is_optional` is there only if some row has a value. `end` picks one of a pair."""
+class _FrameColumn(NamedTuple):
+    """A column shows a `field`, or one `end` of a pair. If it `is_optional`, it is there only if a row has a value."""
 
     field: str
     is_optional: bool
@@ -36,25 +37,27 @@ def frame_of(rows: Iterable[Mapping[str, Any]], columns: Iterable[str] = ()) -> 
 
 
 def cells_of(record: Any) -> dict[str, Any]:
-    values = ((name, getattr(record, own.field), own) for name, own in columns_of(record.__class__).items())
-    return {name: _cell(value, own) for name, value, own in values if value is not None or not own.is_optional}
+    """A dataclass instance as one row."""
+    cells = ((name, getattr(record, column.field), column) for name, column in columns_of(record.__class__).items())
+    return {name: _cell(value, column) for name, value, column in cells if value is not None or not column.is_optional}
 
 
-def shown_fields(record: Any) -> list[dataclasses.Field[Any]]:
-    """Of a dataclass or an instance, those that its JSON has. A class's own come before those that it inherits."""
-    own = inspect.get_annotations(record if isinstance(record, type) else type(record))
-    fields = (field for field in dataclasses.fields(record) if field.metadata.get("json", field.compare))
-    return sorted(fields, key=lambda field: field.name not in own)
+def shown_fields(kind: Any) -> list[dataclasses.Field[Any]]:
+    """The fields of a dataclass that its JSON has. Those that it declares come before those that it inherits."""
+    declared = inspect.get_annotations(kind)
+    fields = (field for field in dataclasses.fields(kind) if field.metadata.get("json", field.compare))
+    return sorted(fields, key=lambda field: field.name not in declared)
 
 
 @functools.cache
-def columns_of(kind: Any) -> dict[str, _Column]:
-    columns: dict[str, _Column] = {}
+def columns_of(kind: Any) -> dict[str, _FrameColumn]:
+    columns: dict[str, _FrameColumn] = {}
     for field in shown_fields(kind):
-        name, options = field.name, _options(field.type)
-        column = functools.partial(_Column, name, "omit_null" in field.metadata)
-        pairs = (typing.get_args(own) for own in options if typing.get_origin(own) is tuple)
-        ends = {end for pair in pairs if len(pair) == 2 and ... not in pair for own in pair for end in _options(own)}
+        name, options = field.name, set(alternatives(field.type)) - {NoneType}
+        column = functools.partial(_FrameColumn, name, "omit_null" in field.metadata)
+        tuples = (typing.get_args(option) for option in options if typing.get_origin(option) is tuple)
+        pairs = (items for items in tuples if len(items) == 2 and ... not in items)
+        ends = {end for pair in pairs for item in pair for end in alternatives(item)}
         for suffix, end, types in (("", None, options), ("_lower", 0, ends), ("_upper", 1, ends)):
             if types & {Fraction, float}:
                 columns[name + suffix] = column("float", end)
@@ -65,18 +68,13 @@ def columns_of(kind: Any) -> dict[str, _Column]:
     return columns
 
 
-def _options(annotation: Any) -> set[Any]:
-    is_union = typing.get_origin(annotation) in (typing.Union, UnionType)
-    return set(typing.get_args(annotation) if is_union else [annotation]) - {NoneType}
-
-
 def _is_plain(kind: Any) -> bool:
     if origin := typing.get_origin(kind):
         return origin is Literal
     return kind in (int, bool) or (isinstance(kind, type) and has_own_text(kind))
 
 
-def _cell(value: Any, column: _Column) -> Any:
+def _cell(value: Any, column: _FrameColumn) -> Any:
     if column.form == "plain":
         return value if value is None or isinstance(value, int) else str(value)
     if isinstance(value, tuple) != (column.end is not None):

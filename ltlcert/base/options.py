@@ -59,7 +59,7 @@ class Options:
             raise InputError("--max-states, --runs and --horizon must be at least 1")
 
     def declaring(self, repeatable: bool) -> "Options":
-        """With the keyword `repeatable` of a public function."""
+        """These options, with `repeatable` set if a public function was given that keyword."""
         return replace(self, repeatable=True) if repeatable else self
 
 
@@ -79,7 +79,7 @@ class Reuse:
         return cls(bool(resume), bool(fresh))
 
     def uses_old(self, is_fixed: bool) -> bool:
-        """An agent that `is_fixed` is known by its content, so its old answers are good."""
+        """Whether to use an old journal. An agent that `is_fixed` is known by its content, so its answers hold."""
         return self.resume or (is_fixed and not self.fresh)
 
 

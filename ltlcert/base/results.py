@@ -51,11 +51,11 @@ class Result:
     def _shown(self) -> dict[str, object]:
         """The fields that are set. An exact value needs no bounds."""
         hidden = ("verdict", "lower", "upper") if getattr(self, "value", None) is not None else ("verdict",)
-        values = ((field.name, getattr(self, field.name)) for field in shown_fields(self))
+        values = ((field.name, getattr(self, field.name)) for field in shown_fields(type(self)))
         return {name: value for name, value in values if name not in hidden and value not in (None, (), {})}
 
     def _summary(self) -> str:
-        """As many of the fields that are no evidence as fit a line or two, and the reason."""
+        """The reason, after as many fields as fit a line or two. Evidence, such as a run, is left out."""
         kind: Any = type(self)
         names = {column.field for column in columns_of(kind).values()} - {"reason"}
         parts = [f"{name}: {brief(value)}" for name, value in self._shown().items() if name in names]
@@ -112,6 +112,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def tally(judged: Sequence[Any], noun: str) -> str:
-    """Such as "3 checks, 2 pass, 1 fail"."""
-    seen = collections.Counter(own.verdict for own in judged)
-    return ", ".join([counted(len(judged), noun), *(f"{seen[own]:,} {own}" for own in get_args(Verdict) if seen[own])])
+    """A count of the verdicts, such as "3 checks, 2 pass, 1 fail"."""
+    seen = collections.Counter(item.verdict for item in judged)
+    counts = (f"{seen[verdict]:,} {verdict}" for verdict in get_args(Verdict) if seen[verdict])
+    return ", ".join([counted(len(judged), noun), *counts])

@@ -20,6 +20,7 @@ _COLOURS = {"pass": "#1a7f37", "fail": "#cf222e", "unknown": "#9a6700"}
 
 
 def brief(value: object) -> str:
+    """A value in a line or so: long numbers are rounded, and long collections are cut."""
     if isinstance(value, Fraction | fmpq):
         is_long = value.numerator.bit_length() + value.denominator.bit_length() > 80
         return f"≈ {decimal_text(value)}" if is_long else readable(value)
@@ -28,8 +29,8 @@ def brief(value: object) -> str:
     if has_own_text(type(value)) or hasattr(value, "_repr_html_"):
         text = str(value)
     elif dataclasses.is_dataclass(value):
-        own = ((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
-        text = ", ".join(f"{name}: {brief(item)}" for name, item in own if item is not None)
+        fields = ((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
+        text = ", ".join(f"{name}: {brief(item)}" for name, item in fields if item is not None)
     elif isinstance(value, Mapping | tuple | list):
         items = value.values() if isinstance(value, Mapping) else value
         if any(not isinstance(item, Number | fmpq) and not has_own_text(type(item)) for item in items):
@@ -60,7 +61,7 @@ def counted(count: int, noun: str) -> str:
 def html_table(
     title: str, rows: Iterable[Sequence[str]], *, header: Sequence[str] = (), count: int | None = None
 ) -> str:
-    """All that it is given is text. Of `count` rows, it shows the first few."""
+    """A table in HTML, with all text escaped. If `count` says how many rows there are, only the first few are shown."""
     shown = list(rows if count is None else itertools.islice(rows, MOST_ROWS))
     lines = ["".join(_cell("th", text) for text in header)] if header else []
     lines += ["".join(_cell("td", text) for text in row) for row in shown]

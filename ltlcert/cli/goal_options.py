@@ -33,7 +33,7 @@ def goal_options(command: Command) -> Command:
 
 def _settings(texts: tuple[str, ...]) -> dict[str, str]:
     settings = {}
-    for text in (own for given in texts for own in (given.split(",") if _LIST.fullmatch(given) else [given])):
+    for text in (part for given in texts for part in (given.split(",") if _LIST.fullmatch(given) else [given])):
         name, equals, value = (part.strip() for part in text.partition("="))
         if not (name and equals and value):
             raise InputError(f'--set takes NAME=VALUE, not "{text}"')

@@ -1,4 +1,4 @@
-"""The flags for a model's reader, and for a simulator."""
+"""The flags for a model's reader and writer, and for a simulator."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -9,6 +9,10 @@ from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import fraction, parse_number
 from ltlcert.cli.agent_options import Command, together
 from ltlcert.formats.models import ReaderOptions
+
+dialect_option = click.option(
+    "--dialect", type=click.Choice(["storm", "prism"]), default="storm", show_default=True, help="Whose .tra to write."
+)
 
 
 def with_option() -> Callable[[Command], Command]:

@@ -4,12 +4,10 @@ import dataclasses
 import functools
 import json
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from ltlcert.base.errors import InputError, Place, warn
-from ltlcert.formats.walk import walk
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.sources.table import Locator, model_from_table, nowhere
 from ltlcert.storage.json_syntax import parse_json, place_of_key
@@ -42,7 +40,7 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
         raise InputError('the model has no "transitions"', locate(()))
     variables = document.get("variables") or {}
     # Files of this format have been free to keep a note under that key.
-    if not isinstance(variables, Mapping) or not all(isinstance(own, Mapping) for own in variables.values()):
+    if not isinstance(variables, Mapping) or not all(isinstance(values, Mapping) for values in variables.values()):
         warn('"variables" is ignored, because it is not of the form {"x": {"hall": 0, …}}', locate(("variables",)))
         variables = None
     model = model_from_table(
@@ -62,13 +60,13 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
 
 
 def _rewards(document: Mapping[str, Any], locate: Locator) -> Any:
-    """Other tools' rewards may stand under that key too: they have no names, and start with the states."""
+    """The document's rewards, or None if they are another tool's, which have no names and start with the states."""
     rewards, states = document.get("rewards") or {}, document["transitions"]
     if not isinstance(states, Mapping):
         return None
     if isinstance(rewards, Mapping) and all(
-        isinstance(own, Mapping) and (name not in states or all(key in states for key in own))
-        for name, own in rewards.items()
+        isinstance(earned, Mapping) and (name not in states or all(key in states for key in earned))
+        for name, earned in rewards.items()
     ):
         return rewards
     warn('"rewards" is ignored, because it is not of the form {"fuel": {"hall": {"push": 3}}}', locate(("rewards",)))
@@ -93,7 +91,7 @@ def _logged_visits(model: Model, listed: Any, locate: Locator) -> tuple[int, ...
 
 
 def _led_by(model: Model, initial: str, locate: Locator) -> Model:
-    """`initial` says which start is the first, even after a tool has sorted the keys of the distribution."""
+    """The model with `initial` as its first start. A tool may have sorted the keys of the distribution."""
     (states, chances), first = model.starts, model.states.find(initial)
     if first not in states:
         raise InputError('"initial" must be one of "initial_states", or be left out', locate(("initial",)))
@@ -103,6 +101,8 @@ def _led_by(model: Model, initial: str, locate: Locator) -> Model:
 
 def _reject_or_ignore(key: str, place: Place | None) -> None:
     """Passing over a misspelt "initial" would give wrong answers, so a key near a known one is an error."""
+    from difflib import get_close_matches
+
     meant = ["initial"] if key.casefold().startswith(("start", "init")) else get_close_matches(key.casefold(), _KEYS)
     if meant:
         raise InputError(f'unknown key "{key}" in a model', place, f'did you mean "{meant[0]}"?')
@@ -116,6 +116,8 @@ def write(model: Model, path: Path) -> None:
 
 def _pieces(model: Model) -> Iterator[str]:
     """One line for each state."""
+    from ltlcert.formats.walk import walk
+
     dump = json.JSONEncoder(ensure_ascii=False).encode
     states, actions = list(map(dump, model.states)), list(map(dump, model.actions))
     yield "{" + ",\n ".join(f'"{key}": {dump(value)}' for key, value in model.json_head().items()) + ",\n"

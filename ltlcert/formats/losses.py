@@ -1,13 +1,13 @@
 """Telling the user what a format cannot hold."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Ints, ints, marked
+from ltlcert.base.arrays import ints, marked
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import short_text
 from ltlcert.formats.numbered import positions
@@ -75,16 +75,12 @@ def warn_if_slow_to_build(model: Model, path: Path) -> None:
         warn("checkers take quadratic time to build such a file; they load .drn or .umb quickly", Place(str(path)))
 
 
-def warn_of_rounding(model: Model, path: Path, read_back: Iterable[fmpq]) -> None:
-    """`read_back` is what a reader will make of each of the model's probabilities."""
-    _warn_of_changes("probabilities", model.probability_id, model.probabilities, read_back, path)
-
-
-def warn_of_rounded_rewards(reward: Reward, path: Path, read_back: Iterable[fmpq]) -> None:
-    _warn_of_changes("rewards", reward.value_id, reward.values, read_back, path)
-
-
-def _warn_of_changes(kind: str, value_id: Ints, values: Sequence[fmpq], read_back: Iterable[fmpq], path: Path) -> None:
+def warn_of_rounding(numbers: Model | Reward, path: Path, read_back: Iterable[fmpq]) -> None:
+    """`read_back` is what a reader will make of each of the model's probabilities, or of the reward's values."""
+    if isinstance(numbers, Model):
+        kind, value_id, values = "probabilities", numbers.probability_id, numbers.probabilities
+    else:
+        kind, value_id, values = "rewards", numbers.value_id, numbers.values
     for is_used, value, rounded in zip(marked(len(values), value_id), values, read_back, strict=True):
         if is_used and value != rounded:
             message = f"{kind} such as {short_text(value)} are rounded; .drn and .json keep them exact"

@@ -163,7 +163,7 @@ class _Settings:
             elif tail.strip() != "1":
                 raise InputError("the format must be 1", hint="the file may need a newer ltlcert")
         except LtlcertError as error:
-            raise type(error)(error.message, Place(line.file, line.number), error.hint) from None
+            raise error.at(Place(line.file, line.number)) from None
 
     def _states(self, place: str) -> list[int]:
         if place in self._index:
@@ -207,21 +207,21 @@ def _checked(probability: str) -> str:
 
 
 class _Chances:
-    """The weights of a move's outcomes, worked out once for each pattern of settings and walls."""
+    """The probabilities of a move's outcomes, worked out once for each pattern of settings and walls."""
 
     def __init__(self) -> None:
-        self.weights: dict[fmpq, int] = {ONE: 0}
+        self.ids: dict[fmpq, int] = {ONE: 0}
         self.outcomes = functools.cache(self._outcomes)
 
     def _outcomes(self, success: str | None, slip: str, is_open: tuple[bool, ...]) -> list[tuple[int, int]]:
-        """The possible ways with their weights: 0 is ahead, 1 and 2 are the sides, 3 is staying. No way, if over 1."""
+        """Each way (0 ahead, 1 and 2 the sides, 3 staying) with its probability's id. Empty if they exceed 1."""
         aside = parse_probability(slip)
         ahead = 1 - 2 * aside if success is None else parse_probability(success)
         if ahead + 2 * aside > 1:
             return []
         chances = [chance * int(passes) for chance, passes in zip((ahead, aside, aside), is_open, strict=True)]
         ways = enumerate([*chances, 1 - sum(chances)])
-        return [(way, self.weights.setdefault(chance, len(self.weights))) for way, chance in ways if chance]
+        return [(way, self.ids.setdefault(chance, len(self.ids))) for way, chance in ways if chance]
 
 
 def _model(floor: _Map, settings: _Settings) -> Model:
@@ -229,7 +229,7 @@ def _model(floor: _Map, settings: _Settings) -> Model:
     chances = _Chances()
     lengths: list[int] = []
     targets: list[int] = []
-    weights: list[int] = []
+    probability_ids: list[int] = []
     for (cell, state), content in zip(index.items(), floor.contents.values(), strict=True):
         success: dict[str, str] = {}
         slip, line = "0", None
@@ -248,20 +248,20 @@ def _model(floor: _Map, settings: _Settings) -> Model:
                 both = f"a success of {shorten(success[move])} and a slip of {shorten(slip)} to each side"
                 hint = "leave success out, and it is what the slips leave"
                 raise line.error(f'{both} are more than 1 in all, for "{move}" in {settings.names[state]}', hint=hint)
-            for way, weight in outcomes:
+            for way, probability_id in outcomes:
                 targets.append(ends[way])
-                weights.append(weight)
+                probability_ids.append(probability_id)
             lengths.append(len(outcomes))
         targets.append(state)
-        weights.append(0)
+        probability_ids.append(0)
         lengths.append(1)
     actions = [*MOVES, "stay"]
     return Model(
         offsets([len(actions)] * len(index)),
         offsets(lengths),
         ints(targets),
-        ints(weights),
-        list(chances.weights),
+        ints(probability_ids),
+        list(chances.ids),
         states=Names(settings.names),
         actions=Names(actions),
         row_action=ints(list(range(len(actions))) * len(index)),

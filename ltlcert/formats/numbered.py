@@ -30,8 +30,7 @@ def declared_count(text: str, what: str, place: Place) -> int:
 
 def check_state_count(count: int, max_states: int, place: Place) -> None:
     if count > max_states:
-        error = too_many_states(f"a model of {count:,} states", max_states)
-        raise LimitError(error.message, place, error.hint)
+        raise too_many_states(f"a model of {count:,} states", max_states).at(place)
     if count == 0:
         raise InputError("the model has no states", place)
 
@@ -49,6 +48,13 @@ def check_targets(target: Array, state_count: int, locate_entry: RowLocator) -> 
         raise InputError(message, locate_entry(entry), f"the states are numbered 0 to {state_count - 1}")
 
 
+def check_states(states: Array, state_count: int, locate: RowLocator) -> None:
+    if (line := first_index(states >= state_count)) is not None:
+        raise InputError(
+            f"unknown state {states[line]}", locate(line), f"the states are numbered 0 to {state_count - 1}"
+        )
+
+
 def parsed(
     spellings: Sequence[Any], parse: Callable[[Any], _Value], value_id: Ints, locate: RowLocator
 ) -> list[_Value]:
@@ -58,7 +64,7 @@ def parsed(
         try:
             values.append(parse(spelling))
         except LtlcertError as error:
-            raise type(error)(error.message, locate(int((value_id == index).argmax())), error.hint) from None
+            raise error.at(locate(int((value_id == index).argmax()))) from None
     return values
 
 

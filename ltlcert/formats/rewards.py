@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ltlcert.base.arrays import owners, where
-from ltlcert.base.errors import InputError, warn
+from ltlcert.base.errors import InputError, warn_ignored
 from ltlcert.base.numbers import ZERO
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward, Rewards, added, reward_of
@@ -42,5 +42,5 @@ def unless_unreadable(read: Callable[[], Rewards]) -> Rewards:
     try:
         return read()
     except InputError as error:
-        warn("; ".join(filter(None, [f"the rewards are ignored: {error.message}", error.hint])), error.place)
+        warn_ignored("the rewards are", error)
         return {}

@@ -13,7 +13,7 @@ from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Bools, marked
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import approximate, from_float, parse_number
-from ltlcert.formats.losses import has_action_names, warn_of_rounded_rewards, warn_of_rounding
+from ltlcert.formats.losses import has_action_names, warn_of_rounding
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Reward, Rewards
@@ -34,7 +34,7 @@ _KEYWORDS = """
 """
 
 
-class Alphabet(NamedTuple):
+class NameRule(NamedTuple):
     """The names that a format allows. A name made of ASCII letters, digits and inner underscores must do."""
 
     pattern: str
@@ -44,10 +44,10 @@ class Alphabet(NamedTuple):
         return bool(re.fullmatch(self.pattern, name)) and name not in self.reserved
 
 
-WORDS = Alphabet(r"\w[\w.+-]*", ("__NOLABEL__",))
-PHRASES = Alphabet(r"\w(?:[\w.+ -]*[\w.+-])?")
+WORDS = NameRule(r"\w[\w.+-]*", ("__NOLABEL__",))
+PHRASES = NameRule(r"\w(?:[\w.+ -]*[\w.+-])?")
 # PRISM also reserves many single capitals, and such words as Pmax.
-IDENTIFIERS = Alphabet(r"(?![A-Z](?:min|max)*$)[A-Za-z][A-Za-z0-9_]*", frozenset(_KEYWORDS.split()))
+IDENTIFIERS = NameRule(r"(?![A-Z](?:min|max)*$)[A-Za-z][A-Za-z0-9_]*", frozenset(_KEYWORDS.split()))
 
 
 def exact_text(value: fmpq) -> str:
@@ -83,7 +83,7 @@ def reward_decimal(value: fmpq) -> str:
 
 def reward_doubles(reward: Reward, path: Path) -> list[float]:
     rounded = list(map(_double, reward.values))
-    warn_of_rounded_rewards(reward, path, map(amount_from_float, rounded))
+    warn_of_rounding(reward, path, map(amount_from_float, rounded))
     return rounded
 
 
@@ -93,19 +93,19 @@ def _double(value: fmpq) -> float:
     return -size if value < 0 else size
 
 
-def rewards_for(model: Model, path: Path, alphabet: Alphabet, taken: Collection[str] = ()) -> Rewards:
+def rewards_for(model: Model, path: Path, rule: NameRule, taken: Collection[str] = ()) -> Rewards:
     """The rewards under names that the format allows. One may have no name, unless "" is among those `taken`."""
-    names = respelled(model.rewards, "reward", alphabet._replace(pattern=f"(?:{alphabet.pattern})?"), path, taken)
+    names = respelled(model.rewards, "reward", rule._replace(pattern=f"(?:{rule.pattern})?"), path, taken)
     return dict(zip(names, model.rewards.values(), strict=True))
 
 
-def action_names(model: Model, path: Path, alphabet: Alphabet) -> list[str]:
-    return respelled(model.actions, "action", alphabet, path)
+def action_names(model: Model, path: Path, rule: NameRule) -> list[str]:
+    return respelled(model.actions, "action", rule, path)
 
 
-def action_names_if_any(model: Model, path: Path, alphabet: Alphabet) -> list[str]:
+def action_names_if_any(model: Model, path: Path, rule: NameRule) -> list[str]:
     """Empty names for actions that only number the choices of each state, since a reader gives those names back."""
-    return action_names(model, path, alphabet) if has_action_names(model) else [""] * len(model.actions)
+    return action_names(model, path, rule) if has_action_names(model) else [""] * len(model.actions)
 
 
 def variables_for(model: Model, path: Path, taken: Collection[str] = ()) -> Variables:
@@ -114,25 +114,23 @@ def variables_for(model: Model, path: Path, taken: Collection[str] = ()) -> Vari
     return dict(zip(names, model.variables.values(), strict=True))
 
 
-def labels_for(model: Model, path: Path, alphabet: Alphabet, *, built_in: Collection[str] = ()) -> dict[str, Bools]:
+def labels_for(model: Model, path: Path, rule: NameRule, *, built_in: Collection[str] = ()) -> dict[str, Bools]:
     """The labels under names that the format allows, with "init" first unless it is among those `built_in`."""
     start = marked(model.state_count, model.initial_states)
     implied = {INITIAL: start, DEADLOCK: np.zeros_like(start)}
-    own = {name: holds for name, holds in model.labels.items() if not np.array_equal(holds, implied.get(name, ()))}
-    labels = dict(zip(respelled(own, "label", alphabet, path, {INITIAL, *built_in}), own.values(), strict=True))
+    given = {name: holds for name, holds in model.labels.items() if not np.array_equal(holds, implied.get(name, ()))}
+    labels = dict(zip(respelled(given, "label", rule, path, {INITIAL, *built_in}), given.values(), strict=True))
     return labels if INITIAL in built_in else {INITIAL: start, **labels}
 
 
-def respelled(
-    names: Iterable[str], kind: str, alphabet: Alphabet, path: Path, reserved: Collection[str] = ()
-) -> list[str]:
+def respelled(names: Iterable[str], kind: str, rule: NameRule, path: Path, reserved: Collection[str] = ()) -> list[str]:
     """Distinct names that the format allows. Those that it allows already stay as they are."""
     given = list(names)
     taken = {*given, *reserved}
     changed = {
         name: unused_name(f"{kind}_{re.sub('[^A-Za-z0-9]+', '_', name)[:60]}", taken)
         for name in given
-        if name in reserved or not alphabet.allows(name)
+        if name in reserved or not rule.allows(name)
     }
     if changed:
         shown = ", ".join(f'"{old}" as {new}' for old, new in list(changed.items())[:5])

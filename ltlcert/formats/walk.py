@@ -67,8 +67,8 @@ def label_texts(state_count: int, labels: Mapping[str, Bools]) -> Array:
 
 def row_texts(model: Model, rewards: Rewards, spell: Callable[[int, list[fmpq]], object]) -> Array:
     """For each row, `spell(its action, what it earns of each reward)`, which is called once for equal rows."""
-    examples, kind = distinct(np.column_stack([model.row_action, *(own.value_id for own in rewards.values())]))
-    texts = (spell(model.row_action[row], [own[row] for own in rewards.values()]) for row in examples.tolist())
+    examples, kind = distinct(np.column_stack([model.row_action, *(reward.value_id for reward in rewards.values())]))
+    texts = (spell(model.row_action[row], [reward[row] for reward in rewards.values()]) for row in examples.tolist())
     return objects(texts)[kind]
 
 

@@ -1,29 +1,22 @@
 """Short digests that tell one model or file from another. Journals store them, so they must never change."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 
 from ltlcert.base.arrays import Ints, ints, owners
-from ltlcert.base.errors import InputError
 from ltlcert.model.model import Model
-
-_HEX_DIGITS = 32
+from ltlcert.storage.files import digest
 
 
 def fingerprint(*parts: bytes) -> str:
-    import hashlib
-
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(len(part).to_bytes(8, "little"))
-        digest.update(part)
-    return digest.hexdigest()[:_HEX_DIGITS]
+    return digest(*(piece for part in parts for piece in (len(part).to_bytes(8, "little"), part)))
 
 
 def model_fingerprint(model: Model) -> str:
-    """Of the names and the transitions, however their probabilities happen to be stored."""
+    """A digest of the names and the transitions, however their probabilities happen to be stored."""
     texts = [str(probability) for probability in model.probabilities]
     arrays = (model.first_row, model.row_action, model.first_entry, model.target)
     return fingerprint(
@@ -51,7 +44,5 @@ def _ranked(texts: list[str]) -> tuple[list[str], Ints]:
 
 
 def file_fingerprint(path: Path) -> str:
-    try:
-        return fingerprint(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    """The same as `fingerprint` of the file's bytes."""
+    return digest((os.path.getsize(path) if os.path.exists(path) else 0).to_bytes(8, "little"), path)

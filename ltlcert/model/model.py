@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Ints, gather, ints, where
+from ltlcert.base.arrays import Bools, Ints, gather, ints, objects, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
@@ -82,8 +82,8 @@ class Model(Mdp):
         starts = listing((self.states[state] for state in self.initial_states), len(self.initial_states))
         named = {kind: getattr(self, kind) for kind in ("states", "actions", "labels", "rewards")}
         ranges = (
-            name if own.dtype == np.bool_ else f"{name} ({own.min()} to {own.max()})"
-            for name, own in self.variables.items()
+            name if values.dtype == np.bool_ else f"{name} ({values.min()} to {values.max()})"
+            for name, values in self.variables.items()
         )
         rows = [("initial", starts), *((kind, listing(names, len(names))) for kind, names in named.items())]
         rows.append(("variables", listing(ranges, len(self.variables))))
@@ -104,17 +104,17 @@ class Model(Mdp):
         return tuple(map(self.action_of, self.rows(state)))
 
     def find_label(self, name: str) -> str | None:
-        """The model's own spelling of a label, whose accents may be in another Unicode form."""
-        return name if name in self.labels else next((own for own in self.labels if normal(own) == normal(name)), None)
+        """The label's name as the model spells it, whose accents may be in another Unicode form."""
+        return name if name in self.labels else next((key for key in self.labels if normal(key) == normal(name)), None)
 
     def label(self, name: str) -> Bools:
-        own = self.find_label(name)
-        if own is None:
+        key = self.find_label(name)
+        if key is None:
             raise InputError(f'unknown label "{name}"', hint=nearest(name, self.labels))
-        return self.labels[own]
+        return self.labels[key]
 
     def find_reward(self, name: str, place: Place | None = None) -> Reward:
-        found = next((own for key, own in self.rewards.items() if normal(key) == normal(name)), None)
+        found = next((reward for key, reward in self.rewards.items() if normal(key) == normal(name)), None)
         if found is None:
             hint = nearest(name, self.rewards) if self.rewards else "the model has no rewards"
             raise InputError(f'unknown reward "{name}"', place, hint)
@@ -234,10 +234,35 @@ class Model(Mdp):
         return self.json_head() | {"transitions": transitions}
 
     def to_networkx(self) -> Any:
-        """A MultiDiGraph with an edge for each transition, which `model_from_networkx` reads back exactly."""
-        from ltlcert.model.sources.networkx_graph import to_graph
+        """A MultiDiGraph with an edge for each transition, which `model_from_networkx` reads back exactly.
 
-        return to_graph(self)
+        A graph lists a node's edges by their targets, so each edge has its `index` among the model's entries.
+        """
+        import networkx
+
+        names, chances = list(self.states), self.several_starts and self.several_starts.chances
+        starts = [names[state] for state in self.initial_states]
+        plain = starts if self.several_starts else starts[0]
+        graph = networkx.MultiDiGraph(
+            initial=dict(zip(starts, map(fraction, chances), strict=True)) if chances else plain,
+            actions=list(self.actions),
+            labels=list(self.labels),
+            constants={name: fraction(v) if isinstance(v, fmpq) else v for name, v in self.constants.items()},
+        )
+        for state, name in enumerate(names):
+            labels = [label for label, holds in self.labels.items() if holds[state]]
+            position = {"pos": self.layout[name]} if name in self.layout else {}
+            graph.add_node(name, labels=labels, variables=self.valuation(name), **position)
+        probabilities = objects(map(fraction, self.probabilities))[self.probability_id]
+        rewards = {name: objects(map(fraction, r.values))[r.value_id] for name, r in self.rewards.items()}
+        first_entry, targets = self.first_entry.tolist(), self.target.tolist()
+        for row, state in enumerate(self.row_state.tolist()):
+            action = self.action_of(row)
+            for entry in range(first_entry[row], first_entry[row + 1]):
+                data = {"action": action, "probability": probabilities[entry], "index": entry}
+                data |= {"rewards": {name: of_rows[row] for name, of_rows in rewards.items()}} if rewards else {}
+                graph.add_edge(names[state], names[targets[entry]], action, **data)
+        return graph
 
     def json_head(self) -> dict[str, Any]:
         """All of the native format but the transitions."""
@@ -252,7 +277,7 @@ class Model(Mdp):
             document["layout"] = {name: list(position) for name, position in self.layout.items()}
         if self.variables:
             columns = self.variables.items()
-            document["variables"] = {name: dict(zip(names, own.tolist(), strict=True)) for name, own in columns}
+            document["variables"] = {name: dict(zip(names, values.tolist(), strict=True)) for name, values in columns}
         if self.rewards:
             document["rewards"] = {name: self._earnings(reward, names) for name, reward in self.rewards.items()}
         if visits := self.logged_visits:

@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -15,6 +16,7 @@ from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names, unused_name
 from ltlcert.native.rows import repeating, sums_differ
 
+Key = TypeVar("Key")
 RowLocator = Callable[[int], Place | None]
 
 SUM_TOLERANCE = fmpq(1, 100_000)
@@ -45,7 +47,7 @@ def validated(model: Model, locate: RowLocator, rounding: fmpq = DOUBLE_ROUNDING
     model = _without_zeros(model, locate)
     empty = where(model.first_entry[1:] == model.first_entry[:-1])
     if len(empty):
-        raise _bad_sum(model, int(empty[0]), ZERO, locate)
+        _check_row(model, int(empty[0]), ZERO, locate)
     if rows := where(repeating(model.first_entry, model.target, model.state_count)).tolist():
         model = model.with_rows({row: _added_up(model.entries(row)) for row in rows})
     doubtful = _doubtful_rows(model)
@@ -106,8 +108,7 @@ def _rescaled(model: Model, rows: Ints, locate: RowLocator, rounding: fmpq) -> M
             total = sum(values, ZERO)
             repairs[pattern] = pattern
             if total != 1:
-                if abs(total - 1) > SUM_TOLERANCE:
-                    raise _bad_sum(model, row, total, locate)
+                _check_row(model, row, total, locate)
                 if abs(total - 1) > rounding:
                     noticeable[pattern] = row, total
                 repairs[pattern] = (len(probabilities) + np.arange(len(values), dtype=np.int32)).tobytes()
@@ -126,13 +127,28 @@ def _rescaled(model: Model, rows: Ints, locate: RowLocator, rounding: fmpq) -> M
     return dataclasses.replace(model, probability_id=offsets(used)[probability_id], probabilities=kept)
 
 
-def _bad_sum(model: Model, row: int, total: fmpq, locate: RowLocator) -> InputError:
-    hint = None
-    if 99 <= total <= 101:
-        hint = "write percentages with their sign, as in 25%"
-    elif abs(total - 1) <= fmpq(1, 50):
-        hint = "if they were rounded, write fractions such as 1/3, or six decimals"
-    return InputError(f"{_describe(model, row)}: the probabilities sum to {readable(total)}, not 1", locate(row), hint)
+def check_sum(total: fmpq, what: str, locate: Callable[[], Place | None]) -> None:
+    """Raise InputError unless the total is near enough to 1 to be rescaled. `what` names the numbers, in the plural."""
+    if abs(total - 1) > SUM_TOLERANCE:
+        hint = None
+        if 99 <= total <= 101:
+            hint = "write percentages with their sign, as in 25%"
+        elif abs(total - 1) <= fmpq(1, 50):
+            hint = "if they were rounded, write fractions such as 1/3, or six decimals"
+        raise InputError(f"{what} sum to {readable(total)}, not 1", locate(), hint)
+
+
+def normalized(chances: Mapping[Key, fmpq], what: str, place: Place | None = None) -> dict[Key, fmpq]:
+    """The distribution without its zeros, and rescaled to sum to exactly 1."""
+    total = sum(chances.values(), ZERO)
+    check_sum(total, what, lambda: place)
+    if (least := min(chances.values())) < 0:
+        raise InputError(f"{what} must not be negative, but one is {readable(least)}", place)
+    return {key: chance / total for key, chance in chances.items() if chance}
+
+
+def _check_row(model: Model, row: int, total: fmpq, locate: RowLocator) -> None:
+    check_sum(total, f"{_describe(model, row)}: the probabilities", lambda: locate(row))
 
 
 def with_distinct_actions(model: Model, place: Place) -> Model:

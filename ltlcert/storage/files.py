@@ -1,5 +1,6 @@
 """Atomic writing: a reader sees the old file or the new one, never a part."""
 
+import io
 import json
 import os
 import sys
@@ -28,14 +29,20 @@ def note_temporary(path: PathLike) -> None:
         listener(os.path.abspath(path))
 
 
+def draft_beside(path: Path) -> Path:
+    """An unused name for a temporary file or folder, which is removed if the run is killed."""
+    draft = path.parent / f".{path.name[:100]}.{os.urandom(4).hex()}.part"
+    note_temporary(draft)
+    return draft
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A stream that becomes `path` when the block ends without an error. Missing folders are made."""
     final = Path(path)
-    draft = final.parent / f".{final.name[:100]}.{os.urandom(4).hex()}.part"
+    draft = draft_beside(final)
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
-        note_temporary(draft)
         with draft.open("xb") as stream:
             yield stream
             stream.flush()
@@ -51,7 +58,22 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 def is_one_of(path: PathLike, sources: Iterable[object]) -> bool:
     """Whether the file exists, and is the same as one of the sources that are paths."""
     paths = (source for source in sources if isinstance(source, str | os.PathLike) and os.path.exists(source))
-    return os.path.exists(path) and any(os.path.samefile(path, own) for own in paths)
+    return os.path.exists(path) and any(os.path.samefile(path, other) for other in paths)
+
+
+def digest(*parts: bytes | Path) -> str:
+    """A short SHA-256 of these bytes and files, end to end. Users' folders store it, so it must never change."""
+    import hashlib
+
+    hashed = hashlib.sha256()
+    for part in parts:
+        try:
+            with part.open("rb") if isinstance(part, Path) else io.BytesIO(part) as stream:
+                while chunk := stream.read(1 << 20):
+                    hashed.update(chunk)
+        except OSError as error:
+            raise InputError(f"cannot read {part!s}: {error.strerror or error}") from None
+    return hashed.hexdigest()[:32]
 
 
 def unwritable(path: Path, error: OSError) -> InputError:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ltlcert.base.errors import InputError, Place
-from ltlcert.storage.files import is_one_of, unwritable
+from ltlcert.storage.files import digest, is_one_of, unwritable
 
 _LONGEST_OPENING = 65_536
 
@@ -35,21 +35,14 @@ class Written:
 
     def __init__(self, folder: Path, digests: Mapping[str, str | None], inputs: Iterable[object]) -> None:
         self._folder, self._inputs = folder, list(inputs)
-        self.digests = {name: digest for name, digest in digests.items() if os.path.lexists(folder / name)}
+        self.digests = {name: stored for name, stored in digests.items() if os.path.lexists(folder / name)}
 
     def is_replaceable(self, name: str) -> bool:
         path = self._folder / name
         if not os.path.lexists(path):
             return True
         is_listed = name in self.digests and path.is_file() and not is_one_of(path, self._inputs)
-        return is_listed and (self.digests[name] is None or self.digests[name] == _digest(path))
+        return is_listed and (self.digests[name] is None or self.digests[name] == digest(path))
 
     def note(self, name: str) -> None:
-        self.digests[name] = _digest(self._folder / name)
-
-
-def _digest(path: Path) -> str:
-    import hashlib
-
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        self.digests[name] = digest(self._folder / name)

@@ -5,12 +5,12 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
-from ltlcert.storage.files import PathLike, note_temporary, replacing, unwritable
+from ltlcert.storage.files import PathLike, draft_beside, replacing, unwritable
 
 _COMPRESSED = (".gz", ".xz")
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -65,38 +65,19 @@ class _Unpacked(io.RawIOBase):
 def reading(path: PathLike) -> Iterator[io.BufferedReader]:
     """The file's bytes, or those of the one file that it is a tar archive of, as Storm's .drn.gz and .drn.xz are."""
     with decompressed(path) as stream:
-        if stream.peek(_TAR_MAGIC_END)[:_TAR_MAGIC_END].endswith(b"\0ustar"):
-            with _only_member(stream, Place(os.fspath(path))) as member:
-                yield member
-        else:
+        if not stream.peek(_TAR_MAGIC_END)[:_TAR_MAGIC_END].endswith(b"\0ustar"):
             yield stream
+            return
+        from ltlcert.storage.archives import tar_files
 
-
-@contextmanager
-def _only_member(stream: io.BufferedReader, place: Place) -> Iterator[Any]:
-    import tarfile
-
-    from ltlcert.storage.tar import open_whole
-
-    try:
-        with open_whole(stream) as archive:
+        with tar_files(stream, place := Place(os.fspath(path)), "tar archive") as listed:
             # macOS adds a hidden file of attributes beside each real one.
-            files = (item for item in archive if item.isreg() and not Path(item.name).name.startswith("._"))
-            first = next(files, None)
-            if first is None or first.issparse():
+            files = (content for name, content in listed if not Path(name).name.startswith("._"))
+            if (first := next(files, None)) is None:
                 raise InputError("the tar archive holds no plain file", place)
-            yield archive.extractfile(first)
+            yield first
             if next(files, None):
                 raise InputError("the tar archive holds more than one file", place, "unpack it first")
-    except tarfile.TarError as error:
-        raise InputError(f"the tar archive is damaged or cut short ({error})", place) from None
-    read_to_end(stream)
-
-
-def read_to_end(stream: IO[bytes]) -> None:
-    """A compressed file's checksum is verified at its very end."""
-    while stream.read(_CHUNK):
-        pass
 
 
 @contextmanager
@@ -149,19 +130,17 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
     """An atomic stream, compressed as the extension says. The same content gives the same bytes."""
     suffix = Path(path).suffix.lower()
     with replacing(path) as stream:
-        packed: Any
+        packed: Any = nullcontext(stream)
         if suffix == ".gz":
             import gzip
 
-            with gzip.GzipFile("", "wb", 4, stream, mtime=0) as packed:
-                yield packed
+            packed = gzip.GzipFile("", "wb", 4, stream, mtime=0)
         elif suffix == ".xz":
             import lzma
 
-            with lzma.LZMAFile(stream, "wb", preset=1) as packed:
-                yield packed
-        else:
-            yield stream
+            packed = lzma.LZMAFile(stream, "wb", preset=1)  # noqa: SIM115
+        with packed as target:
+            yield target
 
 
 def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
@@ -184,10 +163,9 @@ def write_together(
 
     Nothing changes until all are whole. Then `path` goes first and comes last, so it is never read with a mixture.
     """
-    drafts = path.parent / f".{path.name[:100]}.{os.urandom(4).hex()}.part"
+    drafts = draft_beside(path)
     files = {**companions, path: pieces}
     try:
-        note_temporary(drafts)
         drafts.mkdir(parents=True)
         for final, content in files.items():
             write_pieces(drafts / final.name, content)

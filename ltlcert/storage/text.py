@@ -52,7 +52,7 @@ def decode(data: bytes | bytearray, file: str) -> str:
     except UnicodeDecodeError as error:
         place = Place(file, data.count(b"\n", 0, error.start) + 1)
         raise InputError(f"the text is not valid {encoding.upper()} here", place, "save it as UTF-8") from None
-    if encoding.startswith("Windows"):
+    if encoding.startswith("Windows") and not text.isascii():
         # Files that were joined may be partly UTF-8, and one name would then be read as two.
         if not data.decode(errors="ignore").isascii():
             raise InputError("only a part of the text is valid UTF-8", Place(file), "save all of it as UTF-8")

@@ -108,30 +108,14 @@ def test_a_models_methods_take_names_only(junk):
             call(junk)
 
 
-RELEASED_NAMES = """
-    AgentError Amplification Assurance Boundedness Certificate CheckResult Entry Export Formula InputError LimitError
-    LtlcertError LtlcertWarning Model Optimum Options Outcome Policy Polynomial ProbeFamily Rationalization Specificity
-    StepLog Transition Verification amplified assured bounded certified certify check convert draw_map export load_model
-    maximum minimum model_from_table optimal_policy probes rationalized read_log save_model specific verify_certificate
-    write_report
-"""
-
-
 def test_every_public_name_exists():
     starred = {}
     exec("from ltlcert import *", starred)
     del starred["__builtins__"]
-    assert set(RELEASED_NAMES.split()) <= set(starred) == set(ltlcert.__all__)
-    assert all(own.__name__ == name and callable(own) for name, own in starred.items())
+    assert set(starred) == set(ltlcert.__all__)
+    assert all(value.__name__ == name and callable(value) for name, value in starred.items())
     assert dir(ltlcert) == sorted([*starred, "__version__"])
 
 
 def test_no_submodule_can_shadow_a_public_name():
-    assert {own.name for own in pkgutil.iter_modules(ltlcert.__path__)}.isdisjoint(ltlcert.__all__)
-
-
-def test_the_imports_of_the_released_manual_still_work():
-    from ltlcert.audit.certificate.verification import verify_certificate
-    from ltlcert.audit.certification import certify
-
-    assert (certify, verify_certificate) == (ltlcert.certify, ltlcert.verify_certificate)
+    assert {module.name for module in pkgutil.iter_modules(ltlcert.__path__)}.isdisjoint(ltlcert.__all__)

@@ -23,12 +23,12 @@ print("rich" in sys.modules)
 
 
 def test_a_terminal_gets_one_line_of_plain_names_and_keeps_its_cursor():
-    ours, theirs = pytest.importorskip("pty").openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "70"}
-    subprocess.run([sys.executable, "-c", SCRIPT], stderr=theirs, env=environment, check=True)
-    os.close(theirs)
-    shown = os.read(ours, 10_000).decode()
-    os.close(ours)
+    subprocess.run([sys.executable, "-c", SCRIPT], stderr=terminal, env=environment, check=True)
+    os.close(terminal)
+    shown = os.read(screen, 10_000).decode()
+    os.close(screen)
     assert "\x1b[?25l" not in shown and "\x1b[2J" not in shown and shown.endswith("\x1b[2Kdone\r\n")
     lines = re.sub(r"\x1b\[[0-9;]*.", "", shown).splitlines()
     assert any(re.match(r"\[red\]:smile: .*: 1,200 of 5,000", line) for line in lines)

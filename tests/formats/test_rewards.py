@@ -11,8 +11,8 @@ import pytest
 from ltlcert.base.errors import LtlcertWarning
 from ltlcert.formats.models import load_model, save_model
 from ltlcert.model.sources.table import model_from_table
+from tests.formats.explicit.test_explicit import DRN, PRISM_LAB, PRISM_TRA, STORM_LAB, STORM_TRA, TABLE
 from tests.formats.support import rewards_of, saved, table_of
-from tests.formats.test_explicit import DRN, PRISM_LAB, PRISM_TRA, STORM_LAB, STORM_TRA, TABLE
 
 PROGRAM = """mdp
 module m
@@ -239,7 +239,7 @@ def test_tra_with_unreadable_rewards_keeps_its_transitions(tmp_path, name, text,
 
 def csv_with(headings, *cells):
     steps = ["s,go,s,1/4", "s,go,t,3/4", "s,go,u,0", "t,stay,t,1"]
-    lines = (f"{step},{own}\n" for step, own in zip(steps, cells, strict=True))
+    lines = (f"{step},{cell}\n" for step, cell in zip(steps, cells, strict=True))
     return f"state,action,next,probability,{headings}\n{''.join(lines)}"
 
 

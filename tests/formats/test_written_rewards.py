@@ -38,13 +38,15 @@ def test_round_trip(tmp_path_factory, name, made, data):
     names = st.sampled_from([*ODD_NAMES, "reward", "cost", "default", "probability"])
     drawn = data.draw(st.dictionaries(names, columns, min_size=1, max_size=3))
     earned = {key: dict(zip(pairs, column, strict=True)) for key, column in drawn.items()}
-    rewards = {key: {s: {a: own[s, a] for a in table[s]} for s in table} for key, own in earned.items()}
+    rewards = {key: {s: {a: amounts[s, a] for a in table[s]} for s in table} for key, amounts in earned.items()}
     model = model_from_table(table, initial=list(table)[-1], labels=labels, rewards=rewards)
     path = tmp_path_factory.mktemp("trip") / name
     save_model(model, path, dialect="prism" if "prism" in name else "storm")
     back = load_model(path)
     if name in ("m.json", "m.csv", "m.tsv"):
-        assert rewards_of(back) == {key: {pair: r for pair, r in own.items() if r} for key, own in earned.items()}
+        assert rewards_of(back) == {
+            key: {pair: r for pair, r in amounts.items() if r} for key, amounts in earned.items()
+        }
         return
     for (key, column), (read_key, reward) in zip(drawn.items(), back.rewards.items(), strict=True):
         assert read_key == key or (read_key.startswith("reward_") and key not in ("", "NA", "cost"))
@@ -85,7 +87,7 @@ def test_storm_finds_the_least_expected_reward(tmp_path, suffix, actions):
     # Storm refuses a reward of a DRN file that is 0 everywhere, even of its own.
     cases |= {} if suffix == ".drn" else {"free": ({}, 0)}
     for name, (earnings, least) in cases.items():
-        rewards = {name: earnings} if suffix == ".tra" else {key: own for key, (own, _) in cases.items()}
+        rewards = {name: earnings} if suffix == ".tra" else {key: amounts for key, (amounts, _) in cases.items()}
         save_model(errand(rewards, fast, slow), tmp_path / f"m{suffix}")
         is_exact = suffix != ".tra"
         assert storm_minimum(tmp_path / f"m{suffix}", name) == (least if is_exact else pytest.approx(least, rel=1e-5))
@@ -116,9 +118,9 @@ def test_janis_rewards_are_on_destinations_and_those_on_edges_still_load(tmp_pat
     document = json.loads((tmp_path / "m.jani").read_text(encoding="utf-8"))
     edges = document["automata"][0]["edges"]
     assert all(set(edge) == {"location", "action", "guard", "destinations"} for edge in edges)
-    assert [own["assignments"][-1] for own in edges[0]["destinations"]] == [{"ref": "fuel", "value": 1}] * 2
+    assert [branch["assignments"][-1] for branch in edges[0]["destinations"]] == [{"ref": "fuel", "value": 1}] * 2
     for edge in edges[:2]:
-        edge["assignments"] = [own["assignments"].pop() for own in edge["destinations"]][:1]
+        edge["assignments"] = [branch["assignments"].pop() for branch in edge["destinations"]][:1]
     for path in (tmp_path / "m.jani", saved(tmp_path, "edges.jani", json.dumps(document))):
         assert rewards_of(load_model(path)) == {"fuel": {("0", "fast"): 1, ("0", "slow"): 9}}
 

@@ -135,7 +135,7 @@ def test_a_field_that_some_state_lacks_is_no_variable():
         (0, lambda n: n + 1, "limit of 5,000 states"),
         ((), lambda past: (*past, "a long word"), "characters for a name"),
         (2, lambda n: n * n, "characters for a name"),
-        ((), lambda inner: functools.reduce(lambda own, _: (own,), range(200), inner), "cap what grows"),
+        ((), lambda inner: functools.reduce(lambda nested, _: (nested,), range(200), inner), "cap what grows"),
         (object(), lambda _: object(), "frozen dataclass"),
     ],
 )

@@ -48,7 +48,7 @@ def test_strong_components_are_those_of_networkx(table):
     model = ltlcert.model_from_table(table)
     drawn, (component, _) = model.to_networkx(), sccs(model, search.all_rows(model))
     of = dict(zip(table, component.tolist(), strict=True))
-    found = {frozenset(state for state in table if of[state] == own) for own in of.values()}
+    found = {frozenset(state for state in table if of[state] == number) for number in of.values()}
     assert found == set(map(frozenset, networkx.strongly_connected_components(drawn)))
     assert all(of[source] >= of[target] for source, target in drawn.edges())
 
@@ -61,15 +61,15 @@ def test_maximal_end_components_are_those_of_the_definition(table, barred):
     rows = [(state, action) for state in table for action in table[state]]
     usable = np.array([row not in barred for row in range(len(rows))])
     drawn, ends = model.to_networkx(), {}
-    for states in (frozenset(own) for size in range(1, 8) for own in itertools.combinations(table, size)):
+    for states in (frozenset(members) for size in range(1, 8) for members in itertools.combinations(table, size)):
         kept = {(s, a) for s, a in itertools.compress(rows, usable) if s in states and states >= table[s][a].keys()}
         inner = networkx.DiGraph((s, t) for s, t, a in drawn.edges if (s, a) in kept)
         if {s for s, _ in kept} == states and networkx.is_strongly_connected(inner):
             ends[states] = kept
     maximal = {states: kept for states, kept in ends.items() if not any(states < other for other in ends)}
     component, inside = mecs(model, usable)
-    classes = {frozenset(itertools.compress(table, component == own)) for own in component}
-    assert classes == {*maximal, *(frozenset([s]) for s in table if not any(s in own for own in maximal))}
+    classes = {frozenset(itertools.compress(table, component == number)) for number in component}
+    assert classes == {*maximal, *(frozenset([s]) for s in table if not any(s in members for members in maximal))}
     assert set(itertools.compress(rows, inside)) == set().union(*maximal.values())
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 import click
@@ -51,22 +52,7 @@ def _option(name: str, help: str, **more: Any) -> Callable[[Command], Command]:
 @click.option(
     "--out", metavar="DIR", help="Keep the results, policies, witnesses and an agent's answers in this folder."
 )
-def command(
-    files: tuple[str, ...],
-    model: str | None,
-    constants: dict[str, str],
-    only: tuple[str, ...],
-    agent: str | None,
-    certificates: tuple[str, ...],
-    timeout: float,
-    briefing: str | None,
-    jobs: int,
-    fresh: bool,
-    resume: bool,
-    as_json: bool,
-    out: str | None,
-    **options: Any,
-) -> None:
+def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Run the checks in each goal FILE. A file without checks reports the maximum of its goals.
 
     A FILE may also hold PRISM's properties (.props, .pctl, .prctl; give the model with --model), or be a JANI model
@@ -76,23 +62,10 @@ def command(
     """
     files, certificates = _sorted_out(files, certificates)
     document = _Document()
+    options = Options(**{field.name: flags.pop(field.name) for field in fields(Options) if field.name in flags})
     try:
-        outcome = check(
-            *files,
-            model=model,
-            constants=constants,
-            only=only,
-            agent=agent,
-            certificates=certificates,
-            timeout=timeout,
-            briefing=briefing,
-            options=Options(**options),
-            jobs=jobs,
-            out=out,
-            fresh=fresh,
-            resume=resume,
-            on_result=document.add if as_json else _show,
-        )
+        on_result = document.add if as_json else _show
+        outcome = check(*files, certificates=certificates, options=options, on_result=on_result, **flags)
     except (LtlcertError, MemoryError, KeyboardInterrupt) as error:
         document.show(error)
         raise
@@ -106,9 +79,10 @@ def command(
 
 
 def _sorted_out(files: tuple[str, ...], certificates: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """One --certificate may be followed by several. No goal file is a folder, or JSON."""
-    more = tuple(own for own in files[1:] if certificates and (own.lower().endswith(".json") or os.path.isdir(own)))
-    return tuple(own for own in files if own not in more), certificates + more
+    """The goal files and the certificates. One --certificate may name several, and no goal file is a folder or JSON."""
+    later = files[1:] if certificates else ()
+    more = tuple(path for path in later if path.lower().endswith(".json") or os.path.isdir(path))
+    return tuple(path for path in files if path not in more), certificates + more
 
 
 class _Document:

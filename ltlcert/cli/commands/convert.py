@@ -4,7 +4,7 @@ import click
 
 from ltlcert.base.options import DEFAULT_MAX_STATES
 from ltlcert.cli.console import say
-from ltlcert.cli.model_options import with_option
+from ltlcert.cli.model_options import dialect_option, with_option
 from ltlcert.formats.models import Dialect, ReaderOptions, convert
 
 
@@ -12,9 +12,7 @@ from ltlcert.formats.models import Dialect, ReaderOptions, convert
 @click.argument("model")
 @click.argument("output")
 @with_option()
-@click.option(
-    "--dialect", type=click.Choice(["storm", "prism"]), default="storm", show_default=True, help="Whose .tra to write."
-)
+@dialect_option
 @click.option(
     "--max-states", type=click.IntRange(1), default=DEFAULT_MAX_STATES, show_default=True, help="Refuse a larger model."
 )

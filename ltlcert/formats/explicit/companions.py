@@ -47,7 +47,7 @@ def _variants(path: Path, ending: str, exists: _Exists) -> list[Path]:
 
 
 def found(transitions: Path, exists: _Exists = os.path.exists) -> Companions:
-    """What the reader picks up, if the files that there are are those for which `exists` holds."""
+    """The companions that the reader picks up. `exists` says which files there are."""
 
     def first(*endings: str) -> Path | None:
         return next((path for ending in endings for path in _variants(transitions, ending, exists)), None)
@@ -81,7 +81,7 @@ def written(transitions: Path, model: Model) -> Companions:
 def files_of(sources: Iterable[object]) -> list[Path]:
     """The sources that are paths, and all that is read with them."""
     paths = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
-    return [*paths, *(own for path in paths if extension(path) == ".tra" for own in found(path).paths)]
+    return [*paths, *(beside for path in paths if extension(path) == ".tra" for beside in found(path).paths)]
 
 
 def outgoing(transitions: Path) -> list[Path]:
@@ -95,7 +95,7 @@ def outgoing(transitions: Path) -> list[Path]:
 
 
 def check_room(transitions: Path, new: Companions, removed: list[Path]) -> None:
-    """That writing the `new` files in place of those `removed` destroys no other, and that each model keeps its own."""
+    """Raise InputError if writing `new` in place of `removed` would destroy another file, or mix up two models."""
     for path in new.paths:
         if os.path.lexists(path) and not _is_among(path, removed):
             raise _in_the_way(transitions, path, "would be overwritten")
@@ -116,7 +116,7 @@ def check_room(transitions: Path, new: Companions, removed: list[Path]) -> None:
 
 
 def _namesakes(transitions: Path) -> list[Path]:
-    """Such as m.tra.gz for m.tra: they look for companions under the same names."""
+    """The other .tra files that look for companions under the same names, such as m.tra.gz for m.tra."""
     return [path for path in _variants(transitions, ".tra", os.path.exists) if not _is_among(path, [transitions])]
 
 

@@ -37,7 +37,7 @@ _UNNAMED = "__NOLABEL__"
 _INTERVALS = "this is an interval model, and ltlcert needs one probability for each transition"
 
 
-class _Header:
+class _DrnHeader:
     def __init__(self, file: Scanner, max_states: int) -> None:
         body = _BODY.search(file.head)
         self.end = body.end() if body else 0
@@ -78,7 +78,7 @@ class _Header:
         return parse_number(self._placeholders.get(text.strip(), text).strip())
 
     def reward_names(self) -> str:
-        """Their line with all its spaces, unless they were typed in some other way."""
+        """The line of the rewards' names. Its spaces are kept, since an unnamed reward shows only as a space."""
         names = self._text("reward_models")
         line = _REWARD_NAMES.match(self._file.head, self._sections.get("reward_models", (0,))[0])
         spaced = line[1].decode(errors="replace") if line else names
@@ -108,7 +108,7 @@ class _Header:
 def read(path: Path, max_states: int, shown_as: Place | None = None) -> Model:
     """`shown_as` stands for the file in messages, if it was made from another."""
     file = Scanner(path, shown_as)
-    header = _Header(file, max_states)
+    header = _DrnHeader(file, max_states)
     lines = file.scan(header.end, 1, '"state N", "action NAME" or "N : PROBABILITY"', has_words=True)
     _check_shape(file, header, lines)
     locate_entry = functools.partial(file.place_of, ENTRY)
@@ -128,7 +128,7 @@ def read(path: Path, max_states: int, shown_as: Place | None = None) -> Model:
     return with_distinct_actions(model, file.place())
 
 
-def _rewards(file: Scanner, header: _Header, lines: Lines, model: Model) -> Rewards:
+def _rewards(file: Scanner, header: _DrnHeader, lines: Lines, model: Model) -> Rewards:
     of_states = [match[1].strip() if match else "" for match in map(_LEADING_REWARDS.match, lines.texts[STATE])]
     of_actions = [match[1].strip() if match else "" for match in map(_TRAILING_REWARDS.search, lines.texts[ACTION])]
     names = header.reward_names()
@@ -142,7 +142,7 @@ def _rewards(file: Scanner, header: _Header, lines: Lines, model: Model) -> Rewa
     return drn_rewards.read(names, header.place("reward_models"), kinds, header.reward)
 
 
-def _check_shape(file: Scanner, header: _Header, lines: Lines) -> None:
+def _check_shape(file: Scanner, header: _DrnHeader, lines: Lines) -> None:
     if lines.first_row[0]:
         raise InputError('this line needs a "state" line before it', file.place_of(ACTION, 0))
     # Entries that follow a state directly would be counted into the row before it.

@@ -29,7 +29,7 @@ def read(listing: str, place: Place, kinds: Sequence[Brackets], parse: Callable[
         return {}
     names = _names(listing, width, place)
     parts = zip(*(_columns(kind, width, parse) for kind in kinds), strict=True)
-    return {name: total(own, len(kinds[0].of_row)) for name, own in zip(names, parts, strict=True)}
+    return {name: total(summands, len(kinds[0].of_row)) for name, summands in zip(names, parts, strict=True)}
 
 
 def _names(listing: str, width: int, place: Place) -> list[str]:

@@ -1,5 +1,6 @@
 """The label file that goes with a .tra file, in Storm's dialect and in PRISM's."""
 
+import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,8 +17,6 @@ from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, WORDS, labe
 from ltlcert.formats.walk import label_texts
 from ltlcert.model.model import Model
 
-FIRST_LINE = re.compile(rb"^[ \t]*+([^#\s].*)\n", re.MULTILINE)
-
 _STORM_HEADER = re.compile(rb"\s*+#DECLARATION\s(.*?)#END[ \t\r]*\n", re.DOTALL)
 _PRISM_HEADER = re.compile(r'(?:[0-9]++="[^"]*+"\s*+)++')
 
@@ -26,9 +25,7 @@ def read(path: Path, state_count: int) -> dict[str, Bools]:
     file = Scanner(path)
     start, names = _declarations(file)
     lines = file.scan(start, 1, "a state's number and its labels")
-    if (entry := numbered.first_index(lines.numbers >= state_count)) is not None:
-        hint = f"the states are numbered 0 to {state_count - 1}"
-        raise InputError(f"unknown state {lines.numbers[entry]}", file.place_of(ENTRY, entry), hint)
+    numbered.check_states(lines.numbers, state_count, functools.partial(file.place_of, ENTRY))
     holders: dict[str, list[int]] = {name: [] for name in names.values()}
     for index, text in enumerate(lines.texts[ENTRY]):
         for word in normal(text).removeprefix(":").split():
@@ -49,21 +46,21 @@ def _declarations(file: Scanner) -> tuple[int, dict[str, str]]:
     """Where the states start, and the label that each word there stands for."""
     if match := _STORM_HEADER.match(file.head):
         return match.end(), {name: name for name in normal(file.decoded(match[1])).split()}
-    match = FIRST_LINE.search(file.head)
-    if not match or not _PRISM_HEADER.fullmatch(line := normal(file.decoded(match[1]))):
+    line, place, end = file.first_line()
+    if not _PRISM_HEADER.fullmatch(line):
         message = 'a .lab file starts with labels between "#DECLARATION" and "#END", or with 0="init" 1="deadlock" …'
-        raise InputError(message, file.head_place(match.start() if match else 0))
+        raise InputError(message, place)
     pairs = re.findall(r'([0-9]+)="([^"]*)"', line)
     if len(dict(pairs)) < len(pairs):
-        raise InputError("two labels have the same number", file.head_place(match.start()))
-    return match.end(), dict(pairs)
+        raise InputError("two labels have the same number", place)
+    return end, dict(pairs)
 
 
 def pieces(model: Model, path: Path, dialect: str) -> Iterator[str]:
     if dialect == "prism":
         start = marked(model.state_count, model.initial_states)
-        own = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
-        labels = {INITIAL: start, DEADLOCK: np.zeros_like(start), **own}
+        others = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
+        labels = {INITIAL: start, DEADLOCK: np.zeros_like(start), **others}
         header, colon = " ".join(f'{index}="{name}"' for index, name in enumerate(labels)), ":"
         labels = {str(index): holds for index, holds in enumerate(labels.values())}
     else:

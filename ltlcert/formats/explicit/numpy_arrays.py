@@ -5,9 +5,7 @@ import math
 import tokenize
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -22,12 +20,13 @@ from ltlcert.base.numbers import approximate, exact
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
 from ltlcert.formats.losses import CHECKER_PARTS, Part, are_numbered, warn_of_losses
-from ltlcert.formats.spelling import Alphabet, checked_doubles, respelled, reward_doubles
+from ltlcert.formats.spelling import NameRule, checked_doubles, respelled, reward_doubles
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward
-from ltlcert.model.validation import DOUBLE_ROUNDING, validated
+from ltlcert.model.validation import DOUBLE_ROUNDING, normalized, validated
 from ltlcert.model.variables import compact
+from ltlcert.storage.archives import opened_zip
 from ltlcert.storage.streams import check_expansion, extension, read_bytes, reading, writing
 
 _MOST_BYTES = 2_000_000_000
@@ -38,10 +37,10 @@ _EXTRAS = (
 )
 _STATE_FIRST, _ACTION_FIRST = "state,action,next", "action,state,next"
 # NumPy pads its strings with zeros, so a name cannot hold one.
-_STRINGS = Alphabet(r"[^\0]*")
+_STRINGS = NameRule(r"[^\0]*")
 
 
-class _Header(NamedTuple):
+class _NpyHeader(NamedTuple):
     shape: tuple[int, ...]
     is_fortran: bool
     dtype: np.dtype[Any]
@@ -67,7 +66,7 @@ def read(path: Path, options: Mapping[str, object], max_states: int) -> Model:
     if extension(path) == ".npy":
         with reading(path) as stream:
             return _model(_sparse(stream, order, max_states, place), {}, place)
-    with _opened_zip(path, place) as archive:
+    with opened_zip(read_bytes(path, _MOST_BYTES, "2 GB for an array"), place, ".npz archive") as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         if "P" not in members and len(members) != 1:
             raise InputError('the archive must hold one array, or one named "P"', place, f"it has {list(members)[:10]}")
@@ -96,23 +95,13 @@ def _order(options: Mapping[str, object], place: Place) -> str | None:
     return order
 
 
-@contextmanager
-def _opened_zip(path: Path, place: Place) -> Iterator[zipfile.ZipFile]:
-    content = io.BytesIO(read_bytes(path, _MOST_BYTES, "2 GB for an array"))
-    try:
-        with zipfile.ZipFile(content) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, OverflowError) as error:
-        raise InputError(f"this is not a whole .npz archive ({error})", place) from None
-
-
-def _header(stream: IO[bytes], place: Place) -> _Header:
+def _header(stream: IO[bytes], place: Place) -> _NpyHeader:
     try:
         with warnings.catch_warnings(action="ignore"):
             is_old = npy.read_magic(stream) == (1, 0)
             head = io.BytesIO(stream.read(2 if is_old else 4))
             head = io.BytesIO(head.getvalue() + stream.read(min(int.from_bytes(head.getvalue(), "little"), 1 << 16)))
-            header = _Header(*(npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(head))
+            header = _NpyHeader(*(npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(head))
     except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
         raise InputError("this is not a NumPy array, or its header is damaged", place) from None
     if header.dtype.kind not in "biufU" or not header.dtype.itemsize or min(header.shape, default=0) < 0:
@@ -121,7 +110,7 @@ def _header(stream: IO[bytes], place: Place) -> _Header:
     return header
 
 
-def _chunks(stream: IO[bytes], header: _Header, place: Place) -> Iterator[Array]:
+def _chunks(stream: IO[bytes], header: _NpyHeader, place: Place) -> Iterator[Array]:
     size = header.dtype.itemsize
     total, step = math.prod(header.shape) * size, max(1, _CHUNK_BYTES // size) * size
     _check_size(total, place)
@@ -214,15 +203,15 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
         row_action=ints(np.nonzero(offered)[1]),
         labels={} if masks is None else dict(zip(names("label_names", len(masks)), masks.copy(), strict=True)),
         variables=variables,
-        rewards={name: _reward(own[offered], place) for name, own in rewards.items()},
+        rewards={name: _reward(amounts[offered], place) for name, amounts in rewards.items()},
     )
     return validated(model.with_starts(_starts(extras, cells.states, place)), lambda _: place, cells.rounding)
 
 
 def _reward(of_rows: Array, place: Place) -> Reward:
-    values, probability_id = np.unique(of_rows, return_inverse=True)
+    values, value_id = np.unique(of_rows, return_inverse=True)
     parse = amount_from_float if values.dtype.kind == "f" else exact
-    return Reward(ints(probability_id), numbered.parsed(values.tolist(), parse, ints(probability_id), lambda _: place))
+    return Reward(ints(value_id), numbered.parsed(values.tolist(), parse, ints(value_id), lambda _: place))
 
 
 def _starts(extras: Mapping[str, Array], state_count: int, place: Place) -> Starts:
@@ -233,16 +222,10 @@ def _starts(extras: Mapping[str, Array], state_count: int, place: Place) -> Star
     chances = extras.get("initial_chances")
     if chances is None:
         return Starts(tuple(initial.tolist()))
-    if (
-        chances.shape != initial.shape
-        or chances.dtype.kind != "f"
-        or not (chances > 0).all()
-        or not np.isclose(chances.sum(), 1)
-    ):
+    if chances.shape != initial.shape or chances.dtype.kind != "f" or not ((chances > 0) & (chances < np.inf)).all():
         raise InputError('"initial_chances" must have a positive chance for each of "initial", and sum to 1', place)
-    shares = list(map(exact, chances.tolist()))
-    total = sum(shares)
-    return Starts(tuple(initial.tolist()), tuple(share / total for share in shares))
+    given = dict(zip(initial.tolist(), map(exact, chances.tolist()), strict=True))
+    return Starts(tuple(given), tuple(normalized(given, 'the numbers in "initial_chances"', place).values()))
 
 
 def write(model: Model, path: Path) -> None:
@@ -275,7 +258,7 @@ def write(model: Model, path: Path) -> None:
     if model.variables:
         extras["variable_names"] = np.array(respelled(model.variables, "variable", _STRINGS, path), np.str_)
         extras["variables"] = np.array(list(model.variables.values()), np.int64)
-        extras["variable_is_boolean"] = np.array([own.dtype == np.bool_ for own in model.variables.values()])
+        extras["variable_is_boolean"] = np.array([column.dtype == bool for column in model.variables.values()])
     if model.rewards:
         extras["reward_names"] = np.array(respelled(model.rewards, "reward", _STRINGS, path), np.str_)
         extras["rewards"] = np.zeros((len(model.rewards), *offered.shape))

@@ -17,10 +17,9 @@ from ltlcert.base.numbers import ZERO, parse_number
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
 from ltlcert.formats.explicit.companions import Companions
-from ltlcert.formats.explicit.lab import FIRST_LINE
 from ltlcert.formats.explicit.rew_lines import ChainActions, lines_of
 from ltlcert.formats.explicit.scanner import ENTRY, Scanner
-from ltlcert.formats.losses import warn_of_rounded_rewards
+from ltlcert.formats.losses import warn_of_rounding
 from ltlcert.formats.rewards import expectation, total
 from ltlcert.formats.spelling import IDENTIFIERS, WORDS, reward_decimal, rewards_for
 from ltlcert.formats.walk import walk
@@ -32,7 +31,7 @@ _COMMENTS = re.compile(rb"(?:\s*+#.*\n)*+")
 _NAME = re.compile(rb'reward[^"\n]*"([^"\n]*)"', re.IGNORECASE)
 
 
-class Listing(NamedTuple):
+class TraEntries(NamedTuple):
     """The entries as the .tra file lists them, how many numbers each of its lines starts with, and its dialect."""
 
     mdp: Mdp
@@ -47,37 +46,35 @@ class _Part(NamedTuple):
     reward: Reward
 
 
-def read(transitions: Path, files: Companions, listing: Listing) -> Rewards:
+def read(transitions: Path, files: Companions, listed: TraEntries) -> Rewards:
     """A reward's two files go together by name, or else by number."""
     kinds = [
-        [_part(path, number, width, listing) for number, path in paths.items()]
-        for paths, width in ((files.state_rewards, 1), (files.transition_rewards, listing.width))
+        [_part(path, number, width, listed) for number, path in paths.items()]
+        for paths, width in ((files.state_rewards, 1), (files.transition_rewards, listed.width))
     ]
     named = {part.number: part.name for parts in kinds for part in parts if part.name}
     unnamed = {part.number for parts in kinds for part in parts} - set(named)
     found: dict[str, list[Reward]] = {}
     for parts in kinds:
-        names = [own or named.get(number, str(number) if len(unnamed) > 1 else "") for number, own, _ in parts]
+        names = [name or named.get(number, str(number) if len(unnamed) > 1 else "") for number, name, _ in parts]
         if len(set(names)) < len(names):
             raise InputError("two files of one kind have the same reward's name", Place(str(transitions)))
         for name, part in zip(names, parts, strict=True):
             found.setdefault(name, []).append(part.reward)
-    return {name: total(own, listing.mdp.row_count) for name, own in found.items()}
+    return {name: total(summands, listed.mdp.row_count) for name, summands in found.items()}
 
 
-def _part(path: Path, number: int, width: int, listing: Listing) -> _Part:
-    file, mdp = Scanner(path), listing.mdp
+def _part(path: Path, number: int, width: int, listed: TraEntries) -> _Part:
+    file, mdp = Scanner(path), listed.mdp
     comments = _COMMENTS.match(file.head)
     start = comments.end() if comments else 0
     name = _NAME.search(file.head, 0, start)
-    start, declared = _counts(file, width, mdp) if listing.has_counts else (start, None)
+    start, declared = _counts(file, width, mdp) if listed.has_counts else (start, None)
     shape = {1: "STATE", 2: "STATE SUCCESSOR", 3: "STATE CHOICE SUCCESSOR"}[width]
     lines = file.scan(start, width, f'"{shape} REWARD"')
     keys, locate = lines.numbers.reshape(-1, width), functools.partial(file.place_of, ENTRY)
     numbered.check_declared("rewards", declared, len(keys), file.place())
-    if (entry := numbered.first_index(keys[:, 0] >= mdp.state_count)) is not None:
-        hint = f"the states are numbered 0 to {mdp.state_count - 1}"
-        raise InputError(f"unknown state {keys[entry, 0]}", locate(entry), hint)
+    numbered.check_states(keys[:, 0], mdp.state_count, locate)
     values = [*numbered.parsed(lines.texts[ENTRY], parse_number, lines.entry_text, locate), ZERO]
     value_id = ints(np.append(lines.entry_text, [len(values) - 1]))
     if width == 1:
@@ -87,33 +84,33 @@ def _part(path: Path, number: int, width: int, listing: Listing) -> _Part:
         is_offered = choice < np.diff(mdp.first_row)[keys[:, 0]]
         rows = np.where(is_offered, mdp.first_row[keys[:, 0]].astype(np.int64) + choice, mdp.row_count)
         wanted = owners(mdp.first_entry).astype(np.int64) << 32 | mdp.target
-        line = lines_of(wanted, rows << 32 | keys[:, -1], locate, listing.chain_actions)
+        line = lines_of(wanted, rows << 32 | keys[:, -1], locate, listed.chain_actions)
         reward = expectation(mdp, Reward(value_id[line], values))
     return _Part(number, normal(file.decoded(name[1])) if name else "", reward)
 
 
 def _counts(file: Scanner, width: int, mdp: Mdp) -> tuple[int, int]:
     """Where the rewards start, and how many there are."""
-    match = FIRST_LINE.search(file.head)
-    words, place = file.decoded(match[1]).split() if match else [], file.head_place(match.start() if match else 0)
+    line, place, end = file.first_line()
+    words = line.split()
     sizes = {"states": mdp.state_count} | ({"choices": mdp.row_count} if width == 3 else {})
-    if not match or len(words) != len(sizes) + 1:
+    if len(words) != len(sizes) + 1:
         raise InputError(f"the first line must have the numbers of {', '.join(sizes)} and rewards", place)
     if numbered.declared_count(words[0], "states", place) != mdp.state_count:
         message = f"the file is for {words[0]} states, but the model has {mdp.state_count:,}"
         raise InputError(message, place, "it may belong to another model")
-    return match.end(), numbered.declared_count(words[-1], "rewards", place)
+    return end, numbered.declared_count(words[-1], "rewards", place)
 
 
 def contents(model: Model, transitions: Path, paths: Iterable[Path], dialect: str) -> dict[Path, Iterator[str]]:
     """The text of each reward's file."""
     rewards = rewards_for(model, transitions, IDENTIFIERS if dialect == "prism" else WORDS)
-    return {path: _pieces(model, path, *own, dialect) for path, own in zip(paths, rewards.items(), strict=True)}
+    return {path: _pieces(model, path, *named, dialect) for path, named in zip(paths, rewards.items(), strict=True)}
 
 
 def _pieces(model: Model, path: Path, name: str, reward: Reward, dialect: str) -> Iterator[str]:
     texts = list(map(reward_decimal, reward.values))
-    warn_of_rounded_rewards(reward, path, map(parse_number, texts))
+    warn_of_rounding(reward, path, map(parse_number, texts))
     # Storm passes over one such line and no more. It gets the zeros too, because it cannot read a file of no rewards.
     yield f'# Reward structure "{name}"\n' if name else "# Reward structure\n"
     is_listed = reward.is_earned | (dialect == "storm")

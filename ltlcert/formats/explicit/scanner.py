@@ -21,7 +21,7 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError, LimitError, Place, warn
 from ltlcert.base.numbers import MOST_DIGITS, shorten
-from ltlcert.base.typography import with_plain_typography
+from ltlcert.base.typography import normal, with_plain_typography
 from ltlcert.native import scanner as loops
 from ltlcert.storage.streams import reading
 from ltlcert.storage.text import read_text
@@ -34,11 +34,12 @@ _LONGEST_LINE = 3 * MOST_DIGITS
 _THREADS = 2
 _STARTS = {STATE: rb"state", ACTION: rb"action", ENTRY: rb"[0-9]"}
 _TEXT_COLUMNS = ("state_text", "action_text", "entry_text")
+_FIRST_LINE = re.compile(rb"^[ \t]*+([^#\s].*)\n", re.MULTILINE)
 _VALUATION = re.compile(rb"//\[([^\]\n]*)\][ \t\r]*$", re.MULTILINE)
 
 
 class _Scanned(NamedTuple):
-    """One block. Its counts and text indices are its own."""
+    """What the scan found in one block. Counts and text indices start anew in each block."""
 
     columns: tuple[Ints, ...]
     spans: Ints
@@ -64,7 +65,7 @@ class Lines(NamedTuple):
     texts: tuple[list[str], ...]
 
 
-class _Column:
+class _GrowingColumn:
     """Numbers that arrive block by block. Joining the blocks' arrays at the end would need their memory twice."""
 
     def __init__(self) -> None:
@@ -111,6 +112,13 @@ class Scanner:
     def head_place(self, offset: int) -> Place:
         return self.place(self.head.count(b"\n", 0, offset) + 1)
 
+    def first_line(self) -> tuple[str, Place, int]:
+        """The first line that is no comment, or else "", with its place and the offset of the line after it."""
+        match = _FIRST_LINE.search(self.head)
+        if not match:
+            return "", self.head_place(0), 0
+        return normal(self.decoded(match[1])), self.head_place(match.start()), match.end()
+
     def place_of(self, kind: int, index: int) -> Place:
         """Where a line is. Its block is read again, because only errors and warnings need this."""
         number = max(number for number, before in enumerate(self._before) if before[kind] <= index)
@@ -122,7 +130,7 @@ class Scanner:
     def scan(self, start: int, width: int, expected: str, *, has_words: bool = False) -> Lines:
         """Scan from the offset `start` in the head. An entry has `width` numbers; `expected` describes a line."""
         self._start = start
-        columns = {name: _Column() for name in Lines._fields[:-1]}
+        columns = {name: _GrowingColumn() for name in Lines._fields[:-1]}
         bytes_read, file_size = start, os.path.getsize(self._path)
         indices: list[dict[bytes, int]] = [{}, {}, {}]
         counts = [0, 0, 0, self.head.count(b"\n", 0, start)]

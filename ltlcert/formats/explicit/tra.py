@@ -89,8 +89,8 @@ def _transitions(path: Path, files: companions.Companions, max_states: int) -> t
     model = Model(first_row, first_entry, target, probability_id, probabilities, Names(count), actions, row_action)
     sound = validated(model, lambda row: locate(int(row_line[row])))
     chain_actions = ChainActions(text_name[probability_id], probability_id, probabilities) if width == 2 else None
-    listing = rew.Listing(model, width, bool(declared), chain_actions)
-    rewards = unless_unreadable(lambda: rew.read(path, files, listing))
+    listed = rew.TraEntries(model, width, bool(declared), chain_actions)
+    rewards = unless_unreadable(lambda: rew.read(path, files, listed))
     return with_distinct_actions(dataclasses.replace(sound, rewards=rewards), file.place()), choices == 0
 
 
@@ -102,20 +102,19 @@ def _warn_of_deadlocks(states: Ints, place: Place, *, may_be_cut: bool) -> None:
 
 def _header(file: Scanner, max_states: int) -> tuple[int, int, dict[str, int]]:
     """Where the transitions start, how many numbers each starts with, and the declared counts."""
-    match = lab.FIRST_LINE.search(file.head)
-    words = file.decoded(match[1]).lower().split() if match else []
-    place = file.head_place(match.start() if match else 0)
+    line, place, end = file.first_line()
+    words = line.lower().split()
     if kind := re.search(rb"^# Transitions \((?!MDP|DTMC)(\w+)\)", file.head[:1000], re.MULTILINE):
         raise InputError(f"the model type must be MDP or DTMC, not {kind[1].decode()}", file.head_place(kind.start()))
-    if match and words in (["mdp"], ["dtmc"]):
-        return match.end(), 3 if words == ["mdp"] else 2, {}
-    if not match or len(words) not in _COUNTED:
+    if words in (["mdp"], ["dtmc"]):
+        return end, 3 if words == ["mdp"] else 2, {}
+    if len(words) not in _COUNTED:
         message = 'the first line must be "mdp", "dtmc", or the numbers of states, choices and transitions'
         raise InputError(f"{message}, not {shorten(' '.join(words))!r}", place)
     counted = zip(_COUNTED[len(words)], words, strict=True)
     declared = {what: numbered.declared_count(word, what, place) for what, word in counted}
     numbered.check_state_count(declared["states"], max_states, place)
-    return match.end(), len(words), declared
+    return end, len(words), declared
 
 
 def _grouped(state: Ints, choice: Ints, locate: RowLocator) -> Ints:
@@ -155,7 +154,7 @@ def write(model: Model, path: Path, dialect: str) -> None:
     if files.variables:
         contents[files.variables] = valuations.sta_pieces(variables_for(model, path))
     write_together(path, _pieces(model, header, decimal_texts(model, path), endings), contents, removed)
-    if gone := [own.name for own in removed if not own.exists()]:
+    if gone := [older.name for older in removed if not older.exists()]:
         warn(f"the new model has no use for the older one's {', '.join(gone)}, now removed", Place(str(path)))
 
 
@@ -174,8 +173,8 @@ def _with_second_state(model: Model) -> Model:
         labels={name: np.append(holds, False) for name, holds in model.labels.items()},
         variables={name: np.append(values, values ^ True) for name, values in model.variables.items()},
         rewards={
-            name: Reward(ints([*own.value_id, len(own.values)]), [*own.values, ZERO])
-            for name, own in model.rewards.items()
+            name: Reward(ints([*reward.value_id, len(reward.values)]), [*reward.values, ZERO])
+            for name, reward in model.rewards.items()
         },
     )
 

@@ -28,7 +28,7 @@ from ltlcert.formats.rewards import expectation, total, unless_unreadable
 from ltlcert.formats.spelling import (
     INITIAL,
     PHRASES,
-    Alphabet,
+    NameRule,
     action_names,
     checked_doubles,
     labels_for,
@@ -40,9 +40,9 @@ from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
 from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
+from ltlcert.storage.archives import tar_files
 from ltlcert.storage.json_syntax import parse_json
-from ltlcert.storage.streams import decompressed, read_to_end, writing
-from ltlcert.storage.tar import open_whole
+from ltlcert.storage.streams import decompressed, writing
 from ltlcert.storage.text import decode
 
 _INDEX = "index.json"
@@ -60,8 +60,8 @@ _REWARD = "annotations/rewards/{}/{}/values.bin"
 # Storm's key for the unnamed reward, which has no alias.
 _UNNAMED = "default"
 # An annotation has an identifier, which also names its folder. Its name is its alias.
-_IDENTIFIER = Alphabet(r"[0-9a-z_-]{1,40}")
-_ALIAS = Alphabet(r"[^\0\ud800-\udfff]+")
+_IDENTIFIER = NameRule(r"[0-9a-z_-]{1,40}")
+_ALIAS = NameRule(r"[^\0\ud800-\udfff]+")
 _WORD = np.dtype("<u8")
 _WIDEST_RATIONAL_WORDS = 8
 
@@ -70,17 +70,10 @@ class _Archive:
     def __init__(self, path: Path) -> None:
         self.place = Place(str(path))
         self.members: dict[str, bytes] = {}
-        with decompressed(path) as stream:
-            try:
-                with open_whole(stream) as archive:
-                    for member in archive:
-                        if member.isreg() and not member.issparse() and (source := archive.extractfile(member)):
-                            content = io.BytesIO()
-                            shutil.copyfileobj(source, content)
-                            self.members[member.name.removeprefix("./")] = content.getvalue()
-            except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
-                raise InputError(f"this is not a whole UMB archive ({error})", self.place) from None
-            read_to_end(stream)
+        with decompressed(path) as stream, tar_files(stream, self.place, "UMB archive") as files:
+            for name, source in files:
+                shutil.copyfileobj(source, content := io.BytesIO())
+                self.members[name.removeprefix("./")] = content.getvalue()
         self._index = parse_json(decode(self.member(_INDEX), f"{path}/{_INDEX}").lstrip("\ufeff"), f"{path}/{_INDEX}")
 
     def member(self, name: str) -> bytes:
@@ -235,7 +228,7 @@ def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
     aps = {keys[name]: {"alias": name, "applies-to": ["states"], "type": flag} for name in labels}
     index: dict[str, object] = {"format-version": 1, "format-revision": 0, "transition-system": system}
     earnings, arrays = _encoded_rewards(model, path)
-    annotations = {kind: own for kind, own in (("aps", aps), ("rewards", earnings)) if own}
+    annotations = {kind: listed for kind, listed in (("aps", aps), ("rewards", earnings)) if listed}
     index |= {"annotations": annotations} if annotations else {}
     records = b""
     if model.variables:

@@ -15,7 +15,6 @@ from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
-from ltlcert.formats.explicit.lab import FIRST_LINE
 from ltlcert.formats.explicit.scanner import ENTRY, Scanner
 from ltlcert.model.variables import LARGEST_VALUE, Variables, compact, value_texts
 
@@ -29,16 +28,13 @@ _TRUTHS = {"true": True, "false": False}
 
 def read_sta(path: Path, state_count: int) -> Variables:
     file = Scanner(path)
-    header = FIRST_LINE.search(file.head)
-    listed = header and re.fullmatch(r"\((.*)\)", normal(file.decoded(header[1])))
-    if not header or not listed:
-        raise InputError(
-            "a .sta file starts with its variables, as in (x,y)", file.head_place(header.start() if header else 0)
-        )
+    header, place, end = file.first_line()
+    if not (listed := re.fullmatch(r"\((.*)\)", header)):
+        raise InputError("a .sta file starts with its variables, as in (x,y)", place)
     names = [name.strip() for name in listed[1].split(",")]
     if len(set(names)) < len(names) or "" in names:
-        raise InputError("each variable needs a name of its own", file.head_place(header.start()))
-    lines = file.scan(header.end(), 1, '"STATE:(VALUE,…)"')
+        raise InputError("each variable needs a name of its own", place)
+    lines = file.scan(end, 1, '"STATE:(VALUE,…)"')
     if len(lines.numbers) != state_count:
         message = f"the file has values for {len(lines.numbers):,} states, but the model has {state_count:,}"
         raise InputError(message, file.place(), "it may be cut short, or belong to another model")
@@ -115,7 +111,7 @@ def _columns(rows: Sequence[str], separator: str) -> list[_Column]:
             for text in dict.fromkeys(column):
                 seen.setdefault(text, len(seen))
             chosen[index, start : start + len(column)] = ints(list(map(seen.__getitem__, column)))
-    return [([text.strip() for text in seen], own) for seen, own in zip(known, chosen, strict=True)]
+    return [([text.strip() for text in seen], text_id) for seen, text_id in zip(known, chosen, strict=True)]
 
 
 def _values(texts: list[str]) -> Array | None:

@@ -23,7 +23,7 @@ class Questions(NamedTuple):
     asked: Sequence[str] = ()
 
     def queries(self, path: Path, dialect: str) -> list[str]:
-        """Those that one run can answer. Storm reads one reward beside a .tra file, and not its name."""
+        """The queries that one run can answer. Storm reads one reward beside a .tra file, and not its name."""
         named = () if extension(path) == ".tra" and dialect == "storm" else self.asked
         return [*_chances(self.formula), *(query for name in named for query in _expectations(name))]
 
@@ -42,12 +42,12 @@ def _expectations(reward: str) -> list[str]:
 
 
 def companions_of(path: Path, model: Model) -> list[Path]:
-    """The files that belong to a product's own: the labels and the rewards of a .tra file."""
+    """The files that are written with `path`: for a .tra file, its labels and rewards."""
     return companions.written(path, model).paths if extension(path) == ".tra" else []
 
 
 def _suits_prism_exact(model: Model, questions: Questions) -> bool:
-    """That engine has no LTL, and fails with several initial states. Rewards are left to the explicit one."""
+    """PRISM's exact engine has no LTL, and fails with several initial states. Rewards go to the explicit one."""
     is_reachability = questions.formula == REACH_GOAL and not questions.asked
     return is_reachability and not model.several_starts and model.state_count <= _MOST_PRISM_EXACT_STATES
 
@@ -60,7 +60,7 @@ def commands(path: Path, dialect: str, model: Model, questions: Questions) -> li
         "; ".join(questions.queries(path, dialect)),
     )
     if suffix == ".tra":
-        labels, *rewards = (str(plain_path(own)) for own in beside)
+        labels, *rewards = (str(plain_path(file)) for file in beside)
         if dialect == "prism":
             imports = [word for file in rewards for word in ("-importtransrewards", file)]
             runs = [["prism", "-importtrans", source, "-importlabels", labels, *imports, "-mdp", properties, _EXPLICIT]]

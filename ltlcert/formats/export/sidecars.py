@@ -22,7 +22,7 @@ _STAMP = "// ltlcert export replaces this file unless it is edited. Checksum: "
 
 
 class StateTable:
-    """CSV has no comments, so an export's table is told by its header and by the form of every row."""
+    """The .states.csv file of an export. CSV has no comments, so it is known by its header and its rows' form."""
 
     def __init__(self, output: Path, inputs: Sequence[Path]) -> None:
         self.path = plain_path(output).with_suffix(".states.csv")
@@ -47,7 +47,7 @@ class StateTable:
 
 
 class Properties:
-    """A user's own could ask just what an export's do, so an export's end in a comment with their checksum."""
+    """The .props file of an export. It ends in a comment with its checksum, which tells it from a user's file."""
 
     def __init__(self, output: Path, inputs: Sequence[Path], queries: Iterable[str]) -> None:
         self.path = plain_path(output).with_suffix(".props")

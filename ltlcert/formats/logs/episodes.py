@@ -45,7 +45,7 @@ def with_logged_starts(model: Model, log: StepLog) -> Model:
 
 
 def with_resets(log: StepLog) -> StepLog:
-    """Each start that was seen is a step of every action of `end`."""
+    """The log in which terminal steps lead to `end`, and every action of `end` leads to each start that was seen."""
     episodes = log.episodes
     if episodes and episodes.fault:
         raise episodes.fault
@@ -81,10 +81,10 @@ def fitted_to(model: Model, log: StepLog) -> StepLog:
         return log
     steps: collections.Counter[tuple[str, str, str]] = collections.Counter()
     for (state, action, successor), count in _steps(log).items():
-        own = ends.get((state, action)) or [END]
-        if state != END and len(own) == 1:
-            steps[state, action, own[0] if successor == END else successor] += count
-    if unclear := sum(len(own) > 1 for own in ends.values()):
+        reached = ends.get((state, action)) or [END]
+        if state != END and len(reached) == 1:
+            steps[state, action, reached[0] if successor == END else successor] += count
+    if unclear := sum(len(reached) > 1 for reached in ends.values()):
         warn(f'in {unclear:,} rows, the log\'s "{END}" could be one of several terminal states, so those are left out')
     return log_of_counts(steps)
 

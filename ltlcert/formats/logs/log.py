@@ -68,7 +68,7 @@ def read_log(path: PathLike) -> StepLog:
 
 
 def log_of(steps: Iterable[Step]) -> StepLog:
-    """From steps in the order played."""
+    """The log of steps that are in the order played."""
     reader = EpisodeReader()
     return log_of_counts(Counter(reader.watch(steps)), reader.episodes())
 

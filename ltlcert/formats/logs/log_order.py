@@ -49,7 +49,7 @@ class EpisodeReader:
         self._fault: InputError | None = None
 
     def read(self, sheet: Sheet) -> Iterator[Step]:
-        """The sheet's steps, which it watches as they pass."""
+        """Yield the sheet's steps, and note where episodes end and begin."""
         if EPISODE_COLUMNS[0] in sheet.columns:
             return self._read_counted(sheet, sheet.columns.index(EPISODE_COLUMNS[0]))
         return self._read_in_order(sheet)
@@ -85,7 +85,7 @@ class EpisodeReader:
             yield step
 
     def watch(self, steps: Iterable[Step]) -> Iterator[Step]:
-        """The same for steps without marks."""
+        """Yield steps that have no columns for episodes, and note where they jump."""
         last = None
         for step in steps:
             self._note(step, last)

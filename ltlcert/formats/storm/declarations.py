@@ -31,12 +31,12 @@ def declarations(text: str) -> list[Declaration]:
     """Of a text without comments."""
     return [
         Declaration(
-            own["kind"] or "label",
-            own["name"] or own["label"],
-            max(own.start("name"), own.start("label")),
-            own.span("body") if own["body"] else None,
+            match["kind"] or "label",
+            match["name"] or match["label"],
+            max(match.start("name"), match.start("label")),
+            match.span("body") if match["body"] else None,
         )
-        for own in _DECLARATION.finditer(text)
+        for match in _DECLARATION.finditer(text)
     ]
 
 

@@ -19,7 +19,7 @@ def jani_for_storm(text: str) -> str:
     if not _MAY_DIFFER.search(text):
         return text
     with suppress(ValueError, RecursionError, TypeError, KeyError, AttributeError):
-        constants = {own["name"] for own in json.loads(text).get("constants", ())}
+        constants = {constant["name"] for constant in json.loads(text).get("constants", ())}
         changes = []
 
         def reword(node: dict[str, Any]) -> Any:

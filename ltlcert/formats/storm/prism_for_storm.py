@@ -64,7 +64,9 @@ def _variables_in_names(text: str) -> dict[str, str]:
         variables |= {new for old, new in re.findall(r"(\w+)\s*=\s*(\w+)", renaming) if old in variables}
     found = {name: name for name in variables}
     formulas = {
-        own.name: _WORD.findall(text, *own.body) for own in declarations(text) if own.kind == "formula" and own.body
+        item.name: _WORD.findall(text, *item.body)
+        for item in declarations(text)
+        if item.kind == "formula" and item.body
     }
     while more := {name: found[word] for name in formulas.keys() - found for word in formulas[name] if word in found}:
         found |= more
@@ -73,7 +75,7 @@ def _variables_in_names(text: str) -> dict[str, str]:
 
 def _with_quotients_apart(text: str, variable_in: dict[str, str]) -> str:
     tokens = _TOKEN.findall(text)
-    kinds, before, after = [*(own.strip() for own in tokens), ""], [""] * len(tokens), [""] * len(tokens)
+    kinds, before, after = [*(token.strip() for token in tokens), ""], [""] * len(tokens), [""] * len(tokens)
     partner, openers = {}, []
     for index, kind in enumerate(kinds):
         if kind == "(":

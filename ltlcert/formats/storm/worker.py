@@ -119,14 +119,14 @@ def _where(model: Any, target: Any) -> Any:
     return _mask(stormpy.model_checking(model, target).get_truth_values_vector(), model.nr_states)
 
 
-def _own_labels(model: Any, source: Any, targets: dict[str, Any]) -> dict[str, Any]:
+def _declared_labels(model: Any, source: Any, targets: dict[str, Any]) -> dict[str, Any]:
     """Storm also labels each expression in a target with its text."""
     count, stored = model.nr_states, sorted(model.labeling.get_labels())
-    is_own = getattr(
+    is_declared = getattr(
         source, "has_label", lambda name: name.isidentifier() or not any(name in str(t) for t in targets.values())
     )
-    own = (name for name in stored if name in ("init", "deadlock") or (name != _OUT_OF_BOUNDS and is_own(name)))
-    return {name: _mask(model.labeling.get_states(name), count) for name in own}
+    kept = (name for name in stored if name in ("init", "deadlock") or (name != _OUT_OF_BOUNDS and is_declared(name)))
+    return {name: _mask(model.labeling.get_states(name), count) for name in kept}
 
 
 def _label_targets(labels: dict[str, Any], model: Any, targets: dict[str, Any], properties: list[str]) -> list[str]:
@@ -180,7 +180,7 @@ def _has_more_states(source: Any, stops: list[Any], limit: int) -> bool:
 
 def _formulas(properties: list[Any], is_whole: bool) -> list[Any]:
     """Given just one formula, Storm stops exploring at its targets."""
-    return 2 * list(_targets(properties).values()) if is_whole else [own.get_raw_formula() for own in properties]
+    return 2 * list(_targets(properties).values()) if is_whole else [query.get_raw_formula() for query in properties]
 
 
 def _built(source: Any, formulas: list[Any], with_rewards: bool) -> Any:
@@ -212,11 +212,11 @@ def _build(folder: Path, request: dict[str, Any]) -> dict[str, Any]:
         return {"too_large": True}
     if _OUT_OF_BOUNDS in model.labeling.get_labels() and list(model.labeling.get_states(_OUT_OF_BOUNDS)):
         raise _Refusal({"error": "an update takes a variable out of its range"})
-    labels, variables = _own_labels(model, source, targets), _variables(model)
+    labels, variables = _declared_labels(model, source, targets), _variables(model)
     warnings = _label_targets(labels, model, targets, _property_names(path)) if is_whole else []
     arrays = {f"label{index}": holds for index, holds in enumerate(labels.values())}
-    arrays |= {f"variable{index}": own for index, own in enumerate(variables.values())}
-    stops = [_where(model, own.get_raw_formula().subformula.subformula) for own in properties if not is_whole]
+    arrays |= {f"variable{index}": values for index, values in enumerate(variables.values())}
+    stops = [_where(model, query.get_raw_formula().subformula.subformula) for query in properties if not is_whole]
     np.savez(folder / "states.npz", **arrays, stopped=stops[0] if stops else _mask((), model.nr_states))
     stormpy.io.export_to_drn(_without_valuations(model), folder / "model.drn")
     return {"labels": list(labels), "variables": list(variables), "constants": constants, "warnings": warnings}

@@ -11,13 +11,13 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import MOST_DIGITS
 from ltlcert.base.recursion import RaisedLimit
 from ltlcert.base.typography import CURLY_QUOTED, with_plain_spaces
-from ltlcert.formats.tables.sheet import HEADER_HINT, MOST_TITLE_LINES, Flaw, Sheet, find_header, tidy
+from ltlcert.formats.tables.sheet import HEADER_HINT, MOST_TITLE_LINES, CellFault, Sheet, find_header, tidy
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
 
 _DELIMITERS = ",;\t|"
 _UNCLOSED = "look for a double quote that is not closed"
-_RUNS_ON = Flaw("a quoted cell runs on over what look like rows", _UNCLOSED)
+_RUNS_ON = CellFault("a quoted cell runs on over what look like rows", _UNCLOSED)
 _room_for_long_numbers = RaisedLimit(csv.field_size_limit, csv.field_size_limit, 3 * MOST_DIGITS)
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from flint import fmpq
 
 from ltlcert.base.arrays import owners
-from ltlcert.base.errors import InputError, LtlcertError, warn
+from ltlcert.base.errors import InputError, LtlcertError, warn, warn_ignored
 from ltlcert.base.numbers import ZERO, fraction
 from ltlcert.base.typography import normal
 from ltlcert.formats.rewards import expectation
@@ -36,8 +36,10 @@ def cell(value: fmpq) -> object:
 
 def names(sheet: Sheet) -> dict[int, str]:
     """The reward in each column that has one: `reward`, `cost (EUR)`, `reward:fuel`."""
-    matches = {index: match for index, own in enumerate(sheet.header) if (match := _HEADING.fullmatch(tidy(own)))}
-    return {index: normal(own[1].lower() if own[2] is None else tidy(own[2])) for index, own in matches.items()}
+    matches = enumerate(_HEADING.fullmatch(tidy(title)) for title in sheet.header)
+    return {
+        index: normal(match[1].lower() if match[2] is None else tidy(match[2])) for index, match in matches if match
+    }
 
 
 def read(
@@ -46,12 +48,12 @@ def read(
     """The transitions are of use without a column that cannot be read, so that is only a warning."""
     if not columns:
         return {}
-    found = {tuple(map(normal, step)): own for step, own in lines.items()}
+    found = {tuple(map(normal, step)): line for step, line in lines.items()}
     entries = [found[model.transition(*pair)] for pair in zip(owners(model.first_entry), model.target, strict=True)]
     has_commas = any("," in text for _, cells in entries for text in cells)
     rewards = {}
     for position, (index, name) in enumerate(columns.items(), 1):
-        cells = [(line, own[position]) for line, own in entries]
+        cells = [(line, texts[position]) for line, texts in entries]
         try:
             if list(columns.values()).count(name) > 1:
                 raise InputError(f'another column holds the reward "{name}" too', sheet.place(sheet.header_line))
@@ -59,8 +61,7 @@ def read(
             _check_blanks(sheet, model, cells, of_entries)
             rewards[name] = expectation(model, of_entries)
         except InputError as error:
-            message = f'the column "{tidy(sheet.header[index])}" is ignored: {error.message}'
-            warn("; ".join(filter(None, [message, error.hint])), error.place)
+            warn_ignored(f'the column "{tidy(sheet.header[index])}" is', error)
     # A property that names no reward means the first, and is given a model's only one.
     if len(rewards) == 1 and next(iter(columns.values())) not in rewards:
         warn(f'the reward "{min(rewards)}" is ignored too, since it would pass for the first', sheet.place())

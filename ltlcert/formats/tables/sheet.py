@@ -55,7 +55,7 @@ def _column_of(cell: str) -> str:
     return _SYNONYMS.get(key, key)
 
 
-class Flaw(NamedTuple):
+class CellFault(NamedTuple):
     """Why a cell cannot be used."""
 
     message: str
@@ -70,7 +70,7 @@ class Sheet(abc.ABC):
     def __init__(self, file: str, header_line: int, header: list[str]) -> None:
         self.file, self.header_line, self.header = file, header_line, header
         self.width = max(index for index, cell in enumerate(header) if cell.strip()) + 1
-        self.flaws: dict[int, dict[int, Flaw]] = {}
+        self.flaws: dict[int, dict[int, CellFault]] = {}
         self.columns = [_column_of(cell) for cell in self.header]
         for column in (*STEP_COLUMNS, PROBABILITY):
             if self.columns.count(column) > 1:
@@ -167,7 +167,7 @@ def step_columns_in(cells: Iterable[str]) -> int:
 
 
 def find_header(candidates: Iterable[tuple[int, list[str], _Source]], file: str) -> tuple[int, list[str], _Source]:
-    """The first with all the columns of a step. Each is a line's number, its cells, and how they were come by."""
+    """The first candidate with all the columns of a step. Each is a line's number, its cells and its delimiter."""
     best: tuple[int, int, list[str]] = (0, 1, [])
     for number, cells, source in candidates:
         found = step_columns_in(cells)

@@ -5,7 +5,6 @@ import io
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -20,11 +19,12 @@ from ltlcert.formats.tables.sheet import (
     HEADER_HINT,
     MOST_TITLE_LINES,
     STEP_COLUMNS,
-    Flaw,
+    CellFault,
     Sheet,
     find_header,
     step_columns_in,
 )
+from ltlcert.storage.archives import opened_zip
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import check_expansion, read_bytes
 
@@ -33,7 +33,6 @@ _COMPOUND_MAGIC = b"\xd0\xcf\x11\xe0"
 _MOST_CELLS = 30_000_000
 _STRAY_CELL = "look for a stray cell far from the table"
 _DATES = (datetime.date, datetime.time, datetime.timedelta)
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 _UNCOMPUTED = "#UNCOMPUTED"
 # A cell with a formula, and a saved result that is absent, empty or 0.
 _FORMULA_CELL = (
@@ -108,14 +107,14 @@ class Worksheet(Sheet):
             return False
 
 
-def _flaw(cell: str, value: object) -> Flaw:
+def _flaw(cell: str, value: object) -> CellFault:
     if not isinstance(value, CellError):
         hint = "the spreadsheet may have made it from a fraction or a name: format the column as text, and retype it"
-        return Flaw(f"{cell} is a date or a time, {value}", hint)
+        return CellFault(f"{cell} is a date or a time, {value}", hint)
     if value.value == _UNCOMPUTED:
         hint = "open the workbook in a spreadsheet, recalculate it, and save it"
-        return Flaw(f"{cell} has a formula whose result was not saved", hint)
-    return Flaw(f"{cell} holds the error {shorten(value.value)}", "mend its formula")
+        return CellFault(f"{cell} has a formula whose result was not saved", hint)
+    return CellFault(f"{cell} holds the error {shorten(value.value)}", "mend its formula")
 
 
 def _column_letters(column: int) -> str:
@@ -152,7 +151,7 @@ def _tabs(content: bytes, file: str) -> list[_Tab]:
                 top = [list(map(_text, row)) for row in _values(sheet, shown, MOST_TITLE_LINES)]
                 likeness = max(map(step_columns_in, top), default=-1)
                 tabs.append(_Tab(about.name, sheet, top, likeness, about.visible == SheetVisibleEnum.Visible))
-    except _DAMAGE as error:
+    except CalamineError as error:
         if str(error).startswith("Cell limit"):
             raise LimitError("a sheet is over the limit of 30 million cells", Place(file), _STRAY_CELL) from None
         raise InputError(f"this is not a whole .xlsx workbook ({shorten(str(error), 120)})", Place(file)) from None
@@ -161,9 +160,9 @@ def _tabs(content: bytes, file: str) -> list[_Tab]:
 
 def _with_uncomputed_formulas_as_errors(content: bytes, file: str) -> bytes:
     """Calamine sees no formulas. It would give one without a result as a blank, which a reward column takes for 0."""
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    check_expansion(sum(member.file_size for member in archive.infolist()), len(content), Place(file))
-    parts = {name: archive.read(name) for name in archive.namelist()}
+    with opened_zip(content, Place(file), ".xlsx workbook") as archive:
+        check_expansion(sum(member.file_size for member in archive.infolist()), len(content), Place(file))
+        parts = {name: archive.read(name) for name in archive.namelist()}
     # Programs that write formulas but compute none ask for this, and some store 0 as every result.
     is_uncomputed = re.search(rb"fullCalcOnLoad=.(1|true)", parts.get("xl/workbook.xml", b""))
 

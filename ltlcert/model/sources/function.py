@@ -42,7 +42,7 @@ def model_from_function(
     labels, variables, rewards = labels or {}, variables or {}, rewards or {}
     for name, function in (*labels.items(), *variables.items(), *rewards.items()):
         check_argument(str(name), function, Callable)
-    search = _Search(max_states)
+    search = _StateSearch(max_states)
     starts = search.starts(initial)
     # The class of an enum can be called too.
     offer = None if isinstance(actions, Iterable) else actions
@@ -73,7 +73,7 @@ def model_from_function(
     return dataclasses.replace(model, states=states, actions=action_names)
 
 
-class _Search:
+class _StateSearch:
     def __init__(self, max_states: int) -> None:
         self._max_states = max_states
         self._numbers: dict[Hashable, int] = {}

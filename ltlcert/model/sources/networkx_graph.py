@@ -1,21 +1,18 @@
-"""Models as networkx graphs: a node for each state, and an edge for each transition.
-
-A graph lists a node's edges by their targets, so each edge that we write has its `index` among the model's entries.
-"""
+"""A model from a networkx graph, which has a node for each state and an edge for each transition."""
 
 import dataclasses
 import math
+import operator
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arguments import checked
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import InputError, warn
-from ltlcert.base.numbers import ZERO, exact, fraction, shorten
+from ltlcert.base.numbers import ZERO, exact, shorten
 from ltlcert.model.model import Model
 from ltlcert.model.sources.python_values import ValueNames, field_variables, in_order, name_of, summed, whole_columns
 from ltlcert.model.sources.table import model_from_table
@@ -29,34 +26,6 @@ _ONLY_ACTION = "go"
 _Edges = list[tuple[Hashable, Mapping[str, Any]]]
 
 
-def to_graph(model: Model) -> Any:
-    import networkx
-
-    names, chances = list(model.states), model.several_starts and model.several_starts.chances
-    starts = [names[state] for state in model.initial_states]
-    plain = starts if model.several_starts else starts[0]
-    graph = networkx.MultiDiGraph(
-        initial=dict(zip(starts, map(fraction, chances), strict=True)) if chances else plain,
-        actions=list(model.actions),
-        labels=list(model.labels),
-        constants={name: fraction(own) if isinstance(own, fmpq) else own for name, own in model.constants.items()},
-    )
-    for state, name in enumerate(names):
-        labels = [label for label, holds in model.labels.items() if holds[state]]
-        position = {"pos": model.layout[name]} if name in model.layout else {}
-        graph.add_node(name, labels=labels, variables=model.valuation(name), **position)
-    probabilities = list(map(fraction, model.probabilities))
-    rewards = {name: (list(map(fraction, own.values)), own.value_id.tolist()) for name, own in model.rewards.items()}
-    first_entry, targets, weights = model.first_entry.tolist(), model.target.tolist(), model.probability_id.tolist()
-    for row, state in enumerate(model.row_state.tolist()):
-        action, earned = model.action_of(row), {name: values[of[row]] for name, (values, of) in rewards.items()}
-        for entry in range(first_entry[row], first_entry[row + 1]):
-            own = {"action": action, "probability": probabilities[weights[entry]], "index": entry}
-            own |= {"rewards": dict(earned)} if earned else {}
-            graph.add_edge(names[state], names[targets[entry]], action, **own)
-    return graph
-
-
 @checked
 def model_from_networkx(
     graph: object, *, initial: object = None, probability: str | None = None, action: str = "action"
@@ -67,10 +36,6 @@ def model_from_networkx(
     if not isinstance(graph, networkx.DiGraph):
         hint = "to_directed() makes one" if isinstance(graph, networkx.Graph) else None
         raise InputError(f"expected a networkx DiGraph or MultiDiGraph, not {type(graph).__name__}", hint=hint)
-    return _from_graph(graph, initial, probability, action)
-
-
-def _from_graph(graph: Any, initial: object, probability: str | None, action: str) -> Model:
     states = ValueNames(list(graph), list(map(name_of, graph)), "state")
     rows, key = _rows(graph, action), _probability_key(graph, probability)
     used = dict.fromkeys(x for offers in rows.values() for x in offers)
@@ -102,7 +67,7 @@ def _from_graph(graph: Any, initial: object, probability: str | None, action: st
         states=states,
         actions=actions,
         row_action=ints([actions.index(name, "action") for name in model.actions])[model.row_action],
-        constants={name: own if isinstance(own, int) else exact(own) for name, own in constants},
+        constants={name: value if isinstance(value, int) else exact(value) for name, value in constants},
     )
 
 
@@ -124,7 +89,7 @@ def _rows(graph: Any, attribute: str) -> dict[Hashable, dict[Hashable, _Edges]]:
         more = f" or {len(ends) - 1:,} more" if len(ends) > 1 else ""
         warn(f"no edge leaves the node {_shown(ends[0])}{more}; such a node is taken to be absorbing")
     return {
-        node: {_ONLY_ACTION if x is None else x: own for x, own in (offers or {None: [(node, {})]}).items()}
+        node: {_ONLY_ACTION if x is None else x: row for x, row in (offers or {None: [(node, {})]}).items()}
         for node, offers in rows.items()
     }
 
@@ -167,8 +132,8 @@ def _labels_and_variables(graph: Any, states: ValueNames) -> tuple[dict[str, lis
     variables: dict[str, dict[str, Any]] = {}
     others: dict[str, dict[str, Any]] = {}
     for node, data in graph.nodes(data=True):
-        name, own = states.of[node], data.get("labels", ())
-        for label in in_order(own) if isinstance(own, Iterable) and not isinstance(own, str) else [own]:
+        name, held = states.of[node], data.get("labels", ())
+        for label in in_order(held) if isinstance(held, Iterable) and not isinstance(held, str) else [held]:
             labels.setdefault(name_of(label), []).append(name)
         for variable, value in _mapping(data, "variables", f'the node "{name}"').items():
             variables.setdefault(variable, {})[name] = value
@@ -178,17 +143,17 @@ def _labels_and_variables(graph: Any, states: ValueNames) -> tuple[dict[str, lis
     for key, column in list(others.items()):
         if all(isinstance(value, bool | np.bool_) for value in column.values()):
             labels.setdefault(key, []).extend(name for name, holds in others.pop(key).items() if holds)
-    return labels, whole_columns({key: dict.fromkeys(states) | own for key, own in others.items()}) | variables
+    return labels, whole_columns({key: dict.fromkeys(states) | column for key, column in others.items()}) | variables
 
 
 def _mean(reward: str, edges: _Edges, chances: list[Any]) -> Any:
     """A row earns the mean of what its edges do."""
     amounts = [_earnings(data).get(reward, 0) for _, data in edges]
-    if all(own == amounts[0] for own in amounts):
+    if all(amount == amounts[0] for amount in amounts):
         return amounts[0]
     shares = list(map(exact, chances))
-    exactly = (amount_from_float(own) if isinstance(own, float) else exact(own) for own in amounts)
-    return sum((own * share for own, share in zip(exactly, shares, strict=True)), ZERO) / (sum(shares, ZERO) or 1)
+    exactly = (amount_from_float(amount) if isinstance(amount, float) else exact(amount) for amount in amounts)
+    return sum(map(operator.mul, exactly, shares), ZERO) / (sum(shares, ZERO) or 1)
 
 
 def _earnings(data: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -77,20 +77,20 @@ def _text(value: Any, is_part: bool = True) -> str:
 
 @functools.cache
 def _fields(kind: type) -> tuple[str, ...]:
-    """Those of a dataclass that tell its instances apart, or those of a named tuple."""
+    """The fields of a named tuple, or those of a dataclass that tell its instances apart."""
     if dataclasses.is_dataclass(kind):
         return tuple([field.name for field in dataclasses.fields(kind) if field.compare])
     return getattr(kind, "_fields", ()) if issubclass(kind, tuple) else ()
 
 
 def in_order(values: Iterable[Any]) -> list[Any]:
-    """A set's own order can differ from run to run."""
+    """The values as a list. A set is sorted, since its order can differ from run to run."""
     return sorted(values, key=name_of) if isinstance(values, set | frozenset) else list(values)
 
 
 def check_same_kind(known: Any, value: Any) -> None:
     """Python takes Left(1) and Right(1) for equal if they are named tuples, though their author hardly does."""
-    if all(isinstance(own, Enum) or _fields(own.__class__) for own in (known, value)):
+    if all(isinstance(state, Enum) or _fields(state.__class__) for state in (known, value)):
         message = f"the states {shorten(repr(known))} and {shorten(repr(value))} are equal in Python"
         raise InputError(message, hint="make them frozen dataclasses or plain enums, which compare their classes too")
 
@@ -99,16 +99,16 @@ def field_variables(states: ValueNames, given: Iterable[str]) -> dict[str, dict[
     """A variable for each field, other than those `given`, that is a whole number or a Boolean in every state."""
     kinds = dict.fromkeys(map(type, states.of))
     fields = dict.fromkeys(field for kind in kinds for field in _fields(kind) if field not in given)
-    return whole_columns({field: {own: getattr(s, field, None) for s, own in states.of.items()} for field in fields})
+    return whole_columns({field: {name: getattr(s, field, None) for s, name in states.of.items()} for field in fields})
 
 
 def whole_columns(columns: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Those that can be variables, with a warning for one that only some states spoil."""
+    """The columns that can be variables, with a warning for one that only some states spoil."""
     variables = {}
     for name, column in columns.items():
         sorts = {state: _sort(value) for state, value in column.items()}
         if sort := next(filter(None, sorts.values()), None):
-            odd = next((state for state, own in sorts.items() if own != sort), None)
+            odd = next((state for state, other in sorts.items() if other != sort), None)
             if odd is None:
                 variables[name] = column
             else:

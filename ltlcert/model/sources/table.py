@@ -13,12 +13,12 @@ from flint import fmpq
 from ltlcert.base.amounts import amount_from_float, parse_amount
 from ltlcert.base.arrays import Array, Bools, ints, marked
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
-from ltlcert.base.numbers import ZERO, NumberLike, exact, from_float, parse_probability, readable, shorten
+from ltlcert.base.numbers import ZERO, NumberLike, exact, from_float, parse_probability, shorten
 from ltlcert.base.typography import normal
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, reward_of
-from ltlcert.model.validation import DOUBLE_ROUNDING, SUM_TOLERANCE, row_name, validated
+from ltlcert.model.validation import DOUBLE_ROUNDING, normalized, row_name, validated
 from ltlcert.model.variables import LARGEST_VALUE, compact
 
 # The keys that lead to a value in the native format, such as ("transitions", state, action).
@@ -49,15 +49,13 @@ def model_from_table(
     `initial` is a state, a list of states, or a distribution over states. `rewards[name][state][action]` is what
     that pair earns, and 0 if it is not listed; a number in place of a state's map goes to all its actions.
     """
-    table = _Table(transitions, locate)
+    table = _TableReader(transitions, locate)
     model = dataclasses.replace(
         table.unchecked(),
-        labels={name: table.label(name, held) for name, held in table.items(labels, ("labels",), optional=True)},
-        layout=dict(table.position(name, spot) for name, spot in table.items(layout, ("layout",), optional=True)),
-        variables={
-            name: table.variable(name, own) for name, own in table.items(variables, ("variables",), optional=True)
-        },
-        rewards={name: table.reward(name, own) for name, own in table.items(rewards, ("rewards",), optional=True)},
+        labels=table.section("labels", labels, table.label),
+        layout=table.section("layout", layout, table.position),
+        variables=table.section("variables", variables, table.variable),
+        rewards=table.section("rewards", rewards, table.reward),
     )
     model = model if initial is None else model.with_starts(table.starts(initial))
     return validated(
@@ -67,7 +65,7 @@ def model_from_table(
     )
 
 
-class _Table:
+class _TableReader:
     """Checks the shape of nested maps, and numbers their names."""
 
     def __init__(self, transitions: object, locate: Locator) -> None:
@@ -102,11 +100,13 @@ class _Table:
         arrays = ints(first_row), ints(first_entry), ints(targets), ints(probability_ids)
         return Model(*arrays, self._probabilities, Names(self._offers), Names(actions), ints(row_action))
 
-    def items(self, mapping: object, keys: Keys, *, optional: bool = False) -> Iterable[tuple[str, Any]]:
+    def section(self, key: str, mapping: object, read: Callable[[str, Any], Any]) -> dict[str, Any]:
+        """An optional part of the model, in which `read` turns each name and its value into what the model holds."""
+        return {} if mapping is None else {name: read(name, value) for name, value in self.items(mapping, (key,))}
+
+    def items(self, mapping: object, keys: Keys) -> Iterable[tuple[str, Any]]:
         if type(mapping) is dict and all(type(key) is str and key.isascii() for key in mapping):
             return mapping.items()
-        if mapping is None and optional:
-            return ()
         if not isinstance(mapping, Mapping):
             raise self._wrong(mapping, keys, 'a map such as {"name": …}')
         named: dict[str, Any] = {}
@@ -126,23 +126,16 @@ class _Table:
     def rounding(self) -> fmpq:
         """Floats and their decimals may miss a sum of 1 by rounding. Fractions have no such excuse."""
         is_rounded = any(
-            isinstance(own, float) or (isinstance(own, str) and "." in own) for own in self._probability_ids
+            isinstance(given, float) or (isinstance(given, str) and "." in given) for given in self._probability_ids
         )
         return DOUBLE_ROUNDING if is_rounded else ZERO
 
     def starts(self, initial: object) -> Starts:
         keys = ("initial",)
         if isinstance(initial, Mapping):
-            given = {
-                self.state(name, keys): self._chance(value, keys, name) for name, value in self.items(initial, keys)
-            }
-            total = sum(given.values(), ZERO)
-            if abs(total - 1) > SUM_TOLERANCE or min(given.values()) < 0:
-                message = (
-                    f"the chances of the initial states must be positive and sum to 1, but sum to {readable(total)}"
-                )
-                raise InputError(message, self._locate(keys))
-            possible = {state: chance / total for state, chance in given.items() if chance}
+            chances = self.items(initial, keys)
+            given = {self.state(name, keys): self._number(chance, keys, name) for name, chance in chances}
+            possible = normalized(given, "the chances of the initial states", self._locate(keys))
             return Starts(tuple(possible), tuple(possible.values()))
         listed = initial if isinstance(initial, list | tuple | range | np.ndarray) else [initial]
         if not len(listed):
@@ -168,34 +161,34 @@ class _Table:
     def reward(self, name: str, earnings: object) -> Reward:
         keys = ("rewards", name)
         earned: dict[tuple[str, str], fmpq] = {}
-        actions = {state: dict(self.items(own, ("transitions", state))) for state, own in self._offers.items()}
-        for state, own in self.items(earnings, keys):
+        actions = {state: dict(self.items(offers, ("transitions", state))) for state, offers in self._offers.items()}
+        for state, amounts in self.items(earnings, keys):
             if state not in actions:
                 message = f'unknown state "{state}" in the reward "{name}"'
                 raise InputError(message, self._locate((*keys, state)), nearest(state, actions))
-            if not isinstance(own, Mapping):
-                amount = self._amount(own, keys, state)
+            if not isinstance(amounts, Mapping):
+                amount = self._amount(amounts, keys, state)
                 earned |= {(state, action): amount for action in actions[state]}
                 continue
-            for action, value in self.items(own, (*keys, state)):
+            for action, value in self.items(amounts, (*keys, state)):
                 if action not in actions[state]:
                     message = f'state "{state}" has no action "{action}" to earn the reward "{name}"'
                     raise InputError(message, self._locate((*keys, state, action)), nearest(action, actions[state]))
                 earned[state, action] = self._amount(value, (*keys, state), action)
-        return reward_of(earned.get((state, action), ZERO) for state, own in actions.items() for action in own)
+        return reward_of(earned.get((state, action), ZERO) for state in actions for action in actions[state])
 
     def label(self, name: str, states: object) -> Bools:
         if isinstance(states, str | Mapping) or not isinstance(states, Iterable):
             raise self._wrong(states, ("labels", name), "a list of states")
         return marked(len(self._index), [self.state(state, ("labels", name)) for state in states])
 
-    def position(self, name: str, spot: Any) -> tuple[str, tuple[float, float]]:
+    def position(self, name: str, spot: Any) -> tuple[float, float]:
         self.state(name, ("layout", name))
         pair: list[Any] = list(spot) if isinstance(spot, list | tuple | np.ndarray) else []
         if len(pair) != 2 or not all(isinstance(part, _Real) and -_FAR < part < _FAR for part in pair):
             raise self._wrong(spot, ("layout", name), "two numbers, [x, y]")
         x, y = (part if type(part) is int else float(part) for part in pair)
-        return name, (x, y)
+        return x, y
 
     def _name(self, key: object, keys: Keys) -> str:
         if isinstance(key, int | np.integer) and not isinstance(key, bool):
@@ -204,40 +197,41 @@ class _Table:
             raise self._wrong(key, keys, "a name")
         return normal(str(key))
 
-    def _chance(self, value: object, keys: Keys, state: str) -> fmpq:
+    def _number(self, value: object, keys: Keys, last: str) -> fmpq:
+        """The probability or the reward at `keys` and then `last`."""
+        is_reward = keys[0] == "rewards"
+        spelling = self._spelling(value, keys, last)
         try:
-            return _number(self._spelling(value, keys, state))
+            if isinstance(spelling, str):
+                return (parse_amount if is_reward else parse_probability)(spelling)
+            if isinstance(spelling, float):
+                return (amount_from_float if is_reward else from_float)(spelling)
         except LtlcertError as error:
-            raise type(error)(error.message, self._locate((*keys, state)), error.hint) from None
+            subject = f'the reward "{keys[1]}"' if is_reward else row_name(*keys[1:]) if keys[1:] else None
+            raise error.at(self._locate((*keys, last)), subject) from None
+        return fmpq(*spelling)
 
     def _amount(self, value: object, keys: Keys, last: str) -> fmpq:
-        spelling = self._spelling(value, keys, last, "a number")
+        spelling = self._spelling(value, keys, last)
         if spelling not in self._amounts:
-            try:
-                self._amounts[spelling] = _number(spelling, parse_amount, amount_from_float)
-            except LtlcertError as error:
-                message = f'the reward "{keys[1]}": {error.message}'
-                raise type(error)(message, self._locate((*keys, last)), error.hint) from None
+            self._amounts[spelling] = self._number(value, keys, last)
         return self._amounts[spelling]
 
-    def _spelling(self, value: object, keys: Keys, successor: str, wanted: str = "a probability") -> object:
+    def _spelling(self, value: object, keys: Keys, last: str) -> str | float | tuple[int, int]:
+        """A number in a form that is quick to hash, so that each is parsed once."""
         if isinstance(value, str | Decimal):
             return str(value)
         if isinstance(value, int | Fraction | fmpq | np.integer) and not isinstance(value, bool):
             return int(value.numerator), int(value.denominator)
         if isinstance(value, float | np.floating):
             return float(value)
-        raise self._wrong(value, (*keys, successor), wanted)
+        raise self._wrong(value, (*keys, last), "a number" if keys[0] == "rewards" else "a probability")
 
     def _probability_id(self, value: object, keys: Keys, successor: str) -> int:
-        """The index of a probability, or -1 for zero. Each spelling is parsed once."""
+        """The index of a probability, or -1 for zero."""
         spelling = self._spelling(value, keys, successor)
         if spelling not in self._probability_ids:
-            try:
-                number = _number(spelling)
-            except LtlcertError as error:
-                message = f"{row_name(*keys[1:])}: {error.message}"
-                raise type(error)(message, self._locate((*keys, successor)), error.hint) from None
+            number = self._number(value, keys, successor)
             self._probability_ids[spelling] = len(self._probabilities) if number else -1
             self._probabilities += [number] if number else []
         return self._probability_ids[spelling]
@@ -254,14 +248,6 @@ class _Table:
         found = ascii(shorten(value)) if isinstance(value, str) else kinds.get(type(value), "something else")
         path = " > ".join(f'"{key}"' for key in keys)
         return InputError(f"expected {wanted} at {path}, but found {found}", self._locate(keys))
-
-
-def _number(
-    spelling: Any, parse: Callable[[str], fmpq] = parse_probability, convert: Callable[[float], fmpq] = from_float
-) -> fmpq:
-    if isinstance(spelling, str):
-        return parse(spelling)
-    return convert(spelling) if isinstance(spelling, float) else fmpq(*spelling)
 
 
 def _is_whole(number: Any) -> bool:

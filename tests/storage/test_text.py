@@ -1,10 +1,13 @@
 import gzip
+import hashlib
 import lzma
 from fractions import Fraction
 
 import pytest
 
 from ltlcert.base.errors import InputError, LimitError, LtlcertWarning
+from ltlcert.model.fingerprint import file_fingerprint, fingerprint
+from ltlcert.storage.files import digest
 from ltlcert.storage.text import read_json, read_text
 from tests.formats.support import saved
 
@@ -35,6 +38,7 @@ def test_every_way_of_saving_gives_the_same_text(tmp_path, content):
         (b"a\n\x81", ":2: the text is not valid"),
         (TEXT.encode("utf-16")[:-1], "not valid UTF-16"),
         (b"a long first line\n\0", ":2: this is not a text file"),
+        (b"\0" + b"a long first line\n" * 9, ":1: this is not a text file"),
         (b"PK\x03\x04", "workbook"),
         (gzip.compress(b"abc", mtime=0)[:-3], "cut short"),
         (lzma.compress(b"abc")[:-3], "cut short"),
@@ -129,3 +133,10 @@ def test_json_from_a_word_processor(tmp_path):
 def test_json_errors_have_a_place(tmp_path, text, words):
     with pytest.raises((InputError, LimitError), match=words):
         read_json(saved(tmp_path, "j", text))
+
+
+def test_digests_are_those_that_folders_store(tmp_path):
+    path = saved(tmp_path, "t", "abc")
+    # The first half of SHA-256's published example.
+    assert digest(path) == "ba7816bf8f01cfea414140de5dae2223"
+    assert file_fingerprint(path) == fingerprint(b"abc") == hashlib.sha256(b"\3\0\0\0\0\0\0\0abc").hexdigest()[:32]

@@ -190,12 +190,12 @@ def test_umb_has_the_identifiers_of_its_specification_and_names_as_aliases(tmp_p
     table = {str(state): {"0": {str(state): 1}} for state in range(len(NAMES))}
     labels = {name: {str(state)} for state, name in enumerate(NAMES)}
     amounts = {name: amount for amount, name in enumerate([*NAMES, ""], 1)}
-    model = model_from_table(table, labels=labels, rewards={name: {"0": own} for name, own in amounts.items()})
+    model = model_from_table(table, labels=labels, rewards={name: {"0": amount} for name, amount in amounts.items()})
     annotations = saved_index(model, tmp_path / "m.umb")["annotations"]
     assert all(re.fullmatch("[0-9a-z_-]+", key) for group in annotations.values() for key in group)
     back = load_model(tmp_path / "m.umb")
     assert labels_of(back) == labels | {"init": {"0"}}
-    assert rewards_of(back) == {name: {("0", "0"): own} for name, own in amounts.items()}
+    assert rewards_of(back) == {name: {("0", "0"): amount} for name, amount in amounts.items()}
     built = pytest.importorskip("stormpy").build_model_from_umb(tmp_path / "m.umb")
     for state, name in enumerate(NAMES):
         assert list(built.labeling.get_states(name)) == [state]

@@ -19,7 +19,9 @@ REWARDS = [{}, {"cost": 7}, {"cost": 7, "time": 3}]
 
 def step(rewards):
     """One step to the goal, which earns each of these amounts."""
-    return model_from_table(TABLE, labels={"goal": ["1"]}, rewards={name: {"0": own} for name, own in rewards.items()})
+    return model_from_table(
+        TABLE, labels={"goal": ["1"]}, rewards={name: {"0": amount} for name, amount in rewards.items()}
+    )
 
 
 def put(folder, names):
@@ -31,7 +33,7 @@ def put(folder, names):
 
 def assert_reads_as(path, rewards):
     model = load_model(path)
-    assert rewards_of(model) == {name: {("0", "0"): own} for name, own in rewards.items()}
+    assert rewards_of(model) == {name: {("0", "0"): amount} for name, amount in rewards.items()}
     assert labels_of(model) == {"init": {"0"}, "goal": {"1"}} and not model.variables
 
 

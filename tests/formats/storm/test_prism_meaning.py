@@ -71,7 +71,7 @@ def expressions(draw, kind, depth):
     if roll < 0.7 and kind is int:
         (form, apply), (text, f) = draw(among(*CALLS)), operand(int, CHOICE)
         return form.format(text), ATOM, lambda values: apply(f(values), values)
-    fitting = [(level, own) for level, listed in enumerate(LEVELS) for own in listed if own[2] is kind]
+    fitting = [(level, form) for level, listed in enumerate(LEVELS) for form in listed if form[2] is kind]
     level, (symbol, operands, _, apply) = draw(among(*fitting))
     (left, f), (right, g) = operand(operands, level + (symbol == "=>")), operand(operands, level + (symbol != "=>"))
     space = "\n" if draw(one_in(10)) else " "
@@ -106,9 +106,9 @@ WHOLE_RESULTS = {
 
 def test_constants_around_a_division_are_not_merged(load):
     head = "const N = 97; const Z = 0; formula tenth = x / 10; formula sevenfold = 7 * plain; formula plain = x;"
-    own = " ".join(f"y{n} : [0..floor(2000 / 7)] init 0;" for n in range(len(WHOLE_RESULTS)))
+    declared = " ".join(f"y{n} : [0..floor(2000 / 7)] init 0;" for n in range(len(WHOLE_RESULTS)))
     updates = " & ".join(f"(y{n}'={text})" for n, text in enumerate(WHOLE_RESULTS))
-    model = load("m.prism", f"{head} module m x : [0..200]; {own} [] x < 200 -> (x'=x+1) & {updates}; endmodule")
+    model = load("m.prism", f"{head} module m x : [0..200]; {declared} [] x < 200 -> (x'=x+1) & {updates}; endmodule")
     for values in map(model.valuation, list(model.states)[1:]):
         assert [values[f"y{n}"] for n in range(len(WHOLE_RESULTS))] == [
             f(values["x"] - 1) for f in WHOLE_RESULTS.values()
@@ -212,7 +212,7 @@ def test_janis_operators_in_an_assignment(load, written, meant):
     step = assigning("x", binary("x", "+", 1)) | {"guard": {"exp": binary("x", "<", 100)}}
     step["destinations"][0]["assignments"].append({"ref": "y", "value": written})
     model = load("m.jani", jani([{"name": name} | wide for name in "xy"], [step]))
-    seen = {own["x"] - 1: own["y"] for own in map(model.valuation, list(model.states)[1:])}
+    seen = {values["x"] - 1: values["y"] for values in map(model.valuation, list(model.states)[1:])}
     assert seen == {x: meant(x) for x in range(-100, 100)}
 
 

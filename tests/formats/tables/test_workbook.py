@@ -68,7 +68,7 @@ def test_numbers_are_what_their_author_meant(load):
 
 @pytest.mark.parametrize("shown", [(0.1, 0.9, 1), (10, 90, 100), ("10%", 0.9, "100")])
 def test_a_percent_heading_over_percent_cells_or_plain_ones(load, shown):
-    rows = [[*HEADER[:3], "Probability (%)"], *([*row[:3], own] for row, own in zip(DOOR[1:], shown, strict=True))]
+    rows = [[*HEADER[:3], "Probability (%)"], *([*row[:3], cell] for row, cell in zip(DOOR[1:], shown, strict=True))]
     assert table_of(load("m.xlsx", workbook(Data=rows))) == TABLE
 
 
