@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert.policies.policy import memoryless
-from tests import trials
+from tests import oracle, trials
 from tests.known import PUSH, ROOT, door, lower_threshold, probe_family, upper_threshold
 from tests.strategies import FINITE, OPERATORS, among, flat_goals, policies, steps, varied_tables
 
@@ -85,14 +85,27 @@ def test_a_single_entry_can_move_by_less_than_the_papers_bound():
 
 
 def test_with_eventually_a_small_change_moves_the_value_a_lot():
-    ends = {name: {"a": {name: 1}} for name in ("g1", "g2")}
-    rows = {"a": {"s": "0.96", "g1": "0.01", "g2": "0.03"}, "b": {"s": "0.96", "g1": "0.03", "g2": "0.01"}}
-    model, goal = ltlcert.model_from_table({"s": rows} | ends), "<Eventually [S in {g1, g2}], [S = g1]>"
-    assert (ltlcert.minimum(model, goal).value, ltlcert.maximum(model, goal).value) == (Fraction(1, 4), Fraction(3, 4))
-    result = ltlcert.rationalized(model, memoryless({"s": "a"}), goal, delta=0)
-    assert result.gap <= Fraction(11, 1000) < result.paper_bound == Fraction(1, 8)
-    assert "does not apply" in result.paper_bound_note
-    assert result.bound is None or result.bound_source != "Theorem 3.3, for a single entry"
+    """Each action is worth g1 / (g1 + g2). Within r of the truth, a is worth at most (0.01 + r) / 0.04, and b at least
+    (0.03 - r) / 0.04. So the least gap is 1/100, far below the theorem's 1/8, and no sound bound is above it.
+    """
+
+    def shifted(r):
+        stay, low, high = Fraction(96, 100), Fraction(1, 100) + r, Fraction(3, 100) - r
+        rows = {"a": {"s0": stay, "g1": low, "g2": high}, "b": {"s0": stay, "g1": high, "g2": low}}
+        return {"s0": rows} | {end: {"a": {end: Fraction(1)}} for end in ("g1", "g2")}
+
+    table, least = shifted(0), Fraction(1, 100)
+    goal, policy = ("seq", ("Eventually", ("S", "g1", "g2")), ("Now", ("S", "g1"))), dict.fromkeys(table, "a")
+    assert oracle.optimum(table, "s0", goal) == Fraction(3, 4)
+    assert trials.is_rationalized(shifted(least), goal, policy, 0)
+    assert not trials.is_rationalized(shifted(least - Fraction(1, 10**9)), goal, policy, 0)
+
+    result = ltlcert.rationalized(ltlcert.model_from_table(table), memoryless(policy), oracle.text(goal), delta=0)
+    believed = trials.table_of(result.model)
+    assert trials.is_rationalized(believed, goal, policy, 0)
+    assert least * 9 / 10 <= result.bound <= least <= result.gap == trials.gap(table, believed) <= least * 11 / 10
+    assert result.bound_source == "interval iteration on a ball"
+    assert result.paper_bound == Fraction(1, 8) and "does not apply" in result.paper_bound_note
 
 
 def test_a_bounded_agent_needs_no_change():
