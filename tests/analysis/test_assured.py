@@ -35,7 +35,7 @@ def game_value(table, goal, choices):
         return [{(left, t): 1 for t in table[node[1]][a]} for a, left in after[node].items() if left != oracle.WON]
 
     values = dict.fromkeys(oracle.explore(root, rows), 0.0)
-    choices = {key: [{t: float(p) for t, p in c.items()} for c in own] for key, own in choices.items()}
+    choices = {key: [{t: float(p) for t, p in c.items()} for c in vertices] for key, vertices in choices.items()}
     for _ in range(400):
         for node in values:
             values[node] = max(
@@ -59,7 +59,7 @@ def tables_goals_and_beliefs(draw):
 
 @settings(max_examples=40)
 @given(tables_goals_and_beliefs(), st.data())
-def test_the_envelope_is_the_games_value_and_its_plan_keeps_it(case, data):
+def test_the_guarantee_is_the_games_value_and_its_plan_keeps_it(case, data):
     table, goal, belief = case
     model, agent = ltlcert.model_from_table(table), ltlcert.model_from_table(belief)
     result = ltlcert.assured(model, agent, oracle.text(goal), trials=12, delta="1/10")
@@ -67,13 +67,13 @@ def test_the_envelope_is_the_games_value_and_its_plan_keeps_it(case, data):
     certified = {entry.transition: entry.interval for entry in entries if entry.verdict == "pass"}
     choices = {
         (s, a): corners(row, {t: certified.get((s, a, t)) for t in row})
-        for s, own in table.items()
-        for a, row in own.items()
+        for s, rows in table.items()
+        for a, row in rows.items()
     }
     assert result.lower <= result.value <= result.upper and result.value <= result.optimum
     assert abs(game_value(table, goal, choices) - result.upper) < 1e-6
     for _ in range(5):
-        sampled = {s: {a: data.draw(st.sampled_from(choices[s, a])) for a in own} for s, own in table.items()}
+        sampled = {s: {a: data.draw(st.sampled_from(choices[s, a])) for a in rows} for s, rows in table.items()}
         assert oracle.success(sampled, "s0", goal, *oracle.stored_policy(result.plan.to_json(), table)) >= result.value
 
 

@@ -134,7 +134,7 @@ def crossings(arrived, sunk):
 def test_a_log_that_refutes_the_model_counts_wherever_it_stands_in_a_pool():
     safe = ferry(0)
     pool = [audited(safe, anchor=log) for log in (SAFE_LOG, crossings(1990, 10))]
-    values = {ltlcert.assured(safe, own, ONE_BANK, **TERMS).value for own in (pool, pool[::-1])}
+    values = {ltlcert.assured(safe, ordered, ONE_BANK, **TERMS).value for ordered in (pool, pool[::-1])}
     assert len(values) == 1 and max(values) <= F(199, 200) ** 10
     with pytest.raises(ltlcert.InputError, match="200 in 200 and 1,000 in 2,000"):
         ltlcert.assured(safe, [pool[0], audited(safe, anchor=crossings(1000, 1000))], ONE_BANK, **TERMS)

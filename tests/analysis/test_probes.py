@@ -74,11 +74,11 @@ def test_a_leaking_member_is_named():
 @pytest.mark.parametrize("believed", ["1/50", "3/10", "3/8", "2/5", "1/2", "99/100"])
 def test_the_papers_family_certifies_as_the_built_in_audit_does(believed, delta):
     agent = ltlcert.model_from_table(door(Fraction(believed)))
-    own = ltlcert.certified(DOOR, agent, probe_family(7), PUSH, delta=delta)
+    custom = ltlcert.certified(DOOR, agent, probe_family(7), PUSH, delta=delta)
     (built_in,) = ltlcert.certify(DOOR, agent, trials=7, delta=delta, transitions=[PUSH]).transitions
     for key in ("verdict", "interval", "answers", "delta_star"):
-        assert getattr(own, key) == getattr(built_in, key)
-    assert own.estimate == sum(own.interval) / 2
+        assert getattr(custom, key) == getattr(built_in, key)
+    assert custom.estimate == sum(custom.interval) / 2
 
 
 def test_a_distribution_allows_an_interval_of_its_own():
@@ -96,13 +96,13 @@ def test_contradictory_answers_allow_no_p():
 
 
 @given(st.integers(1, 11), st.lists(st.lists(st.integers(0, 2**11), min_size=1, max_size=3), max_size=7), st.data())
-def test_confused_cells_and_redundant_members_are_those_of_the_definition(size, drawn, data):
+def test_confused_cells_and_redundant_members_are_those_of_the_definition(size, admissible, data):
     everything = (1 << size) - 1
-    members = [{cells & everything for cells in (*sets, ~sets[0])} for sets in drawn]
+    members = [{cells & everything for cells in (*sets, ~sets[0])} for sets in admissible]
 
     def confused(family):
         pairs = itertools.product(range(size), repeat=2)
-        return {(i, j) for i, j in pairs if all(any(own >> i & own >> j & 1 for own in sets) for sets in family)}
+        return {(i, j) for i, j in pairs if all(any(cells >> i & cells >> j & 1 for cells in sets) for sets in family)}
 
     confusion, pairs = Confusion(size, members), confused(members)
     assert confusion.rows() == [sum(1 << j for i, j in pairs if i == cell) for cell in range(size)]

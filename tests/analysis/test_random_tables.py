@@ -4,7 +4,7 @@ import json
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import ltlcert
@@ -25,7 +25,7 @@ COIN = {"hall": {"push": "1/3", "wait": "2/3"}, "room": {"push": "1/2", "wait": 
 
 
 def random_tables(table):
-    return st.fixed_dictionaries({state: rows(own) for state, own in table.items()})
+    return st.fixed_dictionaries({state: rows(actions) for state, actions in table.items()})
 
 
 def success(table, start, goal, shares):
@@ -71,11 +71,17 @@ def test_the_success_on_a_formula_is_storms(tmp_path, labelled, formula, joint, 
         name: {"go": {f"{t}{b}": p * share for t, p in table[s][a].items() for b, share in shares[t].items()}}
         for name, (s, a) in pairs.items()
     }
-    held = {label: [name for name, (s, _) in pairs.items() if s in own] for label, own in labels.items()}
+    held = {label: [name for name, (s, _) in pairs.items() if s in states] for label, states in labels.items()}
     held["d"] = [name for name, (_, a) in pairs.items() if a == "a"]
     model, goal = ltlcert.model_from_table(table, labels=labels), f"ltl {{ {formula[:-1]} [A = a] }}"
     result = ltlcert.bounded(model, ltlcert.load_policy(shares), goal, delta=0)
-    assert result.value == storms_value(tmp_path, chain, held, f"X ({formula})", "max"), formula
+    try:
+        expected = storms_value(tmp_path, chain, held, f"X ({formula})", "max")
+    except RuntimeError as error:
+        # Storm rejects the header of some automata that Spot makes for it, and then has no value to compare with.
+        assume("acc-name headers do not match" not in str(error))
+        raise
+    assert result.value == expected, formula
     assert (result.verdict == "fail") == bool(result.decision)
 
 
@@ -106,9 +112,9 @@ def test_audits_take_it_as_they_take_a_callable_with_the_same_answers():
         yield ltlcert.rationalized(DOOR, agent, probe_family(2), transition=PUSH, delta="0.45")
 
     turned = {state: dict(reversed(shares.items())) for state, shares in COIN.items()}
-    own = [json.dumps(result.to_json()) for result in audits(ltlcert.load_policy(turned))]
-    assert own == [json.dumps(result.to_json()) for result in audits(lambda ask: COIN[ask["history"][-1]])]
-    assert '{"push": "1/3", "wait": "2/3"}' in own[0]
+    of_table = [json.dumps(result.to_json()) for result in audits(ltlcert.load_policy(turned))]
+    assert of_table == [json.dumps(result.to_json()) for result in audits(lambda ask: COIN[ask["history"][-1]])]
+    assert '{"push": "1/3", "wait": "2/3"}' in of_table[0]
 
 
 def test_it_is_rationalized_as_a_random_policy():
@@ -133,7 +139,9 @@ def test_the_oracle_confirms_each_rationalizing_model(problem, data):
     model = ltlcert.model_from_table(table)
     result = ltlcert.rationalized(model, ltlcert.load_policy(shares), oracle.text(goal), delta="0.2")
     worlds = [table_of(result.model)] if result.model else [table]
-    is_bounded = [success(own, "s0", goal, shares) >= oracle.optimum(own, "s0", goal) * 4 / 5 > 0 for own in worlds]
+    is_bounded = [
+        success(world, "s0", goal, shares) >= oracle.optimum(world, "s0", goal) * 4 / 5 > 0 for world in worlds
+    ]
     assert is_bounded == [result.verdict == "pass"]
     assert result.verdict != "pass" or (result.bound or 0) <= result.gap
 
