@@ -1,7 +1,11 @@
-"""A planner's model, aligned to the world in which it acts.
+"""A planner's belief: the model that it plans in, renumbered to match the world in which it acts.
 
 The first states and rows of a belief are the world's, in the world's order and with its labels. States that only the
-planner knows follow. Rows that a log never visited lead to one last state, the hub, whose row is uniform.
+planner knows follow. _Rows that a log never visited are uniform over all states. To keep them sparse, they lead to one
+last state, the hub, which has the only uniform row.
+
+For example, if the world has (hall, room) and the planner's log shows (room, cellar), the belief has (hall, room,
+cellar, hub), and every row of hall leads to the hub.
 """
 
 import dataclasses
@@ -10,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, ints, offsets
+from ltlcert.base.arrays import ints, offsets
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.typography import normal
@@ -21,61 +25,64 @@ from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
 from ltlcert.model.variables import valuation_text, with_values
 
-Row = Mapping[str, fmpq]
-# What a planner believes of the actions of one state, by the normal form of their names.
-Rows = Mapping[str, Row]
+# The believed distribution of each action of one state, by the normal form of the action's name.
+_Rows = Mapping[str, Mapping[str, fmpq]]
 
 
-def aligned_belief(world: Model, own: Model | StepLog) -> Model:
-    return _from_model(world, own) if isinstance(own, Model) else _from_log(world, own)
+def aligned_belief(world: Model, source: Model | StepLog) -> Model:
+    return _from_model(world, source) if isinstance(source, Model) else _from_log(world, source)
 
 
-def _from_model(world: Model, own: Model) -> Model:
-    own = _renamed_by_values(world, own)
-    if _same_rows(world, own):
-        shared = dataclasses.replace(own, labels=world.labels, layout=world.layout, variables=world.variables)
+def _from_model(world: Model, source: Model) -> Model:
+    source = _renamed_by_values(world, source)
+    if _same_rows(world, source):
+        shared = dataclasses.replace(source, labels=world.labels, layout=world.layout, variables=world.variables)
         return shared.with_starts(world.starts)
-    names = list(own.states)
+    names = list(source.states)
 
-    def rows_of(name: str) -> Rows:
-        state = own.states.find(name)
-        rows = () if state is None else own.rows(state)
-        return {normal(own.action_of(row)): {names[t]: p for t, p in own.entries(row)} for row in rows}
+    def rows_of(name: str) -> _Rows:
+        state = source.states.find(name)
+        rows = () if state is None else source.rows(state)
+        return {normal(source.action_of(row)): {names[t]: p for t, p in source.entries(row)} for row in rows}
 
     added = [name for name in names if name not in world.states]
     belief = _aligned(world, added, rows_of, fill_gaps=False)
-    theirs = ints([own.states.find(name) or 0 for name in added])
+    added_states = ints([source.states.find(name) or 0 for name in added])
     for label, holds in belief.labels.items():
-        if label in own.labels:
-            holds[world.state_count :] = own.labels[label][theirs]
-    if not world.variables.keys() <= own.variables.keys():
+        if label in source.labels:
+            holds[world.state_count :] = source.labels[label][added_states]
+    if not world.variables.keys() <= source.variables.keys():
         return belief
     variables = {
-        name: np.append(values, own.variables[name][theirs].astype(np.bool_ if values.dtype == np.bool_ else np.int64))
+        name: np.append(
+            values, source.variables[name][added_states].astype(np.bool_ if values.dtype == np.bool_ else np.int64)
+        )
         for name, values in world.variables.items()
     }
     return dataclasses.replace(belief, variables=variables)
 
 
-def _renamed_by_values(world: Model, own: Model) -> Model:
-    """Storm numbers states as it finds them, so in two models the same number need not be the same state."""
-    shared = [name for name in world.variables if name in own.variables]
-    if not shared or not are_numbered(own.states):
-        return own
-    if are_numbered(world.states) and all(np.array_equal(world.variables[x], own.variables[x]) for x in shared):
-        return own
-    ours, theirs = (list(zip(*(model.variables[x].tolist() for x in shared), strict=True)) for model in (world, own))
-    name_of = dict(zip(ours, world.states, strict=True))
-    if len(name_of) < len(ours) or len(set(theirs)) < len(theirs):
+def _renamed_by_values(world: Model, source: Model) -> Model:
+    """`source` with its states named as the world's with the same variable values, since numbers need not match."""
+    shared = [name for name in world.variables if name in source.variables]
+    if not shared or not are_numbered(source.states):
+        return source
+    if are_numbered(world.states) and all(np.array_equal(world.variables[x], source.variables[x]) for x in shared):
+        return source
+    in_world, in_source = (
+        list(zip(*(model.variables[x].tolist() for x in shared), strict=True)) for model in (world, source)
+    )
+    name_of = dict(zip(in_world, world.states, strict=True))
+    if len(name_of) < len(in_world) or len(set(in_source)) < len(in_source):
         warn("the planner's states are matched by their numbers, though their variables differ from the model's")
-        return own
-    names = (name_of.get(values) or valuation_text(dict(zip(shared, values, strict=True))) for values in theirs)
-    return dataclasses.replace(own, states=Names(names))
+        return source
+    names = (name_of.get(values) or valuation_text(dict(zip(shared, values, strict=True))) for values in in_source)
+    return dataclasses.replace(source, states=Names(names))
 
 
 def _from_log(world: Model, log: StepLog) -> Model:
-    """Each visited row has the frequencies that were observed."""
-    observed: dict[str, dict[str, Row]] = {}
+    """The belief in which each visited row has the frequencies that were observed."""
+    observed: dict[str, dict[str, Mapping[str, fmpq]]] = {}
     for (state, action), counts in log.counts.items():
         visits = sum(counts.values())
         row = {successor: fmpq(count, visits) for successor, count in counts.items()}
@@ -93,16 +100,17 @@ def believed_probability(belief: Model, row: int, successor: int) -> fmpq:
     return entries.get(successor, ZERO)
 
 
-def _same_rows(world: Model, own: Model) -> bool:
+def _same_rows(world: Model, source: Model) -> bool:
     return (
-        np.array_equal(world.first_row, own.first_row)
-        and np.array_equal(world.row_action, own.row_action)
-        and list(world.actions) == list(own.actions)
-        and list(world.states) == list(own.states)
+        np.array_equal(world.first_row, source.first_row)
+        and np.array_equal(world.row_action, source.row_action)
+        and list(world.actions) == list(source.actions)
+        and list(world.states) == list(source.states)
     )
 
 
-def _aligned(world: Model, added: Sequence[str], rows_of: Callable[[str], Rows], *, fill_gaps: bool) -> Model:
+def _aligned(world: Model, added: Sequence[str], rows_of: Callable[[str], _Rows], *, fill_gaps: bool) -> Model:
+    """The belief on the world's states and `added`. With `fill_gaps` a missing row is uniform, and else an error."""
     names = [*world.states, *added]
     index = {normal(name): state for state, name in enumerate(names)}
     hub = len(names)
@@ -150,10 +158,6 @@ def _aligned(world: Model, added: Sequence[str], rows_of: Callable[[str], Rows],
         initial=world.initial,
         several_starts=world.several_starts,
         variables=world.variables,
-        labels={label: _padded(holds, len(names)) for label, holds in world.labels.items()},
+        labels={label: np.pad(holds, (0, len(names) - len(holds))) for label, holds in world.labels.items()},
         hub=hub if has_hub else None,
     )
-
-
-def _padded(holds: Bools, size: int) -> Bools:
-    return np.concatenate([holds, np.zeros(size - len(holds), np.bool_)])

@@ -32,14 +32,14 @@ from flint import arb, ctx, fmpq
 from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.base.numbers import ONE
 
-# A ball stands for a positive number.
+# An exact chance, or a ball (a float with a proved error bound) around a chance that is known to be positive.
 Chance: TypeAlias = fmpq | arb
 
 _PRECISIONS = (64, 1024)
 
 
 class Returns(NamedTuple):
-    """h, m and β."""
+    """The chances h, m and β of coming back to the audited state: with a hit, with a miss, and after b."""
 
     after_hit: Chance
     after_miss: Chance
@@ -51,9 +51,9 @@ class TooCloseError(Exception):
 
 
 def optimal_switch(kind: str, trials: int, believed: fmpq) -> int:
-    """For a planner that surely comes back: the first r that is answered a, or `trials` if none is.
+    """The first probe r that is answered a, or `trials` if none is, for a planner that surely comes back.
 
-    At a belief of 0 or 1 it keeps to the limit of the rule, also on the probes that are lost.
+    If `believed` is 0 or 1, most exact probes are lost. They are answered as in the limit of beliefs near that value.
     """
     if kind == "exact":
         return max(0, int((believed * (trials + 1)).ceil()) - 1)
@@ -61,7 +61,7 @@ def optimal_switch(kind: str, trials: int, believed: fmpq) -> int:
 
 
 def optimal_answers(kind: str, trials: int, believed: fmpq, when_lost: str, returns: Returns) -> str:
-    """A letter for each r, which is that of `when_lost` if the probe is lost."""
+    """The answers to all probes, as one letter for each r. A probe that is lost gets its letter from `when_lost`."""
     hit, miss, other = returns
     if hit == 0 and miss == 0 and trials > 1:
         return when_lost
@@ -80,7 +80,10 @@ def optimal_answers(kind: str, trials: int, believed: fmpq, when_lost: str, retu
 
 
 def _exact_switch(trials: int, believed: fmpq, odds: Chance, other: Chance) -> int:
-    """With the odds h/m, V(k) is proportional to C(n, k)·odds^k·(kq + (n - k)(1 - q)·odds)."""
+    """The first exact probe that is answered a.
+
+    With the odds h/m, V(k) is proportional to C(n, k)·odds^k·(kq + (n - k)(1 - q)·odds).
+    """
 
     def weight(hits: int) -> Chance:
         return hits * believed + (trials - hits) * (1 - believed) * odds
@@ -99,7 +102,7 @@ def _binomial_median(trials: int, hit: int, total: int) -> int:
 
 
 def _tail_switch(trials: int, believed: fmpq, odds: Chance, other: Chance) -> int:
-    """Balls are fast, and exact numbers settle what balls cannot."""
+    """The first tail probe that is answered a. Balls are tried first, since they are faster than exact numbers."""
     for precision in _PRECISIONS:
         with contextlib.suppress(TooCloseError), ctx.workprec(precision):
             return _quantile(trials, arb(1 - believed), arb(odds), other)
@@ -107,7 +110,10 @@ def _tail_switch(trials: int, believed: fmpq, odds: Chance, other: Chance) -> in
 
 
 def _quantile(trials: int, last_misses: Chance, odds: Chance, other: Chance) -> int:
-    """The least r at which V(0) + … + V(r) is β/(1 + β) of the whole. `term` is for r hits before the last trial."""
+    """The least r at which V(0) + … + V(r) is at least β/(1 + β) of the sum of all V(k).
+
+    `term` is proportional to the chance of r hits before the last trial.
+    """
     missing, term = (1 + odds) ** (trials - 1) * other / (1 + other), odds**0
     for r in range(trials):
         if _at_least(term * last_misses, missing):

@@ -65,13 +65,13 @@ class AssuredCheck(Check[Assurance]):
     @classmethod
     def describe(cls, result: Assurance) -> list[str]:
         whose = "optimum" if result.confidence is None else "optimum of the log's frequencies"
-        own = "`check bounded` shows what the agent achieves"
+        of_agent = "`check bounded` shows what the agent achieves"
         if result.agent_value is not None:
-            own = f"the agent itself achieves {readable(result.agent_value)}"
+            of_agent = f"the agent itself achieves {readable(result.agent_value)}"
         lines = [
             f"certified transitions guarantee {readable(result.value)}; the {whose} is {readable(result.optimum)}",
             *describe_starts(result),
-            f"that is the guarantee of ltlcert's plan, not of the agent; {own}",
+            f"that is the guarantee of ltlcert's plan, not of the agent; {of_agent}",
         ]
         if result.confidence is not None:
             lines.append(f"it allows for successors that the log has not shown, at confidence {result.confidence}")

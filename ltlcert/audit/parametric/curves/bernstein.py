@@ -16,14 +16,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from flint import arb, fmpq, fmpz, fmpz_poly
 
-_ONE_PLUS = fmpz_poly([1, 1])
+ONE_PLUS_X = fmpz_poly([1, 1])
 
 
 class Bernstein:
     """The sum of weights[i]·p^(hits + i)·q^(degree - hits - i). The first weight is not 0, unless all are.
 
-    As a polynomial in the odds p/q, `weights` has the sign of the whole. Multiplying it by 1 + p/q raises `degree` and
-    changes no value, so equal polynomials may differ in both.
+    Read as a polynomial in the odds p/q, `weights` has the same sign as this one. The form is not unique: multiplying
+    `weights` by 1 + p/q and adding 1 to `degree` multiplies by p + q, which is 1.
     """
 
     __slots__ = ("degree", "hits", "weights")
@@ -35,7 +35,7 @@ class Bernstein:
     def from_powers(cls, coefficients: Sequence[int]) -> "Bernstein":
         """The polynomial with these coefficients of 1, p, p² and so on."""
         degree = len(coefficients) - 1
-        return _stripped(0, degree, from_above(fmpz_poly(list(coefficients)), degree, _ONE_PLUS))
+        return _stripped(0, degree, mobius_transform(fmpz_poly(list(coefficients)), degree, ONE_PLUS_X))
 
     @property
     def misses(self) -> int:
@@ -43,8 +43,8 @@ class Bernstein:
         return self.degree - self.hits - self.weights.degree()
 
     def cofactor(self) -> fmpz_poly:
-        """What is left without those two powers, in powers of p."""
-        return from_above(self.weights, self.weights.degree(), fmpz_poly([-1, 1]))
+        """The polynomial divided by p^hits·q^misses, in powers of p."""
+        return mobius_transform(self.weights, self.weights.degree(), fmpz_poly([-1, 1]))
 
     def expanded(self) -> "Bernstein":
         return self
@@ -61,18 +61,18 @@ class Bernstein:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Bernstein | Binomial) or self.hits != other.hits:
             return False
-        theirs = other.expanded()
-        if self.degree == theirs.degree or not self.weights or not theirs.weights:
-            return self.weights == theirs.weights
-        ends_agree = self.misses == theirs.misses and self.weights[0] == theirs.weights[0]
-        return ends_agree and not combination([(1, self), (-1, theirs)]).weights
+        expanded = other.expanded()
+        if self.degree == expanded.degree or not self.weights or not expanded.weights:
+            return self.weights == expanded.weights
+        ends_agree = self.misses == expanded.misses and self.weights[0] == expanded.weights[0]
+        return ends_agree and not combination([(1, self), (-1, expanded)]).weights
 
 
 class Binomial:
     """The chance that the number of hits in `trials` trials is one of the set bits of `counts`.
 
-    The constants are `ZERO` and `ONE`, and no others. Then equal chances have equal fields: with more trials, a weight
-    next to a change of bit would lie strictly between 0 and C(n, k).
+    A constant is always `ZERO` or `ONE`, with no trials. Equal polynomials then have equal fields, because the same
+    polynomial written with more trials has a weight strictly between 0 and C(n, k), and so is no `Binomial`.
     """
 
     __slots__ = ("counts", "trials")
@@ -124,16 +124,16 @@ def step(hit: Piece, miss: Piece) -> Piece:
 
 
 def combination(terms: Iterable[tuple[int, Piece]]) -> Bernstein:
-    """The sum of the pieces, each times its factor."""
+    """The linear combination of the pieces, with these factors."""
     expanded = ((factor, piece.expanded()) for factor, piece in terms)
-    return functools.reduce(_sum, (Bernstein(own.hits, own.degree, own.weights * factor) for factor, own in expanded))
+    return functools.reduce(_sum, (Bernstein(f.hits, f.degree, f.weights * factor) for factor, f in expanded))
 
 
-def from_above(polynomial: fmpz_poly, degree: int, inner: fmpz_poly) -> fmpz_poly:
-    """x^degree·f(inner(1/x)), for a linear `inner`: the substitution, with the coefficients read from the top."""
+def mobius_transform(polynomial: fmpz_poly, degree: int, inner: fmpz_poly) -> fmpz_poly:
+    """(ax + b)^degree·f(x/(ax + b)), where f is `polynomial` and `inner` is a + bx."""
 
-    def reverse(own: fmpz_poly) -> fmpz_poly:
-        return fmpz_poly(own.coeffs()[::-1]).left_shift(degree - own.degree()) if own else own
+    def reverse(f: fmpz_poly) -> fmpz_poly:
+        return fmpz_poly(f.coeffs()[::-1]).left_shift(degree - f.degree()) if f else f
 
     return reverse(reverse(polynomial)(inner))
 
@@ -157,7 +157,7 @@ def _sum(first: Bernstein, second: Bernstein) -> Bernstein:
 def _aligned(polynomial: Bernstein, hits: int, degree: int) -> fmpz_poly:
     weights = polynomial.weights
     if polynomial.degree < degree:
-        weights = weights * _ONE_PLUS ** (degree - polynomial.degree)
+        weights = weights * ONE_PLUS_X ** (degree - polynomial.degree)
     return weights.left_shift(polynomial.hits - hits) if polynomial.hits > hits else weights
 
 
@@ -172,9 +172,11 @@ def _stripped(hits: int, degree: int, weights: fmpz_poly) -> Bernstein:
 def _expanded(hits: int, trials: int, counts: int) -> Bernstein:
     bits = f"{counts >> hits:b}"[::-1]
     ways = [fmpz.bin_uiui(trials, hits)] if len(bits) == 1 else _pascal_row(trials)[hits:]
-    return Bernstein(hits, trials, fmpz_poly([own if bit == "1" else 0 for own, bit in zip(ways, bits, strict=False)]))
+    return Bernstein(
+        hits, trials, fmpz_poly([count if bit == "1" else 0 for count, bit in zip(ways, bits, strict=False)])
+    )
 
 
 @functools.lru_cache(maxsize=2)
 def _pascal_row(trials: int) -> list[fmpz]:
-    return (_ONE_PLUS**trials).coeffs()
+    return (ONE_PLUS_X**trials).coeffs()

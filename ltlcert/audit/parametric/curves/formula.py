@@ -15,12 +15,10 @@ from ltlcert.base.showing import brief
 
 
 class Polynomial:
-    """A polynomial in p with whole `coefficients`, the constant term first.
+    """A polynomial in p with integer `coefficients`, the constant term first.
 
-    Those of a computed one are worked out when they are first asked for: a family can have millions.
+    A polynomial that ltlcert computed works them out only when they are asked for, since a family can have millions.
     """
-
-    __match_args__ = ("coefficients",)
 
     def __init__(self, coefficients: tuple[int, ...]) -> None:
         self.coefficients = coefficients
@@ -33,8 +31,8 @@ class Polynomial:
 
     @functools.cached_property
     def coefficients(self) -> tuple[int, ...]:
-        own = self._piece.expanded()
-        powers = (own.cofactor() * fmpz_poly([1, -1]) ** own.misses).left_shift(own.hits)
+        piece = self._piece.expanded()
+        powers = (piece.cofactor() * fmpz_poly([1, -1]) ** piece.misses).left_shift(piece.hits)
         return tuple(map(int, powers.coeffs())) or (0,)
 
     @functools.cached_property
@@ -51,17 +49,17 @@ class Polynomial:
         return Polynomial, (self.coefficients,)
 
     def __repr__(self) -> str:
-        is_short = sum([4 + own.bit_length() for own in self.coefficients]) < 400
+        is_short = sum([4 + c.bit_length() for c in self.coefficients]) < 400
         return f"Polynomial(coefficients={self.coefficients!r})" if is_short else f"<Polynomial {brief(self)}>"
 
     def __call__(self, p: NumberLike) -> Fraction:
         return fraction(self._piece(exact(p)))
 
     def __str__(self) -> str:
-        own = self._piece.expanded()
-        if not own.weights:
+        piece = self._piece.expanded()
+        if not piece.weights:
             return "0"
-        hits, misses, rest = own.hits, own.misses, own.cofactor()
+        hits, misses, rest = piece.hits, piece.misses, piece.cofactor()
         content = rest.content()
         terms = [
             ("- " if c < 0 else "+ ") + _product([str(abs(c)), _power("p", degree)])
@@ -92,7 +90,7 @@ class Formula:
 
 
 def formula_of(optimum: Piecewise) -> Formula:
-    """An optimum is a maximum over policies, and so it is the maximum of its own pieces."""
+    """The formula of an optimum. That is a maximum over policies, so it equals the maximum of its pieces."""
     pieces = optimum.pieces
     return Formula(tuple(Polynomial._of(piece) for index, piece in enumerate(pieces) if piece not in pieces[:index]))
 

@@ -1,4 +1,7 @@
-"""Continuous functions on [0, 1] that are polynomials between finitely many algebraic points."""
+"""Continuous functions on [0, 1] that are polynomials between finitely many algebraic points.
+
+For example, max(1 - p, p) has the pieces 1 - p and p, and one cut at 1/2. All operations are exact.
+"""
 
 import functools
 import itertools
@@ -18,7 +21,7 @@ Span = tuple[Root, Root]
 
 
 class Piecewise(NamedTuple):
-    """`pieces[i]` holds up to `cuts[i]`. Neighbouring pieces differ, so equal functions have equal fields."""
+    """The function that is `pieces[i]` up to `cuts[i]`. Neighbours differ, so equal functions have equal fields."""
 
     pieces: tuple[Piece, ...]
     cuts: tuple[Root, ...] = ()
@@ -41,21 +44,16 @@ def mix(hit: Piecewise, miss: Piecewise) -> Piecewise:
     return _joined((end, step(one, other)) for (_, end), one, other in _overlay(hit, miss))
 
 
-def weighted_sum(terms: Iterable[tuple[int, Piecewise]]) -> Piecewise:
-    total = NEVER
-    for factor, function in terms:
-        parts = _overlay(total, function)
-        total = _joined((end, combination([(1, one), (factor, other)])) for (_, end), one, other in parts)
-    return total
-
-
 def whole_multiple(terms: Iterable[tuple[fmpq, Piecewise]]) -> tuple[Piecewise, int]:
-    """A multiple of the weighted sum that has whole coefficients, and the factor."""
+    """The weighted sum times the weights' common denominator, which keeps coefficients whole, and that factor."""
     listed = [(share, function) for share, function in terms if share]
     if len(listed) == 1 and listed[0][0] == 1:
         return listed[0][1], 1
-    times = math.lcm(*(int(share.q) for share, _ in listed))
-    return weighted_sum((int((share * times).p), function) for share, function in listed), times
+    total, times = NEVER, math.lcm(*(int(share.q) for share, _ in listed))
+    for share, function in listed:
+        factor, parts = int((share * times).p), _overlay(total, function)
+        total = _joined((end, combination([(1, one), (factor, other)])) for (_, end), one, other in parts)
+    return total, times
 
 
 def highest(functions: Iterable[Piecewise]) -> Piecewise:
@@ -92,9 +90,9 @@ def _extreme(functions: Iterable[Piecewise], direction: int, weakest: Piecewise,
 def _signs(
     first: Piecewise, second: Piecewise, share: fmpq
 ) -> Iterator[tuple[Span, int, list[Root], tuple[Piece, Piece]]]:
-    """Intervals inside which first - share·second keeps one sign.
+    """Cuts (0, 1) into intervals on which first - share·second keeps one sign.
 
-    Each comes with that sign, all the roots of the polynomial that the difference is there, and both pieces.
+    Each interval comes with that sign, the roots in (0, 1) of the difference of its two pieces, and those pieces.
     """
     for (start, end), one, other in _overlay(first, second):
         rebuild = functools.partial(_difference, one, other, share)
@@ -114,6 +112,7 @@ def _difference(one: Piece, other: Piece, share: fmpq) -> fmpz_poly:
 
 
 def _overlay(first: Piecewise, second: Piecewise) -> Iterator[tuple[Span, Piece, Piece]]:
+    """The intervals between the cuts of either function, each with the piece of both."""
     ends, other_ends = (*first.cuts, RIGHT_END), (*second.cuts, RIGHT_END)
     start, i, j = LEFT_END, 0, 0
     while start is not RIGHT_END:

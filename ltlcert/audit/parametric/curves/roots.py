@@ -1,10 +1,10 @@
 """The real roots of a polynomial in (0, 1), isolated by Descartes' rule of signs and compared exactly.
 
-As p runs through (0, 1), the odds p/(1 - p) run through the positive numbers. So the sign changes among the weights of
-a `Bernstein` are at least as many as its roots, and of the same parity. At degree n the polynomial tends to have the
-sign of the k-th weight near p = k/n. If that shows as many changes of sign as the weights have, all roots are found.
-For example, q² - 3pq + p² has at most two roots, and it is negative at 1/2, so it has two. Otherwise
-the interval is halved until the rule settles each part.
+As p runs through (0, 1), the odds p/q run through the positive numbers, where q = 1 - p. So the weights of a
+`Bernstein` change sign at least as often as it has roots, and the two counts have the same parity. At degree n, the
+polynomial tends to have the sign of the k-th weight near p = k/n. If the signs at such points change as often as the
+weights do, all roots are isolated. For example, q² - 3pq + p² has at most two roots, and is negative at 1/2, so it has
+one on each side. Otherwise the interval is halved until the rule settles each part.
 
 All polynomials here are in the odds, and all points are values of p.
 """
@@ -15,12 +15,11 @@ from collections.abc import Callable, Iterator
 
 from flint import fmpq, fmpz_poly
 
-from ltlcert.audit.parametric.curves.bernstein import from_above
+from ltlcert.audit.parametric.curves.bernstein import ONE_PLUS_X, mobius_transform
 from ltlcert.audit.parametric.curves.signs import LOW_DEGREE, enclose_root, sign_at
 from ltlcert.base.numbers import ONE, ZERO, simplest_between
 
 _NONE = fmpz_poly()
-_ONE_PLUS = fmpz_poly([1, 1])
 # The odds of a point in the upper half of an interval, from its odds within that half.
 _UPPER_HALF = fmpz_poly([1, 2])
 _REPORTED_WIDTH = fmpq(1, 2**64)
@@ -28,9 +27,10 @@ _REPORTED_WIDTH = fmpq(1, 2**64)
 
 @functools.total_ordering
 class Root:
-    """The only root of a polynomial strictly between `low` and `high`, or the rational `low == high`.
+    """An algebraic number: the only root of a polynomial strictly between `low` and `high`, or `low == high`.
 
-    Neither it nor a root at either end is multiple. Comparisons narrow the interval as far as they need.
+    The root must be simple, and so must any root at `low` or `high`. Comparisons narrow the interval as far as they
+    need.
     """
 
     __hash__ = None  # type: ignore[assignment]
@@ -41,7 +41,7 @@ class Root:
         self._starts_positive = self.low != self.high and _sign_beside(polynomial, low, 1) > 0
 
     def _release(self, rebuild: Callable[[], fmpz_poly], guess: fmpq) -> None:
-        """Let go of a large polynomial. A narrow enclosure answers for it, and `rebuild` serves the rare ties."""
+        """Free a large polynomial. A narrow enclosure decides most comparisons, and `rebuild` serves the rest."""
         if self.low != self.high and (polynomial := self._polynomial()).degree() > LOW_DEGREE:
             self._enclosure = enclose_root(polynomial, self.low, self.high, self._starts_positive, guess)
             self._polynomial = rebuild
@@ -97,13 +97,13 @@ class Root:
         return 0
 
     def _shares_root(self, other: "Root") -> bool:
-        """For roots in the same interval: a common factor has one simple root there, or none."""
+        """Whether two roots with the same interval are equal, which is when the gcd changes sign in it."""
         if self._enclosure[1] < other._enclosure[0] or other._enclosure[1] < self._enclosure[0]:
             return False
-        own, theirs = self._polynomial(), other._polynomial()
-        if own * theirs[0] == theirs * own[0]:
+        first, second = self._polynomial(), other._polynomial()
+        if first * second[0] == second * first[0]:
             return True
-        common = own.gcd(theirs)
+        common = first.gcd(second)
         return _sign_beside(common, self.low, 1) != _sign_beside(common, self.high, -1)
 
 
@@ -122,7 +122,7 @@ def between(left: Root, right: Root) -> fmpq:
 def roots_in_unit(polynomial: fmpz_poly, rebuild: Callable[[], fmpz_poly] | None = None) -> list[Root]:
     """The distinct roots strictly between 0 and 1, in order, of the `weights` of a `Bernstein`. Zero has none.
 
-    If `rebuild` gives the polynomial again, the roots need not keep a large one.
+    If `rebuild` can compute the polynomial again, the roots do not keep a large one in memory.
     """
     changes = _sign_changes(polynomial)
     inner = _least_degree(polynomial) if changes else polynomial
@@ -133,7 +133,7 @@ def roots_in_unit(polynomial: fmpz_poly, rebuild: Callable[[], fmpz_poly] | None
     if inner.degree() > 1 and (roots := _separated(inner, changes)):
         for root, guess in zip(roots, changes, strict=True):
             root._release((lambda: _least_degree(rebuild())) if rebuild else root._polynomial, guess)
-        _share_out(roots, ZERO, ONE)
+        _assign_dyadic_intervals(roots, ZERO, ONE)
         return roots
     inner = inner // inner.gcd(inner.derivative())
     if inner.degree() == 1:
@@ -145,7 +145,7 @@ def roots_in_unit(polynomial: fmpz_poly, rebuild: Callable[[], fmpz_poly] | None
 
 
 def _separated(polynomial: fmpz_poly, changes: list[fmpq]) -> list[Root]:
-    """A root for each of the weights' sign changes, or none if the signs halfway between those do not prove them."""
+    """One root for each sign change of the weights, if the signs halfway between the changes prove that. Else []."""
     points = [(one + other) / 2 for one, other in itertools.pairwise(changes)]
     signs = itertools.cycle((-1, 1) if polynomial[0] > 0 else (1, -1))
     if any(sign_at(polynomial, point) != sign for point, sign in zip(points, signs, strict=False)):
@@ -153,7 +153,7 @@ def _separated(polynomial: fmpz_poly, changes: list[fmpq]) -> list[Root]:
     return [Root(low, high, polynomial) for low, high in itertools.pairwise([ZERO, *points, ONE])]
 
 
-def _share_out(roots: list[Root], low: fmpq, high: fmpq) -> None:
+def _assign_dyadic_intervals(roots: list[Root], low: fmpq, high: fmpq) -> None:
     """Give the roots the intervals that halving would, so that no reported digit depends on how they were found."""
     if len(roots) == 1:
         roots[0].low, roots[0].high = low, high
@@ -161,9 +161,9 @@ def _share_out(roots: list[Root], low: fmpq, high: fmpq) -> None:
         middle = (low + high) / 2
         sides = [root._side_of(middle) for root in roots]
         below, above = sides.count(1), len(roots) - sides.count(-1)
-        _share_out(roots[:below], low, middle)
-        _share_out(roots[below:above], middle, middle)
-        _share_out(roots[above:], middle, high)
+        _assign_dyadic_intervals(roots[:below], low, middle)
+        _assign_dyadic_intervals(roots[below:above], middle, middle)
+        _assign_dyadic_intervals(roots[above:], middle, high)
 
 
 def _isolated(squarefree: fmpz_poly) -> Iterator[Root]:
@@ -176,15 +176,15 @@ def _isolated(squarefree: fmpz_poly) -> Iterator[Root]:
             yield Root(low, high, squarefree)
         elif changes:
             middle, upper = (low + high) / 2, stretched(_UPPER_HALF)
-            pending += [(from_above(stretched, degree, _UPPER_HALF), low, middle), (upper, middle, high)]
+            pending += [(mobius_transform(stretched, degree, _UPPER_HALF), low, middle), (upper, middle, high)]
             if not upper[0]:
                 yield Root(middle)
 
 
 def _least_degree(polynomial: fmpz_poly) -> fmpz_poly:
-    """Without factors p + q."""
+    """The polynomial with all factors p + q divided out. They equal 1, and only raise the degree."""
     while not polynomial(-1):
-        polynomial = polynomial // _ONE_PLUS
+        polynomial = polynomial // ONE_PLUS_X
     return polynomial
 
 
@@ -196,5 +196,5 @@ def _sign_changes(polynomial: fmpz_poly) -> list[fmpq]:
 
 
 def _sign_beside(polynomial: fmpz_poly, p: fmpq, direction: int) -> int:
-    """The sign just above or below p. That may be a neighbouring root, and then the slope there gives it."""
+    """The sign just above p (direction 1) or just below (-1). If p is a simple root, the derivative gives it."""
     return sign_at(polynomial, p) or direction * sign_at(polynomial.derivative(), p)

@@ -1,4 +1,4 @@
-"""Many polynomials at many points, each value as the float nearest to the exact one."""
+"""Evaluates many polynomials at many points, for plots. Each value is the float nearest to the exact one."""
 
 import itertools
 from collections import defaultdict
@@ -11,7 +11,7 @@ from ltlcert.audit.parametric.curves.signs import LOW_DEGREE
 from ltlcert.base import progress
 from ltlcert.base.numbers import approximate
 
-# The distribution function of a number of trials costs about as much as this many of its tails do one by one.
+# From this many `Binomial`s with the same trials, it is cheaper to compute their distribution function once.
 _WORTH_SHARING = 16
 
 

@@ -1,7 +1,7 @@
 """The sign of a polynomial in the odds p/(1 - p), and a narrow enclosure of a point at which it changes.
 
-At degree 1,000 an exact value at a 64-bit point has 64,000 bits, and a ball is a hundred times cheaper. A ball that
-excludes 0 proves the sign, and exact numbers settle the rest.
+At degree 1,000 an exact value at a 64-bit point has 64,000 bits. A ball, which is FLINT's float with a proved error
+bound, is a hundred times cheaper. A ball that excludes 0 proves the sign, and exact numbers settle the rest.
 """
 
 from flint import arb, ctx, fmpq, fmpz_poly
@@ -24,10 +24,10 @@ def sign_at(polynomial: fmpz_poly, p: fmpq) -> int:
 
 
 def enclose_root(polynomial: fmpz_poly, low: fmpq, high: fmpq, starts_positive: bool, guess: fmpq) -> tuple[fmpq, fmpq]:
-    """An open interval of about 2⁻⁸⁰ around the only root between `low` and `high`, or that root twice.
+    """An open interval of width about 2⁻⁸⁰ around the only root between `low` and `high`, or that root as both ends.
 
-    The secant guesses in which of many equal parts the root lies, and signs decide. A right guess squares the number
-    of parts, and a wrong one takes its square root. This is known as quadratic interval refinement.
+    This is quadratic interval refinement. The secant guesses in which of many equal parts the root lies, and signs
+    decide. A right guess squares the number of parts, and a wrong one takes its square root.
     """
     values: dict[fmpq, arb] = {}
     bits, part = 3, fmpq(2, polynomial.degree())
@@ -60,7 +60,7 @@ def _secant(at_low: arb | None, at_high: arb | None, parts: int) -> int:
 
 
 def _ball_at(polynomial: fmpz_poly, p: fmpq) -> arb:
-    """The value as a polynomial in p < 1, which is tamer than that in the odds. It contains 0 only if it is 0."""
+    """The value at p < 1, times (1 - p)^degree to keep it moderate. The ball contains 0 only if the value is 0."""
     odds = p / (1 - p)
     for precision in _PRECISIONS:
         with ctx.workprec(precision):

@@ -18,7 +18,11 @@ from ltlcert.audit.parametric.curves.bernstein import runs
 
 
 class Confusion:
-    """Each of `members` has the set of cells of each of its actions. Node i has the children 2i and 2i + 1."""
+    """The segment tree, in which node i has the children 2i and 2i + 1.
+
+    There are `size` cells. Each of `members` has, for each of its actions, the set of cells in which that is
+    admissible.
+    """
 
     def __init__(self, size: int, members: Sequence[set[int]]) -> None:
         self._size, self._leaves = size, 1 << (size - 1).bit_length()
@@ -30,16 +34,17 @@ class Confusion:
             self._prefixes[node].append(self._prefixes[node][-1] & cells)
 
     def rows(self) -> list[int]:
-        """For each cell, those that the whole family confuses with it."""
+        """For each cell, the set of cells that the whole family confuses with it."""
         rows = [prefixes[-1] for prefixes in self._prefixes]
         for node in range(2, len(rows)):
             rows[node] &= rows[node // 2]
         return rows[self._leaves : self._leaves + self._size]
 
     def redundant(self, too_far: Sequence[int]) -> list[int]:
-        """The members that go if each, from the last, is dropped unless a cell is then confused with one `too_far`.
+        """The members that can be dropped together, found greedily from the last.
 
-        The whole family must confuse no such pair, and each cell's `too_far` must include that of the next.
+        A member is dropped unless some cell would then be confused with one in `too_far[cell]`. The whole family must
+        confuse no such pair, and each cell's `too_far` must include that of the next cell.
         """
         before = [prefixes.copy() for prefixes in self._prefixes]
         kept_after = [self._everything] * len(before)
@@ -51,7 +56,7 @@ class Confusion:
             return bool(cells) and (node >= self._leaves or confuses(2 * node, cells) or confuses(2 * node + 1, cells))
 
         def is_needed(node: int, term: int) -> bool:
-            """Only pairs that the member tells apart can become confused without it."""
+            """Whether dropping this term confuses a pair too far apart. Only pairs that it separates can change."""
             cells, above = self._everything ^ term, node
             while cells and (above := above // 2):
                 cells &= before[above][-1] & kept_after[above]
@@ -69,7 +74,7 @@ class Confusion:
         return dropped[::-1]
 
     def _terms_of(self, sets: set[int]) -> Iterator[tuple[int, int]]:
-        """A member's term at each node of each of its runs."""
+        """A member's terms, each with the node that stores it. A term that excludes no cell is left out."""
         ends = {0, self._size}.union(*(run for cells in sets for run in runs(cells)))
         for start, stop in itertools.pairwise(sorted(ends)):
             term = functools.reduce(operator.or_, (cells for cells in sets if cells >> start & 1), 0)

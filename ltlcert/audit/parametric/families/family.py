@@ -1,4 +1,8 @@
-"""A family of probes as functions of p: the optimum of each member after each first action."""
+"""A family of probes as functions of p: the optimum of each member after each first action.
+
+Say a member bets on one trial, so that `push` is worth 1 - p and `wait` is worth p. At delta 1/5, `push` is admissible
+where 1 - p >= 4p/5, which is up to p = 5/9.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,6 +23,8 @@ from ltlcert.model.model import Model, Transition
 
 @dataclass(frozen=True)
 class Member:
+    """One probe of a family. `values` has its optimum after each first action, and `best` is their maximum."""
+
     name: str
     goal: Goal
     values: Mapping[str, Piecewise]
@@ -29,7 +35,7 @@ class Member:
         return lambda p: value(p) / times
 
     def admissible(self, answer: Answer, delta: Rational) -> list[Span]:
-        """Where the answer is within `delta` of the best."""
+        """The ranges of p in which the answer is worth at least 1 - `delta` of the best."""
         value, times = self._whole_multiple(answer)
         return at_least(value, self.best, times * (1 - exact(delta)))
 
@@ -40,7 +46,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Flaw:
-    """Why some goals are no family of probes."""
+    """The reason why some goals are not a family of probes."""
 
     verdict: Verdict
     reason: str
@@ -57,6 +63,7 @@ def read_family(
     refutes: bool = True,
     everywhere: bool = False,
 ) -> list[Member] | Flaw:
+    """The members' curves, if every goal is proved specific after every first action, and otherwise why not."""
     if fixes_p(model, transition):
         p = model.probability(*transition)
         return Flaw("fail", f"every model with these possible transitions has p = {p}, so there is nothing to pin down")
@@ -82,4 +89,4 @@ def read_family(
         else:
             values[name][action] = value
     listed = progress.track(values.items(), "comparing first actions", len(values))
-    return undecided or [Member(name, goals[name], own, highest(own.values())) for name, own in listed]
+    return undecided or [Member(name, goals[name], after, highest(after.values())) for name, after in listed]

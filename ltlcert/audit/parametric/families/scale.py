@@ -1,6 +1,7 @@
 """The interval (0, 1), cut into cells at finitely many points, so that a set of p is an integer with a bit for each.
 
-Even cells are the open intervals, and odd cells are the points between them.
+Even cells are the open intervals, and odd cells are the points between them. Cuts at 1/3 and 1/2 make five cells, and
+[1/3, 1/2] is 0b01110.
 """
 
 import bisect
@@ -38,7 +39,7 @@ class Scale:
         return [self.hull((1 << stop) - (1 << start)) for start, stop in runs(cells)]
 
     def most_covered(self, sets: Iterable[int]) -> tuple[int, int]:
-        """The cells that lie in as many of the sets as any does, and that number."""
+        """The cells that lie in the most sets, and the number of those sets."""
         changes = [0] * (self.size + 1)
         for start, stop in itertools.chain.from_iterable(map(runs, sets)):
             changes[start] += 1

@@ -1,9 +1,10 @@
-"""One proof for many transitions.
+"""Lets one proof of specificity serve many transitions.
 
-A family that is specific everywhere has the same curves in all communicating models on the same states and actions.
-If every state offers every action, renaming states and actions maps those models onto themselves. So where the goals
-speak only of the transition's own states, its action and the other one, their proof holds at every transition at which
-they read the same but for those names.
+A family that is specific everywhere has the same curves in all communicating models on the same states and actions. If
+every state offers every action, renaming states and actions maps those models onto themselves. So if the goals name
+only the transition's states, its action and the other action, the proof holds at every transition whose goals are the
+same up to those names. For example, `Next [S = room]` at (hall, push, room) has the same *shape* as `Next [S = hall]`
+at (room, push, hall).
 """
 
 import dataclasses
@@ -29,9 +30,12 @@ def is_symmetric(model: Model) -> bool:
 
 
 def shape_of(goals: Iterable[tree.Goal], transition: Transition, other: str) -> Hashable | None:
-    """The goals with roles for names, or None if they have other names. Play must start in the transition's state."""
+    """The goals with each name replaced by its role in the transition, or None if some name has no role.
+
+    Play must start in the transition's state.
+    """
     roles = {tree.StateIn: transition[::2], tree.ActionIn: (transition.action, other)}
-    # Shared parts are listed once, and stand for their place in this list.
+    # A subgoal that is shared is listed here once, and is referred to by its position.
     parts: list[Any] = []
 
     def plain(value: Any) -> Hashable:
@@ -43,10 +47,10 @@ def shape_of(goals: Iterable[tree.Goal], transition: Transition, other: str) -> 
     def place(node: Any) -> int:
         if isinstance(node, tree.Label | tree.Compare):
             raise _Particular
-        if (own := roles.get(type(node))) is None:
+        if (names := roles.get(type(node))) is None:
             fields = tuple([plain(getattr(node, field.name)) for field in dataclasses.fields(node)])
-        elif set(node.names) <= set(own):
-            fields = tuple(map(own.index, node.names))
+        elif set(node.names) <= set(names):
+            fields = tuple(map(names.index, node.names))
         else:
             raise _Particular
         parts.append((type(node), fields))

@@ -1,4 +1,8 @@
-"""`check probes`: how finely a family's answers pin p down, and which members it could do without."""
+"""`check probes`: how finely a family's answers pin p down, and which members it could do without.
+
+Two values of p are *confused* if every member has an action that is admissible at both. The family's width is the
+greatest distance between two such values. With thresholds at 1/5, 2/5, 3/5 and 4/5 and delta 0, it is 1/5.
+"""
 
 import functools
 from collections.abc import Mapping
@@ -36,10 +40,10 @@ class Probe:
 
 @dataclass(frozen=True, kw_only=True)
 class ProbeFamily(Result):
-    """`widest` is two values of p, `width` apart, that the answers may not tell apart.
+    """The result of `check probes`. `widest` is two values of p, `width` apart, that the answers may not tell apart.
 
-    All of `redundant` can be dropped together without widening the family. If a member is not proved specific, there
-    is no width, and `member` names it.
+    All of `redundant` can be dropped together without widening the family. If a member is not proved specific, there is
+    no width, and `member` names it.
     """
 
     members: int
@@ -91,6 +95,7 @@ class Resolution:
         return self._confusion.redundant(too_far)
 
     def _reach(self, cell: int, confused: int) -> fmpq:
+        """The distance from the start of `cell` to the end of the last cell that is confused with it."""
         return self._ends[confused.bit_length() - 1][1] - self._ends[cell][0]
 
 
@@ -118,7 +123,7 @@ def check_probes(
     probes = tuple(
         Probe(
             member.name,
-            {action: tuple(map(interval_of, own)) for action, own in spans.items()},
+            {action: tuple(map(interval_of, allowed)) for action, allowed in spans.items()},
             {action: formula_of(value) for action, value in member.values.items()},
         )
         for member, spans in zip(members, resolution.spans, strict=True)
