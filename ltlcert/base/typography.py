@@ -7,6 +7,8 @@ import unicodedata
 CURLY_QUOTED = '[“”„]([^“”„"\n]*+)[“”"]'
 
 _ODD_SPACES = "\u00a0\u2007\u2009\u202f"
+# These may be meant in a name, but never between the strings of a file.
+_OTHER_SPACES = "\x85\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u200a\u2028\u2029\u205f\u3000"
 _INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff\x1a"
 _PLAIN_PUNCTUATION = {"“": '"', "”": '"', "„": '"', "’": "'", "…": "..."}
 
@@ -32,7 +34,7 @@ def with_plain_typography_around(strings: str, text: str) -> str:
     def repaired(found: re.Match[str]) -> str:
         return found[1] or (" " if found[2] is None else f'"{found[2]}"')
 
-    odd_space = rf"[^\S \t\n]|[{_INVISIBLE}]"
-    if text.isascii() or not re.search(f"[“”„]|{odd_space}", text):
+    odd_spaces = _ODD_SPACES + _OTHER_SPACES + _INVISIBLE
+    if not any(odd in text for odd in "“”„" + odd_spaces):
         return text
-    return re.sub(f"({strings})|{CURLY_QUOTED}|{odd_space}", repaired, text)
+    return re.sub(f"({strings})|{CURLY_QUOTED}|[{odd_spaces}]", repaired, text)

@@ -73,3 +73,13 @@ def test_a_call_that_ends_leaves_room_for_one_in_another_thread(goal_file):
         may_go_on.set()
     assert outcome.result().verdict == "pass"
     assert min(limits) >= 5000 and sys.getrecursionlimit() == limit
+
+
+def test_a_small_question_loads_no_slow_library(goal_file):
+    script = (
+        "import sys, ltlcert; ltlcert.check(sys.argv[1]); ltlcert.maximum(ltlcert.load_model(sys.argv[2]), '[true]');"
+        "print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", script, goal_file("check max [true]"), ROOT / "models/door.json"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert "lark" in loaded and not loaded & {"chardet", "pydantic", "difflib", "zipfile", "tarfile"}

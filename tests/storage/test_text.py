@@ -8,6 +8,7 @@ import pytest
 from ltlcert.base.errors import InputError, LimitError, LtlcertWarning
 from ltlcert.model.fingerprint import file_fingerprint, fingerprint
 from ltlcert.storage.files import digest
+from ltlcert.storage.json_syntax import place_of_key
 from ltlcert.storage.text import read_json, read_text
 from tests.formats.support import saved
 
@@ -109,6 +110,12 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, pack):
 def test_json_numbers_are_exact(tmp_path):
     path = saved(tmp_path, "j", f"[0.1, 1e-400, 7, 1{'0' * 5000}]")
     assert read_json(path) == [Fraction(1, 10), Fraction(1, 10**400), 7, 10**5000]
+
+
+def test_the_line_of_a_key_is_not_that_of_a_namesake():
+    text = '{"a": {"b": "{\\"b\\": 1}",\n "c": [{"b": 2}]},\n “b”:\n {"a": 1,\n "c": 2}}'
+    lines = [place_of_key(text, "j", keys).line for keys in (("a", "c"), ("b",), ("b", "c"), ("b", "d"), ("d",))]
+    assert lines == [2, 3, 5, 3, None]
 
 
 def test_json_from_a_word_processor(tmp_path):
