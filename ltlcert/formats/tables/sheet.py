@@ -1,7 +1,6 @@
 """Tables of transitions as spreadsheets save them: finding the header, and tidying the cells."""
 
 import abc
-import difflib
 import functools
 import json
 import operator
@@ -84,6 +83,8 @@ class Sheet(abc.ABC):
         """The heading of the probabilities, or one that may have been meant as it."""
         if PROBABILITY in self.columns:
             return self.header[self.columns.index(PROBABILITY)].strip()
+        import difflib
+
         for cell, column in zip(self.header, self.columns, strict=True):
             is_alike = "probab" in column or difflib.get_close_matches(column, [PROBABILITY], cutoff=0.75)
             if is_alike or column in ("p", "pr", "proba", "probs", "chance", "likelihood"):
