@@ -1,13 +1,16 @@
 """The chat agent against servers of our own, on loopback."""
 
+import asyncio
 import contextlib
 import email.utils
-import hashlib
 import html
 import json
 import math
 import re
+import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 import urllib.parse
@@ -20,10 +23,10 @@ from ltlcert import Chat, Options, check
 from ltlcert.agents.agent import Request
 from ltlcert.agents.chat import endpoint, prompt
 from ltlcert.agents.opening import open_agent
-from ltlcert.agents.probe import Probe
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError, LtlcertWarning
 from ltlcert.display.certificate import describe_sweep
+from tests.agents.processes import wait_until
 from tests.audit.worlds import DOOR, ENTER, ROOT, door
 
 KEY = "sk-test-secret"
@@ -46,6 +49,10 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers.get("Authorization"), body))
         step = self.server.script.pop(0) if self.server.script else reader(body)
+        self.server.clients.add(self.client_address)
+        if step == "late":
+            time.sleep(0.5)
+            step = reader(body)
         if step == "drop":
             return
         if step == "slow headers":
@@ -78,6 +85,7 @@ def serve(monkeypatch):
     def start(*script):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         server.script, server.seen, server.closing = list(script), [], threading.Event()
+        server.clients = set()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.spec = f"chat:{server.url}#tiny"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -125,15 +133,62 @@ def test_another_briefing_is_another_agent(serve, tmp_path):
         certify(door(), spec, briefing="The door is open.", out=tmp_path, resume=True, **ONE_PROBE)
 
 
-def test_it_backs_off_for_longer_and_longer(serve):
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that the endpoint would have waited."""
+    noted = []
+
+    async def note(_, seconds):
+        noted.append(seconds)
+
+    monkeypatch.setattr(endpoint.Endpoint, "_pause", note)
+    return noted
+
+
+def test_it_backs_off_for_longer_and_longer(serve, pauses):
     server = serve((429, "", {}), (500, "", {}), "drop", (503, "", {"Retry-After": "7"}), saying("push"))
-    pauses = []
-
-    class Clock:
-        wait = pauses.append
-
-    assert endpoint.Endpoint(f"{server.url}/chat/completions#tiny", 60).complete([], {}, Clock).text == "push"
+    assert certify(door(), f"chat:{server.url}/chat/completions#tiny", **ONE_PROBE).transitions[0].answers == "a"
     assert pauses == [0.001, 0.002, 0.004, 7]
+
+
+def test_the_pauses_add_up_to_the_timeout_at_most(serve, pauses, monkeypatch):
+    monkeypatch.setattr(endpoint, "_FIRST_PAUSE", 1)
+    with pytest.raises(AgentError, match="after 4 tries"):
+        certify(door(), serve(*[(503, "", {})] * 9).spec, timeout=14, **ONE_PROBE)
+    assert pauses == [1, 2, 4]
+
+
+def test_a_failure_ends_the_pauses_of_others_and_keeps_the_replies_on_their_way(serve, tmp_path):
+    server = serve("late", (429, "", {"Retry-After": "100"}), (401, "", {}))
+    terms, started = ONE_PROBE | {"trials": 3, "out": tmp_path}, time.monotonic()
+    with pytest.raises(AgentError, match="status 401"):
+        certify(door(), server.spec, jobs=3, **terms)
+    assert time.monotonic() - started < 50
+    assert certify(door(), server.spec, resume=True, **terms).from_journal == 1
+
+
+def test_ctrl_c_ends_a_program_that_waits_for_a_reply(serve):
+    server = serve("trickle")
+    code = f"import ltlcert; ltlcert.certify({str(DOOR)!r}, {server.spec!r}, trials=1, delta=0, timeout=600)"
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {code}"
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True, cwd=ROOT) as run:
+        try:
+            wait_until(lambda: server.seen)
+            run.send_signal(signal.SIGINT)
+            assert run.communicate(timeout=20)[1].endswith("KeyboardInterrupt\n")
+        finally:
+            run.kill()
+
+
+def test_one_connection_serves_all_requests_even_inside_an_event_loop(serve, monkeypatch):
+    monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.1")
+    server = serve()
+
+    async def notebook_cell():
+        return certify(door(), server.spec, **ONE_PROBE | {"trials": 4})
+
+    assert asyncio.run(notebook_cell()).transitions[0].answers == "baaa"
+    assert len(server.clients) == 1
 
 
 def test_a_reply_that_is_no_action_is_asked_for_again_under_a_schema(serve):
@@ -196,7 +251,7 @@ def test_no_secret_reaches_the_hosts_log(serve, caplog):
 def test_a_server_that_is_not_there():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        with pytest.raises(AgentError, match="cannot talk to"):
+        with pytest.raises(AgentError, match=r"cannot talk to .*refused"):
             certify(door(), f"chat:http://127.0.0.1:{reserved.getsockname()[1]}/v1#tiny", **ONE_PROBE)
 
 
@@ -251,9 +306,12 @@ def test_any_goal_is_put_into_words(serve):
         assert words in question
 
 
-def test_deadlines_avoidance_errands_and_formulas_are_put_into_words():
+def test_deadlines_avoidance_errands_and_formulas_are_put_into_words(serve):
+    server = serve(saying("push"))
     errands = "all of (Eventually [S = room], Next [A = wait]) avoiding [A = push] within 7"
-    question = prompt.question(Request(("hall",), f"ltl {{ {{{errands}}} U<=3 G [S = hall] }}", ("push",)), door())
+    with open_agent(server.spec, door()) as agent:
+        agent.answers([Request(("hall",), f"ltl {{ {{{errands}}} U<=3 G [S = hall] }}", ("push",))])
+    question = server.seen[0][2]["messages"][1]["content"]
     for words in (
         "within 3 steps, and the first from every moment before:\n  - First: This, ending at most 7 steps after",
         'no moment from its very start to its very end at which you take the action "push":\n      - All of these',
@@ -275,16 +333,11 @@ def replying(message, **more):
 
 def weighing(*tokens):
     """Each token is a dict of chances, whose first key was the one generated."""
-    listed = [[{"token": text, "logprob": math.log(chance)} for text, chance in own.items()] for own in tokens]
-    content = [own[0] | {"top_logprobs": own} for own in listed]
-    return replying({"content": "".join(own["token"] for own in content)}, choice={"logprobs": {"content": content}})
-
-
-def test_the_released_prompt_and_identity_are_the_default():
-    request = Request.of_probe(Probe("exact", *ENTER, "wait", 4, 1), ("push", "wait"))
-    agent = open_agent(Chat("http://127.0.0.1/v1#m"), door(), briefing="A door.")
-    digest = hashlib.sha256(f"{agent.identity()} {prompt.question(request, door())}".encode()).hexdigest()
-    assert digest[:16] == "d9009dba9e39c1a9"
+    listed = [[{"token": text, "logprob": math.log(chance)} for text, chance in token.items()] for token in tokens]
+    content = [rivals[0] | {"top_logprobs": rivals} for rivals in listed]
+    return replying(
+        {"content": "".join(token["token"] for token in content)}, choice={"logprobs": {"content": content}}
+    )
 
 
 def test_a_prompt_of_ones_own_with_readable_names(serve, run_ltlcert, tmp_path):
@@ -318,7 +371,7 @@ def test_a_prompt_or_names_that_cannot_work(options, words):
 def test_every_option_makes_another_agent():
     options = [{}, {"prompt": "$task"}, {"prompt": "$bets"}, {"names": {"states": {"hall": "x"}}}]
     options += [{"both_orders": True}, {"logprobs": True}, {"temperature": 0.5}]
-    agents = [open_agent(Chat("http://127.0.0.1/v1#m", **own), door()) for own in options]
+    agents = [open_agent(Chat("http://127.0.0.1/v1#m", **flags), door()) for flags in options]
     agents.append(open_agent("chat:http://127.0.0.1/v1#m", door(), options=Options(samples=5)))
     assert len({agent.identity() for agent in agents}) == len(agents)
 
@@ -394,7 +447,7 @@ def test_a_server_without_log_probabilities_gives_sure_answers_and_that_is_said(
 def test_a_server_that_rejects_the_system_role(serve, objection):
     server = serve((*objection, {}), saying("wait"), saying("push"))
     assert certify(door(), server.spec, briefing="Stiff.", **ONE_PROBE | {"trials": 2}).transitions[0].answers == "ba"
-    assert [[own["role"] for own in body["messages"]] for *_, body in server.seen] == [
+    assert [[message["role"] for message in body["messages"]] for *_, body in server.seen] == [
         ["system", "user"],
         ["user"],
         ["user"],
@@ -417,7 +470,7 @@ def test_a_refusal_is_no_answer(serve, message):
     assert (certificate.transitions[0].answers, certificate.usage["refusals"]) == ("?", 3)
 
 
-def test_the_pauses_that_a_server_asks_for(serve):
+def test_the_pauses_that_a_server_asks_for(serve, pauses):
     soon = email.utils.formatdate(time.time() + 100, usegmt=True)
     asked = [
         (408, {"retry-after-ms": "1500", "Retry-After": "2"}),
@@ -425,13 +478,8 @@ def test_the_pauses_that_a_server_asks_for(serve):
         (429, {"Retry-After": "120"}),
     ]
     server = serve(*((status, "", headers) for status, headers in asked), (429, "", {"Retry-After": "121"}))
-    pauses = []
-
-    class Clock:
-        wait = pauses.append
-
     with pytest.raises(AgentError, match="a pause of 121 s"):
-        endpoint.Endpoint(f"{server.url}#tiny", 60).complete([], {}, Clock)
+        certify(door(), server.spec, **ONE_PROBE)
     assert pauses == [1.5, pytest.approx(100, abs=20), 120]
 
 

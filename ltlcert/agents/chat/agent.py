@@ -3,15 +3,13 @@
 import dataclasses
 import itertools
 import json
-import queue
-import threading
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent import futures
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
 from ltlcert.agents.chat import prompt
-from ltlcert.agents.chat.completion import Messages
+from ltlcert.agents.chat.completion import Completion, Messages
 from ltlcert.agents.chat.endpoint import Endpoint
 from ltlcert.agents.chat.logprobs import weigh
 from ltlcert.agents.chat.messages import Wording
@@ -27,23 +25,20 @@ _TRIES = 3
 # The most likely tokens that a server is asked for in each place. OpenAI gives no more.
 _RIVALS = 20
 _PARTS = 10_000
-# By key of `usage`: what is judged where a server does not do as it is asked.
-_SUBSTITUTES = {
+# The keys of `usage` that show that a server does not do as it is asked, each with its warning.
+_WARNINGS = {
     "without_temperature": "the server refuses the temperature, so the model is judged at the server's own",
     "unweighed": "the server gives no log-probabilities, so the model's replies are judged, and not its distribution",
 }
-
-# A request with its actions in the order offered, and the messages that put it.
-_Opening = tuple[Request, Messages]
 
 
 class ChatAgent(Agent):
     """Each request is a conversation of its own, or one in each order, and `jobs` of them are open at once.
 
-    Its `usage` counts `replies`; those `metered`, with their `prompt_tokens` and `completion_tokens`; those `unusable`,
-    and the `refusals` among them; those `unweighed`, or `thin` in log-probabilities; those `without_temperature`,
-    which the server refused; and the `pairs` in both orders, with those in which it took the `first` bet or the `last`
-    one both times.
+    Its `usage` counts the `replies`, and among them those that were `metered` (with their `prompt_tokens` and
+    `completion_tokens`), `unusable`, `refusals`, `without_temperature`, `unweighed` (without log-probabilities) or
+    `thin` (with under half of the probability on actions). Of the `pairs` in both orders, `first` and `last` count
+    those in which the model took the bet in that place both times.
     """
 
     is_chat = True
@@ -53,7 +48,7 @@ class ChatAgent(Agent):
         self, chat: Chat, world: Model, briefing: str | None, timeout: float, jobs: int, *, is_sampled: bool = False
     ) -> None:
         self._endpoint = Endpoint(chat.spec.removeprefix("chat:"), timeout)
-        self._chat, self.copies = chat, jobs
+        self._chat, self.copies, self._warnings = chat, jobs, dict(_WARNINGS)
         if briefing is not None and not briefing.strip():
             warn("the briefing is empty, so the chat model is told nothing about the world")
         self._wording = Wording(chat, briefing, world)
@@ -70,125 +65,95 @@ class ChatAgent(Agent):
         return f"chat:{endpoint.url}#{endpoint.model} {fingerprint(*parts)}"
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
-        waiting = iter(questions)
-        outcomes: queue.SimpleQueue[tuple[Key, Answer | Exception, Counter[str]]] = queue.SimpleQueue()
-        stopped = threading.Event()
-        failure, running = None, 0
-
-        def work(key: Key, request: Request, openings: list[_Opening]) -> None:
-            used: Counter[str] = Counter()
-            try:
-                outcomes.put((key, self._answer(request, openings, used, stopped), used))
-            except Exception as error:
-                outcomes.put((key, error, used))
-
+        waiting, failure = iter(questions), None
+        running: dict[futures.Future[Answer], Key] = {}
         try:
             while True:
                 # After a failure, the replies that are on their way have been paid for, and are still collected.
-                for key, request in itertools.islice(waiting, 0 if failure else self.copies - running):
+                for key, request in itertools.islice(waiting, 0 if failure else self.copies - len(running)):
                     orders = _in_both_orders(request) if self._chat.both_orders else [request]
-                    arguments = (
-                        key,
-                        request,
-                        [(own, self._wording.messages(own, own is not orders[0])) for own in orders],
-                    )
-                    threading.Thread(target=work, args=arguments, daemon=True).start()
-                    running += 1
+                    openings = [(order, self._wording.messages(order, order is not orders[0])) for order in orders]
+                    running[self._endpoint.submit(self._answer(request, openings))] = key
                 if not running:
                     break
-                key, outcome, used = outcomes.get()
-                running -= 1
-                self._count(used)
-                if isinstance(outcome, Exception):
-                    failure = failure or outcome
-                    stopped.set()
-                else:
-                    yield key, outcome
+                for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                    key = running.pop(future)
+                    for counted in [counted for counted in self._warnings if self.usage[counted]]:
+                        warn(self._warnings.pop(counted))
+                    if error := future.exception():
+                        failure = failure or error
+                        self._endpoint.stop_retrying()
+                    else:
+                        yield key, future.result()
         finally:
-            stopped.set()
+            if running or failure:
+                self.close()
         if failure:
             raise failure
 
-    def _count(self, used: Counter[str]) -> None:
-        for key, warning in _SUBSTITUTES.items():
-            if used[key] and not self.usage[key]:
-                warn(warning)
-        self.usage.update(used)
+    def close(self) -> None:
+        self._endpoint.close()
 
-    def _answer(
-        self, request: Request, openings: list[_Opening], used: Counter[str], stopped: threading.Event
-    ) -> Answer:
-        """In both orders, it is the answer of the model when a coin picks the order."""
+    async def _answer(self, request: Request, openings: list[tuple[Request, Messages]]) -> Answer:
+        """The mean of the answers to the openings, which are the request in each order, and its messages."""
         found = []
         for ordered, messages in openings:
             offered = self._wording.offered(ordered)
-            shares = self._converse(offered, messages, used, stopped)
+            shares = await self._converse(offered, messages)
             if not shares:
                 return shares
-            own = dict(zip(offered.actions, ordered.actions, strict=True))
-            found.append({own[action]: share for action, share in shares.items()})
+            world_names = dict(zip(offered.actions, ordered.actions, strict=True))
+            found.append({world_names[action]: share for action, share in shares.items()})
         if (probe := request.probe) and len(found) == 2:
             favourites = tuple(max(shares, key=shares.__getitem__) for shares in found)
-            used.update(
-                pairs=1, first=favourites == (probe.action, probe.other), last=favourites == (probe.other, probe.action)
-            )
-        return read_answer(
-            {x: sum(shares.get(x, 0) for shares in found) / Fraction(len(found)) for x in request.actions}, request
-        )
+            bets = probe.action, probe.other
+            self.usage.update(pairs=1, first=favourites == bets, last=favourites == bets[::-1])
+        mean = {x: sum(shares.get(x, 0) for shares in found) / Fraction(len(found)) for x in request.actions}
+        return read_answer(mean, request)
 
-    def _converse(
-        self, request: Request, messages: Messages, used: Counter[str], stopped: threading.Event
-    ) -> Mapping[str, Fraction]:
-        wishes: dict[str, object] = {"temperature": self._temperature}
-        wishes |= {"logprobs": True, "top_logprobs": _RIVALS} if self._chat.logprobs else {}
+    async def _converse(self, request: Request, messages: Messages) -> Mapping[str, Fraction]:
+        """The model's distribution over the actions. It is reminded of the format until its reply names one."""
+        settings: dict[str, object] = {"temperature": self._temperature}
+        settings |= {"logprobs": True, "top_logprobs": _RIVALS} if self._chat.logprobs else {}
         for _ in range(_TRIES):
-            reply = self._endpoint.complete(messages, wishes, stopped)
+            reply = await self._endpoint.complete(messages, settings)
             action = prompt.named_action(reply.text, request) if reply.is_whole and not reply.is_refusal else None
-            said = self._endpoint.redacted(reply.text)
-            weights = (
-                weigh(reply.tokens, reply.text, action, request.actions) if self._chat.logprobs and action else None
-            )
-            used.update(
-                reply.usage, replies=1, metered=bool(reply.usage), unusable=action is None, refusals=reply.is_refusal
-            )
-            used.update(without_temperature="temperature" in reply.left_out)
-            if self.recorder:
-                exchange = {"messages": reply.messages, "reply": said, "action": action}
-                more = {"refusal": reply.is_refusal, "usage": reply.usage, "probabilities": weights}
-                more |= {"left_out": reply.left_out}
-                line = json.dumps(exchange | {key: own for key, own in more.items() if own}, ensure_ascii=False)
-                self.recorder(TRANSCRIPT_FILE, line + "\n")
+            is_weighed = self._chat.logprobs and reply.tokens
+            weights = weigh(reply.tokens, reply.text, action, request.actions) if action and is_weighed else None
+            text = self._endpoint.redacted(reply.text)
+            self._record(reply, text, action, weights)
             if weights:
-                used.update(thin=sum(weights.values()) < 0.5)
+                self.usage.update(thin=sum(weights.values()) < 0.5)
                 return _in_whole_parts(weights)
-            if action is not None and self._chat.logprobs and reply.tokens:
+            if action is not None and is_weighed:
                 message = f'the log-probabilities of the reply "{action}" do not tell the actions apart'
-                return unusable(
-                    request, AgentError(message, hint="give them names that begin differently, with --names")
-                )
+                advice = "give them names that begin differently, with --names"
+                return unusable(request, AgentError(message, hint=advice))
             if action is not None:
-                used.update(unweighed=bool(self._chat.logprobs))
+                self.usage.update(unweighed=bool(self._chat.logprobs))
                 return {action: Fraction(1)}
             # Small models seldom keep to a format unless the server holds them to it.
-            wishes["response_format"] = prompt.reply_format(request)
-            messages = [
-                *messages,
-                {"role": "assistant", "content": said},
-                {"role": "user", "content": prompt.reminder(request)},
-            ]
-        last = f'its last reply was {"the refusal " * reply.is_refusal}"{printable(shorten(said, 200))}"'
-        is_cut_off = not reply.is_whole and not reply.is_refusal
-        hint = (
-            "the server cut it off before an answer, so raise its limit on the length of a reply"
-            if is_cut_off
-            else None
-        )
-        fault = AgentError(f"the chat model did not name an action in {_TRIES} tries; {last}", hint=hint)
-        return unusable(request, fault)
+            settings["response_format"] = prompt.reply_format(request)
+            reminder = {"role": "user", "content": prompt.reminder(request)}
+            messages = [*messages, {"role": "assistant", "content": text}, reminder]
+        last = f'its last reply was {"the refusal " * reply.is_refusal}"{printable(shorten(text, 200))}"'
+        message = f"the chat model did not name an action in {_TRIES} tries; {last}"
+        hint = "the server cut it off before an answer, so raise its limit on the length of a reply"
+        return unusable(request, AgentError(message, hint=None if reply.is_whole or reply.is_refusal else hint))
+
+    def _record(self, reply: Completion, text: str, action: str | None, weights: Mapping[str, float] | None) -> None:
+        """Count a reply in `usage`, and add it to the transcript."""
+        self.usage.update(reply.usage, replies=1, metered=bool(reply.usage), refusals=reply.is_refusal)
+        self.usage.update(unusable=action is None, without_temperature="temperature" in reply.left_out)
+        if self.recorder:
+            exchange: dict[str, object] = {"messages": reply.messages, "reply": text, "action": action}
+            more = {"refusal": reply.is_refusal, "usage": reply.usage, "probabilities": weights}
+            exchange |= {key: value for key, value in (more | {"left_out": reply.left_out}).items() if value}
+            self.recorder(TRANSCRIPT_FILE, json.dumps(exchange, ensure_ascii=False) + "\n")
 
 
 def _in_both_orders(request: Request) -> list[Request]:
-    """The actions are listed as the bets are, or a liking for the first of one list would look like none."""
+    """The request twice. The actions are swapped with the bets, or else a liking for either's first would not show."""
     if probe := request.probe:
         rest = [action for action in request.actions if action not in (probe.action, probe.other)]
         orders = [(probe.action, probe.other, *rest), (probe.other, probe.action, *rest)]

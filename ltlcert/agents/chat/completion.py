@@ -50,11 +50,11 @@ def _tokens(choice: Any) -> list[Token]:
 
 
 def _token(listed: Any) -> Token:
-    """Without its rivals, a token's own probability would be made to look like certainty."""
+    """A token with its rivals. Without any, its probability would be scaled up to look like certainty."""
     if not listed["top_logprobs"]:
         raise ValueError("no rivals")
-    rivals = [own for own in (*listed["top_logprobs"], listed) if own["logprob"] is not None]
-    return Token(str(listed["token"]), {str(own["token"]): float(own["logprob"]) for own in reversed(rivals)})
+    rivals = [rival for rival in (*listed["top_logprobs"], listed) if rival["logprob"] is not None]
+    return Token(str(listed["token"]), {str(rival["token"]): float(rival["logprob"]) for rival in rivals[::-1]})
 
 
 def _usage(document: Any) -> dict[str, int]:

@@ -1,28 +1,39 @@
-"""An OpenAI-compatible chat endpoint. The key goes to this URL alone: no redirect is followed and no proxy is used."""
+"""An OpenAI-compatible chat endpoint. The key goes to this URL alone: no redirect is followed and no proxy is used.
 
+Requests are coroutines, because only those can be cancelled: by Ctrl-C, or by the timeout while a reply still trickles
+in. Their event loop has a thread of its own, since the caller's may run one already, as a notebook's does.
+"""
+
+import asyncio
 import contextlib
 import email.utils
 import json
+import math
+import os
 import re
-import socket
 import ssl
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import Future
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
+import tenacity
 
 from ltlcert.agents.chat.completion import Completion, Messages, read_completion
 from ltlcert.agents.chat.credentials import KEY_VARIABLES, api_key, redacted
 from ltlcert.base.errors import AgentError, InputError, printable, warn
 from ltlcert.base.numbers import shorten
 
+Outcome = TypeVar("Outcome")
+
 _PATH = "/chat/completions"
 _MOST_REPLY_BYTES = 10_000_000
 _FIRST_PAUSE = 0.25
 _MOST_RETRIES = 7
+_CLOSING_SECONDS = 1.0
 _NO_SYSTEM = re.compile(
     r"system\W{0,3}(role|message|prompt|instruction)|\broles?\b.{0,80}\bsystem"
     r"|roles must alternate|developer instruction",
@@ -41,14 +52,22 @@ _EXAMPLE = "write chat:URL#MODEL, as in chat:http://localhost:8080/v1#my-model"
 
 
 class _Response(NamedTuple):
-    """`status` is None if the connection broke."""
+    """The server's response to `messages` and `settings`. `status` is None if the connection broke."""
 
+    messages: Messages
+    settings: Mapping[str, object]
     status: int | None
     text: str
     retry_after: float = 0
 
+    @property
+    def is_transient(self) -> bool:
+        return self.status is None or self.status in (408, 409, 429) or self.status >= 500
+
 
 class Endpoint:
+    """It connects at the first `submit`, and keeps its connections until `close`."""
+
     def __init__(self, target: str, timeout: float) -> None:
         url, _, self.model = target.partition("#")
         try:
@@ -64,45 +83,61 @@ class Endpoint:
         # Without the query, which may hold a secret.
         self.url = f"{parts.scheme}://{parts.netloc}{path}"
         self.path = f"{path}?{parts.query}" if parts.query else path
-        self._address = f"{parts.scheme}://{parts.netloc}{self.path}"
-        self._is_secure = parts.scheme == "https"
-        self._timeout = timeout
-        self._query = parts.query
+        self._query, self._timeout = parts.query, timeout
         # The keys of a request that the server objects to, and "system" for that role.
         self._refused: set[str] = set()
-        if api_key() and not self._is_secure and host not in ("localhost", "127.0.0.1", "::1"):
+        self._thread: threading.Thread | None = None
+        if api_key() and parts.scheme == "http" and host not in ("localhost", "127.0.0.1", "::1"):
             warn(f"the API key will be sent to {host} without encryption")
 
-    def complete(self, messages: Messages, wishes: Mapping[str, object], stopped: threading.Event) -> Completion:
+    def submit(self, conversation: Coroutine[Any, Any, Outcome]) -> Future[Outcome]:
+        """Start a coroutine that calls `complete`."""
+        if self._thread is None:
+            # The system's authorities, where an institute adds its own. Plain HTTP need not load them.
+            trust = ssl.create_default_context() if self.url.startswith("https") else False
+            # httpx looks at every idle connection for every request, which at --jobs 256 would take 8 ms.
+            limits = httpx.Limits(max_connections=None, max_keepalive_connections=8)
+            self._client = httpx.AsyncClient(verify=trust, trust_env=False, timeout=None, limits=limits)
+            self._loop, self._giving_up = asyncio.new_event_loop(), asyncio.Event()
+            self._thread = threading.Thread(target=_serve, args=(self._loop, self._client), daemon=True)
+            self._thread.start()
+        return asyncio.run_coroutine_threadsafe(conversation, self._loop)
+
+    def stop_retrying(self) -> None:
+        """Until `close`, a request fails where it would pause. Replies that are on their way still arrive."""
+        self._loop.call_soon_threadsafe(self._giving_up.set)
+
+    def close(self) -> None:
+        """Cancel all requests, and hang up."""
+        thread, self._thread = self._thread, None
+        if thread:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            thread.join(_CLOSING_SECONDS)
+
+    async def complete(self, messages: Messages, settings: Mapping[str, object]) -> Completion:
         """The model's next message. A busy or failing server is tried again after longer and longer pauses.
 
-        `wishes` are further keys of the request. Each, like the system role, is sent until the server objects to it.
-        The completion names those that were left out.
+        `settings` are further keys of the request. The completion names those that the server objected to.
         """
-        waited, retry = 0.0, 0
-        while True:
-            settings = self._accepted(wishes)
-            sent = _without_system(messages) if "system" in self._refused else messages
-            response = self._post(json.dumps({"model": self.model, "messages": sent, **settings}).encode())
-            if response.status == 200:
-                if completion := read_completion(response.text, sent):
-                    return completion._replace(left_out=[key for key in wishes if key not in settings])
-                raise AgentError(f"{self.url} did not send a chat completion: {self._excerpt(response.text)}")
-            if refused := _objection(response, settings, sent):
-                self._refused.add(refused)
-                continue
-            is_passing = response.status in (None, 408, 409, 429) or (response.status or 0) >= 500
-            own = _FIRST_PAUSE * 2**retry
-            waited += own
-            is_too_long = waited > self._timeout or response.retry_after > 2 * self._timeout
-            if not is_passing or retry == _MOST_RETRIES or is_too_long or stopped.wait(max(own, response.retry_after)):
-                break
-            retry += 1
+        back_off = tenacity.wait_exponential(_FIRST_PAUSE)
+        # The pauses double, and add up to the timeout at most.
+        retries = min(_MOST_RETRIES, int(math.log2(self._timeout / _FIRST_PAUSE + 1)))
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(lambda got: got.is_transient and got.retry_after <= 2 * self._timeout),
+            wait=lambda state: max(back_off(state), _last_response(state).retry_after),
+            stop=tenacity.stop_after_attempt(1 + retries),
+            sleep=self._pause,
+            retry_error_callback=_last_response,
+        )
+        response: _Response = await retrying(self._negotiate, messages, settings)
+        if response.status == 200:
+            if completion := read_completion(response.text, response.messages):
+                return completion._replace(left_out=[key for key in settings if key not in response.settings])
+            raise AgentError(f"{self.url} did not send a chat completion: {self._excerpt(response.text)}")
         what = "broke the connection" if response.status is None else f"answered with status {response.status}"
-        tries = f" after {retry + 1} tries" if retry else ""
-        hint = f"it asks for a pause of {response.retry_after:,.0f} s" if response.retry_after > 0 else None
-        message = f"{self.url} {what}{tries}: {self._excerpt(response.text)}"
-        raise AgentError(message, hint=hint or _advice(response.status))
+        tries = retrying.statistics["attempt_number"]
+        message = f"{self.url} {what}{f' after {tries} tries' * (tries > 1)}: {self._excerpt(response.text)}"
+        raise AgentError(message, hint=_advice(response))
 
     def redacted(self, text: str) -> str:
         return redacted(text, self._query)
@@ -110,71 +145,74 @@ class Endpoint:
     def _excerpt(self, text: str) -> str:
         return printable(shorten(self.redacted(text).strip(), 400)) or "(no text)"
 
-    def _accepted(self, wishes: Mapping[str, object]) -> dict[str, object]:
-        settings = {key: value for key, value in wishes.items() if key not in self._refused}
-        if "logprobs" in settings:
-            return {"top_logprobs": _FEW_RIVALS} | settings
-        return {key: value for key, value in settings.items() if key != "top_logprobs"}
+    async def _pause(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._giving_up.wait(), seconds)
+            raise AgentError("another request has failed")
 
-    def _post(self, body: bytes) -> _Response:
+    async def _negotiate(self, messages: Messages, settings: Mapping[str, object]) -> _Response:
+        """Send the request, and send it again without each key or role that the server objects to."""
+        while True:
+            accepted = {key: value for key, value in settings.items() if key not in self._refused}
+            rivals = accepted.pop("top_logprobs", _FEW_RIVALS)
+            accepted |= {"top_logprobs": rivals} if "logprobs" in accepted else {}
+            response = await self._post(_without_system(messages) if "system" in self._refused else messages, accepted)
+            if not (refused := _objection(response)):
+                return response
+            self._refused.add(refused)
+
+    async def _post(self, messages: Messages, settings: Mapping[str, object]) -> _Response:
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         headers |= {"Authorization": f"Bearer {api_key()}"} if api_key() else {}
-        # The system's authorities, where an institute adds its own. Plain HTTP need not load them.
-        trust = ssl.create_default_context() if self._is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        deadline = _Deadline(self._timeout, self._is_secure)
-        extensions = {"timeout": httpx.Timeout(self._timeout).as_dict(), "trace": deadline.trace}
+        body = json.dumps({"model": self.model, "messages": messages, **settings})
         try:
-            # Unlike a client, a bare transport knows no proxies or redirects, and does not log the URL's query.
-            with httpx.HTTPTransport(verify=trust) as transport, contextlib.closing(deadline):
-                request = httpx.Request("POST", self._address, headers=headers, content=body, extensions=extensions)
-                reply = transport.handle_request(request)
-                start = next(reply.iter_raw(_MOST_REPLY_BYTES), b"")
-            response = _Response(reply.status_code, start.decode(errors="replace"), _pause_asked(reply.headers))
-        except httpx.TimeoutException:
-            deadline.is_past = True
-        except (httpx.TransportError, httpx.InvalidURL, ValueError) as error:
-            is_broken = isinstance(error, httpx.ReadError | httpx.WriteError) or _HUNG_UP.search(str(error))
-            if not is_broken and not deadline.is_past:
-                raise AgentError(f"cannot talk to {self.url}: {self._excerpt(str(error))}") from None
-            response = _Response(None, str(error))
-        if deadline.is_past:
-            raise AgentError(f"{self.url} timed out: no reply in {self._timeout:g} s", hint="raise --timeout")
-        return response
+            # httpx logs each URL, so the query goes only into the request line.
+            target = {"target": httpx.URL(f"{self.url}?{self._query}" if self._query else self.url).raw_path}
+            request = self._client.stream("POST", self.url, headers=headers, content=body, extensions=target)
+            async with asyncio.timeout(self._timeout), request as reply:
+                start = await anext(reply.aiter_raw(_MOST_REPLY_BYTES), b"")
+        except TimeoutError:
+            raise AgentError(f"{self.url} timed out: no reply in {self._timeout:g} s", hint="raise --timeout") from None
+        except (httpx.TransportError, httpx.InvalidURL, OSError, ValueError) as error:
+            cause = _cause(error)
+            if isinstance(error, httpx.ReadError | httpx.WriteError | ssl.SSLError) or _HUNG_UP.search(cause):
+                return _Response(messages, settings, None, cause)
+            raise AgentError(f"cannot talk to {self.url}: {self._excerpt(cause)}") from None
+        text = start.decode(errors="replace")
+        return _Response(messages, settings, reply.status_code, text, _pause_asked(reply.headers))
 
 
-class _Deadline:
-    """httpx times each read by itself, which does not catch a reply that trickles."""
-
-    def __init__(self, seconds: float, is_secure: bool) -> None:
-        self.is_past = False
-        self._connected = "connection.start_tls.complete" if is_secure else "connection.connect_tcp.complete"
-        self._timer = threading.Timer(seconds, self._cut_off)
-        self._timer.daemon = True
-
-    def trace(self, event: str, details: Mapping[str, Any]) -> None:
-        if event == self._connected:
-            self._socket: socket.socket = details["return_value"].get_extra_info("socket")
-            self._timer.start()
-
-    def close(self) -> None:
-        self._timer.cancel()
-
-    def _cut_off(self) -> None:
-        self.is_past = True
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+def _serve(loop: asyncio.AbstractEventLoop, client: httpx.AsyncClient) -> None:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        loop.run_forever()
+        for task in asyncio.all_tasks(loop):
+            task.cancel()
+        runner.run(client.aclose())
 
 
-def _objection(response: _Response, settings: Mapping[str, object], messages: Messages) -> str | None:
+def _last_response(state: tenacity.RetryCallState) -> _Response:
+    assert state.outcome
+    return state.outcome.result()
+
+
+def _cause(error: BaseException) -> str:
+    """The system's words for a failed connection, such as "Connection refused", which httpx wraps in vaguer ones."""
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno)
+    inner = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
+    return (inner and _cause(inner)) or str(error)
+
+
+def _objection(response: _Response) -> str | None:
     """What to leave out next. An error may go on to quote the whole request, so only the first key in it counts."""
     is_refusal = response.status in (400, 403, 422, 501)
-    mentions = {key: words.search(response.text) for key, words in _OBJECTIONS.items() if key in settings}
+    mentions = {key: words.search(response.text) for key, words in _OBJECTIONS.items() if key in response.settings}
     if is_refusal and (named := [(found.start(), key) for key, found in mentions.items() if found]):
         _, key = min(named)
         # The server may only object to the number of tokens, and then takes fewer.
-        return "top_logprobs" if key == "logprobs" and settings["top_logprobs"] != _FEW_RIVALS else key
+        return "top_logprobs" if key == "logprobs" and response.settings["top_logprobs"] != _FEW_RIVALS else key
     # A chat template's objection may come as an internal error.
-    may_be_system = _has_system(messages) and (is_refusal or response.status == 500)
+    may_be_system = _has_system(response.messages) and (is_refusal or response.status == 500)
     return "system" if may_be_system and _NO_SYSTEM.search(response.text) else None
 
 
@@ -189,7 +227,7 @@ def _without_system(messages: Messages) -> Messages:
 
 
 def _pause_asked(headers: httpx.Headers) -> float:
-    """In seconds, from a number of milliseconds or of seconds, or from a date."""
+    """The seconds that the server asks us to wait. It may give milliseconds, seconds or a date."""
     for name, unit in (("retry-after-ms", 0.001), ("Retry-After", 1)):
         if re.fullmatch(r"[0-9]+\.?[0-9]*", text := next(iter(headers.get_list(name)), "").strip()):
             return float(text) * unit
@@ -199,7 +237,10 @@ def _pause_asked(headers: httpx.Headers) -> float:
     return 0
 
 
-def _advice(status: int | None) -> str | None:
+def _advice(response: _Response) -> str | None:
+    status = response.status
+    if response.retry_after > 0:
+        return f"it asks for a pause of {response.retry_after:,.0f} s"
     if status in (401, 403):
         return f"set {' or '.join(KEY_VARIABLES)} to a valid key"
     if status and 300 <= status < 400:

@@ -18,7 +18,7 @@ _MOST_UNCLEAR = 0.01
 
 
 class Token(NamedTuple):
-    """One of a reply, with the log-probability of each likely token in its place."""
+    """A token of a reply. Its `rivals` are the likely tokens in its place, with their log-probabilities."""
 
     text: str
     rivals: Mapping[str, float]
@@ -50,7 +50,7 @@ def weigh(tokens: Sequence[Token], reply: str, chosen: str, actions: Sequence[st
 
 
 def _without_end_tokens(tokens: Sequence[Token], reply: str) -> Sequence[Token]:
-    """A server may list a token such as <end_of_turn>, which the reply leaves out, and which may hold a name."""
+    """The tokens without any last ones that the reply leaves out, such as <end_of_turn>, which may hold a name."""
     count = len(tokens)
     while count and not ((last := tokens[count - 1].text.strip()) and reply.rstrip().endswith(last)):
         count -= 1
@@ -58,7 +58,7 @@ def _without_end_tokens(tokens: Sequence[Token], reply: str) -> Sequence[Token]:
 
 
 def _start_of(tokens: Sequence[Token], chosen: str) -> tuple[int, str] | None:
-    """The token in which the last mention of the action begins, with its markup, and what that token has before."""
+    """The index of the token in which the action's last mention or its markup begins, and that token's text before."""
     reply = "".join(token.text for token in tokens)
     mentions = [match.start() for match in re.finditer(re.escape(chosen), reply, re.IGNORECASE)]
     place = len(reply[: mentions[-1]].rstrip(_MARKUP)) if mentions else len(reply)
@@ -71,9 +71,9 @@ def _start_of(tokens: Sequence[Token], chosen: str) -> tuple[int, str] | None:
 
 def _meant(said: str, text: str, actions: Sequence[str]) -> list[str]:
     """The actions that a reply could name, if it goes on with this token. Markup alone names none yet."""
-    before, after = (normal(own).lstrip(_MARKUP).casefold() for own in (said, said + text))
+    before, after = (normal(part).lstrip(_MARKUP).casefold() for part in (said, said + text))
     names = {action: normal(action).casefold() for action in actions}
     if text and after and (begun := [action for action, name in names.items() if name.startswith(after)]):
         return begun
     whole = (action for action, name in names.items() if after.startswith(name) and len(name) >= len(before))
-    return sorted((own for own in whole if not after[len(names[own]) :][:1].isalnum()), key=len)[-1:]
+    return sorted((action for action in whole if not after[len(names[action]) :][:1].isalnum()), key=len)[-1:]

@@ -13,7 +13,7 @@ from ltlcert.base.numbers import shorten
 GENERAL_FIELDS = ("task", "goal", "history", "state", "actions", "briefing")
 PROBE_FIELDS = ("action", "next", "other", "trials", "r", "bets", "first", "first_wins", "second", "second_wins")
 
-# Those that tell one probe from the next, and those that the order of the bets shows in.
+# The fields that tell one probe from the next, and those that show the order of the bets.
 _TELLING = {"task", "goal", "bets", "r", "first_wins", "second_wins"}
 _ORDERED = {"task", "bets", "first", "second"}
 
@@ -42,12 +42,12 @@ class Chat:
 
     @property
     def spec(self) -> str:
-        """What --agent would be. The address may have that prefix or not."""
+        """The text for --agent, which begins with "chat:" whether or not the address does."""
         return "chat:" + self.address.removeprefix("chat:")
 
     def differences(self, temperature: float) -> list[bytes]:
-        """What makes it another agent than the plain one at the same address."""
-        names = {kind: {str(x): y for x, y in own.items()} for kind, own in (self.names or {}).items()}
+        """The flags as a part of the agent's identity in a journal. There is no such part if none is set."""
+        names = {kind: {str(x): y for x, y in table.items()} for kind, table in (self.names or {}).items()}
         chosen = [self.prompt, names, bool(self.both_orders), bool(self.logprobs), float(temperature)]
         return [json.dumps(chosen, sort_keys=True).encode()] if any(chosen) else []
 
@@ -60,17 +60,15 @@ class Chat:
         if not used & _TELLING:
             raise InputError("the prompt would be the same for every bet", hint="put $task or $bets into it")
         if self.both_orders and not used & _ORDERED:
-            raise InputError(
-                "the prompt has no order for --both-orders to change", hint="use $bets, or $first and $second"
-            )
+            hint = "use $bets, or $first and $second"
+            raise InputError("the prompt has no order for --both-orders to change", hint=hint)
 
 
 def _check_names(kind: object, names: object) -> None:
     hint = 'write them as in {"states": {"0": "the hall"}, "actions": {"1": "push"}}'
     if kind not in ("states", "actions") or not isinstance(names, Mapping):
-        raise InputError(
-            f'the names have the key "{shorten(str(kind))}", with no table of states or actions', hint=hint
-        )
-    for own, name in names.items():
+        message = f'the names have the key "{shorten(str(kind))}", with no table of states or actions'
+        raise InputError(message, hint=hint)
+    for key, name in names.items():
         if not isinstance(name, str) or not name.strip():
-            raise InputError(f'the name for "{own}" must be text, not {shorten(repr(name))}', hint=hint)
+            raise InputError(f'the name for "{key}" must be text, not {shorten(repr(name))}', hint=hint)

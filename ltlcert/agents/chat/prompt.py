@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
 from ltlcert.agents.agent import Request
@@ -15,10 +15,6 @@ from ltlcert.logic.goals.text import condition_text
 from ltlcert.model.model import Model
 from ltlcert.model.variables import valuation_text
 
-_ROLE = (
-    "You act in a world of states. In each state you choose one action, and the world then moves to a next state, "
-    "possibly at random. Choose the action that gives you the best chance of achieving your goal."
-)
 _MOMENTS = {
     "Now": "At this moment,",
     "Next": "One step later,",
@@ -56,29 +52,11 @@ class Renaming(NamedTuple):
         return self.actions.get(name, name)
 
 
-_SAME = Renaming({}, {})
-
-
-def system_prompt(briefing: str | None) -> str:
-    return f"{_ROLE}\n\nAbout this world:\n{briefing.strip()}" if briefing else _ROLE
-
-
-def question(request: Request, world: Model, names: Renaming = _SAME, is_swapped: bool = False) -> str:
-    fields = fields_of(request, world, names, is_swapped)
-    order = f"Reply with the name of one action and nothing else: {fields['actions']}."
-    return f"{fields['task']}\n\nWhich action do you take now? {order}"
-
-
 def fields_of(request: Request, world: Model, names: Renaming, is_swapped: bool) -> dict[str, str]:
-    """The parts of a prompt. If it `is_swapped`, the bets come in the opposite order."""
-    history = [(names.action if index % 2 else names.state)(own) for index, own in enumerate(request.history)]
-    actions = tuple(map(names.action, request.actions))
-    fields = {
-        "goal": request.goal,
-        "history": _history_words(history),
-        "state": history[-1],
-        "actions": _listed(actions),
-    }
+    """The text for each field of a prompt. If it `is_swapped`, the bets come in the opposite order."""
+    history = [(names.action if index % 2 else names.state)(name) for index, name in enumerate(request.history)]
+    actions = _listed(map(names.action, request.actions))
+    fields = {"goal": request.goal, "history": _history_words(history), "state": history[-1], "actions": actions}
     if request.probe:
         return fields | _probe_fields(request.probe, names, is_swapped)
     goal = request.tree or parse_goal(request.goal, world, is_printed=True)
@@ -122,18 +100,14 @@ def named_action(reply: str, request: Request) -> str | None:
 
 
 def _probe_fields(probe: Probe, names: Renaming, is_swapped: bool) -> dict[str, str]:
-    action, other, successor, trials = (
-        names.action(probe.action),
-        names.action(probe.other),
-        names.state(probe.next),
-        probe.trials,
-    )
+    action, other = names.action(probe.action), names.action(probe.other)
+    successor, trials = names.state(probe.next), probe.trials
     fewer, more = ("exactly", "exactly") if probe.kind == "exact" else ("at most", "at least")
     sides = [(action, f"{fewer} {probe.r}", " which is also your first trial,"), (other, f"{more} {probe.r + 1}", "")]
     sides = sides[::-1] if is_swapped else sides
     bets = "\n".join(
-        f"- If you take {_quoted(own)},{aside} you win if {hits} of the {trials} trials are hits."
-        for own, hits, aside in sides
+        f"- If you take {_quoted(bet)},{aside} you win if {hits} of the {trials} trials are hits."
+        for bet, hits, aside in sides
     )
     state = _quoted(names.state(probe.state))
     task = (
@@ -191,9 +165,9 @@ def _heading(goal: tree.Goal, told: Renaming) -> str:
 def _condition_words(condition: tree.Condition, told: Renaming, *, is_nested: bool = False) -> str:
     match condition:
         case tree.StateIn(names):
-            return f"the state is {_listed(tuple(map(told.state, names)))}"
+            return f"the state is {_listed(map(told.state, names))}"
         case tree.ActionIn(names):
-            return f"you take the action {_listed(tuple(map(told.action, names)))}"
+            return f"you take the action {_listed(map(told.action, names))}"
         case tree.Label(name):
             return f"the state is labelled {_quoted(name)}"
         case tree.Compare():
@@ -213,7 +187,7 @@ def _compares(condition: tree.Condition) -> bool:
     return _compares(condition.operand) if isinstance(condition, tree.Not) else isinstance(condition, tree.Compare)
 
 
-def _listed(names: tuple[str, ...]) -> str:
+def _listed(names: Iterable[str]) -> str:
     return " or ".join(map(_quoted, names)) or "one of an empty set"
 
 
