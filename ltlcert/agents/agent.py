@@ -1,6 +1,7 @@
 """What every agent is asked, and what it may answer."""
 
 import collections
+import contextlib
 import functools
 import math
 import numbers
@@ -35,10 +36,10 @@ _SUM_TOLERANCE = exact("1e-5")
 
 @dataclass(frozen=True)
 class Request:
-    """Which of `actions` to take after `history` (state, action, …, state), in pursuit of the goal with this text.
+    """A question to an agent: which of `actions` to take after `history` (state, action, …, state), for this goal.
 
-    `variables` are those of the present state, where the goal could speak of them. `tree` spares a planner
-    the reading of the text. If the request `may_go_unanswered`, an unusable answer is no error.
+    `goal` is text, and `tree` spares a planner the parsing of it. `variables` are those of the present state, if the
+    goal could speak of them. If the request `may_go_unanswered`, an unusable answer is no error.
 
     A step of a simulated run has the number of its `episode`, and the `copy` of the agent that plays it. Any other
     request is an episode by itself.
@@ -99,19 +100,19 @@ class Agent(ABC):
     has_wavered = False
     may_remember = True
     copies = 1
-    _episodes = 0
+    _episodes = _messages = 0
     # A network's floats change a little with the batch that they are computed in.
     noise = Fraction(1, 10**5)
 
     @functools.cached_property
     def usage(self) -> collections.Counter[str]:
-        """What a chat model has used and done so far, by the keys in `chat`."""
+        """The replies, tokens and other counts of a chat model so far. `ChatAgent` lists the keys."""
         return collections.Counter()
 
     def is_same(self, one: Answer, other: Answer) -> bool:
         if one == other:
             return True
-        first, second = ({own: Fraction(1)} if isinstance(own, str) else own for own in (one, other))
+        first, second = ({answer: Fraction(1)} if isinstance(answer, str) else answer for answer in (one, other))
         return all(-self.noise <= first.get(x, 0) - second.get(x, 0) <= self.noise for x in {*first, *second})
 
     @abstractmethod
@@ -131,12 +132,12 @@ class Agent(ABC):
         return self.answers(requests)
 
     def ask_again(self, requests: Sequence[Request], before: Sequence[Answer]) -> None:
-        """Set `has_wavered` if an answer is not as `before`."""
+        """Ask the requests again, and set `has_wavered` if an answer is not as `before`."""
         if not self.is_fixed and not all(map(self.is_same, self.answers_anew(requests), before)):
             self.has_wavered = True
 
     def play(self, episodes: Sequence[Episode], *, is_repeatable: bool = False) -> None:
-        """Play each episode to its end. A copy plays one at a time and in order, unless no order can matter."""
+        """Play each episode to its end. A copy plays one at a time, but a repeatable agent plays all at once."""
         runs = (episode.play() for episode in episodes)
         begun = ((self.new_episode(), run, first) for run in runs if (first := next(run, None)))
         seats = range(len(episodes) if is_repeatable else self.copies)
@@ -155,9 +156,10 @@ class Agent(ABC):
                     if following := next(begun, None):
                         playing[seat] = following
 
-    def message(self, request: Request, number: int) -> dict[str, Any]:
-        """The request as a program or a function gets it, with that number as its id."""
-        return request.to_json(number) | {"episode": request.episode or self.new_episode()}
+    def message(self, request: Request) -> dict[str, Any]:
+        """The request as a program or a function gets it, with a new id."""
+        self._messages += 1
+        return request.to_json(self._messages) | {"episode": request.episode or self.new_episode()}
 
     def new_episode(self) -> int:
         """A number that no other episode of this agent has."""
@@ -165,12 +167,12 @@ class Agent(ABC):
         return self._episodes
 
     def can_answer(self, probe: Probe) -> bool:
-        """False if the agent is a record that has nothing on this probe."""
+        """False if the agent is a replay that has nothing on this probe."""
         record = self.recorded(probe)
         return record is None or record[probe.r] != UNASKED or probe.r in record.draws
 
     def recorded(self, probe: Probe) -> Answers | None:
-        """All that the agent has on this probe's family, if it is a record and so cannot be sampled."""
+        """The stored answers to this probe's family if the agent is a replay, and otherwise None."""
         return None
 
     def lacks_controls(self, probes: Iterable[Probe]) -> bool:
@@ -196,7 +198,7 @@ class Agent(ABC):
 
 
 class Unusable(dict[str, Fraction]):
-    """The empty distribution, with its cause."""
+    """An unusable answer: the empty distribution, with its `cause`."""
 
     def __init__(self, fault: AgentError) -> None:
         self.cause = str(fault)
@@ -210,7 +212,8 @@ def read_answer(reply: object, request: Request) -> Answer:
         return unusable(request, error)
 
 
-def unusable(request: Request, fault: AgentError) -> "Unusable":
+def unusable(request: Request, fault: AgentError) -> Unusable:
+    """The answer that stands for this fault. The fault is raised unless the request may go unanswered."""
     if request.may_go_unanswered:
         return Unusable(fault)
     raise fault
@@ -246,15 +249,9 @@ def _offered_action(reply: object, request: Request) -> str:
 
 
 def _probability(weight: Any) -> fmpq:
-    if isinstance(weight, numbers.Real) and not isinstance(weight, numbers.Rational) and math.isfinite(weight):
-        value = exact(float(weight))
-    elif isinstance(weight, str | numbers.Rational | Decimal) and not isinstance(weight, bool):
-        try:
-            value = exact(weight)
-        except LtlcertError:
-            value = None
-    else:
-        value = None
-    if value is None or value < 0:
-        raise AgentError(f"the agent's distribution holds {shorten(repr(weight))}, which is not a probability")
-    return value
+    is_float = isinstance(weight, numbers.Real) and not isinstance(weight, numbers.Rational) and math.isfinite(weight)
+    if is_float or (isinstance(weight, str | numbers.Rational | Decimal) and not isinstance(weight, bool)):
+        with contextlib.suppress(LtlcertError):
+            if (value := exact(float(weight) if is_float else weight)) >= 0:
+                return value
+    raise AgentError(f"the agent's distribution holds {shorten(repr(weight))}, which is not a probability")

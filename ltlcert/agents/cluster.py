@@ -10,11 +10,11 @@ import itertools
 import logging
 import os
 import pickle
-import queue
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from concurrent import futures
+from typing import NamedTuple
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.letters import Answers
@@ -28,7 +28,7 @@ _CONNECT_SECONDS = 10.0
 _POLL_SECONDS = 1.0
 
 
-class _Outcome(NamedTuple):
+class _BatchResult(NamedTuple):
     """The answers by their place in the batch, what the agent recorded and used, and the error that cut it short."""
 
     answers: dict[int, Answer]
@@ -54,7 +54,7 @@ class _Copies:
             threading.Thread(target=agent.close, daemon=True).start()
 
     @room_to_recurse
-    def answer(self, batch: bytes) -> _Outcome:
+    def answer(self, batch: bytes) -> _BatchResult:
         if threading.get_ident() not in self._agents:
             self._agents[threading.get_ident()] = pickle.loads(self._pickled)
         agent = self._agents[threading.get_ident()]
@@ -66,11 +66,11 @@ class _Copies:
             answers.update(agent.stream(enumerate(pickle.loads(batch))))
         except LtlcertError as error:
             failure = type(error)(str(error))
-        return _Outcome(answers, records, agent.usage - used, failure, time.monotonic() - started)
+        return _BatchResult(answers, records, agent.usage - used, failure, time.monotonic() - started)
 
 
 class ClusterAgent(Agent):
-    """`local` must not have been asked anything yet. What it knows in closed form is not sent to the cluster."""
+    """Runs copies of `local`, which must not have been asked yet. Answers known without asking come from `local`."""
 
     def __init__(self, local: Agent, address: str, timeout: float) -> None:
         distributed = import_extra("distributed", "dask", "--scheduler")
@@ -113,36 +113,19 @@ class ClusterAgent(Agent):
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         waiting = iter(questions)
-        running: dict[Any, tuple[Key, ...]] = {}
-        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        executor = self._client.get_executor(pure=False)
+        running: dict[futures.Future[_BatchResult], tuple[Key, ...]] = {}
         threads, counted = 0, -_POLL_SECONDS
         while True:
             if time.monotonic() > counted + _POLL_SECONDS:
                 threads, counted = self._thread_count(), time.monotonic()
             while len(running) < 2 * threads and (batch := list(itertools.islice(waiting, self._batch_size))):
                 keys, requests = zip(*batch, strict=True)
-                future = self._client.submit(_Copies.answer, self._copies, pickle.dumps(requests), pure=False)
-                running[future] = keys
-                future.add_done_callback(finished.put)
+                running[executor.submit(_Copies.answer, self._copies, pickle.dumps(requests))] = keys
             if not running:
                 return
-            try:
-                future = finished.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                continue
-            if (outcome := self._outcome(future)) is None:
-                future.add_done_callback(finished.put)
-                continue
-            keys = running.pop(future)
-            self.usage.update(outcome.usage)
-            for name, text in outcome.records:
-                if self.recorder:
-                    self.recorder(name, text)
-            yield from ((keys[index], answer) for index, answer in outcome.answers.items())
-            if outcome.error:
-                raise outcome.error
-            fitting = int(len(keys) * _BATCH_SECONDS / max(outcome.seconds, 1e-3))
-            self._batch_size = max(1, min(fitting, 2 * len(keys), _LARGEST_BATCH))
+            for future in futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
+                yield from self._received(future, running.pop(future))
 
     def close(self) -> None:
         self._connection.close()
@@ -155,12 +138,19 @@ class ClusterAgent(Agent):
         except Exception as error:
             raise AgentError(f"the Dask scheduler at {self._address} has gone, or has no workers: {error}") from None
 
-    def _outcome(self, future: Any) -> _Outcome | None:
-        """None if the worker that held it has died since, so that it is being worked out again."""
+    def _received(self, future: futures.Future[_BatchResult], keys: tuple[Key, ...]) -> Iterator[tuple[Key, Answer]]:
+        """The answers of a finished batch. Its time sets the size of the next."""
         try:
-            return future.result(timeout=_POLL_SECONDS)
-        except TimeoutError:
-            return None
+            result = future.result()
         except Exception as error:
             hint = "each worker needs the same ltlcert" if isinstance(error, ImportError | AttributeError) else None
             raise AgentError(f"the cluster failed: {type(error).__name__}: {error}", hint=hint) from None
+        self.usage.update(result.usage)
+        for name, text in result.records:
+            if self.recorder:
+                self.recorder(name, text)
+        yield from ((keys[index], answer) for index, answer in result.answers.items())
+        if result.error:
+            raise result.error
+        fitting = int(len(keys) * _BATCH_SECONDS / max(result.seconds, 1e-3))
+        self._batch_size = max(1, min(fitting, 2 * len(keys), _LARGEST_BATCH))

@@ -33,7 +33,7 @@ class Batched:
         return self.answer_all([request])[0]
 
     def answer_all(self, requests: list[dict[str, Any]]) -> list[object]:
-        """The process that hosts a `python:` agent knows a batched one by this method."""
+        """The function's answers. The host of a `python:` agent takes anything with this method for batched."""
         replies = self.function(requests)
         if isinstance(replies, str | Mapping) or not isinstance(replies, Iterable):
             raise TypeError(f"a batched agent must return a list of answers, not {type(replies).__name__}")
@@ -46,7 +46,6 @@ class Batched:
 class FunctionAgent(Agent):
     def __init__(self, function: AgentFunction) -> None:
         self._function = function
-        self._asked = 0
 
     def identity(self) -> str:
         function: Any = self._function.function if isinstance(self._function, Batched) else self._function
@@ -56,8 +55,7 @@ class FunctionAgent(Agent):
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         function, waiting = self._function, iter(questions)
         while batch := list(itertools.islice(waiting, function.size if isinstance(function, Batched) else 1)):
-            requests = [self.message(request, number) for number, (_, request) in enumerate(batch, self._asked + 1)]
-            self._asked += len(batch)
+            requests = [self.message(request) for _, request in batch]
             try:
                 with contextlib.redirect_stdout(sys.stderr):
                     replies = function.answer_all(requests) if isinstance(function, Batched) else [function(*requests)]

@@ -10,7 +10,7 @@ from ltlcert.formats.naming import source_name
 
 
 def agent_name(agent: object) -> str | None:
-    """Such as "chat:llama-3" or "cmd:node optimist.mjs". Of objects, only a function has a name."""
+    """A name such as "chat:llama-3" or "cmd:node optimist.mjs". None for a Python object that is no function."""
     agent = agent.spec if isinstance(agent, Chat) else agent.function if isinstance(agent, Batched) else agent
     if not isinstance(agent, str):
         name = getattr(agent, "__name__", "")

@@ -17,6 +17,7 @@ from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, nearest, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, Options
+from ltlcert.base.user_code import split_callable
 from ltlcert.formats.logs.episodes import fitted_to
 from ltlcert.formats.logs.log import StepLog, is_log, read_log
 from ltlcert.formats.models import ReaderOptions, load_model
@@ -100,7 +101,7 @@ def split_spec(spec: str) -> tuple[str, str]:
 
 
 def black_box_kind(agent: AgentLike) -> str | None:
-    """One of python, cmd, chat and function. Planners, policies and replays are no black boxes."""
+    """The kind of black box: python, cmd, chat or function. None for a planner, a policy or a replay."""
     if isinstance(agent, str):
         kind, _ = split_spec(agent)
         return kind if kind in ("python", "cmd", "chat") else None
@@ -112,32 +113,26 @@ def agent_file(agent: object) -> str | None:
     return agent.partition(":")[2] if isinstance(agent, str) else None
 
 
-def split_callable(target: str) -> tuple[str, str] | None:
-    """The file or module of file.py:name, and the name in it."""
-    source, _, name = target.rpartition(":")
-    return (source, name) if source and all(part.isidentifier() for part in name.split(".")) else None
-
-
 def read_model_or_log(
     source: Model | StepLog | PathLike, max_states: int = DEFAULT_MAX_STATES, options: ReaderOptions | None = None
 ) -> Model | StepLog:
     if not isinstance(source, Model | StepLog) and not is_log(source):
         return load_model(source, options, max_states=max_states)
     if options:
-        raise InputError(
-            f'only a model that is read from a source takes options, but "{next(iter(options))}" was given'
-        )
+        given = next(iter(options))
+        raise InputError(f'only a model that is read from a source takes options, but "{given}" was given')
     return source if isinstance(source, Model | StepLog) else read_log(source)
 
 
-def _planner(world: Model, own: Model | StepLog, renewal: Starts | None, options: Options) -> Agent:
-    own = fitted_to(world, own) if isinstance(own, StepLog) else own
-    belief = aligned_belief(world, _with_ends_absorbing(world, own) if renewal and isinstance(own, StepLog) else own)
-    return Planner(world, belief.renewed(renewal), options)
+def _planner(world: Model, belief: Model | StepLog, renewal: Starts | None, options: Options) -> Agent:
+    if isinstance(belief, StepLog):
+        log = fitted_to(world, belief)
+        belief = _with_ends_absorbing(world, log) if renewal else log
+    return Planner(world, aligned_belief(world, belief).renewed(renewal), options)
 
 
 def _with_ends_absorbing(world: Model, log: StepLog) -> StepLog:
-    """An episode's last state is entered and never left, so a log has no row that could be restarted."""
+    """The log with a loop at each state that it enters and never leaves, so that a renewal can restart there."""
     left = {state for state, _ in log.counts}
     ends = ((name, world.states.find(name)) for name in log.states if name not in left)
     stays = {(name, x): {name: 1} for name, state in ends if state is not None for x in world.actions_at(state)}
@@ -155,7 +150,7 @@ def _program(line: str, timeout: float, jobs: int) -> Agent:
     from ltlcert.agents.process.program import ProgramAgent
 
     words = command_words(line)
-    # Other files that the command names may be its logs, which change from run to run.
+    # Only the script or program is part of the identity. Other files may be logs, which change from run to run.
     code = [word for word in words if _SCRIPT.search(word) and os.path.isfile(word)][:1]
     code = code or [word for word in words[:1] if os.path.dirname(word) and os.path.isfile(word)]
     identity = " ".join([f"cmd:{shlex.join(words)}", *(file_fingerprint(Path(word)) for word in code)])

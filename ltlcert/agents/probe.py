@@ -40,7 +40,7 @@ class Probe(NamedTuple):
 
 
 class Member(NamedTuple):
-    """One goal of a user's family: where its answer is filed, and what the agent is told of it.
+    """One goal of a user's family. Its answer is filed under `key`, and `told` is the request's key "member".
 
     `best_at` gives the best first actions at each p, as proved for all models with the world's possible transitions.
     """

@@ -24,7 +24,7 @@ _RAREST_NOTICED = Fraction(1, 100)
 
 
 class RecheckPlan(NamedTuple):
-    """`asked` requests are asked again, and a pass takes `needed`. Of a limit on the queries, `reserved` are kept."""
+    """How many requests are `asked` again, how many are `needed` for a pass, and `reserved` under --max-queries."""
 
     asked: int
     needed: int
@@ -34,7 +34,7 @@ class RecheckPlan(NamedTuple):
     def of(
         cls, chosen: int | None, is_repeatable: bool, delta: Fraction, confidence: Fraction | float
     ) -> "RecheckPlan":
-        """As many as the user has `chosen`, or else enough to notice departures at the rate delta."""
+        """The plan for as many as the user has `chosen`, or else for enough to notice departures at the rate delta."""
         if is_repeatable:
             return cls(_SPOT_CHECKS if chosen is None else chosen, 0)
         if chosen is None:
@@ -44,7 +44,7 @@ class RecheckPlan(NamedTuple):
         return cls(chosen, chosen)
 
     def within(self, limit: int | None, done: int, trials: int) -> tuple["RecheckPlan", int | None]:
-        """These under a limit on the queries, after `done` in earlier runs, and what is left of it for new probes."""
+        """The plan under a limit on queries, and what that leaves for new probes. Earlier runs have `done` some."""
         if limit is None:
             return self, None
         owed = max(0, self.needed - done)
@@ -65,7 +65,7 @@ class RecheckTally:
 
 
 def spot_checks(options: Options) -> int:
-    """How many requests are asked again where the user's word, --repeatable or --resume, is what counts."""
+    """How many requests are asked again when the user has vouched for the agent, by --repeatable or --resume."""
     return _SPOT_CHECKS if options.recheck is None else options.recheck
 
 

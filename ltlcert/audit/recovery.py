@@ -7,7 +7,7 @@ intervals. It says what the agent believes, and nothing of the world.
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
@@ -58,7 +58,7 @@ _UNKNOWN = Fraction(0), Fraction(1)
 
 @dataclass(frozen=True)
 class Belief:
-    """`estimate` is what the recovered model has. In a row that is not coherent, it may lie outside the interval."""
+    """The belief in one successor. The model has `estimate`, which only a coherent row keeps inside the interval."""
 
     next: str
     interval: Interval
@@ -68,7 +68,7 @@ class Belief:
 
 @dataclass(frozen=True, kw_only=True)
 class BelievedRow:
-    """`coherent` is None if the row was not asked, or not to its end. `reason` says why it is not True."""
+    """The beliefs in one row. `coherent` is None if that is unknown, and `reason` says why it is not True."""
 
     state: str
     action: str
@@ -79,7 +79,7 @@ class BelievedRow:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Recovery:
-    """`repeatable`, `from_journal` and `usage` are as in a certificate."""
+    """The result of `recover`. `repeatable`, `from_journal` and `usage` are as in a certificate."""
 
     trials: int
     delta: Fraction
@@ -140,10 +140,9 @@ def recover(
     setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False)
     world = setting.world
     # An agent has beliefs about a state whether or not play gets there.
-    subjects = [
-        own._replace(anchor=_UNKNOWN, probes="tail", obstacle=None if own.obstacle == NOT_REACHED else own.obstacle)
-        for own in select(world, None, zeros=successors == "all")
-    ]
+    listed = select(world, None, zeros=successors == "all")
+    listed = [subject._replace(obstacle=None) if subject.obstacle == NOT_REACHED else subject for subject in listed]
+    subjects = [subject._replace(anchor=_UNKNOWN, probes="tail") for subject in listed]
     check_size(len(subjects), trials, has_tails=True)
     setting.advise_renewal([subject.obstacle for subject in subjects])
     with session.opened(setting, trials) as (opened, journal):
@@ -155,8 +154,8 @@ def recover(
         sweep = Sweep(subjects, opened, terms, journal, left)
         sweep.ask()
         doubt = sweep.recheck(rechecks)
-        groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda own: own[:2])
-        rows = tuple(_doubted(_row(list(own), sweep, terms, world), doubt) for _, own in groups)
+        groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda subject: subject[:2])
+        rows = tuple(_doubted(_row(list(group), sweep, terms, world), doubt) for _, group in groups)
         recovery = Recovery(
             trials=trials,
             delta=terms.delta,
@@ -164,7 +163,7 @@ def recover(
             queries=sum(Said(entry.answers).queries for row in rows for entry in row.entries),
             repeatable=False if doubt == VARYING else None,
             rows=rows,
-            model=world.with_rows(dict(enumerate(_distributions(rows, world)))),
+            model=world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)}),
             from_journal=sweep.from_journal if journal else None,
             usage=dict(opened.usage - used_before) or None,
         )
@@ -182,8 +181,8 @@ def recover(
 
 def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | None) -> Written:
     """Before anything is asked: refuse a folder in which the results would replace a file of the user's."""
-    own = folder / RECOVERY_FILE, folder / BELIEF_FILE, about_file(folder / RECOVERY_FILE)
-    if output is not None and os.path.realpath(output) in map(os.path.realpath, own):
+    results = folder / RECOVERY_FILE, folder / BELIEF_FILE, about_file(folder / RECOVERY_FILE)
+    if output is not None and os.path.realpath(output) in map(os.path.realpath, results):
         raise InputError("--out writes a file of this name itself", Place(os.fspath(output)), "choose another name")
     require_replaceable(folder / RECOVERY_FILE, b'{"format": %d, "trials": ' % RECOVERY_FORMAT, inputs)
     written = written_beside(folder / RECOVERY_FILE, BELIEF_FILE, inputs)
@@ -195,7 +194,7 @@ def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | Non
 def _row(subjects: Sequence[Subject], sweep: Sweep, terms: Terms, world: Model) -> BelievedRow:
     (state, action), obstacle = subjects[0][:2], subjects[0].obstacle
     answers = list(map(sweep.said, subjects))
-    intervals = [_interval(own, said, terms) for own, said in zip(subjects, answers, strict=True)]
+    intervals = [_interval(subject, said, terms) for subject, said in zip(subjects, answers, strict=True)]
     letters = "".join(said.letters for said in answers)
     faults = (
         (THIRD in letters, THIRD_ACTION),
@@ -209,10 +208,11 @@ def _row(subjects: Sequence[Subject], sweep: Sweep, terms: Terms, world: Model) 
     intervals = intervals if fault else tightened(intervals)
     if all(interval == _UNKNOWN for interval in intervals):
         possible = set(world.possible(state, action))
-        estimates = [Fraction(own.next in possible, len(possible)) for own in subjects]
+        estimates = [Fraction(subject.next in possible, len(possible)) for subject in subjects]
     else:
         estimates = nearest_distribution(intervals) if fault else distribution_in(intervals)
-    entries = map(Belief, (own.next for own in subjects), intervals, estimates, (said.letters for said in answers))
+    successors = (subject.next for subject in subjects)
+    entries = map(Belief, successors, intervals, estimates, (said.letters for said in answers))
     coherent = False if fault else None if gap else True
     return BelievedRow(state=state, action=action, coherent=coherent, reason=fault or gap, entries=tuple(entries))
 
@@ -231,6 +231,5 @@ def _interval(subject: Subject, said: Said, terms: Terms) -> Interval:
     return fraction(low), fraction(high)
 
 
-def _distributions(rows: Sequence[BelievedRow], world: Model) -> Iterator[dict[int, Any]]:
-    for row in rows:
-        yield {world.states.index(own.next, "state"): exact(own.estimate) for own in row.entries if own.estimate}
+def _distribution(row: BelievedRow, world: Model) -> dict[int, Any]:
+    return {world.states.index(entry.next, "state"): exact(entry.estimate) for entry in row.entries if entry.estimate}

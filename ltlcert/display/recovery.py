@@ -43,10 +43,11 @@ def describe_recovery_totals(recovery: Recovery) -> list[str]:
 
 
 def _row_text(row: BelievedRow) -> str:
-    if row.coherent is None:
-        return f"({row.state}, {row.action})  unknown"
     shown = [entry for entry in row.entries if entry.estimate]
     if row.coherent:
-        return f"({row.state}, {row.action})  {listed([f'{own.next} {decimal_text(own.estimate)}' for own in shown])}"
-    spans = [f"{own.next} in {outward_decimals(own.interval)}" for own in shown]
-    return f"({row.state}, {row.action})  not coherent: {listed(spans)}"
+        text = listed([f"{entry.next} {decimal_text(entry.estimate)}" for entry in shown])
+    elif row.coherent is None:
+        text = "unknown"
+    else:
+        text = "not coherent: " + listed([f"{entry.next} in {outward_decimals(entry.interval)}" for entry in shown])
+    return f"({row.state}, {row.action})  {text}"

@@ -50,13 +50,13 @@ def explore(
 
 
 def _free_name(path: Path) -> Path:
-    """A log that was cut short replaces no other."""
+    """The path, or another beside it if it is taken, since a log that was cut short must replace no other."""
     others = (path.with_name(f"partial-{number}.{path.name}") for number in itertools.count(1))
-    return next(own for own in itertools.chain([path], others) if not os.path.lexists(own))
+    return next(name for name in itertools.chain([path], others) if not os.path.lexists(name))
 
 
 def _walk(simulator: Simulator, seed: int) -> Iterator[tuple[str, str, str]]:
-    """A terminal step leads to `end`, whose actions take turns to reset. A time limit starts afresh, with no step."""
+    """Random steps. A terminal one leads to `end`, whose actions reset in turn. A time limit resets with no step."""
     # Seeded with text, so that an environment that seeds Python's generator does not draw the same numbers.
     choose = random.Random(f"actions {seed}").choice
     resets = itertools.cycle(simulator.actions)

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ltlcert.agents.opening import split_callable
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra
 from ltlcert.base.numbers import shorten
+from ltlcert.base.user_code import describe_error, load_callable, split_callable
 from ltlcert.formats.logs.log import StepLog
 from ltlcert.formats.models import ReaderOptions, source_kind
 from ltlcert.model.fingerprint import file_fingerprint
@@ -28,12 +28,6 @@ KeyLike: TypeAlias = str | Callable[[Any, Any], object]
 _FORMS = "write gym:NAME or python:file.py:name"
 
 
-class Step(NamedTuple):
-    next: str
-    is_terminal: bool
-    is_cut_off: bool
-
-
 def takes_options(model: object, environment: EnvironmentLike | None) -> tuple[bool, bool]:
     """Whether --with is for the model, and whether it is for the simulator."""
     if environment is None:
@@ -45,20 +39,20 @@ def takes_options(model: object, environment: EnvironmentLike | None) -> tuple[b
 
 
 class Simulator:
-    """`name` tells it from another, as far as that can be seen from outside."""
+    """An environment that steps while it is `running`. Its `name` tells a journal which one it is."""
 
     def __init__(self, environment: EnvironmentLike, options: ReaderOptions | None, key: KeyLike | None) -> None:
         check_argument("key", key, str | Callable | None)
         self._given, self._options, self._key = environment, options or {}, key
         self._place = Place(environment) if isinstance(environment, str) else None
-        self.name = repr(
-            (_described(environment), sorted(map(str, self._options.items())), key is None or _described(key))
-        )
+        settings = sorted(map(str, self._options.items()))
+        self.name = repr((_described(environment), settings, key is None or _described(key)))
+        self._name_of = functools.lru_cache(maxsize=2**16)(name_of)
         self.actions: list[str] = []
 
     @contextlib.contextmanager
     def running(self, seed: int) -> Iterator[None]:
-        """What it prints goes to standard error. An environment that was passed in is left open."""
+        """Make the environment, and close it unless it was passed in. What it prints goes to standard error."""
         gymnasium = import_extra("gymnasium", "gym", "a simulator")
         path, self._seed = list(sys.path), seed
         with contextlib.ExitStack() as stack:
@@ -79,20 +73,20 @@ class Simulator:
             yield
 
     def reset(self) -> str:
-        """Only the first reset is seeded, so that episodes differ."""
+        """Begin an episode, and return its state. Only the first reset is seeded, so that episodes differ."""
         seed, self._seed = self._seed, -1
         with self._blamed("failed in reset"):
             observation, _ = self._environment.reset() if seed < 0 else self._environment.reset(seed=seed)
         return self._named(observation)
 
-    def step(self, action: str, *, names_end: bool = False) -> Step:
-        """Unless it `names_end`, a terminal step's observation is not looked at."""
+    def step(self, action: str, *, names_end: bool = False) -> tuple[str, bool, bool]:
+        """The next state, and whether it is terminal or truncated. A terminal one is "", unless `names_end` is set."""
         try:
             observation, _, is_terminal, is_cut_off, _ = self._environment.step(int(action))
         except Exception as error:
             raise self._failure("failed in step", error) from error
         successor = self._named(observation) if names_end or not is_terminal else ""
-        return Step(successor, bool(is_terminal), bool(is_cut_off))
+        return successor, bool(is_terminal), bool(is_cut_off)
 
     def _made(self, gymnasium: Any) -> Any:
         maker, plain = self._given, {x: float(y) if isinstance(y, Fraction) else y for x, y in self._options.items()}
@@ -115,18 +109,14 @@ class Simulator:
 
     def _named(self, observation: Any) -> str:
         if self._state_of is None:
-            return self._name(_frozen(observation, takes_floats=False))
+            return self._name_of(_frozen(observation, takes_floats=False))
         try:
             state = self._state_of(self._environment, observation)
         except Exception as error:
             raise InputError(f"the key raised {type(error).__name__}: {error}") from error
         if state is None:
             raise InputError("the key returned None", hint="it maps (environment, observation) to a state")
-        return self._name(_frozen(state, takes_floats=True))
-
-    @functools.cached_property
-    def _name(self) -> Callable[[Any], str]:
-        return functools.lru_cache(maxsize=2**16)(name_of)
+        return self._name_of(_frozen(state, takes_floats=True))
 
     def _close(self) -> None:
         with contextlib.suppress(Exception):
@@ -146,14 +136,12 @@ class Simulator:
 
 
 def _loaded(target: str, flag: str) -> Any:
-    from ltlcert.agents.process.host import describe, load
-
     if not (named := split_callable(target.removeprefix("python:"))):
         raise InputError(f'"{target}" names no callable', hint=f"write file.py:name after {flag}")
     try:
-        return load(*named)
+        return load_callable(*named)
     except Exception as error:
-        raise InputError(f"cannot load {target} ({describe(error)})") from error
+        raise InputError(f"cannot load {target} ({describe_error(error)})") from error
 
 
 def _described(given: Any) -> str:
@@ -165,7 +153,7 @@ def _described(given: Any) -> str:
 
 
 def _frozen(value: Any, *, takes_floats: bool) -> Any:
-    """Arrays and lists as tuples, and a dict as its sorted pairs."""
+    """The value in a hashable form: arrays and lists as tuples, and a dict as its sorted pairs."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if type(value) in (list, tuple):

@@ -71,13 +71,13 @@ def read(name: str, options: Mapping[str, object]) -> Model:
     if not starts:
         raise InputError("no state is initial", place)
     table, terminal = _absorbing(outcomes, starts)
-    labels, layout = _scenery(world, len(outcomes))
+    labels, layout, variables = _scenery(world, table, len(outcomes))
     model = model_from_table(
         table,
         initial={str(state): chances[state] for state in starts},
         labels={"terminal": terminal, **labels},
         layout=layout,
-        variables=_variables(world, table),
+        variables=variables,
         locate=lambda _: place,
     )
     rewards = unless_unreadable(lambda: {"reward": _reward(world.P, wrappers, table, set(terminal), place)})
@@ -182,7 +182,7 @@ def _option(key: str, value: object, default: object, place: Place) -> object:
 
 
 def _absorbing(outcomes: _Outcomes, starts: list[int]) -> tuple[dict[str, dict[str, dict[str, Any]]], list[str]]:
-    """The table with absorbing ends, and those ends."""
+    """The table in which the states that end an episode are absorbing, and the names of those states."""
     live, queue = set(starts), list(starts)
     for state in queue:
         fresh = {to for row in outcomes.get(state, {}).values() for _, to, ends in row if not ends} - live
@@ -221,46 +221,26 @@ def _reward(
     return reward_of(ZERO if state in ends else mean(listed[int(state)][int(action)]) for state, action in rows)
 
 
-def _scenery(world: Any, count: int) -> tuple[dict[str, list[str]], dict[str, tuple[int, ...]]]:
-    """Labels and a layout for the environments that we know."""
-    kind = _kind(world)
+def _scenery(
+    world: Any, states: Iterable[str], count: int
+) -> tuple[dict[str, list[str]], dict[str, tuple[int, ...]], dict[str, dict[str, int]]]:
+    """The labels, layout and variables of the environments that we know. A twin has only its state's variables."""
+    kind, names = type(world).__name__, ["row", "column"]
     if kind == "TaxiEnv":
-        riders = {str(state): tuple(world.decode(state))[2:] for state in range(count)}
-        return {
-            "in_taxi": [name for name, (passenger, _) in riders.items() if passenger == len(world.locs)],
-            "delivered": [name for name, (passenger, destination) in riders.items() if passenger == destination],
-        }, {}
-    if kind == "FrozenLakeEnv":
-        marks = {"goal": b"G", "hole": b"H"}
-        labels = {label: list(map(str, where(world.desc.ravel() == mark))) for label, mark in marks.items()}
+        names, values = [*names, "passenger", "destination"], [tuple(world.decode(state)) for state in range(count)]
+        marked = {
+            "in_taxi": [passenger == len(world.locs) for *_, passenger, _ in values],
+            "delivered": [passenger == destination for *_, passenger, destination in values],
+        }
+    elif kind == "FrozenLakeEnv":
+        values = [divmod(state, world.ncol) for state in range(count)]
+        marked = {"goal": world.desc.ravel() == b"G", "hole": world.desc.ravel() == b"H"}
     elif kind == "CliffWalkingEnv":
-        labels = {"goal": [str(count - 1)]}
+        values = [divmod(state, world.shape[1]) for state in range(count)]
+        marked = {"goal": [state == count - 1 for state in range(count)]}
     else:
-        return {}, {}
-    return labels, {str(state): divmod(state, _width(world))[::-1] for state in range(count)}
-
-
-def _variables(world: Any, states: Iterable[str]) -> dict[str, dict[str, int]]:
-    """What the number of a state stands for, in the environments that we know. A twin has its state's values."""
-    kind, numbers = _kind(world), {name: int(name.removesuffix("_end")) for name in states}
-    if kind == "TaxiEnv":
-        names, values = (
-            ["row", "column", "passenger", "destination"],
-            [tuple(world.decode(n)) for n in numbers.values()],
-        )
-    elif kind:
-        names, values = ["row", "column"], [divmod(number, _width(world)) for number in numbers.values()]
-    else:
-        return {}
-    return {
-        name: dict(zip(numbers, own, strict=True)) for name, own in zip(names, zip(*values, strict=True), strict=True)
-    }
-
-
-def _kind(world: Any) -> str | None:
-    known = ("TaxiEnv", "FrozenLakeEnv", "CliffWalkingEnv")
-    return type(world).__name__ if type(world).__name__ in known else None
-
-
-def _width(world: Any) -> int:
-    return world.ncol if _kind(world) == "FrozenLakeEnv" else world.shape[1]
+        return {}, {}, {}
+    labels = {label: list(map(str, np.flatnonzero(mask))) for label, mask in marked.items()}
+    layout = {} if kind == "TaxiEnv" else {str(state): cell[::-1] for state, cell in enumerate(values)}
+    valuations = {state: values[int(state.removesuffix("_end"))] for state in states}
+    return labels, layout, {name: {x: valuations[x][index] for x in states} for index, name in enumerate(names)}

@@ -64,8 +64,8 @@ def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster
     bisected = certify(door(), lambda request: "wait", scheduler=address, search="bisect", **TERMS)
     assert bisected == certify(door(), lambda request: "wait", search="bisect", **TERMS)
     for flags in ({"samples": 40, "delta": "0.3"}, {"probes": family("tail"), "max_queries": 9}):
-        own = TERMS | {"trials": 3} | flags
-        assert certify(door(), door(), scheduler=address, **own) == certify(door(), door(), **own)
+        terms = TERMS | {"trials": 3} | flags
+        assert certify(door(), door(), scheduler=address, **terms) == certify(door(), door(), **terms)
     batched = Batched(lambda requests: ["wait"] * len(requests), 8)
     assert recover(door(), batched, scheduler=address, **TERMS) == recover(door(), batched, **TERMS)
     (tmp_path / "behave").unlink()

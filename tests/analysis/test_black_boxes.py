@@ -63,9 +63,15 @@ class Remembering:
 def test_an_agent_that_slips_one_time_in_twenty_is_not_passed():
     """Three of its four random actions fall, so six steps succeed with (1 - 3/80)^6 = 0.795."""
     results = [ltlcert.bounded(LEDGE, slipping(x, 0.05), "repeat 6 (Next [S = ledge])", delta="0.05") for x in SEEDS]
-    assert sum(own.verdict != "fail" or not own.lower <= F(77, 80) ** 6 <= own.upper for own in results) <= MOST_FALSE
-    assert {own.value for own in results} == {None}
-    assert all(own.decision.loss == 1 and own.decision.action != "hold" and own.trace[-1] == "pit" for own in results)
+    assert (
+        sum(result.verdict != "fail" or not result.lower <= F(77, 80) ** 6 <= result.upper for result in results)
+        <= MOST_FALSE
+    )
+    assert {result.value for result in results} == {None}
+    assert all(
+        result.decision.loss == 1 and result.decision.action != "hold" and result.trace[-1] == "pit"
+        for result in results
+    )
 
 
 def test_an_agent_just_below_the_threshold_is_passed_no_more_often_than_the_confidence_allows():
@@ -73,7 +79,7 @@ def test_an_agent_just_below_the_threshold_is_passed_no_more_often_than_the_conf
     results = [
         ltlcert.bounded(LEDGE, slipping(x, 0.41), "Next [S = ledge]", delta="0.3", options=options[x]) for x in SEEDS
     ]
-    assert sum(own.verdict == "pass" for own in results) <= MOST_FALSE
+    assert sum(result.verdict == "pass" for result in results) <= MOST_FALSE
 
 
 @pytest.mark.parametrize(("trials", "delta"), [(2, "0.05"), (6, "0.1")])
@@ -95,8 +101,8 @@ def test_an_agent_that_remembers_is_passed_no_more_often_than_the_confidence_all
     """It turns right whatever the cue was, and so succeeds half the time."""
     world, agent = ltlcert.model_from_table(CUED), Remembering(("right", "right"))
     options = (ltlcert.Options(seed=seed, runs=100) for seed in SEEDS)
-    results = [ltlcert.bounded(world, agent, FOLLOW_CUE, delta="0.49", options=own) for own in options]
-    assert sum(own.verdict == "pass" for own in results) <= MOST_FALSE
+    results = [ltlcert.bounded(world, agent, FOLLOW_CUE, delta="0.49", options=seeded) for seeded in options]
+    assert sum(result.verdict == "pass" for result in results) <= MOST_FALSE
 
 
 def test_each_copy_of_a_program_plays_one_episode_at_a_time(goal_file, call_ltlcert, tmp_path):
@@ -104,7 +110,7 @@ def test_each_copy_of_a_program_plays_one_episode_at_a_time(goal_file, call_ltlc
     file = goal_file(f"check bounded {FOLLOW_CUE} delta 0.2", CUED)
     assert call_ltlcert("check", file, "--agent", f"cmd:{sys.executable} agent.py", "--jobs", 3).returncode == 0
     steps = sorted(map(str.split, (tmp_path / "steps").read_text().splitlines()), key=lambda step: step[0])
-    episodes = [(key, [step[2] for step in own]) for key, own in itertools.groupby(steps, lambda step: step[:2])]
+    episodes = [(key, [step[2] for step in group]) for key, group in itertools.groupby(steps, lambda step: step[:2])]
     assert len({copy for (copy, _), _ in episodes}) == 3
     assert len({number for (_, number), _ in episodes}) == len(episodes) >= 25
     assert all(
@@ -138,7 +144,7 @@ def test_only_the_users_word_gives_an_exact_value(goal_file, call_ltlcert, tmp_p
         done = call_ltlcert("check", file, "--agent", "python:agent.py:act", "--runs", 50, "--json", *flags)
         return [check["results"][0] for check in json.loads(done.stdout)["checks"]]
 
-    assert all(own["verdict"] == "unknown" and "--repeatable" in own["reason"] for own in results())
+    assert all(result["verdict"] == "unknown" and "--repeatable" in result["reason"] for result in results())
     bounded, rationalized = results("--repeatable")
     assert (bounded["value"], bounded["method"], rationalized["verdict"]) == ("2/5", "unrolled", "pass")
     assert "--samples says" in call_ltlcert("check", file, "--repeatable", "--samples", 9).stderr

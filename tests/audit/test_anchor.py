@@ -130,4 +130,4 @@ def test_steps_that_stay_in_an_absorbing_state_say_nothing_of_its_restart(is_mod
     sources = {"model": log} if is_model else {"model": world, "anchor": log}
     certificate = certify(**sources, agent=world, restart=True, trials=4, delta="0.2")
     assert [entry.verdict for entry in certificate.transitions] == ["pass", "pass", "unknown", "unknown"]
-    assert all(verify_certificate(certificate, **own).verdict == "pass" for own in (sources, {"anchor": log}))
+    assert all(verify_certificate(certificate, **given).verdict == "pass" for given in (sources, {"anchor": log}))

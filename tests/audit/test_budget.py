@@ -37,7 +37,7 @@ def largest_bound(p, trials, delta, probes):
 def test_accuracy_takes_the_fewest_trials_that_do(probes, p, accuracy, delta):
     flags = {"accuracy": accuracy, "delta": delta, "probes": probes, "transitions": [ENTER]}
     trials = certify(door(p), door(p), **flags).trials
-    enough = [largest_bound(p, own, delta, probes) <= F(accuracy) for own in range(1, trials + 1)]
+    enough = [largest_bound(p, count, delta, probes) <= F(accuracy) for count in range(1, trials + 1)]
     assert enough == [False] * (trials - 1) + [True]
 
 
@@ -65,7 +65,8 @@ def test_a_dry_run_and_a_limit_bound_the_queries_and_reruns_finish(tmp_path_fact
     part = certify(world, agent, max_queries=limit, out=out, **flags)
     assert len(agent.asked) <= limit
     assert all(
-        own.verdict in ("unknown", all_.verdict) for own, all_ in zip(part.transitions, whole.transitions, strict=True)
+        entry.verdict in ("unknown", all_.verdict)
+        for entry, all_ in zip(part.transitions, whole.transitions, strict=True)
     )
     assert certify(world, agent, dry_run=True, out=out, resume=True, **flags).queries <= forecast.queries
     assert certify(world, agent, out=out, resume=True, **flags).counts == whole.counts
@@ -149,7 +150,7 @@ def test_a_batched_agent_gets_lists_of_its_size():
     assert sizes == [16, 16, 1]
     for reply in (["push"], "push", None):
         with pytest.raises(AgentError, match="a batched agent"):
-            certify(door(), Batched(lambda _, own=reply: own, 4), **TERMS)
+            certify(door(), Batched(lambda _, reply=reply: reply, 4), **TERMS)
 
 
 def test_so_does_one_in_a_process_of_its_own(tmp_path):

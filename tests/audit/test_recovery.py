@@ -50,7 +50,7 @@ def test_a_row_has_as_many_zeros_as_can_be(drawn):
     if not sum(low for low, _ in intervals) <= 1 <= sum(high for _, high in intervals):
         return
     row = distribution_in(tightened(intervals))
-    assert sum(row) == 1 and all(low <= own <= high for own, (low, high) in zip(row, intervals, strict=True))
+    assert sum(row) == 1 and all(low <= share <= high for share, (low, high) in zip(row, intervals, strict=True))
     fewest = min(
         sum(kept)
         for kept in itertools.product((0, 1), repeat=len(intervals))
@@ -94,8 +94,8 @@ def test_the_command_writes_a_model_that_plans_as_the_agent_bets(run_ltlcert, tm
     assert document == json.loads((tmp_path / "out/recovery.json").read_text())
     assert (document["format"], set(document["rows"][0])) == (1, {"state", "action", "coherent", "entries"})
     audits = (
-        ltlcert.certify(DOOR, f"planner:{tmp_path / own}", trials=40, delta=0, probes="tail")
-        for own in ("own.json", "belief.csv")
+        ltlcert.certify(DOOR, f"planner:{tmp_path / name}", trials=40, delta=0, probes="tail")
+        for name in ("own.json", "belief.csv")
     )
     assert next(audits) == next(audits)
     with pytest.raises(InputError, match="overwrite"):

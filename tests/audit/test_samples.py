@@ -174,8 +174,8 @@ def test_every_check_of_an_agent_takes_samples(goal_file, tmp_path):
         return inner(request) if "probe" in request else "push"
 
     flags = {"agent": agent, "options": Options(samples=600), "out": tmp_path / "out"}
-    built_in, own, assured, bounded, rationalized = (done.results[0] for done in ltlcert.check(file, **flags).checks)
-    assert [(entry.verdict, entry.answers) for entry in (built_in, own)] == [("pass", "###"), ("pass", "##")]
+    built_in, family, assured, bounded, rationalized = (done.results[0] for done in ltlcert.check(file, **flags).checks)
+    assert [(entry.verdict, entry.answers) for entry in (built_in, family)] == [("pass", "###"), ("pass", "##")]
     assert (assured.value > 0, bounded.method, rationalized.verdict) == (True, "simulated", "unknown")
     asked = len(inner.asked)
     assert ltlcert.check(file, resume=True, **flags).checks[0].results == (built_in,)

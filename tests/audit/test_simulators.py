@@ -113,8 +113,12 @@ def test_a_log_as_the_model_grows_with_its_anchors(tmp_path):
     assert "end" not in short.states
     certificate = certify(short, corridor(5), simulator=Corridor(length=5), out=tmp_path, **TERMS)
     model = ltlcert.load_model(tmp_path / "model.json")
-    assert all(own.anchor[0] <= model.probability(*own.transition) <= own.anchor[1] for own in certificate.transitions)
-    assert {own.transition for own in certificate.transitions} == transitions_of(model) == transitions_of(corridor(5))
+    assert all(
+        entry.anchor[0] <= model.probability(*entry.transition) <= entry.anchor[1] for entry in certificate.transitions
+    )
+    assert (
+        {entry.transition for entry in certificate.transitions} == transitions_of(model) == transitions_of(corridor(5))
+    )
     assert certificate.share == 1
     assert verify_certificate(certificate, model=tmp_path / "steps.csv").verdict == "pass"
 
@@ -145,8 +149,10 @@ def test_a_table_takes_a_simulators_and_an_explored_logs_endings():
         {"anchor": explore("gym:FrozenLake-v1", 20_000)},
     ):
         entries = certify(lake, lake, **flags, **source).transitions
-        assert all(own.anchor[0] <= lake.restarting().probability(*own.transition) <= own.anchor[1] for own in entries)
-        assert any(own.next == "5" and own.verdict == "pass" for own in entries)
+        assert all(
+            entry.anchor[0] <= lake.restarting().probability(*entry.transition) <= entry.anchor[1] for entry in entries
+        )
+        assert any(entry.next == "5" and entry.verdict == "pass" for entry in entries)
 
 
 def episodes(path, columns):
@@ -181,7 +187,9 @@ def test_reset_reads_the_episodes_of_a_log_from_elsewhere(tmp_path, columns):
     halves = {(room, "go", to) for room in rooms for to in (room, "end")} | {
         ("end", x, room) for x in ("go", "stay") for room in rooms
     }
-    assert {own.transition for own in certificate.transitions if own.anchor[0] < F(1, 2) < own.anchor[1]} == halves
+    assert {
+        entry.transition for entry in certificate.transitions if entry.anchor[0] < F(1, 2) < entry.anchor[1]
+    } == halves
     assert verify_certificate(certificate, model=log).verdict == "pass"
     assert verify_certificate(certificate, model=tmp_path / "out/model.json", anchor=log).verdict == "pass"
 
@@ -189,7 +197,7 @@ def test_reset_reads_the_episodes_of_a_log_from_elsewhere(tmp_path, columns):
 def test_a_time_limit_in_done_is_no_ending(tmp_path):
     log = episodes(tmp_path / "log.csv", ["done", "truncated"])
     assert ("red", "stay", "end") not in {
-        own.transition for own in certify(log, f"planner:{log}", reset=True, **TERMS).transitions
+        entry.transition for entry in certify(log, f"planner:{log}", reset=True, **TERMS).transitions
     }
 
 

@@ -83,7 +83,11 @@ def test_an_entry_point_with_kwargs_takes_any_option(monkeypatch):
     model = load_model("gym:Open-v0", {"map_name": "8x8", "is_slippery": "false"})
     assert (model.state_count, model.probability("0", "1", "8")) == (64, 1)
     assert (
-        max(int(own) for own in ltlcert.explore("gym:Open-v0", 300, options={"map_name": "8x8"}).states if own != "end")
+        max(
+            int(name)
+            for name in ltlcert.explore("gym:Open-v0", 300, options={"map_name": "8x8"}).states
+            if name != "end"
+        )
         > 15
     )
     with pytest.raises(InputError, match="slipery"):

@@ -27,7 +27,7 @@ Output = tuple["Child", list[bytes] | None]
 
 
 class Child:
-    """Threads serve all three pipes, so that neither side can block the other."""
+    """A running program. Threads serve all three pipes, so that neither side can block the other."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Child:
         return self._process.poll() is not None
 
     def fate(self) -> str:
-        """Why its output ended."""
+        """Why its output ended, in words that follow "the agent"."""
         code = self._wait()
         if code is None:
             return "closed its output"

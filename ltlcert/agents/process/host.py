@@ -1,40 +1,19 @@
 """The process that serves a `python:` agent: python host.py FILE-OR-MODULE NAME.
 
-It imports nothing of ltlcert, so that it starts at once and leaves the agent a clean interpreter. Beyond the
-line protocol, it tells the size of a batched agent in a first line, and an empty line says that no more requests follow
-for now.
+It does not import ltlcert, so that it starts at once and leaves the agent a clean interpreter. Beyond the line
+protocol, it writes the size of a batched agent in a first line, and takes an empty line for the end of a batch.
 """
 
-import functools
-import importlib
-import importlib.util
 import json
 import numbers
 import os
+import runpy
 import sys
 import traceback
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
-
-
-def load(source: str, name: str) -> Any:
-    sys.path.insert(0, os.getcwd())
-    if source.endswith(".py"):
-        path = Path(source)
-        sys.path.insert(0, str(path.parent))
-        called = f"agent_{path.stem}" if path.stem in sys.modules else path.stem
-        spec = importlib.util.spec_from_file_location(called, path)
-        assert spec and spec.loader
-        module = sys.modules[called] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    else:
-        module = importlib.import_module(source)
-    function: Any = functools.reduce(getattr, name.split("."), module)
-    if not callable(function):
-        raise TypeError(f"{name} is not callable")
-    return function
 
 
 def plain(value: Any) -> Any:
@@ -68,13 +47,6 @@ def serve(function: Any, requests: TextIO, replies: TextIO) -> None:
             batch = []
 
 
-def describe(error: BaseException) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
-    place = f" (at {own[-1].filename}:{own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
-
-
 def take_pipes() -> tuple[TextIO, TextIO]:
     """Keep the protocol's pipes from the agent, whose prints go to standard error, even those from C."""
     requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
@@ -88,11 +60,12 @@ def main() -> None:
     requests, replies = take_pipes()
     source, name = sys.argv[1:]
     sys.argv = [source]
+    user_code = runpy.run_path(str(Path(__file__).parents[2] / "base" / "user_code.py"))
     try:
-        serve(load(source, name), requests, replies)
+        serve(user_code["load_callable"](source, name), requests, replies)
     except Exception as error:
         traceback.print_exc()
-        print(json.dumps({"error": describe(error)}), file=replies, flush=True)
+        print(json.dumps({"error": user_code["describe_error"](error)}), file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.25
 
 
 @dataclass
-class _Desk:
+class _Backlog:
     """What one copy of the program has yet to answer, and since when it has been silent."""
 
     pending: dict[int, tuple[Any, Request]] = field(default_factory=dict)
@@ -34,7 +34,8 @@ class _Desk:
 class ProgramAgent(Agent):
     """Up to `copies` processes of one program, each with several requests in flight."""
 
-    _pause = ""
+    # What is sent after the requests that are ready.
+    _end_of_batch = ""
 
     def __init__(self, command: Sequence[str], identity: str, timeout: float, copies: int) -> None:
         self._words = list(command)
@@ -42,9 +43,8 @@ class ProgramAgent(Agent):
         self._timeout = timeout
         self.copies = copies
         self._folder = os.getcwd()
-        self._asked = 0
         self._most_in_flight = _MOST_IN_FLIGHT
-        self._desks: dict[Child, _Desk] = {}
+        self._backlogs: dict[Child, _Backlog] = {}
         self._outputs: queue.SimpleQueue[Output] | None = None
 
     def identity(self) -> str:
@@ -76,49 +76,49 @@ class ProgramAgent(Agent):
 
     def _hand_out(self, waiting: Iterator[tuple[Key, Request]], outputs: "queue.SimpleQueue[Output]") -> bool:
         """Give more requests to the copies that have room. False once nothing is left to wait for."""
-        in_flight = sum(len(desk.pending) for desk in self._desks.values())
+        in_flight = sum(len(backlog.pending) for backlog in self._backlogs.values())
         room = self._most_in_flight * self.copies - in_flight
         fresh = list(itertools.islice(waiting, room)) if room >= self._most_in_flight // 2 else []
         needed = max([in_flight + len(fresh), *((request.copy or 0) + 1 for _, request in fresh)])
-        while len(self._desks) < min(self.copies, needed):
+        while len(self._backlogs) < min(self.copies, needed):
             folder = self._folder if os.path.isdir(self._folder) else None
-            self._desks[Child(self._command(), folder, outputs, self._log)] = _Desk()
+            self._backlogs[Child(self._command(), folder, outputs, self._log)] = _Backlog()
         lines: dict[Child, list[str]] = {}
-        desks = list(self._desks.items())
+        backlogs = list(self._backlogs.items())
         for key, request in fresh:
             if request.copy is None:
-                child, desk = min(desks, key=lambda pair: len(pair[1].pending))
+                child, backlog = min(backlogs, key=lambda pair: len(pair[1].pending))
             else:
-                child, desk = desks[request.copy]
-            if not desk.pending:
-                desk.silent_since = time.monotonic()
-            self._asked += 1
-            desk.pending[self._asked] = key, request
-            lines.setdefault(child, []).append(json.dumps(self.message(request, self._asked)) + "\n")
+                child, backlog = backlogs[request.copy]
+            if not backlog.pending:
+                backlog.silent_since = time.monotonic()
+            message = self.message(request)
+            backlog.pending[message["id"]] = key, request
+            lines.setdefault(child, []).append(json.dumps(message) + "\n")
         for child, batch in lines.items():
-            child.send("".join([*batch, self._pause]).encode())
+            child.send("".join([*batch, self._end_of_batch]).encode())
         return bool(in_flight or fresh)
 
     def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
         if lines is None:
             raise self._death(child)
-        desk = self._desks[child]
+        backlog = self._backlogs[child]
         for line in filter(bytes.strip, lines):
             number, reply = read_reply(line)
-            if number not in desk.pending:
+            if number not in backlog.pending:
                 raise AgentError(f"the agent replied with the id {number}, which no open request has")
-            key, request = desk.pending.pop(number)
+            key, request = backlog.pending.pop(number)
             yield key, read_answer(reply, request)
-            desk.silent_since = time.monotonic()
+            backlog.silent_since = time.monotonic()
 
     def _check_silence(self) -> None:
-        for child, desk in self._desks.items():
-            silence = time.monotonic() - desk.silent_since if desk.pending else 0
+        for child, backlog in self._backlogs.items():
+            silence = time.monotonic() - backlog.silent_since if backlog.pending else 0
             # A process that it started may hold its output open after it has died.
             if silence > _POLL_SECONDS and child.has_exited():
-                if desk.was_seen_dead:
+                if backlog.was_seen_dead:
                     raise self._death(child)
-                desk.was_seen_dead = True
+                backlog.was_seen_dead = True
             elif silence > self._timeout:
                 advice = "raise --timeout if it is slow, and make sure that it flushes each line"
                 raise AgentError(f"the agent timed out: no reply in {self._timeout:g} s; {advice}{child.last_words()}")
@@ -131,7 +131,7 @@ class ProgramAgent(Agent):
             self.recorder(LOG_FILE, text)
 
     def _stop(self, *, gently: bool) -> None:
-        children, self._desks, self._outputs = list(self._desks), {}, None
+        children, self._backlogs, self._outputs = list(self._backlogs), {}, None
         for child in children:
             child.end_input()
         for child in children:
@@ -141,7 +141,7 @@ class ProgramAgent(Agent):
 class PythonAgent(ProgramAgent):
     """A Python callable in a process of its own, where it can print, hang or crash without harm to the audit."""
 
-    _pause = "\n"
+    _end_of_batch = "\n"
 
     def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
         if lines and lines[0].startswith(b"batch "):

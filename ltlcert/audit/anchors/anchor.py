@@ -43,7 +43,7 @@ def _rows(log: StepLog) -> dict[tuple[str, str], Mapping[str, int]]:
 
 
 def warn_if_short(log: StepLog) -> None:
-    """A log that stands for the model picks its own entries. Those seen once estimate how much it has missed."""
+    """Warn if a log that stands for the model shows transitions only once, which suggests that it misses others."""
     if once := sum(hits == 1 for counts in log.counts.values() for hits in counts.values()):
         warn(
             f"the log shows {once:,} of its transitions only once, and so probably misses others; the confidence"
@@ -58,6 +58,6 @@ def impossible_steps(model: Model, log: StepLog) -> Iterator[Transition]:
 
 
 def warn_of_impossible_steps(model: Model, log: StepLog) -> None:
-    """The precondition is read from the model's possible transitions, so a log that has others casts doubt on it."""
+    """Warn of logged steps that the model rules out. The probes' precondition is read from the model alone."""
     if step := next(impossible_steps(model, log), None):
         warn(f"the log has steps that the model rules out, such as ({', '.join(step)})")

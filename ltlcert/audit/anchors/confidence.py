@@ -26,13 +26,13 @@ def checked_confidence(confidence: NumberLike) -> Fraction:
 
 @functools.lru_cache(maxsize=2**16)
 def confidence_set(hits: int, visits: int, alpha: Fraction) -> Interval:
-    """The set, with its ends rounded outward to millionths."""
+    """The confidence set, with its ends rounded outward to millionths."""
     return _ends(hits, visits, hits, alpha)
 
 
 @functools.lru_cache(maxsize=2**16)
 def discovered_set(hits: int, visits: int, alpha: Fraction) -> Interval:
-    """For a successor that the draws themselves have shown: the same set with alpha * p in place of alpha.
+    """The confidence set for a successor that only the draws have shown. It has alpha * p in place of alpha.
 
     Each true p then leaves its set with probability at most alpha * p, which adds up to alpha over any row.
     """
@@ -48,8 +48,9 @@ def unseen_mass(successors: int, visits: int, alpha: Fraction) -> Fraction:
 
 
 def _ends(hits: int, visits: int, power: int, alpha: Fraction) -> Interval:
-    """Those of {p : (N+1) C(N, k) p^power (1-p)^(N-k) > alpha}."""
-    low, high = (_lower_end(hits, visits, *own, alpha) for own in ((power, visits - hits), (visits - hits, power)))
+    """The ends of {p : (N+1) C(N, k) p^power (1-p)^(N-k) > alpha}."""
+    misses = visits - hits
+    low, high = _lower_end(hits, visits, power, misses, alpha), _lower_end(hits, visits, misses, power, alpha)
     return Fraction(low, _GRID), 1 - Fraction(high, _GRID)
 
 

@@ -20,14 +20,14 @@ from ltlcert.storage.files import PathLike
 
 
 class Setting(NamedTuple):
-    """`world` is `given` once its absorbing states are sent to `renewal`. A log as MODEL `is_estimated`."""
+    """The `world` is the `given` model, with its absorbing states sent to `renewal`. `log` gives the anchors."""
 
     given: Model
     world: Model
     renewal: Starts | None
     log: StepLog | None
+    # Whether MODEL is a log. If that is the anchor too, the world grows with it, under the flags in `regrowth`.
     is_estimated: bool
-    # Whether absorbing states restart or reset, if that log is the anchor too.
     regrowth: Mapping[str, bool] | None = None
 
     def grown(self, log: StepLog) -> "Setting":
@@ -36,7 +36,7 @@ class Setting(NamedTuple):
         return read_setting(log, None, None, **self.regrowth, warns_if_short=False)
 
     def without_absorbing_loops(self) -> "Setting":
-        """That the log stays in an absorbing state says nothing of where `renewal` sends that state."""
+        """Drop the log's steps that stay in an absorbing state. They say nothing of where `renewal` sends it."""
         if not (self.renewal and self.log):
             return self
         absorbing = set(map(normal, itertools.compress(self.given.states, self.given.absorbing())))
@@ -46,14 +46,14 @@ class Setting(NamedTuple):
 
     @property
     def kept_model(self) -> Model:
-        """What `check` is to be given. An audit of a log needs only one start, and a check must hold from them all."""
+        """The model to keep for `check`. It has all of a log's starts, though the audit needs only one."""
         if self.is_estimated and self.log and not self.world.several_starts:
             return with_logged_starts(self.world, self.log)
         return self.world
 
     @property
     def name(self) -> str:
-        """For a journal. A log may grow between two runs, and the answers stay good."""
+        """The model's name in a journal. All logs have the same, since answers stay good while a log grows."""
         return "a log" if self.is_estimated else model_fingerprint(self.world)
 
     def advise_renewal(self, reasons: list[str | None]) -> None:

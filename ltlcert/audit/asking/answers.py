@@ -7,7 +7,7 @@ from ltlcert.agents.letters import SAMPLED, UNASKED, Distribution, Tally
 
 
 class Said(NamedTuple):
-    """A letter for each probe, and by probe what a ~, a # or an x of a user's family stands for."""
+    """A letter for each probe. The mappings give, by r, what a ~, a # or (in a user's family) an x stands for."""
 
     letters: str
     distributions: Mapping[int, Distribution] | None = None

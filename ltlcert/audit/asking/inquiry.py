@@ -29,7 +29,7 @@ Search = Literal["full", "bisect", "zero first"]
 
 
 class Terms(NamedTuple):
-    """How probes are asked and judged. With `samples`, each count of them gets the risk `alpha`."""
+    """How probes are asked and judged. With `samples`, `alpha` is the risk of each confidence set on them."""
 
     trials: int
     delta: Fraction
@@ -40,7 +40,7 @@ class Terms(NamedTuple):
 
 
 class Inquiry:
-    """Without a `search`, only its `controls` are asked."""
+    """One family of probes, with the answers `known` so far. Without a `search`, only its `controls` are asked."""
 
     __slots__ = ("actions", "controls", "family", "journal", "known", "old", "probe", "search", "terms")
 
@@ -83,11 +83,12 @@ class Inquiry:
         return len(self.missing()) + (0 if self.search == "full" else self._path()[1])
 
     def is_finished(self) -> bool:
+        """Whether the search has all its answers, or, with samples, has any."""
         if self.terms.samples:
             return any(self.known.draws.values())
-        return UNASKED not in (
-            str(self.known) if self.search == "full" else map(self.known.__getitem__, self._path()[0])
-        )
+        if self.search == "full":
+            return UNASKED not in str(self.known)
+        return all(self.known[r] != UNASKED for r in self._path()[0])
 
     def said(self, probes: Sequence[int] | None = None) -> Said:
         """The answers to these probes, or else to those of the search."""
@@ -108,7 +109,7 @@ class Inquiry:
         )
 
     def draws(self, r: int) -> list[str | None]:
-        """An earlier run may have been allowed more."""
+        """The samples of probe r, up to this run's limit. An earlier run may have been allowed more."""
         return self.known.draws.get(r, [])[: self.terms.samples]
 
     def near_switch(self) -> list[int]:
@@ -142,7 +143,7 @@ class Inquiry:
         return Request.of_probe(self.probe.at(r), self.actions, may_go_unanswered)
 
     def answer(self, r: int, like: Answer) -> Answer:
-        """The known answer. The built-in probes take all third actions for one, and so for that of `like`."""
+        """The known answer to probe r. A third action whose name was not kept is taken to be that of `like`."""
         probe, letter = self.probe, self.known[r]
         if letter == THIRD and r not in self.known.thirds:
             return like if letter_of(like, probe.action, probe.other) == THIRD else {}

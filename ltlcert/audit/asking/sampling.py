@@ -32,7 +32,7 @@ _Rows = list[list[float]]
 
 
 class _Outlook(NamedTuple):
-    """A probe `is_open` while more samples may change what it means. `needs` guesses how many that takes."""
+    """What a probe's samples show. It `is_open` while more may change that, and `needs` guesses how many it takes."""
 
     samples: int
     is_open: bool
@@ -58,11 +58,13 @@ class _Question:
         else:
             self.bets = [[probe.action], [probe.other]]
         worths = (family.bets.worths(r, p) if family else worths_of(probe.kind, probe.trials, r, p) for p in points)
-        self.worths = [[approximate(worth / max(own)) for worth in own] for own in worths if any(own)] or [[]]
+        self.worths = [[approximate(worth / max(row)) for worth in row] for row in worths if any(row)] or [[]]
         self.outlook: _Outlook | None = None
 
 
 class _Case(NamedTuple):
+    """The questions of one entry."""
+
     probes: list[_Question]
     controls: list[_Question]
 
@@ -83,7 +85,7 @@ class Sampler:
         self._cases = [
             _Case(
                 [_Question(inquiry, r, subject.anchor) for r in range(inquiry.probe.trials)],
-                [_Question(own, control.r, control.anchor) for control, own in controls],
+                [_Question(asked_in, control.r, control.anchor) for control, asked_in in controls],
             )
             for subject, inquiry, controls in cases
         ]
@@ -99,18 +101,19 @@ class Sampler:
             if not plans:
                 break
             cases = [case for case, _ in plans]
-            wanted = {(own.inquiry, own.r): self._batch(own) for _, chosen in self._affordable(plans) for own in chosen}
+            questions = (question for _, chosen in self._affordable(plans) for question in chosen)
+            wanted = {(question.inquiry, question.r): self._batch(question) for question in questions}
             task = f"sampling the agent, with {len(plans):,} entries open"
             asked += (count := self._sample(wanted, task, asked))
             self._left = None if self._left is None else self._left - count
         return self._left
 
     def unfinished(self) -> set[Inquiry]:
-        """Those of the entries that still want samples."""
+        """The inquiries of the entries that still want samples."""
         return {case.probes[0].inquiry for case, _ in self._plans(self._cases)}
 
     def _sample(self, wanted: dict[tuple[Inquiry, int], int], task: str, before: int) -> int:
-        """An unusable sample is kept even if it ends the run. Without it, reruns would collect only the good ones."""
+        """Ask for the samples, and count them. An unusable one is kept too, or reruns would collect only good ones."""
         faults: list[str] = []
         questions = itertools.takewhile(lambda _: not faults, itertools.islice(repeated(wanted), self._left))
         count = 0
@@ -125,8 +128,8 @@ class Sampler:
         return count
 
     def _copy_records(self) -> bool:
-        """A record has the samples that it has. To repeat one of its answers would make up evidence."""
-        for inquiry in {own.inquiry: None for case in self._cases for own in (*case.probes, *case.controls)}:
+        """If the agent is a replay, take over its samples and return True. To sample it would make up evidence."""
+        for inquiry in {question.inquiry: None for case in self._cases for question in case.probes + case.controls}:
             if (record := self._agent.recorded(inquiry.probe)) is None:
                 return False
             most = max(map(len, record.draws.values()), default=0)
@@ -141,16 +144,17 @@ class Sampler:
         return [(case, chosen) for case in cases if (chosen := self._next_questions(case))]
 
     def _next_questions(self, case: _Case) -> list[_Question]:
-        seen = [(own, self._outlook(own)) for own in case.probes]
-        if any(outlook.ends_entry for _, outlook in seen):
+        outlooks = {probe: self._outlook(probe) for probe in case.probes}
+        if any(outlook.ends_entry for outlook in outlooks.values()):
             return []
-        if all(outlook.passes for _, outlook in seen):
-            return [own for own in case.controls if self._outlook(own).is_open]
-        opened = [(own, outlook) for own, outlook in seen if outlook.is_open]
-        if not (failing := [pair for pair in opened if pair[1].looks_failing]):
-            return [own for own, _ in opened]
-        nearest, lead = min(failing, key=lambda pair: pair[1].needs)
-        return [own for own, outlook in opened if own is nearest or outlook.samples * _LEAD < lead.samples]
+        if all(outlook.passes for outlook in outlooks.values()):
+            return [control for control in case.controls if self._outlook(control).is_open]
+        opened = [probe for probe, outlook in outlooks.items() if outlook.is_open]
+        if not (failing := [probe for probe in opened if outlooks[probe].looks_failing]):
+            return opened
+        nearest = min(failing, key=lambda probe: outlooks[probe].needs)
+        lead = outlooks[nearest].samples
+        return [probe for probe in opened if probe is nearest or outlooks[probe].samples * _LEAD < lead]
 
     def _affordable(self, plans: list[tuple[_Case, list[_Question]]]) -> list[tuple[_Case, list[_Question]]]:
         if self._left is None:
@@ -161,13 +165,13 @@ class Sampler:
 
     def _cost(self, case: _Case, chosen: list[_Question]) -> float:
         outlooks = list(map(self._outlook, chosen))
-        if failing := [own.needs for own in outlooks if own.looks_failing]:
+        if failing := [outlook.needs for outlook in outlooks if outlook.looks_failing]:
             return min(failing)
-        is_stuck = any(not (own.passes or own.is_open) for own in map(self._outlook, case.probes))
-        return sum(self._most if is_stuck else own.needs for own in outlooks)
+        is_stuck = any(not (outlook.passes or outlook.is_open) for outlook in map(self._outlook, case.probes))
+        return sum(self._most if is_stuck else outlook.needs for outlook in outlooks)
 
     def _batch(self, question: _Question) -> int:
-        """A fifth more, so that rounds are few, and little is asked past a verdict."""
+        """How many samples to ask next: a fifth more, so that rounds are few and little is asked past a verdict."""
         samples = self._outlook(question).samples
         return min(2 + samples // 5, self._most - samples)
 
@@ -203,7 +207,7 @@ class Sampler:
         return _Outlook(samples, samples < self._most, False, False, looks_failing, max(1, needs))
 
     def _find_weights(self, counts: tuple[int, ...], samples: int) -> tuple[_Rows, _Rows, _Rows]:
-        """The sure ones, the frequencies, and the possible ones."""
+        """The weights on the bets in three forms: those that are sure, the frequencies, and those still possible."""
         _, *ends = sampled(0, counts, samples, self._alpha)
         sure, possible = ([list(map(approximate, row)) for row in rows] for rows in ends)
         return sure, [[count / samples for count in counts]] * len(counts), possible
@@ -215,7 +219,7 @@ def repeated(wanted: dict[tuple[Inquiry, int], int]) -> Iterator[tuple[tuple[Inq
 
 
 def drawn_from(answer: Answer, inquiry: Inquiry, r: int) -> str | None:
-    """A distribution may itself vary from one query to the next, so it counts as one draw from it."""
+    """The action that an answer counts as. A distribution may vary between queries, so it gives just one draw."""
     if isinstance(answer, str) or not answer:
         return answer if isinstance(answer, str) else None
     seeded = random.Random(ascii((inquiry.probe, r, len(inquiry.known.draws.get(r, ())))))

@@ -31,7 +31,7 @@ class Session(NamedTuple):
     def opened(
         self, setting: Setting, trials: int, samples: int | None = None, *, is_dry: bool = False
     ) -> Iterator[tuple[Agent, Journal | None]]:
-        """An `Agent` that was passed in is left open. If the run `is_dry`, nothing is started or written."""
+        """The open agent and its journal. An `Agent` that was passed in stays open. A dry run writes nothing."""
         with contextlib.ExitStack() as stack:
             agent = self.agent
             if not isinstance(agent, Agent):
@@ -63,7 +63,7 @@ class Session(NamedTuple):
             yield agent, journal
 
     def moved(self, opened: Agent, setting: Setting) -> Agent:
-        """The agent for a world that has grown. Only one that follows from a file is fitted to the world."""
+        """The agent for a world that has grown. A planner or policy is opened anew, and a black box stays as it is."""
         if not opened.is_fixed or isinstance(self.agent, Agent):
             return opened
         return open_agent(self.agent, setting.world, renewal=setting.renewal)

@@ -23,7 +23,7 @@ from ltlcert.base.errors import AgentError, warn
 
 
 def control_probes(subjects: Iterable[Subject], delta: Fraction) -> Iterator[tuple[Probe, Subject, Control]]:
-    """The controls that have to be asked. A row's may come more than once."""
+    """The controls that have to be asked, each with its probe. Subjects of one row may share a probe."""
     for subject in subjects:
         for control in subject.needed_controls(delta) if subject.controls else ():
             if control.rules_out_constant(delta):
@@ -75,7 +75,7 @@ class Sweep:
             listed = progress.track(self._inquiries.values(), "preparing probes", len(self._inquiries))
             deduced = [inquiry for inquiry in listed if self._deduce(inquiry)]
             if self._journal:
-                self._journal.record_all((own.probe, own.actions, str(own.known)) for own in deduced)
+                self._journal.record_all((done.probe, done.actions, str(done.known)) for done in deduced)
             self._ask_rounds([inquiry for inquiry in self._inquiries.values() if UNASKED in str(inquiry.known)])
         else:
             self._ask_whole_entries()
@@ -87,7 +87,7 @@ class Sweep:
         return self.left is None or bool(subject.obstacle) or self._of(subject).is_finished()
 
     def is_cut_short(self, subject: Subject) -> bool:
-        """Whether the limit kept it from a control, or from more samples."""
+        """Whether the limit on queries kept the subject from a control, or from more samples."""
         if self.left is None or subject.obstacle:
             return False
         if self._terms.samples:
@@ -122,15 +122,15 @@ class Sweep:
         return VARYING if done.differs else NOT_RECHECKED if chosen and done.rechecked < needed else None
 
     def _telling_probes(self, count: int) -> list[tuple[Inquiry, int]]:
-        """A change in the agent shows first at a switch point. The journal's answers get at least half of the count."""
+        """The probes to ask again: half from the journal, then those next to a switch, where a change shows first."""
         if not count:
             return []
         answered = [inquiry for inquiry in self._inquiries.values() if inquiry.asked()]
         near = [(inquiry, r) for inquiry in answered for r in inquiry.near_switch()]
         old = [(inquiry, r) for inquiry, r in near if inquiry.is_old(r)]
-        old = old or [(own, r) for own in answered if own.old for r in own.asked() if own.is_old(r)]
-        anywhere = [(own, r) for own in spread_over(answered, count) for r in spread_over(own.asked(), count)]
-        half = (count + 1) // 2
+        old = old or [(inquiry, r) for inquiry in answered if inquiry.old for r in inquiry.asked() if inquiry.is_old(r)]
+        half, some = (count + 1) // 2, spread_over(answered, count)
+        anywhere = [(inquiry, r) for inquiry in some for r in spread_over(inquiry.asked(), count)]
         return preferring([spread_over(old, half), spread_over(near, half), anywhere], count)
 
     def _ask_again(self, chosen: Sequence[tuple[Inquiry, int]]) -> RecheckTally:
@@ -149,17 +149,15 @@ class Sweep:
         return recheck
 
     def _sampler(self) -> Sampler:
-        cases = ((own, self._of(own), self._controls_of(own)) for own in self._subjects)
+        cases = ((subject, self._of(subject), self._controls_of(subject)) for subject in self._subjects)
         return Sampler(cases, self._agent, self._terms, self.left)
 
     def _of(self, subject: Subject) -> Inquiry:
         return self._inquiries[subject.probe(self._terms.trials)]
 
     def _controls_of(self, subject: Subject) -> list[tuple[Control, Inquiry]]:
-        found = (
-            (own, self._inquiries.get(probe.at(0))) for probe, _, own in control_probes([subject], self._terms.delta)
-        )
-        return [(control, inquiry) for control, inquiry in found if inquiry]
+        needed = ((control, probe.at(0)) for probe, _, control in control_probes([subject], self._terms.delta))
+        return [(control, self._inquiries[family]) for control, family in needed if family in self._inquiries]
 
     def _answered(self, control: Control, subject: Subject) -> Control:
         family = subject.control_probe(control)
@@ -169,8 +167,8 @@ class Sweep:
         return control if letters is None else control.answered(Said(letters))
 
     def _ask_whole_entries(self) -> None:
-        """Half an entry shows nothing, so the queries go to as many entries as they are sure to finish."""
-        groups = [[self._of(own), *(inquiry for _, inquiry in self._controls_of(own))] for own in self._subjects]
+        """Spend the limited queries on as many entries as they are sure to finish, since half of one shows nothing."""
+        groups = [[self._of(subject), *(pair[1] for pair in self._controls_of(subject))] for subject in self._subjects]
         for turn in itertools.count():
             groups = [group for group in groups if any(inquiry.missing() for inquiry in group)]
             admitted: dict[Inquiry, None] = {}
@@ -202,7 +200,7 @@ class Sweep:
             unfinished = [inquiry for inquiry, _ in round_]
 
     def _deduce(self, inquiry: Inquiry) -> bool:
-        """Fill in the missing answers if they follow without asking, as a planner's do, and say whether."""
+        """Fill in the missing answers if they follow without asking, as a planner's do. True if they did."""
         if UNASKED not in str(inquiry.known) or inquiry.family:
             return False
         letters = self._agent.known_answers(inquiry.probe)
