@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from flint import fmpq
 
-from ltlcert.agents.letters import UNASKED, Answers, Distribution
+from ltlcert.agents.letters import Answers, Distribution
 from ltlcert.agents.probe import Member, Probe
 from ltlcert.base.errors import AgentError, LtlcertError, nearest, printable
 from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
@@ -167,9 +167,8 @@ class Agent(ABC):
         return self._episodes
 
     def can_answer(self, probe: Probe) -> bool:
-        """False if the agent is a replay that has nothing on this probe."""
-        record = self.recorded(probe)
-        return record is None or record[probe.r] != UNASKED or probe.r in record.draws
+        """False if the agent is a replay or a stored policy that has nothing on this probe."""
+        return True
 
     def recorded(self, probe: Probe) -> Answers | None:
         """The stored answers to this probe's family if the agent is a replay, and otherwise None."""

@@ -102,6 +102,9 @@ class ClusterAgent(Agent):
     def identity(self) -> str:
         return self._local.identity()
 
+    def can_answer(self, probe: Probe) -> bool:
+        return self._local.can_answer(probe)
+
     def recorded(self, probe: Probe) -> Answers | None:
         return self._local.recorded(probe)
 

@@ -11,11 +11,14 @@ from fractions import Fraction
 import pytest
 
 from ltlcert import Batched, recover
+from ltlcert.agents.cluster import ClusterAgent
+from ltlcert.agents.function import FunctionAgent
+from ltlcert.agents.probe import Probe
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError
 from tests.agents.processes import assert_none_left, lines, puppet, wait_until
 from tests.audit.gamblers import family
-from tests.audit.worlds import DOOR, believing, door
+from tests.audit.worlds import DOOR, ENTER, believing, door
 
 pytest.importorskip("distributed")
 
@@ -80,6 +83,17 @@ def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster
         wait_until(lambda: lines(tmp_path / "waiting") or sweep.done())
         scheduler.kill()
         assert sweep.result().returncode == 2
+
+
+def test_an_agent_that_cannot_answer_a_probe_says_so_on_a_cluster_too(cluster):
+    class Limited(FunctionAgent):
+        """Like the saved policy of a family, it knows only some probes."""
+
+        def can_answer(self, probe):
+            return probe.r == 0
+
+    with ClusterAgent(Limited(print), cluster[0], 60) as agent:
+        assert [agent.can_answer(Probe("exact", *ENTER, "wait", 2, r)) for r in (0, 1)] == [True, False]
 
 
 @pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "junk://127.0.0.1:{}", "127.0.0.1:{}x"])

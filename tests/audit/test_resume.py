@@ -100,6 +100,36 @@ def test_a_journal_of_a_release_waits_for_the_users_choice_and_resumes(tmp_path)
     assert certify(door(), gambler(door(F(9, 10))), resume=True, **terms) == ltlcert.load_certificate(stored)
 
 
+RELEASED_CHECKS = """{"format": 1, "kind": "journal of checks"}
+{"of": "208d0247bc6dda0dc2516ad133d36e27", "request": "b4405c6ffc9a8c965a8431ad30413f10", "before": 0, "answer": "push"}
+{"of": "208d0247bc6dda0dc2516ad133d36e27", "request": "f3a63788e424e1ea9378676b840295b7", "before": 0, "answer": "push"}
+{"of": "208d0247bc6dda0dc2516ad133d36e27", "request": "0a29a701a0f280edacfb466f1ceb3dfd", "before": 0, "answer": "push"}
+"""
+RELEASED_STEPS = (
+    '{"format": 1, "kind": "journal of steps", "simulator": "(\'gym:FrozenLake-v1\', [], True)", '
+    '"log": "ef3d7163ebe935281a84ad538362c3f1"}\n'
+    '{"steps": [["0", "0", "4", 3], ["4", "3", "0", 2], ["0", "0", "0", 6], ["4", "3", "4", 1]]}\n'
+)
+TORN = '{"of": "208d'
+
+
+def test_a_released_journal_of_checks_resumes(tmp_path, goal_file, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pusher.py").write_bytes(b'act = lambda request: "push"\n')
+    Path("journal.checks.jsonl").write_text(RELEASED_CHECKS + TORN)
+    file = goal_file("check certified (hall, push, room) trials 3 delta 0.1")
+    assert ltlcert.check(file, agent="python:pusher.py:act", out=".", resume=True).checks[0].from_journal == 3
+    assert Path("journal.checks.jsonl").read_text() == RELEASED_CHECKS + '{"finished": true}\n'
+
+
+def test_a_released_journal_of_steps_resumes(tmp_path):
+    pytest.importorskip("gymnasium")
+    (tmp_path / "journal.steps.jsonl").write_text(RELEASED_STEPS + TORN)
+    lake, flags = "gym:FrozenLake-v1", {"transitions": [("0", "0", "0")], "restart": True, "max_steps": 0}
+    (entry,) = certify(lake, f"planner:{lake}", simulator=lake, out=tmp_path, resume=True, **flags, **TERMS).transitions
+    assert (entry.hits, entry.visits) == (6, 9)
+
+
 def test_a_planner_needs_neither_flag(tmp_path):
     certify(door(), door(), max_queries=4, out=tmp_path, **TERMS)
     assert certify(door(), door(), out=tmp_path, **TERMS).from_journal == 4
