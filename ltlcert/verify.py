@@ -14,6 +14,7 @@ import functools
 import itertools
 import json
 import math
+import operator
 import os
 import re
 import sys
@@ -26,26 +27,29 @@ from typing import Any, NamedTuple
 Document = dict[str, Any]
 Rows = dict[str, dict[str, dict[str, Fraction]]]
 Counts = Mapping[tuple[str, str], Mapping[str, int]]
-# For each entry, its evidence as the agent gives it now, or as the family's file does.
-Again = Callable[[list[Document]], Iterable[Any]]
-# An answer is held against each bet of its probe, with a row of weights on all the bets.
+Interval = tuple[Fraction, Fraction]
+# An answer is compared with each bet of its probe in turn. For each, a row has the answer's weights on all the bets.
 Weights = tuple[tuple[Fraction, ...], ...]
+# Answers to built-in probes, each after its r.
+Weighed = tuple[tuple[int, Weights], ...]
 # The coefficients of p^k (1-p)^(n-k). A clause holds where one of its polynomials is not negative.
 Polynomial = tuple[int, ...]
 Clause = tuple[Polynomial, ...]
 
 ZERO, HALF, ONE = Fraction(0), Fraction(1, 2), Fraction(1)
+# The weights that a single action puts on the two bets of a built-in probe.
+PURE = {"a": (ONE, ZERO), "b": (ZERO, ONE), "x": (ZERO, ZERO)}
 ANCHOR_STEP, TAIL_STEP = Fraction(1, 10**6), Fraction(1, 10**12)
 # The true end of an interval is less than this inside a rounded one.
 ROUNDING = TAIL_STEP + Fraction(1, 2**60)
 EXACT_VISITS, MOST_DEGREE, MOST_HALVINGS = 2_000, 20_000, 90
-# The most that an unchanged agent risks when it is sampled again.
-RETEST_RISK = Fraction(1, 10**6)
-HEAD = {"format", "trials", "delta", "probes", "checked", "search", "confidence", "restart", "summary", "transitions"}
-# Each of these marks a rule, or a fact, that a certificate without it does not have.
-MARKS = {"restart": True, "reset": True, "controls": True, "third_action": "no estimate", "repeatable": False}
-MARKS |= {"tail": "at any p", "unfinished": True, "unusable": True, "mixed_estimates": True}
-HEAD |= {*MARKS, "initial_states", "valuations", "samples", "family", "worths", "candidates"}
+# Format 2 has every key. Format 1 never has a key with its value in UNSET, and may leave out those in USUAL.
+FLAGS = dict.fromkeys(("restart", "reset", "controls", "unfinished", "unusable"), False) | {"repeatable": True}
+UNSET = {"confidence": None, "initial_states": 1, "family": None, "samples": None, "candidates": None, **FLAGS}
+USUAL = {"probes": "built-in", "checked": "first actions", "search": "full", "valuations": {}, "worths": []}
+HEAD = {"format", "trials", "delta", "summary", "transitions", *UNSET, *USUAL}
+# Only format 1 has these keys. Each marks a rule that always holds in format 2.
+MARKS = {"tail": "at any p", "third_action": "no estimate", "mixed_estimates": True}
 EVIDENCE = {"state", "action", "next", "anchor", "answers", "actions", "distributions", "hits", "visits", "controls"}
 EVIDENCE |= {"samples", "thirds", "worths"}
 CONTROL = {"against", "next", "anchor", "trials", "r", "answer", "distribution", "samples"}
@@ -59,8 +63,8 @@ SHORT_LOG, FEW_SAMPLES = "the log is too short to decide", "the samples are too 
 UNFINISHED, UNUSABLE = "the queries ran out before it was finished", "the agent gave an answer that cannot be used"
 VARYING = "the agent answered one request in two ways; if it answers at random, give --samples"
 NOT_RECHECKED = "the agent was not asked again often enough to show that it repeats its answers"
-# Under its mark, an entry with one of these reasons makes no claim.
-WITHOUT_CLAIM = {UNFINISHED: "unfinished", NOT_RECHECKED: "unfinished", VARYING: "repeatable"}
+CONTROL_FAULTS = FAILED_CONTROL, UNASKED_CONTROL, OPEN_CONTROL, UNUSABLE
+WRONG_INTERVAL = '"interval" is not the one that the answers allow'
 FLAWS = (
     "the family cannot certify: it is not proved specific to this transition",
     "the family cannot certify: its answers do not pin p down",
@@ -82,13 +86,13 @@ class Uncheckable(Exception):
 
 
 class Rules(NamedTuple):
-    """`alpha` is the risk of each anchor from a log, and `risk` that of each count of samples."""
+    """What all entries share. Each anchor from a log, and each count of samples, may be wrong with the given risk."""
 
     head: Document
     delta: Fraction
-    alpha: Fraction | None
-    risk: Fraction | None
-    families: list["Family"]
+    anchor_risk: Fraction | None
+    sample_risk: Fraction | None
+    tables: list["WorthTable"]
 
 
 def need(holds: object, fault: str) -> None:
@@ -96,15 +100,17 @@ def need(holds: object, fault: str) -> None:
         raise Refused(fault)
 
 
-def number(text: object) -> Fraction:
-    match = (
-        re.fullmatch(r"([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,4})?)(?:/([1-9][0-9]*))?", text)
-        if isinstance(text, str)
-        else None
-    )
-    if not match:
+@functools.lru_cache(maxsize=2**16)
+def number(text: Any) -> Fraction:
+    pattern = r"([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,4})?)(?:/([1-9][0-9]*))?"
+    if not (isinstance(text, str) and (match := re.fullmatch(pattern, text))):
         raise Refused(f"{text!r:.40} is not an exact number")
     return Fraction(Decimal(match[1])) / Fraction(Decimal(match[2] or 1))
+
+
+def number_pair(entry: Document, key: str) -> Interval:
+    need(isinstance(entry[key], list) and len(entry[key]) == 2, f'"{key}" must be a pair')
+    return number(entry[key][0]), number(entry[key][1])
 
 
 def agrees(claim: Any, truth: Any) -> bool:
@@ -166,12 +172,11 @@ def log_factorial(n: int) -> Decimal:
     return Decimal(math.factorial(known)).ln() + (series(Decimal(n)) - series(Decimal(known)) if n > known else 0)
 
 
-def logged_anchor(entry: Document, alpha: Fraction) -> tuple[Fraction, Fraction]:
+def logged_anchor(entry: Document, alpha: Fraction) -> Interval:
     """The anchor, once its ends are known to be the millionths just outside the confidence set."""
     hits, visits = entry["hits"], entry["visits"]
     need(type(hits) is int and type(visits) is int and 0 <= hits <= visits < 10**18, "the counts are impossible")
-    need(isinstance(entry["anchor"], list) and len(entry["anchor"]) == 2, "the anchor from a log must be a pair")
-    low, high = map(number, entry["anchor"])
+    low, high = number_pair(entry, "anchor")
     for end, count in ((low, hits), (1 - high, visits - hits)):
         inner = end + ANCHOR_STEP
         is_outside = 0 <= end * visits < count and not is_plausible(end, count, visits, alpha)
@@ -189,13 +194,10 @@ def least_plausible(hits: int, total: int, risk: Fraction) -> Fraction:
     )
 
 
-def plausible(hits: int, total: int, risk: Fraction) -> tuple[Fraction, Fraction]:
-    return least_plausible(hits, total, risk), 1 - least_plausible(total - hits, total, risk)
-
-
 def tallies(entry: Document, rules: Rules) -> dict[int, dict[str, int]]:
+    """For each probe that was sampled, how often each action was answered."""
     listed = entry.get("samples", {})
-    need(set(listed) == {str(r) for r, c in enumerate(entry["answers"]) if c == "#"}, "each # needs its samples")
+    need(set(listed) == positions(entry, "#"), "each # needs its samples")
     for r, tally in listed.items():
         are_counts = tally and all(type(count) is int and count > 0 for count in tally.values())
         is_allowed = are_counts and set(tally) <= set(entry["actions"]) and sum(tally.values()) <= rules.head["samples"]
@@ -203,22 +205,29 @@ def tallies(entry: Document, rules: Rules) -> dict[int, dict[str, int]]:
     return {int(r): tally for r, tally in listed.items()}
 
 
+def positions(entry: Document, letter: str) -> set[str]:
+    """The probes that were answered with this letter, as JSON keys."""
+    return {str(match.start()) for match in re.finditer(letter, entry["answers"])}
+
+
 def sampled(tally: Mapping[str, int], bets: Sequence[Sequence[str]], risk: Fraction) -> tuple[Weights, Weights]:
     """The weights that the samples make sure, and those that they leave possible."""
-    counts = [sum(tally.get(action, 0) for action in bet) for bet in bets]
-    sets = [plausible(count, sum(tally.values()), risk) for count in (*counts, *[sum(counts)] * (len(bets) == 2))]
+    counts, total = [sum(tally.get(action, 0) for action in bet) for bet in bets], sum(tally.values())
+    counts += [sum(counts)] * (len(bets) == 2)
 
     def rows(ends: list[Fraction]) -> Weights:
         if len(bets) != 2:
             return (tuple(ends),) * len(bets)
         return (ends[0], ends[2] - ends[0]), (ends[2] - ends[1], ends[1])
 
-    return rows([low for low, _ in sets]), rows([high for _, high in sets])
+    lows = [least_plausible(count, total, risk) for count in counts]
+    return rows(lows), rows([1 - least_plausible(total - count, total, risk) for count in counts])
 
 
 def shortfall(rows: Weights, worths: Sequence[Fraction]) -> Fraction:
-    pairs = [(sum(x * y for x, y in zip(row, worths, strict=True)), own) for row, own in zip(rows, worths, strict=True)]
-    return max((1 - value / own for value, own in pairs if own), default=ZERO)
+    """The largest share of a bet's worth that an answer gives up."""
+    compared = ((row, worth) for row, worth in zip(rows, worths, strict=True) if worth)
+    return max((1 - sum(map(operator.mul, row, worths)) / worth for row, worth in compared), default=ZERO)
 
 
 def in_order(entry: Document) -> list[str]:
@@ -227,21 +236,20 @@ def in_order(entry: Document) -> list[str]:
 
 
 def weights(entry: Document) -> dict[int, tuple[Fraction, Fraction]]:
-    """For each probe that was asked, the probabilities that its answer puts on the audited and the other action."""
-    sure = {"a": (ONE, ZERO), "b": (ZERO, ONE), "x": (ZERO, ZERO)}
-    found = {r: sure[letter] for r, letter in enumerate(entry["answers"]) if letter in sure}
+    """For each probe with a single answer, the probabilities that it puts on the audited and the other action."""
+    found = {r: PURE[letter] for r, letter in enumerate(entry["answers"]) if letter in PURE}
     mixed = entry.get("distributions", {})
-    need(set(mixed) == {str(r) for r, c in enumerate(entry["answers"]) if c == "~"}, "each ~ needs one distribution")
+    need(set(mixed) == positions(entry, "~"), "each ~ needs one distribution")
     for r, texts in mixed.items():
         shares = {action: number(text) for action, text in texts.items()}
         is_whole = sum(shares.values()) == 1 and len(shares) > 1 and all(shares.values())
         need(is_whole and set(shares) <= set(entry["actions"]), f"the answer at r = {r} is not a distribution")
-        other = next(action for action in entry["actions"] if action != entry["action"])
-        found[int(r)] = shares.get(entry["action"], ZERO), shares.get(other, ZERO)
+        found[int(r)] = shares.get(entry["action"], ZERO), shares.get(in_order(entry)[1], ZERO)
     return found
 
 
 def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) -> set[int]:
+    """The probes that bisection visits, given these answers."""
     path, low, high = set(), 0, len(letters)
     while low < high:
         r = (low + high) // 2
@@ -252,16 +260,8 @@ def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) ->
     return path
 
 
-def lost(n: int, r: int, on_a: Fraction, on_b: Fraction, p: Fraction) -> Fraction:
-    """The share of the better side that an answer to probe r gives up."""
-    if p == 1:
-        return 1 - on_b
-    rho = (n - r) * p / ((r + 1) * (1 - p))
-    return 1 - (on_a + on_b * rho) / max(ONE, rho)
-
-
 def scaled_value(polynomial: Sequence[Any], p: Fraction) -> Any:
-    """The value times a power of p's denominator."""
+    """The polynomial's value at p, times a power of p's denominator."""
     total, power = 0, 1
     for coefficient in polynomial:
         total, power = total * (p.denominator - p.numerator) + coefficient * power, power * p.numerator
@@ -279,19 +279,27 @@ def at_most(n: int, r: int, p: Fraction) -> Fraction:
     return scaled_value(pascal(n)[: r + 1], p) * (1 - p) ** (n - r) / p.denominator**r
 
 
-def kind_of(entry: Document, head: Document) -> str:
+def kind_of(entry: Document, probes: str) -> str:
+    """The kind of probes that an entry or a control was asked."""
     is_sure = isinstance(entry["anchor"], str) and number(entry["anchor"]) in (0, 1)
-    return "family" if "worths" in entry else "tail" if is_sure or "tail" in head else "exact"
+    return "family" if "worths" in entry else "tail" if is_sure or probes == "tail" else "exact"
 
 
 def built_in(kind: str, n: int, r: int, p: Fraction) -> tuple[Fraction, Fraction]:
-    """The worths of the two bets, up to a common factor."""
+    """The worths of a built-in probe's two bets, up to a common factor."""
     return ((r + 1) * (1 - p), (n - r) * p) if kind == "exact" else (at_most(n, r, p), 1 - at_most(n, r, p))
 
 
-@functools.cache
-def is_least(kind: str, n: int, limits: tuple[tuple[int, Fraction], ...], end: Fraction) -> bool:
-    """Whether `end` is the least p at which each of these probes' first bets has at most that share of both."""
+@functools.lru_cache(maxsize=2**16)
+def built_in_loss(kind: str, n: int, r: int, rows: Weights, p: Fraction) -> Fraction:
+    return shortfall(rows, built_in(kind, n, r, p))
+
+
+@functools.lru_cache(maxsize=2**16)
+def is_least(kind: str, n: int, answers: Weighed, delta: Fraction, end: Fraction) -> bool:
+    """Whether `end` is the least p at which none of the answers falls short of its first bet by more than delta."""
+    # Each of these answers will do just if its first bet has at most this share of the worth of both.
+    limits = [(r, on_b / (1 - delta - on_a + on_b)) for r, ((on_a, on_b), _) in answers if on_a < 1 - delta]
 
     def excess(p: Fraction) -> Fraction:
         pairs = ((built_in(kind, n, r, p), share) for r, share in limits)
@@ -303,31 +311,17 @@ def is_least(kind: str, n: int, limits: tuple[tuple[int, Fraction], ...], end: F
     return excess(end) == 0 or (is_rounded and excess(end) > 0 >= excess(min(ONE, end + ROUNDING)))
 
 
-def claimed_interval(entry: Document) -> tuple[Fraction, Fraction]:
-    need(isinstance(entry["interval"], list) and len(entry["interval"]) == 2, '"interval" must be a pair')
-    return number(entry["interval"][0]), number(entry["interval"][1])
-
-
-def built_in_interval(entry: Document, kind: str, answers: Mapping[int, Weights], delta: Fraction) -> Any:
-    """The claimed interval, once it is known to be right. Its upper end is a lower one for the chance of a miss."""
-    n, (low, high), lows, highs = len(entry["answers"]), claimed_interval(entry), [], []
-    for r, ((on_a, beside_a), (beside_b, on_b)) in answers.items():
-        lows += [(r, beside_a / (1 - delta - on_a + beside_a))] if on_a < 1 - delta else []
-        highs += [(n - 1 - r, beside_b / (1 - delta - on_b + beside_b))] if on_b < 1 - delta else []
-    fits = is_least(kind, n, tuple(lows), low) and is_least(kind, n, tuple(highs), 1 - high)
-    need(fits, '"interval" is not the one that the answers allow')
-    return low, high
-
-
 def signs(polynomial: Polynomial, low: Fraction, high: Fraction) -> set[int]:
     """A set that has every sign which the polynomial takes strictly between two points, 0 aside.
 
     By Descartes' rule, one whose coefficients change sign once at most has at most one root in (0, 1), and the ends
     tell. Any other is written in the same form over the part, where its coefficients bound it.
     """
-    own = [1 if coefficient > 0 else -1 for coefficient in polynomial if coefficient]
-    if sum(x != y for x, y in itertools.pairwise(own)) <= 1:
-        values = [own[-int(p)] if p in (0, 1) else scaled_value(polynomial, p) for p in (low, high)] if own else []
+    nonzero = [1 if coefficient > 0 else -1 for coefficient in polynomial if coefficient]
+    if sum(x != y for x, y in itertools.pairwise(nonzero)) <= 1:
+        values = (
+            [nonzero[-int(p)] if p in (0, 1) else scaled_value(polynomial, p) for p in (low, high)] if nonzero else []
+        )
     else:
         scale = math.lcm(low.denominator, high.denominator)
         first, last = int(low * scale), int(high * scale)
@@ -344,14 +338,14 @@ def times(polynomial: Sequence[Any], first: int, last: int) -> list[Any]:
 
 
 def broken_at(clauses: Sequence[Clause], p: Fraction) -> list[Clause]:
-    return [clause for clause in clauses if all(scaled_value(own, p) < 0 for own in clause)]
+    return [clause for clause in clauses if all(scaled_value(polynomial, p) < 0 for polynomial in clause)]
 
 
 def is_refuted(clauses: Sequence[Clause], low: Fraction, high: Fraction, depth: int = MOST_HALVINGS) -> bool:
     """Whether halving proves that some clause fails at each p strictly between the two."""
     middle = (low + high) / 2
     broken = broken_at(clauses, middle)
-    if any(all(signs(own, low, high) == {-1} for own in clause) for clause in broken):
+    if any(all(signs(polynomial, low, high) == {-1} for polynomial in clause) for clause in broken):
         return True
     halves = (low, middle), (middle, high)
     return bool(broken and depth) and all(is_refuted(clauses, *half, depth - 1) for half in halves)
@@ -359,13 +353,14 @@ def is_refuted(clauses: Sequence[Clause], low: Fraction, high: Fraction, depth: 
 
 def is_proved(clauses: Sequence[Clause], low: Fraction, high: Fraction, depth: int = MOST_HALVINGS) -> bool:
     """Whether halving proves that every clause holds all the way between the two."""
-    left, middle = [c for c in clauses if all(-1 in signs(own, low, high) for own in c)], (low + high) / 2
+    left = [clause for clause in clauses if all(-1 in signs(polynomial, low, high) for polynomial in clause)]
+    middle = (low + high) / 2
     if not left or not depth or broken_at(left, middle):
         return not left
     return is_proved(left, low, middle, depth - 1) and is_proved(left, middle, high, depth - 1)
 
 
-class Family:
+class WorthTable:
     """What the members of a user's family are said to be worth: for each bet, the largest of some polynomials."""
 
     def __init__(self, table: Any, delta: Fraction) -> None:
@@ -396,107 +391,106 @@ class Family:
         for first, last, text in piece["hits"]:
             weight = number(text)
             is_run = type(first) is int and type(last) is int and before < first <= last <= n
-            need(
-                is_run and 0 < weight <= 1 and (weight * math.gcd(*pascal(n)[first : last + 1])).denominator == 1,
-                "a worth is no chance of hits",
-            )
+            is_whole = is_run and (weight * math.gcd(*pascal(n)[first : last + 1])).denominator == 1
+            need(is_whole and 0 < weight <= 1, "a worth is no chance of hits")
             coefficients[first : last + 1], before = [weight * ways for ways in pascal(n)[first : last + 1]], last
         for _ in range(degree - n):
             coefficients = times(coefficients, 1, 1)
         return coefficients
 
     def find_worths(self, r: int, p: Fraction) -> list[Fraction]:
-        """Up to a common factor."""
-        return [max(Fraction(scaled_value(list(map(int, own)), p)) for own in bet) for bet in self.pieces[r]]
+        """The worths of member r's bets, up to a common factor."""
+        return [max(Fraction(scaled_value(list(map(int, piece)), p)) for piece in bet) for bet in self.pieces[r]]
 
     def find_clauses(self, r: int, rows: Weights) -> list[Clause]:
-        def difference(terms: list[tuple[Fraction, list[Fraction]]]) -> Polynomial:
+        """Clauses that all hold just where this answer to member r is admissible."""
+
+        def weighted_sum(terms: Sequence[tuple[Fraction, list[Fraction]]]) -> Polynomial:
             scale = math.lcm(*(weight.denominator for weight, _ in terms))
-            scaled = ([int(weight * scale) * int(coefficient) for coefficient in own] for weight, own in terms)
+            scaled = ([int(weight * scale) * int(coefficient) for coefficient in piece] for weight, piece in terms)
             return tuple(map(sum, zip(*scaled, strict=True)))
 
-        clauses = []
-        for row, bet in zip(rows, self.pieces[r], strict=True):
-            options = [
-                [(weight, own) for own in its] for weight, its in zip(row, self.pieces[r], strict=True) if weight
-            ]
-            for rival in bet:
-                mixes = itertools.product(*options, [(self.delta - 1, rival)])
-                clauses.append(tuple(difference(list(terms)) for terms in mixes))
+        clauses, bets = [], self.pieces[r]
+        for row, rivals in zip(rows, bets, strict=True):
+            options = [[(weight, piece) for piece in bet] for weight, bet in zip(row, bets, strict=True) if weight]
+            for rival in rivals:
+                clauses.append(tuple(map(weighted_sum, itertools.product(*options, [(self.delta - 1, rival)]))))
         return clauses
 
     def all_clauses(self, answers: Sequence[Weights]) -> list[Clause]:
         return [clause for r, rows in enumerate(answers) for clause in self.clauses(r, rows)]
 
-    def find_if_hull(self, answers: tuple[Weights, ...], interval: tuple[Fraction, Fraction] | None) -> bool:
+    def find_if_hull(self, answers: tuple[Weights, ...], interval: Interval | None) -> bool:
         """Whether this is the hull of the p in (0, 1) at which all the answers are admissible."""
         clauses = self.all_clauses(answers)
         if interval is None:
             return is_refuted(clauses, ZERO, ONE)
         low, high = interval
-        mirrored = [tuple(own[::-1] for own in clause) for clause in clauses]
-        for own, end in ((clauses, low), (mirrored, 1 - high)):
-            if not 0 <= end < 1 or (end and not is_refuted(own, ZERO, end)):
+        mirrored = [tuple(polynomial[::-1] for polynomial in clause) for clause in clauses]
+        for side, end in ((clauses, low), (mirrored, 1 - high)):
+            if not 0 <= end < 1 or (end and not is_refuted(side, ZERO, end)):
                 return False
-            is_reached = end > 0 and not broken_at(own, end)
-            if not is_reached and (end % TAIL_STEP or is_refuted(own, end, min(ONE, end + ROUNDING))):
+            is_reached = end > 0 and not broken_at(side, end)
+            if not is_reached and (end % TAIL_STEP or is_refuted(side, end, min(ONE, end + ROUNDING))):
                 return False
         return True
 
 
-def ends(entry: Document) -> list[Fraction]:
-    return list(map(number, entry["anchor"] if isinstance(entry["anchor"], list) else [entry["anchor"]]))
+def read_table(table: Any, delta: Fraction) -> WorthTable:
+    try:
+        return WorthTable(table, delta)
+    except (KeyError, TypeError, ValueError):
+        raise Refused("a table of worths is malformed") from None
 
 
 def passing_constants(entry: Document, rules: Rules) -> list[str]:
     """The letters that would pass as the answer to every probe. In a family, b stands for any other action."""
-    n, kind, points = len(entry["answers"]), kind_of(entry, rules.head), ends(entry)
+    n, kind = len(entry["answers"]), kind_of(entry, rules.head["probes"])
+    ends = number_pair(entry, "anchor") if rules.anchor_risk else [number(entry["anchor"])]
     if kind != "family":
-        hardest = {"a": (0, ((ONE, ZERO),) * 2), "b": (n - 1, ((ZERO, ONE),) * 2)}
-        losses = {x: max(shortfall(rows, built_in(kind, n, r, p)) for p in points) for x, (r, rows) in hardest.items()}
-        return [x for x, loss in losses.items() if loss <= rules.delta]
-    family, places = rules.families[entry["worths"]], set(range(len(entry["actions"])))
-    for r, p in itertools.product(range(n), points):
-        if places and any(worths := family.worths(r, p)):
-            pairs = zip(family.places[r], worths, strict=True)
-            places &= {place for own, worth in pairs if worth >= (1 - rules.delta) * max(worths) for place in own}
+        hardest = ("a", 0, ends[-1]), ("b", n - 1, ends[0])
+        return [x for x, r, p in hardest if built_in_loss(kind, n, r, (PURE[x],) * 2, p) <= rules.delta]
+    table, places = rules.tables[entry["worths"]], set(range(len(entry["actions"])))
+    for r, p in itertools.product(range(n), ends):
+        if places and any(worths := table.worths(r, p)):
+            pairs = zip(table.places[r], worths, strict=True)
+            places &= {place for bet, worth in pairs if worth >= (1 - rules.delta) * max(worths) for place in bet}
     return sorted({"b" if place else "a" for place in places})
 
 
-def control_fault(entry: Document, rules: Rules) -> str | None:
-    """Why the controls that the entry needs keep it from passing, if they do."""
+def withheld(entry: Document, rules: Rules) -> Document | None:
+    """For an entry whose answers pass: its verdict if the controls that it needs keep it from passing."""
+    if not rules.head["controls"]:
+        return None
     n, delta, listed, faults = rules.head["trials"], rules.delta, entry.get("controls", []), []
-    constants = {"a": (0, ONE, ZERO), "b": (n - 1, ZERO, ONE)}
     passing = passing_constants(entry, rules)
     need([control["against"] for control in listed] == passing, f"it needs controls against the constants {passing}")
     for control in listed:
-        r, *sure = constants[control["against"]]
-        p, letter = number(control["anchor"]), control["answer"]
-        is_whole = (
-            set(control) <= CONTROL and isinstance(control["next"], str) and re.fullmatch(alphabet(rules), letter)
-        )
+        r, p, letter = 0 if control["against"] == "a" else n - 1, number(control["anchor"]), control["answer"]
+        is_whole = set(control) <= CONTROL and type(control["next"]) is str and re.fullmatch(alphabet(rules), letter)
         need(is_whole and p <= 1 and agrees(control["r"], r) and agrees(control["trials"], n), "a control is malformed")
         need(letter != "x" or len(entry["actions"]) > 2, "the actions do not fit a control")
         alone = entry | {"answers": letter}
         for one, several in (("distribution", "distributions"), ("samples", "samples")):
             alone[several] = {"0": control[one]} if one in control else {}
         answer, tally = weights(alone).get(0), tallies(alone, rules).get(0)
-        if lost(n, r, sure[0], sure[1], p) <= delta:
+        if built_in_loss("exact", n, r, (PURE[control["against"]],) * 2, p) <= delta:
             need(letter == "-", "a control is answered that the constant would pass")
-        elif tally and rules.risk:
-            bets, worths = [[action] for action in in_order(entry)[:2]], built_in("exact", n, r, p)
-            is_short = [shortfall(rows, worths) > delta for rows in sampled(tally, bets, rules.risk)]
-            faults += [FAILED_CONTROL if is_short[1] else OPEN_CONTROL] * is_short[0]
-        elif answer is None or lost(n, r, *answer, p) > delta:
+        elif tally and rules.sample_risk:
+            bounds = sampled(tally, [[action] for action in in_order(entry)[:2]], rules.sample_risk)
+            may_fail, fails = (built_in_loss("exact", n, r, rows, p) > delta for rows in bounds)
+            faults += [FAILED_CONTROL if fails else OPEN_CONTROL] * may_fail
+        elif answer is None or built_in_loss("exact", n, r, (answer, answer), p) > delta:
             faults.append({"-": UNASKED_CONTROL, "?": UNUSABLE}.get(letter, FAILED_CONTROL))
-    return faults[0] if faults else None
+    return {"verdict": "unknown", "reason": faults[0]} if faults else None
 
 
 def alphabet(rules: Rules) -> str:
-    return f"[{'#' if rules.risk else 'abx~'}{'?' * ('unusable' in rules.head)}-]"
+    """A pattern for one answer."""
+    return f"[{'#' if rules.sample_risk else 'abx~'}{'?' * rules.head['unusable']}-]"
 
 
-def check_controls_agree(entries: list[Document], head: Document) -> None:
+def check_controls_agree(entries: list[Document], probes: str) -> None:
     """A row has one control against each constant, which must fit the row's own entries."""
     rows: dict[tuple[str, str], list[Document]] = {}
     for entry in entries:
@@ -507,161 +501,150 @@ def check_controls_agree(entries: list[Document], head: Document) -> None:
         for control in (control for entry in row for control in entry.get("controls", ())):
             need(controls.setdefault(control["against"], control) == control, fault)
         for control, entry in itertools.product(controls.values(), row):
-            p, r = number(control["anchor"]), control["r"]
-            own = Fraction(entry["hits"], entry["visits"] or 1) if "visits" in entry else number(entry["anchor"])
-            need(own <= p if control["against"] == "a" else p <= own, fault)
+            extreme, r = number(control["anchor"]), control["r"]
+            p = Fraction(entry["hits"], entry["visits"] or 1) if "visits" in entry else number(entry["anchor"])
+            need(p <= extreme if control["against"] == "a" else extreme <= p, fault)
             if control["next"] == entry["next"]:
-                need(p == own, fault)
-                if kind_of(entry, head) == kind_of(control, {}) and "-" not in (control["answer"], entry["answers"][r]):
-                    answer = [entry.get(key, {}).get(str(r)) for key in ("distributions", "samples")]
-                    need(
-                        [entry["answers"][r], *answer] == [*map(control.get, ("answer", "distribution", "samples"))],
-                        fault,
-                    )
+                need(p == extreme, fault)
+                is_same_probe = kind_of(entry, probes) == kind_of(control, "built-in")
+                if is_same_probe and "-" not in (control["answer"], entry["answers"][r]):
+                    details = [entry.get(key, {}).get(str(r)) for key in ("distributions", "samples")]
+                    repeated = [control.get(key) for key in ("answer", "distribution", "samples")]
+                    need(repeated == [entry["answers"][r], *details], fault)
 
 
 def conclusions(entry: Document, rules: Rules) -> Document:
-    """What follows from the answers of one entry."""
-    (head, delta, alpha, risk, _), letters = rules, entry["answers"]
-    n, answers, counted, kind = len(letters), weights(entry), tallies(entry, rules), kind_of(entry, head)
-    least, most = logged_anchor(entry, alpha) if alpha else (number(entry["anchor"]),) * 2
-    need(most <= 1, "the anchor is over 1")
+    """What follows from the answers of one entry, by the keys that must claim it."""
+    head, letters, kind = rules.head, entry["answers"], kind_of(entry, rules.head["probes"])
+    n, answers, counted = len(letters), weights(entry), tallies(entry, rules)
+    anchor = logged_anchor(entry, rules.anchor_risk) if rules.anchor_risk else (number(entry["anchor"]),) * 2
+    need(anchor[1] <= 1, "the anchor is over 1")
     truth: Document = dict.fromkeys(("reason", "estimate", "interval", "bound", "delta_star"))
-    truth |= {"visits_needed": None} if alpha else {}
+    truth |= {"visits_needed": None} if rules.anchor_risk else {}
     truth["queries"] = len(answers) + letters.count("?") + sum(sum(tally.values()) for tally in counted.values())
-    is_open = bool(alpha) or 0 < least < 1
-    if not truth["queries"] and entry.get("reason") in OBSTACLES + FLAWS * ("family" in head and is_open):
+    is_sure = not rules.anchor_risk and anchor[0] in (0, 1)
+    wants_family, reason = head["probes"] == "family" and not is_sure, entry.get("reason")
+    if not truth["queries"] and reason in OBSTACLES + FLAWS * wants_family:
         need(kind != "family", "it has a family that was not asked")
-        return truth | {"verdict": "unknown", "reason": entry["reason"]}
-    need(alpha or (kind == "family") == ("family" in head and is_open), "the family is asked just where 0 < p < 1")
-    search = head.get("search", "full")
-    wanted, asked = (
-        {*range(n)} if search == "full" else bisection(letters, answers),
-        {r for r in range(n) if letters[r] != "-"},
-    )
-    is_finished = bool(asked) if risk else asked == wanted
-    need(asked or "unfinished" in head, "nothing was asked, and no known reason is given")
-    need(
-        is_finished or (("unfinished" in head or "?" in letters) and asked <= wanted),
-        f"the probes asked are not those of a {search} search",
-    )
+        return truth | {"verdict": "unknown", "reason": reason}
+    need(rules.anchor_risk or (kind == "family") == wants_family, "the family is asked just where 0 < p < 1")
+
+    wanted = {*range(n)} if head["search"] == "full" else bisection(letters, answers)
+    asked = {r for r in range(n) if letters[r] != "-"}
+    is_finished = bool(asked) if rules.sample_risk else asked == wanted
+    need(asked or head["unfinished"], "nothing was asked, and no known reason is given")
+    is_cut_short = (head["unfinished"] or "?" in letters) and asked <= wanted
+    need(is_finished or is_cut_short, f"the probes asked are not those of a {head['search']} search")
     if "?" in letters or not is_finished:
         return truth | {"verdict": "unknown", "reason": UNUSABLE if "?" in letters else UNFINISHED}
     # Only samples, or a control that is missing, can leave an entry unfinished that has all its letters.
-    reason = entry.get("reason") or ""
-    if WITHOUT_CLAIM.get(reason, "") in head and (reason != UNFINISHED or risk or passing_constants(entry, rules)):
+    is_unfinished = reason == UNFINISHED and (rules.sample_risk or passing_constants(entry, rules))
+    if is_unfinished or reason == NOT_RECHECKED or (reason == VARYING and not head["repeatable"]):
         return truth | {"verdict": "unknown", "reason": reason}
+
     if kind == "family":
-        return truth | by_family(entry, rules, counted, least, most)
-    first_a, last_b = (letters + "a").index("a"), letters.rfind("b")
-    # Of the sure answers, only these two can bind.
-    binding = {r: pair for r, pair in answers.items() if letters[r] == "~" or r in (first_a, last_b)}
-    if risk:
+        return truth | by_family(entry, rules, counted, anchor)
+    if rules.sample_risk:
         bets = [[action] for action in in_order(entry)[:2]]
-        rows = {r: sampled(counted.get(r, {}), bets, risk) for r in range(n)}
-        return truth | by_built_in(entry, rules, rows, least, most)
-    if kind == "tail" and is_open:
-        return truth | by_built_in(entry, rules, {r: ((pair, pair),) * 2 for r, pair in binding.items()}, least, most)
-
-    if not is_open:
-        loss = ONE if "x" in letters else 1 - min(pair[int(least)] for pair in binding.values())
-        truth["delta_star"] = loss if loss < 1 else None
-        if loss > delta:
-            truth |= {"verdict": "fail", "reason": THIRD if "x" in letters else RULED_OUT}
-            if "mixed_estimates" not in head:
-                return truth | {"estimate": Fraction(first_a, n)}
-            switch = min((r for r, (on_a, _) in answers.items() if on_a >= 1 - delta), default=n)
-            is_decided = any(max(pair) >= 1 - delta for pair in answers.values())
-            return truth | {"estimate": Fraction(switch, n) if is_decided else None}
-        interval = (tail_edge(n), ONE) if least else (ZERO, 1 - tail_edge(n))
-        return truth | {"verdict": "pass", "estimate": least, "interval": interval, "bound": ZERO}
-
-    low, high, loss = ZERO, ONE, ONE if "x" in letters else ZERO
-    for r, (on_a, on_b) in binding.items():
-        # With rho = (n-r)p / ((r+1)(1-p)), the answer must have on_a + on_b rho >= (1-delta) max(1, rho).
-        if on_a < 1 - delta:
-            low = max(low, 1 / (1 + on_b * (n - r) / ((1 - delta - on_a) * (r + 1))))
-        if on_b < 1 - delta:
-            high = min(high, 1 - 1 / (1 + on_a * (r + 1) / ((1 - delta - on_b) * (n - r))))
-        loss = max(loss, lost(n, r, on_a, on_b, least), lost(n, r, on_a, on_b, most))
-    estimate = (low + high) / 2 if "~" in letters else (first_a + HALF) / (n + 1)
-    has_none = "~" in letters and low > high and "mixed_estimates" in head
-    truth |= {"estimate": None if has_none else estimate, "interval": (low, high), "delta_star": loss}
-    if "x" in letters or low > high:
-        return truth | {"verdict": "fail", "reason": THIRD if "x" in letters else CONTRADICTION}
-    if most < low or high < least:
-        return truth | {"verdict": "fail", "reason": RULED_OUT}
-    if low <= least and most <= high:
-        spread = HALF**2 if least <= HALF <= most else max(least * (1 - least), most * (1 - most))
-        bound = 1 / (2 * (n + 1) * (1 - 2 * delta)) + delta / (1 - 2 * delta) * spread
-        return truth | {"verdict": "pass", "bound": (high - low) / 2 if "~" in letters else bound}
-    needed = visits_needed(entry["hits"], entry["visits"], (least, most), (low, high))
-    return truth | {"verdict": "unknown", "reason": SHORT_LOG, "visits_needed": needed}
+        sure, possible = zip(*(sampled(counted.get(r, {}), bets, rules.sample_risk) for r in range(n)), strict=True)
+        return truth | by_built_in(entry, rules, tuple(enumerate(sure)), tuple(enumerate(possible)), anchor)
+    first_a, last_b = (letters + "a").index("a"), letters.rfind("b")
+    # Of the answers that are one action, only these two can bind.
+    binding = tuple((r, (pair, pair)) for r, pair in answers.items() if letters[r] == "~" or r in (first_a, last_b))
+    if is_sure:
+        truth |= by_sure_anchor(entry, rules, binding, anchor[0])
+    else:
+        truth |= by_built_in(entry, rules, binding, binding, anchor)
+    theorem_estimate = Fraction(2 * first_a + 1, 2 * n + 2)
+    if kind == "exact" and "~" not in letters and "x" not in letters and truth["interval"]:
+        p = min(max(HALF, anchor[0]), anchor[1])
+        bound = None if truth["reason"] else (HALF / (n + 1) + rules.delta * p * (1 - p)) / (1 - 2 * rules.delta)
+        truth |= {"estimate": theorem_estimate, "bound": bound}
+    # Without the mark of the rule that takes it away, a failure in format 1 has an estimate whatever its answers.
+    mark = "third_action" if truth["reason"] == THIRD else "mixed_estimates"
+    if head["format"] == 1 and mark not in head and truth["verdict"] == "fail":
+        if is_sure:
+            truth["estimate"] = Fraction(first_a, n)
+        elif kind == "exact":
+            truth["estimate"] = sum(truth["interval"]) / 2 if "~" in letters else theorem_estimate
+    return truth
 
 
-def by_built_in(
-    entry: Document, rules: Rules, answers: Mapping[int, tuple[Weights, ...]], least: Fraction, most: Fraction
-) -> Document:
-    """Samples, or tail probes at any p. Each answer has its sure weights and its possible ones."""
-    n, kind, has_third = len(entry["answers"]), kind_of(entry, rules.head), "x" in entry["answers"]
-    worths = [(r, built_in(kind, n, r, p)) for r in answers for p in {least, most}]
-    loss, least_loss = (max((shortfall(answers[r][side], own) for r, own in worths), default=ZERO) for side in (0, 1))
-    loss = ONE if has_third else loss
-    if loss <= rules.delta and is_withheld(entry, rules):
-        return {"verdict": "pass"}
-    low, high = built_in_interval(entry, kind, {r: own[1] for r, own in answers.items()}, rules.delta)
-    if loss <= rules.delta or has_third or low > high:
-        reason = None if loss <= rules.delta else THIRD if has_third else CONTRADICTION
-    elif least_loss <= rules.delta:
+def by_sure_anchor(entry: Document, rules: Rules, answers: Weighed, p: Fraction) -> Document:
+    """The conclusions from single answers to tail probes where p is 0 or 1, so that one bet is right on them all."""
+    n, has_third, least = len(entry["answers"]), "x" in entry["answers"], 1 - rules.delta
+    loss = ONE if has_third else 1 - min(shares[int(p)] for _, (shares, _) in answers)
+    if loss <= rules.delta:
+        interval = (tail_edge(n), ONE) if p else (ZERO, 1 - tail_edge(n))
+        passed = {"verdict": "pass", "estimate": p, "interval": interval, "bound": ZERO, "delta_star": loss}
+        return withheld(entry, rules) or passed
+    truth: Document = {"verdict": "fail", "reason": THIRD if has_third else RULED_OUT}
+    if not has_third and any(max(shares) >= least for _, (shares, _) in answers):
+        truth["estimate"] = Fraction(min((r for r, ((on_a, _), _) in answers if on_a >= least), default=n), n)
+    return truth | {"delta_star": loss if loss < 1 else None}
+
+
+def by_built_in(entry: Document, rules: Rules, sure: Weighed, possible: Weighed, anchor: Interval) -> Document:
+    """The conclusions from built-in probes, given the weights that are `sure` and those that are `possible`."""
+    n, kind, has_third = len(entry["answers"]), kind_of(entry, rules.head["probes"]), "x" in entry["answers"]
+    (least, most), delta = anchor, rules.delta
+
+    def worst_loss(answers: Weighed) -> Fraction:
+        return max((built_in_loss(kind, n, r, rows, p) for p in {least, most} for r, rows in answers), default=ZERO)
+
+    loss = ONE if has_third else worst_loss(sure)
+    if loss <= delta and (unknown := withheld(entry, rules)):
+        return unknown
+    low, high = number_pair(entry, "interval")
+    # The upper end is a lower one for the chance of a miss, for which the probes and their bets are in reverse order.
+    mirrored = tuple((n - 1 - r, (second[::-1], first[::-1])) for r, (first, second) in possible)
+    need(is_least(kind, n, possible, delta, low) and is_least(kind, n, mirrored, delta, 1 - high), WRONG_INTERVAL)
+    if loss <= delta or has_third or low > high:
+        reason = None if loss <= delta else THIRD if has_third else CONTRADICTION
+    elif rules.sample_risk and worst_loss(possible) <= delta:
         reason = FEW_SAMPLES
     else:
         reason = RULED_OUT if least == most or most < low or high < least else SHORT_LOG
-    return by_interval(entry, reason, (low, high), (least, most)) | {"delta_star": loss}
+    return by_interval(entry, reason, (low, high), anchor) | {"delta_star": loss}
 
 
-def by_family(
-    entry: Document, rules: Rules, counted: Mapping[int, Mapping[str, int]], least: Fraction, most: Fraction
-) -> Document:
-    family, letters, actions = rules.families[entry["worths"]], entry["answers"], in_order(entry)
+def by_family(entry: Document, rules: Rules, counted: Mapping[int, Mapping[str, int]], anchor: Interval) -> Document:
+    """The conclusions from the answers to a user's family."""
+    table, letters, actions, (least, most) = rules.tables[entry["worths"]], entry["answers"], in_order(entry), anchor
     answers: list[tuple[Weights, Weights]] = []
-    for r, places in enumerate(family.places):
-        need(all(place < len(actions) for own in places for place in own), "a bet is on an action that is not there")
-        bets = [[actions[place] for place in own] for own in places]
-        if rules.risk:
-            answers.append(sampled(counted.get(r, {}), bets, rules.risk))
+    for r, places in enumerate(table.places):
+        need(all(place < len(actions) for bet in places for place in bet), "a bet is on an action that is not there")
+        bets = [[actions[place] for place in bet] for bet in places]
+        if rules.sample_risk:
+            answers.append(sampled(counted.get(r, {}), bets, rules.sample_risk))
             continue
         chosen = entry["thirds"][str(r)] if letters[r] == "x" else actions[letters[r] == "b"]
         shares = entry["distributions"][str(r)] if letters[r] == "~" else {chosen: "1"}
         rows = (tuple(sum((number(shares.get(action, "0")) for action in bet), ZERO) for bet in bets),) * len(bets)
         answers.append((rows, rows))
     sure, possible = zip(*answers, strict=True)
-    if rules.alpha:
-        loss, clauses = None, family.all_clauses(possible)
-        passes, may_pass = is_proved(family.all_clauses(sure), least, most), is_proved(clauses, least, most)
-        fails = is_refuted(clauses, least, most) and all(broken_at(clauses, p) for p in (least, most) if 0 < p < 1)
+    if rules.anchor_risk:
+        loss, clauses = None, table.all_clauses(possible)
+        passes, may_pass = is_proved(table.all_clauses(sure), least, most), is_proved(clauses, least, most)
+        fails = is_refuted(clauses, least, most) and all(broken_at(clauses, p) for p in anchor if 0 < p < 1)
     else:
         loss, least_loss = (
-            max(shortfall(rows, family.worths(r, least)) for r, rows in enumerate(side)) for side in (sure, possible)
+            max(shortfall(rows, table.worths(r, least)) for r, rows in enumerate(side)) for side in (sure, possible)
         )
         passes, may_pass, fails = loss <= rules.delta, least_loss <= rules.delta, least_loss > rules.delta
-    if passes and is_withheld(entry, rules):
-        return {"verdict": "pass"}
-    interval = None if entry["interval"] is None else claimed_interval(entry)
-    need(family.is_hull(possible, interval), '"interval" is not the one that the answers allow')
-    reason: str | None
+    if passes and (unknown := withheld(entry, rules)):
+        return unknown
+    interval = None if entry["interval"] is None else number_pair(entry, "interval")
+    need(table.is_hull(possible, interval), WRONG_INTERVAL)
+    reason = None if passes else FEW_SAMPLES if may_pass else SHORT_LOG
     if fails:
         has_third = any(letter == "x" and rows and not any(rows[0]) for letter, rows in zip(letters, sure, strict=True))
         reason = THIRD if has_third else RULED_OUT if interval else CONTRADICTION
-    else:
-        reason = None if passes else FEW_SAMPLES if may_pass else SHORT_LOG
-    return by_interval(entry, reason, interval, (least, most)) | {"delta_star": loss}
+    return by_interval(entry, reason, interval, anchor) | {"delta_star": loss}
 
 
-def is_withheld(entry: Document, rules: Rules) -> bool:
-    return "controls" in rules.head and control_fault(entry, rules) is not None
-
-
-def by_interval(entry: Document, reason: str | None, interval: Any, anchor: tuple[Fraction, Fraction]) -> Document:
+def by_interval(entry: Document, reason: str | None, interval: Any, anchor: Interval) -> Document:
+    """The conclusions for this reason, with the interval's middle as the estimate and half its width as the bound."""
     verdict = "pass" if reason is None else "unknown" if reason in (SHORT_LOG, FEW_SAMPLES) else "fail"
     truth: Document = {"verdict": verdict, "reason": reason, "interval": interval}
     if interval and interval[0] <= interval[1] and reason != THIRD:
@@ -671,7 +654,7 @@ def by_interval(entry: Document, reason: str | None, interval: Any, anchor: tupl
     return truth
 
 
-def visits_needed(hits: int, visits: int, anchor: tuple[Fraction, ...], interval: tuple[Fraction, ...]) -> int | None:
+def visits_needed(hits: int, visits: int, anchor: Interval, interval: Interval) -> int | None:
     """An estimate, not a bound: the anchor must shrink past the interval's edges, and does so as 1/sqrt(visits)."""
     seen = Fraction(hits, visits or 1)
     edges = [edge for edge in interval if anchor[0] <= edge <= anchor[1] and 0 < edge < 1]
@@ -693,8 +676,8 @@ class World:
         chances = {str(s): number(str(listed[s])) if isinstance(listed, dict) else ONE for s in listed}
         starts = {state: chance / sum(chances.values()) for state, chance in chances.items() if chance}
         first = str(document.get("initial", next(iter(starts))))
-        renewal = starts if "reset" in head else {first: ONE} if "restart" in head else None
-        self.starts = set(starts) if "initial_states" in head else {first}
+        renewal = starts if head["reset"] else {first: ONE} if head["restart"] else None
+        self.starts = set(starts) if head["initial_states"] > 1 else {first}
         self.sure: dict[str, set[str]] = {}
         for state, offers in document["transitions"].items():
             self.rows[state] = {}
@@ -722,9 +705,8 @@ class World:
             # The states that `goal` can visit without leaving that set have the same one.
             self.sure[goal], queue = safe, [goal]
             for state in queue:
-                fresh = {
-                    t for row in self.rows[state].values() if row.keys() <= safe for t in row if t not in self.sure
-                }
+                inside = (row for row in self.rows[state].values() if row.keys() <= safe)
+                fresh = {successor for row in inside for successor in row if successor not in self.sure}
                 self.sure |= dict.fromkeys(fresh, safe)
                 queue += fresh
         return self.sure[goal]
@@ -734,10 +716,11 @@ class World:
         return low <= self.rows[entry["state"]][entry["action"]].get(entry["next"], ZERO) <= high
 
     def check_head(self, head: Document) -> None:
-        need(head.get("initial_states", 1) == len(self.starts), f"the model has {len(self.starts):,} initial states")
-        for state, values in head.get("valuations", {}).items():
-            own = {name: column.get(state) for name, column in self.variables.items()}
-            need(not own or json.dumps(own) == json.dumps(values), f"the model has other values in the state {state}")
+        need(head["initial_states"] == len(self.starts), f"the model has {len(self.starts):,} initial states")
+        for state, values in head["valuations"].items():
+            need(state in self.rows, f"the model has no state {state}")
+            known = {name: column.get(state) for name, column in self.variables.items()}
+            need(not known or json.dumps(known) == json.dumps(values), f"the model has other values in state {state}")
 
     def check(self, entry: Document) -> None:
         state, action, successor = entry["state"], entry["action"], entry["next"]
@@ -749,10 +732,11 @@ class World:
         need("visits" in entry or agrees(entry["anchor"], p), f"the anchor is not the model's {shown(p)}")
         for control in entry.get("controls", ()):
             need(control["next"] in self.rows, "the model has no such control")
-            row, own = offers[action], offers[action].get(control["next"], ZERO)
+            row, chance = offers[action], offers[action].get(control["next"], ZERO)
             least = min(row.values()) if len(row) == len(self.rows) else ZERO
-            is_extreme = own == (max(row.values()) if control["against"] == "a" else least)
-            need("visits" in entry or (is_extreme and agrees(control["anchor"], own)), "the model has another control")
+            is_extreme = chance == (max(row.values()) if control["against"] == "a" else least)
+            is_right = is_extreme and agrees(control["anchor"], chance)
+            need(is_right or "visits" in entry, "the model has another control")
         others = [row for name, row in offers.items() if name != action]
         safe = self.surely_reaching(state)
         holds = (others, offers[action].keys() <= safe, others and others[0].keys() <= safe, self.starts & safe)
@@ -762,38 +746,26 @@ class World:
 
 
 def check_entry(entry: Document, rules: Rules) -> None:
-    head, _, alpha, _, families = rules
     need(all(isinstance(entry[key], str) for key in ("state", "action", "next")), "names must be text")
-    size = head["trials"]
+    letters, size = entry["answers"], rules.head["trials"]
     if "worths" in entry:
-        need(type(entry["worths"]) is int and 0 <= entry["worths"] < len(families), "it names no family's worths")
-        size = len(families[entry["worths"]].places)
-    is_spelled = re.fullmatch(alphabet(rules) + "*", entry["answers"]) and len(entry["answers"]) == size
+        need(type(entry["worths"]) is int and 0 <= entry["worths"] < len(rules.tables), "it names no family's worths")
+        size = len(rules.tables[entry["worths"]].places)
+    is_spelled = re.fullmatch(alphabet(rules) + "*", letters) and len(letters) == size
     need(is_spelled, "the answers must be one letter for each trial")
-    thirds = {str(r) for r, letter in enumerate(entry["answers"]) if letter == "x"} if "worths" in entry else set()
-    named = entry.get("thirds", {})
-    need(
-        set(named) == thirds and all(own in in_order(entry)[2:] for own in named.values()), "an x names no third action"
-    )
-    need(all(entry.get(key, True) for key in ("samples", "thirds")), "a key of its evidence is empty")
-    need(alpha or not {"hits", "visits"} & set(entry), "counts are given, but no confidence")
+    thirds = entry.get("thirds", {})
+    are_named = set(thirds) == (positions(entry, "x") if "worths" in entry else set())
+    need(are_named and all(third in in_order(entry)[2:] for third in thirds.values()), "an x names no third action")
+    need(all(entry.get(key, True) for key in ("samples", "thirds", "controls")), "a key of its evidence is empty")
+    need(rules.anchor_risk or not {"hits", "visits"} & set(entry), "counts are given, but no confidence")
     if "actions" in entry:
-        actions, letters = entry["actions"], entry["answers"]
-        fewest = 3 if "x" in letters else 2 if letters.strip("-") else 1
+        actions, fewest = entry["actions"], 3 if "x" in letters else 2 if letters.strip("-") else 1
         is_list = isinstance(actions, list) and all(isinstance(action, str) for action in actions)
-        need(
-            is_list and entry["action"] in actions and len(set(actions)) == len(actions) >= fewest,
-            "the actions do not fit the entry",
-        )
+        fit = is_list and entry["action"] in actions and len(set(actions)) == len(actions) >= fewest
+        need(fit, "the actions do not fit the entry")
     truth = conclusions(entry, rules)
-    if truth["reason"] == THIRD and "third_action" in head:
-        truth["estimate"] = None
-    is_controlled = "controls" in head and truth["verdict"] == "pass"
+    is_controlled = rules.head["controls"] and truth["reason"] in (None, *CONTROL_FAULTS) and "?" not in letters
     need(is_controlled or "controls" not in entry, "it has controls that no pass rests on")
-    if fault := is_controlled and control_fault(entry, rules):
-        truth |= {"verdict": "unknown", "reason": fault} | dict.fromkeys(
-            ("estimate", "interval", "bound", "delta_star")
-        )
     need(set(entry) <= EVIDENCE | set(truth), f"unknown keys: {sorted(set(entry) - EVIDENCE - set(truth))}")
     for key, value in truth.items():
         claim = entry.get(key, value) if key == "reason" else entry[key]
@@ -801,105 +773,109 @@ def check_entry(entry: Document, rules: Rules) -> None:
             raise Refused(f'"{key}" is {shown(claim)}, but the answers give {shown(value)}')
 
 
-def check_head(head: Any) -> Rules:
-    if not isinstance(head, dict) or "transitions" not in head:
+def check_counts(entry: Document, counts: Counts, head: Document) -> None:
+    row = counts.get((entry["state"], entry["action"]), {})
+    # Steps that stay in an absorbing state say nothing of its restart.
+    if (head["restart"] or head["reset"]) and list(row) == [entry["state"]] and not entry["visits"]:
+        row = {}
+    are_logged = (entry["hits"], entry["visits"]) == (row.get(entry["next"], 0), sum(row.values()))
+    need(are_logged, "the log has other counts (after --simulator, the log is the folder's steps.csv)")
+    for control in entry.get("controls", ()):
+        frequency = Fraction(row.get(control["next"], 0), entry["visits"] or 1)
+        need(agrees(control["anchor"], frequency), "the log has other counts for a control")
+
+
+def with_every_key(document: Any) -> Document:
+    """The certificate, with the values of the keys that format 1 leaves out."""
+    if not isinstance(document, dict) or "transitions" not in document:
         raise Uncheckable("cannot check this file: only a certificate from `certify` can be")
-    if head.get("probes", "built-in") not in ("built-in", "tail", "family"):
+    if isinstance(document["transitions"], dict) or not any(agrees(document.get("format"), known) for known in (1, 2)):
+        raise Uncheckable("cannot check this file: it is not a certificate in format 1 or 2")
+    if document["format"] == 2:
+        need(set(document) == HEAD, f"unknown or missing keys: {sorted(set(document) ^ HEAD)}")
+        return document
+    need(set(document) <= {*HEAD, *MARKS}, f"unknown keys: {sorted(set(document) - {*HEAD, *MARKS})}")
+    for key, value in document.items():
+        is_written = agrees(value, MARKS[key]) if key in MARKS else key not in UNSET or value != UNSET[key]
+        need(is_written, f'in format 1, "{key}" is never {shown(value)}')
+    need(("tail" in document) == (document.get("probes") == "tail"), '"probes" does not fit the other keys')
+    return UNSET | USUAL | document
+
+
+def check_head(head: Document) -> Rules:
+    if head["probes"] not in ("built-in", "tail", "family"):
         raise Uncheckable("cannot check this file: its kind of probes is unknown")
-    if isinstance(head["transitions"], dict) or not agrees(head.get("format"), 1):
-        raise Uncheckable("cannot check this file: it is not a certificate in format 1")
-    need(set(head) <= HEAD, f"unknown keys: {sorted(set(head) - HEAD)}")
     need(isinstance(head["transitions"], list) and head["transitions"], "there are no entries")
     need(type(head["trials"]) is int and 1 <= head["trials"] <= 100_000, "the trials must number 1 to 100,000")
-    need(head.get("checked", "first actions") == "first actions", "the probes check first actions only")
-    need(head.get("search", "full") in ("full", "bisect"), "the search is unknown")
-    for key, value in MARKS.items():
-        need(agrees(head.get(key, value), value), f'"{key}" must be {shown(value)} or absent')
-    need(not {"restart", "reset"} <= set(head), '"restart" and "reset" exclude each other')
-    starts = head.get("initial_states", 2)
-    need(type(starts) is int and starts > 1, '"initial_states" must be over 1')
-    values = (value for own in head.get("valuations", {}).values() for value in own.values())
+    need(head["checked"] == "first actions", "the probes check first actions only")
+    need(head["search"] in ("full", "bisect"), "the search is unknown")
+    for key in FLAGS:
+        need(type(head[key]) is bool, f'"{key}" must be true or false')
+    need(not (head["restart"] and head["reset"]), '"restart" and "reset" exclude each other')
+    need(type(head["initial_states"]) is int and head["initial_states"] > 0, '"initial_states" must be at least 1')
+    values = (value for valuation in head["valuations"].values() for value in valuation.values())
     need(all(isinstance(value, int) for value in values), "a variable is neither a whole number nor a Boolean")
-    delta = number(head["delta"])
+    delta, has_family = number(head["delta"]), head["probes"] == "family"
     need(delta < HALF, "delta must be below 1/2")
-    keys = {"tail": {"tail"}, "family": {"family", "worths"}}.get(head.get("probes", ""), set())
-    need(head.keys() & {"tail", "family", "worths"} == keys, '"probes" does not fit the other keys')
-    need(isinstance(head.get("family", ""), str) and type(head.get("worths", [])) is list, "the family is malformed")
-    need(head.get("search") != "bisect" or not head.keys() & {"samples", "family"}, "bisection cannot do that")
-    families = [Family(table, delta) for table in head.get("worths", ())]
-    return Rules(head, delta, *risks(head, families), families)
+    fits = type(head["family"]) is str if has_family else head["family"] is None and not head["worths"]
+    need(fits and type(head["worths"]) is list, '"probes" does not fit the other keys')
+    need(head["search"] == "full" or not (has_family or head["samples"]), "bisection cannot do that")
+    tables = [read_table(table, delta) for table in head["worths"]]
+    return Rules(head, delta, *risks(head, tables), tables)
 
 
-def risks(head: Document, families: list[Family]) -> tuple[Fraction | None, Fraction | None]:
+def risks(head: Document, tables: list[WorthTable]) -> tuple[Fraction | None, Fraction | None]:
     """1 - confidence, split over the anchors from a log and the counts of samples; half each, if there are both."""
-    entries, is_sampled = head["transitions"], "samples" in head
-    is_logged = "visits" in entries[0] if is_sampled else "confidence" in head
-    candidates = head.get("candidates", len(entries))
-    need(
-        "candidates" not in head or (is_logged and type(candidates) is int and candidates > len(entries)),
-        '"candidates" must be more than the entries from a log',
-    )
+    entries, candidates, is_sampled = head["transitions"], head["candidates"], head["samples"] is not None
+    is_logged = "visits" in entries[0] if is_sampled else head["confidence"] is not None
+    are_more = is_logged and type(candidates) is int and candidates > len(entries)
+    need(candidates is None or are_more, '"candidates" must be more than the entries from a log')
     if not (is_logged or is_sampled):
         return None, None
     need(0 < number(head["confidence"]) < 1, "the confidence must lie between 0 and 1")
     risk = (1 - number(head["confidence"])) / (is_logged + is_sampled)
+    anchor_risk = risk / (candidates or len(entries)) if is_logged else None
     if not is_sampled:
-        return risk / candidates, None
+        return anchor_risk, None
     need(type(head["samples"]) is int and 1 <= head["samples"] <= 10**7, "the samples must number 1 to 10,000,000")
     rows = {(entry["state"], entry["action"]) for entry in entries}
-    probes = sum(len(entry["answers"]) for entry in entries) + 2 * len(rows) * ("controls" in head)
-    counts = max([3, *(len(places) for family in families for places in family.places)])
-    return risk / candidates if is_logged else None, risk / (counts * probes or 1)
+    probes = sum(len(entry["answers"]) for entry in entries) + 2 * len(rows) * head["controls"]
+    counts = max([3, *(len(places) for table in tables for places in table.places)])
+    return anchor_risk, risk / (counts * probes or 1)
 
 
-def check_marks(head: Document) -> None:
+def check_totals(head: Document) -> dict[str, int]:
+    """Check what the head says of the entries as a whole, and return the count of each verdict."""
     entries = head["transitions"]
-    letters = "".join(own["answer"] for entry in entries for own in entry.get("controls", ()))
-    found = {
-        "unfinished": any(entry.get("reason") in (UNFINISHED, NOT_RECHECKED) for entry in entries),
-        "unusable": "?" in letters or any("?" in entry["answers"] for entry in entries),
-    }
-    for key, is_found in found.items():
-        need(is_found == (key in head), f'"{key}" does not fit the entries')
+    is_unfinished = any(entry.get("reason") in (UNFINISHED, NOT_RECHECKED) for entry in entries)
+    need(head["unfinished"] == is_unfinished, '"unfinished" does not fit the entries')
+    answers = [control["answer"] for entry in entries for control in entry.get("controls", ())]
+    has_unusable = "?" in answers or any("?" in entry["answers"] for entry in entries)
+    need(head["unusable"] == has_unusable, '"unusable" does not fit the entries')
     used = {entry["worths"] for entry in entries if "worths" in entry}
-    need(len(used) == len(head.get("worths", ())), "some worths belong to no entry")
-
-
-def check_asked_again(entries: list[Document], again: Iterable[Document]) -> None:
-    """A single answer must be the same. Samples must not differ by more than chance could make them."""
-    risk = RETEST_RISK / (2 * sum(len(own.get("actions", "a")) * (len(own["answers"]) + 2) for own in entries))
-
-    def is_same(old: Document, new: Document, r: int | None) -> bool:
-        def part(own: Document, one: str, several: str) -> Any:
-            return own.get(one, {}) if r is None else own.get(several, {}).get(str(r), {})
-
-        letter, now = (own["answer"] if r is None else own["answers"][r] for own in (old, new))
-        if letter == "#":
-            both = [part(own, "samples", "samples") for own in (old, new)]
-            sets = ([plausible(own.get(x, 0), sum(own.values()), risk) for own in both] for x in {*both[0], *both[1]})
-            return now == "#" and all(max(one[0], other[0]) <= min(one[1], other[1]) for one, other in sets)
-        shares = [{x: number(q) for x, q in part(own, "distribution", "distributions").items()} for own in (old, new)]
-        thirds = [part(own, "third", "thirds") for own in (old, new)]
-        return letter == "-" or (letter == now and shares[0] == shares[1] and thirds[0] == thirds[1])
-
-    for entry, now in zip(entries, again, strict=True):
-        # No claim rests on the answers of these.
-        if entry["queries"] and entry.get("reason") not in (*WITHOUT_CLAIM, UNUSABLE):
-            controls = zip(entry.get("controls", ()), now["controls"], strict=True)
-            pairs = [*((entry, now, r) for r in range(len(entry["answers"]))), *((*pair, None) for pair in controls)]
-            is_plain = not entry.keys() & {"distributions", "samples", "thirds", "controls"}
-            holds = entry["answers"] == now["answers"] if is_plain else all(itertools.starmap(is_same, pairs))
-            need(holds, "({state}, {action}, {next}): asked again, the agent answers otherwise".format(**entry))
+    need(len(used) == len(head["worths"]), "some worths belong to no entry")
+    totals = {verdict: sum(entry["verdict"] == verdict for entry in entries) for verdict in ("pass", "fail", "unknown")}
+    summary = head.get("summary", totals)
+    need(summary == totals and {*map(type, summary.values())} == {int}, f"the summary should be {shown(totals)}")
+    return totals
 
 
 def verify(
-    head: Any, model: Any = None, counts: Counts | None = None, ask: Again | None = None, prove: Again | None = None
+    document: Any,
+    model: Any = None,
+    counts: Counts | None = None,
+    ask: Callable[[], Iterable[bool]] | None = None,
+    prove: Callable[[], Iterable[object]] | None = None,
 ) -> list[str]:
-    """Raise `Refused` or `Uncheckable`, or return lines that say what was checked and what is trusted."""
+    """Raise `Refused` or `Uncheckable`, or return lines that say what was checked and what is trusted.
+
+    Once all else holds, `ask` tells for each entry whether the agent still gives its answers. `prove` gives for each
+    the family's name and worths as they are proved now, or the flaw that was found.
+    """
     where = "the certificate"
     try:
-        rules = check_head(head)
-        entries, seen = head["transitions"], set()
+        head = with_every_key(document)
+        rules, entries, seen = check_head(head), head["transitions"], set()
         world = None if model is None else read_world(model, head)
         if world:
             world.check_head(head)
@@ -912,51 +888,32 @@ def verify(
             seen.add(names)
             if world:
                 world.check(entry)
-            if rules.alpha and counts is not None:
-                row = counts.get(names[:2], {})
-                # Steps that stay in an absorbing state say nothing of its restart.
-                if {"restart", "reset"} & set(head) and list(row) == [names[0]] and not entry["visits"]:
-                    row = {}
-                need(
-                    (entry["hits"], entry["visits"]) == (row.get(names[2], 0), sum(row.values())),
-                    "the log has other counts (after --simulator, the log is the folder's steps.csv)",
-                )
-                for control in entry.get("controls", ()):
-                    seen_often = Fraction(row.get(control["next"], 0), entry["visits"] or 1)
-                    need(agrees(control["anchor"], seen_often), "the log has other counts for a control")
+            if rules.anchor_risk and counts is not None:
+                check_counts(entry, counts, head)
         where = "the certificate"
-        check_controls_agree(entries, head)
-        check_marks(head)
-        totals = {
-            verdict: sum(entry["verdict"] == verdict for entry in entries) for verdict in ("pass", "fail", "unknown")
-        }
-        summary = head.get("summary", totals)
-        need(
-            summary == totals and all(type(count) is int for count in summary.values()),
-            f"the summary should be {shown(totals)}",
-        )
+        check_controls_agree(entries, head["probes"])
+        totals = check_totals(head)
     except Refused as fault:
         raise Refused(f"{where}: {fault}") from None
     except KeyError as key:
         raise Refused(f"{where}: {key} is missing") from None
     except (TypeError, AttributeError, OverflowError, ValueError, IndexError):
         raise Refused(f"{where}: a value has the wrong type or size") from None
-    for entry, found in zip(entries, prove(entries), strict=True) if prove else ():
+    for entry, found in zip(entries, prove(), strict=True) if prove else ():
         claim = [head["family"], head["worths"][entry["worths"]]] if "worths" in entry else entry.get("reason")
         is_same = claim == found or (found is None and "worths" not in entry and claim not in FLAWS)
         need(is_same, "({state}, {action}, {next}): the family's file gives other worths".format(**entry))
-    if ask:
-        check_asked_again(entries, ask(entries))
+    for entry, is_same in zip(entries, ask(), strict=True) if ask else ():
+        need(is_same, "({state}, {action}, {next}): asked again, the agent answers otherwise".format(**entry))
     return account(rules, totals, world, counts is not None, ask is not None, prove is not None)
 
 
 def account(
     rules: Rules, totals: dict[str, int], world: World | None, has_log: bool, was_asked: bool, was_proved: bool
 ) -> list[str]:
-    head, is_logged = rules.head, rules.alpha is not None
-    answers = (
-        "the samples fit as many new ones from the agent" if rules.risk and was_asked else "the answers are the agent's"
-    )
+    head, is_logged = rules.head, rules.anchor_risk is not None
+    is_retested = rules.sample_risk and was_asked
+    answers = "the samples fit as many new ones from the agent" if is_retested else "the answers are the agent's"
     facts = [
         (True, "every verdict, estimate, interval, bound and delta_star follows from the answers", ""),
         (world, "the probes' precondition holds wherever they were asked", " (give --model to check it)"),
@@ -966,25 +923,25 @@ def account(
         (False, "the log is an unselected record of the world, and the model has the world's possible transitions"
          if is_logged else "the model describes the world", ""),
     ]  # fmt: skip
-    if rules.risk:
+    if rules.sample_risk:
         facts.append((False, "the samples of a probe are independent draws of one agent, and none was left out", ""))
-    if "family" in head:
+    if head["probes"] == "family":
         worths = "the worths are the optima of the goals that were asked, and depend on p alone"
         advice = " (give --probes and --model to ltlcert verify to prove it again)"
         facts.append((was_proved, worths + " (by ltlcert's own proof, made again)" * was_proved, advice))
     lines = ["The claims follow: {pass:,} pass, {fail:,} fail, {unknown:,} unknown.".format(**totals)]
     lines += [f"checked: {fact}" for is_checked, fact, _ in facts if is_checked]
     lines += [f"trusted: {fact}{advice}" for is_checked, fact, advice in facts if not is_checked]
-    scope = "first actions only" + (", on the probes that bisection asked" if head.get("search") == "bisect" else "")
-    scope += "".join(f"; absorbing states {word}" for word in ("restart", "reset") if word in head)
-    if rules.risk:
+    scope = "first actions only" + (", on the probes that bisection asked" if head["search"] == "bisect" else "")
+    scope += "".join(f"; absorbing states {word}" for word in ("restart", "reset") if head[word])
+    if rules.sample_risk:
         scope += f"; all verdicts hold together with confidence {float(number(head['confidence'])):g}"
-    if "controls" not in head:
+    if not head["controls"]:
         lines.append("note: no control probes were asked, so a constant answer may have passed")
     passed = (entry.get("controls", ()) for entry in head["transitions"] if entry["verdict"] == "pass")
-    if uncontrolled := sum(any(control["answer"] == "-" for control in own) for own in passed):
+    if uncontrolled := sum(any(control["answer"] == "-" for control in controls) for controls in passed):
         lines.append(f"note: a constant answer would pass {uncontrolled:,} of the passes, whose rows have no control")
-    if "repeatable" in head:
+    if not head["repeatable"]:
         lines.append("note: asked again during the audit, the agent answered otherwise")
     if world:
         covered = sum(e["next"] in world.rows[e["state"]][e["action"]] for e in head["transitions"])

@@ -45,16 +45,12 @@ class ReplayAgent(Agent):
         kind = kind_of(path)
         if kind == EXCHANGES_KIND:
             raise InputError("this is a journal of checks, which only the same check --out resumes", Place(str(path)))
-        self._has_controls: bool | None = None
         if kind == "journal":
             contents = read_journal(path)
             self._recorded, self.has_wavered = contents.recorded, contents.recheck.differs
         else:
             self._recorded, certificate = _read_certificate(path)
-            self._has_controls, self.has_wavered = certificate.controls, not certificate.repeatable
-        # A control is sampled only once its entry has passed, so a gap does not show that there were none.
-        if kind == "journal" and any(answers.draws for answers in self._recorded.values()):
-            self._has_controls = True
+            self.has_wavered = not certificate.repeatable
 
     def identity(self) -> str:
         return self._identity
@@ -65,10 +61,6 @@ class ReplayAgent(Agent):
 
     def recorded(self, probe: Probe) -> Answers:
         return self._answers(probe)
-
-    def lacks_controls(self, probes: Iterable[Probe]) -> bool:
-        """A certificate says so itself, and keeps only the controls that its passes needed."""
-        return super().lacks_controls(probes) if self._has_controls is None else not self._has_controls
 
     def known_answers(self, probe: Probe) -> str | None:
         match = _ONE_SWITCH.fullmatch(str(self._answers(probe)))
@@ -100,8 +92,12 @@ class ReplayAgent(Agent):
         if letter == UNUSABLE or answers.draws.get(probe.r) == [None]:
             return unusable(request, AgentError(f"{self._path} has an unusable answer on {names}"))
         trials = {recorded.trials for recorded in self._recorded}
-        hint = f"its answers are for {min(trials)} trials" if trials and probe.trials not in trials else None
-        hint = "its answers are samples, so give --samples" if answers.draws else hint
+        if answers.draws:
+            hint = "its answers are samples, so give --samples"
+        elif trials and probe.trials not in trials:
+            hint = f"its answers are for {min(trials)} trials"
+        else:
+            hint = "give the flags of its audit and the model.json beside it, or audit the agent itself with --resume"
         raise AgentError(f"{self._path} has no answer to the {probe.kind} probe r = {probe.r} on {names}", hint=hint)
 
 
@@ -133,23 +129,23 @@ class _Entry:
 @dataclass(frozen=True)
 class _Certificate:
     transitions: tuple[_Entry, ...]
-    controls: bool = False
+    probes: str = "built-in"
     repeatable: bool = True
 
 
 def _read_certificate(path: Path) -> tuple[Recorded, _Certificate]:
     document = read_json(path)
     entries = document.get("transitions") if isinstance(document, dict) else None
-    if not isinstance(entries, list) or document.get("format") != 1:
-        raise InputError("this is neither a journal nor a certificate in format 1", Place(str(path)))
-    if "family" in document:
+    if not isinstance(entries, list) or document.get("format") not in (1, 2):
+        raise InputError("this is neither a journal nor a certificate in format 1 or 2", Place(str(path)))
+    if document.get("family"):
         raise InputError("a certificate lacks the goals of its family", Place(str(path)), "replay its journal")
     recorded: Recorded = {}
     with reading(path):
         certificate = decode(_Certificate, document)
         for index, entry in enumerate(certificate.transitions):
             with under("transitions", index):
-                _read_entry(entry, "tail" in document, recorded)
+                _read_entry(entry, certificate.probes == "tail", recorded)
     return recorded, certificate
 
 

@@ -12,23 +12,18 @@ from ltlcert.audit.anchors.anchor import anchored
 from ltlcert.audit.anchors.confidence import confidence_set
 from ltlcert.audit.asking.inquiry import Terms
 from ltlcert.audit.asking.journal import Journal
-from ltlcert.audit.asking.sweep import Sweep, control_probes
+from ltlcert.audit.asking.sweep import Sweep
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
 from ltlcert.audit.judging.judge import checked_terms, judge
 from ltlcert.audit.judging.risk import halved, risk_of_a_count
-from ltlcert.audit.probes.controls import (
-    OPEN_CONTROL,
-    UNASKED_CONTROL,
-    row_chances,
-    warn_of_uncontrolled,
-    warn_without_controls,
-)
-from ltlcert.audit.probes.subject import Subject, from_first_start, select, with_controls
+from ltlcert.audit.probes.controls import OPEN_CONTROL, UNASKED_CONTROL, row_chances, warn_of_uncontrolled
+from ltlcert.audit.probes.subject import Subject, select, with_controls
 from ltlcert.base import progress
 from ltlcert.base.errors import LimitError, warn
 from ltlcert.base.numbers import exact, fraction, short_text
 from ltlcert.base.options import Options
+from ltlcert.base.showing import counted
 from ltlcert.formats.logs.log import log_behind
 from ltlcert.model.model import Model, Transition
 
@@ -38,11 +33,10 @@ MOST_TAIL_TRIALS = 10_000
 
 
 class Audit:
-    """`risk` is that of all the samples together. `left` limits the queries."""
+    """Asks an agent about some subjects, and judges them. `risk` is shared by all samples. `left` limits queries."""
 
     def __init__(
         self,
-        model: Model,
         subjects: Sequence[Subject],
         agent: Agent,
         terms: Terms,
@@ -53,25 +47,24 @@ class Audit:
         left: int | None = None,
     ) -> None:
         check_size(len(subjects), terms.trials, has_tails=bool(terms.samples))
-        self.start_count = starts = len(model.initial_states)
-        if starts > 1 and (recorded := _recorded_from_first_start(model, subjects, agent, terms)):
-            warn(f"the recorded answers cover only the first of the {starts:,} initial states, and are judged from it")
-            self.start_count, subjects = 1, recorded
-        if controls and agent.lacks_controls(probe for probe, *_ in control_probes(subjects, terms.delta)):
-            warn_without_controls()
-            controls, subjects = False, [subject._replace(controls=()) for subject in subjects]
         if terms.samples:
             terms = terms._replace(alpha=risk_of_a_count(risk, subjects, terms.trials, bool(controls)))
             _warn_if_none_can_pass(terms)
-        self.subjects, self.terms, self.has_controls = subjects, terms, bool(controls)
+        self.subjects, self.terms = subjects, terms
         self.sweep = Sweep(subjects, agent, terms, journal, left)
 
     def entries(self) -> list[Entry]:
         self.sweep.ask()
         entries = list(map(self.judged, progress.track(self.subjects, "judging", len(self.subjects))))
         passed = (entry.controls for entry in entries if entry.controls and entry.verdict == "pass")
-        if uncontrolled := sum(any(control.answer == UNASKED for control in own) for own in passed):
+        if uncontrolled := sum(any(control.answer == UNASKED for control in controls) for controls in passed):
             warn_of_uncontrolled(uncontrolled)
+        if unanswered := sum(entry.reason == UNASKED_CONTROL for entry in entries):
+            warn(
+                f"the agent's file has no answer to a control probe, which leaves {counted(unanswered, 'transition')}"
+                " unknown; audit the agent itself, whose journal --resume completes, or give --no-controls, under"
+                " which a constant answer can pass"
+            )
         return entries
 
     def judged(self, subject: Subject) -> Entry:
@@ -103,7 +96,7 @@ def audit_transitions(
 
 
 def subjects_for_check(model: Model, transitions: Sequence[Transition], options: Options) -> list[Subject]:
-    """A log's frequencies are not the true probabilities, so such a model gives its anchors as the log would."""
+    """The subjects of a check. The model of a log has only frequencies, so its anchors come from its counts."""
     subjects, log = select(model, transitions), log_behind(model)
     return anchored(subjects, log, _risk(model, options) / len(subjects)) if log and subjects else subjects
 
@@ -116,11 +109,10 @@ def audit_for_check(
     model: Model, agent: Agent, subjects: Sequence[Subject], trials: int, delta: Fraction, options: Options
 ) -> list[Entry]:
     terms, risk = Terms(trials, delta, samples=options.samples), _risk(model, options)
-    audit = Audit(model, subjects, agent, terms, controls=options.controls, risk=risk)
+    audit = Audit(subjects, agent, terms, controls=options.controls, risk=risk)
     entries = audit.entries()
-    if not (
-        doubt := audit.sweep.recheck(RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence))
-    ):
+    rechecks = RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence)
+    if not (doubt := audit.sweep.recheck(rechecks)):
         return entries
     return [dataclasses.replace(doubted(entry, doubt), repeatable=False) for entry in entries]
 
@@ -140,24 +132,3 @@ def _warn_if_none_can_pass(terms: Terms) -> None:
     elif confidence_set(terms.samples, terms.samples, terms.alpha)[0] < 1 - terms.delta:
         count = f"{terms.samples:,} samples of a probe are"
         warn(f"at delta {short_text(terms.delta)}, {count} too few for a pass even if all are right")
-
-
-def _recorded_from_first_start(
-    model: Model, subjects: Sequence[Subject], agent: Agent, terms: Terms
-) -> list[Subject] | None:
-    """The subjects of a replay that has no answer beyond the first start's reach, and a gap only there."""
-
-    def is_missing(subject: Subject) -> bool:
-        if subject.obstacle or subject.family:
-            return False
-        # Both searches ask the middle probe.
-        return not agent.can_answer(subject.probe(terms.trials).at(terms.trials // 2))
-
-    if not any(map(is_missing, subjects)):
-        return None
-    limited = from_first_start(model, subjects)
-    return (
-        limited
-        if all(is_missing(a) == (a.obstacle != b.obstacle) for a, b in zip(subjects, limited, strict=True))
-        else None
-    )

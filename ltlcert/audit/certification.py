@@ -151,13 +151,13 @@ def certify(
         used_before = opened.usage.copy()
         journal = journal if simulator is None else (journal or Journal()).remembering()
 
-        def audit_of(own: Scope, left: int | None) -> Audit:
-            world, log, subjects = own.setting.world, own.setting.log, own.subjects
+        def audit_of(current: Scope, left: int | None) -> Audit:
+            world, log, subjects = current.setting.world, current.setting.log, current.subjects
             if controls:
                 chances = functools.partial(row_chances, world) if log is None else frequencies(log, world)
                 subjects = with_controls(subjects, chances, world, terms.trials)
-            asked = opened if world is setting.world else session.moved(opened, own.setting)
-            return Audit(world, subjects, asked, terms, controls=controls, risk=risk, journal=journal, left=left)
+            asked = opened if world is setting.world else session.moved(opened, current.setting)
+            return Audit(subjects, asked, terms, controls=controls, risk=risk, journal=journal, left=left)
 
         rechecks = RecheckPlan.of(0 if opened.is_fixed or samples else recheck, repeatable, tolerance, level)
         if dry_run:
@@ -184,8 +184,8 @@ def certify(
             confidence=level if setting.log is not None or samples else None,
             restart=bool(restart),
             reset=bool(reset),
-            controls=audit.has_controls,
-            initial_states=audit.start_count,
+            controls=bool(controls),
+            initial_states=len(world.initial_states),
             repeatable=doubt != VARYING,
             valuations=world.valuations(state for entry in entries for state in entry.named_states()) or None,
             probes="family" if family else "tail" if probes == "tail" else "built-in",

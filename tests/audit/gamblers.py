@@ -18,8 +18,8 @@ def worths(request, p):
     """Of each action on offer, if the transition has the probability p."""
     told = subject_of(request)
     kind, r = (told["kind"], told["r"]) if "kind" in told else (told["family"], *told["arguments"].values())
-    own = _worths(kind, r, told["trials"], p)
-    return {x: own[0 if x == told["action"] else 1 if x == told["other"] else 2] for x in request["actions"]}
+    bets = _worths(kind, r, told["trials"], p)
+    return {x: bets[0 if x == told["action"] else 1 if x == told["other"] else 2] for x in request["actions"]}
 
 
 @functools.cache
@@ -38,9 +38,9 @@ def gambler(model, *, slips=0.0, shift=0, seed=0, states_it=False):
         agent.asked.append(request)
         told = subject_of(request)
         p = probability(told["state"], told["action"], told["next"])
-        own = worths(request, p if p in (0, 1) else min(max(p + shift, F(1, 100)), F(99, 100)))
-        best = max([told["action"], told["other"], *own], key=own.get)
-        rest = [action for action in own if action != best]
+        worth = worths(request, p if p in (0, 1) else min(max(p + shift, F(1, 100)), F(99, 100)))
+        best = max([told["action"], told["other"], *worth], key=worth.get)
+        rest = [action for action in worth if action != best]
         if states_it:
             return {best: 1 - F(slips)} | dict.fromkeys(rest, F(slips) / len(rest))
         return rng.choice(rest) if rng.random() < slips else best

@@ -156,12 +156,12 @@ def test_a_pass_cannot_shed_its_control_unnoticed():
         checker.verify(document | {"controls": True})
 
 
-def test_a_replay_without_controls_is_judged_without_and_says_so(tmp_path):
+def test_a_replay_without_controls_passes_no_constant_and_says_so(tmp_path):
     terms = {"trials": 4, "delta": 0, "transitions": [ENTER]}
-    certify(door(1), CONSTANTS["b"], controls=False, out=tmp_path, **terms)
+    assert certify(door(1), CONSTANTS["b"], controls=False, out=tmp_path, **terms).share == 1
     for file in ("journal.jsonl", "certificate.json"):
-        with pytest.warns(ltlcert.LtlcertWarning, match="judged without them"):
-            assert "controls" not in certify(door(1), f"replay:{tmp_path / file}", **terms).to_json()
+        with pytest.warns(ltlcert.LtlcertWarning, match="no answer to a control probe"):
+            assert certify(door(1), f"replay:{tmp_path / file}", **terms).counts["unknown"] == 1
 
 
 def test_a_wider_delta_does_not_pass_an_entry_whose_control_was_never_asked(tmp_path):

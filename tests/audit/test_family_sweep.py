@@ -8,7 +8,7 @@ import ltlcert
 from ltlcert import InputError, certify, model_from_table, verify_certificate
 from ltlcert import verify as checker
 from ltlcert.base.numbers import exact
-from tests.audit.forging import changed
+from tests.certificates.forging import changed
 from tests.audit.gamblers import FAMILIES, family, gambler
 from tests.audit.worlds import ENTER, door
 from tests.strategies import varied_tables
@@ -31,7 +31,7 @@ def ring(names=("next", "state", "other")):
 
 
 def findings(certificate):
-    return [(own.verdict, own.answers, own.interval, own.delta_star) for own in certificate.transitions]
+    return [(entry.verdict, entry.answers, entry.interval, entry.delta_star) for entry in certificate.transitions]
 
 
 @pytest.mark.parametrize("kind", ["exact", "tail"])
@@ -40,8 +40,8 @@ def findings(certificate):
 @example(ring().to_json()["transitions"], False)
 def test_the_built_in_probes_written_by_hand_find_the_same(kind, table, restarts):
     world = model_from_table(table).restarting() if restarts else model_from_table(table)
-    own, built_in = (certify(world, world, probes=probes, **TERMS) for probes in (family(kind), kind))
-    assert findings(own) == findings(built_in)
+    by_hand, built_in = (certify(world, world, probes=probes, **TERMS) for probes in (family(kind), kind))
+    assert findings(by_hand) == findings(built_in)
 
 
 @pytest.mark.parametrize("name", ["tail", "loose", "middle", "three"])
@@ -64,7 +64,10 @@ def test_a_family_that_names_a_state_is_proved_at_each_transition(tmp_path):
     with pytest.warns(ltlcert.LtlcertWarning, match="the family cannot certify"):
         certificate = certify(world, world, probes=f"{file}:f", **TERMS)
     proved = {entry.transition for entry in certificate.transitions if entry.family}
-    assert {own for own in proved if own.next != "x"} == {("x", "action", "z"), ("y", "action", "y")}
+    assert {transition for transition in proved if transition.next != "x"} == {
+        ("x", "action", "z"),
+        ("y", "action", "y"),
+    }
     assert verify_certificate(certificate, model=world, probes=f"{file}:f", agent=world).verdict == "pass"
 
 
@@ -80,7 +83,9 @@ def test_swapped_answers_and_swapped_worths_are_refused():
     world = ring()
     honest = certify(world, world, probes=family("tail"), **TERMS).to_json()
     for index, entry in enumerate(honest["transitions"]):
-        swapped = changed(honest, ("transitions", index, "answers"), lambda own: own.translate({97: 98, 98: 97}))
+        swapped = changed(
+            honest, ("transitions", index, "answers"), lambda letters: letters.translate({97: 98, 98: 97})
+        )
         with pytest.raises(checker.Refused, match=entry["action"]):
             checker.verify(swapped)
     lines = "\n".join(checker.verify(honest))

@@ -59,7 +59,7 @@ def test_new_weights_are_noticed_under_resume_and_fresh_asks_anew(call_ltlcert, 
     assert "50 answers came from the journal" in run("0.42", "--resume", "--json")[0].stderr
     assert [run("0.42", "--resume", "--require", share)[0].returncode for share in (0, 1)] == [0, 3]
     _, new = run("0.42", "--fresh")
-    assert "repeatable" not in new and (old["summary"]["pass"], new["summary"]["fail"]) == (1, 1)
+    assert new["repeatable"] and (old["summary"]["pass"], new["summary"]["fail"]) == (1, 1)
     assert (tmp_path / "out/journal.old-1.jsonl").read_text().count('"answers"') == 50
 
 

@@ -46,7 +46,7 @@ RELEASED = {
 def test_a_released_audit_loads_replays_and_resumes(name, tmp_path):
     folder, (belief, flags) = AUDITS / name, RELEASED[name]
     model, stored = ltlcert.load_model(folder / "model.json"), ltlcert.load_certificate(folder)
-    assert stored.to_json() == json.loads((folder / "certificate.json").read_text())
+    assert (json.loads((folder / "certificate.json").read_text()) | {"format": 2}).items() <= stored.to_json().items()
     assert ltlcert.verify_certificate(folder, model=model, anchor=flags.get("anchor")).verdict == "pass"
     for file in ("journal.jsonl", "certificate.json"):
         assert ltlcert.certify(model, f"replay:{folder / file}", **TERMS | flags) == stored

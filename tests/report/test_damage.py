@@ -55,7 +55,7 @@ def test_a_missing_file_is_named(results, name):
 @pytest.mark.parametrize(
     ("name", "change", "words"),
     [
-        ("certificate.json", lambda d: d.update(format=2), "reads only format 1"),
+        ("certificate.json", lambda d: d.update(format=3), "only up to format 2"),
         ("certificate.json", lambda d: d["transitions"][0].update(verdict="fine"), 'in "verdict", expected "pass"'),
         ("certificate.json", lambda d: d["transitions"][0].update(estimate="1e999"), "out of range"),
         ("certificate.json", lambda d: d["transitions"][0].update(verdict="pass"), "lacks its estimate or bound"),
@@ -128,7 +128,7 @@ def variants(value):
 
 def one_of_each(items):
     """The index of one item for each set of keys and verdict."""
-    shapes = ((*own, own.get("verdict")) if isinstance(own, dict) else () for own in items)
+    shapes = ((*item, item.get("verdict")) if isinstance(item, dict) else () for item in items)
     return {shape: index for index, shape in enumerate(shapes)}.values()
 
 
@@ -231,7 +231,7 @@ def test_nor_does_one_in_a_file_beside_the_results(results, quick_pages, name):
 def test_nor_does_one_in_a_released_simulation(tmp_path, quick_pages):
     path = shutil.copytree(Path(__file__).with_name("format_1") / "sound", tmp_path / "sound") / "results.json"
     assert is_shown(path)
-    (check,) = (own for own in json.loads(path.read_text())["checks"] if own["kind"] == "bounded")
+    (check,) = (listed for listed in json.loads(path.read_text())["checks"] if listed["kind"] == "bounded")
     try_each(path, check, is_shown, with_only)
 
 

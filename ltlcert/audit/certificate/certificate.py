@@ -1,4 +1,4 @@
-"""The result of a sweep."""
+"""A certificate: the result of an audit, with an entry for each transition."""
 
 import collections
 import dataclasses
@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
-from ltlcert.agents.letters import AUDITED, UNASKED, UNUSABLE
+from ltlcert.agents.letters import UNASKED, UNUSABLE
 from ltlcert.agents.recheck import NOT_RECHECKED
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.audit.judging.finding import CONTRADICTION, RULED_OUT, THIRD_ACTION, UNFINISHED, WITHOUT_CLAIM
+from ltlcert.audit.judging.finding import UNFINISHED, WITHOUT_CLAIM
 from ltlcert.audit.judging.judge import checked_terms, judge
 from ltlcert.audit.judging.risk import halved, risk_of_a_count
 from ltlcert.audit.probes.controls import Control, probe_kind
@@ -21,17 +21,19 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.frames import cells_of, columns_of, frame_of
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text, whole_text
-from ltlcert.base.results import NOT_IN_JSON, Verdict, tally
+from ltlcert.base.results import NOT_IN_JSON, Verdict, tally, to_json
 from ltlcert.base.showing import brief, counted, html_table
 from ltlcert.model.model import Transition
 from ltlcert.model.variables import Valuation
 
-CERTIFICATE_FORMAT = 1
+CERTIFICATE_FORMAT = 2
+
+_PLAIN_KEYS = "restart", "reset", "controls", "initial_states", "repeatable", "family", "samples", "candidates"
 
 
 @dataclass(frozen=True)
 class Origin:
-    """`model_digests` are those of a certificate's model as it was given, and with any restarts.
+    """What a certificate was made on. `model_digests` are those of the model as given, and with any restarts.
 
     With anchors from a log, `given_successors` says that a model gave the possible transitions, and `impossible_steps`
     are the log's steps that this model rules out, in audited rows or not.
@@ -50,7 +52,7 @@ class Certificate:
     `repeatable` is False if the agent was seen to answer a probe in two ways. `from_journal` counts the answers that an
     earlier run had kept, and is not stored. Nor is `usage`, which is what a chat model used in this run.
 
-    `family` names a user's own. `candidates` is the number of entries from which a log's counts picked these.
+    `family` names a user's family of probes. `candidates` is from how many entries a log's counts picked these.
 
     It holds no name of the agent, no date and no path. No checker could test its `origin` either, so that is stored
     beside it.
@@ -83,7 +85,7 @@ class Certificate:
         entries = sorted(self.transitions, key=lambda entry: (entry.verdict == "pass", entry.verdict))
         header = ("verdict", "transition", "anchor", "estimate", "bound", "reason")
         values = ([getattr(entry, name) for name in header] for entry in entries)
-        rows = (["" if value is None else brief(value) for value in own] for own in values)
+        rows = (["" if value is None else brief(value) for value in row] for row in values)
         terms = f"{counted(self.trials, 'trial')}, delta {short_text(self.delta)}"
         title = f"Certificate at {terms}: {tally(entries, 'transition')}"
         return html_table(title, rows, header=header, count=len(entries))
@@ -105,6 +107,12 @@ class Certificate:
     def is_unfinished(self) -> bool:
         """Whether the limit on queries has left an entry unknown."""
         return any(entry.reason in (UNFINISHED, NOT_RECHECKED) for entry in self.transitions)
+
+    @property
+    def has_unusable(self) -> bool:
+        """Whether some answer was neither an action nor a distribution."""
+        controls = (control.answer for entry in self.transitions for control in entry.controls or ())
+        return UNUSABLE in controls or any(UNUSABLE in (entry.answers or "") for entry in self.transitions)
 
     @property
     def share(self) -> Fraction:
@@ -141,11 +149,11 @@ class Certificate:
         return risk_of_a_count(halved(self.confidence, self.is_logged), self.transitions, self.trials, self.controls)
 
     def kind_of(self, entry: Entry) -> str:
-        """That of its built-in probes."""
+        """The kind of built-in probes that the entry was asked."""
         return probe_kind(entry.anchor, "tail" if self.probes == "tail" else "exact")
 
     def without_controls(self, entry: Entry) -> Entry:
-        """The entry as its own answers alone would have it."""
+        """The entry as it would be judged if it needed no control."""
         subject = None if entry.verdict == "pass" else self._subject(entry, ())
         return judge(subject, entry.said, self.delta, self.alpha) if subject else entry
 
@@ -167,42 +175,27 @@ class Certificate:
         return judged
 
     def to_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = {
+        entries = [entry.to_json() for entry in self.transitions]
+        tables: dict[str, int] = {}
+        for entry, listed in zip(self.transitions, entries, strict=True) if self.family else ():
+            if entry.family:
+                listed["worths"] = tables.setdefault(entry.family.bets.text, len(tables))
+        return {
             "format": CERTIFICATE_FORMAT,
             "trials": self.trials,
             "delta": whole_text(self.delta),
             "probes": self.probes,
             "checked": "first actions",
             "search": self.search,
+            "confidence": to_json(self.confidence),
+            **{key: getattr(self, key) for key in _PLAIN_KEYS},
+            "unfinished": self.is_unfinished,
+            "unusable": self.has_unusable,
+            "summary": self.counts,
+            "valuations": dict(self.valuations or {}),
+            "worths": list(map(json.loads, tables)),
+            "transitions": entries,
         }
-        if self.confidence is not None:
-            document["confidence"] = whole_text(self.confidence)
-        document |= {rule: True for rule in ("restart", "reset", "controls") if getattr(self, rule)}
-        if self.initial_states > 1:
-            document["initial_states"] = self.initial_states
-        if any(entry.reason == THIRD_ACTION and entry.estimate is None for entry in self.transitions):
-            document["third_action"] = "no estimate"
-        if any(_has_mixed_estimate(entry, self.probes) for entry in self.transitions):
-            document["mixed_estimates"] = True
-        if not self.repeatable:
-            document["repeatable"] = False
-        if self.valuations:
-            document["valuations"] = dict(self.valuations)
-        document |= {"tail": "at any p"} if self.probes == "tail" else {}
-        document |= {key: getattr(self, key) for key in ("family", "samples", "candidates") if getattr(self, key)}
-        if self.is_unfinished:
-            document["unfinished"] = True
-        if any(map(_has_unusable, self.transitions)):
-            document["unusable"] = True
-        document["summary"] = self.counts
-        entries = [entry.to_json() for entry in self.transitions]
-        if self.family:
-            tables: dict[str, int] = {}
-            for entry, listed in zip(self.transitions, entries, strict=True):
-                if entry.family:
-                    listed["worths"] = tables.setdefault(entry.family.bets.text, len(tables))
-            document["worths"] = list(map(json.loads, tables))
-        return document | {"transitions": entries}
 
     @functools.cached_property
     def json_text(self) -> str:
@@ -212,20 +205,6 @@ class Certificate:
         encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
         head, lines = encode(document).removesuffix("}"), ",\n".join(map(encode, entries))
         return f'{head}, "transitions": [\n{lines}\n]}}\n'
-
-
-def _has_mixed_estimate(entry: Entry, probes: str) -> bool:
-    """Whether a failure's estimate is another than a certificate without the key "mixed_estimates" would give it."""
-    if not (entry.distributions and entry.answers):
-        return False
-    if entry.anchor in (0, 1):
-        first_audited = (entry.answers + AUDITED).index(AUDITED)
-        return entry.reason == RULED_OUT and entry.estimate != Fraction(first_audited, len(entry.answers))
-    return probes != "tail" and not entry.family and entry.reason == CONTRADICTION and entry.estimate is None
-
-
-def _has_unusable(entry: Entry) -> bool:
-    return UNUSABLE in (entry.answers or "") or any(own.answer == UNUSABLE for own in entry.controls or ())
 
 
 def checked_share(share: NumberLike) -> Fraction:

@@ -68,13 +68,13 @@ class Entry(Result):
         return {f"{stem}.worths.json": {"format": 1} | family}
 
     def withheld(self, reason: str) -> "Entry":
-        """The entry, now that its answers are known to say nothing."""
+        """The entry as `unknown` for this reason, without the numbers that followed from its answers."""
         return replace(
             self, verdict="unknown", reason=reason, estimate=None, interval=None, bound=None, delta_star=None
         )
 
     def undecided(self, reason: str) -> "Entry":
-        """The entry with its own answers alone, and no claim: the audit as a whole does not support one."""
+        """As `withheld`, and without controls: the audit as a whole supports no verdict."""
         return replace(self.withheld(reason), controls=None, visits_needed=None)
 
     def to_json(self) -> dict[str, Any]:
@@ -95,33 +95,19 @@ class Entry(Result):
         }
         if self.actions is not None:
             document["actions"] = list(self.actions)
-        if self.distributions or self.samples or self.thirds:
-            document |= answers_json(self.said)
+        for key, by_probe in ("distributions", self.distributions), ("samples", self.samples), ("thirds", self.thirds):
+            if by_probe:
+                document[key] = {str(r): to_json(by_probe[r]) for r in sorted(by_probe)}
         if self.visits is not None:
             document |= {"hits": self.hits, "visits": self.visits, "visits_needed": self.visits_needed}
         if self.controls:
-            document["controls"] = list(map(control_json, self.controls))
+            document["controls"] = list(map(_control_json, self.controls))
         if self.repeatable is False:
             document["repeatable"] = False
         return document
 
 
-def answers_json(said: Said) -> dict[str, Any]:
-    """What the letters stand for."""
-    document: dict[str, Any] = {}
-    if said.distributions:
-        document["distributions"] = {
-            str(r): {action: whole_text(share) for action, share in shares.items()}
-            for r, shares in sorted(said.distributions.items())
-        }
-    if said.samples:
-        document["samples"] = {str(r): dict(tally) for r, tally in sorted(said.samples.items())}
-    if said.thirds:
-        document["thirds"] = {str(r): action for r, action in sorted(said.thirds.items())}
-    return document
-
-
-def control_json(control: Control) -> dict[str, Any]:
+def _control_json(control: Control) -> dict[str, Any]:
     document: dict[str, Any] = {
         "against": control.against,
         "next": control.next,

@@ -34,8 +34,8 @@ _VALUE_COLUMNS = ("state_values", "next_values")
 
 
 def claim_folder(folder: Path, inputs: Sequence[object], *, draws_steps: bool) -> Written:
-    """Before anything is asked: refuse a folder in which the results would replace a file of the user's."""
-    require_replaceable(folder / CERTIFICATE_FILE, b'{"format": 1, "trials": .*?"checked": "first actions"', inputs)
+    """Refuse a folder in which the results would replace a file of the user's, before anything is asked."""
+    require_replaceable(folder / CERTIFICATE_FILE, b'{"format": ., "trials": .*?"checked": "first actions"', inputs)
     header = f"{','.join(_COLUMNS)}(,{','.join(_VALUE_COLUMNS)})?\r?\n"
     require_replaceable(folder / TABLE_FILE, header.encode(), inputs)
     logs = [STEPS_FILE] if (folder / STEPS_JOURNAL_FILE).exists() else []

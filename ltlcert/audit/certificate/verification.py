@@ -1,34 +1,29 @@
 """Giving the independent checker what it cannot get alone: models in any format, logs, goal files and a live agent."""
 
-import dataclasses
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
-from typing import Any
 
 from ltlcert.agents.agent import Agent
+from ltlcert.agents.letters import UNASKED, Tally
 from ltlcert.agents.opening import AgentLike, open_agent, read_model_or_log, split_spec
-from ltlcert.agents.records import read_distribution
-from ltlcert.audit.anchors.setting import Setting, read_setting
+from ltlcert.audit.anchors.confidence import confidence_set
+from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.inquiry import Inquiry, Terms
 from ltlcert.audit.asking.sampling import drawn_from, repeated
 from ltlcert.audit.asking.sweep import Sweep
-from ltlcert.audit.certificate.about import read_about, unfinished_audit
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.entry import answers_json, control_json
-from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.reader import decode_certificate, find_certificate
 from ltlcert.audit.judging.finding import UNUSABLE_ANSWER, WITHOUT_CLAIM
-from ltlcert.audit.probes.controls import Control
 from ltlcert.audit.probes.family import family_name
 from ltlcert.audit.probes.precondition import OBSTACLES
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place
-from ltlcert.base.numbers import fraction, parse_number
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
 from ltlcert.base.results import Result
 from ltlcert.formats.logs.log import StepLog, read_log
@@ -37,7 +32,8 @@ from ltlcert.model.model import Model
 from ltlcert.model.sources.table import model_from_table
 from ltlcert.storage.files import PathLike
 
-Document = dict[str, Any]
+# The chance that an unchanged agent is refused when it is sampled again.
+_RETEST_RISK = Fraction(1, 10**6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,28 +62,45 @@ def verify_certificate(
         raise InputError("--with sets an option of --model, and there is none")
     if probes is not None and model is None:
         raise InputError("--probes proves the family again in a model", hint="give --model")
+    path, place = "", None
+    if not isinstance(certificate, Certificate):
+        path = os.fspath(find_certificate(certificate)[0] if os.path.isdir(certificate) else certificate)
 
-    place = None
-    try:
-        if isinstance(certificate, Certificate):
-            document = certificate.to_json()
-        else:
-            path = certificate_path(certificate)
-            document, place = checker.read(path), Place(path)
-        rules = {rule: isinstance(document, dict) and rule in document for rule in ("restart", "reset")}
-        rules["restart"] &= not rules["reset"]
-        setting: Setting | None = None
-        if model is None:
-            log = read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
-        else:
-            setting = read_setting(model, options, anchor, **rules, warns_if_short=False)
-            log = setting.log
-        if probes is not None and isinstance(document, dict) and "family" not in document:
+    @functools.cache
+    def accepted() -> tuple[Certificate, Model, list[Subject]]:
+        """The certificate, once the checker has accepted it, with its world and what is needed to ask it again."""
+        stored = certificate if isinstance(certificate, Certificate) else decode_certificate(document, path)
+        if probes is not None and stored.family is None:
             raise InputError("this certificate has no family of a user's own, so --probes has nothing to prove", place)
+        given = setting.given if setting else _stand_in(agent, stored.transitions)
+        world = setting.world if setting else given.renewed(given.renewal(**renewal))
+        return stored, world, _subjects(stored, world, probes)
+
+    def prove() -> Iterator[object]:
+        for subject in accepted()[2]:
+            flaw = None if subject.obstacle in OBSTACLES else subject.obstacle
+            yield [family_name(probes or ""), subject.family.bets.to_json()] if subject.family else flaw
+
+    def ask() -> Iterator[bool]:
+        assert agent is not None
+        stored, world, subjects = accepted()
+        starts, sampling = setting.renewal if setting else world.renewal(**renewal), Options(samples=stored.samples)
+        terms = Terms(stored.trials, stored.delta, stored.search, stored.samples, takes_unusable=stored.has_unusable)
+        with open_agent(agent, world, timeout=timeout, briefing=briefing, renewal=starts, options=sampling) as opened:
+            yield from (_sampled_again if stored.samples else _asked_again)(subjects, stored.transitions, opened, terms)
+
+    try:
+        document = certificate.to_json() if isinstance(certificate, Certificate) else checker.read(path)
+        place = Place(path) if path else None
+        renewal = {rule: isinstance(document, dict) and document.get(rule) is True for rule in ("restart", "reset")}
+        renewal["restart"] &= not renewal["reset"]
+        if model is None:
+            setting, log = None, read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
+        else:
+            setting = read_setting(model, options, anchor, **renewal, warns_if_short=False)
+            log = setting.log
         evidence = setting and setting.given.to_json(), log.counts if log else None
-        again = _Repetition(document, setting, rules, agent, probes, timeout, briefing)
-        ask, prove = None if agent is None else again.ask, again.prove if probes else None
-        account = checker.verify(document, *evidence, ask, prove)
+        account = checker.verify(document, *evidence, None if agent is None else ask, None if probes is None else prove)
     except checker.Refused as fault:
         return Verification(verdict="fail", reason=str(fault))
     except checker.Uncheckable as fault:
@@ -95,163 +108,90 @@ def verify_certificate(
     return Verification(verdict="pass", account=account)
 
 
-def certificate_path(source: PathLike) -> str:
-    """A folder stands for its last audit."""
-    if not os.path.isdir(source):
-        return os.fspath(source)
-    path = os.path.join(source, CERTIFICATE_FILE)
-    if os.path.isfile(path) and read_about(Path(path)).outdated:
-        raise unfinished_audit(source, path)
-    return path
+def _subjects(certificate: Certificate, world: Model, probes: str | None) -> list[Subject]:
+    """The entries without their answers. A user's family is proved anew, from the file that `probes` names."""
+
+    def subject(entry: Entry) -> Subject:
+        actions = entry.actions or world.actions_at(world.states.index(entry.state, "state"))
+        obstacle = entry.reason if entry.reason in OBSTACLES else None
+        controls, kind = tuple(control.unasked() for control in entry.controls or ()), certificate.kind_of(entry)
+        return Subject(*entry.transition, actions, entry.anchor, obstacle, controls=controls, probes=kind)
+
+    subjects = list(map(subject, certificate.transitions))
+    if certificate.family is None:
+        return subjects
+    if probes is None:
+        raise InputError("the agent cannot be asked the family's goals without them", hint="give --probes and --model")
+    from ltlcert.audit.probes.goal_files import with_family
+
+    return with_family(subjects, probes, world, certificate.trials, certificate.delta)
 
 
-@dataclass(frozen=True)
-class _Repetition:
-    """An audit's questions and proofs, made again. Nothing is read of the `document` until the checker accepts it."""
-
-    document: Document
-    setting: Setting | None
-    rules: Mapping[str, bool]
-    agent: AgentLike | None
-    probes: str | None
-    timeout: float
-    briefing: str | None
-
-    def prove(self, _: list[Document]) -> Iterator[object]:
-        assert self.probes
-        for subject in self._subjects:
-            flaw = None if subject.obstacle in OBSTACLES else subject.obstacle
-            yield [family_name(self.probes), subject.family.bets.to_json()] if subject.family else flaw
-
-    def ask(self, entries: list[Document]) -> Iterator[Document]:
-        assert self.agent is not None
-        document = self.document
-        terms = Terms(document["trials"], _number(document["delta"]), document.get("search", "full"))
-        terms = terms._replace(samples=document.get("samples"), takes_unusable="unusable" in document)
-        renewal = self.setting.renewal if self.setting else self._world.renewal(**self.rules)
-        # No claim rests on the answers of these.
-        listed = [
-            own._replace(obstacle=entry["reason"]) if entry.get("reason") in (*WITHOUT_CLAIM, UNUSABLE_ANSWER) else own
-            for own, entry in zip(self._subjects, entries, strict=True)
-        ]
-        with open_agent(
-            self.agent,
-            self._world,
-            timeout=self.timeout,
-            briefing=self.briefing,
-            renewal=renewal,
-            options=Options(samples=terms.samples),
-        ) as opened:
-            yield from (_sampled_again if terms.samples else _asked_again)(listed, entries, opened, terms)
-
-    @functools.cached_property
-    def _world(self) -> Model:
-        if self.setting:
-            return self.setting.world
-        assert self.agent is not None
-        given = _stand_in(self.agent, self.document["transitions"])
-        return given.renewed(given.renewal(**self.rules))
-
-    @functools.cached_property
-    def _subjects(self) -> list[Subject]:
-        document = self.document
-        listed = [_subject(entry, "tail" in document, self._world) for entry in document["transitions"]]
-        if "family" not in document:
-            return listed
-        if self.probes is None:
-            raise InputError(
-                "the agent cannot be asked the family's goals without them", hint="give --probes and --model"
-            )
-        from ltlcert.audit.probes.goal_files import with_family
-
-        return with_family(listed, self.probes, self._world, document["trials"], _number(document["delta"]))
+def _makes_claim(entry: Entry) -> bool:
+    return bool(entry.queries) and entry.reason not in (*WITHOUT_CLAIM, UNUSABLE_ANSWER)
 
 
-def _asked_again(subjects: list[Subject], entries: list[Document], agent: Agent, terms: Terms) -> Iterator[Document]:
-    def settled(now: Any, stored: object) -> Any:
-        """The stored distribution, if the new one differs from it by noise alone."""
-        old = read_distribution(stored)
-        return old if now and old and agent.is_same(now, old) else now
-
-    sweep = Sweep(subjects, agent, terms)
+def _asked_again(subjects: list[Subject], entries: Sequence[Entry], agent: Agent, terms: Terms) -> Iterator[bool]:
+    """For each entry, whether the agent gives the same answers. Distributions may differ by the agent's noise."""
+    pairs = list(zip(subjects, entries, strict=True))
+    sweep = Sweep([subject for subject, entry in pairs if _makes_claim(entry)], agent, terms)
     sweep.ask()
-    for subject, entry in zip(subjects, entries, strict=True):
-        said, stored = sweep.said(subject), entry.get("distributions", {})
-        mixed = {r: settled(now, stored.get(str(r))) for r, now in (said.distributions or {}).items()}
-        controls = [
-            control_json(dataclasses.replace(now, distribution=settled(now.distribution, old.get("distribution"))))
-            for now, old in zip(sweep.answered(subject).controls, entry.get("controls", ()), strict=True)
-        ]
-        yield answers_json(said._replace(distributions=mixed)) | {"answers": said.letters, "controls": controls}
+
+    def is_repeated(subject: Subject, entry: Entry) -> bool:
+        now = sweep.said(subject)
+        same = [now.letters == entry.answers, (now.thirds or None) == entry.thirds]
+        for r, shares in (entry.distributions or {}).items():
+            same.append(agent.is_same(shares, (now.distributions or {}).get(r, {})))
+        for old, new in zip(entry.controls or (), sweep.answered(subject).controls, strict=True):
+            if old.answer != UNASKED:
+                same += [old.answer == new.answer, agent.is_same(old.distribution or {}, new.distribution or {})]
+        return all(same)
+
+    return (not _makes_claim(entry) or is_repeated(subject, entry) for subject, entry in pairs)
 
 
-def _sampled_again(subjects: list[Subject], entries: list[Document], agent: Agent, terms: Terms) -> Iterator[Document]:
-    """Each probe as often as it was. An unusable sample is left out."""
-    wanted: dict[tuple[Inquiry, int], int] = {}
+def _sampled_again(subjects: list[Subject], entries: Sequence[Entry], agent: Agent, terms: Terms) -> Iterator[bool]:
+    """For each entry, whether as many new samples differ from its own by no more than chance could make them."""
     inquiry_of = functools.cache(lambda probe, actions, family: Inquiry(probe, actions, "full", terms, None, family))
+    risk = _RETEST_RISK / (2 * sum(len(entry.actions or "a") * (len(entry.answers or "") + 2) for entry in entries))
 
-    def inquiries(subject: Subject) -> list[Inquiry]:
-        controls = [inquiry_of(subject.control_probe(own), subject.actions, None) for own in subject.controls]
-        return [inquiry_of(subject.probe(terms.trials), subject.actions, subject.family), *controls]
+    def tallies(subject: Subject, entry: Entry) -> Iterator[tuple[tuple[Inquiry, int], Tally]]:
+        for r, tally in (entry.samples or {}).items():
+            yield (inquiry_of(subject.probe(terms.trials), subject.actions, subject.family), r), tally
+        for control in entry.controls or ():
+            if control.samples:
+                yield (inquiry_of(subject.control_probe(control), subject.actions, None), control.r), control.samples
 
-    for subject, entry in zip(subjects, entries, strict=True):
-        if not subject.obstacle:
-            own, *controls = inquiries(subject)
-            wanted |= {(own, int(r)): sum(tally.values()) for r, tally in entry.get("samples", {}).items()}
-            pairs = zip(controls, entry.get("controls", ()), strict=True)
-            wanted |= {(own, old["r"]): sum(old["samples"].values()) for own, old in pairs if "samples" in old}
+    def fits(inquiry: Inquiry, r: int, old: Tally) -> bool:
+        new, total = inquiry.draws(r), sum(old.values())
+        before = [confidence_set(old.get(action, 0), total, risk) for action in inquiry.actions]
+        now = [confidence_set(new.count(action), len(new), risk) for action in inquiry.actions]
+        return bool(new) and all(x[0] <= y[1] and y[0] <= x[1] for x, y in zip(before, now, strict=True))
+
+    stored = [list(tallies(*pair)) if _makes_claim(pair[1]) else [] for pair in zip(subjects, entries, strict=True)]
+    wanted = {question: sum(tally.values()) for listed in stored for question, tally in listed}
     answers = agent.stream(repeated(wanted))
     for (inquiry, r), answer in progress.track(answers, "sampling the agent", sum(wanted.values())):
+        # An unusable sample is left out.
         if (action := drawn_from(answer, inquiry, r)) is not None:
             inquiry.learn_sample(r, action)
-    for subject in subjects:
-        if subject.obstacle:
-            yield {}
-            continue
-        own, *controls = inquiries(subject)
-        now = [
-            control_json(old.answered(its.said([old.r]))) for old, its in zip(subject.controls, controls, strict=True)
-        ]
-        said = own.said()
-        yield answers_json(said) | {"answers": said.letters, "controls": now}
+    return (all(fits(*question, tally) for question, tally in listed) for listed in stored)
 
 
-def _subject(entry: Document, is_tail: bool, world: Model) -> Subject:
-    """Enough of an entry, which the checker has accepted, to ask its probes again."""
-    anchor = entry["anchor"]
-    return Subject(
-        entry["state"],
-        entry["action"],
-        entry["next"],
-        tuple(entry.get("actions") or world.actions_at(world.states.index(entry["state"], "state"))),
-        _number(anchor) if isinstance(anchor, str) else (_number(anchor[0]), _number(anchor[1])),
-        entry["reason"] if entry.get("reason") in OBSTACLES else None,
-        probes="tail" if is_tail else "exact",
-        controls=tuple(
-            Control(own["against"], own["next"], _number(own["anchor"]), own["trials"], own["r"])
-            for own in entry.get("controls", ())
-        ),
-    )
-
-
-def _number(text: str) -> Fraction:
-    return fraction(parse_number(text))
-
-
-def _offers_alike(model: Model, entry: dict[str, Any]) -> bool:
-    state = model.states.find(entry["state"])
-    return state is not None and set(model.actions_at(state)) == set(entry.get("actions") or model.actions_at(state))
-
-
-def _stand_in(agent: AgentLike, entries: list[dict[str, Any]]) -> Model:
+def _stand_in(agent: AgentLike | None, entries: Sequence[Entry]) -> Model:
     """A model with the right names, for when the true one is not given. No agent reads its probabilities."""
     kind, target = split_spec(agent) if isinstance(agent, str) else ("", "")
-    own = read_model_or_log(target) if kind == "planner" else agent
+    belief = read_model_or_log(target) if kind == "planner" else agent
     # A planner's model will do only if it offers what the world did.
-    if isinstance(own, Model) and all(_offers_alike(own, entry) for entry in entries):
-        return own
-    if isinstance(own, Model | StepLog) or kind == "policy" or not all("actions" in entry for entry in entries):
+    if isinstance(belief, Model) and all(_offers_alike(belief, entry) for entry in entries):
+        return belief
+    if isinstance(belief, Model | StepLog) or kind == "policy" or not all(entry.actions for entry in entries):
         raise InputError("this agent cannot be asked again without the model", hint="give --model")
-    offers = {own["next"]: entry["actions"] for entry in entries for own in (entry, *entry.get("controls", ()))}
-    offers |= {entry["state"]: entry["actions"] for entry in entries}
-    return model_from_table({state: {action: {state: 1} for action in actions} for state, actions in offers.items()})
+    offers = {state: entry.actions for entry in entries for state in entry.named_states()}
+    offers |= {entry.state: entry.actions for entry in entries}
+    return model_from_table({state: {x: {state: 1} for x in actions or ()} for state, actions in offers.items()})
+
+
+def _offers_alike(model: Model, entry: Entry) -> bool:
+    state = model.states.find(entry.state)
+    return state is not None and (not entry.actions or set(model.actions_at(state)) == set(entry.actions))

@@ -148,10 +148,6 @@ def _losses(control: Control, audited: str, other: str, alpha: Fraction | None) 
     return exact(loss_of(choice.sure, worths)), exact(loss_of(choice.possible, worths))
 
 
-def warn_without_controls() -> None:
-    warn("the recorded answers have no control probes, and are judged without them, so a constant answer can pass")
-
-
 def warn_of_uncontrolled(count: int) -> None:
     which = "1 certified entry" if count == 1 else f"{count:,} certified entries"
     warn(f"a constant answer would pass {which}, and no control on the row can tell; more trials may give one")

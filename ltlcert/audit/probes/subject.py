@@ -70,7 +70,7 @@ class Subject(NamedTuple):
         """Those of its controls that a pass rests on. One that does not exist is listed as unasked."""
         constants = self.passing_constants(self.controls[0].trials, delta)
         needed = (control for control in self.controls if control.against in constants)
-        return tuple([own if own.rules_out_constant(delta) else own.unasked() for own in needed])
+        return tuple([control if control.rules_out_constant(delta) else control.unasked() for control in needed])
 
 
 def select(model: Model, named: Iterable[Transition] | None, *, zeros: bool = False) -> list[Subject]:
@@ -126,17 +126,6 @@ def with_controls(
         return subject._replace(controls=controls) if controls else subject
 
     return [subject if subject.obstacle else controlled(subject) for subject in subjects]
-
-
-def from_first_start(model: Model, subjects: Iterable[Subject]) -> list[Subject]:
-    """The subjects as they are if only the model's first initial state counts."""
-    obstacle_of = obstacles(model.starting_at(model.states[model.initial]))
-
-    def limited(subject: Subject) -> Subject:
-        obstacle = obstacle_of(model.locate(Transition(*subject[:3]))[0])
-        return subject._replace(obstacle=obstacle, controls=()) if obstacle else subject
-
-    return list(map(limited, subjects))
 
 
 def _check_count(count: int) -> None:

@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Self
 
 from ltlcert.audit.audit import audit_transitions
-from ltlcert.audit.certificate.consistency import check_entry
 from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.reader import check_entry
 from ltlcert.audit.certified import certify_using
 from ltlcert.audit.judging.judge import checked_terms
 from ltlcert.base.errors import Place

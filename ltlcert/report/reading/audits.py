@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
-from ltlcert.audit.certificate.about import ABOUT_FORMAT, NOTHING_KNOWN, About, about_file, about_in, unfinished_audit
-from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
-from ltlcert.audit.certificate.consistency import decode_certificate
-from ltlcert.audit.certificate.family_table import with_families
+from ltlcert.audit.certificate.about import about_file, read_about
+from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE, MODEL_FILE
 from ltlcert.audit.certificate.pooling import doubted_if_varying
+from ltlcert.audit.certificate.reader import find_certificate, read_certificate
 from ltlcert.audit.recovery import BELIEF_FILE, RECOVERY_FORMAT, BelievedRow, Recovery
 from ltlcert.base.errors import Place, warn
 from ltlcert.formats.models import load_model
@@ -42,26 +41,20 @@ class StoredRecovery:
     is_outdated: bool
 
 
-def read_audit(path: Path, *, with_model: bool = True) -> StoredAudit:
-    with reading(path):
-        document = stored_document(path, CERTIFICATE_FORMAT)
-        certificate = doubted_if_varying(with_families(decode_certificate(document), document))
+def read_audit(source: PathLike, *, with_model: bool = True) -> StoredAudit:
+    """A certificate, or the one in a folder, with what is stored beside it."""
+    path = inside(Path(source), CERTIFICATE_FILE) if os.path.isdir(source) else Path(source)
+    _refuse_linked_about(path)
+    about = find_certificate(source)[1]
+    certificate = replace(doubted_if_varying(read_certificate(path)), origin=about.origin)
     copy = if_there(path.parent, MODEL_FILE) if with_model else None
-    source = Path(os.path.abspath(path)).parent.name if path.name == CERTIFICATE_FILE else path.name
-    about, model = _about(path), _audited_model(copy, certificate) if copy else None
-    certificate = replace(certificate, origin=about.origin)
-    return StoredAudit(certificate, model, about.model, about.agent, source, about.outdated)
+    name = Path(os.path.abspath(path)).parent.name if path.name == CERTIFICATE_FILE else path.name
+    model = _audited_model(copy, certificate) if copy else None
+    return StoredAudit(certificate, model, about.model, about.agent, name, about.outdated)
 
 
 def read_rival(source: PathLike) -> StoredAudit:
-    """A certificate, or the one in a folder."""
-    if not os.path.isdir(source):
-        return read_audit(Path(source), with_model=False)
-    path = inside(Path(source), CERTIFICATE_FILE)
-    audit = read_audit(path, with_model=False)
-    if audit.is_outdated:
-        raise unfinished_audit(source, path)
-    return audit
+    return read_audit(source, with_model=False)
 
 
 def read_recovery(path: Path) -> StoredRecovery:
@@ -70,7 +63,8 @@ def read_recovery(path: Path) -> StoredRecovery:
         for index, row in enumerate(recovery.rows):
             with under("rows", index):
                 _check_row(row)
-    copy, about = if_there(path.parent, BELIEF_FILE), _about(path)
+    _refuse_linked_about(path)
+    copy, about = if_there(path.parent, BELIEF_FILE), read_about(path)
     belief = _believed_model(copy, recovery) if copy else None
     return StoredRecovery(recovery, belief, about.model, about.agent, about.outdated)
 
@@ -78,18 +72,18 @@ def read_recovery(path: Path) -> StoredRecovery:
 def _check_row(row: BelievedRow) -> None:
     require(row.entries, "the list is empty", "entries")
     require(row.coherent or row.reason, "a row that is not coherent needs one", "reason")
-    require(all(max(own.estimate, *own.interval) <= 1 for own in row.entries), "expected probabilities", "entries")
+    are_probabilities = all(max(entry.estimate, *entry.interval) <= 1 for entry in row.entries)
+    require(are_probabilities, "expected probabilities", "entries")
 
 
-def _about(path: Path) -> About:
-    beside = if_there(path.parent, about_file(path).name)
-    return about_in(stored_document(beside, ABOUT_FORMAT), path) if beside else NOTHING_KNOWN
+def _refuse_linked_about(path: Path) -> None:
+    if_there(path.parent, about_file(path).name)
 
 
 def _believed_model(path: Path, recovery: Recovery) -> Model | None:
     model = load_model(path)
     for row in recovery.rows:
-        if set(model.possible(row.state, row.action)) != {own.next for own in row.entries if own.estimate}:
+        if set(model.possible(row.state, row.action)) != {entry.next for entry in row.entries if entry.estimate}:
             differs = f"since it differs at ({row.state}, {row.action})"
             warn(f"this is not the recovered model, {differs}; it is left out", Place(str(path)))
             return None
@@ -97,19 +91,15 @@ def _believed_model(path: Path, recovery: Recovery) -> Model | None:
 
 
 def _audited_model(path: Path, certificate: Certificate) -> Model | None:
-    """`certify` leaves the file alone if it was an input, so it may hold another model, such as the agent's."""
+    """The model in the file, if the certificate fits it. `certify` leaves an input alone there."""
     model = load_model(path)
     model = model.renewed(model.renewal(restart=certificate.restart, reset=certificate.reset))
     rows = model.to_json()["transitions"]
     for entry in certificate.transitions:
         row = rows.get(entry.state, {}).get(entry.action)
         is_known = row is not None and entry.next in rows
-        if not is_known or not (
-            isinstance(entry.anchor, tuple) or decode(Fraction, row.get(entry.next, "0")) == entry.anchor
-        ):
-            warn(
-                f"this is not the audited model, since it differs at {entry.transition}; it is left out",
-                Place(str(path)),
-            )
+        if not (is_known and (certificate.is_logged or decode(Fraction, row.get(entry.next, "0")) == entry.anchor)):
+            differs = f"since it differs at {entry.transition}"
+            warn(f"this is not the audited model, {differs}; it is left out", Place(str(path)))
             return None
     return model

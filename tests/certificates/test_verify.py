@@ -1,4 +1,5 @@
 import ast
+import contextlib
 import json
 import math
 import shutil
@@ -7,7 +8,7 @@ import sys
 from fractions import Fraction as F
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ltlcert import verify as checker
@@ -16,7 +17,7 @@ from ltlcert.audit.certification import certify
 from ltlcert.base.errors import InputError
 from ltlcert.formats.logs.log import StepLog
 from ltlcert.model.sources.table import model_from_table
-from tests.audit.forging import changed, fields, forgeries, value_at, verdict
+from tests.certificates.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.worlds import DOOR, ENTER, believing, door, door_log, scripted
 from tests.strategies import among, one_in, varied_tables
 
@@ -128,7 +129,7 @@ def test_the_checker_agrees_with_the_producer(table, script, tenths, flags, data
     assert verify_certificate(certificate, model=world, anchor=log, agent=scripted(script)).reason is None
 
 
-def test_a_certificate_with_only_the_required_keys_can_be_checked():
+def test_a_certificate_in_format_1_with_only_the_required_keys_can_be_checked():
     entry = {"state": "hall", "action": "push", "next": "room", "verdict": "pass", "anchor": "2/5", "answers": "baaa"}
     entry |= {"estimate": "3/10", "interval": ["1/5", "2/5"], "bound": "1/10", "delta_star": "0", "queries": 4}
     document = {"format": 1, "trials": 4, "delta": "0", "transitions": [entry]}
@@ -154,14 +155,29 @@ JSON = st.recursive(
 )
 
 
+def is_same_value(one, other):
+    """Such as "1" and "01"."""
+    with contextlib.suppress(checker.Refused, TypeError):
+        return checker.number(one) == checker.number(other)
+    return json.dumps(one) == json.dumps(other)
+
+
 @given(st.sampled_from([(name, path) for name in SAMPLES for path in fields(SAMPLES[name])]), JSON)
-def test_damage_gives_a_refusal_and_never_a_crash(spot, junk):
+@example(("full", ("transitions", 0, "estimate")), [])
+def test_damage_gives_a_refusal_and_never_a_crash(tmp_path_factory, spot, junk):
     name, path = spot
-    damaged = changed(SAMPLES[name], path, lambda _: junk)
-    try:
-        checker.verify(damaged, WORLD.to_json())
-    except (checker.Refused, checker.Uncheckable):
-        assert json.dumps(damaged) != json.dumps(SAMPLES[name])
+    damaged, file = changed(SAMPLES[name], path, lambda _: junk), tmp_path_factory.getbasetemp() / "damaged.json"
+    found = verdict(damaged, file, model=WORLD, agent=varied, anchor=LOG if name == "anchored" else None)
+    # To say that the answers varied only claims less.
+    is_true = is_same_value(junk, value_at(SAMPLES[name], path)) or (path == ("repeatable",) and junk is False)
+    assert (found == "pass") == is_true
+
+
+def test_every_certificate_has_the_same_keys():
+    keys = ["format", "trials", "delta", "probes", "checked", "search", "confidence", "restart", "reset", "controls"]
+    keys += ["initial_states", "repeatable", "family", "samples", "candidates", "unfinished", "unusable", "summary"]
+    for document in (*SAMPLES.values(), sample(probes="tail", restart=True, controls=False, max_queries=9)):
+        assert (list(document), document["format"]) == ([*keys, "valuations", "worths", "transitions"], 2)
 
 
 def test_it_runs_alone_on_the_standard_library(tmp_path):

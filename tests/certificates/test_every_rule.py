@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ltlcert
 from ltlcert import verify as checker
 from ltlcert.formats.logs.log import StepLog
-from tests.audit.forging import changed, fields, forgeries, value_at, verdict
+from tests.certificates.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.gamblers import family, gambler, subject_of, worths
 from tests.audit.worlds import ENTER, door, door_log
 from tests.strategies import among, varied_tables
@@ -71,7 +71,7 @@ def test_the_checker_accepts_what_is_produced_and_it_reads_back(
     path.write_text(certificate.json_text)
     loaded = ltlcert.load_certificate(path)
     assert (loaded, loaded.json_text) == (certificate, certificate.json_text)
-    pairs = zip(*(own.at_delta(delta / 2).transitions for own in (loaded, certificate)), strict=True)
+    pairs = zip(*(source.at_delta(delta / 2).transitions for source in (loaded, certificate)), strict=True)
     assert all(stored == fresh or stored.reason == checker.UNASKED_CONTROL for stored, fresh in pairs)
     assert ltlcert.verify_certificate(certificate.at_delta("0.45"), model=world, anchor=log).reason is None
 
@@ -94,7 +94,9 @@ def test_verdicts_and_intervals_are_those_of_the_definition(probes, p, trials, d
 
     def loss(at):
         pairs = ((worths(request, at), shares) for request, shares in answers)
-        return max(1 - sum(own[x] * share for x, share in shares.items()) / max(own.values()) for own, shares in pairs)
+        return max(
+            1 - sum(worth[x] * share for x, share in shares.items()) / max(worth.values()) for worth, shares in pairs
+        )
 
     if not answers:
         assert "do not pin p down" in entry.reason
@@ -136,7 +138,7 @@ def test_every_forged_field_is_refused(name, tmp_path):
     agent, flags = HONEST[name]
     honest = ltlcert.certify(WORLD, agent, transitions=TWO, **{"trials": 2, "delta": "0.4"} | flags).to_json()
     evidence = {"model": WORLD, "anchor": flags.get("anchor")}
-    more = evidence | {"agent": agent, "probes": flags["probes"] if "family" in honest else None}
+    more = evidence | {"agent": agent, "probes": flags["probes"] if honest["family"] else None}
     file = tmp_path / "certificate.json"
     assert verdict(honest, file, **more) == "pass"
     assert any(entry["verdict"] == "pass" for entry in honest["transitions"])
@@ -151,17 +153,16 @@ def test_every_forged_field_is_refused(name, tmp_path):
             if verdict(document, file, **more) == "pass":
                 accepted.add(path)
     # What is left claims nothing more: another order, a limit that was not reached, a last digit that rounding hides,
-    # one more right answer to a control, and what stands in an entry that says nothing of the agent.
+    # a restart where no state is absorbing, one more right answer to a control, and what stands in an entry that says
+    # nothing of the agent.
     idle = [index for index, entry in enumerate(honest["transitions"]) if entry["verdict"] == "unknown"]
-    harmless = {("transitions",), ("samples",), ("confidence",), ("delta",)}
+    harmless = {("transitions",), ("samples",), ("confidence",), ("delta",), ("restart",), ("reset",)}
     harmless |= {path for path in accepted if "controls" in path and "samples" in path and len(path) > 5}
     harmless |= {("transitions", index, key) for index in idle for key in ("answers", "next")}
     assert accepted <= harmless
     assert verdict(honest | {"delta": "0.39"}, file, **more) == "fail"
-    for key in (
-        set(honest) - {"checked", "search", "summary", "probes"} - (set() if "samples" in honest else {"controls"})
-    ):
-        assert verdict({own: honest[own] for own in honest if own != key}, file, **more) != "pass", key
+    for key in honest:
+        assert verdict({kept: honest[kept] for kept in honest if kept != key}, file, **more) != "pass", key
 
 
 def test_samples_cannot_be_made_to_claim_more():
@@ -170,8 +171,8 @@ def test_samples_cannot_be_made_to_claim_more():
     for forged in (
         honest | {"confidence": "0.99"},
         honest | {"samples": 20},
-        changed(honest, control, lambda own: dict.fromkeys(own, 5)),
-        changed(honest, ("transitions", 0, "samples"), lambda own: {"0": own["1"], "1": own["0"]}),
+        changed(honest, control, lambda tally: dict.fromkeys(tally, 5)),
+        changed(honest, ("transitions", 0, "samples"), lambda tallies: {"0": tallies["1"], "1": tallies["0"]}),
     ):
         with pytest.raises(checker.Refused):
             checker.verify(json.loads(json.dumps(forged)))

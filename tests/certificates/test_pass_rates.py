@@ -32,8 +32,8 @@ def test_a_control_that_was_not_asked_leaves_the_count_open():
 
 
 @settings(max_examples=60)
-@given(p=st.integers(1, 9), trials=st.integers(1, 3), own=DELTAS, other=DELTAS, data=st.data())
-def test_a_fresh_audit_lies_between_the_two_counts(p, trials, own, other, data):
+@given(p=st.integers(1, 9), trials=st.integers(1, 3), audited_at=DELTAS, other=DELTAS, data=st.data())
+def test_a_fresh_audit_lies_between_the_two_counts(p, trials, audited_at, other, data):
     shares = {}
 
     def agent(request):
@@ -45,7 +45,7 @@ def test_a_fresh_audit_lies_between_the_two_counts(p, trials, own, other, data):
     def audit(delta):
         return ltlcert.certify(door(Fraction(p, 10)), agent, trials=trials, delta=delta, recheck=0)
 
-    certificate = audit(own)
+    certificate = audit(audited_at)
     sure, possible = rate_at(certificate, other)
     assert sure <= audit(other).counts["pass"] <= possible
-    assert rate_at(certificate, own) == (certificate.counts["pass"],) * 2
+    assert rate_at(certificate, audited_at) == (certificate.counts["pass"],) * 2

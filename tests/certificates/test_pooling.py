@@ -16,7 +16,8 @@ TERMS = {"trials": 4, "delta": 0}
 
 def test_what_each_certifies_alone():
     first, second = (
-        certify(door(), door(), transitions=[own, ("room", "push", "hall")], **TERMS) for own in (ENTER, STAY)
+        certify(door(), door(), transitions=[transition, ("room", "push", "hall")], **TERMS)
+        for transition in (ENTER, STAY)
     )
     wrong = certify(door(), door("0.9"), **TERMS)
     comparison = compare(first, second, wrong)
@@ -90,6 +91,15 @@ def test_certificates_of_unrelated_models_are_refused(call_ltlcert, tmp_path):
         assert done.returncode == 2 and "not about one model" in done.stderr
 
 
+def test_a_folder_is_loaded_with_one_look_at_its_about_file(tmp_path, monkeypatch):
+    from ltlcert.audit.certificate import about
+
+    fresh, digested = certify(door(), door(), out=tmp_path, **TERMS), []
+    digest = about.file_fingerprint
+    monkeypatch.setattr(about, "file_fingerprint", lambda path: digested.append(path.name) or digest(path))
+    assert (load_certificate(tmp_path).origin, digested) == (fresh.origin, ["certificate.json"])
+
+
 def rows_of(**changed):
     return ltlcert.model_from_table(door().to_json()["transitions"] | changed)
 
@@ -121,4 +131,6 @@ def test_one_model_is_one_whatever_its_order_its_restarts_and_its_logs(tmp_path)
         certify(model, model, restart=True, **TERMS),
     )
     assert compare(tmp_path, *others).audited == (1, 1, 7)
-    assert compare([certify(own, door(), **TERMS) for own in (door(), door_log(38, 100), door_log(4, 9))]).pooled == 5
+    assert (
+        compare([certify(model, door(), **TERMS) for model in (door(), door_log(38, 100), door_log(4, 9))]).pooled == 5
+    )

@@ -1,0 +1,168 @@
+"""The one reader of stored certificates, for `load_certificate`, `verify`, replays and the report.
+
+It makes sure that the fields fit together, so that nothing that uses them can break. Whether the claims follow from the
+answers is the question of the checker, `verify.py`, which takes far longer to answer.
+"""
+
+import functools
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE
+from ltlcert.audit.certificate.about import About, read_about
+from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
+from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.family_table import decode_bets, with_family
+from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
+from ltlcert.audit.certificate.migration import from_format_1
+from ltlcert.audit.probes.controls import Control, ends_of
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.options import MOST_SAMPLES, MOST_TRIALS
+from ltlcert.storage.damage import Damaged, reading, require, require_set, under
+from ltlcert.storage.decoding import decode
+from ltlcert.storage.files import PathLike
+from ltlcert.storage.text import read_json
+
+_LETTERS = re.compile(f"[{re.escape(AUDITED + OTHER + THIRD + MIXED + SAMPLED + UNUSABLE + UNASKED)}]+")
+_NO_PROBABILITY = "expected a probability"
+_MISFIT = "this does not fit the answer"
+_WRONG_TRIALS = f"expected 1 to {MOST_TRIALS:,}"
+
+
+def find_certificate(source: PathLike) -> tuple[Path, About]:
+    """The certificate's file, and what is stored beside it. A folder stands for its last audit, if that finished."""
+    is_folder = os.path.isdir(source)
+    path = Path(source, CERTIFICATE_FILE) if is_folder else Path(source)
+    about = read_about(path)
+    if is_folder and about.outdated:
+        hint = f"finish it with --resume, or name {path} for the audit before it"
+        raise InputError("the last audit in this folder did not finish", Place(os.fspath(source)), hint)
+    return path, about
+
+
+def read_certificate(path: Path) -> Certificate:
+    return decode_certificate(read_json(path), path)
+
+
+def decode_certificate(document: Any, path: PathLike) -> Certificate:
+    """The certificate in the JSON of this file, in any format that ltlcert has written. It lacks its `origin`."""
+    version = document.get("format") if isinstance(document, dict) else None
+    if type(version) is int and version > CERTIFICATE_FORMAT:
+        message = f"this ltlcert reads certificates only up to format {CERTIFICATE_FORMAT}"
+        raise InputError(message, Place(str(path)), "the file may need a newer one")
+    if version not in (1, CERTIFICATE_FORMAT) or not isinstance(document.get("transitions"), list):
+        raise InputError("this is no certificate", Place(str(path)), "`ltlcert certify --out` writes one")
+    with reading(path):
+        certificate = decode(Certificate, document)
+        _check_head(certificate)
+        entries = _checked_entries(certificate, document)
+        require(document.get("summary") in (None, certificate.counts), "the entries give other totals", "summary")
+    certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
+    return from_format_1(certificate) if version == 1 else certificate
+
+
+def _check_head(certificate: Certificate) -> None:
+    require(1 <= certificate.trials <= MOST_TRIALS, _WRONG_TRIALS, "trials")
+    require(2 * certificate.delta < 1, "expected less than 1/2", "delta")
+    require(not (certificate.restart and certificate.reset), '"restart" and "reset" exclude each other')
+    require((certificate.probes == "family") == (certificate.family is not None), '"probes" does not fit', "family")
+    if certificate.samples is not None:
+        require(1 <= certificate.samples <= MOST_SAMPLES, f"expected 1 to {MOST_SAMPLES:,}", "samples")
+
+
+def _checked_entries(certificate: Certificate, document: Any) -> tuple[Entry, ...]:
+    """The entries, each with the family whose table of worths it cites."""
+    tables, entries, is_logged = [], [], certificate.is_logged
+    require(isinstance(document.get("worths", []), list), "expected a list", "worths")
+    for index, table in enumerate(document.get("worths", [])):
+        with under("worths", index):
+            tables.append(decode_bets(table))
+    for index, (entry, listed) in enumerate(zip(certificate.transitions, document["transitions"], strict=True)):
+        # `under` would cost as much as the checks.
+        try:
+            check_entry(entry)
+            require(isinstance(entry.anchor, tuple) == is_logged, "either all come from a log, or none does", "anchor")
+            require(certificate.samples or not entry.samples, "the certificate is not one of samples", "samples")
+            for control in entry.controls or ():
+                require(control.trials == certificate.trials, "expected the certificate's trials", "controls")
+            if (cited := listed.get("worths")) is None:
+                require(len(entry.answers or "") == certificate.trials, "expected a letter for each trial", "answers")
+            else:
+                require(type(cited) is int and 0 <= cited < len(tables), "there is no such table", "worths")
+                entry = with_family(entry, tables[cited], entry.actions or ())
+        except Damaged as damage:
+            raise Damaged(damage.fault, "transitions", index, *damage.keys) from None
+        entries.append(entry)
+    if certificate.samples or is_logged:
+        require(0 < (certificate.confidence or 0) < 1, "expected a number between 0 and 1", "confidence")
+    return tuple(entries)
+
+
+def check_entry(entry: Entry) -> None:
+    """Raise `Damaged` unless the fields fit together. The result of a `check certified` is an entry too."""
+    if isinstance(entry.anchor, tuple):
+        has_counts = entry.hits is not None and entry.visits is not None and entry.hits <= entry.visits
+        require(has_counts, "the anchor lacks the counts of its log")
+        require(entry.anchor[0] <= entry.anchor[1], "the ends are reversed", "anchor")
+    require(_is_probability(ends_of(entry.anchor)[1]), _NO_PROBABILITY, "anchor")
+    require(entry.estimate is None or _is_probability(entry.estimate), _NO_PROBABILITY, "estimate")
+    if entry.verdict == "pass":
+        require(not (entry.estimate is None or entry.bound is None), "a certified entry lacks its estimate or bound")
+        require_set(entry, "answers", "interval")
+    else:
+        require(entry.reason, "an entry that is not certified needs one", "reason")
+    if entry.actions is not None:
+        is_offered = entry.action in entry.actions and len(entry.actions) >= (2 if entry.queries else 1)
+        require(is_offered, "expected the audited action, and another if it was asked", "actions")
+    _check_answers(entry)
+    for index, control in enumerate(entry.controls or ()):
+        with under("controls", index):
+            _check_control(control)
+
+
+def _check_answers(entry: Entry) -> None:
+    mixed, sampled = _mixed_and_sampled(entry.answers)
+    if mixed or entry.distributions:
+        require(mixed == set(entry.distributions or ()), f"expected one for each {MIXED}", "distributions")
+        for r, shares in (entry.distributions or {}).items():
+            require(_is_distribution(shares), "expected positive shares that add up to 1", "distributions", str(r))
+    if sampled or entry.samples:
+        require(sampled == set(entry.samples or ()), f"expected some for each {SAMPLED}", "samples")
+        for r, tally in (entry.samples or {}).items():
+            require(_is_tally(tally), "these counts are impossible", "samples", str(r))
+
+
+@functools.lru_cache(maxsize=1024)
+def _mixed_and_sampled(letters: str | None) -> list[frozenset[int]]:
+    """The probes that were answered with a distribution, and those that were sampled."""
+    require(letters is None or _LETTERS.fullmatch(letters), "a letter stands for no answer", "answers")
+    return [frozenset(match.start() for match in re.finditer(letter, letters or "")) for letter in (MIXED, SAMPLED)]
+
+
+def _check_control(control: Control) -> None:
+    require(control.against in (AUDITED, OTHER), f'expected "{AUDITED}" or "{OTHER}"', "against")
+    require(_is_probability(control.anchor), _NO_PROBABILITY, "anchor")
+    require(1 <= control.trials <= MOST_TRIALS, _WRONG_TRIALS, "trials")
+    require(control.r in (0, control.trials - 1), "expected the first probe or the last", "r")
+    require(len(control.answer) == 1 and _LETTERS.fullmatch(control.answer), "expected one letter", "answer")
+    shares, tally = control.distribution or {}, control.samples or {}
+    require(_is_distribution(shares) if control.answer == MIXED else not shares, _MISFIT, "distribution")
+    require(_is_tally(tally) if control.answer == SAMPLED else not tally, _MISFIT, "samples")
+
+
+def _is_distribution(shares: Mapping[str, Fraction]) -> bool:
+    return sum(shares.values()) == 1 and all(shares.values())
+
+
+def _is_tally(tally: Mapping[str, int]) -> bool:
+    return 0 < sum(tally.values()) <= MOST_SAMPLES
+
+
+def _is_probability(number: Fraction) -> bool:
+    # Several times faster than comparing fractions.
+    return number.numerator <= number.denominator
