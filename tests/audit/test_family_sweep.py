@@ -8,9 +8,9 @@ import ltlcert
 from ltlcert import InputError, certify, model_from_table, verify_certificate
 from ltlcert import verify as checker
 from ltlcert.base.numbers import exact
-from tests.certificates.forging import changed
 from tests.audit.gamblers import FAMILIES, family, gambler
 from tests.audit.worlds import ENTER, door
+from tests.certificates.forging import changed
 from tests.strategies import varied_tables
 
 TERMS = {"trials": 4, "delta": "0.1"}

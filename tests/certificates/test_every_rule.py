@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import ltlcert
 from ltlcert import verify as checker
 from ltlcert.formats.logs.log import StepLog
-from tests.certificates.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.gamblers import family, gambler, subject_of, worths
 from tests.audit.worlds import ENTER, door, door_log
+from tests.certificates.forging import changed, fields, forgeries, value_at, verdict
 from tests.strategies import among, varied_tables
 
 PROBES = ["exact", "tail", *map(family, ("exact", "tail", "loose", "three"))]

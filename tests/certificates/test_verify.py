@@ -17,8 +17,8 @@ from ltlcert.audit.certification import certify
 from ltlcert.base.errors import InputError
 from ltlcert.formats.logs.log import StepLog
 from ltlcert.model.sources.table import model_from_table
-from tests.certificates.forging import changed, fields, forgeries, value_at, verdict
 from tests.audit.worlds import DOOR, ENTER, believing, door, door_log, scripted
+from tests.certificates.forging import changed, fields, forgeries, value_at, verdict
 from tests.strategies import among, one_in, varied_tables
 
 WORLD = model_from_table(

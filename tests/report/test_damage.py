@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import ltlcert
+from tests.certificates.honest import damaged, honest
 from tests.report.stories import door, edit_json, ring, run_checks
 
 AUDITS = Path(__file__).parents[1] / "audit" / "format_1"
@@ -79,6 +80,31 @@ def test_a_wrong_value_is_explained(results, name, change, words):
     edit_json(results / name, change)
     message = refusal(results)
     assert name in message and words in message
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "words"),
+    [
+        ("plain", {"1.controls.0.r": 1}, 'in item 2, in "controls", in item 1, in "r"'),
+        ("plain", {"0.answers": "ba"}, 'in item 1, in "answers"'),
+        ("sampled", {"0.samples.1": {"push": 0}}, "these counts are impossible"),
+        ("logged", {"0.hits": 10_001}, "lacks the counts"),
+    ],
+)
+def test_wrong_controls_answers_and_counts_get_no_page(tmp_path, name, changes, words):
+    (tmp_path / "certificate.json").write_text(json.dumps(damaged(name, changes)))
+    assert words in refusal(tmp_path)
+
+
+def test_the_result_of_check_certified_is_read_as_strictly(results):
+    edit_json(results / "results.json", lambda d: d["checks"][5]["results"][0].update(answers="z"))
+    assert "a letter stands for no answer" in refusal(results)
+
+
+def test_no_link_leads_to_the_names_beside_another_certificate(results, tmp_path):
+    about = results / "certificate.about.json"
+    about.symlink_to(about.rename(tmp_path / "outside.json"))
+    assert "leads outside the folder" in refusal(results)
 
 
 def test_a_policy_for_another_model_is_refused(results):
@@ -245,6 +271,11 @@ def test_nor_does_one_in_a_recovery(tmp_path, quick_pages):
 def test_nor_does_one_in_a_certificate(tmp_path, quick_pages, name, use):
     document = json.loads((AUDITS / name / "certificate.json").read_text())
     try_each(tmp_path / "certificate.json", document, use)
+
+
+@pytest.mark.parametrize("name", ["mixed", "sampled"])
+def test_nor_does_one_in_a_certificate_with_controls(tmp_path, quick_pages, name):
+    try_each(tmp_path / "certificate.json", honest(name), is_shown)
 
 
 @pytest.mark.parametrize("fault", [TypeError, KeyError, ValueError, AssertionError, ZeroDivisionError])
