@@ -12,16 +12,16 @@ from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.formats.naming import source_name
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.resolve import Resolver
-from ltlcert.logic.goals.scope import Scope
+from ltlcert.logic.goals.scope import Namespace
 from ltlcert.logic.goals.statements import Comparison, GoalFile, Statement
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.properties import jani, prism
 from ltlcert.logic.properties.conditions import Conditions
 from ltlcert.logic.properties.evaluation import exact_number, whole_number
-from ltlcert.logic.properties.names import Names
+from ltlcert.logic.properties.model_source import ModelSource, constant_value
+from ltlcert.logic.properties.names import PropertyNames
 from ltlcert.logic.properties.paths import goal_of
 from ltlcert.logic.properties.query import Query, query_of
-from ltlcert.logic.properties.subject import Subject, constant_value
 from ltlcert.logic.properties.terms import Definitions, Measure, Property, Term, Uncovered
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
@@ -30,68 +30,70 @@ from ltlcert.storage.text import read_text
 
 
 class PropertyFile:
-    """It is parsed at once. Its model is built by `checks`."""
+    """A parsed property file. Its model is not built until `checks` is called."""
 
     def __init__(self, path: PathLike, model: ModelLike | None) -> None:
         self._path = file = os.fspath(path)
         if extension(file) == ".jani":
             if model is not None:
                 raise InputError("a JANI file is checked on its own model", Place(file), "leave out --model")
-            self._subject, self._own = Subject(file), Definitions()
-            self.properties = jani.read_properties(self._subject.document, self._subject.text, file)
+            self._source, self._declared = ModelSource(file), Definitions()
+            self.properties = jani.read_properties(self._source.document, self._source.text, file)
         else:
             text = read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
-            self.properties, self._own = prism.read_properties(text, file)
+            self.properties, self._declared = prism.read_properties(text, file)
             if model is None:
                 raise InputError("a property file names no model", Place(file), "give it with --model")
-            self._subject = Subject(model)
+            self._source = ModelSource(model)
         if not self.properties:
             raise InputError("this file has no properties", Place(file))
 
     def settable(self, wished: Collection[str]) -> frozenset[str]:
-        return frozenset({*self._own.constants, *self._subject.settable(wished, self._own.constants)})
+        return frozenset({*self._declared.constants, *self._source.settable(wished, self._declared.constants)})
 
     def picked(self, name: str) -> list[Property]:
-        """Those of this name, or else the one that has this place in the file."""
-        numbered = [own for number, own in enumerate(self.properties, 1) if str(number) == name]
-        return [own for own in self.properties if own.name == name] or numbered
+        """The properties with this name, or else the one with this number in the file."""
+        numbered = [listed for number, listed in enumerate(self.properties, 1) if str(number) == name]
+        return [listed for listed in self.properties if listed.name == name] or numbered
 
     def checks(
         self, chosen: Sequence[Property], constants: Mapping[str, NumberLike], max_states: int, *, is_whole: bool
     ) -> GoalFile[Check[Any]]:
-        """Unless the model `is_whole`, it may lack what these properties do not need."""
-        subject, own = self._subject, self._own
-        settings = {name: constant_value(name, value) for name, value in constants.items() if name in own.constants}
-        names = Names(own, subject.definitions, settings, [it.name for it in self.properties])
+        """The chosen properties as a goal file. Unless `is_whole`, its model may lack what they do not need."""
+        source, declared = self._source, self._declared
+        settings = {
+            name: constant_value(name, value) for name, value in constants.items() if name in declared.constants
+        }
+        names = PropertyNames(declared, source.definitions, settings, [listed.name for listed in self.properties])
         try:
-            queries = list(map(_sorted, chosen))
+            queries = list(map(_query, chosen))
             measures = [query.measure for query in queries if isinstance(query, Query)]
             options = {
-                name: constants[name] for name in subject.settable(constants, own.constants) if name in constants
+                name: constants[name] for name in source.settable(constants, declared.constants) if name in constants
             }
-            model = subject.model(options, max_states, names, None if is_whole else measures)
-            reader = _Reader(model, names, subject)
+            model = source.model(options, max_states, names, None if is_whole else measures)
+            reader = _StatementReader(model, names, source)
             statements = tuple(map(reader.statement, chosen, queries))
         except RecursionError:
             raise LimitError("an expression is nested too deeply", Place(self._path)) from None
         model = reader.conditions.model()
-        resolver, name = Resolver(model, Scope()), source_name(subject.path, options)
-        return GoalFile(self._path, model, statements, (), self.settable(constants), resolver, subject.path, None, name)
+        resolver, name = Resolver(model, Namespace()), source_name(source.path, options)
+        return GoalFile(self._path, model, statements, (), self.settable(constants), resolver, source.path, None, name)
 
 
-def _sorted(own: Property) -> Query | Uncovered:
+def _query(listed: Property) -> Query | Uncovered:
     try:
-        return query_of(own.term)
+        return query_of(listed.term)
     except Uncovered as uncovered:
         return uncovered
 
 
-class _Reader:
-    def __init__(self, model: Model, names: Names, subject: Subject) -> None:
-        self._model, self._names, self._subject = model, names, subject
+class _StatementReader:
+    def __init__(self, model: Model, names: PropertyNames, source: ModelSource) -> None:
+        self._model, self._names, self._source = model, names, source
         self.conditions = Conditions(model, names)
 
-    def statement(self, own: Property, query: Query | Uncovered) -> Statement[Check[Any]]:
+    def statement(self, listed: Property, query: Query | Uncovered) -> Statement[Check[Any]]:
         try:
             if isinstance(query, Uncovered):
                 raise query
@@ -100,7 +102,7 @@ class _Reader:
             from ltlcert.checks.kinds.uncovered import UncoveredCheck
 
             kind, check = "property", UncoveredCheck(uncovered.feature)
-        return Statement(kind, own.place, own.text, check, own.name, is_property=True)
+        return Statement(kind, listed.place, listed.text, check, listed.name, is_property=True)
 
     def _check(self, query: Query) -> tuple[str, Check[Any]]:
         measure, comparison = query.measure, self._comparison(query)
@@ -135,13 +137,13 @@ class _Reader:
         return Comparison(relation, threshold)
 
     def _reward(self, measure: Measure) -> str:
-        declared, name = self._subject.rewards, measure.structure
+        declared, name = self._source.rewards, measure.structure
         known = list(self._model.rewards) if declared is None else declared
         if not known:
             raise InputError("the model has no rewards", measure.place, "T counts steps")
         if not isinstance(name, str):
             number = whole_number(name, self._names, "a reward's number") if isinstance(name, Term) else 1
-            if len(known) > 1 and not self._subject.has_ordered_rewards:
+            if len(known) > 1 and not self._source.has_ordered_rewards:
                 hint = f'name one, as in R{{"{known[0]}"}}'
                 raise InputError("only the PRISM language keeps its rewards in an order", measure.place, hint)
             if not 1 <= number <= len(known):

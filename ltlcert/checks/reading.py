@@ -33,25 +33,27 @@ def read_goal_files(
     *,
     is_whole: bool = True,
 ) -> list[GoalFile[Check[Any]]]:
-    """`only` picks properties. Unless models are wanted `is_whole`, that of a property file has just what it needs."""
+    """Read goal files and property files. `only` picks properties by name or number.
+
+    Unless `is_whole`, the model of a property file is built only as far as its properties need.
+    """
     for name in constants:
         check_argument("a constant's name", name, str)
     opened = [_opened(file, model, constants, options, bool(only)) for file in files]
-    settable = (own.settable if isinstance(own, GoalFile) else own.settable(constants) for own in opened)
+    settable = (file.settable if isinstance(file, GoalFile) else file.settable(constants) for file in opened)
     _refuse_unknown(constants, sorted(frozenset().union(*settable)), 'there is no constant "{}" to set')
-    listed = [own for own in opened if not isinstance(own, GoalFile)]
-    unpicked = [name for name in only if not any(own.picked(name) for own in listed)]
-    _refuse_unknown(
-        unpicked, [it.name for own in listed for it in own.properties if it.name], 'there is no property "{}"'
-    )
+    property_files = [file for file in opened if not isinstance(file, GoalFile)]
+    unpicked = [name for name in only if not any(file.picked(name) for file in property_files)]
+    titles = [listed.name for file in property_files for listed in file.properties if listed.name]
+    _refuse_unknown(unpicked, titles, 'there is no property "{}"')
     goal_files = []
-    for own in opened:
-        if isinstance(own, GoalFile):
-            goal_files.append(own)
+    for file in opened:
+        if isinstance(file, GoalFile):
+            goal_files.append(file)
             continue
-        picked = {it for name in only for it in own.picked(name)}
-        if chosen := [it for it in own.properties if it in picked or not only]:
-            goal_files.append(own.checks(chosen, constants, options.max_states, is_whole=is_whole))
+        picked = {listed for name in only for listed in file.picked(name)}
+        if chosen := [listed for listed in file.properties if listed in picked or not only]:
+            goal_files.append(file.checks(chosen, constants, options.max_states, is_whole=is_whole))
     return goal_files
 
 

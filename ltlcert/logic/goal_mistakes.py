@@ -1,17 +1,19 @@
-"""Hints for syntax errors that come from another language: PRISM's properties, and LTL outside `ltl { }`."""
+"""Word the syntax errors of goal files. Many come from another language: PRISM's, or LTL outside `ltl { }`."""
 
 import re
+from collections.abc import Mapping
 
-from ltlcert.base.errors import nearest
+from ltlcert.base.errors import InputError, nearest
+from ltlcert.logic.syntax import SyntaxFault
 
 _PROPERTY = re.compile(
     r"\bP\s*(?P<direction>max|min)?\s*(?:=\s*\?|(?P<relation>[<>]=?)\s*(?P<threshold>[\w./]+))\s*\[(?P<path>.*)\]"
 )
 _ONE_OPERATOR = re.compile(r"(?P<left>.*?)\b(?P<operator>[FGXU])\b\s*(?:<=\s*(?P<steps>\w+))?(?P<right>.*)")
 _LABEL = re.compile(r'"[^"]*"')
-# What a condition of ours would not read as PRISM does.
+# Text that has no counterpart in our conditions: a temporal operator, "=>", a function call, or nothing at all.
 _NO_CONDITION = re.compile(r"\b[FGXUWRP]\b|=>|[\[\]?^]|^\s*[<>=]|\w\s*\(|^\s*$")
-AFTER_WORD = {
+_AFTER_WORD = {
     "ltl": "the formula goes in braces",
     "avoiding": "a condition goes in brackets",
     "steps": "write it as in: check min steps to GOAL",
@@ -21,10 +23,79 @@ AFTER_WORD = {
 
 _STEPS = ("Now", "Next", "Eventually")
 _IN_WORDS = {"always": "G", "globally": "G", "never": "G !", "finally": "F", "eventually": "F", "next": "X"}
+_WORDING = {
+    "WORD": "a name or a number",
+    "STRING": "a quoted name",
+    "$END": "the end of the file",
+    "_AT": '"at most", "at least"',
+    "NOW": '"Now"',
+    "NEXT": '"Next"',
+    "EVENTUALLY": '"Eventually"',
+    "_EITHER": '"|"',
+    "_UNEQUAL": '"!="',
+    "_ALL_OF": '"all of"',
+    "_STEPS_TO": '"steps to"',
+    "_LTL": '"ltl {"',
+    "UNARY": '"F", "G", "X"',
+    "BINARY": '"U", "R", "W", "M"',
+    "IMPLIES": '"->"',
+    "IFF": '"<->"',
+    "_AMPERSAND": '"&"',
+    "_UP_TO": '"<="',
+}
+_UNMENTIONED = frozenset(
+    {"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE", "_DOUBLE_BAR"}
+)
+
+
+def explained(fault: SyntaxFault, literals: Mapping[str, str]) -> InputError:
+    """The error for a fault in a goal file. `literals` has the text of each terminal that is a fixed string."""
+    source, position, found, accepted = fault
+    if spelling := our_spelling(fault.place.text or ""):
+        advice = f"write: {spelling}; or keep such properties in a .props file"
+        return InputError("this is a property in PRISM's language", fault.place, advice)
+    if found in ('"', "“", "”", "„") and "STRING" in accepted:
+        return InputError("this quote is never closed", fault.place)
+    in_formula = not accepted.isdisjoint({"UNARY", "BINARY", "_UP_TO"})
+    before = re.search(r"(\w+)\s*$", source.text[max(0, position - 80) : position])
+    if before and (found == "[" or (not in_formula and _is_temporal(before[1]))):
+        word, start = before[1], position - len(before[0])
+        message = f'{"misplaced" if word in _STEPS else "unknown"} operator "{word}"'
+        return InputError(message, source.place(start, start + len(word)), _operator_hint(word, in_formula))
+    expected = sorted(filter(None, (_wording(name, literals) for name in accepted - _UNMENTIONED)))
+    choices = " or ".join(filter(None, (", ".join(expected[:-1]), *expected[-1:])))
+    hint = _hint(fault, before[1] if before else "", in_formula, expected)
+    return InputError(f"expected {choices}, but {fault.found_text}", fault.place, hint)
+
+
+def _wording(terminal: str, literals: Mapping[str, str]) -> str | None:
+    text = literals.get(terminal, terminal.strip("_").lower())
+    return _WORDING.get(terminal, f'"{text}"' if text.isascii() else None)
+
+
+def _hint(fault: SyntaxFault, word_before: str, in_formula: bool, expected: list[str]) -> str | None:
+    source, position, found, accepted = fault
+    text_before = source.text[max(0, position - 200) : position]
+    if found in ("'", "‘", "’"):
+        return "quotes are double quotes"
+    if in_formula or re.search(r"(?i)\bltl\s*\{[^}]*\[[\s0-9]*$", text_before):
+        return _formula_hint(found, word_before, fault.place.text or "")
+    if found in ("-", ".", "/", ":", "@") and text_before[-1:].isalnum():
+        return "a name with such characters goes in double quotes"
+    if found == "=" and text_before.endswith("="):
+        return 'write "=" once'
+    if word_before.lower() in _AFTER_WORD:
+        return _AFTER_WORD[word_before.lower()]
+    if found in ("&", "|", "!") and ("_AND" in accepted or "NOT" in accepted):
+        return 'conditions are joined by "and", "or" and "not"'
+    if found in ("&", "and", "!", "U") and not accepted.isdisjoint({"_WITHIN", "_LTL"}):
+        return 'goals are joined by "|" and "all of (g, h)", and a formula goes in ltl { }'
+    hint = nearest(found, [word.strip('"') for word in expected if word.strip('"').isalpha()])
+    return hint if found.isalpha() and hint and hint.startswith("did you") else None
 
 
 def our_spelling(line: str) -> str | None:
-    """The check that asks what a PRISM property in the line does."""
+    """The `check` statement that means the same as the PRISM property in the line, or None if it has no property."""
     found = _PROPERTY.search(line[:1000].partition("#")[0])
     if found is None:
         return None
@@ -37,13 +108,13 @@ def our_spelling(line: str) -> str | None:
 
 
 def _goal(path: str) -> str | None:
-    """Only for one temporal operator on conditions."""
+    """Our goal for a PRISM path formula, if that is one temporal operator on conditions."""
     found = _ONE_OPERATOR.fullmatch(path.strip())
     if found is None or (found["operator"] == "U") != bool(found["left"]):
         return None
     operator, steps = found["operator"], found["steps"]
     sides = [found["left"], found["right"]] if operator == "U" else [found["right"]]
-    if any(side.count('"') % 2 or side.count("(") != side.count(")") or _is_more(side) for side in sides):
+    if any(side.count('"') % 2 or side.count("(") != side.count(")") or _is_no_condition(side) for side in sides):
         return None
     bound, conditions = f"<={steps}" if steps else "", [f"[{_condition(side)}]" for side in sides]
     if operator in "FX":
@@ -51,7 +122,7 @@ def _goal(path: str) -> str | None:
     return f"ltl {{ {' '.join([*conditions[:-1], operator + bound, conditions[-1]])} }}"
 
 
-def _is_more(side: str) -> bool:
+def _is_no_condition(side: str) -> bool:
     return bool(_NO_CONDITION.search(_LABEL.sub("1 + 1", side)))
 
 
@@ -66,29 +137,29 @@ def _condition(text: str) -> str:
     return " ".join(re.sub(rf"{_LABEL.pattern}|[&|]|!(?!=)", reworded, text).split()).replace("( ", "(")
 
 
-def is_temporal(word: str) -> bool:
+def _is_temporal(word: str) -> bool:
     """Whether the word is an operator of LTL, and no keyword of ours."""
     return bool(re.fullmatch("[FGX]+", word)) or word.lower() in ("always", "globally", "never", "finally")
 
 
-def operator_hint(word: str, in_formula: bool) -> str | None:
+def _operator_hint(word: str, in_formula: bool) -> str | None:
     symbol = _IN_WORDS.get(word.lower())
     if in_formula:
         return f"in a formula, write {symbol}" if symbol else "the operators are ! & | -> <-> X F G U R W"
     if word in _STEPS:
         return 'a goal cannot stand here; several at once are written "all of (g, h)"'
-    if is_temporal(word):
+    if _is_temporal(word):
         return f"a formula goes in braces, as in ltl {{ {symbol or word} [condition] }}"
     return nearest(word, _STEPS)
 
 
-def formula_hint(found: str, word_before: str, line: str) -> str | None:
+def _formula_hint(found: str, word_before: str, line: str) -> str | None:
     if re.search(r"[FGXU]\s*\[\s*[0-9]+\s*(\]|[,:.]+\s*[0-9]+\s*\])", line):
         return "a bound is written F<=k, and X skips a step: F[1,3] a is X F<=2 a"
     if re.search(r"\[\s*\]|<>", line):
         return "write G for [], and F for <>"
     if word_before.lower() in _IN_WORDS:
-        return operator_hint(word_before, in_formula=True)
+        return _operator_hint(word_before, in_formula=True)
     if re.fullmatch("[FGXU]+", word_before):
         return f'a bound is written {word_before}<=k, and a label of this name "{word_before}"'
     if found in ("=", "<", ">", "!", "≠", "≤", "≥", "in"):

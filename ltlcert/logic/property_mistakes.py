@@ -1,9 +1,9 @@
-"""Syntax errors in PRISM's property language."""
+"""Word the syntax errors of files in PRISM's property language."""
 
 import re
 
 from ltlcert.base.errors import InputError
-from ltlcert.logic.syntax import Source
+from ltlcert.logic.syntax import SyntaxFault
 
 _WORDING = {"RSQB": '"]"', "RPAR": '")"', "RBRACE": '"}"', "LSQB": '"["', "COLON": '":"', "_ASK": '"=?"'}
 _HINTS = {
@@ -16,10 +16,8 @@ _HINTS = {
 }
 
 
-def explained(source: Source, position: int, at_end: bool, accepted: set[str]) -> InputError:
-    match = re.compile(r"\w+|.", re.DOTALL).match(source.text, position)
-    found = "" if at_end or not match else match[0]
-    place = source.place(position, position + max(1, len(found)))
+def explained(fault: SyntaxFault) -> InputError:
+    (source, position, found, accepted), place = fault, fault.place
     if found == '"' and (place.text or "").count('"') % 2:
         return InputError("this quote is never closed", place)
     if re.search(r"(?im)^\s*(check\s+(max|min)\b|model\s+\")", source.text):
@@ -32,7 +30,5 @@ def explained(source: Source, position: int, at_end: bool, accepted: set[str]) -
         hint = "the operators are P, Pmin, Pmax, R, Rmin, Rmax and T, as in Pmax=? [ F x=1 ]"
     closers = [words for name, words in _WORDING.items() if name in accepted]
     expected = " or ".join(closers) or ("an expression" if "NUMBER" in accepted else "")
-    seen = "the text ends" if at_end else f'found "{found[:40]}"' if found.isprintable() else f"found {found!a}"
-    return InputError(
-        f"expected {expected}, but {seen}" if expected else f"this property is not complete: {seen}", place, hint
-    )
+    opening = f"expected {expected}, but" if expected else "this property is not complete:"
+    return InputError(f"{opening} {fault.found_text}", place, hint)

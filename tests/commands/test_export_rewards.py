@@ -32,7 +32,7 @@ def expectations_by_storm(done):
             model = storm.build_model_from_explicit(path, words[3], **rewards)
         else:
             model = (storm.build_model_from_umb if "umb" in kind else storm.build_model_from_drn[storm.Rational])(path)
-        for query in (own for own in words[-1].split("; ") if own.startswith("R")):
+        for query in (part for part in words[-1].split("; ") if part.startswith("R")):
             text = str(storm.model_checking(model, storm.parse_properties(query)[0]).get_value(model.initial_states[0]))
             values.append(math.inf if text == "inf" else Fraction(text))
     return values

@@ -105,15 +105,15 @@ _SECTION = (
 PATTERNS = [(a.replace("\\|", "|"), b) for a, b in re.findall(r"^\| [\w ,]+ \| `(.*)` \| `(.*)` \|$", _SECTION, re.M)]
 
 
-@pytest.mark.parametrize(("theirs", "ours"), PATTERNS)
+@pytest.mark.parametrize(("in_prism", "ours"), PATTERNS)
 @settings(max_examples=9)
 @given(labelled_tables())
-def test_the_manuals_patterns_mean_in_storm_what_ours_do(tmp_path, theirs, ours, labelled):
+def test_the_manuals_patterns_mean_in_storm_what_ours_do(tmp_path, in_prism, ours, labelled):
     table, held = labelled
     labels = dict(zip(("key", "door", "lava"), held.values(), strict=True))
     model = ltlcert.model_from_table(table, labels=labels)
     for direction, solve in (("max", ltlcert.maximum), ("min", ltlcert.minimum)):
-        assert solve(model, ours).value == storms_value(tmp_path, table, labels, theirs, direction, as_written=True)
+        assert solve(model, ours).value == storms_value(tmp_path, table, labels, in_prism, direction, as_written=True)
 
 
 def test_the_manual_has_its_patterns():

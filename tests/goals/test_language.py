@@ -129,8 +129,8 @@ def test_a_goal_reads_back_from_its_text(table, written):
 @given(st.text(min_size=1, max_size=6) | st.sampled_from(["S", "a", "not", "TRUE", "in", '"', "\\u0041", "“x”", "#"]))
 def test_any_name_reads_back_from_its_text(name):
     model = ltlcert.model_from_table({name: {name: {name: 1}}}, labels={name: [name]})
-    own = model.states[0]
+    name = model.states[0]
     goal = tree.Step(
-        "Now", tree.And((tree.StateIn((own,)), tree.ActionIn((own,)), tree.Label(next(iter(model.labels)))))
+        "Now", tree.And((tree.StateIn((name,)), tree.ActionIn((name,)), tree.Label(next(iter(model.labels)))))
     )
     assert parse_goal(goal_text(goal), model) is goal

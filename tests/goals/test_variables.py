@@ -66,7 +66,9 @@ def test_comparisons_are_exact_and_print_as_they_read(left, relation, right):
         )
 
     condition = f"{left} {relation} {right}"
-    expected = [n for n, own in enumerate(VALUES) if RELATIONS[relation](value(left, own), value(right, own))]
+    expected = [
+        n for n, valuation in enumerate(VALUES) if RELATIONS[relation](value(left, valuation), value(right, valuation))
+    ]
     assert holding(MODEL, condition) == expected
     goal = parse_goal(f"[not {condition}]", MODEL)
     assert parse_goal(goal_text(goal), MODEL) is goal

@@ -19,7 +19,9 @@ DOOR = ltlcert.model_from_table(door())
 
 
 def texts(diagram):
-    return ["".join(own.itertext()) for own in ElementTree.fromstring(diagram._repr_svg_()).findall(".//{*}text")]
+    return [
+        "".join(element.itertext()) for element in ElementTree.fromstring(diagram._repr_svg_()).findall(".//{*}text")
+    ]
 
 
 def test_it_has_what_export_writes(goal_file, tmp_path):
@@ -66,7 +68,8 @@ def test_the_shortened_guards_accept_what_the_goal_does(table, goal):
             taken = [
                 to
                 for (source, to), lines in labels.items()
-                if source == state and any(all(holds(own, pair) for own in text.split(" & ")) for text, _ in lines)
+                if source == state
+                and any(all(holds(literal, pair) for literal in text.split(" & ")) for text, _ in lines)
             ]
             (state,) = taken or [int(state == 1)]
         if oracle.ends(goal, word, 0):

@@ -48,5 +48,5 @@ def storms_values(path, constants, properties):
         program, constants, storm.parse_properties(";".join(properties), program)
     )
     model = storm.build_model[storm.Rational](program, parsed)
-    texts = [str(storm.model_checking(model, own).get_value(model.initial_states[0])) for own in parsed]
+    texts = [str(storm.model_checking(model, formula).get_value(model.initial_states[0])) for formula in parsed]
     return [math.inf if text == "inf" else Fraction(text) for text in texts]

@@ -57,9 +57,9 @@ def saved(folder, *expressions, reduction="values"):
         "properties": [
             {
                 "name": f"p{number}",
-                "expression": {"op": "filter", "fun": reduction, "values": own, "states": {"op": "initial"}},
+                "expression": {"op": "filter", "fun": reduction, "values": expression, "states": {"op": "initial"}},
             }
-            for number, own in enumerate(expressions, 1)
+            for number, expression in enumerate(expressions, 1)
         ],
     }
     (folder / "coin.jani").write_text(json.dumps(document, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -75,7 +75,9 @@ def chance(path):
 
 
 def reaching(**bounds):
-    return chance(op("U", True, "done") | {"step-bounds": {key.replace("_", "-"): own for key, own in bounds.items()}})
+    return chance(
+        op("U", True, "done") | {"step-bounds": {key.replace("_", "-"): bound for key, bound in bounds.items()}}
+    )
 
 
 def expected(reward, *accumulate, reach="done"):

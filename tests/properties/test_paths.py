@@ -32,7 +32,7 @@ def text(path):
     if isinstance(path, str):
         return f'"{path}"'
     operator, window, *operands = path
-    *before, last = (f"({text(own)})" for own in operands)
+    *before, last = (f"({text(operand)})" for operand in operands)
     return " ".join([*before, operator + (window[0] if window else ""), last])
 
 
@@ -92,8 +92,8 @@ def test_every_step_bound_counts_as_in_prism(tmp_path, table, path):
 def test_formulas_without_bounds_agree_with_storm(tmp_path, labelled, formula):
     table, labels = labelled
     model, directions = ltlcert.model_from_table(table, labels=labels), ("max", "min")
-    found = values(asked(tmp_path, [f"P{own}=? [{for_storm(formula)}]" for own in directions], model))
-    assert found == [storms_value(tmp_path, table, labels, formula, own) for own in directions]
+    found = values(asked(tmp_path, [f"P{direction}=? [{for_storm(formula)}]" for direction in directions], model))
+    assert found == [storms_value(tmp_path, table, labels, formula, direction) for direction in directions]
 
 
 @pytest.mark.parametrize(

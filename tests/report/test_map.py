@@ -139,7 +139,7 @@ def test_a_cell_of_a_projection_shows_the_worst_of_its_states():
     cells = projected(whole, model, ("x", "y"))
     assert list(cells.states) == ["x=0, y=0", "x=0, y=1", "x=1, y=0", "x=1, y=1"]
     members = [[0, 4, 8], [2, 6, 10], [1, 5, 9], [3, 7, 11]]
-    assert cells.errors.tolist() == [whole.errors[own].max() for own in members]
+    assert cells.errors.tolist() == [whole.errors[states].max() for states in members]
     assert cells.errors[2] == 2 and not cells.mastered[2]
 
     axes = drawn(model, projection=("y", "x"), routes={"on": ["0", "1", "7"]})

@@ -86,7 +86,9 @@ def test_a_narrow_window_can_be_read(show, door_page, width):
         })"""
     )
     assert len(sizes) > 10 and 11 <= min(sizes) <= max(sizes) < 20
-    heights = page.locator(".entry svg text").evaluate_all("all => all.map(own => own.getBoundingClientRect().height)")
+    heights = page.locator(".entry svg text").evaluate_all(
+        "all => all.map(text => text.getBoundingClientRect().height)"
+    )
     assert len(heights) > 20 and min(heights) >= 12
     cut = "all => all.filter(td => td.scrollWidth > td.clientWidth || td.getBoundingClientRect().right > innerWidth)"
     assert page.locator("#table td, #table th").evaluate_all(cut) == []

@@ -12,8 +12,6 @@ from ltlcert.logic.goals.tree import Condition, Goal
 from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Model
 
-_MOVE_ON = "put Next [true] between them to move on first"
-
 
 class Adviser:
     """Warns at most once about each place in the file, however many members of a family pass through it."""
@@ -21,7 +19,7 @@ class Adviser:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._warned: set[Syntax] = set()
-        self._rows = functools.cache(self._row_bits)
+        self._rows = functools.cache(lambda condition: bits_of(rows_where(condition, model)))
         self._ending = functools.cache(self._find_ending)
         self._at_once = functools.cache(self._find_at_once)
 
@@ -32,26 +30,21 @@ class Adviser:
             error.place = node.place
             raise
         if condition is not tree.FALSE and not rows:
-            self.warn_once(
-                f"[{condition_text(condition)}] can never hold: no state and action of the model meet it", node
-            )
+            message = f"[{condition_text(condition)}] can never hold: no state and action of the model meet it"
+            self.warn_once(message, node)
 
     def check_sequence(self, sequence: tree.Sequence, node: Syntax) -> None:
         for (before, step), written in zip(itertools.pairwise(sequence.parts), node.parts[1:], strict=True):
             if self._is_met_by(before, step):
-                self.warn_once(
-                    f"this step is redundant: steps overlap, and the one before meets it; {_MOVE_ON}", written
-                )
+                self._warn_of_overlap("this step", "and the one before meets it", written)
 
     def check_repeat(self, repeat: tree.Repeat, node: Syntax) -> None:
         if repeat.times > 1 and self._is_met_by(repeat.body, repeat.body):
-            self.warn_once(
-                f"the repetition is redundant: steps overlap, so one visit meets every copy; {_MOVE_ON}", node
-            )
+            self._warn_of_overlap("the repetition", "so one visit meets every copy", node)
 
     def check_count(self, count: tree.Count, node: Syntax) -> None:
         if count.hits > 1 and count.kind != "at most" and self._is_met_by(count.hit, count.hit):
-            self.warn_once(f"the count is redundant: steps overlap, so one visit meets every hit; {_MOVE_ON}", node)
+            self._warn_of_overlap("the count", "so one visit meets every hit", node)
 
     def check_avoiding(self, avoiding: tree.Avoiding, node: Syntax) -> None:
         ending = self._ending(avoiding.body)
@@ -63,15 +56,17 @@ class Adviser:
             self._warned.add(node)
             warn(message, node.place)
 
+    def _warn_of_overlap(self, what: str, why: str, node: Syntax) -> None:
+        remedy = "put Next [true] between them to move on first"
+        self.warn_once(f"{what} is redundant: steps overlap, {why}; {remedy}", node)
+
     def _is_met_by(self, before: Goal, goal: Goal) -> bool:
+        """Whether `goal` always holds at once at the position where `before` ends."""
         ending = self._ending(before)
         return ending != 0 and not ending & ~self._at_once(goal) and goal.depth > 0
 
-    def _row_bits(self, condition: Condition) -> int:
-        return bits_of(rows_where(condition, self._model))
-
     def _find_ending(self, goal: Goal) -> int:
-        """At least the rows on which the goal can end."""
+        """A superset of the rows on which the goal can end, as a bit set."""
         if isinstance(goal, tree.Step):
             return self._rows(goal.condition)
         if goal.depth == 0:
@@ -80,7 +75,7 @@ class Adviser:
         return functools.reduce(int.__or__, map(self._ending, last))
 
     def _find_at_once(self, goal: Goal) -> int:
-        """At most the rows on which the goal is met without a move, whichever way it is taken."""
+        """A subset of the rows on which the goal is met without a move, whichever alternative is taken."""
         if isinstance(goal, tree.Step):
             return 0 if goal.operator == "Next" else self._rows(goal.condition)
         allowed = ~self._rows(goal.condition) if isinstance(goal, tree.Avoiding) else -1

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 
 from ltlcert.base.errors import InputError, Place
@@ -18,12 +17,14 @@ from ltlcert.model.model import Transition
 _LAYOUT = re.compile(r'("(?:\\.|[^"\\])*")|(?:\s|#[^\n]*)+')
 
 
-@dataclass(frozen=True)
 class Clauses:
-    """A clause is named as the grammar names it. One that has no method here is read from `rule`, with `resolver`."""
+    """Reads the clauses of one statement, by their names in the grammar.
 
-    rule: Syntax
-    resolver: Resolver
+    A kind of check with a new sort of clause reads it from `rule`, the statement's syntax tree, with `resolver`.
+    """
+
+    def __init__(self, rule: Syntax, resolver: Resolver) -> None:
+        self.rule, self.resolver = rule, resolver
 
     def has(self, clause: str) -> bool:
         return self.rule.part(clause) is not None
@@ -35,7 +36,7 @@ class Clauses:
 
     def goals(self, *, takes_ltl: bool = False) -> dict[str, Goal]:
         """One goal, or the members of a family, by name."""
-        goals = subject(self["subject"], self.resolver)
+        goals = goals_of(self["subject"], self.resolver)
         if not takes_ltl:
             refuse_ltl(goals, self["subject"].place)
         return goals
@@ -64,7 +65,7 @@ class Clauses:
         return self.resolver.trials(self["trials"].parts[0], {})
 
     def share(self, clause: str) -> Fraction:
-        """The number from 0 to 1 that ends the clause."""
+        """The number at the end of a clause such as `delta 0.1`, which must lie between 0 and 1."""
         written = self[clause].parts[-1]
         number = self.resolver.scope.number(written, {})
         if not 0 <= number <= 1:
@@ -72,7 +73,7 @@ class Clauses:
         return fraction(number)
 
 
-def subject(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
+def goals_of(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
     goal = _ungrouped(node)
     return resolver.families.get(goal.text) or {one_line(node.text): resolver.goal(goal)}
 
@@ -96,5 +97,5 @@ def refuse_ltl(goals: Mapping[str, Goal], place: Place | None = None) -> None:
 
 
 def one_line(text: str) -> str:
-    """Without comments and line breaks."""
+    """The text without its comments and line breaks."""
     return _LAYOUT.sub(lambda match: match[1] or " ", text)

@@ -1,4 +1,8 @@
-"""Syntax to conditions: whether a word is the state, the action, a label, a variable or a number."""
+"""Turn the syntax of a condition into its tree.
+
+Only the model tells what a word is. In `[door, x > K, S = hall]`, `door` may be a label or a Boolean variable, `K` a
+variable or a constant, and `S` is the state.
+"""
 
 from fractions import Fraction
 
@@ -8,7 +12,7 @@ from ltlcert.base.errors import InputError, nearest, warn
 from ltlcert.base.numbers import exact, fraction, short_text
 from ltlcert.base.typography import normal
 from ltlcert.logic.goals import tree
-from ltlcert.logic.goals.scope import Bindings, Scope, Value, Word, apply, word
+from ltlcert.logic.goals.scope import Bindings, Namespace, Value, Word, apply, word
 from ltlcert.logic.goals.text import quote, quoted
 from ltlcert.logic.goals.tree import Condition, Quantity
 from ltlcert.logic.syntax import Syntax
@@ -22,9 +26,9 @@ _NAMES = ("WORD", "STRING")
 
 
 class ConditionReader:
-    """With `is_printed`, the text is from `goal_text`, in which a bare S or A is never a variable."""
+    """`is_printed` says that the text comes from `goal_text`, in which a bare S or A is never a variable."""
 
-    def __init__(self, model: Model, scope: Scope, *, is_printed: bool = False) -> None:
+    def __init__(self, model: Model, scope: Namespace, *, is_printed: bool = False) -> None:
         self._model = model
         self._scope = scope
         self._is_printed = is_printed
@@ -56,7 +60,7 @@ class ConditionReader:
         return self._model.find_label(name) is not None or name in self._variables or name in self._model.constants
 
     def _subject_kind(self, node: Syntax) -> str | None:
-        """Whether the node stands for the "state" or for the "action"."""
+        """Returns "state" if the node is the word S, "action" if it is A, and else None."""
         if node.kind != "WORD" or node.text.lower() not in _SUBJECTS:
             return None
         self._refuse_if_ambiguous(node)
@@ -92,19 +96,15 @@ class ConditionReader:
         return tree.Not(test) if "not" in relation.kind else test
 
     def _label(self, node: Syntax, bindings: Bindings) -> Condition:
-        """A label comes before a Boolean variable of the same name."""
+        """The condition that a lone word stands for. A label comes before a Boolean variable of the same name."""
         self._refuse_if_ambiguous(node)
         model, value = self._model, self._scope.value(node, bindings)
         name = value.text if isinstance(value, Word) else short_text(value)
         label, variable = model.find_label(name), self._variables.get(name)
         is_boolean = variable is not None and model.variables[variable].dtype == np.bool_
         if label is not None:
-            if (
-                variable
-                and is_boolean
-                and not self._is_printed
-                and not np.array_equal(model.labels[label], model.variables[variable])
-            ):
+            differs = variable and is_boolean and not np.array_equal(model.labels[label], model.variables[variable])
+            if differs and not self._is_printed:
                 warn(f'"{name}" is taken as the label; for the variable, write {quote(name)} = true', node.place)
             return tree.Label(label)
         if variable is not None:
@@ -161,7 +161,7 @@ class ConditionReader:
             case "WORD" | "STRING":
                 self._refuse_if_ambiguous(node)
                 if node.kind == "WORD" and node.text in self._variables and node.text in bindings:
-                    raise _two_meanings(node.text, "a parameter", node)
+                    raise _two_meanings(node.text, "parameter", node)
                 return self._named(self._scope.value(node, bindings), node)
         raise InputError("expected a variable or a number, but this is a condition", node.place)
 
@@ -174,7 +174,7 @@ class ConditionReader:
     def _named(self, value: Value, node: Syntax) -> Quantity:
         if isinstance(value, Word) and not value.is_quoted and value.text in self._scope.constants:
             if value.text in self._variables:
-                raise _two_meanings(value.text, "a constant", node)
+                raise _two_meanings(value.text, "constant", node)
             value = self._scope.settled(value)
         if not isinstance(value, Word):
             return tree.Number(fraction(value))
@@ -199,16 +199,14 @@ class ConditionReader:
 
 
 def _two_meanings(name: str, other: str, node: Syntax) -> InputError:
-    return InputError(
-        f'"{name}" is both a variable of the model and {other}', node.place, f"rename {other.replace('a ', 'the ', 1)}"
-    )
+    return InputError(f'"{name}" is both a variable of the model and a {other}', node.place, f"rename the {other}")
 
 
 def _folded(operands: tuple[Quantity, ...], operators: tuple[Syntax, ...]) -> Quantity:
-    """One number if no variable takes part, so that the printed condition reads back the same."""
+    """The calculation, or its result if no variable takes part, so that the printed condition reads back the same."""
     numbers = [exact(operand.value) for operand in operands if isinstance(operand, tree.Number)]
     if len(numbers) < len(operands):
-        return tree.Arithmetic(operands, tuple([_OPERATORS[operator.kind] for operator in operators]))
+        return tree.Calculation(operands, tuple([_OPERATORS[operator.kind] for operator in operators]))
     total = numbers[0]
     for operator, number in zip(operators, numbers[1:], strict=True):
         total = exact(apply(operator, total, number))

@@ -1,9 +1,8 @@
 """The inside of `ltl { }`: syntax to formulas, and the text that shows how one was grouped."""
 
-import dataclasses
 import re
 from collections.abc import Callable
-from typing import cast
+from typing import NamedTuple, cast
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import MOST_NESTING
@@ -19,8 +18,7 @@ _BINARY = frozenset({"implication", "exclusion", "until", *_JUNCTIONS})
 _TRUTHS: dict[str, tree.Condition] = {"1": tree.TRUE, "0": tree.FALSE}
 
 
-@dataclasses.dataclass(frozen=True)
-class FormulaReader:
+class FormulaReader(NamedTuple):
     """`atom` reads a leaf, `is_atom` says whether a word names one, and `steps` reads a bound."""
 
     atom: Callable[[Syntax, Bindings], Goal]
@@ -43,22 +41,20 @@ class FormulaReader:
             return _joined(operator, operands, self._bound(node, operator, bindings), node)
         if node.kind == "prefixed":
             operators = _operators(parts[0])
-            return _prefixed(
-                operators, self._read(parts[-1], bindings), self._bound(node, operators[-1], bindings), node
-            )
+            operand = self._read(parts[-1], bindings)
+            return _prefixed(operators, operand, self._bound(node, operators[-1], bindings), node)
         if node.kind == "named" and not self.is_atom(node, bindings):
             if node.text in _TRUTHS:
                 return tree.Step("Now", _TRUTHS[node.text])
             # As in Spot, operators may run into a label: `GFhome`. A name that exists comes first.
             for length in range(1, len(re.split("[^FGX]", node.text)[0]) + 1):
-                label = dataclasses.replace(parts[0], start=node.start + length)
+                label = Syntax("WORD", (), node.source, node.start + length, node.end)
                 if self.is_atom(label, bindings):
                     operators = cast(list[Connective], list(node.text[:length]))
                     return _prefixed(operators, self.atom(label, bindings), None, node)
         found = self.atom(node, bindings)
-        return (
-            found.operands[0] if isinstance(found, Ltl) and found.operator == "&" and not found.operands[1:] else found
-        )
+        is_lone_atom = isinstance(found, Ltl) and found.operator == "&" and len(found.operands) == 1
+        return found.children[0] if is_lone_atom else found
 
     def _bound(self, node: Syntax, operator: Connective, bindings: Bindings) -> int | None:
         if (bound := node.part("bound")) is None:
@@ -75,7 +71,7 @@ def _operators(token: Syntax) -> list[Connective]:
 
 
 def _prefixed(operators: list[Connective], formula: Goal, bound: int | None, node: Syntax) -> Goal:
-    """The bound belongs to the last operator."""
+    """The formula under a run of unary operators, such as GF. The bound belongs to the last operator."""
     for operator in reversed(operators):
         formula, bound = _joined(operator, [formula], bound, node), None
     return formula

@@ -8,14 +8,15 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.base.typography import normal
-from ltlcert.logic.goals.clauses import Clauses, one_line, origin_of, refuse_ltl, subject
+from ltlcert.logic.goals.clauses import Clauses, goals_of, one_line, origin_of, refuse_ltl
 from ltlcert.logic.goals.formulas import grouped_text
-from ltlcert.logic.goals.model_statement import ModelLike, model_name, model_path, open_model, reader_options
+from ltlcert.logic.goals.model_statement import ModelLike, ModelStatement
 from ltlcert.logic.goals.resolve import Resolver
-from ltlcert.logic.goals.scope import Scope, Value, Word, word
+from ltlcert.logic.goals.scope import Namespace, Value, Word, word
 from ltlcert.logic.goals.statements import Definition, GoalFile, Origin, Question, Statement
 from ltlcert.logic.goals.tree import Goal
-from ltlcert.logic.syntax import Syntax, parse
+from ltlcert.logic.parsing import parse
+from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Model, Transition
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
@@ -23,12 +24,12 @@ from ltlcert.storage.text import read_text
 
 def parse_goal(text: str, model: Model, *, is_printed: bool = False) -> Goal:
     """The goal that `text` spells, with its names checked against `model`. `is_printed` text is from `goal_text`."""
-    return Resolver(model, Scope(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone_goal").parts[0])
+    return Resolver(model, Namespace(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone_goal").parts[0])
 
 
 def goals_named(text: str, goal_file: GoalFile[Question]) -> dict[str, Goal]:
     """A goal, a family or a goal expression, read with the file's definitions."""
-    return subject(parse(normal(text), "--goal", "lone_goal"), goal_file.resolver)
+    return goals_of(parse(normal(text), "--goal", "lone_goal"), goal_file.resolver)
 
 
 def read_goal_file(
@@ -39,14 +40,15 @@ def read_goal_file(
     constants: Mapping[str, NumberLike] | None = None,
     max_states: int = DEFAULT_MAX_STATES,
 ) -> GoalFile[Question]:
-    """`model` replaces the file's own, and `constants` replace the values of its `const` statements.
+    """Read a goal file and load its model. `model` and `constants` replace those that the file names.
 
     `read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it.
     """
     file = _parsed(path)
     settings = {name: _setting(value) for name, value in (constants or {}).items()}
-    scope = _read_scope(file, settings, Scope())
-    world, renewal = open_model(file, scope, settings, model, max_states)
+    scope = _read_scope(file, settings, Namespace())
+    source = ModelStatement(file, scope, settings, model, max_states)
+    world, renewal = source.started()
     resolver = Resolver(world, scope)
 
     statements, definitions = [], []
@@ -58,22 +60,17 @@ def read_goal_file(
         elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
             name = statement.parts[0]
             definitions.append(Definition(name.text, name.place, goals))
-    settable = frozenset({*scope.constants, *reader_options(file)})
+    settable = frozenset({*scope.constants, *source.options})
     return GoalFile(
-        os.fspath(path),
-        resolver.model,
-        tuple(statements),
-        tuple(definitions),
-        settable,
-        resolver,
-        model_path(file, model),
-        renewal,
-        model_name(file, scope, settings, model),
+        os.fspath(path), world, statements, definitions, settable, resolver, source.path, renewal, source.name
     )
 
 
 class FamilyFile:
-    """A goal file that is read anew for each transition. Its model, its start and its checks are left aside."""
+    """A goal file with a family of probes, which is resolved anew for each audited transition.
+
+    Its `model`, `start` and `check` statements are ignored.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self._file = _parsed(path)
@@ -85,7 +82,7 @@ class FamilyFile:
     ) -> tuple[dict[str, Goal], Origin]:
         names = transition._asdict() | {"other": other}
         given: dict[str, Value] = {role: Word(name, True) for role, name in names.items()} | {"trials": trials}
-        resolver = Resolver(model, _read_scope(self._file, given, Scope(given)))
+        resolver = Resolver(model, _read_scope(self._file, given, Namespace(given)))
         for statement in self._file.parts:
             if statement.kind in ("define", "family") and family not in resolver.families:
                 _define(statement, resolver)
@@ -106,11 +103,10 @@ def _setting(value: NumberLike) -> Value:
     return int(number.p) if number.q == 1 else number
 
 
-def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Scope) -> Scope:
+def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Namespace) -> Namespace:
     for statement in file.parts:
-        if statement.kind not in ("const", "set") or (
-            statement.kind == "const" and statement.parts[0].text in scope.given
-        ):
+        is_given = statement.kind == "const" and statement.parts[0].text in scope.given
+        if is_given or statement.kind not in ("const", "set"):
             continue
         name, value = statement.parts
         if name.text in (scope.sets if statement.kind == "set" else scope.constants):

@@ -33,13 +33,15 @@ _OPERATORS: Mapping[str, Callable[[Any, Any], Any]] = {
 
 
 def variables_in(quantity: tree.Quantity) -> list[str]:
-    if isinstance(quantity, tree.Arithmetic):
+    if isinstance(quantity, tree.Calculation):
         return [name for operand in quantity.operands for name in variables_in(operand)]
     return [quantity.name] if isinstance(quantity, tree.Variable) else []
 
 
 def states_where(comparison: tree.Compare, model: Model) -> Bools:
-    """It does not hold in the states of a planner's beliefs that have no values."""
+    """The mask of the states in which the comparison holds. It fails in states that have no values of the variables,
+    which a planner's model may have.
+    """
     names = list(dict.fromkeys(variables_in(comparison.left) + variables_in(comparison.right)))
     for name in names:
         if name not in model.variables:
@@ -58,7 +60,7 @@ def states_where(comparison: tree.Compare, model: Model) -> Bools:
 def _evaluated(quantity: tree.Quantity, values: Mapping[str, Array], count: int) -> Array:
     if isinstance(quantity, tree.Variable):
         return values[quantity.name]
-    if isinstance(quantity, tree.Arithmetic):
+    if isinstance(quantity, tree.Calculation):
         total, *operands = (_evaluated(operand, values, count) for operand in quantity.operands)
         for symbol, operand in zip(quantity.operators, operands, strict=True):
             total = _OPERATORS[symbol](total, operand)

@@ -1,4 +1,8 @@
-"""Syntax to goals: every name is looked up in the definitions above it, or in the model."""
+"""Turn the syntax of a goal into its tree, looking up each name in the definitions above it or in the model.
+
+A definition is kept as syntax, and is resolved once for each tuple of arguments. After `goal go(x) = Next [S = x]`, the
+call `go(hall)` resolves the body with x bound to `hall`, and gives `Step("Next", StateIn(("hall",)))`.
+"""
 
 import itertools
 import math
@@ -11,7 +15,7 @@ from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.advice import Adviser
 from ltlcert.logic.goals.condition_names import ConditionReader
 from ltlcert.logic.goals.formulas import FormulaReader
-from ltlcert.logic.goals.scope import Bindings, Scope, Value, Word
+from ltlcert.logic.goals.scope import Bindings, Namespace, Value, Word
 from ltlcert.logic.goals.text import quote
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.syntax import Syntax, too_deep
@@ -22,24 +26,24 @@ _COUNTS: dict[str, tree.CountKind] = {"EXACTLY": "exactly", "MOST": "at most", "
 _MOST_EXPANSIONS = 50_000
 
 
-class _Definition(NamedTuple):
+class _Template(NamedTuple):
     parameters: tuple[str, ...]
     body: Syntax
 
 
 class Resolver:
-    def __init__(self, model: Model, scope: Scope, *, is_printed: bool = False) -> None:
+    def __init__(self, model: Model, scope: Namespace, *, is_printed: bool = False) -> None:
         self.model = model
         self.scope = scope
         self.families: dict[str, dict[str, Goal]] = {}
-        # Those of each member of a family, as an agent is told them.
+        # The arguments of each member of a family, as they are sent to an agent.
         self.arguments: dict[str, dict[str, int | str]] = {}
-        self._definitions: dict[str, _Definition] = {}
+        self._definitions: dict[str, _Template] = {}
         self._instances: dict[tuple[str, tuple[Value, ...]], Goal] = {}
         self._conditions = ConditionReader(model, scope, is_printed=is_printed)
         self._adviser = Adviser(model)
         self._formulas = FormulaReader(self._atom, self._is_atom, self.steps)
-        # A word in a formula is a goal only if one was defined above it.
+        # The nodes that call a definition. A word in a formula does so only if that goal was defined above it.
         self._calls: set[Syntax] = set()
         self._depth = 0
         self._expansions = 0
@@ -52,7 +56,7 @@ class Resolver:
             if parameter.text in names[:index]:
                 raise InputError(f'the parameter "{parameter.text}" is listed twice', parameter.place)
         self._check_calls(body)
-        self._definitions[name.text] = _Definition(names, body)
+        self._definitions[name.text] = _Template(names, body)
 
     def define_family(self, name: Syntax, binders: Syntax, body: Syntax) -> dict[str, Goal]:
         self.define(name, tuple(binder.parts[0] for binder in binders.parts), body)
@@ -68,10 +72,10 @@ class Resolver:
             shown = (quote(a.text) if isinstance(a, Word) else short_text(a) for a in arguments)
             member = f"{name.text}({', '.join(shown)})"
             members[member] = self.instance(name, arguments)
-            self.arguments[member] = dict(zip(parameters, map(self._told, arguments), strict=True))
+            self.arguments[member] = dict(zip(parameters, map(self._plain_argument, arguments), strict=True))
         return members
 
-    def _told(self, argument: Value) -> int | str:
+    def _plain_argument(self, argument: Value) -> int | str:
         value = self.scope.settled(argument)
         if isinstance(value, Word):
             is_number = value is argument and not value.is_quoted and value.text.isdecimal() and len(value.text) < 100
@@ -100,7 +104,7 @@ class Resolver:
         return range(first, last + 1)
 
     def _check_calls(self, node: Syntax) -> None:
-        """Calls may name earlier definitions only, which also rules out recursion."""
+        """Check and record the calls in the node. They may name earlier definitions only, which rules out recursion."""
         is_call = node.kind == "named" and (len(node.parts) > 1 or node.text in self._definitions)
         if node.kind != "call" and not is_call:
             for part in node.parts if node.kind != "step" else ():
@@ -139,7 +143,7 @@ class Resolver:
                 operator = _OPERATORS[parts[0].kind] if len(parts) == 2 else "Now"
                 return tree.Step(operator, self._condition(parts[-1], bindings, node))
             case "sequence":
-                sequence = tree.Sequence(tuple([self._ending(part, bindings, "a sequence") for part in parts]))
+                sequence = tree.Sequence(tuple([self._finite_goal(part, bindings, "a sequence") for part in parts]))
                 self._adviser.check_sequence(sequence, node)
                 return sequence
             case "choice":
@@ -147,31 +151,33 @@ class Resolver:
                 is_endless = any(isinstance(option, tree.Ltl) for option in options)
                 return tree.Ltl("|", options, None) if is_endless else tree.Choice(options)
             case "repeat":
-                repeat = tree.Repeat(self.trials(parts[0], bindings), self._ending(parts[1], bindings, "a repetition"))
+                repeat = tree.Repeat(
+                    self.trials(parts[0], bindings), self._finite_goal(parts[1], bindings, "a repetition")
+                )
                 self._adviser.check_repeat(repeat, node)
                 return repeat
             case "count":
                 hits, trials = self.scope.integer(parts[1], bindings), self.trials(parts[2], bindings)
-                hit, miss = (self._ending(part, bindings, "a count") for part in parts[3:])
+                hit, miss = (self._finite_goal(part, bindings, "a count") for part in parts[3:])
                 count = tree.Count(_COUNTS[parts[0].kind], hits, trials, hit, miss)
                 self._adviser.check_count(count, node)
                 return count
             case "within":
-                return tree.Within(self._ending(parts[0], bindings, '"within"'), self.steps(parts[1], bindings))
+                return tree.Within(self._finite_goal(parts[0], bindings, '"within"'), self.steps(parts[1], bindings))
             case "avoiding":
-                body = self._ending(parts[0], bindings, '"avoiding"')
+                body = self._finite_goal(parts[0], bindings, '"avoiding"')
                 avoiding = tree.Avoiding(body, self._condition(parts[1], bindings, parts[1]))
                 self._adviser.check_avoiding(avoiding, node)
                 return avoiding
             case "all_of":
-                return tree.AllOf(tuple([self._ending(part, bindings, '"all of"') for part in parts]))
+                return tree.AllOf(tuple([self._finite_goal(part, bindings, '"all of"') for part in parts]))
             case "ltl":
                 return self._formulas.formula(parts[0], bindings)
             case "call" | "named":
                 return self.instance(parts[0], tuple([self.scope.value(part, bindings) for part in parts[1:]]))
         return self._goal(parts[0], bindings)
 
-    def _ending(self, node: Syntax, bindings: Bindings, inside: str) -> Goal:
+    def _finite_goal(self, node: Syntax, bindings: Bindings, inside: str) -> Goal:
         goal = self._goal(node, bindings)
         if isinstance(goal, tree.Ltl):
             hint = "put the rest into the formula, where a goal can be an atom"
@@ -204,17 +210,15 @@ class Resolver:
             raise
 
     def steps(self, node: Syntax, bindings: Bindings) -> int:
-        steps = self.scope.integer(node, bindings)
-        if steps < 0:
-            raise InputError(f"a number of steps cannot be negative, but it is {steps}", node.place)
-        if steps > MOST_STEPS:
-            raise LimitError(f"{steps:,} is over the limit of {MOST_STEPS:,} steps for a deadline", node.place)
-        return steps
+        return self._count(node, bindings, "a number of steps", MOST_STEPS, "steps for a deadline")
 
     def trials(self, node: Syntax, bindings: Bindings) -> int:
-        trials = self.scope.integer(node, bindings)
-        if trials < 0:
-            raise InputError(f"the number of trials cannot be negative, but it is {trials}", node.place)
-        if trials > MOST_TRIALS:
-            raise LimitError(f"{trials:,} is over the limit of {MOST_TRIALS:,} trials", node.place)
-        return trials
+        return self._count(node, bindings, "the number of trials", MOST_TRIALS, "trials")
+
+    def _count(self, node: Syntax, bindings: Bindings, what: str, most: int, unit: str) -> int:
+        count = self.scope.integer(node, bindings)
+        if count < 0:
+            raise InputError(f"{what} cannot be negative, but it is {count}", node.place)
+        if count > most:
+            raise LimitError(f"{count:,} is over the limit of {most:,} {unit}", node.place)
+        return count

@@ -31,10 +31,10 @@ def word(node: Syntax) -> Word:
     return Word(unquoted(node.text) if is_quoted else node.text, is_quoted, node)
 
 
-class Scope:
-    """The constants and sets defined so far. `bindings` are the parameters of the definition at hand.
+class Namespace:
+    """The constants and sets defined so far. Methods take `bindings`, the parameters of the definition being resolved.
 
-    The `given` constants replace the file's own, and come before the model's names too.
+    The `given` constants replace those of the file, and also hide the model's names.
     """
 
     def __init__(self, given: Bindings | None = None) -> None:
@@ -99,7 +99,7 @@ class Scope:
         return self.sets[name]
 
     def name(self, value: Value, names: Names, kind: str, node: Syntax) -> str:
-        """The model's own spelling of a state or action. The model's names come before the file's constants."""
+        """The state or action that a value names, as the model spells it. The model's names hide the constants."""
         if isinstance(value, Word) and (value.text not in names or value.text in self.given):
             value = self.settled(value)
         text, origin = (value.text, value.origin or node) if isinstance(value, Word) else (short_text(value), node)

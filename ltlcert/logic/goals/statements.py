@@ -1,6 +1,6 @@
 """What a goal file asks for, once it is resolved."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -21,6 +21,8 @@ _RELATIONS = {symbol: holds for symbol, holds in RELATIONS.items() if symbol != 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The end of a check such as `check max g >= 0.9`."""
+
     relation: str
     threshold: Fraction
 
@@ -56,7 +58,7 @@ class Statement(NamedTuple, Generic[Question]):
 
 
 class Origin(NamedTuple):
-    """The family that some goals are, with each member's arguments, and the constant `trials` if there is one."""
+    """The family that some goals come from: its name, each member's arguments, and the file's constant `trials`."""
 
     family: str
     arguments: Mapping[str, Mapping[str, int | str]]
@@ -71,17 +73,17 @@ class Definition(NamedTuple):
     goals: Mapping[str, Goal]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class GoalFile(Generic[Question]):
-    """`settable` is what `--set` can name, and `resolver` knows the file's definitions.
+    """A goal file as it was read. `settable` has the names that `--set` may give, and `resolver` knows its definitions.
 
     `renewal` is where `restart` or `reset` has sent the absorbing states.
     """
 
     path: str
     model: Model
-    statements: tuple[Statement[Question], ...]
-    definitions: tuple[Definition, ...]
+    statements: Sequence[Statement[Question]]
+    definitions: Sequence[Definition]
     settable: frozenset[str]
     resolver: Resolver
     model_path: Path | None

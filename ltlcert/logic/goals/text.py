@@ -15,9 +15,9 @@ _MOST_SHOWN_STEPS = 1_000
 _KEYWORDS = frozenset({"not", "true", "false"})
 _RESERVED_LABELS = _KEYWORDS | {"s", "a"}
 _PLAIN = re.compile(r"\w+")
-_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]')
-_STRING_OR_SUBJECT = re.compile(r'"(?:\\.|[^"\\])*"|\b[SA](?= (?:=|!=|in|not in) )')
-_ESCAPE = re.compile(r'\\(["\\]|u[0-9a-fA-F]{4})')
+_NEEDS_ESCAPE = r'["\\\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]'
+_STRING_OR_SUBJECT = r'"(?:\\.|[^"\\])*"|\b[SA](?= (?:=|!=|in|not in) )'
+_ESCAPE = r'\\(["\\]|u[0-9a-fA-F]{4})'
 
 
 def quote(name: str) -> str:
@@ -26,11 +26,11 @@ def quote(name: str) -> str:
 
 
 def quoted(name: str) -> str:
-    return '"' + _NEEDS_ESCAPE.sub(lambda m: "\\" + (m[0] if m[0] in '"\\' else f"u{ord(m[0]):04x}"), name) + '"'
+    return '"' + re.sub(_NEEDS_ESCAPE, lambda m: "\\" + (m[0] if m[0] in '"\\' else f"u{ord(m[0]):04x}"), name) + '"'
 
 
 def unquoted(text: str) -> str:
-    return _ESCAPE.sub(lambda m: m[1] if len(m[1]) == 1 else chr(int(m[1][1:], 16)), text[1:-1])
+    return re.sub(_ESCAPE, lambda m: m[1] if len(m[1]) == 1 else chr(int(m[1][1:], 16)), text[1:-1])
 
 
 def goal_text(goal: Goal) -> str:
@@ -59,7 +59,7 @@ def goal_text(goal: Goal) -> str:
 
 
 def formula_text(goal: Goal) -> str | None:
-    """How an `ltl` goal was read, for its results."""
+    """The text that shows how an `ltl` goal was grouped, or None for a very long formula or any other goal."""
     return goal_text(goal) if isinstance(goal, tree.Ltl) and goal.written_steps <= _MOST_SHOWN_STEPS else None
 
 
@@ -68,28 +68,25 @@ def _tight_text(goal: Goal) -> str:
 
 
 def _operand_text(formula: Goal, *, is_operand: bool = False) -> str:
-    """Brackets show all the grouping, but that of one unary operator after another."""
+    """A formula with brackets around every compound operand, except between two unary operators."""
     if not isinstance(formula, tree.Ltl):
-        is_condition = isinstance(formula, tree.Step) and formula.operator == "Now"
-        return goal_text(formula) if is_condition else f"{{{goal_text(formula)}}}"
+        return goal_text(formula) if tree.condition_now(formula) else f"{{{goal_text(formula)}}}"
     operator = formula.operator + ("" if formula.bound is None else f"<={formula.bound}")
     first, *others = formula.operands
     if others:
         text = f" {operator} ".join(_operand_text(operand, is_operand=True) for operand in formula.operands)
     elif operator == "&":
         return _operand_text(first, is_operand=is_operand)
+    elif operator == "!":
+        return f"!{_operand_text(first, is_operand=True)}"
     else:
-        text = (
-            operator
-            + " " * (operator != "!")
-            + _operand_text(first, is_operand=operator == "!" or len(first.children) > 1)
-        )
-    return f"({text})" if is_operand and operator != "!" else text
+        text = f"{operator} {_operand_text(first, is_operand=len(first.children) > 1)}"
+    return f"({text})" if is_operand else text
 
 
 def for_goal_file(text: str, variables: Collection[str]) -> str:
     """A printed goal as a user must write it, with s and a where the model has the variables S and A."""
-    return _STRING_OR_SUBJECT.sub(lambda m: m[0].lower() if m[0] in {"S", "A"} & {*variables} else m[0], text)
+    return re.sub(_STRING_OR_SUBJECT, lambda m: m[0].lower() if m[0] in {"S", "A"} & {*variables} else m[0], text)
 
 
 def condition_text(condition: Condition) -> str:
@@ -120,7 +117,7 @@ def quantity_text(quantity: tree.Quantity, *, is_nested: bool = False) -> str:
             return value_text(value)
         case tree.Number(value):
             return f"({whole_text(value)})" if is_nested and value.denominator != 1 else whole_text(value)
-        case tree.Arithmetic(operands, operators):
+        case tree.Calculation(operands, operators):
             first, *others = (quantity_text(operand, is_nested=True) for operand in operands)
             text = first + "".join(f" {symbol} {other}" for symbol, other in zip(operators, others, strict=True))
             return f"({text})" if is_nested else text

@@ -1,87 +1,99 @@
-"""Goals and conditions with every name and number resolved.
+"""The trees of goals and of conditions, with every name and number resolved.
 
-Nodes are immutable and shared: two equal goals are the same object, so comparing and hashing cost nothing even
+`<Eventually [door], Next [not lit]>` is `Sequence((Step("Eventually", Label("door")), Step("Next",
+Not(Label("lit")))))`.
+
+Nodes are immutable and hash-consed: two equal goals are the same object. So comparing and hashing cost nothing, even
 when definitions that use each other stand for an enormous text. Pass fields by position.
 """
 
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 from weakref import WeakValueDictionary
 
 _existing: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
 
-class _Shared(type):
-    def __call__(cls, *fields: Any) -> Any:
-        key = (cls, *fields)
-        node = _existing.get(key)
-        if node is None:
-            node = _existing[key] = super().__call__(*fields)
+@dataclass_transform(eq_default=False, frozen_default=True)
+class _Shared:
+    """A frozen dataclass with one instance for each tuple of fields.
+
+    The methods are written once here, because generating them for each subclass would slow down every start.
+    """
+
+    __match_args__: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, init=False, repr=False, eq=False)
+
+    def __new__(cls, *fields: Any) -> Self:
+        if (node := _existing.get(key := (cls, *fields))) is None:
+            node = super().__new__(cls)
+            vars(node).update(zip(cls.__match_args__, fields, strict=True))
+            _existing[key] = node
         return node
 
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple([getattr(self, name) for name in self.__match_args__])
 
-@dataclass(frozen=True, eq=False)
-class StateIn(metaclass=_Shared):
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.__getnewargs__()))})"
+
+
+class StateIn(_Shared):
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class ActionIn(metaclass=_Shared):
+class ActionIn(_Shared):
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Label(metaclass=_Shared):
+class Label(_Shared):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
-class Variable(metaclass=_Shared):
+class Variable(_Shared):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
-class Number(metaclass=_Shared):
+class Number(_Shared):
     value: Fraction
 
 
-@dataclass(frozen=True, eq=False)
-class Truth(metaclass=_Shared):
+class Truth(_Shared):
     value: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Arithmetic(metaclass=_Shared):
-    """`operators[i]` stands between `operands[i]` and the next one. They are applied from the left, and bind alike."""
+class Calculation(_Shared):
+    """`operators[i]` stands between `operands[i]` and the next operand. They are applied from left to right."""
 
     operands: tuple["Quantity", ...]
     operators: tuple[str, ...]
 
 
-Quantity = Variable | Number | Truth | Arithmetic
+Quantity = Variable | Number | Truth | Calculation
 
 
-@dataclass(frozen=True, eq=False)
-class Compare(metaclass=_Shared):
+class Compare(_Shared):
     left: Quantity
     relation: str
     right: Quantity
 
 
-@dataclass(frozen=True, eq=False)
-class Not(metaclass=_Shared):
+class Not(_Shared):
     operand: "Condition"
 
 
-@dataclass(frozen=True, eq=False)
-class And(metaclass=_Shared):
+class And(_Shared):
     operands: tuple["Condition", ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Or(metaclass=_Shared):
+class Or(_Shared):
     operands: tuple["Condition", ...]
 
 
@@ -93,10 +105,37 @@ Operator = Literal["Now", "Next", "Eventually"]
 CountKind = Literal["exactly", "at most", "at least"]
 
 
-class _Node(metaclass=_Shared):
-    @property
+class _GoalNode(_Shared):
+    @cached_property
     def children(self) -> tuple["Goal", ...]:
+        match self:
+            case Sequence(goals) | Choice(goals) | AllOf(goals) | Ltl(operands=goals):
+                return goals
+            case Repeat(body=body) | Within(body=body) | Avoiding(body=body):
+                return (body,)
+            case Count(hit=hit, miss=miss):
+                return hit, miss
         return ()
+
+    @cached_property
+    def depth(self) -> int:
+        """The length of the goal's longest flat sequence of steps. Unless it `waits`, it ends within so many moves."""
+        depths = [child.depth for child in self.children]
+        match self:
+            case Sequence():
+                return sum(depths)
+            case Repeat(times):
+                return times * depths[0]
+            case Count(trials=trials, allowed_hits=allowed):
+                extremes = (*allowed[:1], *allowed[-1:])
+                return max((hits * depths[0] + (trials - hits) * depths[1] for hits in extremes), default=0)
+            case Within(body, steps):
+                return steps + 1 if body.waits else min(body.depth, steps + 1)
+            case Choice() | AllOf():
+                return sum(depths) if isinstance(self, AllOf) and self.waits else max(depths)
+            case Ltl(bound=bound):
+                return sum(depths) + (bound or 0)
+        return max([1, *depths])
 
     @cached_property
     def nesting(self) -> int:
@@ -114,64 +153,30 @@ class _Node(metaclass=_Shared):
 
     @cached_property
     def waits(self) -> bool:
-        """Whether no horizon bounds it, as for an `Eventually` step without a deadline."""
+        """Whether the goal can take any number of steps, as an `Eventually` step without a deadline can."""
         is_wait = isinstance(self, Ltl) or (isinstance(self, Step) and self.operator == "Eventually")
         return is_wait or (not isinstance(self, Within) and any(child.waits for child in self.children))
 
 
-@dataclass(frozen=True, eq=False)
-class Step(_Node):
+class Step(_GoalNode):
     operator: Operator
     condition: Condition
 
-    @property
-    def depth(self) -> int:
-        """The length of the goal's longest flat sequence of steps. Unless it waits, it ends within so many moves."""
-        return 1
 
-
-@dataclass(frozen=True, eq=False)
-class Sequence(_Node):
+class Sequence(_GoalNode):
     parts: tuple["Goal", ...]
 
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return self.parts
 
-    @cached_property
-    def depth(self) -> int:
-        return sum(part.depth for part in self.parts)
-
-
-@dataclass(frozen=True, eq=False)
-class Choice(_Node):
+class Choice(_GoalNode):
     options: tuple["Goal", ...]
 
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return self.options
 
-    @cached_property
-    def depth(self) -> int:
-        return max(option.depth for option in self.options)
-
-
-@dataclass(frozen=True, eq=False)
-class Repeat(_Node):
+class Repeat(_GoalNode):
     times: int
     body: "Goal"
 
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return (self.body,)
 
-    @cached_property
-    def depth(self) -> int:
-        return self.times * self.body.depth
-
-
-@dataclass(frozen=True, eq=False)
-class Count(_Node):
+class Count(_GoalNode):
     kind: CountKind
     hits: int
     trials: int
@@ -179,67 +184,30 @@ class Count(_Node):
     miss: "Goal"
 
     @property
-    def children(self) -> tuple["Goal", ...]:
-        return (self.hit, self.miss)
-
-    @property
     def allowed_hits(self) -> range:
         least = 0 if self.kind == "at most" else max(self.hits, 0)
         most = self.trials if self.kind == "at least" else min(self.hits, self.trials)
         return range(least, most + 1)
 
-    @cached_property
-    def depth(self) -> int:
-        extremes = (*self.allowed_hits[:1], *self.allowed_hits[-1:])
-        return max((hits * self.hit.depth + (self.trials - hits) * self.miss.depth for hits in extremes), default=0)
 
-
-@dataclass(frozen=True, eq=False)
-class Within(_Node):
+class Within(_GoalNode):
     body: "Goal"
     steps: int
 
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return (self.body,)
 
-    @cached_property
-    def depth(self) -> int:
-        return self.steps + 1 if self.body.waits else min(self.body.depth, self.steps + 1)
-
-
-@dataclass(frozen=True, eq=False)
-class Avoiding(_Node):
+class Avoiding(_GoalNode):
     body: "Goal"
     condition: Condition
 
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return (self.body,)
 
-    @cached_property
-    def depth(self) -> int:
-        return max(1, self.body.depth)
-
-
-@dataclass(frozen=True, eq=False)
-class AllOf(_Node):
+class AllOf(_GoalNode):
     parts: tuple["Goal", ...]
-
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return self.parts
-
-    @cached_property
-    def depth(self) -> int:
-        return (sum if self.waits else max)([part.depth for part in self.parts])
 
 
 Connective = Literal["!", "&", "|", "xor", "->", "<->", "X", "F", "G", "U", "R", "W", "M"]
 
 
-@dataclass(frozen=True, eq=False)
-class Ltl(_Node):
+class Ltl(_GoalNode):
     """A formula over infinite runs. An operand that is no `Ltl` holds at a position if it can end when started there.
 
     `bound` is the k of `F<=k`, `G<=k` and `U<=k`. A formula that is only an atom is an "&" of one operand.
@@ -249,16 +217,13 @@ class Ltl(_Node):
     operands: tuple["Goal", ...]
     bound: int | None
 
-    @property
-    def children(self) -> tuple["Goal", ...]:
-        return self.operands
-
-    @cached_property
-    def depth(self) -> int:
-        return sum(operand.depth for operand in self.operands) + (self.bound or 0)
-
 
 Goal = Step | Sequence | Choice | Repeat | Count | Within | Avoiding | AllOf | Ltl
+
+
+def condition_now(goal: Goal) -> Condition | None:
+    """The condition c if the goal is just `Now [c]`, and else None."""
+    return goal.condition if isinstance(goal, Step) and goal.operator == "Now" else None
 
 
 def starting_with(action: str, goal: Goal) -> Goal:

@@ -1,4 +1,4 @@
-"""A property's conditions on states as ours.
+"""Turn a property's conditions on states into the conditions of a goal.
 
 Labels, Boolean variables and tests of one variable against a whole number keep their form, so that the goal can be read
 on the model as anyone loads it. Any other test is evaluated here, and becomes a label that is named by its text.
@@ -16,8 +16,8 @@ from ltlcert.base.numbers import shorten
 from ltlcert.formats.numbered import distinct
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.quantities import RELATIONS
-from ltlcert.logic.properties.evaluation import Evaluator
-from ltlcert.logic.properties.names import Names
+from ltlcert.logic.properties.evaluation import TermEvaluator
+from ltlcert.logic.properties.names import PropertyNames
 from ltlcert.logic.properties.terms import Apply, LabelName, Name, Term
 from ltlcert.logic.properties.text import term_text
 from ltlcert.model.model import Model
@@ -29,12 +29,12 @@ _MOST_RECHECKED = 10_000
 
 
 class Conditions:
-    def __init__(self, model: Model, names: Names) -> None:
+    def __init__(self, model: Model, names: PropertyNames) -> None:
         self._model, self.names = model, names
         self._labels = dict(model.labels)
 
     def model(self) -> Model:
-        """With the labels that the conditions so far need."""
+        """The model, with the labels that the conditions so far need."""
         return dataclasses.replace(self._model, labels=self._labels)
 
     def condition(self, term: Term) -> tree.Condition:
@@ -45,7 +45,7 @@ class Conditions:
                 return (tree.And if operator == "&" else tree.Or)(tuple(map(self.condition, operands)))
             case Apply(operator="=>", operands=(premise, conclusion)):
                 return tree.Or((tree.Not(self.condition(premise)), self.condition(conclusion)))
-        evaluator = Evaluator(self.names)
+        evaluator = TermEvaluator(self.names)
         holds = evaluator.truth(term)
         if not evaluator.is_whole:
             self._warn_of_rounding(term, evaluator.columns, holds)
@@ -61,7 +61,7 @@ class Conditions:
             case Apply(operator=relation, operands=(Name(name=name), other)) if (
                 relation in RELATIONS and name in variables
             ):
-                evaluator = Evaluator(self.names)
+                evaluator = TermEvaluator(self.names)
                 value = evaluator.value(other)
                 if not evaluator.columns and value.dtype != np.bool_ and abs(value[0]) < 2**53 and value[0] % 1 == 0:
                     return tree.Compare(tree.Variable(name), relation, tree.Number(Fraction(int(value[0]))))
@@ -77,7 +77,7 @@ class Conditions:
     def _warn_of_rounding(self, term: Term, columns: list[Array], holds: Bools) -> None:
         states = distinct(np.column_stack(columns))[0][:_MOST_RECHECKED] if columns else np.zeros(1, np.int32)
         with suppress(ArithmeticError):
-            exactly = Evaluator(self.names, is_exact=True, states=states).truth(term)
+            exactly = TermEvaluator(self.names, is_exact=True, states=states).truth(term)
             differs = exactly != np.broadcast_to(holds, self._model.state_count)[states]
             if differs.any():
                 state = self._model.states[states[differs.argmax()]]

@@ -15,7 +15,7 @@ from ltlcert.base.arrays import Array, objects
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import MOST_DIGITS, enclose
 from ltlcert.logic.goals.quantities import RELATIONS
-from ltlcert.logic.properties.names import Names
+from ltlcert.logic.properties.names import PropertyNames
 from ltlcert.logic.properties.terms import Apply, Constant, Foreign, LabelName, Name, Temporal, Term, Uncovered
 
 _Operation = Callable[..., Any]
@@ -37,7 +37,7 @@ def _no_fraction(*_: Array) -> Array:
 
 
 def _each(function: Callable[..., Fraction | int], count: int = 1) -> _Operation:
-    return np.frompyfunc(lambda *own: Fraction(function(*own)), count, 1)
+    return np.frompyfunc(lambda *operands: Fraction(function(*operands)), count, 1)
 
 
 _LOGIC: Mapping[str, _Operation] = {
@@ -61,33 +61,33 @@ _IN_DOUBLES: Mapping[str, _Operation] = {
     **_ARITHMETIC,
     "floor": np.floor,
     "ceil": np.ceil,
-    "round": lambda own: np.floor(own + 0.5),
+    "round": lambda x: np.floor(x + 0.5),
     "trc": np.trunc,
     "sgn": np.sign,
     "pow": np.power,
-    "log": lambda own, base: np.log(own) / np.log(base),
+    "log": lambda x, base: np.log(x) / np.log(base),
 }
 _IN_FRACTIONS: Mapping[str, _Operation] = {
     **_ARITHMETIC,
     "floor": _each(math.floor),
     "ceil": _each(math.ceil),
-    "round": _each(lambda own: math.floor(own + Fraction(1, 2))),
+    "round": _each(lambda x: math.floor(x + Fraction(1, 2))),
     "trc": _each(math.trunc),
-    "sgn": _each(lambda own: (own > 0) - (own < 0)),
+    "sgn": _each(lambda x: (x > 0) - (x < 0)),
     "pow": _each(_exact_power, 2),
     "log": _no_fraction,
 }
 _ARGUMENTS = {**dict.fromkeys(("floor", "ceil", "round", "trc", "sgn", "abs"), 1), "pow": 2, "log": 2, "mod": 2}
 
 
-class Evaluator:
-    """In fractions it raises ArithmeticError where there is none. `states` are those to evaluate in, or else all.
+class TermEvaluator:
+    """Evaluates terms in the given `states`, or in all. If it `is_exact`, an irrational value raises ArithmeticError.
 
-    `columns` are those of the variables and labels that it has read, and it `is_whole` while no number has needed a
+    `columns` collects the variables and labels that it has read. `is_whole` stays true while no number has needed a
     fraction.
     """
 
-    def __init__(self, names: Names, *, is_exact: bool = False, states: Array | slice = slice(None)) -> None:
+    def __init__(self, names: PropertyNames, *, is_exact: bool = False, states: Array | slice = slice(None)) -> None:
         self._names, self._is_exact, self._states = names, is_exact, states
         self._known: dict[tuple[type, str], Array | None] = {}
         self.columns: list[Array] = []
@@ -137,10 +137,10 @@ class Evaluator:
 
     def _column(self, column: Array) -> Array:
         self.columns.append(column)
-        own = column[self._states]
-        if own.dtype == np.bool_:
-            return own
-        return objects(map(Fraction, own.tolist())) if self._is_exact else own.astype(np.float64)
+        values = column[self._states]
+        if values.dtype == np.bool_:
+            return values
+        return objects(map(Fraction, values.tolist())) if self._is_exact else values.astype(np.float64)
 
     def _applied(self, term: Term, operator: str, operands: Sequence[Term]) -> Array:
         if operator in _LOGIC:
@@ -175,16 +175,16 @@ def _nearest(value: Fraction) -> float:
     return float(value) if math.isfinite(lower - upper) else math.copysign(math.inf, upper)
 
 
-def exact_number(term: Term, names: Names, what: str) -> Fraction:
+def exact_number(term: Term, names: PropertyNames, what: str) -> Fraction:
     """The value of a term that must be the same in every state."""
-    evaluator = Evaluator(names, is_exact=True, states=slice(1))
+    evaluator = TermEvaluator(names, is_exact=True, states=slice(1))
     try:
         value = evaluator.number(term)[0]
     except ZeroDivisionError:
         raise InputError(f"{what} divides by zero", term.place) from None
     except NoFraction:
         # Whole numbers are often written so, as in ceil(log(N, 2)).
-        rounded = Evaluator(names, states=slice(1))
+        rounded = TermEvaluator(names, states=slice(1))
         double, evaluator.columns = float(rounded.number(term)[0]), rounded.columns
         if not double.is_integer():
             raise Uncovered(f"{what} that is no fraction") from None
@@ -194,7 +194,7 @@ def exact_number(term: Term, names: Names, what: str) -> Fraction:
     return value
 
 
-def whole_number(term: Term, names: Names, what: str) -> int:
+def whole_number(term: Term, names: PropertyNames, what: str) -> int:
     value = exact_number(term, names, what)
     if value.denominator != 1 or value < 0:
         raise InputError(f"{what} must be a whole number of 0 or more, but it is {value}", term.place)

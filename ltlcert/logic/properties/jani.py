@@ -29,7 +29,7 @@ from ltlcert.logic.properties.text import term_text
 _Bindings = Mapping[str, Term]
 
 _BINARY = {
-    **{own: own for own in ("=", "<", ">", "+", "-", "*", "/", "pow", "log", "min", "max")},
+    **{name: name for name in ("=", "<", ">", "+", "-", "*", "/", "pow", "log", "min", "max")},
     "∨": "|",
     "∧": "&",
     "⇒": "=>",
@@ -38,7 +38,7 @@ _BINARY = {
     "≥": ">=",
     "%": "mod",
 }
-_UNARY = {"¬": "!", **{own: own for own in ("floor", "ceil", "abs", "sgn", "trc")}}
+_UNARY = {"¬": "!", **{name: name for name in ("floor", "ceil", "abs", "sgn", "trc")}}
 _LABELS = {"initial": "init", "deadlock": "deadlock"}
 _REDUCTIONS = {"∀": "forall", "∃": "exists"}
 _FEATURES = {
@@ -52,33 +52,37 @@ _FEATURES = {
 
 
 def read_properties(document: Any, text: str, file: str) -> list[Property]:
-    model = _Model(document, Place(file))
+    model = _JaniModel(document, Place(file))
     properties, position = [], max(0, text.find('"properties"'))
     for listed in model.items(document, "properties"):
         name = model.field(listed, "name", str)
-        spellings = "|".join(re.escape(json.dumps(name, ensure_ascii=own)) for own in (False, True))
+        spellings = "|".join(re.escape(json.dumps(name, ensure_ascii=is_ascii)) for is_ascii in (False, True))
         if found := re.compile(rf'"name"\s*:\s*(?:{spellings})').search(text, position):
             position = found.end()
-        reader = _Reader(model, Place(file, text.count("\n", 0, position) + 1))
+        reader = _TermReader(model, Place(file, text.count("\n", 0, position) + 1))
         term = reader.term(model.field(listed, "expression", object), {})
         properties.append(Property(name, reader.place, term_text(term), term))
     return properties
 
 
 def model_definitions(document: Any, file: str) -> tuple[Definitions, list[str]]:
-    """The model's constants and labels, and the names of its rewards. Both of those are transient variables."""
-    model = _Model(document, Place(file))
-    reader = _Reader(model, model.place)
+    """The model's constants and labels, and the names of its rewards. Labels and rewards are transient variables."""
+    model = _JaniModel(document, Place(file))
+    reader = _TermReader(model, model.place)
     constants = {
-        name: Declared(model.place, functools.partial(reader.term, own["value"], {}) if "value" in own else None)
-        for name, own in model.named("constants").items()
+        name: Declared(
+            model.place, functools.partial(reader.term, declaration["value"], {}) if "value" in declaration else None
+        )
+        for name, declaration in model.named("constants").items()
     }
-    transient = {name: own.get("type") for name, own in model.variables.items() if own.get("transient")}
+    transient = {
+        name: declaration.get("type") for name, declaration in model.variables.items() if declaration.get("transient")
+    }
     labels = {name: Declared(model.place, None) for name, kind in transient.items() if kind == "bool"}
     return Definitions(constants, labels=labels), [name for name in transient if name not in labels]
 
 
-class _Model:
+class _JaniModel:
     def __init__(self, document: Any, place: Place) -> None:
         self._document, self.place = document, place
         self.variables, self.functions = self.named("variables"), self.named("functions")
@@ -92,23 +96,23 @@ class _Model:
         return [] if isinstance(node, dict) and key not in node else self.field(node, key, list)
 
     def named(self, key: str) -> dict[str, Any]:
-        return {self.field(own, "name", str): own for own in self.items(self._document, key)}
+        return {self.field(item, "name", str): item for item in self.items(self._document, key)}
 
     def earned_on(self, reward: str) -> set[str]:
-        """Which accumulations can see the variable: "exit" that of a location, and "steps" that of an edge."""
-        return {kind for kind, own in self._assignments() if self.field(own, "ref", object) == reward}
+        """How the reward is earned: on "exit" if a location assigns it, and in "steps" if an edge does."""
+        return {kind for kind, assignment in self._assignments() if self.field(assignment, "ref", object) == reward}
 
     def _assignments(self) -> Iterator[tuple[str, Any]]:
         for automaton in self.items(self._document, "automata"):
             for location in self.items(automaton, "locations"):
-                yield from (("exit", own) for own in self.items(location, "transient-values"))
+                yield from (("exit", assignment) for assignment in self.items(location, "transient-values"))
             for edge in self.items(automaton, "edges"):
                 for holder in (edge, *self.items(edge, "destinations")):
-                    yield from (("steps", own) for own in self.items(holder, "assignments"))
+                    yield from (("steps", assignment) for assignment in self.items(holder, "assignments"))
 
 
-class _Reader:
-    def __init__(self, model: _Model, place: Place) -> None:
+class _TermReader:
+    def __init__(self, model: _JaniModel, place: Place) -> None:
         self.model, self.place = model, place
         self._calling: list[str] = []
 
@@ -129,9 +133,11 @@ class _Reader:
 
         if operator in _BINARY:
             left, right = parts("left", "right")
-            own = _BINARY[operator]
-            is_run = own in "+*&|" and isinstance(left, Apply) and left.operator == own
-            return Apply(place, own, (*left.operands, right) if is_run and isinstance(left, Apply) else (left, right))
+            symbol = _BINARY[operator]
+            is_run = symbol in "+*&|" and isinstance(left, Apply) and left.operator == symbol
+            return Apply(
+                place, symbol, (*left.operands, right) if is_run and isinstance(left, Apply) else (left, right)
+            )
         if operator in _UNARY:
             return Apply(place, _UNARY[operator], parts("exp"))
         if operator in _LABELS:
@@ -165,8 +171,8 @@ class _Reader:
             raise InputError(f'unknown function "{name}"', self.place)
         if name in self._calling:
             return Foreign(self.place, "recursive functions")
-        parameters = [model.field(own, "name", str) for own in model.items(model.functions[name], "parameters")]
-        arguments = [self.term(own, bindings) for own in model.items(node, "args")]
+        parameters = [model.field(item, "name", str) for item in model.items(model.functions[name], "parameters")]
+        arguments = [self.term(item, bindings) for item in model.items(node, "args")]
         if len(parameters) != len(arguments):
             raise InputError(f'the function "{name}" takes {len(parameters)} arguments', self.place)
         self._calling.append(name)

@@ -13,25 +13,28 @@ from ltlcert.model.model import Model
 _TYPES = {"int": "a whole number", "bool": "true or false"}
 
 
-class Names:
-    """`settings` replace the values of the file's `own` constants. `titles` are the names of its properties."""
+class PropertyNames:
+    """Looks up the names that the property file declares (`in_file`), and those that the model's `source` does.
+
+    `settings` replace the values of the property file's constants. `titles` are the names of its properties.
+    """
 
     def __init__(
         self,
-        own: Definitions,
+        in_file: Definitions,
         source: Definitions,
         settings: Mapping[str, Fraction | bool],
         titles: Collection[str | None],
     ) -> None:
-        self._own, self._source, self._settings, self._titles = own, source, settings, titles
+        self._in_file, self._source, self._settings, self._titles = in_file, source, settings, titles
         self._model: Model | None = None
         self._refuse_clashes({*source.constants, *source.formulas}, source.labels)
         for name, value in settings.items():
-            kind = own.constants[name].type
+            kind = in_file.constants[name].type
             is_whole = isinstance(value, bool) or value.denominator == 1
             if kind and (isinstance(value, bool) != (kind == "bool") or (kind == "int" and not is_whole)):
                 raise InputError(
-                    f'the constant "{name}" must be {_TYPES.get(kind, "a number")}', own.constants[name].place
+                    f'the constant "{name}" must be {_TYPES.get(kind, "a number")}', in_file.constants[name].place
                 )
 
     def bind(self, model: Model) -> Model:
@@ -40,7 +43,7 @@ class Names:
         return model
 
     def is_whole_constant(self, name: str) -> bool:
-        return name in self._own.constants and self._own.constants[name].type == "int"
+        return name in self._in_file.constants and self._in_file.constants[name].type == "int"
 
     def is_source_label(self, term: Term) -> bool:
         return isinstance(term, LabelName) and term.name in self._source.labels
@@ -48,16 +51,16 @@ class Names:
     def definition(self, name: Name | LabelName) -> Term | None:
         """The term that a name stands for, as far as the texts tell."""
         if isinstance(name, LabelName):
-            declared = self._own.labels.get(name.name) or self._source.labels.get(name.name)
+            declared = self._in_file.labels.get(name.name) or self._source.labels.get(name.name)
         elif name.name in self._settings:
             return Constant(name.place, self._settings[name.name])
         else:
-            tables = self._own.constants, self._own.formulas, self._source.formulas
+            tables = self._in_file.constants, self._in_file.formulas, self._source.formulas
             declared = next((table[name.name] for table in tables if name.name in table), None)
         return declared.body() if declared and declared.body else None
 
     def meaning(self, name: Name | LabelName) -> Term | Array:
-        """A term, or a value for each state."""
+        """What the name stands for in the built model: a term, or an array with a value for each state."""
         model = self._model
         assert model is not None
         if isinstance(name, LabelName):
@@ -68,37 +71,47 @@ class Names:
             return Constant(name.place, value if isinstance(value, bool) else fraction(value))
         if term := self.definition(name):
             return term
-        if name.name in self._own.constants:
+        if name.name in self._in_file.constants:
             raise no_value([name.name], name.place)
         # Storm has no value for a constant that is no fraction.
         if (declared := self._source.constants.get(name.name)) and declared.body:
             return declared.body()
-        known = [*model.variables, *model.constants, *self._own.constants, *self._own.formulas, *self._source.formulas]
-        is_label = name.name in self._own.labels or name.name in model.labels
+        known = [
+            *model.variables,
+            *model.constants,
+            *self._in_file.constants,
+            *self._in_file.formulas,
+            *self._source.formulas,
+        ]
+        is_label = name.name in self._in_file.labels or name.name in model.labels
         hint = f'a label goes in quotes: "{name.name}"' if is_label else nearest(name.name, known)
         raise InputError(f'unknown variable, constant or formula "{name.name}"', name.place, hint)
 
     def _label(self, label: LabelName, model: Model) -> Term | Array:
         if label.name == INITIAL:
             return marked(model.state_count, model.initial_states)
-        if own := model.find_label(label.name):
-            return model.labels[own]
+        if spelling := model.find_label(label.name):
+            return model.labels[spelling]
         if term := self.definition(label):
             return term
         if label.name in self._titles:
             raise Uncovered("references to other properties")
         raise InputError(
-            f'unknown label "{label.name}"', label.place, nearest(label.name, [*model.labels, *self._own.labels])
+            f'unknown label "{label.name}"', label.place, nearest(label.name, [*model.labels, *self._in_file.labels])
         )
 
     def _refuse_clashes(self, names: Collection[str], labels: Collection[str]) -> None:
-        """Both files may declare one constant, if at least the properties leave it open."""
-        own = self._own
-        fixed = {name: it for name, it in own.constants.items() if it.body or name not in self._source.constants}
+        """Refuse a name that both files declare, unless it is a constant to which the property file gives no value."""
+        in_file = self._in_file
+        fixed = {
+            name: declared
+            for name, declared in in_file.constants.items()
+            if declared.body or name not in self._source.constants
+        }
         pairs: list[tuple[Mapping[str, Declared], Collection[str]]] = [
             (fixed, names),
-            (own.formulas, names),
-            (own.labels, {*labels, INITIAL}),
+            (in_file.formulas, names),
+            (in_file.labels, {*labels, INITIAL}),
         ]
         for table, taken in pairs:
             for name in table:

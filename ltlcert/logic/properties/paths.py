@@ -10,7 +10,7 @@ from typing import cast
 
 from ltlcert.base.options import MOST_NESTING, MOST_STEPS, MOST_TRIALS
 from ltlcert.logic.goals import tree
-from ltlcert.logic.goals.tree import Condition, Connective, Goal, Ltl
+from ltlcert.logic.goals.tree import Connective, Goal, Ltl, condition_now
 from ltlcert.logic.properties.conditions import Conditions
 from ltlcert.logic.properties.evaluation import whole_number
 from ltlcert.logic.properties.terms import Apply, Temporal, Term, Uncovered, is_path
@@ -30,17 +30,19 @@ def _formula(term: Term, conditions: Conditions, *, is_outermost: bool = False) 
     if isinstance(term, Temporal):
         return _temporal(term, conditions, is_outermost)
     if isinstance(term, Apply) and term.operator in _CONNECTIVES and is_path(term):
-        return Ltl(_CONNECTIVES[term.operator], tuple([_formula(own, conditions) for own in term.operands]), None)
+        return Ltl(
+            _CONNECTIVES[term.operator], tuple([_formula(operand, conditions) for operand in term.operands]), None
+        )
     return tree.Step("Now", conditions.condition(term))
 
 
 def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goal:
-    operator, operands = term.operator, tuple([_formula(own, conditions) for own in term.operands])
+    operator, operands = term.operator, tuple([_formula(operand, conditions) for operand in term.operands])
     first, last = _window(term, conditions)
     left, right = operands[0] if operands[1:] else _TRUE, operands[-1]
     if operator in "FU" and (is_outermost or first or (last or 0) < 0):
         return _until(left, right, first, last)
-    if operator == "X" and is_outermost and (next_one := _condition(right)):
+    if operator == "X" and is_outermost and (next_one := condition_now(right)):
         return tree.Step("Next", next_one)
     if not first and (last is None or (operator in "FGU" and last >= 0)):
         return Ltl(cast(Connective, operator), operands, last)
@@ -52,7 +54,7 @@ def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goa
 
 
 def _window(term: Temporal, conditions: Conditions) -> tuple[int, int | None]:
-    """The first position that counts, and the last."""
+    """The first step at which the operator may be decided, and the last, or None if there is no deadline."""
     first, last = 0, None
     if term.earliest:
         first = whole_number(term.earliest.steps, conditions.names, "a step bound") + term.earliest.is_strict
@@ -66,7 +68,7 @@ def _window(term: Temporal, conditions: Conditions) -> tuple[int, int | None]:
 def _until(left: Goal, right: Goal, first: int, last: int | None) -> Goal:
     if last is not None and last < first:
         return tree.Step("Now", tree.FALSE)
-    length, stay, target = None if last is None else last - first, _condition(left), _condition(right)
+    length, stay, target = None if last is None else last - first, condition_now(left), condition_now(right)
     if stay and target:
         goal: Goal = tree.Step("Eventually", target)
         step: Goal = tree.Step("Next", tree.TRUE)
@@ -82,15 +84,11 @@ def _until(left: Goal, right: Goal, first: int, last: int | None) -> Goal:
     return Ltl("&", (Ltl("G", (left,), first - 1), goal), None) if first and left is not _TRUE else goal
 
 
-def _condition(goal: Goal) -> Condition | None:
-    return goal.condition if isinstance(goal, tree.Step) and goal.operator == "Now" else None
-
-
 def _not(goal: Goal) -> Goal:
-    condition = _condition(goal)
+    condition = condition_now(goal)
     return tree.Step("Now", tree.Not(condition)) if condition else Ltl("!", (goal,), None)
 
 
 def _both(left: Goal, right: Goal) -> Goal:
-    one, other = _condition(left), _condition(right)
+    one, other = condition_now(left), condition_now(right)
     return tree.Step("Now", tree.And((one, other))) if one and other else Ltl("&", (left, right), None)

@@ -8,6 +8,7 @@ from typing import cast
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import fraction, parse_number
 from ltlcert.formats.storm.declarations import declarations
+from ltlcert.logic.parsing import parse_properties
 from ltlcert.logic.properties.terms import (
     Apply,
     Constant,
@@ -24,7 +25,7 @@ from ltlcert.logic.properties.terms import (
     Temporal,
     Term,
 )
-from ltlcert.logic.syntax import Source, Syntax, parse_properties
+from ltlcert.logic.syntax import SourceText, Syntax
 from ltlcert.storage.text import with_plain_typography
 
 _LAYOUT = re.compile(r'("[^"\n]*")|(?:\s|//.*|/\*[\s\S]*?\*/)+')
@@ -66,8 +67,8 @@ def read_properties(text: str, file: str) -> tuple[list[Property], Definitions]:
 
 
 def model_definitions(text: str, file: str) -> Definitions:
-    """Of a model's text without comments. Each is parsed only if a property uses it."""
-    source = Source(file, text)
+    """The constants, formulas and labels of a model's text without comments. Each is parsed on first use."""
+    source = SourceText(file, text)
 
     def reader(start: int, end: int) -> Callable[[], Term]:
         return functools.cache(lambda: _term(parse_properties(text, file, (start, end)).parts[0]))
@@ -144,18 +145,18 @@ def _measure(node: Syntax) -> Term:
         return Foreign(place, f"models of intervals ({head[0]}{direction})")
     structure: str | Term | None = None
     if braces := node.part("structure"):
-        (own, *divisors) = braces.parts
-        if divisors or (own.kind != "STRING" and '"' in own.text):
+        (reward, *divisors) = braces.parts
+        if divisors or (reward.kind != "STRING" and '"' in reward.text):
             return Foreign(place, "ratios of rewards")
         if head[0] == "T":
             raise InputError("T counts steps, and takes no reward", braces.place)
-        structure = own.text[1:-1] if own.kind == "STRING" else _term(own)
+        structure = reward.text[1:-1] if reward.kind == "STRING" else _term(reward)
     if threshold and not direction:
         # A bound must hold under every policy.
         direction = "min" if threshold.text.startswith(">") else "max"
     path = _term(node.parts[-2 if states else -1])
     term: Term = Measure(place, head[0], cast(Direction | None, direction or None), path, structure)
     if states:
-        reduction = " and ".join(own.text for own in states.parts[1:]) or "state"
+        reduction = " and ".join(part.text for part in states.parts[1:]) or "state"
         term = Filter(place, reduction, term, _term(states.parts[0]))
     return Apply(place, threshold.parts[0].text, (term, _term(threshold.parts[1]))) if threshold else term

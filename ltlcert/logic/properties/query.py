@@ -22,7 +22,7 @@ _EXTREMES: dict[str, Direction] = {"min": "min", "max": "max"}
 
 
 class Query(NamedTuple):
-    """`bound` is a relation and its threshold. `extreme` picks the initial state whose value is the answer."""
+    """`bound` is a relation and its threshold. `extreme` asks for the min or max over the initial states."""
 
     measure: Measure
     bound: tuple[str, Term] | None = None
@@ -30,7 +30,7 @@ class Query(NamedTuple):
 
 
 def query_of(term: Term) -> Query:
-    """Raises Uncovered."""
+    """What the property asks. Raises Uncovered if ltlcert cannot check it."""
     _refuse_foreign(term)
     match term:
         case Measure():

@@ -7,7 +7,7 @@ has made of the text is not trusted: the caller checks that every state at which
 from collections.abc import Sequence
 
 from ltlcert.base.errors import LtlcertError
-from ltlcert.logic.properties.names import Names
+from ltlcert.logic.properties.names import PropertyNames
 from ltlcert.logic.properties.terms import Apply, LabelName, Name, Temporal, Term, Uncovered, is_path
 from ltlcert.logic.properties.text import term_text
 
@@ -15,7 +15,7 @@ _LONGEST = 100_000
 
 
 def deciding(paths: Sequence[Term]) -> Term | None:
-    """The condition, if each path is one F or U that counts from the first step."""
+    """The condition on states that decides all the paths. None unless each is one F or U that counts from step 0."""
     each: dict[str, Term] = {}
     for path in paths:
         if (
@@ -32,8 +32,8 @@ def deciding(paths: Sequence[Term]) -> Term | None:
     return Apply(first.place, "&", (first, *others)) if others else first
 
 
-def stop_text(condition: Term, names: Names) -> str | None:
-    """Storm stops at one label, or at an expression without any. So every definition is written out."""
+def stop_text(condition: Term, names: PropertyNames) -> str | None:
+    """The condition as text for Storm, which takes one label or an expression without labels. So names are expanded."""
     written = 0
 
     def spelled(name: Name | LabelName) -> str:

@@ -30,7 +30,7 @@ class Constant(Term):
 
 @dataclass(frozen=True, eq=False)
 class Name(Term):
-    """That of a variable, a constant or a formula."""
+    """The name of a variable, a constant or a formula."""
 
     name: str
 
@@ -75,7 +75,7 @@ class Measure(Term):
 
 @dataclass(frozen=True, eq=False)
 class Filter(Term):
-    """Without `states`, it ranges over all."""
+    """PRISM's `filter(reduction, operand, states)`. Without `states`, it ranges over all states."""
 
     reduction: str
     operand: Term
@@ -84,7 +84,7 @@ class Filter(Term):
 
 @dataclass(frozen=True, eq=False)
 class Foreign(Term):
-    """What was read only far enough to name the `feature` that it needs."""
+    """A term that ltlcert cannot check. It was read only far enough to name the `feature` that it needs."""
 
     feature: str
 

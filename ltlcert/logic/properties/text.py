@@ -1,4 +1,4 @@
-"""Terms in PRISM's language."""
+"""Print terms in PRISM's language."""
 
 from collections.abc import Callable
 
@@ -24,7 +24,7 @@ def as_written(name: Name | LabelName) -> str:
 
 
 def term_text(term: Term, spelled: Speller = as_written, level: int = -1) -> str:
-    """`level` is that of the operator around it. What was not read is "…"."""
+    """The text of a term inside an operator of the given `level`. A `Foreign` term is printed as "…"."""
 
     def text(part: Term, around: int = -1) -> str:
         return term_text(part, spelled, around)
@@ -37,14 +37,16 @@ def term_text(term: Term, spelled: Speller = as_written, level: int = -1) -> str
         case Name() | LabelName():
             return spelled(term)
         case Apply(operator=operator, operands=operands) if operator in _LEVELS:
-            own = _LEVELS[operator]
-            parts = [text(part, own if operands[1:] else _TIGHTEST) for part in operands]
+            precedence = _LEVELS[operator]
+            parts = [text(part, precedence if operands[1:] else _TIGHTEST) for part in operands]
             if operator == "?":
                 whole = "{} ? {} : {}".format(*parts)
             else:
-                whole = (f" {operator} " if own < 2 else operator).join(parts) if parts[1:] else operator + parts[0]
+                whole = (
+                    (f" {operator} " if precedence < 2 else operator).join(parts) if parts[1:] else operator + parts[0]
+                )
             is_signed = operator == "-" and not parts[1:]
-            return f"({whole})" if own <= level or is_signed else whole
+            return f"({whole})" if precedence <= level or is_signed else whole
         case Apply(operator=function, operands=operands):
             return f"{function}({', '.join(map(text, operands))})"
         case Temporal(operator=operator, operands=operands):

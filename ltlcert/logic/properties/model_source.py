@@ -1,4 +1,4 @@
-"""The model of which properties speak: what its source declares, and the least build of it that answers them."""
+"""The model that properties are checked on: what its source declares, and the smallest build that answers them."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
@@ -14,8 +14,8 @@ from ltlcert.formats.models import ReaderOptions, load_model, source_kind
 from ltlcert.formats.storm.declarations import reward_names, without_comments
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties import jani, prism
-from ltlcert.logic.properties.evaluation import Evaluator
-from ltlcert.logic.properties.names import Names, no_value
+from ltlcert.logic.properties.evaluation import TermEvaluator
+from ltlcert.logic.properties.names import PropertyNames, no_value
 from ltlcert.logic.properties.stopping import deciding, stop_text
 from ltlcert.logic.properties.terms import Definitions, Measure, Term, Uncovered
 from ltlcert.model.model import Model
@@ -27,7 +27,7 @@ from ltlcert.storage.text import read_text
 _EVERYWHERE = "(1>0)"
 
 
-class Subject:
+class ModelSource:
     """`rewards` are the names that a PRISM or JANI source declares, and None for any other model."""
 
     def __init__(self, source: ModelLike) -> None:
@@ -49,13 +49,17 @@ class Subject:
                 self.has_ordered_rewards = True
 
     def settable(self, wished: Collection[str], taken: Collection[str]) -> set[str]:
-        """An environment's options are not declared, so any name that is not `taken` may be one."""
+        """The names that --set may give. An environment declares no options, so any name not `taken` may be one."""
         return set(wished) - set(taken) if self._kind == "gym" else set(self.definitions.constants)
 
     def model(
-        self, constants: Mapping[str, NumberLike], max_states: int, names: Names, measures: Sequence[Measure] | None
+        self,
+        constants: Mapping[str, NumberLike],
+        max_states: int,
+        names: PropertyNames,
+        measures: Sequence[Measure] | None,
     ) -> Model:
-        """With `measures`, it need only answer those. `names` are bound to it."""
+        """Load the model, and bind `names` to it. Given `measures`, it may lack whatever those do not need."""
         options = {name: _option(value) for name, value in constants.items()}
         if self.path and self._kind == "storm.reader":
             return self._built(self.path, options, max_states, names, measures)
@@ -63,16 +67,20 @@ class Subject:
         return names.bind(source if isinstance(source, Model) else load_model(source, options, max_states=max_states))
 
     def _built(
-        self, path: Path, options: ReaderOptions, max_states: int, names: Names, measures: Sequence[Measure] | None
+        self,
+        path: Path,
+        options: ReaderOptions,
+        max_states: int,
+        names: PropertyNames,
+        measures: Sequence[Measure] | None,
     ) -> Model:
         from ltlcert.formats.storm.reader import Needs, build
 
-        if missing := [
-            name for name, own in self.definitions.constants.items() if not own.body and name not in options
-        ]:
+        undefined = [name for name, declared in self.definitions.constants.items() if not declared.body]
+        if missing := [name for name in undefined if name not in options]:
             raise no_value(missing, Place(os.fspath(path)))
         needs = Needs((self.rewards or ()) if measures is None else self._needed_rewards(measures))
-        decided = deciding([own.path for own in measures]) if measures else None
+        decided = deciding([measure.path for measure in measures]) if measures else None
         stop = _EVERYWHERE if measures == [] else stop_text(decided, names) if decided else None
         model, stopped = build(path, self.text, options, max_states, needs._replace(stop=stop))
         names.bind(model)
@@ -81,15 +89,15 @@ class Subject:
         return model
 
     def _needed_rewards(self, measures: Sequence[Measure]) -> Collection[str]:
-        wanted, declared = [own.structure for own in measures if own.letter == "R"], self.rewards or []
-        if any(isinstance(own, Term) for own in wanted):
+        wanted, declared = [measure.structure for measure in measures if measure.letter == "R"], self.rewards or []
+        if any(isinstance(structure, Term) for structure in wanted):
             return declared
         return [name for number, name in enumerate(declared) if name in wanted or (not number and None in wanted)]
 
 
-def _holds_in(condition: Term, states: Bools, names: Names) -> bool:
+def _holds_in(condition: Term, states: Bools, names: PropertyNames) -> bool:
     with suppress(Uncovered):
-        return bool(Evaluator(names, states=states).truth(condition).all())
+        return bool(TermEvaluator(names, states=states).truth(condition).all())
     return False
 
 
