@@ -1,6 +1,8 @@
-"""Emerson-Lei acceptance conditions: "and" and "or" of Inf(m), mark m is seen infinitely often, and Fin(m), it is not.
+"""Emerson-Lei acceptance conditions: Boolean combinations of Inf(m) and Fin(m).
 
-A set of marks is an integer with one bit for each.
+Edges carry marks, numbered from 0. A run satisfies Inf(m) if it sees mark m infinitely often, and Fin(m) if it does
+not. Büchi acceptance is `Inf(0)`, and one Rabin pair is `Fin(0) & Inf(1)`. A set of marks is an int with a bit for
+each.
 """
 
 import functools
@@ -14,7 +16,7 @@ _DUAL: dict[Kind, Kind] = {"Inf": "Fin", "Fin": "Inf", "&": "|", "|": "&"}
 
 
 class Acceptance(NamedTuple):
-    """Make a junction with `junction`, which leaves no constant inside one."""
+    """An atom with its `mark`, or an "and" or "or" of `operands`. Make those with `junction`, to fold constants."""
 
     kind: Kind
     mark: int = 0
@@ -25,12 +27,13 @@ class Acceptance(NamedTuple):
         return self.kind in ("Inf", "Fin")
 
     def holds(self, seen: int) -> bool:
+        """Whether it accepts a run that sees exactly the marks `seen` infinitely often."""
         if self.is_atom:
             return bool(seen >> self.mark & 1) == (self.kind == "Inf")
         return (all if self.kind == "&" else any)(operand.holds(seen) for operand in self.operands)
 
     def marks(self, kind: Kind | None = None) -> int:
-        """Those that it speaks of, or those under Inf or under Fin."""
+        """The set of marks that occur in it. With a `kind`, only those under Inf, or only those under Fin."""
         if self.is_atom:
             return (kind in (None, self.kind)) << self.mark
         return functools.reduce(int.__or__, (operand.marks(kind) for operand in self.operands), 0)
@@ -39,21 +42,21 @@ class Acceptance(NamedTuple):
         return Acceptance(_DUAL[self.kind], self.mark, tuple([operand.negated() for operand in self.operands]))
 
     def rewritten(self, atom: "Callable[[Acceptance], Acceptance]") -> "Acceptance":
-        return atom(self) if self.is_atom else junction(self.kind, (own.rewritten(atom) for own in self.operands))
+        return atom(self) if self.is_atom else junction(self.kind, (part.rewritten(atom) for part in self.operands))
 
     def with_meanings(self, meaning: "Callable[[int], Acceptance]") -> "Acceptance":
-        """Each Inf(m) replaced by `meaning(m)`, and each Fin(m) by its negation."""
-        return self.rewritten(lambda own: meaning(own.mark) if own.kind == "Inf" else meaning(own.mark).negated())
+        """The condition with each Inf(m) replaced by `meaning(m)`, and each Fin(m) by the negation of that."""
+        return self.rewritten(lambda atom: meaning(atom.mark) if atom.kind == "Inf" else meaning(atom.mark).negated())
 
     def among(self, marks: int) -> "Acceptance":
-        """What is left of it where no other mark occurs."""
+        """The condition, simplified for runs that see no marks but these."""
         return self.with_meanings(lambda mark: Acceptance("Inf", mark) if marks >> mark & 1 else NEVER)
 
-    def text(self, atom: "Callable[[Acceptance], str]" = lambda own: f"{own.kind}({own.mark})") -> str:
-        """By default as HOA spells it."""
+    def text(self, atom: "Callable[[Acceptance], str]" = lambda atom: f"{atom.kind}({atom.mark})") -> str:
+        """The condition in the syntax of HOA, unless `atom` spells the atoms otherwise."""
         if self.is_atom:
             return atom(self)
-        operands = (own.text(atom) if own.is_atom else f"({own.text(atom)})" for own in self.operands)
+        operands = (part.text(atom) if part.is_atom else f"({part.text(atom)})" for part in self.operands)
         return f" {self.kind} ".join(operands) or ("t" if self.kind == "&" else "f")
 
 
@@ -61,7 +64,9 @@ ALWAYS, NEVER = Acceptance("&"), Acceptance("|")
 
 
 def junction(kind: Kind, operands: Iterable[Acceptance]) -> Acceptance:
-    flat = dict.fromkeys(part for own in operands for part in (own.operands if own.kind == kind else (own,)))
+    flat = dict.fromkeys(
+        part for operand in operands for part in (operand.operands if operand.kind == kind else (operand,))
+    )
     if (decisive := Acceptance(_DUAL[kind])) in flat:
         return decisive
     return next(iter(flat)) if len(flat) == 1 else Acceptance(kind, 0, tuple(flat))
@@ -69,3 +74,8 @@ def junction(kind: Kind, operands: Iterable[Acceptance]) -> Acceptance:
 
 def listed_marks(marks: int) -> list[int]:
     return [mark for mark in range(marks.bit_length()) if marks >> mark & 1]
+
+
+def marks_text(marks: int) -> str:
+    """The marks as they follow an edge's label in HOA, such as " {0 2}"."""
+    return f" {{{' '.join(map(str, listed_marks(marks)))}}}" if marks else ""

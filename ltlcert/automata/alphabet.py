@@ -1,11 +1,14 @@
-"""Letters: the classes of (state, action) pairs that a goal's conditions tell apart.
+"""The alphabet of a goal on one model. A letter is a class of rows, that is of (state, action) pairs, on which all the
+goal's conditions agree.
 
-A set of letters is an integer with one bit for each.
+The conditions `[S = hall]` and `[S = room]` have four valuations. On a model with just these two states only two of
+them occur, so there are two letters. A set of letters is an int with a bit for each, so guards are combined with `&`,
+`|` and `~`.
 """
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -24,20 +27,23 @@ Cube = tuple[tuple[int, bool], ...]
 
 
 class Alphabet:
+    """`letters[c]` is the set of letters on which the condition c holds, and `everything` is the set of all letters."""
+
     def __init__(self, model: Model, goals: Iterable[Goal]) -> None:
         self.model = model
         self.conditions = conditions_of(goals)
-        # The hub's row is no position of the trace, and so has no letter.
+        # The hub is an added state that only draws the initial state. Its row is not part of a run, and has no letter.
         seen = np.ones(model.row_count, np.bool_) if model.hub is None else model.row_state != model.hub
         letter, count = np.zeros(np.count_nonzero(seen), np.int32), 1
         for condition in self.conditions:
+            # Split each letter by the condition, and renumber the halves that occur.
             letter = 2 * letter + rows_where(condition, model)[seen]
             occurs = np.zeros(2 * count, np.bool_)
             occurs[letter] = True
             letter, count = ints(np.cumsum(occurs) - 1)[letter], int(occurs.sum())
 
         self.size = count
-        self.everything = (1 << count) - 1
+        self.everything, self.nothing = (1 << count) - 1, 0
         self.letter_of_row: Ints = np.full(model.row_count, count, np.int32)
         self.letter_of_row[seen] = letter
         example_row = np.empty(count + 1, np.int32)
@@ -46,26 +52,23 @@ class Alphabet:
         self.letters = {c: bits_of(rows_where(c, model)[self._example_row]) for c in self.conditions}
 
     @functools.cached_property
-    def _edges(self) -> dict[tuple[tuple[int, ...], tuple[Role, ...]], "LetterEdges"]:
-        return {}
-
-    def edges(self, partition: tuple[int, ...], roles: tuple[Role, ...]) -> "LetterEdges":
-        if (partition, roles) not in self._edges:
-            self._edges[partition, roles] = LetterEdges(self, partition, roles)
-        return self._edges[partition, roles]
+    def edges(self) -> Callable[..., "LetterEdges"]:
+        """Makes `LetterEdges`, one object for equal arguments, so that the product can share its work on them."""
+        return functools.cache(functools.partial(LetterEdges, self))
 
     def moves(
         self, state: State, partition: Iterable[int], successors: Iterable[State]
     ) -> tuple["LetterEdges", tuple[State, ...]]:
-        """The moves of a state that sends each class of letters to a successor, with one edge for each successor."""
+        """The edges and successors of a state, after merging the classes of letters that have the same successor."""
         classes, distinct = merged(partition, successors)
         return self.edges(classes, tuple([role_of(state, successor) for successor in distinct])), distinct
 
     def first(self, letters: int) -> int:
+        """One letter of a set that is not empty, as a set."""
         return letters & -letters
 
     def derived(self, condition: Condition) -> Condition:
-        """Give `letters` an item for a Boolean combination of the conditions."""
+        """Enter a Boolean combination of the known conditions in `letters`, and return it."""
         if condition not in self.letters:
             if isinstance(condition, tree.Not):
                 letters = self.everything & ~self.letters[self.derived(condition.operand)]
@@ -76,19 +79,31 @@ class Alphabet:
             self.letters[condition] = letters
         return condition
 
+    def satisfying(self, cube: Iterable[tuple[int, bool]], conditions: Sequence[Condition] = ()) -> int:
+        """The letters that satisfy a cube. Its indices refer to `conditions`, by default to the alphabet's."""
+        letters = self.everything
+        for index, holds in cube:
+            where_true = self.letters[(conditions or self.conditions)[index]]
+            letters &= where_true if holds else ~where_true
+        return letters
+
     def guards(self, partition: tuple[int, ...]) -> list[list[Cube]]:
-        """The leaves of one decision tree, so that the guards also share out the valuations that no row has."""
+        """A guard in disjunctive normal form for each class of letters.
+
+        The cubes are the leaves of one decision tree. So every valuation satisfies exactly one guard, even a valuation
+        that no row of the model has.
+        """
         holds = [self.letters[condition] for condition in self.conditions]
         guards: list[list[Cube]] = [[] for _ in partition]
         pending: list[tuple[int, Cube]] = [(self.everything, ())]
         while pending:
             letters, cube = pending.pop()
-            classes = [index for index, own in enumerate(partition) if own & letters]
+            classes = [index for index, members in enumerate(partition) if members & letters]
             if len(classes) == 1:
                 guards[classes[0]].append(cube)
                 continue
-            # Ask first what leaves the fewest classes on its two sides.
-            sides = {index: (letters & own, letters & ~own) for index, own in enumerate(holds)}
+            # Branch on the condition that leaves the fewest classes on its two sides.
+            sides = {index: (letters & where_true, letters & ~where_true) for index, where_true in enumerate(holds)}
             useful = (index for index, both in sides.items() if all(both))
             best = min(
                 useful, key=lambda i: sorted(sum(bool(partition[c] & side) for c in classes) for side in sides[i])
@@ -97,7 +112,7 @@ class Alphabet:
         return guards
 
     def telling_states(self) -> list[int]:
-        """A state for each letter, which between them show all that the goals can tell apart."""
+        """A few states of the model that between them have a row with every letter."""
         return list(dict.fromkeys(self.model.row_state[self._example_row].tolist()))
 
 
@@ -140,7 +155,7 @@ class GoalAutomaton(Automaton, Protocol):
 
 
 def merged(partition: Iterable[int], successors: Iterable[Target]) -> tuple[tuple[int, ...], tuple[Target, ...]]:
-    """One class of letters for each successor. Classes stay in the order of their first letters."""
+    """The partition and its successors, after joining the classes that have the same successor. The order is kept."""
     classes: dict[Target, int] = {}
     for letters, successor in zip(partition, successors, strict=True):
         classes[successor] = classes.get(successor, 0) | letters

@@ -1,4 +1,4 @@
-"""A goal's automaton as SVG, with the states of its DOT file, and only the guards and marks that matter."""
+"""Draw a goal's automaton as SVG. The states are numbered as in its DOT file, but guards and marks are simplified."""
 
 import functools
 import html
@@ -9,10 +9,10 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, listed_marks
+from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, marks_text
 from ltlcert.automata.alphabet import Alphabet, Cube
 from ltlcert.automata.counting.minimal import LOST, WON
-from ltlcert.automata.export.listing import Listing
+from ltlcert.automata.export.listing import AutomatonListing
 from ltlcert.base.errors import printable
 from ltlcert.base.numbers import shorten
 from ltlcert.display.layers import Box, Link, arrange
@@ -30,23 +30,22 @@ Point = tuple[float, float]
 Line = tuple[str, str]
 
 
-def automaton_svg(listing: Listing, alphabet: Alphabet, title: str, summary: str) -> str:
-    """One that would be a tangle gets its `summary` instead."""
-    arrows = {
-        (state, edge.to) for state, own in enumerate(listing.edges[: _MOST_STATES + 2]) for edge in own if edge.to
-    }
+def automaton_svg(listing: AutomatonListing, alphabet: Alphabet, title: str, summary: str) -> str:
+    """The SVG text. An automaton that is too large to read gets only its `summary`."""
+    first_states = enumerate(listing.edges[: _MOST_STATES + 2])
+    arrows = {(state, edge.to) for state, edges in first_states for edge in edges if edge.to != LOST}
     if len(listing.edges) <= _MOST_STATES + 1 and len(arrows) <= _MOST_ARROWS:
         guards, listing = _Guards(alphabet), _without_idle_marks(listing)
         labels = guards.labels(listing)
         if all(len(lines) <= _MOST_LINES for lines in labels.values()):
             parts, width, height = _drawing(listing.root, labels)
             if width <= _MOST_WIDTH:
-                return _page(title, parts, width, height, [*_meaning(listing, labels.values()), *guards.legend()])
+                return _page(title, parts, width, height, [*_key(listing, labels.values()), *guards.legend()])
     return _page(title, [], 0, 0, [f"{summary}: too large to draw. to_dot() and to_hoa() have all of it."])
 
 
-def _without_idle_marks(listing: Listing) -> Listing:
-    """A mark on every arrow, or on none, says nothing about a run that follows the arrows for ever."""
+def _without_idle_marks(listing: AutomatonListing) -> AutomatonListing:
+    """Drop the marks that are on every arrow or on none, since they tell no infinite runs apart."""
     marks = [edge.marks for edges in listing.edges[WON + 1 :] for edge in edges if edge.to > WON]
     if listing.acceptance is None or not marks:
         return listing._replace(acceptance=None)
@@ -55,11 +54,12 @@ def _without_idle_marks(listing: Listing) -> Listing:
         lambda mark: ALWAYS if everywhere >> mark & 1 else Acceptance("Inf", mark)
     )
     kept = acceptance.marks()
-    edges = [[edge._replace(marks=edge.marks & kept * (edge.to > WON)) for edge in own] for own in listing.edges]
-    return Listing(listing.root, edges, None if acceptance == NEVER else acceptance)
+    edges = [[edge._replace(marks=edge.marks & kept * (edge.to > WON)) for edge in out] for out in listing.edges]
+    return AutomatonListing(listing.root, edges, None if acceptance == NEVER else acceptance)
 
 
-def _meaning(listing: Listing, labels: Iterable[list[Line]]) -> Iterator[str]:
+def _key(listing: AutomatonListing, labels: Iterable[list[Line]]) -> Iterator[str]:
+    """The sentences under the drawing that say how to read it."""
     if listing.root == LOST:
         yield "No run of this model can meet the goal."
         return
@@ -71,9 +71,8 @@ def _meaning(listing: Listing, labels: Iterable[list[Line]]) -> Iterator[str]:
     elif listing.acceptance is not None:
         yield "A run that follows the arrows for ever meets the goal if"
         yield f"{listing.acceptance.text()}."
-        yield "Inf(m): it passes {m} infinitely often." + " Fin(m): it does not." * bool(
-            listing.acceptance.marks("Fin")
-        )
+        has_fin = listing.acceptance.marks("Fin") != 0
+        yield "Inf(m): it passes {m} infinitely often." + " Fin(m): it does not." * has_fin
     if any(len(lines) > 1 for lines in labels):
         yield "The lines on one arrow are alternatives."
     if LOST in targets:
@@ -81,20 +80,21 @@ def _meaning(listing: Listing, labels: Iterable[list[Line]]) -> Iterator[str]:
 
 
 class _Guards:
-    """Guards need only be right on this model's letters, so a condition that the others imply is left out."""
+    """The labels of the arrows. They need only be right on this model's letters, so implied conditions are left out."""
 
     def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
         self._texts = [f"[{condition_text(condition)}]" for condition in alphabet.conditions]
         self._abbreviated: dict[str, str] = {}
 
-    def labels(self, listing: Listing) -> dict[tuple[int, int], list[Line]]:
+    def labels(self, listing: AutomatonListing) -> dict[tuple[int, int], list[Line]]:
         labels: dict[tuple[int, int], list[Line]] = {}
         for state, edges in list(enumerate(listing.edges))[WON + 1 :]:
-            for cubes, edge in zip(self._alphabet.guards(tuple([own.letters for own in edges])), edges, strict=True):
+            for cubes, edge in zip(self._alphabet.guards(tuple([edge.letters for edge in edges])), edges, strict=True):
                 if edge.to != LOST:
-                    marks = f" {{{' '.join(map(str, listed_marks(edge.marks)))}}}" if edge.marks else ""
-                    lines = [(self._text(cube), marks) for cube in self._shortened(cubes, edge.letters)]
+                    lines = [
+                        (self._text(cube), marks_text(edge.marks)) for cube in self._shortened(cubes, edge.letters)
+                    ]
                     labels.setdefault((state, edge.to), []).extend(lines)
         return labels
 
@@ -102,22 +102,19 @@ class _Guards:
         return [f"{name} = {shorten(text, 300)}" for text, name in self._abbreviated.items()]
 
     def _shortened(self, cubes: list[Cube], letters: int) -> list[Cube]:
+        """A cover of the same letters, without needless literals and then without needless cubes."""
+        satisfying = self._alphabet.satisfying
         wide: list[Cube] = []
         for cube in cubes:
             for literal in sorted(cube, key=operator.itemgetter(1)):
-                if not self._letters(rest := tuple([own for own in cube if own != literal])) & ~letters:
+                if not satisfying(rest := tuple([other for other in cube if other != literal])) & ~letters:
                     cube = rest
             wide.append(tuple(sorted(cube, key=lambda literal: (not literal[1], literal[0]))))
         wide = list(dict.fromkeys(wide))
         for cube in sorted(wide, key=len, reverse=True):
-            if functools.reduce(operator.or_, (self._letters(own) for own in wide if own != cube), 0) == letters:
+            if functools.reduce(operator.or_, (satisfying(other) for other in wide if other != cube), 0) == letters:
                 wide.remove(cube)
         return wide
-
-    def _letters(self, cube: Cube) -> int:
-        alphabet = self._alphabet
-        each = (alphabet.letters[alphabet.conditions[index]] ^ (0 if holds else -1) for index, holds in cube)
-        return functools.reduce(operator.and_, each, alphabet.everything)
 
     def _text(self, cube: Cube) -> str:
         return " & ".join("!" * (not holds) + self._condition(index) for index, holds in cube) or "true"
@@ -139,7 +136,7 @@ def _drawing(root: int, labels: dict[tuple[int, int], list[Line]]) -> tuple[list
             links.append((Link(nodes[state], nodes[to], Box(width / 2 + 3, width / 2 + 3, height + 2)), lines))
     nodes[root].left += _LOOP
     rows, routes = arrange(nodes[root], [link for link, _ in links])
-    reach = {box: max(own.height for own in row) / 2 for row in rows for box in row}
+    reach = {box: max(other.height for other in row) / 2 for row in rows for box in row}
 
     parts = [_edge(route, reach) for route in routes]
     for (_, _, box), lines in links:
@@ -161,7 +158,7 @@ def _drawing(root: int, labels: dict[tuple[int, int], list[Line]]) -> tuple[list
 
 
 def _edge(route: list[Box], reach: dict[Box, float]) -> str:
-    """It runs straight through each row, and curves between them."""
+    """The arrow along a route of boxes. It runs straight through each row, and curves between rows."""
     way = math.copysign(1, route[1].y - route[0].y)
 
     def port(node: Box, bend: Box, side: float) -> tuple[Point, Point]:
@@ -181,7 +178,7 @@ def _edge(route: list[Box], reach: dict[Box, float]) -> str:
 
 
 def _arrow(points: Sequence[Point]) -> str:
-    """Cubic curves, with a head at their end. A marker would need an id, which a whole notebook shares."""
+    """Cubic curves with an arrowhead. An SVG marker would need an id, and ids are shared by a whole notebook."""
     (x, y), (back_x, back_y) = points[-1], points[-2]
     angle = math.atan2(back_y - y, back_x - x)
     head = [(x, y), *((x + 9 * math.cos(angle + turn), y + 9 * math.sin(angle + turn)) for turn in (-0.35, 0.35))]
@@ -207,7 +204,7 @@ def _lines(lines: Sequence[Line], x: float, middle: float, anchor: str) -> Itera
 
 def _page(title: str, parts: list[str], width: float, height: float, notes: list[str]) -> str:
     columns = max(72, int(width / _WIDTH))
-    head, foot = ([(line, "") for text in own for line in textwrap.wrap(text, columns)] for own in ([title], notes))
+    head, foot = ([(line, "") for text in texts for line in textwrap.wrap(text, columns)] for texts in ([title], notes))
     (head_width, head_height), (foot_width, foot_height) = _size(head), _size(foot)
     top, inner = head_height + 2 * _MARGIN, max(width, head_width, foot_width)
     bottom = top + height + _MARGIN * bool(parts)

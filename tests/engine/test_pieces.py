@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from ltlcert.automata.alphabet import Alphabet
-from ltlcert.automata.counting.pieces import written_out
+from ltlcert.automata.counting.pieces import sequence_automaton
 from ltlcert.automata.counting.spot import translate
 from ltlcert.logic.goals.goal_file import parse_goal
 
@@ -31,7 +31,7 @@ def move(state, letter):
 def test_a_piece_that_is_written_out_ends_just_where_spots_does(text):
     piece = parse_goal(text, MODEL)
     alphabet = Alphabet(MODEL, [piece])
-    pairs = [(written_out(piece, alphabet), translate(piece, alphabet))]
+    pairs = [(sequence_automaton(piece, alphabet), translate(piece, alphabet))]
     for pair in pairs:
         for letter in range(alphabet.size):
             (ours, spots), following = zip(*(move(state, letter) for state in pair), strict=True)

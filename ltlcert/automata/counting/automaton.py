@@ -1,14 +1,19 @@
-"""The deterministic automaton of a list of goals, by a subset construction that runs on demand.
+"""The DFA of a list of goals: the subset construction on the automaton of `nfa`, run on demand.
 
-A state is a set of configurations. It is split into the least value of each counter, and a shape: the same
-configurations with those values taken off. The moves of a shape are worked out once for each pattern of zero counters,
-and the counters then only index the result. Where a trial can end on the letter that starts it, that does not work,
-and the moves are worked out on the true values.
+A state is a set of configurations. Many states differ only in their counters, so a state is stored as the least value
+of each counter and a *shape*, which is the set with those values subtracted. In `exactly 40 of 100 (Next [x] else Next
+[y])`, the counters are the hits and the misses still to come, and the first letter leads to:
 
-`exactly 40 of 100 (Next [x] else Next [y])` has 2,500 states, and nearly all have one shape. Its table for positive
-counters says: on x, the same shape with one hit less; on y, with one miss less; otherwise LOST.
+    the set         "x now, then the loop with (39, 60)"     "y now, then the loop with (40, 59)"
+    least values    (39, 59)
+    the shape       "x now, then the loop with (0, 1)"       "y now, then the loop with (1, 0)"
 
-The goals share their states. A goal only moves forward, so there is no cycle but self-loops, and a run that waits for
+Nearly all of this goal's 2,500 states have that shape. The moves of a shape usually depend only on which counters are
+zero, so they are worked out once for each such pattern, as a `MoveTable`. With both counters positive, it says: on x,
+the same shape with one hit less; on y, with one miss less; otherwise LOST. Where a trial can end on the letter that
+starts it, the pattern is not enough, and the moves are worked out on the true values.
+
+The goals share their states. A goal only moves forward, so the only cycles are self-loops, and a run that waits for
 ever is lost.
 """
 
@@ -20,7 +25,7 @@ from dataclasses import dataclass, field
 from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
 from ltlcert.automata.counting.configurations import Configuration, Configurations, union_moves
 from ltlcert.automata.counting.nfa import POSITIVE, SYMBOLIC, Loop, NeedsTrueCounters, Nfa, initial_counters
-from ltlcert.automata.counting.simulation import Simulation
+from ltlcert.automata.counting.simulation import SimulationPreorder
 from ltlcert.automata.protocol import STATE_COST, EdgeKind, Role, State, Terminal
 from ltlcert.base.options import Budget, too_many_states
 from ltlcert.logic.goals import tree
@@ -34,29 +39,37 @@ _FREE_CONFIGURATIONS = 4
 _SET_OVERHEAD = 10
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Shape:
-    """A state's rank is the largest of the `heights`, each a constant and a factor for each counter."""
+    """A set of configurations whose counters are relative. The counters belong to the `loops`, two to each.
+
+    `tables` has the moves for each pattern of positive counters, or None where the pattern does not decide them. Each
+    of the `heights` is a linear function of the counters, as a constant and factors. The largest is a state's rank.
+    """
 
     configurations: Configurations
     loops: tuple[Loop, ...]
     heights: list[tuple[int, tuple[int, ...]]] | None = None
-    tables: dict[tuple[bool, ...], "Table | None"] = field(default_factory=dict)
+    tables: dict[tuple[bool, ...], "MoveTable | None"] = field(default_factory=dict)
 
 
+# A state of the DFA: a shape, and the least value of each counter.
 Subset = tuple[Shape, tuple[int, ...]]
-# A successor's shape, and each of its counters as the index of a present counter (or -1) and a number to add.
+# How to make a successor: its shape, and each of its counters as (i, k), which is counter i plus k, or k if i = -1.
 Recipe = tuple[Shape, tuple[tuple[int, int], ...]]
 
 
-@dataclass(eq=False, slots=True)
-class Table:
-    """`recipes` has the onward edges. It `is_final` if simulation found nothing to drop where it was first used."""
+@dataclass(eq=False, repr=False, slots=True)
+class MoveTable:
+    """The moves of a shape. `recipes` has each edge that leads to another state, and `stay` is the self-loop's edge.
+
+    If simulation removed nothing from the successors when the table was first used, it `skips_simulation` from then on.
+    """
 
     edges: LetterEdges
     recipes: list[tuple[int, Recipe]]
     stay: int | None
-    is_final: bool | None = None
+    skips_simulation: bool | None = None
 
     def successors(self, state: Subset) -> list[State]:
         successors: list[State] = list(self.edges.roles)
@@ -69,19 +82,19 @@ class Table:
 
 
 class CountingAutomaton(GoalAutomaton):
-    """It is right on the letters of the model's rows, or on all those of the given `alphabet`."""
+    """It reads the letters of the model's rows, unless it is given another `alphabet`."""
 
     def __init__(self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: Alphabet | None = None) -> None:
         sizes: dict[Goal, tuple[int, int]] = {}
-        length, self.expected_size = map(max, zip(*(_extent(goal, sizes) for goal in goals), strict=True))
+        length, self.expected_size = map(max, zip(*(_estimated_size(goal, sizes) for goal in goals), strict=True))
         if length * STATE_COST > max_states:
             raise too_many_states("the goal's product", max_states)
         self.alphabet = alphabet or Alphabet(model, goals)
         self.budget = budget = Budget("the goal's automaton, which counts towards the product,", max_states)
         self._nfa = Nfa(self.alphabet, lambda work: budget.charge(work * _COUNTING_COST))
-        self._simulation = Simulation(self._nfa, budget.charge)
+        self._simulation = SimulationPreorder(self._nfa, budget.charge)
         self._shapes: dict[Configurations, Shape] = {}
-        self._own_moves: dict[Subset, tuple[LetterEdges, Sequence[State]]] = {}
+        self._moves_of_state: dict[Subset, tuple[LetterEdges, Sequence[State]]] = {}
         self._reduced: dict[Subset, Subset] = {}
         self._roots = [self._subset(start) if start else Terminal.LOST for start in map(self._nfa.start, goals)]
 
@@ -91,9 +104,9 @@ class CountingAutomaton(GoalAutomaton):
 
     def moves(self, state: Subset) -> tuple[LetterEdges, Sequence[State]]:
         table = state[0].tables.get(tuple(map(bool, state[1])))
-        if table is not None and table.is_final:
+        if table is not None and table.skips_simulation:
             return table.edges, table.successors(state)
-        return self._own_moves.get(state) or self._find_moves(state)
+        return self._moves_of_state.get(state) or self._find_moves(state)
 
     def rank(self, state: Subset) -> int:
         shape, counters = state
@@ -105,18 +118,19 @@ class CountingAutomaton(GoalAutomaton):
         shape, counters = state
         if (pattern := tuple(map(bool, counters))) not in shape.tables:
             try:
-                shape.tables[pattern] = self._table(shape, [POSITIVE * positive for positive in pattern])
+                shape.tables[pattern] = self._new_table(shape, [POSITIVE * positive for positive in pattern])
             except NeedsTrueCounters:
                 shape.tables[pattern] = None
-        table = shape.tables[pattern] or self._table(shape, list(counters))
+        table = shape.tables[pattern] or self._new_table(shape, list(counters))
         successors = table.successors(state)
         reduced = [self._reduce(to) if isinstance(to, tuple) and to is not state else to for to in successors]
-        if table.is_final is None:
-            table.is_final = reduced == successors
-        moves = self._own_moves[state] = self.alphabet.moves(state, table.edges.partition, reduced)
+        if table.skips_simulation is None:
+            table.skips_simulation = reduced == successors
+        moves = self._moves_of_state[state] = self.alphabet.moves(state, table.edges.partition, reduced)
         return moves
 
     def _reduce(self, state: Subset) -> Subset:
+        """The state without the configurations that another one simulates."""
         shape, counters = state
         if len(shape.configurations) == 1 or self._simulation.has_given_up:
             return state
@@ -130,13 +144,13 @@ class CountingAutomaton(GoalAutomaton):
         if size > _FREE_CONFIGURATIONS:
             self.budget.charge((size + _SET_OVERHEAD) * (_COUNTING_COST if shape.loops else _PLAIN_COST))
 
-    def _table(self, shape: Shape, counters: list[int]) -> Table:
+    def _new_table(self, shape: Shape, counters: list[int]) -> MoveTable:
         configurations = self._shifted(shape.configurations, shape.loops, counters)
         each = list(map(self._nfa.moves, configurations))
         classes = union_moves(each, self.alphabet, lambda work: self._charge_for(work, shape))
         roles = tuple([_role(configurations, after) for after in classes])
         onward = (item for item in enumerate(classes) if roles[item[0]] is EdgeKind.ONWARD)
-        return Table(
+        return MoveTable(
             self.alphabet.edges(tuple(classes.values()), roles),
             [(edge, self._recipe(shape.loops, after)) for edge, after in onward if after],
             roles.index(EdgeKind.STAY) if EdgeKind.STAY in roles else None,
@@ -147,6 +161,7 @@ class CountingAutomaton(GoalAutomaton):
         return shape, tuple([value for _, value in sources])
 
     def _recipe(self, origin: tuple[Loop, ...], configurations: Configurations) -> Recipe:
+        """Split configurations into a shape and counters. Symbolic counters refer to those of the `origin` loops."""
         if not any(counters for _, _, counters in configurations):
             return self._shape(configurations, ()), ()
         loops, values = self._counter_values(configurations)
@@ -178,7 +193,7 @@ class CountingAutomaton(GoalAutomaton):
         ]
 
     def _counter_values(self, configurations: Iterable[Configuration]) -> tuple[tuple[Loop, ...], list[list[int]]]:
-        """The counts that some configuration is inside, and the values that each of their counters takes."""
+        """The loops that some configuration is inside, and the values that each of their counters takes."""
         seen: dict[Loop, tuple[list[int], list[int]]] = {}
         for _, rest, counters in configurations:
             for index, loop in enumerate(self._nfa.loops[rest]):
@@ -189,6 +204,7 @@ class CountingAutomaton(GoalAutomaton):
         return loops, [values for loop in loops for values in seen[loop]]
 
     def _shifted(self, configurations: Configurations, loops: tuple[Loop, ...], by: Sequence[int]) -> Configurations:
+        """The configurations with `by`, which has two numbers for each of the `loops`, added to their counters."""
         if not any(by):
             return configurations
         pairs, inside = {loop: by[2 * index : 2 * index + 2] for index, loop in enumerate(loops)}, self._nfa.loops
@@ -204,10 +220,10 @@ def _role(before: Configurations, after: Configurations | None) -> Role:
     return EdgeKind.STAY if after == before else EdgeKind.ONWARD
 
 
-def _extent(goal: Goal, known: dict[Goal, tuple[int, int]]) -> tuple[int, int]:
-    """About how many states lie on one path through the goal, and how many there are if nothing overlaps."""
+def _estimated_size(goal: Goal, known: dict[Goal, tuple[int, int]]) -> tuple[int, int]:
+    """About how many states lie on one path through the goal, and how many there are in all if no trials overlap."""
     if goal not in known:
-        lengths, sizes = zip(*[_extent(child, known) for child in goal.children] or [(1, 1)], strict=True)
+        lengths, sizes = zip(*[_estimated_size(child, known) for child in goal.children] or [(1, 1)], strict=True)
         if isinstance(goal, tree.Repeat | tree.Count):
             hits, misses = initial_counters(goal) or (0, 0)
             size = hits * sizes[0] + misses * sizes[-1] + hits * misses * max(sizes)

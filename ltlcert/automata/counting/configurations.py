@@ -1,22 +1,27 @@
-"""Configurations of the nondeterministic automaton, which `nfa` explains, and the moves of a set of them."""
+"""Configurations, which are the states of the nondeterministic automaton in `nfa`, and the moves of a set of them."""
 
 from collections.abc import Callable
 
 from ltlcert.automata.alphabet import Alphabet
 
+# The number of a piece's state, the number of the continuation after that piece, and the counters.
 Configuration = tuple[int, int, tuple[int, ...]]
 Configurations = frozenset[Configuration]
 # For each set of letters, the configurations that follow, or None if the whole goal is met.
 Moves = list[tuple[int, Configurations | None]]
 
-# Among the configurations that follow, it says that a part of `all of` can end on the letter.
+# A marker among the successors, which says that a part of `all of` can end on the letter.
 ENDED: Configuration = (0, 1, ())
 
 
 def union_moves(
     each: list[Moves], alphabet: Alphabet, charge: Callable[[int], None]
 ) -> dict[Configurations | None, int]:
-    """One step of the subset construction: each set that can follow, with its letters. `charge` gets its size."""
+    """One step of the subset construction, from the moves of each configuration: each successor set, with its letters.
+
+    It takes one remaining letter at a time, and with it all the letters that every configuration treats alike. `charge`
+    is told the work done for each.
+    """
     classes: dict[Configurations | None, int] = {}
     remaining = alphabet.everything
     while remaining:

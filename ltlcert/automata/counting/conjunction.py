@@ -1,8 +1,11 @@
-"""The deterministic states of `all of`: for each part, the ways in which it can still end, and whether it has.
+"""The moves of `all of`, which runs its parts side by side. A state has, for each part, the configurations that are
+still open, and whether the part has ended before.
 
-The whole can end on a letter if some part does, and every other one does too or has before. A part that has ended and
-cannot end again is forgotten, so k single visits need 2^k states. In `all of (Eventually [a], Next [b] | [c])`, a
-first letter with a and c ends the whole, and leaves "b now, and it has ended", with which the whole can end once more.
+The whole can end on a letter if some part ends on it, and every other part ends on it too or has ended before. A part
+that has ended and cannot end again is dropped, so visiting k places in any order needs 2^k states.
+
+A part can end more than once. In `all of (Eventually [a], Next [b] | [c])`, a first letter with a and c ends the whole.
+The second part is then still open, as "b now", so a second letter with b ends the whole again.
 """
 
 from collections.abc import Callable
@@ -23,7 +26,7 @@ Conjunction = frozenset[Part]
 def conjunction_moves(
     parts: Conjunction, moves_of: Callable[[Configurations], Moves], alphabet: Alphabet
 ) -> list[tuple[int, bool, Conjunction]]:
-    """For each set of letters, whether the whole can end on them, and the parts that run on, if it can end later."""
+    """For each class of letters: the letters, whether the whole can end on them, and the parts that are still open."""
     each = [(part.has_ended, moves_of(part.open)) for part in parts]
     classes: dict[tuple[bool, Conjunction], int] = {}
     remaining = alphabet.everything
@@ -41,6 +44,7 @@ def conjunction_moves(
             if still_open := after and (after - {ENDED} if ends else after):
                 following.append(Part(still_open, ends or had_ended))
             elif not (ends or had_ended):
+                # This part has failed, and so has the whole, whatever the other parts do.
                 following, alike = [], letters & remaining
                 break
         outcome = one_ends and all_have_ended, frozenset(following)

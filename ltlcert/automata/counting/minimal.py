@@ -1,9 +1,13 @@
 """The minimal DFA of a counting automaton, for jobs that need all of it, or must not depend on how it was built.
 
-There are no cycles but self-loops, so states are numbered such that every other edge leads to a smaller number. That
-makes minimizing one pass: a state is either a copy of an earlier one, or it differs from its latest successor only by
-looping where that one is entered. In `<[true], Eventually [a]>`, the first state goes on a to WON and otherwise to the
-state that waits for a. Read that second edge as a self-loop, and the two are the same.
+The only cycles are self-loops, so a depth-first search can number each state after all its successors. That minimizes
+in one pass, because a new state can equal an earlier one in only two ways:
+
+- It has the same edges.
+- It has the same edges as its highest successor, once its edge to that successor is read as a self-loop.
+
+The first state of `<[true], Eventually [a]>` goes on a to WON, and otherwise to the state that waits for a. Read that
+second edge as a self-loop, and it has the edges of the waiting state. So the two are merged.
 """
 
 from collections.abc import Sequence
@@ -22,9 +26,10 @@ STAY = -1
 
 
 class MinimalDfa(GoalAutomaton):
-    """Number q sends the letters `partitions[q][i]` to `successors[q][i]`. A state is its number, or a terminal.
+    """State q sends the letters `partitions[q][i]` to `successors[q][i]`, which is STAY or a smaller number.
 
-    `Next [true]` cannot fail, and so is WON before it ends, unless the DFA `is_timed`.
+    A goal that can no longer fail, such as `Next [true]`, is merged with WON before it ends. `is_timed` prevents that,
+    for callers that count the steps.
     """
 
     def __init__(self, source: CountingAutomaton, *, is_timed: bool = False) -> None:
@@ -47,11 +52,11 @@ class MinimalDfa(GoalAutomaton):
 
     @property
     def roots(self) -> list[State]:
-        return list(map(_state, self.root_numbers))
+        return list(map(state_of, self.root_numbers))
 
     def moves(self, state: int) -> tuple[LetterEdges, Sequence[State]]:
         if state not in self._moves:
-            successors = [state if to == STAY else _state(to) for to in self.successors[state]]
+            successors = [state if to == STAY else state_of(to) for to in self.successors[state]]
             self._moves[state] = self.alphabet.moves(state, self.partitions[state], successors)
         return self._moves[state]
 
@@ -59,7 +64,7 @@ class MinimalDfa(GoalAutomaton):
         return state
 
     def steps_left(self) -> list[int]:
-        """For each number but LOST, the fewest letters after which the goal can be met."""
+        """For each state but LOST, the fewest letters after which the goal can be met."""
         steps = [len(self), 0]
         for successors in self.successors[WON + 1 :]:
             steps.append(1 + min(steps[successor] for successor in successors if successor != STAY))
@@ -82,13 +87,14 @@ class MinimalDfa(GoalAutomaton):
         return numbers[root]
 
     def _add(self, partition: tuple[int, ...], successors: tuple[int, ...]) -> int:
+        """The number of the state with these edges, which is added unless an equivalent one exists."""
         if len(set(successors)) < len(successors):
             partition, successors = merged(partition, successors)
-        latest = max(successors)
-        if latest <= LOST:
+        highest = max(successors)
+        if highest <= LOST:
             return LOST
-        if latest > WON and STAY in self.successors[latest] and self._same_as(latest, partition, successors):
-            return latest
+        if highest > WON and STAY in self.successors[highest] and self._same_as(highest, partition, successors):
+            return highest
         number = self._existing.setdefault((partition, successors), len(self))
         if number == len(self):
             self.partitions.append(partition)
@@ -96,16 +102,18 @@ class MinimalDfa(GoalAutomaton):
         return number
 
     def _same_as(self, looping: int, partition: tuple[int, ...], successors: tuple[int, ...]) -> bool:
-        own_partition, own_successors = self.partitions[looping], self.successors[looping]
+        """Whether these are the edges of the state `looping`, once an edge to that state is read as a self-loop."""
+        edges = self.partitions[looping], self.successors[looping]
         looped = partition[successors.index(looping)] | (partition[successors.index(STAY)] if STAY in successors else 0)
-        if looped != own_partition[own_successors.index(STAY)]:
+        if looped != edges[0][edges[1].index(STAY)]:
             return False
-        return merged(partition, (STAY if s == looping else s for s in successors)) == (own_partition, own_successors)
+        return merged(partition, (STAY if to == looping else to for to in successors)) == edges
 
 
 def minimal_dfa(model: Model, goals: Sequence[Goal], max_states: int, *, is_timed: bool = False) -> MinimalDfa:
     return MinimalDfa(CountingAutomaton(model, goals, max_states), is_timed=is_timed)
 
 
-def _state(number: int) -> State:
+def state_of(number: int) -> State:
+    """The state that a number stands for: a terminal, or else the number itself."""
     return number if number > WON else Terminal.WON if number == WON else Terminal.LOST

@@ -1,14 +1,20 @@
-"""The nondeterministic automaton of a goal: the automata of its pieces, with counters around them.
+"""The nondeterministic automaton of a goal: the automata of its pieces, joined by continuations and counters.
 
-A configuration is one way in which the goal may yet be met: a state of a piece, the continuation that follows the
-piece, and the counters of the counts that it is inside. Each count has two, the hits and the misses still to come, and
-a trial takes one from either. `at most` lets a miss use up a hit once no miss is left, and `at least` the reverse.
+Its states are *configurations*. Each is one way in which the goal may yet be met, and has three parts:
 
-`exactly 1 of 3 (Next [x] else Next [y])` starts at its loop with the counters (1, 2). After one letter there are two
-configurations: "x now, then the loop with (0, 2)" and "y now, then the loop with (1, 1)".
+- a state of the piece that is running, or NONE between two pieces;
+- a *continuation*, which says what to do when that piece ends: `Then`, `Loop`, `Avoid`, or NONE if the goal is met;
+- two counters for each loop that it is inside: the hits and the misses still to come.
 
-`within` is a loop that is passed once, and whose first counter falls with every letter. `avoiding` is a continuation
-that ends every configuration inside it on its letters. `all of` is a piece whose states are made on demand.
+A trial takes one from either counter. `at most` lets a miss use up a hit once no miss is left, and `at least` the
+reverse. `exactly 1 of 3 (Next [x] else Next [y])` starts at its loop with the counters (1, 2). After one letter there
+are two configurations: "x now, then the loop with (0, 2)" and "y now, then the loop with (1, 1)".
+
+Steps overlap: a piece starts on the letter on which the one before it ends. So reading one letter may pass through many
+pieces, much like an ε-closure.
+
+`repeat` is a loop without misses. `within` is a loop that is passed once, and whose first counter falls with every
+letter. `all of` is a piece whose states are made on demand.
 """
 
 import functools
@@ -20,17 +26,23 @@ from typing import Literal, NamedTuple
 from ltlcert.automata.alphabet import Alphabet, merged
 from ltlcert.automata.counting.configurations import ENDED, Configuration, Configurations, Moves, union_moves
 from ltlcert.automata.counting.conjunction import Conjunction, Part, conjunction_moves
-from ltlcert.automata.counting.pieces import MOST_PIECE_STEPS, PieceState, has_alternatives, is_piece, written_out
+from ltlcert.automata.counting.pieces import (
+    MOST_PIECE_STEPS,
+    PieceState,
+    has_alternatives,
+    is_piece,
+    sequence_automaton,
+)
 from ltlcert.automata.counting.spot import translate
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Goal
 
-# A counter may hold POSITIVE + k, which stands for k more than some number of at least 1. A move that is worked out
-# on such counters holds for all their values.
+# Counters can be symbolic. POSITIVE + k stands for n + k, for an unknown n of at least 1, so a move that is worked out
+# on it holds for every n. Any value above SYMBOLIC is of this kind.
 POSITIVE = 1 << 40
 SYMBOLIC = POSITIVE // 2
 
-# Pieces' states and continuations go by number, so that a set of configurations has the same order in every run.
+# The states of pieces and the continuations are numbered, so that a set of them has the same order in every run.
 NONE = 0
 _SELF = -1
 # The continuation of a part of `all of` whose later ends matter too. Reaching it only adds ENDED to what follows.
@@ -51,16 +63,19 @@ class Then(NamedTuple):
     rest: int
 
 
-class Guard(NamedTuple):
-    """Go on with `rest`, provided that none of the `letters` has been read on the way here."""
+class Avoid(NamedTuple):
+    """The end of an `avoiding`: go on with `rest`. A configuration inside it dies on any of the `letters`."""
 
     letters: int
     rest: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Loop:
-    """Start the next trial of a count, or go on with `rest`. The numbers are not here, so a family shares it."""
+    """Start the next trial of a count, or go on with `rest` if none is left.
+
+    The numbers of hits and misses are in the configuration and not here, so all the members of a family share one loop.
+    """
 
     number: int
     kind: LoopKind
@@ -81,30 +96,35 @@ def initial_counters(goal: tree.Repeat | tree.Count) -> tuple[int, int] | None:
 
 
 class Nfa:
-    """`charge` is told of each long closure's work, and may stop it."""
+    """`start` gives a goal's first configurations, and `moves` those that follow one. `charge` is told the work done,
+    and raises if that is over the limit.
+    """
 
     def __init__(self, alphabet: Alphabet, charge: Callable[[int], None]) -> None:
         self._alphabet = alphabet
         self._charge = charge
+        # By the number of a piece's state. An edge is its letters, whether the piece can end on them, and its target.
         self._piece_edges: list[list[tuple[int, bool, int]]] = [[]]
         self._unexpanded: dict[int, Conjunction] = {}
         self._piece_heights = [0]
         self._piece_numbers: dict[frozenset[tuple[int, tuple[bool, int]]], int] = {}
-        self._continuations: list[Then | Guard | Loop | None] = [None, None]
+        # By the number of a continuation, starting with NONE and _REPORT.
+        self._continuations: list[Then | Avoid | Loop | None] = [None, None]
         self._heights = [0, 0]
-        # For each continuation, the counts that it is inside, outermost first, as the counters are.
-        self.loops: list[tuple[Loop, ...]] = [(), ()]
-        # The places of its deadlines among the counters, the letters that end it, and whether no goal follows it.
-        self._deadlines: list[tuple[int, ...]] = [(), ()]
-        self._avoided = [alphabet.everything & ~alphabet.everything] * 2
-        self._is_last = [True, False]
-        self._guard = functools.cache(lambda letters, rest: self._added(Guard(letters, rest), 1))
+        self.loops: list[tuple[Loop, ...]] = [(), ()]  # those that it is inside, outermost first, like the counters
+        self._deadlines: list[tuple[int, ...]] = [(), ()]  # which of the counters belong to a `within`
+        self._avoided = [alphabet.nothing] * 2  # the letters of every `avoiding` that it is inside
+        self._is_last = [True, False]  # whether the whole goal is met on reaching it
+        self._avoid = functools.cache(lambda letters, rest: self._add_continuation(Avoid(letters, rest), 1))
         self._conjunction = functools.cache(self._new_conjunction)
         self._part_moves = functools.cache(self._find_part_moves)
         self._then, self._loop = functools.cache(self._new_then), functools.cache(self._new_loop)
         self._piece_state = functools.cache(self._shared_piece_state)
         self._piece = functools.cache(self._new_piece)
-        self._size, self._ends_at_once = functools.cache(self._find_size), functools.cache(self._find_ends_at_once)
+        self._height_bound, self._ends_at_once = (
+            functools.cache(self._find_height_bound),
+            functools.cache(self._find_ends_at_once),
+        )
         self._starts = functools.cache(self._find_starts)
         self.moves = functools.cache(self._find_moves)
 
@@ -112,7 +132,7 @@ class Nfa:
         return frozenset(self._starts(self._then(goal, NONE)))
 
     def height(self, configuration: Configuration) -> int:
-        """A bound on the moves that are still to come, self-loops apart."""
+        """An upper bound on the moves that the configuration can still make, not counting self-loops."""
         piece, rest, counters = configuration
         loops = self.loops[rest]
         trials = sum([loops[index // 2].trial_height * count for index, count in enumerate(counters)])
@@ -155,7 +175,9 @@ class Nfa:
         return moves
 
     def _read(self, configuration: Configuration, letters: int) -> tuple[int, frozenset[Configuration] | None]:
-        """Read the first of `letters`, and return those that would have done the same."""
+        """Read the first of `letters`. Returns all those that act like it, and the successors, or None if the goal is
+        met.
+        """
         letter = self._alphabet.first(letters)
         following: set[Configuration] = set()
         most_trials: dict[tuple[Loop, tuple[int, ...]], int] = {}
@@ -181,17 +203,18 @@ class Nfa:
             if continuation is None:
                 following.add(ENDED)
                 continue
-            if isinstance(continuation, Guard):
+            if isinstance(continuation, Avoid):
                 ways = [(continuation.rest, counters)]
             elif isinstance(continuation, Loop):
                 if continuation.kind == "up to":
+                    # Trials can be skipped, so coming back here with fewer of them left adds nothing.
                     if most_trials.get((continuation, counters[:-2]), -1) >= counters[-2]:
                         continue
                     most_trials[continuation, counters[:-2]] = counters[-2]
                 ways = self._trials(continuation, counters)
             for then, left in ways:
-                for first, after, own in self._starts(then):
-                    if (new := (first, after, left + own)) not in seen:
+                for first, after, new_counters in self._starts(then):
+                    if (new := (first, after, left + new_counters)) not in seen:
                         seen.add(new)
                         pending.append(new)
                         if len(seen) % 64 == 0:
@@ -199,6 +222,7 @@ class Nfa:
         return letters, frozenset(following)
 
     def _trials(self, loop: Loop, counters: tuple[int, ...]) -> list[tuple[int, tuple[int, ...]]]:
+        """The ways on from a loop, each as a continuation and its counters: start a hit, start a miss, or leave."""
         outer, (hits, misses) = counters[:-2], counters[-2:]
         if SYMBOLIC < hits < POSITIVE or SYMBOLIC < misses < POSITIVE:
             raise NeedsTrueCounters
@@ -218,13 +242,17 @@ class Nfa:
             return [(NONE, continuation, ())]
         goal, rest = then.goal, then.rest
         if isinstance(goal, tree.Repeat | tree.Count):
-            own = initial_counters(goal)
-            return [(NONE, self._loop(self._kind(goal), goal.children[0], goal.children[-1], rest), own)] if own else []
+            counters = initial_counters(goal)
+            return (
+                [(NONE, self._loop(self._loop_kind(goal), goal.children[0], goal.children[-1], rest), counters)]
+                if counters
+                else []
+            )
         if isinstance(goal, tree.Within):
             inside = self._starts(self._then(goal.body, self._loop("within", goal.body, goal.body, rest)))
-            return [(piece, after, (goal.steps, 0, *own)) for piece, after, own in inside]
+            return [(piece, after, (goal.steps, 0, *counters)) for piece, after, counters in inside]
         if isinstance(goal, tree.Avoiding):
-            return self._starts(self._then(goal.body, self._guard(self._alphabet.letters[goal.condition], rest)))
+            return self._starts(self._then(goal.body, self._avoid(self._alphabet.letters[goal.condition], rest)))
         if isinstance(goal, tree.AllOf):
             # If no goal follows, an earlier end is never worse, and so a part is done at its first.
             after = NONE if self._is_last[rest] else _REPORT
@@ -236,13 +264,15 @@ class Nfa:
             return self._starts(self._chain(goal, rest))
         return list(dict.fromkeys(new for option in goal.children for new in self._starts(self._then(option, rest))))
 
-    def _kind(self, goal: tree.Repeat | tree.Count) -> LoopKind:
+    def _loop_kind(self, goal: tree.Repeat | tree.Count) -> LoopKind:
         if isinstance(goal, tree.Count):
             return goal.kind
         return "up to" if self._ends_at_once(goal.body) == self._alphabet.everything else "exactly"
 
     def _chain(self, sequence: tree.Sequence, rest: int) -> int:
-        """The parts in turn, with neighbours joined into pieces as large as Spot is given."""
+        """The continuation that runs the parts in turn and then `rest`. Neighbouring parts are joined into one piece
+        while that stays small.
+        """
         groups: list[list[Goal]] = []
         room = 0
         for part in sequence.parts:
@@ -256,20 +286,20 @@ class Nfa:
         return rest
 
     def _new_piece(self, piece: Goal) -> int:
-        return self._piece_state((translate if has_alternatives(piece) else written_out)(piece, self._alphabet))
+        return self._piece_state((translate if has_alternatives(piece) else sequence_automaton)(piece, self._alphabet))
 
     def _new_then(self, goal: Goal, rest: int) -> int:
-        return self._added(Then(goal, rest), self._size(goal))
+        return self._add_continuation(Then(goal, rest), self._height_bound(goal))
 
     def _new_loop(self, kind: LoopKind, hit: Goal, miss: Goal, rest: int) -> int:
-        height = 1 if kind == "within" else 1 + max(self._size(hit), self._size(miss))
-        return self._added(Loop(len(self._continuations), kind, hit, miss, rest, height), 1)
+        height = 1 if kind == "within" else 1 + max(self._height_bound(hit), self._height_bound(miss))
+        return self._add_continuation(Loop(len(self._continuations), kind, hit, miss, rest, height), 1)
 
-    def _added(self, continuation: Then | Guard | Loop, height: int) -> int:
+    def _add_continuation(self, continuation: Then | Avoid | Loop, height: int) -> int:
         rest = continuation.rest
         loops, deadlines, avoided = self.loops[rest], self._deadlines[rest], self._avoided[rest]
-        is_limit = isinstance(continuation, Guard)
-        if isinstance(continuation, Guard):
+        is_limit = isinstance(continuation, Avoid)
+        if isinstance(continuation, Avoid):
             avoided |= continuation.letters
         elif isinstance(continuation, Loop):
             is_limit = continuation.kind == "within"
@@ -302,7 +332,7 @@ class Nfa:
         return [(letters, after and self.undominated(after)) for after, letters in moves.items()]
 
     def _shared_piece_state(self, state: PieceState) -> int:
-        """States with the same future get one number, whichever pieces they are in."""
+        """The number of a piece's state. States with the same edges get one number, even in different pieces."""
         outcomes = [
             (ends, NONE if to is None else _SELF if to is state else self._piece_state(to))
             for _, ends, to in state.edges
@@ -314,11 +344,11 @@ class Nfa:
             self._piece_heights.append(1 + max(self._piece_heights[max(to, NONE)] for _, to in outcomes))
         return number
 
-    def _find_size(self, goal: Goal) -> int:
-        """More than the height of any configuration inside the goal."""
+    def _find_height_bound(self, goal: Goal) -> int:
+        """A number above the height of every configuration inside the goal."""
         if is_piece(goal):
             return 3 * goal.written_steps
-        sizes = list(map(self._size, goal.children))
+        sizes = list(map(self._height_bound, goal.children))
         if isinstance(goal, tree.Repeat | tree.Count):
             return 2 + sum(initial_counters(goal) or ()) * (1 + max(sizes))
         if isinstance(goal, tree.Within | tree.Avoiding | tree.AllOf):
@@ -326,21 +356,20 @@ class Nfa:
         return sum(sizes) if isinstance(goal, tree.Sequence) else max(sizes)
 
     def _find_ends_at_once(self, goal: Goal) -> int:
-        """Letters on which the goal can end where it starts. For a count, none is claimed."""
-        everything = self._alphabet.everything
-        nothing = everything & ~everything
-        if isinstance(goal, tree.Step):
-            return nothing if goal.operator == "Next" else self._alphabet.letters[goal.condition]
-        if isinstance(goal, tree.Count):
-            return nothing
-        letters = nothing if isinstance(goal, tree.Choice) else everything
-        for own in map(self._ends_at_once, goal.children):
-            letters = letters | own if isinstance(goal, tree.Choice) else letters & own
-        return letters & ~self._alphabet.letters[goal.condition] if isinstance(goal, tree.Avoiding) else letters
+        """A subset of the letters on which the goal can end at the position where it starts."""
+        alphabet = self._alphabet
+        if isinstance(goal, tree.Step) and goal.operator != "Next":
+            return alphabet.letters[goal.condition]
+        if isinstance(goal, tree.Step | tree.Count):
+            return alphabet.nothing
+        if isinstance(goal, tree.Choice):
+            return functools.reduce(operator.or_, map(self._ends_at_once, goal.options))
+        letters = functools.reduce(operator.and_, map(self._ends_at_once, goal.children), alphabet.everything)
+        return letters & ~alphabet.letters[goal.condition] if isinstance(goal, tree.Avoiding) else letters
 
 
 def _a_step_later(counters: tuple[int, ...], deadlines: tuple[int, ...]) -> tuple[int, ...] | None:
-    """None if a deadline has passed by then."""
+    """The counters after one more letter, or None if a deadline has passed by then."""
     for index in deadlines:
         if not counters[index]:
             return None

@@ -1,8 +1,11 @@
-"""A piece is a few steps in sequences and choices. Its automaton says on which letters it can end, and how it goes on.
+"""A *piece* is a small part of a goal, made only of steps, sequences and choices. Its automaton is deterministic, and
+each edge also says whether the piece can end on that letter.
 
-Spot translates a piece that has alternatives. One without them is written out here, because loading Spot takes a sixth
-of a small check. `<Eventually [door], Next [room]>` has two states: the first waits until `door`, and then hands over
-to the second, which ends on `room` and has no successor.
+`<Eventually [door], Next [room]>` has two states. The first loops until `door`, and then goes to the second. The second
+ends on `room`, and has no successor.
+
+Spot translates a piece that has choices. A piece without any is built here, because loading Spot takes a sixth of a
+small check.
 """
 
 from ltlcert.automata.alphabet import Alphabet
@@ -12,7 +15,7 @@ from ltlcert.logic.goals.tree import Goal
 MOST_PIECE_STEPS = 6
 _PIECE_FORMS = frozenset({tree.Step, tree.Sequence, tree.Choice})
 
-# A set of letters, whether the piece can end on them, and the state that runs on, if any.
+# A set of letters, whether the piece can end on them, and the next state, if it can also end later.
 PieceEdge = tuple[int, bool, "PieceState | None"]
 
 
@@ -29,8 +32,8 @@ def has_alternatives(piece: Goal) -> bool:
     return isinstance(piece, tree.Choice) or any(map(has_alternatives, piece.children))
 
 
-def written_out(piece: Goal, alphabet: Alphabet) -> PieceState:
-    """The piece must have no alternatives."""
+def sequence_automaton(piece: Goal, alphabet: Alphabet) -> PieceState:
+    """The initial state of a piece that has no choices. The states are built from the last step backwards."""
     everything = alphabet.everything
 
     def before(goal: Goal, rest: PieceState) -> PieceState:

@@ -1,14 +1,15 @@
-"""Drop from a set of configurations those that another one simulates, as antichain algorithms do.
+"""Shrink a set of configurations by dropping those that another one simulates, as antichain algorithms do.
 
-One configuration simulates another if, on every letter, it meets the goal, or else the other does not and each of the
-other's successors is simulated by one of its own. It then meets the goal on every word on which the other does, and no
-later, so the set can do without the other. Configurations only move forward, and the one cycle among pairs is a
-self-loop, which may be assumed.
+A `strong` configuration simulates a `weak` one if, on every letter, either `strong` meets the goal, or `weak` does not
+and each successor of `weak` is simulated by some successor of `strong`. Then `strong` meets the goal on every word on
+which `weak` does, and no later, so the set can do without `weak`. The relation is a greatest fixed point. The only
+cycles among pairs are self-loops, so a depth-first search decides it, by assuming a pair that leads back to itself.
 
-Take three places in any order, written as six sequences of `Eventually`. After a, what is left of abc is bc, which
-simulates the untouched bac and bca; likewise cb simulates cab and cba. So {bc, cb} remains, and k places need 2^k sets.
+Take the visit of three places in any order, written as six sequences of `Eventually`. After a, what is left of abc is
+bc, which simulates the untouched bac and bca. Likewise cb simulates cab and cba. So {bc, cb} remains, and k places need
+2^k sets.
 
-The search may give up, and that only leaves a set larger. It earns its time by what it removes.
+The search has a budget, which grows with each configuration that it removes. Giving up only leaves a set larger.
 """
 
 import functools
@@ -25,8 +26,8 @@ _NEW_PAIR_EFFORT = 25
 _EARNED_BY_REMOVAL = 10_000
 
 
-class Simulation:
-    """`charge` is told of the effort beyond the free share, and may stop it."""
+class SimulationPreorder:
+    """`charge` is told of all effort beyond `_FREE_EFFORT`, and raises if that is over the limit."""
 
     def __init__(self, nfa: Nfa, charge: Callable[[int], None]) -> None:
         self._moves, self._height = nfa.moves, functools.cache(nfa.height)
@@ -40,20 +41,22 @@ class Simulation:
         return self._effort > self._allowed
 
     def antichain(self, configurations: frozenset[Configuration]) -> frozenset[Configuration]:
-        """The set without those that one of smaller height is found to simulate."""
+        """The set without the configurations that one of smaller height is found to simulate."""
         kept: list[Configuration] = []
-        lower: list[Configuration] = []
+        candidates: list[Configuration] = []
         for weak in sorted(configurations, key=self._height):
             if kept and self._height(kept[-1]) < self._height(weak):
-                lower = kept.copy()
-            if not self.has_given_up and any(self._simulates((strong, weak)) for strong in lower):
+                candidates = kept.copy()
+            if not self.has_given_up and any(self._simulates((strong, weak)) for strong in candidates):
                 self._allowed += _EARNED_BY_REMOVAL
             else:
                 kept.append(weak)
         return frozenset(kept)
 
     def _simulates(self, pair: Pair) -> bool:
-        """A search as deep as the goal is long, and so without recursion."""
+        """Whether the first of the pair simulates the second. The search is as deep as the goal is long, so it keeps a
+        stack of generators and does not recurse.
+        """
         self._effort += 1
         if (answer := self._known.get(pair)) is not None:
             return answer
@@ -81,12 +84,12 @@ class Simulation:
                 if strong_successors is not None and strong_letters & weak_letters:
                     if weak_successors is None or (weak_successors and not strong_successors):
                         return False
-                    unmatched += [(own, strong_successors) for own in weak_successors - strong_successors]
-        # A failure shows soonest where the weak one moves on, and a proof needs the fewest pairs among near relatives.
+                    unmatched += [(successor, strong_successors) for successor in weak_successors - strong_successors]
+        # The order only saves work: low successors fail soonest, and a rival in the same piece is the likeliest match.
         for successor, rivals in sorted(unmatched, key=lambda item: self._height(item[0])):
             if successor == weak and strong in rivals:
                 continue
-            for rival in sorted(rivals, key=lambda own: (own[:2] != successor[:2], -self._height(own))):
+            for rival in sorted(rivals, key=lambda rival: (rival[:2] != successor[:2], -self._height(rival))):
                 if self._height(rival) <= self._height(successor) and (yield rival, successor):
                     break
             else:

@@ -1,8 +1,12 @@
-"""Pieces to automata. Spot is imported only here and in `spot_worker`.
+"""Translate a piece that has choices with Spot. Spot is imported only here and in `spot_worker`.
 
-A piece is small, so Spot's work on it is bounded. Its LTL formula ends in the marker `end`, which keeps every position
-at which the piece can end: reading a letter together with `end` leads to the accepting sink just when a sequence of the
-piece ends on that letter. Reading it without `end` runs on.
+A piece is small, so Spot's work on it is bounded. A plain LTL formula would forget where the piece can end, which
+matters to whatever follows it. So each alternative ends in the extra proposition `end`:
+
+    Next [x] | Eventually [y]     becomes     X(c0 & end) | (!c1 U (c1 & end))
+
+The piece can end on a letter just when reading that letter with `end` leads to the accepting sink. Reading it without
+`end` gives the next state.
 """
 
 import functools
@@ -12,7 +16,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ltlcert.automata.alphabet import Alphabet, conditions_of
+from ltlcert.automata.alphabet import Alphabet, conditions_of, merged
 from ltlcert.automata.counting.pieces import PieceState
 from ltlcert.base.errors import InputError
 from ltlcert.logic.goals import tree
@@ -22,25 +26,16 @@ from ltlcert.logic.goals.tree import Condition, Goal
 def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
     conditions = conditions_of([piece])
     automaton = _translation(_formula(piece, "end", conditions), len(conditions))
-    classes: dict[tuple[bool, ...], int] = {(): alphabet.everything}
-    for condition in conditions:
-        holds = alphabet.letters[condition]
-        split = (
-            ((*key, value), letters & (holds if value else ~holds))
-            for key, letters in classes.items()
-            for value in (False, True)
-        )
-        classes = {key: letters for key, letters in split if letters}
-
+    valuations = itertools.product((False, True), repeat=len(conditions))
+    classes = {
+        values: letters for values in valuations if (letters := alphabet.satisfying(enumerate(values), conditions))
+    }
     states = {automaton.initial: PieceState([])}
     pending = [automaton.initial]
     while pending:
         number = pending.pop()
-        moves: dict[tuple[bool, int | None], int] = {}
-        for valuation, letters in classes.items():
-            move = automaton.move(number, valuation)
-            moves[move] = moves.get(move, 0) | letters
-        for (ends, successor), letters in moves.items():
+        moves = merged(classes.values(), [automaton.move(number, valuation) for valuation in classes])
+        for letters, (ends, successor) in zip(*moves, strict=True):
             if successor is not None and successor not in states:
                 states[successor] = PieceState([])
                 pending.append(successor)
@@ -77,6 +72,7 @@ class _Translation:
         self.move = functools.cache(self._move)
 
     def _move(self, state: int, valuation: tuple[bool, ...]) -> tuple[bool, int | None]:
+        """Whether the piece can end on this valuation of its conditions, and the next state."""
         marked = self._successor(state, (*valuation, True))
         ends = marked is not None and self._edges[marked] == [(self._buddy.bddtrue, marked)]
         return ends, self._successor(state, (*valuation, False))

@@ -1,16 +1,16 @@
-"""The whole automaton of a goal, numbered, with one acceptance condition for all its states: what other tools take.
+"""A goal's whole automaton as a numbered list of states, with one acceptance condition, which is what other tools take.
 
-In an `ltl` goal's automaton each SCC has a condition of its own. Here each distinct one gets a further mark, on every
-edge of its states, and holds only together with that. For `G !lava & GF dock` that gives Inf(1) & Inf(0).
+In the automaton of an `ltl` goal, each SCC has an acceptance condition to itself. To get a single one, each distinct
+condition C gets a new mark t, which is put on every edge of the states that have C. The result is the "or" of all
+`Inf(t) & C`. For `G !lava & GF dock` the only C is Inf(0), so the result is Inf(1) & Inf(0).
 """
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, junction
 from ltlcert.automata.alphabet import GoalAutomaton, LetterEdges
-from ltlcert.automata.counting.minimal import LOST, STAY, WON, MinimalDfa
+from ltlcert.automata.counting.minimal import LOST, STAY, WON, MinimalDfa, state_of
 from ltlcert.automata.protocol import STATE_COST, State, Terminal, role_of
 from ltlcert.base.options import Budget
 
@@ -21,23 +21,23 @@ class Edge(NamedTuple):
     marks: int = 0
 
 
-class Listing(NamedTuple):
-    """`edges` has those of each state, LOST and WON included. Without an `acceptance`, a run must come to WON."""
+class AutomatonListing(NamedTuple):
+    """`edges[q]` has the edges of state q, also for LOST and WON. Without an `acceptance`, a run must reach WON."""
 
     root: int
     edges: Sequence[Sequence[Edge]]
     acceptance: Acceptance | None = None
 
 
-def dfa_listing(dfa: MinimalDfa) -> Listing:
+def dfa_listing(dfa: MinimalDfa) -> AutomatonListing:
     edges = [
         [Edge(letters, state if to == STAY else to) for letters, to in zip(partition, successors, strict=True)]
         for state, (partition, successors) in enumerate(zip(dfa.partitions, dfa.successors, strict=True))
     ]
-    return Listing(dfa.root_numbers[0], edges)
+    return AutomatonListing(dfa.root_numbers[0], edges)
 
 
-def omega_listing(automaton: GoalAutomaton, max_states: int) -> Listing:
+def omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing:
     budget, everything = Budget("the goal's automaton", max_states), automaton.alphabet.everything
     states: list[State] = [Terminal.LOST, Terminal.WON]
     numbers = {state: number for number, state in enumerate(states)}
@@ -55,43 +55,45 @@ def omega_listing(automaton: GoalAutomaton, max_states: int) -> Listing:
         listed.append(list(map(Edge, edges.partition, map(number, successors), edges.marks or [0] * len(successors))))
         conditions.append(edges.acceptance)
     if all(condition == NEVER for condition in conditions[WON + 1 :]):
-        return Listing(root, listed)
+        return AutomatonListing(root, listed)
 
     if root != WON and all(edge.to != WON for edges in listed[WON + 1 :] for edge in edges):
         conditions[WON] = NEVER
     distinct = [condition for condition in dict.fromkeys(conditions) if condition != NEVER]
     first = max(condition.marks().bit_length() for condition in distinct)
     tags = {condition: mark for mark, condition in enumerate(distinct, first)}
-    acceptance = junction("|", (junction("&", (Acceptance("Inf", tag), own)) for own, tag in tags.items()))
+    acceptance = junction("|", (junction("&", (Acceptance("Inf", tag), condition)) for condition, tag in tags.items()))
     tagged = [
         [edge._replace(marks=edge.marks | 1 << tags[condition]) for edge in edges] if condition in tags else edges
         for edges, condition in zip(listed, conditions, strict=True)
     ]
-    return Listing(root, tagged, acceptance)
+    return AutomatonListing(root, tagged, acceptance)
 
 
 class MarkedStates(GoalAutomaton):
-    """A listed automaton whose states, (number, marks), show the marks of the edge into them, as labels must."""
+    """A listed automaton with its marks moved from edges to states, since an exported product can only label states.
 
-    def __init__(self, listing: Listing, like: GoalAutomaton) -> None:
+    A state is a number of the listing, and the marks of the edge by which it was entered.
+    """
+
+    def __init__(self, listing: AutomatonListing, like: GoalAutomaton) -> None:
         self.alphabet, self._listing = like.alphabet, listing
-        self._edges = functools.cache(functools.partial(LetterEdges, self.alphabet))
 
     @property
     def roots(self) -> Sequence[State]:
-        # The marks of a first step make no difference, and these spare a state.
+        # Any marks will do for the initial state. Those of its first edge often save a state.
         root = self._listing.root
         return [_marked(root, self._listing.edges[root][0].marks)]
 
     def moves(self, state: tuple[int, int]) -> tuple[LetterEdges, Sequence[State]]:
-        own = self._listing.edges[state[0]]
-        successors = [_marked(edge.to, edge.marks) for edge in own]
+        edges = self._listing.edges[state[0]]
+        successors = [_marked(edge.to, edge.marks) for edge in edges]
         roles = tuple([role_of(state, successor) for successor in successors])
-        return self._edges(tuple([edge.letters for edge in own]), roles), successors
+        return self.alphabet.edges(tuple([edge.letters for edge in edges]), roles), successors
 
     def rank(self, state: tuple[int, int]) -> int:
         return -state[0]
 
 
 def _marked(number: int, marks: int) -> State:
-    return (number, marks) if number > WON else Terminal.WON if number == WON else Terminal.LOST
+    return (number, marks) if number > WON else state_of(number)

@@ -1,9 +1,11 @@
-"""The alphabet of all valuations of a goal's conditions, whether or not a model has a row with that valuation.
+"""The alphabet of all valuations of a goal's conditions, whether or not a row of the model has them. HOA needs this.
 
-There are too many for a bit each, so a set of them is a binary decision diagram. It has the operators that the
-construction uses on the integers of a model's alphabet.
+There are too many valuations for a bit each, so a set of them is a BDD. `_Valuations` gives BDDs the operators of an
+int, so the automata are built on them by the same code.
 """
 
+import functools
+import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
@@ -44,7 +46,7 @@ class _Valuations:
 
 
 class EveryValuation(Alphabet):
-    """Each condition but `true` and `false` is a proposition that is free of the others. No row has a letter."""
+    """Each condition but `true` and `false` is an independent proposition. There is no `letter_of_row`."""
 
     def __init__(self, model: Model, goals: Iterable[Goal]) -> None:
         spot = import_spot()
@@ -54,26 +56,20 @@ class EveryValuation(Alphabet):
         self._owner = spot.make_twa_graph(spot.make_bdd_dict())
         self._variables = [self._owner.register_ap(f"c{index}") for index in range(len(self.conditions))]
         self._index = {variable: index for index, variable in enumerate(self._variables)}
-        self._support = buddy.bddtrue
-        for variable in self._variables:
-            self._support = self._support & buddy.bdd_ithvar(variable)
-        self.everything = self._set(buddy.bddtrue)
+        self._support = functools.reduce(operator.and_, map(buddy.bdd_ithvar, self._variables), buddy.bddtrue)
+        self.everything, self.nothing = self._set(buddy.bddtrue), self._set(buddy.bddfalse)
         self.letters = {
             c: self._set(buddy.bdd_ithvar(v)) for c, v in zip(self.conditions, self._variables, strict=True)
         }
-        self.letters |= {tree.TRUE: self.everything, tree.FALSE: self._set(buddy.bddfalse)}
+        self.letters |= {tree.TRUE: self.everything, tree.FALSE: self.nothing}
 
     def first(self, letters: int) -> int:
-        return self._set(
-            self._buddy.bdd_satoneset(cast(_Valuations, letters).diagram, self._support, self._buddy.bddfalse)
-        )
+        diagram = cast(_Valuations, letters).diagram
+        return self._set(self._buddy.bdd_satoneset(diagram, self._support, self._buddy.bddfalse))
 
     def letter_like(self, letter: int, other: Alphabet) -> int:
         """The valuation that a letter of a model's alphabet stands for."""
-        found = self.everything
-        for condition in self.conditions:
-            found &= self.letters[condition] if other.letters[condition] & letter else ~self.letters[condition]
-        return found
+        return self.satisfying(enumerate([bool(other.letters[condition] & letter) for condition in self.conditions]))
 
     def cubes(self, letters: int) -> Iterator[Cube]:
         """An irredundant sum of products for the set."""

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import cast
 
-from ltlcert.automata.acceptance import listed_marks
+from ltlcert.automata.acceptance import marks_text
 from ltlcert.automata.alphabet import Alphabet
 from ltlcert.automata.counting.automaton import CountingAutomaton
 from ltlcert.automata.counting.minimal import LOST, STAY, WON, MinimalDfa, minimal_dfa
-from ltlcert.automata.export.listing import Listing, dfa_listing, omega_listing
+from ltlcert.automata.export.listing import AutomatonListing, dfa_listing, omega_listing
 from ltlcert.automata.export.valuations import EveryValuation
 from ltlcert.automata.omega.ltl import LtlAutomaton
 from ltlcert.formats.export.dot import quoted_label
@@ -18,9 +18,9 @@ from ltlcert.model.model import Model
 
 
 def hoa(model: Model, goal: Goal, name: str, max_states: int) -> tuple[int, Iterator[str]]:
-    """The size and the text of a complete deterministic automaton for the goal, on every word.
+    """The number of states and the HOA text of a complete deterministic automaton for the goal, over all valuations.
 
-    State 1 accepts for ever, and state 0 rejects. Where a run must come to state 1, it is a Büchi automaton.
+    State 1 is the accepting sink, and state 0 the rejecting one. If a run must reach state 1, the acceptance is Büchi.
     """
     alphabet = EveryValuation(model, [goal])
     if isinstance(goal, Ltl):
@@ -33,8 +33,10 @@ def hoa(model: Model, goal: Goal, name: str, max_states: int) -> tuple[int, Iter
     return len(listing.edges), _hoa_lines(listing, alphabet, numbers, name)
 
 
-def _hoa_lines(listing: Listing, alphabet: EveryValuation, numbers: Mapping[int, int], name: str) -> Iterator[str]:
-    conditions, acceptance = [_hoa_string(condition_text(own)) for own in alphabet.conditions], listing.acceptance
+def _hoa_lines(
+    listing: AutomatonListing, alphabet: EveryValuation, numbers: Mapping[int, int], name: str
+) -> Iterator[str]:
+    conditions, acceptance = [_hoa_string(condition_text(c)) for c in alphabet.conditions], listing.acceptance
     yield f"HOA: v1\nname: {_hoa_string(name)}\nStates: {len(listing.edges)}\nStart: {numbers[listing.root]}\n"
     yield " ".join([f"AP: {len(conditions)}", *conditions])
     if acceptance is None:
@@ -53,35 +55,34 @@ def _hoa_lines(listing: Listing, alphabet: EveryValuation, numbers: Mapping[int,
     for state in sorted(numbers, key=numbers.__getitem__):
         yield f"State: {numbers[state]}{' {0}' * (state == WON and acceptance is None)}\n"
         for letters, to, marks in listing.edges[state]:
-            yield f"[{guard(letters)}] {numbers[to]}{_marks_text(marks)}\n"
+            yield f"[{guard(letters)}] {numbers[to]}{marks_text(marks)}\n"
     yield "--END--\n"
 
 
-def _marks_text(marks: int) -> str:
-    return f" {{{' '.join(map(str, listed_marks(marks)))}}}" if marks else ""
-
-
 def _numbered_like(automaton: MinimalDfa, on_model: MinimalDfa) -> dict[int, int]:
-    """Each state of `on_model` lends its number to a state that accepts the same runs of the model.
+    """New numbers for the states of `automaton`, which reads all valuations, that agree with those of `on_model`.
 
-    So the numbers in a product's table of states mean the same in the HOA file.
+    Each state of `on_model` gives its number to a state that accepts the same runs of the model. So the numbers in an
+    exported product's table of states mean the same in the HOA file.
     """
     alphabet = cast(EveryValuation, automaton.alphabet)
     letter_like = functools.cache(lambda letter: alphabet.letter_like(letter, on_model.alphabet))
-    twins = {on_model.root_numbers[0]: automaton.root_numbers[0], LOST: LOST, WON: WON}
+    counterparts = {on_model.root_numbers[0]: automaton.root_numbers[0], LOST: LOST, WON: WON}
     for state in range(on_model.root_numbers[0], WON, -1):
         for letters, to in zip(on_model.partitions[state], on_model.successors[state], strict=True):
-            if to != STAY and to not in twins:
-                letter, twin = letter_like(on_model.alphabet.first(letters)), twins[state]
-                edges = zip(automaton.partitions[twin], automaton.successors[twin], strict=True)
-                twins[to] = next((own for guard, own in edges if guard & letter and own != STAY), twin)
-    numbers = {twin: state for state, twin in twins.items()}
+            if to != STAY and to not in counterparts:
+                letter, counterpart = letter_like(on_model.alphabet.first(letters)), counterparts[state]
+                edges = zip(automaton.partitions[counterpart], automaton.successors[counterpart], strict=True)
+                counterparts[to] = next(
+                    (target for guard, target in edges if guard & letter and target != STAY), counterpart
+                )
+    numbers = {counterpart: state for state, counterpart in counterparts.items()}
     others = (state for state in range(len(automaton)) if state not in numbers)
     return numbers | {state: number for number, state in enumerate(others, len(numbers))}
 
 
-def dot(listing: Listing, alphabet: Alphabet) -> Iterator[str]:
-    """The automaton on this model. Edges on which the goal is lost are left out."""
+def dot(listing: AutomatonListing, alphabet: Alphabet) -> Iterator[str]:
+    """The DOT text of the automaton on this model's letters. Edges into LOST are left out."""
     conditions = [f"[{condition_text(condition)}]" for condition in alphabet.conditions]
     guards = functools.cache(alphabet.guards)
     yield "digraph goal {\n  rankdir=LR;\n  node [shape=circle];\n"
@@ -92,7 +93,7 @@ def dot(listing: Listing, alphabet: Alphabet) -> Iterator[str]:
         for cubes, (_, to, marks) in zip(guards(tuple([edge.letters for edge in edges])), edges, strict=True):
             if to != LOST:
                 terms = (" and ".join("not " * (not holds) + conditions[i] for i, holds in cube) for cube in cubes)
-                label = ("\nor ".join(terms) or "true") + _marks_text(marks)
+                label = ("\nor ".join(terms) or "true") + marks_text(marks)
                 yield f"  {state} -> {to} [label={quoted_label(label)}];\n"
     yield "}\n"
 

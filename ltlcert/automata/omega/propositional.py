@@ -1,7 +1,9 @@
-"""A formula as Spot can take it: with numbered propositions, and with each goal that is an atom written out in LTL.
+"""Rewrite a formula for Spot: number its conditions as propositions, and expand each goal in it into plain LTL.
 
-The DFA of a goal has no cycles but self-loops, so each state is a formula: "stay U (leave to q, and X q)", for any q.
-`<Eventually [a], Next [b]>` becomes `!a U (a & X b)`. The nodes are those that `spot_worker` reads.
+The DFA of a goal has no cycles but self-loops. So a state is the formula `stay U (guard & X next | …)`, with one
+alternative for each edge that leaves it. `<Eventually [a], Next [b]>` becomes `!a U (a & X b)`.
+
+The result is a list of nodes in the form that `spot_worker` reads. An empty "&" is true, and an empty "|" is false.
 """
 
 import functools
@@ -22,15 +24,15 @@ Nodes = tuple[tuple[Any, ...], ...]
 _ATOM_SHARE = 25
 
 
-def spelt_out(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[Nodes, list[Condition]]:
-    """The nodes, of which the last is the formula, and the condition that each proposition stands for."""
+def propositional(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[Nodes, list[Condition]]:
+    """The nodes, of which the last is the whole formula, and the condition that each proposition stands for."""
     nodes: dict[tuple[Any, ...], int] = {}
     propositions: dict[Condition, int] = {}
 
     def node(operator: str, *operands: int, number: int | None = None) -> int:
         return nodes.setdefault((operator, number, *operands), len(nodes))
 
-    def test(condition: Condition, holds: bool = True) -> int:
+    def literal(condition: Condition, holds: bool = True) -> int:
         if condition in (tree.TRUE, tree.FALSE):
             return node("&" if (condition is tree.TRUE) == holds else "|")
         proposition = node("proposition", number=propositions.setdefault(condition, len(propositions)))
@@ -39,7 +41,7 @@ def spelt_out(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[Nodes,
     @functools.cache
     def guards(partition: tuple[int, ...]) -> list[int]:
         return [
-            node("|", *[node("&", *[test(alphabet.conditions[i], holds) for i, holds in cube]) for cube in cubes])
+            node("|", *[node("&", *[literal(alphabet.conditions[i], holds) for i, holds in cube]) for cube in cubes])
             for cubes in alphabet.guards(partition)
         ]
 
@@ -53,19 +55,19 @@ def spelt_out(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[Nodes,
         return states[dfa.root_numbers[0]]
 
     @functools.cache
-    def spelt(goal: Goal) -> int:
+    def expanded(goal: Goal) -> int:
         if isinstance(goal, Ltl):
-            return node(goal.operator, *map(spelt, goal.operands), number=goal.bound)
-        if isinstance(goal, tree.Step) and goal.operator == "Now":
-            return test(goal.condition)
+            return node(goal.operator, *map(expanded, goal.operands), number=goal.bound)
+        if condition := tree.condition_now(goal):
+            return literal(condition)
         if isinstance(goal, tree.Within) and isinstance(goal.body, tree.Step) and goal.body.operator == "Eventually":
-            return node("F", test(goal.body.condition), number=goal.steps)
+            return node("F", literal(goal.body.condition), number=goal.steps)
         try:
             return of_dfa(MinimalDfa(CountingAutomaton(alphabet.model, [goal], max_states // _ATOM_SHARE, alphabet)))
         except LimitError:
             raise too_large(formula, "a goal in it has too many states to be written out for Spot") from None
 
-    spelt(formula)
+    expanded(formula)
     return tuple(nodes), list(propositions)
 
 

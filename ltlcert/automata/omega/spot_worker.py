@@ -1,7 +1,9 @@
-"""Translate LTL formulas with Spot, in a process that can be stopped. It is run as a script, and imports no ltlcert.
+"""Translate LTL formulas with Spot, in a process that can be stopped. This file runs as a script, and imports no
+ltlcert.
 
-It reads one JSON request, and writes a line for each formula: a complete deterministic automaton. A formula is a list
-of nodes `[operator, number, operand, …]`, whose operands are earlier nodes. The number is a bound or a proposition's.
+It reads one JSON request, and writes one line of JSON for each formula: a complete deterministic automaton. A formula
+is a list of nodes `[operator, number, operand, …]`. The operands are indices of earlier nodes, and the number is a
+bound, the index of a proposition, or null. So `F<=3 c0` is `[["proposition", 0], ["F", 3, 0]]`.
 """
 
 import contextlib
@@ -20,9 +22,10 @@ class Translator:
 
     def __init__(self, spot: Any, *, has_diagrams: bool) -> None:
         self._spot, self._make, self._has_diagrams = spot, spot.formula, has_diagrams
-        # What a bounded operator asks of the next position, and the operator, the bound and the operands of that.
+        # For each `F<=k a`, the formula `F<=k-1 a` that it unrolls to, with that one's operator, bound and operands.
+        # Likewise for G and U.
         self._bounded: dict[Any, tuple[str, int, list[Any]]] = {}
-        self._ordered = functools.cache(self._find_ordered)
+        self._with_implied = functools.cache(self._add_implied)
 
     def formula(self, nodes: list[list[Any]]) -> Any:
         make = self._make
@@ -51,38 +54,43 @@ class Translator:
         return built[-1]
 
     def automaton(self, formula: Any) -> Any:
+        """A complete deterministic automaton. The special cases are those in which Spot would be exponential in a
+        bound.
+        """
         spot, make = self._spot, self._make
         operators = formula.kindstr() + formula[0].kindstr() if formula.size() == 1 else ""
         if operators == "GF" and formula[0].is_syntactic_guarantee():
-            return _again_and_again(spot, self.automaton(formula[0]))
+            return _recurrence(spot, self.automaton(formula[0]))
         if operators == "FG" and formula[0].is_syntactic_safety():
             return _complement(spot, self.automaton(make.G(make.F(make.Not(formula[0][0])))))
         if self._bounded and not self._has_diagrams:
             if formula.is_syntactic_safety():
-                tableau = spot.ltl_to_tgba_fm(self._ordered(formula, True), spot.make_bdd_dict(), True)
+                tableau = spot.ltl_to_tgba_fm(self._with_implied(formula, True), spot.make_bdd_dict(), True)
                 return spot.complete(spot.minimize_monitor(spot.scc_filter(tableau)))
             if formula.is_syntactic_guarantee():
                 return _complement(spot, self.automaton(make.Not(formula)))
         return spot.translate(formula, "deterministic", "generic", "complete", "medium")
 
     def _unrolled(self, operator: str, bound: int, operands: list[Any]) -> list[Any]:
-        """The formula for each bound up to this one."""
+        """The bounded operator written with X, for each bound from 0 to this one."""
         make, formulas = self._make, [operands[-1]]
         for _ in range(bound):
             later = make.And([*operands[:-1], make.X(formulas[-1])])
             formulas.append((make.And if operator == "G" else make.Or)([operands[-1], later]))
         return formulas
 
-    def _find_ordered(self, formula: Any, is_positive: bool) -> Any:
-        """The same formula, in which each deadline that is running brings along all those that it implies.
+    def _add_implied(self, formula: Any, is_positive: bool) -> Any:
+        """An equivalent formula, in which each running deadline is joined with the deadlines that it implies.
 
-        A tableau has a state for each set of running deadlines, which is 2^k for G (a -> F<=k b), and then only k.
+        Spot's tableau has a state for each set of running deadlines, which makes 2^k states for G (a -> F<=k b). Once
+        each set is closed under implication, only k sets are left. `is_positive` is false under an odd number of
+        negations.
         """
         make = self._make
         if formula not in self._bounded:
-            return formula.map(lambda operand: self._ordered(operand, is_positive != (formula.kindstr() == "Not")))
+            return formula.map(lambda operand: self._with_implied(operand, is_positive != (formula.kindstr() == "Not")))
         operator, bound, operands = self._bounded[formula]
-        formulas = self._unrolled(operator, bound, [self._ordered(operand, is_positive) for operand in operands])
+        formulas = self._unrolled(operator, bound, [self._with_implied(operand, is_positive) for operand in operands])
         if (operator == "G") == is_positive:
             return (make.And if is_positive else make.Or)(formulas)
         if is_positive:
@@ -90,15 +98,12 @@ class Translator:
         return make.Not(make.W(make.Not(formulas[-1]), make.Not(formulas[0])))
 
 
-def _again_and_again(spot: Any, automaton: Any) -> Any:
-    """GF p from F p, by starting anew whenever that is met. With a bound in p, Spot's own way is exponential in it."""
-    can_fail = _components(spot, _complement(spot, automaton))
+def _recurrence(spot: Any, automaton: Any) -> Any:
+    """A Büchi automaton for GF p from the automaton for F p, which starts anew whenever F p is met."""
+    can_fail = _sccs(spot, _complement(spot, automaton))
     is_met = [not can_fail.is_useful_state(state) for state in range(automaton.num_states())]
-    again = spot.make_twa_graph(automaton.get_dict())
-    again.copy_ap_of(automaton)
+    again, start = _without_edges(spot, automaton), automaton.get_init_state_number()
     again.set_buchi()
-    again.new_states(len(is_met))
-    again.set_init_state(start := automaton.get_init_state_number())
     for edge in automaton.edges():
         again.new_edge(edge.src, start if is_met[edge.dst] else edge.dst, edge.cond, [0] * is_met[edge.dst])
     again.purge_unreachable_states()
@@ -106,30 +111,35 @@ def _again_and_again(spot: Any, automaton: Any) -> Any:
 
 
 def _complement(spot: Any, automaton: Any) -> Any:
-    """With the same states and edges."""
-    copy = spot.make_twa_graph(automaton.get_dict())
-    copy.copy_ap_of(automaton)
+    """The complement of a complete deterministic automaton, with the same states and edges."""
+    copy = _without_edges(spot, automaton)
     copy.set_acceptance(automaton.num_sets(), automaton.get_acceptance().complement())
-    copy.new_states(automaton.num_states())
-    copy.set_init_state(automaton.get_init_state_number())
     for edge in automaton.edges():
         copy.new_edge(edge.src, edge.dst, edge.cond, edge.acc)
     return copy
 
 
-def _components(spot: Any, automaton: Any) -> Any:
-    components = spot.scc_info(automaton)
-    components.determine_unknown_acceptance()
-    return components
+def _without_edges(spot: Any, automaton: Any) -> Any:
+    copy = spot.make_twa_graph(automaton.get_dict())
+    copy.copy_ap_of(automaton)
+    copy.new_states(automaton.num_states())
+    copy.set_init_state(automaton.get_init_state_number())
+    return copy
 
 
-def _condition(code: Any) -> list[Any]:
-    """`[kind, mark, operands]`"""
+def _sccs(spot: Any, automaton: Any) -> Any:
+    sccs = spot.scc_info(automaton)
+    sccs.determine_unknown_acceptance()
+    return sccs
+
+
+def _acceptance_to_json(code: Any) -> list[Any]:
+    """The acceptance condition as nested lists `[kind, mark, operands]`."""
     if code.is_t() or code.is_f():
         return ["&" if code.is_t() else "|", 0, []]
     for kind, operands in (("|", code.top_disjuncts()), ("&", code.top_conjuncts())):
         if len(operands) > 1:
-            return [kind, 0, list(map(_condition, operands))]
+            return [kind, 0, list(map(_acceptance_to_json, operands))]
     (mark,) = code.used_sets().sets()
     return [str(code)[:3], mark, []]
 
@@ -147,13 +157,15 @@ def cubes_of(spot: Any, guard: Any, propositions: dict[int, int]) -> list[list[t
     return cubes
 
 
-def _described(spot: Any, automaton: Any) -> dict[str, Any]:
-    """A state has its SCC and its edges. An SCC has whether a run from it can be accepted and can be rejected, and
-    whether one that stays in it can.
+def _to_json(spot: Any, automaton: Any) -> dict[str, Any]:
+    """The automaton as `OmegaAutomaton` reads it.
+
+    A state is `[scc, edges]`, an edge is `[guard, target, marks]`, and a guard is a list of cubes. An SCC has two pairs
+    `[can be accepted, can be rejected]`: one for the runs that start in it, and one for the runs that stay in it.
     """
     if not (spot.is_deterministic(automaton) and spot.is_complete(automaton)):
         raise RuntimeError("its automaton is not deterministic")
-    both = _components(spot, automaton), _components(spot, _complement(spot, automaton))
+    both = _sccs(spot, automaton), _sccs(spot, _complement(spot, automaton))
     propositions = {automaton.get_dict().varnum(ap): int(ap.ap_name()[1:]) for ap in automaton.ap()}
     numbers: dict[int, int] = {}
     guards: list[Any] = []
@@ -168,11 +180,14 @@ def _described(spot: Any, automaton: Any) -> dict[str, Any]:
     examples = map(both[0].one_state_of, range(both[0].scc_count()))
     return {
         "initial": automaton.get_init_state_number(),
-        "acceptance": _condition(automaton.get_acceptance()),
+        "acceptance": _acceptance_to_json(automaton.get_acceptance()),
         "guards": guards,
         "states": states,
         "sccs": [
-            [[own.is_useful_state(state) for own in both], [own.is_accepting_scc(own.scc_of(state)) for own in both]]
+            [
+                [side.is_useful_state(state) for side in both],
+                [side.is_accepting_scc(side.scc_of(state)) for side in both],
+            ]
             for state in examples
         ],
     }
@@ -200,7 +215,7 @@ def main() -> None:
         translator = Translator(spot, has_diagrams=hasattr(spot, "obligation_to_mtdswa"))
         automaton = translator.automaton(translator.formula(nodes))
         automaton.purge_unreachable_states()
-        print(json.dumps(_described(spot, automaton)), flush=True)
+        print(json.dumps(_to_json(spot, automaton)), flush=True)
     os._exit(0)
 
 

@@ -6,6 +6,7 @@ translation in a process of its own, with a limit on its time and memory.
 
 import functools
 import json
+import operator
 import signal
 import subprocess
 import sys
@@ -16,24 +17,26 @@ from typing import Any
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, junction
 from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges, merged
 from ltlcert.automata.counting.spot import import_spot
-from ltlcert.automata.omega.propositional import Nodes, spelt_out, too_large
+from ltlcert.automata.omega.propositional import Nodes, propositional, too_large
 from ltlcert.automata.omega.spot_worker import NO_SPOT
 from ltlcert.automata.protocol import State, Terminal, role_of
 from ltlcert.base import progress
 from ltlcert.base.options import DEFAULT_MAX_STATES
 from ltlcert.logic.goals.tree import Condition, Ltl
 
-# For one formula, in processor time. Both grow with a raised limit on states.
+# The processor time and the memory that Spot gets for one formula. Both grow with a raised limit on states.
 SPOT_SECONDS = 15.0
 _SPOT_BYTES = 2 * 10**9
 _MOST_REMEMBERED = 512
 
-# Formulas of one form share a translation, whatever their conditions.
+# Formulas that differ only in their conditions share a translation.
 _translations: dict[Nodes, dict[str, Any]] = {}
 
 
 class OmegaAutomaton(GoalAutomaton):
-    """A state is Spot's number for it, or a terminal if every run from it is accepted, or none."""
+    """Spot's automaton. A state from which every run is accepted is WON, one from which none is accepted is LOST, and
+    any other is Spot's number for it.
+    """
 
     def __init__(self, translation: dict[str, Any], conditions: list[Condition], alphabet: Alphabet) -> None:
         self.alphabet, self._conditions, self._translation = alphabet, conditions, translation
@@ -70,33 +73,26 @@ class OmegaAutomaton(GoalAutomaton):
         return LetterEdges(self.alphabet, partition, roles, marks, acceptance), successors
 
     def _guard_letters(self, guard: int) -> int:
-        everything = self.alphabet.everything
-        found = everything & ~everything
-        for cube in self._translation["guards"][guard]:
-            letters = everything
-            for proposition, holds in cube:
-                own = self.alphabet.letters[self._conditions[proposition]]
-                letters &= own if holds else ~own
-            found |= letters
-        return found
+        each = (self.alphabet.satisfying(cube, self._conditions) for cube in self._translation["guards"][guard])
+        return functools.reduce(operator.or_, each, self.alphabet.nothing)
 
 
 def omega_automata(formulas: Sequence[Ltl], alphabet: Alphabet, max_states: int) -> list[OmegaAutomaton]:
-    spelt = [spelt_out(formula, alphabet, max_states) for formula in formulas]
-    found = {nodes: _translations[nodes] for nodes, _ in spelt if nodes in _translations}
-    if new := {nodes: formula for (nodes, _), formula in zip(spelt, formulas, strict=True) if nodes not in found}:
+    rewritten = [propositional(formula, alphabet, max_states) for formula in formulas]
+    found = {nodes: _translations[nodes] for nodes, _ in rewritten if nodes in _translations}
+    if new := {nodes: formula for (nodes, _), formula in zip(rewritten, formulas, strict=True) if nodes not in found}:
         found |= _translated(new, max(1, min(10**4, max_states / DEFAULT_MAX_STATES)))
     if len(_translations) > _MOST_REMEMBERED:
         _translations.clear()
     _translations.update(found)
-    return [OmegaAutomaton(found[nodes], conditions, alphabet) for nodes, conditions in spelt]
+    return [OmegaAutomaton(found[nodes], conditions, alphabet) for nodes, conditions in rewritten]
 
 
 def _translated(formulas: dict[Nodes, Ltl], allowance: float) -> dict[Nodes, dict[str, Any]]:
     progress.report("translating the formula with Spot")
     seconds, memory = SPOT_SECONDS * allowance, int(_SPOT_BYTES * allowance)
     request = {"formulas": list(formulas), "seconds": seconds, "bytes": memory, "path": list(map(str, sys.path))}
-    # With -P, our own spot.py does not stand in for Spot.
+    # -P keeps the script's folder off the path, so that none of our modules can hide one that it imports.
     command = [sys.executable, "-P", "-S", str(Path(__file__).with_name("spot_worker.py"))]
     done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
     if done.returncode == NO_SPOT:
@@ -117,4 +113,4 @@ def _translated(formulas: dict[Nodes, Ltl], allowance: float) -> dict[Nodes, dic
 
 
 def _acceptance(kind: Any, mark: int, operands: list[Any]) -> Acceptance:
-    return junction(kind, (_acceptance(*own) for own in operands)) if operands else Acceptance(kind, mark)
+    return junction(kind, (_acceptance(*operand) for operand in operands)) if operands else Acceptance(kind, mark)
