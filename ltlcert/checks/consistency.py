@@ -1,4 +1,4 @@
-"""How the fields of a stored result must fit together, where several kinds of check share them."""
+"""Checks that the fields of a stored result fit together, which several kinds of check share. Each raises `Damaged`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from ltlcert.storage.damage import require, require_set, under
 
 
 def check_enclosure(result: Any) -> None:
-    """Its `lower` and `upper` enclose its `value`, if it has one."""
+    """The result's `lower` and `upper` must enclose its `value`, if it has one."""
     require_set(result, "lower", "upper")
     if result.value is not None:
         require(result.lower <= result.value <= result.upper, 'it is not between "lower" and "upper"', "value")

@@ -34,7 +34,7 @@ class Diagram:
 
     @room_to_recurse
     def to_hoa(self) -> str:
-        """This one is right on every word, so it may have more states."""
+        """The automaton in HOA. It reads every valuation, not only the model's, so it may have more states."""
         return "".join(writing.hoa(self._model, self._goal, self._name, self._max_states)[1])
 
     @room_to_recurse

@@ -104,14 +104,16 @@ def export(
 
 
 def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
-    """The properties of a property file are goals too, by name or by number."""
-    properties = {str(number): own for number, own in enumerate(goal_file.statements, 1) if own.is_property}
-    if named := next((own for own in properties.values() if own.name == name), properties.get(name)):
+    """The goal that --goal names. In a property file, that is a property's name or number."""
+    properties = {
+        str(number): statement for number, statement in enumerate(goal_file.statements, 1) if statement.is_property
+    }
+    if named := next((statement for statement in properties.values() if statement.name == name), properties.get(name)):
         if isinstance(named.check, UncoveredCheck):
             raise InputError(f"ltlcert does not cover {named.check.feature}", named.place)
         goals = cast(OptimumCheck | ExpectationCheck, named.check).goals
     elif properties and re.fullmatch(r"\w+", name):
-        hint = nearest(name, [own.name or number for number, own in properties.items()])
+        hint = nearest(name, [statement.name or number for number, statement in properties.items()])
         raise InputError(f'there is no property "{name}"', hint=hint)
     else:
         goals = goals_named(name, goal_file)
@@ -121,23 +123,23 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
 
 
 def _rewards(goal_file: GoalFile[Check[Any]], goal: Goal, wished: list[str | None]) -> tuple[Rewards, list[str]]:
-    """The product's rewards, and the names of those that are `wished` or that the file checks. None is the steps."""
+    """The product's rewards, and the names of those that are `wished` or that the file checks. None means steps."""
     model = goal_file.model
     if isinstance(goal, Ltl):
         if wished:
             raise InputError("steps and rewards need a goal that can end, and an ltl goal cannot")
         return {}, []
-    checks = [own.check for own in goal_file.statements if isinstance(own.check, ExpectationCheck)]
-    wished = wished + [own.reward for own in checks if goal in own.goals.values()]
+    checks = (statement.check for statement in goal_file.statements)
+    wished = wished + [c.reward for c in checks if isinstance(c, ExpectationCheck) and goal in c.goals.values()]
     rewards, steps = dict(model.rewards), unused_name("steps", set(model.rewards))
     counted = [counted_reward(model, name) for name in wished]
     if None in wished:
         rewards[steps] = counted[wished.index(None)]
-    return rewards, [name for name, own in rewards.items() if own in counted]
+    return rewards, [name for name, reward in rewards.items() if reward in counted]
 
 
 def _for_checkers(product: Model, asked: list[str], path: Path) -> tuple[Model, list[str]]:
-    """With the rewards under names that every checker's format keeps, so that a query can use them."""
+    """The product with its rewards renamed to what the format can hold, and the new names of the `asked` rewards."""
     if extension(path) in (".json", ".dot"):
         return product, []
     taken = {"s", "goal"} if extension(path) == ".jani" else set()

@@ -14,10 +14,10 @@ FORMAT = 1
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
-    """One `check` statement: where it stands, what it says, and a result for each goal or one for all.
+    """The results of one `check` statement: one for each of its goals, or one for all.
 
-    `valuations` has the variables of the numbered states that it speaks of. `from_journal` counts the answers that an
-    earlier run had kept, if there is a journal. A check that `is_property` may have a `name`.
+    `valuations` has the variables of the numbered states that they mention. `from_journal` counts the answers taken
+    from the journal of an earlier run, if there is one. A check that `is_property` may have a `name`.
     """
 
     file: str
@@ -52,13 +52,7 @@ class CheckResult:
         return Outcome((self,)).to_frame()
 
     def to_json(self) -> dict[str, Any]:
-        head: dict[str, Any] = {
-            "file": self.file,
-            "line": self.line,
-            "kind": self.kind,
-            "text": self.text,
-            "verdict": self.verdict,
-        }
+        head = {key: getattr(self, key) for key in ("file", "line", "kind", "text", "verdict")}
         head |= {"name": self.name} if self.is_property else {}
         valuations = {"valuations": dict(self.valuations)} if self.valuations else {}
         return head | {"results": [result.to_json() for result in self.results]} | valuations
@@ -66,7 +60,7 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`usage` is what a chat model used."""
+    """The results of all the checks of a run. `usage` counts the replies and tokens of a chat model."""
 
     checks: tuple[CheckResult, ...]
     usage: Mapping[str, int] | None = field(default=None, compare=False)
@@ -81,12 +75,11 @@ class Outcome:
         # Those that did not pass come first, if there is no room for all.
         checks = sorted(self.checks, key=lambda check: check.verdict == "pass" and len(self.checks) > MOST_ROWS)
         rows = ((check.verdict, str(check.line), brief(check.title), found(check.results)) for check in checks)
-        return html_table(
-            tally(checks, "check"), rows, header=("verdict", "line", "check", "result"), count=len(checks)
-        )
+        header = "verdict", "line", "check", "result"
+        return html_table(tally(checks, "check"), rows, header=header, count=len(checks))
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each result of each check. `check` is the index of that."""
+        """A pandas DataFrame with a row for each result of each check. The column `check` has the check's index."""
         rows = (
             {"check": index} | head | cells_of(result)
             for index, (check, head) in enumerate(zip(self.checks, map(cells_of, self.checks), strict=True))

@@ -1,1 +1,1 @@
-"""What a report is made of, and each kind of check shows its results with: phrases and charts."""
+"""The phrases and charts with which the kinds of check show their results, in the terminal and in the report."""

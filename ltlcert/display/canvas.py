@@ -23,8 +23,8 @@ INK, GREY, PALE = "#1c2128", "#6e7781", "#e4e7eb"
 # In inches. A figure of HALF fills a phone, with its text at about 11 px.
 WIDE, HALF = 9.6, 4.2
 
-Terms = ParamSpec("Terms")
-Drawn = TypeVar("Drawn", "Picture", "Picture | None")
+_Arguments = ParamSpec("_Arguments")
+_Chart = TypeVar("_Chart", "Picture", "Picture | None")
 
 _STYLE = {
     "font.size": 9.5,
@@ -42,7 +42,7 @@ _STYLE = {
 
 @dataclass(frozen=True)
 class Picture:
-    """`source` is a data address. As an image, an SVG runs no script and shares no names with the page.
+    """An SVG image as a data URL in `source`. As an image, it runs no script and shares no ids with the page.
 
     `narrow` is the same picture, drawn for a small window.
     """
@@ -74,10 +74,10 @@ def picture(figure: Figure, title: str, caption: str) -> Picture:
     return Picture(source, title, caption, figure.get_figwidth() > HALF)
 
 
-def at_both_widths(draw: Callable[Concatenate[float, Terms], Drawn]) -> Callable[Terms, Drawn]:
-    """For a chart whose first argument is its width. Shrinking a wide one would make its text unreadable."""
+def at_both_widths(draw: Callable[Concatenate[float, _Arguments], _Chart]) -> Callable[_Arguments, _Chart]:
+    """Draw a chart, whose first argument is its width, both wide and narrow. Scaled down, its text is unreadable."""
 
-    def both(*arguments: Terms.args, **named: Terms.kwargs) -> Drawn:
+    def both(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Chart:
         wide, narrow = (draw(width, *arguments, **named) for width in (WIDE, HALF))
         return replace(wide, narrow=narrow.source) if wide and narrow else wide
 
@@ -85,7 +85,7 @@ def at_both_widths(draw: Callable[Concatenate[float, Terms], Drawn]) -> Callable
 
 
 def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
-    """Beside a wide figure, and above a narrow one, which grows to make room."""
+    """Put the legend beside a wide figure, or above a narrow one, which grows to make room."""
     # Matplotlib may hide a label that starts with an underscore.
     entries = list(handles.values()), [f" {label}" for label in handles]
     if figure.get_figwidth() > HALF:

@@ -39,7 +39,7 @@ _MOST_PANELS = 6
 _MOST_IN_LEGEND = 10
 _MOST_CHANGES = 12
 _MOST_MEMBERS = 400
-# An axis would overflow.
+# A larger value would overflow an axis.
 _LARGEST = 1e100
 _DASHES = ("-", "--", "-.")
 _P_LABEL = "p, the probability of the transition"
@@ -49,7 +49,7 @@ _P_LABEL = "p, the probability of the transition"
 def values_chart(
     width: float, results: Sequence[Any], what: str, delta: Fraction | None = None, unit: str = "probability of success"
 ) -> Picture | None:
-    """Several results, with `goal`, `lower` and `upper`, and perhaps an `optimum` to reach within `delta`."""
+    """A mark for each result, which has `goal`, `lower`, `upper`, and perhaps an `optimum` to reach within `delta`."""
     if len(results) < 2:
         return None
     shown = _with_failures(results)
@@ -73,13 +73,13 @@ def values_chart(
         shade: dict[str, Any] = {"color": GREY, "alpha": 0.35, "linewidth": size, "zorder": 1}
         axes.vlines(places[varies], *ranges[varies].clip(max=top).T, label="over the initial states", **shade)
     for verdict, colour, marker in (("pass", BLUE, "o"), ("unknown", GREY, "D"), ("fail", ORANGE, "X")):
-        is_own = np.array([result.verdict == verdict for result in shown])
+        has_verdict = np.array([result.verdict == verdict for result in shown])
         style: dict[str, Any] = {"color": colour, "markersize": size, "clip_on": False}
-        if (own := is_own & is_drawn).any():
-            axes.plot(places[own], (lower + upper)[own] / 2, marker, label=f"{what}: {verdict}", **style)
-        if (own := is_own & ~is_drawn).any():
-            beyond = "infinite" if all(shown[place].value == math.inf for place in places[own]) else "off the chart"
-            axes.plot(places[own], np.full(own.sum(), top), "^", label=f"{beyond}: {verdict}", **style)
+        if (chosen := has_verdict & is_drawn).any():
+            axes.plot(places[chosen], (lower + upper)[chosen] / 2, marker, label=f"{what}: {verdict}", **style)
+        if (chosen := has_verdict & ~is_drawn).any():
+            beyond = "infinite" if all(shown[place].value == math.inf for place in places[chosen]) else "off the chart"
+            axes.plot(places[chosen], np.full(chosen.sum(), top), "^", label=f"{beyond}: {verdict}", **style)
     axes.set(xlabel="goal", ylabel=plain(unit), xlim=(-0.7, len(shown) - 0.3), ylim=(0, top))
     names = [result.goal for result in shown]
     _name_ticks(axes.xaxis, names, int(7 * width / min(16, max(6, *map(len, names)))))
@@ -96,7 +96,7 @@ def _range_of(result: Any) -> tuple[float, ...]:
 
 
 def _whose_values(results: Sequence[Any]) -> str:
-    several = [own for own in results if isinstance(own, FromEveryStart) and (own.range or own.start is not None)]
+    several = [one for one in results if isinstance(one, FromEveryStart) and (one.range or one.start is not None)]
     if not several:
         return ""
     if extreme := several[0].filter:
@@ -105,7 +105,7 @@ def _whose_values(results: Sequence[Any]) -> str:
 
 
 def _with_failures(results: Sequence[Any]) -> list[Any]:
-    """In their order: an even sample, and one of those that did not pass."""
+    """An even sample of the results, joined with an even sample of those that did not pass, in their order."""
     others = [place for place, result in enumerate(results) if result.verdict != "pass"]
     chosen = {*_spread(range(len(results)), _MOST_MEMBERS), *_spread(others, _MOST_MEMBERS)}
     return [results[place] for place in sorted(chosen)]
@@ -120,7 +120,7 @@ def specific_chart(width: float, results: Sequence[Specificity], p: float | None
     figure = Figure((width, 3.2))
     axes = figure.subplots()
     legend = {}
-    for result, colour in zip(shown, _shades(len(shown)), strict=True):
+    for result, colour in zip(shown, matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(shown))), strict=True):
         points = np.array([list(map(approximate, point)) for point in result.curve or ()])
         legend[plain(result.goal)] = axes.plot(*points.T, "o:", color=colour, markersize=5)[0]
     _along_p(axes, legend, p)
@@ -191,17 +191,13 @@ def thresholds_chart(width: float, family: ProbeFamily, probes: Sequence[Probe],
     _along_p(axes, legend, p)
     axes.set(xlabel=_P_LABEL, ylabel="member", ylim=(len(shown) - 0.5, -0.5))
     _legend(figure, legend)
-    caption = "A bar covers the p at which that first action is within δ of the best. Bars may overlap. " + _how_many(
-        shown, probes
-    )
-    return picture(figure, "The family's thresholds", caption)
+    caption = "A bar covers the p at which that first action is within δ of the best. Bars may overlap. "
+    return picture(figure, "The family's thresholds", caption + _how_many(shown, probes))
 
 
 def witness_chart(goal: str, first: Model, second: Model) -> Picture:
-    have_same_rows = list(first.states) == list(second.states) and np.array_equal(first.first_row, second.first_row)
-    if not have_same_rows or not (moved := changes(first, second)):
-        raise ValueError("the witnesses are not two models with the same states and actions")
-    return changes_chart(moved, f"How the witnesses differ, for {goal}", "first witness", "second witness")
+    title = f"How the witnesses differ, for {goal}"
+    return changes_chart(changes(first, second), title, "first witness", "second witness")
 
 
 @at_both_widths
@@ -224,6 +220,7 @@ def changes_chart(width: float, moved: Sequence[Change], title: str, before: str
 
 
 def _along_p(axes: Axes, legend: dict[str, Any], p: float | None) -> None:
+    """Make the horizontal axis that of p, with a line at the true p."""
     if p is not None:
         legend[f"true p = {p:.4g}"] = axes.axvline(p, color=INK, linewidth=1)
     axes.set_xlim(0, 1)
@@ -237,10 +234,6 @@ def _legend(figure: Figure, legend: dict[str, Any]) -> None:
 def _name_ticks(axis: Any, names: Sequence[str], most: int) -> None:
     axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
     axis.set_major_formatter(FuncFormatter(lambda at, _: plain(names[int(at)], 16) if 0 <= at < len(names) else ""))
-
-
-def _shades(count: int) -> list[Any]:
-    return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.85, count)))
 
 
 def _spread(items: Sequence[Any], most: int) -> list[Any]:

@@ -1,7 +1,8 @@
-"""A layered drawing of a small directed graph, from the top down (Sugiyama, Tagawa and Toda, 1981).
+"""Lay out a small directed graph in rows, from the top down (Sugiyama, Tagawa and Toda, 1981).
 
-Nodes take the even rows. An edge has a bend in each row that it crosses, and the one in its middle is as large as its
-label, so that no label can cover anything. An edge that closes a cycle is laid out from its other end.
+Nodes take the even rows. An edge gets a box, called a bend, in each row that it crosses. The bend in its middle is as
+large as its label, so no label can cover anything. For a → b, b → c and a → c, the nodes are in rows 0, 2 and 4, and a
+→ c has bends in rows 1, 2 and 3. An edge that closes a cycle is laid out from its other end.
 """
 
 import itertools
@@ -19,7 +20,7 @@ _SWEEPS = 24
 
 @dataclass(eq=False)
 class Box:
-    """It reaches `left` and `right` of its point (x, y)."""
+    """A node or a bend, which extends `left` and `right` of (x, y). Edges join it to the boxes `above` and `below`."""
 
     left: float = 0
     right: float = 0
@@ -44,10 +45,8 @@ def arrange(root: Box, links: Sequence[Link]) -> tuple[list[list[Box]], list[lis
     finished = {node: place for place, node in enumerate(networkx.dfs_postorder_nodes(graph, root))}
     downward = networkx.DiGraph(sorted(link[:2], key=lambda node: -finished[node]) for link in links)
     downward.add_node(root)
-    level = {node: 2 * depth for depth, own in enumerate(networkx.topological_generations(downward)) for node in own}
-    rows: list[list[Box]] = [[] for _ in range(max(level.values()) + 1)]
-    for node, own in level.items():
-        rows[own].append(node)
+    level = {node: 2 * i for i, nodes in enumerate(networkx.topological_generations(downward)) for node in nodes}
+    rows = [[node for node in level if level[node] == number] for number in range(max(level.values()) + 1)]
     routes = []
     for link in links:
         top, bottom = sorted(link[:2], key=level.__getitem__)
@@ -72,10 +71,10 @@ def _untangled(rows: list[list[Box]]) -> list[list[Box]]:
     orders = []
     for sweep in range(_SWEEPS):
         for row in rows[::-1] if sweep % 2 else rows:
-            row.sort(key=lambda box: np.mean([place[own] for own in (box.below if sweep % 2 else box.above) or [box]]))
+            row.sort(key=lambda box: np.mean([place[to] for to in (box.below if sweep % 2 else box.above) or [box]]))
             place |= {box: index for index, box in enumerate(row)}
-        spans = ([(place[box], place[own]) for box in row for own in box.below] for row in rows)
-        crossings = sum((a - c) * (b - d) < 0 for own in spans for (a, b), (c, d) in itertools.combinations(own, 2))
+        spans = ([(place[box], place[other]) for box in row for other in box.below] for row in rows)
+        crossings = sum((a - c) * (b - d) < 0 for gap in spans for (a, b), (c, d) in itertools.combinations(gap, 2))
         orders.append((crossings, sweep, [list(row) for row in rows]))
     return min(orders)[2]
 
@@ -86,7 +85,7 @@ def _place(rows: list[list[Box]]) -> None:
         for row in rows[::-1] if sweep % 2 else rows:
             packed = np.cumsum([0, *(one.right + _GAP + other.left for one, other in itertools.pairwise(row))])
             pulls = [_pulls(box) for box in row]
-            wishes, weights = [np.mean(own) for own in pulls], list(map(len, pulls))
+            wishes, weights = [np.mean(xs) for xs in pulls], list(map(len, pulls))
             for box, x in zip(row, isotonic_regression(wishes - packed, weights=weights).x + packed, strict=True):
                 box.x = float(x)
     left, top = min(row[0].x - row[0].left for row in rows), 0.0
@@ -94,13 +93,13 @@ def _place(rows: list[list[Box]]) -> None:
         height = max(box.height for box in row)
         for box in row:
             box.y = top + height / 2
-        sideways = max((abs(own.x - box.x) for box in row for own in box.below), default=0)
+        sideways = max((abs(other.x - box.x) for box in row for other in box.below), default=0)
         top += height + _ROW_GAP + sideways / 8
     for box in itertools.chain(*rows):
         box.x -= left
 
 
 def _pulls(box: Box) -> list[float]:
-    """Two bends pull harder on each other, which keeps a long edge straight."""
+    """The x of each neighbour. Between two bends it counts four times, which keeps a long edge straight."""
     near = box.above + box.below or [box]
-    return [own.x for own in near for _ in range(4 if box.is_bend and own.is_bend else 1)]
+    return [other.x for other in near for _ in range(4 if box.is_bend and other.is_bend else 1)]

@@ -57,12 +57,12 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
 
 
 def describe_formula(goal: str, formula: str | None) -> list[str]:
-    """A formula that stands in the check itself is shown there, and one without brackets has no grouping to show."""
+    """The line that shows how a formula was grouped, unless the check itself shows that, or there is no grouping."""
     return [f"read as {shorten(formula, 240)}"] if formula and "(" in formula and "{" not in goal else []
 
 
 def history_text(history: Sequence[str]) -> str:
-    """State, action, …, state. Any step may be the one that decides, so repeats are counted, and none is left out."""
+    """A history (state, action, …, state) as text. Repeated steps are counted and never cut, as any may be decisive."""
     steps = list(zip(history[:-1:2], history[1::2], history[2::2], strict=True))
     pieces = list(itertools.islice(_counted_steps(steps), _MOST_WRITTEN_STEPS + 1))
     if len(pieces) > _MOST_WRITTEN_STEPS:
@@ -92,7 +92,7 @@ def _repeats(steps: Sequence[object], start: int, period: int) -> int:
 
 
 def describe_run(run: "Run | None", policy: str) -> list[str]:
-    """`policy` says whose it is."""
+    """The lines for a run that explains a result. `policy` is a word such as "worst", which says whose run it is."""
     if run is None:
         return []
     stem, loop = run.until_decided
@@ -114,7 +114,7 @@ def listed(items: Sequence[object]) -> str:
 
 
 def legend(valuations: Mapping[str, Valuation], lines: Sequence[str]) -> list[str]:
-    """The variables of the numbered states that occur in the lines."""
+    """A line with the values of the variables for each numbered state that the lines mention."""
     if not valuations:
         return []
     words = dict.fromkeys(re.findall(r"(?<![\w./])\w+(?![\w/]|\.\d)", " ".join(lines)))
@@ -128,7 +128,7 @@ def describe_journal(count: int) -> str:
 
 
 def describe_run_costs(from_journal: int | None, usage: Mapping[str, int] | None) -> list[str]:
-    """What the journal has saved, and what a chat model has used and done, by the keys of `agents.chat`."""
+    """Lines on the answers that the journal supplied, and on a chat model's `usage`, whose keys `agents.chat` sets."""
     lines, used = [] if from_journal is None else [describe_journal(from_journal)], collections.Counter(usage or {})
     if used["replies"]:
         tokens = f"{used['prompt_tokens']:,} prompt and {used['completion_tokens']:,} completion tokens"
@@ -136,9 +136,8 @@ def describe_run_costs(from_journal: int | None, usage: Mapping[str, int] | None
         partly = " at least" * (0 < used["metered"] < used["replies"])
         lines.append(f"The chat model gave {used['replies']:,} replies in this run, for{partly} {counted}.")
     if used["unusable"]:
-        lines.append(
-            f"  {used['unusable']:,} of them named no action, and {used['refusals']:,} of those were refusals."
-        )
+        unusable, refusals = used["unusable"], used["refusals"]
+        lines.append(f"  {unusable:,} of them named no action, and {refusals:,} of those were refusals.")
     if used["pairs"]:
         lines.append(
             f"  Of {used['pairs']:,} probes asked in both orders, it took whichever bet came first in "

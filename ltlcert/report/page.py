@@ -1,4 +1,4 @@
-"""Putting the page together. The templates escape every value, and the page's policy forbids all other content."""
+"""Put the page together. The templates escape every value, and a content security policy forbids all else."""
 
 import base64
 import hashlib
@@ -12,7 +12,7 @@ from ltlcert.base.version import VERSION
 from ltlcert.display.canvas import house_style
 from ltlcert.report.maps.routes import planned_routes, routes_in
 from ltlcert.report.reading.audits import StoredAudit
-from ltlcert.report.reading.results import Stored
+from ltlcert.report.reading.results import StoredResults
 from ltlcert.report.views.audit_view import audit_view
 from ltlcert.report.views.check_view import checks_view
 from ltlcert.report.views.comparison_view import comparison_view
@@ -22,8 +22,8 @@ from ltlcert.report.views.recovery_view import recovery_view
 _SCRIPTS = ("data", "entry", "drawing", "table", "map", "rates", "start")
 
 
-def render(stored: Stored, rivals: Sequence[StoredAudit], projection: Sequence[str] | None) -> str:
-    """`rivals` are the audits to compare, with the folder's own among them."""
+def render(stored: StoredResults, rivals: Sequence[StoredAudit], projection: Sequence[str] | None) -> str:
+    """The page's HTML. `rivals` are the audits to compare, of which the first is the one in the folder."""
     data, listed = EntryData(), stored.checks or ()
     routes = [planned_routes(check) for check in listed]
     audited = stored.audit.model if stored.audit else None
@@ -44,24 +44,20 @@ def render(stored: Stored, rivals: Sequence[StoredAudit], projection: Sequence[s
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["commas"] = "{:,}".format
     style, script = _asset("page.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    readings = (view.rates for view in (comparison, audit) if view and view.rates)
-    names = next((view.names for view in (comparison, audit, recovery, checks) if view), {})
+    views = {"comparison": comparison, "audit": audit, "recovery": recovery, "checks": checks}
+    names: dict[str, str] = next((view["names"] for view in views.values() if view), {})
+    parts = {"audit": stored.audit, "recovery": stored.recovery}
+    for_script = {
+        "audited": sum(audit["counts"].values()) if audit else 0,
+        "map": audit and audit["hit_map"],
+        "rates": {name: view["rates"].curves for name, view in views.items() if view and view.get("rates")},
+    }
     return environment.get_template("page.html").render(
+        views,
         version=VERSION,
         subject=" in ".join(names[role] for role in ("agent", "model") if role in names),
-        outdated=[
-            name for name, own in (("audit", stored.audit), ("recovery", stored.recovery)) if own and own.is_outdated
-        ],
-        comparison=comparison,
-        audit=audit,
-        recovery=recovery,
-        checks=checks,
-        data=data.to_json()
-        | {
-            "audited": sum(audit.counts.values()) if audit else 0,
-            "map": audit and audit.spots,
-            "rates": {own.key: [curve.to_json() for curve in own.curves] for own in readings},
-        },
+        outdated=[name for name, part in parts.items() if part and part.is_outdated],
+        data=data.to_json() | for_script,
         style=style,
         script=script,
         style_hash=_digest(style),

@@ -78,16 +78,15 @@ def draw_map(
     from ltlcert.audit.certificate.entry import Entry
     from ltlcert.model.model import Model
     from ltlcert.report.maps.map_marks import Route
-    from ltlcert.report.maps.projection import projected
+    from ltlcert.report.maps.projection import projected_terrain
     from ltlcert.report.maps.state_map import draw_states
-    from ltlcert.report.maps.terrain import terrain_of
 
     listed = list(entries)
     check_argument("axes", axes, Axes)
     check_argument("model", model, Model)
     for entry in listed:
         check_argument("entries", entry, Entry)
-    terrain = projected(terrain_of(model, listed), model, projection)
+    terrain = projected_terrain(model, listed, projection)
     drawn = [(name, Route(list(states))) for name, states in (routes or {}).items()]
     draw_states(axes, terrain, drawn, None if error_range is None else _checked_range(list(error_range)))
 

@@ -127,7 +127,7 @@ def test_two_maps_with_one_range_give_one_error_one_colour():
 
 
 def test_a_cell_of_a_projection_shows_the_worst_of_its_states():
-    from ltlcert.report.maps.projection import projected
+    from ltlcert.report.maps.projection import projected_terrain
 
     model = lattice(2, 3)
     table = model.to_json()["transitions"]
@@ -136,7 +136,7 @@ def test_a_cell_of_a_projection_shows_the_worst_of_its_states():
     table["9"]["right"] = {"9": 1}
     entries = ltlcert.certify(model, ltlcert.model_from_table(table), trials=4, delta=0, controls=False).transitions
     whole = terrain_of(model, entries)
-    cells = projected(whole, model, ("x", "y"))
+    cells = projected_terrain(model, entries, ("x", "y"))
     assert list(cells.states) == ["x=0, y=0", "x=0, y=1", "x=1, y=0", "x=1, y=1"]
     members = [[0, 4, 8], [2, 6, 10], [1, 5, 9], [3, 7, 11]]
     assert cells.errors.tolist() == [whole.errors[states].max() for states in members]

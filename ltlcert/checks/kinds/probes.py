@@ -80,8 +80,11 @@ def _admissible(probe: Probe) -> str:
     def end(value: Fraction) -> str:
         return short_text(value) if value.denominator < 10**6 else f"≈{decimal_text(value)}"
 
-    ranges = {action: " and ".join(f"[{end(a)}, {end(b)}]" for a, b in own) for action, own in probe.admissible.items()}
-    return "; ".join(f"{action} for p in {text}" for action, text in ranges.items() if text)
+    return "; ".join(
+        f"{action} for p in " + " and ".join(f"[{end(low)}, {end(high)}]" for low, high in spans)
+        for action, spans in probe.admissible.items()
+        if spans
+    )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ltlcert.logic.goals.clauses import Clauses
 
 @dataclass(frozen=True, kw_only=True)
 class Unanswered(Result):
-    """`feature` is what the property needs. The numbers of the other kinds are null."""
+    """`feature` is what ltlcert lacks. The three numbers are always null, so that every property has the same keys."""
 
     feature: str
     value: Fraction | None = None

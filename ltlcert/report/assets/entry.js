@@ -48,7 +48,7 @@ function describeControls(entry) {
 function describeProbes(entry, runs) {
   const { members } = entry.finding;
   const [shares, thirds] = [new Map(entry.finding.shares), new Map(entry.finding.thirds)];
-  if (!members) return [...shares].map(([r, own]) => [`probe ${r}`, describeShares(own, entry)]);
+  if (!members) return [...shares].map(([r, amounts]) => [`probe ${r}`, describeShares(amounts, entry)]);
   const letters = runs.map(({ letter, length }) => letter.repeat(length)).join("");
   return members.map(([name, spans], r) => {
     const said = shares.has(r) ? describeShares(shares.get(r), entry) : (thirds.get(r) ?? meaning(letters[r], entry));

@@ -1,4 +1,4 @@
-"""Places for the states of a model that has no layout, if a graph of it can be read."""
+"""Place the states of a model that has no layout, if its graph can be drawn readably."""
 
 import functools
 
@@ -15,7 +15,10 @@ _LEAST_SPACING = 0.012
 
 
 def graph_layout(count: int, moves: Ints) -> Floats | None:
-    """Kamada and Kawai's springs, which need no seed. A tangle gets a ring if it is small, and else nothing."""
+    """The place of each state, by Kamada and Kawai's method, which needs no seed.
+
+    If that drawing is unreadable, a small graph gets a ring, and a large one None.
+    """
     lines = np.unique(np.sort(moves[moves[:, 0] != moves[:, 1]], axis=1), axis=0)
     if 2 < count <= _MOST_STATES and len(lines) <= _MOST_LINES_A_STATE * count:
         places = _springs(count, tuple(map(tuple, lines.tolist())))
@@ -33,11 +36,11 @@ def _springs(count: int, lines: tuple[tuple[int, ...], ...]) -> Floats:
     graph.add_edges_from(lines)
     steps = dict(networkx.shortest_path_length(graph))
     # Left at infinity, the distance between two components would shrink each to a point.
-    apart = dict.fromkeys(graph, 1 + max(max(own.values()) for own in steps.values()))
-    # From a circle alone the springs stay tangled, and the spectrum alone puts like states in one place.
+    apart = dict.fromkeys(graph, 1 + max(max(lengths.values()) for lengths in steps.values()))
+    # Started from a circle, the drawing stays tangled. The spectral layout alone puts symmetric states in one place.
     spectral, circle = networkx.spectral_layout(graph), networkx.circular_layout(graph)
     first = {state: spectral[state] + 0.05 * circle[state] for state in graph}
-    placed = networkx.kamada_kawai_layout(graph, {state: apart | own for state, own in steps.items()}, first)
+    placed = networkx.kamada_kawai_layout(graph, {state: apart | lengths for state, lengths in steps.items()}, first)
     places = np.array([placed[state] for state in graph])
     # The long side lies across the page, with the first state to the left.
     places = places @ np.linalg.svd(places, full_matrices=False)[2].T
@@ -51,7 +54,7 @@ def _is_readable(places: Floats, lines: Ints) -> bool:
 
 
 def _crossings(places: Floats, lines: Ints) -> int:
-    """Two lines cross if each has the other's ends on its two sides."""
+    """The number of crossings. Two lines cross if the ends of each lie on different sides of the other."""
     starts, ends = places[lines.T]
     (across, down), sides = (ends - starts).T[:, :, None], []
     for points in (starts, ends):

@@ -5,18 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from ltlcert.audit.certificate.entry import Entry
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError, nearest
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.variables import valuation_text, value_texts
-from ltlcert.report.maps.terrain import Ruler, Terrain
+from ltlcert.report.maps.terrain import Ruler, Terrain, terrain_of
 
 
-def projected(terrain: Terrain, model: Model | None, variables: Sequence[str] | None) -> Terrain:
-    """Without `variables`, a model with no layout is laid out by its two variables, if they tell all states apart."""
+def projected_terrain(model: Model | None, entries: Sequence[Entry], variables: Sequence[str] | None) -> Terrain:
+    """The terrain, projected onto two `variables`.
+
+    If none are given, a model without a layout is still projected if it has just two, and they tell all states apart.
+    """
+    terrain = terrain_of(model, entries)
     if variables is None:
-        varying = [name for name, own in model.variables.items() if own.min() < own.max()] if model else []
+        varying = [name for name, column in model.variables.items() if column.min() < column.max()] if model else []
         if model is None or model.layout or len(varying) != 2:
             return terrain
         varying.sort(key=lambda name: (name not in ("x", "column", "col"), -len(np.unique(model.variables[name]))))
@@ -35,7 +40,7 @@ def projected(terrain: Terrain, model: Model | None, variables: Sequence[str] | 
 
 def _onto(terrain: Terrain, model: Model, variables: Sequence[str]) -> Terrain:
     values, ranks = zip(*(np.unique(model.variables[name], return_inverse=True) for name in variables), strict=True)
-    across, down = (Ruler(name, tuple(value_texts(own))) for name, own in zip(variables, values, strict=True))
+    across, down = (Ruler(name, tuple(value_texts(ticks))) for name, ticks in zip(variables, values, strict=True))
     places = np.column_stack(ranks)
     cells, members, inverse = np.unique(places, axis=0, return_index=True, return_inverse=True)
     if len(cells) == len(places):
@@ -44,13 +49,13 @@ def _onto(terrain: Terrain, model: Model, variables: Sequence[str]) -> Terrain:
     cell_of, count = ints(inverse), len(cells)
     errors = np.full(count, np.nan)
     np.fmax.at(errors, cell_of, terrain.errors)
-    # A state that failed without an estimate must not hide behind a calm one.
+    # A state that failed without an estimate must not be hidden by one with a small error.
     errors[cell_of[terrain.unmeasured]] = np.nan
 
     def marked(states: Ints) -> Ints:
-        """A mark in most cells would say nothing."""
-        own = np.unique(cell_of[states])
-        return own if 2 * len(own) <= count else own[:0]
+        """The cells of these states, or none if that is most cells, where a mark would say nothing."""
+        holding = np.unique(cell_of[states])
+        return holding if 2 * len(holding) <= count else holding[:0]
 
     names = (valuation_text({name: model.variables[name][state].item() for name in variables}) for state in members)
     return Terrain(

@@ -18,7 +18,7 @@ from ltlcert.display.canvas import BLUE, GREY, ORANGE, PALE, plain
 from ltlcert.report.maps.map_marks import (
     MOST_NAMED,
     MOST_VECTORS,
-    Drawn,
+    Geometry,
     Legend,
     Routes,
     draw_failures,
@@ -27,8 +27,8 @@ from ltlcert.report.maps.map_marks import (
 )
 from ltlcert.report.maps.terrain import Terrain
 
-# On a grid with more cells to a side, a certified state is filled and not outlined, and on a yet larger one no move is
-# marked. An outline of several states would also be one of the states that they surround.
+# On a grid with more cells to a side than the first number, a certified state is filled, since the outlines of its
+# neighbours would look like one around it. With more than the second, moves get no arrowheads.
 _MOST_OUTLINED_SIDE, _MOST_ARROWED_SIDE = 30, 60
 _MOST_ARROWS = 300
 _CERTIFIED_FILL, _UNMEASURED_FAILURE_FILL = "#b3d7f0", "#f2a6cf"
@@ -45,7 +45,8 @@ def draw_states(
     error_range: tuple[float, float] | None = None,
     *,
     is_narrow: bool = False,
-) -> Drawn:
+) -> Geometry:
+    """Draw the whole map with its legend, and return where the states are."""
     known = terrain.errors[~np.isnan(terrain.errors)]
     low, high = error_range or (0, terrain.darkest)
     heat = ScalarMappable(Normalize(low, high), _HEAT)
@@ -57,22 +58,22 @@ def draw_states(
     # How much of a page's width the map has.
     room = 0.5 if is_narrow else 1
     if terrain.is_grid:
-        drawn = _grid(axes, terrain, fills, legend, room)
+        geometry = _grid(axes, terrain, fills, legend, room)
     elif terrain.layout is not None:
-        drawn = _graph(axes, terrain, fills, legend, room)
+        geometry = _graph(axes, terrain, fills, legend, room)
     else:
-        drawn = _matrix(axes, terrain, fills if terrain.has_findings else fills * (0.7, 0.7, 0.7, 1), legend, room)
+        geometry = _matrix(axes, terrain, fills if terrain.has_findings else fills * (0.7, 0.7, 0.7, 1), legend, room)
     if terrain.failed.any():
-        cross = draw_failures(axes, terrain, drawn)
-        legend["failed transition" if drawn.is_matrix else "state with a failure"] = cross
-        if is_unmeasured_failure.any() and drawn.is_matrix:
+        cross = draw_failures(axes, terrain, geometry)
+        legend["failed transition" if geometry.is_matrix else "state with a failure"] = cross
+        if is_unmeasured_failure.any() and geometry.is_matrix:
             legend["row with a failure, no estimate"] = _swatch(_UNMEASURED_FAILURE_FILL)
         elif is_unmeasured_failure.any():
             legend["failure, no estimate"] = _swatch(_UNMEASURED_FAILURE_FILL), cross
     if terrain.has_findings and is_grey.any():
         legend["no failure, no estimate"] = _swatch(PALE)
-    draw_routes(axes, terrain, drawn, routes, legend)
-    draw_landmarks(axes, terrain, drawn, legend)
+    draw_routes(axes, terrain, geometry, routes, legend)
+    draw_landmarks(axes, terrain, geometry, legend)
     if len(known):
         label = "error of the state, ε(s)" if terrain.cell_of is None else "largest error of a state, ε(s)"
         extend = ("neither", "max", "min", "both")[int(known.max() > high) + 2 * int(known.min() < low)]
@@ -82,7 +83,7 @@ def draw_states(
             where = {"cax": axes.inset_axes((1.03, 0.1, 0.03, 0.8))}
         axes.figure.colorbar(heat, label=label, extend=extend, **where)
     _legend(axes, legend, is_narrow)
-    return drawn
+    return geometry
 
 
 def _legend(axes: Axes, legend: Legend, is_narrow: bool) -> None:
@@ -107,7 +108,7 @@ def _lines(axes: Axes, segments: Floats, **style: Any) -> None:
 
 
 def _frame(axes: Axes, places: Floats, margin: float) -> None:
-    """y grows downward, as the rows of a text map do."""
+    """Fit the axes to the places, with y growing downward like the rows of a text map."""
     (left, top), (right, bottom) = places.min(axis=0) - margin, places.max(axis=0) + margin
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
 
@@ -127,7 +128,7 @@ def _outline() -> Patch:
     return Patch(facecolor="none", edgecolor=BLUE, linewidth=1.6)
 
 
-def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: float) -> Drawn:
+def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: float) -> Geometry:
     assert terrain.layout is not None
     places = terrain.layout
     side = float(np.ptp(places, axis=0).max() + 1) / room
@@ -137,7 +138,7 @@ def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: flo
         fills = np.where(terrain.mastered[:, None], to_rgba(_CERTIFIED_FILL), fills)
     _shapes(axes, places[:, None] + _SQUARE, facecolors=fills, edgecolors="white", linewidths=0.5 * (width == 2))
     _lines(axes, _walls(places, terrain.moves), colors="#3d444d", linewidths=width, capstyle="projecting")
-    moves, mastered = _unmistakable(places, _between_states(terrain.certified_moves)), terrain.mastered
+    moves, mastered = _unambiguous(places, _between_states(terrain.certified_moves)), terrain.mastered
     if is_large:
         moves = moves[~mastered[moves[:, 0]]]
     if len(moves) and side <= _MOST_ARROWED_SIDE:
@@ -153,11 +154,11 @@ def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: flo
     for axis, ruler in zip((axes.xaxis, axes.yaxis), terrain.rulers or (), strict=False):
         axis.set_label_text(plain(ruler.name))
         axis.set_major_formatter(FuncFormatter(ruler.text_at))
-    return Drawn(places, 0.7, False, 1)
+    return Geometry(places, 0.7, False, 1)
 
 
-def _unmistakable(places: Floats, moves: Ints) -> Ints:
-    """The moves whose arrowheads do not point at a neighbour other than their own end, as that of a jump would."""
+def _unambiguous(places: Floats, moves: Ints) -> Ints:
+    """The moves that can have an arrowhead. That of a jump over a neighbour would seem to point at the neighbour."""
     ahead = places[moves[:, 1]] - places[moves[:, 0]]
     pointed_at = places[moves[:, 0]] + np.round(ahead / np.abs(ahead).max(axis=1, keepdims=True))
     distances, nearest = KDTree(places).query(pointed_at)
@@ -165,7 +166,7 @@ def _unmistakable(places: Floats, moves: Ints) -> Ints:
 
 
 def _arrowheads(axes: Axes, ends: Floats, colour: str, width: float) -> Line2D:
-    """For each move, one in the cell that it leaves. `ends` has the two places of each."""
+    """Draw an arrowhead for each move, in the cell that it leaves. `ends` has the two places of each move."""
     ahead = ends[:, 1] - ends[:, 0]
     ahead /= np.linalg.norm(ahead, axis=1, keepdims=True)
     aside = ahead[:, ::-1] * (1, -1)
@@ -182,7 +183,7 @@ def _possible_moves(axes: Axes, ends: Floats, legend: Legend, width: float, side
         _lines(axes, further, colors=ORANGE, linewidths=0.3)
     else:
         for start, end in further:
-            axes.add_patch(_arrow(start, end, 0.1, color=ORANGE, linewidth=0.7 * width, mutation_scale=4 + 4 * width))
+            _arrow(axes, start, end, 0.1, color=ORANGE, linewidth=0.7 * width, mutation_scale=4 + 4 * width)
     if len(further):
         legend["move further"] = Line2D([], [], color=ORANGE)
 
@@ -206,35 +207,27 @@ def _between_states(moves: Ints) -> Ints:
     return moves[moves[:, 0] != moves[:, 1]]
 
 
-def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: float) -> Drawn:
+def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: float) -> Geometry:
     assert terrain.layout is not None
     count, places = len(terrain.states), terrain.layout
     thickness = float(np.clip(6 * room / np.sqrt(count), 0.2, 1))
     span = float(np.ptp(places, axis=0).max()) or 1.0
     spacing = float(np.median(KDTree(places).query(places, 2)[0][:, 1]))
     radius = max(min(0.25 * spacing, 0.06 * span), 0.008 * span * (count <= MOST_VECTORS), 0.002 * span)
-    is_small = len(terrain.moves) <= _MOST_ARROWS
+    is_small, head_size = len(terrain.moves) <= _MOST_ARROWS, 11 * thickness
     for moves, colour, width in ((terrain.moves, "#a8b0b9", 0.9), (terrain.certified_moves, BLUE, 1.7)):
         if is_small:
             for start, end in places[moves]:
-                axes.add_patch(
-                    _arrow(start, end, radius, color=colour, linewidth=width * thickness, mutation_scale=11 * thickness)
-                )
+                _arrow(axes, start, end, radius, color=colour, linewidth=width * thickness, mutation_scale=head_size)
         else:
             # Without arrowheads, a certified move shows its direction by covering the half that lies at its state.
             starts, ends = places[_between_states(moves).T]
             ends = (starts + ends) / 2 if colour == BLUE else ends
-            _lines(
-                axes, np.stack([starts, ends], axis=1), colors=colour, linewidths=width * min(0.5, thickness), zorder=1
-            )
+            segments = np.stack([starts, ends], axis=1)
+            _lines(axes, segments, colors=colour, linewidths=width * min(0.5, thickness), zorder=1)
     edges = [BLUE if is_mastered else GREY for is_mastered in terrain.mastered]
-    style: dict[str, Any] = {
-        "facecolors": fills,
-        "edgecolors": edges,
-        "linewidths": thickness * (0.6 + 1.6 * terrain.mastered),
-    }
-    size = 2 * radius
-    discs = EllipseCollection(size, size, 0, units="xy", offsets=places, offset_transform=axes.transData, **style)
+    discs = EllipseCollection(2 * radius, 2 * radius, 0, units="xy", offsets=places, offset_transform=axes.transData)
+    discs.set(facecolors=fills, edgecolors=edges, linewidths=thickness * (0.6 + 1.6 * terrain.mastered))
     axes.add_collection(discs).set(zorder=2, rasterized=count > MOST_VECTORS)
     if count <= MOST_NAMED * room:
         for name, (x, y) in zip(terrain.states, places.tolist(), strict=True):
@@ -247,11 +240,11 @@ def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: fl
         legend["whole state certified"] = _outline()
     _frame(axes, places, 3 * radius)
     axes.set_axis_off()
-    return Drawn(places, 1.5 * radius, False, 2 * radius)
+    return Geometry(places, 1.5 * radius, False, 2 * radius)
 
 
-def _arrow(start: Floats, end: Floats, radius: float, **style: Any) -> FancyArrowPatch:
-    """From rim to rim, and bent, so that the move back has its own line. A move that stays is a loop on top."""
+def _arrow(axes: Axes, start: Floats, end: Floats, radius: float, **style: Any) -> None:
+    """An arrow between the rims of two states. It is bent, to keep clear of the arrow back. A self-loop sits on top."""
     if np.array_equal(start, end):
         tail, head, bend = start + radius * np.array((0.6, -0.8)), start + radius * np.array((-0.6, -0.8)), 1.9
     else:
@@ -259,10 +252,10 @@ def _arrow(start: Floats, end: Floats, radius: float, **style: Any) -> FancyArro
         aside = 0.35 * ahead[::-1] * (-1, 1)
         tail, head, bend = start + ahead + aside, end - ahead + aside, 0.1
     curve: dict[str, Any] = {"connectionstyle": f"arc3,rad={bend}", "arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0}
-    return FancyArrowPatch(tuple(tail), tuple(head), **curve, **style)
+    axes.add_patch(FancyArrowPatch(tuple(tail), tuple(head), **curve, **style))
 
 
-def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: float) -> Drawn:
+def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: float) -> Geometry:
     count = len(terrain.states)
     # In a large matrix, a square of true size would be less than a pixel.
     square, width = _SQUARE * max(0.9, count / 160), float(np.clip(50 * room / count, 0.15, 1.8))
@@ -275,11 +268,6 @@ def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: f
         legend["certified move"] = _outline()
     places = np.repeat(np.arange(count, dtype=np.float64), 2).reshape(-1, 2)
     _frame(axes, places, max(0.6, count / 150))
-    # The squares may be too small to show a colour, so a band at the right repeats it.
-    if count > MOST_NAMED * room:
-        band = np.array([(1.03, -0.5), (1.07, -0.5), (1.07, 0.5), (1.03, 0.5)]) * (count, 1)
-        _shapes(axes, band + places[:, None] * (0, 1), facecolors=fills, linewidths=0, antialiaseds=False)
-        axes.set_xlim(right=band.max())
     if count <= MOST_NAMED * room:
         _number_axes(axes, "next state", "state")
         names = [plain(name, 12) for name in terrain.states]
@@ -287,5 +275,9 @@ def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: f
         axes.set_xticks(range(count), names, rotation=90)
         axes.xaxis.set(ticks_position="top")
     else:
+        # The squares may be too small to show a colour, so a band at the right repeats it.
+        band = np.array([(1.03, -0.5), (1.07, -0.5), (1.07, 0.5), (1.03, 0.5)]) * (count, 1)
+        _shapes(axes, band + places[:, None] * (0, 1), facecolors=fills, linewidths=0, antialiaseds=False)
+        axes.set_xlim(right=band.max())
         _number_axes(axes, "next state, by its place in the model", "state, by its place in the model")
-    return Drawn(places, max(0.5, count / 500), True, float(np.ptp(square)))
+    return Geometry(places, max(0.5, count / 500), True, float(np.ptp(square)))

@@ -15,8 +15,8 @@ from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.report.maps.graph_layout import graph_layout
 
-# Rounding takes up at most one part in so many of the colours.
-_CALM = 6
+# The colours end at this multiple of the error that even a perfect agent has, or later.
+_NOISE_MARGIN = 6
 
 
 class Ruler(NamedTuple):
@@ -31,15 +31,15 @@ class Ruler(NamedTuple):
 
 @dataclass(frozen=True)
 class Terrain:
-    """A move is a pair of states with a possible transition between them. Arrays of moves have two columns.
+    """Everything that a map shows. A *move* is a pair of states with a possible transition between them, and an array
+    of moves has two columns.
 
-    `errors` is ε(s). It is NaN where no entry of s was asked, and in the `unmeasured`, where one gave no estimate.
-    `darkest` is the error that the colours should end at. A move with audited entries is certified if all of them
-    passed, and a state is mastered if all its possible transitions did. A state has `failed` if one of its entries
-    did. `failed_moves` has the two states of each such entry, even if the model has no move between them.
-
-    `layout` is None unless it gives every state a place of its own. In a projection, `cell_of` has the model's states,
-    and the one here that stands for each. A grid shows moves by its walls alone, unless it `shows_moves`.
+    - `errors` has ε(s), the summed error of the entries of s. It is NaN if none was asked, or if s is `unmeasured`,
+      because one gave no estimate. The colours end at the error `darkest`.
+    - A move is certified if all its audited entries passed. A state is `mastered` if all its transitions passed.
+    - A state has `failed` if one of its entries did. `failed_moves` has such entries, even where p is 0.
+    - `layout` is None unless no two states share a place. A grid shows only walls, unless it `shows_moves`.
+    - In a projection, `states` are cells. `cell_of` then has the model's states, and the cell of each.
     """
 
     states: Names
@@ -84,7 +84,7 @@ class Terrain:
         return int(self.cell_of[1][self.cell_of[0].index(state, "state")])
 
 
-def reference(entry: Entry) -> Fraction | None:
+def _true_p(entry: Entry) -> Fraction | None:
     """The true probability, or the frequency in the log that stands in for it."""
     if not isinstance(entry.anchor, tuple):
         return entry.anchor
@@ -92,7 +92,7 @@ def reference(entry: Entry) -> Fraction | None:
 
 
 def error_of(entry: Entry) -> float | None:
-    p = reference(entry)
+    p = _true_p(entry)
     # A certificate without the key "third_action" has an estimate there that means nothing.
     if p is None or entry.estimate is None or entry.reason == THIRD_ACTION:
         return None
@@ -110,12 +110,12 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
     states = model.states if model else Names(dict.fromkeys([*(entry.state for entry in entries), *mentioned]))
     errors, noise = np.full(len(states), np.nan), np.zeros(len(states))
     unmeasured: list[int] = []
-    mastered: dict[int, bool] = {}
+    all_passed: dict[int, bool] = {}
     certified: dict[tuple[int, int], bool] = {}
     failed_moves: dict[tuple[int, int], None] = {}
     for entry in entries:
         state, passed = states.index(entry.state, "state"), entry.verdict == "pass"
-        mastered[state] = mastered.get(state, True) and passed
+        all_passed[state] = all_passed.get(state, True) and passed
         if entry.verdict == "fail":
             failed_moves[state, states.index(entry.next, "state")] = None
         if entry.anchor != 0:
@@ -124,17 +124,16 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
         if (error := error_of(entry)) is not None:
             errors[state] = error if np.isnan(errors[state]) else errors[state] + error
             noise[state] += error * (entry.verdict != "fail")
-        elif entry.queries and reference(entry) is not None:
+        elif entry.queries and _true_p(entry) is not None:
             unmeasured.append(state)
     errors[unmeasured] = np.nan
     failed = marked(len(states), [state for state, _ in failed_moves])
+    mastered = []
+    # Only the model tells whether the entries are all that a state has.
     if model:
         audited = Counter(states.find(entry.state) for entry in entries if model.probability(*entry.transition))
         possible = np.diff(model.first_entry[model.first_row])
-        mastered = {state: holds and audited[state] == possible[state] for state, holds in mastered.items()}
-    else:
-        # Only the model tells whether the entries are all that a state has.
-        mastered = {}
+        mastered = [state for state, passed in all_passed.items() if passed and audited[state] == possible[state]]
     moves = _moves(model) if model else _pairs(list(certified))
     layout = _layout(model) if model else None
     return Terrain(
@@ -148,19 +147,21 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
         errors=errors,
         unmeasured=ints(unmeasured),
         darkest=_darkest(errors, noise, failed),
-        mastered=np.array([mastered.get(state, False) for state in range(len(states))], np.bool_),
+        mastered=marked(len(states), mastered),
         failed=failed,
     )
 
 
 def _darkest(errors: Floats, noise: Floats, failed: Bools) -> float:
-    """Entries that did not fail are off by `noise`, since n trials tell p only to about 1/n. That must stay pale.
+    """The error at which the colours end.
 
-    Beside failures only the median state's does, so that one long row cannot make them pale too.
+    Even entries that did not fail are off by `noise`, since n trials tell p only to about 1/n, and that should stay
+    pale. If there are failures, only the median noise counts, so that one state with many entries cannot make them pale
+    too.
     """
     if not (failed := failed & ~np.isnan(errors)).any():
-        return max(1, _CALM * float(noise.max(initial=0)))
-    return max(1, float(errors[failed].max()), _CALM * float(np.median(noise[~np.isnan(errors)])))
+        return max(1, _NOISE_MARGIN * float(noise.max(initial=0)))
+    return max(1, float(errors[failed].max()), _NOISE_MARGIN * float(np.median(noise[~np.isnan(errors)])))
 
 
 def _pairs(moves: Sequence[tuple[int, int]]) -> Ints:

@@ -46,7 +46,7 @@ class CutShort(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredResults:
     audit: StoredAudit | None
     recovery: StoredRecovery | None
     checks: tuple[StoredCheck, ...] | None
@@ -55,6 +55,8 @@ class Stored:
 
 @dataclass(frozen=True)
 class _Record:
+    """One check as results.json has it. Its `results` are decoded later, by the type that its `kind` gives them."""
+
     file: str
     line: int
     kind: str
@@ -84,23 +86,22 @@ class _Files:
 
 
 @dataclass(frozen=True)
-class _Worths:
+class _StoredFamily:
     actions: tuple[str, ...]
     worths: Any
 
 
-def read_folder(folder: Path) -> Stored:
+def read_folder(folder: Path) -> StoredResults:
     hint = "give the folder that `ltlcert certify`, `recover` or `check` wrote with --out"
     if not os.path.isdir(folder):
-        raise InputError(
-            "this is not a folder" if os.path.exists(folder) else "no such folder", Place(str(folder)), hint
-        )
+        message = "this is not a folder" if os.path.exists(folder) else "no such folder"
+        raise InputError(message, Place(str(folder)), hint)
     certificate, results, recovery = (if_there(folder, name) for name in (CERTIFICATE_FILE, RESULTS, RECOVERY_FILE))
     if not (certificate or results or recovery):
         message = f"the folder holds neither {CERTIFICATE_FILE} nor {RESULTS} nor {RECOVERY_FILE}"
         raise InputError(message, Place(str(folder)), hint)
     progress.report("reading the results")
-    return Stored(
+    return StoredResults(
         read_audit(certificate) if certificate else None,
         read_recovery(recovery) if recovery else None,
         *(_read_checks(results) if results else (None, None)),
@@ -135,15 +136,8 @@ def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model
             files.append([inside(folder, name) for name in decode(_Files, listed).files])
             if isinstance(entry := results[-1], Entry) and files[-1]:
                 results[-1] = _with_its_family(entry, files[-1][0])
-    check = CheckResult(
-        file=record.file,
-        line=record.line,
-        kind=record.kind,
-        text=record.text,
-        results=tuple(results),
-        valuations=record.valuations,
-        name=record.name,
-    )
+    head = {key: getattr(record, key) for key in ("file", "line", "kind", "text", "valuations", "name")}
+    check = CheckResult(results=tuple(results), **head)
     require(record.verdict in (None, check.verdict), "the results give another", "verdict")
     model = None if record.model_file is None else model_in(record.model_file)
     policy_file = None if record.policy_file is None else inside(folder, record.policy_file)
@@ -157,7 +151,7 @@ def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model
 
 def _with_its_family(entry: Entry, path: Path) -> Entry:
     with reading(path):
-        stored = decode(_Worths, stored_document(path, 1))
+        stored = decode(_StoredFamily, stored_document(path, 1))
         with under("worths"):
             bets = decode_bets(stored.worths)
     return with_family(entry, bets, stored.actions)

@@ -1,9 +1,8 @@
 """The charts of certificates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.audit.judging.pass_rates import Rate, has_pass_rates, pass_rates
+from ltlcert.audit.judging.pass_rates import has_pass_rates, pass_rates
 from ltlcert.base.numbers import approximate, whole_text
 from ltlcert.base.showing import counted
 from ltlcert.display.canvas import BLUE, HALF, INK, ORANGE, SERIES, Picture, add_legend, picture, plain
@@ -24,57 +23,40 @@ _HEIGHT = 3.3
 _DASHES = ("-", "--", "-.", ":")
 
 
-@dataclass(frozen=True)
-class Curve:
-    """The pass rates of `total` entries."""
-
-    name: str
-    total: int
-    rates: Sequence[Rate]
-
-    def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, "total": self.total, "rates": [(float_of(own[0]), *own[1:]) for own in self.rates]}
+# The "name" of a group of entries, their "total" number, and their pass "rates", in the form that the script reads.
+Curve = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A chart of pass rates, and what the script needs to read it at any delta. It begins at `delta`."""
+class PassRateChart(NamedTuple):
+    """The picture, and the curves from which the script reads the rate at any δ. It starts with `delta`."""
 
-    key: str
     picture: Picture
     curves: Sequence[Curve]
     delta: str
 
 
-def rate_reading(key: str, curves: Sequence[Curve], certificates: Sequence[Certificate]) -> Reading | None:
-    if not curves:
-        return None
-    delta = certificates[0].delta
-    typed = f"{float(delta):g}" if Fraction(f"{float(delta):g}") == delta else whole_text(delta)
-    return Reading(key, _pass_rate_chart(curves, certificates), curves, typed)
-
-
 def curves_of(certificate: Certificate, groups: Mapping[str, Sequence[Entry]]) -> list[Curve]:
-    if not has_pass_rates(certificate):
-        return []
-    return [Curve(name, len(own), pass_rates(certificate, own)) for name, own in groups.items()]
+    curves = []
+    for name, entries in groups.items() if has_pass_rates(certificate) else ():
+        rates = [(float_of(delta), *counts) for delta, *counts in pass_rates(certificate, entries)]
+        curves.append({"name": name, "total": len(entries), "rates": rates})
+    return curves
 
 
 def audit_curves(certificate: Certificate) -> list[Curve]:
-    """Where many entries have p = 0 or 1 they hide the others, which then get a curve of their own."""
+    """A curve for all entries, and one for those with 0 < p < 1, which the others would hide."""
     entries = certificate.transitions
-    some = [entry for entry in entries if entry.anchor not in (0, 1)]
-    return curves_of(
-        certificate, {"all entries": entries} | ({"0 < p < 1": some} if 0 < len(some) < len(entries) else {})
-    )
+    uncertain = [entry for entry in entries if entry.anchor not in (0, 1)]
+    is_mixed = 0 < len(uncertain) < len(entries)
+    return curves_of(certificate, {"all entries": entries} | ({"0 < p < 1": uncertain} if is_mixed else {}))
 
 
 def error_chart(certificate: Certificate) -> Picture | None:
-    """A panel for each group, so that a few failures show beside many passes."""
+    """Histograms of the errors. Certified entries get a separate one, so that they do not hide a few failures."""
     passes = [entry for entry in certificate.transitions if entry.verdict == "pass"]
     uncertain = [entry for entry in passes if entry.anchor not in (0, 1) or error_of(entry)] or passes
     others = [entry for entry in certificate.transitions if entry.verdict != "pass"]
-    errors = [[error for error in map(error_of, own) if error is not None] for own in (uncertain, others)]
+    errors = [[error for error in map(error_of, group) if error is not None] for group in (uncertain, others)]
     unmeasured = sum(entry.verdict == "fail" and error_of(entry) is None for entry in others)
     panels = [("certified", errors[0], 0, BLUE), ("not certified", errors[1], unmeasured, ORANGE)]
     if not (panels := [panel for panel in panels if panel[1] or panel[2]]):
@@ -86,9 +68,8 @@ def error_chart(certificate: Certificate) -> Picture | None:
         _histogram(axes, top, *panel)
     column[-1].set_xlabel(f"|estimate − {'frequency in the log' if certificate.is_logged else 'true p'}|")
     ticks = [tick for tick in column[-1].get_xticks() if 0 <= tick <= top]
-    column[-1].set_xticks(
-        ticks + [1.2 * top] * bool(unmeasured), [f"{tick:g}" for tick in ticks] + ["none"] * bool(unmeasured)
-    )
+    labels = {tick: f"{tick:g}" for tick in ticks} | ({1.2 * top: "none"} if unmeasured else {})
+    column[-1].set_xticks(list(labels), list(labels.values()))
     caption = "Only a certified entry's error has a proved bound."
     if left_out := len(passes) - len(uncertain):
         caption += f" Certified entries whose p and estimate are both 0 or both 1 ({left_out:,}) are left out."
@@ -106,23 +87,29 @@ def _histogram(axes: Axes, top: float, name: str, errors: Sequence[float], unmea
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
 
+def pass_rate_view(curves: Sequence[Curve], certificates: Sequence[Certificate]) -> PassRateChart | None:
+    delta = certificates[0].delta
+    typed = f"{float(delta):g}" if Fraction(f"{float(delta):g}") == delta else whole_text(delta)
+    return PassRateChart(_pass_rate_chart(curves, certificates), curves, typed) if curves else None
+
+
 def _pass_rate_chart(curves: Sequence[Curve], certificates: Sequence[Certificate]) -> Picture:
     figure = Figure((HALF, _HEIGHT - 0.4))
     axes = figure.subplots()
-    own = [(approximate(certificate.delta), float(certificate.share)) for certificate in certificates]
-    deltas = np.union1d(np.arange(1000) / 2000, [delta for delta, _ in own])
+    audited = [(approximate(certificate.delta), float(certificate.share)) for certificate in certificates]
+    deltas = np.union1d(np.arange(1000) / 2000, [delta for delta, _ in audited])
     legend: dict[str, Artist] = {}
     is_open = False
     for place, curve in enumerate(curves):
         colour, dashes = SERIES[place % len(SERIES)], _DASHES[place % len(_DASHES)]
-        starts, sure, possible = np.array(curve.to_json()["rates"]).T
+        starts, sure, possible = np.array(curve["rates"]).T
         at = np.searchsorted(starts, deltas, side="right") - 1
-        least, most = sure[at] / curve.total, possible[at] / curve.total
-        legend[plain(curve.name, 40)] = axes.step(deltas, least, linestyle=dashes, where="post", color=colour)[0]
+        least, most = sure[at] / curve["total"], possible[at] / curve["total"]
+        legend[plain(curve["name"], 40)] = axes.step(deltas, least, linestyle=dashes, where="post", color=colour)[0]
         axes.fill_between(deltas, least, most, step="post", color=colour, alpha=0.2, linewidth=0)
         is_open |= bool((least < most).any())
-    label = f"this audit, δ = {own[0][0]:.3g}" if len(own) == 1 else "as audited"
-    legend[label] = axes.plot(*zip(*own, strict=True), "o", color=INK, clip_on=False)[0]
+    label = f"this audit, δ = {audited[0][0]:.3g}" if len(audited) == 1 else "as audited"
+    legend[label] = axes.plot(*zip(*audited, strict=True), "o", color=INK, clip_on=False)[0]
     axes.set(xlim=(0, 0.5), ylim=(0, 1.02), xlabel="δ, the share of the optimum that may be lost", ylabel="certified")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(figure, legend)

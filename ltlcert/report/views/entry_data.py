@@ -1,4 +1,8 @@
-"""Entries in the compact form that the page's script reads. Whatever repeats is stored once and named by its index."""
+"""Pack certificate entries for the page's script. Whatever repeats is stored once in a table, and named by its index.
+
+A large audit has a hundred thousand entries but few distinct findings. So an entry is a short list of indices, such as
+[3, 1, 4, 0, 0, 0] for the texts 3, 1 and 4 as its state, action and successor, with finding 0 and no variables.
+"""
 
 import math
 import re
@@ -20,9 +24,10 @@ _Shares = tuple[float, float, int | None]
 
 
 class _Finding(NamedTuple):
-    """The script knows these by name. Texts and numbers are indices.
+    """What an entry says, apart from its transition. The script reads the fields by name. Texts and numbers are
+    indices.
 
-    `axis` is that of the built-in probes' thresholds, and `members` what a user's family has in its place.
+    `axis` indexes the thresholds of the built-in probes. A user's family has `members` in its place.
     """
 
     verdict: str
@@ -43,7 +48,7 @@ class _Finding(NamedTuple):
 
 
 class EntryData:
-    """An entry is [state, action, next, finding, the variables of both states, and each control with its successor]."""
+    """An entry is [state, action, next, finding, the variables of both states, then each control and its successor]."""
 
     def __init__(self) -> None:
         self._texts: dict[Hashable, int] = {"": 0}
@@ -55,11 +60,11 @@ class EntryData:
         self._entries: list[tuple[int, ...]] = []
 
     def add(self, entry: Entry, variables: Mapping[str, str], kind: str | None, delta: Fraction) -> int:
-        """`kind` is that of its probes, if they are built in."""
+        """Add an entry and return its index. `kind` is the kind of its probes, if they are built in."""
         other = next((action for action in entry.actions or () if action != entry.action), None)
         finding = _index(self._findings, self._finding(entry, other, kind, delta))
         values = (self.text(variables.get(state, "")) for state in (entry.state, entry.next))
-        controls = ((self._control(own, entry.action, other), self.text(own.next)) for own in entry.controls or ())
+        controls = ((self._control(c, entry.action, other), self.text(c.next)) for c in entry.controls or ())
         self._entries.append((*map(self.text, entry.transition), finding, *values, *sum(controls, ())))
         return len(self._entries) - 1
 
@@ -97,7 +102,7 @@ class EntryData:
             runs=self.text(" ".join(f"{run[1]}{len(run[0])}" for run in _RUN.finditer(letters))),
             other=None if other is None else self.text(other),
             log=None if entry.visits is None else (entry.hits, entry.visits, entry.visits_needed),
-            shares=tuple((r, _shares(own, entry.action, other)) for r, own in sorted(listed.items())),
+            shares=tuple((r, _shares(amounts, entry.action, other)) for r, amounts in sorted(listed.items())),
             thirds=tuple(sorted((entry.thirds or {}).items())),
             axis=_index(self._axes, (kind, len(letters))) if kind and letters else None,
             members=_index(self._members, members) if members else None,
@@ -118,11 +123,11 @@ class EntryData:
 
 
 def variable_texts(valuations: Mapping[str, Valuation] | None) -> dict[str, str]:
-    return {state: valuation_text(own) for state, own in (valuations or {}).items()}
+    return {state: valuation_text(valuation) for state, valuation in (valuations or {}).items()}
 
 
 def float_of(number: Fraction) -> float:
-    """Never 0 or 1, unless the number is."""
+    """The nearest float, except that a number strictly between 0 and 1 stays so."""
     nearest = approximate(number)
     return math.nextafter(nearest, 0.5) if nearest in (0, 1) and 0 < number < 1 else nearest
 

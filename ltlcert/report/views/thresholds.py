@@ -17,9 +17,10 @@ Member = tuple[str, tuple[tuple[float, ...], ...]]
 
 
 def thresholds(kind: str, trials: int) -> list[tuple[int, float]]:
-    """For enough r to draw straight lines between, the p at which the best answer to built-in probe r changes.
+    """Pairs (r, p), where p is the probability at which the best answer to built-in probe r changes.
 
-    The two sides of a tail probe are level at the median of a beta distribution. The ends stand at r = -1 and `trials`.
+    There are enough of them to interpolate between, and the ends stand at r = -1 and r = `trials`. The two bets of a
+    tail probe are worth the same at the median of a beta distribution.
     """
     r = np.unique(np.linspace(0, trials - 1, min(trials, _MOST_KNOTS)).round().astype(int))
     p = (r + 1) / (trials + 1) if kind == "exact" else betaincinv(r + 1, trials - r, 0.5)
@@ -27,9 +28,9 @@ def thresholds(kind: str, trials: int) -> list[tuple[int, float]]:
 
 
 def member_ranges(entry: Entry, delta: Fraction) -> tuple[Member, ...] | None:
-    """None unless the entry is of a user's family, and every member has an answer that can be used."""
+    """For each member of a user's family, the ranges of p that its answer suits. None if an answer is unusable."""
     if not entry.family or not entry.answers or {UNASKED, UNUSABLE} & set(entry.answers):
         return None
     ranges = suited(entry.family, entry.said, delta)
-    rounded = (tuple(tuple(float(f"{approximate(end):.6g}") for end in span) for span in own) for own in ranges)
+    rounded = (tuple(tuple(float(f"{approximate(end):.6g}") for end in span) for span in spans) for spans in ranges)
     return tuple(zip(entry.family.bets.names, rounded, strict=True))
