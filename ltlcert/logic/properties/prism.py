@@ -7,6 +7,7 @@ from typing import cast
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import fraction, parse_number
+from ltlcert.base.typography import with_plain_typography
 from ltlcert.formats.storm.declarations import declarations
 from ltlcert.logic.parsing import parse_properties
 from ltlcert.logic.properties.terms import (
@@ -26,7 +27,6 @@ from ltlcert.logic.properties.terms import (
     Term,
 )
 from ltlcert.logic.syntax import SourceText, Syntax
-from ltlcert.storage.text import with_plain_typography
 
 _LAYOUT = re.compile(r'("[^"\n]*")|(?:\s|//.*|/\*[\s\S]*?\*/)+')
 _SYNONYMS = {"^": "pow", "%": "mod"}
