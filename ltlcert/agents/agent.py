@@ -174,10 +174,6 @@ class Agent(ABC):
         """The stored answers to this probe's family if the agent is a replay, and otherwise None."""
         return None
 
-    def lacks_controls(self, probes: Iterable[Probe]) -> bool:
-        """Whether the agent is a record that was made without these controls, and has to be judged so."""
-        return not all(map(self.can_answer, probes))
-
     def known_answers(self, probe: Probe) -> str | None:
         """The letter of the answer to each probe of this one's family, if they are known without asking."""
         return None

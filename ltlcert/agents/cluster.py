@@ -108,9 +108,6 @@ class ClusterAgent(Agent):
     def recorded(self, probe: Probe) -> Answers | None:
         return self._local.recorded(probe)
 
-    def lacks_controls(self, probes: Iterable[Probe]) -> bool:
-        return self._local.lacks_controls(probes)
-
     def known_answers(self, probe: Probe) -> str | None:
         return self._local.known_answers(probe)
 

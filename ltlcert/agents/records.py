@@ -5,7 +5,6 @@
 {"rechecked": 29, "differs": false}                            the tally of a recheck
 """
 
-import contextlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,15 +125,6 @@ def read_journal(path: Path) -> JournalContents:
         contents = JournalContents(decode(AuditHeader, header))
     read_records(path, contents.read)
     return contents
-
-
-def read_distribution(shares: object) -> Distribution | None:
-    """The distribution that this JSON stands for, or None if it is not one."""
-    with contextlib.suppress(Damaged):
-        distribution: Distribution = decode(Distribution, shares)
-        check_distribution(MIXED, distribution)
-        return distribution
-    return None
 
 
 def check_distribution(letters: str, shares: Distribution | None, *keys: str) -> None:
