@@ -58,6 +58,12 @@ class Mdp:
         return [(target, self.probabilities[probability_id]) for target, probability_id in pairs]
 
 
+def without_unused(number_id: Ints, numbers: Sequence[fmpq]) -> tuple[Ints, list[fmpq]]:
+    """New ids into a list of just those numbers that are used, so that a part of a model pays for no others."""
+    used, new_id = np.unique(number_id, return_inverse=True)
+    return ints(new_id), [numbers[index] for index in used.tolist()]
+
+
 def pack_rows(rows: Iterable[Mapping[int, fmpq]]) -> tuple[Ints, Ints, Ints, list[fmpq]]:
     """`first_entry`, `target`, `probability_id` and `probabilities` for rows given as maps. Zeros are dropped."""
     lengths: list[int] = []

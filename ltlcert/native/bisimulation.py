@@ -1,4 +1,7 @@
-"""The loops of `solve/bisimulation.py`: colour refinement by hashes, and the exact check of its guess."""
+"""The loops of `solve/bisimulation.py`: colour refinement by hashes, and the exact check of its guess.
+
+`reward_id` numbers the reward of each row, and is 0 for a free one.
+"""
 
 import cython
 import numpy as np
@@ -38,8 +41,10 @@ def _mix(value: Word) -> Word:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _row_colour(first_entry: IntView, target: IntView, probability_id: IntView, colour: WordView, row: Int) -> Word:
-    """A row that leads to one colour has that colour."""
+def _row_colour(
+    first_entry: IntView, target: IntView, probability_id: IntView, reward_id: IntView, colour: WordView, row: Int
+) -> Word:
+    """A hash of the row's reward and its chance of each colour. A free row into one colour has that colour."""
     first: Word = colour[target[first_entry[row]]]
     total: Word = 0
     is_uniform: Flag = True
@@ -47,7 +52,8 @@ def _row_colour(first_entry: IntView, target: IntView, probability_id: IntView, 
         for entry in range(first_entry[row], first_entry[row + 1]):
             is_uniform &= colour[target[entry]] == first
             total += _mix(word(colour[target[entry]]) + word(probability_id[entry]))
-    return word(first if is_uniform else total)
+    total = first if is_uniform else total
+    return word(_mix(word(total) + word(reward_id[row])) if reward_id[row] else total)
 
 
 @cython.cfunc
@@ -74,8 +80,14 @@ def _number_colours(colour: WordView, start: Int, stop: Int, table: IntBuffer, r
 
 
 def classes(
-    first_row: IntView, first_entry: IntView, target: IntView, probability_id: IntView, first_member: IntView
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    probability_id: IntView,
+    reward_id: IntView,
+    first_member: IntView,
 ) -> tuple[Array, Ints]:
+    """The colour of each state, and the first state of that colour, which is its representative."""
     count = len(first_row) - 1
     colour: WordBuffer = np.zeros(count, np.uint64)
     fresh: WordBuffer = np.zeros(count, np.uint64)
@@ -95,14 +107,14 @@ def classes(
                     poll(steps)
                     total, distinct = word(colour[state]), 0
                     for row in range(first_row[state], first_row[state + 1]):
-                        own = _row_colour(first_entry, target, probability_id, colour, row)
+                        row_colour = _row_colour(first_entry, target, probability_id, reward_id, colour, row)
                         is_new: Flag = True
                         for index in range(min(distinct, _FEW_ROWS)):
-                            is_new &= seen[index] != own
+                            is_new &= seen[index] != row_colour
                         if is_new:
-                            seen[min(distinct, _FEW_ROWS - 1)] = own
+                            seen[min(distinct, _FEW_ROWS - 1)] = row_colour
                             distinct += 1
-                            total += _mix(own)
+                            total += _mix(row_colour)
                     fresh[state] = _mix(total)
                     entry = first_entry[first_row[state]]
                     only = colour[target[entry]]
@@ -112,7 +124,7 @@ def classes(
                     colour[state] = fresh[state]
                 if stop - start == 1:
                     break
-                # Counting costs half as much as a round. The last round is among those that count.
+                # Counting colours costs half as much as a round, so it is done in every fourth, and in the last.
                 if round_number > 4 and round_number % 4:
                     continue
                 before, colours = colours, _number_colours(colour, start, stop, table, representative)
@@ -132,7 +144,7 @@ def classes(
 def _sorted_row(
     first_entry: IntView, target: IntView, probability_id: IntView, representative: IntView, row: Int, keys: LongBuffer
 ) -> Int:
-    """Write the row's (class, probability) pairs to `keys` in order, and count them. One class is one pair."""
+    """Write the row's (class, probability) pairs to `keys` in order, and count them. One class gives one."""
     size = first_entry[row + 1] - first_entry[row]
     for index in range(size):
         entry = first_entry[row] + index
@@ -153,6 +165,7 @@ def matching_rows(
     first_entry: IntView,
     target: IntView,
     probability_id: IntView,
+    reward_id: IntView,
     colour: WordView,
     representative: IntView,
 ) -> Array | None:
@@ -172,12 +185,14 @@ def matching_rows(
     with cython.nogil:
         for row in range(len(row_colour)):
             poll(row)
-            row_colour[row] = _row_colour(first_entry, target, probability_id, colour, row)
+            row_colour[row] = _row_colour(first_entry, target, probability_id, reward_id, colour, row)
         for state in range(len(colour)):
             first = wide(representative[state])
             passes_on = first != state and first_row[state] < first_row[state + 1]
             for entry in range(first_entry[first_row[state]], first_entry[first_row[state + 1]]):
                 passes_on &= representative[target[entry]] == first
+            for row in range(first_row[state], first_row[state + 1]):
+                passes_on &= reward_id[row] == 0
             if passes_on:
                 continue
             is_alike &= first == state or first_row[state] < first_row[state + 1]
@@ -192,6 +207,7 @@ def matching_rows(
                     break
                 matches[row], last_matched_by[match] = match, state
                 if match != row:
+                    is_alike &= reward_id[match] == reward_id[row]
                     size = _sorted_row(first_entry, target, probability_id, representative, row, keys)
                     is_alike &= size == _sorted_row(
                         first_entry, target, probability_id, representative, match, other_keys

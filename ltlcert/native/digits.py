@@ -27,9 +27,9 @@ _ROUNDER = cython.declare(cython.double, 1.5 * 2.0**52)
 _MANY_BITS = cython.declare(cython.longlong, 2**34)
 # So many products of two remainders can be added up.
 _SAFE_TERMS = cython.declare(cython.longlong, 256)
-# So many of a digit with the difference of two.
+# So many products of a digit with the difference of two can be, beside one of two digits.
 _SAFE_DIFFERENCES = cython.declare(cython.longlong, 64)
-# And so many of a digit with a sum of three, for a total below 2⁶¹.
+# So many products of a digit with a sum of three add up to less than 2⁶¹.
 _SAFE_RISES = cython.declare(cython.longlong, 12)
 
 
@@ -56,14 +56,16 @@ def advantages(
     first_digit: LongView,
     length: IntView,
     coefficient: IntView,
+    has_reward: Flag,
     base: Int,
     unit: FloatView,
     values: IntTable,
-    reward: IntView,
+    bonus: IntView,
     rows: IntView,
 ) -> Floats:
-    """For each of the rows, Σ coefficient·(value of the target − value of the state + reward), scaled by `unit`.
+    """For each of the rows, Σ coefficient·(value of the target − value of the state + bonus), scaled by `unit`.
 
+    If it `has_reward`, a row has one more coefficient, which multiplies the last line of `values`.
     The sum is exact. Its float has the right sign, and is 0 only if the sum is. It is at least 1e-280 otherwise.
     """
     result: FloatBuffer = np.empty(len(rows))
@@ -73,15 +75,19 @@ def advantages(
         for index in range(len(rows)):
             row = rows[index]
             state, places, at, terms = row_state[row], count + wide(length[row]) - 1, wide(first_digit[row]), 0
-            for entry in range(first_entry[row], first_entry[row + 1]):
-                successor = target[entry]
+            for entry in range(first_entry[row], first_entry[row + 1] + has_reward):
                 for shift in range(length[row]):
                     factor = wide(coefficient[at])
                     at, terms, steps = at + 1, terms + 1, steps + 1
                     poll(steps)
-                    for place in range(count):
-                        rise = wide(values[successor, place]) - wide(values[state, place]) + wide(reward[place])
-                        sums[shift + place] += factor * rise
+                    if entry == first_entry[row + 1]:
+                        for place in range(count):
+                            sums[shift + place] += factor * wide(values[values.shape[0] - 1, place])
+                    else:
+                        successor = target[entry]
+                        for place in range(count):
+                            rise = wide(values[successor, place]) - wide(values[state, place]) + wide(bonus[place])
+                            sums[shift + place] += factor * rise
                     if terms == _SAFE_RISES:
                         terms = 0
                         for place in range(places - 1, -1, -1):
@@ -144,14 +150,14 @@ def add_correction(
                     digit = _nearest(rest / unit[count - place])
                     rest -= digit * unit[count - place]
                 change[state, place] = digit + change[anchor, place]
-            carry = own_carry = wide(0)
+            carry = value_carry = wide(0)
             for place in range(count):
                 digit = wide(change[state, place]) + carry
                 carry = wide(digit > half) - wide(digit < -half)
                 change[state, place] = digit - carry * base
-                digit = wide(values[order[state], place]) + wide(change[state, place]) + own_carry
-                own_carry = wide(digit > half) - wide(digit < -half)
-                values[order[state], place] = digit - own_carry * base
+                digit = wide(values[order[state], place]) + wide(change[state, place]) + value_carry
+                value_carry = wide(digit > half) - wide(digit < -half)
+                values[order[state], place] = digit - value_carry * base
     return bool(is_tame)
 
 
@@ -243,14 +249,15 @@ def lift(
     first_digit: LongView,
     first_place: IntView,
     coefficient: IntView,
+    has_reward: Flag,
     prime: Int,
     residual: LongBuffer,
     digits: IntTable,
 ) -> bool:
-    """Fill each line of `digits` with the next digit of every value. Those of the exits, the last ones, are given.
+    """Fill each line of `digits` with the next digit of every value. Those of the inputs, the last ones, are given.
 
-    `residual` has the digits of what each equation still misses, over the prime for each step, and one spare place.
-    False if that division leaves a remainder, which would mean that the factorization is wrong.
+    `residual` has the digits of what each equation still misses, and one spare place. Each step divides it by the
+    prime. False if that leaves a remainder, which would mean that the factorization is wrong.
     """
     size = len(diagonal)
     vector: IntBuffer = np.zeros(digits.shape[1], np.int32)
@@ -261,6 +268,7 @@ def lift(
             for state in range(size, len(vector)):
                 vector[state] = digits[step, state]
                 has_input |= vector[state] != 0
+            reward_unit = wide(vector[len(vector) - 1]) if has_reward else wide(0)
             for state in range(size):
                 total = wide(residual[first_place[state]])
                 if has_input:
@@ -271,6 +279,8 @@ def lift(
                                 total + wide(coefficient[at]) * wide(vector[target[entry]]), prime, inverse
                             )
                         at += length
+                    if reward_unit:
+                        total += wide(coefficient[at]) * reward_unit
                 total = _remainder(total, prime, inverse) * wide(rate[diagonal[state]])
                 start, stop = wide(first[state]), wide(diagonal[state])
                 vector[state] = _dot(total, column, rate, vector, start, stop, prime, inverse)
@@ -280,21 +290,25 @@ def lift(
             for state in range(size):
                 steps += 1
                 poll(steps)
-                own, at = wide(vector[state]), wide(first_digit[state])
-                digits[step, state] = own
+                digit, at = wide(vector[state]), wide(first_digit[state])
+                digits[step, state] = digit
                 start, stop = wide(first_entry[state]), wide(first_entry[state + 1])
                 lowest, top = wide(first_place[state]), wide(first_place[state + 1]) - 1
+                if reward_unit:
+                    for place in range(top - lowest):
+                        earned = wide(coefficient[at + (stop - start) * (top - lowest) + place])
+                        residual[lowest + place] += earned * reward_unit
                 # The commonest case by far, with its sum in a register.
                 if top == lowest + 1 and stop - start <= _SAFE_DIFFERENCES:
                     total = wide(residual[lowest])
                     for entry in range(start, stop):
-                        total += wide(coefficient[at + entry - start]) * (wide(vector[target[entry]]) - own)
+                        total += wide(coefficient[at + entry - start]) * (wide(vector[target[entry]]) - digit)
                     carry = _nearest(total * inverse)
                     missed |= total - carry * prime
                     residual[lowest] = carry
                     continue
                 for entry in range(start, stop):
-                    rise = wide(vector[target[entry]]) - own
+                    rise = wide(vector[target[entry]]) - digit
                     for place in range(top - lowest):
                         residual[lowest + place] += wide(coefficient[at + place]) * rise
                     at += top - lowest

@@ -1,4 +1,4 @@
-"""The loops of `model/graph/search.py`."""
+"""The loops of `model/graph/`: breadth-first searches, SCCs and MECs."""
 
 import cython
 import numpy as np
@@ -124,14 +124,14 @@ def drop_leaving_rows(
     with cython.nogil:
         for state in range(len(component)):
             poll(state)
-            own = component[state]
+            home = component[state]
             for row in range(first_row[state], first_row[state + 1]):
                 if inside[row]:
                     leaves: Flag = False
                     connects: Flag = False
                     for entry in range(first_entry[row], first_entry[row + 1]):
-                        leaves |= component[target[entry]] != own
-                        connects |= component[target[entry]] == own and target[entry] != state
+                        leaves |= component[target[entry]] != home
+                        connects |= component[target[entry]] == home and target[entry] != state
                     if leaves:
                         inside[row] = False
                         may_split |= connects

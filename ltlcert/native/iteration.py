@@ -6,9 +6,9 @@ nonnegative, so the relative error is below (k + 2)·2⁻⁵², and each bound i
 self-loop is divided out, which doubles the allowance and removes the commonest cause of slow convergence. An average
 lies between its terms, so no bound is moved past them, and rounding cannot build up where values are level.
 
-An entry that leads to the state `earning`, if that is one, holds a reward. Values then have no ceiling, so
-an SCC's upper bounds are guessed from its lower ones, and are proved once a whole sweep raises none (Hartmanns and
-Kaminski, Optimistic value iteration, CAV 2020). Until then they mean nothing.
+`reward` has a float for each row, or is empty. With rewards the values have no ceiling. So an SCC's upper bounds are
+guessed from its lower ones, and are proved once a whole sweep raises none (Hartmanns and Kaminski, Optimistic value
+iteration, CAV 2020). Until then they mean nothing.
 """
 
 import cython
@@ -36,7 +36,13 @@ _NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
 @cython.nogil
 @cython.exceptval(check=False)
 def _row_bounds(
-    first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, earning: Int, state: Int, row: Int
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    reward: FloatView,
+    state: Int,
+    row: Int,
 ) -> tuple[float, float]:
     """Bounds on the value of playing `row` until it leaves `state`. They are monotone in `bounds`."""
     low: float
@@ -44,22 +50,21 @@ def _row_bounds(
     floor: float
     ceiling: float
     start, stop = first_entry[row], first_entry[row + 1]
-    if stop - start == 1:
+    earned: float = reward[row] if len(reward) else 0.0
+    if stop - start == 1 and earned == 0:
         low, high = bounds[target[start], 0], bounds[target[start], 1]
     else:
-        low = high = leaving = ceiling = 0.0
-        floor, loops = INFINITY, False
+        low, high, leaving, loops = earned, earned, 0.0, False
+        floor, ceiling = INFINITY, (INFINITY if earned > 0 else 0.0)
         for entry in range(start, stop):
             if target[entry] == state:
                 loops = True
-            elif target[entry] == earning:
-                low, high, ceiling = low + chance[entry], high + chance[entry], INFINITY
             else:
                 leaving += chance[entry]
                 floor, ceiling = min(floor, bounds[target[entry], 0]), max(ceiling, bounds[target[entry], 1])
                 low += chance[entry] * bounds[target[entry], 0]
                 high += chance[entry] * bounds[target[entry], 1]
-        slack = (stop - start + 3) * _EPSILON
+        slack = (stop - start + (4 if earned > 0 else 3)) * _EPSILON
         low, high = (low if low > _TINY else 0.0), max(high, _TINY)
         if loops and leaving < _TINY:
             low, high = 0.0, INFINITY
@@ -79,7 +84,7 @@ def _backup(
     target: IntView,
     chance: FloatView,
     bounds: FloatTable,
-    earning: Int,
+    reward: FloatView,
     state: Int,
     maximize: Flag,
 ) -> tuple[float, float]:
@@ -89,7 +94,7 @@ def _backup(
     low: float
     high: float
     for row in range(first_row[state], first_row[state + 1]):
-        low, high = _row_bounds(first_entry, target, chance, bounds, earning, state, row)
+        low, high = _row_bounds(first_entry, target, chance, bounds, reward, state, row)
         if maximize:
             best_low, best_high = max(best_low, low), max(best_high, high)
         else:
@@ -103,10 +108,13 @@ def keeping_rows(
     target: IntView,
     chance: FloatView,
     bounds: FloatTable,
-    earning: Int,
+    reward: FloatView,
     maximize: Flag,
 ) -> Bools:
-    """The rows that reach their state's lower bound, or keep below its upper one when minimizing, and else its best."""
+    """The rows that are worth at least their state's lower bound, or at most its upper one when minimizing.
+
+    A state that has no such row gets its best ones.
+    """
     keeps: BoolBuffer = np.zeros(len(first_entry) - 1, np.bool_)
     low: float
     high: float
@@ -115,10 +123,10 @@ def keeping_rows(
     with cython.nogil:
         for state in range(len(first_row) - 1):
             poll(state)
-            low, high = _backup(first_row, first_entry, target, chance, bounds, earning, state, maximize)
+            low, high = _backup(first_row, first_entry, target, chance, bounds, reward, state, maximize)
             least, most = min(low, bounds[state, 0]), max(high, bounds[state, 1])
             for row in range(first_row[state], first_row[state + 1]):
-                low, high = _row_bounds(first_entry, target, chance, bounds, earning, state, row)
+                low, high = _row_bounds(first_entry, target, chance, bounds, reward, state, row)
                 keeps[row] = low >= least if maximize else high <= most
     return np.asarray(keeps)
 
@@ -129,7 +137,7 @@ def iterate(
     target: IntView,
     chance: FloatView,
     bounds: FloatTable,
-    earning: Int,
+    reward: FloatView,
     maximize: Flag,
     first_member: IntView,
     patience: IntView,
@@ -161,9 +169,9 @@ def iterate(
                         allowed = max(allowed, tolerance + (high - low - _NEGLIGIBLE) / high)
                         ceiling = max(ceiling, high)
             is_done: Flag = False
-            is_guessing: Flag = earning >= 0 and stop - start > 1
+            is_guessing: Flag = len(reward) > 0 and stop - start > 1
             has_crossed: Flag = False
-            if earning >= 0:
+            if len(reward) > 0:
                 ceiling = INFINITY
             while not is_done:
                 if work < 0 or (stop - start > 1 and sweeps >= patience[component]):
@@ -175,7 +183,7 @@ def iterate(
                 for state in range(start, stop):
                     steps += 1
                     poll(steps)
-                    low, high = _backup(first_row, first_entry, target, chance, bounds, earning, state, maximize)
+                    low, high = _backup(first_row, first_entry, target, chance, bounds, reward, state, maximize)
                     is_proved: Flag = high <= bounds[state, 1]
                     low, high = max(low, bounds[state, 0]), min(high, bounds[state, 1], ceiling)
                     bounds[state, 0], bounds[state, 1] = low, high
@@ -190,7 +198,7 @@ def iterate(
 
 
 def longest_chain_of_cycles(first_row: IntView, first_entry: IntView, target: IntView, first_member: IntView) -> int:
-    """The most components of several states on one path: how many tolerances can add up."""
+    """The most SCCs of several states that lie on one path, which is how many tolerances can add up."""
     depth: IntBuffer = np.zeros(len(first_row) - 1, np.int32)
     longest: Int = 0
     with cython.nogil:

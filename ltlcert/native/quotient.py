@@ -17,7 +17,8 @@ def quotient(
     kept: BoolView,
     jump: IntView,
     sure: Int,
-) -> tuple[Ints, Ints, Ints, Ints]:
+) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """The four arrays of the new MDP, and the origin of each of its rows. `sure` numbers the probability 1."""
     row_at: IntBuffer = np.zeros(count + 2, np.int32)
     entry_at: IntBuffer = np.zeros(count + 2, np.int32)
     with cython.nogil:
@@ -36,6 +37,7 @@ def quotient(
 
     new_first: IntBuffer = np.empty(row_at[count + 1] + 1, np.int32)
     new_first[row_at[count + 1]] = entry_at[count + 1]
+    origin: IntBuffer = np.empty(row_at[count + 1], np.int32)
     new_target: IntBuffer = np.empty(entry_at[count + 1], np.int32)
     new_probability_id: IntBuffer = np.empty(entry_at[count + 1], np.int32)
     with cython.nogil:
@@ -43,22 +45,18 @@ def quotient(
             poll(state)
             slot = node[state] + 1
             if jump[state] >= 0:
-                new_first[row_at[slot]] = entry_at[slot]
+                new_first[row_at[slot]], origin[row_at[slot]] = entry_at[slot], len(kept) + state
                 new_target[entry_at[slot]], new_probability_id[entry_at[slot]] = jump[state], sure
                 row_at[slot] += 1
                 entry_at[slot] += 1
             for row in range(first_row[state], first_row[state + 1]):
                 if kept[row]:
                     position = entry_at[slot]
-                    new_first[row_at[slot]] = position
+                    new_first[row_at[slot]], origin[row_at[slot]] = position, row
                     for entry in range(first_entry[row], first_entry[row + 1]):
                         new_target[position], new_probability_id[position] = node[target[entry]], probability_id[entry]
                         position += 1
                     row_at[slot] += 1
                     entry_at[slot] = position
-    return (
-        np.asarray(row_at)[: count + 1],
-        np.asarray(new_first),
-        np.asarray(new_target),
-        np.asarray(new_probability_id),
-    )
+    arrays = np.asarray(row_at)[: count + 1], np.asarray(new_first), np.asarray(new_target)
+    return *arrays, np.asarray(new_probability_id), np.asarray(origin)

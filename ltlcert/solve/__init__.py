@@ -1,1 +1,1 @@
-"""Optimal reachability in a decision process without end components: graph steps, sound iteration, exact finish."""
+"""The optimal values of an MDP, as probabilities or as total rewards. `problem.py` is the way in."""

@@ -1,16 +1,17 @@
 """Policy iteration on one SCC in as many digits as it takes. It only guesses: its callers prove what it finds.
 
-An advantage of 10⁻⁴⁰ matters to a chain that takes 10⁴⁰ steps. So for values that are right to a relative 10⁻⁶ there,
-advantages are resolved down to 10⁻⁴⁶, which takes values that miss no equation by over 10⁻⁸⁶. The advantages
-themselves fit into floats. With them as rewards, some sweeps of value iteration carry an improvement across many
-states at once, and save most rounds.
+A row's *advantage* is what its state gains by playing it in place of the policy's row. An advantage of 10⁻⁴⁰ matters
+to a chain that takes 10⁴⁰ steps. So for values that are right to a relative 10⁻⁶ there, advantages must be told apart
+down to 10⁻⁴⁶, the *resolution*, which takes values that miss no equation by over 10⁻⁸⁶. The advantages themselves fit
+into floats. Some sweeps of value iteration on them carry an improvement across many states, and save most rounds.
 
-A reward for each step lures a policy into lingering wherever that costs less than the reward. Far from the exits of a
-grid that seldom slips, lingering costs 10⁻¹⁰⁰ a step, and each slightly smaller reward would be chased anew through
-dozens of rounds. So the search starts unpaid, and only when that finds nothing more is the resolution squared, and paid
-as the reward. If a policy then lingers for the reward alone, the same is done again.
+The sound engine asks for a *bonus*: each step earns the resolution, which turns the values into upper bounds. But a
+bonus lures a policy into lingering wherever that costs less than the bonus. Far from the exits of a grid that seldom
+slips, lingering costs 10⁻¹⁰⁰ a step, and each slightly smaller bonus would be chased anew through dozens of rounds. So
+the search starts without one. Only when that finds nothing more is the resolution squared, and paid as the bonus. If a
+policy then lingers for the bonus alone, the same is done again.
 
-The digits hold values up to 1. Where rows earn, all is divided by a power of 2, which grows if a policy outgrows it.
+The digits hold values up to 1. With rewards, all inputs are divided by a power of 2, which grows with the values.
 """
 
 import contextlib
@@ -23,23 +24,23 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Bools, Floats, Ints, ints
+from ltlcert.base.arrays import Bools, Floats, Ints
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import approximate
-from ltlcert.model.mdp import Mdp
+from ltlcert.base.numbers import ZERO, approximate
 from ltlcert.native.lookahead import look_ahead
 from ltlcert.solve.linear.digits import UNIT
 from ltlcert.solve.linear.equations import Equations
 from ltlcert.solve.linear.refinement import Approximation, refine
 from ltlcert.solve.linear.sparse_lu import Chain, Elimination, OutOfRangeError, TooDearError
-from ltlcert.solve.policy_iteration import iterate_policies
-from ltlcert.solve.proper_policies import WaysOut
-from ltlcert.solve.reduction import EARNS
+from ltlcert.solve.policy_iteration import best_rows, iterate_policies
+from ltlcert.solve.proper_policies import ProperPolicies
 
 _MOST_SWEEPS = 40
+# One order of elimination serves all policies if it takes at most so many times the work of a policy's own.
 _SHARED_WORK = 4
+# The resolution is set this much finer than is needed, so that it seldom changes.
 _HEADROOM = 1e-4
-_FAINT_REWARD = UNIT * 1e-304
+_FAINT_BONUS = UNIT * 1e-304
 _ROOM_TO_GROW = 2**10
 
 Found = TypeVar("Found")
@@ -65,11 +66,11 @@ class Guess(NamedTuple):
 
 
 class Approximator:
-    """It keeps its last policy, with the factorization, as the start for the next values of the exits."""
+    """Guesses optimal policies. It keeps the last, with its factorization, as the start for the next inputs."""
 
     def __init__(self, equations: Equations, maximize: bool, has_end_components: bool = False) -> None:
         self.equations = equations
-        self._may_linger = has_end_components or (equations.earns and not maximize)
+        self._has_end_components = has_end_components or (equations.has_reward and not maximize)
         self.sign = 1 if maximize else -1
         self._last: Chain | None = None
         self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
@@ -81,30 +82,33 @@ class Approximator:
 
     @functools.cached_property
     def _for_all_policies(self) -> Elimination | None:
-        """Finding an order takes longer than factoring. On a grid, one order for all rows is nearly as good as each."""
+        """An order of elimination for all rows together, if it is nearly as good as the last policy's, as on a grid.
+
+        Finding an order takes longer than factoring, so this saves most of each later round.
+        """
         assert self._last is not None
         most_work = _SHARED_WORK * int(self._last.elimination.work[-1])
         with contextlib.suppress(TooDearError, LimitError):
-            shared = Elimination(self.equations, ints(range(len(self.equations.mdp.target))), most_work)
+            shared = Elimination(self.equations, np.arange(len(self.equations.mdp.target), dtype=np.int32), most_work)
             return shared if shared.work[-1] <= most_work else None
         return None
 
-    def start(self, exits: Sequence[fmpq]) -> Ints:
-        """The last policy, or else one from value iteration on what an exit is worth beyond the worst."""
+    def start(self, inputs: Sequence[fmpq]) -> Ints:
+        """The first policy to try: the last one, or else one that heads for the better exits."""
         if self._last is not None:
             return self._last.policy
-        if self._may_linger:
-            return self.quickest
-        worst = min(exits) if self.sign > 0 else max(exits)
-        return self.look_ahead(self.exit_gain([abs(value - worst) for value in exits]), self.quickest)
+        if self._has_end_components:
+            return self.direct
+        worst = ZERO if self.equations.has_reward else min(inputs) if self.sign > 0 else max(inputs)
+        return self.look_ahead(self.step_gain([abs(value - worst) for value in inputs]), self.direct)
 
-    def within_range(self, exits: Sequence[fmpq], scale: float, attempt: Callable[[float], Found]) -> Found:
-        """Make the attempt with `scale`, a power of 2, or with one that is also above the values that it meets."""
+    def within_range(self, inputs: Sequence[fmpq], scale: float, attempt: Callable[[float], Found]) -> Found:
+        """Call `attempt` with `scale`, a power of 2, and again with a greater one whenever the values outgrow it."""
         while True:
-            if self.equations.earns:
-                chain = self.chain(self.start(exits))
+            if self.equations.has_reward:
+                chain = self.chain(self.start(inputs))
                 with np.errstate(over="ignore", invalid="ignore"):
-                    most = chain.expected(self.exit_gain(exits)[chain.rows]).max() * _ROOM_TO_GROW
+                    most = chain.expected(self.step_gain(inputs)[chain.rows]).max() * _ROOM_TO_GROW
                 if not most < 1e300:
                     raise OutOfRangeError
                 scale = max(scale, math.ldexp(1, math.frexp(most)[1]))
@@ -112,43 +116,44 @@ class Approximator:
                 return attempt(scale)
 
     def optimize(
-        self, start: Ints | Guess, exits: Sequence[fmpq], accuracy: float, floor: float, *, rewarded: bool
+        self, start: Ints | Guess, inputs: Sequence[fmpq], accuracy: float, floor: float, *, with_bonus: bool
     ) -> Guess:
         """A policy that is optimal up to `accuracy` times each value, or times `floor` if that is more.
 
-        If `rewarded`, each step earns the resolution, or costs it when minimizing.
+        `with_bonus`, each step earns the resolution, or costs it when minimizing.
         """
-        search = _Search(self, exits, accuracy, floor, rewarded, start if isinstance(start, Guess) else None)
+        search = _Search(self, inputs, accuracy, floor, with_bonus, start if isinstance(start, Guess) else None)
         policy = start.chain.policy if isinstance(start, Guess) else start
         with np.errstate(over="ignore", invalid="ignore"):
             return iterate_policies(policy, search.evaluate, search.improve, search.identify)[1]
 
     @functools.cached_property
-    def quickest(self) -> Ints:
+    def direct(self) -> Ints:
         """A policy that heads for the nearest exit."""
         mdp = self.equations.mdp
         if mdp.row_count == mdp.state_count:
             return self.rows
-        steps = self._ways_out.steps[mdp.target]
+        steps = self._proper.distance[mdp.target]
         policy = best_rows(mdp, -np.add.reduceat(self.equations.chance * steps, mdp.first_entry[:-1]))
-        return self._ways_out.repaired(policy, self._ways_out.nearest) if self._may_linger else policy
+        return self._proper.repaired(policy) if self._has_end_components else policy
 
     @functools.cached_property
-    def _ways_out(self) -> WaysOut:
-        return WaysOut(self.equations.given, self.equations.exits, earns=self.equations.earns)
+    def _proper(self) -> ProperPolicies:
+        return ProperPolicies(self.equations.mdp, self.equations.exits)
 
-    def exit_gain(self, exits: Sequence[fmpq]) -> Floats:
-        """What each row collects from the exits in one step."""
+    def step_gain(self, inputs: Sequence[fmpq]) -> Floats:
+        """What each row collects in one step, from the exits and as its reward."""
         mdp = self.equations.mdp
-        values = np.concatenate([np.zeros(mdp.state_count), [approximate(value) for value in exits]])
+        values = np.concatenate([np.zeros(mdp.state_count), [approximate(value) for value in inputs]])
         gain = np.add.reduceat(self.equations.chance * values[mdp.target], mdp.first_entry[:-1])
-        return gain + self.equations.earned * values[mdp.state_count + EARNS] if self.equations.earns else gain
+        return gain + self.equations.earned * values[-1] if self.equations.has_reward else gain
 
     def look_ahead(self, gain: Floats, policy: Ints) -> Ints:
+        """A policy that collects more of the rows' `gain` than `policy` does, by some sweeps of value iteration."""
         mdp, nodes = self.equations.mdp, self.equations.mdp.state_count + self.equations.exits
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, self.equations.chance)
         better = look_ahead(*arrays, gain, nodes, policy, _MOST_SWEEPS)
-        return self._ways_out.repaired(better, policy) if self._may_linger else better
+        return self._proper.repaired(better, policy) if self._has_end_components else better
 
 
 class _Search:
@@ -156,45 +161,45 @@ class _Search:
 
     def __init__(
         self,
-        owner: Approximator,
-        exits: Sequence[fmpq],
+        approximator: Approximator,
+        inputs: Sequence[fmpq],
         accuracy: float,
         floor: float,
-        rewarded: bool,
+        with_bonus: bool,
         last: Guess | None,
     ) -> None:
-        self._owner, self._exits, self._last = owner, exits, last
-        self._accuracy, self._floor, self._rewarded = accuracy, floor, rewarded
-        self._exit_gain = owner.exit_gain(exits)
+        self._approximator, self._inputs, self._last = approximator, inputs, last
+        self._accuracy, self._floor, self._with_bonus = accuracy, floor, with_bonus
+        self._step_gain = approximator.step_gain(inputs)
         self._resolution, self._rounds, self._has_dropped = math.inf, 0, False
-        self._is_unpaid = rewarded
+        self._is_unpaid = with_bonus
         self._tried: set[tuple[bytes, float]] = set()
 
     def evaluate(self, policy: Ints) -> Guess:
-        owner, last, sign = self._owner, self._last, self._owner.sign
+        approximator, last, sign = self._approximator, self._last, self._approximator.sign
         self._rounds += 1
         progress.report(f"improving a policy on {len(policy):,} states, round", self._rounds)
-        chain = owner.chain(policy, is_one_of_many=self._rewarded and self._rounds > 2)
-        values = chain.expected(self._exit_gain[chain.rows])
-        if owner.equations.earns and not values.max() <= 1:
+        chain = approximator.chain(policy, is_one_of_many=self._with_bonus and self._rounds > 2)
+        values = chain.expected(self._step_gain[chain.rows])
+        if approximator.equations.has_reward and not values.max() <= 1:
             raise _OutgrownError
         least = float(values.min())
         if last is not None:
             least = sign * max(sign * least, sign * last.least)
         needed = self._accuracy * (UNIT * max(self._floor, least)) / chain.steps
-        if self._rewarded and self._has_dropped and last is not None and chain.steps < last.chain.steps * _HEADROOM:
-            # The lingering ended as soon as the reward dropped.
-            self._is_unpaid |= self._resolution > _FAINT_REWARD
+        if self._with_bonus and self._has_dropped and last is not None and chain.steps < last.chain.steps * _HEADROOM:
+            # The lingering ended as soon as the bonus dropped.
+            self._is_unpaid |= self._resolution > _FAINT_BONUS
         self._has_dropped = needed < self._resolution < math.inf
         if not self._resolution <= needed:
             # The resolution changes seldom, and only downward, so that the search ends.
             self._resolution = needed * _HEADROOM
             if self._is_paid and last is not None and last.chain.steps < chain.steps * _HEADROOM:
-                # The old reward has lured this policy into lingering, which may have cost it all of its value.
+                # The old bonus has lured this policy into lingering, which may have cost it all of its value.
                 chain = last.chain
-        reward = sign * self._resolution * self._is_paid
-        found = refine(chain, self._exits, reward, self._resolution / 8, last and last.found)
-        gain = sign * owner.equations.advantages(found.values, owner.rows, found.reward)
+        bonus = sign * self._resolution * self._is_paid
+        found = refine(chain, self._inputs, bonus, self._resolution / 8, last and last.found)
+        gain = sign * approximator.equations.advantages(found.values, approximator.rows, found.bonus)
         self._tried.add(self.identify(policy))
         self._last = Guess(chain, found, gain, self._resolution, least)
         return self._last
@@ -203,25 +208,19 @@ class _Search:
         surely, policy = guess.gain - guess.resolution / 2, guess.chain.policy
         surely[policy] = 0
         if surely.max() > 0:
-            better = self._owner.look_ahead(surely, policy)
+            better = self._approximator.look_ahead(surely, policy)
             if not self._is_unpaid or self.identify(better) not in self._tried:
                 return better
         if self._is_unpaid:
             self._resolution = max(
-                min(_FAINT_REWARD, self._resolution / 2), self._resolution * (self._resolution / UNIT)
+                min(_FAINT_BONUS, self._resolution / 2), self._resolution * (self._resolution / UNIT)
             )
             self._is_unpaid = False
         return policy
 
     @property
     def _is_paid(self) -> bool:
-        return self._rewarded and not self._is_unpaid
+        return self._with_bonus and not self._is_unpaid
 
     def identify(self, policy: Ints) -> tuple[bytes, float]:
         return policy.tobytes(), self._resolution
-
-
-def best_rows(mdp: Mdp, scores: Floats) -> Ints:
-    """Each state's first row of highest score."""
-    is_best = scores >= np.maximum.reduceat(scores, mdp.first_row[:-1])[mdp.row_state]
-    return ints(np.minimum.reduceat(np.where(is_best, np.arange(mdp.row_count), mdp.row_count), mdp.first_row[:-1]))

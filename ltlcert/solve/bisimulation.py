@@ -1,59 +1,48 @@
-"""Find states that must have the same value, because they are bisimilar or only pass on to one another.
+"""The quotient of a reduced MDP by bisimulation: states that must have the same value become one.
 
-Hashes guess the classes: one pass for a state on no cycle, and colour refinement within a component. The guess is
-then checked entry by entry, so a collision can cost time but never change a value. If each state has the same rows
-into classes as its representative, or leads only into its own class, then the quotient's solution solves the whole.
+Two states are bisimilar if their rows have the same rewards and the same chances of reaching each class. A state that
+only *passes on*, because its rows are all free and all lead into one class, joins that class too.
 
-Say that a and b each toss a coin between the other and terminal 1, and c only moves to a. Then all three are one
-state, which tosses a coin between itself and terminal 1. The row of b is that of a, and c passes on.
+Hashes guess the classes: one pass for a state on no cycle, and colour refinement within an SCC. The guess is then
+checked entry by entry, so a collision can cost time but never change a value. If each state has the same rows as the
+representative of its class, or passes on to that class, then the quotient's solution solves the whole.
+
+Say that a and b each toss a coin between the other and TOP, and c only moves to a. Then all three are one state, which
+tosses a coin between itself and TOP. The row of b is that of a, and c passes on.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Ints, gather, ints, where
-from ltlcert.model.quotient import quotient
+from ltlcert.base.arrays import Bools, Ints, ints, marked
 from ltlcert.native.bisimulation import classes, matching_rows
-from ltlcert.solve.reduction import EARNS, ReducedMdp, arrange, idle_rows
-
-PASSES_ON, IDLES = -1, -2
+from ltlcert.solve.reduction import ReducedMdp, Reduction, idle_rows, merge
 
 
-class Lumping(NamedTuple):
-    """The quotient, and the state and the row there of each old one. A state that passes on has rows PASSES_ON.
+class Bisimulation(NamedTuple):
+    """The quotient, and for each row the equal one of its state's representative, or -1 if its state passes on."""
 
-    A row that IDLES pays for staying in its class, and is dropped.
-    """
+    quotient: Reduction
+    match: Ints
 
-    reduced: ReducedMdp
-    node: Ints
-    row: Ints
+    def optimal_rows(self, in_quotient: Bools) -> Bools:
+        """The optimal rows of the whole, from those of the quotient. Every row of a state that passes on is one."""
+        return (self.match < 0) | marked(len(self.match), self.quotient.origin[in_quotient])[self.match]
 
 
-def lump(reduced: ReducedMdp) -> Lumping | None:
+def bisimulation(reduced: ReducedMdp) -> Bisimulation | None:
     """None if the hashes guessed wrong."""
-    mdp = reduced.mdp
-    arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.probability_id)
+    mdp, reward = reduced.mdp, reduced.reward
+    reward_id = np.zeros(mdp.row_count, np.int32) if reward is None else ints((reward.value_id + 1) * reward.is_earned)
+    arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.probability_id, reward_id)
     colour, representative = classes(*arrays, reduced.first_member)
     match = matching_rows(*arrays, colour, representative)
     if match is None:
         return None
-    is_kept = representative == np.arange(mdp.state_count)
-    number = ints(np.cumsum(is_kept) - 1)[representative]
-    is_kept_row = match == np.arange(mdp.row_count, dtype=np.int32)
-    if reduced.earns:
-        idles = (match != PASSES_ON) & idle_rows(mdp, number, EARNS)
-        is_kept_row[idles], match[idles] = False, IDLES
-    smaller = quotient(mdp, number, int(is_kept.sum()), is_kept_row)
-    everything = np.arange(smaller.state_count, dtype=np.int32)
-    terminals = reduced.terminals
-    lumped, node = arrange(
-        smaller, everything >= terminals, everything, None, terminals, reduced.maximize, reduced.earns
-    )
-
-    # The last two items pick themselves.
-    moved = np.full(mdp.row_count + 2, PASSES_ON, np.int32)
-    moved[IDLES] = IDLES
-    moved[where(is_kept_row)] = gather(lumped.mdp.first_row, node)[1]
-    return Lumping(lumped, node[number], moved[match])
+    node = ints(np.cumsum(representative == np.arange(mdp.state_count)) - 1)[representative]
+    kept = match == np.arange(mdp.row_count, dtype=np.int32)
+    if reward is not None:
+        # Paying to stay in one's class is never a way to the least reward, and the solvers need every row to leave.
+        kept &= ~idle_rows(mdp, node)
+    return Bisimulation(merge(mdp, reward, node, kept, None, reduced.terminals, reduced.maximize), match)

@@ -9,6 +9,11 @@ import itertools
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
+import numpy as np
+
+from ltlcert.base.arrays import Array, Ints, ints
+from ltlcert.model.mdp import Mdp
+
 Policy = TypeVar("Policy")
 Values = TypeVar("Values")
 
@@ -20,7 +25,10 @@ def iterate_policies(
     identify: Callable[[Policy], Hashable],
     most_rounds: int | None = None,
 ) -> tuple[Policy, Values]:
-    """The last policy that was evaluated, and its values. `improve` returns a new object, or its argument unchanged."""
+    """The last policy that was evaluated, and its values.
+
+    `improve` must not change its argument. `identify` gives the key by which a policy is known again.
+    """
     tried = {identify(policy)}
     for rounds in itertools.count(1):
         values = evaluate(policy)
@@ -29,3 +37,9 @@ def iterate_policies(
         tried.add(identity)
         policy = better
     return policy, values
+
+
+def best_rows(mdp: Mdp, scores: Array) -> Ints:
+    """The greedy policy: each state's first row of highest score."""
+    is_best = scores >= np.maximum.reduceat(scores, mdp.first_row[:-1])[mdp.row_state]
+    return ints(np.minimum.reduceat(np.where(is_best, np.arange(mdp.row_count), mdp.row_count), mdp.first_row[:-1]))

@@ -3,6 +3,9 @@
 In a problem, a state may play one of its rows, or stop and collect the value of its terminal. A state's value is the
 greatest or the least expectation of that, plus the rewards of the rows on the way, if there are any. Terminals BOTTOM
 and TOP are the least and the greatest value that there can be, and every other terminal lies strictly between.
+
+The graph steps come first, and leave a `ReducedMdp`. Then `exact/values.py` or `sound/interval_iteration.py` solves
+that, one strongly connected component (SCC) after another.
 """
 
 import functools
@@ -12,19 +15,19 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints
+from ltlcert.base.arrays import Array, Bools, Floats, Ints
 from ltlcert.model.graph.search import all_rows
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
-from ltlcert.solve.bisimulation import lump
+from ltlcert.solve.bisimulation import bisimulation
 from ltlcert.solve.exact.values import ExactSolver, ExactValues
 from ltlcert.solve.reachability import reduce_reachability
-from ltlcert.solve.reduction import ALWAYS, NEVER, TOP
+from ltlcert.solve.reduction import TOP
 from ltlcert.solve.sound.interval_iteration import Enclosure, IntervalIteration
 from ltlcert.solve.total_reward import reduce_total_reward
 
-# The number of entries from which looking for equal states can save more than it costs.
-_WORTH_LUMPING = 2_000
+# The number of entries from which looking for bisimilar states can save more than it costs.
+_WORTH_BISIMULATION = 2_000
 
 
 class OptimalChoices(NamedTuple):
@@ -37,9 +40,11 @@ class OptimalChoices(NamedTuple):
 class Problem:
     """`stop` gives each state's terminal, or CANNOT_STOP. Only the `usable` rows are played, which by default are all.
 
-    Without a `reward`, the values are probabilities, and the usable rows must form no end component. With one, TOP is
-    infinite, and so is never stopping. `exact` says which of the two methods the problem is prepared for, though both
-    work. The value of state s is that of node `node[s]` in a solution. The first nodes are the terminals.
+    Each state has a terminal or a usable row. Without a `reward`, the values are probabilities, and the usable rows
+    must form no end component. With one, TOP is infinite, whatever number is given for it, and so is never stopping.
+    `exact` says which of the two methods the problem is prepared for, though both work.
+
+    The value of state s is that of node `node[s]` in a solution. The first nodes are the terminals.
     """
 
     def __init__(
@@ -55,15 +60,17 @@ class Problem:
     ) -> None:
         usable = all_rows(mdp) if usable is None else usable
         if reward is None:
-            reduction = reduce_reachability(mdp, usable, stop, terminals, maximize)
+            reduction, self._find_settled_rows = reduce_reachability(mdp, usable, stop, terminals, maximize)
         else:
-            reduction = reduce_total_reward(mdp, usable, reward, stop, terminals, maximize)
-        self._reduced, self.node, self._find_rows = reduction
-        self._lumped_row: Ints | None = None
-        is_large = len(self._reduced.mdp.target) > _WORTH_LUMPING
-        is_dear = is_large and (exact or (len(self._reduced.cycles) > 0 and IntervalIteration(self._reduced).is_slow()))
-        if is_dear and (lumping := lump(self._reduced)):
-            self._reduced, self.node, self._lumped_row = lumping.reduced, lumping.node[self.node], lumping.row
+            reduction, self._find_settled_rows = reduce_total_reward(mdp, usable, reward, stop, terminals, maximize)
+        (reduced, node, self._origin), self._stop = reduction, stop
+        self._node_before_bisimulation = node
+        is_large = len(reduced.mdp.target) > _WORTH_BISIMULATION
+        is_dear = is_large and (exact or (len(reduced.cycles) > 0 and IntervalIteration(reduced).is_slow()))
+        self._bisimulation = bisimulation(reduced) if is_dear else None
+        if self._bisimulation is not None:
+            reduced, node = self._bisimulation.quotient.reduced, self._bisimulation.quotient.node[node]
+        self._reduced, self.node = reduced, node
 
     @property
     def size(self) -> int:
@@ -74,7 +81,10 @@ class Problem:
         return Solution(self, self._exact_solver.solve(terminal_values))
 
     def enclose(self, terminal_bounds: Floats, tolerance: float) -> "Solution":
-        """Each terminal has a lower and an upper bound. `tolerance` is the relative width that solving may add."""
+        """Each terminal has a lower and an upper bound. `tolerance` is the relative width that solving may add.
+
+        Raises OverflowError if floats cannot bound the rewards.
+        """
         return Solution(self, self._iteration.solve(terminal_bounds, tolerance))
 
     @functools.cached_property
@@ -86,12 +96,17 @@ class Problem:
         return IntervalIteration(self._reduced)
 
     @functools.cached_property
-    def _reduced_rows(self) -> tuple[Ints, Ints]:
-        rows, stops = self._find_rows()
-        if self._lumped_row is not None:
-            moved = np.append(self._lumped_row, (NEVER, ALWAYS))
-            rows, stops = moved[rows], moved[stops]
-        return ints(rows), ints(stops)
+    def _settled_choices(self) -> Bools:
+        """The rows and then the stops that the graph alone shows to be optimal."""
+        return np.concatenate([self._find_settled_rows(), self._stop == self._node_before_bisimulation])
+
+    def _choices(self, reduced_rows: Bools) -> OptimalChoices:
+        """The optimal choices, given the optimal rows of the reduced MDP."""
+        if self._bisimulation is not None:
+            reduced_rows = self._bisimulation.optimal_rows(reduced_rows)
+        is_optimal, states = self._settled_choices.copy(), len(self.node)
+        is_optimal[self._origin] = reduced_rows
+        return OptimalChoices(is_optimal[:-states], is_optimal[-states:])
 
 
 class Solution:
@@ -101,7 +116,7 @@ class Solution:
         self._problem, self._found = problem, found
 
     def values(self, nodes: Ints) -> Array:
-        """An `fmpq` for each node, or else its lower and upper bound. An infinite TOP has only a placeholder."""
+        """An `fmpq` for each node, or else its lower and upper bound. A terminal has what it was given."""
         return self._found.values(nodes)
 
     def fractions(self, nodes: Ints) -> Array:
@@ -112,7 +127,7 @@ class Solution:
     def approximate(self, nodes: Ints) -> Floats:
         """A float for each node: its exact value to a relative 10⁻¹², or else the middle of its bounds."""
         floats = self._found.approximate(nodes)
-        return np.where(nodes == TOP, np.inf, floats) if self._problem._reduced.earns else floats
+        return floats if self._found.reduced.reward is None else np.where(nodes == TOP, np.inf, floats)
 
     def optimal_choices(self) -> OptimalChoices:
         """For exact values, just the choices that attain them. For bounds, at least one choice for each state.
@@ -121,6 +136,4 @@ class Solution:
         minimum, if the terminals are. The choices of a least reward may go round a free loop, so a policy must take
         those that lead nearer to a stop. An infinite minimum has none.
         """
-        is_optimal = np.append(self._found.optimal_rows(), (False, True))
-        rows, stops = self._problem._reduced_rows
-        return OptimalChoices(is_optimal[rows], is_optimal[stops])
+        return self._problem._choices(self._found.optimal_rows())

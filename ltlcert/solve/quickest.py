@@ -45,7 +45,7 @@ class QuickestSolver:
         self._approximator = Approximator(self._equations, False, has_end_components=True)
         moves = mdp.target != mdp.row_state[self._equations.entry_row]
         self._leaving = np.add.reduceat(mdp.chances * moves, mdp.first_entry[:-1])
-        self._policy = self._approximator.quickest
+        self._policy = self._approximator.direct
         self._rounds = 0
 
     def solve(self, values: Floats, totals: Floats, is_step: Bools) -> Timed | None:
@@ -53,13 +53,13 @@ class QuickestSolver:
         mdp, chance, starts = self._mdp, self._equations.chance, self._mdp.first_entry[:-1]
         nothing = np.zeros(mdp.state_count)
 
-        def averages(own: Floats, exits: Floats) -> Floats:
-            return np.add.reduceat(chance * np.concatenate([own, exits])[mdp.target], starts)
+        def averages(states: Floats, exits: Floats) -> Floats:
+            return np.add.reduceat(chance * np.concatenate([states, exits])[mdp.target], starts)
 
         def evaluate(policy: Ints) -> Timed:
             expected = self._expectation(policy)
-            own = expected(won[policy])
-            timed = Timed(policy, own, expected(own * duration[policy] + spent[policy]))
+            chances = expected(won[policy])
+            timed = Timed(policy, chances, expected(chances * duration[policy] + spent[policy]))
             if not np.isfinite(timed.totals).all():
                 raise OutOfRangeError
             return timed

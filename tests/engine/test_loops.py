@@ -119,7 +119,7 @@ def is_end_component(table, members):
     def reached(state):
         seen = {state}
         for _ in members:
-            seen = seen.union(*(row for own in seen for row in table[own] if row <= members))
+            seen = seen.union(*(row for member in seen for row in table[member] if row <= members))
         return seen
 
     return all(any(row <= members for row in table[state]) and reached(state) == members for state in members)
@@ -127,7 +127,7 @@ def is_end_component(table, members):
 
 @given(supports())
 def test_maximal_end_components_are_those_of_the_definition(table):
-    rows = [(state, row) for state, own in enumerate(table) for row in own]
+    rows = [(state, row) for state, offers in enumerate(table) for row in offers]
     mdp = Mdp(offsets(list(map(len, table))), *pack_rows(dict.fromkeys(row, fmpq(1, len(row))) for _, row in rows))
     states = range(len(table))
     found = [

@@ -34,17 +34,17 @@ class Table:
     rows: list[list[dict[int, Fraction]]]
     stop: list[int]
 
-    def prepared(self, maximize, *, is_exact=True):
-        packed = pack_rows({t: exact(p) for t, p in row.items()} for own in self.rows for row in own)
-        mdp = Mdp(offsets([len(own) for own in self.rows]), *packed)
-        return Problem(mdp, ints(self.stop), 4, maximize, exact=is_exact)
+    def prepared(self, maximize, *, is_exact=True, usable=None):
+        packed = pack_rows({t: exact(p) for t, p in row.items()} for offers in self.rows for row in offers)
+        mdp = Mdp(offsets([len(offers) for offers in self.rows]), *packed)
+        return Problem(mdp, ints(self.stop), 4, maximize, exact=is_exact, usable=usable)
 
     def optimum(self, terminals, maximize, choices=None):
         """Each state's value, if only the given choices may be made."""
         rows, stops = map(iter, choices or ([True] * sum(map(len, self.rows)), [True] * len(self.rows)))
         graph = {}
-        for state, (own, stop) in enumerate(zip(self.rows, self.stop, strict=True)):
-            graph[state] = [row for row in own if next(rows)]
+        for state, (offers, stop) in enumerate(zip(self.rows, self.stop, strict=True)):
+            graph[state] = [row for row in offers if next(rows)]
             if next(stops) and stop != CANNOT_STOP:
                 graph[state].append({oracle.WON: Fraction(terminals[stop])} if terminals[stop] else {})
             assert graph[state], f"state {state} is left without a choice"
@@ -64,28 +64,28 @@ def problems(draw):
     size, copies = draw(st.integers(4, 9)), draw(st.integers(1, 2))
     shapes, stop = [[], [], []], [BOTTOM, TOP, 2]
     for state in range(3, size):
-        own = []
+        offers = []
         for _ in range(draw(st.integers(1, 3))):
             successors = {draw(st.integers(0, state - 1)), *draw(st.lists(st.integers(0, size - 1), max_size=3))}
             weights = {successor: draw(WEIGHTS) for successor in sorted(successors)}
-            own.append({successor: Fraction(w, sum(weights.values())) for successor, w in weights.items()})
-        shapes.append(own)
+            offers.append({successor: Fraction(w, sum(weights.values())) for successor, w in weights.items()})
+        shapes.append(offers)
         stop.append(draw(st.sampled_from([CANNOT_STOP] * 8 + [BOTTOM, TOP, 2, 3, 3])))
     rows = [
         [
             {t + size * draw(st.integers(0, copies - 1)): p for t, p in draw(st.permutations(list(row.items())))}
-            for row in draw(st.permutations(own))
+            for row in draw(st.permutations(offers))
         ]
-        for own in shapes * copies
+        for offers in shapes * copies
     ]
     return Table(rows, stop * copies)
 
 
-@pytest.fixture(params=["plain", "lumped", "direct"])
+@pytest.fixture(params=["plain", "bisimulation", "direct"])
 def path(request, monkeypatch):
     """Send small problems the way of large or slow ones."""
-    if request.param == "lumped":
-        monkeypatch.setattr("ltlcert.solve.problem._WORTH_LUMPING", 0)
+    if request.param == "bisimulation":
+        monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
     if request.param == "direct":
         monkeypatch.setattr(interval_iteration, "_LEAST_SWEEPS", 0)
         monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
@@ -105,8 +105,8 @@ def test_exact_choices_are_just_those_that_attain_the_value(path, problem, maxim
         rows, stops = solution.optimal_choices()
         assert rows.tolist() == [
             sum(p * values[t] for t, p in row.items()) == value
-            for own, value in zip(problem.rows, values, strict=True)
-            for row in own
+            for offers, value in zip(problem.rows, values, strict=True)
+            for row in offers
         ]
         pairs = zip(problem.stop, values, strict=True)
         assert stops.tolist() == [stop != CANNOT_STOP and terminals[stop] == value for stop, value in pairs]
@@ -128,6 +128,20 @@ def test_the_worst_policy_of_sound_choices_reaches_the_bound(path, problem, maxi
         assert solution.approximate(prepared.node) == pytest.approx(solution.values(prepared.node).sum(axis=1) / 2)
 
 
+@examples(40)
+@given(problems(), st.booleans(), st.randoms())
+def test_rows_that_are_not_usable_are_never_played(path, problem, maximize, rng):
+    usable = np.array([not index or rng.random() < 0.5 for offers in problem.rows for index in range(len(offers))])
+    prepared = problem.prepared(maximize, usable=usable)
+    solution = prepared.exact(list(map(exact, THIRDS)))
+    values, choices = (
+        problem.optimum(THIRDS, maximize, (usable, [True] * len(problem.rows))),
+        solution.optimal_choices(),
+    )
+    assert solution.fractions(prepared.node).tolist() == values == problem.optimum(THIRDS, not maximize, choices)
+    assert not choices.rows[~usable].any()
+
+
 def ring(size):
     """Each state of the ring moves on, or ends the game at odds of 1 to 2. One more state only leads into it."""
     end = {BOTTOM: Fraction(2, 6), TOP: Fraction(1, 6)}
@@ -135,7 +149,7 @@ def ring(size):
     return Table([[], [], *rows, [{2: Fraction(1)}]], [BOTTOM, TOP] + [CANNOT_STOP] * (size + 1))
 
 
-def test_a_large_ring_of_like_states_is_lumped_into_one():
+def test_a_large_ring_of_like_states_becomes_one_state():
     prepared = ring(7_000).prepared(True)
     assert prepared.size == 4 + 1
     solution = prepared.exact([fmpq(0), fmpq(1), fmpq(1, 2), fmpq(1, 2)])
@@ -143,7 +157,7 @@ def test_a_large_ring_of_like_states_is_lumped_into_one():
     assert solution.optimal_choices()[0].all()
 
 
-def test_the_sound_engine_lumps_what_iterates_slowly():
+def test_the_sound_engine_merges_bisimilar_states_where_it_iterates_slowly():
     size, leak = 7_000, Fraction(1, 10**9)
     rows = [[{BOTTOM: 2 * leak, TOP: leak, 2 + (state + 1) % size: 1 - 3 * leak}] for state in range(size)]
     prepared = Table([[], [], *rows], [BOTTOM, TOP] + [CANNOT_STOP] * size).prepared(True, is_exact=False)
@@ -161,9 +175,9 @@ def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
 
     rows = [[], [], [{BOTTOM: "1/2", TOP: "1/2"}], [{BOTTOM: "1/2", TOP: "1/2"}]]
     rows[odd_state] = odd_rows
-    rows = [[{t: Fraction(p) for t, p in row.items()} for row in own] for own in rows]
+    rows = [[{t: Fraction(p) for t, p in row.items()} for row in offers] for offers in rows]
     problem = Table(rows, [BOTTOM, TOP, 2, 2])
-    monkeypatch.setattr("ltlcert.solve.problem._WORTH_LUMPING", 0)
+    monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
     monkeypatch.setattr(bisimulation, "classes", collide)
     prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
     values = prepared.exact(list(map(exact, terminals))).values(prepared.node)
@@ -206,6 +220,14 @@ def test_a_corridor_where_a_policy_can_linger_for_ages_needs_no_exact_solve(monk
     for (lower, upper), value, worth in zip(solution.values(prepared.node).tolist(), values, played, strict=True):
         assert lower <= min(value, worth) <= max(value, worth) <= upper <= lower + TOLERANCE * upper
     assert not lifted
+
+
+def test_a_direct_solution_hands_out_quick_rows_as_well_as_those_that_linger(monkeypatch):
+    """Both ends have the same odds, so every row is optimal. The bounds come from leaning inward."""
+    monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
+    problem = walk(26, Fraction(1, 10), (ODDS[0], ODDS[0]))
+    solution = problem.prepared(True, is_exact=False).enclose(np.array(list(map(enclose, THIRDS))), TOLERANCE)
+    assert solution.optimal_choices().rows.all()
 
 
 @pytest.mark.parametrize("maximize", [True, False])
@@ -272,11 +294,11 @@ def test_dense_equations_are_solved_exactly(size, width, weights):
         pytest.skip("needs the compiled loops")
     rng, rows = random.Random(size), [[], []]
     for _ in range(size):
-        own = [{t: rng.randint(1, weights) for t in {0, 1, *rng.sample(range(size + 2), width)}} for _ in range(2)]
-        rows.append([{t: Fraction(w, sum(row.values())) for t, w in row.items()} for row in own])
+        offers = [{t: rng.randint(1, weights) for t in {0, 1, *rng.sample(range(size + 2), width)}} for _ in range(2)]
+        rows.append([{t: Fraction(w, sum(row.values())) for t, w in row.items()} for row in offers])
     values = list(map(exact, exact_values(Table(rows, [BOTTOM, TOP] + [CANNOT_STOP] * size).prepared(True), THIRDS)))
     assert values == [0, 1] + [
-        max(sum(exact(p) * values[t] for t, p in row.items()) for row in own) for own in rows[2:]
+        max(sum(exact(p) * values[t] for t, p in row.items()) for row in offers) for offers in rows[2:]
     ]
 
 

@@ -10,7 +10,7 @@ import ltlcert
 from ltlcert.base import progress
 from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
-from ltlcert.model.graph.prob01 import prob1e
+from ltlcert.model.graph.prob01 import prob0a, prob0e, prob1e
 from ltlcert.native import WHY_INTERPRETED
 from ltlcert.solve import problem
 from ltlcert.solve.sound import interval_iteration
@@ -105,6 +105,10 @@ def test_graph_steps_agree_with_the_oracle(table):
     model = ltlcert.model_from_table(table)
     sure = {(s, t): oracle.optimum(table, s, ("Eventually", ("S", t))) == 1 for s in table for t in table}
     assert prob1e(model, np.arange(len(table)) == 0).tolist() == [sure[s, "s0"] for s in table]
+    arguments = (model, np.arange(len(table)) == 0, search.all_rows(model), search.predecessors(model))
+    for prob0, maximize in ((prob0a, True), (prob0e, False)):
+        chances = [oracle.optimum(table, s, ("Eventually", ("S", "s0")), maximize) for s in table]
+        assert prob0(*arguments).tolist() == [chance == 0 for chance in chances]
     # A row lies in an end component just if its state can surely be reached again after it.
     recurs = [all(sure[t, s] for t in row) for s, rows in table.items() for row in rows.values()]
     assert mecs(model, search.all_rows(model))[1].tolist() == recurs

@@ -24,7 +24,7 @@ from ltlcert.base.arrays import Floats, Ints, distinct, gather, ints, marked, wh
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
-from ltlcert.model.mdp import Mdp
+from ltlcert.model.mdp import Mdp, without_unused
 from ltlcert.model.model import Model
 from ltlcert.model.quotient import quotient
 from ltlcert.solve.problem import Problem
@@ -37,7 +37,7 @@ _MOST_KEPT_VALUES = 2**23
 
 
 class WaysBack:
-    """Each MEC, and each state outside them, is a node."""
+    """The chances of coming back in a believed model. Each MEC, and each state outside them, is one node."""
 
     def __init__(self, belief: Model) -> None:
         self._belief = belief
@@ -95,10 +95,10 @@ class WaysBack:
         # The window comes first, from home. Then come the rest, and the nodes from which there is no way back.
         merged = ints(np.where(steps >= 0, window, window + 1))
         merged[inside] = np.arange(len(inside))
-        own_rows = (merged < window)[nodes.row_state]
+        window_rows = (merged < window)[nodes.row_state]
         entering = marked(nodes.row_count, self._incoming.row[gather(self._incoming.first, inside)[1]])
         sides = []
-        for side, rows in enumerate((own_rows, own_rows | entering)):
+        for side, rows in enumerate((window_rows, window_rows | entering)):
             small, node_of = _collapsed(quotient(nodes, merged, window + 2, rows))
             sides.append(_enclose(small, node_of[0], node_of[merged[wanted]], precision)[:, side])
         return wanted, np.column_stack(sides)
@@ -125,10 +125,8 @@ def _collapsed(mdp: Mdp) -> tuple[Mdp, Ints]:
     """The quotient by the MECs, and each state's node in it."""
     node_of, inside = mecs(mdp, search.all_rows(mdp))
     nodes = quotient(mdp, node_of, int(node_of.max()) + 1, ~inside)
-    # A window should not pay for the probabilities of the whole model.
-    used, probability_id = np.unique(nodes.probability_id, return_inverse=True)
-    probabilities = [nodes.probabilities[index] for index in used.tolist()]
-    return Mdp(nodes.first_row, nodes.first_entry, nodes.target, ints(probability_id), probabilities), node_of
+    numbers = without_unused(nodes.probability_id, nodes.probabilities)
+    return Mdp(nodes.first_row, nodes.first_entry, nodes.target, *numbers), node_of
 
 
 def _reaching(nodes: Mdp, home: int, *, exact: bool) -> Problem:

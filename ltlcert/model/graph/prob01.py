@@ -1,18 +1,42 @@
-"""The states from which a set is reached with probability 0 or 1."""
+"""Prob0 and prob1: the states from which a goal is reached with probability 0 or 1, found on the graph alone.
 
-from ltlcert.base.arrays import Bools
+The names are PRISM's and Storm's. A final `a` says that all policies do so, and an `e` that one exists which does. So
+prob0a is where the maximum is 0, prob0e where the minimum is 0, and prob1e where the maximum is 1. Only the `usable`
+rows are played, and a run ends in a state that has none.
+"""
+
+from ltlcert.base.arrays import Bools, marked
 from ltlcert.model.graph.search import Predecessors, attractor, leading_to, predecessors
 from ltlcert.model.mdp import Mdp
 
 
-def prob1e(mdp: Mdp, goal: Bools, usable: Bools | None = None, incoming: Predecessors | None = None) -> Bools:
+def prob0a(mdp: Mdp, goal: Bools, usable: Bools, incoming: Predecessors) -> Bools:
+    """The states from which no policy can reach `goal`."""
+    return attractor(mdp, incoming, usable, goal) < 0
+
+
+def prob0e(mdp: Mdp, goal: Bools, usable: Bools, incoming: Predecessors) -> Bools:
+    """The states from which some policy surely avoids `goal`."""
+    return attractor(mdp, incoming, usable, goal, every_row=True) < 0
+
+
+def prob1e(
+    mdp: Mdp,
+    goal: Bools,
+    usable: Bools | None = None,
+    incoming: Predecessors | None = None,
+    *,
+    has_end_components: bool = True,
+) -> Bools:
     """The states from which some policy reaches `goal` with probability 1."""
     incoming = incoming or predecessors(mdp)
     usable = ~goal[mdp.row_state] if usable is None else usable & ~goal[mdp.row_state]
+    if not has_end_components:
+        # Every run ends, so it is enough to avoid the other states in which it can.
+        return prob0e(mdp, ~(goal | marked(mdp.state_count, mdp.row_state[usable])), usable, incoming)
     while True:
-        hopeless = attractor(mdp, incoming, usable, goal) < 0
-        lost = attractor(mdp, incoming, usable, hopeless, every_row=True) >= 0
-        risky = usable & leading_to(mdp, lost)
+        is_safe = prob0e(mdp, prob0a(mdp, goal, usable, incoming), usable, incoming)
+        risky = usable & leading_to(mdp, ~is_safe)
         if not risky.any():
-            return ~lost
+            return is_safe
         usable = usable & ~risky

@@ -51,7 +51,7 @@ def nearer_rows(mdp: Mdp, incoming: Predecessors, rows: Ints, goal: Bools) -> In
 
 
 def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
-    """For each of the sorted states, its first among `rows`, which all belong to them, or else its very first."""
+    """Each state's first row among `rows`, or else its first of all. `states` are sorted, and own all of `rows`."""
     first = np.full(len(states), mdp.row_count, np.int32)
     np.minimum.at(first, np.searchsorted(states, mdp.row_state[rows]), rows)
     return ints(np.where(first < mdp.row_count, first, mdp.first_row[states]))

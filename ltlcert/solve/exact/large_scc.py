@@ -18,16 +18,17 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, marked, where
+from ltlcert.base.arrays import Array, Floats, Ints, ints, marked, where
 from ltlcert.base.numbers import ONE, approximate
 from ltlcert.model.mdp import Mdp
-from ltlcert.solve.approximation import Approximator, Guess, best_rows
+from ltlcert.model.rewards import Reward
+from ltlcert.solve.approximation import Approximator, Guess
 from ltlcert.solve.linear import dixon
 from ltlcert.solve.linear.digits import SMALLEST, radices
 from ltlcert.solve.linear.equations import Equations
 from ltlcert.solve.linear.quotients import fractions_over
 from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError
-from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.policy_iteration import best_rows, iterate_policies
 
 # The guesses get finer for as long as near ties remain.
 _ACCURACIES = (1e-12, 1e-60, 1e-140, 1e-300)
@@ -36,21 +37,21 @@ _FEW_LEVELS = 4
 _DIGITS_BETWEEN_REPORTS = 200_000
 
 
-class _Absorption:
-    """A chain's exact values for some columns of the exits' values, and the advantages of all rows against each."""
+class _SolvedChain:
+    """A chain's exact values for some columns of inputs, and the advantages of all rows against each."""
 
     def __init__(self, chain: Chain, columns: list[list[fmpz]]) -> None:
         self.policy, self.columns = chain.policy, columns
         others = radices()
         while chain.modular is None:
             old = chain.equations
-            chain = Chain(Equations(old.given, old.exits, next(others), old.earns), chain.policy)
+            chain = Chain(Equations(old.mdp, old.exits, old.reward, next(others)), chain.policy)
         self.equations = chain.equations
         self.digits, self.denominator = dixon.solve(chain, columns)
         self.advantages = np.array([self._advantages(digits) for digits in self.digits])
 
     def numerators(self, nodes: Ints, weights: Sequence[fmpz]) -> Array:
-        """Of the weighted sum of the columns."""
+        """The numerators of these states or inputs in the weighted sum of the columns."""
         parts = (self.equations.radix.to_integers(digits[nodes]) for digits in self.digits)
         return sum((part * weight for part, weight in zip(parts, weights, strict=True)), np.zeros(len(nodes), object))
 
@@ -63,7 +64,8 @@ class _Absorption:
         error = (sizes * (1e-10 * shares + 1e-300)).sum(axis=0) + len(weights) * SMALLEST
         unsure = where((np.abs(gains) <= error) & sizes.any(axis=0))
         for rows in self.batches(unsure, "settling near ties"):
-            gains[rows] = self._exact_signs(rows, weights) * error[rows]
+            sums = self.equations.whole_advantages(lambda nodes: self.numerators(nodes, weights), rows)
+            gains[rows] = error[rows] * [(total > 0) - (total < 0) for total in sums]
         return gains
 
     def batches(self, items: Ints, task: str) -> Iterator[Ints]:
@@ -72,6 +74,7 @@ class _Absorption:
         return progress.track(batches, task, len(batches))
 
     def _advantages(self, digits: Ints) -> Floats:
+        """Each row's advantage against one column. The leading digits settle all but the near ties."""
         equations, result = self.equations, np.zeros(self.equations.mdp.row_count)
         rows = where(~marked(len(result), self.policy))
         if digits.shape[1] > 2 * _LEADING_DIGITS and equations.steepest < 1e30:
@@ -80,30 +83,19 @@ class _Absorption:
         result[rows] = equations.advantages(digits, rows)
         return result
 
-    def _exact_signs(self, rows: Ints, weights: Sequence[fmpz]) -> Floats:
-        mdp = self.equations.mdp
-        first, entries = gather(mdp.first_entry, rows)
-        own = np.repeat(self.numerators(mdp.row_state[rows], weights), np.diff(first))
-        terms = (self.numerators(mdp.target[entries], weights) - own) * self.equations.whole[entries].astype(object)
-        return np.array([(total > 0) - (total < 0) for total in np.add.reduceat(terms, first[:-1])], np.float64)
-
 
 @dataclass(frozen=True, eq=False)
 class LiftedValues:
     """A policy's values, which are reduced to lowest terms only on demand, and the sign of each row's advantage."""
 
-    absorption: _Absorption
+    solved: _SolvedChain
     weights: list[fmpz]
     denominator: fmpz
     gains: Floats
 
     @property
     def policy(self) -> Ints:
-        return self.absorption.policy
-
-    @property
-    def is_tied(self) -> Bools:
-        return self.gains == 0
+        return self.solved.policy
 
     def values(self, states: Ints) -> list[fmpq]:
         return [fmpq(above, self.denominator) for batch in self._numerators(states) for above in batch]
@@ -112,67 +104,71 @@ class LiftedValues:
         return [value for batch in self._numerators(states) for value in fractions_over(batch, self.denominator)]
 
     def approximate(self, states: Ints) -> list[float]:
-        radix, columns = self.absorption.equations.radix, zip(self.absorption.digits, self.weights, strict=True)
+        radix, columns = self.solved.equations.radix, zip(self.solved.digits, self.weights, strict=True)
         terms = [radix.to_quotients(digits[states], weight, self.denominator) for digits, weight in columns]
         return np.sum(terms, axis=0).tolist()
 
     def _numerators(self, states: Ints) -> Iterator[list[fmpz]]:
-        for batch in self.absorption.batches(states, "reducing fractions"):
-            yield self.absorption.numerators(batch, self.weights).tolist()
+        for batch in self.solved.batches(states, "reducing fractions"):
+            yield self.solved.numerators(batch, self.weights).tolist()
 
 
 class _Candidate(NamedTuple):
+    """A policy, and whether floats have had their turn at guessing it for these inputs."""
+
     policy: Ints
-    guesses: int
+    is_guessed: bool
 
 
 class LiftingSolver:
-    """The targets of `mdp` from its `state_count` on are its exits."""
+    """Solves an SCC by Dixon's lifting. The targets of `mdp` from its `state_count` on are its exits."""
 
-    def __init__(self, mdp: Mdp, exits: int, maximize: bool, earns: bool = False) -> None:
-        self._equations = Equations(mdp, exits, earns=earns)
+    def __init__(self, mdp: Mdp, exits: int, maximize: bool, reward: Reward | None = None) -> None:
+        self._equations = Equations(mdp, exits, reward)
         self._approximator = Approximator(self._equations, maximize)
-        self._last: _Absorption | None = None
+        self._last: _SolvedChain | None = None
 
     def solve(self, exits: Sequence[fmpq]) -> LiftedValues:
         mdp, sign = self._equations.mdp, self._approximator.sign
-        columns, weights, denominator = self._columns(exits)
+        inputs = self._equations.inputs(exits)
+        columns, weights, denominator = self._columns(inputs)
 
         def improve(candidate: _Candidate, values: LiftedValues) -> _Candidate:
-            gains, (policy, guesses) = sign * values.gains, candidate
+            gains, (policy, is_guessed) = sign * values.gains, candidate
             best = best_rows(mdp, gains)
             if not (gains[best] > 0).any():
                 return candidate
             better = np.where(gains[best] > 0, best, policy)
             # After the guesses, each policy is better than the last. So the search ends only at an optimal one.
-            return _Candidate(better, guesses) if guesses else _Candidate(self._guess(exits, better), 1)
+            return _Candidate(better if is_guessed else self._guess(inputs, better), True)
 
         if self._last is not None and self._last.columns == columns:
-            first = _Candidate(self._last.policy, 0)
+            first = _Candidate(self._last.policy, False)
         else:
-            first = _Candidate(self._guess(exits), 1)
+            first = _Candidate(self._guess(inputs), True)
         return iterate_policies(
             first,
             lambda candidate: self._evaluate(candidate.policy, columns, weights, denominator),
             improve,
-            lambda candidate: (candidate.policy.tobytes(), candidate.guesses),
+            lambda candidate: (candidate.policy.tobytes(), candidate.is_guessed),
         )[1]
 
     def evaluate(self, policy: Ints, exits: Sequence[fmpq]) -> LiftedValues:
-        return self._evaluate(policy, *self._columns(exits))
+        return self._evaluate(policy, *self._columns(self._equations.inputs(exits)))
 
     def _evaluate(
         self, policy: Ints, columns: list[list[fmpz]], weights: list[fmpz], denominator: fmpz
     ) -> LiftedValues:
         if self._last is None or self._last.columns != columns or not np.array_equal(self._last.policy, policy):
-            self._last = _Absorption(self._approximator.chain(policy), columns)
+            self._last = _SolvedChain(self._approximator.chain(policy), columns)
         return LiftedValues(self._last, weights, denominator * self._last.denominator, self._last.gains(weights))
 
-    def _guess(self, exits: Sequence[fmpq], policy: Ints | None = None) -> Ints:
-        approximator, top = self._approximator, max(exits) or ONE
+    def _guess(self, inputs: Sequence[fmpq], policy: Ints | None = None) -> Ints:
+        """A policy that is probably optimal, from policy iteration in ever more digits."""
+        approximator, top = self._approximator, max(inputs) or ONE
         if self._equations.mdp.row_count == self._equations.mdp.state_count:
-            return approximator.quickest
-        small = [value / top for value in exits]
+            return approximator.direct
+        small = [value / top for value in inputs]
         if policy is not None:
             approximator.chain(policy)
 
@@ -180,19 +176,19 @@ class LiftingSolver:
             scaled = [value / fmpq(*scale.as_integer_ratio()) for value in small]
             guess: Ints | Guess = approximator.start(scaled)
             for accuracy in _ACCURACIES:
-                guess = approximator.optimize(guess, scaled, accuracy, 1, rewarded=False)
-                if dixon.are_ties(guess.chain, _over_one_denominator(exits)[0], where(guess.is_tied)):
+                guess = approximator.optimize(guess, scaled, accuracy, 1, with_bonus=False)
+                if dixon.are_ties(guess.chain, _over_one_denominator(inputs)[0], where(guess.is_tied)):
                     break
 
         with contextlib.suppress(OutOfRangeError):
             approximator.within_range(small, 1.0, search)
         return approximator.start(small)
 
-    def _columns(self, exits: Sequence[fmpq]) -> tuple[list[list[fmpz]], list[fmpz], fmpz]:
-        """Columns and weights whose sum, over the denominator, is the exits' values."""
-        whole, denominator = _over_one_denominator(exits)
+    def _columns(self, inputs: Sequence[fmpq]) -> tuple[list[list[fmpz]], list[fmpz], fmpz]:
+        """Columns and weights whose sum, over the denominator, is the inputs."""
+        whole, denominator = _over_one_denominator(inputs)
         levels = sorted({fmpz(0), *whole})
-        if len(levels) == 1 or self._equations.earns:
+        if len(levels) == 1 or self._equations.has_reward:
             return [whole], [fmpz(1)], denominator
         # The determinant has at most the bits of all rows together, and each column is lifted that far.
         dearer_by = (len(levels) - 2) * self._equations.bits.mean() * self._equations.mdp.state_count

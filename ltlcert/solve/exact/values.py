@@ -1,7 +1,7 @@
 """The exact values of a reduced MDP, one SCC after another.
 
 A state on no cycle but its own loop takes the best of its rows. A small SCC runs policy iteration in rationals, and a
-large one goes to `exact_scc`.
+large one goes to `large_scc.py`.
 """
 
 import functools
@@ -15,11 +15,12 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, marked, objects, where
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.model.mdp import Mdp
+from ltlcert.model.rewards import Reward
 from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
 from ltlcert.solve.linear.quotients import coprime_fraction, float_quotient
 from ltlcert.solve.policy_iteration import iterate_policies
-from ltlcert.solve.proper_policies import WaysOut
-from ltlcert.solve.reduction import EARNS, ReducedMdp, Scc
+from ltlcert.solve.proper_policies import ProperPolicies
+from ltlcert.solve.reduction import ReducedMdp, Scc
 
 # A small check does not pay for loading these.
 if TYPE_CHECKING:
@@ -29,25 +30,23 @@ if TYPE_CHECKING:
 class _Rows:
     """The rows of an MDP, in the form that is quickest for Python."""
 
-    def __init__(self, mdp: Mdp) -> None:
-        self.first_row, self._first_entry = mdp.first_row.data, mdp.first_entry.data
-        self._target, self._probability_id, self._chances = mdp.target.data, mdp.probability_id.data, mdp.probabilities
+    def __init__(self, mdp: Mdp, reward: Reward | None) -> None:
+        self.first_row = mdp.first_row.data
+        self._entries = mdp.first_entry.data, mdp.target.data, mdp.probability_id.data, mdp.probabilities
+        self._earned: list[fmpq] = []
+        if reward is not None:
+            self._earned = objects(value or ZERO for value in reward.values)[reward.value_id].tolist()
 
     def values(self, state: int, known: Sequence[fmpq]) -> list[fmpq]:
-        """Of playing each row until it leaves the state."""
-        first_entry, target, probability_id, chances = (
-            self._first_entry,
-            self._target,
-            self._probability_id,
-            self._chances,
-        )
+        """For each row of the state, the value of playing it until it leaves the state."""
+        first_entry, target, probability_id, chances = self._entries
         options = []
         for row in range(self.first_row[state], self.first_row[state + 1]):
             start, stop = first_entry[row], first_entry[row + 1]
-            if stop - start == 1:
+            total, leaving = self._earned[row] if self._earned else ZERO, ONE
+            if stop - start == 1 and total is ZERO:
                 options.append(known[target[start]])
                 continue
-            total, leaving = ZERO, ONE
             for entry in range(start, stop):
                 if target[entry] == state:
                     leaving = leaving - chances[probability_id[entry]]
@@ -56,16 +55,15 @@ class _Rows:
             options.append(total if leaving is ONE else total / leaving)
         return options
 
-    def of_policy(self, policy: Sequence[int], exits: Sequence[fmpq], earns: bool) -> list[fmpq]:
-        size = len(policy)
+    def of_policy(self, policy: Sequence[int], exits: Sequence[fmpq]) -> list[fmpq]:
+        """The value of each state under the policy."""
+        (first_entry, target, probability_id, chances), size = self._entries, len(policy)
         edges: list[dict[int, fmpq]] = [{} for _ in policy]
-        leak, gain = [ZERO] * size, [ZERO] * size
+        leak, gain = [ZERO] * size, [self._earned[row] for row in policy] if self._earned else [ZERO] * size
         for state, row in enumerate(policy):
-            for entry in range(self._first_entry[row], self._first_entry[row + 1]):
-                successor, chance = self._target[entry], self._chances[self._probability_id[entry]]
-                if earns and successor == size + EARNS:
-                    gain[state] += chance
-                elif successor >= size:
+            for entry in range(first_entry[row], first_entry[row + 1]):
+                successor, chance = target[entry], chances[probability_id[entry]]
+                if successor >= size:
                     leak[state] += chance
                     gain[state] += chance * exits[successor - size]
                 elif successor != state:
@@ -74,12 +72,12 @@ class _Rows:
 
 
 class EliminationSolver:
-    """Policy iteration in rationals, from the last policy."""
+    """Solves a small SCC by policy iteration in rationals. Each search starts from the last policy."""
 
     def __init__(self, scc: Scc, maximize: bool) -> None:
-        self._rows, self._best, self._earns = _Rows(scc.mdp), max if maximize else min, scc.earns
-        may_linger = scc.earns and not maximize
-        first = WaysOut(scc.mdp, len(scc.exits), earns=True).nearest if may_linger else scc.mdp.first_row[:-1]
+        self._rows, self._best = _Rows(scc.mdp, scc.reward), max if maximize else min
+        has_end_components = scc.reward is not None and not maximize
+        first = ProperPolicies(scc.mdp, len(scc.exits)).nearest() if has_end_components else scc.mdp.first_row[:-1]
         self._policy = tuple(first.tolist())
 
     def solve(self, exits: Sequence[fmpq]) -> list[fmpq]:
@@ -95,15 +93,16 @@ class EliminationSolver:
             return tuple(better)
 
         self._policy, values = iterate_policies(
-            self._policy, lambda policy: self._rows.of_policy(policy, exits, self._earns), improve, tuple
+            self._policy, lambda policy: self._rows.of_policy(policy, exits), improve, tuple
         )
         return values
 
 
 class ExactValues(NamedTuple):
-    """`known` has every state's value, but for those that only their own lifted SCC leads to."""
+    """The values of a reduced MDP. Those of a `lifted` SCC are None in `known` until they are asked for."""
 
     reduced: ReducedMdp
+    rows: _Rows
     known: list[fmpq]
     lifted: list[tuple[slice, "LiftedValues"]]
 
@@ -136,10 +135,10 @@ class ExactValues(NamedTuple):
         return converted[nodes]
 
     def optimal_rows(self) -> Bools:
-        mdp, rows = self.reduced.mdp, _Rows(self.reduced.mdp)
+        mdp, rows = self.reduced.mdp, self.rows
         is_optimal, has_choice = np.ones(mdp.row_count, np.bool_), np.diff(mdp.first_row) > 1
         for members, found in self.lifted:
-            is_optimal[mdp.first_row[members.start] : mdp.first_row[members.stop]] = found.is_tied
+            is_optimal[mdp.first_row[members.start] : mdp.first_row[members.stop]] = found.gains == 0
             has_choice[members] = False
         states = progress.track(where(has_choice).tolist(), "finding the optimal rows")
         is_optimal[has_choice[mdp.row_state]] = [
@@ -150,7 +149,7 @@ class ExactValues(NamedTuple):
 
 class ExactSolver:
     def __init__(self, reduced: ReducedMdp) -> None:
-        self._reduced, self._rows = reduced, _Rows(reduced.mdp)
+        self._reduced, self._rows = reduced, _Rows(reduced.mdp, reduced.reward)
         self._solvers: dict[int, EliminationSolver | LiftingSolver] = {}
 
     def solve(self, terminals: Sequence[fmpq]) -> ExactValues:
@@ -172,7 +171,7 @@ class ExactSolver:
                 known += [None] * scc.mdp.state_count
                 _fill(known, scc.members, found, where(self._is_entered[scc.members]))
                 lifted.append((scc.members, found))
-        return ExactValues(reduced, known, lifted)
+        return ExactValues(reduced, self._rows, known, lifted)
 
     @functools.cached_property
     def _is_entered(self) -> Bools:
@@ -187,7 +186,7 @@ def _solver(scc: Scc, maximize: bool) -> "EliminationSolver | LiftingSolver":
         return EliminationSolver(scc, maximize)
     from ltlcert.solve.exact.large_scc import LiftingSolver
 
-    return LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.earns)
+    return LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.reward)
 
 
 def _fill(known: list[fmpq], members: slice, found: "LiftedValues", states: Ints) -> None:

@@ -73,7 +73,7 @@ class Radix:
 
 
 def radices() -> Iterator[Radix]:
-    """The primes below 2²⁸, from the top. Nearly all work is done in the first."""
+    """A radix for each prime below 2²⁸, from the top. Nearly all work is done in the first."""
     return (_radix(base) for base in range(2**BITS - 57, 2**BITS - 2**17, -2) if fmpz(base).is_prime())
 
 

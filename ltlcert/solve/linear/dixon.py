@@ -19,7 +19,7 @@ import numpy as np
 from flint import fmpz
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Ints, gather, objects, offsets
+from ltlcert.base.arrays import Array, Ints, objects, offsets
 from ltlcert.native.digits import lift
 from ltlcert.solve.linear import reconstruction
 from ltlcert.solve.linear.digits import BITS
@@ -32,14 +32,14 @@ _WORK_BETWEEN_REPORTS = 20_000_000
 
 
 class Numerators(NamedTuple):
-    """For each set of the exits' values, a line of digits for each state and each exit. All lines are equally long."""
+    """For each column of inputs, a line of digits for each state and each input. All lines are equally long."""
 
     digits: list[Ints]
     denominator: fmpz
 
 
 def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> Numerators:
-    """The values for each column of whole, nonnegative values of the exits. `chain.modular` must exist."""
+    """The values for each column of whole, nonnegative inputs of the equations. `chain.modular` must exist."""
     common, rng = fmpz(_SMALL_FACTORS), random.Random(0)
     given = [objects(column) for column in columns]
     excess = _excess_bits(chain)
@@ -55,9 +55,9 @@ def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> Numerators:
 
 
 def _excess_bits(chain: Chain) -> int:
-    """How much longer a value can be than the exits' are. Without rewards, it is an average of them."""
+    """How much longer a value can be than the inputs are, in bits. Without rewards, it is an average of them."""
     equations = chain.equations
-    if not equations.earns:
+    if not equations.has_reward:
         return 0
     with contextlib.suppress(OutOfRangeError):
         if (most := chain.expected(equations.earned[chain.rows]).max()) < 1e250:
@@ -66,28 +66,29 @@ def _excess_bits(chain: Chain) -> int:
     return int(equations.bits[chain.rows].sum()) + 2 * len(chain.rows)
 
 
-def are_ties(chain: Chain, exits: Sequence[fmpz], rows: Ints) -> bool:
+def are_ties(chain: Chain, inputs: Sequence[fmpz], rows: Ints) -> bool:
     """Whether the rows have no advantage modulo the prime, and so almost surely none at all."""
-    equations, prime = chain.equations, chain.equations.radix.base
-    if len(rows) == len(chain.rows) or chain.modular is None:
+    prime, others = chain.equations.radix.base, np.setdiff1d(rows, chain.rows, assume_unique=True)
+    if not len(others) or chain.modular is None:
         return True
-    [(_, digits)] = _Lifting(chain, objects(value % prime for value in exits)).digits(1)
-    residue, mdp = digits[0, chain.position].astype(np.int64), equations.mdp
-    first, entries = gather(mdp.first_entry, rows)
-    rise = residue[mdp.target[entries]] - np.repeat(residue[mdp.row_state[rows]], np.diff(first))
-    return not (np.add.reduceat(rise * equations.residues(entries) % prime, first[:-1]) % prime).any()
+    [(_, digits)] = _Lifting(chain, objects(value % prime for value in inputs)).digits(1)
+    return not (chain.equations.whole_advantages(digits[0, chain.position].astype(object).take, others) % prime).any()
 
 
 class _Lifting:
-    def __init__(self, chain: Chain, exits: Array) -> None:
+    """The digits of a chain's values, from the lowest. `residual` is what the equations still miss."""
+
+    def __init__(self, chain: Chain, inputs: Array) -> None:
         equations, self._size = chain.equations, len(chain.rows)
         assert chain.modular is not None
         radix, first_place = equations.radix, offsets(equations.length[chain.rows] + 1)
         self.residual = np.zeros(first_place[-1], np.int64)
-        self._given = radix.to_digits(exits, int(radix.length(max(exits).bit_length()))).T
+        self._given = radix.to_digits(inputs, int(radix.length(max(inputs).bit_length()))).T
         rows = (chain.first_entry, chain.target, equations.first_digit[chain.rows], first_place, equations.coefficient)
-        self._arguments = (*chain.pattern, chain.modular, *rows, radix.base, self.residual)
-        work = len(chain.modular) + 20 * self._size + len(exits) + int(np.diff(equations.first_digit)[chain.rows].sum())
+        self._arguments = (*chain.pattern, chain.modular, *rows, equations.has_reward, radix.base, self.residual)
+        work = (
+            len(chain.modular) + 20 * self._size + len(inputs) + int(np.diff(equations.first_digit)[chain.rows].sum())
+        )
         self._batch = 1 + _WORK_BETWEEN_REPORTS // work
         self._done = 0
 
@@ -104,12 +105,12 @@ class _Lifting:
             yield places, batch
 
 
-def _denominator(chain: Chain, exits: Array, rng: random.Random, excess: int) -> fmpz:
-    """Probably most of the values' common denominator."""
+def _denominator(chain: Chain, inputs: Array, rng: random.Random, excess: int) -> fmpz:
+    """The denominator of a random sum of the values, which is probably most of their common denominator."""
     radix, size = chain.equations.radix, len(chain.rows)
-    lifting, sums = _Lifting(chain, exits), []
+    lifting, sums = _Lifting(chain, inputs), []
     weights = np.frombuffer(rng.randbytes(size), np.uint8).astype(np.int64)
-    bits = (max(exits) * size).bit_length() + _WEIGHT_BITS + excess
+    bits = (max(inputs) * size).bit_length() + _WEIGHT_BITS + excess
     count = int(radix.length(bits)) + 8
     while True:
         for places, batch in lifting.digits(count):
@@ -121,10 +122,10 @@ def _denominator(chain: Chain, exits: Array, rng: random.Random, excess: int) ->
         count += max(16, count // 4)
 
 
-def _numerators(chain: Chain, exits: Array, count: int) -> Ints | None:
-    """None if the values are not whole."""
-    lifting, size = _Lifting(chain, exits), len(chain.rows)
-    digits = np.empty((size + len(exits), count), np.int32)
+def _numerators(chain: Chain, inputs: Array, count: int) -> Ints | None:
+    """`count` digits of each value, or None if the values are not whole numbers of that length."""
+    lifting, size = _Lifting(chain, inputs), len(chain.rows)
+    digits = np.empty((size + len(inputs), count), np.int32)
     for places, batch in lifting.digits(count):
         progress.report(f"solving {size:,} equations exactly; digits of the numerators", places.stop, count)
         digits[:, places] = batch.T[chain.position]

@@ -52,7 +52,7 @@ def solve_chain(edges: list[dict[int, Number]], leak: list[Number], gain: list[N
 
 
 def _cheapest_first(edges: list[dict[int, Number]], sources: list[set[int]]) -> Iterator[int]:
-    """Each state is to be eliminated before the next is asked for."""
+    """The states in the order of elimination. The caller must eliminate each before it asks for the next."""
 
     def priced(state: int) -> tuple[int, int]:
         return len(edges[state]) * len(sources[state]), state
@@ -93,6 +93,7 @@ def _eliminate(
 
 
 def _lifted(edges: list[dict[int, fmpq]], leak: list[fmpq], gain: list[fmpq]) -> list[fmpq]:
+    """Solve by Dixon's lifting. Each leak becomes an exit that is worth its gain."""
     from ltlcert.solve.exact.large_scc import LiftingSolver
 
     size, rows = len(edges), []

@@ -4,66 +4,74 @@ Say that a row of state s stays with chance 1/2, and moves to a and to b with ch
 0, 2 and 1. Against values v its advantage is (2·(v[a] − v[s]) + (v[b] − v[s])) / 3: what s gains by playing the row
 until it leaves. A policy's values give its own rows the advantage 0, and are optimal if no row does better.
 
-If the row also earns 5, it gets two more entries: 30 for the exit of value 1, and −30 for that of value 0. They add
-30·(1 − v[s]) − 30·(0 − v[s]) = 30 to the sum, so the loops need to know nothing of rewards.
+If the row also earns 5, it has the fourth coefficient 30, and 30·u joins the sum. The *unit of reward* u is 1, until a
+solver scales all values, to bring them below 1 or to make them whole. The *inputs* of the equations are the values of
+the exits, and then u if there are rewards. A table of values has a line for each state, and then one for each input.
 """
 
 import functools
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from flint import fmpq
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, objects, owners, where
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, objects, owners, where
+from ltlcert.base.numbers import ONE
 from ltlcert.model.mdp import Mdp
+from ltlcert.model.rewards import Reward
 from ltlcert.native.digits import advantages
 from ltlcert.solve.linear.digits import Radix, radices
-from ltlcert.solve.reduction import BOTTOM, EARNS
 
 _PRODUCTS_BETWEEN_REPORTS = 100_000_000
 _HUGE = 10**300
 
 
 class Equations:
-    """The targets of `mdp` from its `state_count` on are its exits, which have values but no rows.
+    """The targets of `mdp` from its `state_count` on are its exits, which have values but no rows."""
 
-    `earns` is as for an `Scc`. `given` is the MDP without the negative entries.
-    """
-
-    def __init__(self, mdp: Mdp, exits: int, radix: Radix | None = None, earns: bool = False) -> None:
-        self.given, self.exits, self.radix, self.earns = mdp, exits, radix or next(radices()), earns
-        paying = where(mdp.target == mdp.state_count + EARNS) if earns else ints([])
-        self.mdp = mdp = _with_twins(mdp, paying)
-        self.entry_row, starts = owners(mdp.first_entry), mdp.first_entry[:-1]
-        self.whole = _whole_numbers(mdp, self.entry_row)
-        moving = self.whole.copy() if earns else self.whole
-        sizes = self._scale = np.add.reduceat(self.whole, starts)
-        # What each row earns until it leaves its state, or a huge number.
-        self.earned = np.zeros(mdp.row_count)
-        if earns:
-            twins = paying + np.arange(len(paying))
-            moving[twins] = moving[twins + 1] = 0
-            self.whole[twins] *= -1
-            self._scale, rows = np.add.reduceat(moving, starts), self.entry_row[twins]
-            scale = self._scale[rows].astype(object)
-            self.earned[rows] = np.minimum(self.whole[twins + 1].astype(object), scale * _HUGE) / scale
+    def __init__(self, mdp: Mdp, exits: int, reward: Reward | None = None, radix: Radix | None = None) -> None:
+        self.mdp, self.exits, self.reward, self.radix = mdp, exits, reward, radix or next(radices())
+        self.has_reward = reward is not None
+        self.entry_row = owners(mdp.first_entry)
+        # A row has a term for each entry, and then one for its reward.
+        self._first_term = mdp.first_entry + np.arange(mdp.row_count + 1, dtype=np.int32) * self.has_reward
+        numbers, number_id, counts = mdp.probabilities, mdp.probability_id, mdp.target != mdp.row_state[self.entry_row]
+        if reward is not None:
+            number_id = np.insert(number_id, mdp.first_entry[1:], len(numbers) + reward.value_id)
+            numbers, counts = [*numbers, *reward.values], np.insert(counts, mdp.first_entry[1:], True)
+        self._whole = _whole_numbers(numbers, number_id, self._first_term, counts)
+        self._moving = np.delete(self._whole, self._first_term[1:] - 1) if self.has_reward else self._whole
+        self._leaving = np.add.reduceat(self._moving, mdp.first_entry[:-1])
         # Each entry's chance, given that the row leaves its state.
-        self.chance: Floats = (moving / self._scale[self.entry_row]).astype(np.float64)
+        self.chance: Floats = (self._moving / self._leaving[self.entry_row]).astype(np.float64)
+        sizes = np.add.reduceat(abs(self._whole), self._first_term[:-1])
         self.bits = np.frexp(sizes)[1] if sizes.dtype != object else ints([size.bit_length() for size in sizes])
         # The coefficients of a row all have `length` digits, and lie one after another from `first_digit`.
         self.length = ints(self.radix.length(self.bits))
-        self.first_digit = np.append(0, np.cumsum(self.length * np.diff(mdp.first_entry).astype(np.int64)))
+        self.first_digit = np.append(0, np.cumsum(self.length * np.diff(self._first_term).astype(np.int64)))
+
+    def inputs(self, exits: Sequence[fmpq]) -> list[fmpq]:
+        return [*exits, ONE] if self.has_reward else list(exits)
 
     @functools.cached_property
     def coefficient(self) -> Ints:
         digits = np.empty(self.first_digit[-1], np.int32)
         for length in sorted(set(self.length.tolist())):
-            rows = where(self.length == length)
-            whole = self.whole[gather(self.mdp.first_entry, rows)[1]]
-            own = self.radix.to_digits(abs(whole.astype(object) if length > 2 else whole), length)
-            own[whole < 0] *= -1
-            digits[np.repeat(self.length == length, np.diff(self.first_digit))] = own.ravel()
+            whole = self._whole[gather(self._first_term, where(self.length == length))[1]]
+            lines = self.radix.to_digits(abs(whole.astype(object) if length > 2 else whole), length)
+            lines[whole < 0] *= -1
+            digits[np.repeat(self.length == length, np.diff(self.first_digit))] = lines.ravel()
         return digits
+
+    @functools.cached_property
+    def earned(self) -> Floats:
+        """What each row earns until it leaves its state, or a huge number if that is more."""
+        if not self.has_reward:
+            return np.zeros(self.mdp.row_count)
+        leaving = self._leaving.astype(object)
+        return (np.minimum(self._whole[self._first_term[1:] - 1], leaving * _HUGE) / leaving).astype(np.float64)
 
     @functools.cached_property
     def steepest(self) -> float:
@@ -71,57 +79,58 @@ class Equations:
         return 1 + 2 * float(self.earned.max())
 
     def residues(self, entries: Ints) -> Ints:
-        """The coefficients modulo the prime."""
+        """The entries' coefficients modulo the prime."""
         row = self.entry_row[entries]
         return self.coefficient[self.first_digit[row] + (entries - self.mdp.first_entry[row]) * self.length[row]]
 
-    def advantages(self, values: Ints, rows: Ints, reward: Ints | None = None) -> Floats:
-        """The advantages of rows against fixed-point values, with `reward` added. Their signs are exact.
+    def whole_advantages(self, values_of: Callable[[Ints], Array], rows: Ints) -> Array:
+        """A positive multiple of each row's advantage. `values_of` gives the whole numbers of some lines."""
+        mdp = self.mdp
+        first, entries = gather(mdp.first_entry, rows)
+        rise = values_of(mdp.target[entries]) - np.repeat(values_of(mdp.row_state[rows]), np.diff(first))
+        sums = np.add.reduceat(rise * self._moving[entries].astype(object), first[:-1])
+        if self.has_reward:
+            unit = values_of(ints([mdp.state_count + self.exits]))
+            sums += unit * self._whole[self._first_term[rows + 1] - 1].astype(object)
+        return sums
+
+    def advantages(self, values: Ints, rows: Ints, bonus: Ints | None = None) -> Floats:
+        """The advantages of rows against fixed-point values, with `bonus` added. Their signs are exact.
 
         Their sizes are right to a relative 1e-14, or are below `SMALLEST`.
         """
-        mdp, count = self.mdp, values.shape[1]
+        mdp, radix, count = self.mdp, self.radix, values.shape[1]
         arrays = (mdp.first_entry, mdp.target, mdp.row_state, self.first_digit, self.length, self.coefficient)
-        bonus = np.zeros(count, np.int32) if reward is None else reward
+        bonus = np.zeros(count, np.int32) if bonus is None else bonus
         step = 1 + _PRODUCTS_BETWEEN_REPORTS * mdp.row_count // (count * len(self.coefficient))
         result = np.empty(len(rows))
         for start in progress.track(range(0, len(rows), step), "checking Bellman's equations"):
             part = slice(start, start + step)
-            result[part] = advantages(*arrays, self.radix.base, self.radix.unit, values, bonus, rows[part])
+            result[part] = advantages(*arrays, self.has_reward, radix.base, radix.unit, values, bonus, rows[part])
         with np.errstate(over="ignore"):
             return result / self._leading[rows]
 
     @functools.cached_property
     def _leading(self) -> Floats:
-        """The sum of each row's coefficients, as a fixed-point number of the row's length."""
-        base = np.array(self.radix.base, self._scale.dtype)
-        leading = self._scale / base ** (self.length - 1).astype(self._scale.dtype)
+        """The sum of the coefficients of each row's entries, as a fixed-point number of the row's length."""
+        base = np.array(self.radix.base, self._leaving.dtype)
+        leading = self._leaving / base ** (self.length - 1).astype(self._leaving.dtype)
         return leading.astype(np.float64).clip(1 / _HUGE)
 
 
-def _with_twins(mdp: Mdp, paying: Ints) -> Mdp:
-    """Before each of these entries, one of the same size that leads to the exit of value 0."""
-    if not len(paying):
-        return mdp
-    first_entry = ints(mdp.first_entry + np.searchsorted(paying, mdp.first_entry))
-    target, probability_id = (
-        np.insert(mdp.target, paying, mdp.state_count + BOTTOM),
-        np.insert(mdp.probability_id, paying, mdp.probability_id[paying]),
-    )
-    return Mdp(mdp.first_row, first_entry, target, probability_id, mdp.probabilities)
+def _whole_numbers(numbers: Sequence[fmpq], number_id: Ints, first_term: Ints, counts: Bools) -> Array:
+    """The least whole numbers in the proportions of each row's terms, which are int64 where they fit.
 
-
-def _whole_numbers(mdp: Mdp, entry_row: Ints) -> Array:
-    """The least whole numbers in the proportions of each row, with 0 for a self-loop. They are int64 where they fit."""
-    starts, moves = mdp.first_entry[:-1], mdp.target != mdp.row_state[entry_row]
-    above = objects(int(probability.p) for probability in mdp.probabilities)
-    below = objects(int(probability.q) for probability in mdp.probabilities)
+    A self-loop is no term that `counts`, and gets 0.
+    """
+    starts, row = first_term[:-1], owners(first_term)
+    above, below = objects(int(number.p) for number in numbers), objects(int(number.q) for number in numbers)
     common = functools.reduce(lambda known, new: known if known >> 53 else math.lcm(known, new), below, 1)
-    if max(common, *(above * (common // below))) >> 53:
-        denominators = np.where(moves, below[mdp.probability_id], 1)
-        whole = above[mdp.probability_id] * (np.lcm.reduceat(denominators, starts)[entry_row] // denominators)
+    if max(common, *abs(above * (common // below))) >> 53:
+        denominators = np.where(counts, below[number_id], 1)
+        whole = above[number_id] * (np.lcm.reduceat(denominators, starts)[row] // denominators)
     else:
-        whole = (above * (common // below)).astype(np.int64)[mdp.probability_id]
-    whole[~moves] = 0
-    whole //= np.gcd.reduceat(whole, starts)[entry_row]
-    return whole if np.add.reduceat(whole, starts).max() >> 53 else whole.astype(np.int64)
+        whole = (above * (common // below)).astype(np.int64)[number_id]
+    whole[~counts] = 0
+    whole //= np.gcd.reduceat(whole, starts)[row]
+    return whole if np.add.reduceat(abs(whole), starts).max() >> 53 else whole.astype(np.int64)

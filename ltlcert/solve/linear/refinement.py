@@ -24,18 +24,18 @@ _MOST_ROUNDS = 60
 
 
 class Approximation(NamedTuple):
-    """Fixed-point digits of the values of the states and the exits, and of the reward for each step."""
+    """Fixed-point digits of the values of the states and the inputs, and of the bonus for each step."""
 
     values: Ints
-    reward: Ints
+    bonus: Ints
 
 
 def refine(
-    chain: Chain, exits: Sequence[fmpq], reward: float, error: float, start: Approximation | None = None
+    chain: Chain, inputs: Sequence[fmpq], bonus: float, error: float, start: Approximation | None = None
 ) -> Approximation:
-    """Values that are off by at most `error`. Both floats are scaled by `UNIT`.
+    """The values with a `bonus` for each step, off by at most `error`. Both floats are scaled by `UNIT`.
 
-    The exits' values, at most 1, are rounded in the direction of the reward.
+    The inputs, at most 1, are rounded in the direction of the bonus.
     """
     equations, size = chain.equations, len(chain.rows)
     radix = equations.radix
@@ -45,17 +45,17 @@ def refine(
         raise OutOfRangeError
     count = max(2, int(np.count_nonzero(radix.unit > finest)))
     one = fmpz(radix.base) ** (count - 1)
-    given = [-(-value.p * one // value.q) if reward > 0 else value.p * one // value.q for value in exits]
-    bonus = (fmpq(*abs(reward).as_integer_ratio()) * one / int(UNIT)).floor()
-    digits = radix.to_digits(objects([*given, bonus]), count)
+    given = [-(-value.p * one // value.q) if bonus > 0 else value.p * one // value.q for value in inputs]
+    whole_bonus = (fmpq(*abs(bonus).as_integer_ratio()) * one / int(UNIT)).floor()
+    digits = radix.to_digits(objects([*given, whole_bonus]), count)
     found = Approximation(
-        np.concatenate([np.zeros((size, count), np.int32), digits[:-1]]), digits[-1] * int(np.sign(reward))
+        np.concatenate([np.zeros((size, count), np.int32), digits[:-1]]), digits[-1] * int(np.sign(bonus))
     )
     if start is not None:
         kept = min(count, start.values.shape[1])
         found.values[:size, -kept:] = start.values[:size, -kept:]
     for _ in progress.track(range(_MOST_ROUNDS), f"refining {size:,} values"):
-        missed = equations.advantages(found.values, chain.rows, found.reward)
+        missed = equations.advantages(found.values, chain.rows, found.bonus)
         sizes = np.abs(missed)
         if sizes.max() <= residual or (sizes.max() <= error and chain.expected(sizes).max() <= error):
             return found
@@ -64,5 +64,5 @@ def refine(
             break
     if start is not None:
         # A small error of the start can swamp the floats where the chain lingers.
-        return refine(chain, exits, reward, error)
+        return refine(chain, inputs, bonus, error)
     raise OutOfRangeError

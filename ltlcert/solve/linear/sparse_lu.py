@@ -54,7 +54,7 @@ class Elimination:
             raise TooDearError
         _check_cells(size, len(source) + size + (size - len(sparse)) ** 2)
         self.order = np.concatenate([sparse, where(~marked(size, sparse))])
-        self.position = position = np.arange(size + equations.exits, dtype=np.int32)
+        self.position = position = np.arange(size + equations.exits + equations.has_reward, dtype=np.int32)
         position[self.order] = np.arange(size)
 
         # A cell is its line times the size, plus its column.
@@ -75,20 +75,23 @@ class Elimination:
 
 
 class Chain:
-    """The rows of a policy with their states in the order of elimination, which is its own unless one is given."""
+    """A policy's Markov chain, with its states in the order of elimination, and its factors on demand.
+
+    It finds an order, unless it is given one that is `shared` by several policies. To *leak* is to reach an exit.
+    """
 
     def __init__(
         self, equations: Equations, policy: Ints, most_work: int = _UNLIMITED, shared: Elimination | None = None
     ) -> None:
         self.equations, self.policy = equations, policy
         mdp = equations.mdp
-        self.elimination = own = shared or Elimination(equations, gather(mdp.first_entry, policy)[1], most_work)
-        self.order, self.position, self.pattern = own.order, own.position, own.pattern
+        self.elimination = plan = shared or Elimination(equations, gather(mdp.first_entry, policy)[1], most_work)
+        self.order, self.position, self.pattern = plan.order, plan.position, plan.pattern
         self.rows = policy[self.order]
         self.first_entry, self.entries = gather(mdp.first_entry, self.rows)
         self.source, self.target = owners(self.first_entry), self.position[mdp.target[self.entries]]
         self._is_inner = self.target < len(policy)
-        self._cell = own.cell_of_entry[self.entries[self._is_inner]]
+        self._cell = plan.cell_of_entry[self.entries[self._is_inner]]
 
     @functools.cached_property
     def floats(self) -> FloatFactors:

@@ -5,6 +5,8 @@ factors stay sparse, and far more for a random graph, whose factors fill up but 
 """
 
 import functools
+import math
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,8 +14,9 @@ import numpy as np
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints
+from ltlcert.base.numbers import approximate
 from ltlcert.native.iteration import DONE, STALLED, iterate, keeping_rows, longest_chain_of_cycles
-from ltlcert.solve.reduction import EARNS, ReducedMdp
+from ltlcert.solve.reduction import TOP, ReducedMdp
 
 # A small check does not pay for loading this.
 if TYPE_CHECKING:
@@ -25,16 +28,18 @@ _LEAST_ENTRIES = 50_000
 # What one operation of a factorization costs in entries of a sweep, given that it is repeated for some policies.
 _COST_OF_FACTORING = 3
 _TRIAL_SWEEPS = 10
-_LARGEST = 1e300
+# Rewards may add up to this much. But a chance that underflows is off by 10⁻³²³, which must stay below TINY's rounding.
+_LARGEST, _LARGEST_WITH_UNDERFLOW = 1e300, 1e15
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
 class Enclosure(NamedTuple):
-    """Bounds on each state's value, and what finds a policy for each of the SCCs that were solved directly."""
+    """Bounds on each state's value, and for each SCC that was solved directly, a function that marks its rows."""
 
     reduced: ReducedMdp
+    earned: Floats
     bounds: Floats
-    policies: list[tuple[slice, Callable[[], Ints]]]
+    direct: list[tuple[slice, Callable[[], Bools]]]
 
     def values(self, nodes: Ints) -> Floats:
         return self.bounds[nodes]
@@ -48,23 +53,23 @@ class Enclosure(NamedTuple):
         Iteration took each lower bound from some row, when no successor's was higher than it is now. So some row is
         worth at least the bound, and as no end component is free, so is a policy of such rows.
         """
-        first_row = self.reduced.mdp.first_row
-        is_proved = keeping_rows(*_arguments(self.reduced, self.bounds))
-        for members, policy in self.policies:
-            is_proved[first_row[members.start] : first_row[members.stop]] = False
-            is_proved[policy() + first_row[members.start]] = True
+        mdp = self.reduced.mdp
+        arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, self.bounds, self.earned)
+        is_proved = keeping_rows(*arrays, self.reduced.maximize)
+        for members, find_rows in self.direct:
+            is_proved[mdp.first_row[members.start] : mdp.first_row[members.stop]] = find_rows()
         return is_proved
-
-
-def _arguments(reduced: ReducedMdp, bounds: Floats) -> tuple[Ints, Ints, Ints, Floats, Floats, int, bool]:
-    mdp, earning = reduced.mdp, EARNS if reduced.earns else -1
-    return mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds, earning, reduced.maximize
 
 
 class IntervalIteration:
     def __init__(self, reduced: ReducedMdp) -> None:
         self._reduced = reduced
-        mdp = reduced.mdp
+        mdp, reward = reduced.mdp, reduced.reward
+        self._earned = np.zeros(0)
+        if reward is not None:
+            # A reward too small for floats must still not look free.
+            floats = [approximate(value) or (math.ulp(0) if value else 0.0) for value in reward.values]
+            self._earned = np.array(floats)[reward.value_id]
         self._entries = np.diff(mdp.first_entry[mdp.first_row[reduced.first_member]])
         # The sweeps after which a direct solution is considered.
         self._patience = ints(_LEAST_SWEEPS + _LEAST_ENTRIES // self._entries)
@@ -74,13 +79,10 @@ class IntervalIteration:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
 
     def solve(self, terminals: Floats, tolerance: float) -> Enclosure:
-        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths.
-
-        Raises OverflowError if rewards add up to more than floats can bound.
-        """
+        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths."""
         reduced, bounds = self._reduced, self._widest(terminals)
         tolerance /= self._depth
-        policies = []
+        direct = []
         for component in self._stalls(bounds, self._patience, tolerance):
             work = int(self._patience[component]) * int(self._entries[component]) // _COST_OF_FACTORING
             if 0 < self._patience[component] < 2**28 and not self._direct(component).is_within(work):
@@ -89,18 +91,20 @@ class IntervalIteration:
             scc = reduced.scc(component)
             if not np.isfinite(bounds[scc.exits]).all():
                 break
-            bounds[scc.members], policy = self._direct(component).enclose(bounds[scc.exits], tolerance)
-            policies.append((scc.members, policy))
+            bounds[scc.members], find_rows = self._direct(component).enclose(bounds[scc.exits], tolerance)
+            direct.append((scc.members, find_rows))
             self._patience[component] = 0
-        if reduced.earns and not bounds.max() < _LARGEST:
-            raise OverflowError
-        return Enclosure(reduced, bounds, policies)
+        if reduced.reward is not None:
+            has_underflow = reduced.mdp.chances.min(initial=1) < sys.float_info.min
+            if not np.delete(bounds, TOP, axis=0).max() < (_LARGEST_WITH_UNDERFLOW if has_underflow else _LARGEST):
+                raise OverflowError
+        return Enclosure(reduced, self._earned, bounds, direct)
 
     def is_slow(self) -> bool:
         """Whether a few sweeps leave the bounds far apart."""
         bounds = self._widest(np.linspace(0, 1, self._reduced.terminals)[:, None])
         stalled = sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01))
-        return bool(stalled and (self._reduced.earns or np.diff(bounds).mean() > 0.1))
+        return bool(stalled and (self._reduced.reward is not None or np.diff(bounds).mean() > 0.1))
 
     def _direct_solver(self, component: int) -> "DirectSolver":
         from ltlcert.solve.sound.direct import DirectSolver
@@ -109,24 +113,18 @@ class IntervalIteration:
 
     def _widest(self, terminals: Floats) -> Floats:
         bounds = np.zeros((self._reduced.mdp.state_count, 2))
-        bounds[:, 1] = np.inf if self._reduced.earns else 1
+        bounds[:, 1] = 1 if self._reduced.reward is None else np.inf
         bounds[: self._reduced.terminals] = terminals
         return bounds
 
     def _stalls(self, bounds: Floats, patience: Ints, tolerance: float) -> Iterator[int]:
-        """Narrow the bounds in order, and hand over each SCC that runs out of patience, to get more or be solved."""
+        """Narrow the bounds, and yield each SCC that runs out of patience. The caller gives it more, or solves it."""
         reduced, mdp = self._reduced, self._reduced.mdp
+        arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds, self._earned)
         component = sweeps = 0
         while True:
-            status, component, sweeps = iterate(
-                *_arguments(reduced, bounds),
-                reduced.first_member,
-                patience,
-                tolerance,
-                component,
-                sweeps,
-                _ENTRIES_BETWEEN_REPORTS,
-            )
+            schedule = (reduced.first_member, patience, tolerance, component, sweeps, _ENTRIES_BETWEEN_REPORTS)
+            status, component, sweeps = iterate(*arrays, reduced.maximize, *schedule)
             if status == DONE:
                 return
             done = int(reduced.first_member[component])
