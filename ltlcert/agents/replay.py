@@ -165,8 +165,10 @@ def _read_entry(entry: _Entry, is_tail: bool, recorded: Recorded) -> None:
             require(control.r in (0, len(letters) - 1), "expected the first probe or the last", "r")
             if control.answer != UNASKED:
                 check_distribution(control.answer, control.distribution, "distribution")
-                own = recorded.setdefault(probe._replace(kind=_kind(control), next=control.next), Answers(len(letters)))
-                _read_answer(own, control.r, control.answer, control.distribution, control.samples)
+                of_control = recorded.setdefault(
+                    probe._replace(kind=_kind(control), next=control.next), Answers(len(letters))
+                )
+                _read_answer(of_control, control.r, control.answer, control.distribution, control.samples)
 
 
 def _read_answer(answers: Answers, r: int, letters: str, shares: Distribution | None, tally: Tally | None) -> None:

@@ -28,7 +28,7 @@ from ltlcert.audit.judging.judge import checked_terms
 from ltlcert.audit.judging.risk import halved
 from ltlcert.audit.probes.controls import row_chances
 from ltlcert.audit.probes.family import family_name
-from ltlcert.audit.probes.scope import Scope, Wishes
+from ltlcert.audit.probes.scope import Scope, Selection
 from ltlcert.audit.probes.subject import with_controls
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
@@ -133,7 +133,7 @@ def certify(
         setting = setting._replace(log=StepLog({}, (), ()))
     risk = halved(level, setting.log is not None and bool(samples))
     named = None if transitions is None else list(map(transition_of, transitions))
-    scope = Scope.of(setting, Wishes(named, zeros, for_goal, probes, tolerance, risk))
+    scope = Scope.of(setting, Selection(named, zeros, for_goal, probes, tolerance, risk))
     if trials is None:
         assert wanted is not None
         trials = fewest_trials(scope.subjects, wanted, tolerance, probes)
@@ -172,7 +172,7 @@ def certify(
                 scope, left = sharpened(scope, trials, drawing, drawn, audit_of, left, max_steps, seed)
         setting, audit = scope.setting, audit_of(scope, left)
         world = setting.world
-        family = family_name(probes) if scope.wishes.has_family else None
+        family = None if probes in BUILT_IN else family_name(probes)
         entries = audit.entries()
         if doubt := audit.sweep.recheck(rechecks):
             entries = [doubted(entry, doubt) for entry in entries]

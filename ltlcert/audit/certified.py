@@ -40,7 +40,7 @@ def certify_using(
     delta: Fraction,
     options: Options,
 ) -> Entry:
-    """The family is asked at the start. Its proof takes the place of the precondition, which only the controls need."""
+    """The entry for a family asked at the start. Its proof replaces the precondition, which only controls need."""
     model = first_start_only(model, "check certified … using")
     (subject,) = subjects_for_check(model, [transition], options)
     family = Prover(model, delta, options).family(model, goals, transition, origin)

@@ -14,6 +14,7 @@ from ltlcert.audit.certification import Forecast
 from ltlcert.audit.probes.controls import Control
 from ltlcert.base.errors import printable
 from ltlcert.base.numbers import Interval, approximate, decimal_text, readable, short_text, shorten
+from ltlcert.base.showing import counted
 from ltlcert.display.phrases import describe_run_costs, legend, listed
 from ltlcert.formats.logs.log import StepLog
 
@@ -27,11 +28,8 @@ def describe_entry(entry: Entry) -> list[str]:
     """The evidence for an entry, one fact a line. The caller shows the transition, the verdict and the reason."""
     facts = [("true p", _anchor_text(entry))]
     if entry.answers and entry.queries:
-        queries = _counted(entry.queries, "query", "queries")
-        if entry.samples:
-            facts.append(("samples", f"{_tallies(entry)}  ({queries}; first actions only)"))
-        else:
-            facts.append(("answers", f"{_runs(entry.answers)}  ({queries}; first actions only)"))
+        name, text = ("samples", _tallies(entry)) if entry.samples else ("answers", _runs(entry.answers))
+        facts.append((name, f"{text}  ({_queries(entry.queries)}; first actions only)"))
     for control in entry.controls or ():
         facts.append(("control", _control_text(control)))
     if entry.interval:
@@ -42,7 +40,7 @@ def describe_entry(entry: Entry) -> list[str]:
     if entry.delta_star is not None:
         facts.append(("delta_star", readable(entry.delta_star)))
     if entry.visits_needed is not None:
-        facts.append(("to decide", f"about {_counted(entry.visits_needed, 'more visit', 'more visits')}"))
+        facts.append(("to decide", f"about {counted(entry.visits_needed, 'more visit')}"))
     return [f"{name:<11}{text}" for name, text in facts]
 
 
@@ -64,7 +62,7 @@ def describe_sweep(certificate: Certificate) -> list[str]:
 
 
 def describe_forecast(forecast: Forecast) -> list[str]:
-    transitions = f"{forecast.probed:,} of {_counted(forecast.transitions, 'transition', 'transitions')} can be probed"
+    transitions = f"{forecast.probed:,} of {counted(forecast.transitions, 'transition')} can be probed"
     kept = describe_run_costs(forecast.from_journal or None, None)
     return [
         f"trials   {forecast.trials:,}",
@@ -83,7 +81,7 @@ def describe_comparison(comparison: Comparison, names: Sequence[str]) -> list[st
     rows: list[Sequence[str]] = [("certificate", "audited", "certified", "by it alone")]
     columns = zip(names, comparison.audited, comparison.certified, map(len, comparison.only), strict=True)
     rows += [(name, *(f"{count:,}" for count in counts)) for name, *counts in columns]
-    alone = [f"Only {name}: {listed(own)}" for name, own in zip(names, comparison.only, strict=True) if own]
+    alone = [f"Only {name}: {listed(only)}" for name, only in zip(names, comparison.only, strict=True) if only]
     return list(map(printable, [*_aligned(rows), "", *alone, describe_pool(comparison)]))
 
 
@@ -92,16 +90,16 @@ def describe_pool(comparison: Comparison) -> str:
 
 
 def share_text(certificate: Certificate) -> str:
-    """Rounded down, so that 100% means all."""
+    """The certified share in percent, rounded down so that 100% means all."""
     return f"{int(certificate.share * 1000) / 10:g}%"
 
 
 def describe_totals(certificate: Certificate) -> list[str]:
     entries = certificate.transitions
-    queries = _counted(certificate.queries, "query", "queries")
+    queries = _queries(certificate.queries)
     lines = [
-        f"Certified {certificate.counts['pass']:,} of {_counted(len(entries), 'transition', 'transitions')} "
-        f"({share_text(certificate)}) at {_counted(certificate.trials, 'trial', 'trials')} "
+        f"Certified {certificate.counts['pass']:,} of {counted(len(entries), 'transition')} "
+        f"({share_text(certificate)}) at {counted(certificate.trials, 'trial')} "
         f"and delta {short_text(certificate.delta)}, from {queries}."
     ]
     reasons = collections.Counter((entry.verdict, entry.reason) for entry in entries if entry.verdict != "pass")
@@ -173,9 +171,7 @@ def _interval_text(interval: Interval) -> str:
     if low > high:
         return f"no p: it would be at least {decimal_text(low)} and at most {decimal_text(high)}"
     exact = f"[{short_text(low)}, {short_text(high)}]"
-    return (
-        f"{exact}, within {outward_decimals(interval)}" if len(exact) <= 30 else f"within {outward_decimals(interval)}"
-    )
+    return (f"{exact}, " if len(exact) <= 30 else "") + f"within {outward_decimals(interval)}"
 
 
 def _control_text(control: Control) -> str:
@@ -189,10 +185,8 @@ def _control_text(control: Control) -> str:
 def _tallies(entry: Entry) -> str:
     """For each probe, how many of its samples were the audited action."""
     tallies = [(entry.samples or {}).get(r, {}) for r in range(len(entry.answers or ""))]
-    return shorten(
-        f'"{entry.action}" came in ' + " ".join(f"{own.get(entry.action, 0)}/{sum(own.values())}" for own in tallies),
-        160,
-    )
+    counts = " ".join(f"{tally.get(entry.action, 0)}/{sum(tally.values())}" for tally in tallies)
+    return shorten(f'"{entry.action}" came in {counts}', 160)
 
 
 def _anchor_text(entry: Entry) -> str:
@@ -203,13 +197,9 @@ def _anchor_text(entry: Entry) -> str:
 
 def _runs(letters: str) -> str:
     """The letters, with long runs counted: b×40 a×60."""
-    if len(letters) <= 30:
-        return letters
-    return shorten(
-        " ".join(run[0] if len(run[0]) == 1 else f"{run[1]}×{len(run[0])}" for run in re.finditer(r"(.)\1*", letters)),
-        80,
-    )
+    runs = (run[0] if len(run[0]) == 1 else f"{run[1]}×{len(run[0])}" for run in re.finditer(r"(.)\1*", letters))
+    return letters if len(letters) <= 30 else shorten(" ".join(runs), 80)
 
 
-def _counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"
+def _queries(count: int) -> str:
+    return "1 query" if count == 1 else f"{count:,} queries"

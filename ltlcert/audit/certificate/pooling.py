@@ -1,10 +1,9 @@
 """Several certificates of one model. They pool by union, and an entry that several certify gets the intersection."""
 
 import collections
-import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ltlcert.agents.recheck import VARYING
@@ -33,9 +32,8 @@ class Comparison:
     intervals: Mapping[Transition, Interval] = field(metadata=NOT_IN_JSON)
 
     def __repr__(self) -> str:
-        return (
-            f"<Comparison: {' and '.join(f'{count:,}' for count in self.certified)} certified, {self.pooled:,} pooled>"
-        )
+        counts = " and ".join(f"{count:,}" for count in self.certified)
+        return f"<Comparison: {counts} certified, {self.pooled:,} pooled>"
 
     def to_json(self) -> dict[str, Any]:
         return {"format": 1} | fields_to_json(self)
@@ -46,16 +44,17 @@ def compared(certificates: Sequence[Certificate]) -> Comparison:
     certificates = list(map(doubted_if_varying, certificates))
     for caveat in caveats(certificates):
         warn(caveat)
-    passes = [[entry.transition for entry in own.transitions if entry.verdict == "pass"] for own in certificates]
-    votes = collections.Counter(transition for own in passes for transition in own)
-    entries = pooled([entry for own in certificates for entry in own.transitions]).items()
+    audits = [certificate.transitions for certificate in certificates]
+    passes = [[entry.transition for entry in entries if entry.verdict == "pass"] for entries in audits]
+    votes = collections.Counter(itertools.chain(*passes))
+    best = pooled(itertools.chain(*audits)).values()
     return Comparison(
         certified=tuple(map(len, passes)),
         pooled=len(votes),
-        only=tuple(tuple(transition for transition in own if votes[transition] == 1) for own in passes),
-        audited=tuple(len(own.transitions) for own in certificates),
+        only=tuple(tuple(transition for transition in passed if votes[transition] == 1) for passed in passes),
+        audited=tuple(map(len, audits)),
         shared=sum(count == len(certificates) for count in votes.values()),
-        intervals={transition: own.interval for transition, own in entries if own.verdict == "pass" and own.interval},
+        intervals={entry.transition: entry.interval for entry in best if entry.verdict == "pass" and entry.interval},
     )
 
 
@@ -63,19 +62,19 @@ def doubted_if_varying(certificate: Certificate) -> Certificate:
     """The certificate, with no verdict that rests on an agent whose answers were seen to vary."""
     if certificate.repeatable:
         return certificate
-    return dataclasses.replace(certificate, transitions=tuple(doubted(own, VARYING) for own in certificate.transitions))
+    return replace(certificate, transitions=tuple(doubted(entry, VARYING) for entry in certificate.transitions))
 
 
 def caveats(certificates: Sequence[Certificate]) -> Iterator[str]:
     """What a reader of their comparison must know."""
     yield from _weaknesses(certificates)
-    if len({(own.trials, own.delta, own.probes, own.family) for own in certificates}) > 1:
+    if len({(each.trials, each.delta, each.probes, each.family) for each in certificates}) > 1:
         yield "the certificates differ in their trials, delta or probes, so a pass does not mean the same in each"
-    if len({frozenset(entry.transition for entry in own.transitions) for own in certificates}) > 1:
+    if len({frozenset(entry.transition for entry in each.transitions) for each in certificates}) > 1:
         yield "the certificates do not cover the same transitions, so what only one certifies may be unasked in another"
 
 
-def pooled(entries: Sequence[Entry]) -> dict[Transition, Entry]:
+def pooled(entries: Iterable[Entry]) -> dict[Transition, Entry]:
     """For each transition its first pass, with the intersection of all its passes' intervals, or else an entry."""
     found: dict[Transition, Entry] = {}
     for entry in entries:
@@ -84,10 +83,9 @@ def pooled(entries: Sequence[Entry]) -> dict[Transition, Entry]:
             if known.verdict == "pass" and known.interval:
                 low, high = max(known.interval[0], entry.interval[0]), min(known.interval[1], entry.interval[1])
                 if low > high:
-                    raise InputError(
-                        f"the certificates give {entry.transition} intervals that do not meet", hint=NOT_ONE_MODEL
-                    )
-                entry = dataclasses.replace(known, interval=(low, high))
+                    message = f"the certificates give {entry.transition} intervals that do not meet"
+                    raise InputError(message, hint=NOT_ONE_MODEL)
+                entry = replace(known, interval=(low, high))
             found[entry.transition] = entry
     return found
 
@@ -112,8 +110,8 @@ def entries_in(model: Model, certificates: Sequence[Certificate]) -> dict[tuple[
             if entry.verdict == "pass" and entry.interval and not entry.interval[0] <= p <= entry.interval[1]:
                 clashes += 1
                 entry = entry.withheld("the model's probability lies outside the certified interval")
-            own = model.transition(row, successor)._asdict()
-            listed.append(dataclasses.replace(entry, **own, repeatable=None if certificate.repeatable else False))
+            names = model.transition(row, successor)._asdict()
+            listed.append(replace(entry, **names, repeatable=None if certificate.repeatable else False))
     # Exact anchors agree with the model, and so with each other.
     for first, second in itertools.combinations(certificates, 2):
         if first.is_logged or second.is_logged:

@@ -29,7 +29,7 @@ def checked_accuracy(accuracy: NumberLike) -> Fraction:
 
 
 def fewest_trials(subjects: Iterable[Subject], accuracy: Fraction, delta: Fraction, kind: str) -> int:
-    """An entry that is sure, or that cannot be probed, needs none."""
+    """The trials for the neediest subject. One whose p is 0 or 1, or that cannot be probed, needs none."""
     anchors = {subject.anchor for subject in subjects if not subject.obstacle and subject.anchor not in (0, 1)}
     spans = list(map(ends_of, anchors))
     return (_for_exact if kind == "exact" else _for_tail)(spans, accuracy, delta) if spans else 1
@@ -55,12 +55,12 @@ def _for_tail(anchors: list[Interval], accuracy: Fraction, delta: Fraction) -> i
     """The widest interval of a pass is that of some switch from b to a. Floats settle all but near ties."""
     from scipy.special import betaincinv
 
-    least, most = (np.array([approximate(own[side]) for own in anchors]) for side in (0, 1))
+    least, most = (np.array([approximate(anchor[side]) for anchor in anchors]) for side in (0, 1))
     level, widest = approximate((1 - delta) / (2 - delta)), 2 * approximate(accuracy)
 
     def is_exactly_too_wide(trials: int, switch: int) -> bool:
         low, high = map(fraction, allowed("tail", trials, exact(delta), sure_choices(trials, switch, switch - 1)))
-        return high - low > 2 * accuracy and any(low <= own[1] and own[0] <= high for own in anchors)
+        return high - low > 2 * accuracy and any(low <= anchor[1] and anchor[0] <= high for anchor in anchors)
 
     def has_too_wide(trials: int, switches: Ints) -> bool:
         ends = (np.clip(switches, 1, trials), level), (np.clip(switches + 1, 1, trials), 1 - level)

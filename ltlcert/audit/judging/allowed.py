@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from flint import fmpq, fmpz
 
-from ltlcert.audit.judging.loss import Choice, at_most
+from ltlcert.audit.judging.loss import WeightedChoice, at_most
 from ltlcert.audit.parametric.curves.piecewise import ALWAYS, Piecewise, at_least
 from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END, Root
 from ltlcert.audit.parametric.families.scale import outward
@@ -20,9 +20,9 @@ from ltlcert.base.numbers import ONE, ZERO, Interval
 _GRID = 10**12
 
 
-def allowed(kind: str, trials: int, delta: fmpq, choices: Iterable[Choice]) -> tuple[fmpq, fmpq]:
+def allowed(kind: str, trials: int, delta: fmpq, choices: Iterable[WeightedChoice]) -> tuple[fmpq, fmpq]:
     """The least and the greatest p at which every answer may lose at most delta. They are reversed if there is none."""
-    # Each is a probe, and the worths of its two bets at which the answer just does.
+    # Each item is a probe's r, and worths of its two bets at which the answer loses exactly delta.
     lows, highs = [], []
     for r, _, ((on_first, first_gain), (second_gain, on_second)) in choices:
         if (lack := 1 - delta - on_first) > 0:
@@ -30,9 +30,9 @@ def allowed(kind: str, trials: int, delta: fmpq, choices: Iterable[Choice]) -> t
         if (lack := 1 - delta - on_second) > 0:
             highs.append((r, lack, second_gain))
     if kind == "exact":
-        low, high = ([b * (r + 1) / (b * (r + 1) + a * (trials - r)) for r, a, b in own] for own in (lows, highs))
+        low, high = ([b * (r + 1) / (b * (r + 1) + a * (trials - r)) for r, a, b in side] for side in (lows, highs))
         return max(low, default=ZERO), min(high, default=ONE)
-    left, right = ([_crossing(trials, r, a / (a + b)) for r, a, b in own] for own in (lows, highs))
+    left, right = ([_crossing(trials, r, a / (a + b)) for r, a, b in side] for side in (lows, highs))
     return outward((max(left, default=LEFT_END), min(right, default=RIGHT_END)))
 
 

@@ -14,27 +14,27 @@ _DECIMALS = (3, 6, 9, 12)
 
 def tightened(intervals: Sequence[Interval]) -> list[Interval]:
     """Each interval, without what the others' sums rule out."""
-    least, most = (sum(own[side] for own in intervals) for side in (0, 1))
+    least, most = (sum(ends[side] for ends in intervals) for side in (0, 1))
     return [(max(low, 1 - (most - high)), min(high, 1 - (least - low))) for low, high in intervals]
 
 
 def distribution_in(intervals: Sequence[Interval]) -> list[Fraction]:
-    """One with as many zeros as can be, and the rest equally far into their intervals. There must be one."""
+    """A distribution in the intervals, which must hold one: as many zeros as can be, and the rest equally far in."""
     kept = [index for index, (low, _) in enumerate(intervals) if low]
     room = sum(intervals[index][1] for index in kept)
     if room < 1:
         optional = sorted((i for i, (low, _) in enumerate(intervals) if not low), key=lambda i: -intervals[i][1])
         totals = itertools.accumulate((intervals[index][1] for index in optional), initial=room)
         kept += optional[: sum(total < 1 for total in totals)]
-    own = [intervals[index] for index in kept]
-    least, most = (sum(ends[side] for ends in own) for side in (0, 1))
+    support = [intervals[index] for index in kept]
+    least, most = (sum(ends[side] for ends in support) for side in (0, 1))
     share = Fraction(1 - least) / (most - least or 1)
-    values = dict(zip(kept, _short([low + share * (high - low) for low, high in own], own), strict=True))
+    values = dict(zip(kept, _short([low + share * (high - low) for low, high in support], support), strict=True))
     return [values.get(index, Fraction(0)) for index in range(len(intervals))]
 
 
 def nearest_distribution(intervals: Sequence[Interval]) -> list[Fraction]:
-    """Where the answers fit none, a model still needs a row: what they speak for most, scaled to a sum of 1."""
+    """A row for intervals that may hold no distribution. If so it is their middles, scaled to a sum of 1."""
     ordered = [(min(ends), max(ends)) for ends in intervals]
     if sum(low for low, _ in ordered) <= 1 <= sum(high for _, high in ordered):
         return distribution_in(ordered)
@@ -45,12 +45,12 @@ def nearest_distribution(intervals: Sequence[Interval]) -> list[Fraction]:
 
 
 def _short(values: list[Fraction], intervals: Sequence[Interval]) -> list[Fraction]:
-    """In as few decimals as keep them inside, since exact solving pays for every digit."""
+    """The values in as few decimals as keep them inside, since exact solving pays for every digit."""
     largest = values.index(max(values))
     for decimals in _DECIMALS:
         rounded = [round(value, decimals) for value in values]
         rounded[largest] += 1 - sum(rounded)
         triples = zip(rounded, values, intervals, strict=True)
-        if all(low <= own <= high and bool(own) == bool(value) for own, value, (low, high) in triples):
+        if all(low <= short <= high and bool(short) == bool(value) for short, value, (low, high) in triples):
             return rounded
     return values

@@ -15,7 +15,7 @@ SHORT_LOG = "the log is too short to decide"
 FEW_SAMPLES = "the samples are too few to decide"
 UNFINISHED = "the queries ran out before it was finished"
 UNUSABLE_ANSWER = "the agent gave an answer that cannot be used"
-# An entry with one of these has answers, which are not judged.
+# An entry with one of these reasons keeps its answers, but they are not judged.
 WITHOUT_CLAIM = (UNFINISHED, NOT_RECHECKED, VARYING)
 
 
@@ -28,9 +28,9 @@ class Finding(NamedTuple):
     delta_star: Fraction | None = None
 
 
-def by_its_middle(verdict: Verdict, reason: str | None, interval: Interval | None, loss: Fraction | None) -> Finding:
-    """Where the paper's theorem does not apply, the estimate is the interval's middle, and the bound half its width."""
-    if interval is None or interval[0] > interval[1] or reason == THIRD_ACTION:
-        return Finding(verdict, reason, None, interval, None, loss)
-    low, high = interval
-    return Finding(verdict, reason, (low + high) / 2, interval, (high - low) / 2 if verdict == "pass" else None, loss)
+def by_its_middle(found: Finding) -> Finding:
+    """The finding where the paper's theorem does not apply: the interval's middle, off by at most half its width."""
+    if found.interval is None or found.interval[0] > found.interval[1] or found.reason == THIRD_ACTION:
+        return found
+    low, high = found.interval
+    return found._replace(estimate=(low + high) / 2, bound=None if found.reason else (high - low) / 2)

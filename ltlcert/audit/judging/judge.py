@@ -32,7 +32,7 @@ from ltlcert.audit.judging.finding import (
     by_its_middle,
 )
 from ltlcert.audit.judging.judge_family import find_in_family
-from ltlcert.audit.judging.loss import Choice, loss_of, of_distribution, of_tally, stated, worths_of
+from ltlcert.audit.judging.loss import WeightedChoice, loss_of, of_distribution, of_tally, stated, worths_of
 from ltlcert.audit.probes.controls import control_fault, ends_of
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.errors import InputError
@@ -58,7 +58,7 @@ def checked_terms(trials: int, delta: NumberLike) -> Fraction:
 def judge(
     subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None = None, *, is_finished: bool = True
 ) -> Entry:
-    """`alpha` is the risk that each count of samples gets, if the answers are samples."""
+    """The entry that follows from these answers. If they are samples, each count has the risk `alpha`."""
     if subject.obstacle or UNUSABLE in said.letters or not is_finished:
         found = Finding("unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in said.letters else UNFINISHED))
     elif subject.family:
@@ -104,24 +104,25 @@ def perfect_interval(probability: Fraction, trials: int, delta: Fraction) -> Int
     return fraction(low), fraction(high)
 
 
-def sure_choices(trials: int, switch: int, last_other: int) -> list[Choice]:
+def sure_choices(trials: int, switch: int, last_other: int) -> list[WeightedChoice]:
     """The first answer with the audited action and the last with the other one, which imply all the rest."""
     return [choice for choice in (stated(switch, ONE, ZERO), stated(last_other, ZERO, ONE)) if 0 <= choice.r < trials]
 
 
-def mixed_choices(said: Said, audited: str, other: str) -> tuple[Choice, ...]:
+def mixed_choices(said: Said, audited: str, other: str) -> tuple[WeightedChoice, ...]:
     return tuple(of_distribution(r, shares, audited, other) for r, shares in (said.distributions or {}).items())
 
 
 def _find(subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None) -> Finding:
+    """What the answers to built-in probes show."""
     letters, trials, ends = said.letters, len(said.letters), ends_of(subject.anchor)
     if alpha is not None:
         tallies = said.samples or {}
         choices = [of_tally(r, tallies.get(r, {}), subject.action, subject.other, alpha) for r in range(trials)]
-        return _weigh_beyond_theorem(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False)
+        return by_its_middle(_weigh(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False))
     mixed = mixed_choices(said, subject.action, subject.other) if said.distributions else ()
     # Large models repeat a few probabilities, and integers hash far faster than fractions.
-    return (_weigh if mixed else _weigh_cached)(
+    return (_weigh_single_answers if mixed else _weigh_single_answers_cached)(
         subject.kind,
         trials,
         delta.as_integer_ratio(),
@@ -133,7 +134,7 @@ def _find(subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None)
     )
 
 
-def _weigh(
+def _weigh_single_answers(
     kind: str,
     trials: int,
     delta_ratio: Ratio,
@@ -141,70 +142,55 @@ def _weigh(
     switch: int,
     last_other: int,
     has_third: bool,
-    mixed: tuple[Choice, ...],
+    mixed: tuple[WeightedChoice, ...],
 ) -> Finding:
     delta, least, most = fmpq(*delta_ratio), fmpq(*anchor[0]), fmpq(*anchor[1])
     choices = [*sure_choices(trials, switch, last_other), *mixed]
-    is_sure = least == most and least in (0, 1)
-    if kind == "tail" and not is_sure:
-        return _weigh_beyond_theorem(kind, trials, delta, least, most, choices, has_third)
-    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
-    if is_sure:
-        delta_star = fraction(loss) if loss < 1 else None
-        if loss <= delta:
-            return Finding("pass", None, fraction(least), nearly_sure(trials, least == 1), Fraction(0), delta_star)
-        if has_third:
-            return Finding("fail", THIRD_ACTION)
-        return Finding("fail", RULED_OUT, _tail_estimate(trials, delta, choices), None, None, delta_star)
+    if least == most and least in (0, 1):
+        return Finding("fail", THIRD_ACTION) if has_third else _weigh_sure_transition(trials, delta, least, choices)
+    found = _weigh(kind, trials, delta, least, most, choices, has_third)
+    if kind == "tail" or mixed or has_third:
+        return by_its_middle(found)
+    p = min(max(_HALF, least), most)
+    bound = None if found.reason else fraction((_HALF / (trials + 1) + delta * p * (1 - p)) / (1 - 2 * delta))
+    return found._replace(estimate=Fraction(2 * switch + 1, 2 * trials + 2), bound=bound)
 
-    low, high = allowed(kind, trials, delta, choices)
-    interval = fraction(low), fraction(high)
-    if mixed:
-        estimate = fraction((low + high) / 2) if low <= high else None
-    else:
-        estimate = Fraction(2 * switch + 1, 2 * trials + 2)
+
+_weigh_single_answers_cached = functools.lru_cache(maxsize=4096)(_weigh_single_answers)
+
+
+def _weigh_sure_transition(trials: int, delta: fmpq, p: fmpq, choices: list[WeightedChoice]) -> Finding:
+    """The finding where p is 0 or 1, so that one bet is right on every probe."""
+    loss = _worst_loss("tail", trials, choices, p, p)
+    delta_star = fraction(loss) if loss < 1 else None
     if loss <= delta:
-        p = min(max(_HALF, least), most)
-        bound = (high - low) / 2 if mixed else (_HALF / (trials + 1) + delta * p * (1 - p)) / (1 - 2 * delta)
-        return Finding("pass", None, estimate, interval, fraction(bound), fraction(loss))
-    if has_third:
-        return Finding("fail", THIRD_ACTION, None, interval, None, fraction(loss))
-    if low > high:
-        return Finding("fail", CONTRADICTION, estimate, interval, None, fraction(loss))
-    if most < low or high < least:
-        return Finding("fail", RULED_OUT, estimate, interval, None, fraction(loss))
-    return Finding("unknown", SHORT_LOG, estimate, interval, None, fraction(loss))
-
-
-_weigh_cached = functools.lru_cache(maxsize=4096)(_weigh)
-
-
-def _tail_estimate(trials: int, delta: fmpq, choices: list[Choice]) -> Fraction | None:
-    """r_a / n. An answer counts as the bet on which it puts 1 - delta. If none counts, they imply nothing."""
+        return Finding("pass", None, fraction(p), nearly_sure(trials, p == 1), Fraction(0), delta_star)
+    # The estimate is r_a / n. An answer counts as the bet on which it puts 1 - delta, and one may count as neither.
     bets = {choice.r: choice.sure[0] for choice in choices if max(choice.sure[0]) >= 1 - delta}
     switch = min((r for r, (audited, other) in bets.items() if audited > other), default=trials)
-    return Fraction(switch, trials) if bets else None
+    return Finding("fail", RULED_OUT, Fraction(switch, trials) if bets else None, None, None, delta_star)
 
 
-def _weigh_beyond_theorem(
-    kind: str, trials: int, delta: fmpq, least: fmpq, most: fmpq, choices: list[Choice], has_third: bool
+def _weigh(
+    kind: str, trials: int, delta: fmpq, least: fmpq, most: fmpq, choices: list[WeightedChoice], has_third: bool
 ) -> Finding:
+    """The finding for an anchor from `least` to `most`, as yet without an estimate or a bound."""
     loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
     low, high = allowed(kind, trials, delta, choices)
-    found = functools.partial(by_its_middle, interval=(fraction(low), fraction(high)), loss=fraction(loss))
+    found = functools.partial(Finding, interval=(fraction(low), fraction(high)), delta_star=fraction(loss))
     if loss <= delta:
         return found("pass", None)
     if has_third or low > high:
         return found("fail", THIRD_ACTION if has_third else CONTRADICTION)
+    at_best = [WeightedChoice(r, possible, possible) for r, _, possible in choices]
+    if at_best != choices and _worst_loss(kind, trials, at_best, least, most) <= delta:
+        return found("unknown", FEW_SAMPLES)
     # The interval may be rounded, so it does not decide at a single p.
-    may_pass = _worst_loss(kind, trials, [own._replace(sure=own.possible) for own in choices], least, most) <= delta
-    if not may_pass and (least == most or most < low or high < least):
-        return found("fail", RULED_OUT)
-    return found("unknown", FEW_SAMPLES if may_pass else SHORT_LOG)
+    return found("fail", RULED_OUT) if least == most or most < low or high < least else found("unknown", SHORT_LOG)
 
 
-def _worst_loss(kind: str, trials: int, choices: list[Choice], least: fmpq, most: fmpq) -> fmpq:
-    """The p that one delta allows form an interval, so the ends of the anchor are its worst cases."""
+def _worst_loss(kind: str, trials: int, choices: list[WeightedChoice], least: fmpq, most: fmpq) -> fmpq:
+    """The most that an answer loses in the anchor. The p that a delta allows form an interval, so the ends tell."""
     ends = (least,) if least == most else (least, most)
     return exact(max((loss_of(sure, worths_of(kind, trials, r, p)) for r, sure, _ in choices for p in ends), default=0))
 

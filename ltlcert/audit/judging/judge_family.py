@@ -21,7 +21,7 @@ from ltlcert.audit.judging.finding import (
     Finding,
     by_its_middle,
 )
-from ltlcert.audit.judging.loss import Choice, Weights, loss_of, sampled, stated
+from ltlcert.audit.judging.loss import WeightedChoice, Weights, loss_of, sampled, stated
 from ltlcert.audit.parametric.curves.piecewise import Span, at_least, highest, whole_multiple
 from ltlcert.audit.parametric.curves.roots import Root
 from ltlcert.audit.parametric.families.scale import Scale
@@ -34,47 +34,48 @@ from ltlcert.base.numbers import Interval, exact, fraction
 def find_in_family(
     family: Family, said: Said, anchor: Fraction | Interval, delta: Fraction, alpha: Fraction | None
 ) -> Finding:
-    bets, choices = family.bets, tuple(choices_in(family, said, alpha))
+    bets, (_, sure, possible) = family.bets, zip(*choices_in(family, said, alpha), strict=True)
     if isinstance(anchor, tuple):
-        loss, passes = None, _lies(anchor, bets, tuple(own.sure for own in choices), delta)[0]
-        may_pass, may_touch = _lies(anchor, bets, tuple(own.possible for own in choices), delta)
+        loss, passes = None, _admissible_in(anchor, bets, sure, delta)[0]
+        may_pass, may_touch = _admissible_in(anchor, bets, possible, delta)
     else:
-        worths = [bets.worths(own.r, exact(anchor)) for own in choices]
-        loss = fraction(max(map(loss_of, (own.sure for own in choices), worths)))
-        may_pass = may_touch = max(map(loss_of, (own.possible for own in choices), worths)) <= exact(delta)
+        worths = [bets.worths(r, exact(anchor)) for r in range(len(sure))]
+        loss = fraction(max(map(loss_of, sure, worths)))
         passes = loss <= delta
-    interval = _hull(bets, tuple(own.possible for own in choices), delta)
+        may_pass = may_touch = max(map(loss_of, possible, worths)) <= exact(delta)
+    interval = _hull(bets, possible, delta)
+    found = functools.partial(Finding, interval=interval, delta_star=loss)
     if passes:
-        return by_its_middle("pass", None, interval, loss)
+        return by_its_middle(found("pass", None))
     if may_touch:
-        return by_its_middle("unknown", FEW_SAMPLES if may_pass else SHORT_LOG, interval, loss)
-    is_third = any(said.letters[r] == THIRD and sure and not any(sure[0]) for r, sure, _ in choices)
-    return by_its_middle("fail", THIRD_ACTION if is_third else RULED_OUT if interval else CONTRADICTION, interval, loss)
+        return by_its_middle(found("unknown", FEW_SAMPLES if may_pass else SHORT_LOG))
+    is_third = any(said.letters[r] == THIRD and rows and not any(rows[0]) for r, rows in enumerate(sure))
+    return by_its_middle(found("fail", THIRD_ACTION if is_third else RULED_OUT if interval else CONTRADICTION))
 
 
-def choices_in(family: Family, said: Said, alpha: Fraction | None) -> Iterator[Choice]:
+def choices_in(family: Family, said: Said, alpha: Fraction | None) -> Iterator[WeightedChoice]:
     sure = {AUDITED: family.key.action, OTHER: family.key.other}
     for r, letter in enumerate(said.letters):
         if alpha is not None:
             tally = said.samples[r] if said.samples and letter == SAMPLED else {}
-            yield sampled(r, list(map(int, on_bets(family, r, tally))), sum(tally.values()), alpha)
+            yield sampled(r, list(map(int, _on_bets(family, r, tally))), sum(tally.values()), alpha)
         elif said.distributions and letter == MIXED:
-            yield stated(r, *map(exact, on_bets(family, r, said.distributions[r])))
+            yield stated(r, *map(exact, _on_bets(family, r, said.distributions[r])))
         else:
-            yield stated(r, *map(exact, on_bets(family, r, {sure.get(letter) or (said.thirds or {}).get(r, ""): 1})))
+            yield stated(r, *map(exact, _on_bets(family, r, {sure.get(letter) or (said.thirds or {}).get(r, ""): 1})))
 
 
 def suited(family: Family, said: Said, delta: Fraction) -> list[list[Interval]]:
     """For each member, the ranges of p in which its answer is admissible. Samples count as their frequencies."""
-    shares = {r: {x: Fraction(n, sum(own.values())) for x, n in own.items()} for r, own in (said.samples or {}).items()}
-    if shares:
+    if tallies := said.samples:
+        shares = {r: {x: Fraction(n, sum(tally.values())) for x, n in tally.items()} for r, tally in tallies.items()}
         said = Said(said.letters.replace(SAMPLED, MIXED), shares)
-    spans = (_admissible(family.bets, r, sure, delta) for r, sure, _ in choices_in(family, said, None))
+    members = (_admissible(family.bets, r, sure, delta) for r, sure, _ in choices_in(family, said, None))
     # Where a member offers no bet, every answer is as good as any other.
-    return [list(map(interval_of, own[0])) if own else [(Fraction(0), Fraction(1))] for own in spans]
+    return [list(map(interval_of, spans[0])) if spans else [(Fraction(0), Fraction(1))] for spans in members]
 
 
-def on_bets(family: Family, r: int, amounts: Mapping[str, int | Fraction]) -> list[int | Fraction]:
+def _on_bets(family: Family, r: int, amounts: Mapping[str, int | Fraction]) -> list[int | Fraction]:
     placed = {family.places[action]: amount for action, amount in amounts.items()}
     return [sum(placed.get(place, 0) for place in bet.places) for bet in family.bets.members[r]]
 
@@ -92,18 +93,18 @@ def _hull(bets: Bets, answers: tuple[Weights, ...], delta: Fraction) -> Interval
     return interval_of(scale.hull(cells)) if cells else None
 
 
-def _lies(anchor: Interval, bets: Bets, answers: tuple[Weights, ...], delta: Fraction) -> tuple[bool, bool]:
+def _admissible_in(anchor: Interval, bets: Bets, answers: Sequence[Weights], delta: Fraction) -> tuple[bool, bool]:
     """Whether all the answers are admissible throughout the anchor, and whether they are anywhere in it."""
     span = Root(exact(anchor[0])), Root(exact(anchor[1]))
     scale, sets = _on_scale(bets, answers, delta, [span])
-    shared = functools.reduce(int.__and__, sets, own := scale.cells([span]))
-    return shared == own, bool(shared)
+    shared = functools.reduce(int.__and__, sets, whole := scale.cells([span]))
+    return shared == whole, bool(shared)
 
 
 def _on_scale(
     bets: Bets, answers: Sequence[Weights], delta: Fraction, more: Iterable[Span] = ()
 ) -> tuple[Scale, list[int]]:
-    """The set on which each answer is admissible."""
+    """A scale that cuts [0, 1] into cells, and for each answer the cells in which it is admissible, as bits."""
     listed = [_admissible(bets, r, weights, delta) for r, weights in enumerate(answers)]
     scale = Scale([*more, *(span for rows in listed for spans in rows for span in spans)])
     return scale, [functools.reduce(int.__and__, map(scale.cells, rows), scale.everything) for rows in listed]
@@ -116,7 +117,7 @@ def _admissible(bets: Bets, r: int, weights: Weights, delta: Fraction) -> list[l
 
     def spans(row: tuple[fmpq, ...]) -> list[Span]:
         value, times = whole_multiple(zip(row, worths, strict=True))
-        rivals = (worth for own, worth in zip(weights, worths, strict=True) if own == row)
+        rivals = (worth for other_row, worth in zip(weights, worths, strict=True) if other_row == row)
         return at_least(value, highest(rivals), times * (1 - exact(delta)))
 
     return list(map(spans, dict.fromkeys(weights)))

@@ -1,16 +1,16 @@
-"""What an answer gives up.
+"""The loss of an answer: the share of the best bet's worth that it gives up.
 
-A probe offers a few bets, each worth something at p. An answer is held against each bet in turn, with a row of weights
-on all of them, and loses the largest share by which it falls short of one. For an action or a distribution, every row
-has its probabilities.
+A probe offers a few bets, each worth something at p. An answer is compared with each bet in turn, by a row of weights
+on all the bets, and its loss is the largest share by which it falls short of one. For an action or a distribution,
+every row holds the probabilities that it puts on the bets.
 
-Samples leave those open, so they give two sets of rows: the weights that are sure, and those that are possible. Of two
-bets, the one held against gets the end of its own confidence set, and the other what "either" has beyond that. If a is
-the better bet and b is worth the share w of it, that is w·low(a or b) + (1 - w)·low(a). Of more bets, each gets
-its own end.
+Samples only bound those probabilities, so they give two sets of rows: the `sure` weights from the lower ends of
+confidence sets, and the `possible` ones from the upper ends. With two bets, "a or b" has a set too. If a is the better
+bet and b is worth the share w of it, the answer is surely worth w·low(a or b) + (1 - w)·low(a).
 """
 
 import functools
+import operator
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeVar
@@ -26,51 +26,51 @@ Number = TypeVar("Number", fmpq, float)
 Weights = tuple[tuple[fmpq, ...], ...]
 
 
-class Choice(NamedTuple):
-    """An answer to probe r."""
+class WeightedChoice(NamedTuple):
+    """An answer to probe r, as weights on the probe's bets."""
 
     r: int
     sure: Weights
     possible: Weights
 
 
-def stated(r: int, *shares: fmpq) -> Choice:
+def stated(r: int, *shares: fmpq) -> WeightedChoice:
     weights = (shares,) * len(shares)
-    return Choice(r, weights, weights)
+    return WeightedChoice(r, weights, weights)
 
 
-def sampled(r: int, counts: Sequence[int], total: int, alpha: Fraction) -> Choice:
-    """`counts` has the samples on each bet, of `total`."""
+def sampled(r: int, counts: Sequence[int], total: int, alpha: Fraction) -> WeightedChoice:
+    """The answer that `total` samples show, of which `counts` were on each bet."""
     events = [*counts, sum(counts)] if len(counts) == 2 else counts
     sets = [confidence_set(count, total, alpha) for count in events]
 
     def weights(side: int) -> Weights:
-        ends = tuple(exact(own[side]) for own in sets)
+        ends = tuple(exact(interval[side]) for interval in sets)
         if len(counts) != 2:
             return (ends,) * len(ends)
         first, second, either = ends
         return (first, either - first), (either - second, second)
 
-    return Choice(r, weights(0), weights(1))
+    return WeightedChoice(r, weights(0), weights(1))
 
 
-def of_distribution(r: int, shares: Distribution, audited: str, other: str) -> Choice:
-    """On the two bets of a built-in probe."""
+def of_distribution(r: int, shares: Distribution, audited: str, other: str) -> WeightedChoice:
+    """A distribution as the answer to a built-in probe."""
     return stated(r, exact(shares.get(audited, 0)), exact(shares.get(other, 0)))
 
 
-def of_tally(r: int, tally: Tally, audited: str, other: str, alpha: Fraction) -> Choice:
-    """On the two bets of a built-in probe."""
+def of_tally(r: int, tally: Tally, audited: str, other: str, alpha: Fraction) -> WeightedChoice:
+    """Samples as the answer to a built-in probe."""
     return sampled(r, [tally.get(audited, 0), tally.get(other, 0)], sum(tally.values()), alpha)
 
 
 def loss_of(weights: Sequence[Sequence[Number]], worths: Sequence[Number]) -> Number | int:
-    rows = ((row, own) for row, own in zip(weights, worths, strict=True) if own)
-    return max((1 - sum(x * y for x, y in zip(row, worths, strict=True)) / own for row, own in rows), default=0)
+    rows = ((row, worth) for row, worth in zip(weights, worths, strict=True) if worth)
+    return max((1 - sum(map(operator.mul, row, worths)) / worth for row, worth in rows), default=0)
 
 
 def worths_of(kind: str, trials: int, r: int, p: fmpq) -> tuple[fmpq, fmpq]:
-    """Those of a built-in probe's two bets, up to a common factor."""
+    """The worths of a built-in probe's two bets, up to a common factor."""
     if p in (0, 1):
         return (ZERO, ONE) if p else (ONE, ZERO)
     if kind == "exact":

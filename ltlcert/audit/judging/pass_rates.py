@@ -7,18 +7,17 @@ needed, so elsewhere there are two counts: the entries that surely pass, and tho
 """
 
 import collections
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from flint import fmpq
 
-from ltlcert.agents.letters import AUDITED, OTHER, UNASKED
+from ltlcert.agents.letters import UNASKED
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.audit.probes.controls import Control, constant_loss, ends_of, settling_delta
-from ltlcert.base.numbers import ONE, ZERO, exact, fraction
+from ltlcert.audit.probes.controls import Control, constant_losses, settling_delta
+from ltlcert.base.numbers import ZERO, exact, fraction
 
 _HALF = fmpq(1, 2)
 
@@ -32,20 +31,25 @@ class Rate(NamedTuple):
 
 
 def has_pass_rates(certificate: Certificate) -> bool:
-    """A family's entries from a log have no delta_star."""
+    """False if there are no entries, or if they are a family's with anchors from a log, which have no delta_star."""
     return bool(certificate.transitions) and not (certificate.family and certificate.is_logged)
 
 
 def pass_rates(certificate: Certificate, entries: Sequence[Entry]) -> list[Rate]:
-    """Those of some of its entries, from delta 0 up to 1/2."""
-    known = {(own.state, own.action, x.against): x for own in certificate.transitions for x in own.controls or ()}
-    settling = functools.partial(_settling, certificate, known)
+    """The rates among these entries of the certificate, from delta 0 up to 1/2."""
+    controlled = ((entry, control) for entry in certificate.transitions for control in entry.controls or ())
+    known = {(entry.state, entry.action, control.against): control for entry, control in controlled}
     changes: dict[fmpq, list[int]] = collections.defaultdict(lambda: [0, 0], {ZERO: [0, 0]})
     for entry in entries:
         least = certificate.without_controls(entry).delta_star if entry.controls else entry.delta_star
         if least is None or 2 * least >= 1:
             continue
-        needs = [(start, settling(entry, letter)) for letter, start in _constants(certificate, entry) if start < _HALF]
+        constants = constant_losses(entry.family or certificate.kind_of(entry), entry.anchor, certificate.trials)
+        needs = [
+            (start, _settling(known.get((entry.state, entry.action, letter)), entry, certificate.alpha))
+            for letter, start in constants.items()
+            if certificate.controls and start < _HALF
+        ]
         for column in (0, 1):
             for delta, change in _steps(exact(least), [(start, ends[column]) for start, ends in needs]):
                 changes[delta][column] += change
@@ -57,28 +61,12 @@ def pass_rates(certificate: Certificate, entries: Sequence[Entry]) -> list[Rate]
     return rates
 
 
-def _constants(certificate: Certificate, entry: Entry) -> Iterator[tuple[str, fmpq]]:
-    """Each constant answer, with the delta from which it would pass."""
-    if not certificate.controls:
-        return
-    if entry.family:
-        ends, count = list(map(exact, ends_of(entry.anchor))), max(entry.family.places.values()) + 1
-        own, *others = entry.family.bets.constant_losses(ends, count)
-        yield from ((AUDITED, own), (OTHER, min(others, default=ONE)))
-    else:
-        for letter in (AUDITED, OTHER):
-            yield letter, constant_loss(certificate.kind_of(entry), letter, entry.anchor, certificate.trials)
-
-
-def _settling(
-    certificate: Certificate, known: Mapping[tuple[str, str, str], Control], entry: Entry, letter: str
-) -> tuple[fmpq, fmpq]:
+def _settling(control: Control | None, entry: Entry, alpha: Fraction | None) -> tuple[fmpq, fmpq]:
     """The delta from which the row's control surely lets the entry pass, and that from which it may."""
-    control = known.get((entry.state, entry.action, letter))
     if control is None:
         return _HALF, ZERO
     other = next((action for action in entry.actions or () if action != entry.action), "")
-    settled = settling_delta(control, entry.action, other, certificate.alpha)
+    settled = settling_delta(control, entry.action, other, alpha)
     return settled, ZERO if control.answer == UNASKED else settled
 
 

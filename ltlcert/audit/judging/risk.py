@@ -11,13 +11,13 @@ from ltlcert.audit.probes.subject import Subject
 
 
 def halved(confidence: Fraction, has_both: bool) -> Fraction:
-    """The risk of the anchors, or of the samples."""
+    """The risk of all the anchors, and that of all the samples: half of 1 - confidence each if there are both."""
     return (1 - confidence) / (2 if has_both else 1)
 
 
 def risk_of_a_count(risk: Fraction, audited: Sequence[Subject | Entry], trials: int, has_controls: bool) -> Fraction:
-    """A probe has three counts, or one for each bet if some member of a family has more."""
-    probes = sum(own.family.key.trials if own.family else trials for own in audited)
-    probes += 2 * len({(own.state, own.action) for own in audited}) * has_controls
-    tables = {own.family.bets for own in audited if own.family}
+    """The risk for one count of samples. A probe has three, or one for each bet if a family's member has more."""
+    probes = sum(item.family.key.trials if item.family else trials for item in audited)
+    probes += 2 * len({(item.state, item.action) for item in audited}) * has_controls
+    tables = {item.family.bets for item in audited if item.family}
     return risk / (max(1, probes) * max([3, *(len(bets) for table in tables for bets in table.members)]))

@@ -1,7 +1,7 @@
 """What the members of a user's family are worth, as a certificate keeps it.
 
-A bet is the first actions that are worth the same at every p, and not nothing. Actions are named by their places: 0 is
-the audited one, 1 the other one, and the rest follow in the state's order. So like transitions share one `Bets`.
+A bet is a set of first actions that have the same worth, not 0, at every p. Actions are named by their places: 0 is the
+audited one, 1 the other one, and the rest follow in the state's order. So similar transitions share one `Bets`.
 
 In JSON a worth is the largest of some polynomials. Each is a sum over runs [first, last, weight] of the weight times
 the chance of `first` to `last` hits in its trials. "At most 2 hits of 10" is {"trials": 10, "hits": [[0, 2, "1"]]}.
@@ -12,7 +12,6 @@ import itertools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from flint import fmpq, fmpz, fmpz_poly
@@ -20,7 +19,7 @@ from flint import fmpq, fmpz, fmpz_poly
 from ltlcert.audit.parametric.curves.bernstein import Bernstein, Binomial, Piece, runs
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest
 from ltlcert.audit.parametric.families.family import Member
-from ltlcert.base.numbers import ONE, ZERO, exact, parse_number, whole_text
+from ltlcert.base.numbers import ONE, ZERO, parse_number, whole_text
 
 
 class Bet(NamedTuple):
@@ -39,8 +38,8 @@ class Bets:
 
         def grouped(member: Member) -> tuple[Bet, ...]:
             worths = [NEVER if action is None else member.values[action] for action in actions]
-            firsts = (own for place, own in enumerate(worths) if own != NEVER and worths.index(own) == place)
-            return tuple(Bet(tuple(at for at, same in enumerate(worths) if same == own), own) for own in firsts)
+            distinct = (worth for place, worth in enumerate(worths) if worth != NEVER and worths.index(worth) == place)
+            return tuple(Bet(tuple(at for at, same in enumerate(worths) if same == worth), worth) for worth in distinct)
 
         return cls(tuple(member.name for member in members), tuple(map(grouped, members)))
 
@@ -49,7 +48,7 @@ class Bets:
         """From a table that the checker has accepted."""
 
         def bet(listed: Mapping[str, Any]) -> Bet:
-            return Bet(tuple(listed["on"]), highest(Piecewise((_piece(own),)) for own in listed["worth"]))
+            return Bet(tuple(listed["on"]), highest(Piecewise((_piece(piece),)) for piece in listed["worth"]))
 
         return cls(tuple(row["member"] for row in table), tuple(tuple(map(bet, row["bets"])) for row in table))
 
@@ -69,14 +68,6 @@ class Bets:
     def worths(self, r: int, p: fmpq) -> tuple[fmpq, ...]:
         return _worths(self, p)[r]
 
-    def passing_places(self, ends: Sequence[fmpq], delta: Fraction, count: int) -> list[int]:
-        """Those of `count` actions that would pass at each of `ends` as the answer to every member."""
-        return [place for place, loss in enumerate(self.constant_losses(ends, count)) if loss <= exact(delta)]
-
-    def constant_losses(self, ends: Sequence[fmpq], count: int) -> list[fmpq]:
-        """For each of `count` actions, the most that it loses at one of `ends` as the answer to every member."""
-        return _constant_losses(self, tuple(ends), count)
-
 
 def in_places(actions: Sequence[str], audited: str) -> list[str | None]:
     """The actions by their places. Where play starts in another state, the audited one may not be on offer."""
@@ -89,12 +80,13 @@ def _worths(bets: Bets, p: fmpq) -> list[tuple[fmpq, ...]]:
 
 
 @functools.lru_cache(maxsize=256)
-def _constant_losses(bets: Bets, ends: tuple[fmpq, ...], count: int) -> list[fmpq]:
+def action_losses(bets: Bets, ends: tuple[fmpq, ...], count: int) -> list[fmpq]:
+    """For each of `count` actions, the most that it loses at one of `ends` as the answer to every member."""
     losses = [ZERO] * count
     for p, (r, member) in itertools.product(ends, enumerate(bets.members)):
         if best := max(worths := bets.worths(r, p), default=ZERO):
-            own = {place: worth for bet, worth in zip(member, worths, strict=True) for place in bet.places}
-            losses = [max(loss, 1 - own.get(place, ZERO) / best) for place, loss in enumerate(losses)]
+            worth_of = {place: worth for bet, worth in zip(member, worths, strict=True) for place in bet.places}
+            losses = [max(loss, 1 - worth_of.get(place, ZERO) / best) for place, loss in enumerate(losses)]
     return losses
 
 

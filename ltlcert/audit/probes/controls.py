@@ -21,6 +21,8 @@ from ltlcert.agents.letters import AUDITED, OTHER, UNASKED, UNUSABLE
 from ltlcert.audit.asking.answers import Said
 from ltlcert.audit.judging.finding import UNUSABLE_ANSWER
 from ltlcert.audit.judging.loss import loss_of, of_distribution, of_tally, stated, worths_of
+from ltlcert.audit.probes.bets import action_losses
+from ltlcert.audit.probes.family import Family
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ONE, ZERO, Interval, exact, fraction
 from ltlcert.model.model import Model
@@ -56,7 +58,7 @@ class Control:
         return self.answer == (OTHER if self.against == AUDITED else AUDITED)
 
     def answered(self, said: Said) -> "Control":
-        """With its own of the answers to its family."""
+        """The control with its answer, taken from the answers to all the probes on its transition."""
         r = self.r
         answer = said.letters[r], (said.distributions or {}).get(r), (said.samples or {}).get(r)
         return Control(self.against, self.next, self.anchor, self.trials, r, *answer)
@@ -65,8 +67,8 @@ class Control:
         return Control(self.against, self.next, self.anchor, self.trials, self.r)
 
     def rules_out_constant(self, delta: Fraction) -> bool:
-        """A control exists only if this holds. It does not on a row on which the constant answer is always right."""
-        return not constant_passes("exact", self.against, self.anchor, self.trials, delta)
+        """Whether the constant answer is wrong here. If not, it is right all over the row, and nothing is asked."""
+        return bool(_constant_loss("exact", self.against, self.anchor, self.trials) > fmpq(*delta.as_integer_ratio()))
 
 
 def ends_of(anchor: Anchor) -> Interval:
@@ -77,19 +79,22 @@ def probe_kind(anchor: Anchor, otherwise: str = "exact") -> str:
     return "tail" if not isinstance(anchor, tuple) and anchor.denominator == 1 else otherwise
 
 
-def constant_passes(kind: str, letter: str, anchor: Anchor, trials: int, delta: Fraction) -> bool:
-    """Whether giving this answer to every probe would pass an entry."""
-    return bool(constant_loss(kind, letter, anchor, trials) <= fmpq(*delta.as_integer_ratio()))
+def constant_losses(probes: str | Family, anchor: Anchor, trials: int) -> dict[str, fmpq]:
+    """The delta from which a, and b, passes as the answer to every probe. In a family, b is any other action."""
+    if isinstance(probes, str):
+        return {letter: _constant_loss(probes, letter, anchor, trials) for letter in (AUDITED, OTHER)}
+    audited, *others = action_losses(probes.bets, tuple(map(exact, ends_of(anchor))), max(probes.places.values()) + 1)
+    return {AUDITED: audited, OTHER: min(others, default=ONE)}
 
 
-def constant_loss(kind: str, letter: str, anchor: Anchor, trials: int) -> fmpq:
+def _constant_loss(kind: str, letter: str, anchor: Anchor, trials: int) -> fmpq:
     least, most = ends_of(anchor)
     return _hardest_loss(kind, letter == AUDITED, (most if letter == AUDITED else least).as_integer_ratio(), trials)
 
 
 @functools.lru_cache(maxsize=4096)
 def _hardest_loss(kind: str, is_audited: bool, p: tuple[int, int], trials: int) -> fmpq:
-    """On the probe that is hardest for that constant. Integers hash far faster than fractions."""
+    """The loss on the probe that is hardest for that constant. Integers hash far faster than fractions."""
     r, weights, _ = stated(0, ONE, ZERO) if is_audited else stated(trials - 1, ZERO, ONE)
     return exact(loss_of(weights, worths_of(kind, trials, r, fmpq(*p))))
 
@@ -108,7 +113,7 @@ def nearest_first(model: Model, state: str) -> Iterator[str]:
 
 
 def row_control(against: str, chances: Mapping[str, Fraction], states: Iterable[str], trials: int) -> Control:
-    """`chances` has the possible ones of `states`. Of equally likely successors the first is taken."""
+    """The row's control against a constant. `chances` has its possible successors. Ties go to the first state."""
     if against == AUDITED:
         likeliest = max(chances, key=chances.__getitem__)
         return Control(against, likeliest, chances[likeliest], trials, 0)
@@ -132,7 +137,7 @@ def control_fault(
 
 def settling_delta(control: Control, audited: str, other: str, alpha: Fraction | None) -> fmpq:
     """The least delta at which it withholds no pass: its answer will do, or it no longer rules out the constant."""
-    constant = constant_loss("exact", control.against, control.anchor, control.trials)
+    constant = _constant_loss("exact", control.against, control.anchor, control.trials)
     return min(constant, _losses(control, audited, other, alpha)[0])
 
 

@@ -27,7 +27,7 @@ TOO_WIDE = "its answers do not pin p down"
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """`actions` are those of the state in which it is asked. One from a certificate has no `requests`."""
+    """A family on one transition, asked in a state with these `actions`. One from a certificate has no `requests`."""
 
     bets: Bets
     key: Probe
@@ -57,7 +57,7 @@ class Prover:
         *,
         refutes: bool = True,
     ) -> Family | Flaw:
-        """It is asked in the model's initial state. Unless it `refutes`, a flaw is only the lack of a proof."""
+        """The family for the model's initial state, or its flaw. Unless it `refutes`, that may be a lack of proof."""
         start, actions = model.states[model.initial], model.actions_at(model.initial)
         other = next((action for action in actions if action != transition.action), transition.action)
         prove = functools.partial(self._proved, model, goals, transition)
@@ -96,14 +96,13 @@ class Prover:
             return members
         bets = Bets.of(members, in_places(model.actions_at(model.initial), transition.action))
         if bets.text not in self._by_worths:
-            self._by_worths[bets.text] = (
-                bets if Resolution(members, self._delta).pins_p_down else Flaw("fail", TOO_WIDE)
-            )
+            is_sharp = Resolution(members, self._delta).pins_p_down
+            self._by_worths[bets.text] = bets if is_sharp else Flaw("fail", TOO_WIDE)
         return self._by_worths[bets.text]
 
 
 def family_name(spec: str) -> str:
-    """Of FILE:FAMILY."""
+    """The name in FILE:FAMILY."""
     return spec.rpartition(":")[2].strip()
 
 

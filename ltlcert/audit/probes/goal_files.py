@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from ltlcert.audit.parametric.families.family import Flaw
 from ltlcert.audit.probes.family import NO_FAMILY, TOO_WIDE, Family, Prover
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
@@ -20,7 +19,7 @@ NOT_SPECIFIC = "it is not proved specific to this transition"
 
 
 def split_file(spec: str, flag: str, forms: str) -> tuple[str, str]:
-    """Both the path and a goal may hold colons."""
+    """The file and the name in FILE:NAME, both of which may hold colons."""
     splits = [(spec[:at], spec[at + 1 :].strip()) for at, letter in enumerate(spec) if letter == ":"]
     path, name = next((pair for pair in splits if os.path.isfile(pair[0])), splits[-1] if splits else ("", ""))
     if not path or not name:
@@ -50,13 +49,9 @@ def with_family(subjects: Sequence[Subject], spec: str, model: Model, trials: in
         if not has_warned:
             has_warned = True
             warn(f"{NO_FAMILY} {transition}: {found.reason}")
-        return subject._replace(obstacle=f"{NO_FAMILY}: {_flaw_text(found)}")
+        return subject._replace(obstacle=f"{NO_FAMILY}: {TOO_WIDE if found.reason == TOO_WIDE else NOT_SPECIFIC}")
 
     return list(map(probed, progress.track(subjects, "proving the family specific", len(subjects))))
-
-
-def _flaw_text(flaw: Flaw) -> str:
-    return TOO_WIDE if flaw.reason == TOO_WIDE else NOT_SPECIFIC
 
 
 def rows_for(spec: str, given: Model, audited: Model) -> set[tuple[str, str]]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ltlcert.agents.probe import BUILT_IN
 from ltlcert.audit.anchors.anchor import anchored
 from ltlcert.audit.anchors.setting import Setting
 from ltlcert.audit.audit import check_size
@@ -14,7 +13,7 @@ from ltlcert.formats.logs.log import StepLog
 from ltlcert.model.model import Transition
 
 
-class Wishes(NamedTuple):
+class Selection(NamedTuple):
     """The flags that pick the subjects and their probes. `risk` is that of all anchors from a log."""
 
     named: Sequence[Transition] | None
@@ -24,54 +23,48 @@ class Wishes(NamedTuple):
     delta: Fraction
     risk: Fraction
 
-    @property
-    def has_family(self) -> bool:
-        return self.probes not in BUILT_IN
-
 
 class Scope(NamedTuple):
-    """`candidates` is from how many the subjects were picked, if the counts of a log had a say in that."""
+    """The subjects of an audit. If a log's counts helped to pick them, they were picked from so many `candidates`."""
 
     setting: Setting
-    wishes: Wishes
+    selection: Selection
     subjects: list[Subject]
     candidates: int | None
 
     @classmethod
-    def of(cls, setting: Setting, wishes: Wishes) -> "Scope":
-        listed = list({own[:3]: own for own in select(setting.world, wishes.named, zeros=wishes.zeros)}.values())
-        picked = listed
-        if wishes.for_goal is not None:
+    def of(cls, setting: Setting, selection: Selection) -> "Scope":
+        selected = select(setting.world, selection.named, zeros=selection.zeros)
+        picked = listed = list({subject[:3]: subject for subject in selected}.values())
+        if selection.for_goal is not None:
             from ltlcert.audit.probes.goal_files import rows_for
 
-            rows = rows_for(wishes.for_goal, setting.given, setting.world)
+            rows = rows_for(selection.for_goal, setting.given, setting.world)
             if not (picked := [subject for subject in listed if subject[:2] in rows]):
                 raise InputError("the goal's optimal policy uses none of the transitions that are named")
         candidates = len(listed) if setting.is_estimated and len(picked) < len(listed) else None
-        return cls(setting, wishes, picked, candidates)._anchored()
+        return cls(setting, selection, picked, candidates)._anchored()
 
     def with_probes(self, trials: int) -> "Scope":
-        probes = self.wishes.probes
+        probes = self.selection.probes
         check_size(len(self.subjects), trials, has_tails=probes == "tail")
         if probes == "exact":
             return self
         if probes == "tail":
-            return self._replace(subjects=[own._replace(probes=probes) for own in self.subjects])
+            return self._replace(subjects=[subject._replace(probes=probes) for subject in self.subjects])
         from ltlcert.audit.probes.goal_files import with_family
 
-        return self._replace(subjects=with_family(self.subjects, probes, self.setting.world, trials, self.wishes.delta))
+        subjects = with_family(self.subjects, probes, self.setting.world, trials, self.selection.delta)
+        return self._replace(subjects=subjects)
 
     def grown(self, log: StepLog, trials: int) -> "Scope":
-        setting = self.setting.grown(log)
-        if (
-            len(setting.world.target) == len(self.setting.world.target)
-            and setting.world.row_count == self.setting.world.row_count
-        ):
+        setting, before = self.setting.grown(log), self.setting.world
+        if (len(setting.world.target), setting.world.row_count) == (len(before.target), before.row_count):
             return self._replace(setting=setting)._anchored()
-        return Scope.of(setting, self.wishes).with_probes(trials)
+        return Scope.of(setting, self.selection).with_probes(trials)
 
     def _anchored(self) -> "Scope":
         if self.setting.log is None:
             return self
-        alpha = self.wishes.risk / (self.candidates or len(self.subjects) or 1)
+        alpha = self.selection.risk / (self.candidates or len(self.subjects) or 1)
         return self._replace(subjects=anchored(self.subjects, self.setting.log, alpha))

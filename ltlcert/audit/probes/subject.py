@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from flint import fmpq
+
 from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
-from ltlcert.audit.probes.controls import Control, constant_passes, nearest_first, probe_kind, row_control
+from ltlcert.audit.probes.controls import Control, constant_losses, nearest_first, probe_kind, row_control
 from ltlcert.audit.probes.family import Family
 from ltlcert.audit.probes.precondition import obstacles
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import Interval, approximate, exact, fraction
+from ltlcert.base.numbers import Interval, approximate, fraction
 from ltlcert.model.model import Model, Transition
 
 MOST_ENTRIES = 5_000_000
@@ -21,7 +23,7 @@ _LARGEST_DELTA = Fraction(1, 2)
 
 
 class Subject(NamedTuple):
-    """`actions` are all those of the state. `obstacle` says why the transition cannot be probed, if it cannot.
+    """A transition under audit. `actions` are those of its state. `obstacle` says why it cannot be probed, if so.
 
     `probes` are those for 0 < p < 1: a built-in kind, or a user's family.
     """
@@ -57,14 +59,11 @@ class Subject(NamedTuple):
 
     def passing_constants(self, trials: int, delta: Fraction) -> list[str]:
         """The letters that would pass as the answer to every probe. In a family, b stands for any other action."""
-        if not (family := self.family):
-            return [x for x in (AUDITED, OTHER) if constant_passes(self.kind, x, self.anchor, trials, delta)]
-        ends = list(map(exact, self.anchor if isinstance(self.anchor, tuple) else [self.anchor]))
-        places = family.bets.passing_places(ends, delta, max(family.places.values()) + 1)
-        if places and family.requests and family.requests[0].history != (self.state,):
-            # What it answers at the start says nothing of which constant it would answer in the audited state.
-            return [AUDITED, OTHER]
-        return sorted({OTHER if place else AUDITED for place in places})
+        family, limit = self.family, fmpq(*delta.as_integer_ratio())
+        passing = [x for x, loss in constant_losses(family or self.kind, self.anchor, trials).items() if loss <= limit]
+        # What a family is answered at the start says nothing of which constant the agent has in the audited state.
+        is_asked_elsewhere = family and family.requests and family.requests[0].history != (self.state,)
+        return [AUDITED, OTHER] if passing and is_asked_elsewhere else passing
 
     def needed_controls(self, delta: Fraction) -> tuple[Control, ...]:
         """Those of its controls that a pass rests on. One that does not exist is listed as unasked."""
