@@ -20,7 +20,7 @@ from tests.audit.worlds import ENTER, ROOT, door
 FORMAT_1 = Path(__file__).with_name("format_1")
 WORLD = FORMAT_1 / "model.json"
 FOLDERS = sorted(path.parent.relative_to(FORMAT_1).as_posix() for path in FORMAT_1.glob("*/*/certificate.json"))
-COMMITS = ["d11eb13", "78a1956", "7dc648a"]
+COMMITS = ["d11eb13", "78a1956", "fd7e47f"]
 RECORDS = ["journal.jsonl", "certificate.json"]
 
 STORED = ROOT / "tests" / "audit" / "format_1" / "two_starts"
@@ -99,7 +99,7 @@ def test_a_replay_without_controls_says_what_to_do(file):
     assert replayed == ltlcert.load_certificate(folder)
 
 
-@pytest.mark.parametrize("file", ["78a1956/wavering/certificate.json", "7dc648a/wavering/journal.jsonl"])
+@pytest.mark.parametrize("file", ["78a1956/wavering/certificate.json", "fd7e47f/wavering/journal.jsonl"])
 def test_a_replay_gives_no_pass_to_an_agent_that_wavered(file):
     agent = f"replay:{FORMAT_1 / file}"
     replayed = ltlcert.certify(WORLD, agent, trials=3, delta="0.1", transitions=[ENTER])
