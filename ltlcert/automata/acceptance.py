@@ -64,9 +64,7 @@ ALWAYS, NEVER = Acceptance("&"), Acceptance("|")
 
 
 def junction(kind: Kind, operands: Iterable[Acceptance]) -> Acceptance:
-    flat = dict.fromkeys(
-        part for operand in operands for part in (operand.operands if operand.kind == kind else (operand,))
-    )
+    flat = dict.fromkeys(part for term in operands for part in (term.operands if term.kind == kind else (term,)))
     if (decisive := Acceptance(_DUAL[kind])) in flat:
         return decisive
     return next(iter(flat)) if len(flat) == 1 else Acceptance(kind, 0, tuple(flat))

@@ -19,7 +19,7 @@ from ltlcert.logic.properties import jani, prism
 from ltlcert.logic.properties.conditions import Conditions
 from ltlcert.logic.properties.evaluation import exact_number, whole_number
 from ltlcert.logic.properties.model_source import ModelSource, constant_value
-from ltlcert.logic.properties.names import PropertyNames
+from ltlcert.logic.properties.names import NameTable
 from ltlcert.logic.properties.paths import goal_of
 from ltlcert.logic.properties.query import Query, query_of
 from ltlcert.logic.properties.terms import Definitions, Measure, Property, Term, Uncovered
@@ -64,7 +64,7 @@ class PropertyFile:
         settings = {
             name: constant_value(name, value) for name, value in constants.items() if name in declared.constants
         }
-        names = PropertyNames(declared, source.definitions, settings, [listed.name for listed in self.properties])
+        names = NameTable(declared, source.definitions, settings, [listed.name for listed in self.properties])
         try:
             queries = list(map(_query, chosen))
             measures = [query.measure for query in queries if isinstance(query, Query)]
@@ -89,7 +89,7 @@ def _query(listed: Property) -> Query | Uncovered:
 
 
 class _StatementReader:
-    def __init__(self, model: Model, names: PropertyNames, source: ModelSource) -> None:
+    def __init__(self, model: Model, names: NameTable, source: ModelSource) -> None:
         self._model, self._names, self._source = model, names, source
         self.conditions = Conditions(model, names)
 

@@ -92,10 +92,8 @@ class _Guards:
         for state, edges in list(enumerate(listing.edges))[WON + 1 :]:
             for cubes, edge in zip(self._alphabet.guards(tuple([edge.letters for edge in edges])), edges, strict=True):
                 if edge.to != LOST:
-                    lines = [
-                        (self._text(cube), marks_text(edge.marks)) for cube in self._shortened(cubes, edge.letters)
-                    ]
-                    labels.setdefault((state, edge.to), []).extend(lines)
+                    texts = map(self._text, self._shortened(cubes, edge.letters))
+                    labels.setdefault((state, edge.to), []).extend((text, marks_text(edge.marks)) for text in texts)
         return labels
 
     def legend(self) -> list[str]:

@@ -1,8 +1,8 @@
 """The DFA of a list of goals: the subset construction on the automaton of `nfa`, run on demand.
 
 A state is a set of configurations. Many states differ only in their counters, so a state is stored as the least value
-of each counter and a *shape*, which is the set with those values subtracted. In `exactly 40 of 100 (Next [x] else Next
-[y])`, the counters are the hits and the misses still to come, and the first letter leads to:
+of each counter and a *shape*, which is the set with those values subtracted. The counters are the hits and misses still
+to come. In `exactly 40 of 100 (Next [x] else Next [y])`, the first letter leads to:
 
     the set         "x now, then the loop with (39, 60)"     "y now, then the loop with (40, 59)"
     least values    (39, 59)

@@ -26,13 +26,7 @@ from typing import Literal, NamedTuple
 from ltlcert.automata.alphabet import Alphabet, merged
 from ltlcert.automata.counting.configurations import ENDED, Configuration, Configurations, Moves, union_moves
 from ltlcert.automata.counting.conjunction import Conjunction, Part, conjunction_moves
-from ltlcert.automata.counting.pieces import (
-    MOST_PIECE_STEPS,
-    PieceState,
-    has_alternatives,
-    is_piece,
-    sequence_automaton,
-)
+from ltlcert.automata.counting.pieces import MOST_PIECE_STEPS, PieceState, has_choices, is_piece, sequence_automaton
 from ltlcert.automata.counting.spot import translate
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Goal
@@ -96,9 +90,7 @@ def initial_counters(goal: tree.Repeat | tree.Count) -> tuple[int, int] | None:
 
 
 class Nfa:
-    """`start` gives a goal's first configurations, and `moves` those that follow one. `charge` is told the work done,
-    and raises if that is over the limit.
-    """
+    """`start` gives a goal's first configurations, and `moves` their successors. `charge` limits the work."""
 
     def __init__(self, alphabet: Alphabet, charge: Callable[[int], None]) -> None:
         self._alphabet = alphabet
@@ -115,16 +107,15 @@ class Nfa:
         self._deadlines: list[tuple[int, ...]] = [(), ()]  # which of the counters belong to a `within`
         self._avoided = [alphabet.nothing] * 2  # the letters of every `avoiding` that it is inside
         self._is_last = [True, False]  # whether the whole goal is met on reaching it
-        self._avoid = functools.cache(lambda letters, rest: self._add_continuation(Avoid(letters, rest), 1))
+        self._avoid = functools.cache(lambda letters, rest: self._add(Avoid(letters, rest), 1))
         self._conjunction = functools.cache(self._new_conjunction)
         self._part_moves = functools.cache(self._find_part_moves)
-        self._then, self._loop = functools.cache(self._new_then), functools.cache(self._new_loop)
+        self._then = functools.cache(lambda goal, rest: self._add(Then(goal, rest), self._height_bound(goal)))
+        self._loop = functools.cache(self._new_loop)
         self._piece_state = functools.cache(self._shared_piece_state)
         self._piece = functools.cache(self._new_piece)
-        self._height_bound, self._ends_at_once = (
-            functools.cache(self._find_height_bound),
-            functools.cache(self._find_ends_at_once),
-        )
+        self._height_bound = functools.cache(self._find_height_bound)
+        self._ends_at_once = functools.cache(self._find_ends_at_once)
         self._starts = functools.cache(self._find_starts)
         self.moves = functools.cache(self._find_moves)
 
@@ -242,12 +233,8 @@ class Nfa:
             return [(NONE, continuation, ())]
         goal, rest = then.goal, then.rest
         if isinstance(goal, tree.Repeat | tree.Count):
-            counters = initial_counters(goal)
-            return (
-                [(NONE, self._loop(self._loop_kind(goal), goal.children[0], goal.children[-1], rest), counters)]
-                if counters
-                else []
-            )
+            counters, hit, miss = initial_counters(goal), goal.children[0], goal.children[-1]
+            return [(NONE, self._loop(self._loop_kind(goal), hit, miss, rest), counters)] if counters else []
         if isinstance(goal, tree.Within):
             inside = self._starts(self._then(goal.body, self._loop("within", goal.body, goal.body, rest)))
             return [(piece, after, (goal.steps, 0, *counters)) for piece, after, counters in inside]
@@ -286,16 +273,14 @@ class Nfa:
         return rest
 
     def _new_piece(self, piece: Goal) -> int:
-        return self._piece_state((translate if has_alternatives(piece) else sequence_automaton)(piece, self._alphabet))
-
-    def _new_then(self, goal: Goal, rest: int) -> int:
-        return self._add_continuation(Then(goal, rest), self._height_bound(goal))
+        return self._piece_state((translate if has_choices(piece) else sequence_automaton)(piece, self._alphabet))
 
     def _new_loop(self, kind: LoopKind, hit: Goal, miss: Goal, rest: int) -> int:
         height = 1 if kind == "within" else 1 + max(self._height_bound(hit), self._height_bound(miss))
-        return self._add_continuation(Loop(len(self._continuations), kind, hit, miss, rest, height), 1)
+        return self._add(Loop(len(self._continuations), kind, hit, miss, rest, height), 1)
 
-    def _add_continuation(self, continuation: Then | Avoid | Loop, height: int) -> int:
+    def _add(self, continuation: Then | Avoid | Loop, height: int) -> int:
+        """Number a new continuation, which adds `height` to that of its `rest`."""
         rest = continuation.rest
         loops, deadlines, avoided = self.loops[rest], self._deadlines[rest], self._avoided[rest]
         is_limit = isinstance(continuation, Avoid)

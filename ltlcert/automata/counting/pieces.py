@@ -28,8 +28,8 @@ def is_piece(goal: Goal) -> bool:
     return goal.forms <= _PIECE_FORMS and goal.written_steps <= MOST_PIECE_STEPS
 
 
-def has_alternatives(piece: Goal) -> bool:
-    return isinstance(piece, tree.Choice) or any(map(has_alternatives, piece.children))
+def has_choices(piece: Goal) -> bool:
+    return isinstance(piece, tree.Choice) or any(map(has_choices, piece.children))
 
 
 def sequence_automaton(piece: Goal, alphabet: Alphabet) -> PieceState:

@@ -26,10 +26,12 @@ from ltlcert.logic.goals.tree import Condition, Goal
 def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
     conditions = conditions_of([piece])
     automaton = _translation(_formula(piece, "end", conditions), len(conditions))
-    valuations = itertools.product((False, True), repeat=len(conditions))
-    classes = {
-        values: letters for values in valuations if (letters := alphabet.satisfying(enumerate(values), conditions))
-    }
+    # The letters of each valuation of the conditions that occurs.
+    classes: dict[tuple[bool, ...], int] = {(): alphabet.everything}
+    for condition in conditions:
+        sides = (False, ~alphabet.letters[condition]), (True, alphabet.letters[condition])
+        split = (((*key, value), letters & side) for key, letters in classes.items() for value, side in sides)
+        classes = {key: letters for key, letters in split if letters}
     states = {automaton.initial: PieceState([])}
     pending = [automaton.initial]
     while pending:

@@ -73,9 +73,8 @@ def _numbered_like(automaton: MinimalDfa, on_model: MinimalDfa) -> dict[int, int
             if to != STAY and to not in counterparts:
                 letter, counterpart = letter_like(on_model.alphabet.first(letters)), counterparts[state]
                 edges = zip(automaton.partitions[counterpart], automaton.successors[counterpart], strict=True)
-                counterparts[to] = next(
-                    (target for guard, target in edges if guard & letter and target != STAY), counterpart
-                )
+                onward = (target for guard, target in edges if guard & letter and target != STAY)
+                counterparts[to] = next(onward, counterpart)
     numbers = {counterpart: state for state, counterpart in counterparts.items()}
     others = (state for state in range(len(automaton)) if state not in numbers)
     return numbers | {state: number for number, state in enumerate(others, len(numbers))}

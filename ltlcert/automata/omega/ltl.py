@@ -138,9 +138,8 @@ class LtlAutomaton(GoalAutomaton):
             # Marks count only on an edge that can recur. It cannot if the residual changes or a goal moves forward.
             marks = 0
             if rest is residual and not any(isinstance(automaton, CountingAutomaton) for automaton in moved):
-                marks = (
-                    sum([part_moves[i][0].marks[taken[i]] << shifts[i] for i in kept if part_moves[i][0].marks]) & used
-                )
+                marked = [i for i in kept if part_moves[i][0].marks]
+                marks = sum([part_moves[i][0].marks[taken[i]] << shifts[i] for i in marked]) & used
             stays = rest is residual and not moved
             role = rest if isinstance(rest, Terminal) else EdgeKind.STAY if stays else EdgeKind.ONWARD
             classes[rest, picks, role, marks] = classes.get((rest, picks, role, marks), 0) | alike

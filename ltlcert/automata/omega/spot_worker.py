@@ -177,19 +177,16 @@ def _to_json(spot: Any, automaton: Any) -> dict[str, Any]:
                 guards.append(cubes_of(spot, edge.cond, propositions))
             edges.append([numbers[edge.cond.id()], edge.dst, sum(1 << mark for mark in edge.acc.sets())])
         states.append([both[0].scc_of(state), edges])
-    examples = map(both[0].one_state_of, range(both[0].scc_count()))
+    sccs = []
+    for state in map(both[0].one_state_of, range(both[0].scc_count())):
+        starting = [side.is_useful_state(state) for side in both]
+        sccs.append([starting, [side.is_accepting_scc(side.scc_of(state)) for side in both]])
     return {
         "initial": automaton.get_init_state_number(),
         "acceptance": _acceptance_to_json(automaton.get_acceptance()),
         "guards": guards,
         "states": states,
-        "sccs": [
-            [
-                [side.is_useful_state(state) for side in both],
-                [side.is_accepting_scc(side.scc_of(state)) for side in both],
-            ]
-            for state in examples
-        ],
+        "sccs": sccs,
     }
 
 

@@ -143,7 +143,7 @@ class Resolver:
                 operator = _OPERATORS[parts[0].kind] if len(parts) == 2 else "Now"
                 return tree.Step(operator, self._condition(parts[-1], bindings, node))
             case "sequence":
-                sequence = tree.Sequence(tuple([self._finite_goal(part, bindings, "a sequence") for part in parts]))
+                sequence = tree.Sequence(tuple([self._finite(part, bindings, "a sequence") for part in parts]))
                 self._adviser.check_sequence(sequence, node)
                 return sequence
             case "choice":
@@ -151,33 +151,32 @@ class Resolver:
                 is_endless = any(isinstance(option, tree.Ltl) for option in options)
                 return tree.Ltl("|", options, None) if is_endless else tree.Choice(options)
             case "repeat":
-                repeat = tree.Repeat(
-                    self.trials(parts[0], bindings), self._finite_goal(parts[1], bindings, "a repetition")
-                )
+                repeat = tree.Repeat(self.trials(parts[0], bindings), self._finite(parts[1], bindings, "a repetition"))
                 self._adviser.check_repeat(repeat, node)
                 return repeat
             case "count":
                 hits, trials = self.scope.integer(parts[1], bindings), self.trials(parts[2], bindings)
-                hit, miss = (self._finite_goal(part, bindings, "a count") for part in parts[3:])
+                hit, miss = (self._finite(part, bindings, "a count") for part in parts[3:])
                 count = tree.Count(_COUNTS[parts[0].kind], hits, trials, hit, miss)
                 self._adviser.check_count(count, node)
                 return count
             case "within":
-                return tree.Within(self._finite_goal(parts[0], bindings, '"within"'), self.steps(parts[1], bindings))
+                return tree.Within(self._finite(parts[0], bindings, '"within"'), self.steps(parts[1], bindings))
             case "avoiding":
-                body = self._finite_goal(parts[0], bindings, '"avoiding"')
+                body = self._finite(parts[0], bindings, '"avoiding"')
                 avoiding = tree.Avoiding(body, self._condition(parts[1], bindings, parts[1]))
                 self._adviser.check_avoiding(avoiding, node)
                 return avoiding
             case "all_of":
-                return tree.AllOf(tuple([self._finite_goal(part, bindings, '"all of"') for part in parts]))
+                return tree.AllOf(tuple([self._finite(part, bindings, '"all of"') for part in parts]))
             case "ltl":
                 return self._formulas.formula(parts[0], bindings)
             case "call" | "named":
                 return self.instance(parts[0], tuple([self.scope.value(part, bindings) for part in parts[1:]]))
         return self._goal(parts[0], bindings)
 
-    def _finite_goal(self, node: Syntax, bindings: Bindings, inside: str) -> Goal:
+    def _finite(self, node: Syntax, bindings: Bindings, inside: str) -> Goal:
+        """The goal of a node that must be able to end, and so cannot be an `ltl` goal."""
         goal = self._goal(node, bindings)
         if isinstance(goal, tree.Ltl):
             hint = "put the rest into the formula, where a goal can be an atom"

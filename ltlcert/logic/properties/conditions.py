@@ -17,7 +17,7 @@ from ltlcert.formats.numbered import distinct
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.quantities import RELATIONS
 from ltlcert.logic.properties.evaluation import TermEvaluator
-from ltlcert.logic.properties.names import PropertyNames
+from ltlcert.logic.properties.names import NameTable
 from ltlcert.logic.properties.terms import Apply, LabelName, Name, Term
 from ltlcert.logic.properties.text import term_text
 from ltlcert.model.model import Model
@@ -29,7 +29,7 @@ _MOST_RECHECKED = 10_000
 
 
 class Conditions:
-    def __init__(self, model: Model, names: PropertyNames) -> None:
+    def __init__(self, model: Model, names: NameTable) -> None:
         self._model, self.names = model, names
         self._labels = dict(model.labels)
 

@@ -15,7 +15,7 @@ from ltlcert.base.arrays import Array, objects
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import MOST_DIGITS, enclose
 from ltlcert.logic.goals.quantities import RELATIONS
-from ltlcert.logic.properties.names import PropertyNames
+from ltlcert.logic.properties.names import NameTable
 from ltlcert.logic.properties.terms import Apply, Constant, Foreign, LabelName, Name, Temporal, Term, Uncovered
 
 _Operation = Callable[..., Any]
@@ -87,7 +87,7 @@ class TermEvaluator:
     fraction.
     """
 
-    def __init__(self, names: PropertyNames, *, is_exact: bool = False, states: Array | slice = slice(None)) -> None:
+    def __init__(self, names: NameTable, *, is_exact: bool = False, states: Array | slice = slice(None)) -> None:
         self._names, self._is_exact, self._states = names, is_exact, states
         self._known: dict[tuple[type, str], Array | None] = {}
         self.columns: list[Array] = []
@@ -175,7 +175,7 @@ def _nearest(value: Fraction) -> float:
     return float(value) if math.isfinite(lower - upper) else math.copysign(math.inf, upper)
 
 
-def exact_number(term: Term, names: PropertyNames, what: str) -> Fraction:
+def exact_number(term: Term, names: NameTable, what: str) -> Fraction:
     """The value of a term that must be the same in every state."""
     evaluator = TermEvaluator(names, is_exact=True, states=slice(1))
     try:
@@ -194,7 +194,7 @@ def exact_number(term: Term, names: PropertyNames, what: str) -> Fraction:
     return value
 
 
-def whole_number(term: Term, names: PropertyNames, what: str) -> int:
+def whole_number(term: Term, names: NameTable, what: str) -> int:
     value = exact_number(term, names, what)
     if value.denominator != 1 or value < 0:
         raise InputError(f"{what} must be a whole number of 0 or more, but it is {value}", term.place)

@@ -70,14 +70,10 @@ def model_definitions(document: Any, file: str) -> tuple[Definitions, list[str]]
     model = _JaniModel(document, Place(file))
     reader = _TermReader(model, model.place)
     constants = {
-        name: Declared(
-            model.place, functools.partial(reader.term, declaration["value"], {}) if "value" in declaration else None
-        )
-        for name, declaration in model.named("constants").items()
+        name: Declared(model.place, functools.partial(reader.term, entry["value"], {}) if "value" in entry else None)
+        for name, entry in model.named("constants").items()
     }
-    transient = {
-        name: declaration.get("type") for name, declaration in model.variables.items() if declaration.get("transient")
-    }
+    transient = {name: entry.get("type") for name, entry in model.variables.items() if entry.get("transient")}
     labels = {name: Declared(model.place, None) for name, kind in transient.items() if kind == "bool"}
     return Definitions(constants, labels=labels), [name for name in transient if name not in labels]
 
@@ -134,10 +130,9 @@ class _TermReader:
         if operator in _BINARY:
             left, right = parts("left", "right")
             symbol = _BINARY[operator]
-            is_run = symbol in "+*&|" and isinstance(left, Apply) and left.operator == symbol
-            return Apply(
-                place, symbol, (*left.operands, right) if is_run and isinstance(left, Apply) else (left, right)
-            )
+            if symbol in "+*&|" and isinstance(left, Apply) and left.operator == symbol:
+                return Apply(place, symbol, (*left.operands, right))
+            return Apply(place, symbol, (left, right))
         if operator in _UNARY:
             return Apply(place, _UNARY[operator], parts("exp"))
         if operator in _LABELS:

@@ -15,7 +15,7 @@ from ltlcert.formats.storm.declarations import reward_names, without_comments
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties import jani, prism
 from ltlcert.logic.properties.evaluation import TermEvaluator
-from ltlcert.logic.properties.names import PropertyNames, no_value
+from ltlcert.logic.properties.names import NameTable, no_value
 from ltlcert.logic.properties.stopping import deciding, stop_text
 from ltlcert.logic.properties.terms import Definitions, Measure, Term, Uncovered
 from ltlcert.model.model import Model
@@ -53,11 +53,7 @@ class ModelSource:
         return set(wished) - set(taken) if self._kind == "gym" else set(self.definitions.constants)
 
     def model(
-        self,
-        constants: Mapping[str, NumberLike],
-        max_states: int,
-        names: PropertyNames,
-        measures: Sequence[Measure] | None,
+        self, constants: Mapping[str, NumberLike], max_states: int, names: NameTable, measures: Sequence[Measure] | None
     ) -> Model:
         """Load the model, and bind `names` to it. Given `measures`, it may lack whatever those do not need."""
         options = {name: _option(value) for name, value in constants.items()}
@@ -67,12 +63,7 @@ class ModelSource:
         return names.bind(source if isinstance(source, Model) else load_model(source, options, max_states=max_states))
 
     def _built(
-        self,
-        path: Path,
-        options: ReaderOptions,
-        max_states: int,
-        names: PropertyNames,
-        measures: Sequence[Measure] | None,
+        self, path: Path, options: ReaderOptions, max_states: int, names: NameTable, measures: Sequence[Measure] | None
     ) -> Model:
         from ltlcert.formats.storm.reader import Needs, build
 
@@ -95,7 +86,7 @@ class ModelSource:
         return [name for number, name in enumerate(declared) if name in wanted or (not number and None in wanted)]
 
 
-def _holds_in(condition: Term, states: Bools, names: PropertyNames) -> bool:
+def _holds_in(condition: Term, states: Bools, names: NameTable) -> bool:
     with suppress(Uncovered):
         return bool(TermEvaluator(names, states=states).truth(condition).all())
     return False

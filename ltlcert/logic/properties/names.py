@@ -13,7 +13,7 @@ from ltlcert.model.model import Model
 _TYPES = {"int": "a whole number", "bool": "true or false"}
 
 
-class PropertyNames:
+class NameTable:
     """Looks up the names that the property file declares (`in_file`), and those that the model's `source` does.
 
     `settings` replace the values of the property file's constants. `titles` are the names of its properties.
@@ -76,13 +76,8 @@ class PropertyNames:
         # Storm has no value for a constant that is no fraction.
         if (declared := self._source.constants.get(name.name)) and declared.body:
             return declared.body()
-        known = [
-            *model.variables,
-            *model.constants,
-            *self._in_file.constants,
-            *self._in_file.formulas,
-            *self._source.formulas,
-        ]
+        in_file = self._in_file
+        known = [*model.variables, *model.constants, *in_file.constants, *in_file.formulas, *self._source.formulas]
         is_label = name.name in self._in_file.labels or name.name in model.labels
         hint = f'a label goes in quotes: "{name.name}"' if is_label else nearest(name.name, known)
         raise InputError(f'unknown variable, constant or formula "{name.name}"', name.place, hint)

@@ -30,9 +30,7 @@ def _formula(term: Term, conditions: Conditions, *, is_outermost: bool = False) 
     if isinstance(term, Temporal):
         return _temporal(term, conditions, is_outermost)
     if isinstance(term, Apply) and term.operator in _CONNECTIVES and is_path(term):
-        return Ltl(
-            _CONNECTIVES[term.operator], tuple([_formula(operand, conditions) for operand in term.operands]), None
-        )
+        return Ltl(_CONNECTIVES[term.operator], tuple([_formula(part, conditions) for part in term.operands]), None)
     return tree.Step("Now", conditions.condition(term))
 
 

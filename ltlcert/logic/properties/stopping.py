@@ -7,7 +7,7 @@ has made of the text is not trusted: the caller checks that every state at which
 from collections.abc import Sequence
 
 from ltlcert.base.errors import LtlcertError
-from ltlcert.logic.properties.names import PropertyNames
+from ltlcert.logic.properties.names import NameTable
 from ltlcert.logic.properties.terms import Apply, LabelName, Name, Temporal, Term, Uncovered, is_path
 from ltlcert.logic.properties.text import term_text
 
@@ -32,7 +32,7 @@ def deciding(paths: Sequence[Term]) -> Term | None:
     return Apply(first.place, "&", (first, *others)) if others else first
 
 
-def stop_text(condition: Term, names: PropertyNames) -> str | None:
+def stop_text(condition: Term, names: NameTable) -> str | None:
     """The condition as text for Storm, which takes one label or an expression without labels. So names are expanded."""
     written = 0
 

@@ -37,16 +37,14 @@ def term_text(term: Term, spelled: Speller = as_written, level: int = -1) -> str
         case Name() | LabelName():
             return spelled(term)
         case Apply(operator=operator, operands=operands) if operator in _LEVELS:
-            precedence = _LEVELS[operator]
-            parts = [text(part, precedence if operands[1:] else _TIGHTEST) for part in operands]
+            binding = _LEVELS[operator]
+            parts = [text(part, binding if operands[1:] else _TIGHTEST) for part in operands]
             if operator == "?":
                 whole = "{} ? {} : {}".format(*parts)
             else:
-                whole = (
-                    (f" {operator} " if precedence < 2 else operator).join(parts) if parts[1:] else operator + parts[0]
-                )
+                whole = (f" {operator} " if binding < 2 else operator).join(parts) if parts[1:] else operator + parts[0]
             is_signed = operator == "-" and not parts[1:]
-            return f"({whole})" if precedence <= level or is_signed else whole
+            return f"({whole})" if binding <= level or is_signed else whole
         case Apply(operator=function, operands=operands):
             return f"{function}({', '.join(map(text, operands))})"
         case Temporal(operator=operator, operands=operands):

@@ -1,14 +1,14 @@
 """Pack certificate entries for the page's script. Whatever repeats is stored once in a table, and named by its index.
 
-A large audit has a hundred thousand entries but few distinct findings. So an entry is a short list of indices, such as
-[3, 1, 4, 0, 0, 0] for the texts 3, 1 and 4 as its state, action and successor, with finding 0 and no variables.
+A large audit has very many entries but few distinct findings. So an entry is a short list of indices, such as [3, 1, 4,
+0, 0, 0] for the texts 3, 1 and 4 as its state, action and successor, with finding 0 and no variables.
 """
 
 import math
 import re
 from collections.abc import Hashable, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from ltlcert.agents.letters import AUDITED, OTHER, UNASKED
 from ltlcert.audit.certificate.entry import Entry
@@ -23,37 +23,14 @@ _RUN = re.compile(r"(.)\1*", re.DOTALL)
 _Shares = tuple[float, float, int | None]
 
 
-class _Finding(NamedTuple):
-    """What an entry says, apart from its transition. The script reads the fields by name. Texts and numbers are
-    indices.
-
-    `axis` indexes the thresholds of the built-in probes. A user's family has `members` in its place.
-    """
-
-    verdict: str
-    reason: int
-    anchor: tuple[int | None, ...]
-    interval: tuple[int | None, ...] | None
-    estimate: int | None
-    bound: int | None
-    deltaStar: int | None
-    error: float | None
-    runs: int
-    other: int | None
-    log: tuple[int | None, ...] | None
-    shares: tuple[tuple[int, _Shares], ...]
-    thirds: tuple[tuple[int, str], ...]
-    axis: int | None
-    members: int | None
-
-
 class EntryData:
     """An entry is [state, action, next, finding, the variables of both states, then each control and its successor]."""
 
     def __init__(self) -> None:
         self._texts: dict[Hashable, int] = {"": 0}
         self._numbers: dict[tuple[int, int], int] = {}
-        self._findings: dict[_Finding, int] = {}
+        self._findings: dict[Hashable, int] = {}
+        self._columns: tuple[str, ...] = ()
         self._controls: dict[Hashable, int] = {}
         self._axes: dict[tuple[str, int], int] = {}
         self._members: dict[Hashable, int] = {}
@@ -62,7 +39,8 @@ class EntryData:
     def add(self, entry: Entry, variables: Mapping[str, str], kind: str | None, delta: Fraction) -> int:
         """Add an entry and return its index. `kind` is the kind of its probes, if they are built in."""
         other = next((action for action in entry.actions or () if action != entry.action), None)
-        finding = _index(self._findings, self._finding(entry, other, kind, delta))
+        self._columns, fields = zip(*self._finding(entry, other, kind, delta).items(), strict=True)
+        finding = _index(self._findings, fields)
         values = (self.text(variables.get(state, "")) for state in (entry.state, entry.next))
         controls = ((self._control(c, entry.action, other), self.text(c.next)) for c in entry.controls or ())
         self._entries.append((*map(self.text, entry.transition), finding, *values, *sum(controls, ())))
@@ -76,7 +54,7 @@ class EntryData:
         return {
             "texts": list(self._texts),
             "numbers": numbers,
-            "columns": _Finding._fields,
+            "columns": self._columns,
             "findings": list(self._findings),
             "controls": list(self._controls),
             "axes": [thresholds(*axis) for axis in self._axes],
@@ -84,29 +62,34 @@ class EntryData:
             "entries": self._entries,
         }
 
-    def _finding(self, entry: Entry, other: str | None, kind: str | None, delta: Fraction) -> _Finding:
+    def _finding(self, entry: Entry, other: str | None, kind: str | None, delta: Fraction) -> dict[str, Hashable]:
+        """What an entry says, apart from its transition. Texts and numbers are indices.
+
+        "axis" indexes the thresholds of the built-in probes. A user's family has "members" in its place.
+        """
         error, letters = error_of(entry), entry.answers or ""
         if entry.family:
             other, kind = entry.family.key.other, None
         listed: Mapping[int, Mapping[str, Fraction | int]] = entry.distributions or entry.samples or {}
         members = member_ranges(entry, delta)
-        return _Finding(
-            verdict=entry.verdict,
-            reason=self.text(entry.reason or ""),
-            anchor=self._ends(ends_of(entry.anchor)),
-            interval=self._ends(entry.interval) if entry.interval and entry.interval[0] <= entry.interval[1] else None,
-            estimate=self._number(entry.estimate),
-            bound=self._number(entry.bound),
-            deltaStar=self._number(entry.delta_star),
-            error=None if error is None else float(f"{error:.6g}"),
-            runs=self.text(" ".join(f"{run[1]}{len(run[0])}" for run in _RUN.finditer(letters))),
-            other=None if other is None else self.text(other),
-            log=None if entry.visits is None else (entry.hits, entry.visits, entry.visits_needed),
-            shares=tuple((r, _shares(amounts, entry.action, other)) for r, amounts in sorted(listed.items())),
-            thirds=tuple(sorted((entry.thirds or {}).items())),
-            axis=_index(self._axes, (kind, len(letters))) if kind and letters else None,
-            members=_index(self._members, members) if members else None,
-        )
+        interval = entry.interval if entry.interval and entry.interval[0] <= entry.interval[1] else None
+        return {
+            "verdict": entry.verdict,
+            "reason": self.text(entry.reason or ""),
+            "anchor": self._ends(ends_of(entry.anchor)),
+            "interval": interval and self._ends(interval),
+            "estimate": self._number(entry.estimate),
+            "bound": self._number(entry.bound),
+            "deltaStar": self._number(entry.delta_star),
+            "error": None if error is None else float(f"{error:.6g}"),
+            "runs": self.text(" ".join(f"{run[1]}{len(run[0])}" for run in _RUN.finditer(letters))),
+            "other": None if other is None else self.text(other),
+            "log": None if entry.visits is None else (entry.hits, entry.visits, entry.visits_needed),
+            "shares": tuple((r, _shares(amounts, entry.action, other)) for r, amounts in sorted(listed.items())),
+            "thirds": tuple(sorted((entry.thirds or {}).items())),
+            "axis": _index(self._axes, (kind, len(letters))) if kind and letters else None,
+            "members": _index(self._members, members) if members else None,
+        }
 
     def _control(self, control: Control, audited: str, other: str | None) -> int:
         amounts: Mapping[str, Fraction | int] | None = control.samples or control.distribution
