@@ -156,8 +156,9 @@ def test_a_pass_cannot_shed_its_control_unnoticed():
         checker.verify(document | {"controls": True})
 
 
-def test_a_replay_without_controls_passes_no_constant_and_says_so(tmp_path):
-    terms = {"trials": 4, "delta": 0, "transitions": [ENTER]}
+@pytest.mark.parametrize("flags", [{"delta": 0}, {"delta": "0.4", "samples": 60}])
+def test_a_replay_without_controls_passes_no_constant_and_says_so(tmp_path, flags):
+    terms = {"trials": 4, "transitions": [ENTER], **flags}
     assert certify(door(1), CONSTANTS["b"], controls=False, out=tmp_path, **terms).share == 1
     for file in ("journal.jsonl", "certificate.json"):
         with pytest.warns(ltlcert.LtlcertWarning, match="no answer to a control probe"):
