@@ -31,7 +31,7 @@ from ltlcert.native.lookahead import look_ahead
 from ltlcert.solve.linear.digits import UNIT
 from ltlcert.solve.linear.equations import Equations
 from ltlcert.solve.linear.refinement import Approximation, refine
-from ltlcert.solve.linear.sparse_lu import Chain, Elimination, OutOfRangeError, TooDearError
+from ltlcert.solve.linear.sparse_lu import UNLIMITED, Chain, Elimination, OutOfRangeError, TooDearError
 from ltlcert.solve.policy_iteration import best_rows, iterate_policies
 from ltlcert.solve.proper_policies import ProperPolicies
 
@@ -75,9 +75,10 @@ class Approximator:
         self._last: Chain | None = None
         self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
 
-    def chain(self, policy: Ints, *, is_one_of_many: bool = False) -> Chain:
+    def chain(self, policy: Ints, most_work: int = UNLIMITED, *, is_one_of_many: bool = False) -> Chain:
+        """The policy's chain, which is kept. Raises TooDearError if factoring it would take over `most_work`."""
         if self._last is None or not np.array_equal(policy, self._last.policy):
-            self._last = Chain(self.equations, policy, shared=self._for_all_policies if is_one_of_many else None)
+            self._last = Chain(self.equations, policy, most_work, self._for_all_policies if is_one_of_many else None)
         return self._last
 
     @functools.cached_property
@@ -86,8 +87,7 @@ class Approximator:
 
         Finding an order takes longer than factoring, so this saves most of each later round.
         """
-        assert self._last is not None
-        most_work = _SHARED_WORK * int(self._last.elimination.work[-1])
+        most_work = UNLIMITED if self._last is None else _SHARED_WORK * int(self._last.elimination.work[-1])
         with contextlib.suppress(TooDearError, LimitError):
             shared = Elimination(self.equations, np.arange(len(self.equations.mdp.target), dtype=np.int32), most_work)
             return shared if shared.work[-1] <= most_work else None
@@ -122,7 +122,7 @@ class Approximator:
 
         `with_bonus`, each step earns the resolution, or costs it when minimizing.
         """
-        search = _Search(self, inputs, accuracy, floor, with_bonus, start if isinstance(start, Guess) else None)
+        search = _PolicySearch(self, inputs, accuracy, floor, with_bonus, start if isinstance(start, Guess) else None)
         policy = start.chain.policy if isinstance(start, Guess) else start
         with np.errstate(over="ignore", invalid="ignore"):
             return iterate_policies(policy, search.evaluate, search.improve, search.identify)[1]
@@ -156,7 +156,7 @@ class Approximator:
         return self._proper.repaired(better, policy) if self._has_end_components else better
 
 
-class _Search:
+class _PolicySearch:
     """One run of policy iteration, whose resolution gets finer as its policies linger longer."""
 
     def __init__(

@@ -23,7 +23,7 @@ from ltlcert.solve.bisimulation import bisimulation
 from ltlcert.solve.exact.values import ExactSolver, ExactValues
 from ltlcert.solve.reachability import reduce_reachability
 from ltlcert.solve.reduction import TOP
-from ltlcert.solve.sound.interval_iteration import Enclosure, IntervalIteration
+from ltlcert.solve.sound.interval_iteration import EnclosedValues, IntervalIteration
 from ltlcert.solve.total_reward import reduce_total_reward
 
 # The number of entries from which looking for bisimilar states can save more than it costs.
@@ -112,7 +112,7 @@ class Problem:
 class Solution:
     """The value of each node of a problem, exact or enclosed, and the choices that attain it."""
 
-    def __init__(self, problem: Problem, found: ExactValues | Enclosure) -> None:
+    def __init__(self, problem: Problem, found: ExactValues | EnclosedValues) -> None:
         self._problem, self._found = problem, found
 
     def values(self, nodes: Ints) -> Array:

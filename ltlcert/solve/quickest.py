@@ -1,13 +1,13 @@
 """Among rows that are all optimal, the policy that succeeds in the fewest expected steps. Floats suffice to choose.
 
-Every policy that surely leaves has the same values v. Let each step cost v(s): only the runs that will succeed then
-pay, so the total over v(s) is the expected number of steps given success. Policy iteration minimizes that total.
+Every proper policy of such rows has the same chances of success v. Let a step in state s cost v(s), so that only the
+runs that will succeed pay. The expected total cost over v(s) is then the expected number of steps given success, and
+policy iteration minimizes it.
+
 Counting edges would not do. In a corridor where `left` slips right one time in ten, it is as few edges from the right
 end as `right` is, and takes 5·10⁹ steps for 12.
 """
 
-import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from ltlcert.base.errors import LimitError
 from ltlcert.model.mdp import Mdp
 from ltlcert.solve.approximation import Approximator
 from ltlcert.solve.linear.equations import Equations
-from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError, TooDearError
+from ltlcert.solve.linear.sparse_lu import OutOfRangeError, TooDearError
 from ltlcert.solve.policy_iteration import iterate_policies
 
 # A row must save this share of the total. Less may be rounding.
@@ -27,10 +27,12 @@ _MOST_ROUNDS = 200
 # The operations that factoring may take: for each entry before a Krylov method is tried, and in all if that fails.
 _WORK_PER_ENTRY, _MOST_WORK = 1_000, 10**11
 _KRYLOV_ROUNDS = 40
+# Up to so many states, one order of elimination serves all policies from the start.
+_FEW_STATES = 200
 
 
 class Timed(NamedTuple):
-    """A policy, its values, and the totals of the value at each step."""
+    """A policy, and for each state its chance of success, and that chance times the expected steps given success."""
 
     policy: Ints
     values: Floats
@@ -46,10 +48,13 @@ class QuickestSolver:
         moves = mdp.target != mdp.row_state[self._equations.entry_row]
         self._leaving = np.add.reduceat(mdp.chances * moves, mdp.first_entry[:-1])
         self._policy = self._approximator.direct
-        self._rounds = 0
+        self._rounds, self._most_work, self._is_dense = 0, _WORK_PER_ENTRY * len(mdp.target), False
 
     def solve(self, values: Floats, totals: Floats, is_step: Bools) -> Timed | None:
-        """For these values and totals of the exits. None if floats cannot tell. A row takes time if it `is_step`."""
+        """The quickest policy, or None if floats cannot tell.
+
+        The exits have these `values` and `totals`, as in `Timed`. A row takes time if it `is_step`.
+        """
         mdp, chance, starts = self._mdp, self._equations.chance, self._mdp.first_entry[:-1]
         nothing = np.zeros(mdp.state_count)
 
@@ -57,9 +62,10 @@ class QuickestSolver:
             return np.add.reduceat(chance * np.concatenate([states, exits])[mdp.target], starts)
 
         def evaluate(policy: Ints) -> Timed:
-            expected = self._expectation(policy)
-            chances = expected(won[policy])
-            timed = Timed(policy, chances, expected(chances * duration[policy] + spent[policy]))
+            self._rounds += 1
+            progress.report(f"finding the quickest policy on {len(policy):,} states, round", self._rounds)
+            chances = self._expected(policy, won[policy])
+            timed = Timed(policy, chances, self._expected(policy, chances * duration[policy] + spent[policy]))
             if not np.isfinite(timed.totals).all():
                 raise OutOfRangeError
             return timed
@@ -80,38 +86,29 @@ class QuickestSolver:
                 return None
         return timed
 
-    def _expectation(self, policy: Ints) -> Callable[[Floats], Floats]:
-        """From each state's gain to its expected sum."""
-        self._rounds += 1
-        progress.report(f"finding the quickest policy on {len(policy):,} states, round", self._rounds)
+    def _expected(self, policy: Ints, gain: Floats) -> Floats:
+        """The expected sum of the states' gains, until the policy reaches an exit."""
         if self._is_dense:
-            return functools.partial(self._iterated, policy)
-        return functools.partial(self._factored, policy)
-
-    def _factored(self, policy: Ints, gain: Floats) -> Floats:
-        chain = self._approximator.chain(policy, is_one_of_many=self._rounds > 2)
+            if (found := self._by_krylov(policy, gain)) is not None:
+                return found
+            self._most_work, self._is_dense = _MOST_WORK, False
+        try:
+            is_one_of_many = self._rounds > 2 or len(policy) <= _FEW_STATES
+            chain = self._approximator.chain(policy, self._most_work, is_one_of_many=is_one_of_many)
+        except (TooDearError, LimitError):
+            if self._most_work == _MOST_WORK:
+                raise
+            self._is_dense = True
+            return self._expected(policy, gain)
         return chain.expected(gain[chain.order])[chain.position[: len(policy)]]
 
-    def _iterated(self, policy: Ints, gain: Floats) -> Floats:
-        """For a random graph, whose factors would fill up, and which mixes quickly."""
+    def _by_krylov(self, policy: Ints, gain: Floats) -> Floats | None:
+        """None if it does not converge. It does on a random graph, whose factors would fill up."""
         from scipy import sparse
         from scipy.sparse.linalg import lgmres
 
-        if self._is_dense:
-            size, (first, entries) = len(policy), gather(self._mdp.first_entry, policy)
-            cells = owners(first), self._mdp.target[entries]
-            chain = sparse.csr_array((self._equations.chance[entries], cells), (size, size + self._equations.exits))
-            found, failed = lgmres(sparse.eye_array(size) - chain[:, :size], gain, rtol=1e-11, maxiter=_KRYLOV_ROUNDS)
-            if not failed:
-                return found.clip(0)
-            Chain(self._equations, policy, _MOST_WORK)
-            self._is_dense = False
-        return self._factored(policy, gain)
-
-    @functools.cached_property
-    def _is_dense(self) -> bool:
-        try:
-            Chain(self._equations, self._policy, _WORK_PER_ENTRY * len(self._mdp.target))
-        except (TooDearError, LimitError):
-            return True
-        return False
+        size, (first, entries) = len(policy), gather(self._mdp.first_entry, policy)
+        cells = owners(first), self._mdp.target[entries]
+        chain = sparse.csr_array((self._equations.chance[entries], cells), (size, size + self._equations.exits))
+        found, failed = lgmres(sparse.eye_array(size) - chain[:, :size], gain, rtol=1e-11, maxiter=_KRYLOV_ROUNDS)
+        return None if failed else found.clip(0)

@@ -17,7 +17,7 @@ from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.native import WHY_INTERPRETED
 from ltlcert.solve import bisimulation
 from ltlcert.solve.exact import large_scc
-from ltlcert.solve.linear import digits, dixon, elimination, reconstruction
+from ltlcert.solve.linear import digits, dixon, elimination
 from ltlcert.solve.problem import Problem
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 from ltlcert.solve.sound import interval_iteration
@@ -265,13 +265,13 @@ def test_long_values_of_very_different_sizes_become_fractions_and_floats():
 @examples(40)
 @given(problems(), st.booleans(), TERMINALS)
 def test_poor_guesses_of_the_policy_and_the_denominator_cost_only_time(monkeypatch, problem, maximize, terminals):
-    found = reconstruction.denominator
+    found = dixon.reconstructed_denominator
     calls = itertools.count()
     with monkeypatch.context() as patch:
         patch.setattr(elimination, "_FEW_ENTRIES", 0)
         patch.setattr(large_scc, "_ACCURACIES", ())
         patch.setattr(dixon, "_SMALL_FACTORS", 1)
-        patch.setattr(reconstruction, "denominator", lambda *known: found(*known) if next(calls) else fmpz(7))
+        patch.setattr(dixon, "reconstructed_denominator", lambda *known: found(*known) if next(calls) else fmpz(7))
         assert exact_values(problem.prepared(maximize), terminals) == problem.optimum(terminals, maximize)
 
 
@@ -309,8 +309,8 @@ def test_a_fraction_is_recovered_from_enough_digits_and_not_from_fewer(above, be
     enough = 2 * value.denominator.bit_length() + size + 80
     for bits in (enough, enough + 5_000):
         residue = value.numerator * pow(value.denominator, -1, 2**bits)
-        assert reconstruction.denominator(fmpz(residue), fmpz(2**bits), size) == value.denominator
-    assert reconstruction.denominator(fmpz(residue), fmpz(2**60), size) is None
+        assert dixon.reconstructed_denominator(fmpz(residue), fmpz(2**bits), size) == value.denominator
+    assert dixon.reconstructed_denominator(fmpz(residue), fmpz(2**60), size) is None
 
 
 @pytest.mark.parametrize("size", [5, 200])

@@ -10,7 +10,6 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -84,18 +83,13 @@ class _SolvedChain:
         return result
 
 
-@dataclass(frozen=True, eq=False)
-class LiftedValues:
+class LiftedValues(NamedTuple):
     """A policy's values, which are reduced to lowest terms only on demand, and the sign of each row's advantage."""
 
     solved: _SolvedChain
     weights: list[fmpz]
     denominator: fmpz
     gains: Floats
-
-    @property
-    def policy(self) -> Ints:
-        return self.solved.policy
 
     def values(self, states: Ints) -> list[fmpq]:
         return [fmpq(above, self.denominator) for batch in self._numerators(states) for above in batch]
@@ -113,13 +107,6 @@ class LiftedValues:
             yield self.solved.numerators(batch, self.weights).tolist()
 
 
-class _Candidate(NamedTuple):
-    """A policy, and whether floats have had their turn at guessing it for these inputs."""
-
-    policy: Ints
-    is_guessed: bool
-
-
 class LiftingSolver:
     """Solves an SCC by Dixon's lifting. The targets of `mdp` from its `state_count` on are its exits."""
 
@@ -133,24 +120,25 @@ class LiftingSolver:
         inputs = self._equations.inputs(exits)
         columns, weights, denominator = self._columns(inputs)
 
-        def improve(candidate: _Candidate, values: LiftedValues) -> _Candidate:
-            gains, (policy, is_guessed) = sign * values.gains, candidate
-            best = best_rows(mdp, gains)
-            if not (gains[best] > 0).any():
-                return candidate
-            better = np.where(gains[best] > 0, best, policy)
-            # After the guesses, each policy is better than the last. So the search ends only at an optimal one.
-            return _Candidate(better if is_guessed else self._guess(inputs, better), True)
+        # The last policy is tried first if it is solved already. Floats guess at most once.
+        last = self._last.policy if self._last is not None and self._last.columns == columns else None
+        has_guessed = last is None
 
-        if self._last is not None and self._last.columns == columns:
-            first = _Candidate(self._last.policy, False)
-        else:
-            first = _Candidate(self._guess(inputs), True)
+        def improve(policy: Ints, values: LiftedValues) -> Ints:
+            nonlocal has_guessed
+            best = best_rows(mdp, gains := sign * values.gains)
+            better = np.where(gains[best] > 0, best, policy)
+            # After the guess, each policy is better than the last. So the search ends only at an optimal one.
+            if has_guessed or np.array_equal(better, policy):
+                return better
+            has_guessed = True
+            return self._guess(inputs, better)
+
         return iterate_policies(
-            first,
-            lambda candidate: self._evaluate(candidate.policy, columns, weights, denominator),
+            self._guess(inputs) if last is None else last,
+            lambda policy: self._evaluate(policy, columns, weights, denominator),
             improve,
-            lambda candidate: (candidate.policy.tobytes(), candidate.is_guessed),
+            lambda policy: (policy.tobytes(), has_guessed),
         )[1]
 
     def evaluate(self, policy: Ints, exits: Sequence[fmpq]) -> LiftedValues:

@@ -16,18 +16,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpz
+from flint import fmpz, fmpz_mat
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Ints, objects, offsets
 from ltlcert.native.digits import lift
-from ltlcert.solve.linear import reconstruction
 from ltlcert.solve.linear.digits import BITS
 from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError
 
 # A random sum can lose a factor of the common denominator. Only a small one is likely to, and it costs another pass.
 _SMALL_FACTORS = 2**8 * 3**5 * 5**4 * 7**3 * (11 * 13 * 17 * 19) ** 2 * 23 * 29 * 31 * 37 * 41 * 43 * 47
 _WEIGHT_BITS = 8
+# A fraction that leaves so many bits of the modulus to spare is hardly an accident.
+_SPARE_BITS = 40
 _WORK_BETWEEN_REPORTS = 20_000_000
 
 
@@ -117,9 +118,22 @@ def _denominator(chain: Chain, inputs: Array, rng: random.Random, excess: int) -
             progress.report(f"solving {size:,} equations exactly; bits", places.stop * BITS // 2)
             sums.append(np.einsum("ij,j->i", batch[:, :size], weights))
         residue = fmpz(radix.to_integers(np.concatenate(sums)[None, :])[0])
-        if found := reconstruction.denominator(residue, fmpz(radix.base) ** count, bits):
+        if found := reconstructed_denominator(residue, fmpz(radix.base) ** count, bits):
             return found
         count += max(16, count // 4)
+
+
+def reconstructed_denominator(residue: fmpz, modulus: fmpz, size: int) -> fmpz | None:
+    """The likely denominator of a fraction below 2^`size`, from its residue. None if the modulus is too small to tell.
+
+    The pairs (p, q) with p = q·residue form a lattice, and the fraction p/q is its shortest vector once q is scaled
+    by 2^`size`. Modulo 1000, the residue 286 stands for 2/7.
+    """
+    room = modulus.bit_length() - size - _SPARE_BITS
+    if room < _SPARE_BITS:
+        return None
+    below = abs(fmpz_mat([[modulus, 0], [residue % modulus, fmpz(1) << size]]).lll()[0, 1]) >> size
+    return below if 0 < 2 * below.bit_length() <= room else None
 
 
 def _numerators(chain: Chain, inputs: Array, count: int) -> Ints | None:

@@ -24,7 +24,7 @@ from ltlcert.native.digits import factor_modulo
 from ltlcert.solve.linear.equations import Equations
 
 _WORK_BETWEEN_REPORTS = 100_000_000
-_UNLIMITED = 2**62
+UNLIMITED = 2**62
 # Cells are numbered in int32, and so many take some tens of gigabytes.
 _MOST_CELLS = 2**30
 
@@ -45,7 +45,7 @@ class FloatFactors(NamedTuple):
 class Elimination:
     """An order of the states, and the cells that the factors fill for any policy whose edges are among `entries`."""
 
-    def __init__(self, equations: Equations, entries: Ints, most_work: int = _UNLIMITED) -> None:
+    def __init__(self, equations: Equations, entries: Ints, most_work: int = UNLIMITED) -> None:
         mdp, size = equations.mdp, equations.mdp.state_count
         inner = entries[mdp.target[entries] < size]
         sources, targets = mdp.row_state[equations.entry_row[inner]], mdp.target[inner]
@@ -81,7 +81,7 @@ class Chain:
     """
 
     def __init__(
-        self, equations: Equations, policy: Ints, most_work: int = _UNLIMITED, shared: Elimination | None = None
+        self, equations: Equations, policy: Ints, most_work: int = UNLIMITED, shared: Elimination | None = None
     ) -> None:
         self.equations, self.policy = equations, policy
         mdp = equations.mdp

@@ -42,7 +42,7 @@ class DirectSolver:
         self._equations = Equations(scc.mdp, len(scc.exits), scc.reward)
         self._approximator = Approximator(self._equations, maximize)
         self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.reward))
-        # The optimum bounds all policies on the far side, and one policy bounds the optimum on the near side.
+        # The near bound is the one that a policy reaches, such as the lower one of a maximum. None passes the far one.
         self._near, self._far = (0, 1) if maximize else (1, 0)
 
     def is_within(self, work: int) -> bool:
@@ -100,7 +100,7 @@ class DirectSolver:
     def _exactly(self, near: list[fmpq], far: list[fmpq]) -> _Enclosed:
         states = np.arange(self._equations.mdp.state_count, dtype=np.int32)
         best, bounds = self._exact().solve(far), np.empty((len(states), 2))
-        reached = self._exact().evaluate(best.policy, near)
+        reached = self._exact().evaluate(best.solved.policy, near)
         for side, found in ((self._far, best), (self._near, reached)):
             bounds[:, side] = [enclose(value)[side] for value in found.values(states)]
         is_proved = self._approximator.sign * reached.gains >= 0

@@ -33,7 +33,7 @@ _LARGEST, _LARGEST_WITH_UNDERFLOW = 1e300, 1e15
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
-class Enclosure(NamedTuple):
+class EnclosedValues(NamedTuple):
     """Bounds on each state's value, and for each SCC that was solved directly, a function that marks its rows."""
 
     reduced: ReducedMdp
@@ -78,7 +78,7 @@ class IntervalIteration:
         if len(reduced.cycles) > 1:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
 
-    def solve(self, terminals: Floats, tolerance: float) -> Enclosure:
+    def solve(self, terminals: Floats, tolerance: float) -> EnclosedValues:
         """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths."""
         reduced, bounds = self._reduced, self._widest(terminals)
         tolerance /= self._depth
@@ -98,7 +98,7 @@ class IntervalIteration:
             has_underflow = reduced.mdp.chances.min(initial=1) < sys.float_info.min
             if not np.delete(bounds, TOP, axis=0).max() < (_LARGEST_WITH_UNDERFLOW if has_underflow else _LARGEST):
                 raise OverflowError
-        return Enclosure(reduced, self._earned, bounds, direct)
+        return EnclosedValues(reduced, self._earned, bounds, direct)
 
     def is_slow(self) -> bool:
         """Whether a few sweeps leave the bounds far apart."""
