@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ltlcert.base.arrays import ints, offsets
+from ltlcert.base.arrays import ints, objects, offsets
 from ltlcert.base.numbers import enclose, exact
 from ltlcert.model.mdp import Mdp, pack_rows
 from ltlcert.model.rewards import reward_of
 from ltlcert.solve import bisimulation
+from ltlcert.solve.linear.equations import Equations
 from ltlcert.solve.problem import Problem
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 from tests import oracle, reward_oracle
@@ -120,6 +121,23 @@ def test_colliding_hashes_merge_no_rows_of_different_rewards(monkeypatch, prices
     rows = [[(prices[0], {2: 1})], [(prices[1], {2 if prices[0] else 0: 1})], []]
     prepared = Costs(rows, [CANNOT_STOP, CANNOT_STOP, BOTTOM if prices[0] else PRIZE]).prepared(True)
     assert prepared.exact([exact(0), exact(1), exact(1)]).fractions(prepared.node).tolist() == values
+
+
+@pytest.mark.usefixtures("path")
+def test_paying_to_swap_with_a_bisimilar_state_is_never_the_cheapest():
+    prepared = Costs(
+        [[(1, {1: 1}), (5, {2: 1})], [(1, {0: 1}), (5, {2: 1})], []], [CANNOT_STOP] * 2 + [BOTTOM]
+    ).prepared(False)
+    solution = prepared.exact([exact(0), exact(1), exact(1)])
+    assert solution.fractions(prepared.node).tolist() == [5, 5, 0]
+    assert solution.optimal_choices().rows.tolist() == [False, True, False, True]
+
+
+def test_an_equation_has_its_reward_as_a_term():
+    """The row stays with 1/2, moves with 1/3 and 1/6, and earns 5. Times 6, that is 2·(4 − 10) + (7 − 10) + 30·u."""
+    mdp = Mdp(ints([0, 1]), *pack_rows([{0: exact("1/2"), 1: exact("1/3"), 2: exact("1/6")}]))
+    equations = Equations(mdp, 2, reward_of([exact(5)]))
+    assert equations.whole_advantages(objects([10, 4, 7, 2]).take, ints([0])).tolist() == [45]
 
 
 @pytest.mark.parametrize(("size", "width", "most"), [(80, 75, 9), (40, 5, 2**27), (8, 8, 10**200)])
