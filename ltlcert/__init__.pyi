@@ -5,8 +5,16 @@ from .agents.function import Batched as Batched
 from .audit.behaviour.bounded.amplification import Amplification as Amplification
 from .audit.behaviour.bounded.performance import Boundedness as Boundedness
 from .audit.behaviour.assured.assurance import Assurance as Assurance
-from .checking.reward import Expectation as Expectation
-from .checking.probability import Optimum as Optimum
+from .checking.calls import (
+    expected_reward as expected_reward,
+    expected_steps as expected_steps,
+    maximum as maximum,
+    minimum as minimum,
+    optimal_policy as optimal_policy,
+    values as values,
+)
+from .checking.optimum import Expectation as Expectation
+from .checking.optimum import Optimum as Optimum
 from .audit.behaviour.rationalized.result import Rationalization as Rationalization
 from .audit.certificate.certificate import Certificate as Certificate
 from .audit.certificate.entry import Entry as Entry
@@ -34,15 +42,9 @@ from .checks.single import (
     assured as assured,
     bounded as bounded,
     certified as certified,
-    expected_reward as expected_reward,
-    expected_steps as expected_steps,
-    maximum as maximum,
-    minimum as minimum,
-    optimal_policy as optimal_policy,
     probes as probes,
     rationalized as rationalized,
     specific as specific,
-    values as values,
 )
 from .formats.models import convert as convert, load_model as load_model, save_model as save_model
 from .formats.logs.log import StepLog as StepLog, read_log as read_log

@@ -8,7 +8,7 @@ import random
 from fractions import Fraction
 
 import ltlcert
-from ltlcert.policies.policy import memoryless
+from ltlcert.policies.policy import load_policy
 from tests import oracle
 from tests.random_cases import random_goal, random_model, random_row
 
@@ -101,7 +101,7 @@ def gap(table, other):
 
 
 def _rationalize(table, goal, policy, delta):
-    result = ltlcert.rationalized(ltlcert.model_from_table(table), memoryless(policy), oracle.text(goal), delta=delta)
+    result = ltlcert.rationalized(ltlcert.model_from_table(table), load_policy(policy), oracle.text(goal), delta=delta)
     if result.verdict == "pass":
         believed = table_of(result.model)
         assert is_rationalized(believed, goal, policy, delta)

@@ -10,7 +10,6 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.function import AgentFunction, FunctionAgent
 from ltlcert.agents.planner.agent import Planner
-from ltlcert.agents.planner.belief import aligned_belief
 from ltlcert.agents.policy_file import PolicyAgent
 from ltlcert.agents.replay import ReplayAgent
 from ltlcert.base.arguments import check_argument
@@ -23,6 +22,7 @@ from ltlcert.formats.logs.log import StepLog, is_log, read_log
 from ltlcert.formats.models import ReaderOptions, load_model
 from ltlcert.model.fingerprint import file_fingerprint
 from ltlcert.model.model import Model, Starts
+from ltlcert.policies.belief import aligned_belief
 from ltlcert.policies.policy import Policy
 from ltlcert.storage.files import PathLike
 

@@ -1,6 +1,5 @@
 """An agent that plays a stored policy."""
 
-import dataclasses
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,24 +7,26 @@ from pathlib import Path
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
 from ltlcert.agents.probe import Probe
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError
 from ltlcert.base.options import Options
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.model.model import Model
-from ltlcert.policies.policy import Policy, check_fit, read_policy
+from ltlcert.policies.json_file import bare_json
+from ltlcert.policies.policy import Policy, load_policy
 
 
 class PolicyAgent(Agent):
     is_fixed = True
 
     def __init__(self, source: Path | Policy, world: Model) -> None:
-        self._policy = source if isinstance(source, Policy) else read_policy(source)
-        self._world = world
-        check_fit(self._policy, world, None if isinstance(source, Policy) else Place(str(source)))
+        self._policy, self._world = source if isinstance(source, Policy) else load_policy(source), world
+        self._machine = self._policy.on(world)
 
     def identity(self) -> str:
-        document = dataclasses.replace(self._policy, valuations={}).to_json()
+        """Journals store it, so it must stay the digest of the policy as format 1 has it."""
+        machine = self._machine if len(self._machine.memory) > 1 else self._policy.machine
+        document = self._policy.to_json() if machine.is_random and len(machine.memory) == 1 else bare_json(machine)
         return f"policy {hashlib.sha256(json.dumps(document).encode()).hexdigest()}"
 
     def can_answer(self, probe: Probe) -> bool:

@@ -1,5 +1,7 @@
 """Checks on a model with several initial states. A result's own numbers are those of the first."""
 
+import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -9,7 +11,7 @@ from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ZERO, enclose, exact, fraction
 from ltlcert.base.results import ONLY_IF_SET, Result, Verdict, worst
 from ltlcert.model.model import Model, Starts
-from ltlcert.product.optimum import Value
+from ltlcert.product.solved import INFINITE, Value
 
 Extreme = Literal["min", "max"]
 Range = tuple[Fraction | float, Fraction | float]
@@ -40,7 +42,7 @@ class FromEveryStart(Result):
 
 class Spread(TypedDict, total=False):
     range: Range
-    mean: Fraction
+    mean: Fraction | float
     mean_bounds: tuple[float, float]
 
 
@@ -48,19 +50,18 @@ def spread(model: Model, values: Sequence[Value]) -> Spread:
     """`values` has one item for each initial state."""
     if model.several_starts is None:
         return {}
+    chances = model.several_starts.chances
+    if INFINITE in values:
+        least = min(value.ends[0] for value in values)
+        return {"range": (least, math.inf), "mean": math.inf} if chances else {"range": (least, math.inf)}
     known = [value.value for value in values if value.value is not None]
     is_exact = len(known) == len(values)
     found: Spread = {
         "range": (min(known), max(known)) if is_exact else (min(v.lower for v in values), max(v.upper for v in values))
     }
-    if chances := model.several_starts.chances:
-        low, high = (
-            sum(
-                (chance * exact(Fraction(value.ends[side])) for chance, value in zip(chances, values, strict=True)),
-                ZERO,
-            )
-            for side in (0, 1)
-        )
+    if chances:
+        ends = zip(*(value.ends for value in values), strict=True)
+        low, high = (sum(map(operator.mul, chances, map(exact, map(Fraction, side))), ZERO) for side in ends)
         found["mean_bounds"] = enclose(low)[0], enclose(high)[1]
         if is_exact:
             found["mean"] = fraction(low)
@@ -74,14 +75,14 @@ def shown_value(values: Sequence[Value], extreme: Extreme | None) -> Value:
     pick = min if extreme == "min" else max
     lower, upper = (pick(value.ends[side] for value in values) for side in (0, 1))
     if lower == upper:
-        return Value.exactly(Fraction(lower))
+        return INFINITE if lower == math.inf else Value.exactly(Fraction(lower))
     return Value(None, pick(value.lower for value in values), pick(value.upper for value in values))
 
 
 def deciding(verdicts: Sequence[Verdict], shortfalls: Sequence[Fraction | float]) -> int:
     """The place of the initial state with the worst verdict, and among those with the greatest shortfall."""
     decisive = worst(verdicts)
-    return max((index for index, own in enumerate(verdicts) if own == decisive), key=shortfalls.__getitem__)
+    return max((index for index, verdict in enumerate(verdicts) if verdict == decisive), key=shortfalls.__getitem__)
 
 
 def start_name(model: Model, index: int, verdict: Verdict) -> str | None:

@@ -11,12 +11,13 @@ from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.text import condition_text, goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import optima
+from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import solve_goals
 
 _MOST_EXPLAINED = 3
 
 
-def warn_of_hopeless(model: Model, goals: Mapping[str, Goal], place: Place, options: Options) -> None:
+def warn_of_blocking_steps(model: Model, goals: Mapping[str, Goal], place: Place, options: Options) -> None:
     """Name the step that blocks each of these goals, whose maximum is 0."""
     for name in list(goals)[:_MOST_EXPLAINED]:
         try:
@@ -44,7 +45,7 @@ def _first_hit_hint(before: Goal, step: Goal) -> str | None:
         return None
     if before.operator != "Eventually" or step.operator == "Eventually":
         return None
-    first, second = (_atom_text(own.condition) for own in (before, step))
+    first, second = (_atom_text(part.condition) for part in (before, step))
     formula = f"ltl {{ F ({first} & {'X ' * (step.operator == 'Next')}{second}) }}"
     return f"Eventually stops at the first {first}, and {formula} allows any"
 
@@ -57,18 +58,18 @@ def _atom_text(condition: tree.Condition) -> str:
 
 def _is_zero(model: Model, goal: Goal, maximize: bool, options: Options) -> bool:
     quickly = Options(engine="sound", precision=0.9, max_states=options.max_states)
-    return not any(found.upper for found in optima(model, {"": goal}, maximize, quickly).values[""])
+    return not any(found.upper for found in solve_goals(model, {"": goal}, Objective(maximize), quickly)[""].values)
 
 
 def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Options) -> tuple[list[Goal], Goal]:
     """The first part of `goal` that cannot be met after `before`, which can, and all that comes before that part."""
 
-    def is_hopeless(parts: list[Goal]) -> bool:
+    def is_impossible(parts: list[Goal]) -> bool:
         return _is_zero(model, tree.Sequence(tuple(parts)), True, options)
 
     if isinstance(goal, tree.Within | tree.Avoiding | tree.AllOf):
         for part in itertools.islice(goal.children, 32):
-            if is_hopeless([*before, part]):
+            if is_impossible([*before, part]):
                 return _blocking_step(model, before, part, options)
     parts = goal.parts if isinstance(goal, tree.Sequence) else ()
     count = goal.times if isinstance(goal, tree.Repeat) else len(parts)
@@ -80,5 +81,5 @@ def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Option
 
     if not count:
         return before, goal
-    met = bisect.bisect_left(range(1, count), True, key=lambda length: is_hopeless(prefix(length)))
+    met = bisect.bisect_left(range(1, count), True, key=lambda length: is_impossible(prefix(length)))
     return _blocking_step(model, prefix(met), goal.children[met if parts else 0], options)

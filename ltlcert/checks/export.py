@@ -13,7 +13,7 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
-from ltlcert.checking.reward import counted_reward
+from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
 from ltlcert.checks.diagram import Diagram
 from ltlcert.checks.kinds.expectation import ExpectationCheck

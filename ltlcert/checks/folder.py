@@ -7,12 +7,14 @@ A file that is in the way, and that ltlcert may not replace, is left alone, and 
 import contextlib
 import itertools
 import json
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn
+from ltlcert.base.options import Options
 from ltlcert.base.results import to_json
 from ltlcert.checks.check import Terms
 from ltlcert.checks.outcome import FORMAT, CheckResult
@@ -107,9 +109,9 @@ class Folder:
         self._checks.append(record)
         self._save()
 
-    def keep_policy(self, policy: "Policy") -> None:
+    def keep_policy(self, policy: "Policy", options: Options) -> None:
         """The policy of the check that was kept last."""
-        from ltlcert.policies.policy_table import write_policy_table
+        from ltlcert.policies.csv_file import write_csv
 
         record = self._checks[-1]
         file, table = self._placed(
@@ -119,7 +121,8 @@ class Folder:
         self._save()
         # An earlier run's table would pass for this policy's.
         (self.path / table).unlink(missing_ok=True)
-        if write_policy_table(policy, self.path / table):
+        digits = 10 if options.engine == "exact" else max(1, min(10, round(-math.log10(options.precision))))
+        if write_csv(policy.machine, policy.values or {}, digits, self.path / table):
             self._written.note(table)
             record["policy_table"] = table
             self._save()

@@ -119,7 +119,7 @@ class _StatementReader:
             kind = MaxCheck if direction == "max" else MinCheck
             return direction, kind(goals, comparison, extreme, gives_advice=False)
 
-        from ltlcert.checking.reward import counted_reward
+        from ltlcert.checking.optimum import counted_reward
         from ltlcert.checks.kinds.expectation import ExpectationCheck
 
         reward = self._reward(measure) if measure.letter == "R" else None

@@ -95,7 +95,7 @@ def check(
                         on_result(result)
                     if folder and findings.policy:
                         with _blamed_on(statement.place):
-                            folder.keep_policy(findings.policy())
+                            folder.keep_policy(findings.policy(), options)
                 usage.update(opened.usage if opened else ())
     return Outcome(tuple(done), dict(usage) or None)
 

@@ -27,6 +27,7 @@ from ltlcert.native._types import (
 # The worth of an exit or a node that is no single input.
 MIXED = -1
 _MIXED = cython.declare(cython.int, MIXED)
+_TOP = cython.declare(cython.int, 1)
 _LIMB = cython.declare(cython.longlong, 2**32)
 
 
@@ -37,56 +38,67 @@ def classify(
     outcomes: IntView,
     outcome: Int,
     source: IntView,
+    reward: FloatView,
     worth: IntBuffer,
 ) -> None:
-    """Set the `worth` of each exit to the input that all its successors share, or to MIXED."""
+    """Set the `worth` of each exit to the input that all its successors share, or to MIXED.
+
+    If rows have a `reward`, an exit that earns is MIXED, and one infinite successor makes any exit infinite.
+    """
+    has_reward: Flag = len(reward) > 0
     with cython.nogil:
         for index in range(len(rows)):
             poll(index)
             if outcomes[index] == outcome:
                 start = first_entry[rows[index]]
                 shared = source[target[start]]
-                for entry in range(start + 1, first_entry[rows[index] + 1]):
+                if has_reward and reward[rows[index]] > 0:
+                    shared = _MIXED
+                for entry in range(start, first_entry[rows[index] + 1]):
+                    if has_reward and source[target[entry]] == _TOP:
+                        shared = _TOP
+                        break
                     if source[target[entry]] != shared:
                         shared = _MIXED
-                        break
+                        if not has_reward:
+                            break
                 worth[index] = shared
 
 
 def settle(first_exit: IntView, worth: IntView, best: Int, worst: Int) -> Ints:
     """The input that each node is worth, or MIXED. The inputs `best` and `worst` beat and lose to every other."""
     stop: IntBuffer = np.empty(len(first_exit) - 1, np.int32)
-    own: Int
+    so_far: Int
     with cython.nogil:
         for node in range(len(stop)):
             poll(node)
-            own = worst
+            so_far = worst
             for index in range(first_exit[node], first_exit[node + 1]):
                 if worth[index] == best:
-                    own = best
+                    so_far = best
                     break
-                if worth[index] != worst and worth[index] != own:
-                    own = worth[index] if own == worst else _MIXED
-            stop[node] = own
+                if worth[index] != worst and worth[index] != so_far:
+                    so_far = worth[index] if so_far == worst else _MIXED
+            stop[node] = so_far
     return np.asarray(stop)
 
 
 def spread(
     states: IntView, source: IntView, shift: Int, inputs: FloatTable, floor: float, values: FloatBuffer
 ) -> float:
-    """Give each state the upper bound of its input. Beyond 0 and 1, the layer's own are `shift` further on.
+    """Give each state the upper bound of its input. Past the terminals, the input is `shift` after its source.
 
     Returns the least share of an upper bound that its lower bound makes up, with `floor` added.
     """
-    own: Int
+    item: Int
     share = 1.0
     with cython.nogil:
         for index in range(len(states)):
             poll(index)
-            own = source[index] + shift if source[index] > 1 else source[index]
-            values[states[index]] = inputs[own, 1]
-            if inputs[own, 0] + floor < share * inputs[own, 1]:
-                share = (inputs[own, 0] + floor) / inputs[own, 1]
+            item = source[index] + shift if source[index] > 1 else source[index]
+            values[states[index]] = inputs[item, 1]
+            if inputs[item, 0] + floor < share * inputs[item, 1]:
+                share = (inputs[item, 0] + floor) / inputs[item, 1]
     return float(share)
 
 
@@ -94,6 +106,7 @@ def back_up(
     first_entry: IntView,
     target: IntView,
     chance: FloatView,
+    reward: FloatView,
     first_exit: IntView,
     rows: IntView,
     outcomes: IntView,
@@ -108,6 +121,7 @@ def back_up(
     total: float
     best: float
     is_scored: Flag = len(scores) > 0
+    has_reward: Flag = len(reward) > 0
     with cython.nogil:
         for place in range(len(nodes)):
             poll(place)
@@ -120,20 +134,22 @@ def back_up(
                 while entry + 1 < stop:
                     entry += 1
                     total += chance[entry] * values[target[entry]]
+                if has_reward:
+                    total += reward[rows[index]]
                 best = max(best, total) if maximize else min(best, total)
                 if is_scored:
                     scores[index] = total
             sums[place] = best
 
 
-def enclosed(sums: FloatView, below: float, floor: float, above: float, tiny: float) -> Floats:
-    """Each sum times `below` less `floor`, and times `above` plus `tiny`, but not past 0 and 1."""
+def enclosed(sums: FloatView, below: float, floor: float, above: float, tiny: float, ceiling: float) -> Floats:
+    """Each sum times `below` less `floor`, and times `above` plus `tiny`, but not past 0 and `ceiling`."""
     bounds: FloatTable = np.empty((len(sums), 2))
     with cython.nogil:
         for place in range(len(sums)):
             poll(place)
             bounds[place, 0] = max(sums[place] * below - floor, 0.0)
-            bounds[place, 1] = min(sums[place] * above + tiny, 1.0)
+            bounds[place, 1] = min(sums[place] * above + tiny, ceiling)
     return np.asarray(bounds)
 
 
@@ -142,7 +158,7 @@ def best_sums(
     first_term: IntView,
     source: IntView,
     coefficient: LongView,
-    unit: Int,
+    largest_sum: Int,
     inputs: LimbTable,
     maximize: Flag,
     sums: LimbTable,
@@ -150,8 +166,8 @@ def best_sums(
 ) -> None:
     """The best exit of each node in long whole numbers, and which exits tie with it.
 
-    An exit's coefficients add up to `unit`, which is below 2²⁹. Two exits are compared from the highest limb down,
-    until the rest cannot outweigh the difference so far. Only the best one is summed in full.
+    An exit's coefficients add up to `largest_sum` at most, which is below 2²⁹. Two exits are compared from the
+    highest limb down, until the rest cannot outweigh the difference so far. Only the best is summed in full.
     """
     count, width = wide(inputs.shape[1]), wide(sums.shape[1])
     totals: LongBuffer = np.zeros(width, np.int64)
@@ -162,7 +178,7 @@ def best_sums(
             attains[best] = True
             for rival in range(first_exit[node] + 1, first_exit[node + 1]):
                 lead, place = wide(0), count
-                while place and -unit <= lead <= unit:
+                while place and -largest_sum <= lead <= largest_sum:
                     place, lead = place - 1, lead * _LIMB
                     for term in range(first_term[rival], first_term[rival + 1]):
                         lead += coefficient[term] * wide(inputs[source[term], place])

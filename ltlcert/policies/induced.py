@@ -1,78 +1,149 @@
-"""The automaton for the success of a policy: the goal's automaton beside the policy's memory.
+"""The Markov chain that a policy induces, with memory, random choices or both, and the chance that it meets a goal.
 
-Only the rows that the policy plays have an edge, so the product with it is the Markov chain that the policy induces.
+The chain is never built as a whole. The goal's automaton runs beside the policy's memory, and only the rows that the
+policy plays have an edge. The product of the model with that automaton is the chain, and is solved like any other.
 """
 
 import functools
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
+from flint import fmpq
 
-from ltlcert.automata.protocol import UNPLAYED, Automaton, EdgeKind, Edges, Role, State, is_decided
-from ltlcert.base.arrays import Ints, ints
-from ltlcert.model.model import Model
-from ltlcert.policies.policy import STAY, Policy, played_row
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.protocol import UNPLAYED, Automaton, EdgeKind, Edges, State, is_decided
+from ltlcert.base.arrays import Floats, Ints, ints, marked, where
+from ltlcert.base.errors import warn
+from ltlcert.base.numbers import approximate
+from ltlcert.base.options import Options
+from ltlcert.policies.draws import DRAW, with_draws
+from ltlcert.policies.machine import MET_MEMORY, MealyMachine, Table
+from ltlcert.product.explore import Product, explore
+from ltlcert.product.optimum import exact_maxima
+from ltlcert.product.value_function import StageValues
+
+# In place of an edge of the goal's automaton or of the memory: it stays as it is.
+_STAYS = DRAW
 
 
-class _PlayedEdges(Edges):
-    """An edge for each pair of a goal's and a memory's edge that occurs. The second is STAY if the memory is kept."""
+class PlayedEdges(Edges):
+    """An edge for each of the `pairs` of a goal's edge and a memory's edge that some line takes."""
 
-    def __init__(self, model: Model, played: Ints, goal: Edges, memory_edge: Ints) -> None:
-        self._row_state, self._played = model.row_state, played
-        pairs, edge = np.unique(np.stack([goal.of_rows(played), memory_edge]), axis=1, return_inverse=True)
-        self.pairs: list[list[int]] = pairs.T.tolist()
-        self._edge_of_state = ints(edge).ravel()
-        self.roles = tuple([_role(goal.roles[own], its) for own, its in self.pairs])
-        self.marks = tuple([goal.marks[own] for own, _ in self.pairs]) if goal.marks else ()
+    def __init__(self, table: Table, goal: Edges, goal_edges: Ints, memory_edges: Ints) -> None:
+        self._table, width = table, int(memory_edges.max()) + 2
+        pairs, edges = np.unique((goal_edges + 1) * np.int64(width) + memory_edges + 1, return_inverse=True)
+        self.pairs = [(pair // width - 1, pair % width - 1) for pair in pairs.tolist()]
+        self._edges = ints(edges)
+        roles, marks = (*goal.roles, EdgeKind.STAY), (*goal.marks, 0)
+        self.roles = tuple(
+            [
+                EdgeKind.ONWARD if roles[of_goal] is EdgeKind.STAY and of_memory != _STAYS else roles[of_goal]
+                for of_goal, of_memory in self.pairs
+            ]
+        )
+        self.marks = tuple([marks[of_goal] for of_goal, _ in self.pairs]) if goal.marks else ()
         self.acceptance = goal.acceptance
 
     def of_rows(self, rows: Ints) -> Ints:
-        state = self._row_state[rows]
-        return ints(np.where(self._played[state] == rows, self._edge_of_state[state], UNPLAYED))
+        of_row = np.full(max(self._table.rows[-1], rows.max(initial=0)) + 1, UNPLAYED, np.int32)
+        of_row[self._table.rows] = self._edges
+        return of_row.take(rows)
+
+    @property
+    def chances(self) -> Floats:
+        """The chance of each row that is played, in order."""
+        chances = self._table.chances
+        return np.array(list(map(approximate, chances))) if chances else np.ones(len(self._table.rows))
 
 
 class UnderPolicy(Automaton):
-    """A state is a state of the goal's automaton and a memory state. Play reaches few of the pairs."""
+    """A state is a state of the goal's automaton and a memory state. Each goal starts in its item of `memories`.
 
-    def __init__(self, model: Model, automaton: Automaton, policy: Policy, starts: Sequence[int]) -> None:
-        assert not policy.distributions, "a random table induces a MixedChain"
-        self._model, self._automaton, self._policy = model, automaton, policy
-        self._lines = functools.cache(self._bind)
+    If the machine's model has draws, `original` has the row that the goal's automaton reads for each of its rows.
+    """
+
+    def __init__(
+        self, automaton: Automaton, machine: MealyMachine, memories: Sequence[int], original: Ints | None = None
+    ) -> None:
+        self._automaton, self._machine, self._original = automaton, machine, original
         self._edges = functools.cache(self._pair_edges)
-        self._roots = list(map(_paired, automaton.roots, starts))
+        self._roots = list(map(_paired, automaton.roots, memories))
 
     @property
     def roots(self) -> Sequence[State]:
         return self._roots
 
     def moves(self, state: tuple[State, int]) -> tuple[Edges, Sequence[State]]:
-        (goal_edges, onward), memory = self._automaton.moves(state[0]), self._policy.memory[state[1]]
-        stays = tuple([edge for edge, following in enumerate(memory.following) if following == STAY])
+        stage, number = state
+        (goal_edges, onward), memory = self._automaton.moves(stage), self._machine.memory[number]
+        stays = tuple([edge for edge, following in enumerate(memory.following) if following == number])
         edges = self._edges(goal_edges, memory.table, stays)
-        return edges, [
-            _paired(onward[own], state[1] if its == STAY else memory.following[its]) for own, its in edges.pairs
-        ]
+        stages, memories = (*onward, stage), (*memory.following, number)
+        return edges, [_paired(stages[of_goal], memories[of_memory]) for of_goal, of_memory in edges.pairs]
 
     def rank(self, state: tuple[State, int]) -> int:
-        return self._automaton.rank(state[0]) * len(self._policy.memory) + state[1]
+        return self._automaton.rank(state[0]) * len(self._machine.memory) + state[1]
 
-    def _bind(self, table: int) -> tuple[Ints, Ints]:
-        """The row that each state plays, and the edge of the memory that it takes."""
-        model = self._model
-        played, edge = model.first_row[:-1].copy(), np.full(model.state_count, STAY, np.int32)
-        for name, (action, taken) in self._policy.tables[table].items():
-            state = model.states.index(name, "state")
-            played[state], edge[state] = played_row(model, state, action), taken
-        return played, edge
+    def _pair_edges(self, goal: Edges, number: int, stays: tuple[int, ...]) -> PlayedEdges:
+        table = self._completed(self._machine.tables[number])
+        rows = table.rows if self._original is None else self._original[table.rows]
+        goal_edges = ints(np.where(rows == DRAW, _STAYS, goal.of_rows(rows)))
+        return PlayedEdges(table, goal, goal_edges, ints(np.where(np.isin(table.edges, stays), _STAYS, table.edges)))
 
-    def _pair_edges(self, goal_edges: Edges, table: int, memory_stays: tuple[int, ...]) -> _PlayedEdges:
-        played, edge = self._lines(table)
-        return _PlayedEdges(self._model, played, goal_edges, np.where(np.isin(edge, memory_stays), STAY, edge))
+    def _completed(self, table: Table) -> Table:
+        """With a line for the first row of each state that has none."""
+        model = self._machine.model
+        first_rows = model.first_row[where(~marked(model.state_count, model.row_state[table.rows]))]
+        rows = np.append(table.rows, first_rows)
+        order = np.argsort(rows, kind="stable")
+        chances = table.chances and [*table.chances, *[fmpq(1)] * len(first_rows)]
+        edges = np.append(table.edges, np.full(len(first_rows), _STAYS))
+        return Table(rows[order], edges[order], chances and [chances[line] for line in order.tolist()])
 
 
-def _paired(state: State, memory: int) -> State:
-    return state if is_decided(state) else (state, memory)
+def _paired(stage: State, memory: int) -> State:
+    return stage if is_decided(stage) else (stage, memory)
 
 
-def _role(of_goal: Role, memory_edge: int) -> Role:
-    return EdgeKind.ONWARD if of_goal is EdgeKind.STAY and memory_edge != STAY else of_goal
+class InducedChain:
+    """`memories` has the memory state in which the policy starts on each of the automaton's goals."""
+
+    def __init__(
+        self, automaton: GoalAutomaton, machine: MealyMachine, memories: Sequence[int], options: Options
+    ) -> None:
+        self._machine, self._options = machine, options
+        machine, original = (
+            with_draws(machine, automaton.alphabet.letter_of_row) if machine.is_random else (machine, None)
+        )
+        self._model, self._automaton = machine.model, UnderPolicy(automaton, machine, memories, original)
+
+    def success_at_starts(self, *, warns_of_gaps: bool = True) -> list[list[Fraction]]:
+        """For each goal, from each initial state."""
+        product = explore(self._model, self._automaton, self._options.max_states)
+        if warns_of_gaps and self._machine.tracks_goal:
+            self._warn_of_gaps(product)
+        return exact_maxima(product)
+
+    def success_at(self, stage: State, memory: State, state: int) -> fmpq:
+        """From a point that play can reach, at which the goal is still open."""
+        return self._values.at((stage, memory), state)
+
+    @functools.cached_property
+    def _values(self) -> StageValues:
+        return StageValues(self._model, self._automaton, self._options)
+
+    def _warn_of_gaps(self, product: Product) -> None:
+        """A policy that was made for another model, or another start, may meet a state that it has no line for."""
+        machine, model = self._machine, self._machine.model
+        points = ((state[1], layer) for state, layer in product.layer.items() if isinstance(state, tuple))
+        visits = {(machine.memory[m].table, product.shapes[layer].region): m for m, layer in points if m > MET_MEMORY}
+        for table, region in visits:
+            is_listed = marked(model.state_count, model.row_state[machine.tables[table].rows])
+            states = region.states[region.states < model.state_count]
+            if len(gaps := states[~is_listed[states]]):
+                state = model.states[gaps[0]]
+                warn(
+                    f'play can reach the state "{state}" where the policy has no action, and takes the first one there'
+                )
+                return

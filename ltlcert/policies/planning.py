@@ -1,4 +1,4 @@
-"""Optimal policies, in the true model or in a planner's beliefs. `choices` says how ties are broken.
+"""A planner's play: the quickest optimal policy in its beliefs, and its first action on a goal.
 
 A `belief` has the world's states and rows first, in the same order. Its policy covers every state that the world can
 bring about, so a planner that is surprised simply plans on from there.
@@ -12,12 +12,13 @@ from ltlcert.base.options import Options
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
-from ltlcert.policies.memory import policy_of
+from ltlcert.policies.optimal import OptimalPlay
 from ltlcert.policies.policy import Policy
 from ltlcert.product.arithmetic import Rationals
 from ltlcert.product.explore import explore
+from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import exact_optima
-from ltlcert.product.values import Optimal, played_rows
+from ltlcert.product.solved import SolvedProduct
 
 
 def plan(
@@ -29,13 +30,12 @@ def plan(
     everywhere: bool = False,
     maximize: bool = True,
 ) -> Policy:
-    """The optimal policy in `belief`. With `everywhere` it also covers what only another model could bring about."""
-    automaton = minimal_if_small(belief, list(goals.values()), options.max_states)
+    """The quickest optimal policy in `belief`. With `everywhere` it covers what any other model could bring about."""
+    automaton = minimal_if_small(belief, list(goals.values()), options.max_states, is_timed=True)
     is_covered = everywhere or belief is world
     entries = () if is_covered else explore(world, automaton, options.max_states, closed=True).visited()
     product = explore(belief, automaton, options.max_states, entries=entries, anywhere=everywhere)
-    solution = Optimal(product, Rationals(), maximize, with_policy=True).solve()
-    return policy_of(world, product, played_rows(solution), goals, maximize)
+    return OptimalPlay(SolvedProduct(product, Rationals(), Objective(maximize), goals, with_rows=True)).policy(world)
 
 
 def first_actions(world: Model, belief: Model, goals: Sequence[Goal], state: int, options: Options) -> list[str]:

@@ -1,10 +1,13 @@
-"""The two kinds of number in which optimal values are proved. A vector of either is a numpy array."""
+"""The two kinds of number in which optimal values are proved: rationals, and pairs of floats that enclose them.
+
+A vector of either is a numpy array, so one domain serves both engines.
+"""
 
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -12,26 +15,11 @@ from flint import fmpq, fmpz
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, objects
 from ltlcert.base.numbers import ONE, ZERO, enclose
 from ltlcert.native.iteration import EPSILON, TINY
-from ltlcert.solve.problem import Problem
+from ltlcert.product.numerators import Numerators, Outputs, floats_of, over_one_denominator
+from ltlcert.solve.problem import Problem, Solution
 
 # From this many terms on, it pays to bring them to one denominator, so that adding needs no gcd.
 _WORTH_WHOLE_NUMBERS = 48
-
-
-class Enclosure(NamedTuple):
-    lower: float
-    upper: float
-
-
-Number = TypeVar("Number", fmpq, Enclosure)
-
-
-class Solved(Protocol):
-    """The solution of a problem."""
-
-    def values(self, nodes: Ints) -> Array: ...
-
-    def optimal_choices(self) -> tuple[Bools, Bools]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +55,16 @@ class LinearForms:
         return over_one_denominator(self.coefficient) if len(self.source) >= _WORTH_WHOLE_NUMBERS else None
 
 
-class Arithmetic(Protocol[Number]):
+class Arithmetic(Protocol):
     is_exact: bool
-    # The values 0 and 1.
+    # The vector of the numbers 0 and 1, and that of 1 alone.
     constants: Array
+    one: Array
 
     def vector(self, values: Sequence[fmpq]) -> Array: ...
 
-    def numbers(self, vector: Array) -> list[Number]: ...
+    def approximate(self, vector: Outputs) -> Floats:
+        """A float for each number."""
 
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         """Multiply item by item, and add up the runs that begin at `starts`. None is longer than `longest`."""
@@ -88,18 +78,19 @@ class Arithmetic(Protocol[Number]):
     def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
         """A scalar for each form, by which it is safe to choose: one of the best score is worth the best's value."""
 
-    def solve(self, problem: Problem, terminals: Array) -> Solved: ...
+    def solve(self, problem: Problem, terminals: Array) -> Solution: ...
 
 
 class Rationals:
     is_exact = True
     constants = objects([ZERO, ONE])
+    one = constants[1:]
 
     def vector(self, values: Sequence[fmpq]) -> Array:
         return objects(values)
 
-    def numbers(self, vector: Array) -> list[fmpq]:
-        return vector.tolist()
+    def approximate(self, vector: Outputs) -> Floats:
+        return vector.approximate() if isinstance(vector, Numerators) else floats_of(vector)
 
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         return np.add.reduceat(left * right, starts) if len(starts) < len(left) else left * right
@@ -117,7 +108,7 @@ class Rationals:
     def scores(self, forms: LinearForms, inputs: Array, maximize: bool) -> Array:
         return self._sums(forms, inputs)[0]
 
-    def solve(self, problem: Problem, terminals: Array) -> Solved:
+    def solve(self, problem: Problem, terminals: Array) -> Solution:
         return problem.exact(terminals.tolist())
 
     def _sums(self, forms: LinearForms, inputs: Array) -> tuple[Array, fmpz | None]:
@@ -150,6 +141,7 @@ class Enclosures:
 
     is_exact = False
     constants = np.array([[0.0, 0.0], [1.0, 1.0]])
+    one = constants[1:]
 
     def __init__(self, tolerance: float, ceiling: float = 1) -> None:
         self._tolerance, self._ceiling = tolerance, ceiling
@@ -157,8 +149,9 @@ class Enclosures:
     def vector(self, values: Sequence[fmpq]) -> Array:
         return np.array([enclose(value) for value in values]).reshape(-1, 2)
 
-    def numbers(self, vector: Array) -> list[Enclosure]:
-        return list(map(Enclosure._make, vector.tolist()))
+    def approximate(self, vector: Outputs) -> Floats:
+        bounds = np.asarray(vector)
+        return np.where(bounds[:, 0] > 0, bounds.mean(axis=1), 0)
 
     def sums_of_products(self, left: Array, right: Array, starts: Ints, longest: int) -> Array:
         sums = np.add.reduceat(left * right, starts)
@@ -181,26 +174,12 @@ class Enclosures:
         sums[forms.is_plain] = inputs[forms.source[forms.starts[forms.is_plain]]]
         return sums[:, 0 if maximize else 1]
 
-    def solve(self, problem: Problem, terminals: Array) -> Solved:
+    def solve(self, problem: Problem, terminals: Array) -> Solution:
         return problem.enclose(terminals, self._tolerance)
 
 
-def are_best(numbers: Arithmetic[Any], forms: LinearForms, groups: Ints, inputs: Array, maximize: bool) -> Bools:
+def are_best(numbers: Arithmetic, forms: LinearForms, groups: Ints, inputs: Array, maximize: bool) -> Bools:
     """Which forms are the best of their runs, which begin at `groups`."""
     scores = numbers.scores(forms, inputs, maximize)
     best = (np.maximum if maximize else np.minimum).reduceat(scores, groups)
     return np.asarray(scores == np.repeat(best, np.diff(groups, append=len(scores))), np.bool_)
-
-
-def over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:
-    """The numerators and the denominator, unless that would be much longer than the values' own."""
-    listed = values.tolist()
-    denominators = [value.q for value in listed]
-    common = max(denominators)
-    most_bits = 2 * common.bit_length() + 64
-    for denominator in denominators:
-        if common % denominator:
-            common = common.lcm(denominator)
-            if common.bit_length() > most_bits:
-                return None
-    return objects([value.p * (common // own) for value, own in zip(listed, denominators, strict=True)]), common

@@ -40,12 +40,12 @@ class Domain(Protocol[AnyShape, Form, Values, AnyChoice]):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution(Generic[Form, Values, Choice]):
-    """Each layer's form and choice, and the values of those that were kept."""
+class Pass(Generic[Form, Values, Choice]):
+    """What a backward pass leaves: each layer's form and choice, and the values of the layers that were kept."""
 
     forms: list[Form]
     values: dict[int, Values]
-    policy: list[Choice]
+    choices: list[Choice]
 
 
 def backward(
@@ -54,21 +54,21 @@ def backward(
     *,
     keep_all: bool = False,
     task: str | None = "solving layers",
-) -> Solution[Form, Values, Choice]:
+) -> Pass[Form, Values, Choice]:
     """Only the roots' values outlive their last use, unless all are kept. `task` names the work in progress reports."""
     step_of = functools.cache(lambda shape, *following: domain.step(shape, following))
-    solution: Solution[Form, Values, Choice] = Solution([], {}, [])
-    forms, values, policy = solution.forms, solution.values, solution.policy
+    done: Pass[Form, Values, Choice] = Pass([], {}, [])
+    forms, values, choices = done.forms, done.values, done.choices
     last_use = _last_uses(layers.following, range(len(layers.shapes)) if keep_all else layers.roots)
     numbered = enumerate(zip(layers.shapes, layers.following, strict=True))
     for layer, (shape, following) in progress.track(numbered, task, len(layers.shapes)) if task else numbered:
         form, values[layer], choice = step_of(shape, *[forms[to] for to in following])([values[to] for to in following])
         forms.append(form)
-        policy.append(choice)
+        choices.append(choice)
         for successor in following:
             if last_use[successor] == layer:
                 values.pop(successor, None)
-    return solution
+    return done
 
 
 def _last_uses(following: Sequence[tuple[int, ...]], kept: Collection[int]) -> list[int]:

@@ -31,10 +31,10 @@ def unfolded(members: Sequence[tuple[Visit, tuple[int, ...]]]) -> tuple[Visit, l
 
     parts = []
     for member, (visit, following) in enumerate(members):
-        rows, own = visit.region.played()
+        rows, alone = visit.region.played()
         onward = (WAITS if to < count else FIRST_LAYER + to - count for to in following)
-        outcomes = ints([*range(FIRST_LAYER), *onward, WAITS])[own]
-        shifts = ints([*[0] * FIRST_LAYER, *(start[to] if to < count else 0 for to in following), start[member]])[own]
+        outcomes = ints([*range(FIRST_LAYER), *onward, WAITS])[alone]
+        shifts = ints([*[0] * FIRST_LAYER, *(start[to] if to < count else 0 for to in following), start[member]])[alone]
         marks = np.zeros_like(rows) if visit.region.marks is None else visit.region.marks[rows]
         parts.append((rows, start[member] + model.row_state[rows], outcomes, shifts, marks))
     rows, owner, outcomes, shifts, marks = (ints(np.concatenate(column)) for column in zip(*parts, strict=True))

@@ -1,110 +1,145 @@
-"""The best exit of each node of a region, as a fixed expression in the values of the following layers.
+"""The best exit of each node of a region, as a fixed expression in the layer's inputs (see `wiring`).
 
-A layer's *inputs* are the numbers 0 and 1, and then the outputs of each following layer. An exit is worth a linear form
-in them. Building the forms does all that does not depend on the inputs' values, so that it is done once for all the
-layers that share it.
+An exit is worth a linear form in the inputs, plus its reward. Building the forms does all that does not depend on the
+inputs' values, so that it is done once for all the layers that share it.
 
 Say the inputs are (0, 1, x, y), and a node has three exits, worth 0.4·x + 0.6·0, 0.5·x + 0.2·x + 0.3·0 and
 0.4·y + 0.6·y. They become 0.4·x, 0.7·x and the *plain* form y. The first can never beat the second, so the node's
-result is max(0.7·x, y). With only the third exit, the node would be worth the input y itself, and cost no arithmetic.
+*result* is max(0.7·x, y). With only the third exit, the node would be worth the input y itself, and need no result.
 """
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
+from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, offsets, owners, run_starts, where
 from ltlcert.product.arithmetic import Arithmetic, LinearForms, are_best
+from ltlcert.product.objective import Objective
 from ltlcert.product.regions import FIRST_LAYER, Region
+from ltlcert.product.wiring import FIRST_OUTPUT, View, input_count, wire_to_inputs
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """How a layer's values follow from its few outputs. State `states[i]` is worth input `source[i]`, times `scale[i]`.
-
-    The inputs are 0, 1 and then the `size` outputs. `scale` is 1 except where `is_scaled`, and None if that is nowhere.
-    """
-
-    states: Ints
-    source: Ints
-    size: int
-    scale: Array | None = None
-    is_scaled: Bools | None = None
 
 
 class Exits:
     """`stop[node]` is the node's best way to leave or to stay for ever: an input, or one of `count` results after them.
 
-    `chances` has the model's probabilities, and then 1.
+    `chances` has the probabilities of the region's MDP as numbers, and `rewards` the values of the objective's reward.
     """
 
     def __init__(
-        self, region: Region, views: Sequence[View], chances: Array, numbers: Arithmetic[Any], maximize: bool
+        self,
+        region: Region,
+        views: Sequence[View],
+        objective: Objective,
+        numbers: Arithmetic,
+        chances: Array,
+        rewards: Array,
     ) -> None:
-        self._region, self._numbers, self._maximize = region, numbers, maximize
-        self._forms_of = functools.partial(_exit_forms, region, views, chances, numbers)
-        self._best = np.maximum if maximize else np.minimum
-        self.inputs = 2 + sum(view.size for view in views)
+        self._region, self._views, self._objective, self._numbers = region, views, objective, numbers
+        self._chances, self._rewards = chances, rewards
+        self.inputs = input_count(views)
         self.count = 0
         self._groups: Ints | None = None
-        best, worst = (TOP, BOTTOM) if maximize else (BOTTOM, TOP)
 
         node, worth, onward, forms = self._classified()
         self.stop = np.full(region.node_count, CANNOT_STOP, np.int32)
-        settled = {end: marked(region.node_count, node[worth == end]) for end in (BOTTOM, TOP)}
-        if region.waiting is not None:
-            settled[BOTTOM] |= region.waiting.can_lose
-            settled[TOP] |= region.waiting.can_meet
-        self.stop[settled[worst]] = worst
-        self.stop[settled[best]] = best
-        if forms and len(matters := self._contenders(node, worth, onward)):
-            self._compile(forms.select(matters), node[onward[matters]])
+        for terminal in (objective.worst, objective.best):
+            self.stop[node[worth == terminal]] = terminal
+            if region.waiting is not None:
+                self.stop[region.waiting.can_meet if terminal == objective.met else region.waiting.can_lose] = terminal
+        if forms and len(contenders := self._contenders(node, worth, onward)):
+            self._compile(forms.select(contenders), node[onward[contenders]])
 
     def results(self, inputs: Array) -> Array:
-        return self._numbers.best_sums(self._forms, inputs, self._groups, self._maximize)
+        return self._numbers.best_sums(self._forms, self._with_one(inputs), self._groups, self._objective.maximize)
 
-    def winners(self, inputs: Array) -> bytes:
-        """Which of the forms are the best of their nodes. While that stays the same, so do the best rows."""
-        if self._groups is None:
-            return b""
-        return are_best(self._numbers, self._forms, self._groups, inputs, self._maximize).tobytes()
+    def best_forms(self, inputs: Array) -> bytes:
+        """Which of the forms are the best of their nodes. While that stays the same, so do the optimal exits."""
+        return b"" if self._groups is None else self._are_best(self._forms, self._groups, inputs).tobytes()
 
-    def best_rows(self, inputs: Array) -> Bools:
+    def optimal_exits(self, inputs: Array) -> Bools:
         """For each of the region's exit rows, whether it attains its node's `stop`."""
         node, worth, onward, forms = self._classified()
-        is_best = (worth == self.stop[node]) & (worth <= TOP)
-        if forms and len(matters := self._contenders(node, worth, onward)):
-            matters = matters[np.argsort(node[onward[matters]], kind="stable")]
-            groups = run_starts(node[onward[matters]])
-            is_best[onward[matters]] = are_best(self._numbers, forms.select(matters), groups, inputs, self._maximize)
-        return is_best
+        is_optimal = (worth == self.stop[node]) & (worth <= TOP)
+        if forms and len(contenders := self._contenders(node, worth, onward)):
+            contenders = contenders[np.argsort(node[onward[contenders]], kind="stable")]
+            exits = onward[contenders]
+            is_optimal[exits] = self._are_best(forms.select(contenders), run_starts(node[exits]), inputs)
+        return is_optimal
+
+    def _are_best(self, forms: LinearForms, groups: Ints, inputs: Array) -> Bools:
+        return are_best(self._numbers, forms, groups, self._with_one(inputs), self._objective.maximize)
+
+    def _with_one(self, inputs: Array) -> Array:
+        """A reward is the coefficient of the number 1, which follows the inputs."""
+        return inputs if self._objective.reward is None else np.concatenate([inputs, self._numbers.one])
 
     def _classified(self) -> tuple[Ints, Ints, Ints, LinearForms | None]:
-        """Each exit's node, and its worth: 0, 1, or more if it lies between. Then the onward exits, and their forms."""
+        """Each exit's node and worth, and then the onward exits and their forms. A worth above TOP lies between."""
         region = self._region
-        node, worth = region.nodes(region.mdp.row_state[region.exit_rows]), region.exit_outcomes.copy()
-        if not len(onward := where(worth >= FIRST_LAYER)):
+        node = region.nodes(region.mdp.row_state[region.exit_rows])
+        worth = self._objective.terminals_of(region.exit_outcomes)
+        if not len(onward := where(region.exit_outcomes >= FIRST_LAYER)):
             return node, worth, onward, None
         forms = self._forms_of(onward)
-        worth[onward] = np.where(forms.is_plain, forms.source[forms.starts], FIRST_LAYER)
+        worth[onward] = np.where(forms.is_plain, forms.source[forms.starts], FIRST_OUTPUT)
         return node, worth, onward, forms
 
     def _contenders(self, node: Ints, worth: Ints, onward: Ints) -> Ints:
-        return where((worth[onward] > TOP) & (self.stop[node[onward]] != (TOP if self._maximize else BOTTOM)))
+        """Those of the onward exits that take arithmetic, and that no exit of the best terminal beats."""
+        return where((worth[onward] > TOP) & (self.stop[node[onward]] != self._objective.best))
+
+    def _forms_of(self, exits: Ints) -> LinearForms:
+        """The value of each of these exits, which lead into following layers."""
+        region, numbers, reward = self._region, self._numbers, self._objective.reward
+        (first, entries, place), source = wire_to_inputs(region, exits, self._views)
+        factor = self._chances[region.mdp.probability_id[entries]]
+        scale, is_scaled = self._scales(place)
+        if reward is not None:
+            is_infinite = np.logical_or.reduceat(source == TOP, first[:-1])
+            source[np.repeat(is_infinite, np.diff(first))] = TOP
+            rows = region.exit_rows[exits]
+            is_paid = reward.is_earned[rows] & ~is_infinite
+            ends = first[1:][is_paid]
+            source = np.insert(source, ends, self.inputs)
+            factor = np.insert(factor, ends, self._rewards[reward.value_id[rows[is_paid]]], axis=0)
+            first = offsets(np.diff(first) + is_paid)
+
+        owner, starts = owners(first), first[:-1]
+        is_plain = np.minimum.reduceat(source, starts) == np.maximum.reduceat(source, starts)
+        if is_scaled is not None:
+            is_plain &= ~np.logical_or.reduceat(is_scaled, starts)
+        # A plain form keeps one term. The others drop their terms in BOTTOM, which is 0.
+        terms = where(np.where(is_plain[owner], marked(len(source), starts), source != BOTTOM))
+        terms = terms[np.lexsort((source[terms], owner[terms]))]
+        runs = run_starts(owner[terms], source[terms])
+        scale = numbers.one if scale is None else scale[terms]
+        coefficient = numbers.sums_of_products(factor[terms], scale, runs, int(np.diff(first).max()))
+        kept = terms[runs]
+        coefficient[is_plain[owner[kept]]] = numbers.one
+        return LinearForms(offsets(np.bincount(owner[kept])), source[kept], coefficient, is_plain)
+
+    def _scales(self, place: Ints) -> tuple[Array, Bools] | tuple[None, None]:
+        """The scale of each entry's successor, and whether it has one. Only probabilities are ever scaled."""
+        if all(view.scale is None for view in self._views):
+            return None, None
+        scales, are_scaled = [], []
+        for view in self._views:
+            scales.append(self._numbers.one.repeat(len(view.states), 0) if view.scale is None else view.scale)
+            are_scaled.append(np.zeros(len(view.states), np.bool_) if view.is_scaled is None else view.is_scaled)
+        return np.concatenate(scales)[place], np.concatenate(are_scaled)[place]
 
     def _compile(self, forms: LinearForms, node: Ints) -> None:
+        """Keep the forms that can be the best of their nodes, and number the nodes that need a result."""
+        best = np.maximum if self._objective.maximize else np.minimum
         # Exits of one node and one input share a key, and every other exit has a key of its own.
         key = np.where(np.diff(forms.first_term) == 1, forms.source[forms.starts], -1 - np.arange(len(node)))
         order = ints(np.lexsort((key, node)))
         runs = run_starts(node[order], key[order])
         kept, node = forms.select(order[runs]), node[order[runs]]
-        kept.coefficient[kept.starts] = self._best.reduceat(forms.coefficient[forms.starts[order]], runs)
+        kept.coefficient[kept.starts] = best.reduceat(forms.coefficient[forms.starts[order]], runs)
         # A plain exit has the largest coefficient that there can be.
-        kept.is_plain[:] = self._best.reduceat(forms.is_plain[order], runs)
+        kept.is_plain[:] = best.reduceat(forms.is_plain[order], runs)
 
         passes_on = kept.is_plain & (np.bincount(node)[node] == 1)
         self.stop[node[passes_on]] = kept.source[kept.starts[passes_on]]
@@ -115,37 +150,3 @@ class Exits:
         self.count = len(groups)
         self._groups = groups if self.count < len(node) else None
         self.stop[node[groups]] = self.inputs + np.arange(self.count)
-
-
-def _exit_forms(
-    region: Region, views: Sequence[View], chances: Array, numbers: Arithmetic[Any], exits: Ints
-) -> LinearForms:
-    """The value of each of these exits, which lead into following layers."""
-    mdp = region.mdp
-    first, entries = gather(mdp.first_entry, region.exit_rows[exits])
-    owner, target = owners(first), mdp.target[entries]
-    outcome = region.exit_outcomes[exits][owner]
-    source, is_scaled = np.zeros(len(entries), np.int32), np.zeros(len(entries), np.bool_)
-    scale = numbers.constants[np.ones(len(entries), np.int8)]
-    before = 0
-    for own_outcome, view in enumerate(views, FIRST_LAYER):
-        taken = where(outcome == own_outcome)
-        position = np.searchsorted(view.states, target[taken])
-        own = view.source[position]
-        source[taken] = np.where(own > TOP, own + before, own)
-        before += view.size
-        if view.scale is not None and view.is_scaled is not None:
-            scale[taken], is_scaled[taken] = view.scale[position], view.is_scaled[position]
-
-    starts = first[:-1]
-    is_single = np.minimum.reduceat(source, starts) == np.maximum.reduceat(source, starts)
-    is_plain = is_single & ~np.logical_or.reduceat(is_scaled, starts)
-    # A plain form keeps one term. The others drop their terms in the input 0.
-    terms = where(np.where(is_plain[owner], marked(len(entries), starts), source != BOTTOM))
-    terms = terms[np.lexsort((source[terms], owner[terms]))]
-    runs = run_starts(owner[terms], source[terms])
-    longest = int(np.diff(first).max())
-    coefficient = numbers.sums_of_products(chances[mdp.probability_id[entries[terms]]], scale[terms], runs, longest)
-    kept = terms[runs]
-    coefficient[is_plain[owner[kept]]] = numbers.constants[1:]
-    return LinearForms(offsets(np.bincount(owner[kept])), source[kept], coefficient, is_plain)

@@ -40,6 +40,7 @@ class Product(Layers[Visit]):
     """`layer` has the layer of each automaton state that was reached. `budget` is what is left for solving."""
 
     model: Model
+    automaton: Automaton
     layer: Mapping[State, int]
     budget: Budget
 
@@ -62,9 +63,9 @@ def explore(
     """The layers that can be reached from the initial states at each root, and from any more `entries`.
 
     With `closed`, values are wanted at every state that a layer visits, and not only where it is entered. With
-    `anywhere`, every row is taken to lead to every state, as it may in another model.
+    `anywhere`, every layer visits every state, as it may in another model.
     """
-    start = ints(range(model.state_count) if anywhere else sorted(model.initial_states))
+    start = ints(sorted(model.initial_states))
     regions = RegionFinder(model, max_states, closed, anywhere)
     room = Budget("the product", max_states if most_layers is None else min(max_states, most_layers * STATE_COST))
     search = _Search(automaton, regions, room)
@@ -75,7 +76,7 @@ def explore(
     layer = search.index
     for state, index in layer.items():
         layer[state] = layer_of[index]
-    return Product(shapes, following, [layer[root] for root in roots], model, layer, regions.budget)
+    return Product(shapes, following, [layer[root] for root in roots], model, automaton, layer, regions.budget)
 
 
 def regions_by_state(model: Model, automaton: Automaton, max_states: int) -> dict[State, tuple[Region, list[State]]]:

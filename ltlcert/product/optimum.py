@@ -1,133 +1,79 @@
-"""The best and the worst probability of meeting a goal, and a policy that achieves it."""
+"""From goals to their solved product: the automaton, the exploration, and the choice between the two engines."""
 
-import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import contextlib
+import math
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
+from flint import fmpq
 
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
 from ltlcert.automata.counting.minimal import MinimalDfa
 from ltlcert.automata.protocol import Automaton, State
 from ltlcert.base import progress
-from ltlcert.base.arrays import Floats, ints
-from ltlcert.base.numbers import Rational, enclose, fraction, outward_text, shorten
+from ltlcert.base.arrays import ints
+from ltlcert.base.numbers import fraction, outward_text, shorten
 from ltlcert.base.options import Options
-from ltlcert.logic.goals.tree import Goal, Ltl
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.arithmetic import Arithmetic, Enclosure, Enclosures, Number, Rationals
+from ltlcert.product.arithmetic import Enclosures, Rationals
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product, explore
+from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Visit
-from ltlcert.product.values import Optimal, OptimalValues, played_rows
-
-if TYPE_CHECKING:
-    from ltlcert.policies.policy import Policy
+from ltlcert.product.solved import INFINITE, SolvedProduct, Value
 
 # Up to this size, an optimal policy also covers the states that only another model could lead to.
 _MOST_COVERED_STATES = 20_000
+# Past this size, a policy's table would be too long to write, so the values of its lines are not kept.
+MOST_TABLE_LINES = 2_000_000
 # An exact solve is slow after this long, and once it has taken several times what an enclosure would.
 _SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
-# That of the values in a policy's table.
-SHOWN_PRECISION = 1e-11
+# Where rows earn, the count of rounding errors needs probabilities and rewards that floats hold with room to spare.
+_LARGEST = fmpq(10**100)
 
 
-class Value(NamedTuple):
-    """A number that lies from `lower` to `upper`. `value` is None unless it is known exactly."""
+class SolvedGoal(NamedTuple):
+    """A goal's optimum from each initial state, and the solved product that it is read from."""
 
-    value: Fraction | None
-    lower: float
-    upper: float
-
-    @classmethod
-    def exactly(cls, value: Rational) -> "Value":
-        return cls(fraction(value), *enclose(value))
-
-    @classmethod
-    def between(cls, bounds: Enclosure) -> "Value":
-        return cls(Fraction(bounds.lower) if bounds.lower == bounds.upper else None, *bounds)
-
-    def is_within(self, precision: float) -> bool:
-        """Underflow, or rounding on a very long path, can leave an enclosure too wide."""
-        return self.upper - self.lower <= precision * self.upper
-
-    @property
-    def ends(self) -> tuple[Fraction | float, Fraction | float]:
-        return (self.lower, self.upper) if self.value is None else (self.value, self.value)
+    values: list[Value]
+    solved: SolvedProduct
 
 
-@dataclass(frozen=True, eq=False)
-class Pass:
-    """One backward pass. `goals` has the names of the product's roots."""
-
-    optimal: Optimal[Any]
-    solution: OptimalValues
-    goals: list[str]
-
-
-class Optima(NamedTuple):
-    """For each goal, its optimum from each initial state, and the pass that found it.
-
-    `policy`, if it was asked for, writes out what was found. For maxima of goals that can end it is the quickest of
-    the optimal ones, and `steps` has what it takes from the first initial state.
-    """
-
-    values: dict[str, list[Value]]
-    passes: dict[str, Pass]
-    policy: "Callable[[], Policy] | None"
-    steps: dict[str, float | None]
-
-
-def optima(
+def solve_goals(
     model: Model,
     goals: Mapping[str, Goal],
-    maximize: bool,
+    objective: Objective,
     options: Options,
     *,
-    is_enough: Callable[[Value], bool] = lambda _: True,
+    is_enough: Callable[[list[Value]], bool] = lambda _: True,
     with_policy: bool = False,
-) -> Optima:
-    """The sound engine turns to rationals for a goal whose enclosure is too wide, or is not enough for the caller."""
-    explored = product_of(model, goals, options, with_policy)
-    product = explored(closed=False)
-    found: dict[str, list[Value]] = {}
-    passes: dict[str, Pass] = {}
+    with_table: bool = False,
+) -> dict[str, SolvedGoal]:
+    """The sound engine turns to rationals for a goal whose enclosures are too wide, or not enough for the caller.
+
+    `with_policy` keeps the optimal rows of all the goals in one solved product, and `with_table` the value of each.
+    """
+    product = _product_of(model, goals, options, with_policy)
+    with_estimates = with_table and sum([len(visit.region.states) for visit in product.shapes]) <= MOST_TABLE_LINES
+    kept = {"with_rows": with_policy, "with_estimates": with_estimates}
+    found: dict[str, SolvedGoal] = {}
     if options.engine == "sound":
-        enclosures, last = _at_starts(product, enclosures_for(product, options.precision), maximize, with_policy, goals)
-        for name, own in zip(goals, enclosures, strict=True):
-            values = list(map(Value.between, own))
-            if all(value.is_within(options.precision) and is_enough(value) for value in values):
-                found[name], passes[name] = values, last
+        for name, goal in _enclosed(product, goals, objective, options, **kept).items():
+            if all(value.is_within(options.precision) for value in goal.values) and is_enough(goal.values):
+                found[name] = goal
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
-        product = product if len(left) == len(goals) else product_of(model, left, options, with_policy)(closed=False)
+        product = product if len(left) == len(goals) else _product_of(model, left, options, with_policy)
         patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
-        with progress.noting_if_slow(patience, lambda: _preview(product, list(left), maximize, options)):
-            exact, last = _at_starts(product, Rationals(), maximize, with_policy, left)
-        for name, rationals in zip(left, exact, strict=True):
-            found.setdefault(name, list(map(Value.exactly, rationals)))
-            passes[name] = last
-
-    found = {name: found[name] for name in goals}
-    if not with_policy:
-        return Optima(found, passes, None, {})
-
-    from ltlcert.policies.memory import policy_of
-    from ltlcert.product.timing import quickest
-
-    rows, steps = played_rows(last.solution), {}
-    if maximize and not any(isinstance(goal, Ltl) for goal in goals.values()):
-        rows, listed = quickest(last.optimal, last.solution)
-        steps = dict(zip(goals, listed, strict=True))
-        # A run that explains a failure is then one of the policy that is kept.
-        chosen = [best and replace(best, played=own) for best, own in zip(last.solution.policy, rows, strict=True)]
-        passes = dict.fromkeys(goals, replace(last, solution=replace(last.solution, policy=chosen)))
-    shown = functools.partial(_every_value, explored, maximize)
-    return Optima(found, passes, lambda: policy_of(model, product, rows, goals, maximize, values=shown), steps)
+        with progress.noting_if_slow(patience, lambda: _preview(product, left, objective, options)):
+            solved = SolvedProduct(product, Rationals(), objective, left, **kept)
+        for name, root in zip(left, product.roots, strict=True):
+            found[name] = SolvedGoal(found[name].values if name in found else solved.at_starts(root), solved)
+    return {name: found[name] for name in goals}
 
 
 def exact_optima(model: Model, goals: Sequence[Goal], options: Options) -> list[Fraction]:
@@ -139,39 +85,39 @@ def exact_values(
     model: Model, automaton: Automaton, options: Options, roots: Sequence[State] | None = None
 ) -> list[Fraction]:
     """The maximum from the first initial state, for each of the automaton's roots or of those given."""
-    return [values[0] for values in exact_values_at_starts(model, automaton, options, roots)]
+    return [values[0] for values in exact_maxima(explore(model, automaton, options.max_states, roots=roots))]
 
 
-def exact_values_at_starts(
-    model: Model, automaton: Automaton, options: Options, roots: Sequence[State] | None = None
-) -> list[list[Fraction]]:
-    product = explore(model, automaton, options.max_states, roots=roots)
-    return [list(map(fraction, values)) for values in _at_starts(product, Rationals(), True)[0]]
+def exact_maxima(product: Product) -> list[list[Fraction]]:
+    """For each root, from each initial state."""
+    solved, starts = SolvedProduct(product, Rationals()), ints(product.model.initial_states)
+    return [list(map(fraction, solved.numbers_at(root, starts))) for root in product.roots]
 
 
-def product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Callable[..., Product]:
-    """What explores it, `closed` or not. Its layers are the same both ways."""
-    build = functools.partial(minimal_if_small, is_timed=True) if with_policy else lazy_automaton
-    automaton = build(model, list(goals.values()), options.max_states)
-    anywhere = with_policy and model.state_count * sum(goal.depth for goal in goals.values()) <= _MOST_COVERED_STATES
-    anywhere &= isinstance(automaton, MinimalDfa)
-    return functools.partial(explore, model, automaton, options.max_states, anywhere=anywhere)
+def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Product:
+    listed, most = list(goals.values()), options.max_states
+    if not with_policy:
+        return explore(model, lazy_automaton(model, listed, most), most)
+    automaton = minimal_if_small(model, listed, most, is_timed=True)
+    is_small = model.state_count * sum(goal.depth for goal in listed) <= _MOST_COVERED_STATES
+    return explore(model, automaton, most, anywhere=is_small and isinstance(automaton, MinimalDfa))
 
 
-def _every_value(explored: Callable[..., Product], maximize: bool) -> list[Floats]:
-    product = explored(closed=True)
-    optimal = Optimal(product, enclosures_for(product, SHOWN_PRECISION), maximize)
-    solution = optimal.solve(keep_all=True)
-    bounds = (optimal.vector_at(solution, layer, shape.wanted.members) for layer, shape in enumerate(product.shapes))
-    return [np.where(own[:, 0] > 0, own.mean(axis=1), 0) for own in bounds]
-
-
-def _at_starts(
-    product: Product, numbers: Arithmetic[Number], maximize: bool, with_policy: bool = False, goals: Iterable[str] = ()
-) -> tuple[list[list[Number]], Pass]:
-    optimal, starts = Optimal(product, numbers, maximize, with_policy), ints(product.model.initial_states)
-    solution = optimal.solve()
-    return [optimal.at(solution, root, starts) for root in product.roots], Pass(optimal, solution, list(goals))
+def _enclosed(
+    product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: bool
+) -> dict[str, SolvedGoal]:
+    """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
+    reward = objective.reward
+    if reward and not all(not n or 1 / _LARGEST < n < _LARGEST for n in (*product.model.probabilities, *reward.values)):
+        return {}
+    depth = max(1, *backward(product, _WaitingDepth(), task=None).values.values())
+    # A tenth of the precision is left for rounding.
+    numbers = Enclosures(0.9 * options.precision / depth, math.inf if reward else 1)
+    with contextlib.suppress(OverflowError):
+        solved = SolvedProduct(product, numbers, objective, goals, **kept)
+        roots = zip(goals, product.roots, strict=True)
+        return {name: SolvedGoal(solved.at_starts(root), solved) for name, root in roots}
+    return {}
 
 
 class _WaitingDepth:
@@ -182,17 +128,13 @@ class _WaitingDepth:
         return lambda following: (None, max(following, default=0) + waits, None)
 
 
-def enclosures_for(product: Product, precision: float, ceiling: float = 1) -> Arithmetic[Enclosure]:
-    depth = max(1, *backward(product, _WaitingDepth(), task=None).values.values())
-    # A tenth of the precision is left for rounding.
-    return Enclosures(0.9 * precision / depth, ceiling)
-
-
-def _preview(product: Product, names: list[str], maximize: bool, options: Options) -> str:
-    enclosures, _ = _at_starts(product, enclosures_for(product, options.precision), maximize)
+def _preview(product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options) -> str:
+    """What the sound engine can say while the exact one is still at work."""
+    optimum = ("maximum" if objective.maximize else "minimum") + (" expectation" if objective.reward else "")
     lines = [
-        f"the {'maximum' if maximize else 'minimum'} of {shorten(name, 60)} is proved to lie in {outward_text(*own[0])}"
-        for name, own in zip(names[:_MOST_PREVIEWED], enclosures, strict=False)
+        f"the {optimum} of {shorten(name, 60)} is proved to "
+        + ("be inf" if values[0] == INFINITE else f"lie in {outward_text(values[0].lower, values[0].upper)}")
+        for name, (values, _) in list(_enclosed(product, goals, objective, options).items())[:_MOST_PREVIEWED]
     ]
-    hint = "--engine sound stops here" if options.engine == "exact" else "the enclosure does not settle the check"
+    hint = "--engine sound stops here" if options.engine == "exact" and lines else "enclosures do not settle the check"
     return "\n".join([*lines, f"finding the exact value; {hint}"])

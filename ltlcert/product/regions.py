@@ -6,7 +6,7 @@ same states share one `Region`, so that the end components of each waiting condi
 """
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +58,8 @@ class Region:
     """`mdp` is the model, or for a layer with a cycle its `copies`.
 
     Every exit leads to states of the model. `marks` has each row's acceptance marks, if any edge has one. `edges` are
-    those of the layer's one automaton state, with the outcome of each.
+    those of the layer's one automaton state, with the outcome of each. A *node* is a state, or a MEC of the waiting
+    rows if the region `collapses_mecs`.
     """
 
     mdp: Mdp
@@ -71,6 +72,7 @@ class Region:
     edges: Edges | None = None
     edge_outcomes: tuple[int, ...] = ()
     copies: Copies | None = None
+    collapses_mecs: bool = True
     _tours: dict[bool, Tour] = field(default_factory=dict)
 
     @functools.cached_property
@@ -79,7 +81,8 @@ class Region:
         if self.is_waiting is None:
             return None
         mdp = self.mdp
-        component, inside = mecs(mdp, self.is_waiting)
+        alone = np.arange(mdp.state_count, dtype=np.int32), np.zeros_like(self.is_waiting)
+        component, inside = mecs(mdp, self.is_waiting) if self.collapses_mecs else alone
         occurs = marked(mdp.state_count, component[self.states])
         node = ints(np.cumsum(occurs, dtype=np.int32) - 1)[component]
         count = int(np.count_nonzero(occurs))
@@ -89,6 +92,17 @@ class Region:
         )
         collapsed = quotient(mdp, node, count, self.is_waiting & ~inside)
         return Waiting(collapsed, node[self.states], inside, can_lose, can_meet)
+
+    @functools.cached_property
+    def uncollapsed(self) -> "Region":
+        return self if self.is_waiting is None else replace(self, collapses_mecs=False)
+
+    @functools.cached_property
+    def rows_between_nodes(self) -> Ints:
+        """The original of each row of `waiting.mdp`."""
+        assert self.waiting is not None and self.is_waiting is not None
+        rows = where(self.is_waiting & ~self.waiting.inside)
+        return rows[np.argsort(self.nodes(self.mdp.row_state[rows]), kind="stable")]
 
     @functools.cached_property
     def first_exit(self) -> Ints:

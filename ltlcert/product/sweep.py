@@ -2,27 +2,30 @@
 
 `exits` folds such a layer into linear forms first, which pays if they are few or often used. Under a deadline they are
 neither: the states that can occur, and those that can still arrive in time, change with each of hundreds of steps. So
-a sweep prepares nothing but which states are worth 0, 1 or one input, and then works on the model's own rows.
-Exact values pass from sweep to sweep as a `Whole`.
+a sweep only finds the states that are worth a terminal or one input, and gives each other state its result by one
+compiled Bellman step on the model's own rows. Exact values pass from sweep to sweep as `Numerators`.
 """
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, objects, offsets, owners, where
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, objects, offsets, owners, where
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import sweep as loops
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
-from ltlcert.product.exits import View
-from ltlcert.product.regions import FIRST_LAYER, Region
-from ltlcert.product.whole import Outputs, Whole, joined, limb_count, whole
-from ltlcert.solve.reduction import BOTTOM, TOP
+from ltlcert.product.arithmetic import Enclosures, Rationals
+from ltlcert.product.numerators import Numerators, Outputs, floats_of, joined, numerators_of
+from ltlcert.product.objective import Objective
+from ltlcert.product.regions import FIRST_LAYER, LOSES, Region
+from ltlcert.product.wiring import View, input_count, inputs_of, numbered_views, wire_to_inputs
+from ltlcert.solve.reduction import TOP
 
-_LARGEST_UNIT = 2**29
+# The compiled loop needs the coefficients of an exit to add up to less than this.
+_LARGEST_SUM = 2**29
 _LEAST_INPUTS = 32
 # With few inputs, forms still save too little on so many short rows.
 _MANY_ROWS, _SHORT_ROW = 10_000, 16
@@ -33,10 +36,10 @@ _FLOOR = 1e10 * NEGLIGIBLE
 
 
 class Workspace:
-    """What the sweeps on one model share. A table by state is written before each use, and never cleared."""
+    """What the sweeps of one pass share. A table by state is written before each use, and never cleared."""
 
-    def __init__(self, model: Mdp) -> None:
-        self.model = model
+    def __init__(self, model: Mdp, objective: Objective) -> None:
+        self.model, self.objective = model, objective
         self.terms = functools.lru_cache(4)(ExactSweep.find_terms)
 
     @functools.cached_property
@@ -48,37 +51,55 @@ class Workspace:
         return np.zeros(self.model.state_count)
 
     @functools.cached_property
+    def rewards(self) -> Floats:
+        """Each row's reward as the nearest float, which is 0 only if the reward is. For a probability it is empty."""
+        if (reward := self.objective.reward) is None:
+            return np.empty(0)
+        return np.maximum(floats_of(objects(reward.values))[reward.value_id], TINY * reward.is_earned)
+
+    @functools.cached_property
     def rounding(self) -> float:
-        """More than the relative error of any row's sum."""
-        return (self.model.longest_row + 3) * EPSILON
+        """More than the relative error of any row's sum. A reward is one more term."""
+        return (self.model.longest_row + 3 + (self.objective.reward is not None)) * EPSILON
 
     @functools.cached_property
-    def coefficients(self) -> Whole:
-        return whole(objects(self.model.probabilities))
+    def coefficients(self) -> Numerators:
+        """The model's probabilities, and then the values of the reward."""
+        reward = self.objective.reward
+        return numerators_of(objects([*self.model.probabilities, *(reward.values if reward else ())]))
 
     @functools.cached_property
-    def fits_limbs(self) -> bool:
-        return self.coefficients.is_whole and self.coefficients.denominator < _LARGEST_UNIT
+    def largest_sum(self) -> int | None:
+        """A bound on the sum of an exit's coefficients. None if they do not suit the compiled loop."""
+        coefficients = self.coefficients
+        largest = coefficients.denominator + max(coefficients.listed[len(self.model.probabilities) :], default=0)
+        return int(largest) if coefficients.are_whole and largest < _LARGEST_SUM else None
 
     def typed(self, coefficients: Iterable[Any]) -> Array:
-        return np.fromiter(map(int, coefficients), np.int64) if self.fits_limbs else objects(coefficients)
+        return np.fromiter(map(int, coefficients), np.int64) if self.largest_sum else objects(coefficients)
 
     def suits(self, region: Region, views: Sequence[View]) -> bool:
+        """Whether a sweep can solve this layer, and is quicker there than linear forms."""
         is_plain = region.mdp is self.model and region.is_waiting is None and all(v.scale is None for v in views)
         is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self.model.longest_row <= _SHORT_ROW
         return is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)
 
 
 class Sweep(ABC):
-    """`stop`, `inputs` and `count` are as for `Exits`."""
+    """`stop`, `inputs` and `count` are as for `Exits`. A node is *open* if it needs a result."""
 
-    def __init__(self, region: Region, views: Sequence[View], workspace: Workspace, maximize: bool) -> None:
-        self._region, self._views, self._workspace, self._maximize = region, views, workspace, maximize
-        self.inputs = 2 + sum(view.size for view in views)
-        self.stop = loops.settle(region.first_exit, self._worth(), *((TOP, BOTTOM) if maximize else (BOTTOM, TOP)))
+    def __init__(self, region: Region, views: Sequence[View], workspace: Workspace) -> None:
+        self._region, self._views, self._workspace = region, views, workspace
+        self._objective = objective = workspace.objective
+        self.inputs, worth = input_count(views), self._worth()
+        self.stop = loops.settle(region.first_exit, worth, objective.best, objective.worst)
         self._open = where(self.stop == loops.MIXED)
         self.count = len(self._open)
         self.stop[self._open] = self.inputs + np.arange(self.count)
+        self._outcomes = region.exit_outcomes
+        if objective.reward is not None and (worth == TOP).any():
+            # An infinite exit is left out of the sums, as one that loses is.
+            self._outcomes = ints(np.where(worth == TOP, LOSES, self._outcomes))
 
     @abstractmethod
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
@@ -88,34 +109,25 @@ class Sweep(ABC):
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
         """Which exits attain the result of their node."""
 
-    def best_rows(self, following: Sequence[Outputs]) -> Bools:
+    def optimal_exits(self, following: Sequence[Outputs]) -> Bools:
         return self._attaining(following) | (self._worth() == self.stop[owners(self._region.first_exit)])
 
-    def _each_view(self) -> Iterator[tuple[int, View, int]]:
-        """With its outcome, and the number of outputs before its own."""
-        before = 0
-        for outcome, view in enumerate(self._views, FIRST_LAYER):
-            yield outcome, view, before
-            before += view.size
-
-    def _sources(self, view: View, before: int) -> Ints:
-        table = self._workspace.sources
-        table.put(
-            view.states, np.where(view.source > TOP, view.source + before, view.source) if before else view.source
-        )
-        return table
-
     def _worth(self) -> Ints:
-        region, worth = self._region, self._region.exit_outcomes.copy()
+        """The input that each exit is worth as it stands, or MIXED."""
+        region, table, reward = self._region, self._workspace.sources, self._objective.reward
+        worth = region.exit_outcomes.copy() if reward is None else self._objective.terminals_of(region.exit_outcomes)
         rows = (region.mdp.first_entry, region.mdp.target, region.exit_rows, region.exit_outcomes)
-        for outcome, view, before in self._each_view():
-            loops.classify(*rows, outcome, self._sources(view, before), worth)
+        for outcome, view, before in numbered_views(self._views):
+            table.put(view.states, inputs_of(view, before))
+            loops.classify(*rows, outcome, table, self._workspace.rewards, worth)
         return worth
 
 
 class EnclosingSweep(Sweep):
-    """Only the upper bounds are summed. If every input is at least `share` of its own less the floor, so is any
-    average of them, and the best or the worst of some averages. That gives the lower bounds.
+    """Only the upper bounds are summed, and the lower bounds follow from them.
+
+    Say that each input's lower bound is at least `share` of its upper bound, less a floor. The same then holds for any
+    average of the inputs plus a reward, and for the best or the worst of some such sums.
     """
 
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
@@ -124,30 +136,32 @@ class EnclosingSweep(Sweep):
         return results if picked is None else np.concatenate([inputs, results]).take(picked, 0)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
-        scores, bound = np.full(len(self._region.exit_rows), -1.0), np.full(len(self.stop), np.nan)
-        (_, sums, share), side = self._sums(following, scores), 0 if self._maximize else 1
-        bound[self._open] = self._enclosed(sums, share, _TIE)[:, side]
-        own, bound = self._enclosed(scores, share, 0)[:, side], bound[owners(self._region.first_exit)]
-        return (scores >= 0) & (own >= bound if self._maximize else own <= bound)
+        maximize = self._objective.maximize
+        scores, of_node = np.full(len(self._region.exit_rows), -1.0), np.full(len(self.stop), np.nan)
+        (_, sums, share), side = self._sums(following, scores), 0 if maximize else 1
+        of_node[self._open] = self._enclosed(sums, share, _TIE)[:, side]
+        proved, needed = self._enclosed(scores, share, 0)[:, side], of_node[owners(self._region.first_exit)]
+        return (scores >= 0) & (proved >= needed if maximize else proved <= needed)
 
     def _sums(self, following: Sequence[Outputs], scores: Floats) -> tuple[Floats, Floats, float]:
-        region, mdp, values = self._region, self._region.mdp, self._workspace.bounds
-        inputs = np.concatenate([((0.0, 0.0), (1.0, 1.0)), *following])
-        sums, share = np.full(self.count, 0.0 if self._maximize else np.inf), 1.0
-        exits = (mdp.first_entry, mdp.target, mdp.chances, region.first_exit, region.exit_rows, region.exit_outcomes)
-        for outcome, view, before in self._each_view():
-            share = min(share, loops.spread(view.states, view.source, before, inputs, _FLOOR, values))
-            loops.back_up(*exits, outcome, self._open, values, self._maximize, sums, scores)
+        region, mdp, workspace, maximize = self._region, self._region.mdp, self._workspace, self._objective.maximize
+        inputs = np.concatenate([Enclosures.constants, *following])
+        sums, share = np.full(self.count, 0.0 if maximize else np.inf), 1.0
+        rows = mdp.first_entry, mdp.target, mdp.chances, workspace.rewards
+        exits = region.first_exit, region.exit_rows, self._outcomes
+        for outcome, view, before in numbered_views(self._views):
+            share = min(share, loops.spread(view.states, view.source, before, inputs, _FLOOR, workspace.bounds))
+            loops.back_up(*rows, *exits, outcome, self._open, workspace.bounds, maximize, sums, scores)
         return inputs, sums, share
 
     def _enclosed(self, sums: Floats, share: float, tie: float) -> Floats:
         # The share and the lower bound take seven more roundings, of half a unit each.
-        slack = self._workspace.rounding + tie
-        return loops.enclosed(sums, share * (1 - slack - 4 * EPSILON), _FLOOR, 1 + slack, TINY)
+        slack, ceiling = self._workspace.rounding + tie, 1 if self._objective.reward is None else np.inf
+        return loops.enclosed(sums, share * (1 - slack - 4 * EPSILON), _FLOOR, 1 + slack, TINY, ceiling)
 
 
-class Terms(NamedTuple):
-    """Node i has the exits from `first_exit[i]`, and each exit a sum of coefficients times inputs."""
+class _Sums(NamedTuple):
+    """Node i has the exits from `first_exit[i]` on, and each exit is a sum of coefficients times inputs."""
 
     first_exit: Ints
     first_term: Ints
@@ -157,47 +171,56 @@ class Terms(NamedTuple):
 
 class ExactSweep(Sweep):
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
-        inputs, unit = joined(following, as_limbs=self._workspace.fits_limbs), self._workspace.coefficients.denominator
-        results = self._best(self._workspace.terms(self)[1], inputs)[0]
+        workspace, inputs = self._workspace, self._inputs(following)
+        unit = workspace.coefficients.denominator
+        results = self._best(workspace.terms(self)[1], inputs)[0]
         if picked is not None:
             passed = picked[picked < self.inputs]
             each = np.arange(len(passed) + 1, dtype=np.int32)
-            scaled = self._best(
-                Terms(each, each, passed, np.repeat(self._workspace.typed([unit]), len(passed))), inputs
-            )[0]
+            scaled = self._best(_Sums(each, each, passed, np.repeat(workspace.typed([unit]), len(passed))), inputs)[0]
             results = np.concatenate([scaled, results[picked[len(passed) :] - self.inputs]])
-        is_whole = inputs.is_whole and self._workspace.coefficients.is_whole
-        return Whole(results, inputs.denominator * unit, is_whole=is_whole)
+        if results.ndim == 2 and not results[:, -1].any():
+            results = results[:, :-1]
+        are_whole = inputs.are_whole and workspace.coefficients.are_whole
+        return Numerators(results, inputs.denominator * unit, are_whole=are_whole)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
         exits, terms = self._workspace.terms(self)
         attains = np.zeros(len(self._region.exit_rows), np.bool_)
-        attains[exits] = self._best(terms, joined(following, as_limbs=self._workspace.fits_limbs))[1]
+        attains[exits] = self._best(terms, self._inputs(following))[1]
         return attains
 
-    def find_terms(self) -> tuple[Ints, Terms]:
-        """The onward exits of the nodes that have a result, and their terms."""
-        region, mdp = self._region, self._region.mdp
-        first, exits = gather(region.first_exit, self._open)
-        is_onward = region.exit_outcomes[exits] >= FIRST_LAYER
-        first, exits = offsets(is_onward)[first], exits[is_onward]
-        starts, entries = gather(mdp.first_entry, region.exit_rows[exits])
-        outcomes, source = region.exit_outcomes[exits][owners(starts)], np.zeros_like(entries)
-        for outcome, view, before in self._each_view():
-            source[outcomes == outcome] = self._sources(view, before)[mdp.target[entries[outcomes == outcome]]]
-        coefficients = self._workspace.typed(self._workspace.coefficients.numerators)
-        return exits, Terms(first, starts, source, coefficients[mdp.probability_id[entries]])
+    def _inputs(self, following: Sequence[Outputs]) -> Numerators:
+        """A reward is the coefficient of the number 1, which follows the inputs."""
+        one = () if self._objective.reward is None else (Rationals.one,)
+        return joined([Rationals.constants, *following, *one], as_limbs=self._workspace.largest_sum is not None)
 
-    def _best(self, terms: Terms, inputs: Whole) -> tuple[Array, Bools]:
-        """The numerator of each node's best exit, as `Whole` takes them, and which exits attain it."""
+    def find_terms(self) -> tuple[Ints, _Sums]:
+        """The onward exits of the open nodes, and their terms."""
+        region, mdp, reward = self._region, self._region.mdp, self._objective.reward
+        first_exit, exits = gather(region.first_exit, self._open)
+        is_onward = self._outcomes[exits] >= FIRST_LAYER
+        first_exit, exits = offsets(is_onward)[first_exit], exits[is_onward]
+        (first_term, entries, _), source = wire_to_inputs(region, exits, self._views)
+        coefficient = mdp.probability_id[entries]
+        if reward is not None:
+            earned = len(mdp.probabilities) + reward.value_id[region.exit_rows[exits]]
+            source = np.insert(source, first_term[1:], self.inputs)
+            coefficient = np.insert(coefficient, first_term[1:], earned)
+            first_term = offsets(np.diff(first_term) + 1)
+        coefficients = self._workspace.typed(self._workspace.coefficients.listed)
+        return exits, _Sums(first_exit, first_term, source, coefficients[coefficient])
+
+    def _best(self, terms: _Sums, inputs: Numerators) -> tuple[Array, Bools]:
+        """The numerator of each node's best exit, listed or in limbs, and which exits attain it."""
         first_exit, first_term, source, coefficient = terms
-        unit, attains = self._workspace.coefficients.denominator, np.zeros(len(first_term) - 1, np.bool_)
-        if self._workspace.fits_limbs and inputs.is_whole:
-            sums = np.empty((len(first_exit) - 1, limb_count(inputs.denominator * unit)), np.uint32)
-            loops.best_sums(*terms, int(unit), inputs.limbs, self._maximize, sums, attains)
+        maximize, attains = self._objective.maximize, np.zeros(len(first_term) - 1, np.bool_)
+        if self._workspace.largest_sum and inputs.are_whole:
+            sums = np.empty((len(first_exit) - 1, inputs.limbs.shape[1] + 1), np.uint32)
+            loops.best_sums(*terms, self._workspace.largest_sum, inputs.limbs, maximize, sums, attains)
             return sums, attains
         if not len(attains):
             return objects([]), attains
-        sums = np.add.reduceat(coefficient.astype(object) * inputs.numerators[source], first_term[:-1])
-        best = (np.maximum if self._maximize else np.minimum).reduceat(sums, first_exit[:-1])
+        sums = np.add.reduceat(coefficient.astype(object) * inputs.listed[source], first_term[:-1])
+        best = (np.maximum if maximize else np.minimum).reduceat(sums, first_exit[:-1])
         return best, sums == best[owners(first_exit)]

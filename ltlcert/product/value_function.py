@@ -12,22 +12,22 @@ from ltlcert.base.options import Options
 from ltlcert.model.model import Model
 from ltlcert.product.arithmetic import Rationals
 from ltlcert.product.explore import explore
-from ltlcert.product.values import Optimal
+from ltlcert.product.solved import SolvedProduct
 
 
 class StageValues:
-    """`stage` is a state of the automaton, and `state` one of the model."""
+    """`at(stage, state)` is the exact maximum, where `stage` is a state of the automaton, and `state` of the model."""
 
     def __init__(self, model: Model, automaton: Automaton, options: Options) -> None:
         self.model = model
-        self._optimal = Optimal(explore(model, automaton, options.max_states, closed=True), Rationals(), True)
-        self._solution = self._optimal.solve(keep_all=True)
+        product = explore(model, automaton, options.max_states, closed=True)
+        self._solved = SolvedProduct(product, Rationals(), keep_all=True)
         self.at = functools.cache(self._value)
 
     def _value(self, stage: State, state: int) -> fmpq:
         if is_decided(stage):
             return ONE if is_met(stage) else ZERO
-        return self._optimal.at(self._solution, self._optimal.product.layer[stage], ints([state]))[0]
+        return self._solved.numbers_at(self._solved.product.layer[stage], ints([state]))[0]
 
 
 class ValueFunction(StageValues):

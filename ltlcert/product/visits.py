@@ -49,12 +49,12 @@ class RegionFinder:
         return self._unions[one, other]
 
     def visit(self, edges: Edges, entered: States) -> tuple[Visit, Onward]:
-        model, states, is_waiting = self.model, entered, None
+        model, states, is_waiting = self.model, self._everything or entered, None
         if EdgeKind.STAY in edges.roles or model.hub is not None:
             stays = np.array([*(role is EdgeKind.STAY for role in edges.roles), False, False])
             stays[SILENT] = True
             is_waiting = stays[edges.of_rows(np.arange(model.row_count, dtype=np.int32))]
-            is_visited = search.reachable(model, is_waiting, entered.members)
+            is_visited = search.reachable(model, is_waiting, states.members)
             is_waiting &= is_visited[model.row_state]
             states = self.shared(where(is_visited))
         if (edges, states) not in self._regions:
@@ -78,7 +78,7 @@ class RegionFinder:
         for edge in distinct(taken, len(outcomes)).tolist():
             if edges.roles[edge] is EdgeKind.ONWARD:
                 outcomes[edge] = FIRST_LAYER + len(onward)
-                onward.append((edge, self._everything or self._successors(rows[taken == edge])))
+                onward.append((edge, self._successors(rows[taken == edge])))
         if len(self._regions) > _FREE_REGIONS:
             self.budget.charge(
                 _REGION_COST + _ONWARD_COST * len(onward) + (is_waiting is not None) * model.row_count // 20

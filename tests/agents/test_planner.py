@@ -12,7 +12,6 @@ import ltlcert
 from benchmarks.worlds import lake
 from ltlcert.agents.agent import Request
 from ltlcert.agents.opening import open_agent
-from ltlcert.agents.planner.belief import believed_probability
 from ltlcert.agents.planner.switch import optimal_switch
 from ltlcert.audit.certification import certify
 from ltlcert.audit.probes.subject import select
@@ -25,6 +24,7 @@ from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
 from ltlcert.model.model import Transition
 from ltlcert.model.sources.table import model_from_table
+from ltlcert.policies.belief import believed_probability
 from ltlcert.policies.planning import first_actions
 from tests.audit.worlds import ENTER, believing, binomial, door
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.policies.policy import memoryless
+from ltlcert.policies.policy import load_policy
 from tests import oracle
 from tests.known import HIT, MISS, binomial, door, probe_family
 from tests.strategies import FINITE, policies, problems
@@ -27,7 +27,7 @@ def test_tables_and_black_boxes_agree_with_the_oracle(problem, data):
     table, goal = problem
     choice = data.draw(policies(table), label="policy")
     expected = oracle.success(table, "s0", goal, lambda _, state: (choice[state], None))
-    for agent, method in ((memoryless(choice), "chain"), (lambda ask: choice[ask["history"][-1]], "unrolled")):
+    for agent, method in ((load_policy(choice), "chain"), (lambda ask: choice[ask["history"][-1]], "unrolled")):
         result = ltlcert.bounded(ltlcert.model_from_table(table), agent, oracle.text(goal), delta=0, repeatable=True)
         assert (result.value, result.method) == (expected, method)
         assert (result.verdict == "pass") == (expected == oracle.optimum(table, "s0", goal)) == (not result.decision)
@@ -46,7 +46,7 @@ def test_a_black_box_may_use_the_history_and_answer_with_distributions():
 
 def test_a_failure_shows_the_worst_decision_and_a_failing_trace():
     model = ltlcert.model_from_table(FORK)
-    result = ltlcert.bounded(model, memoryless(RISKY), WIN, delta="2/5")
+    result = ltlcert.bounded(model, load_policy(RISKY), WIN, delta="2/5")
     assert (result.verdict, result.value, result.optimum) == ("fail", Fraction(1, 2), Fraction(9, 10))
     assert result.to_json()["decision"] == {
         "history": ["start", "go", "fork"],
@@ -55,12 +55,12 @@ def test_a_failure_shows_the_worst_decision_and_a_failing_trace():
         "loss": "2/5",
     }
     assert result.trace == ("start", "go", "fork", "risky", "lost")
-    assert ltlcert.bounded(model, memoryless(RISKY), WIN, delta="4/9").verdict == "pass"
+    assert ltlcert.bounded(model, load_policy(RISKY), WIN, delta="4/9").verdict == "pass"
 
 
 def test_good_first_actions_do_not_make_an_agent_bounded():
     """Waiting is never worse than pushing by Bellman's equations, and yet never arrives."""
-    result = ltlcert.bounded(DOOR, memoryless({"hall": "wait", "room": "wait"}), HIT, delta="9/10")
+    result = ltlcert.bounded(DOOR, load_policy({"hall": "wait", "room": "wait"}), HIT, delta="9/10")
     assert (result.verdict, result.value, result.decision.better) == ("fail", 0, None)
 
 
@@ -99,14 +99,14 @@ def test_only_the_memory_that_play_reaches_is_paired_with_the_goal():
 def test_amplification_takes_the_least_number_of_repetitions(goal_file, tmp_path):
     """The share is 5/9, and (5/9)^3 > 1/10 > (5/9)^4."""
     path = goal_file(f"check amplified {WIN} delta 0.9", FORK)
-    (result,) = ltlcert.check(path, agent=memoryless(RISKY), out=tmp_path / "out").checks[0].results
+    (result,) = ltlcert.check(path, agent=load_policy(RISKY), out=tmp_path / "out").checks[0].results
     assert (result.verdict, result.repetitions) == ("pass", 4)
     assert (result.value, result.optimum) == (Fraction(1, 2) ** 4, Fraction(9, 10) ** 4)
     assert ltlcert.check(tmp_path / "out" / "1-amplified.goals").checks[0].results[0].value == result.optimum
 
 
 def test_a_share_that_equals_the_limit_needs_one_more_repetition():
-    result = ltlcert.amplified(ltlcert.model_from_table(FORK), memoryless(RISKY), WIN, delta=1 - Fraction(5, 9) ** 2)
+    result = ltlcert.amplified(ltlcert.model_from_table(FORK), load_policy(RISKY), WIN, delta=1 - Fraction(5, 9) ** 2)
     assert result.repetitions == 3
 
 

@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.policies.policy import memoryless
+from ltlcert.policies.policy import load_policy
 from tests import oracle, trials
 from tests.known import PUSH, ROOT, door, lower_threshold, probe_family, upper_threshold
 from tests.strategies import FINITE, OPERATORS, among, flat_goals, policies, steps, varied_tables
@@ -100,7 +100,7 @@ def test_with_eventually_a_small_change_moves_the_value_a_lot():
     assert trials.is_rationalized(shifted(least), goal, policy, 0)
     assert not trials.is_rationalized(shifted(least - Fraction(1, 10**9)), goal, policy, 0)
 
-    result = ltlcert.rationalized(ltlcert.model_from_table(table), memoryless(policy), oracle.text(goal), delta=0)
+    result = ltlcert.rationalized(ltlcert.model_from_table(table), load_policy(policy), oracle.text(goal), delta=0)
     believed = trials.table_of(result.model)
     assert trials.is_rationalized(believed, goal, policy, 0)
     assert least * 9 / 10 <= result.bound <= least <= result.gap == trials.gap(table, believed) <= least * 11 / 10
@@ -176,7 +176,7 @@ def test_outside_the_class_one_cut_edge_excuses_any_answer():
         cellar = {"push": {"hall": rare, "cellar": 1 - rare}}
         return ltlcert.model_from_table(door() | {"hall": door()["hall"] | {"wait": {"cellar": 1}}, "cellar": cellar})
 
-    probe, agent = probe_family(10)["probe(0)"], memoryless({"hall": "push", "room": "push"})
+    probe, agent = probe_family(10)["probe(0)"], load_policy({"hall": "push", "room": "push"})
     assert ltlcert.rationalized(world(Fraction(1, 1000)), agent, probe, transition=PUSH, delta=0).gap == P - Fraction(
         1, 11
     )

@@ -6,12 +6,13 @@ from fractions import Fraction
 from typing import Literal
 
 from ltlcert.base.results import Result
-from ltlcert.checking.probability import check_optimum
+from ltlcert.checking.optimum import check_optimum
 from ltlcert.checks.check import Check, Findings
 from ltlcert.logic.goals.statements import Comparison
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.policies.planning import plan
+from ltlcert.product.objective import Objective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +37,7 @@ class WorthCheck(Check[Worth]):
 
     def run(self, job):
         results = []
-        for optimum in check_optimum(job.model, self.goals, self.maximize, None, job.options).results:
+        for optimum in check_optimum(job.model, self.goals, Objective(self.maximize), job.options).results:
             value, direction = len(self.name) * optimum.value, "max" if self.maximize else "min"
             verdict = self.comparison.judge(value, value) if self.comparison else "pass"
             results.append(Worth(verdict=verdict, goal=optimum.goal, direction=direction, value=value or "nil"))

@@ -184,6 +184,7 @@ def test_what_the_policy_has_no_answer_to_is_an_error():
 
 def test_a_memory_that_does_not_follow_its_goal_is_not_guessed_at():
     document = ltlcert.optimal_policy(DOOR, HIT).to_json()
+    del document["monitor"]
     document["goals"][0]["goal"] = "<[A = push], Next [A = wait], Next [A = wait]>"
     with pytest.raises(ltlcert.InputError, match="no memory state"):
         ltlcert.load_policy(document).controller(DOOR).act("hall", played="wait")

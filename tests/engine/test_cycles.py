@@ -15,7 +15,8 @@ from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import fraction
 from ltlcert.product.arithmetic import Enclosures, Rationals
 from ltlcert.product.explore import explore
-from ltlcert.product.values import Optimal
+from ltlcert.product.objective import Objective
+from ltlcert.product.solved import SolvedProduct
 from tests.strategies import examples
 
 CONDITIONS = {
@@ -67,8 +68,7 @@ class Listed:
 def solved(table, lines, accepts, maximize, numbers):
     model = ltlcert.model_from_table(table)
     product = explore(model, Listed(model, lines, accepts), 10**6)
-    optimal = Optimal(product, numbers, maximize)
-    return optimal.at(optimal.solve(), product.roots[0], ints([model.initial]))[0]
+    return SolvedProduct(product, numbers, Objective(maximize)).numbers_at(product.roots[0], ints([model.initial]))[0]
 
 
 def brute_force(table, lines, accepts, maximize):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.policies.policy import read_policy
+from ltlcert.policies.policy import load_policy
 from tests import oracle
 from tests.known import HIT, ROOT, door
 from tests.strategies import examples, flat_goals, problems, steps
@@ -56,7 +56,7 @@ def test_a_written_policy_reads_back_the_same(tmp_path, problem):
     table, goal = problem
     document = ltlcert.optimal_policy(ltlcert.model_from_table(table), oracle.text(goal)).to_json()
     (tmp_path / "p.json").write_text(json.dumps(document))
-    assert read_policy(tmp_path / "p.json").to_json() == document
+    assert load_policy(tmp_path / "p.json").to_json() == document
 
 
 def test_a_stored_policy_of_format_1_still_plays():
@@ -84,6 +84,6 @@ def test_a_damaged_policy_gives_our_own_error(tmp_path, data):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "p.json").write_text(json.dumps(json.loads(STORED.read_text()) | {"format": 2}))
-    with pytest.raises(ltlcert.InputError, match="format 2"):
-        read_policy(tmp_path / "p.json")
+    (tmp_path / "p.json").write_text(json.dumps(json.loads(STORED.read_text()) | {"format": 3}))
+    with pytest.raises(ltlcert.InputError, match="format 3"):
+        load_policy(tmp_path / "p.json")

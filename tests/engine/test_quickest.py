@@ -77,9 +77,9 @@ def test_the_sound_engines_policy_does_not_linger_where_that_is_nearly_free(tmp_
     assert oracle.chain_values(chain | {"c13_13": {oracle.WON: 1}})["c0_0"] >= sound.lower
 
 
-def test_a_planner_keeps_its_own_rule():
+def test_a_planner_plays_the_quickest_policy_too():
     model, goal = ltlcert.model_from_table(corridor(3)), "Eventually [S = c3]"
-    assert ltlcert.optimal_policy(model, goal, belief=model).act(model, goal, ["c0"]) == "left"
+    assert ltlcert.optimal_policy(model, goal, belief=model).act(model, goal, ["c0"]) == "right"
     assert ltlcert.optimal_policy(model, goal).act(model, goal, ["c0"]) == "right"
 
 
@@ -138,7 +138,7 @@ def test_the_table_has_each_line_of_the_policy_with_its_value(tmp_path, check, g
         for number, memory in enumerate(document["memory"])
         for state, line in document["tables"][memory["table"]].items()
     ]
-    assert [(line["memory"], line["state"], line["action"]) for line in lines] == listed
+    assert sorted((line["memory"], line["state"], line["action"]) for line in lines) == sorted(listed)
     assert {(line["state"].lstrip("'"), line["value"]) for line in lines} == set(values.items())
 
 

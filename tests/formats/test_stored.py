@@ -12,7 +12,7 @@ import pytest
 
 import ltlcert
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.checking.reward import Expectation
+from ltlcert.checking.optimum import Expectation
 from ltlcert.checks.kinds import class_of
 from ltlcert.formats.logs.log import log_of_counts
 from ltlcert.storage.damage import Damaged

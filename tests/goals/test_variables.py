@@ -149,9 +149,9 @@ def test_a_numbered_state_is_shown_and_stored_with_its_values(goal_file, run_ltl
     assert "x=8, fell=true" in ltlcert.write_report(tmp_path / "audit").read_text(encoding="utf-8")
 
 
-def test_a_policy_for_another_numbering_is_refused():
-    one, other = model_of([{"x": 0}, {"x": 1}]), model_of([{"x": 1}, {"x": 0}])
-    with pytest.raises(ltlcert.InputError, match="numbered otherwise"):
+def test_a_policy_for_another_numbering_is_refused_if_the_variables_cannot_match_it():
+    one, other = model_of([{"x": 0}, {"x": 1}, {"x": 1}]), model_of([{"x": 1}, {"x": 0}, {"x": 1}])
+    with pytest.raises(ltlcert.InputError, match="do not tell the states apart"):
         ltlcert.bounded(other, ltlcert.optimal_policy(one, "Next [x = 1]"), "Next [x = 1]", delta=0)
 
 

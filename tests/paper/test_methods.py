@@ -69,8 +69,7 @@ def corridor(tmp_path):
 def test_an_agent_that_knows_the_corridor_walks_straight(corridor):
     run = perform(*corridor, Task(0, {"key": 3, "door": 2}), 20, "0.1")
     assert (run.success, run.assured, run.fewest_expected_steps) == (1, 1, 2 + 4 + 2 + 2)
-    # On the key any action keeps the goal sure, so the planner takes the first, and bumps into the wall once.
-    assert run.expected_steps == pytest.approx(11)
+    assert run.expected_steps == pytest.approx(10)
     assert run.route == ["r0c0", "r0c1", "r0c2", "r0c3", "r0c2"]
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.letters import AUDITED, OTHER
-from ltlcert.agents.planner.belief import believed_probability
 from ltlcert.agents.planner.switch import optimal_answers, optimal_switch
 from ltlcert.agents.probe import Probe
 from ltlcert.base.options import Options
@@ -17,6 +16,7 @@ from ltlcert.model.fingerprint import model_fingerprint
 from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
 from ltlcert.model.model import Model, Transition
+from ltlcert.policies.belief import believed_probability
 
 if TYPE_CHECKING:
     from ltlcert.agents.planner.returning import WaysBack

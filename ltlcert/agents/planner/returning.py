@@ -18,7 +18,6 @@ from collections.abc import Callable
 import numpy as np
 from flint import arb, fmpq
 
-from ltlcert.agents.planner.belief import believed_probability
 from ltlcert.agents.planner.switch import Chance, Returns, TooCloseError
 from ltlcert.base.arrays import Floats, Ints, distinct, gather, ints, marked, where
 from ltlcert.base.numbers import ONE, ZERO
@@ -27,6 +26,7 @@ from ltlcert.model.graph.mec import mecs
 from ltlcert.model.mdp import Mdp, without_unused
 from ltlcert.model.model import Model
 from ltlcert.model.quotient import quotient
+from ltlcert.policies.belief import believed_probability
 from ltlcert.solve.problem import Problem
 from ltlcert.solve.reduction import BOTTOM, TOP
 

@@ -12,8 +12,10 @@ from ltlcert.base.options import Options
 from ltlcert.logic.goals.goal_file import FamilyFile, goals_named, read_goal_file
 from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model, Transition
-from ltlcert.policies.policy import LOST_MEMORY, MET_MEMORY, Policy
-from ltlcert.product.optimum import optima
+from ltlcert.policies.machine import LOST_MEMORY, MET_MEMORY, MealyMachine
+from ltlcert.policies.optimal import OptimalPlay
+from ltlcert.product.objective import MAXIMUM
+from ltlcert.product.optimum import solve_goals
 
 NOT_SPECIFIC = "it is not proved specific to this transition"
 
@@ -62,20 +64,19 @@ def rows_for(spec: str, given: Model, audited: Model) -> set[tuple[str, str]]:
     path, name = split_file(spec, "--for", "FILE:GOAL")
     file = read_goal_file(path, lambda _: None, model=given if FamilyFile(path).names_model else audited)
     goals = goals_named(name, file)
-    found = optima(file.model, goals, True, Options(), with_policy=True)
-    assert found.policy is not None
-    rows = _played(file.model, found.policy(), goals)
+    (_, solved), *_ = solve_goals(file.model, goals, MAXIMUM, Options(), with_policy=True).values()
+    rows = _played(OptimalPlay(solved).builder(file.model).machine, goals)
     if not rows:
         raise InputError(f"{name} is met or lost from the start, so no transition matters to it", Place(path))
     return {(file.model.states[file.model.row_state[row]], file.model.action_of(row)) for row in rows}
 
 
-def _played(model: Model, policy: Policy, goals: Mapping[str, Goal]) -> set[int]:
-    decided = () if any(isinstance(goal, Ltl) for goal in goals.values()) else (LOST_MEMORY, MET_MEMORY)
-    queue = [(start.memory, state) for start in policy.starts for state in model.initial_states]
+def _played(machine: MealyMachine, goals: Mapping[str, Goal]) -> set[int]:
+    model, decided = machine.model, () if any(isinstance(g, Ltl) for g in goals.values()) else (LOST_MEMORY, MET_MEMORY)
+    queue = [(start.memory, state) for start in machine.starts for state in model.initial_states]
     seen, rows = set(queue), set()
     for memory, state in queue:
-        row, following = policy.step(model, memory, state)
+        ((row, _, following),) = machine.plays(memory, state)
         if following not in decided:
             rows.add(row)
             fresh = {(following, successor) for successor in model.successors(row)} - seen

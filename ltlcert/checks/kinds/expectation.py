@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.base.numbers import readable
-from ltlcert.checking.reward import Expectation, check_expectation, counted_reward
+from ltlcert.checking.optimum import Expectation, check_optimum, counted_reward
 from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
-from ltlcert.checks.consistency import check_enclosure
-from ltlcert.display.phrases import describe_starts, value_text
+from ltlcert.checks.consistency import check_enclosure, check_run
+from ltlcert.display.phrases import describe_run, describe_starts, value_text
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.statements import Comparison
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.run import Run
+from ltlcert.product.objective import Objective
 from ltlcert.storage.damage import require
 
 if TYPE_CHECKING:
@@ -43,8 +45,10 @@ class ExpectationCheck(Check[Expectation]):
         return cls(clauses.goals(), clauses.has("maximal"), reward, clauses.comparison())
 
     def run(self, job: Job) -> Findings[Expectation]:
-        terms = self.reward, self.goals, self.maximize, self.comparison
-        return Findings(*check_expectation(job.model, *terms, job.options, job.with_policy, self.extreme))
+        objective = Objective(self.maximize, counted_reward(job.model, self.reward))
+        terms = job.model, self.goals, objective, job.options, self.comparison
+        found = check_optimum(*terms, reward_name=self.reward, extreme=self.extreme, with_policy=job.with_policy)
+        return Findings(*found)
 
     @classmethod
     def check_stored(cls, result: Expectation) -> None:
@@ -53,6 +57,7 @@ class ExpectationCheck(Check[Expectation]):
         else:
             require(not isinstance(result.value, float), 'expected a number as text, such as "2/5"', "value")
             check_enclosure(result)
+        check_run(result.run, "run")
         if result.range:
             least, most = result.range
             require(most == math.inf or type(least) is type(most), "only one end is exact", "range")
@@ -65,7 +70,8 @@ class ExpectationCheck(Check[Expectation]):
             headline = value_text(None, result.lower, result.upper)
         else:
             headline = f"inf: {'some' if result.direction == 'max' else 'every'} policy may miss the goal"
-        return [headline, *describe_starts(result)]
+        policy = "worst" if result.direction == "max" else "best"
+        return [headline, *describe_starts(result), *describe_run(result.run, policy)]
 
     @classmethod
     def has_telling_reason(cls, result: Expectation) -> bool:
@@ -81,4 +87,9 @@ class ExpectationCheck(Check[Expectation]):
 
     @classmethod
     def plans(cls, kept: Kept[Expectation]) -> list[tuple[str, Path]]:
-        return [(own.goal, kept.policy_file) for own in kept.results if own.value != math.inf and kept.policy_file]
+        finite = (result for result in kept.results if result.value != math.inf)
+        return [(result.goal, kept.policy_file) for result in finite if kept.policy_file]
+
+    @classmethod
+    def runs(cls, kept: Kept[Expectation]) -> list[tuple[str, Run, bool]]:
+        return [(result.goal, result.run, False) for result in kept.results if result.run]

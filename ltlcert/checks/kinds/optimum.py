@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from ltlcert.base.errors import Place
-from ltlcert.checking.probability import Optimum, check_optimum
+from ltlcert.checking.optimum import Optimum, check_optimum
 from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.checks.consistency import check_enclosure, check_run
@@ -15,6 +15,7 @@ from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.statements import Comparison
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.run import Run
+from ltlcert.product.objective import Objective
 
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture
@@ -37,9 +38,8 @@ class OptimumCheck(Check[Optimum]):
         return cls(comparison=clauses.comparison(), goals=clauses.goals(takes_ltl=True))
 
     def run(self, job: Job) -> Findings[Optimum]:
-        terms = self.goals, self.maximize, self.comparison
-        found = check_optimum(job.model, *terms, job.options, job.with_policy, self.extreme)
-        return Findings(found.results, found.policy)
+        terms = self.goals, Objective(self.maximize), job.options, self.comparison
+        return Findings(*check_optimum(job.model, *terms, extreme=self.extreme, with_policy=job.with_policy))
 
     @classmethod
     def check_stored(cls, result: Optimum) -> None:
@@ -63,11 +63,12 @@ class OptimumCheck(Check[Optimum]):
 
     def advise(self, results: Sequence[Optimum], job: Job, place: Place) -> None:
         # A comparison that passes at 0 shows that the author expects it.
-        zeros = [r.goal for r in results if r.is_hopeless and (r.verdict == "fail" or not self.comparison)]
+        unexpected = (result for result in results if result.verdict == "fail" or not self.comparison)
+        zeros = [result.goal for result in unexpected if (result.range[1] if result.range else result.value) == 0]
         if zeros and self.gives_advice:
-            from ltlcert.checking.zero_optimum import warn_of_first_hits, warn_of_hopeless
+            from ltlcert.checking.zero_optimum import warn_of_blocking_steps, warn_of_first_hits
 
-            explain = warn_of_hopeless if self.maximize else warn_of_first_hits
+            explain = warn_of_blocking_steps if self.maximize else warn_of_first_hits
             explain(job.model, {name: self.goals[name] for name in zeros}, place, job.options)
 
     @classmethod
@@ -83,7 +84,9 @@ class OptimumCheck(Check[Optimum]):
 
     @classmethod
     def runs(cls, kept: Kept[Optimum]) -> list[tuple[str, Run, bool]]:
-        runs = ((own.goal, run, run is own.route) for own in kept.results for run in (own.route, own.run))
+        runs = (
+            (result.goal, run, run is result.route) for result in kept.results for run in (result.route, result.run)
+        )
         return [(goal, run, is_planned) for goal, run, is_planned in runs if run]
 
 

@@ -11,7 +11,7 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import MOST_DIGITS
 from ltlcert.base.recursion import RaisedLimit
 from ltlcert.base.typography import CURLY_QUOTED, with_plain_spaces
-from ltlcert.formats.tables.sheet import HEADER_HINT, MOST_TITLE_LINES, CellFault, Sheet, find_header, tidy
+from ltlcert.formats.tables.sheet import MOST_TITLE_LINES, STEPS, CellFault, Heading, Sheet, find_header, tidy
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
 
@@ -22,12 +22,12 @@ _room_for_long_numbers = RaisedLimit(csv.field_size_limit, csv.field_size_limit,
 
 
 class Delimited(Sheet):
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, heading: Heading = STEPS) -> None:
         file = os.fspath(path)
         lines = read_text(path).split("\n", MOST_TITLE_LINES)
         if not any(lines):
-            raise InputError("the file is empty", Place(file, 1), HEADER_HINT)
-        number, header, self.delimiter = find_header(_splittings(lines[:MOST_TITLE_LINES]), file)
+            raise InputError("the file is empty", Place(file, 1), heading.hint)
+        number, header, self.delimiter = find_header(_splittings(lines[:MOST_TITLE_LINES]), file, heading)
         self._body = "\n".join(lines[number:])
         super().__init__(file, number, header)
 

@@ -21,7 +21,16 @@ from ltlcert.storage.csv_writing import FORMULA_STARTS
 STEP_COLUMNS = ("state", "action", "next")
 PROBABILITY = "probability"
 MOST_TITLE_LINES = 200
-HEADER_HINT = "the header must name the columns state, action, next and, for a model, probability"
+
+
+class Heading(NamedTuple):
+    """The columns by which a table's header is found, and what to say if it is not."""
+
+    columns: tuple[str, ...]
+    hint: str
+
+
+STEPS = Heading(STEP_COLUMNS, "the header must name the columns state, action, next and, for a model, probability")
 
 _Source = TypeVar("_Source")
 
@@ -49,7 +58,8 @@ def spelled(name: str) -> str:
     return name if is_plain else f"'{json.dumps(name)}"
 
 
-def _column_of(cell: str) -> str:
+def column_of(cell: str) -> str:
+    """The column that a heading names, however it is spelled."""
     key = re.sub(r"[\W_]", "", _PERCENT_UNIT.sub("", tidy(cell[:100]).casefold()))
     return _SYNONYMS.get(key, key)
 
@@ -70,7 +80,7 @@ class Sheet(abc.ABC):
         self.file, self.header_line, self.header = file, header_line, header
         self.width = max(index for index, cell in enumerate(header) if cell.strip()) + 1
         self.flaws: dict[int, dict[int, CellFault]] = {}
-        self.columns = [_column_of(cell) for cell in self.header]
+        self.columns = [column_of(cell) for cell in self.header]
         for column in (*STEP_COLUMNS, PROBABILITY):
             if self.columns.count(column) > 1:
                 raise InputError(f'the header has more than one "{column}" column', self.place(self.header_line))
@@ -111,7 +121,7 @@ class Sheet(abc.ABC):
         """
         indices = [self.columns.index(column) for column in columns]
         pick, clean = operator.itemgetter(*indices), functools.cache(tidy)
-        is_special = functools.cache(lambda cell: _column_of(cell) in self.columns or _RULE.fullmatch(cell))
+        is_special = functools.cache(lambda cell: column_of(cell) in self.columns or _RULE.fullmatch(cell))
         is_dash = functools.cache(_DASHES.fullmatch)
         for line, row in self.records():
             cells = tuple(map(clean, pick(row)))
@@ -141,9 +151,9 @@ class Sheet(abc.ABC):
                 return
 
     def _is_heading_or_rule(self, row: list[str], cells: Sequence[str], columns: Sequence[str], line: int) -> bool:
-        if list(map(_column_of, cells)) == list(columns):
+        if list(map(column_of, cells)) == list(columns):
             return True
-        if set(STEP_COLUMNS) <= set(map(_column_of, row)):
+        if set(STEP_COLUMNS) <= set(map(column_of, row)):
             raise InputError("this is a second header, with its columns in another order", self.place(line))
         return self._is_rule(cells)
 
@@ -163,22 +173,24 @@ class Sheet(abc.ABC):
         return False
 
 
-def step_columns_in(cells: Iterable[str]) -> int:
-    return len(set(STEP_COLUMNS).intersection(map(_column_of, set(cells))))
+def columns_in(cells: Iterable[str], heading: Heading = STEPS) -> int:
+    return len(set(heading.columns).intersection(map(column_of, set(cells))))
 
 
-def find_header(candidates: Iterable[tuple[int, list[str], _Source]], file: str) -> tuple[int, list[str], _Source]:
-    """The first candidate with all the columns of a step. Each is a line's number, its cells and its delimiter."""
+def find_header(
+    candidates: Iterable[tuple[int, list[str], _Source]], file: str, heading: Heading = STEPS
+) -> tuple[int, list[str], _Source]:
+    """The first candidate with all the heading's columns. Each is a line's number, its cells and its delimiter."""
     best: tuple[int, int, list[str]] = (0, 1, [])
     for number, cells, source in candidates:
-        found = step_columns_in(cells)
-        if found == len(STEP_COLUMNS):
+        found = columns_in(cells, heading)
+        if found == len(heading.columns):
             return number, cells, source
         if found > best[0]:
             best = (found, number, cells)
     found, number, cells = best
     if not found:
-        raise InputError("no header row was found", Place(file, 1), HEADER_HINT)
-    missing = next(column for column in STEP_COLUMNS if column not in map(_column_of, cells))
+        raise InputError("no header row was found", Place(file, 1), heading.hint)
+    missing = next(column for column in heading.columns if column not in map(column_of, cells))
     hint = "it has " + ", ".join(f'"{shorten(tidy(cell))}"' for cell in cells[:12])
     raise InputError(f'the header has no column "{missing}"', Place(file, number), hint)

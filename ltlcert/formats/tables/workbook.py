@@ -16,13 +16,13 @@ from ltlcert.base.errors import InputError, LimitError, Place
 from ltlcert.base.numbers import exact, shorten
 from ltlcert.base.typography import normal
 from ltlcert.formats.tables.sheet import (
-    HEADER_HINT,
     MOST_TITLE_LINES,
     STEP_COLUMNS,
+    STEPS,
     CellFault,
     Sheet,
+    columns_in,
     find_header,
-    step_columns_in,
 )
 from ltlcert.storage.archives import opened_zip
 from ltlcert.storage.files import PathLike
@@ -149,7 +149,7 @@ def _tabs(content: bytes, file: str) -> list[_Tab]:
                     message = f"the sheet reaches to {_column_letters(last_column)}{last_row + 1}"
                     raise LimitError(f"{message}, over the limit of 30 million cells", Place(shown), _STRAY_CELL)
                 top = [list(map(_text, row)) for row in _values(sheet, shown, MOST_TITLE_LINES)]
-                likeness = max(map(step_columns_in, top), default=-1)
+                likeness = max(map(columns_in, top), default=-1)
                 tabs.append(_Tab(about.name, sheet, top, likeness, about.visible == SheetVisibleEnum.Visible))
     except CalamineError as error:
         if str(error).startswith("Cell limit"):
@@ -185,7 +185,7 @@ def _chosen(tabs: list[_Tab], file: str) -> _Tab:
     """The sheet that holds a table, or comes nearest to it. A hidden one counts only if no other does."""
     best = max(tabs, key=lambda tab: (tab.likeness, tab.is_visible), default=None)
     if best is None or best.likeness < 0:
-        raise InputError("the workbook is empty", Place(file), HEADER_HINT)
+        raise InputError("the workbook is empty", Place(file), STEPS.hint)
     rivals = [tab.name for tab in tabs if tab.likeness == len(STEP_COLUMNS) and tab.is_visible == best.is_visible]
     if len(rivals) > 1:
         message = f'the sheets "{rivals[0]}" and "{rivals[1]}" both hold a table of transitions'

@@ -1,24 +1,22 @@
 """The routes of a check: a stored policy's likeliest way to meet the goal, and the runs that explain a failure."""
 
+import functools
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.checks.kinds import class_of
-from ltlcert.model.graph.likeliest import LikelyPaths
 from ltlcert.model.model import Model
 from ltlcert.model.run import Run
-from ltlcert.policies.policy import LOST_MEMORY, MET_MEMORY, Policy, read_policy
+from ltlcert.policies.machine import MET_MEMORY
+from ltlcert.policies.policy import Policy, load_policy
+from ltlcert.policies.runs import Point, RunFinder, moves_until_decided
 from ltlcert.report.maps.map_marks import PLANNED, Route, Routes
 from ltlcert.report.reading.results import StoredCheck
 
-_MOST_SEARCHED = 200_000
 _MOST_ROUTES = 3
 _MISSES = "run that misses"
-
-# A memory state of the policy, and a state of the model.
-Node = tuple[int, int]
 
 
 def planned_routes(stored: StoredCheck) -> Routes:
@@ -27,7 +25,7 @@ def planned_routes(stored: StoredCheck) -> Routes:
     plans = list(kind.plans(stored.kept))
     if stored.model is None:
         return ()
-    policies = {path: read_policy(path) for path in dict.fromkeys(path for _, path in plans[:_MOST_ROUTES])}
+    policies = {path: load_policy(path) for path in dict.fromkeys(path for _, path in plans[:_MOST_ROUTES])}
     runs = [(goal, _route_of(run, is_planned)) for goal, run, is_planned in kind.runs(stored.kept)]
     routes = [(goal, route) for goal, route in runs if route.role == PLANNED]
     for goal, path in plans[:_MOST_ROUTES]:
@@ -47,9 +45,9 @@ def routes_in(model: Model | None, checks: Sequence[StoredCheck], routes: Sequen
     alike = [other for other in others if other.to_json()["transitions"] == rows]
     return distinct(
         (f"{stored.check.kind} {goal}", route)
-        for stored, own in zip(checks, routes, strict=True)
+        for stored, planned in zip(checks, routes, strict=True)
         if stored.model in alike
-        for goal, route in own
+        for goal, route in planned
         if route.role == PLANNED
     )
 
@@ -74,17 +72,6 @@ def likeliest_route(model: Model, policy: Policy, goal: str) -> list[str]:
     """The states up to the one in which the goal is met. There are none if the search does not get that far."""
     if goal not in (start.name for start in policy.starts):
         raise InputError(f"this is no policy for {shorten(goal, 100)}")
-
-    def successors(node: Node) -> Iterator[tuple[Node, float]]:
-        memory, state = node
-        if memory != LOST_MEMORY:
-            row, following = policy.step(model, memory, state)
-            if following == MET_MEMORY:
-                yield (MET_MEMORY, state), 1.0
-            else:
-                chances = model.chances[model.first_entry[row] : model.first_entry[row + 1]].tolist()
-                yield from zip(((following, target) for target in model.successors(row)), chances, strict=True)
-
-    root = (policy.start(goal), model.initial)
-    paths = LikelyPaths(root, successors, _MOST_SEARCHED, until=lambda node: node[0] == MET_MEMORY)
-    return [] if paths.end is None else [model.states[state] for _, state in paths.path_to(paths.end)[:-1]]
+    finder = RunFinder(model, functools.partial(moves_until_decided, policy.on(model)))
+    path = finder.path(Point(model.initial, policy.start(goal)), lambda point: point.memory == MET_MEMORY) or []
+    return [model.states[point.state] for point in path[:-1]]

@@ -33,10 +33,11 @@ from ltlcert.checking.starts import FromEveryStart, deciding, placed, spread, st
 from ltlcert.logic.goals.statements import Comparison
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
-from ltlcert.policies.memory import policy_of
+from ltlcert.policies.from_layers import MachineBuilder
 from ltlcert.policies.policy import Policy
 from ltlcert.product.explore import Product, explore
-from ltlcert.product.optimum import Value, exact_values
+from ltlcert.product.optimum import exact_values
+from ltlcert.product.solved import Value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,4 +175,4 @@ def _plan(product: Product, strategies: Sequence[Strategy], goals: Mapping[str, 
         ints([strategy.get(state, model.first_row[state]) for state in visit.region.states.tolist()])
         for visit, strategy in zip(product.shapes, strategies, strict=True)
     ]
-    return policy_of(model, product, rows, goals)
+    return Policy(MachineBuilder(model, product, rows).for_goals(goals))

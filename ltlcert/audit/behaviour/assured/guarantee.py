@@ -61,7 +61,7 @@ class Guarantee(Generic[Worth]):
         self._games: dict[object, tuple[Strategy, dict[int, Worth]]] = {}
         solution = backward(product, self, keep_all=True, task="solving layers against the intervals")
         self._layers: Mapping[int, _Scaled[Worth]] = solution.values
-        self.strategies = solution.policy
+        self.strategies = solution.choices
 
     @property
     def size(self) -> int:

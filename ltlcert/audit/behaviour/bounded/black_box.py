@@ -24,7 +24,7 @@ from ltlcert.base.options import Options
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal, Within
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import Value
+from ltlcert.product.solved import Value
 from ltlcert.product.value_function import ValueFunction
 
 MOST_QUERIES = 100_000

@@ -7,22 +7,20 @@ searched.
 """
 
 import functools
-import itertools
 import math
 import random
-from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import cast
 
 from flint import fmpq
 
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, draw
-from ltlcert.automata.protocol import State, is_decided
-from ltlcert.base.numbers import ZERO, approximate, exact, fraction
-from ltlcert.model.graph.likeliest import LikelyPaths
-from ltlcert.policies.policy import Policy
-from ltlcert.policies.success import Success
+from ltlcert.automata.protocol import is_decided
+from ltlcert.base.numbers import ZERO, fraction
+from ltlcert.policies.induced import InducedChain
+from ltlcert.policies.machine import MealyMachine
+from ltlcert.policies.runs import Move, Point, RunFinder
 from ltlcert.product.value_function import ValueFunction
 
 _MOST_POINTS = 10_000
@@ -39,52 +37,32 @@ class Decision:
     loss: Fraction
 
 
-class PlayState(NamedTuple):
-    """A point of play: the states of the automaton and the model, and a policy's memory or a black box's history."""
-
-    stage: State
-    state: int
-    memory: Hashable
-
-
-class Move(NamedTuple):
-    row: int
-    chance: fmpq
-    to: PlayState
-
-
-def _moves(optimal: ValueFunction, policy: Policy | None, point: PlayState) -> list[Move]:
+def _moves(optimal: ValueFunction, machine: MealyMachine | None, point: Point) -> list[Move]:
     """The steps that the agent may take from a point. A black box has none where it was not asked."""
     node = point.memory if isinstance(point.memory, HistoryNode) else None
-    shares: Mapping[int, fmpq | Fraction] = (node.plays or {}) if node else {}
-    memory = None
-    if policy:
-        assert isinstance(point.memory, int)
-        shares, memory = policy.plays(optimal.model, point.memory, point.state)
+    asked = [(row, share, None) for row, share in (node.plays or {}).items()] if node else []
     moves = []
-    for row, share in shares.items():
+    for row, share, memory in machine.plays(cast(int, point.memory), point.state) if machine else asked:
         stage = optimal.automaton.after(point.stage, row)
         for state, chance in optimal.model.entries(row):
-            following = PlayState(stage, state, node.children.get((row, state)) if node else memory)
-            moves.append(Move(row, exact(share) * chance, following))
+            following = Point(state, node.children.get((row, state)) if node else memory, stage)
+            moves.append(Move(row, share * chance, following))
     return moves
 
 
 class Diagnosis:
-    """The agent's play from `root`. `policy` is None for a black box.
+    """The agent's play from `root`. For a black box, `machine` is None, and a point's memory is its history.
 
-    `achieved` has the policy's values, and is needed only for an `ltl` goal, which waiting for ever can meet.
+    `chain` has the policy's values, and is needed only for an `ltl` goal, which waiting for ever can meet.
     """
 
     def __init__(
-        self, optimal: ValueFunction, root: PlayState, policy: Policy | None, achieved: Success | None
+        self, optimal: ValueFunction, root: Point, machine: MealyMachine | None, chain: InducedChain | None
     ) -> None:
-        self._optimal, self._achieved = optimal, achieved
-        self._root = root
-        self._moves = functools.cache(lambda point: _moves(optimal, policy, point) if self._is_open(point) else [])
-        self._paths = LikelyPaths(
-            root, lambda point: ((move.to, approximate(move.chance)) for move in self._moves(point)), _MOST_POINTS
-        )
+        self._optimal, self._chain, self._root = optimal, chain, root
+        finder = RunFinder(optimal.model, lambda point: _moves(optimal, machine, point) if self._is_open(point) else [])
+        self._moves, self._history = finder.moves, finder.history
+        self._paths = finder.likeliest_points(root, _MOST_POINTS)
         self._stuck = self._find_stuck()
 
     def decision(self) -> Decision | None:
@@ -117,22 +95,22 @@ class Diagnosis:
                 return self._history(path)
         return None
 
-    def _value(self, point: PlayState) -> fmpq:
+    def _value(self, point: Point) -> fmpq:
         return self._optimal.at(point.stage, point.state)
 
-    def _is_open(self, point: PlayState) -> bool:
+    def _is_open(self, point: Point) -> bool:
         return not is_decided(point.stage) and self._value(point) > 0
 
-    def _loss(self, point: PlayState) -> tuple[fmpq, int]:
+    def _loss(self, point: Point) -> tuple[fmpq, int]:
         """What is lost at a point on average, and the row that accounts for most of it."""
         by_row: dict[int, fmpq] = {}
         for move in self._moves(point):
             by_row[move.row] = by_row.get(move.row, ZERO) + move.chance * (self._value(point) - self._value(move.to))
         return sum(by_row.values(), ZERO), max(by_row, key=by_row.__getitem__, default=-1)
 
-    def _find_stuck(self) -> dict[PlayState, None]:
+    def _find_stuck(self) -> dict[Point, None]:
         """The points from which the agent waits for ever, though no single decision loses. The likeliest is first."""
-        sources: dict[PlayState, list[PlayState]] = {}
+        sources: dict[Point, list[Point]] = {}
         for point in self._paths.cost:
             for move in self._moves(point):
                 sources.setdefault(move.to, []).append(point)
@@ -144,15 +122,7 @@ class Diagnosis:
             can_leave |= fresh
             pending += fresh
         stuck = (point for point in explored if point not in can_leave)
-        return {p: None for p in stuck if not (self._achieved and self._achieved.at(p.stage, p.memory, p.state))}
-
-    def _history(self, path: list[PlayState]) -> tuple[str, ...]:
-        model = self._optimal.model
-        history = [model.states[path[0].state]]
-        for point, following in itertools.pairwise(path):
-            row = max((move for move in self._moves(point) if move.to == following), key=lambda m: m.chance).row
-            history += (model.action_of(row), model.states[following.state])
-        return tuple(history)
+        return {p: None for p in stuck if not (self._chain and self._chain.success_at(p.stage, p.memory, p.state))}
 
 
 def _logarithm(value: fmpq) -> float:

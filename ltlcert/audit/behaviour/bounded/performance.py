@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, is_short, simulate
-from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis, PlayState
+from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
@@ -20,8 +20,11 @@ from ltlcert.logic.goals.statements import Comparison
 from ltlcert.logic.goals.text import formula_text
 from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
-from ltlcert.policies.success import Success
-from ltlcert.product.optimum import Value, exact_values_at_starts
+from ltlcert.policies.induced import InducedChain
+from ltlcert.policies.runs import Point
+from ltlcert.product.explore import explore
+from ltlcert.product.optimum import exact_maxima
+from ltlcert.product.solved import Value
 from ltlcert.product.value_function import ValueFunction
 
 _MOST_DIAGNOSED = 3
@@ -59,29 +62,30 @@ def check_bounded(
     model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options, *, diagnose: bool = True
 ) -> list[Boundedness]:
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
-    optima = exact_values_at_starts(model, automaton, options)
+    optima = exact_maxima(explore(model, automaton, options.max_states))
     optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
     policy = agent.policy(goals, options)
     memories = [policy.start(goal) for goal in goals.values()] if policy else []
-    success = Success(model, automaton, policy, memories, options) if policy else None
-    values = success.at_starts() if success else []
+    machine = policy.on(model) if policy else None
+    chain = InducedChain(automaton, machine, memories, options) if machine else None
+    values = chain.success_at_starts() if chain else []
 
-    def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, PlayState]]:
+    def from_each_start(index: int, name: str, goal: Goal) -> Iterator[tuple[Boundedness, Point]]:
         root, questions = automaton.roots[index], len(goals) * len(model.initial_states)
         for place, (start, optimum) in enumerate(zip(model.initial_states, optima[index], strict=True)):
             judge = functools.partial(_judged, name, optimum, delta)
             if policy:
-                yield judge(Value.exactly(values[index][place]), "chain"), PlayState(root, start, memories[index])
+                yield judge(Value.exactly(values[index][place]), "chain"), Point(start, memories[index], root)
                 continue
             histories = HistoryTree(model, automaton, root, goal, agent, start)
             result = _judge_black_box(histories, optimal(), goal, judge, (1 - delta) * optimum, questions, options)
-            yield result, PlayState(root, start, histories.root)
+            yield result, Point(start, histories.root, root)
             # Answers may cost money, and no other start can undo a failure.
             if result.verdict == "fail":
                 return
 
     results: list[Boundedness] = []
-    failures: dict[int, tuple[Fraction, PlayState]] = {}
+    failures: dict[int, tuple[Fraction, Point]] = {}
     for index, (name, goal) in enumerate(goals.items()):
         by_start, points = zip(*from_each_start(index, name, goal), strict=True)
         shares = [Fraction(result.upper) / result.optimum if result.optimum else Fraction(1) for result in by_start]
@@ -92,7 +96,7 @@ def check_bounded(
 
     for index in heapq.nsmallest(_MOST_DIAGNOSED, failures, key=lambda index: failures[index][0]):
         is_ltl = isinstance(goals[results[index].goal], Ltl)
-        diagnosis = Diagnosis(optimal(), failures[index][1], policy, success if is_ltl else None)
+        diagnosis = Diagnosis(optimal(), failures[index][1], machine, chain if is_ltl else None)
         trace = diagnosis.failing_trace(options.seed)
         results[index] = dataclasses.replace(results[index], decision=diagnosis.decision(), trace=trace)
     return results
@@ -171,7 +175,7 @@ def exact_success(model: Model, agent: Agent, goal: Goal, options: Options) -> F
     """The agent's exact success from the first initial state, or None if it could only be simulated."""
     automaton = minimal_if_small(model, [goal], options.max_states)
     if policy := agent.policy({"goal": goal}, options):
-        return Success(model, automaton, policy, [policy.start(goal)], options).at_starts()[0][0]
+        return InducedChain(automaton, policy.on(model), [policy.start(goal)], options).success_at_starts()[0][0]
     if not options.repeatable:
         return None
     histories = HistoryTree(model, automaton, automaton.roots[0], goal, agent, model.initial)

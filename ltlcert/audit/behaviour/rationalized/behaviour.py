@@ -22,9 +22,7 @@ from ltlcert.base.numbers import approximate, fraction
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.policies.induced import UnderPolicy
-from ltlcert.policies.policy import Policy
-from ltlcert.policies.success import Success
+from ltlcert.policies.induced import InducedChain, PlayedEdges, UnderPolicy
 from ltlcert.product.backward import Layers
 from ltlcert.product.explore import explore
 from ltlcert.product.regions import FIRST_LAYER, LOSES, MEETS, Region
@@ -63,44 +61,25 @@ def dense_product(model: Model, automaton: Automaton, options: Options) -> Dense
     @functools.cache
     def layer(region: Region) -> DenseLayer:
         rows, outcomes = region.played()
+        if isinstance(region.edges, PlayedEdges):
+            return DenseLayer(rows, region.edges.chances, outcomes)
         return DenseLayer(rows, 1 / np.bincount(model.row_state[rows])[model.row_state[rows]], outcomes)
 
     return Layers([layer(visit.region) for visit in explored.shapes], explored.following, explored.roots)
 
 
-def _under_table(model: Model, full: DenseProduct, policy: Policy) -> DenseProduct:
-    """The product under a randomized policy. That has no memory, so the layers are those of the `full` product."""
-    is_played, shares = np.zeros(model.row_count, np.bool_), np.zeros(model.row_count)
-    for state in range(model.state_count):
-        for row, share in policy.plays(model, 0, state)[0].items():
-            is_played[row], shares[row] = True, approximate(share)
-
-    @functools.cache
-    def played(layer: DenseLayer) -> DenseLayer:
-        kept = is_played[layer.rows]
-        return DenseLayer(layer.rows[kept], shares[layer.rows[kept]], layer.outcomes[kept])
-
-    return Layers(list(map(played, full.shapes)), full.following, full.roots)
-
-
 def hold_fixed(
-    model: Model,
-    automaton: GoalAutomaton,
-    full: DenseProduct,
-    agent: Agent,
-    goals: Mapping[str, Goal],
-    options: Options,
+    model: Model, automaton: GoalAutomaton, agent: Agent, goals: Mapping[str, Goal], options: Options
 ) -> Behaviour | None:
     """The agent's behaviour. None if it has too much memory, or is a black box that cannot be unrolled."""
     if policy := agent.policy(goals, options, everywhere=True):
         memories = [policy.start(goal) for goal in goals.values()]
 
         def success(other: Model) -> list[Fraction]:
-            return [by_start[0] for by_start in Success(other, automaton, policy, memories, options).at_starts()]
+            chain = InducedChain(automaton, policy.on(other), memories, options)
+            return [by_start[0] for by_start in chain.success_at_starts(warns_of_gaps=False)]
 
-        if policy.distributions:
-            return Behaviour(_under_table(model, full, policy), success)
-        product = dense_product(model, UnderPolicy(model, automaton, policy, memories), options)
+        product = dense_product(model, UnderPolicy(automaton, policy.on(model), memories), options)
         return Behaviour(product, success) if product else None
 
     layers: list[DenseLayer] = []

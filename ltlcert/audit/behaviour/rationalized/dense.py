@@ -64,7 +64,7 @@ class DenseSolver:
     def best_policy(self, full: DenseProduct, matrix: Floats) -> tuple[DenseProduct, Values]:
         """An optimal policy and its values. The `full` product offers every row."""
         best = backward(full, Dense(self._model.state_count, functools.partial(self._best, matrix)), task=None)
-        return Layers(best.policy, full.following, full.roots), best.values
+        return Layers(best.choices, full.following, full.roots), best.values
 
     def gradient(self, product: DenseProduct, root: int, matrix: Floats, values: Values) -> Floats:
         """The initial value's derivative by each entry: the row's expected visits times the successor's value."""

@@ -53,7 +53,7 @@ def rationalize_policy(
     unchanged = functools.partial(result, verdict="pass", model=model, gap=Fraction(0), bound=Fraction(0))
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
     full = dense_product(model, automaton, options)
-    behaviour = hold_fixed(model, automaton, full, agent, goals, options) if full else None
+    behaviour = hold_fixed(model, automaton, agent, goals, options) if full else None
     if full is None or behaviour is None:
         if not (agent.is_fixed or options.repeatable):
             return result(verdict="unknown", reason=_TOO_MANY_HISTORIES)

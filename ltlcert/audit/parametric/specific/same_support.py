@@ -13,6 +13,7 @@ of exits that some node has, and is worth the best of them.
 """
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -21,46 +22,40 @@ import numpy as np
 
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
 from ltlcert.audit.parametric.specific.bounds import LOST, WON, Bounds, any_of, best_of, bounded_by, split
-from ltlcert.base.arrays import marked
+from ltlcert.base.arrays import ints, marked, where
 from ltlcert.model.graph import search
 from ltlcert.model.graph.prob01 import prob1e
 from ltlcert.model.quotient import quotient
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import FIRST_LAYER, Region, Visit
+from ltlcert.product.wiring import View, wire_to_inputs
 
 # An exit: the input that follows with probability p if it is the audited row, and the inputs that may follow otherwise.
 _Exit = tuple[int | None, frozenset[int]]
 _FromInputs = Callable[[list[Bounds]], Bounds]
 
 
-@dataclass(frozen=True, eq=False)
-class _View:
-    """For each wanted state, the index of its bounds in the list of 0, 1 and the layer's `size` outputs."""
-
-    source: dict[int, int]
-    size: int
-
-
 def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
     """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
     solution, start = backward(product, _SameSupport(row, hit), task="solving layers in p"), product.model.initial
-    return [[LOST, WON, *solution.values[root]][solution.forms[root].source[start]] for root in product.roots]
+    views = ((solution.forms[root], [LOST, WON, *solution.values[root]]) for root in product.roots)
+    return [inputs[view.source[view.states.searchsorted(start)]] for view, inputs in views]
 
 
 @dataclass(frozen=True)
 class _SameSupport:
     row: int | None
     hit: int
-    views: dict[object, _View] = field(default_factory=dict)
+    views: dict[object, View] = field(default_factory=dict)
 
-    def step(self, shape: Visit, forms: Sequence[_View]) -> Step[list[Bounds], _View, None]:
+    def step(self, shape: Visit, forms: Sequence[View]) -> Step[list[Bounds], View, None]:
         return _LayerStep(shape, forms, self.row, self.hit, self.views).evaluate
 
 
 class _LayerStep:
     def __init__(
-        self, visit: Visit, following: Sequence[_View], row: int | None, hit: int, views: dict[object, _View]
+        self, visit: Visit, following: Sequence[View], row: int | None, hit: int, views: dict[object, View]
     ) -> None:
         region = visit.region
         exits_of = _exits(region, following, row, hit)
@@ -78,7 +73,7 @@ class _LayerStep:
         self._views = views
         self._view = functools.cache(self._shared_view)
 
-    def evaluate(self, following: list[list[Bounds]]) -> tuple[_View, list[Bounds], None]:
+    def evaluate(self, following: list[list[Bounds]]) -> tuple[View, list[Bounds], None]:
         inputs = [LOST, WON]
         for outputs in following:
             inputs += outputs
@@ -95,27 +90,25 @@ class _LayerStep:
                 known.pop()
         return self._view(tuple(sources)), known[2:], None
 
-    def _shared_view(self, sources: tuple[int, ...]) -> _View:
+    def _shared_view(self, sources: tuple[int, ...]) -> View:
         of_group = dict(zip(self._groups, sources, strict=True))
         each = tuple(of_group[group] for group in self._group_of)
-        view = _View(dict(zip(self._wanted.members.tolist(), each, strict=True)), max(1, *sources) - 1)
+        view = View(self._wanted.members, ints(each), max(1, *sources) - 1)
         return self._views.setdefault((self._wanted, each), view)
 
 
-def _exits(region: Region, following: Sequence[_View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
+def _exits(region: Region, following: Sequence[View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
     """The exits of each node, in terms of the layer's inputs."""
-    inputs: list[dict[int, int]] = []
-    before = 0
-    for view in following:
-        inputs.append({state: source + before * (source > 1) for state, source in view.source.items()})
-        before += view.size
+    onward = where(region.exit_outcomes >= FIRST_LAYER)
+    ways: list[_Exit] = [(None, frozenset([outcome])) for outcome in region.exit_outcomes.tolist()]
+    if len(onward):
+        (first, entries, _), sources = wire_to_inputs(region, onward, following)
+        leads_to = list(zip(region.mdp.target[entries].tolist(), sources.tolist(), strict=True))
+        for index, (start, stop) in zip(onward.tolist(), itertools.pairwise(first.tolist()), strict=True):
+            inputs = dict(leads_to[start:stop])
+            ways[index] = inputs.pop(hit) if region.exit_rows[index] == audited else None, frozenset(inputs.values())
     exits: dict[int, set[_Exit]] = {}
-    nodes = region.nodes(region.mdp.row_state[region.exit_rows]).tolist()
-    for row, outcome, node in zip(region.exit_rows.tolist(), region.exit_outcomes.tolist(), nodes, strict=True):
-        way: _Exit = (None, frozenset([outcome]))
-        if outcome >= FIRST_LAYER:
-            successors = {state: inputs[outcome - FIRST_LAYER][state] for state in region.mdp.successors(row)}
-            way = (successors.pop(hit) if row == audited else None, frozenset(successors.values()))
+    for node, way in zip(region.nodes(region.mdp.row_state[region.exit_rows]).tolist(), ways, strict=True):
         exits.setdefault(node, set()).add(way)
     return {node: frozenset(ways) for node, ways in exits.items()}
 

@@ -1,0 +1,124 @@
+"""The model checker from Python, on a model and on goals given as text. Each call returns what `check` would."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, overload
+
+from ltlcert.base.arguments import check_argument, checked
+from ltlcert.base.errors import InputError
+from ltlcert.base.options import Options
+from ltlcert.checking.optimum import Expectation, Optimum, check_optimum, counted_reward, optimal_policy_for
+from ltlcert.logic.goals.clauses import refuse_ltl
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.model import Model, Starts
+from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import solve_goals
+
+if TYPE_CHECKING:
+    from ltlcert.formats.logs.log import StepLog
+    from ltlcert.policies.policy import Policy
+
+# One goal, a list of goals, or goals by name.
+Goals = str | Sequence[str] | Mapping[str, str]
+Optima = Optimum | list[Optimum] | dict[str, Optimum]
+
+_DEFAULTS = Options()
+
+
+@overload
+def maximum(model: Model, goal: str, *, options: Options = ...) -> Optimum: ...
+@overload
+def maximum(model: Model, goal: Mapping[str, str], *, options: Options = ...) -> dict[str, Optimum]: ...
+@overload
+def maximum(model: Model, goal: list[str] | tuple[str, ...], *, options: Options = ...) -> list[Optimum]: ...
+@checked
+def maximum(model: Model, goal: Goals, *, options: Options = _DEFAULTS) -> Optima:
+    """The greatest probability with which a policy meets the goal. The goals of a list or a map are solved together."""
+    return _optima(model, goal, True, options)
+
+
+@overload
+def minimum(model: Model, goal: str, *, options: Options = ...) -> Optimum: ...
+@overload
+def minimum(model: Model, goal: Mapping[str, str], *, options: Options = ...) -> dict[str, Optimum]: ...
+@overload
+def minimum(model: Model, goal: list[str] | tuple[str, ...], *, options: Options = ...) -> list[Optimum]: ...
+@checked
+def minimum(model: Model, goal: Goals, *, options: Options = _DEFAULTS) -> Optima:
+    """The least probability with which a policy meets the goal. The goals of a list or a map are solved together."""
+    return _optima(model, goal, False, options)
+
+
+@checked
+def values(
+    model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS
+) -> dict[str, Fraction | tuple[float, float]]:
+    """The maximum, or the minimum, from each state. Where the sound engine has no exact value, it gives two bounds."""
+    everywhere = model.with_starts(Starts(tuple(range(model.state_count))))
+    found = solve_goals(everywhere, read_goals(goal, model, takes_ltl=True), Objective(not minimize), options)[goal]
+    return {
+        name: (lower, upper) if value is None else value
+        for name, (value, lower, upper) in zip(model.states, found.values, strict=True)
+    }
+
+
+@checked
+def expected_steps(model: Model, goal: str, *, maximize: bool = False, options: Options = _DEFAULTS) -> Expectation:
+    """The fewest, or the most, expected steps until the goal is met."""
+    return _expectation(model, None, goal, maximize, options)
+
+
+@checked
+def expected_reward(
+    model: Model, reward: str, goal: str, *, maximize: bool = False, options: Options = _DEFAULTS
+) -> Expectation:
+    """The least, or the greatest, expected sum of one of the model's rewards until the goal is met."""
+    return _expectation(model, reward, goal, maximize, options)
+
+
+@checked
+def optimal_policy(
+    model: Model,
+    goal: str,
+    *,
+    minimize: bool = False,
+    belief: "Model | StepLog | None" = None,
+    options: Options = _DEFAULTS,
+) -> "Policy":
+    """The quickest policy that achieves the maximum, or one for the minimum. With `belief`, it is a planner's."""
+    goals = read_goals(goal, model, takes_ltl=True)
+    if belief is None:
+        return optimal_policy_for(model, goal, goals[goal], Objective(not minimize), options)
+    from ltlcert.formats.logs.log import StepLog
+    from ltlcert.policies.belief import aligned_belief
+    from ltlcert.policies.planning import plan
+
+    check_argument("belief", belief, Model | StepLog)
+    return plan(model, aligned_belief(model, belief), goals, options, maximize=not minimize)
+
+
+def _optima(model: Model, goals: Goals, maximize: bool, options: Options) -> Optima:
+    results = check_optimum(model, read_goals(goals, model, takes_ltl=True), Objective(maximize), options).results
+    found = {result.goal: result for result in results}
+    if isinstance(goals, str):
+        return found[goals]
+    return found if isinstance(goals, Mapping) else [found[text] for text in goals]
+
+
+def _expectation(model: Model, reward: str | None, goal: str, maximize: bool, options: Options) -> Expectation:
+    goals, objective = read_goals(goal, model), Objective(maximize, counted_reward(model, reward))
+    return check_optimum(model, goals, objective, options, reward_name=reward).results[0]
+
+
+def read_goals(goals: Goals, model: Model, *, takes_ltl: bool = False) -> dict[str, Goal]:
+    listed = [goals] if isinstance(goals, str) else goals
+    named = listed if isinstance(listed, Mapping) else {str(text): text for text in listed}
+    for text in named.values():
+        check_argument("goal", text, str)
+    if not named:
+        raise InputError("there are no goals")
+    parsed = {name: parse_goal(text, model) for name, text in named.items()}
+    if not takes_ltl:
+        refuse_ltl(parsed)
+    return parsed

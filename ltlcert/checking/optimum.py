@@ -1,0 +1,224 @@
+"""`check max` and `check min`, of a probability or of an expected reward: verdicts, explaining runs and the policy."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import ONE, short_text
+from ltlcert.base.options import Options
+from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, UNBOUNDED, Verdict, verdict_of
+from ltlcert.checking.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
+from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.text import formula_text
+from ltlcert.logic.goals.tree import Goal, Ltl
+from ltlcert.model.model import Model
+from ltlcert.model.rewards import Reward
+from ltlcert.model.run import Run
+from ltlcert.model.validation import row_name
+from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import solve_goals
+from ltlcert.product.solved import INFINITE, SolvedProduct, Value
+
+# A check that passes and keeps no policy does not pay for loading these.
+if TYPE_CHECKING:
+    from ltlcert.checking.explanation import Explainer
+    from ltlcert.policies.optimal import OptimalPlay
+    from ltlcert.policies.policy import Policy
+
+_MOST_EXPLAINED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimalResult(FromEveryStart):
+    """What the results of probabilities and rewards share."""
+
+    goal: str
+    find_policy: Callable[[], Any] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+
+    @functools.cached_property
+    def policy(self) -> "Policy":
+        """A policy that achieves the value, or the bound on it. It is worked out when it is first asked for."""
+        assert self.find_policy is not None, "a result that was read back from a folder has its policy in a file"
+        return self.find_policy()
+
+    def named_states(self) -> list[str]:
+        run = getattr(self, "run", None)
+        return [*super().named_states(), *((*run.stem[::2], *(run.loop or ())[::2]) if run else ())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimum(OptimalResult):
+    """`lower` and `upper` enclose the optimum. `value` is exact, or None if the sound engine did not need it.
+
+    `formula` is an `ltl` goal with its grouping shown. The first few failures have a `run` that explains them.
+    `steps` is what a kept policy takes on average, over the runs on which it meets the goal. For the first few `ltl`
+    goals, `route` is its likeliest run that meets the goal, if that run never settles it.
+    """
+
+    value: Fraction | None
+    lower: float
+    upper: float
+    formula: str | None = field(default=None, metadata=ONLY_IF_SET)
+    steps: float | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
+    run: Run | None = field(default=None, metadata=ONLY_IF_SET)
+    route: Run | None = field(default=None, metadata=ONLY_IF_SET)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expectation(OptimalResult):
+    """The expected steps or reward until the goal is met. `value`, `lower`, `upper` and `run` are as in an `Optimum`.
+
+    The value is `math.inf`, and has no bounds, if the goal is missed with a positive chance: by some policy for the
+    maximum, and by all for the minimum.
+    """
+
+    range: Range | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
+    mean: Fraction | float | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
+    mean_bounds: tuple[float, float] | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
+    direction: Literal["min", "max"]
+    value: Fraction | float | None = field(metadata=UNBOUNDED)
+    lower: float | None = field(metadata=UNBOUNDED)
+    upper: float | None = field(metadata=UNBOUNDED)
+    reward: str | None = field(default=None, metadata=ONLY_IF_SET)
+    run: Run | None = field(default=None, metadata=ONLY_IF_SET)
+
+
+class CheckedOptima(NamedTuple):
+    """`policy`, if it was asked for, writes out the one for all the goals. It solves nothing again."""
+
+    results: list[Any]
+    policy: "Callable[[], Policy] | None"
+
+
+def counted_reward(model: Model, name: str | None, place: Place | None = None) -> Reward:
+    """The reward of that name, which must not be negative, or without a name 1 for each step."""
+    if name is None:
+        return Reward(np.zeros(model.row_count, np.int32), [ONE])
+    reward = model.find_reward(name, place)
+    is_negative = np.array([value < 0 for value in reward.values])[reward.value_id]
+    if is_negative.any():
+        row = int(is_negative.argmax())
+        where = row_name(model.states[model.row_state[row]], model.action_of(row))
+        message = f'the reward "{name}" is negative in {where}: {short_text(reward[row])}'
+        raise InputError(message, place, "expected rewards are defined only for rewards of 0 or more")
+    return reward
+
+
+def check_optimum(
+    model: Model,
+    goals: Mapping[str, Goal],
+    objective: Objective,
+    options: Options,
+    comparison: Comparison | None = None,
+    *,
+    reward_name: str | None = None,
+    extreme: Extreme | None = None,
+    with_policy: bool = False,
+) -> CheckedOptima:
+    """An `Optimum` for each goal, or an `Expectation` if the objective has a reward."""
+    judge = functools.partial(_judge, comparison, objective)
+    found = solve_goals(
+        model,
+        goals,
+        objective,
+        options,
+        is_enough=lambda values: "unknown" not in map(judge, values),
+        with_policy=with_policy,
+        with_table=with_policy,
+    )
+    play = functools.cache(_optimal_play)
+    explainer = functools.cache(lambda solved: _explainer(play(solved)))
+    results: list[Optimum | Expectation] = []
+    failures = 0
+    for name, (values, solved) in found.items():
+        verdicts = list(map(judge, values))
+        index = deciding(verdicts, [_shortfall(value, comparison) for value in values])
+        verdict, start, shown = verdicts[index], start_name(model, index, verdicts[index]), shown_value(values, extreme)
+        reason = f"the {'maximum' if objective.maximize else 'minimum'} is not {comparison}"
+        run, failures = None, failures + (verdict == "fail")
+        if comparison and verdict == "fail" and failures <= _MOST_EXPLAINED:
+            meets = values[index] != INFINITE if objective.reward else _is_too_high(values[index], comparison)
+            # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
+            by = _likeliest(model, name, goals[name], objective, options) if values[index] == INFINITE else solved
+            run = explainer(by).run(name, model.initial_states[index], meets=meets)
+        fields: dict[str, Any] = {
+            "verdict": verdict,
+            "reason": placed(start, reason if verdict == "fail" else None),
+            "goal": name,
+            "start": start,
+            "filter": extreme,
+            "run": run,
+            "find_policy": functools.partial(optimal_policy_for, model, name, goals[name], objective, options, values),
+            **spread(model, values),
+            **({"value": math.inf, "lower": None, "upper": None} if shown == INFINITE else shown._asdict()),
+        }
+        if objective.reward:
+            results.append(Expectation(**fields, direction="max" if objective.maximize else "min", reward=reward_name))
+            continue
+        route = None
+        if with_policy and objective.maximize and isinstance(goals[name], Ltl) and len(results) < _MOST_EXPLAINED:
+            route = explainer(solved).run(name, model.initial, meets=True)
+        steps = play(solved).steps.get(name) if with_policy and not extreme else None
+        formula = formula_text(goals[name])
+        results.append(Optimum(**fields, formula=formula, steps=steps, route=route if route and route.loop else None))
+    return CheckedOptima(results, (lambda: play(solved).policy(model)) if with_policy else None)
+
+
+def optimal_policy_for(
+    model: Model, name: str, goal: Goal, objective: Objective, options: Options, reported: list[Value] | None = None
+) -> "Policy":
+    """An optimal policy for one goal. The sound engine's is proved to do as well as the `reported` bounds."""
+
+    def is_enough(values: list[Value]) -> bool:
+        pairs = zip(values, reported or (), strict=False)
+        return all(new.lower >= old.lower if objective.maximize else new.upper <= old.upper for new, old in pairs)
+
+    if reported:
+        options = dataclasses.replace(options, precision=max(options.precision / 1000, min(options.precision, 1e-12)))
+    found = solve_goals(model, {name: goal}, objective, options, is_enough=is_enough, with_policy=True)
+    return _optimal_play(found[name].solved).policy(model)
+
+
+def _likeliest(model: Model, name: str, goal: Goal, objective: Objective, options: Options) -> SolvedProduct:
+    sound = dataclasses.replace(options, engine="sound")
+    return solve_goals(model, {name: goal}, Objective(not objective.maximize), sound)[name].solved
+
+
+def _judge(comparison: Comparison | None, objective: Objective, found: Value) -> Verdict:
+    if comparison is None:
+        return "pass"
+    if found == INFINITE:
+        return verdict_of(comparison.relation in (">", ">="))
+    is_inner = comparison.threshold > 0 and (objective.reward is not None or comparison.threshold < 1)
+    # The least and the greatest value are found on the graph, so one that is only enclosed lies strictly between.
+    return comparison.judge(*found.ends) if found.value is not None or is_inner else comparison.judge(0.5, 0.5)
+
+
+def _shortfall(found: Value, comparison: Comparison | None) -> Fraction | float:
+    return 0 if comparison is None else math.inf if found == INFINITE else comparison.distance(found.ends[1])
+
+
+def _is_too_high(found: Value, comparison: Comparison) -> bool:
+    """Of a probability that fails the comparison."""
+    if comparison.relation == "=":
+        return _judge(Comparison(">", comparison.threshold), Objective(True), found) == "pass"
+    return comparison.relation in ("<", "<=")
+
+
+def _optimal_play(solved: SolvedProduct) -> "OptimalPlay":
+    from ltlcert.policies.optimal import OptimalPlay
+
+    return OptimalPlay(solved)
+
+
+def _explainer(play: "OptimalPlay") -> "Explainer":
+    from ltlcert.checking.explanation import Explainer
+
+    return Explainer(play)

@@ -1,0 +1,116 @@
+"""Fit a policy to the model on which it is played, which need not be the one that it was made for.
+
+States are matched by name. A builder numbers states as it finds them, so numbered states are matched by the variables
+that both models have. A policy made at `slip=0.1` thus plays at `slip=0`, where fewer states can be reached.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from ltlcert.base.arrays import Ints, ints, marked, where
+from ltlcert.base.errors import InputError, Place, nearest, warn
+from ltlcert.base.showing import counted
+from ltlcert.model.model import Model
+from ltlcert.model.variables import with_values
+from ltlcert.policies.machine import UNKNOWN, MealyMachine, Monitor, Table
+
+_MISSING = -1
+
+
+def has_same_rows(one: Model, other: Model) -> bool:
+    """Whether one is a copy of the other with other probabilities or initial states."""
+    return one.states is other.states and one.actions is other.actions and one.row_action is other.row_action
+
+
+def fitted(machine: MealyMachine, model: Model, place: Place | None) -> MealyMachine:
+    """The same policy on the rows of `model`. `place` is that of its file, for the errors."""
+    source = machine.model
+    state_of = _matched_states(machine, model, place)
+    row_of = _matched_rows(source, model, state_of)
+    if len(unplayable := where(machine.listed_rows & (row_of == _MISSING) & (state_of != _MISSING)[source.row_state])):
+        action, state = source.action_of(unplayable[0]), state_of[source.row_state[unplayable[0]]]
+        message = f'the policy plays "{action}" in state "{model.states[state]}", which has no such action'
+        raise InputError(message, place, nearest(action, model.actions_at(state)))
+
+    is_in_order = bool((np.diff(row_of[machine.listed_rows], prepend=_MISSING) > 0).all())
+    tables = [_renumbered(table, row_of, is_in_order) for table in machine.tables]
+    monitor = machine.monitor
+    if monitor is not None:
+        # Where the goal told some of a state's actions apart, nothing is known of a new one.
+        is_telling = marked(model.state_count + 1, state_of[source.row_state[monitor.letters != 0]])
+        letters = ints(np.where(is_telling[model.row_state], UNKNOWN, 0))
+        letters[row_of[row_of != _MISSING]] = monitor.letters[row_of != _MISSING]
+        monitor = Monitor(letters, monitor.partitions)
+    machine = dataclasses.replace(machine, model=model, tables=tables, monitor=monitor)
+    if len(machine.memory) == 1:
+        _warn_of_gaps(machine, place)
+    return machine
+
+
+def _matched_states(machine: MealyMachine, model: Model, place: Place | None) -> Ints:
+    """The model's state for each of the policy's. A policy that ltlcert made may have states that the model lacks."""
+    source = machine.model
+    by_values = _by_values(source, model, place)
+    found = (by_values[name] if name in by_values else model.states.find(name) for name in source.states)
+    state_of = ints([_MISSING if state is None else state for state in found])
+    is_listed = marked(source.state_count, source.row_state[machine.listed_rows])
+    if missing := [source.states[state] for state in where(is_listed & (state_of == _MISSING)).tolist()]:
+        by_name = [name for name in missing if name not in by_values]
+        # A table's name may be misspelt, and a bare number says nothing of which state it is.
+        if not machine.tracks_goal or model.initial not in state_of or any(name.isdecimal() for name in by_name):
+            if by_name:
+                model.states.index(by_name[0], "state", place)
+            message = f"the model has no state like the policy's {with_values(missing[0], source.valuations(missing))}"
+            raise InputError(message, place, "the policy was made for another model")
+        if by_name:
+            warn(f'the model lacks {counted(len(by_name), "state")} of the policy, such as "{by_name[0]}"', place)
+    return state_of
+
+
+def _by_values(source: Model, model: Model, place: Place | None) -> dict[str, int | None]:
+    """The model's state for each of the source's numbered ones. It is empty if the variables do not single them out."""
+    shared = [name for name in source.variables if name in model.variables]
+    valuations = source.valuations(source.states) if shared else {}
+    if not valuations:
+        return {}
+    keys = {state: tuple([values[name] for name in shared]) for state, values in valuations.items()}
+    listed = list(zip(*(model.variables[name].tolist() for name in shared), strict=True))
+    state_of = {key: state for state, key in enumerate(listed)}
+    if len(state_of) == len(listed) and len(set(keys.values())) == len(keys):
+        return {name: state_of.get(key) for name, key in keys.items()}
+    for name, key in keys.items():
+        if (state := model.states.find(name)) is not None and listed[state] != key:
+            here = with_values(name, model.valuations([name]))
+            message = f"the policy's state {with_values(name, valuations)} is {here} here"
+            raise InputError(message, place, "the variables that both models have do not tell the states apart")
+    return {}
+
+
+def _matched_rows(source: Model, model: Model, state_of: Ints) -> Ints:
+    """The model's row for each of the source's."""
+    action_of = ints([_MISSING if (found := model.actions.find(name)) is None else found for name in source.actions])
+    states, actions, width = state_of[source.row_state], action_of[source.row_action], np.int64(len(model.actions))
+    keys, wanted = model.row_state * width + model.row_action, states * width + actions
+    order = np.argsort(keys)
+    rows = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    return ints(np.where((keys[rows] == wanted) & (states != _MISSING) & (actions != _MISSING), rows, _MISSING))
+
+
+def _renumbered(table: Table, row_of: Ints, is_in_order: bool) -> Table:
+    rows = row_of.take(table.rows)
+    if is_in_order:
+        return Table(rows, table.edges, table.chances)
+    order = np.argsort(rows)[np.count_nonzero(rows == _MISSING) :]
+    return Table(rows[order], table.edges[order], table.chances and [table.chances[line] for line in order.tolist()])
+
+
+def _warn_of_gaps(machine: MealyMachine, place: Place | None) -> None:
+    """A policy takes the first action in a state that it does not list, so a forgotten state would go unnoticed."""
+    model = machine.model
+    is_listed = marked(model.state_count, model.row_state[machine.listed_rows])
+    if len(gaps := where(~is_listed & (np.diff(model.first_row) > 1))):
+        more = f" and {len(gaps) - 1:,} more" if len(gaps) > 1 else ""
+        warn(
+            f'the policy leaves out the state "{model.states[gaps[0]]}"{more}, and takes the first action there', place
+        )

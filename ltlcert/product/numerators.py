@@ -1,0 +1,109 @@
+"""Exact values as numerators over one denominator, so that a step of a deadline needs no gcd for each state.
+
+On a lake that slips one time in ten, the denominator is 10^k after k steps. The numerators are kept as lines of 32-bit
+limbs, the lowest first, while they pass from one compiled sweep to the next.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from ltlcert.base.arrays import Array, Floats, objects
+from ltlcert.base.numbers import ONE, approximate
+
+
+class Numerators:
+    """numpy takes it for the array of its rationals. `given` is the numerators, or a table of their limbs.
+
+    Where no short denominator is common to the values, the numerators are rationals, and `are_whole` is false.
+    """
+
+    def __init__(self, given: Array, denominator: fmpz, *, are_whole: bool = True) -> None:
+        self._given, self.denominator, self.are_whole = given, denominator, are_whole
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        return self._rationals
+
+    @functools.cached_property
+    def _rationals(self) -> Array:
+        return self.listed * ONE / self.denominator
+
+    @property
+    def listed(self) -> Array:
+        if self._given.ndim == 1:
+            return self._given
+        return objects([fmpz(int.from_bytes(line.tobytes(), "little")) for line in self._given.astype("<u4")])
+
+    @property
+    def limbs(self) -> Array:
+        if self._given.ndim == 2:
+            return self._given
+        count = (max(self._given).bit_length() + 31) // 32 or 1
+        packed = b"".join([int(numerator).to_bytes(4 * count, "little") for numerator in self._given])
+        return np.frombuffer(packed, "<u4").reshape(-1, count)
+
+    def approximate(self) -> Floats:
+        if self._given.ndim == 1:
+            return floats_of(self._rationals)
+        shift = self.denominator.bit_length()
+        scale = approximate(fmpq(fmpz(1) << shift, self.denominator))
+        return self._given @ np.ldexp(scale, 32 * np.arange(self._given.shape[1]) - shift)
+
+
+Outputs = Array | Numerators
+
+
+def floats_of(values: Array) -> Floats:
+    """The float nearest to each rational, or infinity if it is too large."""
+    return np.array([approximate(value) if value < _TOO_LARGE else np.inf for value in values.tolist()], np.float64)
+
+
+_TOO_LARGE = fmpq(10**308)
+
+
+def over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:
+    """The numerators and the denominator, unless that would be much longer than the values' own."""
+    listed = values.tolist()
+    denominators = [value.q for value in listed]
+    common = max(denominators)
+    most_bits = 2 * common.bit_length() + 64
+    for denominator in denominators:
+        if common % denominator:
+            common = common.lcm(denominator)
+            if common.bit_length() > most_bits:
+                return None
+    return objects([value.p * (common // q) for value, q in zip(listed, denominators, strict=True)]), common
+
+
+def numerators_of(values: Outputs) -> Numerators:
+    if isinstance(values, Numerators):
+        return values
+    common = over_one_denominator(values)
+    return Numerators(*common) if common else Numerators(values, fmpz(1), are_whole=False)
+
+
+def joined(vectors: Sequence[Outputs], *, as_limbs: bool) -> Numerators:
+    """The vectors laid end to end, over their least common denominator."""
+    parts = [numerators_of(vector) for vector in vectors if len(vector)]
+    common = functools.reduce(fmpz.lcm, [part.denominator for part in parts])
+    parts = [
+        part
+        if part.denominator == common
+        else Numerators(part.listed * (common // part.denominator), common, are_whole=part.are_whole)
+        for part in parts
+    ]
+    are_whole = all(part.are_whole for part in parts)
+    if not (as_limbs and are_whole):
+        return Numerators(np.concatenate([part.listed for part in parts]), common, are_whole=are_whole)
+    tables = [part.limbs for part in parts]
+    limbs, start = np.empty((sum(map(len, tables)), max(table.shape[1] for table in tables)), np.uint32), 0
+    for table in tables:
+        lines = limbs[start : (start := start + len(table))]
+        lines[:, : table.shape[1]], lines[:, table.shape[1] :] = table, 0
+    return Numerators(limbs, common)

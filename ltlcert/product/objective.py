@@ -1,0 +1,50 @@
+"""What is optimized: the probability of meeting a goal, or the reward that is earned until it is met."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ltlcert.base.arrays import Ints, ints
+from ltlcert.model.rewards import Reward
+from ltlcert.product.regions import LOSES, MEETS, Region
+from ltlcert.solve.reduction import BOTTOM, TOP
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Without a `reward`, it is the probability.
+
+    Values lie from BOTTOM to TOP, which are 0 and 1 for a probability, and 0 and infinity for a reward. The row that
+    meets the goal earns nothing. A run that never meets it earns infinitely much, as in PRISM and Storm.
+    """
+
+    maximize: bool
+    reward: Reward | None = None
+
+    @property
+    def best(self) -> int:
+        return TOP if self.maximize else BOTTOM
+
+    @property
+    def worst(self) -> int:
+        return BOTTOM if self.maximize else TOP
+
+    @property
+    def met(self) -> int:
+        """The terminal of a run that meets the goal."""
+        return TOP if self.reward is None else BOTTOM
+
+    @property
+    def lost(self) -> int:
+        return BOTTOM if self.reward is None else TOP
+
+    def terminals_of(self, outcomes: Ints) -> Ints:
+        """A copy of the exits' outcomes in which those that decide the goal are replaced by their terminals."""
+        return ints(np.where(outcomes == MEETS, self.met, np.where(outcomes == LOSES, self.lost, outcomes)))
+
+    def prepared(self, region: Region) -> Region:
+        """The states of a MEC share their probability, but not their reward, so only the former collapses it."""
+        return region if self.reward is None else region.uncollapsed
+
+
+MAXIMUM = Objective(maximize=True)

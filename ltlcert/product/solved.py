@@ -1,0 +1,106 @@
+"""A product with its optimal values, and the optimal rows if they were asked for. Results and policies all read it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from ltlcert.base.arrays import Array, Ints, ints
+from ltlcert.base.numbers import Rational, enclose, fraction
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.product.arithmetic import Arithmetic
+from ltlcert.product.backward import backward
+from ltlcert.product.explore import Product
+from ltlcert.product.objective import MAXIMUM, Objective
+from ltlcert.product.values import LayerPolicy, OptimalValues
+from ltlcert.solve.reduction import TOP
+
+
+class Value(NamedTuple):
+    """A number that lies from `lower` to `upper`. `value` is None unless it is known exactly, and finite."""
+
+    value: Fraction | None
+    lower: float
+    upper: float
+
+    @classmethod
+    def exactly(cls, value: Rational) -> "Value":
+        return cls(fraction(value), *enclose(value))
+
+    @classmethod
+    def between(cls, lower: float, upper: float) -> "Value":
+        """Raises OverflowError unless both are finite."""
+        if not math.isfinite(lower + upper):
+            raise OverflowError
+        return cls(Fraction(lower) if lower == upper else None, lower, upper)
+
+    def is_within(self, precision: float) -> bool:
+        """Underflow, or rounding on a very long path, can leave an enclosure too wide."""
+        return self == INFINITE or self.upper - self.lower <= precision * self.upper
+
+    @property
+    def ends(self) -> tuple[Fraction | float, Fraction | float]:
+        return (self.lower, self.upper) if self.value is None else (self.value, self.value)
+
+
+INFINITE = Value(None, math.inf, math.inf)
+
+
+class SolvedProduct:
+    """It has the values of the roots, and of every layer with `keep_all`. `with_rows` keeps the optimal rows too.
+
+    `goals` are those of the roots, which only a policy needs.
+    """
+
+    def __init__(
+        self,
+        product: Product,
+        numbers: Arithmetic,
+        objective: Objective = MAXIMUM,
+        goals: Mapping[str, Goal] | None = None,
+        *,
+        keep_all: bool = False,
+        with_rows: bool = False,
+        with_estimates: bool = False,
+    ) -> None:
+        self.product, self.objective, self.goals = product, objective, goals or {}
+        self._domain = domain = OptimalValues(product, numbers, objective)
+        domain.with_rows, domain.with_estimates = with_rows, with_estimates
+        with np.errstate(over="ignore", invalid="ignore"):
+            domain.check_budget()
+            self._pass = backward(product, domain, keep_all=keep_all)
+
+    def numbers_at(self, layer: int, states: Ints) -> Array:
+        """The values of some of a kept layer's wanted states, as rationals or as pairs of floats."""
+        view, numbers = self._pass.forms[layer], self._domain.numbers
+        position = np.searchsorted(view.states, states)
+        values = np.concatenate([numbers.constants, self._pass.values[layer]])[view.source[position]]
+        if view.scale is not None and view.is_scaled is not None:
+            # TOP is 1 here, and a product of long fractions takes two gcds.
+            is_product = view.is_scaled[position] & (view.source[position] > TOP)
+            each = np.arange(np.count_nonzero(is_product), dtype=np.int32)
+            products = numbers.sums_of_products(view.scale[position[is_product]], values[is_product], each, 1)
+            values[view.is_scaled[position]] = view.scale[position[view.is_scaled[position]]]
+            values[is_product] = products
+        return values
+
+    def at_starts(self, root: int) -> list[Value]:
+        """A root's value from each initial state."""
+        starts, view = ints(self.product.model.initial_states), self._pass.forms[root]
+        numbers = self.numbers_at(root, starts).tolist()
+        is_exact = self._domain.numbers.is_exact
+        values = list(map(Value.exactly, numbers)) if is_exact else [Value.between(*bounds) for bounds in numbers]
+        if self.objective.reward is None:
+            return values
+        sources = view.source[np.searchsorted(view.states, starts)].tolist()
+        return [INFINITE if source == TOP else value for source, value in zip(sources, values, strict=True)]
+
+    def layer_policies(self) -> Sequence[LayerPolicy]:
+        """If the rows were not kept, the pass runs again, on the plans and the solvers that it left."""
+        if not self._domain.with_rows:
+            self._domain.with_rows = True
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._pass = backward(self.product, self._domain)
+        return [policy for policy in self._pass.choices if policy]
