@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from ltlcert.agents.agent import Agent
-from ltlcert.agents.naming import agent_name
-from ltlcert.agents.opening import AgentLike, agent_file
 from ltlcert.agents.probe import BUILT_IN
 from ltlcert.agents.recheck import VARYING, RecheckPlan
 from ltlcert.audit.anchors.anchor import frequencies, impossible_steps, warn_of_impossible_steps
@@ -17,10 +15,12 @@ from ltlcert.audit.anchors.confidence import checked_confidence
 from ltlcert.audit.anchors.setting import Setting, read_setting
 from ltlcert.audit.asking.inquiry import Terms
 from ltlcert.audit.asking.journal import Journal
+from ltlcert.audit.asking.naming import agent_name
+from ltlcert.audit.asking.opening import AgentLike, agent_file
 from ltlcert.audit.asking.session import Session, takes_unusable
 from ltlcert.audit.audit import Audit, doubted
 from ltlcert.audit.certificate.about import mark_outdated, write_about
-from ltlcert.audit.certificate.certificate import Certificate, Origin
+from ltlcert.audit.certificate.certificate import Certificate, Provenance
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE, claim_folder, write_results, write_steps
 from ltlcert.audit.judging.accuracy import checked_accuracy, fewest_trials
@@ -229,12 +229,12 @@ def _check_together(
             raise InputError("--accuracy needs the built-in probes", hint="`check probes` gives a family's width")
 
 
-def _origin(setting: Setting) -> Origin:
+def _origin(setting: Setting) -> Provenance:
     digests = tuple(sorted(set(map(model_digest, {setting.given, setting.world}))))
     if setting.log is None or setting.given.logged_visits is not None:
-        return Origin(digests)
+        return Provenance(digests)
     steps = impossible_steps(setting.world, setting.log)
-    return Origin(digests, True, tuple(step for step in steps if setting.world.possible(*step[:2])))
+    return Provenance(digests, True, tuple(step for step in steps if setting.world.possible(*step[:2])))
 
 
 def _forecast(audit: Audit, recheck: int, max_queries: int | None) -> Forecast:

@@ -15,17 +15,17 @@ from typing import Any, Literal
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
-from ltlcert.agents.naming import agent_name
-from ltlcert.agents.opening import AgentLike, agent_file
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
 from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.answers import Said
 from ltlcert.audit.asking.inquiry import Terms
+from ltlcert.audit.asking.naming import agent_name
+from ltlcert.audit.asking.opening import AgentLike, agent_file
 from ltlcert.audit.asking.session import Session, takes_unusable
 from ltlcert.audit.asking.sweep import Sweep
 from ltlcert.audit.audit import check_size
 from ltlcert.audit.certificate.about import about_file, mark_outdated, write_about, written_beside
-from ltlcert.audit.certificate.certificate import Origin
+from ltlcert.audit.certificate.certificate import Provenance
 from ltlcert.audit.judging.allowed import allowed
 from ltlcert.audit.judging.believed_row import distribution_in, nearest_distribution, tightened
 from ltlcert.audit.judging.finding import CONTRADICTION, THIRD_ACTION, UNFINISHED, UNUSABLE_ANSWER
@@ -171,7 +171,7 @@ def recover(
             write_json(folder / RECOVERY_FILE, recovery.to_json())
             write_json(folder / BELIEF_FILE, recovery.model.to_json())
             written.note(BELIEF_FILE)
-            write_about(folder / RECOVERY_FILE, source_name(model, options), agent_name(agent), written, Origin())
+            write_about(folder / RECOVERY_FILE, source_name(model, options), agent_name(agent), written, Provenance())
         if journal and not any(row.reason in (UNFINISHED, NOT_RECHECKED) for row in rows):
             journal.finish(is_chat=opened.is_chat)
     if output is not None:

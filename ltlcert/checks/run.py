@@ -22,7 +22,7 @@ from ltlcert.storage.files import PathLike
 
 if TYPE_CHECKING:
     from ltlcert.agents.agent import Agent
-    from ltlcert.agents.opening import AgentLike
+    from ltlcert.audit.asking.opening import AgentLike
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
@@ -115,7 +115,7 @@ def _asks(question: Check[Any], has_certificates: bool) -> bool:
 
 
 def _name_of(agent: object) -> str | None:
-    from ltlcert.agents.naming import agent_name
+    from ltlcert.audit.asking.naming import agent_name
 
     return agent_name(agent)
 
@@ -123,7 +123,7 @@ def _name_of(agent: object) -> str | None:
 def _file_of(agent: object) -> str | None:
     if agent is None:
         return None
-    from ltlcert.agents.opening import agent_file
+    from ltlcert.audit.asking.opening import agent_file
 
     return agent_file(agent)
 
@@ -133,7 +133,7 @@ def _journal(
 ) -> "contextlib.AbstractContextManager[CheckJournal | None]":
     """Only a black box gets one."""
     if agent is not None:
-        from ltlcert.agents.opening import black_box_kind
+        from ltlcert.audit.asking.opening import black_box_kind
         from ltlcert.checks.journal import open_check_journal
 
         if kind := black_box_kind(agent):
@@ -180,7 +180,7 @@ def _opened(
 ) -> "contextlib.AbstractContextManager[Agent | None]":
     if agent is None:
         return contextlib.nullcontext()
-    from ltlcert.agents.opening import open_agent
+    from ltlcert.audit.asking.opening import open_agent
 
     model, renewal = goal_file.model, goal_file.renewal
     return open_agent(agent, model, timeout=timeout, briefing=briefing, jobs=jobs, renewal=renewal, options=options)

@@ -3,7 +3,7 @@
 import contextlib
 from fractions import Fraction
 
-from ltlcert.agents.opening import AgentLike, open_agent
+from ltlcert.audit.asking.opening import AgentLike, open_agent
 from ltlcert.audit.behaviour.assured.assurance import Assurance
 from ltlcert.audit.behaviour.bounded.amplification import Amplification
 from ltlcert.audit.behaviour.bounded.performance import Boundedness

@@ -22,7 +22,7 @@ import pytest
 from ltlcert import Chat, Options, check
 from ltlcert.agents.agent import Request
 from ltlcert.agents.chat import endpoint, prompt
-from ltlcert.agents.opening import open_agent
+from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError, LtlcertWarning
 from ltlcert.display.certificate import describe_sweep

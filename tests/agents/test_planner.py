@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import ltlcert
 from benchmarks.worlds import lake
 from ltlcert.agents.agent import Request
-from ltlcert.agents.opening import open_agent
 from ltlcert.agents.planner.switch import optimal_switch
+from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.certification import certify
 from ltlcert.audit.probes.subject import select
 from ltlcert.base.errors import InputError, LtlcertWarning

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltlcert.agents.agent import Request, read_answer
-from ltlcert.agents.opening import open_agent
 from ltlcert.agents.process.protocol import read_reply
+from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError
 from tests.agents.processes import assert_none_left, lines, puppet, wait_until

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltlcert.agents.letters import Answers
-from ltlcert.agents.opening import open_agent
 from ltlcert.agents.probe import Probe
 from ltlcert.agents.records import AuditHeader, read_journal
 from ltlcert.audit.asking.journal import Journal
+from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.certificate.verification import verify_certificate
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError, LtlcertError

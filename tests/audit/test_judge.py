@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert import verify_certificate
-from ltlcert.agents.opening import open_agent
 from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.audit import audit_transitions
 from ltlcert.audit.certification import certify
 from ltlcert.audit.judging.judge import judge, perfect_interval

@@ -77,7 +77,7 @@ def test_exit_codes(command, tmp_path):
         (("--agent", "chat:localhost#m"), "http"),
         (("--agent", "chat:http://127.0.0.1:port/v1#m"), "not valid"),
         (("--agent", "replay:absent"), "absent"),
-        (("--agent", f"replay:{DOOR}"), "neither a journal nor a certificate"),
+        (("--agent", f"replay:{DOOR}"), "this is no certificate"),
         (("--agent", f"policy:{DOOR}"), "no policy"),
     ],
 )

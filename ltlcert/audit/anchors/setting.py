@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ltlcert.agents.opening import read_model_or_log
 from ltlcert.audit.anchors.anchor import warn_if_short
+from ltlcert.audit.asking.opening import read_model_or_log
 from ltlcert.audit.probes.precondition import NO_RETURN, NO_RETURN_AFTER_OTHER
 from ltlcert.base.errors import warn
 from ltlcert.base.showing import counted

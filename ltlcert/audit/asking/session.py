@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ltlcert.agents.agent import Agent
-from ltlcert.agents.opening import AgentLike, open_agent
 from ltlcert.agents.records import AUDIT_KIND, AuditHeader
 from ltlcert.audit.anchors.setting import Setting
 from ltlcert.audit.asking.journal import Journal, old_answers
+from ltlcert.audit.asking.opening import AgentLike, open_agent
 from ltlcert.audit.certificate.folder import JOURNAL_FILE, recorder_in
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import Options, Reuse

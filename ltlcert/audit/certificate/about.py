@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from ltlcert.audit.certificate.certificate import Origin
+from ltlcert.audit.certificate.certificate import Provenance
 from ltlcert.base.errors import InputError
 from ltlcert.base.results import fields_to_json
 from ltlcert.model.fingerprint import file_fingerprint
@@ -29,7 +29,7 @@ class About:
     model: str | None = None
     agent: str | None = None
     of: str
-    origin: Origin = field(default_factory=Origin)
+    origin: Provenance = field(default_factory=Provenance)
     outdated: bool = False
 
 
@@ -71,7 +71,7 @@ def _is_like_our_copy(path: Path) -> bool:
     return False
 
 
-def write_about(path: Path, model: str | None, agent: str | None, written: Written, origin: Origin) -> None:
+def write_about(path: Path, model: str | None, agent: str | None, written: Written, origin: Provenance) -> None:
     _write(path, About(model=model, agent=agent, of="", origin=origin), written)
 
 

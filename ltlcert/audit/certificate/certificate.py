@@ -32,7 +32,7 @@ _PLAIN_KEYS = "restart", "reset", "controls", "initial_states", "repeatable", "f
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What a certificate was made on. `model_digests` are those of the model as given, and with any restarts.
 
     With anchors from a log, `given_successors` says that a model gave the possible transitions, and `impossible_steps`
@@ -74,7 +74,7 @@ class Certificate:
     family: str | None = None
     samples: int | None = None
     candidates: int | None = None
-    origin: Origin = field(default=Origin(), compare=False, metadata=NOT_IN_JSON)
+    origin: Provenance = field(default=Provenance(), compare=False, metadata=NOT_IN_JSON)
     usage: Mapping[str, int] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
 
     def __repr__(self) -> str:

@@ -8,10 +8,10 @@ from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED, Tally
-from ltlcert.agents.opening import AgentLike, open_agent, read_model_or_log, split_spec
 from ltlcert.audit.anchors.confidence import confidence_set
 from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.inquiry import Inquiry, Terms
+from ltlcert.audit.asking.opening import AgentLike, open_agent, read_model_or_log, split_spec
 from ltlcert.audit.asking.sampling import drawn_from, repeated
 from ltlcert.audit.asking.sweep import Sweep
 from ltlcert.audit.certificate.certificate import Certificate

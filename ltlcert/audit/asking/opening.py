@@ -11,7 +11,6 @@ from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.function import AgentFunction, FunctionAgent
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.policy_file import PolicyAgent
-from ltlcert.agents.replay import ReplayAgent
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, nearest, warn
 from ltlcert.base.numbers import shorten
@@ -84,6 +83,8 @@ def open_agent(
     if kind == "policy":
         return PolicyAgent(Path(target), world)
     if kind == "replay":
+        from ltlcert.audit.asking.replay import ReplayAgent
+
         return ReplayAgent(Path(target))
     return _program(target, timeout, jobs) if kind == "cmd" else _python(target, timeout, jobs)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.function import Batched
-from ltlcert.agents.opening import command_words, split_spec
+from ltlcert.audit.asking.opening import command_words, split_spec
 from ltlcert.formats.naming import source_name
 
 

@@ -1,0 +1,115 @@
+"""An agent that repeats the answers in a journal or a certificate."""
+
+import collections
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE, Answers, Tally
+from ltlcert.agents.probe import Probe
+from ltlcert.agents.records import EXCHANGES_KIND, Recorded, kind_of, read_journal
+from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.reader import read_certificate
+from ltlcert.audit.probes.controls import probe_kind
+from ltlcert.base.errors import AgentError, InputError, Place
+from ltlcert.model.fingerprint import file_fingerprint
+
+_ASKED = re.compile(f"[{AUDITED}{OTHER}{THIRD}{MIXED}]+|[{SAMPLED}{UNUSABLE}]")
+_ONE_SWITCH = re.compile(f"{OTHER}*{AUDITED}*")
+# Stands for the other action of an entry that does not list its state's actions.
+_ANY = ""
+
+
+class ReplayAgent(Agent):
+    is_fixed = True
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._identity = f"replay {file_fingerprint(path)}"
+        kind = kind_of(path)
+        if kind == EXCHANGES_KIND:
+            raise InputError("this is a journal of checks, which only the same check --out resumes", Place(str(path)))
+        if kind == "journal":
+            contents = read_journal(path)
+            self._recorded, self.has_wavered = contents.recorded, contents.recheck.differs
+        else:
+            certificate = read_certificate(path)
+            if certificate.family is not None:
+                raise InputError("a certificate lacks the goals of its family", Place(str(path)), "replay its journal")
+            self._recorded, self.has_wavered = _answers_in(certificate), not certificate.repeatable
+
+    def identity(self) -> str:
+        return self._identity
+
+    def can_answer(self, probe: Probe) -> bool:
+        answers = self._answers(probe)
+        return answers[probe.r] != UNASKED or probe.r in answers.draws
+
+    def recorded(self, probe: Probe) -> Answers:
+        return self._answers(probe)
+
+    def known_answers(self, probe: Probe) -> str | None:
+        match = _ONE_SWITCH.fullmatch(str(self._answers(probe)))
+        return match[0] if match else None
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        return ((key, self._answer(request)) for key, request in questions)
+
+    def _answers(self, probe: Probe) -> Answers:
+        family = probe.at(0)
+        return self._recorded.get(family) or self._recorded.get(family._replace(other=_ANY)) or Answers(probe.trials)
+
+    def _answer(self, request: Request) -> Answer:
+        probe = request.member.key if request.member else request.probe
+        if probe is None or (request.member and probe.at(0) not in self._recorded):
+            raise AgentError(
+                f"{self._path} holds answers to the probes of its own audit only, and this is another goal"
+            )
+        answers = self._answers(probe)
+        letter = answers[probe.r]
+        thirds = [action for action in request.actions if action not in (probe.action, probe.other)]
+        if letter in (AUDITED, OTHER):
+            return probe.action if letter == AUDITED else probe.other
+        if letter == MIXED:
+            return read_answer(answers.distributions[probe.r], request)
+        if letter == THIRD and thirds:
+            return answers.thirds.get(probe.r, thirds[0])
+        names = f"({probe.state}, {probe.action}, {probe.next})"
+        if letter == UNUSABLE or answers.draws.get(probe.r) == [None]:
+            return unusable(request, AgentError(f"{self._path} has an unusable answer on {names}"))
+        trials = {recorded.trials for recorded in self._recorded}
+        if answers.draws:
+            hint = "its answers are samples, so give --samples"
+        elif trials and probe.trials not in trials:
+            hint = f"its answers are for {min(trials)} trials"
+        else:
+            hint = "give the flags of its audit and the model.json beside it, or audit the agent itself with --resume"
+        raise AgentError(f"{self._path} has no answer to the {probe.kind} probe r = {probe.r} on {names}", hint=hint)
+
+
+def _answers_in(certificate: Certificate) -> Recorded:
+    """The answers to the entries and to their controls, filed as a journal files them."""
+    trials = certificate.trials
+    recorded: Recorded = collections.defaultdict(lambda: Answers(trials))
+    for entry in certificate.transitions:
+        other = next((action for action in entry.actions or () if action != entry.action), _ANY)
+        probe = Probe(certificate.kind_of(entry), entry.state, entry.action, entry.next, other, trials)
+        answers = recorded[probe]
+        answers.distributions.update(entry.distributions or {})
+        for run in _ASKED.finditer(entry.answers or ""):
+            _file(answers, run.start(), run[0], (entry.samples or {}).get(run.start()))
+        for control in entry.controls or ():
+            if control.answer != UNASKED:
+                answers = recorded[probe._replace(kind=probe_kind(control.anchor), next=control.next)]
+                answers.distributions.update({control.r: control.distribution} if control.distribution else {})
+                _file(answers, control.r, control.answer, control.samples)
+    return dict(recorded)
+
+
+def _file(answers: Answers, r: int, letters: str, tally: Tally | None) -> None:
+    """Note the letters from r on. An unusable answer may have been a single one or a sample, so it is filed as both."""
+    if letters != SAMPLED:
+        answers.write(r, letters)
+    if letters in (SAMPLED, UNUSABLE):
+        answers.draws[r] = list(collections.Counter(tally).elements()) or [None]
