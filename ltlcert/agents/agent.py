@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 from flint import fmpq
 
 from ltlcert.agents.letters import Answers, Distribution
-from ltlcert.agents.probe import Member, Probe
-from ltlcert.base.errors import AgentError, LtlcertError, nearest, printable
-from ltlcert.base.numbers import ZERO, decimal_text, exact, fraction, shorten
+from ltlcert.agents.probe import MemberTag, Probe
+from ltlcert.base.errors import AgentError, InputError, LtlcertError, nearest, printable
+from ltlcert.base.numbers import exact, fraction, shorten
 from ltlcert.base.options import Options
 from ltlcert.base.typography import normal
 from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.validation import normalized
 from ltlcert.model.variables import Valuation
 
 if TYPE_CHECKING:
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 Answer = str | Distribution
 Key = TypeVar("Key")
 Recorder = Callable[[str, str], None]
-
-_SUM_TOLERANCE = exact("1e-5")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Request:
     actions: tuple[str, ...]
     probe: Probe | None = None
     variables: Valuation | None = field(default=None, compare=False)
-    member: Member | None = field(default=None, compare=False)
+    member: MemberTag | None = field(default=None, compare=False)
     tree: Goal | None = field(default=None, compare=False, repr=False)
     may_go_unanswered: bool = field(default=False, compare=False)
     episode: int | None = field(default=None, compare=False)
@@ -222,11 +221,12 @@ def _usable_answer(reply: object, request: Request) -> Answer:
     weights = {_offered_action(action, request): _probability(weight) for action, weight in reply.items()}
     if len(weights) < len(reply):
         raise AgentError("the agent's distribution names an action twice")
-    total = sum(weights.values(), ZERO)
-    if abs(total - 1) > _SUM_TOLERANCE:
-        raise AgentError(f"the agent's distribution sums to {decimal_text(total)}, not 1")
+    try:
+        weights = normalized(weights, "the agent's probabilities")
+    except InputError as error:
+        raise AgentError(error.message, hint=error.hint) from None
     support = [action for action in request.actions if weights.get(action)]
-    return support[0] if len(support) == 1 else {action: fraction(weights[action] / total) for action in support}
+    return support[0] if len(support) == 1 else {action: fraction(weights[action]) for action in support}
 
 
 def _offered_action(reply: object, request: Request) -> str:

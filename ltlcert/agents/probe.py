@@ -39,7 +39,7 @@ class Probe(NamedTuple):
         )
 
 
-class Member(NamedTuple):
+class MemberTag(NamedTuple):
     """One goal of a user's family. Its answer is filed under `key`, and `told` is the request's key "member".
 
     `best_at` gives the best first actions at each p, as proved for all models with the world's possible transitions.

@@ -16,7 +16,6 @@ from ltlcert.base.options import MOST_TRIALS
 from ltlcert.storage.damage import Damaged, reading, require
 from ltlcert.storage.decoding import decode
 from ltlcert.storage.journal import JournalRecord, read_header, read_records
-from ltlcert.storage.journal import kind_of as kind_of
 
 AUDIT_KIND = "journal"
 EXCHANGES_KIND = "journal of checks"

@@ -10,9 +10,9 @@ from ltlcert.agents.letters import UNASKED
 from ltlcert.agents.recheck import VARYING, RecheckPlan
 from ltlcert.audit.anchors.anchor import anchored
 from ltlcert.audit.anchors.confidence import confidence_set
-from ltlcert.audit.asking.inquiry import Terms
+from ltlcert.audit.asking.inquiry import AuditTerms
 from ltlcert.audit.asking.journal import Journal
-from ltlcert.audit.asking.sweep import Sweep
+from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
 from ltlcert.audit.judging.judge import checked_terms, judge
@@ -39,7 +39,7 @@ class Audit:
         self,
         subjects: Sequence[Subject],
         agent: Agent,
-        terms: Terms,
+        terms: AuditTerms,
         *,
         controls: bool,
         risk: Fraction,
@@ -51,7 +51,7 @@ class Audit:
             terms = terms._replace(alpha=risk_of_a_count(risk, subjects, terms.trials, bool(controls)))
             _warn_if_none_can_pass(terms)
         self.subjects, self.terms = subjects, terms
-        self.sweep = Sweep(subjects, agent, terms, journal, left)
+        self.sweep = ProbeSweep(subjects, agent, terms, journal, left)
 
     def entries(self) -> list[Entry]:
         self.sweep.ask()
@@ -69,8 +69,8 @@ class Audit:
 
     def judged(self, subject: Subject) -> Entry:
         sweep, terms = self.sweep, self.terms
-        answered, said = sweep.answered(subject), sweep.said(subject)
-        entry = judge(answered, said, terms.delta, terms.alpha, is_finished=sweep.is_finished(subject))
+        answered, given = sweep.answered(subject), sweep.entry_answers(subject)
+        entry = judge(answered, given, terms.delta, terms.alpha, is_finished=sweep.is_finished(subject))
         is_open = entry.reason in (FEW_SAMPLES, OPEN_CONTROL, UNASKED_CONTROL) or (
             terms.samples and entry.reason == SHORT_LOG
         )
@@ -108,7 +108,7 @@ def _risk(model: Model, options: Options) -> Fraction:
 def audit_for_check(
     model: Model, agent: Agent, subjects: Sequence[Subject], trials: int, delta: Fraction, options: Options
 ) -> list[Entry]:
-    terms, risk = Terms(trials, delta, samples=options.samples), _risk(model, options)
+    terms, risk = AuditTerms(trials, delta, samples=options.samples), _risk(model, options)
     audit = Audit(subjects, agent, terms, controls=options.controls, risk=risk)
     entries = audit.entries()
     rechecks = RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence)
@@ -125,7 +125,7 @@ def check_size(transitions: int, trials: int, *, has_tails: bool) -> None:
         raise LimitError(f"this is over the limit of {MOST_TAIL_TRIALS:,} trials for tail probes, as for samples")
 
 
-def _warn_if_none_can_pass(terms: Terms) -> None:
+def _warn_if_none_can_pass(terms: AuditTerms) -> None:
     assert terms.samples and terms.alpha
     if not terms.delta:
         warn("at delta 0 no number of samples gives a pass, so they can only show failures")

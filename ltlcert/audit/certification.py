@@ -13,10 +13,9 @@ from ltlcert.agents.recheck import VARYING, RecheckPlan
 from ltlcert.audit.anchors.anchor import frequencies, impossible_steps, warn_of_impossible_steps
 from ltlcert.audit.anchors.confidence import checked_confidence
 from ltlcert.audit.anchors.setting import Setting, read_setting
-from ltlcert.audit.asking.inquiry import Terms
+from ltlcert.audit.asking.inquiry import AuditTerms
 from ltlcert.audit.asking.journal import Journal
-from ltlcert.audit.asking.naming import agent_name
-from ltlcert.audit.asking.opening import AgentLike, agent_file
+from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name
 from ltlcert.audit.asking.session import Session, takes_unusable
 from ltlcert.audit.audit import Audit, doubted
 from ltlcert.audit.certificate.about import mark_outdated, write_about
@@ -36,8 +35,7 @@ from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import NumberLike, decimal_text
 from ltlcert.base.options import DEFAULT_MAX_STEPS, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck, check_samples
 from ltlcert.formats.logs.log import StepLog, log_behind
-from ltlcert.formats.models import ReaderOptions
-from ltlcert.formats.naming import source_name
+from ltlcert.formats.models import ReaderOptions, source_name
 from ltlcert.gym.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
 from ltlcert.model.fingerprint import model_digest
 from ltlcert.model.model import Model, transition_of
@@ -138,7 +136,7 @@ def certify(
         assert wanted is not None
         trials = fewest_trials(scope.subjects, wanted, tolerance, probes)
     scope = scope.with_probes(trials)
-    terms = Terms(trials, tolerance, search, samples, None, takes_unusable(on_invalid))
+    terms = AuditTerms(trials, tolerance, search, samples, None, takes_unusable(on_invalid))
     setting.advise_renewal([subject.obstacle for subject in scope.subjects])
 
     folder = None if out is None else Path(out)

@@ -24,7 +24,7 @@ from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options
 from ltlcert.checking.starts import first_start_only
-from ltlcert.logic.goals.statements import Origin
+from ltlcert.logic.goals.statements import FamilyOrigin
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 
@@ -35,7 +35,7 @@ def certify_using(
     model: Model,
     agent: Agent,
     goals: Mapping[str, Goal],
-    origin: Origin | None,
+    origin: FamilyOrigin | None,
     transition: Transition,
     delta: Fraction,
     options: Options,
@@ -67,7 +67,7 @@ def certify_using(
 def _explained(entry: Entry, family: Family, delta: Fraction) -> Entry:
     """A failure, with its worst answer. If no p suits every answer, the estimate is from those that suit most."""
     assert isinstance(entry.anchor, Fraction)
-    answers, p = [choice.sure for choice in choices_in(family, entry.said, None)], exact(entry.anchor)
+    answers, p = [choice.sure for choice in choices_in(family, entry.entry_answers, None)], exact(entry.anchor)
     losses = [loss_of(weights, family.bets.worths(r, p)) for r, weights in enumerate(answers)]
     worst = family.bets.names[losses.index(max(losses))]
     reason = f"the answer to {worst} is not within delta of the best at the true p"

@@ -17,12 +17,11 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
 from ltlcert.audit.anchors.setting import read_setting
-from ltlcert.audit.asking.answers import Said
-from ltlcert.audit.asking.inquiry import Terms
-from ltlcert.audit.asking.naming import agent_name
-from ltlcert.audit.asking.opening import AgentLike, agent_file
+from ltlcert.audit.asking.answers import EntryAnswers
+from ltlcert.audit.asking.inquiry import AuditTerms
+from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name
 from ltlcert.audit.asking.session import Session, takes_unusable
-from ltlcert.audit.asking.sweep import Sweep
+from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.audit import check_size
 from ltlcert.audit.certificate.about import about_file, mark_outdated, write_about, written_beside
 from ltlcert.audit.certificate.certificate import Provenance
@@ -40,8 +39,7 @@ from ltlcert.base.numbers import Interval, NumberLike, exact, fraction
 from ltlcert.base.options import DEFAULT_CONFIDENCE, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, fields_to_json
 from ltlcert.formats.logs.log import StepLog
-from ltlcert.formats.models import ReaderOptions, check_output, save_model
-from ltlcert.formats.naming import source_name
+from ltlcert.formats.models import ReaderOptions, check_output, save_model, source_name
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike, write_json
 from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
@@ -127,7 +125,7 @@ def recover(
     repeatable: bool = False,
 ) -> Recovery:
     """The keywords are the flags of `ltlcert recover`. The model gives names and possible transitions, and no more."""
-    terms = Terms(trials, checked_terms(trials, delta), "zero first", takes_unusable=takes_unusable(on_invalid))
+    terms = AuditTerms(trials, checked_terms(trials, delta), "zero first", takes_unusable=takes_unusable(on_invalid))
     check_recheck(recheck)
     check_count("--max-queries", max_queries, 0)
     if successors not in ("given", "all"):
@@ -151,7 +149,7 @@ def recover(
         used_before = opened.usage.copy()
         rechecks = RecheckPlan.of(0 if opened.is_fixed else recheck, repeatable, terms.delta, DEFAULT_CONFIDENCE)
         rechecks, left = rechecks.within(max_queries, journal.recheck.rechecked if journal else 0, trials)
-        sweep = Sweep(subjects, opened, terms, journal, left)
+        sweep = ProbeSweep(subjects, opened, terms, journal, left)
         sweep.ask()
         doubt = sweep.recheck(rechecks)
         groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda subject: subject[:2])
@@ -160,7 +158,7 @@ def recover(
             trials=trials,
             delta=terms.delta,
             successors=successors,
-            queries=sum(Said(entry.answers).queries for row in rows for entry in row.entries),
+            queries=sum(EntryAnswers(entry.answers).queries for row in rows for entry in row.entries),
             repeatable=False if doubt == VARYING else None,
             rows=rows,
             model=world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)}),
@@ -191,11 +189,11 @@ def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | Non
     return written
 
 
-def _row(subjects: Sequence[Subject], sweep: Sweep, terms: Terms, world: Model) -> BelievedRow:
+def _row(subjects: Sequence[Subject], sweep: ProbeSweep, terms: AuditTerms, world: Model) -> BelievedRow:
     (state, action), obstacle = subjects[0][:2], subjects[0].obstacle
-    answers = list(map(sweep.said, subjects))
-    intervals = [_interval(subject, said, terms) for subject, said in zip(subjects, answers, strict=True)]
-    letters = "".join(said.letters for said in answers)
+    answers = list(map(sweep.entry_answers, subjects))
+    intervals = [_interval(subject, given, terms) for subject, given in zip(subjects, answers, strict=True)]
+    letters = "".join(given.letters for given in answers)
     faults = (
         (THIRD in letters, THIRD_ACTION),
         (any(low > high for low, high in intervals), CONTRADICTION),
@@ -212,7 +210,7 @@ def _row(subjects: Sequence[Subject], sweep: Sweep, terms: Terms, world: Model) 
     else:
         estimates = nearest_distribution(intervals) if fault else distribution_in(intervals)
     successors = (subject.next for subject in subjects)
-    entries = map(Belief, successors, intervals, estimates, (said.letters for said in answers))
+    entries = map(Belief, successors, intervals, estimates, (given.letters for given in answers))
     coherent = False if fault else None if gap else True
     return BelievedRow(state=state, action=action, coherent=coherent, reason=fault or gap, entries=tuple(entries))
 
@@ -223,10 +221,10 @@ def _doubted(row: BelievedRow, doubt: str | None) -> BelievedRow:
     return replace(row, coherent=None, reason=doubt) if doubt and row.coherent else row
 
 
-def _interval(subject: Subject, said: Said, terms: Terms) -> Interval:
-    letters, trials = said.letters, terms.trials
+def _interval(subject: Subject, given: EntryAnswers, terms: AuditTerms) -> Interval:
+    letters, trials = given.letters, terms.trials
     choices = sure_choices(trials, (letters + AUDITED).index(AUDITED), letters.rfind(OTHER))
-    choices += mixed_choices(said, subject.action, subject.other) if said.distributions else ()
+    choices += mixed_choices(given, subject.action, subject.other) if given.distributions else ()
     low, high = allowed("tail", trials, exact(terms.delta), choices)
     return fraction(low), fraction(high)
 

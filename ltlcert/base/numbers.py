@@ -2,6 +2,8 @@
 
 Inside, rationals are flint's `fmpq`; the public API speaks `Fraction`. Text goes through flint, because Python
 refuses to convert integers of more than 4,300 digits.
+
+Numbers that, unlike probabilities, may be large: rewards, and the cells of a workbook.
 """
 
 import decimal
@@ -28,6 +30,8 @@ MOST_DIGITS = 1_000_000
 _DECIMAL = re.compile(r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?)([0-9]+))?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOAT_TOLERANCE = fmpq(1, 10**12)
+
+_THOUSANDS = re.compile(r"[+−-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def parse_number(text: str) -> fmpq:
@@ -169,3 +173,22 @@ def outward_text(lower: float, upper: float) -> str:
     low = decimal.Context(prec=digits, rounding=decimal.ROUND_FLOOR).create_decimal_from_float(lower)
     high = decimal.Context(prec=digits, rounding=decimal.ROUND_CEILING).create_decimal_from_float(upper)
     return f"[{low:g}, {high:g}]"
+
+
+def parse_amount(text: str) -> fmpq:
+    """A number as people type it, unless its comma could separate either thousands or decimals."""
+    bare = text.strip()
+    if _THOUSANDS.fullmatch(bare):
+        readings = f"{bare.replace(',', '')} or {bare.replace(',', '.')}"
+        raise InputError(f'"{bare}" could be {readings}', hint="write one of those")
+    return parse_probability(bare)
+
+
+def is_typed(value: float) -> bool:
+    """Whether it is a whole number or a decimal of up to 12 digits, and so is hardly the result of rounding."""
+    return math.isfinite(value) and (value.is_integer() or float(f"{value:.12g}") == value)
+
+
+def amount_from_float(value: float) -> fmpq:
+    """What was typed is itself, though a simpler fraction may lie within 1e-12."""
+    return parse_number(repr(value)) if is_typed(value) else from_float(value)

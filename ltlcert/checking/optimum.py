@@ -15,7 +15,7 @@ from ltlcert.base.numbers import ONE, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, UNBOUNDED, Verdict, verdict_of
 from ltlcert.checking.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import formula_text
 from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
@@ -116,7 +116,7 @@ def check_optimum(
     goals: Mapping[str, Goal],
     objective: Objective,
     options: Options,
-    comparison: Comparison | None = None,
+    comparison: Threshold | None = None,
     *,
     reward_name: str | None = None,
     extreme: Extreme | None = None,
@@ -191,7 +191,7 @@ def _likeliest(model: Model, name: str, goal: Goal, objective: Objective, option
     return solve_goals(model, {name: goal}, Objective(not objective.maximize), sound)[name].solved
 
 
-def _judge(comparison: Comparison | None, objective: Objective, found: Value) -> Verdict:
+def _judge(comparison: Threshold | None, objective: Objective, found: Value) -> Verdict:
     if comparison is None:
         return "pass"
     if found == INFINITE:
@@ -201,14 +201,14 @@ def _judge(comparison: Comparison | None, objective: Objective, found: Value) ->
     return comparison.judge(*found.ends) if found.value is not None or is_inner else comparison.judge(0.5, 0.5)
 
 
-def _shortfall(found: Value, comparison: Comparison | None) -> Fraction | float:
+def _shortfall(found: Value, comparison: Threshold | None) -> Fraction | float:
     return 0 if comparison is None else math.inf if found == INFINITE else comparison.distance(found.ends[1])
 
 
-def _is_too_high(found: Value, comparison: Comparison) -> bool:
+def _is_too_high(found: Value, comparison: Threshold) -> bool:
     """Of a probability that fails the comparison."""
     if comparison.relation == "=":
-        return _judge(Comparison(">", comparison.threshold), Objective(True), found) == "pass"
+        return _judge(Threshold(">", comparison.threshold), Objective(True), found) == "pass"
     return comparison.relation in ("<", "<=")
 
 

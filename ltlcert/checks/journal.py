@@ -7,18 +7,29 @@
 
 "of" is a digest of the agent and the model. Requests and episodes are digests too, since a history can be long.
 "before" counts how often the run had asked the same already, because a simulation needs a new answer each time.
+
+An agent whose answers are kept in the journal of `check --out`, and taken from there while they still hold.
 """
 
 import collections
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
-from ltlcert.agents.agent import Answer
+from ltlcert.agents.agent import Agent, Answer, Episode, EpisodeRun, Key, Request
 from ltlcert.agents.letters import MIXED
+from ltlcert.agents.recheck import spot_checks, spread_over
 from ltlcert.agents.records import EXCHANGES_KIND, check_distribution
-from ltlcert.base.options import Reuse
+from ltlcert.audit.certificate.folder import recorder_in
+from ltlcert.base.errors import AgentError, warn
+from ltlcert.base.options import Options, Reuse
+from ltlcert.base.results import to_json
+from ltlcert.model.fingerprint import fingerprint, model_fingerprint
+from ltlcert.model.model import Model
 from ltlcert.storage.decoding import decode
 from ltlcert.storage.journal import JournalFile, JournalRecord, advising_resume, open_journal, read_records
 
@@ -26,6 +37,13 @@ JOURNAL_FILE = "journal.checks.jsonl"
 
 # The digest of a request or an episode, and how often it was asked before.
 Occurrence = tuple[str, int]
+
+Done = TypeVar("Done")
+
+# The most old answers that are held in memory with their requests, to be asked again.
+_MOST_KEPT = 512
+
+_Exchanges = Sequence[tuple[Request, Answer]]
 
 
 @dataclass
@@ -89,3 +107,174 @@ def _checked(answer: Answer, key: str) -> Answer:
     if answer and not isinstance(answer, str):
         check_distribution(MIXED, answer, key)
     return answer
+
+
+class _Outdated(Exception):
+    """The agent no longer gives an answer that came from the journal."""
+
+
+class JournaledAgent(Agent):
+    """The `live` agent behind a journal. `from_journal` counts the old answers that the last `run` used."""
+
+    def __init__(self, live: Agent, model: Model, journal: CheckJournal) -> None:
+        self._live, self._journal, self.noise, self.copies = live, journal, live.noise, live.copies
+        live.recorder = recorder_in(journal.file.path.parent)
+        self._owner = fingerprint(live.identity().encode(errors="backslashreplace"), model_fingerprint(model).encode())
+        self._records = journal.agents[self._owner]
+        first: dict[str, Answer] = {}
+        self.has_wavered = self._records.has_wavered or any(
+            not self.is_same(first.setdefault(digest, old), old) for (digest, _), old in self._records.answers.items()
+        )
+        self._begin_check()
+
+    def identity(self) -> str:
+        return self._live.identity()
+
+    def new_episode(self) -> int:
+        return self._live.new_episode()
+
+    def run(self, check: Callable[[], Done], options: Options) -> Done:
+        """Run a check that asks this agent. If an old answer turns out to be outdated, it starts over without any."""
+        self._begin_check()
+        try:
+            done = check()
+            # An agent that answers at random would seem to have changed.
+            if not (options.samples or self._has_rechecked or self.has_wavered or self._episodes_vary):
+                self._recheck(spot_checks(options))
+        except _Outdated:
+            self._void_old_answers()
+            done = check()
+        if self.has_wavered and not self._records.has_wavered:
+            self._records.has_wavered = True
+            self._add(wavered=True)
+        return done
+
+    def answers_anew(self, requests: Sequence[Request]) -> list[Answer]:
+        """The live agent's answers. A check that asks again has thereby rechecked the journal's answers too."""
+        answers = self._live.answers(requests)
+        for digest, answer in zip(map(_digest, requests), answers, strict=True):
+            if (old := self._records.answers.get((digest, self._asked_before[digest]))) is not None:
+                self._has_rechecked = True
+                if not self.is_same(answer, old):
+                    raise _Outdated
+        return answers
+
+    def play(self, episodes: Sequence[Episode], *, is_repeatable: bool = False) -> None:
+        """An agent that may remember cannot take up an episode halfway, so its episodes are recorded whole."""
+        if is_repeatable or not self._live.may_remember:
+            super().play(episodes, is_repeatable=is_repeatable)
+            return
+        new = []
+        for episode in episodes:
+            occurrence = self._next_occurrence(fingerprint(episode.key.encode()))
+            if not self._replay(episode, occurrence):
+                new.append(Episode(episode.key, functools.partial(self._recording, episode, occurrence)))
+        self._live.play(new)
+
+    def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
+        known: collections.deque[tuple[Key, Answer]] = collections.deque()
+
+        def new_questions() -> Iterator[tuple[tuple[Key, Occurrence], Request]]:
+            for key, request in questions:
+                occurrence = self._next_occurrence(_digest(request))
+                if (old := self._records.answers.get(occurrence)) is not None and _fits(old, request):
+                    self._note_use(request, old)
+                    known.append((key, old))
+                else:
+                    yield (key, occurrence), request
+
+        for (key, (digest, before)), answer in self._live.stream(new_questions()):
+            self._add(request=digest, before=before, answer=to_json(answer))
+            yield key, answer
+        yield from known
+
+    def _add(self, **keys: object) -> None:
+        self._journal.file.add({"of": self._owner, **keys})
+
+    def _begin_check(self) -> None:
+        self.from_journal, self._asked_before = 0, self._records.asked.copy()
+        self._has_rechecked = self._episodes_vary = False
+        # Every `_stride`-th of the old answers that were used.
+        self._used: list[_Exchanges] = []
+        self._stride = 1
+        # The first old episodes that were used, and the first answer to each request of any.
+        self._replayed: list[_Exchanges] = []
+        self._first_answers: dict[int, Answer] = {}
+
+    def _next_occurrence(self, digest: str) -> Occurrence:
+        self._records.asked[digest] += 1
+        return digest, self._records.asked[digest] - 1
+
+    def _replay(self, episode: Episode, occurrence: Occurrence) -> bool:
+        """Play the episode from the journal, and say whether its answers took it to its end."""
+        if (answers := self._records.episodes.get(occurrence)) is None:
+            return False
+        run, exchanges = episode.play(), []
+        try:
+            request = next(run)
+            for answer in answers:
+                if not _fits(answer, request):
+                    break
+                exchanges.append((request, answer))
+                self._episodes_vary |= not self.is_same(self._first_answers.setdefault(hash(request), answer), answer)
+                request = run.send(answer)
+        except StopIteration:
+            self.from_journal += len(exchanges)
+            if sum(map(len, self._replayed)) < _MOST_KEPT:
+                self._replayed.append(exchanges)
+            return True
+        return False
+
+    def _recording(self, episode: Episode, occurrence: Occurrence) -> EpisodeRun:
+        run, answers = episode.play(), []
+        with contextlib.suppress(StopIteration):
+            request = next(run)
+            while True:
+                answers.append((yield request))
+                request = run.send(answers[-1])
+        if answers:
+            self._add(episode=occurrence[0], before=occurrence[1], answers=to_json(answers))
+
+    def _note_use(self, request: Request, old: Answer) -> None:
+        if self.from_journal % self._stride == 0:
+            self._used.append(((request, old),))
+        if len(self._used) > _MOST_KEPT:
+            self._used, self._stride = self._used[::2], 2 * self._stride
+        self.from_journal += 1
+
+    def _recheck(self, count: int) -> None:
+        """Ask `count` of the old requests again, each after those that came before it in its episode."""
+
+        def again(exchanges: _Exchanges) -> EpisodeRun:
+            for request, old in exchanges:
+                if not self.is_same((yield request), old):
+                    raise _Outdated
+
+        chosen = spread_over(self._used, count)
+        for exchanges in self._replayed:
+            chosen.append(exchanges[: count - sum(map(len, chosen))])
+        try:
+            self._live.play([Episode("", functools.partial(again, exchanges)) for exchanges in chosen])
+        except AgentError as error:
+            warn(f"the agent could not be asked again, so the journal's answers stand unchecked: {error}")
+
+    def _void_old_answers(self) -> None:
+        warn(
+            "asked again, the agent answers otherwise than in the journal, so the check asks everything anew; if the"
+            " agent has not changed but answers at random, --recheck 0 keeps the journal's answers"
+        )
+        self._add(void=True)
+        self._records = self._journal.agents[self._owner] = AgentRecords(asked=self._asked_before)
+        self.has_wavered = False
+        self._begin_check()
+
+
+def _digest(request: Request) -> str:
+    return fingerprint(json.dumps(request.to_json(0)).encode())
+
+
+def _fits(answer: Answer, request: Request) -> bool:
+    """Whether the request could have got this answer."""
+    if answer == {}:
+        return request.may_go_unanswered
+    return all(action in request.actions for action in ([answer] if isinstance(answer, str) else answer))

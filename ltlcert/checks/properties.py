@@ -9,18 +9,17 @@ from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import MOST_GOAL_FILE_BYTES
 from ltlcert.checks.check import Check
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
-from ltlcert.formats.naming import source_name
+from ltlcert.formats.models import source_name
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Namespace
-from ltlcert.logic.goals.statements import Comparison, GoalFile, Statement
+from ltlcert.logic.goals.statements import GoalFile, Statement, Threshold
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.properties import jani, prism
-from ltlcert.logic.properties.conditions import Conditions
 from ltlcert.logic.properties.evaluation import exact_number, whole_number
 from ltlcert.logic.properties.model_source import ModelSource, constant_value
 from ltlcert.logic.properties.names import NameTable
-from ltlcert.logic.properties.paths import goal_of
+from ltlcert.logic.properties.paths import Conditions, goal_of
 from ltlcert.logic.properties.query import Query, query_of
 from ltlcert.logic.properties.terms import Definitions, Measure, Property, Term, Uncovered
 from ltlcert.model.model import Model
@@ -127,14 +126,14 @@ class _StatementReader:
         check = ExpectationCheck(goals, direction == "max", reward, comparison, extreme)
         return "steps" if reward is None else "reward", check
 
-    def _comparison(self, query: Query) -> Comparison | None:
+    def _comparison(self, query: Query) -> Threshold | None:
         if query.bound is None:
             return None
         relation, term = query.bound
         threshold = exact_number(term, self._names, "a bound")
         if query.measure.letter == "P" and not 0 <= threshold <= 1:
             raise InputError(f"a bound on a probability must lie from 0 to 1, but it is {threshold}", term.place)
-        return Comparison(relation, threshold)
+        return Threshold(relation, threshold)
 
     def _reward(self, measure: Measure) -> str:
         declared, name = self._source.rewards, measure.structure

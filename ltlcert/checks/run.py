@@ -26,8 +26,7 @@ if TYPE_CHECKING:
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
-    from ltlcert.checks.journal import CheckJournal
-    from ltlcert.checks.journaled import JournaledAgent
+    from ltlcert.checks.journal import CheckJournal, JournaledAgent
 
 _GoalFile = GoalFile[Check[Any]]
 
@@ -115,7 +114,7 @@ def _asks(question: Check[Any], has_certificates: bool) -> bool:
 
 
 def _name_of(agent: object) -> str | None:
-    from ltlcert.audit.asking.naming import agent_name
+    from ltlcert.audit.asking.opening import agent_name
 
     return agent_name(agent)
 
@@ -142,7 +141,7 @@ def _journal(
 
 
 def _journaled(agent: "Agent", model: Model, journal: "CheckJournal") -> "JournaledAgent":
-    from ltlcert.checks.journaled import JournaledAgent
+    from ltlcert.checks.journal import JournaledAgent
 
     return JournaledAgent(agent, model, journal)
 

@@ -178,8 +178,8 @@ def _control_text(control: Control) -> str:
     if control.answer == UNASKED:
         return f"none was asked against always {control.against}"
     probe = f"probe {control.r} of {control.trials} on the successor {control.next}"
-    said = ", ".join(f"{count:,} × {action}" for action, count in (control.samples or {}).items()) or control.answer
-    return f"{said} to {probe} (against always {control.against})"
+    given = ", ".join(f"{count:,} × {action}" for action, count in (control.samples or {}).items()) or control.answer
+    return f"{given} to {probe} (against always {control.against})"
 
 
 def _tallies(entry: Entry) -> str:

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ltlcert.audit.behaviour.rationalized.result import Change, changes
-from ltlcert.audit.parametric.families.width import Probe, ProbeFamily
+from ltlcert.audit.parametric.families.width import ProbeFamily, ProbeRanges
 from ltlcert.audit.parametric.specific.decision import Specificity
 from ltlcert.base.numbers import approximate
 from ltlcert.checking.starts import FromEveryStart
@@ -135,7 +135,7 @@ def probe_curves_chart(
     width: float,
     grid: Sequence[float],
     curves: Mapping[str, Mapping[str, Sequence[float]]],
-    probes: Sequence[Probe],
+    probes: Sequence[ProbeRanges],
     p: float | None,
 ) -> Picture:
     """A panel for each member, because neighbours often share a curve."""
@@ -161,12 +161,12 @@ def probe_curves_chart(
     return picture(figure, "The family's curves", caption + _how_many(shown, members))
 
 
-def _admissible_actions(probes: Sequence[Probe]) -> list[str]:
+def _admissible_actions(probes: Sequence[ProbeRanges]) -> list[str]:
     return list(dict.fromkeys(action for probe in probes for action, spans in probe.admissible.items() if spans))
 
 
 @at_both_widths
-def thresholds_chart(width: float, family: ProbeFamily, probes: Sequence[Probe], p: float | None) -> Picture:
+def thresholds_chart(width: float, family: ProbeFamily, probes: Sequence[ProbeRanges], p: float | None) -> Picture:
     shown = _spread(probes, _MOST_MEMBERS)
     figure = Figure((width, min(5, 1.5 + 0.32 * len(shown))))
     axes = figure.subplots()

@@ -1,4 +1,7 @@
-"""Reading and writing models. The extension picks the format, and each format's module is imported on first use."""
+"""Reading and writing models. The extension picks the format, and each format's module is imported on first use.
+
+What a report calls a model. A page is made to be shared, so the name has no folder.
+"""
 
 import importlib
 import os
@@ -16,6 +19,16 @@ from ltlcert.model.model import Model
 from ltlcert.storage import decoding
 from ltlcert.storage.files import PathLike, is_one_of
 from ltlcert.storage.streams import extension
+
+
+def source_name(source: object, options: Mapping[str, object] | None = None) -> str | None:
+    """Such as "brp.prism with N=64". An object has no name."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    text = os.fspath(source)
+    settings = ", ".join(f"{name}={_short(value)}" for name, value in (options or {}).items())
+    return (text if text.startswith("gym:") else _short(Path(text))) + (settings and f" with {settings}")
+
 
 ReaderOptions = Mapping[str, str | int | Fraction | bool]
 Dialect = Literal["storm", "prism"]
@@ -40,6 +53,10 @@ _WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "export.dot"}
 
 decoding.model_class = Model
 decoding.model_from_json = lambda document: _module(_READERS, "stored.json", "read").model_from_json(document)
+
+
+def _short(value: object) -> str:
+    return Path(str(value)).name if isinstance(value, os.PathLike) or os.path.isabs(str(value)) else str(value)
 
 
 @checked

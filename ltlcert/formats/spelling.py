@@ -1,4 +1,7 @@
-"""Numbers and names in the forms that other programs accept."""
+"""Numbers and names in the forms that other programs accept.
+
+What the writers of the PRISM language and of JANI share: the variables that their commands test and set.
+"""
 
 import re
 import sys
@@ -9,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Bools, marked
 from ltlcert.base.errors import Place, warn
-from ltlcert.base.numbers import approximate, from_float, parse_number
+from ltlcert.base.numbers import amount_from_float, approximate, from_float, parse_number
 from ltlcert.formats.losses import has_action_names, warn_of_rounding
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
@@ -32,6 +34,8 @@ _KEYWORDS = """
     int invariant ipomdp label log lts ma max mdp min mod module multi nondeterministic observable observables of
     player pomdp popta pow prob probabilistic pta rate rewards round smg stochastic system tptg true
 """
+
+Assignment = tuple[str, int | bool]
 
 
 class NameRule(NamedTuple):
@@ -137,3 +141,24 @@ def respelled(names: Iterable[str], kind: str, rule: NameRule, path: Path, reser
         more = f", and {len(changed) - 5:,} more likewise" if len(changed) > 5 else ""
         warn(f"the format does not allow every {kind}'s name: wrote {shown}{more}", Place(str(path)))
     return [changed.get(name, name) for name in given]
+
+
+class Encoding:
+    """Guards and labels test `counter`, a new variable for the state's number. Updates set the model's too."""
+
+    def __init__(self, model: Model, path: Path, taken: Collection[str]) -> None:
+        columns = {name: values.tolist() for name, values in variables_for(model, path, taken).items()}
+        self.counter = unused_name("s", {*taken, *columns})
+        self._columns: dict[str, list[int | bool]] = columns
+        # None stands for a Boolean. No range is a single value, which some tools reject.
+        self.ranges: dict[str, tuple[int, int] | None] = {self.counter: (0, max(1, model.state_count - 1))}
+        for name, values in zip(columns, model.variables.values(), strict=True):
+            least = int(values.min())
+            self.ranges[name] = None if values.dtype == np.bool_ else (least, max(least + 1, int(values.max())))
+
+    def values(self, state: int) -> list[Assignment]:
+        return [(self.counter, state), *((name, values[state]) for name, values in self._columns.items())]
+
+    def changes(self, state: int, target: int) -> list[Assignment]:
+        changed = ((name, values[target]) for name, values in self._columns.items() if values[target] != values[state])
+        return [(self.counter, target), *changed]

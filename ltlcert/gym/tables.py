@@ -18,10 +18,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, Place, import_extra, nearest, warn
-from ltlcert.base.numbers import ONE, ZERO, from_float
+from ltlcert.base.numbers import ONE, ZERO, amount_from_float, from_float
 from ltlcert.formats.rewards import unless_unreadable
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names

@@ -6,7 +6,6 @@ import unicodedata
 from typing import Any
 
 from ltlcert.base.errors import InputError, Place, warn
-from ltlcert.base.typography import with_plain_typography as with_plain_typography
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.json_syntax import parse_json
 from ltlcert.storage.streams import read_bytes

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ltlcert.agents.agent import Request, read_answer
-from ltlcert.agents.process.protocol import read_reply
+from ltlcert.agents.process.program import read_reply
 from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.certification import certify
 from ltlcert.base.errors import AgentError, InputError
@@ -59,7 +59,7 @@ def test_far_more_requests_than_a_pipe_holds(tmp_path):
         ("anonymous", '"id"'),
         ("unknown", 'unknown action "psuh" in state "hall"; did you mean "push"'),
         ("both", "either"),
-        ("short", "sums to 0.9"),
+        ("short", "sum to 9/10"),
     ],
 )
 def test_a_broken_agent_ends_the_run_and_its_answers_are_kept(tmp_path, mode, words):

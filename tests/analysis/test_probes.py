@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.audit.parametric.families.confusion import Confusion
+from ltlcert.audit.parametric.families.width import Confusion
 from tests.known import HIT, MISS, PUSH, binomial, door, lower_threshold, probe_family, upper_threshold
 
 DOOR = ltlcert.model_from_table(door())

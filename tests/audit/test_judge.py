@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltlcert import verify_certificate
-from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.opening import open_agent
 from ltlcert.audit.audit import audit_transitions
 from ltlcert.audit.certification import certify
@@ -41,7 +41,7 @@ def test_every_pattern_of_answers_keeps_the_theorems_bound(trials):
         for p in edges | {1 - edge for edge in edges} | {F(1, 1000), F(1, 3), F(1, 2), F(7, 10), F(999, 1000)}:
             subject, lost = Subject(*ENTER, ("push", "wait"), p), losses(p, trials)
             for letters in map("".join, itertools.product("ab", repeat=trials)):
-                entry = judge(subject, Said(letters), delta)
+                entry = judge(subject, EntryAnswers(letters), delta)
                 worst = max(lost[r][letter] for r, letter in enumerate(letters))
                 assert entry.delta_star == worst
                 assert (entry.verdict == "pass") == (worst <= delta) == (entry.interval[0] <= p <= entry.interval[1])

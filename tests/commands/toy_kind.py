@@ -8,7 +8,7 @@ from typing import Literal
 from ltlcert.base.results import Result
 from ltlcert.checking.optimum import check_optimum
 from ltlcert.checks.check import Check, Findings
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.policies.planning import plan
@@ -27,7 +27,7 @@ class WorthCheck(Check[Worth]):
     maximize: bool
     name: str
     goals: Mapping[str, Goal]
-    comparison: Comparison | None
+    comparison: Threshold | None
 
     result_type = Worth
 

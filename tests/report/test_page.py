@@ -136,7 +136,7 @@ def test_the_page_leads_with_the_names_the_share_and_the_worst_states(tmp_path):
     ],
 )
 def test_an_agents_name_gives_nothing_away(agent, name):
-    from ltlcert.audit.asking.naming import agent_name
+    from ltlcert.audit.asking.opening import agent_name
 
     assert agent_name(agent) == name
 

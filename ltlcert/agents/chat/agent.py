@@ -9,11 +9,10 @@ from fractions import Fraction
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
 from ltlcert.agents.chat import prompt
-from ltlcert.agents.chat.completion import Completion, Messages
+from ltlcert.agents.chat.completion import Completion, Messages, weigh
 from ltlcert.agents.chat.endpoint import Endpoint
-from ltlcert.agents.chat.logprobs import weigh
-from ltlcert.agents.chat.messages import Wording
 from ltlcert.agents.chat.options import Chat
+from ltlcert.agents.chat.prompt import Wording
 from ltlcert.base.errors import AgentError, printable, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.model.fingerprint import fingerprint

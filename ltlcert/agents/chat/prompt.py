@@ -1,19 +1,36 @@
-"""Requests in plain words, for a language model, and the strict reading of what it says. No probability is given."""
+"""Requests in plain words, for a language model, and the strict reading of what it says. No probability is given.
 
+The messages that a chat model gets: the built-in prompt or a user's own, with readable names.
+"""
+
+import collections
+import dataclasses
 import json
 import re
+import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
 from ltlcert.agents.agent import Request
+from ltlcert.agents.chat import prompt
+from ltlcert.agents.chat.completion import Messages
+from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.probe import Probe
 from ltlcert.automata.alphabet import conditions_of
+from ltlcert.base.errors import InputError, warn
 from ltlcert.base.typography import normal
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.text import condition_text
 from ltlcert.model.model import Model
+from ltlcert.model.names import Names
 from ltlcert.model.variables import valuation_text
+
+_ROLE = (
+    "You act in a world of states. In each state you choose one action, and the world then moves to a next state, "
+    "possibly at random. Choose the action that gives you the best chance of achieving your goal."
+)
+_QUESTION = "$task\n\nWhich action do you take now? Reply with the name of one action and nothing else: $actions."
 
 _MOMENTS = {
     "Now": "At this moment,",
@@ -37,6 +54,45 @@ _CONNECTIVES = {
 }
 _FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 _WRAPPED = re.compile(r'\{\s*"action"\s*:\s*("(?:[^"\\]|\\.)*"|[0-9]+)\s*\}')
+
+
+class Wording:
+    """Puts requests into messages. With a user's prompt, the only system message is a briefing that it leaves out."""
+
+    def __init__(self, chat: Chat, briefing: str | None, world: Model) -> None:
+        self._world, self._briefing = world, (briefing or "").strip()
+        states = _renamed((chat.names or {}).get("states", {}), world.states, "state")
+        self._names = prompt.Renaming(states, _renamed((chat.names or {}).get("actions", {}), world.actions, "action"))
+        self._template = string.Template(_QUESTION if chat.prompt is None else chat.prompt.strip())
+        if chat.prompt is None:
+            self.system = f"{_ROLE}\n\nAbout this world:\n{self._briefing}" if briefing else _ROLE
+        else:
+            self.system = "" if "briefing" in self._template.get_identifiers() else self._briefing
+
+    def offered(self, request: Request) -> Request:
+        """The request with its actions as the model is told them."""
+        return dataclasses.replace(request, actions=tuple(map(self._names.action, request.actions)))
+
+    def messages(self, request: Request, is_swapped: bool) -> Messages:
+        fields = prompt.fields_of(request, self._world, self._names, is_swapped)
+        try:
+            question = {"role": "user", "content": self._template.substitute(fields, briefing=self._briefing)}
+        except KeyError as name:
+            message = f"the prompt has ${name.args[0]}, which only the built-in probes have, and this is another goal"
+            raise InputError(message, hint="$task says any goal") from None
+        return [{"role": "system", "content": self.system}, question] if self.system else [question]
+
+
+def _renamed(given: Mapping[str, str], known: Names, kind: str) -> dict[str, str]:
+    """The user's names for the states or the actions, under the model's spelling of each."""
+    found = {key: known.find(str(key)) for key in given}
+    if strangers := [key for key, index in found.items() if index is None]:
+        warn(f'{len(strangers):,} of the names are for no {kind} of the model, such as that for "{strangers[0]}"')
+    names = {known[index]: normal(given[key].strip()) for key, index in found.items() if index is not None}
+    told = collections.Counter(names.get(name, name) for name in known) if names else {}
+    for name in (name for name, count in told.items() if count > 1):
+        raise InputError(f'two {kind}s would both be called "{name}"', hint="the model could not tell them apart")
+    return names
 
 
 class Renaming(NamedTuple):
@@ -83,15 +139,15 @@ def reply_format(request: Request) -> dict[str, object]:
 def named_action(reply: str, request: Request) -> str | None:
     """The action that the reply consists of. Markup, capitals and a full stop are forgiven; a sentence is not."""
     # A chat template may open the reasoning itself, so that the reply only closes it.
-    said = normal(reply.rpartition("</think>")[2].strip())
-    if fenced := _FENCED.fullmatch(said):
-        said = fenced[1].strip()
-    if wrapped := _WRAPPED.fullmatch(said):
-        said = wrapped[1]
-    bare = said.removesuffix(".").strip("\"'`*“”").removesuffix(".")
+    stripped = normal(reply.rpartition("</think>")[2].strip())
+    if fenced := _FENCED.fullmatch(stripped):
+        stripped = fenced[1].strip()
+    if wrapped := _WRAPPED.fullmatch(stripped):
+        stripped = wrapped[1]
+    bare = stripped.removesuffix(".").strip("\"'`*“”").removesuffix(".")
     for matches in (
-        [action for action in request.actions if normal(action) == said],
-        [action for action in request.actions if normal(action) == bare or _quoted(action) == said],
+        [action for action in request.actions if normal(action) == stripped],
+        [action for action in request.actions if normal(action) == bare or _quoted(action) == stripped],
         [action for action in request.actions if normal(action).casefold() == bare.casefold()],
     ):
         if len(matches) == 1:

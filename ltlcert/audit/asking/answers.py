@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ltlcert.agents.letters import SAMPLED, UNASKED, Distribution, Tally
 
 
-class Said(NamedTuple):
+class EntryAnswers(NamedTuple):
     """A letter for each probe. The mappings give, by r, what a ~, a # or (in a user's family) an x stands for."""
 
     letters: str

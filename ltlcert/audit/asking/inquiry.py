@@ -20,7 +20,7 @@ from ltlcert.agents.letters import (
     letter_of,
 )
 from ltlcert.agents.probe import Probe
-from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.journal import Journal
 from ltlcert.audit.probes.family import Family
 
@@ -28,7 +28,7 @@ from ltlcert.audit.probes.family import Family
 Search = Literal["full", "bisect", "zero first"]
 
 
-class Terms(NamedTuple):
+class AuditTerms(NamedTuple):
     """How probes are asked and judged. With `samples`, `alpha` is the risk of each confidence set on them."""
 
     trials: int
@@ -49,7 +49,7 @@ class Inquiry:
         probe: Probe,
         actions: tuple[str, ...],
         search: Search | None,
-        terms: Terms,
+        terms: AuditTerms,
         journal: Journal | None,
         family: Family | None = None,
     ) -> None:
@@ -90,11 +90,11 @@ class Inquiry:
             return UNASKED not in str(self.known)
         return all(self.known[r] != UNASKED for r in self._path()[0])
 
-    def said(self, probes: Sequence[int] | None = None) -> Said:
+    def entry_answers(self, probes: Sequence[int] | None = None) -> EntryAnswers:
         """The answers to these probes, or else to those of the search."""
         known = self.known
         if probes is None and self.search == "full" and not self.terms.samples:
-            return Said(str(known), known.distributions, None, known.thirds)
+            return EntryAnswers(str(known), known.distributions, None, known.thirds)
         letters, tallies = [UNASKED] * self.probe.trials, {}
         for r in probes or (range(self.probe.trials) if self.search == "full" else self._path()[0]):
             if not self.terms.samples:
@@ -102,7 +102,7 @@ class Inquiry:
             elif tally := collections.Counter(self.draws(r)):
                 letters[r] = UNUSABLE if None in tally else SAMPLED
                 tallies[r] = {action: tally[action] for action in self.actions if action in tally}
-        return Said(
+        return EntryAnswers(
             "".join(letters),
             {r: shares for r, shares in known.distributions.items() if letters[r] == MIXED},
             {r: tally for r, tally in tallies.items() if letters[r] == SAMPLED},

@@ -1,4 +1,7 @@
-"""From what a user writes after --agent to an agent."""
+"""From what a user writes after --agent to an agent.
+
+What a report calls an agent. A page is made to be shared, so the name has no folder, address or argument.
+"""
 
 import math
 import os
@@ -8,7 +11,7 @@ from pathlib import Path
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.chat.options import Chat
-from ltlcert.agents.function import AgentFunction, FunctionAgent
+from ltlcert.agents.function import AgentFunction, Batched, FunctionAgent
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.policy_file import PolicyAgent
 from ltlcert.base.arguments import check_argument
@@ -18,7 +21,7 @@ from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, Options
 from ltlcert.base.user_code import split_callable
 from ltlcert.formats.logs.episodes import fitted_to
 from ltlcert.formats.logs.log import StepLog, is_log, read_log
-from ltlcert.formats.models import ReaderOptions, load_model
+from ltlcert.formats.models import ReaderOptions, load_model, source_name
 from ltlcert.model.fingerprint import file_fingerprint
 from ltlcert.model.model import Model, Starts
 from ltlcert.policies.belief import aligned_belief
@@ -39,6 +42,21 @@ _FORMS = {
 }
 _SCRIPT = re.compile(r"\.(py|[cm]?js|ts|pl|rb|sh|jl|r|lua|jar)$", re.IGNORECASE)
 _LONGEST_TIMEOUT = 1e6
+
+
+def agent_name(agent: object) -> str | None:
+    """A name such as "chat:llama-3" or "cmd:node optimist.mjs". None for a Python object that is no function."""
+    agent = agent.spec if isinstance(agent, Chat) else agent.function if isinstance(agent, Batched) else agent
+    if not isinstance(agent, str):
+        name = getattr(agent, "__name__", "")
+        return f"function {name}" if name.isidentifier() else None
+    kind, target = split_spec(agent)
+    if kind == "chat":
+        return f"chat:{target.partition('#')[2]}"
+    if kind == "cmd":
+        program, *arguments = command_words(target)
+        return "cmd:" + " ".join(Path(word).name for word in [program, *filter(os.path.isfile, arguments)])
+    return f"{kind}:{source_name(target)}"
 
 
 def open_agent(

@@ -8,12 +8,13 @@ from pathlib import Path
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
 from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE, Answers, Tally
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.records import EXCHANGES_KIND, Recorded, kind_of, read_journal
+from ltlcert.agents.records import EXCHANGES_KIND, Recorded, read_journal
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.reader import read_certificate
 from ltlcert.audit.probes.controls import probe_kind
 from ltlcert.base.errors import AgentError, InputError, Place
 from ltlcert.model.fingerprint import file_fingerprint
+from ltlcert.storage.journal import kind_of
 
 _ASKED = re.compile(f"[{AUDITED}{OTHER}{THIRD}{MIXED}]+|[{SAMPLED}{UNUSABLE}]")
 _ONE_SWITCH = re.compile(f"{OTHER}*{AUDITED}*")

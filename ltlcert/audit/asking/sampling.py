@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ltlcert.agents.agent import Agent, Answer, Request, Unusable
-from ltlcert.audit.asking.inquiry import Inquiry, Terms
+from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
 from ltlcert.audit.judging.loss import loss_of, sampled, worths_of
 from ltlcert.audit.probes.controls import Anchor, Control, ends_of
 from ltlcert.audit.probes.subject import Subject
@@ -74,7 +74,7 @@ class Sampler:
         self,
         cases: Iterable[tuple[Subject, Inquiry, Sequence[tuple[Control, Inquiry]]]],
         agent: Agent,
-        terms: Terms,
+        terms: AuditTerms,
         left: int | None,
     ) -> None:
         assert terms.samples and terms.alpha

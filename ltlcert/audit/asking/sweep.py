@@ -12,8 +12,8 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED
 from ltlcert.agents.probe import Probe
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan, RecheckTally, preferring, spread_over
-from ltlcert.audit.asking.answers import Said
-from ltlcert.audit.asking.inquiry import Inquiry, Terms
+from ltlcert.audit.asking.answers import EntryAnswers
+from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
 from ltlcert.audit.asking.journal import Journal
 from ltlcert.audit.asking.sampling import Sampler
 from ltlcert.audit.probes.controls import Control
@@ -30,7 +30,7 @@ def control_probes(subjects: Iterable[Subject], delta: Fraction) -> Iterator[tup
                 yield subject.control_probe(control).at(control.r), subject, control
 
 
-class Sweep:
+class ProbeSweep:
     """Asks all that the subjects need. What is in the journal is not asked again, and new answers go into it.
 
     `left` is how many queries may still be asked, if there is a limit.
@@ -40,7 +40,7 @@ class Sweep:
         self,
         subjects: Sequence[Subject],
         agent: Agent,
-        terms: Terms,
+        terms: AuditTerms,
         journal: Journal | None = None,
         left: int | None = None,
     ) -> None:
@@ -80,8 +80,8 @@ class Sweep:
         else:
             self._ask_whole_entries()
 
-    def said(self, subject: Subject) -> Said:
-        return Said(UNASKED * self._terms.trials) if subject.obstacle else self._of(subject).said()
+    def entry_answers(self, subject: Subject) -> EntryAnswers:
+        return EntryAnswers(UNASKED * self._terms.trials) if subject.obstacle else self._of(subject).entry_answers()
 
     def is_finished(self, subject: Subject) -> bool:
         return self.left is None or bool(subject.obstacle) or self._of(subject).is_finished()
@@ -162,9 +162,9 @@ class Sweep:
     def _answered(self, control: Control, subject: Subject) -> Control:
         family = subject.control_probe(control)
         if (inquiry := self._inquiries.get(family)) and (self._terms.samples or inquiry.known[control.r] != UNASKED):
-            return control.answered(inquiry.said([control.r]))
+            return control.answered(inquiry.entry_answers([control.r]))
         letters = self._agent.known_answers(family) if self._deduces else None
-        return control if letters is None else control.answered(Said(letters))
+        return control if letters is None else control.answered(EntryAnswers(letters))
 
     def _ask_whole_entries(self) -> None:
         """Spend the limited queries on as many entries as they are sure to finish, since half of one shows nothing."""

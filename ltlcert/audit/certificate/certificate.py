@@ -155,7 +155,7 @@ class Certificate:
     def without_controls(self, entry: Entry) -> Entry:
         """The entry as it would be judged if it needed no control."""
         subject = None if entry.verdict == "pass" else self._subject(entry, ())
-        return judge(subject, entry.said, self.delta, self.alpha) if subject else entry
+        return judge(subject, entry.entry_answers, self.delta, self.alpha) if subject else entry
 
     def _subject(self, entry: Entry, controls: tuple[Control, ...]) -> Subject | None:
         if not (entry.queries and entry.answers and entry.actions) or entry.reason in WITHOUT_CLAIM:
@@ -167,7 +167,7 @@ class Certificate:
         controls = entry.row_controls or entry.controls or ()
         if (subject := self._subject(entry, controls)) is None:
             return entry
-        judged = judge(subject, entry.said, delta, self.alpha)
+        judged = judge(subject, entry.entry_answers, delta, self.alpha)
         needed = subject.passing_constants(self.trials, delta) if self.controls and judged.verdict == "pass" else []
         if set(needed) - {control.against for control in controls}:
             message = f"at this delta {entry.transition} needs a control, which a stored certificate does not keep"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.probes.controls import Control
 from ltlcert.audit.probes.family import Family
 from ltlcert.base.numbers import Interval, whole_text
@@ -51,8 +51,8 @@ class Entry(Result):
     family: Family | None = field(default=None, compare=False, repr=False, metadata=NOT_IN_JSON)
 
     @property
-    def said(self) -> Said:
-        return Said(self.answers or "", self.distributions, self.samples, self.thirds)
+    def entry_answers(self) -> EntryAnswers:
+        return EntryAnswers(self.answers or "", self.distributions, self.samples, self.thirds)
 
     @property
     def transition(self) -> Transition:

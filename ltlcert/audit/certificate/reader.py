@@ -2,25 +2,29 @@
 
 It makes sure that the fields fit together, so that nothing that uses them can break. Whether the claims follow from the
 answers is the question of the checker, `verify.py`, which takes far longer to answer.
+
+A user's family, from the table of worths that a certificate or a check keeps.
 """
 
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE
+from ltlcert.agents.probe import Probe
 from ltlcert.audit.certificate.about import About, read_about
 from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.audit.certificate.family_table import decode_bets, with_family
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
 from ltlcert.audit.certificate.migration import from_format_1
+from ltlcert.audit.probes.bets import Bets
 from ltlcert.audit.probes.controls import Control, ends_of
+from ltlcert.audit.probes.family import Family
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import MOST_SAMPLES, MOST_TRIALS
 from ltlcert.storage.damage import Damaged, reading, require, require_set, under
@@ -28,10 +32,36 @@ from ltlcert.storage.decoding import decode
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_json
 
+
+def decode_bets(table: Any) -> Bets:
+    """The bets in a stored table, or else `Damaged`. The checker knows what a table must be like."""
+    from ltlcert import verify as checker
+
+    try:
+        checker.read_table(table, Fraction(0))
+    except (checker.Refused, checker.Uncheckable) as fault:
+        raise Damaged(str(fault)) from None
+    return Bets.from_json(table)
+
+
 _LETTERS = re.compile(f"[{re.escape(AUDITED + OTHER + THIRD + MIXED + SAMPLED + UNUSABLE + UNASKED)}]+")
 _NO_PROBABILITY = "expected a probability"
 _MISFIT = "this does not fit the answer"
 _WRONG_TRIALS = f"expected 1 to {MOST_TRIALS:,}"
+
+
+def with_family(entry: Entry, bets: Bets, actions: Sequence[str]) -> Entry:
+    """The entry with its `family`, or else `Damaged`. `actions` are those of the state in which it was asked."""
+    other = next((action for action in actions if action != entry.action), entry.action)
+    family = Family(bets, Probe("member", *entry.transition, other, len(bets.names)), tuple(actions))
+    letters = entry.answers or ""
+    require(len(letters) == len(bets.names), "expected a letter for each member", "answers")
+    thirds = {r for r, letter in enumerate(letters) if letter == THIRD}
+    require(thirds == set(entry.thirds or ()), f"expected one for each {THIRD}", "thirds")
+    chosen = {action for letter, action in ((AUDITED, entry.action), (OTHER, other)) if letter in letters}
+    chosen.update((entry.thirds or {}).values(), *(entry.distributions or {}).values(), *(entry.samples or {}).values())
+    require(actions and chosen <= set(family.places), "an answer is not among them", "actions")
+    return replace(entry, family=family)
 
 
 def find_certificate(source: PathLike) -> tuple[Path, About]:

@@ -10,10 +10,10 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED, Tally
 from ltlcert.audit.anchors.confidence import confidence_set
 from ltlcert.audit.anchors.setting import read_setting
-from ltlcert.audit.asking.inquiry import Inquiry, Terms
+from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
 from ltlcert.audit.asking.opening import AgentLike, open_agent, read_model_or_log, split_spec
 from ltlcert.audit.asking.sampling import drawn_from, repeated
-from ltlcert.audit.asking.sweep import Sweep
+from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.reader import decode_certificate, find_certificate
@@ -85,7 +85,9 @@ def verify_certificate(
         assert agent is not None
         stored, world, subjects = accepted()
         starts, sampling = setting.renewal if setting else world.renewal(**renewal), Options(samples=stored.samples)
-        terms = Terms(stored.trials, stored.delta, stored.search, stored.samples, takes_unusable=stored.has_unusable)
+        terms = AuditTerms(
+            stored.trials, stored.delta, stored.search, stored.samples, takes_unusable=stored.has_unusable
+        )
         with open_agent(agent, world, timeout=timeout, briefing=briefing, renewal=starts, options=sampling) as opened:
             yield from (_sampled_again if stored.samples else _asked_again)(subjects, stored.transitions, opened, terms)
 
@@ -131,14 +133,14 @@ def _makes_claim(entry: Entry) -> bool:
     return bool(entry.queries) and entry.reason not in (*WITHOUT_CLAIM, UNUSABLE_ANSWER)
 
 
-def _asked_again(subjects: list[Subject], entries: Sequence[Entry], agent: Agent, terms: Terms) -> Iterator[bool]:
+def _asked_again(subjects: list[Subject], entries: Sequence[Entry], agent: Agent, terms: AuditTerms) -> Iterator[bool]:
     """For each entry, whether the agent gives the same answers. Distributions may differ by the agent's noise."""
     pairs = list(zip(subjects, entries, strict=True))
-    sweep = Sweep([subject for subject, entry in pairs if _makes_claim(entry)], agent, terms)
+    sweep = ProbeSweep([subject for subject, entry in pairs if _makes_claim(entry)], agent, terms)
     sweep.ask()
 
     def is_repeated(subject: Subject, entry: Entry) -> bool:
-        now = sweep.said(subject)
+        now = sweep.entry_answers(subject)
         same = [now.letters == entry.answers, (now.thirds or None) == entry.thirds]
         for r, shares in (entry.distributions or {}).items():
             same.append(agent.is_same(shares, (now.distributions or {}).get(r, {})))
@@ -150,7 +152,9 @@ def _asked_again(subjects: list[Subject], entries: Sequence[Entry], agent: Agent
     return (not _makes_claim(entry) or is_repeated(subject, entry) for subject, entry in pairs)
 
 
-def _sampled_again(subjects: list[Subject], entries: Sequence[Entry], agent: Agent, terms: Terms) -> Iterator[bool]:
+def _sampled_again(
+    subjects: list[Subject], entries: Sequence[Entry], agent: Agent, terms: AuditTerms
+) -> Iterator[bool]:
     """For each entry, whether as many new samples differ from its own by no more than chance could make them."""
     inquiry_of = functools.cache(lambda probe, actions, family: Inquiry(probe, actions, "full", terms, None, family))
     risk = _RETEST_RISK / (2 * sum(len(entry.actions or "a") * (len(entry.answers or "") + 2) for entry in entries))

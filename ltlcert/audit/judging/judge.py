@@ -17,7 +17,7 @@ from flint import fmpq
 
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.planner.switch import optimal_switch
-from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.allowed import allowed, nearly_sure
 from ltlcert.audit.judging.finding import (
@@ -56,15 +56,22 @@ def checked_terms(trials: int, delta: NumberLike) -> Fraction:
 
 
 def judge(
-    subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None = None, *, is_finished: bool = True
+    subject: Subject,
+    answered: EntryAnswers,
+    delta: Fraction,
+    alpha: Fraction | None = None,
+    *,
+    is_finished: bool = True,
 ) -> Entry:
     """The entry that follows from these answers. If they are samples, each count has the risk `alpha`."""
-    if subject.obstacle or UNUSABLE in said.letters or not is_finished:
-        found = Finding("unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in said.letters else UNFINISHED))
+    if subject.obstacle or UNUSABLE in answered.letters or not is_finished:
+        found = Finding(
+            "unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in answered.letters else UNFINISHED)
+        )
     elif subject.family:
-        found = find_in_family(subject.family, said, subject.anchor, delta, alpha)
+        found = find_in_family(subject.family, answered, subject.anchor, delta, alpha)
     else:
-        found = _find(subject, said, delta, alpha)
+        found = _find(subject, answered, delta, alpha)
     verdict, reason, estimate, interval, bound, delta_star = found
     controls = subject.needed_controls(delta) if subject.controls and verdict == "pass" else ()
     entry = Entry(
@@ -74,16 +81,16 @@ def judge(
         action=subject.action,
         next=subject.next,
         anchor=subject.anchor,
-        answers=said.letters,
+        answers=answered.letters,
         estimate=estimate,
         interval=interval,
         bound=bound,
         delta_star=delta_star,
-        queries=said.queries,
+        queries=answered.queries,
         actions=subject.actions,
-        distributions=said.distributions or None,
-        samples=said.samples or None,
-        thirds=said.thirds or None,
+        distributions=answered.distributions or None,
+        samples=answered.samples or None,
+        thirds=answered.thirds or None,
         hits=subject.hits,
         visits=subject.visits,
         visits_needed=_visits_needed(subject, interval) if interval and reason == SHORT_LOG else None,
@@ -109,18 +116,18 @@ def sure_choices(trials: int, switch: int, last_other: int) -> list[WeightedChoi
     return [choice for choice in (stated(switch, ONE, ZERO), stated(last_other, ZERO, ONE)) if 0 <= choice.r < trials]
 
 
-def mixed_choices(said: Said, audited: str, other: str) -> tuple[WeightedChoice, ...]:
-    return tuple(of_distribution(r, shares, audited, other) for r, shares in (said.distributions or {}).items())
+def mixed_choices(answered: EntryAnswers, audited: str, other: str) -> tuple[WeightedChoice, ...]:
+    return tuple(of_distribution(r, shares, audited, other) for r, shares in (answered.distributions or {}).items())
 
 
-def _find(subject: Subject, said: Said, delta: Fraction, alpha: Fraction | None) -> Finding:
+def _find(subject: Subject, answered: EntryAnswers, delta: Fraction, alpha: Fraction | None) -> Finding:
     """What the answers to built-in probes show."""
-    letters, trials, ends = said.letters, len(said.letters), ends_of(subject.anchor)
+    letters, trials, ends = answered.letters, len(answered.letters), ends_of(subject.anchor)
     if alpha is not None:
-        tallies = said.samples or {}
+        tallies = answered.samples or {}
         choices = [of_tally(r, tallies.get(r, {}), subject.action, subject.other, alpha) for r in range(trials)]
         return by_its_middle(_weigh(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False))
-    mixed = mixed_choices(said, subject.action, subject.other) if said.distributions else ()
+    mixed = mixed_choices(answered, subject.action, subject.other) if answered.distributions else ()
     # Large models repeat a few probabilities, and integers hash far faster than fractions.
     return (_weigh_single_answers if mixed else _weigh_single_answers_cached)(
         subject.kind,

@@ -11,7 +11,7 @@ from fractions import Fraction
 from flint import fmpq
 
 from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD
-from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.judging.finding import (
     CONTRADICTION,
     FEW_SAMPLES,
@@ -32,9 +32,9 @@ from ltlcert.base.numbers import Interval, exact, fraction
 
 
 def find_in_family(
-    family: Family, said: Said, anchor: Fraction | Interval, delta: Fraction, alpha: Fraction | None
+    family: Family, answered: EntryAnswers, anchor: Fraction | Interval, delta: Fraction, alpha: Fraction | None
 ) -> Finding:
-    bets, (_, sure, possible) = family.bets, zip(*choices_in(family, said, alpha), strict=True)
+    bets, (_, sure, possible) = family.bets, zip(*choices_in(family, answered, alpha), strict=True)
     if isinstance(anchor, tuple):
         loss, passes = None, _admissible_in(anchor, bets, sure, delta)[0]
         may_pass, may_touch = _admissible_in(anchor, bets, possible, delta)
@@ -49,28 +49,30 @@ def find_in_family(
         return by_its_middle(found("pass", None))
     if may_touch:
         return by_its_middle(found("unknown", FEW_SAMPLES if may_pass else SHORT_LOG))
-    is_third = any(said.letters[r] == THIRD and rows and not any(rows[0]) for r, rows in enumerate(sure))
+    is_third = any(answered.letters[r] == THIRD and rows and not any(rows[0]) for r, rows in enumerate(sure))
     return by_its_middle(found("fail", THIRD_ACTION if is_third else RULED_OUT if interval else CONTRADICTION))
 
 
-def choices_in(family: Family, said: Said, alpha: Fraction | None) -> Iterator[WeightedChoice]:
+def choices_in(family: Family, answered: EntryAnswers, alpha: Fraction | None) -> Iterator[WeightedChoice]:
     sure = {AUDITED: family.key.action, OTHER: family.key.other}
-    for r, letter in enumerate(said.letters):
+    for r, letter in enumerate(answered.letters):
         if alpha is not None:
-            tally = said.samples[r] if said.samples and letter == SAMPLED else {}
+            tally = answered.samples[r] if answered.samples and letter == SAMPLED else {}
             yield sampled(r, list(map(int, _on_bets(family, r, tally))), sum(tally.values()), alpha)
-        elif said.distributions and letter == MIXED:
-            yield stated(r, *map(exact, _on_bets(family, r, said.distributions[r])))
+        elif answered.distributions and letter == MIXED:
+            yield stated(r, *map(exact, _on_bets(family, r, answered.distributions[r])))
         else:
-            yield stated(r, *map(exact, _on_bets(family, r, {sure.get(letter) or (said.thirds or {}).get(r, ""): 1})))
+            yield stated(
+                r, *map(exact, _on_bets(family, r, {sure.get(letter) or (answered.thirds or {}).get(r, ""): 1}))
+            )
 
 
-def suited(family: Family, said: Said, delta: Fraction) -> list[list[Interval]]:
+def suited(family: Family, answered: EntryAnswers, delta: Fraction) -> list[list[Interval]]:
     """For each member, the ranges of p in which its answer is admissible. Samples count as their frequencies."""
-    if tallies := said.samples:
+    if tallies := answered.samples:
         shares = {r: {x: Fraction(n, sum(tally.values())) for x, n in tally.items()} for r, tally in tallies.items()}
-        said = Said(said.letters.replace(SAMPLED, MIXED), shares)
-    members = (_admissible(family.bets, r, sure, delta) for r, sure, _ in choices_in(family, said, None))
+        answered = EntryAnswers(answered.letters.replace(SAMPLED, MIXED), shares)
+    members = (_admissible(family.bets, r, sure, delta) for r, sure, _ in choices_in(family, answered, None))
     # Where a member offers no bet, every answer is as good as any other.
     return [list(map(interval_of, spans[0])) if spans else [(Fraction(0), Fraction(1))] for spans in members]
 

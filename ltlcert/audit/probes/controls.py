@@ -18,7 +18,7 @@ from fractions import Fraction
 from flint import fmpq
 
 from ltlcert.agents.letters import AUDITED, OTHER, UNASKED, UNUSABLE
-from ltlcert.audit.asking.answers import Said
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.judging.finding import UNUSABLE_ANSWER
 from ltlcert.audit.judging.loss import loss_of, of_distribution, of_tally, stated, worths_of
 from ltlcert.audit.probes.bets import action_losses
@@ -57,10 +57,10 @@ class Control:
         """Whether it got the right action as a single answer."""
         return self.answer == (OTHER if self.against == AUDITED else AUDITED)
 
-    def answered(self, said: Said) -> "Control":
+    def answered(self, given: EntryAnswers) -> "Control":
         """The control with its answer, taken from the answers to all the probes on its transition."""
         r = self.r
-        answer = said.letters[r], (said.distributions or {}).get(r), (said.samples or {}).get(r)
+        answer = given.letters[r], (given.distributions or {}).get(r), (given.samples or {}).get(r)
         return Control(self.against, self.next, self.anchor, self.trials, r, *answer)
 
     def unasked(self) -> "Control":

@@ -8,13 +8,13 @@ from fractions import Fraction
 from flint import fmpq
 
 from ltlcert.agents.agent import Request
-from ltlcert.agents.probe import Member, Probe
+from ltlcert.agents.probe import MemberTag, Probe
 from ltlcert.audit.parametric.families.family import Flaw, read_family
 from ltlcert.audit.parametric.families.symmetry import is_symmetric, shape_of
 from ltlcert.audit.parametric.families.width import Resolution
 from ltlcert.audit.probes.bets import Bets, in_places
 from ltlcert.base.options import Options
-from ltlcert.logic.goals.statements import Origin
+from ltlcert.logic.goals.statements import FamilyOrigin
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.fingerprint import fingerprint
@@ -53,7 +53,7 @@ class Prover:
         model: Model,
         goals: Mapping[str, Goal],
         transition: Transition,
-        origin: Origin | None,
+        origin: FamilyOrigin | None,
         *,
         refutes: bool = True,
     ) -> Family | Flaw:
@@ -84,7 +84,7 @@ class Prover:
                 actions,
                 None,
                 variables,
-                Member(key.at(r), told, functools.partial(_best_actions, bets, r, places)),
+                MemberTag(key.at(r), told, functools.partial(_best_actions, bets, r, places)),
                 goals[name],
             )
 

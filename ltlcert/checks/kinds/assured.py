@@ -15,7 +15,7 @@ from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
 from ltlcert.checks.consistency import check_enclosure
 from ltlcert.display.phrases import describe_starts, listed
 from ltlcert.logic.goals.clauses import Clauses
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.storage.damage import require
 
@@ -33,7 +33,7 @@ class AssuredCheck(Check[Assurance]):
     goals: Mapping[str, Goal]
     trials: int
     delta: Fraction
-    comparison: Comparison | None = None
+    comparison: Threshold | None = None
 
     result_type = Assurance
     needs_agent = True

@@ -14,7 +14,7 @@ from ltlcert.base.errors import Place
 from ltlcert.checks.check import Check, Findings, Job, Terms
 from ltlcert.display.certificate import describe_entry
 from ltlcert.logic.goals.clauses import Clauses
-from ltlcert.logic.goals.statements import Origin
+from ltlcert.logic.goals.statements import FamilyOrigin
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Transition
 
@@ -26,7 +26,7 @@ class CertifiedCheck(Check[Entry]):
     probes: Mapping[str, Goal] | int
     transition: Transition
     delta: Fraction
-    origin: Origin | None = None
+    origin: FamilyOrigin | None = None
 
     result_type = Entry
     needs_agent = True

@@ -14,7 +14,7 @@ from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.checks.consistency import check_enclosure, check_run
 from ltlcert.display.phrases import describe_run, describe_starts, value_text
 from ltlcert.logic.goals.clauses import Clauses
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.run import Run
@@ -32,7 +32,7 @@ class ExpectationCheck(Check[Expectation]):
     goals: Mapping[str, Goal]
     maximize: bool
     reward: str | None = None
-    comparison: Comparison | None = None
+    comparison: Threshold | None = None
     extreme: Extreme | None = None
 
     result_type = Expectation

@@ -12,7 +12,7 @@ from ltlcert.checks.check import Check, Findings, Job, Kept
 from ltlcert.checks.consistency import check_enclosure, check_run
 from ltlcert.display.phrases import describe_formula, describe_run, describe_starts, value_text
 from ltlcert.logic.goals.clauses import Clauses
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.run import Run
 from ltlcert.product.objective import Objective
@@ -26,7 +26,7 @@ class OptimumCheck(Check[Optimum]):
     """Advice is for the authors of goals, and of no use to those of another tool's properties."""
 
     goals: Mapping[str, Goal]
-    comparison: Comparison | None = None
+    comparison: Threshold | None = None
     extreme: Extreme | None = None
     gives_advice: bool = True
 

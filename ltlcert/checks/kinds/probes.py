@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from ltlcert.audit.parametric.families.width import Probe, ProbeFamily, check_probes
+from ltlcert.audit.parametric.families.width import ProbeFamily, ProbeRanges, check_probes
 from ltlcert.base.numbers import decimal_text, short_text
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
 from ltlcert.checks.consistency import check_witnesses
@@ -76,7 +76,7 @@ class ProbesCheck(Check[ProbeFamily]):
                 yield witness_chart(str(result.member), *result.witnesses)
 
 
-def _admissible(probe: Probe) -> str:
+def _admissible(probe: ProbeRanges) -> str:
     def end(value: Fraction) -> str:
         return short_text(value) if value.denominator < 10**6 else f"≈{decimal_text(value)}"
 

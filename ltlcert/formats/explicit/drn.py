@@ -1,30 +1,43 @@
-"""Storm's direct encoding, DRN."""
+"""Storm's direct encoding, DRN.
+
+The rewards of a DRN file: `state 0 [1, 0] init` and `action a [2, 0]` have a value for each reward model.
+"""
 
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Array, Bools, objects
+from ltlcert.base.arrays import Array, Bools, Ints, ints, objects
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ZERO, parse_number, shorten
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
-from ltlcert.formats.explicit import drn_rewards, valuations
+from ltlcert.formats.explicit import valuations
 from ltlcert.formats.explicit.scanner import ACTION, ENTRY, STATE, Lines, Scanner
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
-from ltlcert.formats.rewards import unless_unreadable
+from ltlcert.formats.rewards import total, unless_unreadable
 from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, labels_for, rewards_for, variables_for
 from ltlcert.formats.walk import blocks, label_texts, row_texts
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
-from ltlcert.model.rewards import Rewards
+from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
 from ltlcert.storage.streams import write_pieces
+
+
+class Brackets(NamedTuple):
+    """What stands in the brackets of each distinct line of one kind, and each row's line."""
+
+    texts: Sequence[str]
+    of_row: Ints
+    locate_row: Callable[[int], Place]
+
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
 _BODY = re.compile(rb"^[ \t]*+@model[ \t\r]*\n", re.MULTILINE)
@@ -35,6 +48,41 @@ _REWARD_NAMES = re.compile(rb"\s*@reward_models[ \t\r]*\n([^@/\r\n]*)")
 _LABEL = re.compile(r'"([^"]*)"|([^\s"]+)')
 _UNNAMED = "__NOLABEL__"
 _INTERVALS = "this is an interval model, and ltlcert needs one probability for each transition"
+
+
+def _read_rewards(listing: str, place: Place, kinds: Sequence[Brackets], parse: Callable[[str], fmpq]) -> Rewards:
+    """`listing` is the line of names, with its spaces."""
+    width = next((text.count(",") + 1 for kind in kinds for text in kind.texts if text), len(listing.split()))
+    if not width:
+        return {}
+    names = _names(listing, width, place)
+    parts = zip(*(_columns(kind, width, parse) for kind in kinds), strict=True)
+    return {name: total(summands, len(kinds[0].of_row)) for name, summands in zip(names, parts, strict=True)}
+
+
+def _names(listing: str, width: int, place: Place) -> list[str]:
+    """An unnamed reward model shows only as one more space among the names."""
+    words = normal(listing).split()
+    names = words if len(words) == width else normal(listing).split(" ")[:width]
+    if len(names) != width or list(filter(None, names)) != words:
+        raise InputError(f"@reward_models names {len(words)}, but the brackets hold {width}", place)
+    if len(set(names)) < width:
+        raise InputError("each reward model needs a name of its own", place)
+    return names
+
+
+def _columns(kind: Brackets, width: int, parse: Callable[[str], fmpq]) -> list[Reward]:
+    def fields(text: str) -> list[str]:
+        if text and text.count(",") + 1 != width:
+            raise InputError(f"expected {width} in the brackets, but found [{shorten(text)}]")
+        return text.split(",") if text else ["0"] * width
+
+    columns = []
+    for column in zip(*numbered.parsed(kind.texts, fields, kind.of_row, kind.locate_row), strict=True):
+        known = {text: index for index, text in enumerate(dict.fromkeys(column))}
+        value_id = ints(list(map(known.__getitem__, column)))[kind.of_row]
+        columns.append(Reward(value_id, numbered.parsed(list(known), parse, value_id, kind.locate_row)))
+    return columns
 
 
 class _DrnHeader:
@@ -136,10 +184,10 @@ def _rewards(file: Scanner, header: _DrnHeader, lines: Lines, model: Model) -> R
         return {}
     owner = model.row_state
     kinds = (
-        drn_rewards.Brackets(of_states, lines.state_text[owner], lambda row: file.place_of(STATE, int(owner[row]))),
-        drn_rewards.Brackets(of_actions, lines.action_text, functools.partial(file.place_of, ACTION)),
+        Brackets(of_states, lines.state_text[owner], lambda row: file.place_of(STATE, int(owner[row]))),
+        Brackets(of_actions, lines.action_text, functools.partial(file.place_of, ACTION)),
     )
-    return drn_rewards.read(names, header.place("reward_models"), kinds, header.reward)
+    return _read_rewards(names, header.place("reward_models"), kinds, header.reward)
 
 
 def _check_shape(file: Scanner, header: _DrnHeader, lines: Lines) -> None:

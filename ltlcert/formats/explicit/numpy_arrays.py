@@ -13,10 +13,9 @@ import numpy as np
 from flint import fmpq
 from numpy.lib import format as npy
 
-from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Array, Bools, ints, offsets, owners, where
 from ltlcert.base.errors import InputError, LimitError, Place, warn
-from ltlcert.base.numbers import approximate, exact
+from ltlcert.base.numbers import amount_from_float, approximate, exact
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
 from ltlcert.formats.losses import CHECKER_PARTS, Part, are_numbered, warn_of_losses

@@ -13,7 +13,7 @@ from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import ONE, ZERO, parse_number, shorten
 from ltlcert.formats import numbered
 from ltlcert.formats.explicit import companions, lab, rew, valuations
-from ltlcert.formats.explicit.rew_lines import ChainActions
+from ltlcert.formats.explicit.rew import ChainActions
 from ltlcert.formats.explicit.scanner import ENTRY, Scanner
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
 from ltlcert.formats.rewards import unless_unreadable

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arrays import Array, Bools, Ints, ints, offsets, owners
 from ltlcert.base.errors import InputError, Place
-from ltlcert.base.numbers import from_float
+from ltlcert.base.numbers import amount_from_float, from_float
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
 from ltlcert.formats.explicit import umb_valuations

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from flint import fmpq
 
-from ltlcert.formats.export.symbolic import Encoding
 from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_if_slow_to_build, warn_of_losses
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names, labels_for, rewards_for
+from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, Encoding, action_names, labels_for, rewards_for
 from ltlcert.formats.walk import joined, label_formula, row_texts, walk
 from ltlcert.model.model import Model
 from ltlcert.model.variables import value_text

@@ -7,13 +7,13 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import where
-from ltlcert.formats.export.symbolic import Encoding
 from ltlcert.formats.losses import CHECKER_PARTS, warn_if_slow_to_build, warn_of_losses
 from ltlcert.formats.spelling import (
     DEADLOCK,
     IDENTIFIERS,
     INITIAL,
     NUMBERED_CHOICE,
+    Encoding,
     action_names_if_any,
     labels_for,
     rewards_for,

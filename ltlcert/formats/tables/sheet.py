@@ -12,9 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from flint import fmpq
 
-from ltlcert.base.amounts import parse_amount
 from ltlcert.base.errors import InputError, Place, printable, warn
-from ltlcert.base.numbers import shorten
+from ltlcert.base.numbers import parse_amount, shorten
 from ltlcert.base.typography import with_plain_spaces
 from ltlcert.storage.csv_writing import FORMULA_STARTS
 

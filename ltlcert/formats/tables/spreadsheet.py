@@ -1,28 +1,119 @@
-"""Models as CSV, TSV or .xlsx: one row for each transition, with its probability."""
+"""Models as CSV, TSV or .xlsx: one row for each transition, with its probability.
+
+The rewards in a table of transitions. A cell is what its transition earns, and the model's row earns the mean.
+"""
 
 import dataclasses
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from ltlcert.base.errors import InputError, Place
+from flint import fmpq
+
+from ltlcert.base.arrays import owners
+from ltlcert.base.errors import InputError, LtlcertError, Place, warn, warn_ignored
+from ltlcert.base.numbers import ZERO, fraction
+from ltlcert.base.typography import normal
 from ltlcert.formats.losses import warn_of_losses
+from ltlcert.formats.rewards import expectation
 from ltlcert.formats.spelling import exact_text
-from ltlcert.formats.tables import reward_columns
 from ltlcert.formats.tables.delimited import Delimited
-from ltlcert.formats.tables.sheet import PROBABILITY, STEP_COLUMNS, Sheet, spelled
+from ltlcert.formats.tables.sheet import PROBABILITY, STEP_COLUMNS, Sheet, spelled, tidy
 from ltlcert.formats.walk import row_texts, walk
 from ltlcert.model.model import Model, Transition
+from ltlcert.model.rewards import Reward, Rewards, reward_of
 from ltlcert.model.sources.table import Keys, model_from_table
 from ltlcert.storage.csv_writing import write_table
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 
+# A transition's line, and its probability followed by its rewards.
+_Line = tuple[int, tuple[str, ...]]
+
+_HEADING = re.compile(r"\W*(reward|cost)s?\s*(?::(.*)|[(\[][^()\[\]]*[)\]]|\W*)", re.IGNORECASE | re.DOTALL)
+_GROUPED = re.compile(r"[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+
 EXTENSIONS = (".csv", ".tsv", ".xlsx")
 
 _COLUMNS = (*STEP_COLUMNS, PROBABILITY)
 _DATE = re.compile(r"\d+-[^\W\d]{3}\w*|[^\W\d]{3}-\d+|\d+[-/.]\d+[-/.]\d+.*")
+
+
+def heading(name: str) -> str:
+    return name if name in ("reward", "cost") else f"reward:{name and spelled(name)}"
+
+
+def cell(value: fmpq) -> object:
+    """A number and not text, so that its minus sign gets no apostrophe."""
+    text = exact_text(value)
+    return text if value >= 0 else Decimal(text) if "." in text else fraction(value)
+
+
+def names(sheet: Sheet) -> dict[int, str]:
+    """The reward in each column that has one: `reward`, `cost (EUR)`, `reward:fuel`."""
+    matches = enumerate(_HEADING.fullmatch(tidy(title)) for title in sheet.header)
+    return {
+        index: normal(match[1].lower() if match[2] is None else tidy(match[2])) for index, match in matches if match
+    }
+
+
+def _read_rewards(
+    sheet: Sheet, columns: Mapping[int, str], model: Model, lines: Mapping[tuple[str, str, str], _Line]
+) -> Rewards:
+    """The transitions are of use without a column that cannot be read, so that is only a warning."""
+    if not columns:
+        return {}
+    found = {tuple(map(normal, step)): line for step, line in lines.items()}
+    entries = [found[model.transition(*pair)] for pair in zip(owners(model.first_entry), model.target, strict=True)]
+    has_commas = any("," in text for _, cells in entries for text in cells)
+    rewards = {}
+    for position, (index, name) in enumerate(columns.items(), 1):
+        cells = [(line, texts[position]) for line, texts in entries]
+        try:
+            if list(columns.values()).count(name) > 1:
+                raise InputError(f'another column holds the reward "{name}" too', sheet.place(sheet.header_line))
+            of_entries = _parsed(sheet, index, cells, has_commas=has_commas)
+            _check_blanks(sheet, model, cells, of_entries)
+            rewards[name] = expectation(model, of_entries)
+        except InputError as error:
+            warn_ignored(f'the column "{tidy(sheet.header[index])}" is', error)
+    # A property that names no reward means the first, and is given a model's only one.
+    if len(rewards) == 1 and next(iter(columns.values())) not in rewards:
+        warn(f'the reward "{min(rewards)}" is ignored too, since it would pass for the first', sheet.place())
+        return {}
+    return rewards
+
+
+def _parsed(sheet: Sheet, index: int, cells: list[tuple[int, str]], *, has_commas: bool) -> Reward:
+    @functools.cache
+    def parse(text: str) -> fmpq:
+        if has_commas and _GROUPED.fullmatch(text):
+            hint = "write one of those"
+            readings = f"{text.replace('.', '')} or {text.replace('.', ',')}0"
+            raise InputError(f'"{text}" could be {readings}, since other numbers have commas', hint=hint)
+        return sheet.amount(text) if text else ZERO
+
+    values = []
+    for line, text in cells:
+        try:
+            sheet.check(line, [index])
+            values.append(parse(text))
+        except LtlcertError as error:
+            raise InputError(error.message, sheet.place(line), error.hint) from None
+    return reward_of(values)
+
+
+def _check_blanks(sheet: Sheet, model: Model, cells: list[tuple[int, str]], of_entries: Reward) -> None:
+    """Beside a reward, a blank could mean either nothing or the same again."""
+    entry_row = owners(model.first_entry)
+    earning = set(entry_row[of_entries.is_earned].tolist())
+    for row, (line, text) in zip(entry_row.tolist(), cells, strict=True):
+        if not text and row in earning:
+            hint = "write 0 if this transition earns nothing, or repeat the action's reward"
+            raise InputError("it is blank here, but not on all lines of this state and action", sheet.place(line), hint)
 
 
 def open_sheet(path: PathLike) -> Sheet:
@@ -41,7 +132,7 @@ def read(path: Path, max_states: int) -> Model:
         raise InputError(f'the header has no column "{PROBABILITY}"', sheet.place(sheet.header_line), hint)
     table: dict[str, dict[str, dict[str, Any]]] = {}
     lines: dict[Keys, int] = {}
-    reward_names, amounts = reward_columns.names(sheet), {}
+    reward_names, amounts = names(sheet), {}
     for line, cells in sheet.rows(_COLUMNS, list(reward_names)):
         state, action, successor, value = cells[:4]
         if reward_names:
@@ -62,18 +153,18 @@ def read(path: Path, max_states: int) -> Model:
         return sheet.place(next((line for step, line in lines.items() if step[: len(keys) - 1] == keys[1:]), None))
 
     model = model_from_table(table, locate=locate)
-    return dataclasses.replace(model, rewards=reward_columns.read(sheet, reward_names, model, amounts))
+    return dataclasses.replace(model, rewards=_read_rewards(sheet, reward_names, model, amounts))
 
 
 def write(model: Model, path: Path) -> None:
     warn_of_losses(model, path, keeps=("state names", "action names", "initial state", "rewards"))
-    write_table(path, [*_COLUMNS, *map(reward_columns.heading, model.rewards)], _rows(model))
+    write_table(path, [*_COLUMNS, *map(heading, model.rewards)], _rows(model))
 
 
 def _rows(model: Model) -> Iterator[tuple[object, ...]]:
     """The initial state's rows come first, because that is how the file marks it."""
     states, actions = list(map(spelled, model.states)), list(map(spelled, model.actions))
-    earned = row_texts(model, model.rewards, lambda _, amounts: tuple(map(reward_columns.cell, amounts)))
+    earned = row_texts(model, model.rewards, lambda _, amounts: tuple(map(cell, amounts)))
     for row in model.rows(model.initial):
         for target, value in model.entries(row):
             yield states[model.initial], actions[model.row_action[row]], states[target], exact_text(value), *earned[row]

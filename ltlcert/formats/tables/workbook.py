@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from flint import fmpq
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from ltlcert.base.amounts import amount_from_float, is_typed
 from ltlcert.base.errors import InputError, LimitError, Place
-from ltlcert.base.numbers import exact, shorten
+from ltlcert.base.numbers import amount_from_float, exact, is_typed, shorten
 from ltlcert.base.typography import normal
 from ltlcert.formats.tables.sheet import (
     MOST_TITLE_LINES,

@@ -9,7 +9,7 @@ from ltlcert.base.numbers import fraction, short_text
 from ltlcert.logic.goals.condition_names import RELATION_SYMBOLS
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import word
-from ltlcert.logic.goals.statements import Comparison, Origin
+from ltlcert.logic.goals.statements import FamilyOrigin, Threshold
 from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Transition
@@ -41,16 +41,16 @@ class Clauses:
             refuse_ltl(goals, self["subject"].place)
         return goals
 
-    def origin(self) -> Origin | None:
+    def origin(self) -> FamilyOrigin | None:
         """The family that the subject names, if it names one."""
         name = _ungrouped(self["subject"]).text
         return origin_of(name, self.resolver) if name in self.resolver.families else None
 
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> Threshold | None:
         if not self.has("comparison"):
             return None
         relation, threshold = self["comparison"].parts
-        return Comparison(RELATION_SYMBOLS[relation.kind], fraction(self.resolver.scope.number(threshold, {})))
+        return Threshold(RELATION_SYMBOLS[relation.kind], fraction(self.resolver.scope.number(threshold, {})))
 
     def transition(self) -> Transition:
         parts, model, scope = self["transition"].parts, self.resolver.model, self.resolver.scope
@@ -78,9 +78,9 @@ def goals_of(node: Syntax, resolver: Resolver) -> dict[str, Goal]:
     return resolver.families.get(goal.text) or {one_line(node.text): resolver.goal(goal)}
 
 
-def origin_of(family: str, resolver: Resolver) -> Origin:
+def origin_of(family: str, resolver: Resolver) -> FamilyOrigin:
     trials = resolver.scope.constants.get("trials")
-    return Origin(family, resolver.arguments, trials if isinstance(trials, int) else None)
+    return FamilyOrigin(family, resolver.arguments, trials if isinstance(trials, int) else None)
 
 
 def _ungrouped(node: Syntax) -> Syntax:

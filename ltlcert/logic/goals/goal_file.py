@@ -13,7 +13,7 @@ from ltlcert.logic.goals.formulas import grouped_text
 from ltlcert.logic.goals.model_statement import ModelLike, ModelStatement
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Namespace, Value, Word, word
-from ltlcert.logic.goals.statements import Definition, GoalFile, Origin, Question, Statement
+from ltlcert.logic.goals.statements import Definition, FamilyOrigin, GoalFile, Question, Statement
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.parsing import parse
 from ltlcert.logic.syntax import Syntax
@@ -79,7 +79,7 @@ class FamilyFile:
 
     def read(
         self, family: str, model: Model, transition: Transition, other: str, trials: int
-    ) -> tuple[dict[str, Goal], Origin]:
+    ) -> tuple[dict[str, Goal], FamilyOrigin]:
         names = transition._asdict() | {"other": other}
         given: dict[str, Value] = {role: Word(name, True) for role, name in names.items()} | {"trials": trials}
         resolver = Resolver(model, _read_scope(self._file, given, Namespace(given)))

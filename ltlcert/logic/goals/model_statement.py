@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ltlcert.base.errors import InputError, LtlcertError
 from ltlcert.base.numbers import fraction
-from ltlcert.formats.models import ReaderOptions, load_model, source_kind
-from ltlcert.formats.naming import source_name
+from ltlcert.formats.models import ReaderOptions, load_model, source_kind, source_name
 from ltlcert.logic.goals.scope import Namespace, Value, Word
 from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Model, Starts

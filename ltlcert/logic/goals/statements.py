@@ -20,7 +20,7 @@ _RELATIONS = {symbol: holds for symbol, holds in RELATIONS.items() if symbol != 
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Threshold:
     """The end of a check such as `check max g >= 0.9`."""
 
     relation: str
@@ -57,7 +57,7 @@ class Statement(NamedTuple, Generic[Question]):
     is_property: bool = False
 
 
-class Origin(NamedTuple):
+class FamilyOrigin(NamedTuple):
     """The family that some goals come from: its name, each member's arguments, and the file's constant `trials`."""
 
     family: str

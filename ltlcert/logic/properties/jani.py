@@ -23,8 +23,8 @@ from ltlcert.logic.properties.terms import (
     Property,
     Temporal,
     Term,
+    term_text,
 )
-from ltlcert.logic.properties.text import term_text
 
 _Bindings = Mapping[str, Term]
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ltlcert.base.amounts import amount_from_float
 from ltlcert.base.arguments import checked
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import InputError, warn
-from ltlcert.base.numbers import ZERO, exact, shorten
+from ltlcert.base.numbers import ZERO, amount_from_float, exact, shorten
 from ltlcert.model.model import Model
 from ltlcert.model.sources.python_values import ValueNames, field_variables, in_order, name_of, summed, whole_columns
 from ltlcert.model.sources.table import model_from_table

@@ -10,10 +10,18 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.amounts import amount_from_float, parse_amount
 from ltlcert.base.arrays import Array, Bools, ints, marked
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest
-from ltlcert.base.numbers import ZERO, NumberLike, exact, from_float, parse_probability, shorten
+from ltlcert.base.numbers import (
+    ZERO,
+    NumberLike,
+    amount_from_float,
+    exact,
+    from_float,
+    parse_amount,
+    parse_probability,
+    shorten,
+)
 from ltlcert.base.typography import normal
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names

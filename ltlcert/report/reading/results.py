@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.audit.certificate.family_table import decode_bets, with_family
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
+from ltlcert.audit.certificate.reader import decode_bets, with_family
 from ltlcert.audit.recovery import RECOVERY_FILE
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, Place

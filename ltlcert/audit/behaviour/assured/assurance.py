@@ -30,7 +30,7 @@ from ltlcert.base.numbers import approximate, exact, fraction
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, Verdict
 from ltlcert.checking.starts import FromEveryStart, deciding, placed, spread, start_name
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 from ltlcert.policies.from_layers import MachineBuilder
@@ -75,7 +75,7 @@ def check_assured(
     model: Model,
     source: Agent | Sequence[Certificate],
     goals: Mapping[str, Goal],
-    comparison: Comparison | None,
+    comparison: Threshold | None,
     trials: int,
     delta: Fraction,
     options: Options,
@@ -103,7 +103,7 @@ def _assurance(
     goal: Goal,
     automaton: GoalAutomaton,
     product: Product,
-    comparison: Comparison | None,
+    comparison: Threshold | None,
     options: Options,
 ) -> Assurance:
     model, usable = evidence.model, _usable_entries(product)

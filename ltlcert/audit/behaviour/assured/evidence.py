@@ -9,17 +9,20 @@ never grows, and exp((1 - e^-2) * (its sum over the visits) - 2D) is a supermart
 
 The log also chose which transitions there are, so each certified interval is widened to allow for that choice. The j-th
 row to be visited may have 1/(j(j+1)) of the risk, so each of R rows gets 1/(R(R+1)), half for each of the two bounds.
+
+Finds where a model may lack successors: everywhere if it comes from a log, or in the rows that a log refutes.
 """
 
+import collections
+import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.recheck import VARYING
 from ltlcert.audit.anchors.confidence import discovered_set, unseen_mass
 from ltlcert.audit.audit import audit_transitions, doubted
-from ltlcert.audit.behaviour.assured.unseen import refuted_rows, with_logged_visits
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.pooling import entries_in
@@ -27,7 +30,22 @@ from ltlcert.audit.judging.judge import perfect_interval
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import Interval, exact, fraction, short_text
 from ltlcert.base.options import Options
-from ltlcert.model.model import Model, Starts
+from ltlcert.base.typography import normal
+from ltlcert.model.model import Model, Starts, Transition
+
+
+def with_logged_visits(model: Model, certificates: Sequence[Certificate]) -> Model:
+    """The model, marked as coming from a log if its probabilities are exactly the frequencies in a certificate."""
+    if model.logged_visits is not None:
+        return model
+    for certificate in certificates:
+        if certificate.origin.given_successors:
+            continue
+        seen = [entry for entry in certificate.transitions if entry.hits]
+        if seen and all(model.probability(*entry.transition) * (entry.visits or 0) == entry.hits for entry in seen):
+            visits = {model.locate(entry.transition)[0]: entry.visits or 0 for entry in seen}
+            return dataclasses.replace(model, logged_visits=tuple(visits.get(row, 0) for row in range(model.row_count)))
+    return model
 
 
 class Evidence:
@@ -85,3 +103,28 @@ class Evidence:
     def ideal_interval(self, key: tuple[int, int]) -> Interval:
         """The interval that the entry would get if a planner that knows the model were audited."""
         return self.widened(key, self._perfect(self.model.probability(*self.model.transition(*key))))
+
+
+def refuted_rows(model: Model, certificate: Certificate) -> Iterator[int]:
+    """The rows in which the certificate's log has steps that the model rules out."""
+    hits_in: dict[tuple[str, str], dict[str, int]] = collections.defaultdict(dict)
+    visits_to: dict[tuple[str, str], int] = {}
+    for state, action, successor in certificate.origin.impossible_steps:
+        hits_in[state, action][normal(successor)] = 1
+    for entry in certificate.transitions if certificate.is_logged else ():
+        hits_in[entry.state, entry.action][normal(entry.next)] = entry.hits or 0
+        visits_to[entry.state, entry.action] = entry.visits or 0
+    is_restarted = model.absorbing() & (certificate.restart or certificate.reset)
+    for (state, action), hits in hits_in.items():
+        possible = set(map(normal, model.possible(state, action)))
+        if possible and _has_other_steps(possible, hits, visits_to.get((state, action), 0)):
+            row, _ = model.locate(Transition(state, action, state))
+            if not is_restarted[model.row_state[row]]:
+                yield row
+
+
+def _has_other_steps(possible: Set[str], hits: Mapping[str, int], visits: int) -> bool:
+    """Whether the log left `possible`: it lists another successor, or its hits there fall short of the visits."""
+    if any(count and successor not in possible for successor, count in hits.items()):
+        return True
+    return possible <= hits.keys() and sum(hits[successor] for successor in possible) < visits

@@ -16,7 +16,7 @@ from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_
 from ltlcert.base.options import Options
 from ltlcert.base.results import ONLY_IF_SET
 from ltlcert.checking.starts import FromEveryStart, deciding, placed, spread, start_name
-from ltlcert.logic.goals.statements import Comparison
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import formula_text
 from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
@@ -183,7 +183,7 @@ def exact_success(model: Model, agent: Agent, goal: Goal, options: Options) -> F
 
 
 def _judged(name: str, optimum: Fraction, delta: Fraction, found: Value, method: str) -> Boundedness:
-    verdict = Comparison(">=", (1 - delta) * optimum).judge(*found.ends)
+    verdict = Threshold(">=", (1 - delta) * optimum).judge(*found.ends)
     share = "the optimum" if delta == 0 else f"{short_text(1 - delta)} of the optimum"
     return Boundedness(
         verdict=verdict,

@@ -27,7 +27,7 @@ from ltlcert.audit.behaviour.rationalized.result import (
 )
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Span
 from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between
-from ltlcert.audit.parametric.families.family import Flaw, Member, read_family
+from ltlcert.audit.parametric.families.family import Flaw, MemberCurves, read_family
 from ltlcert.audit.parametric.families.scale import Scale, outward
 from ltlcert.base.numbers import ONE, ZERO, exact, fraction
 from ltlcert.base.options import Options
@@ -93,7 +93,7 @@ def rationalize_answers(
 
 
 def _first_answers(
-    model: Model, members: list[Member], agent: Agent, delta: Fraction, options: Options
+    model: Model, members: list[MemberCurves], agent: Agent, delta: Fraction, options: Options
 ) -> list[Answer]:
     """The answer to each member. Some are asked again, which may show that the agent `has_wavered`."""
     start, actions = model.states[model.initial], model.actions_at(model.initial)
@@ -140,7 +140,7 @@ def _with_p(model: Model, transition: Transition, p: fmpq) -> Model:
     return model.with_rows({row: {t: p if t == hit else chance * rest for t, chance in entries.items()}})
 
 
-def _is_bounded(model: Model, pairs: list[tuple[Member, Answer]], delta: Fraction, options: Options) -> bool:
+def _is_bounded(model: Model, pairs: list[tuple[MemberCurves, Answer]], delta: Fraction, options: Options) -> bool:
     """Whether every answer is within delta of the best. The exact engine decides, as a check on the curves."""
     actions = model.actions_at(model.initial)
     values = iter(exact_optima(model, [starting_with(x, member.goal) for member, _ in pairs for x in actions], options))

@@ -22,7 +22,7 @@ from ltlcert.model.model import Model, Transition
 
 
 @dataclass(frozen=True)
-class Member:
+class MemberCurves:
     """One probe of a family. `values` has its optimum after each first action, and `best` is their maximum."""
 
     name: str
@@ -62,7 +62,7 @@ def read_family(
     *,
     refutes: bool = True,
     everywhere: bool = False,
-) -> list[Member] | Flaw:
+) -> list[MemberCurves] | Flaw:
     """The members' curves, if every goal is proved specific after every first action, and otherwise why not."""
     if fixes_p(model, transition):
         p = model.probability(*transition)
@@ -89,4 +89,4 @@ def read_family(
         else:
             values[name][action] = value
     listed = progress.track(values.items(), "comparing first actions", len(values))
-    return undecided or [Member(name, goals[name], after, highest(after.values())) for name, after in listed]
+    return undecided or [MemberCurves(name, goals[name], after, highest(after.values())) for name, after in listed]
