@@ -196,7 +196,7 @@ def _unpacked(first: int, width: int, text: str, rows: Ints) -> Table:
         return Table(ints([]), ints([]))
     require(stream.eof and len(numbers) % 2 and numbers.min() >= 0 and first < len(rows), fault)
     steps, edges = np.split(numbers, [len(numbers) // 2])
-    places = np.cumsum(np.append(first, steps))
+    places = np.cumsum(np.concatenate([[first], steps], dtype=np.int64))
     require(places[-1] < len(rows), fault)
     return Table(rows.take(places), edges.copy())
 
