@@ -19,6 +19,9 @@ from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.product.wiring import FIRST_OUTPUT, View, input_count, wire_to_inputs
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 
+# The forms of all the exits are needed again only for a policy, so a large region does not keep them.
+_MOST_KEPT_EXITS = 100
+
 
 class Exits:
     """`stop[node]` is the node's best way to leave or to stay for ever: an input, or one of `count` results after them.
@@ -41,7 +44,8 @@ class Exits:
         self.count = 0
         self._groups: Ints | None = None
 
-        node, worth, onward, forms = self._classified()
+        node, worth, onward, forms = classified = self._classify()
+        self._classified = classified if len(node) <= _MOST_KEPT_EXITS else None
         self.stop = np.full(region.node_count, CANNOT_STOP, np.int32)
         for terminal in (objective.worst, objective.best):
             self.stop[node[worth == terminal]] = terminal
@@ -59,7 +63,7 @@ class Exits:
 
     def optimal_exits(self, inputs: Array) -> Bools:
         """For each of the region's exit rows, whether it attains its node's `stop`."""
-        node, worth, onward, forms = self._classified()
+        node, worth, onward, forms = self._classified or self._classify()
         is_optimal = (worth == self.stop[node]) & (worth <= TOP)
         if forms and len(contenders := self._contenders(node, worth, onward)):
             contenders = contenders[np.argsort(node[onward[contenders]], kind="stable")]
@@ -74,7 +78,7 @@ class Exits:
         """A reward is the coefficient of the number 1, which follows the inputs."""
         return inputs if self._objective.reward is None else np.concatenate([inputs, self._numbers.one])
 
-    def _classified(self) -> tuple[Ints, Ints, Ints, LinearForms | None]:
+    def _classify(self) -> tuple[Ints, Ints, Ints, LinearForms | None]:
         """Each exit's node and worth, and then the onward exits and their forms. A worth above TOP lies between."""
         region = self._region
         node = region.nodes(region.mdp.row_state[region.exit_rows])

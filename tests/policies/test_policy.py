@@ -13,7 +13,7 @@ from tests import oracle
 from tests.known import HIT, ROOT, door
 from tests.strategies import examples, flat_goals, problems, steps
 
-STORED = ROOT / "tests" / "engine" / "format_1.policy.json"
+STORED = ROOT / "tests" / "policies" / "format_1" / "two_hits.json"
 
 
 def test_ties_go_to_the_first_action_that_is_fewest_steps_from_leaving():

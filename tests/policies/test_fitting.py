@@ -1,0 +1,90 @@
+"""A policy on another model than the one that it was made for."""
+
+import json
+import warnings
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ltlcert
+from tests import oracle
+from tests.policies.test_quickest import kept
+from tests.strategies import examples, problems
+
+WALK = """mdp
+const double slip;
+module walker
+  x : [0..3]; state : [0..1];
+  [rest] true -> true;
+  [go] x<3 & state=0 -> slip : (state'=1) + 1-slip : (x'=x+1);
+  [rise] state=1 -> 0.5 : (state'=0) + 0.5 : (state'=0) & (x'=0);
+endmodule
+"""
+
+
+def numbered(table, order):
+    """The table with states numbered in this order, and a variable that says which is which."""
+    number = {state: order.index(state) for state in table}
+    rows = {number[s]: {a: {number[t]: p for t, p in row.items()} for a, row in table[s].items()} for s in order}
+    labels = {state: [number[state]] for state in table}
+    variables = {"x": {number[state]: int(state[1:]) for state in table}}
+    return ltlcert.model_from_table(rows, initial=str(number["s0"]), labels=labels, variables=variables)
+
+
+@examples(40)
+@given(problems(), st.data())
+def test_numbered_states_are_matched_by_their_variables(problem, data):
+    table, goal = problem
+    document = ltlcert.optimal_policy(ltlcert.model_from_table(table), oracle.text(goal)).to_json()
+    made, other = (data.draw(st.permutations(list(table))) for _ in range(2))
+    renamed = {state: str(made.index(state)) for state in table}
+    document["tables"] = [{renamed[s]: line for s, line in lines.items()} for lines in document["tables"]]
+    document["valuations"] = {number: {"x": int(state[1:])} for state, number in renamed.items()}
+    del document["monitor"]
+    controller = ltlcert.load_policy(document).controller(numbered(table, other))
+
+    def step(memory, state):
+        controller._memory = memory
+        return controller.act(other.index(state)), controller._memory
+
+    assert oracle.success(table, "s0", goal, step, controller._memory) == oracle.optimum(table, "s0", goal, True)
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+def test_a_policy_made_with_slips_plays_without_them(tmp_path, suffix):
+    pytest.importorskip("stormpy")
+    (tmp_path / "walk.prism").write_text(WALK)
+    slippery, dry = (ltlcert.load_model(tmp_path / "walk.prism", {"slip": slip}) for slip in ("0.1", "0"))
+    assert dry.state_count < slippery.state_count
+    kept(tmp_path, slippery, "Eventually [x = 3]")
+    with warnings.catch_warnings(action="error"):
+        result = ltlcert.bounded(
+            dry, f"policy:{tmp_path}/out/1-max.policy.{suffix}", "Eventually [x = 3] within 3", delta=0
+        )
+    assert result.value == 1
+
+
+def test_a_policy_made_without_slips_warns_of_the_states_that_it_lacks(tmp_path):
+    pytest.importorskip("stormpy")
+    (tmp_path / "walk.prism").write_text(WALK)
+    slippery, dry = (ltlcert.load_model(tmp_path / "walk.prism", {"slip": slip}) for slip in ("0.1", "0"))
+    policy = ltlcert.load_policy(json.loads(json.dumps(ltlcert.optimal_policy(dry, "Eventually [x = 3]").to_json())))
+    with pytest.warns(ltlcert.LtlcertWarning, match="where the policy has no action"):
+        result = ltlcert.bounded(slippery, policy, "Eventually [x = 3]", delta=0)
+    # After a slip it rests for ever.
+    assert float(result.value) == pytest.approx(0.9**3)
+
+
+def corridor(names):
+    return ltlcert.model_from_table({a: {"go": {b: 1}} for a, b in zip(names, [*names[1:], names[-1]], strict=True)})
+
+
+def test_named_states_that_the_model_lacks_are_a_warning_and_bare_numbers_an_error():
+    policy = ltlcert.optimal_policy(corridor("abcd"), "Eventually [S = b]")
+    with pytest.warns(ltlcert.LtlcertWarning, match='lacks 2 states of the policy, such as "c"'):
+        assert ltlcert.bounded(corridor("ab"), policy, "Eventually [S = b]", delta=0).value == 1
+    with pytest.raises(ltlcert.InputError, match='unknown state "a"'):
+        policy.controller(corridor("xb"))
+    with pytest.raises(ltlcert.InputError, match='unknown state "2"'):
+        ltlcert.optimal_policy(corridor("0123"), "Eventually [S = 1]").controller(corridor("01"))
