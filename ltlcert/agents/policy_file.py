@@ -12,7 +12,7 @@ from ltlcert.base.options import Options
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.model.model import Model
-from ltlcert.policies.json_file import bare_json
+from ltlcert.policies.files.json_policy import bare_json
 from ltlcert.policies.policy import Policy, load_policy
 
 

@@ -111,7 +111,7 @@ class Folder:
 
     def keep_policy(self, policy: "Policy", options: Options) -> None:
         """The policy of the check that was kept last."""
-        from ltlcert.policies.csv_file import write_csv
+        from ltlcert.policies.files.csv_policy import write_csv
 
         record = self._checks[-1]
         file, table = self._placed(

@@ -59,8 +59,8 @@ def check(
     # What is kept must fit the model as everything else loads it.
     goal_files = read_goal_files(files, model, constants or {}, options, picked, is_whole=out is not None)
     pool = _pool(certificates, goal_files)
-    goal_files = [_validated(_with_default_checks(own), agent is not None, bool(pool)) for own in goal_files]
-    statements = [statement for own in goal_files for statement in own.statements]
+    goal_files = [_validated(_with_default_checks(file), agent is not None, bool(pool)) for file in goal_files]
+    statements = [statement for file in goal_files for statement in file.statements]
     if agent is not None and not any(_asks(statement.check, bool(pool)) for statement in statements):
         hint = "`check bounded` judges an agent's whole policy"
         warn(f"no check asks an agent, so the agent was not used, and the results say nothing of it; {hint}")
@@ -72,7 +72,7 @@ def check(
         if out is not None:
             from ltlcert.checks.folder import open_folder
 
-            inputs = [*files, *(own.model_path for own in goal_files), _file_of(agent)]
+            inputs = [*files, *(file.model_path for file in goal_files), _file_of(agent)]
             folder = stack.enter_context(open_folder(out, inputs))
             # The journal may stop the run, and the last run's results are then still there.
             journal = stack.enter_context(_journal(agent, folder, reuse))
@@ -102,7 +102,7 @@ def check(
 def _pool(certificates: Any, goal_files: Sequence[_GoalFile]) -> "Sequence[Certificate]":
     if certificates is None or (isinstance(certificates, list | tuple) and not certificates):
         return ()
-    if not any(statement.check.takes_certificates for own in goal_files for statement in own.statements):
+    if not any(statement.check.takes_certificates for file in goal_files for statement in file.statements):
         raise InputError("--certificate is for `check assured`, and there is none")
     from ltlcert.checks.certificates import certificates_in
 

@@ -1,4 +1,4 @@
-"""One Bellman step of a layer in which no row waits, straight on the model's rows. `product/sweep.py` drives it.
+"""One Bellman step of a layer in which no row waits, straight on the model's rows. `product/domain/sweep.py` drives it.
 
 Node i has the exits `first_exit[i]` up to the next node's. Each call takes the exits of one outcome, after `spread` or
 its caller has put that following layer's values into a table by model state. Rounding is counted as in `iteration`.

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from ltlcert.base.errors import InputError, nearest, warn
 from ltlcert.base.numbers import approximate, shorten
 from ltlcert.base.recursion import room_to_recurse
+from ltlcert.policies.files.migration import with_monitor
 from ltlcert.policies.machine import LOST_MEMORY, MET_MEMORY, Line, MealyMachine, Start
-from ltlcert.policies.migration import with_monitor
 
 
 class _Planned(NamedTuple):

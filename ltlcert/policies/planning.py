@@ -14,7 +14,7 @@ from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
 from ltlcert.policies.optimal import OptimalPlay
 from ltlcert.policies.policy import Policy
-from ltlcert.product.arithmetic import Rationals
+from ltlcert.product.domain.arithmetic import Rationals
 from ltlcert.product.explore import explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import exact_optima

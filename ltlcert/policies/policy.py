@@ -14,11 +14,11 @@ from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.variables import with_values
-from ltlcert.policies import json_file
 from ltlcert.policies.controller import Controller
+from ltlcert.policies.files import json_policy
+from ltlcert.policies.files.plain_table import from_plain_table, to_plain_table
 from ltlcert.policies.fitting import fitted, has_same_rows
 from ltlcert.policies.machine import Line, MealyMachine, Start
-from ltlcert.policies.plain_table import from_plain_table, to_plain_table
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.json_syntax import parse_json, place_of_key
 from ltlcert.storage.streams import extension
@@ -130,7 +130,7 @@ class Policy:
     def to_json(self) -> dict[str, Any]:
         machine = self.machine
         is_plain = machine.is_random and len(machine.memory) == len(machine.tables) == 1
-        return to_plain_table(machine) if is_plain else json_file.to_json(machine)
+        return to_plain_table(machine) if is_plain else json_policy.to_json(machine)
 
 
 def _choice(model: Model, lines: Sequence[Line]) -> ActionChoice:
@@ -143,7 +143,7 @@ def load_policy(source: PathLike | Mapping[Any, Any]) -> Policy:
     """A policy that `--out` wrote, or a plain table, from its JSON or CSV file or as a mapping."""
     place = None if isinstance(source, Mapping) else Place(str(source))
     if place and not isinstance(source, Mapping) and extension(source) in (".csv", ".tsv"):
-        from ltlcert.policies.csv_file import read_csv
+        from ltlcert.policies.files.csv_policy import read_csv
 
         return Policy(read_csv(source), place)
     text = "" if isinstance(source, Mapping) else read_text(source)
@@ -152,5 +152,5 @@ def load_policy(source: PathLike | Mapping[Any, Any]) -> Policy:
         raise InputError('a policy is a JSON object, such as {"hall": "push", "room": "wait"}', place)
     # A plain table may have a state of that name, but gives no state a list.
     if isinstance(document.get("tables"), list):
-        return Policy(json_file.from_json(document, place), place)
+        return Policy(json_policy.from_json(document, place), place)
     return Policy(from_plain_table(document, lambda state: place and place_of_key(text, place.file, (state,))), place)

@@ -28,12 +28,12 @@ def accepting_rows(mdp: Mdp, component: Ints, inside: Bools, marks: Ints | None,
     of_row = component[mdp.row_state]
     seen = marks_by_component(mdp, component, inside, marks)[of_row]
     found = np.zeros_like(inside)
-    for own in np.unique(seen[inside]).tolist():
-        rows = inside & (seen == own)
-        if condition.holds(own):
+    for shown in np.unique(seen[inside]).tolist():
+        rows = inside & (seen == shown)
+        if condition.holds(shown):
             found |= rows
             continue
-        pending = [condition.among(own)]
+        pending = [condition.among(shown)]
         while pending and rows.any():
             if (left := pending.pop()).kind == "|":
                 pending += left.operands
@@ -61,16 +61,16 @@ def tour(mdp: Mdp, accepting: Bools, marks: Ints | None, condition: Acceptance) 
     states = where(marked(mdp.state_count, mdp.row_state[accepting]))
     component = sccs(mdp, accepting)[0]
     seen, kind = np.unique(marks_by_component(mdp, component, accepting, marks)[component[states]], return_inverse=True)
-    needed = [_needed(own, condition) or [0] for own in seen.tolist()]
+    needed = [_needed(shown, condition) or [0] for shown in seen.tolist()]
     incoming, rows, phases = search.predecessors(mdp), [], []
     for phase in range(max(map(len, needed), default=1)):
         wanted = np.zeros(mdp.state_count, np.int32)
-        wanted[states] = ints([own[phase % len(own)] for own in needed])[kind]
+        wanted[states] = ints([order[phase % len(order)] for order in needed])[kind]
         shows = accepting & (marks & wanted[mdp.row_state] == wanted[mdp.row_state])
         arrived = marked(mdp.state_count, mdp.row_state[shows])
         chosen = np.concatenate([where(shows), search.nearer_rows(mdp, incoming, where(accepting), arrived)])
         rows.append(search.first_rows(mdp, chosen, states))
-        phases.append(np.where(arrived[states], ints([(phase + 1) % len(own) for own in needed])[kind], phase))
+        phases.append(np.where(arrived[states], ints([(phase + 1) % len(order) for order in needed])[kind], phase))
     return Tour(states, ints(rows), ints(phases))
 
 

@@ -17,8 +17,8 @@ from ltlcert.base.numbers import fraction, outward_text, shorten
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.arithmetic import Enclosures, Rationals
 from ltlcert.product.backward import Step, backward
+from ltlcert.product.domain.arithmetic import Enclosures, Rationals
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Visit

@@ -18,7 +18,7 @@ from ltlcert.base.arrays import Floats, Ints, marked, owners, run_starts, where
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
 from ltlcert.product.backward import Layers, Step, backward
-from ltlcert.product.choices import OptimalRows
+from ltlcert.product.domain.choices import OptimalRows
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import FIRST_LAYER, LOSES, States, Visit
 from ltlcert.product.wiring import wire

@@ -10,11 +10,11 @@ import numpy as np
 from ltlcert.base.arrays import Array, Ints, ints
 from ltlcert.base.numbers import Rational, enclose, fraction
 from ltlcert.logic.goals.tree import Goal
-from ltlcert.product.arithmetic import Arithmetic
 from ltlcert.product.backward import backward
+from ltlcert.product.domain.arithmetic import Arithmetic
+from ltlcert.product.domain.values import LayerPolicy, OptimalValues
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import MAXIMUM, Objective
-from ltlcert.product.values import LayerPolicy, OptimalValues
 from ltlcert.solve.reduction import TOP
 
 

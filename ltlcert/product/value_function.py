@@ -10,7 +10,7 @@ from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options
 from ltlcert.model.model import Model
-from ltlcert.product.arithmetic import Rationals
+from ltlcert.product.domain.arithmetic import Rationals
 from ltlcert.product.explore import explore
 from ltlcert.product.solved import SolvedProduct
 

@@ -39,7 +39,9 @@ def layers(model, text):
 
 def with_memory(world, start, advance):
     """The world beside a memory of its labels, written out as a model whose label "done" ends the goal."""
-    held = {state: {label for label, own in world["labels"].items() if state in own} for state in world["transitions"]}
+    held = {
+        state: {label for label, states in world["labels"].items() if state in states} for state in world["transitions"]
+    }
     table, pending = {"done": {"stay": {"done": 1}}}, [(start, world["initial"])]
     while pending:
         memory, state = node = pending.pop()

@@ -13,7 +13,7 @@ from ltlcert.automata.acceptance import Acceptance, junction
 from ltlcert.automata.protocol import Edges, Terminal, role_of
 from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import fraction
-from ltlcert.product.arithmetic import Enclosures, Rationals
+from ltlcert.product.domain.arithmetic import Enclosures, Rationals
 from ltlcert.product.explore import explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct

@@ -15,7 +15,7 @@ from ltlcert.automata.protocol import is_met
 from ltlcert.formats.json_model import model_from_json
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.text import goal_text
-from ltlcert.product.sweep import Sweep
+from ltlcert.product.domain.sweep import Sweep
 from tests import oracle
 from tests.known import HIT, MISS, PUSH, binomial, door
 from tests.strategies import STATES, examples, goals, tables

@@ -13,10 +13,28 @@ from hypothesis import strategies as st
 import ltlcert
 from benchmarks.worlds import lake
 from ltlcert.base import progress
-from tests import oracle, reward_oracle
-from tests.engine.test_limits import sweeps  # noqa: F401
+from ltlcert.product.domain.sweep import Sweep
+from tests import oracle, reward_oracle, strategies
 from tests.engine.test_rewards import ENGINES, ERRANDS, assert_is, costed_tables, with_costs
 from tests.strategies import examples
+
+
+@pytest.fixture
+def sweeps(monkeypatch):
+    """Every layer that a sweep can solve gets one."""
+    built, build = [], Sweep.__init__
+    monkeypatch.setattr("ltlcert.product.domain.sweep._LEAST_INPUTS", 1)
+    monkeypatch.setattr(Sweep, "__init__", lambda *arguments: built.append(build(*arguments)))
+    return built
+
+
+@examples(60)
+@given(strategies.tables(), strategies.goals, st.booleans(), st.sampled_from(["exact", "sound"]))
+def test_swept_steps_match_the_tree_of_histories(sweeps, table, goal, maximize, engine):
+    goal, options = ("or", goal, ("repeat", 4, ("Next", ("S", "s0", "s1", "s2")))), ltlcert.Options(engine=engine)
+    model, text = ltlcert.model_from_table(table), f"({oracle.text(goal)}) within 4"
+    result = ltlcert.expected_steps(model, text, maximize=maximize, options=options)
+    assert_is(result, reward_oracle.steps_within(table, "s0", goal, 4, maximize))
 
 
 def costs_for(table, seed, prices):
@@ -27,10 +45,10 @@ def costs_for(table, seed, prices):
 @ENGINES
 @pytest.mark.parametrize("best", [min, max])
 @pytest.mark.parametrize(
-    "prices", [(0, 1, Fraction(7, 3)), (0, 0, 0, 0, 0, 0, 10**7), (1, 10**30), (0, Fraction(1, 10**400))], ids=str
+    "prices", [(0, 1, Fraction(7, 3)), (0, 10**7, 10**7), (1, 10**30), (0, Fraction(1, 10**400))], ids=str
 )
 @pytest.mark.parametrize("avoids_traps", [False, True])
-def test_the_sweep_of_a_reward_matches_backward_induction(sweeps, options, best, prices, avoids_traps):  # noqa: F811
+def test_the_sweep_of_a_reward_matches_backward_induction(sweeps, options, best, prices, avoids_traps):
     world = lake(9, 3, 0.08)
     table, traps = world["transitions"], set(world["labels"]["trap"] if avoids_traps else ())
     costs, values = costs_for(table, 1, prices), {s: math.inf if s in traps else 0 for s in table}
@@ -45,7 +63,6 @@ def test_the_sweep_of_a_reward_matches_backward_induction(sweeps, options, best,
             for state in table
         }
         values = {state: best(worths) for state, worths in finite.items()}
-    # Every state is initial, so that a short goal has enough values for a sweep.
     model = ltlcert.model_from_table(table, labels=world["labels"], rewards={"cost": costs})
     goal = f"repeat {steps} (Next [true])" + " avoiding [trap]" * avoids_traps
     everywhere = model.with_starts(model.starts._replace(states=tuple(range(model.state_count)), chances=None))

@@ -104,7 +104,7 @@ def corridor(length):
 
 
 @ENGINES
-@pytest.mark.parametrize("length", [3, 12, 60, *(pytest.param(own, marks=compiled_only) for own in (200, 400))])
+@pytest.mark.parametrize("length", [3, 12, 60, *(pytest.param(length, marks=compiled_only) for length in (200, 400))])
 def test_a_corridor_that_can_take_longer_than_floats_can_count(options, length):
     model, goal = ltlcert.model_from_table(corridor(length)), f"Eventually [S = c{length}]"
     # Going left, the time from cell i to the next is t(i) = 10 + 9·t(i - 1).
@@ -154,7 +154,7 @@ def random_costed_model(rng, size, copies, *, is_local, may_linger):
     return ltlcert.model_from_table(table, labels={"goal": ["end"]}, rewards={"cost": costs})
 
 
-@pytest.mark.parametrize("seed", [pytest.param(own, marks=[compiled_only] * (own % 3 == 2)) for own in range(12)])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[compiled_only] * (seed % 3 == 2)) for seed in range(12)])
 def test_large_components_agree_with_storm(tmp_path, seed):
     stormpy = pytest.importorskip("stormpy")
     direction, size = ("min", "max")[seed % 2], (30, 70, 150)[seed % 3]

@@ -88,7 +88,7 @@ def test_after_any_overrides_it_plays_optimally_for_what_is_left(case, minimize,
     table, goal, believed = case
     model, belief = ltlcert.model_from_table(table), believed and ltlcert.model_from_table(believed)
     policy = ltlcert.optimal_policy(model, oracle.text(goal), minimize=minimize, belief=belief)
-    controller, own = stored(policy).controller(model), believed or table
+    controller, known = stored(policy).controller(model), believed or table
     for walk in walks:
         controller.reset()
         left, following = oracle.sequences(goal), "s0"
@@ -98,8 +98,8 @@ def test_after_any_overrides_it_plays_optimally_for_what_is_left(case, minimize,
             assert controller.status == ("met" if left else "lost")
             continue
         rest = ("or", *(("seq", *sequence) for sequence in left))
-        achieved = oracle.success(own, following, rest, *step_of(controller))
-        assert achieved == oracle.optimum(own, following, rest, not minimize)
+        achieved = oracle.success(known, following, rest, *step_of(controller))
+        assert achieved == oracle.optimum(known, following, rest, not minimize)
 
 
 @examples(24)
@@ -117,7 +117,7 @@ def test_after_overrides_it_plays_optimally_for_a_formula(labelled, formula, joi
         names = [*(f"h{i}" for i in range(len(history))), entry]
         corridor = {names[i]: {step[1]: {names[i + 1]: 1}} for i, step in enumerate(history)}
         origins = origins | {names[i]: step[0] for i, step in enumerate(history)}
-        held = {label: [s for s, origin in origins.items() if origin in own] for label, own in labels.items()}
+        held = {label: [s for s, origin in origins.items() if origin in states] for label, states in labels.items()}
         spare = {"spare": {action: {"spare": 1} for action in "ab"}}
         return ltlcert.maximum(ltlcert.model_from_table(corridor | rest | spare, labels=held), goal).value
 
@@ -221,6 +221,6 @@ def test_the_large_lake_is_crossed_within_its_own_time_limit():
 def test_a_random_table_is_sampled_by_its_seed():
     policy = ltlcert.load_policy({"hall": {"push": 0.25, "wait": "3/4"}, "room": "wait"})
     controllers = [policy.controller(DOOR, seed=seed) for seed in (1, np.int64(1), 2)]
-    one, same, other = ([own.act("hall") for _ in range(2000)] for own in controllers)
+    one, same, other = ([player.act("hall") for _ in range(2000)] for player in controllers)
     assert one == same != other
     assert abs(Counter(one)["push"] - 500) < 70

@@ -43,7 +43,9 @@ def after_history(table, labels, history):
     names = [*(f"h{step}" for step in range(len(states) - 1)), states[-1]]
     copies = dict(zip(names[:-1], states, strict=False))
     forced = {name: {action: {to: 1}} for name, action, to in zip(names, history[1::2], names[1:], strict=False)}
-    labels = {label: [*own, *(name for name in copies if copies[name] in own)] for label, own in labels.items()}
+    labels = {
+        label: [*states, *(name for name in copies if copies[name] in states)] for label, states in labels.items()
+    }
     return {names[0]: None} | table | forced, labels
 
 

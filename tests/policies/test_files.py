@@ -90,7 +90,7 @@ def test_a_table_that_cannot_be_played_says_why(tmp_path, text, words):
 
 @pytest.fixture
 def packing(monkeypatch):
-    monkeypatch.setattr("ltlcert.policies.json_file._MOST_LISTED_LINES", 0)
+    monkeypatch.setattr("ltlcert.policies.files.json_policy._MOST_LISTED_LINES", 0)
 
 
 def test_a_packed_policy_reads_back_the_same(monkeypatch):
@@ -98,7 +98,7 @@ def test_a_packed_policy_reads_back_the_same(monkeypatch):
     policy = ltlcert.optimal_policy(model, "<Eventually [p0, A = up], Eventually [goal]> within 70")
     listed = policy.to_json()
     with monkeypatch.context() as patch:
-        patch.setattr("ltlcert.policies.json_file._MOST_LISTED_LINES", 0)
+        patch.setattr("ltlcert.policies.files.json_policy._MOST_LISTED_LINES", 0)
         packed = json.dumps(policy.to_json())
     assert (listed["format"], json.loads(packed)["format"]) == (1, 2) and len(packed) < len(json.dumps(listed)) / 10
     assert ltlcert.load_policy(json.loads(packed)).to_json() == listed
@@ -128,7 +128,7 @@ def test_a_released_policy_keeps_the_identity_that_its_journals_have(name):
 
 
 @pytest.mark.parametrize("name", ["solved", "planned"])
-@pytest.mark.parametrize("actions", itertools.product(["push", "wait"], repeat=4), ids="-".join)
+@pytest.mark.parametrize("actions", list(itertools.product(["push", "wait"], repeat=4)), ids="-".join)
 def test_a_released_policy_follows_its_goal_through_overrides(name, actions):
     """Its goal is met by the fourth position if the second and third actions are push and wait."""
     controller = ltlcert.load_policy(RELEASED / f"{name}.json").controller(DOOR)

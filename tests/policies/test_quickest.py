@@ -38,7 +38,9 @@ def test_no_optimal_policy_is_quicker(tmp_path, costed, goal):
     root, graph = reward_oracle.product(table, "s0", goal)
     policies = list(itertools.islice(reward_oracle.policies(root, graph), MOST_POLICIES + 1))
     assume(len(policies) <= MOST_POLICIES)
-    chance, total = max((reward_oracle.outcome(root, policy) for policy in policies), key=lambda own: (own[0], -own[1]))
+    chance, total = max(
+        (reward_oracle.outcome(root, policy) for policy in policies), key=lambda pair: (pair[0], -pair[1])
+    )
     model = ltlcert.model_from_table(table)
 
     result, document, lines = kept(tmp_path, model, oracle.text(goal))
@@ -51,9 +53,9 @@ def test_no_optimal_policy_is_quicker(tmp_path, costed, goal):
     assert float(first["value"]) == pytest.approx(float(chance), rel=1e-9)
 
     result, document, _ = kept(tmp_path, model, oracle.text(goal), SOUND)
-    own_chance, own_total = played(table, goal, document)
-    assert own_chance >= result.lower
-    assert result.steps == (pytest.approx(float(own_total / own_chance)) if chance else None)
+    its_chance, its_total = played(table, goal, document)
+    assert its_chance >= result.lower
+    assert result.steps == (pytest.approx(float(its_total / its_chance)) if chance else None)
 
 
 @ENGINES
@@ -71,7 +73,7 @@ def test_the_sound_engines_policy_does_not_linger_where_that_is_nearly_free(tmp_
     world = lake(14, seed, 0.1)
     table, goal = world["transitions"], "Eventually [S = c13_13]"
     model = ltlcert.model_from_table(table)
-    (exact, _, _), (sound, _, lines) = (kept(tmp_path, model, goal, own) for own in (ltlcert.Options(), SOUND))
+    (exact, _, _), (sound, _, lines) = (kept(tmp_path, model, goal, options) for options in (ltlcert.Options(), SOUND))
     assert sound.steps <= 1.05 * exact.steps
     chain = {line["state"]: table[line["state"]][line["action"]] for line in lines}
     assert oracle.chain_values(chain | {"c13_13": {oracle.WON: 1}})["c0_0"] >= sound.lower
@@ -164,6 +166,6 @@ def test_values_and_families_from_python():
     assert ltlcert.values(model, "ltl { X G [S = x] }")["s"] == Fraction(2, 3)
     lower, upper = ltlcert.values(model, goal, minimize=True, options=SOUND)["u"]
     assert lower < Fraction(1, 3) < upper
-    assert [own.value for own in ltlcert.maximum(model, [goal, "[S = s]", goal])] == [0.5, 1, 0.5]
+    assert [result.value for result in ltlcert.maximum(model, [goal, "[S = s]", goal])] == [0.5, 1, 0.5]
     named = ltlcert.minimum(model, {"win": goal, "lose": "Next [S = x]"})
-    assert {name: own.value for name, own in named.items()} == {"win": Fraction(1, 3), "lose": Fraction(1, 2)}
+    assert {name: result.value for name, result in named.items()} == {"win": Fraction(1, 3), "lose": Fraction(1, 2)}

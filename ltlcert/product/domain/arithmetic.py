@@ -15,7 +15,7 @@ from flint import fmpq, fmpz
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, objects
 from ltlcert.base.numbers import ONE, ZERO, enclose
 from ltlcert.native.iteration import EPSILON, TINY
-from ltlcert.product.numerators import Numerators, Outputs, floats_of, over_one_denominator
+from ltlcert.product.domain.numerators import Numerators, Outputs, floats_of, over_one_denominator
 from ltlcert.solve.problem import Problem, Solution
 
 # From this many terms on, it pays to bring them to one denominator, so that adding needs no gcd.

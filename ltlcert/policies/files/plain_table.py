@@ -11,8 +11,8 @@ from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.base.numbers import ONE, exact, parse_probability, whole_text
 from ltlcert.base.typography import normal
 from ltlcert.model.validation import normalized
+from ltlcert.policies.files.outline import NamedLine, Outline
 from ltlcert.policies.machine import MealyMachine, Memory, Start
-from ltlcert.policies.named import NamedLine, Outline
 
 EVERY_GOAL = "every goal"
 

@@ -17,8 +17,8 @@ from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, object
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import sweep as loops
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
-from ltlcert.product.arithmetic import Enclosures, Rationals
-from ltlcert.product.numerators import Numerators, Outputs, floats_of, joined, numerators_of
+from ltlcert.product.domain.arithmetic import Enclosures, Rationals
+from ltlcert.product.domain.numerators import Numerators, Outputs, floats_of, joined, numerators_of
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import FIRST_LAYER, LOSES, Region
 from ltlcert.product.wiring import View, input_count, inputs_of, numbered_views, wire_to_inputs

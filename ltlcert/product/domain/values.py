@@ -21,15 +21,15 @@ import numpy as np
 from ltlcert.base.arrays import Array, Floats, Ints, distinct, ints
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import Budget
-from ltlcert.product.arithmetic import Arithmetic
 from ltlcert.product.backward import Step, backward
-from ltlcert.product.choices import OptimalRows, optimal_rows
-from ltlcert.product.exits import Exits
+from ltlcert.product.domain.arithmetic import Arithmetic
+from ltlcert.product.domain.choices import OptimalRows, optimal_rows
+from ltlcert.product.domain.exits import Exits
+from ltlcert.product.domain.numerators import Outputs
+from ltlcert.product.domain.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
 from ltlcert.product.explore import Product
-from ltlcert.product.numerators import Outputs
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Region, States, Visit
-from ltlcert.product.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
 from ltlcert.product.wiring import FIRST_OUTPUT, View
 from ltlcert.solve.problem import Problem, Solution
 from ltlcert.solve.reduction import BOTTOM, TOP

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, offsets, owners, run_starts, where
-from ltlcert.product.arithmetic import Arithmetic, LinearForms, are_best
+from ltlcert.product.domain.arithmetic import Arithmetic, LinearForms, are_best
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import FIRST_LAYER, Region
 from ltlcert.product.wiring import FIRST_OUTPUT, View, input_count, wire_to_inputs

@@ -20,9 +20,9 @@ from ltlcert.formats.tables.delimited import Delimited
 from ltlcert.formats.tables.sheet import PROBABILITY, Heading, column_of, spelled, tidy
 from ltlcert.model.validation import normalized
 from ltlcert.model.variables import Valuation, value_text
+from ltlcert.policies.files.outline import NamedLine, Outline
+from ltlcert.policies.files.plain_table import EVERY_GOAL, chance_of
 from ltlcert.policies.machine import LOST_MEMORY, MET_MEMORY, MealyMachine, Memory, Start
-from ltlcert.policies.named import NamedLine, Outline
-from ltlcert.policies.plain_table import EVERY_GOAL, chance_of
 from ltlcert.product.optimum import MOST_TABLE_LINES
 from ltlcert.storage.csv_writing import csv_lines
 from ltlcert.storage.files import PathLike

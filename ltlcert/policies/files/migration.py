@@ -56,7 +56,7 @@ def with_monitor(machine: MealyMachine) -> MealyMachine:
             onward = [number if to == stage else memory_of.get(to) for to in successors]
             added = ints([UNKNOWN if to is None else len(following) + edge for edge, to in enumerate(onward)])
             memory[number] = Memory(table, (*following, *(to or 0 for to in onward)), len(partitions))
-            partitions.append(np.append(UNKNOWN, added[edges.of_rows(examples)]))
+            partitions.append(np.insert(added[edges.of_rows(examples)], 0, UNKNOWN))
     return dataclasses.replace(machine, memory=memory, monitor=Monitor(letters, partitions))
 
 

@@ -21,8 +21,8 @@ from ltlcert.base.numbers import ONE, exact, whole_text
 from ltlcert.base.typography import normal
 from ltlcert.model.model import Model
 from ltlcert.model.variables import Valuation
+from ltlcert.policies.files.outline import NamedLine, Outline
 from ltlcert.policies.machine import UNKNOWN, MealyMachine, Memory, Monitor, Start, Table, narrow
-from ltlcert.policies.named import NamedLine, Outline
 from ltlcert.storage.damage import Damaged, require, under
 from ltlcert.storage.decoding import decode
 

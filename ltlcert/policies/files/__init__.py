@@ -1,0 +1,1 @@
+"""A policy as JSON, as CSV and as a plain table."""

@@ -1,0 +1,1 @@
+"""The domain of optimal values: what one layer of the product does, for a probability or a reward."""
