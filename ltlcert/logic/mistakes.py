@@ -1,4 +1,7 @@
-"""Word the syntax errors of goal files. Many come from another language: PRISM's, or LTL outside `ltl { }`."""
+"""Word the syntax errors of goal files and of property files.
+
+Many come from another language: PRISM's properties or bare LTL in a goal file, or our words in a property file.
+"""
 
 import re
 from collections.abc import Mapping
@@ -48,9 +51,20 @@ _UNMENTIONED = frozenset(
 )
 
 
-def explained(fault: SyntaxFault, literals: Mapping[str, str]) -> InputError:
+_CLOSING = {"RSQB": '"]"', "RPAR": '")"', "RBRACE": '"}"', "LSQB": '"["', "COLON": '":"', "_ASK": '"=?"'}
+_PROPERTY_HINTS = {
+    r"==": 'write "=" once',
+    r"&&|\|\|": "write it once",
+    r"->": "implication is =>",
+    r"#": "a comment starts with //",
+    r"'": "labels go in double quotes",
+    r"(and|or|not)\b": "write & for and, | for or, and ! for not",
+}
+
+
+def goal_mistake(fault: SyntaxFault, literals: Mapping[str, str]) -> InputError:
     """The error for a fault in a goal file. `literals` has the text of each terminal that is a fixed string."""
-    source, position, found, accepted = fault
+    source, position, found, accepted = fault.args
     if spelling := our_spelling(fault.place.text or ""):
         advice = f"write: {spelling}; or keep such properties in a .props file"
         return InputError("this is a property in PRISM's language", fault.place, advice)
@@ -74,7 +88,7 @@ def _wording(terminal: str, literals: Mapping[str, str]) -> str | None:
 
 
 def _hint(fault: SyntaxFault, word_before: str, in_formula: bool, expected: list[str]) -> str | None:
-    source, position, found, accepted = fault
+    source, position, found, accepted = fault.args
     text_before = source.text[max(0, position - 200) : position]
     if found in ("'", "‘", "’"):
         return "quotes are double quotes"
@@ -169,3 +183,22 @@ def _formula_hint(found: str, word_before: str, line: str) -> str | None:
     if found.lower() in ("within", "avoiding"):
         return "a goal in a formula goes in braces, or is defined above it"
     return None
+
+
+def property_mistake(fault: SyntaxFault) -> InputError:
+    """The error for a fault in a property file."""
+    source, position, found, accepted, place = *fault.args, fault.place
+    if found == '"' and (place.text or "").count('"') % 2:
+        return InputError("this quote is never closed", place)
+    if re.search(r"(?im)^\s*(check\s+(max|min)\b|model\s+\")", source.text):
+        return InputError("this is a goal file, and its name says PRISM's properties", place, "end the name in .goals")
+    nearby = (source.text[start:] for start in (position, max(0, position - 1)))
+    hint = next((hint for text in nearby for pattern, hint in _PROPERTY_HINTS.items() if re.match(pattern, text)), None)
+    if found in ("U", "W", "R") and "RSQB" in accepted:
+        hint = "put one of the two in parentheses"
+    elif found == "?":
+        hint = "the operators are P, Pmin, Pmax, R, Rmin, Rmax and T, as in Pmax=? [ F x=1 ]"
+    closers = [words for name, words in _CLOSING.items() if name in accepted]
+    expected = " or ".join(closers) or ("an expression" if "NUMBER" in accepted else "")
+    opening = f"expected {expected}, but" if expected else "this property is not complete:"
+    return InputError(f"{opening} {fault.found_text}", place, hint)
