@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 from ltlcert.base.errors import InputError, Place, warn
@@ -40,8 +41,10 @@ def decode(data: bytes | bytearray, file: str) -> str:
     """The text in the bytes. A code page is only ever a guess, so it gives a warning."""
     if data.startswith(_OFFICE_MAGIC):
         raise InputError("this is a workbook or a document, not text", Place(file), "save it as CSV or plain text")
-    if data.isascii() and b"\0" not in data:
-        return data.decode()
+    # UTF-16 and UTF-32 without a mark can be valid UTF-8 too, but they have zero bytes.
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES, no_match_encoding=None)

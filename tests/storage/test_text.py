@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import lzma
+import sys
 from fractions import Fraction
 
 import pytest
@@ -55,7 +56,8 @@ ROWS = "".join(f"s{number},go,s{number + 1},1\n" for number in range(2000))
 
 
 @pytest.mark.parametrize("text", ["é", "ÃÂ", "дом", "門", "🙂", "⟨○⟩", "⊤∧¬", "█░", "Aя", "# coding: cp1252\n◇"])
-def test_valid_utf_8_is_utf_8_however_odd(tmp_path, text):
+def test_valid_utf_8_is_utf_8_however_odd(tmp_path, monkeypatch, text):
+    monkeypatch.setitem(sys.modules, "chardet", None)  # Importing it now fails.
     for whole in (text, f"{text}\n", GOAL.format(text), ROWS + text):
         assert read_text(saved(tmp_path, "t", whole.encode())) == whole
 
