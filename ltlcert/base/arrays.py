@@ -1,7 +1,8 @@
 """Array types, and the few operations on compressed rows that every stage needs."""
 
-from collections.abc import Iterable
-from typing import Any
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,7 @@ Ints = NDArray[np.int32]
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+Item = TypeVar("Item")
 
 
 def ints(values: ArrayLike) -> Ints:
@@ -42,6 +44,11 @@ def offsets(lengths: ArrayLike) -> Ints:
 def owners(first: Ints) -> Ints:
     """The group of each item."""
     return np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
+
+
+def grouped(items: Iterable[Item], first: Ints) -> Iterator[Iterator[Item]]:
+    """The items of each group in turn. As with `itertools.groupby`, use up one group before taking the next."""
+    return map(itertools.islice, itertools.repeat(iter(items)), np.diff(first).data)
 
 
 def gather(first: Ints, groups: Ints) -> tuple[Ints, Ints]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ltlcert.base import progress
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.sources.table import Locator, model_from_table, nowhere
@@ -116,16 +117,9 @@ def write(model: Model, path: Path) -> None:
 
 def _pieces(model: Model) -> Iterator[str]:
     """One line for each state."""
-    from ltlcert.formats.walk import walk
-
-    dump = json.JSONEncoder(ensure_ascii=False).encode
-    states, actions = list(map(dump, model.states)), list(map(dump, model.actions))
-    yield "{" + ",\n ".join(f'"{key}": {dump(value)}' for key, value in model.json_head().items()) + ",\n"
-    yield ' "transitions": {'
-    for state, rows in walk(model, [f'"{value}"' for value in model.probabilities]):
-        offers = (
-            f"{actions[action]}: {{{', '.join(f'{states[target]}: {value}' for target, value in entries)}}}"
-            for action, entries in rows
-        )
-        yield f"{',' if state else ''}\n  {states[state]}: {{{', '.join(offers)}}}"
+    dump = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+    yield "{" + "".join(f'"{key}": {dump(value)},\n ' for key, value in model.json_head().items()) + '"transitions": {'
+    states = progress.track(model.json_transitions(), "writing states", model.state_count)
+    for state, (name, offers) in enumerate(states):
+        yield f"{',' if state else ''}\n  {dump(name)}: {dump(offers)}"
     yield "\n }\n}\n"

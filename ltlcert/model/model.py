@@ -1,7 +1,7 @@
 """A decision process with the names that its author gave it."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Ints, gather, ints, objects, where
+from ltlcert.base.arrays import Bools, Ints, gather, grouped, ints, objects, owners, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
@@ -226,12 +226,41 @@ class Model(Mdp):
 
     def to_json(self) -> dict[str, Any]:
         """The model in the native format."""
-        names = list(self.states)
-        transitions = {
-            name: {self.action_of(row): {names[t]: str(p) for t, p in self.entries(row)} for row in self.rows(state)}
-            for state, name in enumerate(names)
+        return self.json_head() | {"transitions": dict(self.json_transitions())}
+
+    def json_transitions(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The items of the native format's "transitions", one at a time, so that a large model can be streamed."""
+        texts = objects(map(str, self.probabilities))[self.probability_id]
+        entries = zip(objects(self.states)[self.target], texts, strict=True)
+        return self._by_state(map(dict, grouped(entries, self.first_entry)))
+
+    def json_head(self) -> dict[str, Any]:
+        """All of the native format but the transitions."""
+        names = objects(self.states)
+        parts = {
+            "initial_states": self.several_starts and self._named_starts(str),
+            "labels": {label: names[holds].tolist() for label, holds in self.labels.items()},
+            "layout": {name: list(position) for name, position in self.layout.items()},
+            "variables": {x: dict(zip(names, values.tolist(), strict=True)) for x, values in self.variables.items()},
+            "rewards": {name: self._earnings(reward) for name, reward in self.rewards.items()},
+            "logged_visits": self.logged_visits and dict(self._by_state(self.logged_visits)),
         }
-        return self.json_head() | {"transitions": transitions}
+        return {"format": 1, "initial": names[self.initial]} | {key: part for key, part in parts.items() if part}
+
+    def _by_state(self, of_rows: Iterable[Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each state's name, with the values of its rows under their actions' names."""
+        rows = zip(objects(self.actions)[self.row_action], of_rows, strict=True)
+        return zip(self.states, map(dict, grouped(rows, self.first_row)), strict=True)
+
+    def _earnings(self, reward: Reward) -> dict[str, dict[str, str]]:
+        """The reward by state and action, without its zeros."""
+        states = self._by_state(objects(map(str, reward.values))[reward.value_id])
+        nonzero = ((state, {x: text for x, text in offers.items() if text != "0"}) for state, offers in states)
+        return {state: offers for state, offers in nonzero if offers}
+
+    def _named_starts(self, number: Callable[[fmpq], object]) -> list[str] | dict[str, object]:
+        names, chances = [self.states[state] for state in self.initial_states], self.starts.chances
+        return dict(zip(names, map(number, chances), strict=True)) if chances else names
 
     def to_networkx(self) -> Any:
         """A MultiDiGraph with an edge for each transition, which `model_from_networkx` reads back exactly.
@@ -240,11 +269,9 @@ class Model(Mdp):
         """
         import networkx
 
-        names, chances = list(self.states), self.several_starts and self.several_starts.chances
-        starts = [names[state] for state in self.initial_states]
-        plain = starts if self.several_starts else starts[0]
+        names = list(self.states)
         graph = networkx.MultiDiGraph(
-            initial=dict(zip(starts, map(fraction, chances), strict=True)) if chances else plain,
+            initial=self._named_starts(fraction) if self.several_starts else names[self.initial],
             actions=list(self.actions),
             labels=list(self.labels),
             constants={name: fraction(v) if isinstance(v, fmpq) else v for name, v in self.constants.items()},
@@ -255,38 +282,9 @@ class Model(Mdp):
             graph.add_node(name, labels=labels, variables=self.valuation(name), **position)
         probabilities = objects(map(fraction, self.probabilities))[self.probability_id]
         rewards = {name: objects(map(fraction, r.values))[r.value_id] for name, r in self.rewards.items()}
-        first_entry, targets = self.first_entry.tolist(), self.target.tolist()
-        for row, state in enumerate(self.row_state.tolist()):
+        for entry, row in enumerate(owners(self.first_entry).tolist()):
             action = self.action_of(row)
-            for entry in range(first_entry[row], first_entry[row + 1]):
-                data = {"action": action, "probability": probabilities[entry], "index": entry}
-                data |= {"rewards": {name: of_rows[row] for name, of_rows in rewards.items()}} if rewards else {}
-                graph.add_edge(names[state], names[targets[entry]], action, **data)
+            data = {"action": action, "probability": probabilities[entry], "index": entry}
+            data |= {"rewards": {name: of_rows[row] for name, of_rows in rewards.items()}} if rewards else {}
+            graph.add_edge(names[self.row_state[row]], names[self.target[entry]], action, **data)
         return graph
-
-    def json_head(self) -> dict[str, Any]:
-        """All of the native format but the transitions."""
-        names = list(self.states)
-        document: dict[str, Any] = {"format": 1, "initial": names[self.initial]}
-        if self.several_starts:
-            listed, chances = [names[state] for state in self.initial_states], self.several_starts.chances
-            document["initial_states"] = dict(zip(listed, map(str, chances), strict=True)) if chances else listed
-        if self.labels:
-            document["labels"] = {label: [names[s] for s in where(holds)] for label, holds in self.labels.items()}
-        if self.layout:
-            document["layout"] = {name: list(position) for name, position in self.layout.items()}
-        if self.variables:
-            columns = self.variables.items()
-            document["variables"] = {name: dict(zip(names, values.tolist(), strict=True)) for name, values in columns}
-        if self.rewards:
-            document["rewards"] = {name: self._earnings(reward, names) for name, reward in self.rewards.items()}
-        if visits := self.logged_visits:
-            rows = ({self.action_of(row): visits[row] for row in self.rows(state)} for state in range(self.state_count))
-            document["logged_visits"] = dict(zip(names, rows, strict=True))
-        return document
-
-    def _earnings(self, reward: Reward, names: list[str]) -> dict[str, dict[str, str]]:
-        earned: dict[str, dict[str, str]] = {}
-        for row in where(reward.is_earned).tolist():
-            earned.setdefault(names[self.row_state[row]], {})[self.action_of(row)] = str(reward[row])
-        return earned
