@@ -24,11 +24,10 @@ _RAREST_NOTICED = Fraction(1, 100)
 
 
 class RecheckPlan(NamedTuple):
-    """How many requests are `asked` again, how many are `needed` for a pass, and `reserved` under --max-queries."""
+    """How many requests are `asked` again, and how many are `needed` for a pass."""
 
     asked: int
     needed: int
-    reserved: int = 0
 
     @classmethod
     def of(
@@ -43,25 +42,24 @@ class RecheckPlan(NamedTuple):
             chosen = min(MOST_TRIALS, math.ceil(log_risk / math.log(usual))) if usual else 1
         return cls(chosen, chosen)
 
-    def within(self, limit: int | None, done: int, trials: int) -> tuple["RecheckPlan", int | None]:
-        """The plan under a limit on queries, and what that leaves for new probes. Earlier runs have `done` some."""
-        if limit is None:
-            return self, None
-        owed = max(0, self.needed - done)
-        # A limit below one entry and its rechecks still gets somewhere, run after run.
-        reserved = owed if limit >= owed + trials else min(owed, limit // 2)
-        return self._replace(reserved=reserved), limit - reserved
+
+NO_RECHECKS = RecheckPlan(0, 0)
 
 
 @dataclass(frozen=True)
 class RecheckTally:
-    """How many answered probes were asked again, and whether an answer `differs`."""
+    """How many probes were asked again, whether an answer `differs`, and how many the last run `needed`, if known."""
 
     rechecked: int = 0
     differs: bool = False
+    needed: int | None = None
 
-    def __add__(self, other: "RecheckTally") -> "RecheckTally":
-        return RecheckTally(self.rechecked + other.rechecked, self.differs or other.differs)
+    def __add__(self, later: "RecheckTally") -> "RecheckTally":
+        return RecheckTally(self.rechecked + later.rechecked, self.differs or later.differs, later.needed)
+
+    @property
+    def owed(self) -> int:
+        return max(0, (self.needed or 0) - self.rechecked)
 
 
 def spot_checks(options: Options) -> int:

@@ -2,7 +2,7 @@
 
 {"kind": "exact", "state": …, "r": 2, "answers": "ba"}         the letters of the answers to probe r and the next
 {"kind": "exact", "state": …, "r": 2, "probe": 7, "sample": …}  a sample; later ones give only the probe's number, 7
-{"rechecked": 29, "differs": false}                            the tally of a recheck
+{"rechecked": 8, "differs": false, "needed": 29}               the tally of a recheck, and what a pass needs in all
 """
 
 import re
@@ -33,6 +33,9 @@ class AuditHeader:
     model: str
     agent: str
     trials: int
+
+    def to_json(self) -> JournalRecord:
+        return {"kind": AUDIT_KIND} | vars(self)
 
 
 @dataclass(kw_only=True)

@@ -11,7 +11,7 @@ from ltlcert.agents.recheck import VARYING, RecheckPlan
 from ltlcert.audit.anchors.anchor import anchored
 from ltlcert.audit.anchors.confidence import confidence_set
 from ltlcert.audit.asking.inquiry import AuditTerms
-from ltlcert.audit.asking.journal import Journal
+from ltlcert.audit.asking.session import Session
 from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
@@ -31,30 +31,23 @@ MOST_LETTERS = 1_000_000_000
 # Beyond this, a binomial tail at a given p has too many digits.
 MOST_TAIL_TRIALS = 10_000
 
+_WANTING_QUERIES = FEW_SAMPLES, OPEN_CONTROL, UNASKED_CONTROL
 
-class Audit:
-    """Asks an agent about some subjects, and judges them. `risk` is shared by all samples. `left` limits queries."""
+
+class Audit(ProbeSweep):
+    """A sweep whose answers are judged. `risk` is shared by all samples."""
 
     def __init__(
-        self,
-        subjects: Sequence[Subject],
-        agent: Agent,
-        terms: AuditTerms,
-        *,
-        controls: bool,
-        risk: Fraction,
-        journal: Journal | None = None,
-        left: int | None = None,
+        self, subjects: Sequence[Subject], session: Session, terms: AuditTerms, *, controls: bool, risk: Fraction
     ) -> None:
         check_size(len(subjects), terms.trials, has_tails=bool(terms.samples))
         if terms.samples:
             terms = terms._replace(alpha=risk_of_a_count(risk, subjects, terms.trials, bool(controls)))
             _warn_if_none_can_pass(terms)
-        self.subjects, self.terms = subjects, terms
-        self.sweep = ProbeSweep(subjects, agent, terms, journal, left)
+        super().__init__(subjects, session.agent, terms, session)
 
     def entries(self) -> list[Entry]:
-        self.sweep.ask()
+        self.ask()
         entries = list(map(self.judged, progress.track(self.subjects, "judging", len(self.subjects))))
         passed = (entry.controls for entry in entries if entry.controls and entry.verdict == "pass")
         if uncontrolled := sum(any(control.answer == UNASKED for control in controls) for controls in passed):
@@ -68,13 +61,10 @@ class Audit:
         return entries
 
     def judged(self, subject: Subject) -> Entry:
-        sweep, terms = self.sweep, self.terms
-        answered, given = sweep.answered(subject), sweep.entry_answers(subject)
-        entry = judge(answered, given, terms.delta, terms.alpha, is_finished=sweep.is_finished(subject))
-        is_open = entry.reason in (FEW_SAMPLES, OPEN_CONTROL, UNASKED_CONTROL) or (
-            terms.samples and entry.reason == SHORT_LOG
-        )
-        return entry.undecided(UNFINISHED) if is_open and sweep.is_cut_short(subject) else entry
+        terms, answered, given = self.terms, self.answered(subject), self.entry_answers(subject)
+        entry = judge(answered, given, terms.delta, terms.alpha, is_finished=self.is_finished(subject))
+        is_open = entry.reason in _WANTING_QUERIES or (terms.samples and entry.reason == SHORT_LOG)
+        return entry.undecided(UNFINISHED) if is_open and self.is_cut_short(subject) else entry
 
 
 def doubted(entry: Entry, doubt: str | None) -> Entry:
@@ -108,13 +98,12 @@ def _risk(model: Model, options: Options) -> Fraction:
 def audit_for_check(
     model: Model, agent: Agent, subjects: Sequence[Subject], trials: int, delta: Fraction, options: Options
 ) -> list[Entry]:
-    terms, risk = AuditTerms(trials, delta, samples=options.samples), _risk(model, options)
-    audit = Audit(subjects, agent, terms, controls=options.controls, risk=risk)
-    entries = audit.entries()
-    rechecks = RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence)
-    if not (doubt := audit.sweep.recheck(rechecks)):
-        return entries
-    return [dataclasses.replace(doubted(entry, doubt), repeatable=False) for entry in entries]
+    session = Session(agent, RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence))
+    terms = AuditTerms(trials, delta, samples=options.samples)
+    audit = Audit(subjects, session, terms, controls=options.controls, risk=_risk(model, options))
+    entries, doubt = audit.entries(), audit.recheck()
+    entries = [doubted(entry, doubt) for entry in entries]
+    return [dataclasses.replace(entry, repeatable=False) for entry in entries] if doubt == VARYING else entries
 
 
 def check_size(transitions: int, trials: int, *, has_tails: bool) -> None:

@@ -13,10 +13,9 @@ from ltlcert.agents.recheck import VARYING, RecheckPlan
 from ltlcert.audit.anchors.anchor import frequencies, impossible_steps, warn_of_impossible_steps
 from ltlcert.audit.anchors.confidence import checked_confidence
 from ltlcert.audit.anchors.setting import Setting, read_setting
-from ltlcert.audit.asking.inquiry import AuditTerms
-from ltlcert.audit.asking.journal import Journal
-from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name
-from ltlcert.audit.asking.session import Session, takes_unusable
+from ltlcert.audit.asking.inquiry import AuditTerms, takes_unusable
+from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name, open_agent
+from ltlcert.audit.asking.session import open_session
 from ltlcert.audit.audit import Audit, doubted
 from ltlcert.audit.certificate.about import mark_outdated, write_about
 from ltlcert.audit.certificate.certificate import Certificate, Provenance
@@ -27,7 +26,7 @@ from ltlcert.audit.judging.judge import checked_terms
 from ltlcert.audit.judging.risk import halved
 from ltlcert.audit.probes.controls import row_chances
 from ltlcert.audit.probes.family import family_name
-from ltlcert.audit.probes.scope import Scope, Selection
+from ltlcert.audit.probes.scope import Scope
 from ltlcert.audit.probes.subject import with_controls
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
@@ -120,7 +119,7 @@ def certify(
         raise InputError("--key names the states of a --simulator, and there is none")
 
     for_model, for_simulator = takes_options(model, simulator)
-    flags = {"restart": restart, "reset": reset, "warns_if_short": simulator is None}
+    flags: dict[str, Any] = {"restart": restart, "reset": reset, "warns_if_short": simulator is None}
     setting = read_setting(model, options if for_model else None, anchor, **flags)
     if setting.log is None and (behind := log_behind(setting.given)):
         setting = setting._replace(log=behind, is_estimated=True)
@@ -131,48 +130,49 @@ def certify(
         setting = setting._replace(log=StepLog({}, (), ()))
     risk = halved(level, setting.log is not None and bool(samples))
     named = None if transitions is None else list(map(transition_of, transitions))
-    scope = Scope.of(setting, Selection(named, zeros, for_goal, probes, tolerance, risk))
+    scope = Scope(setting, named, zeros, for_goal, probes, tolerance, risk)
+    scope.pick()
     if trials is None:
         assert wanted is not None
         trials = fewest_trials(scope.subjects, wanted, tolerance, probes)
-    scope = scope.with_probes(trials)
+    scope.give_probes(trials)
     terms = AuditTerms(trials, tolerance, search, samples, None, takes_unusable(on_invalid))
     setting.advise_renewal([subject.obstacle for subject in scope.subjects])
 
-    folder = None if out is None else Path(out)
+    folder = None if out is None or agent is None else Path(out)
     inputs = model, anchor, agent_file(agent)
     written = claim_folder(folder, inputs, draws_steps=simulator is not None) if folder and not dry_run else None
-    session = Session(agent or _unasked, timeout, briefing, jobs, scheduler, None if agent is None else folder, reuse)
-    with session.opened(setting, trials, samples, is_dry=bool(dry_run)) as (opened, journal):
+    rechecks = RecheckPlan.of(recheck, repeatable, tolerance, level)
+    flags = {"max_queries": max_queries, "scheduler": scheduler, "timeout": timeout, "briefing": briefing, "jobs": jobs}
+    with open_session(agent or _unasked, setting, terms, rechecks, folder, reuse, is_dry=dry_run, **flags) as session:
         if folder and written:
             mark_outdated(folder / CERTIFICATE_FILE, written)
-        used_before = opened.usage.copy()
-        journal = journal if simulator is None else (journal or Journal()).remembering()
+        session.journal.remembers = simulator is not None
 
-        def audit_of(current: Scope, left: int | None) -> Audit:
-            world, log, subjects = current.setting.world, current.setting.log, current.subjects
+        def next_audit() -> Audit:
+            world, log, subjects = scope.setting.world, scope.setting.log, scope.subjects
             if controls:
                 chances = functools.partial(row_chances, world) if log is None else frequencies(log, world)
                 subjects = with_controls(subjects, chances, world, terms.trials)
-            asked = opened if world is setting.world else session.moved(opened, current.setting)
-            return Audit(subjects, asked, terms, controls=controls, risk=risk, journal=journal, left=left)
+            # A planner or a policy is opened anew for a world that has grown.
+            if world is not setting.world and session.agent.is_fixed and not isinstance(agent, Agent | None):
+                session.agent = open_agent(agent, world, renewal=scope.setting.renewal)
+            return Audit(subjects, session, terms, controls=controls, risk=risk)
 
-        rechecks = RecheckPlan.of(0 if opened.is_fixed or samples else recheck, repeatable, tolerance, level)
         if dry_run:
-            return _forecast(audit_of(scope, None), rechecks.asked, max_queries)
-        rechecks, left = rechecks.within(max_queries, journal.recheck.rechecked if journal else 0, trials)
+            return _forecast(next_audit(), session.rechecks.asked, max_queries)
         if simulator is not None:
             from ltlcert.audit.anchors.simulator_steps import open_drawn
-            from ltlcert.audit.anchors.steering import sharpened
+            from ltlcert.audit.anchors.steering import sharpen
 
             drawing = Simulator(simulator, options if for_simulator else None, key)
             with open_drawn(setting, drawing.name, folder, reuse) as drawn:
-                scope, left = sharpened(scope, trials, drawing, drawn, audit_of, left, max_steps, seed)
-        setting, audit = scope.setting, audit_of(scope, left)
-        world = setting.world
+                sharpen(scope, trials, drawing, drawn, next_audit, max_steps, seed)
+        audit = next_audit()
+        setting, world = scope.setting, scope.setting.world
         family = None if probes in BUILT_IN else family_name(probes)
         entries = audit.entries()
-        if doubt := audit.sweep.recheck(rechecks):
+        if doubt := audit.recheck():
             entries = [doubted(entry, doubt) for entry in entries]
         certificate = Certificate(
             trials=trials,
@@ -191,11 +191,12 @@ def certify(
             samples=samples,
             candidates=scope.candidates,
             origin=_origin(setting),
-            from_journal=audit.sweep.from_journal if folder else None,
-            usage=dict(opened.usage - used_before) or None,
+            from_journal=audit.from_journal if folder else None,
+            usage=session.usage,
         )
         # The answers are in the entries now, and writing takes memory of its own.
-        del audit, scope
+        scope.subjects = []
+        del audit
         _warn_if_coarser(entries, wanted)
         if folder and written:
             progress.report("writing the certificate")
@@ -204,8 +205,8 @@ def certify(
             write_results(folder, certificate, setting.kept_model, written)
             names = source_name(model, options if for_model else None), agent_name(agent)
             write_about(folder / CERTIFICATE_FILE, *names, written, certificate.origin)
-        if journal and not certificate.is_unfinished:
-            journal.finish(is_chat=opened.is_chat)
+        if not certificate.is_unfinished:
+            session.finish()
     return certificate
 
 
@@ -236,11 +237,10 @@ def _origin(setting: Setting) -> Provenance:
 
 
 def _forecast(audit: Audit, recheck: int, max_queries: int | None) -> Forecast:
-    sweep, probed = audit.sweep, sum(not subject.obstacle for subject in audit.subjects)
-    queries = sweep.most_queries()
-    queries += recheck if queries or sweep.from_journal else 0
+    queries, probed = audit.most_queries(), sum(not subject.obstacle for subject in audit.subjects)
+    queries += recheck if queries or audit.from_journal else 0
     most = queries if max_queries is None else min(queries, max_queries)
-    return Forecast(audit.terms.trials, len(audit.subjects), probed, most, sweep.from_journal)
+    return Forecast(audit.terms.trials, len(audit.subjects), probed, most, audit.from_journal)
 
 
 def _unasked(_: object) -> None:

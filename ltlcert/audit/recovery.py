@@ -18,9 +18,9 @@ from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
 from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.answers import EntryAnswers
-from ltlcert.audit.asking.inquiry import AuditTerms
+from ltlcert.audit.asking.inquiry import AuditTerms, takes_unusable
 from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name
-from ltlcert.audit.asking.session import Session, takes_unusable
+from ltlcert.audit.asking.session import open_session
 from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.audit import check_size
 from ltlcert.audit.certificate.about import about_file, mark_outdated, write_about, written_beside
@@ -131,7 +131,7 @@ def recover(
     if successors not in ("given", "all"):
         raise InputError(f'--successors takes "given" or "all", not "{successors}"')
     folder = None if out is None else Path(out)
-    session = Session(agent, timeout, briefing, jobs, scheduler, folder, Reuse.of(resume, fresh, out))
+    reuse, rechecks = Reuse.of(resume, fresh, out), RecheckPlan.of(recheck, repeatable, terms.delta, DEFAULT_CONFIDENCE)
     if output is not None:
         check_output(output, model, agent_file(agent))
     written = folder and _claim_folder(folder, (model, agent_file(agent)), output)
@@ -143,15 +143,13 @@ def recover(
     subjects = [subject._replace(anchor=_UNKNOWN, probes="tail") for subject in listed]
     check_size(len(subjects), trials, has_tails=True)
     setting.advise_renewal([subject.obstacle for subject in subjects])
-    with session.opened(setting, trials) as (opened, journal):
+    opening: dict[str, Any] = {"scheduler": scheduler, "timeout": timeout, "briefing": briefing, "jobs": jobs}
+    with open_session(agent, setting, terms, rechecks, folder, reuse, max_queries=max_queries, **opening) as session:
         if folder and written:
             mark_outdated(folder / RECOVERY_FILE, written)
-        used_before = opened.usage.copy()
-        rechecks = RecheckPlan.of(0 if opened.is_fixed else recheck, repeatable, terms.delta, DEFAULT_CONFIDENCE)
-        rechecks, left = rechecks.within(max_queries, journal.recheck.rechecked if journal else 0, trials)
-        sweep = ProbeSweep(subjects, opened, terms, journal, left)
+        sweep = ProbeSweep(subjects, session.agent, terms, session)
         sweep.ask()
-        doubt = sweep.recheck(rechecks)
+        doubt = sweep.recheck()
         groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda subject: subject[:2])
         rows = tuple(_doubted(_row(list(group), sweep, terms, world), doubt) for _, group in groups)
         recovery = Recovery(
@@ -162,16 +160,16 @@ def recover(
             repeatable=False if doubt == VARYING else None,
             rows=rows,
             model=world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)}),
-            from_journal=sweep.from_journal if journal else None,
-            usage=dict(opened.usage - used_before) or None,
+            from_journal=sweep.from_journal if folder else None,
+            usage=session.usage,
         )
         if folder and written:
             write_json(folder / RECOVERY_FILE, recovery.to_json())
             write_json(folder / BELIEF_FILE, recovery.model.to_json())
             written.note(BELIEF_FILE)
             write_about(folder / RECOVERY_FILE, source_name(model, options), agent_name(agent), written, Provenance())
-        if journal and not any(row.reason in (UNFINISHED, NOT_RECHECKED) for row in rows):
-            journal.finish(is_chat=opened.is_chat)
+        if not any(row.reason in (UNFINISHED, NOT_RECHECKED) for row in rows):
+            session.finish()
     if output is not None:
         save_model(recovery.model, output)
     return recovery

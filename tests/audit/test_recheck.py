@@ -3,6 +3,7 @@
 import json
 import random
 from fractions import Fraction as F
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +97,78 @@ def test_a_limit_on_the_queries_leaves_no_pass_unchecked(tmp_path):
     assert (agent.asked, first.counts["unknown"], first.to_json()["unfinished"]) == (20, 1, True)
     assert ltlcert.verify_certificate(first, model=door()).verdict == "pass"
     assert certify(door(), Metered(), **terms).counts["pass"] == 1
+
+
+RECORDS = ["journal.jsonl", "certificate.json"]
+RELEASED = Path(__file__).parents[1] / "certificates" / "format_1"
+
+
+@pytest.mark.parametrize("record", RECORDS)
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"trials": 4, "max_queries": 20},
+        {"trials": 4, "max_queries": 100, "recheck": 500},
+        {"trials": 1, "max_queries": 1},
+    ],
+    ids=["too few", "fewer than were chosen", "none"],
+)
+def test_a_replay_passes_nothing_until_its_record_has_the_rechecks(record, flags, tmp_path):
+    terms = {"trials": flags["trials"], "delta": "0.1", "transitions": [ENTER], "controls": False}
+    (recorded,) = certify(door(), Metered(), out=tmp_path, **terms | flags).transitions
+    assert "not asked again often enough" in recorded.reason
+    agent = f"replay:{tmp_path / record}"
+    for more in ({}, {"repeatable": True}, {"recheck": 0}, {"out": tmp_path / "again"}, {"out": tmp_path / "again"}):
+        with pytest.warns(ltlcert.LtlcertWarning, match="no entry passes.*--resume"):
+            replayed = certify(door(), agent, **terms | more)
+        assert replayed.transitions == (recorded,) and replayed.repeatable
+    assert ltlcert.verify_certificate(replayed, model=door()).verdict == "pass"
+    assert certify(door(), f"replay:{tmp_path / 'again' / record}", **terms).transitions == (recorded,)
+    (goals := tmp_path / "one.goals").write_text(
+        f"check certified (hall, push, room) trials {flags['trials']} delta 0.1"
+    )
+    outcome = ltlcert.check(goals, model=door(), agent=agent, options=ltlcert.Options(controls=False))
+    (checked,) = outcome.checks[0].results
+    assert (checked.reason, checked.repeatable) == (recorded.reason, None)
+
+    # Samples that join the journal do not vouch for its single answers.
+    certify(door(), Metered(), out=tmp_path, resume=True, samples=2, **terms)
+    assert certify(door(), f"replay:{tmp_path / 'journal.jsonl'}", **terms).transitions == (recorded,)
+    certify(door(), Metered(), out=tmp_path, resume=True, **terms)
+    assert certify(door(), agent, **terms).share == 1
+
+
+def test_a_replay_passes_nothing_of_a_run_that_broke_before_its_rechecks(tmp_path):
+    answers = iter(["wait", "wait", "push", "push"])
+    terms = {"trials": 4, "delta": "0.1", "transitions": [ENTER]}
+    with pytest.raises(ltlcert.AgentError):
+        certify(door(), lambda _: next(answers, "no action"), out=tmp_path, **terms)
+    (entry,) = certify(door(), f"replay:{tmp_path / 'journal.jsonl'}", **terms).transitions
+    assert (entry.answers, entry.verdict) == ("bbaa", "unknown")
+
+
+@pytest.mark.parametrize("record", RECORDS)
+def test_a_replay_keeps_the_passes_of_a_run_that_was_cut_short_after_enough_rechecks(record, tmp_path):
+    terms = {"trials": 4, "delta": "0.1", "transitions": [ENTER, ("hall", "push", "hall")]}
+    assert certify(door(), Metered(), max_queries=4 + 29, out=tmp_path, **terms).counts["pass"] == 1
+    assert certify(door(), f"replay:{tmp_path / record}", **terms | {"transitions": [ENTER]}).share == 1
+
+
+@pytest.mark.parametrize("record", RECORDS)
+@pytest.mark.parametrize("folder", ["unfinished", "wavering"])
+def test_no_replay_of_a_released_record_or_of_that_replay_passes_what_was_in_doubt(folder, record, tmp_path):
+    terms = {"trials": 3, "delta": "0.1", "transitions": [ENTER]}
+    expected = ltlcert.load_certificate(RELEASED / "fd7e47f" / folder).transitions[0]
+    assert (expected.transition, expected.verdict) == (ENTER, "unknown")
+    for source, out in ((RELEASED / "fd7e47f" / folder, tmp_path), (tmp_path, None)):
+        replayed = certify(RELEASED / "model.json", f"replay:{source / record}", out=out, **terms)
+        assert replayed.transitions == (expected,)
+
+
+def test_a_journal_from_before_rechecks_replays_with_a_warning():
+    agent = f"replay:{RELEASED / '78a1956' / 'mixed' / 'journal.jsonl'}"
+    with pytest.warns(ltlcert.LtlcertWarning, match="has no rechecks"):
+        assert certify(RELEASED / "model.json", agent, trials=3, delta="0.1", transitions=[ENTER]).share == 1
 
 
 @pytest.mark.parametrize(

@@ -41,17 +41,16 @@ _MOST_SWEEPS = 2_000
 _WANDERING = 0.02
 
 
-def sharpened(
+def sharpen(
     scope: Scope,
     trials: int,
     simulator: Simulator,
     steps: SimulatorSteps,
-    audit_of: Callable[[Scope, int | None], Audit],
-    queries: int | None,
+    next_audit: Callable[[], Audit],
     most_steps: int,
     seed: int,
-) -> tuple[Scope, int | None]:
-    """Audit and draw steps in turn, until no entry lacks any. Return the scope with them, and the queries left."""
+) -> None:
+    """Audit the scope and grow it by new steps in turn, until no entry lacks any."""
     first, driver = scope.setting, None
     with contextlib.ExitStack() as stack:
         while True:
@@ -59,12 +58,11 @@ def sharpened(
             with warnings.catch_warnings():
                 # The final audit gives the warnings that still hold.
                 warnings.simplefilter("ignore", LtlcertWarning)
-                scope = scope.grown(steps.log(), trials) if steps.total else scope
+                if steps.total:
+                    scope.grow(steps.log(), trials)
                 if steps.total >= most_steps:
                     break
-                audit = audit_of(scope, queries)
-                wanted = _visits_wanted(audit)
-            queries = audit.sweep.left
+                wanted = _visits_wanted(next_audit())
             wanted |= driver.untried() if driver and first.regrowth is not None else {}
             if not wanted:
                 break
@@ -83,7 +81,6 @@ def sharpened(
         warn_if_short(steps.log())
     elif news := [step for step in steps.drawn if step[2] not in world.possible(*step[:2])]:
         warn(f"the simulator showed {len(news):,} transitions that the model lacks, such as ({', '.join(news[0])})")
-    return scope, queries
 
 
 def _visits_wanted(audit: Audit) -> dict[_StateAction, int]:

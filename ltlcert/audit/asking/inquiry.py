@@ -23,6 +23,7 @@ from ltlcert.agents.probe import Probe
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.journal import Journal
 from ltlcert.audit.probes.family import Family
+from ltlcert.base.errors import InputError
 
 # "zero first" is bisection after r = 0, which disposes of most candidates for a successor in one query.
 Search = Literal["full", "bisect", "zero first"]
@@ -37,6 +38,12 @@ class AuditTerms(NamedTuple):
     samples: int | None = None
     alpha: Fraction | None = None
     takes_unusable: bool = False
+
+
+def takes_unusable(on_invalid: str) -> bool:
+    if on_invalid not in ("error", "unknown"):
+        raise InputError(f'--on-invalid takes "error" or "unknown", not "{on_invalid}"')
+    return on_invalid == "unknown"
 
 
 class Inquiry:

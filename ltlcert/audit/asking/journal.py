@@ -1,5 +1,6 @@
 """An audit's journal: the answers of earlier runs, and the writing of new ones. `agents/records.py` shows the lines."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,56 +14,67 @@ from ltlcert.storage.journal import JournalFile, JournalRecord
 
 
 class Journal:
-    """Without a `file`, nothing is written. `recheck` sums up the rechecks of earlier runs."""
+    """Without a `file`, nothing is written. `recheck` sums up the rechecks of this run and the earlier ones.
+
+    One that `remembers` keeps new answers in memory too, so that a later sweep of the run does not ask them again.
+    """
+
+    remembers = False
 
     def __init__(self, file: JournalFile | None = None, old: JournalContents | None = None) -> None:
         old = old or JournalContents()
-        self._file, self._recorded, self._last_number, self.recheck = file, old.recorded, old.last_number, old.recheck
+        self.file, self._recorded, self._last_number, self.recheck = file, old.recorded, old.last_number, old.recheck
         self._numbers: dict[tuple[Probe, tuple[str, ...], int], int] = {}
-        self._remembers = False
+        self._preface: list[JournalRecord] = []
         for answers in self._recorded.values():
             answers.mark_as_old()
-
-    def remembering(self) -> "Journal":
-        """Keep new answers in memory too, so that a later sweep of the same run does not ask them again."""
-        self._remembers = True
-        return self
 
     def answers(self, probe: Probe, actions: Sequence[str]) -> Answers:
         """The known answers to this family of probes. If a log has grown and offers more actions, none are known."""
         known = self._recorded.get(probe)
         if known is None or known.offered not in (None, list(actions)):
-            known = Answers(probe.trials, list(actions) if self._remembers else None)
-            if self._remembers:
+            known = Answers(probe.trials, list(actions) if self.remembers else None)
+            if self.remembers:
                 self._recorded[probe] = known
         return known
 
     def record(self, probe: Probe, actions: Sequence[str], known: Answers, r: int) -> None:
         """Write the answer that `known` has to probe r."""
-        if self._file:
+        if self.file:
             record = _naming(probe, actions, r) | {"answers": known[r]}
             if shares := known.distributions.get(r):
                 record["distribution"] = {action: whole_text(share) for action, share in shares.items()}
-            self._file.add(record | {"third": known.thirds[r]} if r in known.thirds else record)
+            self._add([record | {"third": known.thirds[r]} if r in known.thirds else record])
 
     def record_sample(self, probe: Probe, actions: tuple[str, ...], r: int, action: str | None) -> None:
-        if self._file:
+        if self.file:
             naming = {} if (probe, actions, r) in self._numbers else _naming(probe, actions, r)
             number = self._numbers.setdefault((probe, actions, r), self._last_number + len(self._numbers) + 1)
-            self._file.add(naming | {"probe": number, "sample": action})
+            self._add([naming | {"probe": number, "sample": action}])
 
     def record_all(self, families: Iterable[tuple[Probe, Sequence[str], str]]) -> None:
         """Write whole families whose answers were known without asking, each given with its actions and letters."""
-        if self._file:
-            self._file.add_all(_naming(probe, actions, 0) | {"answers": text} for probe, actions, text in families)
+        self._add(_naming(probe, actions, 0) | {"answers": text} for probe, actions, text in families)
 
-    def record_recheck(self, recheck: RecheckTally) -> None:
-        if self._file and recheck.rechecked:
-            self._file.add(vars(recheck))
+    def expect_rechecks(self, needed: int, differs: bool) -> None:
+        """Say ahead of the run's answers what a pass needs, so that a replay knows it however the run ends."""
+        before, tally = self.recheck, RecheckTally(0, differs, needed)
+        self.recheck += tally
+        if (before.needed or 0, before.differs) != (needed, self.recheck.differs):
+            # An empty journal stays empty until there is an answer, so that it does not stop the next run.
+            self._preface = [vars(tally)]
+            if self._recorded:
+                self._add([])
 
-    def finish(self, *, is_chat: bool) -> None:
-        if self._file:
-            self._file.finish(is_chat=is_chat)
+    def record_recheck(self, rechecked: int, differs: bool) -> None:
+        tally = RecheckTally(rechecked, differs, self.recheck.needed)
+        self.recheck += tally
+        self._add([vars(tally)])
+
+    def _add(self, records: Iterable[JournalRecord]) -> None:
+        if self.file:
+            self.file.add_all(itertools.chain(self._preface, records))
+            self._preface = []
 
 
 def old_answers(path: Path, header: AuditHeader) -> JournalContents:

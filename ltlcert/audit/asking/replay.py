@@ -8,11 +8,12 @@ from pathlib import Path
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusable
 from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE, Answers, Tally
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.records import EXCHANGES_KIND, Recorded, read_journal
+from ltlcert.agents.recheck import NOT_RECHECKED
+from ltlcert.agents.records import EXCHANGES_KIND, JournalContents, Recorded, read_journal
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.reader import read_certificate
 from ltlcert.audit.probes.controls import probe_kind
-from ltlcert.base.errors import AgentError, InputError, Place
+from ltlcert.base.errors import AgentError, InputError, Place, warn
 from ltlcert.model.fingerprint import file_fingerprint
 from ltlcert.storage.journal import kind_of
 
@@ -23,6 +24,8 @@ _ANY = ""
 
 
 class ReplayAgent(Agent):
+    """It cannot be asked again, so it takes over its record's rechecks. With `owed_rechecks`, nothing passes."""
+
     is_fixed = True
 
     def __init__(self, path: Path) -> None:
@@ -34,11 +37,16 @@ class ReplayAgent(Agent):
         if kind == "journal":
             contents = read_journal(path)
             self._recorded, self.has_wavered = contents.recorded, contents.recheck.differs
+            self.owed_rechecks = _owed_in_journal(path, contents)
         else:
             certificate = read_certificate(path)
             if certificate.family is not None:
                 raise InputError("a certificate lacks the goals of its family", Place(str(path)), "replay its journal")
             self._recorded, self.has_wavered = _answers_in(certificate), not certificate.repeatable
+            self.owed_rechecks = int(_lacks_rechecks(certificate))
+        if self.owed_rechecks and not self.has_wavered:
+            advice = "audit the agent itself, with the old --out folder and --resume"
+            warn(f"{path} does not show that its audit finished asking again, so no entry passes; {advice}")
 
     def identity(self) -> str:
         return self._identity
@@ -87,6 +95,23 @@ class ReplayAgent(Agent):
         else:
             hint = "give the flags of its audit and the model.json beside it, or audit the agent itself with --resume"
         raise AgentError(f"{self._path} has no answer to the {probe.kind} probe r = {probe.r} on {names}", hint=hint)
+
+
+def _owed_in_journal(path: Path, contents: JournalContents) -> int:
+    """How many rechecks the journal's last run lacked. If it does not say, only a finished run surely had enough."""
+    recheck = contents.recheck
+    if recheck.needed is not None or path.read_bytes().rstrip().rpartition(b"\n")[2].startswith(b'{"finished": true'):
+        return recheck.owed
+    if not recheck.rechecked and any(str(answers).strip(UNASKED) for answers in contents.recorded.values()):
+        advice = "only the certificate beside it can say whether they varied"
+        warn(f"{path} has no rechecks, so its answers are taken to be repeatable; {advice}")
+    return min(1, recheck.rechecked)
+
+
+def _lacks_rechecks(certificate: Certificate) -> bool:
+    """Whether an entry says so, or the audit was cut short with no pass to show that the rechecks were done."""
+    is_cut_short = certificate.is_unfinished and not (certificate.counts["pass"] or certificate.samples)
+    return is_cut_short or any(entry.reason == NOT_RECHECKED for entry in certificate.transitions)
 
 
 def _answers_in(certificate: Certificate) -> Recorded:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from ltlcert.agents.agent import Agent, Answer, Request, Unusable
 from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
+from ltlcert.audit.asking.session import Session
 from ltlcert.audit.judging.loss import loss_of, sampled, worths_of
 from ltlcert.audit.probes.controls import Anchor, Control, ends_of
 from ltlcert.audit.probes.subject import Subject
@@ -75,10 +76,10 @@ class Sampler:
         cases: Iterable[tuple[Subject, Inquiry, Sequence[tuple[Control, Inquiry]]]],
         agent: Agent,
         terms: AuditTerms,
-        left: int | None,
+        session: Session,
     ) -> None:
         assert terms.samples and terms.alpha
-        self._agent, self._left, self._most, self._alpha = agent, left, terms.samples, terms.alpha
+        self._agent, self._session, self._most, self._alpha = agent, session, terms.samples, terms.alpha
         self._delta = approximate(terms.delta)
         self._fewest = -math.log(terms.alpha) / (self._delta or _MARGIN)
         self._weights = functools.cache(self._find_weights)
@@ -90,12 +91,12 @@ class Sampler:
             for subject, inquiry, controls in cases
         ]
 
-    def run(self) -> int | None:
-        """Sample until nothing is open, and return what is left of the limit."""
+    def run(self) -> None:
+        """Sample until nothing is open, or no query is left."""
         if self._copy_records():
-            return self._left
+            return
         asked, cases = 0, self._cases
-        while self._left != 0:
+        while self._session.left != 0:
             # A control may be another entry's probe, which more samples can open again.
             plans = self._plans(cases) or self._plans(self._cases)
             if not plans:
@@ -104,9 +105,7 @@ class Sampler:
             questions = (question for _, chosen in self._affordable(plans) for question in chosen)
             wanted = {(question.inquiry, question.r): self._batch(question) for question in questions}
             task = f"sampling the agent, with {len(plans):,} entries open"
-            asked += (count := self._sample(wanted, task, asked))
-            self._left = None if self._left is None else self._left - count
-        return self._left
+            asked += self._session.spend(self._sample(wanted, task, asked))
 
     def unfinished(self) -> set[Inquiry]:
         """The inquiries of the entries that still want samples."""
@@ -115,7 +114,8 @@ class Sampler:
     def _sample(self, wanted: dict[tuple[Inquiry, int], int], task: str, before: int) -> int:
         """Ask for the samples, and count them. An unusable one is kept too, or reruns would collect only good ones."""
         faults: list[str] = []
-        questions = itertools.takewhile(lambda _: not faults, itertools.islice(repeated(wanted), self._left))
+        affordable = itertools.islice(repeated(wanted), self._session.left)
+        questions = itertools.takewhile(lambda _: not faults, affordable)
         count = 0
         for count, ((inquiry, r), answer) in enumerate(self._agent.stream(questions), 1):
             inquiry.learn_sample(r, drawn_from(answer, inquiry, r))
@@ -157,10 +157,10 @@ class Sampler:
         return [probe for probe in opened if probe is nearest or outlooks[probe].samples * _LEAD < lead]
 
     def _affordable(self, plans: list[tuple[_Case, list[_Question]]]) -> list[tuple[_Case, list[_Question]]]:
-        if self._left is None:
+        if (left := self._session.left) is None:
             return plans
         priced = sorted(((self._cost(*plan), plan) for plan in plans), key=lambda pair: pair[0])
-        fitting = sum(total <= self._left for total in itertools.accumulate(cost for cost, _ in priced))
+        fitting = sum(total <= left for total in itertools.accumulate(cost for cost, _ in priced))
         return [plan for _, plan in priced[: fitting or 1]]
 
     def _cost(self, case: _Case, chosen: list[_Question]) -> float:

@@ -5,92 +5,76 @@ entry rests on depends on the answers alone, never on their order or on what an 
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED
 from ltlcert.agents.probe import Probe
-from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan, RecheckTally, preferring, spread_over
+from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, preferring, spread_over
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
-from ltlcert.audit.asking.journal import Journal
 from ltlcert.audit.asking.sampling import Sampler
+from ltlcert.audit.asking.session import Session
 from ltlcert.audit.probes.controls import Control
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.errors import AgentError, warn
 
 
-def control_probes(subjects: Iterable[Subject], delta: Fraction) -> Iterator[tuple[Probe, Subject, Control]]:
-    """The controls that have to be asked, each with its probe. Subjects of one row may share a probe."""
-    for subject in subjects:
-        for control in subject.needed_controls(delta) if subject.controls else ():
-            if control.rules_out_constant(delta):
-                yield subject.control_probe(control).at(control.r), subject, control
-
-
 class ProbeSweep:
-    """Asks all that the subjects need. What is in the journal is not asked again, and new answers go into it.
-
-    `left` is how many queries may still be asked, if there is a limit.
-    """
+    """Asks all that the subjects need. What is in the session's journal is not asked again, and new answers go in."""
 
     def __init__(
-        self,
-        subjects: Sequence[Subject],
-        agent: Agent,
-        terms: AuditTerms,
-        journal: Journal | None = None,
-        left: int | None = None,
+        self, subjects: Sequence[Subject], agent: Agent, terms: AuditTerms, session: Session | None = None
     ) -> None:
-        self._subjects = [subject for subject in subjects if not subject.obstacle]
-        self._agent, self._terms, self._journal, self.left = agent, terms, journal, left
-        # Under a limit, every answer counts as a query.
-        self._deduces = left is None and not terms.samples
+        self.subjects, self.terms = subjects, terms
+        self._probed = [subject for subject in subjects if not subject.obstacle]
+        self._agent, self._session = agent, session or Session(agent)
+        self._journal = journal = self._session.journal
+        # Under a limit, every answer counts as a query, so none is deduced.
+        self._is_limited = self._session.left is not None
         self._inquiries: dict[Probe, Inquiry] = {}
         self._wanting_samples: set[Inquiry] = set()
-        for subject in self._subjects:
+        for subject in self._probed:
             probe = subject.probe(terms.trials)
             self._inquiries[probe] = Inquiry(probe, subject.actions, terms.search, terms, journal, subject.family)
-        for probe, subject, _ in control_probes(self._subjects, terms.delta):
-            if agent.can_answer(probe):
-                family = probe.at(0)
-                if family not in self._inquiries:
-                    self._inquiries[family] = Inquiry(family, subject.actions, None, terms, journal)
-                inquiry = self._inquiries[family]
-                inquiry.controls = tuple({*inquiry.controls, probe.r})
+        for subject in self._probed:
+            for control, family in subject.control_probes(terms.delta):
+                if agent.can_answer(family.at(control.r)):
+                    if family not in self._inquiries:
+                        self._inquiries[family] = Inquiry(family, subject.actions, None, terms, journal)
+                    inquiry = self._inquiries[family]
+                    inquiry.controls = tuple({*inquiry.controls, control.r})
 
     def most_queries(self) -> int:
-        if self._terms.samples and not self._sampler().unfinished():
+        if self.terms.samples and not self._sampler().unfinished():
             return 0
         return sum(inquiry.most_missing() for inquiry in self._inquiries.values())
 
     def ask(self) -> None:
-        if self._terms.samples:
+        if self.terms.samples:
             sampler = self._sampler()
-            self.left = sampler.run()
-            self._wanting_samples = sampler.unfinished() if self.left == 0 else set()
-        elif self.left is None:
+            sampler.run()
+            self._wanting_samples = sampler.unfinished() if self._session.left == 0 else set()
+        elif self._is_limited:
+            self._ask_whole_entries()
+        else:
             listed = progress.track(self._inquiries.values(), "preparing probes", len(self._inquiries))
-            deduced = [inquiry for inquiry in listed if self._deduce(inquiry)]
-            if self._journal:
+            if deduced := [inquiry for inquiry in listed if self._deduce(inquiry)]:
                 self._journal.record_all((done.probe, done.actions, str(done.known)) for done in deduced)
             self._ask_rounds([inquiry for inquiry in self._inquiries.values() if UNASKED in str(inquiry.known)])
-        else:
-            self._ask_whole_entries()
 
     def entry_answers(self, subject: Subject) -> EntryAnswers:
-        return EntryAnswers(UNASKED * self._terms.trials) if subject.obstacle else self._of(subject).entry_answers()
+        return EntryAnswers(UNASKED * self.terms.trials) if subject.obstacle else self._of(subject).entry_answers()
 
     def is_finished(self, subject: Subject) -> bool:
-        return self.left is None or bool(subject.obstacle) or self._of(subject).is_finished()
+        return not self._is_limited or bool(subject.obstacle) or self._of(subject).is_finished()
 
     def is_cut_short(self, subject: Subject) -> bool:
         """Whether the limit on queries kept the subject from a control, or from more samples."""
-        if self.left is None or subject.obstacle:
+        if not self._is_limited or subject.obstacle:
             return False
-        if self._terms.samples:
+        if self.terms.samples:
             return self._of(subject) in self._wanting_samples
         return any(inquiry.known[control.r] == UNASKED for control, inquiry in self._controls_of(subject))
 
@@ -105,21 +89,20 @@ class ProbeSweep:
         """How many of the answers that the certificate rests on were asked by an earlier run."""
         return sum(inquiry.count_old() for inquiry in self._inquiries.values())
 
-    def recheck(self, rechecks: RecheckPlan) -> str | None:
+    def recheck(self) -> str | None:
         """Ask probes again, and return why single answers cannot be relied on, if so. Earlier runs' rechecks count."""
-        count, needed, reserved = rechecks
-        if self._terms.samples:
+        if self.terms.samples:
             return None
-        done = (self._journal.recheck if self._journal else RecheckTally()) + RecheckTally(0, self._agent.has_wavered)
-        chosen = [] if self._agent.is_fixed else self._telling_probes(count)
-        if chosen and not done.differs:
+        session, journal = self._session, self._journal
+        chosen = [] if journal.recheck.differs else self._telling_probes(session.rechecks.asked)
+        if chosen := chosen[: None if session.left is None else session.left + session.reserved]:
             try:
-                done += self._ask_again(chosen[: None if self.left is None else self.left + reserved])
+                journal.record_recheck(len(chosen), self._differs(chosen))
             except AgentError as error:
-                if done.rechecked < needed:
+                if journal.recheck.owed:
                     raise
                 warn(f"the agent could not be asked again, so the journal's answers stand unchecked: {error}")
-        return VARYING if done.differs else NOT_RECHECKED if chosen and done.rechecked < needed else None
+        return VARYING if journal.recheck.differs else NOT_RECHECKED if journal.recheck.owed else None
 
     def _telling_probes(self, count: int) -> list[tuple[Inquiry, int]]:
         """The probes to ask again: half from the journal, then those next to a switch, where a change shows first."""
@@ -133,7 +116,8 @@ class ProbeSweep:
         anywhere = [(inquiry, r) for inquiry in some for r in spread_over(inquiry.asked(), count)]
         return preferring([spread_over(old, half), spread_over(near, half), anywhere], count)
 
-    def _ask_again(self, chosen: Sequence[tuple[Inquiry, int]]) -> RecheckTally:
+    def _differs(self, chosen: Sequence[tuple[Inquiry, int]]) -> bool:
+        """Whether the agent now gives another answer to one of these probes."""
         again = self._agent.answers_anew([inquiry.request(r) for inquiry, r in chosen])
         differing = [
             inquiry.is_old(r)
@@ -143,56 +127,49 @@ class ProbeSweep:
         self._agent.has_wavered = bool(differing)
         if differing and all(differing):
             warn("the agent no longer gives the journal's answers; if it has changed, --fresh asks everything anew")
-        recheck = RecheckTally(len(chosen), bool(differing))
-        if self._journal:
-            self._journal.record_recheck(recheck)
-        return recheck
+        return bool(differing)
 
     def _sampler(self) -> Sampler:
-        cases = ((subject, self._of(subject), self._controls_of(subject)) for subject in self._subjects)
-        return Sampler(cases, self._agent, self._terms, self.left)
+        cases = ((subject, self._of(subject), self._controls_of(subject)) for subject in self._probed)
+        return Sampler(cases, self._agent, self.terms, self._session)
 
     def _of(self, subject: Subject) -> Inquiry:
-        return self._inquiries[subject.probe(self._terms.trials)]
+        return self._inquiries[subject.probe(self.terms.trials)]
 
     def _controls_of(self, subject: Subject) -> list[tuple[Control, Inquiry]]:
-        needed = ((control, probe.at(0)) for probe, _, control in control_probes([subject], self._terms.delta))
+        needed = subject.control_probes(self.terms.delta)
         return [(control, self._inquiries[family]) for control, family in needed if family in self._inquiries]
 
     def _answered(self, control: Control, subject: Subject) -> Control:
         family = subject.control_probe(control)
-        if (inquiry := self._inquiries.get(family)) and (self._terms.samples or inquiry.known[control.r] != UNASKED):
+        if (inquiry := self._inquiries.get(family)) and (self.terms.samples or inquiry.known[control.r] != UNASKED):
             return control.answered(inquiry.entry_answers([control.r]))
-        letters = self._agent.known_answers(family) if self._deduces else None
+        letters = None if self._is_limited or self.terms.samples else self._agent.known_answers(family)
         return control if letters is None else control.answered(EntryAnswers(letters))
 
     def _ask_whole_entries(self) -> None:
         """Spend the limited queries on as many entries as they are sure to finish, since half of one shows nothing."""
-        groups = [[self._of(subject), *(pair[1] for pair in self._controls_of(subject))] for subject in self._subjects]
+        groups = [[self._of(subject), *(pair[1] for pair in self._controls_of(subject))] for subject in self._probed]
         for turn in itertools.count():
             groups = [group for group in groups if any(inquiry.missing() for inquiry in group)]
             admitted: dict[Inquiry, None] = {}
-            room = self.left or 0
+            room = self._session.left or 0
             for group in groups:
                 room -= sum(inquiry.most_missing() for inquiry in {*group} - admitted.keys())
                 if room < 0:
                     break
                 admitted |= dict.fromkeys(group)
             # A limit below one entry still gets somewhere, run after run.
-            if not self.left or not groups or (turn and not admitted):
+            if not self._session.left or not groups or (turn and not admitted):
                 return
             self._ask_rounds(list(admitted or dict.fromkeys(groups[0])))
 
     def _ask_rounds(self, unfinished: list[Inquiry]) -> None:
         for number in itertools.count(1):
             round_ = [(inquiry, missing) for inquiry in unfinished if (missing := inquiry.missing())]
-            total = sum(len(missing) for _, missing in round_)
-            if self.left is not None:
-                total = min(total, self.left)
-                self.left -= total
-            if not total:
+            if not (total := self._session.spend(sum(len(missing) for _, missing in round_))):
                 return
-            task = "asking the agent" + f", round {number}" * (self._terms.search != "full")
+            task = "asking the agent" + f", round {number}" * (self.terms.search != "full")
             questions = (((inquiry, r), inquiry.request(r)) for inquiry, missing in round_ for r in missing)
             answers = self._agent.stream(itertools.islice(questions, total))
             for (inquiry, r), answer in progress.track(answers, task, total):

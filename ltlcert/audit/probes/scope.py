@@ -1,8 +1,8 @@
 """What an audit covers: its subjects, with their anchors and probes. A log that grows may show more of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
 
 from ltlcert.audit.anchors.anchor import anchored
 from ltlcert.audit.anchors.setting import Setting
@@ -13,9 +13,14 @@ from ltlcert.formats.logs.log import StepLog
 from ltlcert.model.model import Transition
 
 
-class Selection(NamedTuple):
-    """The flags that pick the subjects and their probes. `risk` is that of all anchors from a log."""
+@dataclass
+class Scope:
+    """The `subjects` that the flags pick in a setting. `risk` is that of all anchors from a log.
 
+    If a log's counts helped to pick the subjects, they were picked from so many `candidates`.
+    """
+
+    setting: Setting
     named: Sequence[Transition] | None
     zeros: bool
     for_goal: str | None
@@ -23,48 +28,36 @@ class Selection(NamedTuple):
     delta: Fraction
     risk: Fraction
 
-
-class Scope(NamedTuple):
-    """The subjects of an audit. If a log's counts helped to pick them, they were picked from so many `candidates`."""
-
-    setting: Setting
-    selection: Selection
-    subjects: list[Subject]
-    candidates: int | None
-
-    @classmethod
-    def of(cls, setting: Setting, selection: Selection) -> "Scope":
-        selected = select(setting.world, selection.named, zeros=selection.zeros)
+    def pick(self) -> None:
+        selected = select(self.setting.world, self.named, zeros=self.zeros)
         picked = listed = list({subject[:3]: subject for subject in selected}.values())
-        if selection.for_goal is not None:
+        if self.for_goal is not None:
             from ltlcert.audit.probes.goal_files import rows_for
 
-            rows = rows_for(selection.for_goal, setting.given, setting.world)
+            rows = rows_for(self.for_goal, self.setting.given, self.setting.world)
             if not (picked := [subject for subject in listed if subject[:2] in rows]):
                 raise InputError("the goal's optimal policy uses none of the transitions that are named")
-        candidates = len(listed) if setting.is_estimated and len(picked) < len(listed) else None
-        return cls(setting, selection, picked, candidates)._anchored()
+        self.candidates = len(listed) if self.setting.is_estimated and len(picked) < len(listed) else None
+        self.subjects = self._anchored(picked)
 
-    def with_probes(self, trials: int) -> "Scope":
-        probes = self.selection.probes
-        check_size(len(self.subjects), trials, has_tails=probes == "tail")
-        if probes == "exact":
-            return self
-        if probes == "tail":
-            return self._replace(subjects=[subject._replace(probes=probes) for subject in self.subjects])
-        from ltlcert.audit.probes.goal_files import with_family
+    def give_probes(self, trials: int) -> None:
+        check_size(len(self.subjects), trials, has_tails=self.probes == "tail")
+        if self.probes == "tail":
+            self.subjects = [subject._replace(probes="tail") for subject in self.subjects]
+        elif self.probes != "exact":
+            from ltlcert.audit.probes.goal_files import with_family
 
-        subjects = with_family(self.subjects, probes, self.setting.world, trials, self.selection.delta)
-        return self._replace(subjects=subjects)
+            self.subjects = with_family(self.subjects, self.probes, self.setting.world, trials, self.delta)
 
-    def grown(self, log: StepLog, trials: int) -> "Scope":
-        setting, before = self.setting.grown(log), self.setting.world
-        if (len(setting.world.target), setting.world.row_count) == (len(before.target), before.row_count):
-            return self._replace(setting=setting)._anchored()
-        return Scope.of(setting, self.selection).with_probes(trials)
+    def grow(self, log: StepLog, trials: int) -> None:
+        """Take the anchors from a longer log, and pick anew if it shows more of the world."""
+        before, self.setting = self.setting.world, self.setting.grown(log)
+        if (len(self.setting.world.target), self.setting.world.row_count) == (len(before.target), before.row_count):
+            self.subjects = self._anchored(self.subjects)
+        else:
+            self.pick()
+            self.give_probes(trials)
 
-    def _anchored(self) -> "Scope":
-        if self.setting.log is None:
-            return self
-        alpha = self.selection.risk / (self.candidates or len(self.subjects) or 1)
-        return self._replace(subjects=anchored(self.subjects, self.setting.log, alpha))
+    def _anchored(self, subjects: list[Subject]) -> list[Subject]:
+        log = self.setting.log
+        return subjects if log is None else anchored(subjects, log, self.risk / (self.candidates or len(subjects) or 1))

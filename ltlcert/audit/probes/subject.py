@@ -71,6 +71,11 @@ class Subject(NamedTuple):
         needed = (control for control in self.controls if control.against in constants)
         return tuple([control if control.rules_out_constant(delta) else control.unasked() for control in needed])
 
+    def control_probes(self, delta: Fraction) -> list[tuple[Control, Probe]]:
+        """The controls that have to be asked, each with the first probe of its family. A row's subjects share them."""
+        needed = self.needed_controls(delta) if self.controls else ()
+        return [(control, self.control_probe(control)) for control in needed if control.rules_out_constant(delta)]
+
 
 def select(model: Model, named: Iterable[Transition] | None, *, zeros: bool = False) -> list[Subject]:
     """The named transitions in their order, or else every possible one. `zeros` adds the rows' impossible ones."""
