@@ -98,9 +98,9 @@ class Approximator:
         if self._last is not None:
             return self._last.policy
         if self._has_end_components:
-            return self.direct
+            return self.toward_exit
         worst = ZERO if self.equations.has_reward else min(inputs) if self.sign > 0 else max(inputs)
-        return self.look_ahead(self.step_gain([abs(value - worst) for value in inputs]), self.direct)
+        return self.look_ahead(self.step_gain([abs(value - worst) for value in inputs]), self.toward_exit)
 
     def within_range(self, inputs: Sequence[fmpq], scale: float, attempt: Callable[[float], Found]) -> Found:
         """Call `attempt` with `scale`, a power of 2, and again with a greater one whenever the values outgrow it."""
@@ -128,7 +128,7 @@ class Approximator:
             return iterate_policies(policy, search.evaluate, search.improve, search.identify)[1]
 
     @functools.cached_property
-    def direct(self) -> Ints:
+    def toward_exit(self) -> Ints:
         """A policy that heads for the nearest exit."""
         mdp = self.equations.mdp
         if mdp.row_count == mdp.state_count:

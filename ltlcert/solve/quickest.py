@@ -47,7 +47,7 @@ class QuickestSolver:
         self._approximator = Approximator(self._equations, False, has_end_components=True)
         moves = mdp.target != mdp.row_state[self._equations.entry_row]
         self._leaving = np.add.reduceat(mdp.chances * moves, mdp.first_entry[:-1])
-        self._policy = self._approximator.direct
+        self._policy = self._approximator.toward_exit
         self._rounds, self._most_work, self._is_dense = 0, _WORK_PER_ENTRY * len(mdp.target), False
 
     def solve(self, values: Floats, totals: Floats, is_step: Bools) -> Timed | None:

@@ -140,7 +140,9 @@ def test_an_equation_has_its_reward_as_a_term():
     assert equations.whole_advantages(objects([10, 4, 7, 2]).take, ints([0])).tolist() == [45]
 
 
-@pytest.mark.parametrize(("size", "width", "most"), [(80, 75, 9), (40, 5, 2**27), (8, 8, 10**200)])
+@pytest.mark.parametrize(
+    ("size", "width", "most"), [(80, 75, 9), (40, 5, 2**27), (8, 8, 10**200)], ids=["wide", "mixed", "long"]
+)
 def test_wide_rows_and_long_rewards_are_solved_exactly(size, width, most):
     """Sums of their products would overflow. The solution is the only fixed point."""
     rng, rows = random.Random(size), [[]]

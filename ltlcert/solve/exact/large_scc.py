@@ -155,7 +155,7 @@ class LiftingSolver:
         """A policy that is probably optimal, from policy iteration in ever more digits."""
         approximator, top = self._approximator, max(inputs) or ONE
         if self._equations.mdp.row_count == self._equations.mdp.state_count:
-            return approximator.direct
+            return approximator.toward_exit
         small = [value / top for value in inputs]
         if policy is not None:
             approximator.chain(policy)

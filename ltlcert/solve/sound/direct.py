@@ -48,7 +48,7 @@ class DirectSolver:
     def is_within(self, work: int) -> bool:
         """Whether a factorization is likely to take at most so many operations."""
         try:
-            Chain(self._equations, self._approximator.direct, work)
+            Chain(self._equations, self._approximator.toward_exit, work)
         except TooDearError:
             return False
         return True
