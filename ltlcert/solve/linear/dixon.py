@@ -32,14 +32,14 @@ _SPARE_BITS = 40
 _WORK_BETWEEN_REPORTS = 20_000_000
 
 
-class Numerators(NamedTuple):
+class LiftedDigits(NamedTuple):
     """For each column of inputs, a line of digits for each state and each input. All lines are equally long."""
 
     digits: list[Ints]
     denominator: fmpz
 
 
-def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> Numerators:
+def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> LiftedDigits:
     """The values for each column of whole, nonnegative inputs of the equations. `chain.modular` must exist."""
     common, rng = fmpz(_SMALL_FACTORS), random.Random(0)
     given = [objects(column) for column in columns]
@@ -52,7 +52,7 @@ def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> Numerators:
         found = [_numerators(chain, column * common, count) for column in given]
         if all(digits is not None for digits in found):
             break
-    return Numerators([digits for digits in found if digits is not None], common)
+    return LiftedDigits([digits for digits in found if digits is not None], common)
 
 
 def _excess_bits(chain: Chain) -> int:
