@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Ints, ints
+from ltlcert.base.arrays import Array, Ints, ints, where
 from ltlcert.base.numbers import Rational, enclose, fraction
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.product.backward import backward
@@ -27,7 +27,7 @@ class Value(NamedTuple):
 
     @classmethod
     def exactly(cls, value: Rational) -> "Value":
-        return cls(fraction(value), *enclose(value))
+        return cls(value if isinstance(value, Fraction) else fraction(value), *enclose(value))
 
     @classmethod
     def between(cls, lower: float, upper: float) -> "Value":
@@ -77,25 +77,23 @@ class SolvedProduct:
         view, numbers = self._pass.forms[layer], self._domain.numbers
         position = np.searchsorted(view.states, states)
         values = np.concatenate([numbers.constants, self._pass.values[layer]])[view.source[position]]
-        if view.scale is not None and view.is_scaled is not None:
-            # TOP is 1 here, and a product of long fractions takes two gcds.
-            is_product = view.is_scaled[position] & (view.source[position] > TOP)
-            each = np.arange(np.count_nonzero(is_product), dtype=np.int32)
-            products = numbers.sums_of_products(view.scale[position[is_product]], values[is_product], each, 1)
-            values[view.is_scaled[position]] = view.scale[position[view.is_scaled[position]]]
-            values[is_product] = products
+        if view.walked is not None and view.walk is not None and len(scaled := where(view.walk[position] > TOP)):
+            chances = view.walked.values(view.walk[position[scaled]])
+            values[scaled] = numbers.sums_of_products(chances, values[scaled], ints(range(len(scaled))), 1)
         return values
 
     def at_starts(self, root: int) -> list[Value]:
         """A root's value from each initial state."""
         starts, view = ints(self.product.model.initial_states), self._pass.forms[root]
-        numbers = self.numbers_at(root, starts).tolist()
-        is_exact = self._domain.numbers.is_exact
-        values = list(map(Value.exactly, numbers)) if is_exact else [Value.between(*bounds) for bounds in numbers]
-        if self.objective.reward is None:
-            return values
-        sources = view.source[np.searchsorted(view.states, starts)].tolist()
-        return [INFINITE if source == TOP else value for source, value in zip(sources, values, strict=True)]
+        position, is_exact = np.searchsorted(view.states, starts), self._domain.numbers.is_exact
+        if view.walked is not None and view.walk is not None and not view.size:
+            # The way out meets the goal, so these are the walk's own values.
+            numbers = (view.walked.fractions if is_exact else view.walked.values)(view.walk[position])
+        else:
+            numbers = self.numbers_at(root, starts)
+        values = [Value.exactly(number) if is_exact else Value.between(*number) for number in numbers.tolist()]
+        is_infinite = (view.source[position] == TOP) & (self.objective.reward is not None)
+        return [INFINITE if infinite else value for infinite, value in zip(is_infinite.tolist(), values, strict=True)]
 
     def layer_policies(self) -> Sequence[LayerPolicy]:
         """If the rows were not kept, the pass runs again, on the plans and the solvers that it left."""

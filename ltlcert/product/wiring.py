@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Ints, gather, ints
+from ltlcert.base.arrays import Ints, gather, ints
 from ltlcert.product.regions import FIRST_LAYER, Region
+from ltlcert.solve.problem import Solution
 from ltlcert.solve.reduction import TOP
 
 FIRST_OUTPUT = TOP + 1
@@ -22,15 +23,15 @@ FIRST_OUTPUT = TOP + 1
 class View:
     """How a layer's values follow from its `size` outputs, which may be far fewer than its states.
 
-    State `states[i]` is worth item `source[i]` of the list "BOTTOM, TOP, the first output, …", times `scale[i]`.
-    The scale is 1 except where `is_scaled`, and None if that is nowhere.
+    State `states[i]` is worth item `source[i]` of the list "BOTTOM, TOP, the first output, …". If the layer has one
+    way out, that is scaled by the chance of getting there, which is the value of node `walk[i]` in `walked`.
     """
 
     states: Ints
     source: Ints
     size: int
-    scale: Array | None = None
-    is_scaled: Bools | None = None
+    walked: Solution | None = None
+    walk: Ints | None = None
 
 
 class Wiring(NamedTuple):

@@ -125,13 +125,16 @@ class Exits:
 
     def _scales(self, place: Ints) -> tuple[Array, Bools] | tuple[None, None]:
         """The scale of each entry's successor, and whether it has one. Only probabilities are ever scaled."""
-        if all(view.scale is None for view in self._views):
+        if all(view.walk is None for view in self._views):
             return None, None
-        scales, are_scaled = [], []
+        scales, is_scaled, start = self._numbers.one.repeat(len(place), 0), np.zeros(len(place), np.bool_), 0
         for view in self._views:
-            scales.append(self._numbers.one.repeat(len(view.states), 0) if view.scale is None else view.scale)
-            are_scaled.append(np.zeros(len(view.states), np.bool_) if view.is_scaled is None else view.is_scaled)
-        return np.concatenate(scales)[place], np.concatenate(are_scaled)[place]
+            if view.walked is not None and view.walk is not None:
+                entries = where((start <= place) & (place < start + len(view.states)))
+                nodes, of_entry = np.unique(view.walk[place[entries] - start], return_inverse=True)
+                scales[entries], is_scaled[entries] = view.walked.values(nodes)[of_entry], nodes[of_entry] > TOP
+            start += len(view.states)
+        return scales, is_scaled
 
     def _compile(self, forms: LinearForms, node: Ints) -> None:
         """Keep the forms that can be the best of their nodes, and number the nodes that need a result."""

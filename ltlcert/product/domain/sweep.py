@@ -80,7 +80,7 @@ class Workspace:
 
     def suits(self, region: Region, views: Sequence[View]) -> bool:
         """Whether a sweep can solve this layer, and is quicker there than linear forms."""
-        is_plain = region.mdp is self.model and region.is_waiting is None and all(v.scale is None for v in views)
+        is_plain = region.mdp is self.model and region.is_waiting is None and all(v.walk is None for v in views)
         is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self.model.longest_row <= _SHORT_ROW
         return is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)
 

@@ -210,7 +210,7 @@ class OptimalValues:
         source = renumbered.take(source)
         key = (wanted, source.tobytes(), scaled_by and scaled_by[0])
         if key not in self._views:
-            scaling = (self._solved_once(scaled_by[0]).values(scaled_by[1]), scaled_by[1] > TOP) if scaled_by else ()
+            scaling = (self._solved_once(scaled_by[0]), scaled_by[1]) if scaled_by else ()
             self._views[key] = View(wanted.members, source, len(picked), *scaling)
         return self._views[key], picked
 
