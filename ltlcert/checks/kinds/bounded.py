@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from ltlcert.audit.behaviour.bounded.performance import Boundedness, check_bounded
 from ltlcert.base.numbers import readable
-from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
+from ltlcert.checks.check import Check, Findings, Job, Kept, OwnResult, Terms
 from ltlcert.checks.consistency import check_enclosure, check_history
 from ltlcert.display.phrases import describe_formula, describe_starts, history_text, value_text
 from ltlcert.logic.goals.clauses import Clauses
@@ -19,12 +19,26 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class BoundedCheck(Check[Boundedness]):
+class ShareCheck(Check[OwnResult]):
+    """A check that compares an agent's success on each goal with 1 - delta of the optimum."""
+
     goals: Mapping[str, Goal]
     delta: Fraction
 
-    result_type = Boundedness
     needs_agent = True
+
+    def terms(self) -> Terms:
+        return Terms(delta=self.delta)
+
+    @classmethod
+    def pictures(cls, kept: Kept[OwnResult]) -> "Iterator[Picture | None]":
+        from ltlcert.display.check_charts import values_chart
+
+        yield values_chart(kept.results, "agent", kept.delta)
+
+
+class BoundedCheck(ShareCheck[Boundedness]):
+    result_type = Boundedness
 
     @classmethod
     def read(cls, clauses: Clauses) -> Self:
@@ -32,9 +46,6 @@ class BoundedCheck(Check[Boundedness]):
 
     def run(self, job: Job) -> Findings[Boundedness]:
         return Findings(check_bounded(job.model, job.agent, self.goals, self.delta, job.options))
-
-    def terms(self) -> Terms:
-        return Terms(delta=self.delta)
 
     @classmethod
     def check_stored(cls, result: Boundedness) -> None:
@@ -62,9 +73,3 @@ class BoundedCheck(Check[Boundedness]):
         if result.trace:
             lines.append(f"likely failure: {history_text(result.trace)}")
         return lines
-
-    @classmethod
-    def pictures(cls, kept: Kept[Boundedness]) -> "Iterator[Picture | None]":
-        from ltlcert.display.check_charts import values_chart
-
-        yield values_chart(kept.results, "agent", kept.delta)

@@ -18,7 +18,7 @@ from ltlcert.audit.behaviour.assured.bottlenecks import bottlenecks
 from ltlcert.audit.behaviour.assured.evidence import Evidence
 from ltlcert.audit.behaviour.assured.game import Strategy
 from ltlcert.audit.behaviour.assured.guarantee import Guarantee
-from ltlcert.audit.behaviour.bounded.performance import exact_success
+from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, unrolled_success
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.probes.precondition import OBSTACLES
@@ -34,10 +34,12 @@ from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 from ltlcert.policies.from_layers import MachineBuilder
+from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.policy import Policy
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.optimum import exact_values
 from ltlcert.product.solved import Value
+from ltlcert.product.value_function import ValueFunction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,30 +83,21 @@ def check_assured(
     options: Options,
 ) -> list[Assurance]:
     evidence = Evidence(model, source, trials, delta, options)
-    model, limit = evidence.model, options.max_states
     # Even `Next [true]` can fail, by going to an unseen successor, so minimization must then keep such steps.
-    automata = [
-        minimal_if_small(model, [goal], limit, is_timed=evidence.has_unseen_successors) for goal in goals.values()
-    ]
-    products = [explore(model, automaton, limit) for automaton in automata]
+    model, limit, is_timed = evidence.model, options.max_states, evidence.has_unseen_successors
+    products = {
+        name: explore(model, minimal_if_small(model, [goal], limit, is_timed=is_timed), limit)
+        for name, goal in goals.items()
+    }
     # All audits come first, since any of them may show that the agent's answers vary. They share the risk evenly.
     per_goal = dataclasses.replace(options, confidence=1 - (1 - options.confidence) / len(goals))
-    for product in products:
+    for product in products.values():
         evidence.audit(_usable_entries(product), per_goal)
-    return [
-        _assurance(evidence, name, goal, automaton, product, comparison, options)
-        for (name, goal), automaton, product in zip(goals.items(), automata, products, strict=True)
-    ]
+    return [_assurance(evidence, name, goal, products[name], comparison, options) for name, goal in goals.items()]
 
 
 def _assurance(
-    evidence: Evidence,
-    name: str,
-    goal: Goal,
-    automaton: GoalAutomaton,
-    product: Product,
-    comparison: Threshold | None,
-    options: Options,
+    evidence: Evidence, name: str, goal: Goal, product: Product, comparison: Threshold | None, options: Options
 ) -> Assurance:
     model, usable = evidence.model, _usable_entries(product)
     entries = evidence.entries(usable)
@@ -112,9 +105,9 @@ def _assurance(
     certified = {key: evidence.widened(key, interval) for key, interval in passes if interval}
     unprobed = {key: entry.reason for key, entry in entries.items() if entry.reason in OBSTACLES}
     unseen = functools.cache(evidence.unseen)
-    solve = functools.partial(Guarantee[float], automaton, product, number=approximate, unseen=unseen)
-    in_floats = solve(certified)
-    guarantee = Guarantee(automaton, product, certified, exact, unseen, in_floats.strategies)
+    in_floats = Guarantee(product, certified, approximate, unseen)
+    guarantee = Guarantee(product, certified, exact, unseen, in_floats.strategies)
+    automaton = guarantee.automaton
     values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
     enclosures = list(map(Value.exactly, values))
 
@@ -127,15 +120,12 @@ def _assurance(
         verdict, reason = "unknown", VARYING
     else:
         ideal = {key: evidence.ideal_interval(key) for key in usable if key not in certified and key not in unprobed}
-        blocking = bottlenecks(model, automaton, certified, ideal, solve, in_floats, model.initial_states[weakest])
+        blocking = bottlenecks(in_floats, ideal, model.initial_states[weakest])
     varies = evidence.agent_varies or any(entry.repeatable is False for entry in entries.values())
     return Assurance(
         verdict=verdict,
         reason=reason,
         goal=name,
-        value=values[0],
-        lower=enclosures[0].lower,
-        upper=enclosures[0].upper,
         optimum=exact_values(model, automaton, options)[0],
         bottlenecks=tuple(model.transition(*entry) for entry in blocking),
         audited=len(usable),
@@ -143,23 +133,29 @@ def _assurance(
         plan=_plan(product, guarantee.strategies, {name: goal}),
         entries=tuple(entries.values()),
         repeatable=False if varies else None,
-        agent_value=_agent_value(evidence, goal, options),
+        agent_value=_agent_value(evidence, goal, automaton, options),
         unprobed=dict(collections.Counter(unprobed.values())) or None,
         confidence=options.confidence if evidence.is_from_log else None,
         start=start,
+        **enclosures[0]._asdict(),
         **spread(model, enclosures),
     )
 
 
-def _agent_value(evidence: Evidence, goal: Goal, options: Options) -> Fraction | None:
+def _agent_value(evidence: Evidence, goal: Goal, automaton: GoalAutomaton, options: Options) -> Fraction | None:
     """The agent's exact success, if it is known. An agent that answers only probes gets a warning, not an error."""
-    if evidence.agent is None or evidence.is_from_log:
+    model, agent = evidence.model, evidence.agent
+    if agent is None or evidence.is_from_log:
         return None
     try:
-        return exact_success(evidence.model, evidence.agent, goal, options)
+        if policy := agent.policy({"goal": goal}, options):
+            return InducedChain(automaton, policy.on(model), [policy.start(goal)], options).success_at_starts()[0][0]
+        if options.repeatable:
+            histories = HistoryTree(model, automaton, automaton.roots[0], goal, agent, model.initial, options)
+            return unrolled_success(histories, ValueFunction(model, automaton, options))
     except LtlcertError as error:
         warn(f"the agent's own value is not shown: {error}")
-        return None
+    return None
 
 
 def _usable_entries(product: Product) -> list[tuple[int, int]]:

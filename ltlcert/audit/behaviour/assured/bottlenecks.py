@@ -10,14 +10,12 @@ certified. The answer is the uncertified transitions of the path that has the fe
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from ltlcert.audit.behaviour.assured.guarantee import Guarantee, Intervals
-from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.base.numbers import approximate
 from ltlcert.model.graph.likeliest import LikelyPaths
-from ltlcert.model.model import Model
 
 _MOST_PAIRS = 20_000
 _MOST_TRIED = 20
@@ -27,18 +25,10 @@ _UNCERTIFIED_STEP = 1e-9
 _NOISE = 1 + 1e-9
 
 
-def bottlenecks(
-    model: Model,
-    automaton: GoalAutomaton,
-    certified: Intervals,
-    ideal_intervals: Intervals,
-    solve: Callable[[Intervals], Guarantee[float]],
-    now: Guarantee[float],
-    initial: int,
-) -> list[tuple[int, int]]:
+def bottlenecks(now: Guarantee[float], ideal_intervals: Intervals, initial: int) -> list[tuple[int, int]]:
     """The bottlenecks, as rows and successors. `ideal_intervals` is what certifying the other entries would give."""
-    start = (automaton.roots[0], initial)
-    ideal = solve({**certified, **ideal_intervals})
+    model, automaton, certified = now.product.model, now.automaton, now.intervals
+    start, ideal = (automaton.roots[0], initial), now.with_more(ideal_intervals)
 
     def can_improve(pair: tuple[State, int]) -> bool:
         return ideal.at(*pair) > now.at(*pair) * _NOISE
@@ -69,8 +59,9 @@ def bottlenecks(
                     score = math.log(worth - now.at(stage, state)) - cost
                     promise[entry] = max(promise.get(entry, score), score)
 
-    tried = sorted(promise, key=promise.__getitem__, reverse=True)[: min(_MOST_TRIED, max(2, 20_000 // now.size))]
-    gains = {entry: solve({**certified, entry: ideal_intervals[entry]}).at(*start) for entry in tried}
+    size = sum(len(visit.region.states) for visit in now.product.shapes)
+    tried = sorted(promise, key=promise.__getitem__, reverse=True)[: min(_MOST_TRIED, max(2, 20_000 // size))]
+    gains = {entry: now.with_more({entry: ideal_intervals[entry]}).at(*start) for entry in tried}
     if helpful := [entry for entry in tried if gains[entry] > now.at(*start) * _NOISE]:
         return sorted(helpful, key=gains.__getitem__, reverse=True)
 

@@ -1,7 +1,8 @@
 """What a guarantee rests on: an agent's audited transitions, and how far the model itself can be trusted.
 
 A model estimated from a log may lack successors, so each of its rows gets one more, which loses. Say a ferry arrived on
-all of 225 logged crossings. It may still sink one time in 200, and the unseen successor gets up to about 1/22.
+all of 225 logged crossings. It may still sink one time in 200, and the unseen successor gets up to about 1/22. In any
+other model, a row that a certificate's log refutes may put all that is not certified on such a successor.
 
 After N visits that showed D successors, the unseen mass is at most (2D + ln(1/alpha)) / ((1 - e^-2) N), at every N and
 except with probability alpha. This is because that mass is the chance that the next visit shows a new successor, it
@@ -9,8 +10,6 @@ never grows, and exp((1 - e^-2) * (its sum over the visits) - 2D) is a supermart
 
 The log also chose which transitions there are, so each certified interval is widened to allow for that choice. The j-th
 row to be visited may have 1/(j(j+1)) of the risk, so each of R rows gets 1/(R(R+1)), half for each of the two bounds.
-
-Finds where a model may lack successors: everywhere if it comes from a log, or in the rows that a log refutes.
 """
 
 import collections
@@ -34,7 +33,7 @@ from ltlcert.base.typography import normal
 from ltlcert.model.model import Model, Starts, Transition
 
 
-def with_logged_visits(model: Model, certificates: Sequence[Certificate]) -> Model:
+def _with_logged_visits(model: Model, certificates: Sequence[Certificate]) -> Model:
     """The model, marked as coming from a log if its probabilities are exactly the frequencies in a certificate."""
     if model.logged_visits is not None:
         return model
@@ -63,7 +62,7 @@ class Evidence:
             terms = f"{other.trials:,} trials and delta {short_text(other.delta)}"
             warn(f"a certificate has {terms}, unlike the check; its intervals are used as they are")
         self._audited = entries_in(model, certificates)
-        self.model = model = with_logged_visits(model, certificates)
+        self.model = model = _with_logged_visits(model, certificates)
         self._visits, self._refuted = model.logged_visits, set[int]()
         self._alpha = fraction(1 - exact(options.confidence)) / (2 * model.row_count * (model.row_count + 1))
         self.is_from_log = bool(self._visits)
@@ -71,7 +70,7 @@ class Evidence:
             # A log's initial distribution is only an estimate too, so no mean over it is guaranteed.
             self.model = model.with_starts(Starts(model.starts.states))
         else:
-            self._refuted = {row for certificate in certificates for row in refuted_rows(model, certificate)}
+            self._refuted = {row for certificate in certificates for row in _refuted_rows(model, certificate)}
         self.has_unseen_successors = self.is_from_log or bool(self._refuted)
 
     def audit(self, keys: Sequence[tuple[int, int]], options: Options) -> None:
@@ -105,7 +104,7 @@ class Evidence:
         return self.widened(key, self._perfect(self.model.probability(*self.model.transition(*key))))
 
 
-def refuted_rows(model: Model, certificate: Certificate) -> Iterator[int]:
+def _refuted_rows(model: Model, certificate: Certificate) -> Iterator[int]:
     """The rows in which the certificate's log has steps that the model rules out."""
     hits_in: dict[tuple[str, str], dict[str, int]] = collections.defaultdict(dict)
     visits_to: dict[tuple[str, str], int] = {}

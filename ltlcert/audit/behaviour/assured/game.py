@@ -9,6 +9,7 @@ iteration finds the best one. The agent then switches only where that is strictl
 solves Bellman's equations and is achieved, so it is their least solution: the value of the game.
 """
 
+import contextlib
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from typing import Generic, TypeVar
 
 from flint import fmpq
 
+from ltlcert.product.regions import Region
 from ltlcert.solve.linear.elimination import solve_chain
 from ltlcert.solve.policy_iteration import iterate_policies
 from ltlcert.solve.robust import IntervalRow
@@ -41,35 +43,41 @@ class UncertainRow(Generic[Worth]):
         chances = self.intervals.worst(sorted(range(len(values)), key=values.__getitem__))
         return sum(map(operator.mul, chances, values)), chances
 
-    @property
-    def loses(self) -> bool:
-        return not self.intervals.spare and not any(self.intervals.low)
-
 
 class Game(Generic[Worth]):
-    """A layer's game. `rows[state]` has the waiting rows by number, and `stops[state]` the best exit and its value."""
+    """The game on a region's waiting rows. All layers on that region share it, and differ only in their `stops`."""
 
-    def __init__(
-        self, rows: Mapping[int, Mapping[int, UncertainRow[Worth]]], stops: Mapping[int, tuple[int, Worth]], one: Worth
-    ) -> None:
-        self._rows: Mapping[int, Mapping[int, UncertainRow[Worth]]] = rows
-        self._stops: Mapping[int, tuple[int, Worth]] = stops
+    def __init__(self, region: Region, row_of: Callable[[int], UncertainRow[Worth]], one: Worth) -> None:
         self._zero: Worth = one * 0
         self._most_rounds: int | None = _MOST_FLOAT_ROUNDS if isinstance(one, float) else None
         self._margin: Worth = 1 + one / 10**12 if isinstance(one, float) else one
-        self._values: dict[int, Worth] = dict.fromkeys(rows, self._zero)
-        self._sources: dict[int, list[tuple[int, int]]] = {state: [] for state in rows}
-        for state, state_rows in rows.items():
-            for number, row in state_rows.items():
+        self._solved: dict[object, tuple[Strategy, dict[int, Worth]]] = {}
+        self._rows: dict[int, dict[int, UncertainRow[Worth]]] = {state: {} for state in region.states.tolist()}
+        self._sources: dict[int, list[tuple[int, int]]] = {state: [] for state in self._rows}
+        for number in region.waiting_rows.tolist():
+            state, row = int(region.mdp.row_state[number]), row_of(number)
+            # A row that only stays, or that loses for sure, is never needed.
+            if row.successors != (state,) and (row.intervals.spare or any(row.intervals.low)):
+                self._rows[state][number] = row
                 for successor in row.successors:
                     self._sources[successor].append((state, number))
 
-    def solve(self, guess: Mapping[int, int]) -> tuple[Strategy, dict[int, Worth]]:
-        """An optimal strategy for the states of positive value, and every state's value. `guess` is tried first."""
-        first = self._progress(None) | self._progress(guess)
-        return iterate_policies(
-            first, self._evaluate, self._improve, lambda strategy: tuple(strategy.values()), self._most_rounds
-        )
+    def solve(self, stops: Mapping[int, tuple[int, Worth]], guess: Strategy) -> tuple[Strategy, dict[int, Worth]]:
+        """An optimal strategy for the states of positive value, and every state's value.
+
+        `stops[state]` is the best exit and its value. `guess` is tried first.
+        """
+        if (key := tuple(stops.items())) not in self._solved:
+            self._stops: Mapping[int, tuple[int, Worth]] = stops
+            self._values: dict[int, Worth] = dict.fromkeys(self._rows, self._zero)
+            # Floats may round a tiny chance of leaving a loop to 0. They only guess, so the guess is then left empty.
+            self._solved[key] = {}, {}
+            with contextlib.suppress(*[ZeroDivisionError] * isinstance(self._zero, float)):
+                first = self._progress(None) | self._progress(guess)
+                self._solved[key] = iterate_policies(
+                    first, self._evaluate, self._improve, lambda strategy: tuple(strategy.values()), self._most_rounds
+                )
+        return self._solved[key]
 
     def _improve(self, strategy: Strategy, values: dict[int, Worth]) -> Strategy:
         better = dict(strategy)
@@ -86,16 +94,16 @@ class Game(Generic[Worth]):
 
     def _progress(self, strategy: Mapping[int, int] | None) -> Strategy:
         """The states of positive value, under `strategy` if it is given, each with a row that leads towards an exit."""
-        chosen = {
-            s: row
-            for s, (row, worth) in self._stops.items()
-            if worth > 0 and (strategy is None or strategy.get(s) == row)
-        }
+
+        def is_allowed(state: int, number: int) -> bool:
+            return strategy is None or strategy.get(state) == number
+
+        chosen = {state: row for state, (row, worth) in self._stops.items() if worth > 0 and is_allowed(state, row)}
         queue = list(chosen)
         for reached in queue:
             for state, number in self._sources[reached]:
-                is_allowed = state not in chosen and (strategy is None or strategy.get(state) == number)
-                if is_allowed and self._rows[state][number].reply(lambda t: int(t in chosen))[0] > self._margin - 1:
+                is_new = state not in chosen and is_allowed(state, number)
+                if is_new and self._rows[state][number].reply(lambda t: int(t in chosen))[0] > self._margin - 1:
                     chosen[state] = number
                     queue.append(state)
         return chosen
@@ -104,9 +112,7 @@ class Game(Generic[Worth]):
         """The strategy's values under the adversary's best reply."""
         states = list(self._progress(strategy))
         position = {state: index for index, state in enumerate(states)}
-        playing = {
-            state: self._rows[state][strategy[state]] for state in states if strategy[state] in self._rows[state]
-        }
+        playing = {state: row for state in states if (row := self._rows[state].get(strategy[state]))}
 
         def values_under(replies: dict[int, list[Worth]]) -> dict[int, Worth]:
             edges: list[dict[int, Worth]] = [{} for _ in states]
@@ -118,9 +124,8 @@ class Game(Generic[Worth]):
                         leak[position[state]] += chance
                     elif successor != state and chance:
                         edges[position[state]][position[successor]] = chance
-            return dict.fromkeys(self._rows, self._zero) | dict(
-                zip(states, solve_chain(edges, leak, gain), strict=True)
-            )
+            solved = zip(states, solve_chain(edges, leak, gain), strict=True)
+            return dict.fromkeys(self._rows, self._zero) | dict(solved)
 
         def harsher(replies: dict[int, list[Worth]], values: dict[int, Worth]) -> dict[int, list[Worth]]:
             best = ((state, row.reply(values.__getitem__)) for state, row in playing.items())

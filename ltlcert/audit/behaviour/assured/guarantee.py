@@ -4,12 +4,11 @@ Say that wading reaches the goal with a certified probability in [0.48, 0.52], a
 ferry gets [0, 1] and so is worth 0, and the guarantee is 0.48. The product is solved backward, one game for each layer.
 """
 
-import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Generic
+from typing import Generic, cast
 
 from ltlcert.audit.behaviour.assured.game import Game, Strategy, UncertainRow, Worth
 from ltlcert.automata.alphabet import GoalAutomaton
@@ -43,32 +42,28 @@ class Guarantee(Generic[Worth]):
 
     def __init__(
         self,
-        automaton: GoalAutomaton,
         product: Product,
         intervals: Intervals,
         number: Callable[[Fraction], Worth],
         unseen: Callable[[int], Fraction],
         guess: Sequence[Strategy] = (),
     ) -> None:
-        self._automaton, self._product, self._guesses = automaton, product, iter(guess)
-        self._one: Worth = number(Fraction(1))
+        self.product, self.automaton, self.intervals = product, cast(GoalAutomaton, product.automaton), intervals
+        self._unseen, self._guesses = unseen, iter(guess)
         self._number: Callable[[Fraction], Worth] = number
-        self._unseen = unseen
+        self._one: Worth = number(Fraction(1))
         self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(lambda row: self.row_within(row, intervals))
-        self._waiting: Callable[[Region], dict[int, dict[int, UncertainRow[Worth]]]] = functools.cache(
-            self._waiting_rows
-        )
-        self._games: dict[object, tuple[Strategy, dict[int, Worth]]] = {}
+        self._game: Callable[[Region], Game[Worth]] = functools.cache(lambda region: Game(region, self.row, self._one))
         solution = backward(product, self, keep_all=True, task="solving layers against the intervals")
         self._layers: Mapping[int, _Scaled[Worth]] = solution.values
         self.strategies = solution.choices
 
-    @property
-    def size(self) -> int:
-        return sum(len(visit.region.states) for visit in self._product.shapes)
+    def with_more(self, intervals: Intervals) -> "Guarantee[Worth]":
+        """The guarantee if these entries were certified too."""
+        return Guarantee(self.product, {**self.intervals, **intervals}, self._number, self._unseen)
 
     def row_within(self, row: int, intervals: Intervals) -> UncertainRow[Worth]:
-        successors, number = tuple(self._product.model.successors(row)), self._number
+        successors, number = tuple(self.product.model.successors(row)), self._number
         low, high = zip(*(intervals.get((row, t), (Fraction(0), Fraction(1))) for t in successors), strict=True)
         spare = Fraction(1 - sum(low))
         # A single successor that is not certified counts as losing.
@@ -78,17 +73,17 @@ class Guarantee(Generic[Worth]):
         return UncertainRow(successors, IntervalRow(tuple(map(number, low)), rooms, number(spare - lost)), number(lost))
 
     def at(self, stage: State, state: int) -> Worth:
-        return self._one * is_met(stage) if is_decided(stage) else self._layers[self._product.layer[stage]].at(state)
+        return self._one * is_met(stage) if is_decided(stage) else self._layers[self.product.layer[stage]].at(state)
 
     def after(self, stage: State, row: int, intervals: UncertainRow[Worth] | None = None) -> Worth:
         """The guarantee once `row` has been played, with `intervals` in place of the row's if they are given."""
-        following = self._automaton.after(stage, row)
+        following = self.automaton.after(stage, row)
         if is_decided(following):
             return self._one * is_met(following)
         return (intervals or self.row(row)).reply(functools.partial(self.at, following))[0]
 
     def played(self, stage: State, state: int) -> int | None:
-        return None if is_decided(stage) else self.strategies[self._product.layer[stage]].get(state)
+        return None if is_decided(stage) else self.strategies[self.product.layer[stage]].get(state)
 
     def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Scaled[Worth], None, Strategy]:
         region = shape.region
@@ -98,35 +93,14 @@ class Guarantee(Generic[Worth]):
         def solve_layer(following: list[_Scaled[Worth]]) -> tuple[None, _Scaled[Worth], Strategy]:
             stops: dict[int, tuple[int, Worth]] = {}
             for row, state, outcome in exits:
-                is_onward = outcome >= FIRST_LAYER
-                worth = (
-                    self.row(row).reply(following[outcome - FIRST_LAYER].at)[0] if is_onward else self._one * outcome
-                )
+                worth = self._one * outcome
+                if outcome >= FIRST_LAYER:
+                    worth, _ = self.row(row).reply(following[outcome - FIRST_LAYER].at)
                 if worth > stops.get(state, (row, 0))[1]:
                     stops[state] = row, worth
             scale = max([worth for _, worth in stops.values()], default=self._one)
             stops = {state: (row, worth / scale) for state, (row, worth) in stops.items()}
-            strategy, values = self._game(region, stops, next(self._guesses, {}))
+            strategy, values = self._game(region).solve(stops, next(self._guesses, {}))
             return None, _Scaled(scale, values), strategy
 
         return solve_layer
-
-    def _game(
-        self, region: Region, stops: dict[int, tuple[int, Worth]], guess: Strategy
-    ) -> tuple[Strategy, dict[int, Worth]]:
-        key = (region, *stops.items())
-        if key not in self._games:
-            self._games[key] = {}, {}
-            # Floats may round a tiny chance of leaving a loop to 0. They only guess, so the guess is then left empty.
-            with contextlib.suppress(*((ZeroDivisionError,) if isinstance(self._one, float) else ())):
-                self._games[key] = Game(self._waiting(region), stops, self._one).solve(guess)
-        return self._games[key]
-
-    def _waiting_rows(self, region: Region) -> dict[int, dict[int, UncertainRow[Worth]]]:
-        rows: dict[int, dict[int, UncertainRow[Worth]]] = {state: {} for state in region.states.tolist()}
-        for row in region.waiting_rows.tolist():
-            state = int(region.mdp.row_state[row])
-            # A row that only stays, or that loses, is never needed.
-            if self.row(row).successors != (state,) and not self.row(row).loses:
-                rows[state][row] = self.row(row)
-        return rows

@@ -60,18 +60,15 @@ class Amplification(Result):
 def check_amplified(
     model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options
 ) -> list[Amplification]:
-    results = []
-    for once in check_bounded(model, agent, goals, Fraction(0), options, diagnose=False):
-        goal, start = goals[once.goal], once.start if once.verdict == "fail" else None
-        results.append(_amplify(model, agent, goal, once, start, delta, options))
-    return results
+    singles = check_bounded(model, agent, goals, Fraction(0), options, diagnose=False)
+    return [_amplify(model, agent, goals[once.goal], once, delta, options) for once in singles]
 
 
 def _amplify(
-    model: Model, agent: Agent, goal: Goal, once: Boundedness, start: str | None, delta: Fraction, options: Options
+    model: Model, agent: Agent, goal: Goal, once: Boundedness, delta: Fraction, options: Options
 ) -> Amplification:
     """`once` compares the agent with the optimum on one copy of the goal."""
-    if start is not None:
+    if (start := once.start if once.verdict == "fail" else None) is not None:
         model = model.starting_at(start)
         (once,) = check_bounded(model, agent, {once.goal: goal}, Fraction(0), options, diagnose=False)
 

@@ -7,19 +7,20 @@ whole episodes are simulated, which gives a confidence interval.
 
 import functools
 import random
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from flint import fmpq
 
-from ltlcert.agents.agent import Agent, Answer, Episode, Request
+from ltlcert.agents.agent import Agent, Answer, Episode, EpisodeRun, Request
 from ltlcert.agents.recheck import preferring, spot_checks
 from ltlcert.audit.anchors.confidence import confidence_set
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.base import progress
-from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact
+from ltlcert.base.errors import warn
+from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact, fraction
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal, Within
@@ -27,7 +28,7 @@ from ltlcert.model.model import Model
 from ltlcert.product.solved import Value
 from ltlcert.product.value_function import ValueFunction
 
-MOST_QUERIES = 100_000
+_MOST_QUERIES = 100_000
 _FIRST_BATCH = 25
 
 
@@ -63,16 +64,22 @@ class HistoryTree:
     """The tree of histories on which an agent has been asked about one goal."""
 
     def __init__(
-        self, model: Model, automaton: GoalAutomaton, root: State, goal: Goal, agent: Agent, start: int
+        self,
+        model: Model,
+        automaton: GoalAutomaton,
+        root: State,
+        goal: Goal,
+        agent: Agent,
+        start: int,
+        options: Options,
     ) -> None:
         self._model, self._automaton, self.agent = model, automaton, agent
-        self.text = goal_text(goal)
+        self.goal, self.text, self.options = goal, goal_text(goal), options
         self._states = model.states
         self._actions = list(model.actions)
         self.root = HistoryNode(root, start)
         self._valuation = functools.cache(lambda state: model.valuation(self._states[state]) or None)
         self._offered = functools.cache(model.actions_at)
-        self._unrolled: list[tuple[HistoryNode, Answer]] = []
 
     def after(self, node: HistoryNode, row: int, state: int) -> HistoryNode:
         if (row, state) not in node.children:
@@ -89,15 +96,6 @@ class HistoryTree:
         node.add_answer(plays := {rows[actions.index(action)]: share for action, share in shares.items()})
         return plays
 
-    def is_repeatable(self, options: Options) -> bool:
-        """A spot check of --repeatable: whether the agent gives the same answers when some are asked for again."""
-        if not self.agent.has_wavered:
-            indices = preferring([range(len(self._unrolled))], spot_checks(options))
-            chosen = [self._unrolled[index] for index in indices]
-            requests = [self.request(node, self._history(node)) for node, _ in chosen]
-            self.agent.ask_again(requests, [answer for _, answer in chosen])
-        return not self.agent.has_wavered
-
     def _history(self, node: HistoryNode) -> tuple[str, ...]:
         path = [node]
         while path[-1].parent:
@@ -109,8 +107,12 @@ class HistoryTree:
         return (*history, self._actions[self._model.row_action[node.row]], state) if history else (state,)
 
     def unroll(self, successors: Callable[[int], Iterable[int]], is_open: Callable[[HistoryNode], bool]) -> bool:
-        """Ask about every history that `is_open` and that the answers allow. Returns False if there are too many."""
+        """Ask about every history that `is_open` and that the answers allow, and ask some again as a spot check.
+
+        Returns False if there are too many, or if the agent `has_wavered`.
+        """
         level, asked = [(self.root, self.extended((), self.root))], 0
+        choices: list[tuple[HistoryNode, Answer]] = []
         while level := [(node, history) for node, history in level if not is_decided(node.stage) and is_open(node)]:
             asked += len(level)
             progress.report("asking the agent", asked)
@@ -118,17 +120,21 @@ class HistoryTree:
             following = []
             for (node, history), answer in zip(level, answers, strict=True):
                 if len(self._offered(node.state)) > 1:
-                    self._unrolled.append((node, answer))
+                    choices.append((node, answer))
                 for row in self.record(node, answer):
                     is_over = is_decided(self._automaton.after(node.stage, row))
                     for child in () if is_over else (self.after(node, row, state) for state in successors(row)):
                         following.append((child, self.extended(history, child)))
-                    if asked + len(following) > MOST_QUERIES:
+                    if asked + len(following) > _MOST_QUERIES:
                         return False
             level = following
-        return True
+        if not self.agent.has_wavered:
+            chosen = [choices[index] for index in preferring([range(len(choices))], spot_checks(self.options))]
+            requests = [self.request(node, self._history(node)) for node, _ in chosen]
+            self.agent.ask_again(requests, [answer for _, answer in chosen])
+        return not self.agent.has_wavered
 
-    def success(self, model: Model) -> fmpq:
+    def success(self, model: Model) -> Fraction:
         """The agent's exact success in `model`, all of whose histories must have been unrolled."""
         total, pending = ZERO, [(self.root, ONE)]
         while pending:
@@ -137,32 +143,40 @@ class HistoryTree:
                 total += weight
             for row, share in (node.plays or {}).items():
                 pending += [(self.after(node, row, t), weight * share * chance) for t, chance in model.entries(row)]
-        return total
+        return fraction(total)
 
 
 def is_short(goal: Goal, branching: int) -> bool:
     """Whether to try unrolling the goal. With a deadline it must be sure to finish, since answers may cost money."""
     if goal.waits or Within not in goal.forms:
         return not goal.waits
-    return goal.depth <= MOST_QUERIES and sum(branching**step for step in range(min(goal.depth, 64))) <= MOST_QUERIES
+    return goal.depth <= _MOST_QUERIES and sum(branching**step for step in range(min(goal.depth, 64))) <= _MOST_QUERIES
 
 
-@dataclass(frozen=True)
-class SimulatedSuccess:
-    found: Value
-    runs: int
-    cut_off: int
+def unrolled_success(histories: HistoryTree, optimal: ValueFunction) -> Fraction | None:
+    """The exact success, or None. It needs --repeatable, since no test can prove that of an agent."""
+    model, agent = optimal.model, histories.agent
+    if histories.options.repeatable and is_short(histories.goal, model.longest_row) and not agent.has_wavered:
+        if histories.unroll(model.successors, lambda node: optimal.at(node.stage, node.state) > 0):
+            return histories.success(model)
+        if agent.has_wavered:
+            warn("asked again, the agent answers otherwise, so it is not --repeatable, and it is simulated")
+    return None
 
 
 def simulate(
-    histories: HistoryTree, optimal: ValueFunction, threshold: fmpq, alpha: Fraction, options: Options
-) -> SimulatedSuccess:
-    """Simulate until the success is clearly on one side of `threshold`, at the anytime-valid level 1 - alpha."""
+    histories: HistoryTree, optimal: ValueFunction, needed: Fraction, alpha: Fraction
+) -> tuple[Value, int, int]:
+    """Simulate until the success is clearly on one side of what is `needed`, at the anytime-valid level 1 - alpha.
+
+    Returns bounds on the success, the number of runs, and how many of those were cut off.
+    """
+    options, threshold = histories.options, exact(needed)
     optimum = optimal.at(histories.root.stage, histories.root.state)
     runs = won = lost = 0
     while True:
         batch = min(max(_FIRST_BATCH, runs // 2), 200, options.runs - runs)
-        ends = _play(histories, optimal, range(runs, runs + batch), options)
+        ends = _play(histories, optimal, range(runs, runs + batch))
         runs, won, lost = runs + batch, won + ends.count(True), lost + ends.count(False)
         progress.report("simulating runs", runs, options.runs)
         lower = exact(confidence_set(won, runs, alpha / 2)[0])
@@ -172,15 +186,14 @@ def simulate(
         high_if_lost = 1 - exact(confidence_set(runs - won, runs, alpha / 2)[0])
         is_undecidable = high_if_lost < threshold <= low_if_won
         if lower >= threshold or upper < threshold or runs == options.runs or is_undecidable:
-            found = Value(None, enclose(min(lower, upper))[0], enclose(upper)[1])
-            return SimulatedSuccess(found, runs, runs - won - lost)
+            return Value(None, enclose(min(lower, upper))[0], enclose(upper)[1]), runs, runs - won - lost
 
 
-def _play(histories: HistoryTree, optimal: ValueFunction, runs: range, options: Options) -> list[bool]:
+def _play(histories: HistoryTree, optimal: ValueFunction, runs: range) -> list[bool]:
     """Play these runs, and return whether each that ended was won. Each has its own seed, so order cannot matter."""
-    ends: list[bool] = []
+    options, ends = histories.options, list[bool]()
 
-    def run(key: str) -> Generator[Request, Answer, None]:
+    def run(key: str) -> EpisodeRun:
         rng, node, history = random.Random(key), histories.root, histories.extended((), histories.root)
         while not is_decided(node.stage) and optimal.at(node.stage, node.state) > 0:
             if len(history) // 2 == options.horizon:

@@ -15,15 +15,25 @@ from fractions import Fraction
 import numpy as np
 
 from ltlcert.audit.behaviour.rationalized.behaviour import DenseLayer, DenseProduct
-from ltlcert.audit.behaviour.rationalized.dense import Dense, at_start, matrix_of
+from ltlcert.audit.behaviour.rationalized.dense import Dense, matrix_of
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
-from ltlcert.product.backward import backward
 from ltlcert.product.regions import FIRST_LAYER, WAITS
 from ltlcert.solve.robust import IntervalRow
 
 _GRID = 10_000
 _MOST_WORK = 10_000_000
+
+
+def can_win_somewhere(model: Model, product: DenseProduct) -> list[bool]:
+    """Whether each goal can be met in the model in which every transition is possible. If not, no radius will do."""
+
+    def can_win(layer: DenseLayer, after: Floats) -> tuple[Floats, DenseLayer]:
+        after[WAITS] = after[layer.outcomes].any()
+        may_win = after[layer.outcomes].any(axis=1)
+        return np.bincount(model.row_state[layer.rows], may_win, model.state_count).clip(0, 1), layer
+
+    return Dense(model, can_win).at_start(product).astype(bool).tolist()
 
 
 def excluded_radius(model: Model, induced: DenseProduct, full: DenseProduct, share: Fraction) -> Fraction:
@@ -64,7 +74,7 @@ def _value_bounds(model: Model, true: Floats, radius: float, product: DenseProdu
                 break
         return values, layer
 
-    return at_start(model, product, backward(product, Dense(model.state_count, bound), task=None).values).tolist()
+    return Dense(model, bound).at_start(product).tolist()
 
 
 def _within(radius: float, rows: Floats) -> IntervalRow[Floats]:

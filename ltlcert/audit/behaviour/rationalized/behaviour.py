@@ -18,7 +18,7 @@ from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import Automaton, is_decided, is_met
 from ltlcert.base.arrays import Floats, Ints, ints
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import approximate, fraction
+from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
@@ -103,13 +103,10 @@ def hold_fixed(
 
     roots, trees = [], []
     for goal, root in zip(goals.values(), automaton.roots, strict=True):
-        histories = HistoryTree(model, automaton, root, goal, agent, model.initial)
+        histories = HistoryTree(model, automaton, root, goal, agent, model.initial, options)
         can_unroll = options.repeatable and is_short(goal, model.state_count)
         if not can_unroll or not histories.unroll(lambda _: range(model.state_count), lambda _: True):
             return None
-        if not histories.is_repeatable(options):
-            return None
         trees.append(histories)
         roots.append(add_layer([histories.root], histories))
-    product = Layers(layers, following, roots)
-    return Behaviour(product, lambda other: [fraction(histories.success(other)) for histories in trees])
+    return Behaviour(Layers(layers, following, roots), lambda other: [tree.success(other) for tree in trees])

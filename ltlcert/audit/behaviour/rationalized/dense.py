@@ -14,7 +14,7 @@ from ltlcert.base.arrays import Array, Floats, Ints, ints, owners, run_starts
 from ltlcert.model.model import Model
 from ltlcert.product.backward import Layers, Step, backward
 from ltlcert.product.regions import FIRST_LAYER, MEETS, WAITS
-from ltlcert.solve.policy_iteration import iterate_policies
+from ltlcert.solve.policy_iteration import best_rows, iterate_policies
 
 # Waiting is discounted, so that every linear system is regular and an optimal policy never waits for ever.
 _DISCOUNT = 1 - 1e-11
@@ -33,21 +33,22 @@ def matrix_of(model: Model) -> Floats:
 
 @dataclass(frozen=True)
 class Dense:
-    """The domain of the backward pass in which a layer's value is one float for each of `size` states.
+    """The domain of the backward pass in which a layer's value is one float for each state of the model.
 
     `solve` takes a layer and the states' values after each outcome, with zeros for waiting. It returns the layer's
     values, and the layer with the rows that were chosen.
     """
 
-    size: int
+    model: Model
     solve: Callable[[DenseLayer, Floats], tuple[Floats, DenseLayer]]
 
     def step(self, shape: DenseLayer, forms: Sequence[None]) -> Step[Floats, None, DenseLayer]:
-        return lambda following: (None, *self.solve(shape, _by_outcome(self.size, following)))
+        return lambda following: (None, *self.solve(shape, _by_outcome(self.model.state_count, following)))
 
-
-def at_start(model: Model, product: DenseProduct, values: Values) -> Floats:
-    return np.array([values[root][model.initial] for root in product.roots])
+    def at_start(self, product: DenseProduct) -> Floats:
+        """The value of each goal in the initial state."""
+        values = backward(product, self, task=None).values
+        return np.array([values[root][self.model.initial] for root in product.roots])
 
 
 class DenseSolver:
@@ -58,12 +59,12 @@ class DenseSolver:
         self.work = 0
 
     def values(self, product: DenseProduct, matrix: Floats) -> Values:
-        domain = Dense(self._model.state_count, lambda layer, after: (self._solve(matrix, layer, after), layer))
+        domain = Dense(self._model, lambda layer, after: (self._solve(matrix, layer, after), layer))
         return backward(product, domain, keep_all=True, task=None).values
 
     def best_policy(self, full: DenseProduct, matrix: Floats) -> tuple[DenseProduct, Values]:
         """An optimal policy and its values. The `full` product offers every row."""
-        best = backward(full, Dense(self._model.state_count, functools.partial(self._best, matrix)), task=None)
+        best = backward(full, Dense(self._model, functools.partial(self._best, matrix)), task=None)
         return Layers(best.choices, full.following, full.roots), best.values
 
     def gradient(self, product: DenseProduct, root: int, matrix: Floats, values: Values) -> Floats:
@@ -90,7 +91,7 @@ class DenseSolver:
 
     def _best(self, matrix: Floats, layer: DenseLayer, after: Floats) -> tuple[Floats, DenseLayer]:
         model, waits = self._model, layer.outcomes == WAITS
-        every_row, ones = np.arange(model.row_count), np.ones(model.state_count)
+        ones = np.ones(model.state_count)
 
         def playing(rows: Ints) -> DenseLayer:
             return DenseLayer(rows, ones, layer.outcomes[rows])
@@ -99,10 +100,8 @@ class DenseSolver:
             worth = np.einsum("ij,ij->i", matrix, np.vstack([after[:WAITS], values])[layer.outcomes])
             worth *= np.where(waits, _DISCOUNT, 1)
             self.work += 3 * matrix.size
-            top = np.maximum.reduceat(worth, model.first_row[:-1])
-            is_top = worth >= top[model.row_state]
-            best = np.minimum.reduceat(np.where(is_top, every_row, model.row_count), model.first_row[:-1])
-            return ints(np.where(top > worth[rows] * (1 + 1e-13) + 1e-200, best, rows))
+            best = best_rows(model, worth)
+            return ints(np.where(worth[best] > worth[rows] * (1 + 1e-13) + 1e-200, best, rows))
 
         previous = after[WAITS]
 

@@ -17,14 +17,7 @@ from flint import fmpq
 
 from ltlcert.agents.agent import Agent, Answer, Request
 from ltlcert.agents.recheck import RecheckPlan, preferring
-from ltlcert.audit.behaviour.rationalized.result import (
-    NO_PREMISE,
-    Rationalization,
-    Shortfall,
-    changes,
-    gap_of,
-    theorem_figure,
-)
+from ltlcert.audit.behaviour.rationalized.result import NO_PREMISE, Rationalization, Shortfall, theorem_figure
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Span
 from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between
 from ltlcert.audit.parametric.families.family import Flaw, MemberCurves, read_family
@@ -86,10 +79,7 @@ def rationalize_answers(
             if shortfall.value < (1 - gamma) * shortfall.optimum
         )
         source = "the sharp bound for probes, at gamma"
-    moved = changes(model, believed)
-    return result(
-        verdict="pass", model=believed, gap=gap_of(moved), moved=moved, bound=fraction(bound), bound_source=source
-    )
+    return result(verdict="pass", bound=fraction(bound), bound_source=source).with_model(model, believed)
 
 
 def _first_answers(
@@ -100,9 +90,8 @@ def _first_answers(
     variables = model.valuation(start) or None
     requests = [Request((start,), goal_text(member.goal), actions, None, variables) for member in members]
     answers = agent.answers(requests)
-    switches = [
-        index + side for index in range(len(answers) - 1) if answers[index] != answers[index + 1] for side in (0, 1)
-    ]
+    neighbours = itertools.pairwise(range(len(answers)))
+    switches = [index for pair in neighbours if answers[pair[0]] != answers[pair[1]] for index in pair]
     count = RecheckPlan.of(options.recheck, options.repeatable, delta, options.confidence).asked
     chosen = preferring([switches, range(len(answers))], count)
     agent.ask_again([requests[index] for index in chosen], [answers[index] for index in chosen])

@@ -1,13 +1,15 @@
 """The result of `check rationalized`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from ltlcert.base.numbers import ZERO, fraction
 from ltlcert.base.results import Result
 from ltlcert.model.model import Model
+
+NO_PREMISE = "it does not apply: it needs a shortfall above gamma, and gamma above delta"
 
 
 class Change(NamedTuple):
@@ -36,6 +38,10 @@ class Rationalization(Result):
     bound_source: str | None = None
     paper_bound: Fraction | None = None
     paper_bound_note: str | None = None
+
+    def with_model(self, true: Model, believed: Model) -> Self:
+        moved = changes(true, believed)
+        return replace(self, model=believed, moved=moved, gap=gap_of(moved))
 
     def named_states(self) -> list[str]:
         return [state for change in self.moved for state in (change.state, change.next)]
@@ -76,6 +82,3 @@ def theorem_figure(shortfalls: list[Shortfall], delta: Fraction, gamma: Fraction
         if lost > delta and (gamma is None or measured > gamma):
             figures.append((lost - delta) * optimum / ((2 - delta) * depth))
     return max(figures, default=None)
-
-
-NO_PREMISE = "it does not apply: it needs a shortfall above gamma, and gamma above delta"

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ltlcert.audit.behaviour.rationalized.behaviour import DenseProduct
-from ltlcert.audit.behaviour.rationalized.dense import DenseSolver, at_start, matrix_of
+from ltlcert.audit.behaviour.rationalized.dense import DenseSolver, matrix_of
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
@@ -45,9 +45,8 @@ class ModelSearch:
         self._rng = np.random.default_rng(seed)
         self.true = matrix_of(model)
         # In a large model, new transitions start out towards a few states only, so that the result stays sparse.
-        self._targets = (
-            list(range(model.state_count)) if model.state_count <= _MOST_TARGETS else targets[:_MOST_TARGETS]
-        )
+        is_small = model.state_count <= _MOST_TARGETS
+        self._targets = list(range(model.state_count)) if is_small else targets[:_MOST_TARGETS]
         self._uniform = np.zeros_like(self.true)
         self._uniform[:, self._targets] = 1 / len(self._targets)
 
@@ -109,10 +108,8 @@ class ModelSearch:
             yield best
         yield self.true + 0.01 * (self._uniform - self.true)
         for attempt in range(restarts):
-            sampled = np.zeros_like(self.true)
-            sampled[:, self._targets] = self._rng.dirichlet(
-                np.full(len(self._targets), (0.2, 1.0)[attempt % 2]), len(sampled)
-            )
+            sampled, concentrations = np.zeros_like(self.true), np.full(len(self._targets), (0.2, 1.0)[attempt % 2])
+            sampled[:, self._targets] = self._rng.dirichlet(concentrations, len(sampled))
             yield sampled
 
     def _first_within(self, radius: float, starts: Iterator[Floats]) -> Floats | None:
@@ -127,8 +124,9 @@ class ModelSearch:
         if self._solver.work > _MOST_WORK:
             raise _OutOfWork
         rival, best = self._solver.best_policy(self._full, matrix)
-        optima = at_start(self._model, rival, best)
-        values = at_start(self._model, self._induced, self._solver.values(self._induced, matrix))
+        achieved, start = self._solver.values(self._induced, matrix), self._model.initial
+        optima = np.array([best[root][start] for root in rival.roots])
+        values = np.array([achieved[root][start] for root in self._induced.roots])
         return (float((values / optima).min()) if optima.min() > _POSITIVE else -1.0), rival
 
     def _climb(self, matrix: Floats, radius: float) -> Floats | None:
@@ -165,11 +163,9 @@ class ModelSearch:
         for rival in rivals:
             rival_values = solver.values(rival, matrix)
             for agent_root, gradient, root in zip(self._induced.roots, gradients, rival.roots, strict=True):
-                if rival_values[root][start] > _POSITIVE:
-                    share = values[agent_root][start] / rival_values[root][start]
-                    slope = (gradient - share * solver.gradient(rival, root, matrix, rival_values)) / rival_values[
-                        root
-                    ][start]
+                if (optimum := rival_values[root][start]) > _POSITIVE:
+                    share = values[agent_root][start] / optimum
+                    slope = (gradient - share * solver.gradient(rival, root, matrix, rival_values)) / optimum
                     slope -= slope.mean(axis=1, keepdims=True)
                     # Against a rival that plays as the agent does the share is always 1, so it is no constraint.
                     if share < self._share or np.abs(slope).max() > 1e-9:
@@ -206,6 +202,7 @@ def _best_step(shares: Floats, slopes: Floats, down: Floats, up: Floats) -> Floa
     used = np.flatnonzero((down[rows] > 0) | (rank < 24))
     flat = slopes[:, rows].reshape(len(slopes), -1)[:, used]
     sums = kron(identity(len(rows)), np.ones((1, down.shape[1])), format="csc")[:, used]
+    highest = np.concatenate([up[rows].ravel()[used], down[rows].ravel()[used], [2]])
     # A rise and a fall for each entry, at a slight cost, so that entries that do not matter stay where they are.
     solution = linprog(
         np.append(np.full(2 * len(used), 1e-6), -1),
@@ -213,10 +210,7 @@ def _best_step(shares: Floats, slopes: Floats, down: Floats, up: Floats) -> Floa
         b_ub=shares,
         A_eq=hstack([sums, -sums, csr_matrix((len(rows), 1))]),
         b_eq=np.zeros(len(rows)),
-        bounds=np.stack(
-            [np.zeros(2 * len(used) + 1), np.concatenate([up[rows].ravel()[used], down[rows].ravel()[used], [2]])],
-            axis=1,
-        ),
+        bounds=np.column_stack([np.zeros_like(highest), highest]),
     )
     if not solution.success:
         return None

@@ -5,7 +5,7 @@ gap. Then floats search, and a model is reported only once it has been rounded t
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -13,17 +13,9 @@ from flint import fmpq
 
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.performance import check_bounded
-from ltlcert.audit.behaviour.rationalized.ball import excluded_radius
-from ltlcert.audit.behaviour.rationalized.behaviour import DenseLayer, DenseProduct, dense_product, hold_fixed
-from ltlcert.audit.behaviour.rationalized.dense import Dense, at_start
-from ltlcert.audit.behaviour.rationalized.result import (
-    NO_PREMISE,
-    Rationalization,
-    Shortfall,
-    changes,
-    gap_of,
-    theorem_figure,
-)
+from ltlcert.audit.behaviour.rationalized.ball import can_win_somewhere, excluded_radius
+from ltlcert.audit.behaviour.rationalized.behaviour import dense_product, hold_fixed
+from ltlcert.audit.behaviour.rationalized.result import NO_PREMISE, Rationalization, Shortfall, theorem_figure
 from ltlcert.audit.behaviour.rationalized.search import ModelSearch
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arrays import Floats
@@ -32,9 +24,7 @@ from ltlcert.base.options import Options
 from ltlcert.checking.starts import first_start_only
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.product.backward import backward
 from ltlcert.product.optimum import exact_values
-from ltlcert.product.regions import WAITS
 
 _TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
 _TOO_MANY_HISTORIES = (
@@ -63,19 +53,18 @@ def rationalize_policy(
         is_black_box = full is not None and any(found.method != "chain" for found in measured)
         return result(verdict="unknown", reason=_TOO_MANY_HISTORIES if is_black_box else _TOO_LARGE)
 
-    def is_rationalized_by(other: Model) -> bool:
-        optima = exact_values(other, automaton, options)
-        return min(optima) > 0 and all(
-            v >= (1 - delta) * o for v, o in zip(behaviour.success(other), optima, strict=True)
-        )
+    def shortfalls_in(other: Model) -> list[Shortfall]:
+        depths = (goal.depth for goal in goals.values())
+        return list(map(Shortfall, behaviour.success(other), exact_values(other, automaton, options), depths))
 
-    if is_rationalized_by(model):
+    def is_bounded(shortfalls: list[Shortfall]) -> bool:
+        return all(optimum > 0 and value >= (1 - delta) * optimum for value, optimum, _ in shortfalls)
+
+    if is_bounded(shortfalls := shortfalls_in(model)):
         return unchanged()
-    values, optima = behaviour.success(model), exact_values(model, automaton, options)
-    shortfalls = {goal: Shortfall(v, o, goal.depth) for goal, v, o in zip(goals.values(), values, optima, strict=True)}
     # The theorem holds only for goals that cannot wait, and bounds a row. An entry may move `halves` times less.
-    figure = theorem_figure(list(shortfalls.values()), delta, gamma)
-    valid_figure = theorem_figure([shortfall for goal, shortfall in shortfalls.items() if not goal.waits], delta, gamma)
+    covered = [shortfall for goal, shortfall in zip(goals.values(), shortfalls, strict=True) if not goal.waits]
+    figure, valid_figure = theorem_figure(shortfalls, delta, gamma), theorem_figure(covered, delta, gamma)
     halves = max(1, model.state_count // 2)
     note = f"it bounds a row in total variation; for a single entry it is divided by {halves}"
     if valid_figure != figure:
@@ -83,11 +72,10 @@ def rationalize_policy(
     result = functools.partial(result, paper_bound=figure, paper_bound_note=NO_PREMISE if figure is None else note)
 
     needed, who = (behaviour.product, "the agent cannot") if delta < 1 else (full, "no policy can")
-    for name, can_win in zip(goals, _can_win(model, needed), strict=True):
+    for name, can_win in zip(goals, can_win_somewhere(model, needed), strict=True):
         if not can_win:
-            return result(
-                verdict="fail", reason=f"no model exists: {who} meet {name} even if every transition is possible"
-            )
+            reason = f"no model exists: {who} meet {name} even if every transition is possible"
+            return result(verdict="fail", reason=reason)
     bound, source = excluded_radius(model, behaviour.product, full, 1 - delta), "interval iteration on a ball"
     if bound == 1:
         return result(verdict="fail", reason="no model exists: in each, some policy beats the agent by more than delta")
@@ -95,36 +83,14 @@ def rationalize_policy(
         bound, source = valid_figure / halves, "Theorem 3.3, for a single entry"
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
-    search = ModelSearch(
-        model, behaviour.product, full, float(1 - delta), automaton.alphabet.telling_states(), options.seed
-    )
-    believed = _first_verified(model, search, float(bound), is_rationalized_by)
-    if believed is None:
-        return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
-    moved = changes(model, believed)
-    return result(verdict="pass", model=believed, gap=gap_of(moved), moved=moved)
-
-
-def _can_win(model: Model, product: DenseProduct) -> list[bool]:
-    """Whether each goal can be met in the model in which every transition is possible."""
-
-    def can_win(layer: DenseLayer, after: Floats) -> tuple[Floats, DenseLayer]:
-        after[WAITS] = after[layer.outcomes].any()
-        may_win = after[layer.outcomes].any(axis=1)
-        return np.bincount(model.row_state[layer.rows], may_win, model.state_count).clip(0, 1), layer
-
-    values = backward(product, Dense(model.state_count, can_win), task=None).values
-    return at_start(model, product, values).astype(bool).tolist()
-
-
-def _first_verified(
-    model: Model, search: ModelSearch, at_least: float, is_rationalized_by: Callable[[Model], bool]
-) -> Model | None:
-    for rank, candidate in enumerate(search.candidates(at_least)):
+    targets = automaton.alphabet.telling_states()
+    search = ModelSearch(model, behaviour.product, full, float(1 - delta), targets, options.seed)
+    for rank, candidate in enumerate(search.candidates(float(bound))):
         for matrix in (search.simplified(candidate), candidate) if rank < 3 else (candidate,):
-            if believed := next(filter(is_rationalized_by, _rounded(model, search.true, matrix)), None):
-                return believed
-    return None
+            for believed in _rounded(model, search.true, matrix):
+                if is_bounded(shortfalls_in(believed)):
+                    return result(verdict="pass").with_model(model, believed)
+    return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
 
 
 def _rounded(model: Model, true: Floats, matrix: Floats) -> Iterator[Model]:
