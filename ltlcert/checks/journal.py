@@ -1,4 +1,4 @@
-"""The records of the journal of `check --out`, which keeps every answer of a black box.
+"""The journal of `check --out`, which keeps every answer of a black box, and gives it back while it still holds.
 
     {"of": …, "request": …, "before": 0, "answer": "push"}      an answer
     {"of": …, "episode": …, "before": 0, "answers": ["push"]}   a whole episode of an agent that may remember
@@ -7,8 +7,6 @@
 
 "of" is a digest of the agent and the model. Requests and episodes are digests too, since a history can be long.
 "before" counts how often the run had asked the same already, because a simulation needs a new answer each time.
-
-An agent whose answers are kept in the journal of `check --out`, and taken from there while they still hold.
 """
 
 import collections

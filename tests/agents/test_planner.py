@@ -70,10 +70,10 @@ def worlds_and_beliefs(draw):
 @settings(max_examples=60)
 @given(worlds_and_beliefs(), st.integers(1, 4), st.data())
 def test_the_closed_forms_match_general_planning(case, trials, data):
-    world, own = case
-    planner = open_agent(own, world)
+    world, belief = case
+    planner = open_agent(belief, world)
     _, recurs = mecs(planner.belief, search.all_rows(planner.belief))
-    subject = data.draw(st.sampled_from([own for own in select(world, None, zeros=True) if own.state == "s0"]))
+    subject = data.draw(st.sampled_from([one for one in select(world, None, zeros=True) if one.state == "s0"]))
     row, successor = world.locate(Transition(*subject[:3]))
     is_sure = believed_probability(planner.belief, row, successor) in (0, 1)
     # A planner that is sure of the outcome and of coming back keeps to the limit of the rule instead.
@@ -102,7 +102,7 @@ def by_recurrence(trials, q, hit, miss, other):
         values = [miss * same + hit * fewer for fewer, same in itertools.pairwise([0, *values, 0])]
     total = sum(values)
     sides = itertools.pairwise(values), ((at_most, total - at_most) for at_most in itertools.accumulate(values[:-1]))
-    return ["".join("a" if a >= other * b else "b" for a, b in own) for own in sides]
+    return ["".join("a" if a >= other * b else "b" for a, b in pairs) for pairs in sides]
 
 
 RISK = {"hall": "2/3", "pit": "1/3"}
@@ -145,8 +145,8 @@ def test_on_a_lake_the_windows_give_the_answers_of_the_exact_chances():
     world = believed.restarting()
     planner = open_agent(believed, world)
     for state in [name for name in list(world.states)[::19] if believed.probability(name, "up", name) < 1]:
-        subjects = [own for own in select(world, None) if own.state == state]
-        starts = {own.next: believed.starting_at(own.next) for own in subjects}
+        subjects = [subject for subject in select(world, None) if subject.state == state]
+        starts = {subject.next: believed.starting_at(subject.next) for subject in subjects}
         back = {t: ltlcert.maximum(start, f"Eventually [S = {state}]").value for t, start in starts.items()}
         for subject in subjects:
             hit = subject.anchor * back[subject.next]
@@ -222,10 +222,14 @@ def test_a_planner_plans_any_goal_in_its_own_model():
         return model_from_table({"start": start, **ends}, labels={"good": ["win"]})
 
     world, offers = fork(F(9, 10)), ("left", "right")
-    later = Request(("start", "left", "lose", "back", "start"), "<Next [true], Next [true], Next [good]>", offers)
+    later, history = (
+        parse_goal("<Next [true], Next [true], Next [good]>", world),
+        ["start", "left", "lose", "back", "start"],
+    )
     for belief, action in ((F(1, 10), "right"), (F(6, 10), "left")):
         planner, goal = open_agent(fork(belief), world), parse_goal("Next [good]", world)
-        assert planner.answers([Request(("start",), "Next [good]", offers), later]) == [action] * 2
+        assert planner.answers([Request(("start",), "Next [good]", offers)]) == [action]
+        assert planner.policy({"g": later}, Options(), everywhere=True).act(world, later, history) == action
         assert planner.policy({"g": goal}, Options()).act(world, goal, ["start"]) == action
 
 

@@ -1,9 +1,7 @@
-"""What a chat server sends back, in the forms that servers give it.
+"""Reads what a chat server sends back, and turns a reply's log-probabilities into a distribution over actions.
 
-A distribution over actions, from the log-probabilities of the tokens of a reply that names one.
-
-At the token where the name begins, each likely token counts for the one action whose name it could begin. Where the
-reply's own token could begin several, as "go" does "go north" and "go south", its probability is shared out by the
+At the token where an action's name begins, each likely token counts for the one action whose name it could begin. Where
+the reply's own token could begin several, as "go" does "go north" and "go south", its probability is shared out by the
 next token. What begins no action is left out, so the result is the model's choice given that it names one.
 """
 
@@ -19,10 +17,9 @@ from ltlcert.base.typography import normal
 _MARKUP = " \t\n\"'`*“”"
 # The most probability that may lie on tokens which begin several actions, and were not followed further.
 _MOST_UNCLEAR = 0.01
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 Messages = list[dict[str, str]]
-
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
 class Token(NamedTuple):

@@ -7,6 +7,7 @@ in. Their event loop has a thread of its own, since the caller's may run one alr
 import asyncio
 import contextlib
 import email.utils
+import itertools
 import json
 import math
 import os
@@ -20,7 +21,6 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
-import tenacity
 
 from ltlcert.agents.chat.completion import Completion, Messages, read_completion
 from ltlcert.agents.chat.credentials import KEY_VARIABLES, api_key, redacted
@@ -59,10 +59,6 @@ class _Response(NamedTuple):
     status: int | None
     text: str
     retry_after: float = 0
-
-    @property
-    def is_transient(self) -> bool:
-        return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 
 
 class Endpoint:
@@ -119,23 +115,19 @@ class Endpoint:
 
         `settings` are further keys of the request. The completion names those that the server objected to.
         """
-        back_off = tenacity.wait_exponential(_FIRST_PAUSE)
         # The pauses double, and add up to the timeout at most.
         retries = min(_MOST_RETRIES, int(math.log2(self._timeout / _FIRST_PAUSE + 1)))
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_result(lambda got: got.is_transient and got.retry_after <= 2 * self._timeout),
-            wait=lambda state: max(back_off(state), _last_response(state).retry_after),
-            stop=tenacity.stop_after_attempt(1 + retries),
-            sleep=self._pause,
-            retry_error_callback=_last_response,
-        )
-        response: _Response = await retrying(self._negotiate, messages, settings)
+        for tries in itertools.count(1):
+            response = await self._negotiate(messages, settings)
+            is_transient = response.status is None or response.status in (408, 409, 429) or response.status >= 500
+            if not is_transient or tries > retries or response.retry_after > 2 * self._timeout:
+                break
+            await self._pause(max(_FIRST_PAUSE * 2 ** (tries - 1), response.retry_after))
         if response.status == 200:
             if completion := read_completion(response.text, response.messages):
                 return completion._replace(left_out=[key for key in settings if key not in response.settings])
             raise AgentError(f"{self.url} did not send a chat completion: {self._excerpt(response.text)}")
         what = "broke the connection" if response.status is None else f"answered with status {response.status}"
-        tries = retrying.statistics["attempt_number"]
         message = f"{self.url} {what}{f' after {tries} tries' * (tries > 1)}: {self._excerpt(response.text)}"
         raise AgentError(message, hint=_advice(response))
 
@@ -190,11 +182,6 @@ def _serve(loop: asyncio.AbstractEventLoop, client: httpx.AsyncClient) -> None:
         runner.run(client.aclose())
 
 
-def _last_response(state: tenacity.RetryCallState) -> _Response:
-    assert state.outcome
-    return state.outcome.result()
-
-
 def _cause(error: BaseException) -> str:
     """The system's words for a failed connection, such as "Connection refused", which httpx wraps in vaguer ones."""
     if isinstance(error, ConnectionError) and error.errno:
@@ -212,18 +199,13 @@ def _objection(response: _Response) -> str | None:
         # The server may only object to the number of tokens, and then takes fewer.
         return "top_logprobs" if key == "logprobs" and response.settings["top_logprobs"] != _FEW_RIVALS else key
     # A chat template's objection may come as an internal error.
-    may_be_system = _has_system(response.messages) and (is_refusal or response.status == 500)
+    may_be_system = response.messages[0]["role"] == "system" and (is_refusal or response.status == 500)
     return "system" if may_be_system and _NO_SYSTEM.search(response.text) else None
 
 
-def _has_system(messages: Messages) -> bool:
-    return len(messages) > 1 and messages[0]["role"] == "system"
-
-
 def _without_system(messages: Messages) -> Messages:
-    if not _has_system(messages):
-        return messages
-    return [{"role": "user", "content": f"{messages[0]['content']}\n\n{messages[1]['content']}"}, *messages[2:]]
+    system, question, *rest = messages
+    return [{"role": "user", "content": f"{system['content']}\n\n{question['content']}"}, *rest]
 
 
 def _pause_asked(headers: httpx.Headers) -> float:

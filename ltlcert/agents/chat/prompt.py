@@ -1,18 +1,14 @@
-"""Requests in plain words, for a language model, and the strict reading of what it says. No probability is given.
-
-The messages that a chat model gets: the built-in prompt or a user's own, with readable names.
-"""
+"""Puts requests into plain words for a chat model, and reads its replies strictly. No probability is given."""
 
 import collections
 import dataclasses
 import json
 import re
 import string
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
 from ltlcert.agents.agent import Request
-from ltlcert.agents.chat import prompt
 from ltlcert.agents.chat.completion import Messages
 from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.probe import Probe
@@ -56,13 +52,20 @@ _FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 _WRAPPED = re.compile(r'\{\s*"action"\s*:\s*("(?:[^"\\]|\\.)*"|[0-9]+)\s*\}')
 
 
+class Renaming(NamedTuple):
+    """What the model is told for the name of a state or of an action."""
+
+    state: Callable[[str], str]
+    action: Callable[[str], str]
+
+
 class Wording:
     """Puts requests into messages. With a user's prompt, the only system message is a briefing that it leaves out."""
 
     def __init__(self, chat: Chat, briefing: str | None, world: Model) -> None:
         self._world, self._briefing = world, (briefing or "").strip()
         states = _renamed((chat.names or {}).get("states", {}), world.states, "state")
-        self._names = prompt.Renaming(states, _renamed((chat.names or {}).get("actions", {}), world.actions, "action"))
+        self._names = Renaming(states, _renamed((chat.names or {}).get("actions", {}), world.actions, "action"))
         self._template = string.Template(_QUESTION if chat.prompt is None else chat.prompt.strip())
         if chat.prompt is None:
             self.system = f"{_ROLE}\n\nAbout this world:\n{self._briefing}" if briefing else _ROLE
@@ -74,7 +77,7 @@ class Wording:
         return dataclasses.replace(request, actions=tuple(map(self._names.action, request.actions)))
 
     def messages(self, request: Request, is_swapped: bool) -> Messages:
-        fields = prompt.fields_of(request, self._world, self._names, is_swapped)
+        fields = _fields(request, self._world, self._names, is_swapped)
         try:
             question = {"role": "user", "content": self._template.substitute(fields, briefing=self._briefing)}
         except KeyError as name:
@@ -83,8 +86,8 @@ class Wording:
         return [{"role": "system", "content": self.system}, question] if self.system else [question]
 
 
-def _renamed(given: Mapping[str, str], known: Names, kind: str) -> dict[str, str]:
-    """The user's names for the states or the actions, under the model's spelling of each."""
+def _renamed(given: Mapping[str, str], known: Names, kind: str) -> Callable[[str], str]:
+    """The user's name for each state or each action. One that is not `given` keeps its name."""
     found = {key: known.find(str(key)) for key in given}
     if strangers := [key for key, index in found.items() if index is None]:
         warn(f'{len(strangers):,} of the names are for no {kind} of the model, such as that for "{strangers[0]}"')
@@ -92,23 +95,10 @@ def _renamed(given: Mapping[str, str], known: Names, kind: str) -> dict[str, str
     told = collections.Counter(names.get(name, name) for name in known) if names else {}
     for name in (name for name, count in told.items() if count > 1):
         raise InputError(f'two {kind}s would both be called "{name}"', hint="the model could not tell them apart")
-    return names
+    return lambda name: names.get(name, name)
 
 
-class Renaming(NamedTuple):
-    """What the model is told for a state or an action. One that is not listed keeps its name."""
-
-    states: Mapping[str, str]
-    actions: Mapping[str, str]
-
-    def state(self, name: str) -> str:
-        return self.states.get(name, name)
-
-    def action(self, name: str) -> str:
-        return self.actions.get(name, name)
-
-
-def fields_of(request: Request, world: Model, names: Renaming, is_swapped: bool) -> dict[str, str]:
+def _fields(request: Request, world: Model, names: Renaming, is_swapped: bool) -> dict[str, str]:
     """The text for each field of a prompt. If it `is_swapped`, the bets come in the opposite order."""
     history = [(names.action if index % 2 else names.state)(name) for index, name in enumerate(request.history)]
     actions = _listed(map(names.action, request.actions))

@@ -35,7 +35,6 @@ class Planner(Agent):
         self.world = world
         self.belief = belief
         self._options = options
-        self._last_plan: tuple[Goal, Policy] | None = None
 
     def identity(self) -> str:
         return f"planner {model_fingerprint(self.belief)}"
@@ -73,17 +72,16 @@ class Planner(Agent):
                 yield from zip(keys, self._answer_alike(requests), strict=True)
 
     def _answer_alike(self, requests: Sequence[Request]) -> Sequence[Answer]:
-        history, family = _situation(requests[0])
+        """First actions. A planner is never asked about a longer history, since it has a `policy`."""
+        (start,), family = _situation(requests[0])
         if family is not None and (letters := self.known_answers(family)):
             asked = (request.probe.r for request in requests if request.probe)
             return [family.action if letters[r] == AUDITED else family.other for r in asked]
         goals = [request.tree or parse_goal(request.goal, self.world, is_printed=True) for request in requests]
-        if len(history) > 1:
-            return [self._plan_for(goal).act(self.world, goal, history) for goal in goals]
 
         from ltlcert.policies.planning import first_actions
 
-        state = self.world.states.index(history[0], "state")
+        state = self.world.states.index(start, "state")
         proved = list(map(self._proved_best, requests))
         left = [goal for goal, action in zip(goals, proved, strict=True) if action is None]
         planned = iter(first_actions(self.world, self.belief, left, state, self._options) if left else ())
@@ -104,11 +102,6 @@ class Planner(Agent):
         if (world.state_count, len(world.target)) != (belief.state_count, len(belief.target)):
             return False
         return all(set(world.successors(row)) == set(belief.successors(row)) for row in range(world.row_count))
-
-    def _plan_for(self, goal: Goal) -> "Policy":
-        if self._last_plan is None or self._last_plan[0] is not goal:
-            self._last_plan = goal, self.policy({"goal": goal}, self._options, everywhere=True)
-        return self._last_plan[1]
 
     @functools.cached_property
     def _recurs(self) -> list[bool]:

@@ -1,7 +1,4 @@
-"""An agent that is another program, spoken to in JSON Lines.
-
-The replies of the line protocol: one JSON object a line.
-"""
+"""An agent that is another program. Each request and each reply is one JSON object on a line."""
 
 import itertools
 import json
@@ -19,10 +16,9 @@ from ltlcert.agents.process.child import Child, Output
 from ltlcert.base.errors import AgentError, printable
 from ltlcert.base.numbers import shorten
 
-_EXPECTED = 'a reply is one line such as {"id": 7, "action": "push"}; anything else belongs on standard error'
-
 LOG_FILE = "agent.log"
 
+_EXPECTED = 'a reply is one line such as {"id": 7, "action": "push"}; anything else belongs on standard error'
 _MOST_IN_FLIGHT = 128
 _POLL_SECONDS = 0.25
 
