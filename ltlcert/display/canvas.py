@@ -3,13 +3,14 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 import matplotlib.style
 from matplotlib.artist import Artist
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from ltlcert.base.errors import printable
@@ -82,6 +83,11 @@ def at_both_widths(draw: Callable[Concatenate[float, _Arguments], _Chart]) -> Ca
         return replace(wide, narrow=narrow.source) if wide and narrow else wide
 
     return both
+
+
+def label_ticks(axis: Axis, labels: Sequence[str]) -> None:
+    """Write the i-th label wherever the axis has a tick at i."""
+    axis.set_major_formatter(lambda at, _: labels[int(at)] if 0 <= at < len(labels) else "")
 
 
 def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:

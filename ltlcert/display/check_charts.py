@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from ltlcert.audit.behaviour.rationalized.result import Change, changes
 from ltlcert.audit.parametric.families.width import ProbeFamily, ProbeRanges
@@ -29,6 +29,7 @@ from ltlcert.display.canvas import (
     Picture,
     add_legend,
     at_both_widths,
+    label_ticks,
     picture,
     plain,
 )
@@ -233,7 +234,7 @@ def _legend(figure: Figure, legend: dict[str, Any]) -> None:
 
 def _name_ticks(axis: Any, names: Sequence[str], most: int) -> None:
     axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
-    axis.set_major_formatter(FuncFormatter(lambda at, _: plain(names[int(at)], 16) if 0 <= at < len(names) else ""))
+    label_ticks(axis, [plain(name, 16) for name in names])
 
 
 def _spread(items: Sequence[Any], most: int) -> list[Any]:

@@ -21,6 +21,15 @@ _MOST_VALUATIONS = 40
 # A longer history would fill many screens, and an excerpt could miss what matters in it.
 _MOST_WRITTEN_STEPS = 1000
 _FEWEST_COUNTED, _LONGEST_COUNTED_CYCLE = 3, 50
+# What is said of a chat model's replies, by the count in its usage that calls for it.
+_USAGE_LINES = {
+    "unusable": "{unusable:,} of them named no action, and {refusals:,} of those were refusals.",
+    "pairs": "Of {pairs:,} probes asked in both orders, it took whichever bet came first in {first:,}, and whichever"
+    " came last in {last:,}.",
+    "unweighed": "{unweighed:,} of them came without log-probabilities, and count as sure answers.",
+    "without_temperature": "{without_temperature:,} of them came at the server's own temperature.",
+    "thin": "In {thin:,} of them, the actions had less than half of the probability between them.",
+}
 
 
 def value_text(value: Fraction | None, lower: float, upper: float, optimum: Fraction | None = None) -> str:
@@ -135,18 +144,4 @@ def describe_run_costs(from_journal: int | None, usage: Mapping[str, int] | None
         counted = tokens if used["metered"] else "tokens that its server does not count"
         partly = " at least" * (0 < used["metered"] < used["replies"])
         lines.append(f"The chat model gave {used['replies']:,} replies in this run, for{partly} {counted}.")
-    if used["unusable"]:
-        unusable, refusals = used["unusable"], used["refusals"]
-        lines.append(f"  {unusable:,} of them named no action, and {refusals:,} of those were refusals.")
-    if used["pairs"]:
-        lines.append(
-            f"  Of {used['pairs']:,} probes asked in both orders, it took whichever bet came first in "
-            f"{used['first']:,}, and whichever came last in {used['last']:,}."
-        )
-    if used["unweighed"]:
-        lines.append(f"  {used['unweighed']:,} of them came without log-probabilities, and count as sure answers.")
-    if used["without_temperature"]:
-        lines.append(f"  {used['without_temperature']:,} of them came at the server's own temperature.")
-    if used["thin"]:
-        lines.append(f"  In {used['thin']:,} of them, the actions had less than half of the probability between them.")
-    return lines
+    return lines + [f"  {line.format_map(used)}" for key, line in _USAGE_LINES.items() if used[key]]

@@ -9,16 +9,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ltlcert.audit.certificate.entry import Entry
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError, Place, import_extra
+from ltlcert.model.model import Model
+from ltlcert.report.reading.audits import read_rival
+from ltlcert.report.reading.results import read_folder
 from ltlcert.storage.files import PathLike, write_text
 from ltlcert.storage.ownership import require_replaceable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ltlcert.audit.certificate.entry import Entry
-    from ltlcert.model.model import Model
 
 PAGE_FILE = "report.html"
 
@@ -47,8 +48,6 @@ def write_report(
     for module in ("matplotlib", "jinja2"):
         import_extra(module, "plot", "the report")
     from ltlcert.report.page import render
-    from ltlcert.report.reading.audits import read_rival
-    from ltlcert.report.reading.results import read_folder
 
     stored = read_folder(Path(folder))
     if others and stored.audit is None:
@@ -61,8 +60,8 @@ def write_report(
 @checked
 def draw_map(
     axes: "Axes",
-    model: "Model",
-    entries: Iterable["Entry"] = (),
+    model: Model,
+    entries: Iterable[Entry] = (),
     routes: Mapping[str, Sequence[str]] | None = None,
     *,
     error_range: tuple[float, float] | None = None,
@@ -75,15 +74,12 @@ def draw_map(
     """
     from matplotlib.axes import Axes
 
-    from ltlcert.audit.certificate.entry import Entry
-    from ltlcert.model.model import Model
     from ltlcert.report.maps.map_marks import Route
     from ltlcert.report.maps.projection import projected_terrain
     from ltlcert.report.maps.state_map import draw_states
 
     listed = list(entries)
     check_argument("axes", axes, Axes)
-    check_argument("model", model, Model)
     for entry in listed:
         check_argument("entries", entry, Entry)
     terrain = projected_terrain(model, listed, projection)

@@ -11,7 +11,7 @@ from ltlcert.base.errors import InputError, nearest
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.variables import valuation_text, value_texts
-from ltlcert.report.maps.terrain import Ruler, Terrain, terrain_of
+from ltlcert.report.maps.terrain import Terrain, terrain_of
 
 
 def projected_terrain(model: Model | None, entries: Sequence[Entry], variables: Sequence[str] | None) -> Terrain:
@@ -40,11 +40,11 @@ def projected_terrain(model: Model | None, entries: Sequence[Entry], variables: 
 
 def _onto(terrain: Terrain, model: Model, variables: Sequence[str]) -> Terrain:
     values, ranks = zip(*(np.unique(model.variables[name], return_inverse=True) for name in variables), strict=True)
-    across, down = (Ruler(name, tuple(value_texts(ticks))) for name, ticks in zip(variables, values, strict=True))
+    rulers = {name: list(value_texts(ticks)) for name, ticks in zip(variables, values, strict=True)}
     places = np.column_stack(ranks)
     cells, members, inverse = np.unique(places, axis=0, return_index=True, return_inverse=True)
     if len(cells) == len(places):
-        return replace(terrain, layout=places.astype(np.float64), rulers=(across, down))
+        return replace(terrain, layout=places.astype(np.float64), rulers=rulers)
 
     cell_of, count = ints(inverse), len(cells)
     errors = np.full(count, np.nan)
@@ -72,6 +72,6 @@ def _onto(terrain: Terrain, model: Model, variables: Sequence[str]) -> Terrain:
         mastered=np.bincount(cell_of, ~terrain.mastered, count) == 0,
         failed=np.bincount(cell_of, terrain.failed, count) > 0,
         darkest=terrain.darkest,
-        rulers=(across, down),
+        rulers=rulers,
         cell_of=(terrain.states, cell_of),
     )

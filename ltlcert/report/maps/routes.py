@@ -21,14 +21,14 @@ _MISSES = "run that misses"
 
 def planned_routes(stored: StoredCheck) -> Routes:
     """By goal, for the first few goals that the check has a plan for."""
-    kind = class_of(stored.check.kind)
-    plans = list(kind.plans(stored.kept))
     if stored.model is None:
         return ()
-    policies = {path: load_policy(path) for path in dict.fromkeys(path for _, path in plans[:_MOST_ROUTES])}
+    kind = class_of(stored.check.kind)
+    plans = list(kind.plans(stored.kept))[:_MOST_ROUTES]
+    policies = {path: load_policy(path) for path in dict.fromkeys(path for _, path in plans)}
     runs = [(goal, _route_of(run, is_planned)) for goal, run, is_planned in kind.runs(stored.kept)]
     routes = [(goal, route) for goal, route in runs if route.role == PLANNED]
-    for goal, path in plans[:_MOST_ROUTES]:
+    for goal, path in plans:
         try:
             routes.append((goal, Route(likeliest_route(stored.model, policies[path], goal))))
         except InputError as error:

@@ -10,11 +10,11 @@ from matplotlib.collections import EllipseCollection, LineCollection, PolyCollec
 from matplotlib.colors import ListedColormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree
 
 from ltlcert.base.arrays import Floats, Ints
-from ltlcert.display.canvas import BLUE, GREY, ORANGE, PALE, plain
+from ltlcert.display.canvas import BLUE, GREY, ORANGE, PALE, label_ticks, plain
 from ltlcert.report.maps.map_marks import (
     MOST_NAMED,
     MOST_VECTORS,
@@ -151,9 +151,9 @@ def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: flo
         legend["whole state certified"] = _swatch(_CERTIFIED_FILL) if is_large else _outline()
     _frame(axes, places, 0.6)
     _number_axes(axes, "x", "y")
-    for axis, ruler in zip((axes.xaxis, axes.yaxis), terrain.rulers or (), strict=False):
-        axis.set_label_text(plain(ruler.name))
-        axis.set_major_formatter(FuncFormatter(ruler.text_at))
+    for axis, (name, values) in zip((axes.xaxis, axes.yaxis), (terrain.rulers or {}).items(), strict=False):
+        axis.set_label_text(plain(name))
+        label_ticks(axis, values)
     return Geometry(places, 0.7, False, 1)
 
 

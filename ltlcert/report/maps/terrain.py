@@ -1,20 +1,16 @@
-"""What a map shows: states, the moves between them, and what an audit found there.
-
-Place the states of a model that has no layout, if its graph can be drawn readably.
-"""
+"""What a map shows: states, where they lie, the moves between them, and what an audit found there."""
 
 import functools
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.finding import THIRD_ACTION
-from ltlcert.base.arrays import Bools, Floats, Ints, ints, marked, where
+from ltlcert.base.arrays import Bools, Floats, Ints, ints, where
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 
@@ -79,16 +75,6 @@ def _crossings(places: Floats, lines: Ints) -> int:
     return int((splits & splits.T).sum()) // 2
 
 
-class Ruler(NamedTuple):
-    """A variable along one side of a grid, with its value at each cell."""
-
-    name: str
-    values: Sequence[str]
-
-    def text_at(self, place: float, _: object = None) -> str:
-        return self.values[int(place)] if 0 <= place < len(self.values) else ""
-
-
 @dataclass(frozen=True)
 class Terrain:
     """Everything that a map shows. A *move* is a pair of states with a possible transition between them, and an array
@@ -99,7 +85,8 @@ class Terrain:
     - A move is certified if all its audited entries passed. A state is `mastered` if all its transitions passed.
     - A state has `failed` if one of its entries did. `failed_moves` has such entries, even where p is 0.
     - `layout` is None unless no two states share a place. A grid shows only walls, unless it `shows_moves`.
-    - In a projection, `states` are cells. `cell_of` then has the model's states, and the cell of each.
+    - A projection has `rulers`: the variable across and the one down, each with its values in order.
+    - If states share a cell, `states` are cells. `cell_of` then has the model's states, and the cell of each.
     """
 
     states: Names
@@ -114,7 +101,7 @@ class Terrain:
     mastered: Bools
     failed: Bools
     darkest: float
-    rulers: tuple[Ruler, Ruler] | None = None
+    rulers: Mapping[str, Sequence[str]] | None = None
     cell_of: tuple[Names, Ints] | None = None
     shows_moves: bool = False
 
@@ -168,32 +155,27 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
     """Without a model, the states and moves are those that the entries mention."""
     mentioned = (name for entry in entries for name in (entry.state, entry.next))
     states = model.states if model else Names(dict.fromkeys([*(entry.state for entry in entries), *mentioned]))
-    errors, noise = np.full(len(states), np.nan), np.zeros(len(states))
-    unmeasured: list[int] = []
-    all_passed: dict[int, bool] = {}
-    certified: dict[tuple[int, int], bool] = {}
-    failed_moves: dict[tuple[int, int], None] = {}
-    for entry in entries:
-        state, passed = states.index(entry.state, "state"), entry.verdict == "pass"
-        all_passed[state] = all_passed.get(state, True) and passed
-        if entry.verdict == "fail":
-            failed_moves[state, states.index(entry.next, "state")] = None
-        if entry.anchor != 0:
-            move = state, states.index(entry.next, "state")
-            certified[move] = certified.get(move, True) and passed
-        if (error := error_of(entry)) is not None:
-            errors[state] = error if np.isnan(errors[state]) else errors[state] + error
-            noise[state] += error * (entry.verdict != "fail")
-        elif entry.queries and _true_p(entry) is not None:
-            unmeasured.append(state)
+    pairs = _pairs([(states.index(entry.state, "state"), states.index(entry.next, "state")) for entry in entries])
+
+    def by_state(amounts: ArrayLike) -> Floats:
+        return np.bincount(pairs[:, 0], np.asarray(amounts, np.float64), len(states))
+
+    verdicts = np.array([entry.verdict for entry in entries], str)
+    entry_errors = np.array(list(map(error_of, entries)), np.float64)
+    is_measured, is_failure = ~np.isnan(entry_errors), verdicts == "fail"
+    was_asked = np.array([entry.queries and _true_p(entry) is not None for entry in entries], bool)
+    unmeasured = pairs[was_asked & ~is_measured, 0]
+    errors = np.where(by_state(is_measured), by_state(np.nan_to_num(entry_errors)), np.nan)
     errors[unmeasured] = np.nan
-    failed = marked(len(states), [state for state, _ in failed_moves])
-    mastered = []
+    failed, mastered = by_state(is_failure) > 0, np.zeros(len(states), bool)
     # Only the model tells whether the entries are all that a state has.
     if model:
-        audited = Counter(states.find(entry.state) for entry in entries if model.probability(*entry.transition))
-        possible = np.diff(model.first_entry[model.first_row])
-        mastered = [state for state, passed in all_passed.items() if passed and audited[state] == possible[state]]
+        audited = by_state([model.probability(*entry.transition) > 0 for entry in entries])
+        mastered = (audited == np.diff(model.first_entry[model.first_row])) & (by_state(verdicts != "pass") == 0)
+    certified: dict[tuple[int, int], bool] = {}
+    for entry, move in zip(entries, map(tuple, pairs.tolist()), strict=True):
+        if entry.anchor != 0:
+            certified[move] = certified.get(move, True) and entry.verdict == "pass"
     moves = _moves(model) if model else _pairs(list(certified))
     layout = _layout(model) if model else None
     return Terrain(
@@ -203,11 +185,11 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
         layout=graph_layout(len(states), moves) if layout is None else layout,
         moves=moves,
         certified_moves=_pairs([move for move, holds in certified.items() if holds]),
-        failed_moves=_pairs(list(failed_moves)),
+        failed_moves=_pairs(list(dict.fromkeys(map(tuple, pairs[is_failure].tolist())))),
         errors=errors,
-        unmeasured=ints(unmeasured),
-        darkest=_darkest(errors, noise, failed),
-        mastered=marked(len(states), mastered),
+        unmeasured=unmeasured,
+        darkest=_darkest(errors, by_state(np.nan_to_num(entry_errors) * ~is_failure), failed),
+        mastered=mastered,
         failed=failed,
     )
 
@@ -225,7 +207,7 @@ def _darkest(errors: Floats, noise: Floats, failed: Bools) -> float:
 
 
 def _pairs(moves: Sequence[tuple[int, int]]) -> Ints:
-    return ints([state for move in moves for state in move]).reshape(-1, 2)
+    return ints(moves).reshape(-1, 2)
 
 
 def _moves(model: Model) -> Ints:
