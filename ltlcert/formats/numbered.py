@@ -1,21 +1,49 @@
 """What the readers of files with numbered states share."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, where
+from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, run_starts, where
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import too_many_states
 from ltlcert.base.typography import normal
+from ltlcert.formats.rewards import unless_unreadable
+from ltlcert.model.model import Model
 from ltlcert.model.names import Names
-from ltlcert.model.validation import RowLocator
+from ltlcert.model.rewards import Rewards
+from ltlcert.model.validation import RowLocator, validated, with_distinct_actions
 
 _Value = TypeVar("_Value")
 
 _MOST_LABEL_BYTES = 1_000_000_000
+
+
+class Interned(NamedTuple):
+    """A long list with few distinct `values`: item i is `values[value_id[i]]`, and stands at `locate(i)`."""
+
+    values: Sequence[Any]
+    value_id: Ints
+    locate: RowLocator
+
+    def parsed(self, parse: Callable[[Any], _Value]) -> list[_Value]:
+        """What `parse` makes of each distinct value. An error is placed at the first item that has the value."""
+        results: list[_Value] = []
+        try:
+            for value in self.values:
+                results.append(parse(value))
+        except LtlcertError as error:
+            raise error.at(self.locate(int((self.value_id == len(results)).argmax()))) from None
+        return results
+
+    def mapped(self, parse: Callable[[Any], Any]) -> "Interned":
+        """The list of what `parse` makes of each item."""
+        known: dict[Any, int] = {}
+        new_id = ints([known.setdefault(value, len(known)) for value in self.parsed(parse)])
+        return Interned(list(known), new_id[self.value_id], self.locate)
 
 
 def first_index(mask: Bools) -> int | None:
@@ -50,30 +78,26 @@ def check_targets(target: Array, state_count: int, locate_entry: RowLocator) -> 
 
 def check_states(states: Array, state_count: int, locate: RowLocator) -> None:
     if (line := first_index(states >= state_count)) is not None:
-        raise InputError(
-            f"unknown state {states[line]}", locate(line), f"the states are numbered 0 to {state_count - 1}"
-        )
+        hint = f"the states are numbered 0 to {state_count - 1}"
+        raise InputError(f"unknown state {states[line]}", locate(line), hint)
 
 
-def parsed(
-    spellings: Sequence[Any], parse: Callable[[Any], _Value], value_id: Ints, locate: RowLocator
-) -> list[_Value]:
-    """The value of each distinct spelling. An error is placed at the first entry that uses it."""
-    values = []
-    for index, spelling in enumerate(spellings):
-        try:
-            values.append(parse(spelling))
-        except LtlcertError as error:
-            raise error.at(locate(int((value_id == index).argmax()))) from None
-    return values
-
-
-def label_masks(holders: Mapping[str, list[int]], text_count: int, state_text: Ints, place: Place) -> dict[str, Bools]:
-    """The states of each label, given the texts that name it and the text of each state."""
-    if len(holders) * len(state_text) > _MOST_LABEL_BYTES:
-        message = f"{len(holders):,} labels on {len(state_text):,} states are over the limit of 1 GB for labels"
+def label_masks(labels: Sequence[list[str]], text_id: Ints, place: Place, known: Iterable[str]) -> dict[str, Bools]:
+    """The states of each label, where state s has the labels `labels[text_id[s]]`. A `known` one may have none."""
+    holders: dict[str, list[int]] = {label: [] for label in known}
+    for text, held in enumerate(labels):
+        for label in held:
+            holders.setdefault(label, []).append(text)
+    if len(holders) * len(text_id) > _MOST_LABEL_BYTES:
+        message = f"{len(holders):,} labels on {len(text_id):,} states are over the limit of 1 GB for labels"
         raise LimitError(message, place)
-    return {label: marked(text_count, texts).take(state_text) for label, texts in holders.items()}
+    return {label: marked(len(labels), texts).take(text_id) for label, texts in holders.items()}
+
+
+def finished(listed: Model, locate: RowLocator, read_rewards: Callable[[], Rewards], place: Place) -> Model:
+    """The sound model, with its rewards, from one that has the entries as its file lists them."""
+    model = dataclasses.replace(validated(listed, locate), rewards=unless_unreadable(read_rewards))
+    return with_distinct_actions(model, place)
 
 
 def distinct(words: Array) -> tuple[Ints, Ints]:
@@ -94,7 +118,7 @@ def distinct(words: Array) -> tuple[Ints, Ints]:
 
 def _sorted_set(values: Array) -> Array:
     ordered = np.sort(values)
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    return ordered[run_starts(ordered)]
 
 
 def positions(first_row: Ints) -> Ints:

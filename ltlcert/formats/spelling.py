@@ -1,21 +1,18 @@
-"""Numbers and names in the forms that other programs accept.
-
-What the writers of the PRISM language and of JANI share: the variables that their commands test and set.
-"""
+"""Numbers and names in the forms that other programs accept."""
 
 import re
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Bools, marked
 from ltlcert.base.errors import Place, warn
-from ltlcert.base.numbers import amount_from_float, approximate, from_float, parse_number
-from ltlcert.formats.losses import has_action_names, warn_of_rounding
+from ltlcert.base.numbers import amount_from_float, approximate, from_float, short_text
+from ltlcert.formats.losses import has_action_names
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Reward, Rewards
@@ -27,6 +24,7 @@ INITIAL = "init"
 DEADLOCK = "deadlock"
 
 _MOST_DECIMALS = 15
+_LARGEST_DOUBLE = fmpq(int(sys.float_info.max))
 # The words of the PRISM language, with those that only Storm or PRISM-games reserves.
 _KEYWORDS = """
     atLeastOneOf atMostOneOf bool ceil clock const csg ctmc ctmdp double dtmc endinit endinvariant endmodule
@@ -35,7 +33,7 @@ _KEYWORDS = """
     player pomdp popta pow prob probabilistic pta rate rewards round smg stochastic system tptg true
 """
 
-Assignment = tuple[str, int | bool]
+Value = TypeVar("Value")
 
 
 class NameRule(NamedTuple):
@@ -63,44 +61,35 @@ def exact_text(value: fmpq) -> str:
     return f"{'-' * (value < 0)}{digits[:-_MOST_DECIMALS]}.{digits[-_MOST_DECIMALS:]}".rstrip("0")
 
 
-def doubles(model: Model) -> list[float]:
-    """The nearest float to each probability, but never 0, which would remove a transition."""
-    return [max(approximate(value), sys.float_info.min) for value in model.probabilities]
+def rounded(
+    numbers: Model | Reward, path: Path, write: Callable[[fmpq], Value], read: Callable[[Value], fmpq]
+) -> list[Value]:
+    """A model's probabilities or a reward's values as they are written, with a warning if one reads back otherwise."""
+    if isinstance(numbers, Model):
+        kind, value_id, values = "probabilities", numbers.probability_id, numbers.probabilities
+    else:
+        kind, value_id, values = "rewards", numbers.value_id, numbers.values
+    written = list(map(write, values))
+    for is_used, value, spelling in zip(marked(len(values), value_id), values, written, strict=True):
+        if is_used and read(spelling) != value:
+            warn(f"{kind} such as {short_text(value)} are rounded; .drn and .json keep them exact", Place(str(path)))
+            break
+    return written
 
 
-def checked_doubles(model: Model, path: Path) -> list[float]:
-    rounded = doubles(model)
-    warn_of_rounding(model, path, map(from_float, rounded))
-    return rounded
+def doubles(numbers: Model | Reward, path: Path) -> list[float]:
+    return rounded(numbers, path, nearest_double, from_float if isinstance(numbers, Model) else amount_from_float)
 
 
-def decimal_texts(model: Model, path: Path) -> list[str]:
-    texts = [repr(value).removesuffix(".0") for value in doubles(model)]
-    warn_of_rounding(model, path, map(parse_number, texts))
-    return texts
-
-
-def reward_decimal(value: fmpq) -> str:
-    text = exact_text(value)
-    return repr(_double(value)) if "/" in text else text
-
-
-def reward_doubles(reward: Reward, path: Path) -> list[float]:
-    rounded = list(map(_double, reward.values))
-    warn_of_rounding(reward, path, map(amount_from_float, rounded))
-    return rounded
-
-
-def _double(value: fmpq) -> float:
-    """The nearest float that is finite, and is 0 only for 0."""
-    size = max(approximate(min(abs(value), int(sys.float_info.max))), sys.float_info.min) if value else 0.0
+def nearest_double(value: fmpq) -> float:
+    """The nearest float that is finite. It is 0 only for 0, since that would remove a transition."""
+    size = max(approximate(min(abs(value), _LARGEST_DOUBLE)), sys.float_info.min) if value else 0.0
     return -size if value < 0 else size
 
 
 def rewards_for(model: Model, path: Path, rule: NameRule, taken: Collection[str] = ()) -> Rewards:
     """The rewards under names that the format allows. One may have no name, unless "" is among those `taken`."""
-    names = respelled(model.rewards, "reward", rule._replace(pattern=f"(?:{rule.pattern})?"), path, taken)
-    return dict(zip(names, model.rewards.values(), strict=True))
+    return _renamed(model.rewards, "reward", rule._replace(pattern=f"(?:{rule.pattern})?"), path, taken)
 
 
 def action_names(model: Model, path: Path, rule: NameRule) -> list[str]:
@@ -114,8 +103,7 @@ def action_names_if_any(model: Model, path: Path, rule: NameRule) -> list[str]:
 
 def variables_for(model: Model, path: Path, taken: Collection[str] = ()) -> Variables:
     """The variables under names that Storm and PRISM allow."""
-    names = respelled(model.variables, "variable", IDENTIFIERS, path, taken)
-    return dict(zip(names, model.variables.values(), strict=True))
+    return _renamed(model.variables, "variable", IDENTIFIERS, path, taken)
 
 
 def labels_for(model: Model, path: Path, rule: NameRule, *, built_in: Collection[str] = ()) -> dict[str, Bools]:
@@ -123,8 +111,12 @@ def labels_for(model: Model, path: Path, rule: NameRule, *, built_in: Collection
     start = marked(model.state_count, model.initial_states)
     implied = {INITIAL: start, DEADLOCK: np.zeros_like(start)}
     given = {name: holds for name, holds in model.labels.items() if not np.array_equal(holds, implied.get(name, ()))}
-    labels = dict(zip(respelled(given, "label", rule, path, {INITIAL, *built_in}), given.values(), strict=True))
+    labels = _renamed(given, "label", rule, path, {INITIAL, *built_in})
     return labels if INITIAL in built_in else {INITIAL: start, **labels}
+
+
+def _renamed(parts: Mapping[str, Any], kind: str, rule: NameRule, path: Path, taken: Collection[str]) -> dict[str, Any]:
+    return dict(zip(respelled(parts, kind, rule, path, taken), parts.values(), strict=True))
 
 
 def respelled(names: Iterable[str], kind: str, rule: NameRule, path: Path, reserved: Collection[str] = ()) -> list[str]:
@@ -141,24 +133,3 @@ def respelled(names: Iterable[str], kind: str, rule: NameRule, path: Path, reser
         more = f", and {len(changed) - 5:,} more likewise" if len(changed) > 5 else ""
         warn(f"the format does not allow every {kind}'s name: wrote {shown}{more}", Place(str(path)))
     return [changed.get(name, name) for name in given]
-
-
-class Encoding:
-    """Guards and labels test `counter`, a new variable for the state's number. Updates set the model's too."""
-
-    def __init__(self, model: Model, path: Path, taken: Collection[str]) -> None:
-        columns = {name: values.tolist() for name, values in variables_for(model, path, taken).items()}
-        self.counter = unused_name("s", {*taken, *columns})
-        self._columns: dict[str, list[int | bool]] = columns
-        # None stands for a Boolean. No range is a single value, which some tools reject.
-        self.ranges: dict[str, tuple[int, int] | None] = {self.counter: (0, max(1, model.state_count - 1))}
-        for name, values in zip(columns, model.variables.values(), strict=True):
-            least = int(values.min())
-            self.ranges[name] = None if values.dtype == np.bool_ else (least, max(least + 1, int(values.max())))
-
-    def values(self, state: int) -> list[Assignment]:
-        return [(self.counter, state), *((name, values[state]) for name, values in self._columns.items())]
-
-    def changes(self, state: int, target: int) -> list[Assignment]:
-        changed = ((name, values[target]) for name, values in self._columns.items() if values[target] != values[state])
-        return [(self.counter, target), *changed]

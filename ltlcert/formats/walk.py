@@ -1,60 +1,46 @@
-"""A model's rows and labels, a block at a time, for the writers."""
+"""What the writers share: walks over a model's rows, and the variables of a PRISM-language or JANI file."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, Ints, objects, where
+from ltlcert.base.arrays import Array, Bools, Item, grouped, objects, where
+from ltlcert.base.errors import Place, warn
+from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
 from ltlcert.formats.numbered import distinct
+from ltlcert.formats.spelling import variables_for
 from ltlcert.model.model import Model
+from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Rewards
 
-# An action's index, and each successor with the text of its probability.
-Row = tuple[int, list[tuple[int, str]]]
+# Each successor of a row, with the text of its probability.
+Entries = list[tuple[int, str]]
 
-_BLOCK_STATES = 1024
-
-
-class Block(NamedTuple):
-    """Some consecutive states. The offsets count from the block's own start."""
-
-    states: range
-    first_row: Ints
-    row_action: Ints
-    first_entry: Ints
-    target: Ints
-    probability_id: Ints
+_SLOW_STATES = 20_000
 
 
-def blocks(model: Model) -> Iterator[Block]:
-    for start in range(0, model.state_count, _BLOCK_STATES):
-        progress.report("writing states", start, model.state_count)
-        first_row = model.first_row[start : start + _BLOCK_STATES + 1]
-        first_entry = model.first_entry[first_row[0] : first_row[-1] + 1]
-        rows, entries = slice(first_row[0], first_row[-1]), slice(first_entry[0], first_entry[-1])
-        yield Block(
-            range(start, start + len(first_row) - 1),
-            first_row - rows.start,
-            model.row_action[rows],
-            first_entry - entries.start,
-            model.target[entries],
-            model.probability_id[entries],
+def walk(
+    model: Model, spellings: Sequence[str], of_rows: Iterable[Item]
+) -> Iterator[tuple[int, Iterator[tuple[Item, Entries]]]]:
+    """Each state, with the item and the entries of each of its rows. `spellings` are those of the probabilities."""
+    entries = zip(model.target.data, map(spellings.__getitem__, model.probability_id.data), strict=True)
+    rows = zip(of_rows, map(list, grouped(entries, model.first_entry)), strict=True)
+    return enumerate(progress.track(grouped(rows, model.first_row), "writing states", model.state_count))
+
+
+def transition_lines(model: Model, spellings: Sequence[str], endings: Iterable[str]) -> Iterator[str]:
+    """The lines of a .tra or .trew file. Each ends in its row's ending, and a row without one is left out."""
+    for state, rows in walk(model, spellings, endings):
+        # Storm and PRISM want the successors of a choice in rising order.
+        yield "".join(
+            f"{state} {choice} {target} {text}{ending}"
+            for choice, (ending, entries) in enumerate(rows)
+            if ending
+            for target, text in sorted(entries)
         )
-
-
-def walk(model: Model, spellings: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
-    """Each state with its rows. `spellings` has the text of each of the model's probabilities."""
-    for block in blocks(model):
-        entries = list(
-            zip(block.target.tolist(), map(spellings.__getitem__, block.probability_id.tolist()), strict=True)
-        )
-        actions, first_entry = block.row_action.tolist(), block.first_entry.tolist()
-        for state, span in zip(block.states, pairwise(block.first_row.tolist()), strict=True):
-            yield state, [(actions[row], entries[first_entry[row] : first_entry[row + 1]]) for row in range(*span)]
 
 
 def label_texts(state_count: int, labels: Mapping[str, Bools]) -> Array:
@@ -85,3 +71,30 @@ def joined(parts: list[str], both: str) -> str:
     while len(parts) > 1:
         parts = [both % tuple(parts[i : i + 2]) if i + 1 < len(parts) else parts[i] for i in range(0, len(parts), 2)]
     return "".join(parts)
+
+
+def warn_of_guards(model: Model, path: Path) -> None:
+    """Warn of what a format with a guard for each choice loses. A checker tries every guard in every state."""
+    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
+    if model.state_count > _SLOW_STATES:
+        warn("checkers take quadratic time to build such a file; they load .drn or .umb quickly", Place(str(path)))
+
+
+class Encoding:
+    """Guards and labels test `counter`, a new variable for the state's number. Updates set the model's too."""
+
+    def __init__(self, model: Model, path: Path, taken: Collection[str]) -> None:
+        self._columns = {name: values.tolist() for name, values in variables_for(model, path, taken).items()}
+        self.counter = unused_name("s", {*taken, *self._columns})
+        # None stands for a Boolean. No range is a single value, which some tools reject.
+        self.ranges: dict[str, tuple[int, int] | None] = {self.counter: (0, max(1, model.state_count - 1))}
+        for name, values in zip(self._columns, model.variables.values(), strict=True):
+            least = int(values.min())
+            self.ranges[name] = None if values.dtype == np.bool_ else (least, max(least + 1, int(values.max())))
+
+    def values(self, state: int) -> list[tuple[str, int | bool]]:
+        return [(self.counter, state), *((name, values[state]) for name, values in self._columns.items())]
+
+    def changes(self, state: int, target: int) -> list[tuple[str, int | bool]]:
+        changed = ((name, values[target]) for name, values in self._columns.items() if values[target] != values[state])
+        return [(self.counter, target), *changed]

@@ -49,7 +49,7 @@ def validated(model: Model, locate: RowLocator, rounding: fmpq = DOUBLE_ROUNDING
     if len(empty):
         _check_row(model, int(empty[0]), ZERO, locate)
     if rows := where(repeating(model.first_entry, model.target, model.state_count)).tolist():
-        model = model.with_rows({row: _added_up(model.entries(row)) for row in rows})
+        model = model.with_rows({row: added_up(model.entries(row)) for row in rows})
     doubtful = _doubtful_rows(model)
     return _rescaled(model, doubtful, locate, rounding) if len(doubtful) else model
 
@@ -72,11 +72,11 @@ def _without_zeros(model: Model, locate: RowLocator) -> Model:
     )
 
 
-def _added_up(entries: Iterable[tuple[int, fmpq]]) -> dict[int, fmpq]:
-    row: dict[int, fmpq] = {}
-    for target, probability in entries:
-        row[target] = row.get(target, ZERO) + probability
-    return row
+def added_up(entries: Iterable[tuple[int, fmpq]]) -> dict[int, fmpq]:
+    totals: dict[int, fmpq] = {}
+    for key, probability in entries:
+        totals[key] = totals.get(key, ZERO) + probability
+    return totals
 
 
 def _doubtful_rows(model: Model) -> Ints:

@@ -5,7 +5,7 @@ import math
 import tokenize
 import warnings
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -13,13 +13,13 @@ import numpy as np
 from flint import fmpq
 from numpy.lib import format as npy
 
-from ltlcert.base.arrays import Array, Bools, ints, offsets, owners, where
+from ltlcert.base.arrays import Array, Bools, Ints, ints, offsets, owners, where
 from ltlcert.base.errors import InputError, LimitError, Place, warn
 from ltlcert.base.numbers import amount_from_float, approximate, exact
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
 from ltlcert.formats.losses import CHECKER_PARTS, Part, are_numbered, warn_of_losses
-from ltlcert.formats.spelling import NameRule, checked_doubles, respelled, reward_doubles
+from ltlcert.formats.spelling import NameRule, doubles, respelled
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward
@@ -173,6 +173,12 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
             raise InputError(f'the array "{name}" repeats a name', place)
         return Names(listed or count)
 
+    def named(listing: str, name: str, kinds: str, *shape: int) -> dict[str, Array]:
+        """The items of the array `name`, each under its name in the array `listing`."""
+        count = len(np.atleast_1d(extras.get(listing, ())))
+        array = extra(name, kinds, count, *shape)
+        return {} if array is None else dict(zip(names(listing, count), array.copy(), strict=True))
+
     if cells.states * cells.actions > len(cells.row) + 10_000_000 and "offered" not in extras:
         raise InputError("most rows of the array sum to 0, not 1", place)
     offered = extra("offered", "b", cells.states, cells.actions)
@@ -180,37 +186,30 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
     lengths = np.bincount(cells.row, minlength=offered.size)
     if lengths[~offered.ravel()].any() or not offered.any(axis=1).all():
         raise InputError('"offered" must mark an action in every state, and every row that is not zero', place)
-    count = len(np.atleast_1d(extras.get("variable_names", ())))
-    columns, is_boolean = extra("variables", "iu", count, cells.states), extra("variable_is_boolean", "b", count)
-    variables = {
-        name: columns[index] != 0 if is_boolean is not None and is_boolean[index] else compact(columns[index])
-        for index, name in enumerate(names("variable_names", count))
-        if columns is not None
-    }
-    masks = extra("labels", "b", len(np.atleast_1d(extras.get("label_names", ()))), cells.states)
-    earned = extra("rewards", "iuf", len(np.atleast_1d(extras.get("reward_names", ()))), cells.states, cells.actions)
-    rewards = {} if earned is None else dict(zip(names("reward_names", len(earned)), earned, strict=True))
-    examples, probability_id = numbered.distinct(cells.value.view(np.uint64).reshape(-1, 1))
+    columns = named("variable_names", "variables", "iu", cells.states)
+    is_boolean = named("variable_names", "variable_is_boolean", "b")
+    labels = named("label_names", "labels", "b", cells.states)
+    rewards = named("reward_names", "rewards", "iuf", cells.states, cells.actions)
     model = Model(
         offsets(offered.sum(axis=1)),
         offsets(lengths[offered.ravel()]),
         ints(cells.target),
-        probability_id,
-        numbered.parsed(cells.value[examples].tolist(), exact, probability_id, lambda _: place),
+        *_numbers(cells.value, exact, place),
         states=names("states", cells.states),
         actions=names("actions", cells.actions),
         row_action=ints(np.nonzero(offered)[1]),
-        labels={} if masks is None else dict(zip(names("label_names", len(masks)), masks.copy(), strict=True)),
-        variables=variables,
-        rewards={name: _reward(amounts[offered], place) for name, amounts in rewards.items()},
+        labels=labels,
+        variables={name: values != 0 if is_boolean.get(name) else compact(values) for name, values in columns.items()},
+        rewards={name: Reward(*_numbers(table[offered], amount_from_float, place)) for name, table in rewards.items()},
     )
     return validated(model.with_starts(_starts(extras, cells.states, place)), lambda _: place, cells.rounding)
 
 
-def _reward(of_rows: Array, place: Place) -> Reward:
-    values, value_id = np.unique(of_rows, return_inverse=True)
-    parse = amount_from_float if values.dtype.kind == "f" else exact
-    return Reward(ints(value_id), numbered.parsed(values.tolist(), parse, ints(value_id), lambda _: place))
+def _numbers(array: Array, from_float: Callable[[float], fmpq], place: Place) -> tuple[Ints, list[fmpq]]:
+    """The index of each number in the array, and the distinct ones."""
+    values, value_id = np.unique(array, return_inverse=True)
+    numbers = numbered.Interned(values.tolist(), ints(value_id), lambda _: place)
+    return numbers.value_id, numbers.parsed(from_float if array.dtype.kind == "f" else exact)
 
 
 def _starts(extras: Mapping[str, Array], state_count: int, place: Place) -> Starts:
@@ -230,7 +229,7 @@ def _starts(extras: Mapping[str, Array], state_count: int, place: Place) -> Star
 def write(model: Model, path: Path) -> None:
     place = Place(str(path))
     _check_size(8 * model.state_count**2 * len(model.actions), place)
-    values = np.array(checked_doubles(model, path))
+    values = np.array(doubles(model, path))
     offered = np.zeros((model.state_count, len(model.actions)), np.bool_)
     offered[model.row_state, model.row_action] = True
     if extension(path) == ".npy":
@@ -262,7 +261,7 @@ def write(model: Model, path: Path) -> None:
         extras["reward_names"] = np.array(respelled(model.rewards, "reward", _STRINGS, path), np.str_)
         extras["rewards"] = np.zeros((len(model.rewards), *offered.shape))
         for earned, reward in zip(extras["rewards"], model.rewards.values(), strict=True):
-            earned[model.row_state, model.row_action] = np.array(reward_doubles(reward, path))[reward.value_id]
+            earned[model.row_state, model.row_action] = np.array(doubles(reward, path))[reward.value_id]
     # The archive is small once compressed, and making it in memory lets it be wrapped in .gz or .xz.
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:

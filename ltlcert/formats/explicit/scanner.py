@@ -6,6 +6,7 @@ threads scan them.
 """
 
 import codecs
+import functools
 import io
 import itertools
 import os
@@ -13,7 +14,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError, LimitError, Place, warn
 from ltlcert.base.numbers import MOST_DIGITS, shorten
 from ltlcert.base.typography import normal, with_plain_typography
+from ltlcert.formats.numbered import Interned
 from ltlcert.native import scanner as loops
 from ltlcert.storage.streams import reading
 from ltlcert.storage.text import read_text
@@ -33,36 +35,28 @@ _BLOCK_BYTES = 1 << 19
 _LONGEST_LINE = 3 * MOST_DIGITS
 _THREADS = 2
 _STARTS = {STATE: rb"state", ACTION: rb"action", ENTRY: rb"[0-9]"}
-_TEXT_COLUMNS = ("state_text", "action_text", "entry_text")
+# The columns of `Lines` in the order of the loop, and those that index texts, by the kind of their lines.
+_COLUMNS = ("state_number", "states", "state_entry", "first_row", "actions", "first_entry", "numbers", "entries")
+_TEXT_COLUMNS = ("states", "actions", "entries")
 _FIRST_LINE = re.compile(rb"^[ \t]*+([^#\s].*)\n", re.MULTILINE)
 _VALUATION = re.compile(rb"//\[([^\]\n]*)\][ \t\r]*$", re.MULTILINE)
 
 
-class _Scanned(NamedTuple):
-    """What the scan found in one block. Counts and text indices start anew in each block."""
-
-    columns: tuple[Ints, ...]
-    spans: Ints
-    line_count: int
-    bad_offset: int
-
-
 class Lines(NamedTuple):
-    """The lines of each kind, in file order. `texts[kind]` has the distinct texts that the text columns index.
+    """The texts of the lines of each kind, in file order, and their numbers. Those of the entries lie end to end.
 
     `state_entry` and `first_row` count the entries and actions before each state; `first_entry` counts the entries
-    before each action. The last two end with the totals. `numbers` has the entries' numbers end to end.
+    before each action. The last two end with the totals.
     """
 
+    states: Interned
+    actions: Interned
+    entries: Interned
     state_number: Ints
-    state_text: Ints
     state_entry: Ints
     first_row: Ints
-    action_text: Ints
     first_entry: Ints
     numbers: Ints
-    entry_text: Ints
-    texts: tuple[list[str], ...]
 
 
 class _GrowingColumn:
@@ -119,7 +113,7 @@ class Scanner:
             return "", self.head_place(0), 0
         return normal(self.decoded(match[1])), self.head_place(match.start()), match.end()
 
-    def place_of(self, kind: int, index: int) -> Place:
+    def _place_of(self, kind: int, index: int) -> Place:
         """Where a line is. Its block is read again, because only errors and warnings need this."""
         number = max(number for number, before in enumerate(self._before) if before[kind] <= index)
         block = next(itertools.islice(self._blocks(), number, None), b"")[0 if number else self._start :]
@@ -130,29 +124,31 @@ class Scanner:
     def scan(self, start: int, width: int, expected: str, *, has_words: bool = False) -> Lines:
         """Scan from the offset `start` in the head. An entry has `width` numbers; `expected` describes a line."""
         self._start = start
-        columns = {name: _GrowingColumn() for name in Lines._fields[:-1]}
+        columns = {name: _GrowingColumn() for name in _COLUMNS}
         bytes_read, file_size = start, os.path.getsize(self._path)
         indices: list[dict[bytes, int]] = [{}, {}, {}]
         counts = [0, 0, 0, self.head.count(b"\n", 0, start)]
-        for block, scanned in _in_parallel(itertools.chain([self.head[start:]], self._stream), width, has_words):
+        blocks = itertools.chain([self.head[start:]], self._stream)
+        for block, (arrays, spans, line_count, bad_offset) in _in_parallel(blocks, width, has_words):
             self._before.append(counts)
             if b"[" in block:
                 self.valuations += map(self.decoded, _VALUATION.findall(block))
-            if scanned.bad_offset >= 0:
-                line = block[scanned.bad_offset : scanned.bad_offset + 200].split(b"\n")[0].decode(errors="replace")
+            if bad_offset >= 0:
+                line = block[bad_offset : bad_offset + 200].split(b"\n")[0].decode(errors="replace")
                 message = f"expected {expected}, but found {shorten(line.strip())!r}"
-                raise InputError(message, self.place(counts[-1] + scanned.line_count + 1))
-            parts = dict(zip(columns, scanned.columns, strict=True))
-            sizes = *(len(parts[name]) for name in _TEXT_COLUMNS), scanned.line_count
+                raise InputError(message, self.place(counts[-1] + line_count + 1))
+            parts = dict(zip(columns, arrays, strict=True))
+            sizes = *(len(parts[name]) for name in _TEXT_COLUMNS), line_count
             if max(counts) + max(sizes) > MOST_ITEMS:
                 raise LimitError("the file is over the limit of 2 billion lines", self.place())
-            known = [indices[k].setdefault(block[a:b], len(indices[k])) for k, a, b in scanned.spans.tolist()]
+            # Counts and the indices of texts start anew in each block.
+            known = ints([indices[k].setdefault(block[a:b], len(indices[k])) for k, a, b in spans.tolist()])
             shifts = {"state_entry": counts[ENTRY], "first_row": counts[ACTION], "first_entry": counts[ENTRY]}
             bytes_read += len(block)
             for name, part in parts.items():
                 room = columns[name].extended(len(part), (bytes_read + 1) / (max(bytes_read, file_size) + 1))
                 if name in _TEXT_COLUMNS:
-                    ints(known).take(part, out=room, mode="clip")
+                    known.take(part, out=room, mode="clip")
                 else:
                     np.add(part, shifts.get(name, 0), out=room)
             counts = [count + size for count, size in zip(counts, sizes, strict=True)]
@@ -162,8 +158,11 @@ class Scanner:
             warn("the last line has no line end, so the file may be cut short", self.place(counts[-1]))
         columns["first_row"].extended(1)[0] = counts[ACTION]
         columns["first_entry"].extended(1)[0] = counts[ENTRY]
-        arrays = {name: column.values for name, column in columns.items()}
-        return Lines(**arrays, texts=tuple([self.decoded(text) for text in known] for known in indices))
+        found: dict[str, Any] = {name: column.values for name, column in columns.items()}
+        for kind, name in enumerate(_TEXT_COLUMNS):
+            texts = list(map(self.decoded, indices[kind]))
+            found[name] = Interned(texts, found[name], functools.partial(self._place_of, kind))
+        return Lines(**found)
 
     def decoded(self, text: bytes) -> str:
         try:
@@ -190,9 +189,9 @@ class Scanner:
                 block = source.read(_BLOCK_BYTES)
 
 
-def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterator[tuple[bytes, _Scanned]]:
-    def scan(block: bytes) -> tuple[bytes, _Scanned]:
-        return block, _Scanned(*loops.scan(np.frombuffer(block, np.uint8), width, has_words))
+def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterator[tuple[bytes, Any]]:
+    def scan(block: bytes) -> tuple[bytes, Any]:
+        return block, loops.scan(np.frombuffer(block, np.uint8), width, has_words)
 
     yield scan(next(blocks))
     if (second := next(blocks, None)) is None:
@@ -200,7 +199,7 @@ def _in_parallel(blocks: Iterator[bytes], width: int, has_words: bool) -> Iterat
     from concurrent.futures import Future, ThreadPoolExecutor
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[tuple[bytes, _Scanned]]] = deque()
+        pending: deque[Future[tuple[bytes, Any]]] = deque()
         for block in itertools.chain([second], blocks):
             pending.append(pool.submit(scan, block))
             if len(pending) > 2 * _THREADS:

@@ -1,32 +1,37 @@
-"""Explicit transition files, in Storm's dialect and in PRISM's. Labels, variables and rewards are beside them."""
+"""Explicit transition files, .tra, and their labels in .lab files, in Storm's dialect and in PRISM's.
+
+Variables and rewards are in further files, which `companions` finds.
+"""
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, offsets, owners, where
-from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.arrays import Bools, Ints, ints, marked, objects, offsets, owners, where
+from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, parse_number, shorten
-from ltlcert.formats import numbered
-from ltlcert.formats.explicit import companions, lab, rew, valuations
-from ltlcert.formats.explicit.rew import ChainActions
-from ltlcert.formats.explicit.scanner import ENTRY, Scanner
+from ltlcert.base.typography import normal
+from ltlcert.formats import numbered, spelling
+from ltlcert.formats.explicit import companions, rew, valuations
+from ltlcert.formats.explicit.scanner import Scanner
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
-from ltlcert.formats.rewards import unless_unreadable
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names_if_any, decimal_texts, variables_for
-from ltlcert.formats.walk import walk
+from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, WORDS
+from ltlcert.formats.walk import label_texts, transition_lines
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward
-from ltlcert.model.validation import RowLocator, marked_starts, validated, with_distinct_actions
+from ltlcert.model.validation import RowLocator, marked_starts
 from ltlcert.storage.streams import write_together
 
 # What the numbers in PRISM's header count, by how many there are.
 _COUNTED = {2: ("states", "transitions"), 3: ("states", "choices", "transitions")}
+_STORM_LABELS = re.compile(rb"\s*+#DECLARATION\s(.*?)#END[ \t\r]*\n", re.DOTALL)
+_PRISM_LABELS = re.compile(r'(?:[0-9]++="[^"]*+"\s*+)++')
 
 
 def read(path: Path, max_states: int) -> Model:
@@ -38,12 +43,11 @@ def read(path: Path, max_states: int) -> Model:
         missing = companions.path_beside(path, ".lab").name
         warn(f"there is no {missing} beside it, so state 0 is taken as initial", Place(str(path)))
         return model
-    labels = lab.read(files.labels, model.state_count)
+    labels = _read_labels(files.labels, model.state_count)
     if DEADLOCK in labels:
         labels[DEADLOCK] = labels[DEADLOCK] | deadlocks
-    return dataclasses.replace(model, labels=labels).with_starts(
-        marked_starts(labels.get(INITIAL), Place(str(files.labels)))
-    )
+    starts = marked_starts(labels.get(INITIAL), Place(str(files.labels)))
+    return dataclasses.replace(model, labels=labels).with_starts(starts)
 
 
 def _transitions(path: Path, files: companions.Companions, max_states: int) -> tuple[Model, Bools]:
@@ -51,7 +55,7 @@ def _transitions(path: Path, files: companions.Companions, max_states: int) -> t
     file = Scanner(path)
     start, width, declared = _header(file, max_states)
     lines = file.scan(start, width, f'"STATE {"CHOICE " * (width - 2)}SUCCESSOR PROBABILITY"')
-    locate, head = functools.partial(file.place_of, ENTRY), file.head_place(start - 1)
+    locate, head = lines.entries.locate, file.head_place(start - 1)
     edges = lines.numbers.reshape(-1, width)
     numbered.check_declared("transitions", declared.get("transitions"), len(edges), head)
     if not len(edges) and not declared:
@@ -63,35 +67,30 @@ def _transitions(path: Path, files: companions.Companions, max_states: int) -> t
     if len(edges) and edges[-1, 0] >= count:
         numbered.check_declared("states", count, int(edges[-1, 0]) + 1, head)
     numbered.check_targets(edges[:, -1], count, locate)
-    words = [[*text.split(None, 1), "", ""] for text in lines.texts[ENTRY]]
-    probabilities = numbered.parsed([value for value, *_ in words], parse_number, lines.entry_text, locate)
-    index = {"": 0}
-    # The last text is that of a deadlock's self-loop.
-    text_name = ints([*(index.setdefault(name, len(index)) for _, name, *_ in words), 0])
+    probabilities = lines.entries.parsed(lambda text: parse_number("".join(text.split()[:1])))
+    names, entry_name, _ = lines.entries.mapped(lambda text: "".join(text.split(None, 1)[1:]))
     # In a chain, PRISM names the commands behind each transition, and they are no choice.
-    entry_name = text_name[lines.entry_text] if width == 3 else np.zeros_like(lines.entry_text)
-    names, row_name = list(index) if width == 3 else [""], _row_names(entry_name, first_entry, locate)
+    is_chain = width == 2
+    first_name = entry_name[first_entry[:-1]][owners(first_entry)]
+    if not is_chain and (entry := numbered.first_index(entry_name != first_name)) is not None:
+        raise InputError("the transitions of one choice name different actions", locate(entry))
 
     choices = np.bincount(edges[first_entry[:-1], 0], minlength=count)
-    first_row, target, probability_id = offsets(choices), ints(edges[:, -1]), lines.entry_text
+    first_row, target, probability_id = offsets(choices), ints(edges[:, -1]), lines.entries.value_id
     row_line, stuck = first_entry[:-1], where(choices == 0)
     if len(stuck):
         _warn_of_deadlocks(stuck, file.place(), may_be_cut=not declared)
-        rows = first_row[stuck]
-        target, probability_id = (
-            np.insert(target, first_entry[rows], stuck),
-            np.insert(probability_id, first_entry[rows], len(probabilities)),
-        )
-        row_name, row_line = np.insert(row_name, rows, 0), np.insert(row_line, rows, 0)
+        rows, entries = first_row[stuck], first_entry[first_row[stuck]]
+        target, row_line = np.insert(target, entries, stuck), np.insert(row_line, rows, 0)
+        probability_id, probabilities = np.insert(probability_id, entries, len(probabilities)), [*probabilities, ONE]
+        entry_name, names = np.insert(entry_name, entries, len(names)), [*names, ""]
         first_row, first_entry = offsets(np.maximum(choices, 1)), offsets(np.insert(np.diff(first_entry), rows, 1))
-        probabilities = [*probabilities, ONE]
-    actions, row_action = numbered.named_actions(names, row_name, first_row)
+    row_names = [""] * len(names) if is_chain else names
+    actions, row_action = numbered.named_actions(row_names, entry_name[first_entry[:-1]], first_row)
     model = Model(first_row, first_entry, target, probability_id, probabilities, Names(count), actions, row_action)
-    sound = validated(model, lambda row: locate(int(row_line[row])))
-    chain_actions = ChainActions(text_name[probability_id], probability_id, probabilities) if width == 2 else None
-    listed = rew.TraEntries(model, width, bool(declared), chain_actions)
-    rewards = unless_unreadable(lambda: rew.read(path, files, listed))
-    return with_distinct_actions(dataclasses.replace(sound, rewards=rewards), file.place()), choices == 0
+    listed = rew.TraEntries(model, bool(declared), entry_name if is_chain else None)
+    rewards = functools.partial(rew.read, path, files, listed)
+    return numbered.finished(model, lambda row: locate(int(row_line[row])), rewards, file.place()), choices == 0
 
 
 def _warn_of_deadlocks(states: Ints, place: Place, *, may_be_cut: bool) -> None:
@@ -127,11 +126,39 @@ def _grouped(state: Ints, choice: Ints, locate: RowLocator) -> Ints:
     return ints(np.append(where((state_step != 0) | (choice_step != 0)), [len(state)]))
 
 
-def _row_names(entry_name: Ints, first_entry: Ints, locate: RowLocator) -> Ints:
-    row_name = entry_name[first_entry[:-1]]
-    if (entry := numbered.first_index(entry_name != row_name[owners(first_entry)])) is not None:
-        raise InputError("the transitions of one choice name different actions", locate(entry))
-    return row_name
+def _read_labels(path: Path, state_count: int) -> dict[str, Bools]:
+    file = Scanner(path)
+    start, names = _declared_labels(file)
+    lines = file.scan(start, 1, "a state's number and its labels")
+    states, (_, text_id, locate) = lines.numbers, lines.entries
+    numbered.check_states(states, state_count, locate)
+
+    def label(word: str) -> str:
+        if word not in names:
+            raise InputError(f'the label "{shorten(word)}" is not declared', hint=nearest(word, names))
+        return names[word]
+
+    labels = lines.entries.parsed(lambda text: list(map(label, normal(text).removeprefix(":").split())))
+    # States that have no line get a text of their own, which names no label.
+    state_text = np.full(state_count, len(labels), np.int32)
+    state_text[states] = text_id
+    if (entry := numbered.first_index(state_text[states] != text_id)) is not None:
+        raise InputError(f"state {states[entry]} is listed more than once", locate(entry))
+    return numbered.label_masks([*labels, []], state_text, file.place(), names.values())
+
+
+def _declared_labels(file: Scanner) -> tuple[int, dict[str, str]]:
+    """Where the states start, and the label that each word there stands for."""
+    if match := _STORM_LABELS.match(file.head):
+        return match.end(), {name: name for name in normal(file.decoded(match[1])).split()}
+    line, place, end = file.first_line()
+    if not _PRISM_LABELS.fullmatch(line):
+        message = 'a .lab file starts with labels between "#DECLARATION" and "#END", or with 0="init" 1="deadlock" …'
+        raise InputError(message, place)
+    pairs = re.findall(r'([0-9]+)="([^"]*)"', line)
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("two labels have the same number", place)
+    return end, dict(pairs)
 
 
 def write(model: Model, path: Path, dialect: str) -> None:
@@ -144,16 +171,18 @@ def write(model: Model, path: Path, dialect: str) -> None:
             warn("PRISM cannot import a model of one state, so the unreachable state 1 is added", Place(str(path)))
             model = _with_second_state(model)
         header = f"{model.state_count} {model.row_count} {len(model.target)}\n"
-        endings = [f" {name}".rstrip() + "\n" for name in action_names_if_any(model, path, IDENTIFIERS)]
+        endings = [f" {name}".rstrip() + "\n" for name in spelling.action_names_if_any(model, path, IDENTIFIERS)]
     else:
         header, endings = "mdp\n", ["\n"] * len(model.actions)
     warn_of_losses(model, path, keeps)
     contents = rew.contents(model, path, files.transition_rewards.values(), dialect)
     if files.labels:
-        contents[files.labels] = lab.pieces(model, files.labels, dialect)
+        contents[files.labels] = _label_pieces(model, files.labels, dialect)
     if files.variables:
-        contents[files.variables] = valuations.sta_pieces(variables_for(model, path))
-    write_together(path, _pieces(model, header, decimal_texts(model, path), endings), contents, removed)
+        contents[files.variables] = valuations.sta_pieces(spelling.variables_for(model, path))
+    texts = spelling.rounded(model, path, lambda p: repr(spelling.nearest_double(p)).removesuffix(".0"), parse_number)
+    lines = transition_lines(model, texts, objects(endings)[model.row_action])
+    write_together(path, itertools.chain([header], lines), contents, removed)
     if gone := [older.name for older in removed if not older.exists()]:
         warn(f"the new model has no use for the older one's {', '.join(gone)}, now removed", Place(str(path)))
 
@@ -179,14 +208,16 @@ def _with_second_state(model: Model) -> Model:
     )
 
 
-def _pieces(model: Model, header: str, spellings: list[str], endings: list[str]) -> Iterator[str]:
-    yield header
-    for state, rows in walk(model, spellings):
-        # Both tools want the successors of a choice in rising order.
-        yield "".join(
-            [
-                f"{state} {choice} {target} {text}{endings[action]}"
-                for choice, (action, entries) in enumerate(rows)
-                for target, text in sorted(entries)
-            ]
-        )
+def _label_pieces(model: Model, path: Path, dialect: str) -> Iterator[str]:
+    if dialect == "prism":
+        start = marked(model.state_count, model.initial_states)
+        others = spelling.labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
+        labels = {INITIAL: start, DEADLOCK: np.zeros_like(start), **others}
+        header, colon = " ".join(f'{index}="{name}"' for index, name in enumerate(labels)), ":"
+        labels = {str(index): holds for index, holds in enumerate(labels.values())}
+    else:
+        labels = spelling.labels_for(model, path, WORDS)
+        header, colon = f"#DECLARATION\n{' '.join(labels)}\n#END", ""
+    texts = label_texts(model.state_count, labels)
+    yield f"{header}\n"
+    yield from (f"{state}{colon}{texts[state]}\n" for state in where(texts != "").tolist())

@@ -1,13 +1,11 @@
 """UMB, the unified Markov binary format: a tar archive of an index and little-endian arrays."""
 
-import dataclasses
-import functools
 import io
 import json
 import re
 import shutil
 import tarfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,29 +14,19 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Ints, ints, offsets, owners
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import amount_from_float, from_float
 from ltlcert.base.typography import normal
-from ltlcert.formats import numbered
-from ltlcert.formats.explicit import umb_valuations
+from ltlcert.formats import numbered, spelling
 from ltlcert.formats.explicit.scanner import MOST_ITEMS
 from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_of_losses
-from ltlcert.formats.rewards import expectation, total, unless_unreadable
-from ltlcert.formats.spelling import (
-    INITIAL,
-    PHRASES,
-    NameRule,
-    action_names,
-    checked_doubles,
-    labels_for,
-    reward_doubles,
-    rewards_for,
-    variables_for,
-)
+from ltlcert.formats.rewards import expectation, total
+from ltlcert.formats.spelling import INITIAL, PHRASES, NameRule
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
 from ltlcert.model.rewards import Reward, Rewards
-from ltlcert.model.validation import marked_starts, validated, with_distinct_actions
+from ltlcert.model.validation import marked_starts
+from ltlcert.model.variables import LARGEST_VALUE, Variables, compact
 from ltlcert.storage.archives import tar_files
 from ltlcert.storage.json_syntax import parse_json
 from ltlcert.storage.streams import decompressed, writing
@@ -54,6 +42,7 @@ _INITIAL = "state-is-initial.bin"
 _ROW_ACTIONS = "actions/choices/values.bin"
 _NAME_OFFSETS = "actions/choices/string-mapping.bin"
 _NAME_BYTES = "actions/choices/strings.bin"
+_VALUATIONS = "valuations/states/valuations.bin"
 _LABEL = "annotations/aps/{}/states/values.bin"
 _REWARD = "annotations/rewards/{}/{}/values.bin"
 # Storm's key for the unnamed reward, which has no alias.
@@ -63,6 +52,7 @@ _IDENTIFIER = NameRule(r"[0-9a-z_-]{1,40}")
 _ALIAS = NameRule(r"[^\0\ud800-\udfff]+")
 _WORD = np.dtype("<u8")
 _WIDEST_RATIONAL_WORDS = 8
+_DEFAULT_BITS = {"bool": 1, "rational": 128}
 
 
 class _Archive:
@@ -139,12 +129,10 @@ def read(path: Path, max_states: int) -> Model:
     probability_id, probabilities = _numbers(archive, _PROBABILITIES, entries, _PROBABILITY_TYPE, from_float)
     actions, row_action = numbered.named_actions(*_row_names(archive, rows), first_row)
     arrays = first_row, first_entry, ints(target), probability_id
-    classes = archive.setting(list, "valuations", "states", "classes", default=[])
-    variables = umb_valuations.unpacked(classes, archive.member, states, place)
+    variables = _variables(archive, states)
     model = Model(*arrays, probabilities, Names(states), actions, row_action, labels=labels, variables=variables)
-    sound = validated(model.with_starts(marked_starts(start, place)), lambda _: place)
-    rewards = unless_unreadable(lambda: _rewards(archive, model))
-    return with_distinct_actions(dataclasses.replace(sound, rewards=rewards), place)
+    model = model.with_starts(marked_starts(start, place))
+    return numbered.finished(model, lambda _: place, lambda: _rewards(archive, model), place)
 
 
 def _rewards(archive: _Archive, listed: Model) -> Rewards:
@@ -177,9 +165,9 @@ def _numbers(
     if (kind, size) != ("double", 64) and not (kind == "rational" and size and size % 128 == 0):
         raise InputError(f"cannot read numbers of the type {kind} with {size} bits in {name}", archive.place)
     words = archive.array(name, count * size // 64).reshape(count, -1)
-    examples, probability_id = numbered.distinct(words)
+    examples, value_id = numbered.distinct(words)
     parse = _rational if kind == "rational" else lambda value: from_double(float(value.view("<f8")[0]))
-    return probability_id, numbered.parsed(list(words[examples]), parse, probability_id, lambda _: archive.place)
+    return value_id, numbered.Interned(list(words[examples]), value_id, lambda _: archive.place).parsed(parse)
 
 
 def _rational(words: Array) -> fmpq:
@@ -206,6 +194,67 @@ def _row_names(archive: _Archive, rows: int) -> tuple[list[str], Ints]:
     return [text[start:end].decode(errors="backslashreplace") for start, end in spans], ints(row_name)
 
 
+def _variables(archive: _Archive, state_count: int) -> Variables:
+    """Each state has one record, whose fields are packed from the lowest bit."""
+    classes, place = archive.setting(list, "valuations", "states", "classes", default=[]), archive.place
+    if len(classes) != 1:
+        if classes:
+            warn("the values of the variables are ignored, because the states have different variables", place)
+        return {}
+    try:
+        fields = [_field(item) for item in classes[0]["variables"]]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise InputError('index.json has no usable "valuations"', place) from None
+    size = -(-sum(bits for _, _, bits, _ in fields) // 8)
+    content = archive.array(_VALUATIONS, size * state_count, np.dtype(np.uint8)) if size else np.zeros(0, np.uint8)
+    records = content.reshape(state_count, size)
+    variables, at = {}, 0
+    for name, kind, bits, offset in fields:
+        is_optional = kind.endswith("?")
+        values = None
+        if name and (not is_optional or _unsigned(records, at, 1).all()):
+            values = _field_values(records, at + is_optional, bits - is_optional, kind.removesuffix("?"), offset)
+        if values is not None:
+            variables[name] = values
+        elif name:
+            warn(f'the variable "{name}" is ignored: it is not always a whole number, or always a Boolean', place)
+        at += bits
+    return variables
+
+
+def _field(item: Any) -> tuple[str, str, int, int]:
+    """The name, type, width and offset. Padding has no name, and an optional value has one bit more before it."""
+    if "padding" in item:
+        name, kind, bits = "", "", item["padding"]
+    else:
+        described = item["type"] if isinstance(item["type"], dict) else item
+        name, kind = normal(item["name"]), described["type"] + "?" * bool(item.get("is-optional"))
+        bits = described.get("size", _DEFAULT_BITS.get(described["type"], 64)) + kind.endswith("?")
+    offset = item.get("offset", 0)
+    if type(bits) is not int or bits < 0 or type(offset) is not int:
+        raise ValueError("not a whole number")
+    return name, kind, bits, offset
+
+
+def _unsigned(records: Array, at: int, bits: int) -> Array:
+    unpacked = np.unpackbits(records[:, at // 8 : -(-(at + bits) // 8)], axis=1, bitorder="little")
+    word = np.zeros((len(records), 8), np.uint8)
+    word[:, : -(-bits // 8)] = np.packbits(unpacked[:, at % 8 : at % 8 + bits], axis=1, bitorder="little")
+    return word.view("<u8").ravel()
+
+
+def _field_values(records: Array, at: int, bits: int, kind: str, offset: int) -> Array | None:
+    if kind not in ("bool", "int", "uint") or bits > 64:
+        return None
+    raw = _unsigned(records, at, bits)
+    if kind == "bool":
+        return raw != 0
+    codes, chosen = np.unique(raw, return_inverse=True)
+    sign = 1 << bits >> 1 if kind == "int" else 0
+    values = [(code ^ sign) - sign + offset for code in codes.tolist()]
+    return compact(np.array(values, np.int64))[chosen] if max(map(abs, values)) <= LARGEST_VALUE else None
+
+
 def write(model: Model, path: Path) -> None:
     warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
     with writing(path) as stream, tarfile.open(fileobj=stream, mode="w|") as archive:
@@ -216,10 +265,10 @@ def write(model: Model, path: Path) -> None:
 
 
 def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
-    labels = labels_for(model, path, _ALIAS)
+    labels = spelling.labels_for(model, path, _ALIAS)
     start = labels.pop(INITIAL)
-    names = [name.encode() for name in action_names(model, path, PHRASES)] if has_action_names(model) else []
-    number_type, values = _encoded(model.probabilities, functools.partial(checked_doubles, model, path))
+    names = [name.encode() for name in spelling.action_names(model, path, PHRASES)] if has_action_names(model) else []
+    number_type, values = _encoded(model, path)
     counts = {"players": 1, "states": model.state_count, "initial-states": int(start.sum()), "choices": model.row_count}
     counts |= {"branches": len(model.target), "choice-actions": len(names), "branch-actions": 0, "observations": 0}
     system = {"time": "discrete", "branch-probability-type": number_type} | {f"#{k}": n for k, n in counts.items()}
@@ -231,7 +280,7 @@ def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
     index |= {"annotations": annotations} if annotations else {}
     records = b""
     if model.variables:
-        index["valuations"], records = umb_valuations.packed(variables_for(model, path))
+        index["valuations"], records = _encoded_variables(spelling.variables_for(model, path))
     yield _INDEX, json.dumps(index, indent=1).encode()
     # Storm takes the arrays as its matrix, whose rows it expects to be sorted.
     order = np.argsort(owners(model.first_entry).astype(np.int64) << 32 | model.target, kind="stable")
@@ -241,7 +290,7 @@ def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
     yield _TARGETS, model.target[order].astype(_WORD).tobytes()
     yield _PROBABILITIES, values[model.probability_id[order]].tobytes()
     if records:
-        yield umb_valuations.FILE, records
+        yield _VALUATIONS, records
     if names:
         yield _ROW_ACTIONS, model.row_action.astype("<u4").tobytes()
         yield _NAME_OFFSETS, offsets(list(map(len, names))).astype(_WORD).tobytes()
@@ -256,11 +305,11 @@ def _encoded_rewards(model: Model, path: Path) -> tuple[dict[str, object], dict[
     """Their entries in the index, and their arrays."""
     entries: dict[str, object] = {}
     arrays = {}
-    rewards = rewards_for(model, path, _ALIAS, {_UNNAMED} if "" in model.rewards else ())
+    rewards = spelling.rewards_for(model, path, _ALIAS, {_UNNAMED} if "" in model.rewards else ())
     keys = _identifiers([name or _UNNAMED for name in rewards])
     for name, reward in rewards.items():
         key = keys[name or _UNNAMED]
-        number_type, values = _encoded(reward.values, functools.partial(reward_doubles, reward, path))
+        number_type, values = _encoded(reward, path)
         entries[key] = ({"alias": name} if name else {}) | {"applies-to": ["choices"], "type": number_type}
         arrays[_REWARD.format(key, "choices")] = values[reward.value_id]
     return entries, arrays
@@ -275,14 +324,28 @@ def _identifiers(names: Collection[str]) -> dict[str, str]:
     }
 
 
-def _encoded(values: Sequence[fmpq], as_doubles: Callable[[], list[float]]) -> tuple[dict[str, object], Array]:
+def _encoded(numbers: Model | Reward, path: Path) -> tuple[dict[str, object], Array]:
     """Rationals as wide as need be, within reason. Otherwise doubles."""
+    values = numbers.probabilities if isinstance(numbers, Model) else numbers.values
     words = max(part.bit_length() for value in values for part in (value.p, value.q)) // 64 + 1
     if words > _WIDEST_RATIONAL_WORDS:
-        return {"type": "double", "size": 64}, np.array(as_doubles(), "<f8")
+        return {"type": "double", "size": 64}, np.array(spelling.doubles(numbers, path), "<f8")
     parts = (int(part).to_bytes(8 * words, "little", signed=True) for value in values for part in (value.p, value.q))
     return {"type": "rational", "size": 128 * words}, np.frombuffer(b"".join(parts), _WORD).reshape(-1, 2 * words)
 
 
 def _packed(bits: Bools) -> bytes:
     return np.packbits(np.pad(bits, (0, -len(bits) % 64)), bitorder="little").tobytes()
+
+
+def _encoded_variables(variables: Variables) -> tuple[dict[str, Any], bytes]:
+    """The index's description and the records. Every field takes whole bytes."""
+    described, columns = [], []
+    for name, values in variables.items():
+        kind = {"type": "bool" if values.dtype == np.bool_ else "int", "size": 8 * values.itemsize}
+        described.append({"name": name, "type": kind})
+        columns.append(values.astype(values.dtype.newbyteorder("<")).view(np.uint8).reshape(len(values), -1))
+    # PRISM tells states by their variables, and takes only a file that says that it can.
+    examples, kinds = numbered.distinct(np.column_stack(list(variables.values())))
+    description = {"unique": len(examples) == len(kinds), "classes": [{"variables": described}]}
+    return {"states": description}, np.hstack(columns).tobytes()

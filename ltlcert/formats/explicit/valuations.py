@@ -6,6 +6,7 @@ Either way each state has one row of fields. A row has few distinct values in ea
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,9 @@ from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.base.typography import normal
 from ltlcert.formats import numbered
-from ltlcert.formats.explicit.scanner import ENTRY, Scanner
+from ltlcert.formats.explicit.scanner import Scanner
+from ltlcert.formats.numbered import Interned
 from ltlcert.model.variables import LARGEST_VALUE, Variables, compact, value_texts
-
-# The distinct texts of a column, and the index of each row's.
-_Column = tuple[list[str], Ints]
 
 _BLOCK_ROWS = 20_000
 _WHOLE = re.compile(r"[+-]?[0-9]{1,19}")
@@ -39,24 +38,17 @@ def read_sta(path: Path, state_count: int) -> Variables:
         message = f"the file has values for {len(lines.numbers):,} states, but the model has {state_count:,}"
         raise InputError(message, file.place(), "it may be cut short, or belong to another model")
     if (entry := numbered.first_index(lines.numbers != np.arange(state_count))) is not None:
-        raise InputError(f"expected state {entry}, but found state {lines.numbers[entry]}", file.place_of(ENTRY, entry))
+        raise InputError(f"expected state {entry}, but found state {lines.numbers[entry]}", lines.entries.locate(entry))
 
-    def fault(text: int, message: str) -> InputError:
-        return InputError(message, file.place_of(ENTRY, int((lines.entry_text == text).argmax())))
-
-    rows = [text.removeprefix(":").lstrip() for text in lines.texts[ENTRY]]
-    for index, row in enumerate(rows):
+    def fields(text: str) -> str:
+        row = text.removeprefix(":").lstrip()
         if row[:1] + row[-1:] != "()" or row.count(",") != len(names) - 1:
-            raise fault(index, f"expected values for ({', '.join(names)}), but found {shorten(row)!r}")
+            raise InputError(f"expected values for ({', '.join(names)}), but found {shorten(row)!r}")
+        return row[1:-1]
+
     variables = {}
-    for name, (texts, chosen) in zip(names, _columns([row[1:-1] for row in rows], ","), strict=True):
-        values = _values(texts)
-        if values is None:
-            is_boolean = texts[0].lower() in _TRUTHS
-            bad = next(i for i, t in enumerate(texts) if not (t.lower() in _TRUTHS if is_boolean else _is_whole(t)))
-            wanted = "true or false" if is_boolean else "a whole number"
-            raise fault(int((chosen == bad).argmax()), f'{name} must be {wanted}, not "{shorten(texts[bad])}"')
-        variables[name] = values[chosen[lines.entry_text]]
+    for name, (texts, text_id) in zip(names, _columns(lines.entries.parsed(fields), ","), strict=True):
+        variables[name] = _values(name, Interned(texts, text_id[lines.entries.value_id], lines.entries.locate))
     return variables
 
 
@@ -77,30 +69,30 @@ def from_comments(comments: Sequence[str], state_count: int, place: Place) -> Va
         # Storm leaves the field of a true Boolean empty, so one that is always true has no name.
         names = {text.partition("=")[0].removeprefix("!").strip() for text in texts} - {""}
         spelled = [text.partition("=")[2].strip() if "=" in text else str(not text.startswith("!")) for text in texts]
-        values = _values(spelled)
+        values = None
+        with suppress(InputError):
+            values = _values("", Interned(spelled, chosen, lambda _: place))
         if len(names) == 1 and values is not None:
-            variables[normal(names.pop())] = values[chosen]
+            variables[normal(names.pop())] = values
         elif names:
             warn(f'the variable "{min(names)}" is ignored: it is not always a whole number, or always a Boolean', place)
     return variables
 
 
-def comment_lines(variables: Variables, states: range) -> Iterator[str]:
-    """The comment line for each of these states in a DRN file."""
-    columns = [
-        [
-            f"{'' if value else '!'}{name}" if values.dtype == np.bool_ else f"{name}={value}"
-            for value in values[states.start : states.stop].tolist()
-        ]
-        for name, values in variables.items()
-    ]
-    if not columns:
-        return itertools.repeat("", len(states))
-    return ("//[" + "\t& ".join(fields) + "]\n" for fields in zip(*columns, strict=True))
+def comment_lines(variables: Variables) -> Iterator[str]:
+    """The comment line of each state in a DRN file. Without variables, there are empty texts without end."""
+
+    def fields(name: str, values: Array) -> Iterator[str]:
+        if values.dtype == np.bool_:
+            return (name if value else f"!{name}" for value in values.data)
+        return (f"{name}={value}" for value in values.data)
+
+    rows = zip(*itertools.starmap(fields, variables.items()), strict=True)
+    return ("//[" + "\t& ".join(row) + "]\n" for row in rows) if variables else itertools.repeat("")
 
 
-def _columns(rows: Sequence[str], separator: str) -> list[_Column]:
-    """All rows have equally many fields."""
+def _columns(rows: Sequence[str], separator: str) -> list[tuple[list[str], Ints]]:
+    """The distinct texts of each column, and the index of each row's. All rows have equally many fields."""
     width = rows[0].count(separator) + 1
     known: list[dict[str, int]] = [{} for _ in range(width)]
     chosen = np.empty((width, len(rows)), np.int32)
@@ -114,11 +106,15 @@ def _columns(rows: Sequence[str], separator: str) -> list[_Column]:
     return [([text.strip() for text in seen], text_id) for seen, text_id in zip(known, chosen, strict=True)]
 
 
-def _values(texts: list[str]) -> Array | None:
-    if all(text.lower() in _TRUTHS for text in texts):
-        return np.array([_TRUTHS[text.lower()] for text in texts], np.bool_)
-    return compact(np.array(list(map(int, texts)), np.int64)) if all(map(_is_whole, texts)) else None
+def _values(name: str, column: Interned) -> Array:
+    """The variable's values. Its first text says whether they are Booleans or whole numbers."""
+    is_boolean = column.values[0].lower() in _TRUTHS
 
+    def value(text: str) -> int:
+        if is_boolean and text.lower() in _TRUTHS:
+            return _TRUTHS[text.lower()]
+        if not is_boolean and _WHOLE.fullmatch(text) and abs(int(text)) <= LARGEST_VALUE:
+            return int(text)
+        raise InputError(f'{name} must be {"true or false" if is_boolean else "a whole number"}, not "{shorten(text)}"')
 
-def _is_whole(text: str) -> bool:
-    return bool(_WHOLE.fullmatch(text)) and abs(int(text)) <= LARGEST_VALUE
+    return compact(np.array(column.parsed(value), np.bool_ if is_boolean else np.int64))[column.value_id]

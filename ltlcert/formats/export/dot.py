@@ -28,19 +28,18 @@ def _pieces(model: Model) -> Iterator[str]:
     yield from (f"  start -> {state};\n" for state in model.initial_states)
     valuations = model.valuations(model.states)
 
-    def choice(action: int, earned: list[fmpq]) -> str:
+    def choice(action: int, earned: list[fmpq]) -> tuple[int, str]:
         pairs = zip(model.rewards, earned, strict=True)
         lines = (f"{name or 'reward'}: {short_text(value)}" for name, value in pairs if value)
-        return quoted_label("\n".join([model.actions[action], *lines]))
+        return action, quoted_label("\n".join([model.actions[action], *lines]))
 
-    choices = iter(row_texts(model, model.rewards, choice))
+    choices = row_texts(model, model.rewards, choice)
     labels = label_texts(model.state_count, model.labels)
-    for state, rows in walk(model, list(map(short_text, model.probabilities))):
+    for state, rows in walk(model, list(map(short_text, model.probabilities)), choices):
         name = with_values(model.states[state], valuations)
         caption = f"{name}\n{{{labels[state][1:]}}}" if labels[state] else name
         yield f"  {state} [label={quoted_label(caption)}];\n"
-        for action, entries in rows:
-            text = next(choices)
+        for (action, text), entries in rows:
             if len(entries) == 1:
                 yield f"  {state} -> {entries[0][0]} [label={text}];\n"
                 continue

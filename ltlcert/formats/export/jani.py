@@ -6,9 +6,9 @@ from pathlib import Path
 
 from flint import fmpq
 
-from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_if_slow_to_build, warn_of_losses
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, Encoding, action_names, labels_for, rewards_for
-from ltlcert.formats.walk import joined, label_formula, row_texts, walk
+from ltlcert.formats.losses import has_action_names
+from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names, labels_for, rewards_for
+from ltlcert.formats.walk import Encoding, joined, label_formula, row_texts, walk, warn_of_guards
 from ltlcert.model.model import Model
 from ltlcert.model.variables import value_text
 from ltlcert.storage.streams import write_pieces
@@ -18,8 +18,7 @@ _EITHER = '{"op": "∨", "left": %s, "right": %s}'
 
 
 def write(model: Model, path: Path) -> None:
-    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
-    warn_if_slow_to_build(model, path)
+    warn_of_guards(model, path)
     write_pieces(path, _pieces(model, path))
 
 
@@ -34,9 +33,9 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
     # Storm refuses to check a reward that is never assigned.
     unearned = {name for name, reward in rewards.items() if not reward.is_earned.any()}
 
-    def earnings(_: int, earned: list[fmpq]) -> str:
+    def action_and_earnings(action: int, earned: list[fmpq]) -> tuple[str, str]:
         pairs = [(name, value) for name, value in zip(rewards, earned, strict=True) if value or name in unearned]
-        return "".join(f", {_assignment(name, _number(value))}" for name, value in pairs)
+        return actions[action], "".join(f", {_assignment(name, _number(value))}" for name, value in pairs)
 
     def updates(state: int, target: int) -> str:
         return ", ".join([_assignment(name, value_text(value)) for name, value in encoding.changes(state, target)])
@@ -55,19 +54,18 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
         yield f',\n "restrict-initial": {{"exp": {joined(list(map(is_state, model.initial_states)), _EITHER)}}}'
     yield ',\n "automata": [{"name": "model", "initial-locations": ["here"],\n'
     yield f'  "locations": [{{"name": "here", "transient-values": [{", ".join(values)}]}}],\n  "edges": ['
-    row_earnings = iter(row_texts(model, rewards, earnings))
+    choices = row_texts(model, rewards, action_and_earnings)
     separator = "\n   "
-    for state, rows in walk(model, list(map(_number, model.probabilities))):
+    for state, rows in walk(model, list(map(_number, model.probabilities)), choices):
         guard = f'"guard": {{"exp": {stretch(state, state)}}}'
-        for action, entries in rows:
+        for (action, earned), entries in rows:
             # An edge has no assignments of its own, so each destination earns what the choice does.
-            earned = next(row_earnings)
             destinations = ", ".join(
                 f'{{"location": "here", "probability": {{"exp": {text}}}, '
                 f'"assignments": [{updates(state, target)}{earned}]}}'
                 for target, text in entries
             )
-            edge = f'"location": "here", "action": "{actions[action]}", {guard}, "destinations": [{destinations}]'
+            edge = f'"location": "here", "action": "{action}", {guard}, "destinations": [{destinations}]'
             yield f"{separator}{{{edge}}}"
             separator = ",\n   "
     yield "\n  ]}]\n}\n"

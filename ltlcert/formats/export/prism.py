@@ -7,18 +7,16 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import where
-from ltlcert.formats.losses import CHECKER_PARTS, warn_if_slow_to_build, warn_of_losses
 from ltlcert.formats.spelling import (
     DEADLOCK,
     IDENTIFIERS,
     INITIAL,
     NUMBERED_CHOICE,
-    Encoding,
     action_names_if_any,
     labels_for,
     rewards_for,
 )
-from ltlcert.formats.walk import joined, label_formula, walk
+from ltlcert.formats.walk import Encoding, joined, label_formula, walk, warn_of_guards
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Reward, reward_of
@@ -27,8 +25,7 @@ from ltlcert.storage.streams import write_pieces
 
 
 def write(model: Model, path: Path) -> None:
-    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
-    warn_if_slow_to_build(model, path)
+    warn_of_guards(model, path)
     write_pieces(path, _pieces(model, path))
 
 
@@ -50,7 +47,7 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
     def update(state: int, target: int) -> str:
         return " & ".join([f"({name}'={value_text(value)})" for name, value in encoding.changes(state, target)])
 
-    for state, rows in walk(model, list(map(_number, model.probabilities))):
+    for state, rows in walk(model, list(map(_number, model.probabilities)), model.row_action.data):
         for action, entries in rows:
             updates = " + ".join([f"{text} : {update(state, target)}" for target, text in entries])
             yield f"  [{actions[action]}] {variable}={state} -> {updates};\n"
@@ -81,9 +78,8 @@ def _reward_items(model: Model, reward: Reward, actions: list[str], variable: st
     if _is_of_states(model, reward):
         rows, openers = np.intersect1d(rows, model.first_row), [""] * len(actions)
     texts = list(map(_number, reward.values))
-    items = zip(
-        *(column[rows].tolist() for column in (model.row_action, model.row_state, reward.value_id)), strict=True
-    )
+    columns = (column[rows].tolist() for column in (model.row_action, model.row_state, reward.value_id))
+    items = zip(*columns, strict=True)
     return [f"  {openers[action]}{variable}={state} : {texts[value_id]};\n" for action, state, value_id in items]
 
 

@@ -1,10 +1,11 @@
-"""Models as CSV, TSV or .xlsx: one row for each transition, with its probability.
+"""Models as CSV, TSV or .xlsx: one row for each transition, with its probability and its rewards.
 
-The rewards in a table of transitions. A cell is what its transition earns, and the model's row earns the mean.
+A cell under a reward is what its transition earns, and the model's row earns the mean.
 """
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -42,17 +43,13 @@ _COLUMNS = (*STEP_COLUMNS, PROBABILITY)
 _DATE = re.compile(r"\d+-[^\W\d]{3}\w*|[^\W\d]{3}-\d+|\d+[-/.]\d+[-/.]\d+.*")
 
 
-def heading(name: str) -> str:
-    return name if name in ("reward", "cost") else f"reward:{name and spelled(name)}"
-
-
-def cell(value: fmpq) -> object:
+def _reward_cell(value: fmpq) -> object:
     """A number and not text, so that its minus sign gets no apostrophe."""
     text = exact_text(value)
     return text if value >= 0 else Decimal(text) if "." in text else fraction(value)
 
 
-def names(sheet: Sheet) -> dict[int, str]:
+def _reward_columns(sheet: Sheet) -> dict[int, str]:
     """The reward in each column that has one: `reward`, `cost (EUR)`, `reward:fuel`."""
     matches = enumerate(_HEADING.fullmatch(tidy(title)) for title in sheet.header)
     return {
@@ -132,7 +129,7 @@ def read(path: Path, max_states: int) -> Model:
         raise InputError(f'the header has no column "{PROBABILITY}"', sheet.place(sheet.header_line), hint)
     table: dict[str, dict[str, dict[str, Any]]] = {}
     lines: dict[Keys, int] = {}
-    reward_names, amounts = names(sheet), {}
+    reward_names, amounts = _reward_columns(sheet), {}
     for line, cells in sheet.rows(_COLUMNS, list(reward_names)):
         state, action, successor, value = cells[:4]
         if reward_names:
@@ -158,17 +155,16 @@ def read(path: Path, max_states: int) -> Model:
 
 def write(model: Model, path: Path) -> None:
     warn_of_losses(model, path, keeps=("state names", "action names", "initial state", "rewards"))
-    write_table(path, [*_COLUMNS, *map(heading, model.rewards)], _rows(model))
+    headings = (name if name in ("reward", "cost") else f"reward:{name and spelled(name)}" for name in model.rewards)
+    write_table(path, [*_COLUMNS, *headings], _rows(model))
 
 
 def _rows(model: Model) -> Iterator[tuple[object, ...]]:
     """The initial state's rows come first, because that is how the file marks it."""
     states, actions = list(map(spelled, model.states)), list(map(spelled, model.actions))
-    earned = row_texts(model, model.rewards, lambda _, amounts: tuple(map(cell, amounts)))
-    for row in model.rows(model.initial):
-        for target, value in model.entries(row):
-            yield states[model.initial], actions[model.row_action[row]], states[target], exact_text(value), *earned[row]
-    for state, rows in walk(model, list(map(exact_text, model.probabilities))):
-        for row, (action, entries) in enumerate(rows if state != model.initial else (), model.first_row[state]):
-            for target, text in entries:
-                yield states[state], actions[action], states[target], text, *earned[row]
+    choices = row_texts(model, model.rewards, lambda action, earned: (actions[action], [*map(_reward_cell, earned)]))
+    first = [(choices[row], [(to, exact_text(p)) for to, p in model.entries(row)]) for row in model.rows(model.initial)]
+    listed = ((state, list(rows)) for state, rows in walk(model, list(map(exact_text, model.probabilities)), choices))
+    for state, rows in itertools.chain([(model.initial, first)], (pair for pair in listed if pair[0] != model.initial)):
+        for (action, earned), entries in rows:
+            yield from ((states[state], action, states[target], text, *earned) for target, text in entries)

@@ -120,7 +120,7 @@ def test_a_failure_leaves_the_older_model_whole(tmp_path, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ltlcert.formats.explicit.rew.reward_decimal", interrupt)
+    monkeypatch.setattr("ltlcert.formats.explicit.rew.exact_text", interrupt)
     with pytest.raises(KeyboardInterrupt):
         save_model(step({"cost": 7}), tmp_path / "m.tra")
     assert contents(tmp_path) == before
