@@ -26,16 +26,6 @@ _QUIET_SECONDS = 1.5
 _LOG_SECONDS = 10.0
 
 
-def _write(text: str, *, err: bool) -> None:
-    """A message that cannot be shown is dropped. A result that cannot be shown is an error."""
-    try:
-        click.echo(text, err=err, nl=False)
-    except OSError as error:
-        failure = lost_output(error, err=err)
-        if not err:
-            raise failure from None
-
-
 def lost_output(error: OSError, *, err: bool = False) -> LtlcertError:
     # As it ends, Python would try to write the same text again.
     with suppress(OSError, ValueError), open(os.devnull, "w") as nowhere:
@@ -54,21 +44,21 @@ class _ProgressLine:
         if time.monotonic() < self.due:
             return
         task, count = printable(task), f": {done:,} of {total:,}" if total else f": {done:,}" if done else ""
-        if _is_watched() and os.environ.get("TERM") not in ("dumb", "unknown"):
-            from ltlcert.cli.bar import Bar
+        is_drawn = _is_watched() and os.environ.get("TERM") not in ("dumb", "unknown")
+        with _writing():
+            if is_drawn:
+                from ltlcert.cli.bar import Bar
 
-            with _dropping_faults():
                 self._bar = self._bar or Bar()
                 self._bar.show(task, count, done, total)
-            self.due = time.monotonic() + 0.1
-        else:
-            _write(f"{task}{count}\n", err=True)
-            self.due = time.monotonic() + _LOG_SECONDS
+            else:
+                click.echo(f"{task}{count}", err=True)
+        self.due = time.monotonic() + (0.1 if is_drawn else _LOG_SECONDS)
 
     def clear(self) -> None:
         bar, self._bar = self._bar, None
         if bar:
-            with _dropping_faults():
+            with _writing():
                 bar.erase()
 
 
@@ -77,20 +67,29 @@ def _is_watched() -> bool:
 
 
 @contextmanager
-def _dropping_faults() -> Iterator[None]:
+def _writing(*, err: bool = True) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        lost_output(error, err=True)
+        failure = lost_output(error, err=err)
+        if not err:
+            raise failure from None
 
 
 _line = _ProgressLine()
 
 
 def say(text: str, *, err: bool = False) -> None:
+    """A message that cannot be shown is dropped. A result that cannot be shown is an error."""
     _line.clear()
-    with uninterrupted():
-        _write(f"{text}\n", err=err)
+    with uninterrupted(), _writing(err=err):
+        click.echo(text, err=err)
+
+
+def remark(lines: list[str]) -> None:
+    """Show lines on standard error, where standard output holds nothing but JSON."""
+    for line in lines:
+        say(line, err=True)
 
 
 def complain(message: str) -> None:

@@ -1,6 +1,6 @@
-"""`ltlcert` itself: the list of commands, and `--version`.
+"""`ltlcert` itself: the list of commands, `--version`, and the message and exit code of a run that cannot finish.
 
-How a run ends when it cannot finish. Left alone, most such ends have the code 1, which says that a check failed.
+Left alone, most such runs would end with the code 1, which says that a check failed.
 """
 
 import importlib
@@ -14,7 +14,9 @@ import click
 from ltlcert.base.errors import LtlcertError
 from ltlcert.base.recursion import room_to_recurse
 from ltlcert.base.version import VERSION
-from ltlcert.cli.console import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, attached, complain, lost_output, say
+from ltlcert.cli.console import BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, attached, complain, lost_output, remark
+
+COMMANDS = ("check", "certify", "verify", "compare", "recover", "explore", "export", "convert", "report")
 
 
 @contextmanager
@@ -25,16 +27,12 @@ def with_exit_codes() -> Iterator[None]:
     except (click.ClickException, click.exceptions.Exit):
         raise
     except KeyboardInterrupt as interrupt:
-        for advice in getattr(interrupt, "__notes__", ()):
-            say(advice, err=True)
+        remark(getattr(interrupt, "__notes__", []))
         message, code = "interrupted", INTERRUPTED
     except Exception as error:
         message, code = _explained(error)
     complain(message)
     raise click.exceptions.Exit(code)
-
-
-COMMANDS = ("check", "certify", "verify", "compare", "recover", "explore", "export", "convert", "report")
 
 
 def _explained(error: Exception) -> tuple[str, int]:

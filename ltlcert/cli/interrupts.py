@@ -27,10 +27,6 @@ class _Worker:
         self.channel = open(channel, "wb", closefd=False)  # noqa: SIM115
         self.is_writing = self.is_interrupted = self.has_stopped = False
 
-    def send(self, message: Message) -> None:
-        self.channel.write(marshal.dumps(message))
-        self.channel.flush()
-
     def interrupt(self, *_: object) -> None:
         self.is_interrupted = True
         if self.has_stopped:
@@ -75,7 +71,8 @@ def _resign() -> None:
 
 def _tell(message: Message) -> None:
     if _worker:
-        _worker.send(message)
+        _worker.channel.write(marshal.dumps(message))
+        _worker.channel.flush()
 
 
 def confirm_exit_code() -> None:
@@ -103,9 +100,8 @@ def uninterrupted() -> Iterator[None]:
 
 def hold_output(text: str, ending: str) -> None:
     """After Ctrl-C, all the texts that were held are printed, and then the latest ending."""
-    if _worker:
-        with uninterrupted():
-            _worker.send(("hold", text, ending))
+    with uninterrupted():
+        _tell(("hold", text, ending))
 
 
 @contextmanager
@@ -113,5 +109,5 @@ def replacing_held_output() -> Iterator[None]:
     """The block prints what was held, so Ctrl-C no longer does."""
     with uninterrupted():
         if _worker and not _worker.has_stopped:
-            _worker.send(("release",))
+            _tell(("release",))
         yield

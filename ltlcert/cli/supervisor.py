@@ -20,6 +20,7 @@ The worker never outlives the supervisor. A profiler that attaches from outside 
 
 import marshal
 import os
+import select
 import signal
 import sys
 import time
@@ -79,22 +80,18 @@ def _die_with(supervisor: int) -> None:
             import ctypes
 
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-        _end_if_orphaned(supervisor)
+        if os.getppid() != supervisor:
+            _die_once_orphaned(supervisor)
     else:
         import threading
 
-        threading.Thread(target=_poll, args=(supervisor,), daemon=True).start()
+        threading.Thread(target=_die_once_orphaned, args=(supervisor,), daemon=True).start()
 
 
-def _poll(supervisor: int) -> None:
-    while True:
-        _end_if_orphaned(supervisor)
+def _die_once_orphaned(supervisor: int) -> None:
+    while os.getppid() == supervisor:
         time.sleep(_GRACE_SECONDS)
-
-
-def _end_if_orphaned(supervisor: int) -> None:
-    if os.getppid() != supervisor:
-        os.kill(os.getpid(), signal.SIGKILL)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 class _Watch:
@@ -176,8 +173,6 @@ def _remove(path: str) -> None:
 
 
 def _write(stream: int, text: str) -> None:
-    import select
-
     rest = memoryview(text.encode(errors="backslashreplace"))
     with suppress(OSError):
         while rest and _is_ready(stream):
@@ -185,8 +180,6 @@ def _write(stream: int, text: str) -> None:
 
 
 def _is_ready(stream: int) -> bool:
-    import select
-
     return bool(select.select([], [stream], [], _PATIENCE_SECONDS)[1])
 
 

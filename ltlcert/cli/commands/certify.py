@@ -10,73 +10,60 @@ from ltlcert.audit.certificate.certificate import checked_share
 from ltlcert.audit.certification import certify
 from ltlcert.base.numbers import short_text
 from ltlcert.base.options import DEFAULT_MAX_STEPS
-from ltlcert.cli.agent_options import agent_options, audit_options, sweep_options
-from ltlcert.cli.console import EXIT_CODES, say
-from ltlcert.cli.model_options import simulator_options, with_option
+from ltlcert.cli.console import EXIT_CODES, remark, say
+from ltlcert.cli.flags import (
+    ASKING_FLAGS,
+    JUDGING_FLAGS,
+    SIMULATOR_FLAGS,
+    SWEEP_FLAGS,
+    WITH,
+    agent_flags,
+    choice,
+    flag,
+    switch,
+    with_chat,
+)
 from ltlcert.display.certificate import describe_forecast, describe_sweep
 from ltlcert.display.phrases import describe_run_costs
 
+_PARAMETERS: list[click.Parameter] = [
+    click.Argument(["model"]),
+    WITH,
+    *agent_flags(),
+    flag("--trials N", "The trials in a probe. More give finer intervals.", type=int),
+    flag("--accuracy E", "In place of --trials: the fewest that make every bound at most E."),
+    flag("--transition S A T", "Audit only this one. May be repeated.", "transitions", nargs=3, multiple=True),
+    flag("--for FILE:GOAL", "Audit only the rows that the goal's optimal policy can use.", "for_goal"),
+    switch("--zeros", "Audit the impossible transitions too."),
+    flag("--probes exact|tail|FILE:FAMILY", "The probes for 0 < p < 1.", default="exact"),
+    choice("--search", "Ask all N probes on a transition, or about log2(N).", "full", "bisect"),
+    flag("--anchor LOG", "Take the probabilities from a CSV or .xlsx of state, action, next steps."),
+    flag("--confidence C", "That all of a log's anchors and all samples' verdicts hold.", default="0.95"),
+    flag("--simulator ENV", "Draw more steps from gym:NAME or python:file.py:name, where anchors are too wide."),
+    flag("--max-steps N", "The most that it draws.", default=DEFAULT_MAX_STEPS),
+    *SIMULATOR_FLAGS,
+    flag("--require SHARE", "Exit with 1 if a smaller share is certified.", default="0", show_default=False),
+    switch("--dry-run", "Ask nothing, and print the trials and the most queries."),
+    *SWEEP_FLAGS,
+    *JUDGING_FLAGS,
+    *ASKING_FLAGS,
+    switch("--json", "Print the certificate, and nothing else.", "as_json"),
+    flag("--out DIR", "Keep the certificate here, with a journal for --resume."),
+]
 
-@click.command("certify")
-@click.argument("model")
-@with_option()
-@agent_options()
-@click.option("--trials", type=int, metavar="N", help="The trials in a probe. More give finer intervals.")
-@click.option("--accuracy", metavar="E", help="In place of --trials: the fewest that make every bound at most E.")
-@click.option(
-    "--transition", "transitions", nargs=3, multiple=True, metavar="S A T", help="Audit only this one. May be repeated."
-)
-@click.option(
-    "--for", "for_goal", metavar="FILE:GOAL", help="Audit only the rows that the goal's optimal policy can use."
-)
-@click.option("--zeros", is_flag=True, help="Audit the impossible transitions too.")
-@click.option(
-    "--probes", default="exact", show_default=True, metavar="exact|tail|FILE:FAMILY", help="The probes for 0 < p < 1."
-)
-@click.option(
-    "--search",
-    type=click.Choice(["full", "bisect"]),
-    default="full",
-    show_default=True,
-    help="Ask all N probes on a transition, or about log2(N).",
-)
-@click.option(
-    "--anchor", metavar="LOG", help="Take the probabilities from a CSV or .xlsx of state, action, next steps."
-)
-@click.option(
-    "--confidence",
-    default="0.95",
-    show_default=True,
-    metavar="C",
-    help="That all of a log's anchors and all samples' verdicts hold.",
-)
-@click.option(
-    "--simulator",
-    metavar="ENV",
-    help="Draw more steps from gym:NAME or python:file.py:name, where anchors are too wide.",
-)
-@click.option(
-    "--max-steps", type=int, default=DEFAULT_MAX_STEPS, show_default=True, metavar="N", help="The most that it draws."
-)
-@simulator_options()
-@click.option("--require", default="0", metavar="SHARE", help="Exit with 1 if a smaller share is certified.")
-@click.option("--dry-run", is_flag=True, help="Ask nothing, and print the trials and the most queries.")
-@sweep_options()
-@audit_options()
-@click.option("--json", "as_json", is_flag=True, help="Print the certificate, and nothing else.")
-@click.option("--out", metavar="DIR", help="Keep the certificate here, with a journal for --resume.")
-def command(model: str, transitions: tuple[tuple[str, ...], ...], require: str, as_json: bool, **flags: Any) -> None:
+
+@click.command("certify", params=_PARAMETERS)
+def command(transitions: tuple[tuple[str, ...], ...], require: str, as_json: bool, **flags: Any) -> None:
     """Audit what an agent knows of each transition of MODEL."""
-    required = checked_share(require)
+    flags, required = with_chat(flags) | {"transitions": transitions or None}, checked_share(require)
     if flags.pop("dry_run"):
-        forecast = certify(model, flags.pop("agent"), transitions=transitions or None, dry_run=True, **flags)
+        forecast = certify(dry_run=True, **flags)
         say(json.dumps(forecast.to_json()) if as_json else "\n".join(describe_forecast(forecast)))
         return
-    certificate = certify(model, flags.pop("agent"), transitions=transitions or None, **flags)
+    certificate = certify(**flags)
     if as_json:
         say(_on_one_line(certificate.json_text))
-        for line in describe_run_costs(certificate.from_journal or None, certificate.usage):
-            say(line, err=True)
+        remark(describe_run_costs(certificate.from_journal or None, certificate.usage))
     else:
         say("\n".join(describe_sweep(certificate)))
     if required and not certificate.repeatable:

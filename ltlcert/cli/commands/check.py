@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -13,44 +12,52 @@ from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.run import check
-from ltlcert.cli.agent_options import Command, agent_options, audit_options
-from ltlcert.cli.console import EXIT_CODES, say
-from ltlcert.cli.goal_options import goal_options
+from ltlcert.cli.console import EXIT_CODES, remark, say
+from ltlcert.cli.flags import (
+    ASKING_FLAGS,
+    GOAL_FLAGS,
+    JUDGING_FLAGS,
+    agent_flags,
+    choice,
+    flag,
+    switch,
+    with_chat,
+)
 from ltlcert.cli.interrupts import hold_output, replacing_held_output
 from ltlcert.display.phrases import describe_run_costs
 from ltlcert.report.terminal import describe_check, summarize
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
+_PARAMETERS: list[click.Parameter] = [
+    click.Argument(["files"], nargs=-1, required=True, metavar="FILE..."),
+    *GOAL_FLAGS,
+    flag("--only NAME", "Check just this property, by name or number. May be repeated.", multiple=True),
+    *agent_flags(),
+    flag(
+        "--certificate C",
+        "Take the entries of `assured` from this certificate, and ask no agent. May be repeated.",
+        "certificates",
+        multiple=True,
+    ),
+    *JUDGING_FLAGS,
+    *ASKING_FLAGS,
+    choice("--engine", "Exact fractions, or floats that enclose them.", "exact", "sound"),
+    flag("--precision", "The sound engine's greatest relative width.", default=Options.precision),
+    flag("--seed", "The seed of searches and simulations.", default=Options.seed, type=click.IntRange(0)),
+    flag("--runs", "The most runs on which a black-box agent is simulated.", default=Options.runs),
+    flag("--horizon", "The steps after which a simulated run is cut off.", default=Options.horizon),
+    flag(
+        "--confidence",
+        "The confidence of an interval from simulation, and of verdicts from samples.",
+        default=Options.confidence,
+    ),
+    switch("--json", "Print one JSON object, with every fraction whole.", "as_json"),
+    flag("--out DIR", "Keep the results, policies, witnesses and an agent's answers in this folder."),
+]
 
 
-def _option(name: str, help: str, **more: Any) -> Callable[[Command], Command]:
-    return click.option(f"--{name}", default=getattr(Options, name), show_default=True, help=help, **more)
-
-
-@click.command("check", short_help="Run the checks of goal files, or PRISM's and JANI's properties.")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@goal_options
-@click.option(
-    "--only", multiple=True, metavar="NAME", help="Check just this property, by name or number. May be repeated."
-)
-@agent_options()
-@click.option(
-    "--certificate",
-    "certificates",
-    multiple=True,
-    metavar="C",
-    help="Take the entries of `assured` from this certificate, and ask no agent. May be repeated.",
-)
-@audit_options()
-@_option("engine", "Exact fractions, or floats that enclose them.", type=click.Choice(["exact", "sound"]))
-@_option("precision", "The sound engine's greatest relative width.")
-@_option("seed", "The seed of searches and simulations.", type=click.IntRange(0))
-@_option("runs", "The most runs on which a black-box agent is simulated.")
-@_option("horizon", "The steps after which a simulated run is cut off.")
-@_option("confidence", "The confidence of an interval from simulation, and of verdicts from samples.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every fraction whole.")
-@click.option(
-    "--out", metavar="DIR", help="Keep the results, policies, witnesses and an agent's answers in this folder."
+@click.command(
+    "check", short_help="Run the checks of goal files, or PRISM's and JANI's properties.", params=_PARAMETERS
 )
 def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Run the checks in each goal FILE. A file without checks reports the maximum of its goals.
@@ -61,7 +68,7 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
     Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
     """
     files, certificates = _sorted_out(files, certificates)
-    document = _Document()
+    flags, document = with_chat(flags), _Document()
     options = Options(**{field.name: flags.pop(field.name) for field in fields(Options) if field.name in flags})
     try:
         on_result = document.add if as_json else _show
@@ -71,8 +78,7 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
         raise
     if as_json:
         document.show()
-        for line in describe_run_costs(sum(done.from_journal or 0 for done in outcome.checks) or None, outcome.usage):
-            say(line, err=True)
+        remark(describe_run_costs(sum(done.from_journal or 0 for done in outcome.checks) or None, outcome.usage))
     else:
         say("\n".join([*describe_run_costs(None, outcome.usage), summarize(outcome)]))
     click.get_current_context().exit(EXIT_CODES[outcome.verdict])

@@ -6,12 +6,18 @@ import click
 
 from ltlcert.checks.certificates import compare
 from ltlcert.cli.console import say
+from ltlcert.cli.flags import (
+    switch,
+)
 from ltlcert.display.certificate import describe_comparison
 
+_PARAMETERS: list[click.Parameter] = [
+    click.Argument(["certificates"], nargs=-1, required=True, metavar="CERTIFICATE CERTIFICATE..."),
+    switch("--json", "Print one JSON object, with every transition.", "as_json"),
+]
 
-@click.command("compare", short_help="Compare the certificates of several agents or checkpoints.")
-@click.argument("certificates", nargs=-1, required=True, metavar="CERTIFICATE CERTIFICATE...")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every transition.")
+
+@click.command("compare", short_help="Compare the certificates of several agents or checkpoints.", params=_PARAMETERS)
 def command(certificates: tuple[str, ...], as_json: bool) -> None:
     """Show what each CERTIFICATE of one model certifies, what only it does, and what they do together."""
     comparison = compare(*certificates)

@@ -4,18 +4,23 @@ import click
 
 from ltlcert.base.options import DEFAULT_MAX_STATES
 from ltlcert.cli.console import say
-from ltlcert.cli.model_options import dialect_option, with_option
+from ltlcert.cli.flags import (
+    DIALECT,
+    WITH,
+    flag,
+)
 from ltlcert.formats.models import Dialect, ReaderOptions, convert
 
+_PARAMETERS: list[click.Parameter] = [
+    click.Argument(["model"]),
+    click.Argument(["output"]),
+    WITH,
+    DIALECT,
+    flag("--max-states", "Refuse a larger model.", type=click.IntRange(1), default=DEFAULT_MAX_STATES),
+]
 
-@click.command("convert", short_help="Convert a model to another format.")
-@click.argument("model")
-@click.argument("output")
-@with_option()
-@dialect_option
-@click.option(
-    "--max-states", type=click.IntRange(1), default=DEFAULT_MAX_STATES, show_default=True, help="Refuse a larger model."
-)
+
+@click.command("convert", short_help="Convert a model to another format.", params=_PARAMETERS)
 def command(model: str, output: str, options: ReaderOptions, dialect: Dialect, max_states: int) -> None:
     """Read MODEL and write it as OUTPUT. The extensions pick the formats, and .gz or .xz may follow them.
 
@@ -25,6 +30,5 @@ def command(model: str, output: str, options: ReaderOptions, dialect: Dialect, m
     Written only:     .dot
     """
     done = convert(model, output, options, max_states=max_states, dialect=dialect)
-    say(
-        f"wrote {output} (states: {done.state_count:,}, choices: {done.row_count:,}, transitions: {len(done.target):,})"
-    )
+    sizes = f"states: {done.state_count:,}, choices: {done.row_count:,}, transitions: {len(done.target):,}"
+    say(f"wrote {output} ({sizes})")

@@ -5,17 +5,24 @@ from typing import Any
 import click
 
 from ltlcert.cli.console import say
-from ltlcert.cli.model_options import simulator_options, with_option
+from ltlcert.cli.flags import (
+    SIMULATOR_FLAGS,
+    WITH,
+    flag,
+)
 from ltlcert.display.certificate import describe_log
 from ltlcert.gym.exploration import explore
 
+_PARAMETERS: list[click.Parameter] = [
+    click.Argument(["environment"], metavar="ENV"),
+    flag("--steps N", "The rows of the log.", type=int, required=True),
+    flag("--output LOG.csv", "Where to write it.", required=True),
+    WITH,
+    *SIMULATOR_FLAGS,
+]
 
-@click.command("explore", short_help="Log random steps in a Gymnasium environment.")
-@click.argument("environment", metavar="ENV")
-@click.option("--steps", type=int, required=True, metavar="N", help="The rows of the log.")
-@click.option("--output", required=True, metavar="LOG.csv", help="Where to write it.")
-@with_option()
-@simulator_options()
+
+@click.command("explore", short_help="Log random steps in a Gymnasium environment.", params=_PARAMETERS)
 def command(environment: str, output: str, **flags: Any) -> None:
     """Take random steps in ENV, which is gym:NAME or python:file.py:name, and log them.
 

@@ -6,38 +6,40 @@ from typing import Any
 import click
 
 from ltlcert.audit.recovery import recover
-from ltlcert.cli.agent_options import agent_options, audit_options, sweep_options
-from ltlcert.cli.console import say
-from ltlcert.cli.model_options import with_option
+from ltlcert.cli.console import remark, say
+from ltlcert.cli.flags import (
+    ASKING_FLAGS,
+    SWEEP_FLAGS,
+    WITH,
+    agent_flags,
+    choice,
+    flag,
+    switch,
+    with_chat,
+)
 from ltlcert.display.phrases import describe_run_costs
 from ltlcert.display.recovery import describe_recovery
 
+_PARAMETERS: list[click.Parameter] = [
+    click.Argument(["model"]),
+    WITH,
+    *agent_flags(required=True),
+    flag("--trials N", "The trials in a probe; intervals are about 1/N wide.", type=int, required=True),
+    flag("--output BELIEF", "Write the model here, in any format.", required=True),
+    choice("--successors", "Ask about MODEL's possible successors, or about every state.", "given", "all"),
+    *SWEEP_FLAGS,
+    *ASKING_FLAGS,
+    switch("--json", "Print every row's intervals, and nothing else.", "as_json"),
+    flag("--out DIR", "Keep them here, with a journal for --resume."),
+]
 
-@click.command("recover", short_help="Work out the model that an agent believes.")
-@click.argument("model")
-@with_option()
-@agent_options(required=True)
-@click.option(
-    "--trials", type=int, required=True, metavar="N", help="The trials in a probe; intervals are about 1/N wide."
-)
-@click.option("--output", required=True, metavar="BELIEF", help="Write the model here, in any format.")
-@click.option(
-    "--successors",
-    type=click.Choice(["given", "all"]),
-    default="given",
-    show_default=True,
-    help="Ask about MODEL's possible successors, or about every state.",
-)
-@sweep_options()
-@audit_options(judges=False)
-@click.option("--json", "as_json", is_flag=True, help="Print every row's intervals, and nothing else.")
-@click.option("--out", metavar="DIR", help="Keep them here, with a journal for --resume.")
+
+@click.command("recover", short_help="Work out the model that an agent believes.", params=_PARAMETERS)
 def command(model: str, output: str, as_json: bool, **flags: Any) -> None:
     """Work out from an agent's answers alone what it believes of MODEL's states and actions."""
-    recovery = recover(model, output=output, **flags)
-    if not as_json:
+    recovery = recover(model, output=output, **with_chat(flags))
+    if as_json:
+        say(json.dumps(recovery.to_json()))
+        remark(describe_run_costs(recovery.from_journal or None, recovery.usage))
+    else:
         say("\n".join([*describe_recovery(recovery), f"wrote {output}"]))
-        return
-    say(json.dumps(recovery.to_json()))
-    for line in describe_run_costs(recovery.from_journal or None, recovery.usage):
-        say(line, err=True)
