@@ -1,13 +1,23 @@
 """Playing a policy a step at a time, while someone may override it."""
 
+import contextlib
+import functools
 import random
 from typing import Literal, NamedTuple
 
-from ltlcert.base.errors import InputError, nearest, warn
+from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.automata.building import minimal_if_small
+from ltlcert.automata.protocol import State, is_decided, is_met
+from ltlcert.base.errors import InputError, LtlcertError, nearest, warn
 from ltlcert.base.numbers import approximate, shorten
+from ltlcert.base.options import DEFAULT_MAX_STATES
 from ltlcert.base.recursion import room_to_recurse
+from ltlcert.logic.goals.goal_file import parse_goal
+from ltlcert.model.model import Model
 from ltlcert.policies.files.migration import with_monitor
 from ltlcert.policies.machine import LOST_MEMORY, MET_MEMORY, Line, MealyMachine, Start
+
+_MOST_UNREAD_ROWS = 100_000
 
 
 class _Planned(NamedTuple):
@@ -18,13 +28,50 @@ class _Planned(NamedTuple):
     line: Line
 
 
+class _GoalTracker:
+    """The goal's own automaton on this model, which reads the rows that were played only when it is asked.
+
+    A policy's memory follows the labels of the model that it was made for, and this one may have them elsewhere.
+    """
+
+    def __init__(self, model: Model, text: str) -> None:
+        self._model, self._text = model, text
+        self.reset()
+
+    def reset(self) -> None:
+        self._stage: State | None = None
+        self._rows: list[int] = []
+
+    def note(self, row: int, *, replaces_last: bool) -> None:
+        self._rows[len(self._rows) - replaces_last :] = [row]
+        if len(self._rows) > _MOST_UNREAD_ROWS:
+            self.stage()
+
+    @room_to_recurse
+    def stage(self) -> State | None:
+        """None if the goal cannot be read in this model."""
+        # The last row may still be overridden.
+        settled, self._rows = self._rows[:-1], self._rows[-1:]
+        if (automaton := self._automaton) is None:
+            return None
+        self._stage = functools.reduce(automaton.after, settled, self._stage or automaton.roots[0])
+        return functools.reduce(automaton.after, self._rows, self._stage)
+
+    @functools.cached_property
+    def _automaton(self) -> GoalAutomaton | None:
+        with contextlib.suppress(LtlcertError):
+            goal = parse_goal(self._text, self._model, is_printed=True)
+            return minimal_if_small(self._model, [goal], DEFAULT_MAX_STATES, is_timed=True)
+        return None
+
+
 class Controller:
     """A policy with its memory. It takes and gives names, and takes a numbered name as a number too."""
 
     def __init__(self, machine: MealyMachine, start: Start, seed: int | None) -> None:
         self._machine, self._model, self._start = machine, machine.model, start
         self._random = random.Random(seed)
-        self._tracks_goal = machine.tracks_goal
+        self._tracks_goal, self._tracker = machine.tracks_goal, _GoalTracker(machine.model, start.text)
         self.reset()
 
     def __repr__(self) -> str:
@@ -33,6 +80,8 @@ class Controller:
     @property
     def status(self) -> Literal["open", "met", "lost"]:
         """What the steps so far have settled. A plain table knows no goal, and is always open."""
+        if self._start.text and (stage := self._tracker.stage()) is not None:
+            return "met" if is_met(stage) else "lost" if is_decided(stage) else "open"
         if not self._tracks_goal or self._memory > MET_MEMORY:
             return "open"
         return "lost" if self._memory == LOST_MEMORY else "met"
@@ -42,6 +91,7 @@ class Controller:
         self._memory = self._start.memory
         self._last: _Planned | None = None
         self._was_obeyed = False
+        self._tracker.reset()
 
     def act(self, state: object, played: object = None) -> str:
         """Take one step in `state`, and return its action: the policy's, or else `played`."""
@@ -49,6 +99,7 @@ class Controller:
         if played is None:
             self._last = self._plan(index)
             self._memory, self._was_obeyed = self._last.line.following, True
+            self._tracker.note(self._last.line.row, replaces_last=False)
             return self._model.action_of(self._last.line.row)
         last = self._last
         if last and self._was_obeyed and last.state == index:
@@ -71,7 +122,7 @@ class Controller:
         lines = self._machine.lines(self._memory, state)
         if not lines and self._tracks_goal and self._memory > MET_MEMORY:
             message = f'the policy has no action for the state "{self._model.states[state]}" at this point of its goal'
-            hint = "its model cannot be there now; call reset() before each run, or plan on model.starting_at(state)"
+            hint = "the model that it was made for cannot be there now; call reset() before each run, or plan anew"
             raise InputError(message, hint=hint)
         if len(lines := lines or self._machine.plays(self._memory, state)) > 1:
             lines = self._random.choices(lines, [approximate(line.chance) for line in lines])
@@ -94,5 +145,6 @@ class Controller:
             message = f'the policy has no memory state for "{action}" in "{self._model.states[planned.state]}" here'
             hint = "it was made for another model, or start; make one with optimal_policy"
             raise InputError(message, hint=hint if self._start.text else "a table has no monitor; load the JSON file")
+        self._tracker.note(row, replaces_last=planned is self._last)
         self._memory, self._last, self._was_obeyed = memory, planned, False
         return self._model.action_of(row)

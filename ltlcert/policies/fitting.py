@@ -8,12 +8,12 @@ import dataclasses
 
 import numpy as np
 
-from ltlcert.base.arrays import Ints, ints, marked, where
+from ltlcert.base.arrays import Bools, Ints, ints, marked, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.showing import counted
 from ltlcert.model.model import Model
 from ltlcert.model.variables import with_values
-from ltlcert.policies.machine import UNKNOWN, MealyMachine, Monitor, Table
+from ltlcert.policies.machine import MET_MEMORY, UNKNOWN, MealyMachine, Monitor, Table
 
 _MISSING = -1
 
@@ -28,10 +28,13 @@ def fitted(machine: MealyMachine, model: Model, place: Place | None) -> MealyMac
     source = machine.model
     state_of = _matched_states(machine, model, place)
     row_of = _matched_rows(source, model, state_of)
-    if len(unplayable := where(machine.listed_rows & (row_of == _MISSING) & (state_of != _MISSING)[source.row_state])):
-        action, state = source.action_of(unplayable[0]), state_of[source.row_state[unplayable[0]]]
-        message = f'the policy plays "{action}" in state "{model.states[state]}", which has no such action'
+    unplayable = machine.listed_rows & (row_of == _MISSING) & (state_of != _MISSING)[source.row_state]
+    if unplayable.any() and len(needed := where(unplayable & _matters(machine))):
+        action, state = source.action_of(needed[0]), state_of[source.row_state[needed[0]]]
+        shown = with_values(model.states[state], model.valuations([model.states[state]]))
+        message = f'the policy plays "{action}" in state "{shown}", which has no such action'
         raise InputError(message, place, nearest(action, model.actions_at(state)))
+    row_of[unplayable] = model.first_row[state_of[source.row_state[unplayable]]]
 
     is_in_order = bool((np.diff(row_of[machine.listed_rows], prepend=_MISSING) > 0).all())
     tables = [_renumbered(table, row_of, is_in_order) for table in machine.tables]
@@ -46,6 +49,17 @@ def fitted(machine: MealyMachine, model: Model, place: Place | None) -> MealyMac
     if len(machine.memory) == 1:
         _warn_of_gaps(machine, place)
     return machine
+
+
+def _matters(machine: MealyMachine) -> Bools:
+    """The rows that cannot be replaced by another of their state: all but those of a state that decides the goal."""
+    if machine.monitor is None:
+        return machine.listed_rows
+    matters = machine.monitor.letters != 0
+    for number, following in {(memory.table, memory.following) for memory in machine.memory}:
+        table = machine.tables[number]
+        matters[table.rows[ints(following)[table.edges] > MET_MEMORY]] = True
+    return matters
 
 
 def _matched_states(machine: MealyMachine, model: Model, place: Place | None) -> Ints:
@@ -71,8 +85,10 @@ def _matched_states(machine: MealyMachine, model: Model, place: Place | None) ->
 def _by_values(source: Model, model: Model, place: Place | None) -> dict[str, int | None]:
     """The model's state for each of the source's numbered ones. It is empty if the variables do not single them out."""
     shared = [name for name in source.variables if name in model.variables]
-    valuations = source.valuations(source.states) if shared else {}
-    if not valuations:
+    valuations = source.valuations(source.states)
+    if valuations and not shared:
+        warn("the model has none of the policy's variables, so their states are matched by number", place)
+    if not (valuations and shared):
         return {}
     keys = {state: tuple([values[name] for name in shared]) for state, values in valuations.items()}
     listed = list(zip(*(model.variables[name].tolist() for name in shared), strict=True))

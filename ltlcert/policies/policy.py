@@ -146,6 +146,8 @@ def load_policy(source: PathLike | Mapping[Any, Any]) -> Policy:
         from ltlcert.policies.files.csv_policy import read_csv
 
         return Policy(read_csv(source), place)
+    if place and extension(place.file) == ".xlsx":
+        raise InputError("a policy cannot be read from a workbook", place, "save it as CSV")
     text = "" if isinstance(source, Mapping) else read_text(source)
     document = parse_json(text, place.file) if place else source
     if not isinstance(document, Mapping) or not document:

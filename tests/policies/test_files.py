@@ -79,6 +79,7 @@ def test_awkward_names_come_back_from_the_table(tmp_path):
         ("state,action,probability\nhall,push,0.5\nhall,wait,0.4\n", "sum to 9/10"),
         ("state,move\nhall,push\n", 'no column "action"'),
         ("state,action\n", "no rows"),
+        ("state,action,x\n0,push,1\n1,push,WAHR\n", 'the variable "x" is "WAHR"'),
         ("state,action\nhal,push\n", 'p.csv: unknown state "hal"'),
     ],
 )
@@ -143,3 +144,11 @@ def test_a_released_policy_for_a_formula_follows_an_override_to_where_it_never_g
     assert [controller.act("hall"), controller.act("hall")] == ["push", "wait"]
     controller.override("push")
     assert controller.status == "lost"
+
+
+def test_a_sorted_table_is_a_warning(tmp_path):
+    kept(tmp_path, DOOR, f"repeat 2 ({HIT})")
+    header, *lines = (tmp_path / "out" / "1-max.policy.csv").read_text().splitlines()
+    (tmp_path / "p.csv").write_text("\n".join([header, *sorted(lines)]))
+    with pytest.warns(ltlcert.LtlcertWarning, match="if the table was sorted"):
+        ltlcert.load_policy(tmp_path / "p.csv")

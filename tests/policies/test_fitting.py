@@ -88,3 +88,46 @@ def test_named_states_that_the_model_lacks_are_a_warning_and_bare_numbers_an_err
         policy.controller(corridor("xb"))
     with pytest.raises(ltlcert.InputError, match='unknown state "2"'):
         ltlcert.optimal_policy(corridor("0123"), "Eventually [S = 1]").controller(corridor("01"))
+
+
+def line_of_states(initial, name, goal=2):
+    """`a` goes one on, and `b` two. States are numbered from the initial one, as a builder finds them."""
+    number = {x: (x - initial) % 3 for x in range(3)}
+    table = {
+        number[x]: {"a": {number[(x + 1) % 3]: 1}, "b": {number[(x + 2) % 3]: 1}}
+        for x in sorted(number, key=number.get)
+    }
+    return ltlcert.model_from_table(
+        table, variables={name: {number[x]: x for x in number}}, labels={"goal": [number[goal]]}
+    )
+
+
+@pytest.mark.parametrize("name", ["state", "state_1", "Value", "next_memory"])
+def test_a_variable_that_is_called_like_a_column_still_matches(tmp_path, name):
+    kept(tmp_path, line_of_states(0, name), "Next [goal]")
+    agent = f"policy:{tmp_path}/out/1-max.policy.csv"
+    assert ltlcert.bounded(line_of_states(1, name), agent, "Next [goal]", delta=0).value == 1
+
+
+def test_matching_by_number_for_want_of_variables_is_a_warning():
+    with pytest.warns(ltlcert.LtlcertWarning, match="matched by number"):
+        ltlcert.optimal_policy(line_of_states(0, "x"), "Next [goal]").controller(line_of_states(1, "z"))
+
+
+def test_the_status_goes_by_the_labels_of_the_model_that_is_played():
+    controller = ltlcert.optimal_policy(line_of_states(0, "x"), "Eventually [goal]").controller(
+        line_of_states(0, "x", 1)
+    )
+    assert (controller.act(0), controller.act(2), controller.status) == ("b", "a", "open")
+    controller.act(0, played="a")
+    controller.act(1)
+    assert controller.status == "met"
+
+
+def test_the_policy_of_a_property_fits_the_whole_model(tmp_path):
+    pytest.importorskip("stormpy")
+    (tmp_path / "walk.prism").write_text(WALK)
+    (tmp_path / "walk.props").write_text("Pmax=? [ F x=2 ]")
+    outcome = ltlcert.check(tmp_path / "walk.props", model=tmp_path / "walk.prism", constants={"slip": "0.1"})
+    whole = ltlcert.load_model(tmp_path / "walk.prism", {"slip": "0.1"})
+    assert ltlcert.bounded(whole, outcome.checks[0].results[0].policy, "Eventually [x = 2]", delta=0).value == 1

@@ -32,6 +32,8 @@ _WRITTEN = ("memory", "state", "action", "value", "next_memory")
 _MEMORY, _NEXT_MEMORY = "memory", column_of("next_memory")
 _RESERVED = {*map(column_of, _WRITTEN), PROBABILITY}
 _HEADING = Heading(("state", "action"), "the header must name the columns state and action")
+# It stands before the name of a variable that is called like one of the other columns.
+_VARIABLE = "variable "
 _BOOLEANS = {"true": True, "false": False}
 
 # By memory and state: the line of the file, and for each action its next memory and its chance.
@@ -54,7 +56,8 @@ def _pieces(machine: MealyMachine, values: Mapping[int, Floats], digits: int) ->
     states, action_names = list(map(model.states.__getitem__, model.row_state[rows].tolist())), list(model.actions)
     valuations, cell = model.valuations(states), functools.cache(spelled)
     variables = list(next(iter(valuations.values()), ()))
-    headings = [f"{name}_{i}" if column_of(name) in _RESERVED else name for i, name in enumerate(variables, 4)]
+    clashes = (column_of(name) in _RESERVED or name.startswith(_VARIABLE) for name in variables)
+    headings = [spelled(_VARIABLE * clash + name) for clash, name in zip(clashes, variables, strict=True)]
     yield from csv_lines([[*_WRITTEN, *headings]])
 
     actions = map(action_names.__getitem__, model.row_action[rows].tolist())
@@ -105,14 +108,25 @@ def read_csv(path: PathLike) -> MealyMachine:
         except InputError as error:
             raise error.at(sheet.place(line), f'in state "{state}"') from None
     outline = Outline((line[:2] for table in lines for line in table), valuations)
-    if valuations and not outline.model.valuations(outline.model.states).keys() <= valuations.keys():
-        raise InputError("some numbered states have variables, and others have none", sheet.place())
     memories = [Memory(number, tuple(following)) for number, following in enumerate(edges)]
     start = Start(EVERY_GOAL, "", numbers[next(iter(with_rows))])
+    if entering := _unreached_predecessors(memories, start.memory):
+        first, other = (shorten(list(names)[number]) for number in (start.memory, entering[0]))
+        message = f'play starts in the first row, with the memory "{first}", which follows the memory "{other}"'
+        warn(f"{message}; if the table was sorted, put the row of its start first again", sheet.place())
     return MealyMachine(outline.model, list(map(outline.table, lines)), memories, [start])
 
 
-def _read_rows(sheet: Delimited) -> tuple[_Choices, dict[str, Valuation]]:
+def _unreached_predecessors(memories: list[Memory], start: int) -> list[int]:
+    """The memory states that lead to the start, and that play cannot come to from there."""
+    reached, pending = {start}, [start]
+    while pending:
+        pending += (fresh := set(memories[pending.pop()].following) - reached)
+        reached |= fresh
+    return [number for number, memory in enumerate(memories) if start in memory.following and number not in reached]
+
+
+def _read_rows(sheet: Delimited) -> tuple[_Choices, Mapping[str, Valuation]]:
     wanted = [column for column in ("state", "action", _MEMORY, _NEXT_MEMORY, PROBABILITY) if column in sheet.columns]
     others = [place for place, column in enumerate(sheet.columns[: sheet.width]) if column not in _RESERVED]
     choices: _Choices = {}
@@ -131,21 +145,18 @@ def _read_rows(sheet: Delimited) -> tuple[_Choices, dict[str, Valuation]]:
             raise error.at(sheet.place(line), f'in state "{state}"') from None
         further.setdefault(state, cells[len(wanted) :])
 
-    # A further column is a variable if all its cells are values. Any other is a note.
-    numbered = {state: cells for state, cells in further.items() if any(cells)}
-    columns = {
-        _variable_name(sheet.header[place]): [_value(cells[i]) for cells in numbered.values()]
-        for i, place in enumerate(others)
-    }
-    columns = {name: values for name, values in columns.items() if None not in values}
-    rows = zip(numbered, zip(*columns.values(), strict=True), strict=False)
-    return choices, {state: dict(zip(columns, values, strict=True)) for state, values in rows}
-
-
-def _variable_name(heading: str) -> str:
-    """The inverse of the number that a variable gets if it is called like one of the other columns."""
-    bare = re.sub(r"_\d+$", "", name := tidy(heading))
-    return bare if column_of(bare) in _RESERVED else name
+    # A further column is a variable if any of its cells is a value, and otherwise a note.
+    numbered = {state: cells for state, cells in further.items() if state.removesuffix("_end").isdecimal()}
+    valuations: dict[str, dict[str, int | bool]] = {}
+    for index, place in enumerate(others):
+        name = tidy(sheet.header[place]).removeprefix(_VARIABLE)
+        if any(_value(cells[index]) is not None for cells in numbered.values()):
+            for state, cells in numbered.items():
+                if (value := _value(cells[index])) is None:
+                    message = f'in state "{state}", the variable "{name}" is "{shorten(cells[index])}"'
+                    raise InputError(message, sheet.place(), "expected a whole number, true or false")
+                valuations.setdefault(state, {})[name] = value
+    return choices, valuations
 
 
 def _value(cell: str) -> int | bool | None:
