@@ -1,5 +1,6 @@
 """The shape of the package. `make lint` checks the order of its folders."""
 
+import re
 import subprocess
 import sys
 
@@ -33,3 +34,14 @@ print(*sys.modules)"""
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "ltlcert.policies.policy" in loaded
     assert [name for name in loaded if name.startswith(("ltlcert.agents", "ltlcert.audit"))] == []
+
+
+def test_every_file_that_the_manual_or_a_comment_names_exists():
+    texts = [*(ROOT / "docs").glob("*.md"), *(ROOT / "ltlcert").rglob("*.py")]
+    named = {(text, name) for text in texts for name in re.findall(r"`((?:\w+/)+\w+\.py)`", text.read_text("utf-8"))}
+    assert len(named) > 50
+    assert [
+        (text.name, name)
+        for text, name in named
+        if not any((base / name).exists() for base in text.parents) and not (ROOT / "ltlcert" / name).exists()
+    ] == []
