@@ -33,7 +33,7 @@ class Answers:
         self.draws: dict[int, list[str | None]] = {}
         # What came from earlier runs: the letters, unless none was asked, and how many samples each probe had.
         self.old_letters = ""
-        self.old_draws: dict[int, int] | None = None
+        self.old_draws: dict[int, int] = {}
 
     def __str__(self) -> str:
         return self._letters.decode()

@@ -10,7 +10,7 @@ from typing import Any, Literal, overload
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.probe import BUILT_IN
 from ltlcert.agents.recheck import VARYING, RecheckPlan
-from ltlcert.audit.anchors.anchor import frequencies, impossible_steps, warn_of_impossible_steps
+from ltlcert.audit.anchors.anchor import frequencies, impossible_steps
 from ltlcert.audit.anchors.confidence import checked_confidence
 from ltlcert.audit.anchors.setting import Setting, read_setting
 from ltlcert.audit.asking.inquiry import AuditTerms, takes_unusable
@@ -124,10 +124,11 @@ def certify(
     if setting.log is None and (behind := log_behind(setting.given)):
         setting = setting._replace(log=behind, is_estimated=True)
     setting = setting.without_absorbing_loops()
-    if setting.log is not None:
-        warn_of_impossible_steps(setting.world, setting.log)
-    elif simulator is not None:
+    if setting.log is None and simulator is not None:
         setting = setting._replace(log=StepLog({}, (), ()))
+    # The probes' precondition is read from the model alone, so such a step may undo it.
+    if setting.log is not None and (step := next(impossible_steps(setting.world, setting.log), None)):
+        warn(f"the log has steps that the model rules out, such as ({', '.join(step)})")
     risk = halved(level, setting.log is not None and bool(samples))
     named = None if transitions is None else list(map(transition_of, transitions))
     scope = Scope(setting, named, zeros, for_goal, probes, tolerance, risk)
@@ -162,18 +163,16 @@ def certify(
         if dry_run:
             return _forecast(next_audit(), session.rechecks.asked, max_queries)
         if simulator is not None:
-            from ltlcert.audit.anchors.simulator_steps import open_drawn
+            from ltlcert.audit.anchors.simulator_steps import open_steps
             from ltlcert.audit.anchors.steering import sharpen
 
             drawing = Simulator(simulator, options if for_simulator else None, key)
-            with open_drawn(setting, drawing.name, folder, reuse) as drawn:
+            with open_steps(setting, drawing.name, folder, reuse) as drawn:
                 sharpen(scope, trials, drawing, drawn, next_audit, max_steps, seed)
-        audit = next_audit()
-        setting, world = scope.setting, scope.setting.world
+        audit, setting, world = next_audit(), scope.setting, scope.setting.world
         family = None if probes in BUILT_IN else family_name(probes)
-        entries = audit.entries()
-        if doubt := audit.recheck():
-            entries = [doubted(entry, doubt) for entry in entries]
+        entries, doubt = audit.entries(), audit.recheck()
+        entries = [doubted(entry, doubt) for entry in entries]
         certificate = Certificate(
             trials=trials,
             delta=tolerance,

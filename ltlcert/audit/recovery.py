@@ -8,7 +8,7 @@ intervals. It says what the agent believes, and nothing of the world.
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
@@ -151,7 +151,7 @@ def recover(
         sweep.ask()
         doubt = sweep.recheck()
         groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda subject: subject[:2])
-        rows = tuple(_doubted(_row(list(group), sweep, terms, world), doubt) for _, group in groups)
+        rows = tuple(_row(list(group), sweep, world, doubt) for _, group in groups)
         recovery = Recovery(
             trials=trials,
             delta=terms.delta,
@@ -187,10 +187,10 @@ def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | Non
     return written
 
 
-def _row(subjects: Sequence[Subject], sweep: ProbeSweep, terms: AuditTerms, world: Model) -> BelievedRow:
+def _row(subjects: Sequence[Subject], sweep: ProbeSweep, world: Model, doubt: str | None) -> BelievedRow:
     (state, action), obstacle = subjects[0][:2], subjects[0].obstacle
     answers = list(map(sweep.entry_answers, subjects))
-    intervals = [_interval(subject, given, terms) for subject, given in zip(subjects, answers, strict=True)]
+    intervals = [_interval(subject, given, sweep.terms) for subject, given in zip(subjects, answers, strict=True)]
     letters = "".join(given.letters for given in answers)
     faults = (
         (THIRD in letters, THIRD_ACTION),
@@ -209,14 +209,12 @@ def _row(subjects: Sequence[Subject], sweep: ProbeSweep, terms: AuditTerms, worl
         estimates = nearest_distribution(intervals) if fault else distribution_in(intervals)
     successors = (subject.next for subject in subjects)
     entries = map(Belief, successors, intervals, estimates, (given.letters for given in answers))
-    coherent = False if fault else None if gap else True
-    return BelievedRow(state=state, action=action, coherent=coherent, reason=fault or gap, entries=tuple(entries))
-
-
-def _doubted(row: BelievedRow, doubt: str | None) -> BelievedRow:
-    if doubt == VARYING and row.coherent is not None:
-        return replace(row, coherent=None, reason=MUST_GIVE_DISTRIBUTION)
-    return replace(row, coherent=None, reason=doubt) if doubt and row.coherent else row
+    if doubt == VARYING and (fault or not gap):
+        # Answers that vary show no fault either.
+        fault, gap = None, MUST_GIVE_DISTRIBUTION
+    reason = fault or gap or doubt
+    coherent = False if fault else None if reason else True
+    return BelievedRow(state=state, action=action, coherent=coherent, reason=reason, entries=tuple(entries))
 
 
 def _interval(subject: Subject, given: EntryAnswers, terms: AuditTerms) -> Interval:

@@ -116,7 +116,10 @@ class _Watch:
         assert worker
         code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
         for path in filter(os.path.lexists, self._temporary):
-            _remove(path)
+            import shutil
+
+            with suppress(OSError):
+                (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
         if self._is_interrupted:
             return self._say_last_words()
         if code < 0:
@@ -163,13 +166,6 @@ class _Watch:
         if _is_ready(2):
             complain("interrupted")
         return INTERRUPTED
-
-
-def _remove(path: str) -> None:
-    import shutil
-
-    with suppress(OSError):
-        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
 
 
 def _write(stream: int, text: str) -> None:

@@ -16,7 +16,6 @@ from ltlcert.base.errors import printable
 from ltlcert.base.numbers import Interval, approximate, decimal_text, readable, short_text, shorten
 from ltlcert.base.showing import counted
 from ltlcert.display.phrases import describe_run_costs, legend, listed
-from ltlcert.formats.logs.log import StepLog
 
 _DIGITS = 4
 _MOST_IN_FULL = 3
@@ -49,13 +48,14 @@ def describe_sweep(certificate: Certificate) -> list[str]:
     entries = certificate.transitions
     lines: list[str] = []
     shown: Sequence[Entry] = entries
+    short = (entry for entry in entries if entry.verdict == "fail" or (entry.delta_star and not entry.samples))
     if len(entries) <= _MOST_IN_FULL:
         for entry in entries:
             lines.append(f"{entry.verdict}  {entry.transition}" + (f": {entry.reason}" if entry.reason else ""))
             lines += [f"  {line}" for line in describe_entry(entry)]
     elif len(entries) <= _MOST_IN_TABLE:
         lines = _table(entries)
-    elif shown := heapq.nlargest(_WORST, filter(_falls_short, entries), key=_badness):
+    elif shown := heapq.nlargest(_WORST, short, key=_badness):
         lines = ["The worst entries:", *_table(shown)]
     lines += legend(certificate.valuations or {}, [f"{entry.state} {entry.next}" for entry in shown])
     return [*lines, *[""] * bool(lines), *describe_totals(certificate)]
@@ -63,18 +63,8 @@ def describe_sweep(certificate: Certificate) -> list[str]:
 
 def describe_forecast(forecast: Forecast) -> list[str]:
     transitions = f"{forecast.probed:,} of {counted(forecast.transitions, 'transition')} can be probed"
-    kept = describe_run_costs(forecast.from_journal or None, None)
-    return [
-        f"trials   {forecast.trials:,}",
-        f"queries  at most {forecast.queries:,}",
-        f"Nothing was asked. {transitions}.",
-        *kept,
-    ]
-
-
-def describe_log(log: StepLog) -> str:
-    steps = sum(sum(seen.values()) for seen in log.counts.values())
-    return f"steps: {steps:,}, states: {len(log.states):,}, transitions: {sum(map(len, log.counts.values())):,}"
+    lines = [f"trials   {forecast.trials:,}", f"queries  at most {forecast.queries:,}"]
+    return [*lines, f"Nothing was asked. {transitions}.", *describe_run_costs(forecast.from_journal or None, None)]
 
 
 def describe_comparison(comparison: Comparison, names: Sequence[str]) -> list[str]:
@@ -130,21 +120,15 @@ def describe_totals(certificate: Certificate) -> list[str]:
     return [*lines, "Only first actions were checked. `check bounded` judges a whole policy."]
 
 
-def _falls_short(entry: Entry) -> bool:
-    return entry.verdict == "fail" or (bool(entry.delta_star) and not entry.samples)
-
-
 def _badness(entry: Entry) -> tuple[bool, float]:
     return entry.verdict == "fail", 1.0 if entry.delta_star is None else approximate(entry.delta_star)
 
 
 def _table(entries: Iterable[Entry]) -> list[str]:
-    rows: list[Sequence[str]] = [
-        ("verdict", "transition", "true p", "answers allow", "estimate", "bound", "delta_star")
-    ]
+    rows = [["verdict", "transition", "true p", "answers allow", "estimate", "bound", "delta_star"]]
     for entry in entries:
         cells = (entry.anchor, entry.interval, entry.estimate, entry.bound, entry.delta_star)
-        rows.append((entry.verdict, shorten(str(entry.transition), 60), *map(_cell, cells)))
+        rows.append([entry.verdict, shorten(str(entry.transition), 60), *map(_cell, cells)])
     return _aligned(rows)
 
 

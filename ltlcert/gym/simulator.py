@@ -58,9 +58,13 @@ class Simulator:
         with contextlib.ExitStack() as stack:
             stack.callback(sys.path.__setitem__, slice(None), path)
             stack.enter_context(contextlib.redirect_stdout(sys.stderr))
-            with self._blamed("cannot be made"):
+            try:
                 self._environment = self._made(gymnasium)
-                self._state_of = _loaded(self._key, "--key") if isinstance(self._key, str) else self._key
+            except LtlcertError:
+                raise
+            except Exception as error:
+                raise self._failure("cannot be made", error) from error
+            self._state_of = _loaded(self._key, "--key") if isinstance(self._key, str) else self._key
             if not isinstance(self._environment, gymnasium.Env):
                 raise InputError(f"this gives {shorten(repr(self._environment))}, and no gymnasium.Env", self._place)
             if self._environment is not self._given:
@@ -75,8 +79,10 @@ class Simulator:
     def reset(self) -> str:
         """Begin an episode, and return its state. Only the first reset is seeded, so that episodes differ."""
         seed, self._seed = self._seed, -1
-        with self._blamed("failed in reset"):
+        try:
             observation, _ = self._environment.reset() if seed < 0 else self._environment.reset(seed=seed)
+        except Exception as error:
+            raise self._failure("failed in reset", error) from error
         return self._named(observation)
 
     def step(self, action: str, *, names_end: bool = False) -> tuple[str, bool, bool]:
@@ -121,15 +127,6 @@ class Simulator:
     def _close(self) -> None:
         with contextlib.suppress(Exception):
             self._environment.close()
-
-    @contextlib.contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except LtlcertError:
-            raise
-        except Exception as error:
-            raise self._failure(what, error) from error
 
     def _failure(self, what: str, error: Exception) -> InputError:
         return InputError(f"the environment {what} ({type(error).__name__}: {error})", self._place)

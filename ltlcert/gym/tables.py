@@ -38,14 +38,11 @@ _ONLY_WATCHING = frozenset(
         *("rendering:RenderCollection", "rendering:RecordVideo", "rendering:HumanRendering"),
     )
 )
-_CHANGING_REWARDS = frozenset(
-    f"gymnasium.wrappers.{wrapper}"
-    for wrapper in (
-        "transform_reward:TransformReward",
-        "transform_reward:ClipReward",
-        "stateful_reward:NormalizeReward",
-    )
-)
+_CHANGING_REWARDS = {
+    "gymnasium.wrappers.transform_reward:TransformReward",
+    "gymnasium.wrappers.transform_reward:ClipReward",
+    "gymnasium.wrappers.stateful_reward:NormalizeReward",
+}
 
 
 def read(name: str, options: Mapping[str, object]) -> Model:
@@ -80,9 +77,8 @@ def read(name: str, options: Mapping[str, object]) -> Model:
         locate=lambda _: place,
     )
     rewards = unless_unreadable(lambda: {"reward": _reward(world.P, wrappers, table, set(terminal), place)})
-    model = dataclasses.replace(model, rewards=rewards)
-    is_numbered = list(table) == list(Names(len(table)))
-    return dataclasses.replace(model, states=Names(len(table))) if is_numbered else model
+    numbers = Names(len(table))
+    return dataclasses.replace(model, rewards=rewards, states=numbers if list(table) == list(numbers) else model.states)
 
 
 def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, Iterable[Any]]:
@@ -93,7 +89,7 @@ def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, 
             raise _wrapped(wrapper.name, place)
     try:
         maker = _maker(gymnasium, spec)
-        given = _keywords(options, maker, spec, place, {})
+        given = _keywords(options, maker, spec, place)
         with np.errstate(all="ignore"):
             world = maker(**{**spec.kwargs, **given})
         if isinstance(world, gymnasium.Wrapper):
@@ -110,7 +106,7 @@ def make_wrapped(name: str, options: Mapping[str, object]) -> Any:
     place = Place(f"gym:{name}")
     register(name)
     gymnasium, spec = _registered(name, place)
-    return gymnasium.make(spec, **_keywords(options, _maker(gymnasium, spec), spec, place, {"max_episode_steps": None}))
+    return gymnasium.make(spec, **_keywords(options, _maker(gymnasium, spec), spec, place, max_episode_steps=None))
 
 
 def register(name: str) -> None:
@@ -148,15 +144,11 @@ def _wrapped(wrapper: str, place: Place) -> InputError:
     return InputError(message, place, "register the environment without it, or write the wrapped model as JSON")
 
 
-def _keywords(
-    options: Mapping[str, object], maker: Any, spec: Any, place: Place, more: Mapping[str, object]
-) -> dict[str, object]:
+def _keywords(options: Mapping[str, object], maker: Any, spec: Any, place: Place, **more: object) -> dict[str, object]:
     """The options as the maker takes them. `more` are further keywords that may be set, with their defaults."""
     parameters = inspect.signature(maker).parameters.values()
-    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
-    declared = {
-        parameter.name: parameter.default for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD
-    }
+    declared = {listed.name: listed.default for listed in parameters if listed.kind != listed.VAR_KEYWORD}
+    takes_any = len(declared) < len(parameters)
     defaults = {**spec.kwargs, **declared, **more}
     defaults.pop("render_mode", None)
     for key in options:

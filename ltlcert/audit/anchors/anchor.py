@@ -55,9 +55,3 @@ def impossible_steps(model: Model, log: StepLog) -> Iterator[Transition]:
     for (state, action), counts in log.counts.items():
         possible = set(map(normal, model.possible(state, action)))
         yield from (Transition(state, action, successor) for successor in counts if normal(successor) not in possible)
-
-
-def warn_of_impossible_steps(model: Model, log: StepLog) -> None:
-    """Warn of logged steps that the model rules out. The probes' precondition is read from the model alone."""
-    if step := next(impossible_steps(model, log), None):
-        warn(f"the log has steps that the model rules out, such as ({', '.join(step)})")

@@ -86,7 +86,7 @@ def _evidence_of_difference(*parts: tuple[int, int]) -> float:
 
 
 @contextlib.contextmanager
-def open_drawn(setting: Setting, simulator: str, folder: Path | None, reuse: Reuse) -> Iterator[SimulatorSteps]:
+def open_steps(setting: Setting, simulator: str, folder: Path | None, reuse: Reuse) -> Iterator[SimulatorSteps]:
     """The setting's log, ready to grow. With a folder, its steps are journalled, and --resume adds the old ones."""
     log = setting.log
     assert log is not None

@@ -7,18 +7,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from ltlcert.agents.agent import Answer, Request
-from ltlcert.agents.letters import (
-    AUDITED,
-    MIXED,
-    OTHER,
-    SAMPLED,
-    THIRD,
-    UNASKED,
-    UNUSABLE,
-    Answers,
-    Distribution,
-    letter_of,
-)
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE, Answers, letter_of
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.journal import Journal
@@ -138,7 +127,7 @@ class Inquiry:
     def count_old(self) -> int:
         """How many of the wanted answers or samples came from earlier runs."""
         if most := self.terms.samples:
-            return sum(min(most, (self.known.old_draws or {}).get(r, 0)) for r in self.wanted())
+            return sum(min(most, self.known.old_draws.get(r, 0)) for r in self.wanted())
         if self.search == "full" or not self.old:
             return len(self.old) - self.old.count(UNASKED)
         return sum(map(self.is_old, self.wanted()))
@@ -180,12 +169,9 @@ class Inquiry:
             letter = self.known[r]
             if letter in (UNASKED, THIRD, UNUSABLE):
                 return path, max(r - low, high - r - 1).bit_length() if letter == UNASKED else 0
-            if letter == AUDITED or (letter == MIXED and _favours_audited(self.known.distributions[r], self.probe)):
+            shares = self.known.distributions[r] if letter == MIXED else None
+            if letter == AUDITED or (shares and shares.get(self.probe.action, 0) >= shares.get(self.probe.other, 0)):
                 high = r
             else:
                 low = r + 1
         return path, 0
-
-
-def _favours_audited(distribution: Distribution, probe: Probe) -> bool:
-    return distribution.get(probe.action, 0) >= distribution.get(probe.other, 0)

@@ -1,7 +1,4 @@
-"""From what a user writes after --agent to an agent.
-
-What a report calls an agent. A page is made to be shared, so the name has no folder, address or argument.
-"""
+"""From what a user writes after --agent to an open agent, and to the name that a report gives it."""
 
 import math
 import os
@@ -45,7 +42,7 @@ _LONGEST_TIMEOUT = 1e6
 
 
 def agent_name(agent: object) -> str | None:
-    """A name such as "chat:llama-3" or "cmd:node optimist.mjs". None for a Python object that is no function."""
+    """A name such as "chat:llama-3", with no folder, address or argument, since a report is made to be shared."""
     agent = agent.spec if isinstance(agent, Chat) else agent.function if isinstance(agent, Batched) else agent
     if not isinstance(agent, str):
         name = getattr(agent, "__name__", "")
@@ -54,7 +51,7 @@ def agent_name(agent: object) -> str | None:
     if kind == "chat":
         return f"chat:{target.partition('#')[2]}"
     if kind == "cmd":
-        program, *arguments = command_words(target)
+        program, *arguments = _command_words(target)
         return "cmd:" + " ".join(Path(word).name for word in [program, *filter(os.path.isfile, arguments)])
     return f"{kind}:{source_name(target)}"
 
@@ -158,7 +155,7 @@ def _with_ends_absorbing(world: Model, log: StepLog) -> StepLog:
     return StepLog({**log.counts, **stays}, log.states, log.actions)
 
 
-def command_words(line: str) -> list[str]:
+def _command_words(line: str) -> list[str]:
     try:
         return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
     except ValueError as error:
@@ -168,7 +165,7 @@ def command_words(line: str) -> list[str]:
 def _program(line: str, timeout: float, jobs: int) -> Agent:
     from ltlcert.agents.process.program import ProgramAgent
 
-    words = command_words(line)
+    words = _command_words(line)
     # Only the script or program is part of the identity. Other files may be logs, which change from run to run.
     code = [word for word in words if _SCRIPT.search(word) and os.path.isfile(word)][:1]
     code = code or [word for word in words[:1] if os.path.dirname(word) and os.path.isfile(word)]

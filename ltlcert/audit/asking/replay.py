@@ -52,22 +52,19 @@ class ReplayAgent(Agent):
         return self._identity
 
     def can_answer(self, probe: Probe) -> bool:
-        answers = self._answers(probe)
+        answers = self.recorded(probe)
         return answers[probe.r] != UNASKED or probe.r in answers.draws
 
     def recorded(self, probe: Probe) -> Answers:
-        return self._answers(probe)
+        family = probe.at(0)
+        return self._recorded.get(family) or self._recorded.get(family._replace(other=_ANY)) or Answers(probe.trials)
 
     def known_answers(self, probe: Probe) -> str | None:
-        match = _ONE_SWITCH.fullmatch(str(self._answers(probe)))
+        match = _ONE_SWITCH.fullmatch(str(self.recorded(probe)))
         return match[0] if match else None
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         return ((key, self._answer(request)) for key, request in questions)
-
-    def _answers(self, probe: Probe) -> Answers:
-        family = probe.at(0)
-        return self._recorded.get(family) or self._recorded.get(family._replace(other=_ANY)) or Answers(probe.trials)
 
     def _answer(self, request: Request) -> Answer:
         probe = request.member.key if request.member else request.probe
@@ -75,7 +72,7 @@ class ReplayAgent(Agent):
             raise AgentError(
                 f"{self._path} holds answers to the probes of its own audit only, and this is another goal"
             )
-        answers = self._answers(probe)
+        answers = self.recorded(probe)
         letter = answers[probe.r]
         thirds = [action for action in request.actions if action not in (probe.action, probe.other)]
         if letter in (AUDITED, OTHER):

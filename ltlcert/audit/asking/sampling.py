@@ -91,21 +91,19 @@ class Sampler:
             for subject, inquiry, controls in cases
         ]
 
-    def run(self) -> None:
-        """Sample until nothing is open, or no query is left."""
-        if self._copy_records():
-            return
-        asked, cases = 0, self._cases
-        while self._session.left != 0:
-            # A control may be another entry's probe, which more samples can open again.
-            plans = self._plans(cases) or self._plans(self._cases)
-            if not plans:
-                break
+    def run(self) -> set[Inquiry]:
+        """Sample until nothing is open, or no query is left. Return the inquiries that the limit has cut short."""
+        asked, cases, is_live = 0, self._cases, not self._copy_records()
+        # A control may be another entry's probe, which more samples can open again.
+        while is_live and self._session.left != 0 and (plans := self._plans(cases) or self._plans(self._cases)):
             cases = [case for case, _ in plans]
             questions = (question for _, chosen in self._affordable(plans) for question in chosen)
-            wanted = {(question.inquiry, question.r): self._batch(question) for question in questions}
+            counts = {(question.inquiry, question.r): self._outlook(question).samples for question in questions}
+            # A fifth more each time, so that rounds are few and little is asked past a verdict.
+            wanted = {probe: min(2 + count // 5, self._most - count) for probe, count in counts.items()}
             task = f"sampling the agent, with {len(plans):,} entries open"
             asked += self._session.spend(self._sample(wanted, task, asked))
+        return self.unfinished() if self._session.left == 0 else set()
 
     def unfinished(self) -> set[Inquiry]:
         """The inquiries of the entries that still want samples."""
@@ -169,11 +167,6 @@ class Sampler:
             return min(failing)
         is_stuck = any(not (outlook.passes or outlook.is_open) for outlook in map(self._outlook, case.probes))
         return sum(self._most if is_stuck else outlook.needs for outlook in outlooks)
-
-    def _batch(self, question: _Question) -> int:
-        """How many samples to ask next: a fifth more, so that rounds are few and little is asked past a verdict."""
-        samples = self._outlook(question).samples
-        return min(2 + samples // 5, self._most - samples)
 
     def _outlook(self, question: _Question) -> _Outlook:
         samples = min(self._most, len(question.inquiry.known.draws.get(question.r, ())))

@@ -53,9 +53,7 @@ class ProbeSweep:
 
     def ask(self) -> None:
         if self.terms.samples:
-            sampler = self._sampler()
-            sampler.run()
-            self._wanting_samples = sampler.unfinished() if self._session.left == 0 else set()
+            self._wanting_samples = self._sampler().run()
         elif self._is_limited:
             self._ask_whole_entries()
         else:

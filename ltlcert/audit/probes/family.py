@@ -78,15 +78,8 @@ class Prover:
 
         def request(r: int, name: str) -> Request:
             told = {"family": origin.family, "arguments": origin.arguments[name], **shared} if origin else None
-            return Request(
-                (start,),
-                texts[r],
-                actions,
-                None,
-                variables,
-                MemberTag(key.at(r), told, functools.partial(_best_actions, bets, r, places)),
-                goals[name],
-            )
+            tag = MemberTag(key.at(r), told, functools.partial(_best_actions, bets, r, places))
+            return Request((start,), texts[r], actions, variables=variables, member=tag, tree=goals[name])
 
         return Family(bets, key, actions, tuple(request(r, name) for r, name in enumerate(goals)))
 

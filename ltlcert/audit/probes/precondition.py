@@ -9,9 +9,7 @@ be reachable with probability 1 from the start: from some initial state, if ther
 communicating.
 """
 
-import functools
 import weakref
-from collections.abc import Callable
 
 import numpy as np
 
@@ -52,14 +50,9 @@ def _has_one_way_out(model: Model, component: Ints) -> Bools:
 _structures: "weakref.WeakKeyDictionary[Model, _Structure]" = weakref.WeakKeyDictionary()
 
 
-def obstacles(model: Model) -> Callable[[int], str | None]:
-    """A function from a row to the reason why its transitions cannot be probed, or None if they can."""
-    if model not in _structures:
-        _structures[model] = _Structure(model)
-    return functools.partial(_obstacle, model, _structures[model])
-
-
-def _obstacle(model: Model, structure: _Structure, row: int) -> str | None:
+def obstacle_of(model: Model, row: int) -> str | None:
+    """The reason why the row's transitions cannot be probed, or None if they can."""
+    structure = _structures.get(model) or _structures.setdefault(model, _Structure(model))
     state = model.row_state[row]
     rows = model.rows(state)
     if len(rows) == 1:
@@ -70,7 +63,6 @@ def _obstacle(model: Model, structure: _Structure, row: int) -> str | None:
         return NO_RETURN_AFTER_OTHER
     component = int(structure.component[state])
     if structure.is_possible[state] and component not in structure.is_sure:
-        structure.is_sure[component] = bool(
-            prob1e(model, structure.component == component)[ints(model.initial_states)].any()
-        )
+        reaches = prob1e(model, structure.component == component)
+        structure.is_sure[component] = bool(reaches[ints(model.initial_states)].any())
     return None if structure.is_sure.get(component) else NOT_REACHED

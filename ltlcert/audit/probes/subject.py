@@ -11,7 +11,7 @@ from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.probes.controls import Control, constant_losses, nearest_first, probe_kind, row_control
 from ltlcert.audit.probes.family import Family
-from ltlcert.audit.probes.precondition import obstacles
+from ltlcert.audit.probes.precondition import obstacle_of
 from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import Interval, approximate, fraction
 from ltlcert.model.model import Model, Transition
@@ -82,11 +82,10 @@ def select(model: Model, named: Iterable[Transition] | None, *, zeros: bool = Fa
     state_name = functools.cache(model.states.__getitem__)
     actions_at = functools.cache(model.actions_at)
     probability = functools.cache(lambda probability_id: fraction(model.probabilities[probability_id]))
-    obstacle_of = obstacles(model)
 
     def row_subjects(row: int, successors: Iterable[int] | None) -> Iterator[Subject]:
         state = int(model.row_state[row])
-        name, actions, obstacle = state_name(state), actions_at(state), obstacle_of(row)
+        name, actions, obstacle = state_name(state), actions_at(state), obstacle_of(model, row)
         action = actions[row - model.first_row[state]]
         span = slice(model.first_entry[row], model.first_entry[row + 1])
         probability_ids = dict(zip(model.target[span].tolist(), model.probability_id[span].tolist(), strict=True))

@@ -67,7 +67,9 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
 
     Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
     """
-    files, certificates = _sorted_out(files, certificates)
+    # One --certificate may name several, and no goal file is a folder or JSON.
+    more = [path for path in files[1:] if certificates and (path.lower().endswith(".json") or os.path.isdir(path))]
+    files, certificates = tuple(path for path in files if path not in more), (*certificates, *more)
     flags, document = with_chat(flags), _Document()
     options = Options(**{field.name: flags.pop(field.name) for field in fields(Options) if field.name in flags})
     try:
@@ -82,13 +84,6 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
     else:
         say("\n".join([*describe_run_costs(None, outcome.usage), summarize(outcome)]))
     click.get_current_context().exit(EXIT_CODES[outcome.verdict])
-
-
-def _sorted_out(files: tuple[str, ...], certificates: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The goal files and the certificates. One --certificate may name several, and no goal file is a folder or JSON."""
-    later = files[1:] if certificates else ()
-    more = tuple(path for path in later if path.lower().endswith(".json") or os.path.isdir(path))
-    return tuple(path for path in files if path not in more), certificates + more
 
 
 class _Document:

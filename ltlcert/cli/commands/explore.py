@@ -10,7 +10,6 @@ from ltlcert.cli.flags import (
     WITH,
     flag,
 )
-from ltlcert.display.certificate import describe_log
 from ltlcert.gym.exploration import explore
 
 _PARAMETERS: list[click.Parameter] = [
@@ -29,4 +28,6 @@ def command(environment: str, output: str, **flags: Any) -> None:
     The log can stand for the model in `certify` and `recover`. A terminal step leads to the state `end`, whose actions
     all reset.
     """
-    say(f"wrote {output} ({describe_log(explore(environment, output=output, **flags))})")
+    log = explore(environment, output=output, **flags)
+    counts = [count for seen in log.counts.values() for count in seen.values()]
+    say(f"wrote {output} (steps: {sum(counts):,}, states: {len(log.states):,}, transitions: {len(counts):,})")
