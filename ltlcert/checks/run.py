@@ -17,16 +17,13 @@ from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.reading import read_goal_files
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import GoalFile, Statement
-from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
 
 if TYPE_CHECKING:
-    from ltlcert.agents.agent import Agent
     from ltlcert.audit.asking.opening import AgentLike
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
-    from ltlcert.checks.folder import Folder
-    from ltlcert.checks.journal import CheckJournal, JournaledAgent
+    from ltlcert.checks.journal import JournaledAgent
 
 _GoalFile = GoalFile[Check[Any]]
 
@@ -69,18 +66,27 @@ def check(
     done: list[CheckResult] = []
     with contextlib.ExitStack() as stack:
         folder = journal = None
+        if agent is not None:
+            from ltlcert.audit.asking.opening import agent_file, agent_name, black_box_kind, open_agent
+            from ltlcert.checks.journal import JournaledAgent, open_check_journal
         if out is not None:
             from ltlcert.checks.folder import open_folder
 
-            inputs = [*files, *(file.model_path for file in goal_files), _file_of(agent)]
+            inputs = [*files, *(file.model_path for file in goal_files), None if agent is None else agent_file(agent)]
             folder = stack.enter_context(open_folder(out, inputs))
             # The journal may stop the run, and the last run's results are then still there.
-            journal = stack.enter_context(_journal(agent, folder, reuse))
+            if agent is not None and (kind := black_box_kind(agent)):
+                journal = stack.enter_context(open_check_journal(folder.path, reuse, is_chat=kind == "chat"))
             stack.enter_context(folder.running([statement.name or statement.text for statement in statements]))
         for goal_file in goal_files:
-            asks = any(_asks(statement.check, bool(pool)) for statement in goal_file.statements)
-            with _opened(agent if asks else None, goal_file, timeout, briefing, jobs, options) as opened:
-                journaled = _journaled(opened, goal_file.model, journal) if journal and opened else None
+            with contextlib.ExitStack() as asking:
+                opened = None
+                if agent is not None and any(_asks(statement.check, bool(pool)) for statement in goal_file.statements):
+                    terms: Any = {"timeout": timeout, "briefing": briefing, "jobs": jobs, "options": options}
+                    opened = asking.enter_context(
+                        open_agent(agent, goal_file.model, renewal=goal_file.renewal, **terms)
+                    )
+                journaled = JournaledAgent(opened, goal_file.model, journal) if journal and opened else None
                 job = Job(goal_file.model, options, journaled or opened, folder is not None, pool)
                 for statement in goal_file.statements:
                     with _blamed_on(statement.place):
@@ -88,7 +94,7 @@ def check(
                     done.append(result)
                     # It is kept first, in case it cannot be shown. Writing its policy can fail, and comes last.
                     if folder:
-                        asked = _name_of(agent) if _asks(statement.check, bool(pool)) else None
+                        asked = agent_name(agent) if _asks(statement.check, bool(pool)) else None
                         folder.keep(result, statement.check.terms(), job.model, goal_file.model_name, asked)
                     if on_result:
                         on_result(result)
@@ -111,39 +117,6 @@ def _pool(certificates: Any, goal_files: Sequence[_GoalFile]) -> "Sequence[Certi
 
 def _asks(question: Check[Any], has_certificates: bool) -> bool:
     return question.needs_agent and not (has_certificates and question.takes_certificates)
-
-
-def _name_of(agent: object) -> str | None:
-    from ltlcert.audit.asking.opening import agent_name
-
-    return agent_name(agent)
-
-
-def _file_of(agent: object) -> str | None:
-    if agent is None:
-        return None
-    from ltlcert.audit.asking.opening import agent_file
-
-    return agent_file(agent)
-
-
-def _journal(
-    agent: "AgentLike | None", folder: "Folder", reuse: Reuse
-) -> "contextlib.AbstractContextManager[CheckJournal | None]":
-    """Only a black box gets one."""
-    if agent is not None:
-        from ltlcert.audit.asking.opening import black_box_kind
-        from ltlcert.checks.journal import open_check_journal
-
-        if kind := black_box_kind(agent):
-            return open_check_journal(folder.path, reuse, is_chat=kind == "chat")
-    return contextlib.nullcontext()
-
-
-def _journaled(agent: "Agent", model: Model, journal: "CheckJournal") -> "JournaledAgent":
-    from ltlcert.checks.journal import JournaledAgent
-
-    return JournaledAgent(agent, model, journal)
 
 
 def _with_default_checks(goal_file: _GoalFile) -> _GoalFile:
@@ -172,17 +145,6 @@ def _validated(goal_file: _GoalFile, has_agent: bool, has_certificates: bool) ->
         with _blamed_on(statement.place):
             statement.check.validate(statement.place)
     return goal_file
-
-
-def _opened(
-    agent: "AgentLike | None", goal_file: _GoalFile, timeout: float, briefing: str | None, jobs: int, options: Options
-) -> "contextlib.AbstractContextManager[Agent | None]":
-    if agent is None:
-        return contextlib.nullcontext()
-    from ltlcert.audit.asking.opening import open_agent
-
-    model, renewal = goal_file.model, goal_file.renewal
-    return open_agent(agent, model, timeout=timeout, briefing=briefing, jobs=jobs, renewal=renewal, options=options)
 
 
 def _run(

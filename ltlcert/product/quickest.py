@@ -2,7 +2,7 @@
 
 A layer's values are, for each state, the logarithm of its chance of success, and its expected steps given success.
 Logarithms, because 2,000 tosses of a coin are beyond floats. These are guesses, and nothing proved rests on them:
-whatever is picked is optimal, and surely leaves the layer. Where floats cannot tell, the rows of `choices` are played,
+whatever is picked is optimal, and surely leaves the layer. Where floats cannot tell, `OptimalRows.played` stays,
 and the steps are NaN.
 
 A layer with one state from which to leave is solved once. Its chances then scale, and its steps add.

@@ -1,4 +1,4 @@
-"""The best exit of each node of a region, as a fixed expression in the layer's inputs (see `wiring`).
+"""The best exit of each node of a region, as a fixed expression in the layer's inputs (see `product/wiring.py`).
 
 An exit is worth a linear form in the inputs, plus its reward. Building the forms does all that does not depend on the
 inputs' values, so that it is done once for all the layers that share it.
