@@ -7,14 +7,16 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
-from io import BufferedReader
-from typing import IO, cast
+from typing import IO, Any
 
+from ltlcert.agents.agent import Request
 from ltlcert.base.errors import AgentError, printable
 
-LONGEST_LINE = 10_000_000
+POLL_SECONDS = 0.25
 
+_LONGEST_LINE = 10_000_000
 _CHUNK = 1 << 16
 _KEPT_ERRORS = 2000
 _MOST_LOGGED = 10_000_000
@@ -22,19 +24,18 @@ _GRACE_SECONDS = 2.0
 # The guard's input closes when the parent ends in any way, a kill included.
 _GUARD = "import os, sys\nsys.stdin.read()\ntry: os.killpg(int(sys.argv[1]), 9)\nexcept OSError: pass"
 
-# What a child wrote: some whole lines, or None once its output has ended.
-Output = tuple["Child", list[bytes] | None]
+# What children wrote: some whole lines, or None once a child's output has ended.
+Outputs = queue.SimpleQueue[tuple["Child", list[bytes] | None]]
 
 
 class Child:
-    """A running program. Threads serve all three pipes, so that neither side can block the other."""
+    """A running program. Threads serve all three pipes, so that neither side can block the other.
+
+    `pending` has the requests that it has yet to answer, by their ids, each with the key of its question.
+    """
 
     def __init__(
-        self,
-        command: Sequence[str],
-        folder: str | None,
-        outputs: "queue.SimpleQueue[Output]",
-        log: Callable[[str], None],
+        self, command: Sequence[str], folder: str | None, outputs: Outputs, log: Callable[[str], None]
     ) -> None:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         try:
@@ -49,7 +50,9 @@ class Child:
             self._guard = subprocess.Popen(guard, stdin=pipe, stdout=nowhere, stderr=nowhere, start_new_session=True)
         self._inputs: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._last_errors = b""
-        self._is_stopping = False
+        self._is_stopping = self._was_seen_dead = False
+        self.pending: dict[int, tuple[Any, Request]] = {}
+        self.silent_since = 0.0
         self._error_reader = _started(self._read_errors, self._process.stderr, log)
         self._threads = [
             self._error_reader,
@@ -81,18 +84,27 @@ class Child:
         for thread in self._threads:
             thread.join(_GRACE_SECONDS)
 
-    def has_exited(self) -> bool:
-        return self._process.poll() is not None
+    def check_silence(self, timeout: float) -> None:
+        """Raise AgentError if it owes a reply, and has died or has been silent for too long."""
+        silence = time.monotonic() - self.silent_since if self.pending else 0
+        # A process that it started may hold its output open after it has died.
+        if silence > POLL_SECONDS and self._process.poll() is not None:
+            if self._was_seen_dead:
+                raise self.death()
+            self._was_seen_dead = True
+        elif silence > timeout:
+            advice = "raise --timeout if it is slow, and make sure that it flushes each line"
+            raise AgentError(f"the agent timed out: no reply in {timeout:g} s; {advice}{self._last_words()}")
 
-    def fate(self) -> str:
-        """Why its output ended, in words that follow "the agent"."""
-        code = self._wait()
-        if code is None:
-            return "closed its output"
-        self._error_reader.join(_GRACE_SECONDS / 4)
-        return f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+    def death(self) -> AgentError:
+        """The error that says why its output ended."""
+        fate = "closed its output"
+        if (code := self._wait()) is not None:
+            self._error_reader.join(_GRACE_SECONDS / 4)
+            fate = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+        return AgentError(f"the agent {fate} before it had answered everything{self._last_words()}")
 
-    def last_words(self) -> str:
+    def _last_words(self) -> str:
         """The end of its standard error, ready to follow a message."""
         lines = [printable(line).strip()[:200] for line in self._last_errors.decode(errors="replace").splitlines()]
         shown = [line for line in lines if line and not line.startswith("Traceback")][-6:]
@@ -111,10 +123,10 @@ class Child:
                 stream.write(data)
                 stream.flush()
 
-    def _read_lines(self, stream: IO[bytes], outputs: "queue.SimpleQueue[Output]") -> None:
+    def _read_lines(self, stream: IO[bytes], outputs: Outputs) -> None:
         rest = b""
         with stream:
-            while len(rest) <= LONGEST_LINE and (chunk := cast(BufferedReader, stream).read1(_CHUNK)):
+            while len(rest) <= _LONGEST_LINE and (chunk := os.read(stream.fileno(), _CHUNK)):
                 *lines, rest = (rest + chunk).split(b"\n")
                 if any(map(bytes.strip, lines)) and not self._is_stopping:
                     outputs.put((self, lines))
@@ -124,7 +136,7 @@ class Child:
     def _read_errors(self, stream: IO[bytes], log: Callable[[str], None]) -> None:
         size = 0
         with stream:
-            while chunk := cast(BufferedReader, stream).read1(_CHUNK):
+            while chunk := os.read(stream.fileno(), _CHUNK):
                 self._last_errors = (self._last_errors + chunk)[-_KEPT_ERRORS:]
                 if size < _MOST_LOGGED:
                     log(chunk.decode(errors="replace"))

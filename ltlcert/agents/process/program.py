@@ -7,12 +7,11 @@ import queue
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
-from ltlcert.agents.process.child import Child, Output
+from ltlcert.agents.process.child import POLL_SECONDS, Child, Outputs
 from ltlcert.base.errors import AgentError, printable
 from ltlcert.base.numbers import shorten
 
@@ -20,7 +19,6 @@ LOG_FILE = "agent.log"
 
 _EXPECTED = 'a reply is one line such as {"id": 7, "action": "push"}; anything else belongs on standard error'
 _MOST_IN_FLIGHT = 128
-_POLL_SECONDS = 0.25
 
 
 def read_reply(line: bytes) -> tuple[int, object]:
@@ -64,15 +62,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-@dataclass
-class _Backlog:
-    """What one copy of the program has yet to answer, and since when it has been silent."""
-
-    pending: dict[int, tuple[Any, Request]] = field(default_factory=dict)
-    silent_since: float = 0.0
-    was_seen_dead: bool = False
-
-
 class ProgramAgent(Agent):
     """Up to `copies` processes of one program, each with several requests in flight."""
 
@@ -86,8 +75,8 @@ class ProgramAgent(Agent):
         self.copies = copies
         self._folder = os.getcwd()
         self._most_in_flight = _MOST_IN_FLIGHT
-        self._backlogs: dict[Child, _Backlog] = {}
-        self._outputs: queue.SimpleQueue[Output] | None = None
+        self._children: list[Child] = []
+        self._outputs: Outputs | None = None
 
     def identity(self) -> str:
         return self._identity
@@ -98,13 +87,13 @@ class ProgramAgent(Agent):
         try:
             while self._hand_out(waiting, outputs):
                 try:
-                    child, lines = outputs.get(timeout=min(_POLL_SECONDS, self._timeout))
+                    child, lines = outputs.get(timeout=min(POLL_SECONDS, self._timeout))
                 except queue.Empty:
                     pass
                 else:
                     yield from self._received(child, lines)
-                if outputs.empty():
-                    self._check_silence()
+                for child in self._children if outputs.empty() else ():
+                    child.check_silence(self._timeout)
         except BaseException:
             # Replies to an abandoned stream must not reach the next one.
             self._stop(gently=False)
@@ -116,26 +105,23 @@ class ProgramAgent(Agent):
     def _command(self) -> list[str]:
         return self._words
 
-    def _hand_out(self, waiting: Iterator[tuple[Key, Request]], outputs: "queue.SimpleQueue[Output]") -> bool:
+    def _hand_out(self, waiting: Iterator[tuple[Key, Request]], outputs: Outputs) -> bool:
         """Give more requests to the copies that have room. False once nothing is left to wait for."""
-        in_flight = sum(len(backlog.pending) for backlog in self._backlogs.values())
+        in_flight = sum(len(child.pending) for child in self._children)
         room = self._most_in_flight * self.copies - in_flight
         fresh = list(itertools.islice(waiting, room)) if room >= self._most_in_flight // 2 else []
         needed = max([in_flight + len(fresh), *((request.copy or 0) + 1 for _, request in fresh)])
-        while len(self._backlogs) < min(self.copies, needed):
+        while len(self._children) < min(self.copies, needed):
             folder = self._folder if os.path.isdir(self._folder) else None
-            self._backlogs[Child(self._command(), folder, outputs, self._log)] = _Backlog()
+            self._children.append(Child(self._command(), folder, outputs, self._log))
         lines: dict[Child, list[str]] = {}
-        backlogs = list(self._backlogs.items())
         for key, request in fresh:
-            if request.copy is None:
-                child, backlog = min(backlogs, key=lambda pair: len(pair[1].pending))
-            else:
-                child, backlog = backlogs[request.copy]
-            if not backlog.pending:
-                backlog.silent_since = time.monotonic()
+            allowed = self._children if request.copy is None else [self._children[request.copy]]
+            child = min(allowed, key=lambda child: len(child.pending))
+            if not child.pending:
+                child.silent_since = time.monotonic()
             message = self.message(request)
-            backlog.pending[message["id"]] = key, request
+            child.pending[message["id"]] = key, request
             lines.setdefault(child, []).append(json.dumps(message) + "\n")
         for child, batch in lines.items():
             child.send("".join([*batch, self._end_of_batch]).encode())
@@ -143,37 +129,21 @@ class ProgramAgent(Agent):
 
     def _received(self, child: Child, lines: list[bytes] | None) -> Iterator[tuple[Any, Answer]]:
         if lines is None:
-            raise self._death(child)
-        backlog = self._backlogs[child]
+            raise child.death()
         for line in filter(bytes.strip, lines):
             number, reply = read_reply(line)
-            if number not in backlog.pending:
+            if number not in child.pending:
                 raise AgentError(f"the agent replied with the id {number}, which no open request has")
-            key, request = backlog.pending.pop(number)
+            key, request = child.pending.pop(number)
             yield key, read_answer(reply, request)
-            backlog.silent_since = time.monotonic()
-
-    def _check_silence(self) -> None:
-        for child, backlog in self._backlogs.items():
-            silence = time.monotonic() - backlog.silent_since if backlog.pending else 0
-            # A process that it started may hold its output open after it has died.
-            if silence > _POLL_SECONDS and child.has_exited():
-                if backlog.was_seen_dead:
-                    raise self._death(child)
-                backlog.was_seen_dead = True
-            elif silence > self._timeout:
-                advice = "raise --timeout if it is slow, and make sure that it flushes each line"
-                raise AgentError(f"the agent timed out: no reply in {self._timeout:g} s; {advice}{child.last_words()}")
-
-    def _death(self, child: Child) -> AgentError:
-        return AgentError(f"the agent {child.fate()} before it had answered everything{child.last_words()}")
+            child.silent_since = time.monotonic()
 
     def _log(self, text: str) -> None:
         if self.recorder:
             self.recorder(LOG_FILE, text)
 
     def _stop(self, *, gently: bool) -> None:
-        children, self._backlogs, self._outputs = list(self._backlogs), {}, None
+        children, self._children, self._outputs = self._children, [], None
         for child in children:
             child.end_input()
         for child in children:
