@@ -15,7 +15,7 @@ row to be visited may have 1/(j(j+1)) of the risk, so each of R rows gets 1/(R(R
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
@@ -105,9 +105,12 @@ class Evidence:
 
 
 def _refuted_rows(model: Model, certificate: Certificate) -> Iterator[int]:
-    """The rows in which the certificate's log has steps that the model rules out."""
+    """The rows in which the certificate's log has steps that the model rules out.
+
+    Either the log lists another successor, or its hits on all the possible ones fall short of its visits.
+    """
     hits_in: dict[tuple[str, str], dict[str, int]] = collections.defaultdict(dict)
-    visits_to: dict[tuple[str, str], int] = {}
+    visits_to = collections.Counter[tuple[str, str]]()
     for state, action, successor in certificate.origin.impossible_steps:
         hits_in[state, action][normal(successor)] = 1
     for entry in certificate.transitions if certificate.is_logged else ():
@@ -116,14 +119,9 @@ def _refuted_rows(model: Model, certificate: Certificate) -> Iterator[int]:
     is_restarted = model.absorbing() & (certificate.restart or certificate.reset)
     for (state, action), hits in hits_in.items():
         possible = set(map(normal, model.possible(state, action)))
-        if possible and _has_other_steps(possible, hits, visits_to.get((state, action), 0)):
+        lists_another = any(hits[successor] for successor in hits.keys() - possible)
+        falls_short = possible <= hits.keys() and sum(hits.values()) < visits_to[state, action]
+        if possible and (lists_another or falls_short):
             row, _ = model.locate(Transition(state, action, state))
             if not is_restarted[model.row_state[row]]:
                 yield row
-
-
-def _has_other_steps(possible: Set[str], hits: Mapping[str, int], visits: int) -> bool:
-    """Whether the log left `possible`: it lists another successor, or its hits there fall short of the visits."""
-    if any(count and successor not in possible for successor, count in hits.items()):
-        return True
-    return possible <= hits.keys() and sum(hits[successor] for successor in possible) < visits

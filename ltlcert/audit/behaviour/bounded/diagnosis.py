@@ -67,8 +67,7 @@ class Diagnosis:
 
     def decision(self) -> Decision | None:
         losses = {point: loss for point in self._paths.cost if (loss := self._loss(point)[0]) > 0}
-        for point in self._stuck:
-            losses[point] = self._value(point)
+        losses |= {point: self._value(point) for point in self._stuck}
         if not losses:
             return None
         point = max(losses, key=lambda p: round(_logarithm(losses[p]) - self._paths.cost[p], 9))
