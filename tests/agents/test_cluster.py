@@ -60,8 +60,8 @@ def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster
         finally:
             (tmp_path / "behave").touch()
         assert sweep.result() == serial
-    # The header, the probes, a control for each sure row, the recheck, and the mark of a finished run.
-    assert len(lines(tmp_path / "out/journal.jsonl")) == 1 + 60 + 3 + 2
+    # The header, the rechecks needed, the probes, a control for each sure row, the recheck, and the finishing mark.
+    assert len(lines(tmp_path / "out/journal.jsonl")) == 2 + 60 + 3 + 2
     assert_none_left(tmp_path)
 
     bisected = certify(door(), lambda request: "wait", scheduler=address, search="bisect", **TERMS)
@@ -74,7 +74,7 @@ def test_a_sweep_survives_a_worker_and_reports_a_broken_agent_or_cluster(cluster
     (tmp_path / "behave").unlink()
     with pytest.raises(AgentError, match="out of tokens"):
         certify(door(), puppet("die"), scheduler=address, out="broken", **TERMS)
-    assert 1 < len(lines(tmp_path / "broken/journal.jsonl")) < 1 + 60
+    assert 2 < len(lines(tmp_path / "broken/journal.jsonl")) < 2 + 60
 
     (tmp_path / "waiting").unlink()
     with ThreadPoolExecutor(1) as pool:
