@@ -7,7 +7,6 @@ in. Their event loop has a thread of its own, since the caller's may run one alr
 import asyncio
 import contextlib
 import email.utils
-import itertools
 import json
 import math
 import os
@@ -21,6 +20,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
+import tenacity
 
 from ltlcert.agents.chat.completion import Completion, Messages, read_completion
 from ltlcert.agents.chat.credentials import KEY_VARIABLES, api_key, redacted
@@ -59,6 +59,10 @@ class _Response(NamedTuple):
     status: int | None
     text: str
     retry_after: float = 0
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status is None or self.status in (408, 409, 429) or self.status >= 500
 
 
 class Endpoint:
@@ -117,17 +121,21 @@ class Endpoint:
         """
         # The pauses double, and add up to the timeout at most.
         retries = min(_MOST_RETRIES, int(math.log2(self._timeout / _FIRST_PAUSE + 1)))
-        for tries in itertools.count(1):
-            response = await self._negotiate(messages, settings)
-            is_transient = response.status is None or response.status in (408, 409, 429) or response.status >= 500
-            if not is_transient or tries > retries or response.retry_after > 2 * self._timeout:
-                break
-            await self._pause(max(_FIRST_PAUSE * 2 ** (tries - 1), response.retry_after))
+        back_off = tenacity.wait_exponential(_FIRST_PAUSE)
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(lambda got: got.is_transient and got.retry_after <= 2 * self._timeout),
+            wait=lambda state: max(back_off(state), _last_response(state).retry_after),
+            stop=tenacity.stop_after_attempt(1 + retries),
+            sleep=self._pause,
+            retry_error_callback=_last_response,
+        )
+        response: _Response = await retrying(self._negotiate, messages, settings)
         if response.status == 200:
             if completion := read_completion(response.text, response.messages):
                 return completion._replace(left_out=[key for key in settings if key not in response.settings])
             raise AgentError(f"{self.url} did not send a chat completion: {self._excerpt(response.text)}")
         what = "broke the connection" if response.status is None else f"answered with status {response.status}"
+        tries = retrying.statistics["attempt_number"]
         message = f"{self.url} {what}{f' after {tries} tries' * (tries > 1)}: {self._excerpt(response.text)}"
         raise AgentError(message, hint=_advice(response))
 
@@ -180,6 +188,11 @@ def _serve(loop: asyncio.AbstractEventLoop, client: httpx.AsyncClient) -> None:
         for task in asyncio.all_tasks(loop):
             task.cancel()
         runner.run(client.aclose())
+
+
+def _last_response(state: tenacity.RetryCallState) -> _Response:
+    assert state.outcome
+    return state.outcome.result()
 
 
 def _cause(error: BaseException) -> str:

@@ -1,8 +1,8 @@
 """The exits of a layer in which no row waits, and whose successors have many different values: one step of a deadline.
 
-`exits.py` folds such a layer into linear forms first, which pays if they are few or often used. Under a deadline they are
-neither: the states that can occur, and those that can still arrive in time, change with each of hundreds of steps. So
-a sweep only finds the states that are worth a terminal or one input, and gives each other state its result by one
+`exits.py` folds such a layer into linear forms first, which pays if they are few or often used. Under a deadline they
+are neither: the states that can occur, and those that can still arrive in time, change with each of hundreds of steps.
+So a sweep only finds the states that are worth a terminal or one input, and gives each other state its result by one
 compiled Bellman step on the model's own rows. Exact values pass from sweep to sweep as `Numerators`.
 """
 
