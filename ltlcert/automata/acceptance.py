@@ -6,7 +6,7 @@ each.
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal, NamedTuple
 
 MOST_MARKS = 31
@@ -51,6 +51,11 @@ class Acceptance(NamedTuple):
     def among(self, marks: int) -> "Acceptance":
         """The condition, simplified for runs that see no marks but these."""
         return self.with_meanings(lambda mark: Acceptance("Inf", mark) if marks >> mark & 1 else NEVER)
+
+    def on_edges(self, marks: Collection[int]) -> "Acceptance":
+        """The condition for runs on edges with these sets of marks, without the marks that are on all or on none."""
+        everywhere, somewhere = functools.reduce(int.__and__, marks), functools.reduce(int.__or__, marks)
+        return self.among(somewhere).with_meanings(lambda m: ALWAYS if everywhere >> m & 1 else Acceptance("Inf", m))
 
     def text(self, atom: "Callable[[Acceptance], str]" = lambda atom: f"{atom.kind}({atom.mark})") -> str:
         """The condition in the syntax of HOA, unless `atom` spells the atoms otherwise."""

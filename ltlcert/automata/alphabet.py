@@ -8,13 +8,15 @@ them occur, so there are two letters. A set of letters is an int with a bit for 
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ltlcert.automata.acceptance import NEVER, Acceptance
-from ltlcert.automata.protocol import SILENT, Automaton, Edges, Role, State, is_decided, role_of
+from ltlcert.automata.protocol import SILENT, Edges, Role, State, is_decided, role_of
 from ltlcert.base.arrays import Ints, bits_of, ints, mask_of
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.conditions import rows_where
@@ -67,6 +69,28 @@ class Alphabet:
         """One letter of a set that is not empty, as a set."""
         return letters & -letters
 
+    def side_by_side(self, each: Sequence[Iterable[tuple[int, Target | None]]]) -> Iterator[tuple[int, list[Target]]]:
+        """Run several states at once, given the letters and the target of each of their edges.
+
+        Yields each class of letters that they all treat alike, with the target of each state. A target of None decides
+        the outcome whatever the other states do, so its letters are not split further, and come with no targets.
+        """
+        remaining = self.everything
+        while remaining:
+            letter, alike = self.first(remaining), remaining
+            targets: list[Target] = []
+            for classes in each:
+                for letters, target in classes:  # noqa: B007
+                    if letters & letter:
+                        break
+                if target is None:
+                    alike, targets = letters & remaining, []
+                    break
+                alike &= letters
+                targets.append(target)
+            yield alike, targets
+            remaining &= ~alike
+
     def derived(self, condition: Condition) -> Condition:
         """Enter a Boolean combination of the known conditions in `letters`, and return it."""
         if condition not in self.letters:
@@ -79,13 +103,13 @@ class Alphabet:
             self.letters[condition] = letters
         return condition
 
-    def satisfying(self, cube: Iterable[tuple[int, bool]], conditions: Sequence[Condition] = ()) -> int:
-        """The letters that satisfy a cube. Its indices refer to `conditions`, by default to the alphabet's."""
-        letters = self.everything
-        for index, holds in cube:
-            where_true = self.letters[(conditions or self.conditions)[index]]
-            letters &= where_true if holds else ~where_true
-        return letters
+    def satisfying(self, cubes: Iterable[Iterable[tuple[int, bool]]], conditions: Sequence[Condition] = ()) -> int:
+        """The letters that satisfy one of the cubes. Their indices refer to `conditions`, by default the alphabet's."""
+        found, conditions = self.nothing, conditions or self.conditions
+        for cube in cubes:
+            sides = (self.letters[conditions[i]] if holds else ~self.letters[conditions[i]] for i, holds in cube)
+            found |= functools.reduce(operator.and_, sides, self.everything)
+        return found
 
     def guards(self, partition: tuple[int, ...]) -> list[list[Cube]]:
         """A guard in disjunctive normal form for each class of letters.
@@ -116,41 +140,39 @@ class Alphabet:
         return list(dict.fromkeys(self.model.row_state[self._example_row].tolist()))
 
 
+@dataclass(eq=False, repr=False)
 class LetterEdges(Edges):
     """Edge i is taken on the letters `partition[i]`."""
 
-    def __init__(
-        self,
-        alphabet: Alphabet,
-        partition: tuple[int, ...],
-        roles: tuple[Role, ...],
-        marks: tuple[int, ...] = (),
-        acceptance: Acceptance = NEVER,
-    ) -> None:
-        self._alphabet, self.partition, self.roles = alphabet, partition, roles
-        self.marks, self.acceptance = marks, acceptance
+    alphabet: Alphabet
+    partition: tuple[int, ...]
+    roles: tuple[Role, ...]
+    marks: tuple[int, ...] = ()
+    acceptance: Acceptance = NEVER
 
     def of_rows(self, rows: Ints) -> Ints:
-        of_letter = np.full(self._alphabet.size + 1, SILENT, np.int32)
+        of_letter = np.full(self.alphabet.size + 1, SILENT, np.int32)
         for edge, letters in enumerate(self.partition):
-            of_letter[:-1][mask_of(letters, self._alphabet.size)] = edge
-        return of_letter.take(self._alphabet.letter_of_row.take(rows))
+            of_letter[:-1][mask_of(letters, self.alphabet.size)] = edge
+        return of_letter.take(self.alphabet.letter_of_row.take(rows))
 
 
-class GoalAutomaton(Automaton, Protocol):
-    """An automaton that reads the letters of an alphabet."""
+class GoalAutomaton(ABC):
+    """An `Automaton` that reads the letters of an alphabet."""
 
     alphabet: Alphabet
+    roots: Sequence[State]
 
+    @abstractmethod
     def moves(self, state: Any) -> tuple[LetterEdges, Sequence[State]]: ...
 
-    def after(self, state: State, row: int) -> State:
-        return self.after_letter(state, 1 << int(self.alphabet.letter_of_row[row]))
+    @abstractmethod
+    def rank(self, state: Any) -> int: ...
 
-    def after_letter(self, state: State, letter: int) -> State:
+    def after(self, state: State, row: int) -> State:
         if is_decided(state):
             return state
-        edges, successors = self.moves(state)
+        letter, (edges, successors) = 1 << int(self.alphabet.letter_of_row[row]), self.moves(state)
         return next((to for letters, to in zip(edges.partition, successors, strict=True) if letters & letter), state)
 
 
@@ -164,14 +186,10 @@ def merged(partition: Iterable[int], successors: Iterable[Target]) -> tuple[tupl
 
 def conditions_of(goals: Iterable[Goal]) -> list[Condition]:
     """The distinct conditions, in the order in which they are written."""
-    found: dict[Condition, None] = {}
-    seen: set[Goal] = set()
+    seen: dict[Goal, None] = {}
     pending = list(goals)[::-1]
     while pending:
-        goal = pending.pop()
-        if goal not in seen:
-            seen.add(goal)
+        if (goal := pending.pop()) not in seen:
+            seen[goal] = None
             pending += goal.children[::-1]
-            if isinstance(goal, tree.Step | tree.Avoiding):
-                found[goal.condition] = None
-    return list(found)
+    return list(dict.fromkeys(goal.condition for goal in seen if isinstance(goal, tree.Step | tree.Avoiding)))

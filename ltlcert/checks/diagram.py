@@ -1,16 +1,14 @@
 """A goal's whole automaton, to look at or to hand on."""
 
-from ltlcert.automata.building import lazy_automaton
-from ltlcert.automata.counting.minimal import MinimalDfa, minimal_dfa
 from ltlcert.automata.export import writing
-from ltlcert.automata.export.listing import dfa_listing, omega_listing
+from ltlcert.automata.export.listing import listing_of
 from ltlcert.base.arguments import checked
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
 from ltlcert.base.recursion import room_to_recurse
 from ltlcert.base.showing import brief, counted
 from ltlcert.logic.goals.goal_file import parse_goal
-from ltlcert.logic.goals.tree import Goal, Ltl
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
 
 
@@ -19,9 +17,7 @@ class Diagram:
 
     def __init__(self, model: Model, goal: Goal, name: str, max_states: int) -> None:
         self._model, self._goal, self._name, self._max_states = model, goal, name, max_states
-        built = (lazy_automaton if isinstance(goal, Ltl) else minimal_dfa)(model, [goal], max_states)
-        self._listing = dfa_listing(built) if isinstance(built, MinimalDfa) else omega_listing(built, max_states)
-        self._alphabet = built.alphabet
+        self._listing = listing_of(model, goal, max_states)
         self.states = len(self._listing.edges)
         self.acceptance = None if self._listing.acceptance is None else self._listing.acceptance.text()
 
@@ -30,7 +26,7 @@ class Diagram:
 
     @room_to_recurse
     def to_dot(self) -> str:
-        return "".join(writing.dot(self._listing, self._alphabet))
+        return "".join(writing.dot(self._listing))
 
     @room_to_recurse
     def to_hoa(self) -> str:
@@ -41,7 +37,7 @@ class Diagram:
     def to_svg(self) -> str:
         from ltlcert.display.automaton import automaton_svg
 
-        return automaton_svg(self._listing, self._alphabet, shorten(self._name, 300), self._summary())
+        return automaton_svg(self._listing, shorten(self._name, 300), self._summary())
 
     _repr_svg_ = to_svg
 

@@ -1,6 +1,5 @@
 """Draw a goal's automaton as SVG. The states are numbered as in its DOT file, but guards and marks are simplified."""
 
-import functools
 import html
 import itertools
 import math
@@ -9,7 +8,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, marks_text
+from ltlcert.automata.acceptance import ALWAYS, NEVER, marks_text
 from ltlcert.automata.alphabet import Alphabet, Cube
 from ltlcert.automata.counting.minimal import LOST, WON
 from ltlcert.automata.export.listing import AutomatonListing
@@ -30,12 +29,12 @@ Point = tuple[float, float]
 Line = tuple[str, str]
 
 
-def automaton_svg(listing: AutomatonListing, alphabet: Alphabet, title: str, summary: str) -> str:
+def automaton_svg(listing: AutomatonListing, title: str, summary: str) -> str:
     """The SVG text. An automaton that is too large to read gets only its `summary`."""
     first_states = enumerate(listing.edges[: _MOST_STATES + 2])
     arrows = {(state, edge.to) for state, edges in first_states for edge in edges if edge.to != LOST}
     if len(listing.edges) <= _MOST_STATES + 1 and len(arrows) <= _MOST_ARROWS:
-        guards, listing = _Guards(alphabet), _without_idle_marks(listing)
+        guards, listing = _Guards(listing.alphabet), _without_idle_marks(listing)
         labels = guards.labels(listing)
         if all(len(lines) <= _MOST_LINES for lines in labels.values()):
             parts, width, height = _drawing(listing.root, labels)
@@ -49,13 +48,10 @@ def _without_idle_marks(listing: AutomatonListing) -> AutomatonListing:
     marks = [edge.marks for edges in listing.edges[WON + 1 :] for edge in edges if edge.to > WON]
     if listing.acceptance is None or not marks:
         return listing._replace(acceptance=None)
-    everywhere, somewhere = functools.reduce(operator.and_, marks), functools.reduce(operator.or_, marks)
-    acceptance = listing.acceptance.among(somewhere).with_meanings(
-        lambda mark: ALWAYS if everywhere >> mark & 1 else Acceptance("Inf", mark)
-    )
+    acceptance = listing.acceptance.on_edges(marks)
     kept = acceptance.marks()
     edges = [[edge._replace(marks=edge.marks & kept * (edge.to > WON)) for edge in out] for out in listing.edges]
-    return AutomatonListing(listing.root, edges, None if acceptance == NEVER else acceptance)
+    return listing._replace(edges=edges, acceptance=None if acceptance == NEVER else acceptance)
 
 
 def _key(listing: AutomatonListing, labels: Iterable[list[Line]]) -> Iterator[str]:
@@ -105,12 +101,12 @@ class _Guards:
         wide: list[Cube] = []
         for cube in cubes:
             for literal in sorted(cube, key=operator.itemgetter(1)):
-                if not satisfying(rest := tuple([other for other in cube if other != literal])) & ~letters:
+                if not satisfying([rest := tuple([other for other in cube if other != literal])]) & ~letters:
                     cube = rest
             wide.append(tuple(sorted(cube, key=lambda literal: (not literal[1], literal[0]))))
         wide = list(dict.fromkeys(wide))
         for cube in sorted(wide, key=len, reverse=True):
-            if functools.reduce(operator.or_, (satisfying(other) for other in wide if other != cube), 0) == letters:
+            if satisfying(other for other in wide if other != cube) == letters:
                 wide.remove(cube)
         return wide
 

@@ -48,13 +48,13 @@ def test_the_shortened_guards_accept_what_the_goal_does(table, goal):
     model, rng = ltlcert.model_from_table(table), random.Random(0)
     diagram = ltlcert.automaton(model, oracle.text(goal))
     ElementTree.fromstring(diagram.to_svg())
-    guards = automaton._Guards(diagram._alphabet)
+    guards = automaton._Guards(diagram._listing.alphabet)
     labels = guards.labels(diagram._listing)
     full = {short: text for text, short in guards._abbreviated.items()}
     pairs = [(state, action) for state in table for action in table[state]]
     holding = {
         text: [pair for row, pair in enumerate(pairs) if mask[row]]
-        for text, condition in zip(guards._texts, diagram._alphabet.conditions, strict=True)
+        for text, condition in zip(guards._texts, diagram._listing.alphabet.conditions, strict=True)
         for mask in [rows_where(condition, model)]
     }
 

@@ -17,6 +17,7 @@ The goals share their states. A goal only moves forward, so the only cycles are 
 ever is lost.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Iterable, Sequence
@@ -85,22 +86,17 @@ class CountingAutomaton(GoalAutomaton):
     """It reads the letters of the model's rows, unless it is given another `alphabet`."""
 
     def __init__(self, model: Model, goals: Sequence[Goal], max_states: int, alphabet: Alphabet | None = None) -> None:
-        sizes: dict[Goal, tuple[int, int]] = {}
-        length, self.expected_size = map(max, zip(*(_estimated_size(goal, sizes) for goal in goals), strict=True))
+        length, self.expected_size = _estimated_size(goals)
         if length * STATE_COST > max_states:
             raise too_many_states("the goal's product", max_states)
         self.alphabet = alphabet or Alphabet(model, goals)
         self.budget = budget = Budget("the goal's automaton, which counts towards the product,", max_states)
         self._nfa = Nfa(self.alphabet, lambda work: budget.charge(work * _COUNTING_COST))
         self._simulation = SimulationPreorder(self._nfa, budget.charge)
-        self._shapes: dict[Configurations, Shape] = {}
+        self._shape = functools.cache(Shape)
         self._moves_of_state: dict[Subset, tuple[LetterEdges, Sequence[State]]] = {}
         self._reduced: dict[Subset, Subset] = {}
-        self._roots = [self._subset(start) if start else Terminal.LOST for start in map(self._nfa.start, goals)]
-
-    @property
-    def roots(self) -> Sequence[State]:
-        return self._roots
+        self.roots = [self._subset(start) if start else Terminal.LOST for start in map(self._nfa.start, goals)]
 
     def moves(self, state: Subset) -> tuple[LetterEdges, Sequence[State]]:
         table = state[0].tables.get(tuple(map(bool, state[1])))
@@ -177,11 +173,6 @@ class CountingAutomaton(GoalAutomaton):
         )
         return self._shape(self._shifted(configurations, loops, [-value for value in least]), loops), sources
 
-    def _shape(self, configurations: Configurations, loops: tuple[Loop, ...]) -> Shape:
-        if configurations not in self._shapes:
-            self._shapes[configurations] = Shape(configurations, loops)
-        return self._shapes[configurations]
-
     def _heights(self, shape: Shape) -> list[tuple[int, tuple[int, ...]]]:
         highest: dict[tuple[Loop, ...], int] = {}
         for configuration in shape.configurations:
@@ -220,18 +211,21 @@ def _role(before: Configurations, after: Configurations | None) -> Role:
     return EdgeKind.STAY if after == before else EdgeKind.ONWARD
 
 
-def _estimated_size(goal: Goal, known: dict[Goal, tuple[int, int]]) -> tuple[int, int]:
-    """About how many states lie on one path through the goal, and how many there are in all if no trials overlap."""
-    if goal not in known:
-        lengths, sizes = zip(*[_estimated_size(child, known) for child in goal.children] or [(1, 1)], strict=True)
-        if isinstance(goal, tree.Repeat | tree.Count):
-            hits, misses = initial_counters(goal) or (0, 0)
-            size = hits * sizes[0] + misses * sizes[-1] + hits * misses * max(sizes)
-            known[goal] = hits * lengths[0] + misses * lengths[-1], size
-        elif isinstance(goal, tree.Within):
-            known[goal] = min(lengths[0], goal.steps + 1), sizes[0] * (goal.steps + 1 if goal.body.waits else 1)
-        elif isinstance(goal, tree.AllOf):
-            known[goal] = max(lengths), math.prod([size + 1 for size in sizes])
-        else:
-            known[goal] = (sum(lengths), sum(sizes)) if isinstance(goal, tree.Sequence) else (max(lengths), max(sizes))
-    return known[goal]
+def _estimated_size(goals: Sequence[Goal]) -> tuple[int, int]:
+    """About how many states lie on one path through a goal, and how many it has in all if no trials overlap."""
+
+    @functools.cache
+    def estimate(goal: Goal) -> tuple[int, int]:
+        lengths, sizes = zip(*list(map(estimate, goal.children)) or [(1, 1)], strict=True)
+        match goal:
+            case tree.Repeat() | tree.Count():
+                hits, misses = initial_counters(goal) or (0, 0)
+                size = hits * sizes[0] + misses * sizes[-1] + hits * misses * max(sizes)
+                return hits * lengths[0] + misses * lengths[-1], size
+            case tree.Within(body, steps):
+                return min(lengths[0], steps + 1), sizes[0] * (steps + 1 if body.waits else 1)
+            case tree.AllOf():
+                return max(lengths), math.prod([size + 1 for size in sizes])
+        return (sum(lengths), sum(sizes)) if isinstance(goal, tree.Sequence) else (max(lengths), max(sizes))
+
+    return estimate(tree.Choice(tuple(goals)))

@@ -19,29 +19,11 @@ def union_moves(
 ) -> dict[Configurations | None, int]:
     """One step of the subset construction, from the moves of each configuration: each successor set, with its letters.
 
-    It takes one remaining letter at a time, and with it all the letters that every configuration treats alike. `charge`
-    is told the work done for each.
+    `charge` is told the work done for each class of letters.
     """
     classes: dict[Configurations | None, int] = {}
-    remaining = alphabet.everything
-    while remaining:
-        letter, alike = alphabet.first(remaining), remaining
-        union: set[Configuration] = set()
-        following: Configurations | None = None
-        gathered = 0
-        for moves in each:
-            for letters, successors in moves:  # noqa: B007
-                if letters & letter:
-                    break
-            if successors is None:
-                alike = letters & remaining
-                break
-            alike &= letters
-            union |= successors
-            gathered += len(successors)
-        else:
-            following = frozenset(union)
-        charge(max(len(union), len(each), gathered // 100))
-        classes[following] = classes.get(following, 0) | alike
-        remaining &= ~alike
+    for letters, successors in alphabet.side_by_side(each):
+        union = frozenset().union(*successors) if len(successors) == len(each) else None
+        charge(max(len(union or ()), len(each), sum(map(len, successors)) // 100))
+        classes[union] = classes.get(union, 0) | letters
     return classes

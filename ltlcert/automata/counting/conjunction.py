@@ -27,27 +27,17 @@ def conjunction_moves(
     parts: Conjunction, moves_of: Callable[[Configurations], Moves], alphabet: Alphabet
 ) -> list[tuple[int, bool, Conjunction]]:
     """For each class of letters: the letters, whether the whole can end on them, and the parts that are still open."""
-    each = [(part.has_ended, moves_of(part.open)) for part in parts]
+    each = [[(letters, _step(part, after)) for letters, after in moves_of(part.open)] for part in parts]
     classes: dict[tuple[bool, Conjunction], int] = {}
-    remaining = alphabet.everything
-    while remaining:
-        letter, alike = alphabet.first(remaining), remaining
-        following: list[Part] = []
-        one_ends, all_have_ended = False, True
-        for had_ended, moves in each:
-            for letters, after in moves:  # noqa: B007
-                if letters & letter:
-                    break
-            alike &= letters
-            ends = after is None or ENDED in after
-            one_ends, all_have_ended = one_ends or ends, all_have_ended and (ends or had_ended)
-            if still_open := after and (after - {ENDED} if ends else after):
-                following.append(Part(still_open, ends or had_ended))
-            elif not (ends or had_ended):
-                # This part has failed, and so has the whole, whatever the other parts do.
-                following, alike = [], letters & remaining
-                break
-        outcome = one_ends and all_have_ended, frozenset(following)
-        classes[outcome] = classes.get(outcome, 0) | alike
-        remaining &= ~alike
+    for letters, steps in alphabet.side_by_side(each):
+        can_end = all(part.has_ended for _, part in steps) and any(ends for ends, _ in steps)
+        outcome = can_end, frozenset([part for _, part in steps if part.open])
+        classes[outcome] = classes.get(outcome, 0) | letters
     return [(letters, *outcome) for outcome, letters in classes.items()]
+
+
+def _step(part: Part, successors: Configurations | None) -> tuple[bool, Part] | None:
+    """Whether the part ends on a letter, and what is left of it. None if it has failed, and with it the whole."""
+    if successors is None or ENDED in successors:
+        return True, Part((successors or frozenset()) - {ENDED}, True)
+    return (False, Part(successors, part.has_ended)) if successors or part.has_ended else None

@@ -11,12 +11,12 @@ second edge as a self-loop, and it has the edges of the waiting state. So the tw
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from ltlcert.automata.alphabet import GoalAutomaton, LetterEdges, merged
 from ltlcert.automata.counting.automaton import CountingAutomaton
 from ltlcert.automata.protocol import STATE_COST, State, Terminal
 from ltlcert.base import progress
-from ltlcert.base.options import Budget
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
 
@@ -44,15 +44,12 @@ class MinimalDfa(GoalAutomaton):
             del self._existing[everything, (WON,)]
         self._moves: dict[int, tuple[LetterEdges, Sequence[State]]] = {}
         numbers: dict[State, int] = {Terminal.LOST: LOST, Terminal.WON: WON}
-        self.root_numbers = [self._explore(source, root, numbers, source.budget) for root in source.roots]
+        self.root_numbers = [self._explore(source, root, numbers) for root in source.roots]
+        self.roots = list(map(state_of, self.root_numbers))
         self._existing.clear()
 
     def __len__(self) -> int:
         return len(self.successors)
-
-    @property
-    def roots(self) -> list[State]:
-        return list(map(state_of, self.root_numbers))
 
     def moves(self, state: int) -> tuple[LetterEdges, Sequence[State]]:
         if state not in self._moves:
@@ -70,13 +67,13 @@ class MinimalDfa(GoalAutomaton):
             steps.append(1 + min(steps[successor] for successor in successors if successor != STAY))
         return steps
 
-    def _explore(self, source: GoalAutomaton, root: State, numbers: dict[State, int], budget: Budget) -> int:
-        stack = [] if root in numbers else [(root, *source.moves(root))]
+    def _explore(self, source: CountingAutomaton, root: Any, numbers: dict[State, int]) -> int:
+        stack: list[Any] = [] if root in numbers else [(root, *source.moves(root))]
         while stack:
             state, edges, following = stack[-1]
             for successor in following:
                 if successor is not state and successor not in numbers and successor != state:
-                    budget.charge(STATE_COST)
+                    source.budget.charge(STATE_COST)
                     stack.append((successor, *source.moves(successor)))
                     break
             else:

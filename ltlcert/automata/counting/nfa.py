@@ -26,8 +26,7 @@ from typing import Literal, NamedTuple
 from ltlcert.automata.alphabet import Alphabet, merged
 from ltlcert.automata.counting.configurations import ENDED, Configuration, Configurations, Moves, union_moves
 from ltlcert.automata.counting.conjunction import Conjunction, Part, conjunction_moves
-from ltlcert.automata.counting.pieces import MOST_PIECE_STEPS, PieceState, has_choices, is_piece, sequence_automaton
-from ltlcert.automata.counting.spot import translate
+from ltlcert.automata.counting.pieces import MOST_PIECE_STEPS, PieceState, is_piece, sequence_automaton
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Goal
 
@@ -273,7 +272,11 @@ class Nfa:
         return rest
 
     def _new_piece(self, piece: Goal) -> int:
-        return self._piece_state((translate if has_choices(piece) else sequence_automaton)(piece, self._alphabet))
+        if tree.Choice not in piece.forms:
+            return self._piece_state(sequence_automaton(piece, self._alphabet))
+        from ltlcert.automata.counting.spot import translate
+
+        return self._piece_state(translate(piece, self._alphabet))
 
     def _new_loop(self, kind: LoopKind, hit: Goal, miss: Goal, rest: int) -> int:
         height = 1 if kind == "within" else 1 + max(self._height_bound(hit), self._height_bound(miss))

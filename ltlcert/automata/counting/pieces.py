@@ -28,10 +28,6 @@ def is_piece(goal: Goal) -> bool:
     return goal.forms <= _PIECE_FORMS and goal.written_steps <= MOST_PIECE_STEPS
 
 
-def has_choices(piece: Goal) -> bool:
-    return isinstance(piece, tree.Choice) or any(map(has_choices, piece.children))
-
-
 def sequence_automaton(piece: Goal, alphabet: Alphabet) -> PieceState:
     """The initial state of a piece that has no choices. The states are built from the last step backwards."""
     everything = alphabet.everything

@@ -10,14 +10,16 @@ The piece can end on a letter just when reading that letter with `end` leads to 
 """
 
 import functools
-import itertools
+import operator
 import platform
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from ltlcert.automata.alphabet import Alphabet, conditions_of, merged
+from ltlcert.automata.alphabet import Alphabet, conditions_of
 from ltlcert.automata.counting.pieces import PieceState
+from ltlcert.automata.omega.spot_worker import cubes_of
 from ltlcert.base.errors import InputError
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Condition, Goal
@@ -25,24 +27,13 @@ from ltlcert.logic.goals.tree import Condition, Goal
 
 def translate(piece: Goal, alphabet: Alphabet) -> PieceState:
     conditions = conditions_of([piece])
-    automaton = _translation(_formula(piece, "end", conditions), len(conditions))
-    # The letters of each valuation of the conditions that occurs.
-    classes: dict[tuple[bool, ...], int] = {(): alphabet.everything}
-    for condition in conditions:
-        sides = (False, ~alphabet.letters[condition]), (True, alphabet.letters[condition])
-        split = (((*key, value), letters & side) for key, letters in classes.items() for value, side in sides)
-        classes = {key: letters for key, letters in split if letters}
-    states = {automaton.initial: PieceState([])}
-    pending = [automaton.initial]
-    while pending:
-        number = pending.pop()
-        moves = merged(classes.values(), [automaton.move(number, valuation) for valuation in classes])
-        for letters, (ends, successor) in zip(*moves, strict=True):
-            if successor is not None and successor not in states:
-                states[successor] = PieceState([])
-                pending.append(successor)
-            states[number].edges.append((letters, ends, None if successor is None else states[successor]))
-    return states[automaton.initial]
+    initial, translated = _translation(_formula(piece, "end", conditions), len(conditions))
+    states = [PieceState([]) for _ in translated]
+    for state, edges in zip(states, translated, strict=True):
+        for guard, ends, to in edges:
+            if letters := alphabet.satisfying(guard, conditions):
+                state.edges.append((letters, ends, None if to is None else states[to]))
+    return states[initial]
 
 
 def _formula(goal: Goal, rest: str, conditions: list[Condition]) -> str:
@@ -57,36 +48,29 @@ def _formula(goal: Goal, rest: str, conditions: list[Condition]) -> str:
     return rest
 
 
-class _Translation:
-    """Spot's minimal deterministic automaton for one formula, which pieces of the same form share."""
+@functools.lru_cache(maxsize=512)
+def _translation(formula: str, condition_count: int) -> tuple[int, list[list[tuple[Any, bool, int | None]]]]:
+    """Spot's minimal automaton, which pieces of the same form share: the initial state, and the edges of each state.
 
-    def __init__(self, formula: str, condition_count: int) -> None:
-        spot = import_spot()
-        self._buddy = spot.buddy
-        self._automaton = spot.minimize_wdba(spot.ltl_to_tgba_fm(spot.formula(formula), spot.make_bdd_dict(), True))
-        names = itertools.chain((f"c{index}" for index in range(condition_count)), ["end"])
-        self._variables = [self._automaton.register_ap(name) for name in names]
-        self.initial: int = self._automaton.get_init_state_number()
-        self._edges = [
-            [(e.cond & self._buddy.bddtrue, e.dst) for e in self._automaton.out(state)]
-            for state in range(self._automaton.num_states())
-        ]
-        self.move = functools.cache(self._move)
+    An edge is a guard as a list of cubes, whether the piece can end on it, and the next state if there is one.
+    """
+    spot = import_spot()
+    buddy, automaton = spot.buddy, spot.ltl_to_tgba_fm(spot.formula(formula), spot.make_bdd_dict(), True)
+    automaton = spot.minimize_wdba(automaton)
+    propositions = {automaton.register_ap(f"c{index}"): index for index in range(condition_count)}
+    end = buddy.bdd_ithvar(automaton.register_ap("end"))
+    edges = [{e.dst: e.cond & buddy.bddtrue for e in automaton.out(state)} for state in range(automaton.num_states())]
+    sink = next(state for state, guards in enumerate(edges) if guards == {state: buddy.bddtrue})
 
-    def _move(self, state: int, valuation: tuple[bool, ...]) -> tuple[bool, int | None]:
-        """Whether the piece can end on this valuation of its conditions, and the next state."""
-        marked = self._successor(state, (*valuation, True))
-        ends = marked is not None and self._edges[marked] == [(self._buddy.bddtrue, marked)]
-        return ends, self._successor(state, (*valuation, False))
+    def split(guards: dict[int, Any]) -> Iterator[tuple[Any, bool, int | None]]:
+        ending = buddy.bdd_restrict(guards.get(sink, buddy.bddfalse), end)
+        onward = {to: buddy.bdd_restrict(guard, buddy.bdd_not(end)) for to, guard in guards.items()}
+        failing = buddy.bdd_not(functools.reduce(operator.or_, onward.values()))
+        for to, guard in [*onward.items(), (None, failing)]:
+            yield cubes_of(spot, guard & ending, propositions), True, to
+            yield cubes_of(spot, guard & buddy.bdd_not(ending), propositions), False, to
 
-    def _successor(self, state: int, valuation: tuple[bool, ...]) -> int | None:
-        letter: Any = self._buddy.bddtrue
-        for variable, value in zip(self._variables, valuation, strict=True):
-            letter = letter & (self._buddy.bdd_ithvar if value else self._buddy.bdd_nithvar)(variable)
-        return next((to for guard, to in self._edges[state] if (guard & letter) != self._buddy.bddfalse), None)
-
-
-_translation = functools.lru_cache(maxsize=512)(_Translation)
+    return automaton.get_init_state_number(), [list(split(guards)) for guards in edges]
 
 
 def spot_version() -> str | None:

@@ -9,10 +9,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, junction
-from ltlcert.automata.alphabet import GoalAutomaton, LetterEdges
+from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
+from ltlcert.automata.counting.automaton import CountingAutomaton
 from ltlcert.automata.counting.minimal import LOST, STAY, WON, MinimalDfa, state_of
+from ltlcert.automata.omega.ltl import LtlAutomaton
 from ltlcert.automata.protocol import STATE_COST, State, Terminal, role_of
 from ltlcert.base.options import Budget
+from ltlcert.logic.goals.tree import Goal, Ltl
+from ltlcert.model.model import Model
 
 
 class Edge(NamedTuple):
@@ -24,20 +28,25 @@ class Edge(NamedTuple):
 class AutomatonListing(NamedTuple):
     """`edges[q]` has the edges of state q, also for LOST and WON. Without an `acceptance`, a run must reach WON."""
 
+    alphabet: Alphabet
     root: int
     edges: Sequence[Sequence[Edge]]
     acceptance: Acceptance | None = None
 
 
-def dfa_listing(dfa: MinimalDfa) -> AutomatonListing:
+def listing_of(model: Model, goal: Goal, max_states: int, alphabet: Alphabet | None = None) -> AutomatonListing:
+    """The automaton of an `ltl` goal, or the minimal DFA of any other. By default it reads the model's letters."""
+    if isinstance(goal, Ltl):
+        return _omega_listing(LtlAutomaton(model, [goal], max_states, alphabet), max_states)
+    dfa = MinimalDfa(CountingAutomaton(model, [goal], max_states, alphabet))
     edges = [
         [Edge(letters, state if to == STAY else to) for letters, to in zip(partition, successors, strict=True)]
         for state, (partition, successors) in enumerate(zip(dfa.partitions, dfa.successors, strict=True))
     ]
-    return AutomatonListing(dfa.root_numbers[0], edges)
+    return AutomatonListing(dfa.alphabet, dfa.root_numbers[0], edges)
 
 
-def omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing:
+def _omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing:
     budget, everything = Budget("the goal's automaton", max_states), automaton.alphabet.everything
     states: list[State] = [Terminal.LOST, Terminal.WON]
     numbers = {state: number for number, state in enumerate(states)}
@@ -55,7 +64,7 @@ def omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing
         listed.append(list(map(Edge, edges.partition, map(number, successors), edges.marks or [0] * len(successors))))
         conditions.append(edges.acceptance)
     if all(condition == NEVER for condition in conditions[WON + 1 :]):
-        return AutomatonListing(root, listed)
+        return AutomatonListing(automaton.alphabet, root, listed)
 
     if root != WON and all(edge.to != WON for edges in listed[WON + 1 :] for edge in edges):
         conditions[WON] = NEVER
@@ -67,7 +76,7 @@ def omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing
         [edge._replace(marks=edge.marks | 1 << tags[condition]) for edge in edges] if condition in tags else edges
         for edges, condition in zip(listed, conditions, strict=True)
     ]
-    return AutomatonListing(root, tagged, acceptance)
+    return AutomatonListing(automaton.alphabet, root, tagged, acceptance)
 
 
 class MarkedStates(GoalAutomaton):
@@ -76,14 +85,10 @@ class MarkedStates(GoalAutomaton):
     A state is a number of the listing, and the marks of the edge by which it was entered.
     """
 
-    def __init__(self, listing: AutomatonListing, like: GoalAutomaton) -> None:
-        self.alphabet, self._listing = like.alphabet, listing
-
-    @property
-    def roots(self) -> Sequence[State]:
+    def __init__(self, listing: AutomatonListing) -> None:
+        self.alphabet, self._listing = listing.alphabet, listing
         # Any marks will do for the initial state. Those of its first edge often save a state.
-        root = self._listing.root
-        return [_marked(root, self._listing.edges[root][0].marks)]
+        self.roots = [_marked(listing.root, listing.edges[listing.root][0].marks)]
 
     def moves(self, state: tuple[int, int]) -> tuple[LetterEdges, Sequence[State]]:
         edges = self._listing.edges[state[0]]

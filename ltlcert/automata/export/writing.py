@@ -1,9 +1,7 @@
 """A goal's automaton as HOA or DOT. The atomic propositions are the goal's conditions.
 
-The alphabet of all valuations of a goal's conditions, whether or not a row of the model has them. HOA needs this.
-
-There are too many valuations for a bit each, so a set of them is a BDD. `_Valuations` gives BDDs the operators of an
-int, so the automata are built on them by the same code.
+HOA needs an automaton on all their valuations, whether or not a row of the model has them. Those are too many for a bit
+each, so a set of them is a BDD. `_Valuations` gives BDDs the operators of an int, so the same code builds the automata.
 """
 
 import functools
@@ -13,11 +11,9 @@ from typing import Any, cast
 
 from ltlcert.automata.acceptance import marks_text
 from ltlcert.automata.alphabet import Alphabet, Cube, conditions_of
-from ltlcert.automata.counting.automaton import CountingAutomaton
-from ltlcert.automata.counting.minimal import LOST, STAY, WON, MinimalDfa, minimal_dfa
+from ltlcert.automata.counting.minimal import LOST, WON
 from ltlcert.automata.counting.spot import import_spot
-from ltlcert.automata.export.listing import AutomatonListing, dfa_listing, omega_listing
-from ltlcert.automata.omega.ltl import LtlAutomaton
+from ltlcert.automata.export.listing import AutomatonListing, listing_of
 from ltlcert.automata.omega.spot_worker import cubes_of
 from ltlcert.formats.export.dot import quoted_label
 from ltlcert.logic.goals import tree
@@ -59,15 +55,12 @@ def hoa(model: Model, goal: Goal, name: str, max_states: int) -> tuple[int, Iter
 
     State 1 is the accepting sink, and state 0 the rejecting one. If a run must reach state 1, the acceptance is Büchi.
     """
-    alphabet = EveryValuation(model, [goal])
-    if isinstance(goal, Ltl):
-        listing = omega_listing(LtlAutomaton(model, [goal], max_states, alphabet), max_states)
-        numbers = {state: state for state in range(len(listing.edges))}
-    else:
-        on_model = minimal_dfa(model, [goal], max_states)
-        automaton = MinimalDfa(CountingAutomaton(model, [goal], max_states, alphabet))
-        listing, numbers = dfa_listing(automaton), _numbered_like(automaton, on_model)
-    return len(listing.edges), _hoa_lines(listing, alphabet, numbers, name)
+    on_model = None if isinstance(goal, Ltl) else listing_of(model, goal, max_states)
+    listing = listing_of(model, goal, max_states, EveryValuation(model, [goal]))
+    numbers = _numbered_like(listing, on_model) if on_model else {}
+    others = [state for state in range(len(listing.edges)) if state not in numbers]
+    numbers |= {state: number for number, state in enumerate(others, len(numbers))}
+    return len(listing.edges), _hoa_lines(listing, numbers, name)
 
 
 class EveryValuation(Alphabet):
@@ -92,10 +85,6 @@ class EveryValuation(Alphabet):
         diagram = cast(_Valuations, letters).diagram
         return self._set(self._buddy.bdd_satoneset(diagram, self._support, self._buddy.bddfalse))
 
-    def letter_like(self, letter: int, other: Alphabet) -> int:
-        """The valuation that a letter of a model's alphabet stands for."""
-        return self.satisfying(enumerate([bool(other.letters[condition] & letter) for condition in self.conditions]))
-
     def cubes(self, letters: int) -> Iterator[Cube]:
         """An irredundant sum of products for the set."""
         for literals in cubes_of(import_spot(), cast(_Valuations, letters).diagram, self._index):
@@ -105,9 +94,8 @@ class EveryValuation(Alphabet):
         return cast(int, _Valuations(diagram, self._buddy))
 
 
-def _hoa_lines(
-    listing: AutomatonListing, alphabet: EveryValuation, numbers: Mapping[int, int], name: str
-) -> Iterator[str]:
+def _hoa_lines(listing: AutomatonListing, numbers: Mapping[int, int], name: str) -> Iterator[str]:
+    alphabet = cast(EveryValuation, listing.alphabet)
     conditions, acceptance = [_hoa_string(condition_text(c)) for c in alphabet.conditions], listing.acceptance
     yield f"HOA: v1\nname: {_hoa_string(name)}\nStates: {len(listing.edges)}\nStart: {numbers[listing.root]}\n"
     yield " ".join([f"AP: {len(conditions)}", *conditions])
@@ -131,31 +119,30 @@ def _hoa_lines(
     yield "--END--\n"
 
 
-def _numbered_like(automaton: MinimalDfa, on_model: MinimalDfa) -> dict[int, int]:
-    """New numbers for the states of `automaton`, which reads all valuations, that agree with those of `on_model`.
+def _numbered_like(listing: AutomatonListing, on_model: AutomatonListing) -> dict[int, int]:
+    """New numbers for some states of a DFA that reads all valuations, which agree with those of the DFA `on_model`.
 
     Each state of `on_model` gives its number to a state that accepts the same runs of the model. So the numbers in an
     exported product's table of states mean the same in the HOA file.
     """
-    alphabet = cast(EveryValuation, automaton.alphabet)
-    letter_like = functools.cache(lambda letter: alphabet.letter_like(letter, on_model.alphabet))
-    counterparts = {on_model.root_numbers[0]: automaton.root_numbers[0], LOST: LOST, WON: WON}
-    for state in range(on_model.root_numbers[0], WON, -1):
-        for letters, to in zip(on_model.partitions[state], on_model.successors[state], strict=True):
-            if to != STAY and to not in counterparts:
-                letter, counterpart = letter_like(on_model.alphabet.first(letters)), counterparts[state]
-                edges = zip(automaton.partitions[counterpart], automaton.successors[counterpart], strict=True)
-                onward = (target for guard, target in edges if guard & letter and target != STAY)
-                counterparts[to] = next(onward, counterpart)
-    numbers = {counterpart: state for state, counterpart in counterparts.items()}
-    others = (state for state in range(len(automaton)) if state not in numbers)
-    return numbers | {state: number for number, state in enumerate(others, len(numbers))}
+
+    @functools.cache
+    def valuation(letter: int) -> int:
+        return listing.alphabet.satisfying([enumerate(bool(on_model.alphabet.letters[c] & letter) for c in conditions)])
+
+    conditions, counterparts = listing.alphabet.conditions, {on_model.root: listing.root, LOST: LOST, WON: WON}
+    for state in range(on_model.root, WON, -1):
+        for letters, to, _ in on_model.edges[state]:
+            if to not in counterparts:
+                letter = valuation(on_model.alphabet.first(letters))
+                counterparts[to] = next(edge.to for edge in listing.edges[counterparts[state]] if edge.letters & letter)
+    return {counterpart: state for state, counterpart in counterparts.items()}
 
 
-def dot(listing: AutomatonListing, alphabet: Alphabet) -> Iterator[str]:
+def dot(listing: AutomatonListing) -> Iterator[str]:
     """The DOT text of the automaton on this model's letters. Edges into LOST are left out."""
-    conditions = [f"[{condition_text(condition)}]" for condition in alphabet.conditions]
-    guards = functools.cache(alphabet.guards)
+    conditions = [f"[{condition_text(condition)}]" for condition in listing.alphabet.conditions]
+    guards = functools.cache(listing.alphabet.guards)
     yield "digraph goal {\n  rankdir=LR;\n  node [shape=circle];\n"
     if listing.acceptance is not None:
         yield f"  label={quoted_label(listing.acceptance.text())};\n"

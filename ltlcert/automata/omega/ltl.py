@@ -74,15 +74,11 @@ class LtlAutomaton(GoalAutomaton):
             runs |= {goal: (counting, root) for goal, root in zip(counted, counting.roots, strict=True)}
         for formula, automaton in zip(formulas, omega_automata(formulas, self.alphabet, max_states), strict=True):
             runs[formula] = automaton, automaton.roots[0]
-        self._roots: list[State] = []
+        self.roots: list[State] = []
         for skeleton, parts_of_goal in split:
             automata, states = zip(*map(runs.__getitem__, parts_of_goal), strict=True)
             rest, kept = self._simplified(self._residual(skeleton, automata), tuple(map(_CONSTANTS.get, states)))
-            self._roots.append(rest if isinstance(rest, Terminal) else (rest, tuple([states[i] for i in kept])))
-
-    @property
-    def roots(self) -> Sequence[State]:
-        return self._roots
+            self.roots.append(rest if isinstance(rest, Terminal) else (rest, tuple([states[i] for i in kept])))
 
     def moves(self, state: JointState) -> tuple[LetterEdges, Sequence[State]]:
         residual, states = state
@@ -123,13 +119,9 @@ class LtlAutomaton(GoalAutomaton):
         )
         used = acceptance.marks()
         classes: dict[tuple[_Residual | Terminal, tuple[tuple[int, int], ...], Role, int], int] = {}
-        remaining = self.alphabet.everything
-        while remaining:
+        numbered = [list(zip(edges.partition, itertools.count())) for edges, _ in part_moves]
+        for alike, taken in self.alphabet.side_by_side(numbered):
             self._budget.charge(_PART_COST * len(part_moves))
-            letter, alike, taken = self.alphabet.first(remaining), remaining, []
-            for edges, _ in part_moves:
-                taken.append(next(edge for edge, letters in enumerate(edges.partition) if letters & letter))
-                alike &= edges.partition[taken[-1]]
             roles = [edges.roles[edge] for (edges, _), edge in zip(part_moves, taken, strict=True)]
             rest, kept = self._simplified(residual, tuple(map(_CONSTANTS.get, roles)))
             # A part's first edge to a successor stands for all of them, so that they merge if marks are dropped.
@@ -143,7 +135,6 @@ class LtlAutomaton(GoalAutomaton):
             stays = rest is residual and not moved
             role = rest if isinstance(rest, Terminal) else EdgeKind.STAY if stays else EdgeKind.ONWARD
             classes[rest, picks, role, marks] = classes.get((rest, picks, role, marks), 0) | alike
-            remaining &= ~alike
         rests, all_picks, all_roles, all_marks = zip(*classes, strict=True)
         edges = self.alphabet.edges(tuple(classes.values()), all_roles, all_marks if any(all_marks) else (), acceptance)
         return _JointMoves(edges, list(zip(rests, all_picks, strict=True)))
@@ -169,7 +160,7 @@ def _split(goal: Goal, alphabet: Alphabet) -> tuple[Acceptance, list[Goal]]:
                 return skeleton(operand).negated()
             case "->", (left, right):
                 return junction("|", (skeleton(left).negated(), skeleton(right)))
-            case "<->" | "xor" as kind, (left, right):
+            case "<->" | "xor" as kind, _:
                 both = junction("&", map(skeleton, formula.operands))
                 same = junction("|", (both, junction("|", map(skeleton, formula.operands)).negated()))
                 return same if kind == "<->" else same.negated()

@@ -100,31 +100,25 @@ class Translator:
 
 def _recurrence(spot: Any, automaton: Any) -> Any:
     """A Büchi automaton for GF p from the automaton for F p, which starts anew whenever F p is met."""
-    can_fail = _sccs(spot, _complement(spot, automaton))
-    is_met = [not can_fail.is_useful_state(state) for state in range(automaton.num_states())]
-    again, start = _without_edges(spot, automaton), automaton.get_init_state_number()
+    can_fail, again = _sccs(spot, _complement(spot, automaton)), _copy(spot, automaton)
     again.set_buchi()
-    for edge in automaton.edges():
-        again.new_edge(edge.src, start if is_met[edge.dst] else edge.dst, edge.cond, [0] * is_met[edge.dst])
+    for edge in again.edges():
+        is_met = not can_fail.is_useful_state(edge.dst)
+        edge.dst, edge.acc = again.get_init_state_number() if is_met else edge.dst, spot.mark_t([0] * is_met)
     again.purge_unreachable_states()
     return again
 
 
 def _complement(spot: Any, automaton: Any) -> Any:
     """The complement of a complete deterministic automaton, with the same states and edges."""
-    copy = _without_edges(spot, automaton)
+    copy = _copy(spot, automaton)
     copy.set_acceptance(automaton.num_sets(), automaton.get_acceptance().complement())
-    for edge in automaton.edges():
-        copy.new_edge(edge.src, edge.dst, edge.cond, edge.acc)
     return copy
 
 
-def _without_edges(spot: Any, automaton: Any) -> Any:
-    copy = spot.make_twa_graph(automaton.get_dict())
-    copy.copy_ap_of(automaton)
-    copy.new_states(automaton.num_states())
-    copy.set_init_state(automaton.get_init_state_number())
-    return copy
+def _copy(spot: Any, automaton: Any) -> Any:
+    """A copy without the properties that Spot has noted of it, such as being weak, since it is about to change."""
+    return spot.make_twa_graph(automaton, spot.twa_prop_set(*[False] * 6))
 
 
 def _sccs(spot: Any, automaton: Any) -> Any:

@@ -3,17 +3,13 @@
 Spot cannot be interrupted, and an automaton can be doubly exponential in its formula. So `spot_worker` does the
 translation in a process of its own, with a limit on its time and memory.
 
-Rewrite a formula for Spot: number its conditions as propositions, and expand each goal in it into plain LTL.
-
-The DFA of a goal has no cycles but self-loops. So a state is the formula `stay U (guard & X next | …)`, with one
-alternative for each edge that leaves it. `<Eventually [a], Next [b]>` becomes `!a U (a & X b)`.
-
-The result is a list of nodes in the form that `spot_worker` reads. An empty "&" is true, and an empty "|" is false.
+It gets a list of nodes, in which conditions are numbered propositions, an empty "&" is true and an empty "|" is false.
+Each goal is expanded into plain LTL. Its DFA has no cycles but self-loops, so a state is the formula `stay U (guard & X
+next | …)`, with one alternative for each edge that leaves it. `<Eventually [a], Next [b]>` becomes `!a U (a & X b)`.
 """
 
 import functools
 import json
-import operator
 import signal
 import subprocess
 import sys
@@ -108,15 +104,12 @@ class OmegaAutomaton(GoalAutomaton):
     """
 
     def __init__(self, translation: dict[str, Any], conditions: list[Condition], alphabet: Alphabet) -> None:
-        self.alphabet, self._conditions, self._translation = alphabet, conditions, translation
+        self.alphabet, self._translation = alphabet, translation
         self._acceptance = _acceptance(*translation["acceptance"])
         self._scc_of: list[int] = [scc for scc, _ in translation["states"]]
-        self._letters = functools.cache(self._guard_letters)
+        self._letters = functools.cache(lambda guard: alphabet.satisfying(translation["guards"][guard], conditions))
         self._moves = functools.cache(self._find_moves)
-
-    @property
-    def roots(self) -> Sequence[State]:
-        return [self._state(self._translation["initial"])]
+        self.roots = [self._state(translation["initial"])]
 
     def moves(self, state: int) -> tuple[LetterEdges, Sequence[State]]:
         return self._moves(state)
@@ -140,10 +133,6 @@ class OmegaAutomaton(GoalAutomaton):
         successors, marks = zip(*outcomes, strict=True)
         roles = tuple([role_of(state, successor) for successor in successors])
         return LetterEdges(self.alphabet, partition, roles, marks, acceptance), successors
-
-    def _guard_letters(self, guard: int) -> int:
-        each = (self.alphabet.satisfying(cube, self._conditions) for cube in self._translation["guards"][guard])
-        return functools.reduce(operator.or_, each, self.alphabet.nothing)
 
 
 def omega_automata(formulas: Sequence[Ltl], alphabet: Alphabet, max_states: int) -> list[OmegaAutomaton]:
