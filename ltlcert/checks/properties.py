@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import MOST_GOAL_FILE_BYTES
+from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
+from ltlcert.checks.kinds.expectation import ExpectationCheck
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
+from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.formats.models import source_name
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.resolve import Resolver
@@ -65,14 +69,14 @@ class PropertyFile:
         }
         names = NameTable(declared, source.definitions, settings, [listed.name for listed in self.properties])
         try:
-            queries = list(map(_query, chosen))
-            measures = [query.measure for query in queries if isinstance(query, Query)]
-            options = {
-                name: constants[name] for name in source.settable(constants, declared.constants) if name in constants
-            }
+            measures = []
+            for listed in chosen:
+                with suppress(Uncovered):
+                    measures.append(query_of(listed.term).measure)
+            options = {name: constants[name] for name in source.settable(constants, declared.constants) & {*constants}}
             model = source.model(options, max_states, names, None if is_whole else measures)
             reader = _StatementReader(model, names, source)
-            statements = tuple(map(reader.statement, chosen, queries))
+            statements = tuple(map(reader.statement, chosen))
         except RecursionError:
             raise LimitError("an expression is nested too deeply", Place(self._path)) from None
         model = reader.conditions.model()
@@ -80,27 +84,16 @@ class PropertyFile:
         return GoalFile(self._path, model, statements, (), self.settable(constants), resolver, source.path, None, name)
 
 
-def _query(listed: Property) -> Query | Uncovered:
-    try:
-        return query_of(listed.term)
-    except Uncovered as uncovered:
-        return uncovered
-
-
 class _StatementReader:
     def __init__(self, model: Model, names: NameTable, source: ModelSource) -> None:
         self._model, self._names, self._source = model, names, source
         self.conditions = Conditions(model, names)
 
-    def statement(self, listed: Property, query: Query | Uncovered) -> Statement[Check[Any]]:
+    def statement(self, listed: Property) -> Statement[Check[Any]]:
         try:
-            if isinstance(query, Uncovered):
-                raise query
-            kind, check = self._check(query)
+            kind, check = self._check(query_of(listed.term))
         except Uncovered as uncovered:
-            from ltlcert.checks.kinds.uncovered import UncoveredCheck
-
-            kind, check = "property", UncoveredCheck(uncovered.feature)
+            kind, check = "property", UncoveredCheck(str(uncovered))
         return Statement(kind, listed.place, listed.text, check, listed.name, is_property=True)
 
     def _check(self, query: Query) -> tuple[str, Check[Any]]:
@@ -117,10 +110,6 @@ class _StatementReader:
         if measure.letter == "P":
             kind = MaxCheck if direction == "max" else MinCheck
             return direction, kind(goals, comparison, extreme, gives_advice=False)
-
-        from ltlcert.checking.optimum import counted_reward
-        from ltlcert.checks.kinds.expectation import ExpectationCheck
-
         reward = self._reward(measure) if measure.letter == "R" else None
         counted_reward(self._model, reward, measure.place)
         check = ExpectationCheck(goals, direction == "max", reward, comparison, extreme)

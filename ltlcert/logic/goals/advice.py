@@ -33,37 +33,32 @@ class Adviser:
             message = f"[{condition_text(condition)}] can never hold: no state and action of the model meet it"
             self.warn_once(message, node)
 
-    def check_sequence(self, sequence: tree.Sequence, node: Syntax) -> None:
-        for (before, step), written in zip(itertools.pairwise(sequence.parts), node.parts[1:], strict=True):
-            if self._is_met_by(before, step):
-                self._warn_of_overlap("this step", "and the one before meets it", written)
-
-    def check_repeat(self, repeat: tree.Repeat, node: Syntax) -> None:
-        if repeat.times > 1 and self._is_met_by(repeat.body, repeat.body):
-            self._warn_of_overlap("the repetition", "so one visit meets every copy", node)
-
-    def check_count(self, count: tree.Count, node: Syntax) -> None:
-        if count.hits > 1 and count.kind != "at most" and self._is_met_by(count.hit, count.hit):
-            self._warn_of_overlap("the count", "so one visit meets every hit", node)
-
-    def check_avoiding(self, avoiding: tree.Avoiding, node: Syntax) -> None:
-        ending = self._ending(avoiding.body)
-        if ending and not ending & ~self._rows(avoiding.condition):
-            self.warn_once('this can never be met: "avoiding" includes the position at which the goal ends', node)
+    def check_goal(self, goal: Goal, node: Syntax) -> None:
+        """Warn of parts that overlap, and of an `avoiding` that forbids the goal's end. `node` is its syntax."""
+        match node.kind, goal:
+            case "sequence", tree.Sequence(parts):
+                for (before, step), written in zip(itertools.pairwise(parts), node.parts[1:], strict=True):
+                    self._check_overlap(before, step, written, "this step", "and the one before meets it")
+            case "repeat", tree.Repeat(times, body) if times > 1:
+                self._check_overlap(body, body, node, "the repetition", "so one visit meets every copy")
+            case "count", tree.Count(kind, hits, hit=hit) if hits > 1 and kind != "at most":
+                self._check_overlap(hit, hit, node, "the count", "so one visit meets every hit")
+            case "avoiding", tree.Avoiding(body, condition) if self._always_ends_on(body, self._rows(condition)):
+                self.warn_once('this can never be met: "avoiding" includes the position at which the goal ends', node)
 
     def warn_once(self, message: str, node: Syntax) -> None:
         if node not in self._warned:
             self._warned.add(node)
             warn(message, node.place)
 
-    def _warn_of_overlap(self, what: str, why: str, node: Syntax) -> None:
-        remedy = "put Next [true] between them to move on first"
-        self.warn_once(f"{what} is redundant: steps overlap, {why}; {remedy}", node)
+    def _check_overlap(self, before: Goal, goal: Goal, node: Syntax, what: str, why: str) -> None:
+        """Warn if `goal` always holds at once at the position where `before` ends."""
+        if goal.depth > 0 and self._always_ends_on(before, self._at_once(goal)):
+            remedy = "put Next [true] between them to move on first"
+            self.warn_once(f"{what} is redundant: steps overlap, {why}; {remedy}", node)
 
-    def _is_met_by(self, before: Goal, goal: Goal) -> bool:
-        """Whether `goal` always holds at once at the position where `before` ends."""
-        ending = self._ending(before)
-        return ending != 0 and not ending & ~self._at_once(goal) and goal.depth > 0
+    def _always_ends_on(self, goal: Goal, rows: int) -> bool:
+        return self._ending(goal) != 0 and not self._ending(goal) & ~rows
 
     def _find_ending(self, goal: Goal) -> int:
         """A superset of the rows on which the goal can end, as a bit set."""

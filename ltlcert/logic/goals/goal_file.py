@@ -13,7 +13,7 @@ from ltlcert.logic.goals.formulas import grouped_text
 from ltlcert.logic.goals.model_statement import ModelLike, ModelStatement
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Namespace, Value, Word, word
-from ltlcert.logic.goals.statements import Definition, FamilyOrigin, GoalFile, Question, Statement
+from ltlcert.logic.goals.statements import FamilyOrigin, GoalFile, Question, Statement
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.parsing import parse
 from ltlcert.logic.syntax import Syntax
@@ -58,8 +58,7 @@ def read_goal_file(
             check = read_check(Clauses(rule, resolver))
             statements.append(Statement(rule.kind, statement.place, one_line(grouped_text(rule)), check))
         elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
-            name = statement.parts[0]
-            definitions.append(Definition(name.text, name.place, goals))
+            definitions.append((statement.parts[0].text, statement.parts[0].place, goals))
     settable = frozenset({*scope.constants, *source.options})
     return GoalFile(
         os.fspath(path), world, statements, definitions, settable, resolver, source.path, renewal, source.name

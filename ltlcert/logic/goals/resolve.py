@@ -6,7 +6,6 @@ call `go(hall)` resolves the body with x bound to `hall`, and gives `Step("Next"
 
 import itertools
 import math
-from typing import NamedTuple
 
 from ltlcert.base.errors import InputError, LimitError, nearest
 from ltlcert.base.numbers import short_text, whole_text
@@ -26,11 +25,6 @@ _COUNTS: dict[str, tree.CountKind] = {"EXACTLY": "exactly", "MOST": "at most", "
 _MOST_EXPANSIONS = 50_000
 
 
-class _Template(NamedTuple):
-    parameters: tuple[str, ...]
-    body: Syntax
-
-
 class Resolver:
     def __init__(self, model: Model, scope: Namespace, *, is_printed: bool = False) -> None:
         self.model = model
@@ -38,11 +32,10 @@ class Resolver:
         self.families: dict[str, dict[str, Goal]] = {}
         # The arguments of each member of a family, as they are sent to an agent.
         self.arguments: dict[str, dict[str, int | str]] = {}
-        self._definitions: dict[str, _Template] = {}
+        self._definitions: dict[str, tuple[tuple[str, ...], Syntax]] = {}  # the parameters and the body
         self._instances: dict[tuple[str, tuple[Value, ...]], Goal] = {}
         self._conditions = ConditionReader(model, scope, is_printed=is_printed)
         self._adviser = Adviser(model)
-        self._formulas = FormulaReader(self._atom, self._is_atom, self.steps)
         # The nodes that call a definition. A word in a formula does so only if that goal was defined above it.
         self._calls: set[Syntax] = set()
         self._depth = 0
@@ -56,11 +49,11 @@ class Resolver:
             if parameter.text in names[:index]:
                 raise InputError(f'the parameter "{parameter.text}" is listed twice', parameter.place)
         self._check_calls(body)
-        self._definitions[name.text] = _Template(names, body)
+        self._definitions[name.text] = names, body
 
     def define_family(self, name: Syntax, binders: Syntax, body: Syntax) -> dict[str, Goal]:
         self.define(name, tuple(binder.parts[0] for binder in binders.parts), body)
-        parameters = self._definitions[name.text].parameters
+        parameters, _ = self._definitions[name.text]
         domains = [self._domain(binder.parts[1]) for binder in binders.parts]
         sizes = [len(domain[: MOST_MEMBERS + 1]) for domain in domains]
         if math.prod(sizes) > MOST_MEMBERS:
@@ -85,11 +78,11 @@ class Resolver:
     def instance(self, name: Syntax, arguments: tuple[Value, ...]) -> Goal:
         key = (name.text, arguments)
         if key not in self._instances:
-            definition = self._definitions[name.text]
+            parameters, body = self._definitions[name.text]
             self._expansions = self._expansions + 1 if self._depth else 0
             if self._expansions > _MOST_EXPANSIONS:
                 raise LimitError(f"this goal is over the limit of {_MOST_EXPANSIONS:,} distinct calls", name.place)
-            self._instances[key] = self._goal(definition.body, dict(zip(definition.parameters, arguments, strict=True)))
+            self._instances[key] = self._goal(body, dict(zip(parameters, arguments, strict=True)))
         return self._instances[key]
 
     def goal(self, node: Syntax) -> Goal:
@@ -117,7 +110,7 @@ class Resolver:
             hint = f"a condition goes in brackets, as in Eventually [{'S = ' * (name.text not in self.model.labels)}"
             hint = f"{hint}{name.text}]" if is_condition else nearest(name.text, self._definitions) or ""
             raise InputError(f'unknown goal "{name.text}"', name.place, hint or "a goal is defined above its use")
-        parameters = self._definitions[name.text].parameters
+        parameters, _ = self._definitions[name.text]
         if not arguments and name.text in self.families:
             hint = f"name one member, as in {next(iter(self.families[name.text]))}"
             raise InputError(f'"{name.text}" is a family, and cannot be part of a goal', name.place, hint)
@@ -132,6 +125,7 @@ class Resolver:
             raise too_deep(node.place)
         goal = self._build(node, bindings)
         self._depth -= 1
+        self._adviser.check_goal(goal, node)
         if goal.nesting > MOST_NESTING:
             raise too_deep(node.place)
         return goal
@@ -143,34 +137,26 @@ class Resolver:
                 operator = _OPERATORS[parts[0].kind] if len(parts) == 2 else "Now"
                 return tree.Step(operator, self._condition(parts[-1], bindings, node))
             case "sequence":
-                sequence = tree.Sequence(tuple([self._finite(part, bindings, "a sequence") for part in parts]))
-                self._adviser.check_sequence(sequence, node)
-                return sequence
+                return tree.Sequence(tuple([self._finite(part, bindings, "a sequence") for part in parts]))
             case "choice":
                 options = tuple([self._goal(part, bindings) for part in parts])
                 is_endless = any(isinstance(option, tree.Ltl) for option in options)
                 return tree.Ltl("|", options, None) if is_endless else tree.Choice(options)
             case "repeat":
-                repeat = tree.Repeat(self.trials(parts[0], bindings), self._finite(parts[1], bindings, "a repetition"))
-                self._adviser.check_repeat(repeat, node)
-                return repeat
+                return tree.Repeat(self.trials(parts[0], bindings), self._finite(parts[1], bindings, "a repetition"))
             case "count":
                 hits, trials = self.scope.integer(parts[1], bindings), self.trials(parts[2], bindings)
                 hit, miss = (self._finite(part, bindings, "a count") for part in parts[3:])
-                count = tree.Count(_COUNTS[parts[0].kind], hits, trials, hit, miss)
-                self._adviser.check_count(count, node)
-                return count
+                return tree.Count(_COUNTS[parts[0].kind], hits, trials, hit, miss)
             case "within":
                 return tree.Within(self._finite(parts[0], bindings, '"within"'), self.steps(parts[1], bindings))
             case "avoiding":
                 body = self._finite(parts[0], bindings, '"avoiding"')
-                avoiding = tree.Avoiding(body, self._condition(parts[1], bindings, parts[1]))
-                self._adviser.check_avoiding(avoiding, node)
-                return avoiding
+                return tree.Avoiding(body, self._condition(parts[1], bindings, parts[1]))
             case "all_of":
                 return tree.AllOf(tuple([self._finite(part, bindings, '"all of"') for part in parts]))
             case "ltl":
-                return self._formulas.formula(parts[0], bindings)
+                return FormulaReader(self._atom, self._is_atom, self.steps, bindings).formula(parts[0])
             case "call" | "named":
                 return self.instance(parts[0], tuple([self.scope.value(part, bindings) for part in parts[1:]]))
         return self._goal(parts[0], bindings)

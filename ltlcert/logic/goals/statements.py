@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import short_text
 from ltlcert.base.results import Verdict, verdict_of
-from ltlcert.logic.goals.quantities import RELATIONS
+from ltlcert.logic.goals.conditions import RELATIONS
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
@@ -65,25 +65,18 @@ class FamilyOrigin(NamedTuple):
     trials: int | None
 
 
-class Definition(NamedTuple):
-    """A goal without parameters, or a family and its members."""
-
-    name: str
-    place: Place
-    goals: Mapping[str, Goal]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class GoalFile(Generic[Question]):
     """A goal file as it was read. `settable` has the names that `--set` may give, and `resolver` knows its definitions.
 
+    Each of the `definitions` is a goal without parameters, or a family: its name, its place and its members.
     `renewal` is where `restart` or `reset` has sent the absorbing states.
     """
 
     path: str
     model: Model
     statements: Sequence[Statement[Question]]
-    definitions: Sequence[Definition]
+    definitions: Sequence[tuple[str, Place, Mapping[str, Goal]]]
     settable: frozenset[str]
     resolver: Resolver
     model_path: Path | None

@@ -1,7 +1,6 @@
 """The trees of goals and of conditions, with every name and number resolved.
 
-`<Eventually [door], Next [not lit]>` is `Sequence((Step("Eventually", Label("door")), Step("Next",
-Not(Label("lit")))))`.
+`<Eventually [door], [not lit]>` is `Sequence((Step("Eventually", Label("door")), Step("Now", Not(Label("lit")))))`.
 
 Nodes are immutable and hash-consed: two equal goals are the same object. So comparing and hashing cost nothing, even
 when definitions that use each other stand for an enormous text. Pass fields by position.
@@ -26,6 +25,8 @@ class _Shared:
     __match_args__: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:
+        # For a class without a docstring, `dataclass` would work one out from its signature, which is slow too.
+        cls.__doc__ = cls.__doc__ or cls.__name__
         dataclass(cls, init=False, repr=False, eq=False)
 
     def __new__(cls, *fields: Any) -> Self:

@@ -14,7 +14,7 @@ import numpy as np
 from ltlcert.base.arrays import Array, objects
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import MOST_DIGITS, enclose
-from ltlcert.logic.goals.quantities import RELATIONS
+from ltlcert.logic.goals.conditions import RELATIONS
 from ltlcert.logic.properties.names import NameTable
 from ltlcert.logic.properties.terms import Apply, Constant, Foreign, LabelName, Name, Temporal, Term, Uncovered
 
@@ -32,12 +32,10 @@ def _exact_power(base: Fraction, exponent: Fraction) -> Fraction:
     return base**exponent.numerator
 
 
-def _no_fraction(*_: Array) -> Array:
-    raise NoFraction
-
-
-def _each(function: Callable[..., Fraction | int], count: int = 1) -> _Operation:
-    return np.frompyfunc(lambda *operands: Fraction(function(*operands)), count, 1)
+def _logarithm(x: Array, base: Array) -> Array:
+    if x.dtype == object:
+        raise NoFraction
+    return np.log(x) / np.log(base)
 
 
 _LOGIC: Mapping[str, _Operation] = {
@@ -47,6 +45,7 @@ _LOGIC: Mapping[str, _Operation] = {
     "=>": lambda premise, conclusion: ~premise | conclusion,
     "<=>": np.equal,
 }
+# These take arrays of doubles, and arrays of fractions.
 _ARITHMETIC: Mapping[str, _Operation] = {
     "+": np.add,
     "-": np.subtract,
@@ -56,26 +55,13 @@ _ARITHMETIC: Mapping[str, _Operation] = {
     "min": np.minimum,
     "max": np.maximum,
     "abs": np.abs,
-}
-_IN_DOUBLES: Mapping[str, _Operation] = {
-    **_ARITHMETIC,
     "floor": np.floor,
     "ceil": np.ceil,
-    "round": lambda x: np.floor(x + 0.5),
+    "round": lambda x: np.floor(x + (Fraction(1, 2) if x.dtype == object else 0.5)),
     "trc": np.trunc,
     "sgn": np.sign,
-    "pow": np.power,
-    "log": lambda x, base: np.log(x) / np.log(base),
-}
-_IN_FRACTIONS: Mapping[str, _Operation] = {
-    **_ARITHMETIC,
-    "floor": _each(math.floor),
-    "ceil": _each(math.ceil),
-    "round": _each(lambda x: math.floor(x + Fraction(1, 2))),
-    "trc": _each(math.trunc),
-    "sgn": _each(lambda x: (x > 0) - (x < 0)),
-    "pow": _each(_exact_power, 2),
-    "log": _no_fraction,
+    "pow": lambda x, exponent: (np.frompyfunc(_exact_power, 2, 1) if x.dtype == object else np.power)(x, exponent),
+    "log": _logarithm,
 }
 _ARGUMENTS = {**dict.fromkeys(("floor", "ceil", "round", "trc", "sgn", "abs"), 1), "pow": 2, "log": 2, "mod": 2}
 
@@ -137,9 +123,10 @@ class TermEvaluator:
 
     def _column(self, column: Array) -> Array:
         self.columns.append(column)
-        values = column[self._states]
-        if values.dtype == np.bool_:
-            return values
+        return column[self._states] if column.dtype == np.bool_ else self._numbers(column[self._states])
+
+    def _numbers(self, values: Array) -> Array:
+        """Whole numbers, too, become fractions or doubles, so that a quotient of two is of the same kind."""
         return objects(map(Fraction, values.tolist())) if self._is_exact else values.astype(np.float64)
 
     def _applied(self, term: Term, operator: str, operands: Sequence[Term]) -> Array:
@@ -149,21 +136,20 @@ class TermEvaluator:
         if operator == "?":
             test = self.truth(operands[0])
             # The branch not taken may divide by zero.
-            return (
-                self.value(operands[2 - test.item()]) if len(test) == 1 else np.where(test, *self._alike(operands[1:]))
-            )
+            if len(test) == 1:
+                return self.value(operands[1 if test.item() else 2])
+            return np.where(test, *self._alike(operands[1:]))
         if operator in RELATIONS:
             return RELATIONS[operator](*(self._alike(operands) if operator in "!=" else map(self.number, operands)))
-        operations = _IN_FRACTIONS if self._is_exact else _IN_DOUBLES
-        if operator not in operations:
+        if operator not in _ARITHMETIC:
             raise InputError(f'unknown function "{operator}"', term.place)
         if (count := _ARGUMENTS.get(operator, len(operands))) != len(operands):
             raise InputError(f"{operator} takes {'one argument' if count == 1 else 'two arguments'}", term.place)
         self.is_whole &= operator not in ("/", "pow", "log")
         numbers = map(self.number, operands)
         if len(operands) == 1 and operator not in ("min", "max"):
-            return np.negative(*numbers) if operator == "-" else operations[operator](*numbers)
-        return functools.reduce(operations[operator], numbers)
+            return self._numbers((np.negative if operator == "-" else _ARITHMETIC[operator])(*numbers))
+        return functools.reduce(_ARITHMETIC[operator], numbers)
 
     def _alike(self, pair: Sequence[Term]) -> tuple[Array, Array]:
         first = self.value(pair[0])

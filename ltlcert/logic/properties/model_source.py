@@ -1,9 +1,8 @@
 """The model that properties are checked on: what its source declares, and the smallest build that answers them.
 
-Where a model need not be explored further: in the states that decide every property, whatever follows.
-
-`a U b` is decided where b holds or a does not, with or without a deadline. Storm gets that condition as text. What it
-has made of the text is not trusted: the caller checks that every state at which it stopped does decide them all.
+Storm need not explore beyond the states that decide every property: `a U b` is decided where b holds or a does not,
+with or without a deadline. It gets that condition as text. What it makes of the text is not trusted: if a state at
+which it stopped does not decide them all, the model is built whole.
 """
 
 import os
@@ -16,7 +15,7 @@ from typing import Any
 from ltlcert.base.arrays import Bools
 from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.base.numbers import NumberLike, exact, fraction
-from ltlcert.formats.models import ReaderOptions, load_model, source_kind
+from ltlcert.formats.models import load_model, source_kind
 from ltlcert.formats.storm.declarations import reward_names, without_comments
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties import jani, prism
@@ -45,25 +44,23 @@ _LONGEST = 100_000
 _EVERYWHERE = "(1>0)"
 
 
-def deciding(paths: Sequence[Term]) -> Term | None:
+def _deciding(paths: Sequence[Term]) -> Term | None:
     """The condition on states that decides all the paths. None unless each is one F or U that counts from step 0."""
     each: dict[str, Term] = {}
     for path in paths:
-        if (
-            not isinstance(path, Temporal)
-            or path.operator not in "FU"
-            or path.earliest
-            or any(map(is_path, path.operands))
-        ):
-            return None
-        *stay, decides = path.operands
-        decides = Apply(path.place, "|", (decides, Apply(path.place, "!", tuple(stay)))) if stay else decides
-        each[term_text(decides)] = decides
+        match path:
+            case Temporal(operator="F" | "U", operands=(*stay, to), earliest=None) if not any(
+                map(is_path, (*stay, to))
+            ):
+                decides = Apply(path.place, "|", (to, Apply(path.place, "!", tuple(stay)))) if stay else to
+                each[term_text(decides)] = decides
+            case _:
+                return None
     first, *others = each.values()
     return Apply(first.place, "&", (first, *others)) if others else first
 
 
-def stop_text(condition: Term, names: NameTable) -> str | None:
+def _stop_text(condition: Term, names: NameTable) -> str | None:
     """The condition as text for Storm, which takes one label or an expression without labels. So names are expanded."""
     written = 0
 
@@ -110,23 +107,19 @@ class ModelSource:
         self, constants: Mapping[str, NumberLike], max_states: int, names: NameTable, measures: Sequence[Measure] | None
     ) -> Model:
         """Load the model, and bind `names` to it. Given `measures`, it may lack whatever those do not need."""
-        options = {name: _option(value) for name, value in constants.items()}
-        if self.path and self._kind == "storm.reader":
-            return self._built(self.path, options, max_states, names, measures)
-        source = self._source
-        return names.bind(source if isinstance(source, Model) else load_model(source, options, max_states=max_states))
-
-    def _built(
-        self, path: Path, options: ReaderOptions, max_states: int, names: NameTable, measures: Sequence[Measure] | None
-    ) -> Model:
+        path, options = self.path, {name: _option(value) for name, value in constants.items()}
+        if isinstance(self._source, Model):
+            return names.bind(self._source)
+        if path is None or self._kind != "storm.reader":
+            return names.bind(load_model(self._source, options, max_states=max_states))
         from ltlcert.formats.storm.reader import Needs, build
 
         undefined = [name for name, declared in self.definitions.constants.items() if not declared.body]
         if missing := [name for name in undefined if name not in options]:
             raise no_value(missing, Place(os.fspath(path)))
         needs = Needs((self.rewards or ()) if measures is None else self._needed_rewards(measures))
-        decided = deciding([measure.path for measure in measures]) if measures else None
-        stop = _EVERYWHERE if measures == [] else stop_text(decided, names) if decided else None
+        decided = _deciding([measure.path for measure in measures]) if measures else None
+        stop = _EVERYWHERE if measures == [] else _stop_text(decided, names) if decided else None
         model, stopped = build(path, self.text, options, max_states, needs._replace(stop=stop))
         names.bind(model)
         if decided and stopped.any() and not _holds_in(decided, stopped, names):

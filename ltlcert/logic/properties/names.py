@@ -7,7 +7,7 @@ from ltlcert.base.arrays import Array, marked
 from ltlcert.base.errors import InputError, Place, nearest
 from ltlcert.base.numbers import fraction
 from ltlcert.formats.spelling import INITIAL
-from ltlcert.logic.properties.terms import Constant, Declared, Definitions, LabelName, Name, Term, Uncovered
+from ltlcert.logic.properties.terms import Constant, Definitions, LabelName, Name, Term, Uncovered
 from ltlcert.model.model import Model
 
 _TYPES = {"int": "a whole number", "bool": "true or false"}
@@ -30,12 +30,10 @@ class NameTable:
         self._model: Model | None = None
         self._refuse_clashes({*source.constants, *source.formulas}, source.labels)
         for name, value in settings.items():
-            kind = in_file.constants[name].type
+            place, _, kind = in_file.constants[name]
             is_whole = isinstance(value, bool) or value.denominator == 1
             if kind and (isinstance(value, bool) != (kind == "bool") or (kind == "int" and not is_whole)):
-                raise InputError(
-                    f'the constant "{name}" must be {_TYPES.get(kind, "a number")}', in_file.constants[name].place
-                )
+                raise InputError(f'the constant "{name}" must be {_TYPES.get(kind, "a number")}', place)
 
     def bind(self, model: Model) -> Model:
         self._refuse_clashes({*model.variables, *model.constants}, model.labels)
@@ -97,21 +95,10 @@ class NameTable:
 
     def _refuse_clashes(self, names: Collection[str], labels: Collection[str]) -> None:
         """Refuse a name that both files declare, unless it is a constant to which the property file gives no value."""
-        in_file = self._in_file
-        fixed = {
-            name: declared
-            for name, declared in in_file.constants.items()
-            if declared.body or name not in self._source.constants
-        }
-        pairs: list[tuple[Mapping[str, Declared], Collection[str]]] = [
-            (fixed, names),
-            (in_file.formulas, names),
-            (in_file.labels, {*labels, INITIAL}),
-        ]
-        for table, taken in pairs:
-            for name in table:
-                if name in taken:
-                    raise InputError(f'the model already defines "{name}"', table[name].place)
+        for table, taken in zip(self._in_file, (names, names, {*labels, INITIAL}), strict=True):
+            for name, declared in table.items():
+                if name in taken and (declared.body or name not in self._source.constants):
+                    raise InputError(f'the model already defines "{name}"', declared.place)
 
 
 def no_value(constants: list[str], place: Place) -> InputError:

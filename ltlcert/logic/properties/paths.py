@@ -1,11 +1,10 @@
-"""Path formulas as goals. One F, U or X on conditions is a goal that can end, and all else is an `ltl` goal.
+"""Turn a property's path formula into a goal, and its conditions on states into the conditions of that goal.
 
-`a U[2,5] b` asks for b at a position from 2 to 5, and for a at every position before that one, the first two included.
-As in PRISM, G, W and R keep their bounds when they are written with U:
+One F, U or X on conditions is a goal that can end, and all else is an `ltl` goal. `a U[2,5] b` asks for b at a position
+from 2 to 5, and for a at every position before that one, the first two included. As in PRISM, G, W and R keep their
+bounds when they are written with U:
 
     G a = !F !a        a W b = !((a & !b) U (!a & !b))        a R b = !(!a U !b)
-
-Turn a property's conditions on states into the conditions of a goal.
 
 Labels, Boolean variables and tests of one variable against a whole number keep their form, so that the goal can be read
 on the model as anyone loads it. Any other test is evaluated here, and becomes a label that is named by its text.
@@ -24,7 +23,7 @@ from ltlcert.base.numbers import shorten
 from ltlcert.base.options import MOST_NESTING, MOST_STEPS, MOST_TRIALS
 from ltlcert.formats.numbered import distinct
 from ltlcert.logic.goals import tree
-from ltlcert.logic.goals.quantities import RELATIONS
+from ltlcert.logic.goals.conditions import RELATIONS
 from ltlcert.logic.goals.tree import Connective, Goal, Ltl, condition_now
 from ltlcert.logic.properties.evaluation import TermEvaluator, whole_number
 from ltlcert.logic.properties.names import NameTable

@@ -14,7 +14,7 @@ from ltlcert.logic.properties.terms import (
     Term,
     Uncovered,
     is_path,
-    parts_of,
+    subterms,
 )
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
@@ -31,11 +31,18 @@ class Query(NamedTuple):
 
 def query_of(term: Term) -> Query:
     """What the property asks. Raises Uncovered if ltlcert cannot check it."""
-    _refuse_foreign(term)
+    for part in subterms(term):
+        if isinstance(part, Foreign):
+            raise Uncovered(part.feature)
     match term:
-        case Measure():
-            _check_path(term)
+        case Measure(path=path) if _has_measure(path):
+            raise Uncovered("P, R and T nested in a path formula")
+        case Measure(letter="P"):
             return Query(term)
+        case Measure(path=Temporal(operator="F", operands=(to,), earliest=None, latest=None)) if not is_path(to):
+            return Query(term)
+        case Measure(letter=letter):
+            raise Uncovered(f"{letter} over any path but F of a condition, without a bound")
         case Filter(reduction=reduction, operand=operand, states=LabelName(name="init")):
             inner = None if isinstance(operand, Filter) else query_of(operand)
             # Without a filter, too, a bound must hold in every initial state.
@@ -58,21 +65,5 @@ def query_of(term: Term) -> Query:
     raise Uncovered("properties that are no P, R or T")
 
 
-def _check_path(measure: Measure) -> None:
-    path = measure.path
-    if _has_measure(path):
-        raise Uncovered("P, R and T nested in a path formula")
-    is_reaching = isinstance(path, Temporal) and path.operator == "F" and not (path.earliest or path.latest)
-    if measure.letter != "P" and not (is_reaching and not is_path(parts_of(path)[0])):
-        raise Uncovered(f"{measure.letter} over any path but F of a condition, without a bound")
-
-
 def _has_measure(term: Term) -> bool:
-    return isinstance(term, Measure | Filter) or any(map(_has_measure, parts_of(term)))
-
-
-def _refuse_foreign(term: Term) -> None:
-    if isinstance(term, Foreign):
-        raise Uncovered(term.feature)
-    for part in parts_of(term):
-        _refuse_foreign(part)
+    return any(isinstance(part, Measure | Filter) for part in subterms(term))

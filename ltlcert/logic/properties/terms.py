@@ -1,10 +1,9 @@
-"""Properties and their expressions as they were written, with no name looked up yet.
-
-Print terms in PRISM's language.
+"""Properties and their expressions as they were written, with no name looked up yet, and their text in PRISM's
+language.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -26,11 +25,7 @@ _TIGHTEST = 5
 
 
 class Uncovered(Exception):
-    """A property that is well formed, and needs a `feature` that ltlcert lacks."""
-
-    def __init__(self, feature: str) -> None:
-        super().__init__(feature)
-        self.feature = feature
+    """A property that is well formed, and needs a feature that ltlcert lacks. The message names the feature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,24 +114,25 @@ class Declared(NamedTuple):
     type: str | None = None
 
 
-@dataclass(frozen=True)
-class Definitions:
-    constants: Mapping[str, Declared] = field(default_factory=dict)
-    formulas: Mapping[str, Declared] = field(default_factory=dict)
-    labels: Mapping[str, Declared] = field(default_factory=dict)
+class Definitions(NamedTuple):
+    constants: Mapping[str, Declared] = {}
+    formulas: Mapping[str, Declared] = {}
+    labels: Mapping[str, Declared] = {}
 
 
 def is_path(term: Term) -> bool:
     return isinstance(term, Temporal) or (isinstance(term, Apply) and any(map(is_path, term.operands)))
 
 
-def parts_of(term: Term) -> tuple[Term, ...]:
+def subterms(term: Term) -> Iterator[Term]:
+    """The term and all that it is made of, from left to right. Bounds and a filter's states are left out."""
+    yield term
     match term:
         case Apply(operands=operands) | Temporal(operands=operands):
-            return operands
+            for operand in operands:
+                yield from subterms(operand)
         case Measure(path=operand) | Filter(operand=operand):
-            return (operand,)
-    return ()
+            yield from subterms(operand)
 
 
 def as_written(name: Name | LabelName) -> str:
