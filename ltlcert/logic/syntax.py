@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from typing import NamedTuple
 
 from ltlcert.base.errors import LimitError, Place
 from ltlcert.base.options import MOST_NESTING
@@ -38,15 +39,20 @@ class Syntax:
         return next((part for part in self.parts if part.kind == kind), None)
 
 
-class SyntaxFault(Exception):
+class SyntaxFault(NamedTuple):
     """Where the parser stopped. `found` is the word or character there, and "" at the end of the text.
 
     `accepted` has the names of the terminals that the parser could have taken.
     """
 
-    def __init__(self, source: SourceText, position: int, found: str, accepted: set[str]) -> None:
-        super().__init__(source, position, found, accepted)
-        self.found, self.place = found, source.place(position, position + max(1, len(found)))
+    source: SourceText
+    position: int
+    found: str
+    accepted: set[str]
+
+    @property
+    def place(self) -> Place:
+        return self.source.place(self.position, self.position + max(1, len(self.found)))
 
     @property
     def found_text(self) -> str:

@@ -126,7 +126,7 @@ def run_python(script, *arguments):
 def test_a_small_check_imports_nothing_heavy(goal_file):
     script = "import atexit, sys, ltlcert.cli; atexit.register(lambda: print(*sys.modules)); ltlcert.cli.main()"
     modules = set(run_python(script, "check", goal_file(f"check max {HIT}")).stdout.split())
-    assert "numpy" in modules and not modules & {"spot", "cython", "scipy", "matplotlib", "stormpy"}
+    assert "lark" in modules and not modules & {"spot", "cython", "scipy", "matplotlib", "stormpy"}
     analyses = ("bounded", "curves", "envelope", "probes", "rationalized", "specific")
     others = ("agents", "audit", "report.html", "display.canvas", *(f"analysis.{name}" for name in analyses))
     assert not modules & {f"ltlcert.{name}" for name in others}

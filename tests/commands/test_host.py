@@ -82,4 +82,4 @@ def test_a_small_question_loads_no_slow_library(goal_file):
     )
     command = [sys.executable, "-c", script, goal_file("check max [true]"), ROOT / "models/door.json"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
-    assert "numpy" in loaded and not loaded & {"chardet", "pydantic", "difflib", "zipfile", "tarfile"}
+    assert "lark" in loaded and not loaded & {"chardet", "pydantic", "difflib", "zipfile", "tarfile"}

@@ -24,12 +24,12 @@ from ltlcert.storage.text import read_text
 
 def parse_goal(text: str, model: Model, *, is_printed: bool = False) -> Goal:
     """The goal that `text` spells, with its names checked against `model`. `is_printed` text is from `goal_text`."""
-    return Resolver(model, Namespace(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone").parts[0])
+    return Resolver(model, Namespace(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone_goal").parts[0])
 
 
 def goals_named(text: str, goal_file: GoalFile[Question]) -> dict[str, Goal]:
     """A goal, a family or a goal expression, read with the file's definitions."""
-    return goals_of(parse(normal(text), "--goal", "lone"), goal_file.resolver)
+    return goals_of(parse(normal(text), "--goal", "lone_goal"), goal_file.resolver)
 
 
 def read_goal_file(
