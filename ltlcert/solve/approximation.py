@@ -77,7 +77,7 @@ class Approximator:
 
     def chain(self, policy: Ints, most_work: int = UNLIMITED, *, is_one_of_many: bool = False) -> Chain:
         """The policy's chain, which is kept. Raises TooDearError if factoring it would take over `most_work`."""
-        if self._last is None or not np.array_equal(policy, self._last.policy):
+        if self._last is None or policy.tobytes() != self._last.policy.tobytes():
             self._last = Chain(self.equations, policy, most_work, self._for_all_policies if is_one_of_many else None)
         return self._last
 
@@ -87,10 +87,10 @@ class Approximator:
 
         Finding an order takes longer than factoring, so this saves most of each later round.
         """
-        most_work = UNLIMITED if self._last is None else _SHARED_WORK * int(self._last.elimination.work[-1])
+        most_work = UNLIMITED if self._last is None else _SHARED_WORK * self._last.elimination.work
         with contextlib.suppress(TooDearError, LimitError):
             shared = Elimination(self.equations, np.arange(len(self.equations.mdp.target), dtype=np.int32), most_work)
-            return shared if shared.work[-1] <= most_work else None
+            return shared if shared.work <= most_work else None
         return None
 
     def start(self, inputs: Sequence[fmpq]) -> Ints:
@@ -133,7 +133,7 @@ class Approximator:
         mdp = self.equations.mdp
         if mdp.row_count == mdp.state_count:
             return self.rows
-        steps = self._proper.distance[mdp.target]
+        steps = self._proper.distance.take(mdp.target)
         policy = best_rows(mdp, -np.add.reduceat(self.equations.chance * steps, mdp.first_entry[:-1]))
         return self._proper.repaired(policy) if self._has_end_components else policy
 

@@ -4,8 +4,6 @@ Where an SCC has end components, a policy can stay in it for ever, and its equat
 iteration must start from a proper policy, and keep to them.
 """
 
-import functools
-
 import numpy as np
 
 from ltlcert.base.arrays import Ints, ints, marked
@@ -18,16 +16,10 @@ class ProperPolicies:
     """The targets of `mdp` from its `state_count` on are its exits, and every state can reach one."""
 
     def __init__(self, mdp: Mdp, exits: int) -> None:
-        self._mdp, self._size = mdp, mdp.state_count
-        first_row = np.append(mdp.first_row, np.full(exits, mdp.row_count, np.int32))
-        self._whole = Mdp(first_row, mdp.first_entry, mdp.target, mdp.probability_id, mdp.probabilities)
-        self._incoming = search.predecessors(self._whole)
-        self._is_exit = np.arange(self._whole.state_count) >= self._size
-
-    @functools.cached_property
-    def distance(self) -> Ints:
-        """For each state and each exit, the fewest steps in which an exit is possible."""
-        return search.attractor(self._whole, self._incoming, search.all_rows(self._whole), self._is_exit)
+        self._mdp, self._incoming = mdp, search.predecessors(mdp, exits)
+        self._is_exit = np.arange(mdp.state_count + exits) >= mdp.state_count
+        # For each state and each exit, the fewest steps in which an exit is possible.
+        self.distance = search.attractor(mdp, self._incoming, search.all_rows(mdp), self._is_exit)
 
     def nearest(self) -> Ints:
         """A proper policy: each state's first row that can lead a step nearer to an exit."""
@@ -35,7 +27,7 @@ class ProperPolicies:
 
     def repaired(self, policy: Ints, proper: Ints | None = None) -> Ints:
         """`policy` made proper: the states from which it never leaves play `proper`, or else `nearest`."""
-        steps = search.attractor(self._whole, self._incoming, marked(self._whole.row_count, policy), self._is_exit)
+        steps = search.attractor(self._mdp, self._incoming, marked(self._mdp.row_count, policy), self._is_exit)
         if steps.min() >= 0:
             return policy
-        return ints(np.where(steps[: self._size] < 0, self.nearest() if proper is None else proper, policy))
+        return ints(np.where(steps[: len(policy)] < 0, self.nearest() if proper is None else proper, policy))

@@ -45,7 +45,7 @@ class QuickestSolver:
     def __init__(self, mdp: Mdp, exits: int) -> None:
         self._mdp, self._equations = mdp, Equations(mdp, exits)
         self._approximator = Approximator(self._equations, False, has_end_components=True)
-        moves = mdp.target != mdp.row_state[self._equations.entry_row]
+        moves = mdp.target != self._equations.entry_state
         self._leaving = np.add.reduceat(mdp.chances * moves, mdp.first_entry[:-1])
         self._policy = self._approximator.toward_exit
         self._rounds, self._most_work, self._is_dense = 0, _WORK_PER_ENTRY * len(mdp.target), False
@@ -59,20 +59,21 @@ class QuickestSolver:
         nothing = np.zeros(mdp.state_count)
 
         def averages(states: Floats, exits: Floats) -> Floats:
-            return np.add.reduceat(chance * np.concatenate([states, exits])[mdp.target], starts)
+            return np.add.reduceat(chance * np.concatenate([states, exits]).take(mdp.target), starts)
 
         def evaluate(policy: Ints) -> Timed:
             self._rounds += 1
             progress.report(f"finding the quickest policy on {len(policy):,} states, round", self._rounds)
-            chances = self._expected(policy, won[policy])
-            timed = Timed(policy, chances, self._expected(policy, chances * duration[policy] + spent[policy]))
+            chances = self._expected(policy, won.take(policy))
+            cost = chances * duration.take(policy) + spent.take(policy)
+            timed = Timed(policy, chances, self._expected(policy, cost))
             if not np.isfinite(timed.totals).all():
                 raise OutOfRangeError
             return timed
 
         def improve(policy: Ints, timed: Timed) -> Ints:
-            cost = timed.values[mdp.row_state] * duration + averages(timed.totals, totals)
-            saving = timed.totals[mdp.row_state] * (1 - _LEAST_SAVING) - cost
+            cost = timed.values.take(mdp.row_state) * duration + averages(timed.totals, totals)
+            saving = timed.totals.take(mdp.row_state) * (1 - _LEAST_SAVING) - cost
             saving[policy] = 0
             return self._approximator.look_ahead(saving, policy) if saving.max() > 0 else policy
 
@@ -100,7 +101,7 @@ class QuickestSolver:
                 raise
             self._is_dense = True
             return self._expected(policy, gain)
-        return chain.expected(gain[chain.order])[chain.position[: len(policy)]]
+        return chain.expected(gain.take(chain.order)).take(chain.position[: len(policy)])
 
     def _by_krylov(self, policy: Ints, gain: Floats) -> Floats | None:
         """None if it does not converge. It does on a random graph, whose factors would fill up."""

@@ -31,8 +31,9 @@ class Predecessors(NamedTuple):
     row: Ints
 
 
-def predecessors(mdp: Mdp) -> Predecessors:
-    return Predecessors(*loops.predecessors(mdp.state_count, mdp.first_entry, mdp.target))
+def predecessors(mdp: Mdp, exits: int = 0) -> Predecessors:
+    """`exits` counts the targets after the states, which have no rows."""
+    return Predecessors(*loops.predecessors(mdp.state_count + exits, mdp.first_entry, mdp.target))
 
 
 def attractor(mdp: Mdp, incoming: Predecessors, usable: Bools, goal: Bools, *, every_row: bool = False) -> Ints:

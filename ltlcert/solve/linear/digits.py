@@ -7,7 +7,6 @@ the whole number 19, or the fixed-point number 19/7.
 Floats that stand for fixed-point numbers are multiplied by `UNIT`, which lets them reach down to about 10⁻⁵⁴⁰.
 """
 
-import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -73,8 +72,9 @@ class Radix:
 
 
 def radices() -> Iterator[Radix]:
-    """A radix for each prime below 2²⁸, from the top. Nearly all work is done in the first."""
-    return (_radix(base) for base in range(2**BITS - 57, 2**BITS - 2**17, -2) if fmpz(base).is_prime())
+    """A radix for each prime below 2²⁸, from the top."""
+    return (Radix(base) for base in range(2**BITS - 57, 2**BITS - 2**17, -2) if fmpz(base).is_prime())
 
 
-_radix = functools.cache(Radix)
+# Nearly all work is done in this one.
+FIRST_RADIX = next(radices())

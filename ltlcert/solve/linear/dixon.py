@@ -85,7 +85,8 @@ class _Lifting:
         radix, first_place = equations.radix, offsets(equations.length[chain.rows] + 1)
         self.residual = np.zeros(first_place[-1], np.int64)
         self._given = radix.to_digits(inputs, int(radix.length(max(inputs).bit_length()))).T
-        rows = (chain.first_entry, chain.target, equations.first_digit[chain.rows], first_place, equations.coefficient)
+        target = chain.position[equations.mdp.target[chain.entries]]
+        rows = (chain.first_entry, target, equations.first_digit[chain.rows], first_place, equations.coefficient)
         self._arguments = (*chain.pattern, chain.modular, *rows, equations.has_reward, radix.base, self.residual)
         work = (
             len(chain.modular) + 20 * self._size + len(inputs) + int(np.diff(equations.first_digit)[chain.rows].sum())

@@ -22,7 +22,7 @@ from ltlcert.base.numbers import ONE
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.native.digits import advantages
-from ltlcert.solve.linear.digits import Radix, radices
+from ltlcert.solve.linear.digits import FIRST_RADIX, Radix
 
 _PRODUCTS_BETWEEN_REPORTS = 100_000_000
 _HUGE = 10**300
@@ -32,12 +32,13 @@ class Equations:
     """The targets of `mdp` from its `state_count` on are its exits, which have values but no rows."""
 
     def __init__(self, mdp: Mdp, exits: int, reward: Reward | None = None, radix: Radix | None = None) -> None:
-        self.mdp, self.exits, self.reward, self.radix = mdp, exits, reward, radix or next(radices())
+        self.mdp, self.exits, self.reward, self.radix = mdp, exits, reward, radix or FIRST_RADIX
         self.has_reward = reward is not None
         self.entry_row = owners(mdp.first_entry)
+        self.entry_state = mdp.row_state.take(self.entry_row)
         # A row has a term for each entry, and then one for its reward.
         self._first_term = mdp.first_entry + np.arange(mdp.row_count + 1, dtype=np.int32) * self.has_reward
-        numbers, number_id, counts = mdp.probabilities, mdp.probability_id, mdp.target != mdp.row_state[self.entry_row]
+        numbers, number_id, counts = mdp.probabilities, mdp.probability_id, mdp.target != self.entry_state
         if reward is not None:
             number_id = np.insert(number_id, mdp.first_entry[1:], len(numbers) + reward.value_id)
             numbers, counts = [*numbers, *reward.values], np.insert(counts, mdp.first_entry[1:], True)
@@ -45,12 +46,23 @@ class Equations:
         self._moving = np.delete(self._whole, self._first_term[1:] - 1) if self.has_reward else self._whole
         self._leaving = np.add.reduceat(self._moving, mdp.first_entry[:-1])
         # Each entry's chance, given that the row leaves its state.
-        self.chance: Floats = (self._moving / self._leaving[self.entry_row]).astype(np.float64)
+        self.chance: Floats = (self._moving / self._leaving.take(self.entry_row)).astype(np.float64)
+
+    @functools.cached_property
+    def bits(self) -> Ints:
+        """The length of the sum of each row's coefficients."""
         sizes = np.add.reduceat(abs(self._whole), self._first_term[:-1])
-        self.bits = np.frexp(sizes)[1] if sizes.dtype != object else ints([size.bit_length() for size in sizes])
-        # The coefficients of a row all have `length` digits, and lie one after another from `first_digit`.
-        self.length = ints(self.radix.length(self.bits))
-        self.first_digit = np.append(0, np.cumsum(self.length * np.diff(self._first_term).astype(np.int64)))
+        return np.frexp(sizes)[1] if sizes.dtype != object else ints([size.bit_length() for size in sizes])
+
+    @functools.cached_property
+    def length(self) -> Ints:
+        """The number of digits in each coefficient of a row."""
+        return ints(self.radix.length(self.bits))
+
+    @functools.cached_property
+    def first_digit(self) -> Array:
+        """Where each row's coefficients start. They lie one after another."""
+        return np.append(0, np.cumsum(self.length * np.diff(self._first_term).astype(np.int64)))
 
     def inputs(self, exits: Sequence[fmpq]) -> list[fmpq]:
         return [*exits, ONE] if self.has_reward else list(exits)
@@ -124,13 +136,14 @@ def _whole_numbers(numbers: Sequence[fmpq], number_id: Ints, first_term: Ints, c
     A self-loop is no term that `counts`, and gets 0.
     """
     starts, row = first_term[:-1], owners(first_term)
-    above, below = objects(int(number.p) for number in numbers), objects(int(number.q) for number in numbers)
+    above, below = [int(number.p) for number in numbers], [int(number.q) for number in numbers]
     common = functools.reduce(lambda known, new: known if known >> 53 else math.lcm(known, new), below, 1)
-    if max(common, *abs(above * (common // below))) >> 53:
-        denominators = np.where(counts, below[number_id], 1)
-        whole = above[number_id] * (np.lcm.reduceat(denominators, starts)[row] // denominators)
+    scaled = [numerator * (common // denominator) for numerator, denominator in zip(above, below, strict=True)]
+    if max(common, *map(abs, scaled)) >> 53:
+        denominators = np.where(counts, objects(below)[number_id], 1)
+        whole = objects(above)[number_id] * (np.lcm.reduceat(denominators, starts)[row] // denominators)
     else:
-        whole = (above * (common // below)).astype(np.int64)[number_id]
+        whole = np.array(scaled, np.int64).take(number_id)
     whole[~counts] = 0
-    whole //= np.gcd.reduceat(whole, starts)[row]
+    whole //= np.gcd.reduceat(whole, starts).take(row)
     return whole if np.add.reduceat(abs(whole), starts).max() >> 53 else whole.astype(np.int64)

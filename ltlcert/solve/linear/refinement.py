@@ -59,7 +59,7 @@ def refine(
         sizes = np.abs(missed)
         if sizes.max() <= residual or (sizes.max() <= error and chain.expected(sizes).max() <= error):
             return found
-        substitute_forward(*chain.pattern, chain.floats.rate, missed)
+        substitute_forward(*chain.pattern, chain.floats[0], missed)
         if not add_correction(*chain.pattern, *chain.floats, missed, chain.order, radix.base, radix.unit, found.values):
             break
     if start is not None:

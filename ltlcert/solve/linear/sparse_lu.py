@@ -12,12 +12,11 @@ they were eliminated, and after it those of the later state that is reached firs
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, marked, owners, where
+from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, marked, where
 from ltlcert.base.errors import LimitError
 from ltlcert.native import sparse_lu
 from ltlcert.native.digits import factor_modulo
@@ -37,19 +36,17 @@ class OutOfRangeError(Exception):
     """The chain leaks too slowly for the range of floats."""
 
 
-class FloatFactors(NamedTuple):
-    rate: Floats
-    leak: Floats
-
-
 class Elimination:
-    """An order of the states, and the cells that the factors fill for any policy whose edges are among `entries`."""
+    """An order of the states, and the cells that the factors fill for any policy whose edges are among `entries`.
+
+    After the cells of the `pattern` comes one for each line, which holds its chance of reaching an exit.
+    """
 
     def __init__(self, equations: Equations, entries: Ints, most_work: int = UNLIMITED) -> None:
-        mdp, size = equations.mdp, equations.mdp.state_count
-        inner = entries[mdp.target[entries] < size]
-        sources, targets = mdp.row_state[equations.entry_row[inner]], mdp.target[inner]
-        sparse, source, target = _order(size, sources, targets, most_work)
+        size = equations.mdp.state_count
+        sources, targets = equations.entry_state.take(entries), equations.mdp.target.take(entries)
+        is_inner = targets < size
+        sparse, source, target = _order(size, sources[is_inner], targets[is_inner], most_work)
         if (size - len(sparse)) ** 3 // 3 > most_work:
             raise TooDearError
         _check_cells(size, len(source) + size + (size - len(sparse)) ** 2)
@@ -58,20 +55,29 @@ class Elimination:
         position[self.order] = np.arange(size)
 
         # A cell is its line times the size, plus its column.
-        line, column = position[source].astype(np.int64), position[target]
+        line, column = position.take(source), position.take(target)
         lines = np.arange(size + 1, dtype=np.int64) * size
         dense = np.add.outer(lines[len(sparse) : -1], np.arange(len(sparse), size)).ravel()
-        filled = (line * size + column)[np.minimum(line, column) < len(sparse)]
+        filled = (lines.take(line) + column)[np.minimum(line, column) < len(sparse)]
         diagonal = lines[:-1] + np.arange(size)
         cells = np.sort(np.concatenate([filled, diagonal[: len(sparse)], dense]))
-        self.pattern = (ints(np.searchsorted(cells, lines)), ints(np.searchsorted(cells, diagonal)), ints(cells % size))
-        self.cell_of_entry = np.zeros(len(mdp.target), np.int32)
-        self.cell_of_entry[inner] = np.searchsorted(cells, lines[position[sources]] + position[targets])
+        first = cells.searchsorted(lines)
+        self.pattern = (ints(first), ints(cells.searchsorted(diagonal)), ints(cells % size))
+        line, column = position.take(sources), position.take(targets)
+        self.cell_of_entry = np.zeros(len(equations.mdp.target), np.int32)
+        self.cell_of_entry[entries] = np.where(
+            is_inner, cells.searchsorted(lines.take(line) + column), len(cells) + line
+        )
 
-    @functools.cached_property
-    def work(self) -> Array:
-        """About how many operations it takes to factor the lines up to each."""
-        return np.cumsum(np.diff(self.pattern[0]).astype(np.int64) ** 2 // 3)
+        # About how many operations it takes to factor the lines up to each.
+        work = ((first[1:] - first[:-1]) ** 2 // 3).cumsum()
+        self.work = int(work[-1])
+        self._cuts = work.searchsorted(np.arange(_WORK_BETWEEN_REPORTS, self.work, _WORK_BETWEEN_REPORTS)).tolist()
+
+    def batches(self) -> Iterator[tuple[int, int]]:
+        """Ranges of lines that take about equal work."""
+        ranges = itertools.pairwise([0, *self._cuts, len(self.order)])
+        return progress.track(ranges, f"factoring {len(self.order):,} equations", len(self._cuts) + 1)
 
 
 class Chain:
@@ -87,16 +93,14 @@ class Chain:
         mdp = equations.mdp
         self.elimination = plan = shared or Elimination(equations, gather(mdp.first_entry, policy)[1], most_work)
         self.order, self.position, self.pattern = plan.order, plan.position, plan.pattern
-        self.rows = policy[self.order]
+        self.rows = policy.take(self.order)
         self.first_entry, self.entries = gather(mdp.first_entry, self.rows)
-        self.source, self.target = owners(self.first_entry), self.position[mdp.target[self.entries]]
-        self._is_inner = self.target < len(policy)
-        self._cell = plan.cell_of_entry[self.entries[self._is_inner]]
 
     @functools.cached_property
-    def floats(self) -> FloatFactors:
-        factors = FloatFactors(*self._matrix(self.equations.chance[self.entries]))
-        if not all(sparse_lu.factor_floats(*self.pattern, *factors, *lines) for lines in self._batches()):
+    def floats(self) -> tuple[Floats, Floats]:
+        """The factors, and each line's chance of leaking."""
+        factors = self._matrix(self.equations.chance.take(self.entries))
+        if not all(sparse_lu.factor_floats(*self.pattern, *factors, *lines) for lines in self.elimination.batches()):
             raise OutOfRangeError
         return factors
 
@@ -107,32 +111,25 @@ class Chain:
 
     def expected(self, gain: Floats) -> Floats:
         """The expected sum of the states' gains until the chain leaks. States are in the order of elimination."""
-        total = gain.copy()
-        sparse_lu.substitute_forward(*self.pattern, self.floats.rate, total)
-        sparse_lu.substitute_back(*self.pattern, self.floats.rate, total)
+        total, (rate, _) = gain.copy(), self.floats
+        sparse_lu.substitute_forward(*self.pattern, rate, total)
+        sparse_lu.substitute_back(*self.pattern, rate, total)
         return total
 
     @functools.cached_property
     def modular(self) -> Ints | None:
         """The factors modulo the prime of the equations, or None if it divides a pivot."""
-        prime, matrix = self.equations.radix.base, self._matrix(self.equations.residues(self.entries))
+        prime, matrix = self.equations.radix.base, self._matrix(self.equations.residues(self.entries).astype(np.int64))
         rate, leak = (ints((part + prime // 2) % prime - prime // 2) for part in matrix)
-        is_done = all(factor_modulo(*self.pattern, prime, rate, leak, *lines) for lines in self._batches())
+        is_done = all(factor_modulo(*self.pattern, prime, rate, leak, *lines) for lines in self.elimination.batches())
         return rate if is_done else None
 
     def _matrix(self, numbers: Array) -> tuple[Array, Array]:
         """The entries' numbers, added up by cell and by the state from which they leak."""
-        kind = np.float64 if numbers.dtype == np.float64 else np.int64
-        rate, leak = np.zeros(len(self.pattern[2]), kind), np.zeros(len(self.rows), kind)
-        np.add.at(rate, self._cell, numbers[self._is_inner].astype(kind))
-        np.add.at(leak, self.source[~self._is_inner], numbers[~self._is_inner].astype(kind))
-        return rate, leak
-
-    def _batches(self) -> Iterator[tuple[int, int]]:
-        """Ranges of lines that take about equal work."""
-        work, size = self.elimination.work, len(self.rows)
-        cuts = np.searchsorted(work, np.arange(_WORK_BETWEEN_REPORTS, work[-1], _WORK_BETWEEN_REPORTS)).tolist()
-        return progress.track(itertools.pairwise([0, *cuts, size]), f"factoring {size:,} equations", len(cuts) + 1)
+        cells = len(self.pattern[2])
+        sums = np.zeros(cells + len(self.rows), numbers.dtype)
+        np.add.at(sums, self.elimination.cell_of_entry.take(self.entries), numbers)
+        return sums[:cells], sums[cells:]
 
 
 def _order(size: int, source: Ints, target: Ints, most_work: int) -> tuple[Ints, Ints, Ints]:
