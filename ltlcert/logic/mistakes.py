@@ -64,7 +64,7 @@ _PROPERTY_HINTS = {
 
 def goal_mistake(fault: SyntaxFault, literals: Mapping[str, str]) -> InputError:
     """The error for a fault in a goal file. `literals` has the text of each terminal that is a fixed string."""
-    source, position, found, accepted = fault.args
+    source, position, found, accepted = fault
     if spelling := our_spelling(fault.place.text or ""):
         advice = f"write: {spelling}; or keep such properties in a .props file"
         return InputError("this is a property in PRISM's language", fault.place, advice)
@@ -88,7 +88,7 @@ def _wording(terminal: str, literals: Mapping[str, str]) -> str | None:
 
 
 def _hint(fault: SyntaxFault, word_before: str, in_formula: bool, expected: list[str]) -> str | None:
-    source, position, found, accepted = fault.args
+    source, position, found, accepted = fault
     text_before = source.text[max(0, position - 200) : position]
     if found in ("'", "‘", "’"):
         return "quotes are double quotes"
@@ -187,7 +187,7 @@ def _formula_hint(found: str, word_before: str, line: str) -> str | None:
 
 def property_mistake(fault: SyntaxFault) -> InputError:
     """The error for a fault in a property file."""
-    source, position, found, accepted, place = *fault.args, fault.place
+    source, position, found, accepted, place = *fault, fault.place
     if found == '"' and (place.text or "").count('"') % 2:
         return InputError("this quote is never closed", place)
     if re.search(r"(?im)^\s*(check\s+(max|min)\b|model\s+\")", source.text):

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from ltlcert.logic.goal_mistakes import our_spelling
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.text import goal_text
+from ltlcert.logic.mistakes import our_spelling
 from tests.known import ROOT
 from tests.ltl_cases import labelled_tables, storms_value
 
