@@ -1,4 +1,4 @@
-"""The bare decision process: states own rows, and rows own entries."""
+"""The bare decision process: states have rows, and rows have entries."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence

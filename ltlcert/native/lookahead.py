@@ -6,7 +6,8 @@ import numpy as np
 from ltlcert.base.arrays import Ints
 from ltlcert.native._types import FloatBuffer, FloatView, Int, IntBuffer, IntView, poll
 
-# It ends once so many sweeps in a row have changed nothing.
+_MOST_SWEEPS = cython.declare(cython.int, 40)
+# It ends sooner once so many sweeps in a row have changed nothing.
 _QUIET_SWEEPS = cython.declare(cython.int, 8)
 
 
@@ -18,7 +19,6 @@ def look_ahead(
     gain: FloatView,
     nodes: Int,
     start: IntView,
-    most_sweeps: Int,
 ) -> Ints:
     """The policy that collects the most `gain` in some sweeps. A state keeps its row in `start` on a tie."""
     policy: IntBuffer = np.array(start)
@@ -29,7 +29,7 @@ def look_ahead(
     value: float
     highest: float = 0.0
     with cython.nogil:
-        for sweep in range(most_sweeps):
+        for sweep in range(_MOST_SWEEPS):
             for index in range(size):
                 steps += 1
                 poll(steps)

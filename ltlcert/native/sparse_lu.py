@@ -17,8 +17,6 @@ from ltlcert.native._types import (
     wide,
 )
 
-ORDERED, NO_ROOM, TOO_DEAR = 0, 1, 2
-
 
 @cython.cfunc
 @cython.inline
@@ -38,11 +36,12 @@ def _is_new(table: LongBuffer, source: Int, target: Int) -> Int:
 
 def markowitz_order(
     size: Int, sources: IntView, targets: IntView, room: Int, most_work: Int
-) -> tuple[int, Ints, Ints, Ints]:
+) -> tuple[int, Ints, Ints, Ints] | None:
     """Eliminate the states of a graph, those with few paths through them first, until what is left is dense.
 
-    Returns a status, the eliminated states in order, and the two ends of every edge that there ever was. `room` is
-    the most edges, a power of 2. Each pass takes all states up to a cost, which needs no priority queue.
+    Returns the work, the eliminated states in order, and the two ends of every edge that there ever was. It stops
+    early once the work is over `most_work`, and gives None if there is no `room`, a power of 2, for the edges. Each
+    pass takes all states up to a cost, which needs no priority queue.
     """
     table: LongBuffer = np.zeros(2 * room, np.int64)
     source: IntBuffer = np.empty(room, np.int32)
@@ -119,8 +118,7 @@ def markowitz_order(
                 if not is_queued[near] and ins[near] * outs[near] <= limit:
                     queue[(head + queued) % size], is_queued[near] = near, True
                     queued += 1
-    status = NO_ROOM if is_full else TOO_DEAR if work > most_work else ORDERED
-    return status, np.asarray(order)[:done], np.asarray(source)[:edges], np.asarray(target)[:edges]
+    return None if is_full else (work, np.asarray(order)[:done], np.asarray(source)[:edges], np.asarray(target)[:edges])
 
 
 def factor_floats(

@@ -18,13 +18,14 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Bools, Floats, Ints
+from ltlcert.base.arrays import Floats, Ints
 from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import ZERO, approximate
 from ltlcert.native.lookahead import look_ahead
@@ -32,10 +33,8 @@ from ltlcert.solve.linear.digits import UNIT
 from ltlcert.solve.linear.equations import Equations
 from ltlcert.solve.linear.refinement import Approximation, refine
 from ltlcert.solve.linear.sparse_lu import UNLIMITED, Chain, Elimination, OutOfRangeError, TooDearError
-from ltlcert.solve.policy_iteration import best_rows, iterate_policies
-from ltlcert.solve.proper_policies import ProperPolicies
+from ltlcert.solve.policy_iteration import ProperPolicies, best_rows, iterate_policies
 
-_MOST_SWEEPS = 40
 # One order of elimination serves all policies if it takes at most so many times the work of a policy's own.
 _SHARED_WORK = 4
 # The resolution is set this much finer than is needed, so that it seldom changes.
@@ -59,10 +58,6 @@ class Guess(NamedTuple):
     resolution: float
     # The least value of a state, unscaled, under the best policy so far.
     least: float
-
-    @property
-    def is_tied(self) -> Bools:
-        return np.abs(self.gain) <= self.resolution
 
 
 class Approximator:
@@ -152,27 +147,25 @@ class Approximator:
         """A policy that collects more of the rows' `gain` than `policy` does, by some sweeps of value iteration."""
         mdp, nodes = self.equations.mdp, self.equations.mdp.state_count + self.equations.exits
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, self.equations.chance)
-        better = look_ahead(*arrays, gain, nodes, policy, _MOST_SWEEPS)
+        better = look_ahead(*arrays, gain, nodes, policy)
         return self._proper.repaired(better, policy) if self._has_end_components else better
 
 
+@dataclass
 class _PolicySearch:
     """One run of policy iteration, whose resolution gets finer as its policies linger longer."""
 
-    def __init__(
-        self,
-        approximator: Approximator,
-        inputs: Sequence[fmpq],
-        accuracy: float,
-        floor: float,
-        with_bonus: bool,
-        last: Guess | None,
-    ) -> None:
-        self._approximator, self._inputs, self._last = approximator, inputs, last
-        self._accuracy, self._floor, self._with_bonus = accuracy, floor, with_bonus
-        self._step_gain = approximator.step_gain(inputs)
+    _approximator: Approximator
+    _inputs: Sequence[fmpq]
+    _accuracy: float
+    _floor: float
+    _with_bonus: bool
+    _last: Guess | None
+
+    def __post_init__(self) -> None:
+        self._step_gain = self._approximator.step_gain(self._inputs)
         self._resolution, self._rounds, self._has_dropped = math.inf, 0, False
-        self._is_unpaid = with_bonus
+        self._is_unpaid = self._with_bonus
         self._tried: set[tuple[bytes, float]] = set()
 
     def evaluate(self, policy: Ints) -> Guess:

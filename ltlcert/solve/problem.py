@@ -16,7 +16,6 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Floats, Ints
-from ltlcert.model.graph.search import all_rows
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.solve.bisimulation import bisimulation
@@ -38,31 +37,22 @@ class OptimalChoices(NamedTuple):
 
 
 class Problem:
-    """`stop` gives each state's terminal, or CANNOT_STOP. Only the `usable` rows are played, which by default are all.
+    """`stop` gives each state's terminal, or CANNOT_STOP.
 
-    Each state has a terminal or a usable row. Without a `reward`, the values are probabilities, and the usable rows
-    must form no end component. With one, TOP is infinite, whatever number is given for it, and so is never stopping.
+    Each state has a terminal or a row. Without a `reward`, the values are probabilities, and the rows must form no end
+    component. With one, TOP is infinite, whatever number is given for it, and so is never stopping.
     `exact` says which of the two methods the problem is prepared for, though both work.
 
-    The value of state s is that of node `node[s]` in a solution. The first nodes are the terminals.
+    The value of state s is that of node `node[s]` in a solution. There are `size` nodes, the terminals first.
     """
 
     def __init__(
-        self,
-        mdp: Mdp,
-        stop: Ints,
-        terminals: int,
-        maximize: bool,
-        *,
-        exact: bool,
-        reward: Reward | None = None,
-        usable: Bools | None = None,
+        self, mdp: Mdp, stop: Ints, terminals: int, maximize: bool, *, exact: bool, reward: Reward | None = None
     ) -> None:
-        usable = all_rows(mdp) if usable is None else usable
         if reward is None:
-            reduction, self._find_settled_rows = reduce_reachability(mdp, usable, stop, terminals, maximize)
+            reduction, self._find_settled_rows = reduce_reachability(mdp, stop, terminals, maximize)
         else:
-            reduction, self._find_settled_rows = reduce_total_reward(mdp, usable, reward, stop, terminals, maximize)
+            reduction, self._find_settled_rows = reduce_total_reward(mdp, reward, stop, terminals, maximize)
         (reduced, node, self._origin), self._stop = reduction, stop
         self._node_before_bisimulation = node
         is_large = len(reduced.mdp.target) > _WORTH_BISIMULATION
@@ -70,12 +60,7 @@ class Problem:
         self._bisimulation = bisimulation(reduced) if is_dear else None
         if self._bisimulation is not None:
             reduced, node = self._bisimulation.quotient.reduced, self._bisimulation.quotient.node[node]
-        self._reduced, self.node = reduced, node
-
-    @property
-    def size(self) -> int:
-        """The number of nodes."""
-        return self._reduced.mdp.state_count
+        self._reduced, self.node, self.size = reduced, node, reduced.mdp.state_count
 
     def exact(self, terminal_values: Sequence[fmpq]) -> "Solution":
         return Solution(self, self._exact_solver.solve(terminal_values))

@@ -8,7 +8,7 @@ A *choice* is a row or a stop. The rows keep their numbers, and the stop of stat
 """
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,6 @@ class ReducedMdp:
     terminals: int
     first_member: Ints
     maximize: bool
-    _sccs: dict[int, Scc] = field(default_factory=dict)
 
     @functools.cached_property
     def cycles(self) -> Ints:
@@ -55,21 +54,19 @@ class ReducedMdp:
         return where(np.diff(self.first_member) > 1)
 
     def scc(self, component: int) -> Scc:
-        if component not in self._sccs:
-            mdp, reward = self.mdp, self.reward
-            start, stop = self.first_member[component : component + 2].tolist()
-            first_row = mdp.first_row[start : stop + 1]
-            first_entry = mdp.first_entry[first_row[0] : first_row[-1] + 1]
-            entries = slice(first_entry[0], first_entry[-1])
-            target = mdp.target[entries] - start
-            exits = np.unique(target[target < 0])
-            target[target < 0] = stop - start + np.searchsorted(exits, target[target < 0])
-            probabilities = without_unused(mdp.probability_id[entries], mdp.probabilities)
-            local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, *probabilities)
-            if reward is not None:
-                reward = Reward(*without_unused(reward.value_id[first_row[0] : first_row[-1]], reward.values))
-            self._sccs[component] = Scc(local, reward, slice(start, stop), exits + start)
-        return self._sccs[component]
+        mdp, reward = self.mdp, self.reward
+        start, stop = self.first_member[component : component + 2].tolist()
+        first_row = mdp.first_row[start : stop + 1]
+        first_entry = mdp.first_entry[first_row[0] : first_row[-1] + 1]
+        entries = slice(first_entry[0], first_entry[-1])
+        target = mdp.target[entries] - start
+        exits, exit_number = np.unique(target[target < 0], return_inverse=True)
+        target[target < 0] = stop - start + exit_number
+        probabilities = without_unused(mdp.probability_id[entries], mdp.probabilities)
+        local = Mdp(first_row - first_row[0], first_entry - first_entry[0], target, *probabilities)
+        if reward is not None:
+            reward = Reward(*without_unused(reward.value_id[first_row[0] : first_row[-1]], reward.values))
+        return Scc(local, reward, slice(start, stop), exits + start)
 
 
 class Reduction(NamedTuple):

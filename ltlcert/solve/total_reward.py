@@ -33,11 +33,11 @@ class _Settled(NamedTuple):
 
 
 def reduce_total_reward(
-    mdp: Mdp, usable: Bools, reward: Reward, stop: Ints, terminals: int, maximize: bool
+    mdp: Mdp, reward: Reward, stop: Ints, terminals: int, maximize: bool
 ) -> tuple[Reduction, Callable[[], Bools]]:
     """The reduction, and a function that marks the rows that the graph alone shows to be optimal."""
     settle = _settle_maximum if maximize else _settle_minimum
-    is_infinite, is_zero, component, kept, optimal_rows = settle(mdp, usable, usable & ~reward.is_earned, stop)
+    is_infinite, is_zero, component, kept, optimal_rows = settle(mdp, ~reward.is_earned, stop)
     is_open = ~(is_infinite | is_zero)
     number = terminals - 1 + np.cumsum(marked(mdp.state_count, component[is_open]))
     node = ints(np.where(is_open, number[component], np.where(is_zero, BOTTOM, TOP)))
@@ -45,24 +45,25 @@ def reduce_total_reward(
     return merge(mdp, reward, node, kept & ~idle_rows(mdp, node), kept_stop, terminals, maximize), lambda: optimal_rows
 
 
-def _settle_maximum(mdp: Mdp, usable: Bools, free: Bools, stop: Ints) -> _Settled:
-    incoming, in_mec = search.predecessors(mdp), mecs(mdp, usable)[1]
+def _settle_maximum(mdp: Mdp, free: Bools, stop: Ints) -> _Settled:
+    incoming, rows = search.predecessors(mdp), search.all_rows(mdp)
+    _, in_mec = mecs(mdp, rows)
     is_endless = (stop == TOP) | marked(mdp.state_count, mdp.row_state[in_mec])
     # This is prob1a of the finite stops: every policy surely takes one.
-    is_finite = prob0a(mdp, is_endless, usable, incoming)
-    finite = usable & is_finite[mdp.row_state]
+    is_finite = prob0a(mdp, is_endless, rows, incoming)
+    finite = is_finite[mdp.row_state]
     can_earn = (stop > TOP) | marked(mdp.state_count, mdp.row_state[finite & ~free])
     is_zero = is_finite & prob0a(mdp, can_earn, finite, incoming)
-    optimal = in_mec | (usable & is_zero[mdp.row_state])
-    optimal[search.nearer_rows(mdp, incoming, where(usable & ~finite), is_endless)] = True
+    optimal = in_mec | is_zero[mdp.row_state]
+    optimal[search.nearer_rows(mdp, incoming, where(~finite), is_endless)] = True
     states = np.arange(mdp.state_count, dtype=np.int32)
     return _Settled(~is_finite, is_zero, states, finite & ~is_zero[mdp.row_state], optimal)
 
 
-def _settle_minimum(mdp: Mdp, usable: Bools, free: Bools, stop: Ints) -> _Settled:
+def _settle_minimum(mdp: Mdp, free: Bools, stop: Ints) -> _Settled:
     incoming = search.predecessors(mdp)
-    is_infinite = ~prob1e(mdp, (stop != CANNOT_STOP) & (stop != TOP), usable, incoming)
-    finite = usable & ~search.leading_to(mdp, is_infinite)
+    is_infinite = ~prob1e(mdp, (stop != CANNOT_STOP) & (stop != TOP), incoming=incoming)
+    finite = ~search.leading_to(mdp, is_infinite)
     free = free & finite
     is_zero = prob1e(mdp, stop == BOTTOM, free, incoming)
     open_rows = finite & ~is_zero[mdp.row_state]

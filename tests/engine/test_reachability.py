@@ -34,10 +34,10 @@ class Table:
     rows: list[list[dict[int, Fraction]]]
     stop: list[int]
 
-    def prepared(self, maximize, *, is_exact=True, usable=None):
+    def prepared(self, maximize, *, is_exact=True):
         packed = pack_rows({t: exact(p) for t, p in row.items()} for offers in self.rows for row in offers)
         mdp = Mdp(offsets([len(offers) for offers in self.rows]), *packed)
-        return Problem(mdp, ints(self.stop), 4, maximize, exact=is_exact, usable=usable)
+        return Problem(mdp, ints(self.stop), 4, maximize, exact=is_exact)
 
     def optimum(self, terminals, maximize, choices=None):
         """Each state's value, if only the given choices may be made."""
@@ -126,20 +126,6 @@ def test_the_worst_policy_of_sound_choices_reaches_the_bound(path, problem, maxi
         for (lower, upper), below, above in zip(solution.values(prepared.node).tolist(), least, most, strict=True):
             assert lower <= below <= above <= upper <= lower + (width + 1.01 * TOLERANCE) * upper + 1e-249
         assert solution.approximate(prepared.node) == pytest.approx(solution.values(prepared.node).sum(axis=1) / 2)
-
-
-@examples(40)
-@given(problems(), st.booleans(), st.randoms())
-def test_rows_that_are_not_usable_are_never_played(path, problem, maximize, rng):
-    usable = np.array([not index or rng.random() < 0.5 for offers in problem.rows for index in range(len(offers))])
-    prepared = problem.prepared(maximize, usable=usable)
-    solution = prepared.exact(list(map(exact, THIRDS)))
-    values, choices = (
-        problem.optimum(THIRDS, maximize, (usable, [True] * len(problem.rows))),
-        solution.optimal_choices(),
-    )
-    assert solution.fractions(prepared.node).tolist() == values == problem.optimum(THIRDS, not maximize, choices)
-    assert not choices.rows[~usable].any()
 
 
 def ring(size):

@@ -5,7 +5,7 @@ prob0a is where the maximum is 0, prob0e where the minimum is 0, and prob1e wher
 rows are played, and a run ends in a state that has none.
 """
 
-from ltlcert.base.arrays import Bools, marked
+from ltlcert.base.arrays import Bools
 from ltlcert.model.graph.search import Predecessors, attractor, leading_to, predecessors
 from ltlcert.model.mdp import Mdp
 
@@ -20,20 +20,10 @@ def prob0e(mdp: Mdp, goal: Bools, usable: Bools, incoming: Predecessors) -> Bool
     return attractor(mdp, incoming, usable, goal, every_row=True) < 0
 
 
-def prob1e(
-    mdp: Mdp,
-    goal: Bools,
-    usable: Bools | None = None,
-    incoming: Predecessors | None = None,
-    *,
-    has_end_components: bool = True,
-) -> Bools:
+def prob1e(mdp: Mdp, goal: Bools, usable: Bools | None = None, incoming: Predecessors | None = None) -> Bools:
     """The states from which some policy reaches `goal` with probability 1."""
     incoming = incoming or predecessors(mdp)
     usable = ~goal[mdp.row_state] if usable is None else usable & ~goal[mdp.row_state]
-    if not has_end_components:
-        # Every run ends, so it is enough to avoid the other states in which it can.
-        return prob0e(mdp, ~(goal | marked(mdp.state_count, mdp.row_state[usable])), usable, incoming)
     while True:
         is_safe = prob0e(mdp, prob0a(mdp, goal, usable, incoming), usable, incoming)
         risky = usable & leading_to(mdp, ~is_safe)

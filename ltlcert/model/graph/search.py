@@ -52,7 +52,7 @@ def nearer_rows(mdp: Mdp, incoming: Predecessors, rows: Ints, goal: Bools) -> In
 
 
 def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
-    """Each state's first row among `rows`, or else its first of all. `states` are sorted, and own all of `rows`."""
+    """Each state's first row among `rows`, or else its first of all. Each row is of one of the sorted `states`."""
     first = np.full(len(states), mdp.row_count, np.int32)
     np.minimum.at(first, np.searchsorted(states, mdp.row_state[rows]), rows)
     return ints(np.where(first < mdp.row_count, first, mdp.first_row[states]))

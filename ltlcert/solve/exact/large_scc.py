@@ -165,7 +165,8 @@ class LiftingSolver:
             guess: Ints | Guess = approximator.start(scaled)
             for accuracy in _ACCURACIES:
                 guess = approximator.optimize(guess, scaled, accuracy, 1, with_bonus=False)
-                if dixon.are_ties(guess.chain, _over_one_denominator(inputs)[0], where(guess.is_tied)):
+                tied = where(np.abs(guess.gain) <= guess.resolution)
+                if dixon.are_ties(guess.chain, _over_one_denominator(inputs)[0], tied):
                     break
 
         with contextlib.suppress(OutOfRangeError):
@@ -176,12 +177,11 @@ class LiftingSolver:
         """Columns and weights whose sum, over the denominator, is the inputs."""
         whole, denominator = _over_one_denominator(inputs)
         levels = sorted({fmpz(0), *whole})
-        if len(levels) == 1 or self._equations.has_reward:
-            return [whole], [fmpz(1)], denominator
         # The determinant has at most the bits of all rows together, and each column is lifted that far.
         dearer_by = (len(levels) - 2) * self._equations.bits.mean() * self._equations.mdp.state_count
         is_repeated = self._last is not None and len(levels) <= _FEW_LEVELS + 1
-        if not is_repeated and dearer_by > 2 * levels[-1].bit_length():
+        is_worth_splitting = is_repeated or dearer_by <= 2 * levels[-1].bit_length()
+        if len(levels) == 1 or self._equations.has_reward or not is_worth_splitting:
             return [whole], [fmpz(1)], denominator
         columns = [[fmpz(int(value >= level)) for value in whole] for level in levels[1:]]
         return columns, [high - low for low, high in itertools.pairwise(levels)], denominator

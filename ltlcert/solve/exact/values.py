@@ -18,8 +18,7 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
 from ltlcert.solve.linear.quotients import coprime_fraction, float_quotient
-from ltlcert.solve.policy_iteration import iterate_policies
-from ltlcert.solve.proper_policies import ProperPolicies
+from ltlcert.solve.policy_iteration import ProperPolicies, iterate_policies
 from ltlcert.solve.reduction import ReducedMdp, Scc
 
 # A small check does not pay for loading these.
@@ -150,7 +149,7 @@ class ExactValues(NamedTuple):
 class ExactSolver:
     def __init__(self, reduced: ReducedMdp) -> None:
         self._reduced, self._rows = reduced, _Rows(reduced.mdp, reduced.reward)
-        self._solvers: dict[int, EliminationSolver | LiftingSolver] = {}
+        self._solvers: dict[int, tuple[Scc, EliminationSolver | LiftingSolver]] = {}
 
     def solve(self, terminals: Sequence[fmpq]) -> ExactValues:
         reduced, first_member = self._reduced, self._reduced.first_member.data
@@ -161,10 +160,11 @@ class ExactSolver:
             if first_member[component + 1] - state == 1:
                 known.append(best(self._rows.values(state, known)))
                 continue
-            scc = reduced.scc(component)
             if component not in self._solvers:
-                self._solvers[component] = _solver(scc, reduced.maximize)
-            found = self._solvers[component].solve([known[node] for node in scc.exits.tolist()])
+                scc = reduced.scc(component)
+                self._solvers[component] = scc, _solver(scc, reduced.maximize)
+            scc, solver = self._solvers[component]
+            found = solver.solve([known[node] for node in scc.exits.tolist()])
             if isinstance(found, list):
                 known += found
             else:

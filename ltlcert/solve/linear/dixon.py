@@ -13,7 +13,6 @@ import contextlib
 import itertools
 import random
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from flint import fmpz, fmpz_mat
@@ -32,15 +31,11 @@ _SPARE_BITS = 40
 _WORK_BETWEEN_REPORTS = 20_000_000
 
 
-class LiftedDigits(NamedTuple):
-    """For each column of inputs, a line of digits for each state and each input. All lines are equally long."""
+def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> tuple[list[Ints], fmpz]:
+    """The numerators for each column of whole, nonnegative inputs, and their denominator. `chain.modular` must exist.
 
-    digits: list[Ints]
-    denominator: fmpz
-
-
-def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> LiftedDigits:
-    """The values for each column of whole, nonnegative inputs of the equations. `chain.modular` must exist."""
+    A column's numerators are equally long lines of digits, one for each state and each input.
+    """
     common, rng = fmpz(_SMALL_FACTORS), random.Random(0)
     given = [objects(column) for column in columns]
     excess = _excess_bits(chain)
@@ -52,7 +47,7 @@ def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> LiftedDigits:
         found = [_numerators(chain, column * common, count) for column in given]
         if all(digits is not None for digits in found):
             break
-    return LiftedDigits([digits for digits in found if digits is not None], common)
+    return [digits for digits in found if digits is not None], common
 
 
 def _excess_bits(chain: Chain) -> int:

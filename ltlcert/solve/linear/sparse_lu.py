@@ -46,8 +46,8 @@ class Elimination:
         size = equations.mdp.state_count
         sources, targets = equations.entry_state.take(entries), equations.mdp.target.take(entries)
         is_inner = targets < size
-        sparse, source, target = _order(size, sources[is_inner], targets[is_inner], most_work)
-        if (size - len(sparse)) ** 3 // 3 > most_work:
+        work, sparse, source, target = _order(size, sources[is_inner], targets[is_inner], most_work)
+        if max(work, (size - len(sparse)) ** 3 // 3) > most_work:
             raise TooDearError
         _check_cells(size, len(source) + size + (size - len(sparse)) ** 2)
         self.order = np.concatenate([sparse, where(~marked(size, sparse))])
@@ -70,9 +70,9 @@ class Elimination:
         )
 
         # About how many operations it takes to factor the lines up to each.
-        work = ((first[1:] - first[:-1]) ** 2 // 3).cumsum()
-        self.work = int(work[-1])
-        self._cuts = work.searchsorted(np.arange(_WORK_BETWEEN_REPORTS, self.work, _WORK_BETWEEN_REPORTS)).tolist()
+        so_far = ((first[1:] - first[:-1]) ** 2 // 3).cumsum()
+        self.work = int(so_far[-1])
+        self._cuts = so_far.searchsorted(np.arange(_WORK_BETWEEN_REPORTS, self.work, _WORK_BETWEEN_REPORTS)).tolist()
 
     def batches(self) -> Iterator[tuple[int, int]]:
         """Ranges of lines that take about equal work."""
@@ -132,15 +132,12 @@ class Chain:
         return sums[:cells], sums[cells:]
 
 
-def _order(size: int, source: Ints, target: Ints, most_work: int) -> tuple[Ints, Ints, Ints]:
+def _order(size: int, source: Ints, target: Ints, most_work: int) -> tuple[int, Ints, Ints, Ints]:
     room = 4 << len(source).bit_length()
     while True:
         _check_cells(size, room)
-        status, *found = sparse_lu.markowitz_order(size, source, target, room, most_work)
-        if status == sparse_lu.TOO_DEAR:
-            raise TooDearError
-        if status == sparse_lu.ORDERED:
-            return found[0], found[1], found[2]
+        if found := sparse_lu.markowitz_order(size, source, target, room, most_work):
+            return found
         progress.report(f"ordering {size:,} equations")
         room *= 4
 

@@ -39,7 +39,7 @@ _Enclosed = tuple[Floats, Callable[[], Bools]]
 
 class DirectSolver:
     def __init__(self, scc: Scc, maximize: bool) -> None:
-        self._equations = Equations(scc.mdp, len(scc.exits), scc.reward)
+        self.scc, self._equations = scc, Equations(scc.mdp, len(scc.exits), scc.reward)
         self._approximator = Approximator(self._equations, maximize)
         self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.reward))
         # The near bound is the one that a policy reaches, such as the lower one of a maximum. None passes the far one.

@@ -88,7 +88,7 @@ class IntervalIteration:
             if 0 < self._patience[component] < 2**28 and not self._direct(component).is_within(work):
                 self._patience[component] *= 4
                 continue
-            scc = reduced.scc(component)
+            scc = self._direct(component).scc
             if not np.isfinite(bounds[scc.exits]).all():
                 break
             bounds[scc.members], find_rows = self._direct(component).enclose(bounds[scc.exits], tolerance)
