@@ -203,3 +203,18 @@ def test_a_long_count_under_an_operator_is_refused():
     with pytest.raises(ltlcert.LimitError, match=r"too many states.*keeps its counters outside"):
         goal = f"ltl {{ GF {{exactly 40 of 100 ({HIT} else {MISS})}} }}"
         ltlcert.maximum(ltlcert.model_from_table(door()), goal, options=ltlcert.Options(max_states=10**5))
+
+
+@pytest.mark.parametrize("waits", range(1, 4))
+@pytest.mark.parametrize("steps", range(2, 7))
+def test_a_part_whose_edges_meet_at_one_count_only_keeps_them_apart_at_the_others(steps, waits):
+    """On x and on y the goal moves to the same state just when both of its options have as many steps left."""
+    table = {state: {"go": dict.fromkeys(("s0", "x", "y"), Fraction(1, 3))} for state in ("s0", "x", "y")}
+    no_y = "Next [S != y]"
+    goal = f"repeat {steps} ({no_y}) | <Eventually [S = y] avoiding [S = x], repeat {waits} ({no_y})>"
+    # Either no y comes within `steps`, or the first does, before any x, and no y follows it.
+    no_ys = Fraction(2, 3) ** steps
+    first_y_in_time = sum(Fraction(1, 3) ** position for position in range(1, steps + 1))
+    expected = no_ys + first_y_in_time * Fraction(2, 3) ** waits
+    model = ltlcert.model_from_table(table)
+    assert ltlcert.maximum(model, f"ltl {{ {{{goal}}} & {{Next [true]}} }}").value == expected

@@ -45,7 +45,7 @@ class _Residual:
 
     formula: Acceptance
     automata: tuple[GoalAutomaton, ...]
-    tables: dict[tuple[LetterEdges, ...], "_JointMoves"] = field(default_factory=dict)
+    tables: dict[tuple[tuple[LetterEdges, tuple[int, ...]], ...], "_JointMoves"] = field(default_factory=dict)
 
 
 class _JointMoves(NamedTuple):
@@ -83,7 +83,8 @@ class LtlAutomaton(GoalAutomaton):
     def moves(self, state: JointState) -> tuple[LetterEdges, Sequence[State]]:
         residual, states = state
         part_moves = [automaton.moves(part) for automaton, part in zip(residual.automata, states, strict=True)]
-        key = tuple([edges for edges, _ in part_moves])
+        # States that share their edges may still differ in which of them lead to one successor.
+        key = tuple([(edges, _first_alike(successors)) for edges, successors in part_moves])
         if (table := residual.tables.get(key)) is None:
             table = residual.tables[key] = self._joint_moves(residual, part_moves)
         return table.edges, [
@@ -120,12 +121,13 @@ class LtlAutomaton(GoalAutomaton):
         used = acceptance.marks()
         classes: dict[tuple[_Residual | Terminal, tuple[tuple[int, int], ...], Role, int], int] = {}
         numbered = [list(zip(edges.partition, itertools.count())) for edges, _ in part_moves]
+        first_alike = [_first_alike(successors) for _, successors in part_moves]
         for alike, taken in self.alphabet.side_by_side(numbered):
             self._budget.charge(_PART_COST * len(part_moves))
             roles = [edges.roles[edge] for (edges, _), edge in zip(part_moves, taken, strict=True)]
             rest, kept = self._simplified(residual, tuple(map(_CONSTANTS.get, roles)))
             # A part's first edge to a successor stands for all of them, so that they merge if marks are dropped.
-            picks = tuple([(i, part_moves[i][1].index(part_moves[i][1][taken[i]])) for i in kept])
+            picks = tuple([(i, first_alike[i][taken[i]]) for i in kept])
             moved = [residual.automata[i] for i in kept if roles[i] is EdgeKind.ONWARD]
             # Marks count only on an edge that can recur. It cannot if the residual changes or a goal moves forward.
             marks = 0
@@ -138,6 +140,12 @@ class LtlAutomaton(GoalAutomaton):
         rests, all_picks, all_roles, all_marks = zip(*classes, strict=True)
         edges = self.alphabet.edges(tuple(classes.values()), all_roles, all_marks if any(all_marks) else (), acceptance)
         return _JointMoves(edges, list(zip(rests, all_picks, strict=True)))
+
+
+def _first_alike(successors: Sequence[State]) -> tuple[int, ...]:
+    """For each edge, the first one that leads to the same successor."""
+    first: dict[State, int] = {}
+    return tuple([first.setdefault(successor, edge) for edge, successor in enumerate(successors)])
 
 
 def _split(goal: Goal, alphabet: Alphabet) -> tuple[Acceptance, list[Goal]]:
