@@ -47,11 +47,13 @@ def translate(extensions: list[Extension]) -> None:
     for name in ("__init__.py", "_types.pxd"):
         staged(NATIVE / name)
     modules = [
-        Extension(own.name, [staged(Path(own.sources[0])) if own.sources else str(STAGE / "_shared.c")])
-        for own in extensions
+        Extension(module.name, [staged(Path(module.sources[0])) if module.sources else str(STAGE / "_shared.c")])
+        for module in extensions
     ]
     options = {"include_path": [str(STAGE)], "compiler_directives": DIRECTIVES, "quiet": True}
-    translated = {own.name: own.sources for own in cythonize(modules, shared_utility_qualified_name=SHARED, **options)}
+    translated = {
+        module.name: module.sources for module in cythonize(modules, shared_utility_qualified_name=SHARED, **options)
+    }
     for extension in extensions:
         extension.sources = translated[extension.name]
 

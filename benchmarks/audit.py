@@ -93,7 +93,7 @@ def small_grid_rows(table: Table, folder: Path) -> None:
     believed, found = api.load_model(belief), api.load_model(folder / "recovered.json")
     steps = [(row["state"], row["action"], entry["next"]) for row in run.json()["rows"] for entry in row["entries"]]
     error, queries = (
-        max(abs(found.probability(*own) - believed.probability(*own)) for own in steps),
+        max(abs(found.probability(*step) - believed.probability(*step)) for step in steps),
         run.json()["queries"],
     )
     measured = f"{run}; {queries:,} queries, off by at most {float(error):.4f}"

@@ -11,13 +11,13 @@ def main(engine: str, constants: str, names: list[str], files: list[str]) -> Non
         source, properties = stormpy.parse_jani_model(files[0], property_filter=names)
     else:
         source = stormpy.parse_prism_program(files[0])
-        properties = [own for own in stormpy.parse_properties(files[1], source) if own.get_name() in names]
+        properties = [query for query in stormpy.parse_properties(files[1], source) if query.get_name() in names]
     source, properties = stormpy.instantiate_constants(source, constants, properties)
     model = (stormpy.build_model[stormpy.Rational] if engine == "exact" else stormpy.build_model)(source, properties)
     # By default it is sound in floats, and exact in fractions.
-    for own in properties:
-        result = stormpy.model_checking(model, own, only_initial_states=True)
-        print(own.get_name(), result[model.initial_states[0]])
+    for query in properties:
+        result = stormpy.model_checking(model, query, only_initial_states=True)
+        print(query.get_name(), result[model.initial_states[0]])
 
 
 if __name__ == "__main__":

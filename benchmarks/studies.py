@@ -34,7 +34,7 @@ def runs(folder: Path, study: dict[str, Any], engine: str, limit: float) -> list
     files, names = [str(folder / name) for name in study["files"]], list(study["values"])
     settings = [f"{name}={json.dumps(value)}" for name, value in study["set"].items()]
     ours = [*LTLCERT, "check", files[-1], *(["--model", files[0]] if files[1:] else []), "--engine", engine, "--json"]
-    ours += [f"--set={own}" for own in settings] + [f"--only={name}" for name in names]
+    ours += [f"--set={setting}" for setting in settings] + [f"--only={name}" for name in names]
     request = {"engine": engine, "constants": ",".join(settings), "names": names, "files": files}
     return in_turn(ours, [sys.executable, Path(__file__).with_name("storm_study.py"), json.dumps(request)], limit=limit)
 
@@ -48,7 +48,9 @@ def main(folder: Path, families: list[str], limit: float) -> bool:
         for engine, seen in ratios.items() if not families or study["family"] in families else ():
             ours, theirs = runs(folder, study, engine, limit)
             checks = {check["name"]: check for check in ours.json()["checks"]} if ours.code in (0, 1) else {}
-            met = all(name in checks and is_right(checks[name], own, engine) for name, own in study["values"].items())
+            met = all(
+                name in checks and is_right(checks[name], value, engine) for name, value in study["values"].items()
+            )
             shown = theirs if theirs.code in (0, None) else "fails"
             table.row(study["family"], f"{study['states']:,}", engine, ours, shown, met=met)
             if theirs.code == 0:

@@ -76,7 +76,7 @@ def experiment(seed: int, out: Path | None) -> dict[str, tuple[ltlcert.Certifica
     before, aimless = copy.deepcopy(focused), copy.deepcopy(focused)
     for _ in range(ROUNDS):
         aimless.wander(STEPS_A_ROUND)
-        if rows := {(own.state, own.action) for own in audit(focused)[1].bottlenecks}:
+        if rows := {(entry.state, entry.action) for entry in audit(focused)[1].bottlenecks}:
             focused.practise(rows, STEPS_A_ROUND)
         else:
             focused.wander(STEPS_A_ROUND)

@@ -23,7 +23,9 @@ def lazy_automaton(model: Model, goals: Sequence[Goal], max_states: int) -> Goal
     return CountingAutomaton(model, goals, max_states)
 
 
-def minimal_if_small(model: Model, goals: Sequence[Goal], max_states: int, *, is_timed: bool = False) -> GoalAutomaton:
+def minimal_if_small(
+    model: Model, goals: Sequence[Goal], max_states: int, *, counts_steps: bool = False
+) -> GoalAutomaton:
     """The automaton for an agent's play. Where it can be minimal, its layers and terminals depend on the goal's meaning
     alone, and so do a planner's ties, the rows to audit and the histories to ask about.
     """
@@ -31,5 +33,5 @@ def minimal_if_small(model: Model, goals: Sequence[Goal], max_states: int, *, is
         with contextlib.suppress(LimitError):
             attempt = CountingAutomaton(model, goals, min(max_states, _WORTH_MINIMIZING))
             if attempt.expected_size * STATE_COST <= _WORTH_MINIMIZING:
-                return MinimalDfa(attempt, is_timed=is_timed)
+                return MinimalDfa(attempt, counts_steps=counts_steps)
     return lazy_automaton(model, goals, max_states)

@@ -1,4 +1,4 @@
-"""What the product asks of a deterministic automaton, whose letters are the rows of a model.
+"""What the product asks of a deterministic automaton, which reads the rows of a model.
 
 States are opaque, and their successors are worked out on demand, so an automaton may be far too large to list. A run
 meets the goal if it comes to the terminal WON, or if it never comes to a terminal and the marks that it sees
@@ -21,7 +21,7 @@ State = Hashable
 # An automaton state takes about as much time and memory as this many states of a product.
 STATE_COST = 20
 
-# In place of an edge: a row that the automaton does not see, and one that may not be played.
+# In place of an edge: the row of a belief's hub, which goals do not see, and a row that a policy does not play.
 SILENT, UNPLAYED = -1, -2
 
 

@@ -146,7 +146,11 @@ def check_optimum(
         if comparison and verdict == "fail" and failures <= _MOST_EXPLAINED:
             meets = values[index] != INFINITE if objective.reward else _is_too_high(values[index], comparison)
             # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
-            by = _likeliest(model, name, goals[name], objective, options) if values[index] == INFINITE else solved
+            by = (
+                _solved_for_probability(model, name, goals[name], objective, options)
+                if values[index] == INFINITE
+                else solved
+            )
             run = explainer(by).run(name, model.initial_states[index], meets=meets)
         fields: dict[str, Any] = {
             "verdict": verdict,
@@ -186,7 +190,9 @@ def optimal_policy_for(
     return _optimal_play(found[name].solved).policy(model)
 
 
-def _likeliest(model: Model, name: str, goal: Goal, objective: Objective, options: Options) -> SolvedProduct:
+def _solved_for_probability(
+    model: Model, name: str, goal: Goal, objective: Objective, options: Options
+) -> SolvedProduct:
     sound = dataclasses.replace(options, engine="sound")
     return solve_goals(model, {name: goal}, Objective(not objective.maximize), sound)[name].solved
 

@@ -61,7 +61,7 @@ class _GoalTracker:
     def _automaton(self) -> GoalAutomaton | None:
         with contextlib.suppress(LtlcertError):
             goal = parse_goal(self._text, self._model, is_printed=True)
-            return minimal_if_small(self._model, [goal], DEFAULT_MAX_STATES, is_timed=True)
+            return minimal_if_small(self._model, [goal], DEFAULT_MAX_STATES, counts_steps=True)
         return None
 
 

@@ -50,7 +50,7 @@ def phased_rows(region: Region, chosen: Ints, maximize: bool) -> PhasedRows:
     if tour is not None:
         places = region.positions(tour.states)
         rows[:, places], phases[:, places] = tour.rows, tour.phases
-    listed, outcomes = region.played()
+    listed, outcomes = region.playable()
     return PhasedRows(rows, outcomes[np.searchsorted(listed, rows)], phases)
 
 
@@ -114,7 +114,7 @@ class MachineBuilder:
             member = mdp.target[mdp.first_entry[rows]] // size
             return np.where(outcomes == WAITS, numbers[phases, member], after[outcomes])
 
-        all_rows, all_outcomes = region.played()
+        all_rows, all_outcomes = region.playable()
         is_real = origin[all_rows] < self._model.row_count
         all_rows, all_outcomes = all_rows[is_real], all_outcomes[is_real]
         state_ends = np.searchsorted(region.states, size * np.arange(members + 1)).tolist()

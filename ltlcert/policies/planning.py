@@ -31,7 +31,7 @@ def plan(
     maximize: bool = True,
 ) -> Policy:
     """The quickest optimal policy in `belief`. With `everywhere` it covers what any other model could bring about."""
-    automaton = minimal_if_small(belief, list(goals.values()), options.max_states, is_timed=True)
+    automaton = minimal_if_small(belief, list(goals.values()), options.max_states, counts_steps=True)
     is_covered = everywhere or belief is world
     entries = () if is_covered else explore(world, automaton, options.max_states, closed=True).visited()
     product = explore(belief, automaton, options.max_states, entries=entries, anywhere=everywhere)

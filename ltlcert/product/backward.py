@@ -1,11 +1,11 @@
 """The backward pass: solve each layer from the layers that follow it, in whatever a domain counts as a value.
 
-The pass owns the order, the sharing and the freeing. A domain says only what one layer does, in two stages. From the
+The pass owns the sharing and the freeing. A domain says only what one layer does, in two stages. From the
 layer's shape and the *forms* of the following layers it builds a step, and layers that agree in both share that step.
 The step then maps the following layers' *values* to the layer's own form, values and choice of actions.
 
-For `repeat 1000 (Next [a])` on a fair coin, the form is "every state is worth the one output", the step is "halve the
-next layer's output", and the values are one number. The step is built once and run a thousand times.
+For `repeat 1000 (Next [heads])` on a fair coin, the form is "heads is worth the one output, and tails 0", the step is
+"halve the next layer's output", and the values are one number. The step is built once and run a thousand times.
 """
 
 import functools
@@ -27,7 +27,7 @@ Step = Callable[[list[Values]], tuple[Form, Values, Choice]]
 
 @dataclass(frozen=True, eq=False)
 class Layers(Generic[Shape]):
-    """Layer i has `shapes[i]`, and leads into the earlier layers `following[i]`. Each goal starts in one of `roots`."""
+    """Layer i has `shapes[i]`, and leads into `following[i]`, whose numbers are lower. Goals start in the `roots`."""
 
     shapes: Sequence[Shape]
     following: Sequence[tuple[int, ...]]

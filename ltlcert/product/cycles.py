@@ -31,7 +31,7 @@ def unfolded(members: Sequence[tuple[Visit, tuple[int, ...]]]) -> tuple[Visit, l
 
     parts = []
     for member, (visit, following) in enumerate(members):
-        rows, alone = visit.region.played()
+        rows, alone = visit.region.playable()
         onward = (WAITS if to < count else FIRST_LAYER + to - count for to in following)
         outcomes = ints([*range(FIRST_LAYER), *onward, WAITS])[alone]
         shifts = ints([*[0] * FIRST_LAYER, *(start[to] if to < count else 0 for to in following), start[member]])[alone]

@@ -33,7 +33,7 @@ class ExplicitProduct:
     def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards) -> None:
         self._source, self._rewards = model, rewards
         listing = listing_of(model, goal, max_states) if isinstance(goal, Ltl) else None
-        dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, is_timed=bool(rewards))
+        dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, counts_steps=bool(rewards))
         self._steps_left = None if isinstance(dfa, MarkedStates) else dfa.steps_left()
         found = regions_by_state(model, dfa, max_states)
         # For each state of the automaton, its region and the states that follow it. The root is found first.
@@ -101,7 +101,7 @@ class ExplicitProduct:
 
     def _rows(self) -> tuple[Ints, Array]:
         """For each row of the product: its row of the source, and the first state of the layer that it leads to."""
-        played = functools.cache(Region.played)
+        played = functools.cache(Region.playable)
         rows, leads_to = [], []
         for layer, (region, following) in self._layers.items():
             by_outcome = [self._first.get(to, 0) for to in (Terminal.LOST, Terminal.WON, *following, layer)]

@@ -5,8 +5,8 @@ for its successors only once the model can reach it, and an edge is followed onl
 On a model that alternates between x and y, `exactly 200 of 400 (Next [x] else Next [y])` therefore has 401 layers,
 though its automaton has 40,000 states.
 
-States are taken by falling rank, so that each is usually expanded once, after all that lead to it. One that is entered
-at new model states after that is expanded again.
+Automaton states are taken by falling `rank`, so that each is usually expanded once, after all that lead to it. One that
+is entered at new model states after that is expanded again.
 """
 
 import heapq

@@ -98,7 +98,7 @@ def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_
     listed, most = list(goals.values()), options.max_states
     if not with_policy:
         return explore(model, lazy_automaton(model, listed, most), most)
-    automaton = minimal_if_small(model, listed, most, is_timed=True)
+    automaton = minimal_if_small(model, listed, most, counts_steps=True)
     is_small = model.state_count * sum(goal.depth for goal in listed) <= _MOST_COVERED_STATES
     return explore(model, automaton, most, anywhere=is_small and isinstance(automaton, MinimalDfa))
 

@@ -19,7 +19,7 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import quotient
 from ltlcert.product.acceptance import Tour, accepting_rows, tour
 
-# The outcomes of a row. Waiting is the last item of the list of outcomes, for those who append one.
+# The outcomes of a row. WAITS is -1, so that it indexes an item that is appended to a list by outcome.
 WAITS, LOSES, MEETS, FIRST_LAYER = -1, 0, 1, 2
 
 
@@ -87,7 +87,10 @@ class Region:
         node = ints(np.cumsum(occurs, dtype=np.int32) - 1)[component]
         count = int(np.count_nonzero(occurs))
         can_lose, can_meet = (
-            marked(count, node[mdp.row_state[accepting_rows(mdp, component, inside, self.marks, self.wanted(meets))]])
+            marked(
+                count,
+                node[mdp.row_state[accepting_rows(mdp, component, inside, self.marks, self.wanted_acceptance(meets))]],
+            )
             for meets in (False, True)
         )
         collapsed = quotient(mdp, node, count, self.is_waiting & ~inside)
@@ -116,14 +119,14 @@ class Region:
     def is_entrance(self) -> bool:
         return self.edges is None and self.copies is None
 
-    def wanted(self, maximize: bool) -> Acceptance:
+    def wanted_acceptance(self, maximize: bool) -> Acceptance:
         """What a run that waits for ever should satisfy."""
         condition = self.acceptance.among(0) if self.marks is None else self.acceptance
         return condition if maximize else condition.negated()
 
     def tour(self, maximize: bool) -> Tour | None:
         """How to wait for ever to the best end. None if it makes no difference how."""
-        if (wanted := self.wanted(maximize)) in (ALWAYS, NEVER) or self.is_waiting is None:
+        if (wanted := self.wanted_acceptance(maximize)) in (ALWAYS, NEVER) or self.is_waiting is None:
             return None
         if maximize not in self._tours:
             rows = accepting_rows(self.mdp, *mecs(self.mdp, self.is_waiting), self.marks, wanted)
@@ -150,7 +153,7 @@ class Region:
     def nodes(self, states: Ints) -> Ints:
         return self.positions(states) if self.waiting is None else self.waiting.node[self.positions(states)]
 
-    def played(self) -> tuple[Ints, Ints]:
+    def playable(self) -> tuple[Ints, Ints]:
         """All rows that may be played, in order, and the outcome of each."""
         rows = np.concatenate([self.exit_rows, self.waiting_rows])
         outcomes = np.concatenate([self.exit_outcomes, np.full(len(rows) - len(self.exit_rows), WAITS, np.int32)])

@@ -18,6 +18,7 @@ _FREE_REGIONS = 1_000
 _REGION_COST = 150
 _ONWARD_COST = 60
 
+# An onward edge gets its real outcome in `_region`, once some row takes it.
 _OUTCOMES = {Terminal.LOST: LOSES, Terminal.WON: MEETS, EdgeKind.STAY: WAITS, EdgeKind.ONWARD: LOSES}
 
 # The edges to other automaton states that some row takes, each with the model states at which it arrives.

@@ -1,4 +1,4 @@
-"""How the exits of a layer are wired to the layers that follow it. Every domain reads its inputs through this.
+"""How the exits of a layer are wired to the layers that follow it.
 
 A layer's *inputs* are the terminals BOTTOM and TOP, and then the outputs of each following layer in turn. Say that the
 first following layer has two outputs, and that in the second, state 7 is worth the first output. An entry that leads

@@ -164,6 +164,7 @@ class _PolicySearch:
 
     def __post_init__(self) -> None:
         self._step_gain = self._approximator.step_gain(self._inputs)
+        # `_has_dropped`: the last round made the resolution finer. `_is_unpaid`: a bonus is wanted, but withheld.
         self._resolution, self._rounds, self._has_dropped = math.inf, 0, False
         self._is_unpaid = self._with_bonus
         self._tried: set[tuple[bytes, float]] = set()

@@ -7,8 +7,8 @@ Hashes guess the classes: one pass for a state on no cycle, and colour refinemen
 checked entry by entry, so a collision can cost time but never change a value. If each state has the same rows as the
 representative of its class, or passes on to that class, then the quotient's solution solves the whole.
 
-Say that a and b each toss a coin between the other and TOP, and c only moves to a. Then all three are one state, which
-tosses a coin between itself and TOP. The row of b is that of a, and c passes on.
+Say that a and b each toss a coin between the other and terminal 2, and c only moves to a. Then all three are one state,
+which tosses a coin between itself and terminal 2. The row of b is that of a, and c passes on.
 """
 
 from typing import NamedTuple

@@ -56,8 +56,8 @@ class Problem:
         (reduced, node, self._origin), self._stop = reduction, stop
         self._node_before_bisimulation = node
         is_large = len(reduced.mdp.target) > _WORTH_BISIMULATION
-        is_dear = is_large and (exact or (len(reduced.cycles) > 0 and IntervalIteration(reduced).is_slow()))
-        self._bisimulation = bisimulation(reduced) if is_dear else None
+        is_slow = is_large and (exact or (len(reduced.cycles) > 0 and IntervalIteration(reduced).is_slow()))
+        self._bisimulation = bisimulation(reduced) if is_slow else None
         if self._bisimulation is not None:
             reduced, node = self._bisimulation.quotient.reduced, self._bisimulation.quotient.node[node]
         self._reduced, self.node, self.size = reduced, node, reduced.mdp.state_count

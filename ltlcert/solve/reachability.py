@@ -2,8 +2,9 @@
 
 The MDP has no end components, so every policy stops with probability 1, and Bellman's equations have one solution.
 
-Say that a moves to b or c by a coin, b can only stop at TOP, and c can stop at terminal 2 or move to a. Then b becomes
-TOP, a and c are one strongly connected component (SCC), and c's stop becomes its first row.
+Say that a moves to b or c by a coin, b can only stop at TOP, and c can stop at terminal 2 or move to a. For the maximum
+all three become TOP. For the minimum only b does: a and c are one strongly connected component (SCC), and c's stop
+becomes its first row.
 """
 
 from collections.abc import Callable

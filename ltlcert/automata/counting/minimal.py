@@ -28,11 +28,12 @@ STAY = -1
 class MinimalDfa(GoalAutomaton):
     """State q sends the letters `partitions[q][i]` to `successors[q][i]`, which is STAY or a smaller number.
 
-    A goal that can no longer fail, such as `Next [true]`, is merged with WON before it ends. `is_timed` prevents that,
+    A goal that can no longer fail, such as `Next [true]`, is merged with WON before it ends. `counts_steps` prevents
+    that,
     for callers that count the steps.
     """
 
-    def __init__(self, source: CountingAutomaton, *, is_timed: bool = False) -> None:
+    def __init__(self, source: CountingAutomaton, *, counts_steps: bool = False) -> None:
         self.alphabet = source.alphabet
         everything = (self.alphabet.everything,)
         self.partitions: list[tuple[int, ...]] = [everything, everything]
@@ -40,7 +41,7 @@ class MinimalDfa(GoalAutomaton):
         self._existing: dict[tuple[tuple[int, ...], tuple[int, ...]], int] = {
             (everything, (to,)): number for to, number in ((STAY, LOST), (LOST, LOST), (WON, WON))
         }
-        if is_timed:
+        if counts_steps:
             del self._existing[everything, (WON,)]
         self._moves: dict[int, tuple[LetterEdges, Sequence[State]]] = {}
         numbers: dict[State, int] = {Terminal.LOST: LOST, Terminal.WON: WON}
@@ -107,8 +108,8 @@ class MinimalDfa(GoalAutomaton):
         return merged(partition, (STAY if to == looping else to for to in successors)) == edges
 
 
-def minimal_dfa(model: Model, goals: Sequence[Goal], max_states: int, *, is_timed: bool = False) -> MinimalDfa:
-    return MinimalDfa(CountingAutomaton(model, goals, max_states), is_timed=is_timed)
+def minimal_dfa(model: Model, goals: Sequence[Goal], max_states: int, *, counts_steps: bool = False) -> MinimalDfa:
+    return MinimalDfa(CountingAutomaton(model, goals, max_states), counts_steps=counts_steps)
 
 
 def state_of(number: int) -> State:

@@ -37,7 +37,7 @@ SYMBOLIC = POSITIVE // 2
 
 # The states of pieces and the continuations are numbered, so that a set of them has the same order in every run.
 NONE = 0
-_SELF = -1
+_SELF = -1  # the target of a self-loop, until its state has a number
 # The continuation of a part of `all of` whose later ends matter too. Reaching it only adds ENDED to what follows.
 _REPORT = ENDED[1]
 
@@ -165,9 +165,7 @@ class Nfa:
         return moves
 
     def _read(self, configuration: Configuration, letters: int) -> tuple[int, frozenset[Configuration] | None]:
-        """Read the first of `letters`. Returns all those that act like it, and the successors, or None if the goal is
-        met.
-        """
+        """The letters in this set that act like its first, and their successors, or None if the goal is met."""
         letter = self._alphabet.first(letters)
         following: set[Configuration] = set()
         most_trials: dict[tuple[Loop, tuple[int, ...]], int] = {}

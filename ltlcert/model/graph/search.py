@@ -36,16 +36,16 @@ def predecessors(mdp: Mdp, exits: int = 0) -> Predecessors:
     return Predecessors(*loops.predecessors(mdp.state_count + exits, mdp.first_entry, mdp.target))
 
 
-def attractor(mdp: Mdp, incoming: Predecessors, usable: Bools, goal: Bools, *, every_row: bool = False) -> Ints:
-    """The fewest steps in which `goal` is possible, or -1. With `every_row`, it must be possible whatever is played."""
-    return loops.attractor(incoming.first, incoming.row, mdp.row_state, usable, goal, every_row)
+def attractor(mdp: Mdp, incoming: Predecessors, usable: Bools, target: Bools, *, every_row: bool = False) -> Ints:
+    """The fewest steps in which `target` is possible, or -1. With `every_row`, it must be possible whatever is done."""
+    return loops.attractor(incoming.first, incoming.row, mdp.row_state, usable, target, every_row)
 
 
-def nearer_rows(mdp: Mdp, incoming: Predecessors, rows: Ints, goal: Bools) -> Ints:
-    """Those of the rows that can lead a step nearer to `goal`, along these rows."""
+def nearer_rows(mdp: Mdp, incoming: Predecessors, rows: Ints, target: Bools) -> Ints:
+    """Those of the rows that can lead a step nearer to `target`, along these rows."""
     if not len(rows):
         return rows
-    steps = attractor(mdp, incoming, marked(mdp.row_count, rows), goal)
+    steps = attractor(mdp, incoming, marked(mdp.row_count, rows), target)
     steps[steps < 0] = mdp.state_count
     first, entries = gather(mdp.first_entry, rows)
     return rows[np.minimum.reduceat(steps[mdp.target[entries]], first[:-1]) < steps[mdp.row_state[rows]]]

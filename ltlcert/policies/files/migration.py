@@ -35,10 +35,10 @@ def with_monitor(machine: MealyMachine) -> MealyMachine:
         raise InputError(f"an override needs the policy's goal, which cannot be read: {error.message}") from None
     has_formula = any(isinstance(goal, Ltl) for goal in goals)
     # A solved policy counted the steps that cannot fail, as that of `Next [true]`, and a planner's did not.
-    for is_timed in (True, False):
-        automaton = minimal_if_small(machine.model, goals, DEFAULT_MAX_STATES, is_timed=is_timed)
+    for counts_steps in (True, False):
+        automaton = minimal_if_small(machine.model, goals, DEFAULT_MAX_STATES, counts_steps=counts_steps)
         pairs = list(zip((start.memory for start in machine.starts), automaton.roots, strict=True))
-        if has_formula and is_timed:
+        if has_formula and counts_steps:
             # Some memory states are entered only by other actions. They were numbered as the product's layers.
             with contextlib.suppress(LimitError):
                 layers = explore(machine.model, automaton, DEFAULT_MAX_STATES).layer

@@ -54,7 +54,7 @@ class OptimalRows:
         maximize = self.objective.maximize
         if self.objective.reward is not None:
             return np.full(len(self.qualitative), not maximize)
-        return ((self.qualitative != BOTTOM) | (not maximize)) & (self.region.wanted(maximize) != ALWAYS)
+        return ((self.qualitative != BOTTOM) | (not maximize)) & (self.region.wanted_acceptance(maximize) != ALWAYS)
 
 
 def optimal_rows(

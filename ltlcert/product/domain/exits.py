@@ -79,7 +79,10 @@ class Exits:
         return inputs if self._objective.reward is None else np.concatenate([inputs, self._numbers.one])
 
     def _classify(self) -> tuple[Ints, Ints, Ints, LinearForms | None]:
-        """Each exit's node and worth, and then the onward exits and their forms. A worth above TOP lies between."""
+        """Each exit's node and worth, and then the onward exits and their forms.
+
+        A worth is an index: BOTTOM, TOP, or a greater one for a value between them.
+        """
         region = self._region
         node = region.nodes(region.mdp.row_state[region.exit_rows])
         worth = self._objective.terminals_of(region.exit_outcomes)

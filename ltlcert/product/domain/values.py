@@ -3,7 +3,7 @@
 A layer's values are a fixed function of the few outputs of the layers that follow it, and that function is its `Plan`.
 Which values are BOTTOM or TOP is decided on the graph, so every output lies strictly between. There are three cases.
 
-- No row waits, but inside collapsed MECs. Each node is worth its best exit. With many inputs, that is a `Sweep`.
+- No waiting row leaves its node. Each node is worth its best exit. With many inputs, that is a `Sweep`.
 - There is one way out: every exit that does not lose is worth the same input x. The walk to an exit is solved once.
   A probability is the chance of getting out times x, and a reward is what the walk earns plus x. So in
   `repeat 100 (<Eventually [door], Next [room]>)` one walk to the door serves all 100 trials.
@@ -44,11 +44,11 @@ class LayerPolicy(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """How a layer gets its outputs. What is *known* is its inputs, and then the results of its `exits`.
+    """How a layer gets its outputs. The vector *known* is its inputs, and then the results of its `exits`.
 
-    With `terminals`, which picks them from what is known, `problem` is solved for each layer, and the outputs are its
-    `picked` nodes. Otherwise they are picked from what is known. If there is one `way_out`, that has its known value,
-    and for a reward it is added to each of `walks`, and the sums are known too.
+    - No walk: the outputs are `known[picked]`.
+    - One way out, worth `known[way_out]`: the same, but for a reward `walks + known[way_out]` is appended first.
+    - Several: `problem` is solved with `known[terminals]`, and the outputs are its `picked` nodes.
     """
 
     region: Region

@@ -3,7 +3,8 @@
 The values are linear in those of the exits. Exits worth 0, a and b, with a < b, give a·x + (b − a)·y, where x is the
 chance of reaching the second or the third, and y that of reaching the third. If a and b are long, or change from one
 layer to the next, then x and y are solved for and kept, with each row's advantage against them. Floats then show for
-nearly every row whether the policy is still optimal, and whole numbers settle the rest.
+nearly every row whether the policy is still optimal, and whole numbers settle the rest. A row's *advantage* is what
+its state gains by playing it in place of the policy's row.
 """
 
 import contextlib
@@ -174,7 +175,10 @@ class LiftingSolver:
         return approximator.start(small)
 
     def _columns(self, inputs: Sequence[fmpq]) -> tuple[list[list[fmpz]], list[fmpz], fmpz]:
-        """Columns and weights whose sum, over the denominator, is the inputs."""
+        """Columns and weights whose sum, over the denominator, is the inputs.
+
+        The inputs (0, a, b) give the columns (0, 1, 1) and (0, 0, 1), with the weights a and b − a.
+        """
         whole, denominator = _over_one_denominator(inputs)
         levels = sorted({fmpz(0), *whole})
         # The determinant has at most the bits of all rows together, and each column is lifted that far.

@@ -42,7 +42,7 @@ class DirectSolver:
         self.scc, self._equations = scc, Equations(scc.mdp, len(scc.exits), scc.reward)
         self._approximator = Approximator(self._equations, maximize)
         self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.reward))
-        # The near bound is the one that a policy reaches, such as the lower one of a maximum. None passes the far one.
+        # A policy reaches the near bound, such as the lower one of a maximum. No policy passes the far one.
         self._near, self._far = (0, 1) if maximize else (1, 0)
 
     def is_within(self, work: int) -> bool:

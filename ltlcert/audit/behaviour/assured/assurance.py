@@ -84,9 +84,9 @@ def check_assured(
 ) -> list[Assurance]:
     evidence = Evidence(model, source, trials, delta, options)
     # Even `Next [true]` can fail, by going to an unseen successor, so minimization must then keep such steps.
-    model, limit, is_timed = evidence.model, options.max_states, evidence.has_unseen_successors
+    model, limit, counts_steps = evidence.model, options.max_states, evidence.has_unseen_successors
     products = {
-        name: explore(model, minimal_if_small(model, [goal], limit, is_timed=is_timed), limit)
+        name: explore(model, minimal_if_small(model, [goal], limit, counts_steps=counts_steps), limit)
         for name, goal in goals.items()
     }
     # All audits come first, since any of them may show that the agent's answers vary. They share the risk evenly.

@@ -60,7 +60,7 @@ def dense_product(model: Model, automaton: Automaton, options: Options) -> Dense
 
     @functools.cache
     def layer(region: Region) -> DenseLayer:
-        rows, outcomes = region.played()
+        rows, outcomes = region.playable()
         if isinstance(region.edges, PlayedEdges):
             return DenseLayer(rows, region.edges.chances, outcomes)
         return DenseLayer(rows, 1 / np.bincount(model.row_state[rows])[model.row_state[rows]], outcomes)

@@ -54,7 +54,7 @@ class _AnySupport:
     hit: int
 
     def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Summary, None, None]:
-        model, row, outcomes = self.model, self.row, shape.region.played()[1].tolist()
+        model, row, outcomes = self.model, self.row, shape.region.playable()[1].tolist()
         found = (
             _Profile(
                 frozenset(outcomes[other] for other in model.rows(state) if other != row),
