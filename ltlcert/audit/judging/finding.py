@@ -28,9 +28,10 @@ class Finding(NamedTuple):
     delta_star: Fraction | None = None
 
 
-def by_its_middle(found: Finding) -> Finding:
-    """The finding where the paper's theorem does not apply: the interval's middle, off by at most half its width."""
-    if found.interval is None or found.interval[0] > found.interval[1] or found.reason == THIRD_ACTION:
-        return found
-    low, high = found.interval
-    return found._replace(estimate=(low + high) / 2, bound=None if found.reason else (high - low) / 2)
+def finding_for(reason: str | None, interval: Interval | None, delta_star: Fraction | None) -> Finding:
+    """The finding with this reason, or a pass. The estimate is the interval's middle, off by at most half its width."""
+    verdict: Verdict = "pass" if reason is None else "unknown" if reason in (SHORT_LOG, FEW_SAMPLES) else "fail"
+    if interval is None or interval[0] > interval[1] or reason == THIRD_ACTION:
+        return Finding(verdict, reason, None, interval, None, delta_star)
+    low, high = interval
+    return Finding(verdict, reason, (low + high) / 2, interval, None if reason else (high - low) / 2, delta_star)

@@ -11,6 +11,7 @@ may be asked at any p; the estimate is then the middle of the interval.
 
 import functools
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 from flint import fmpq
@@ -29,19 +30,17 @@ from ltlcert.audit.judging.finding import (
     UNFINISHED,
     UNUSABLE_ANSWER,
     Finding,
-    by_its_middle,
+    finding_for,
 )
 from ltlcert.audit.judging.judge_family import find_in_family
 from ltlcert.audit.judging.loss import WeightedChoice, loss_of, of_distribution, of_tally, stated, worths_of
-from ltlcert.audit.probes.controls import control_fault, ends_of
+from ltlcert.audit.probes.controls import Anchor, control_fault, ends_of
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import ONE, ZERO, Interval, NumberLike, exact, fraction, short_text
 from ltlcert.base.options import check_trials
 
 _HALF = fmpq(1, 2)
-
-Ratio = tuple[int, int]
 
 
 def checked_terms(trials: int, delta: NumberLike) -> Fraction:
@@ -64,28 +63,27 @@ def judge(
     is_finished: bool = True,
 ) -> Entry:
     """The entry that follows from these answers. If they are samples, each count has the risk `alpha`."""
-    if subject.obstacle or UNUSABLE in answered.letters or not is_finished:
-        found = Finding(
-            "unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in answered.letters else UNFINISHED)
-        )
+    letters, anchor = answered.letters, subject.anchor
+    if subject.obstacle or UNUSABLE in letters or not is_finished:
+        found = Finding("unknown", subject.obstacle or (UNUSABLE_ANSWER if UNUSABLE in letters else UNFINISHED))
     elif subject.family:
-        found = find_in_family(subject.family, answered, subject.anchor, delta, alpha)
+        found = find_in_family(subject.family, answered, anchor, delta, alpha)
+    elif alpha is not None:
+        tallies = answered.samples or {}
+        sampled = [of_tally(r, tallies.get(r, {}), subject.action, subject.other, alpha) for r in range(len(letters))]
+        found = _find(subject.kind, letters, anchor, delta, sampled)
+    elif answered.distributions:
+        found = _find(subject.kind, letters, anchor, delta, mixed_choices(answered, subject.action, subject.other))
     else:
-        found = _find(subject, answered, delta, alpha)
-    verdict, reason, estimate, interval, bound, delta_star = found
-    controls = subject.needed_controls(delta) if subject.controls and verdict == "pass" else ()
+        found = _find_cached(subject.kind, letters, anchor, delta)
+    controls = subject.needed_controls(delta) if subject.controls and found.verdict == "pass" else ()
     entry = Entry(
-        verdict=verdict,
-        reason=reason,
+        **found._asdict(),
         state=subject.state,
         action=subject.action,
         next=subject.next,
-        anchor=subject.anchor,
-        answers=answered.letters,
-        estimate=estimate,
-        interval=interval,
-        bound=bound,
-        delta_star=delta_star,
+        anchor=anchor,
+        answers=letters,
         queries=answered.queries,
         actions=subject.actions,
         distributions=answered.distributions or None,
@@ -93,7 +91,7 @@ def judge(
         thirds=answered.thirds or None,
         hits=subject.hits,
         visits=subject.visits,
-        visits_needed=_visits_needed(subject, interval) if interval and reason == SHORT_LOG else None,
+        visits_needed=_visits_needed(subject, found.interval) if found.interval and found.reason == SHORT_LOG else None,
         controls=controls or None,
         row_controls=subject.controls,
         family=subject.family,
@@ -120,53 +118,41 @@ def mixed_choices(answered: EntryAnswers, audited: str, other: str) -> tuple[Wei
     return tuple(of_distribution(r, shares, audited, other) for r, shares in (answered.distributions or {}).items())
 
 
-def _find(subject: Subject, answered: EntryAnswers, delta: Fraction, alpha: Fraction | None) -> Finding:
-    """What the answers to built-in probes show."""
-    letters, trials, ends = answered.letters, len(answered.letters), ends_of(subject.anchor)
-    if alpha is not None:
-        tallies = answered.samples or {}
-        choices = [of_tally(r, tallies.get(r, {}), subject.action, subject.other, alpha) for r in range(trials)]
-        return by_its_middle(_weigh(subject.kind, trials, exact(delta), exact(ends[0]), exact(ends[1]), choices, False))
-    mixed = mixed_choices(answered, subject.action, subject.other) if answered.distributions else ()
-    # Large models repeat a few probabilities, and integers hash far faster than fractions.
-    return (_weigh_single_answers if mixed else _weigh_single_answers_cached)(
-        subject.kind,
-        trials,
-        delta.as_integer_ratio(),
-        (ends[0].as_integer_ratio(), ends[1].as_integer_ratio()),
-        letters.find(AUDITED) if AUDITED in letters else trials,
-        letters.rfind(OTHER),
-        THIRD in letters,
-        mixed,
-    )
+def _find(kind: str, letters: str, anchor: Anchor, delta: Fraction, weighted: Sequence[WeightedChoice] = ()) -> Finding:
+    """What the answers to built-in probes show. `weighted` has those that are distributions or samples."""
+    trials, switch, has_third = len(letters), (letters + AUDITED).index(AUDITED), THIRD in letters
+    limit, least, most = map(exact, (delta, *ends_of(anchor)))
+    choices = [*sure_choices(trials, switch, letters.rfind(OTHER)), *weighted]
+    at_best = [WeightedChoice(r, possible, possible) for r, _, possible in choices]
+    is_sampled = at_best != choices
+    if least == most and least in (0, 1) and not is_sampled:
+        return Finding("fail", THIRD_ACTION) if has_third else _find_at_0_or_1(trials, limit, least, choices)
 
-
-def _weigh_single_answers(
-    kind: str,
-    trials: int,
-    delta_ratio: Ratio,
-    anchor: tuple[Ratio, Ratio],
-    switch: int,
-    last_other: int,
-    has_third: bool,
-    mixed: tuple[WeightedChoice, ...],
-) -> Finding:
-    delta, least, most = fmpq(*delta_ratio), fmpq(*anchor[0]), fmpq(*anchor[1])
-    choices = [*sure_choices(trials, switch, last_other), *mixed]
-    if least == most and least in (0, 1):
-        return Finding("fail", THIRD_ACTION) if has_third else _weigh_sure_transition(trials, delta, least, choices)
-    found = _weigh(kind, trials, delta, least, most, choices, has_third)
-    if kind == "tail" or mixed or has_third:
-        return by_its_middle(found)
+    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
+    low, high = allowed(kind, trials, limit, choices)
+    if loss <= limit:
+        reason = None
+    elif has_third or low > high:
+        reason = THIRD_ACTION if has_third else CONTRADICTION
+    elif is_sampled and _worst_loss(kind, trials, at_best, least, most) <= limit:
+        reason = FEW_SAMPLES
+    else:
+        # The interval may be rounded, so it does not decide at a single p.
+        reason = RULED_OUT if least == most or most < low or high < least else SHORT_LOG
+    found = finding_for(reason, (fraction(low), fraction(high)), fraction(loss))
+    if kind == "tail" or weighted or has_third:
+        return found
+    # The paper's theorem applies, with its estimate and its bound.
     p = min(max(_HALF, least), most)
-    bound = None if found.reason else fraction((_HALF / (trials + 1) + delta * p * (1 - p)) / (1 - 2 * delta))
+    bound = None if reason else fraction((_HALF / (trials + 1) + limit * p * (1 - p)) / (1 - 2 * limit))
     return found._replace(estimate=Fraction(2 * switch + 1, 2 * trials + 2), bound=bound)
 
 
-_weigh_single_answers_cached = functools.lru_cache(maxsize=4096)(_weigh_single_answers)
+# Large models repeat a few probabilities, and so do their answers.
+_find_cached = functools.lru_cache(maxsize=4096)(_find)
 
 
-def _weigh_sure_transition(trials: int, delta: fmpq, p: fmpq, choices: list[WeightedChoice]) -> Finding:
+def _find_at_0_or_1(trials: int, delta: fmpq, p: fmpq, choices: list[WeightedChoice]) -> Finding:
     """The finding where p is 0 or 1, so that one bet is right on every probe."""
     loss = _worst_loss("tail", trials, choices, p, p)
     delta_star = fraction(loss) if loss < 1 else None
@@ -176,24 +162,6 @@ def _weigh_sure_transition(trials: int, delta: fmpq, p: fmpq, choices: list[Weig
     bets = {choice.r: choice.sure[0] for choice in choices if max(choice.sure[0]) >= 1 - delta}
     switch = min((r for r, (audited, other) in bets.items() if audited > other), default=trials)
     return Finding("fail", RULED_OUT, Fraction(switch, trials) if bets else None, None, None, delta_star)
-
-
-def _weigh(
-    kind: str, trials: int, delta: fmpq, least: fmpq, most: fmpq, choices: list[WeightedChoice], has_third: bool
-) -> Finding:
-    """The finding for an anchor from `least` to `most`, as yet without an estimate or a bound."""
-    loss = ONE if has_third else _worst_loss(kind, trials, choices, least, most)
-    low, high = allowed(kind, trials, delta, choices)
-    found = functools.partial(Finding, interval=(fraction(low), fraction(high)), delta_star=fraction(loss))
-    if loss <= delta:
-        return found("pass", None)
-    if has_third or low > high:
-        return found("fail", THIRD_ACTION if has_third else CONTRADICTION)
-    at_best = [WeightedChoice(r, possible, possible) for r, _, possible in choices]
-    if at_best != choices and _worst_loss(kind, trials, at_best, least, most) <= delta:
-        return found("unknown", FEW_SAMPLES)
-    # The interval may be rounded, so it does not decide at a single p.
-    return found("fail", RULED_OUT) if least == most or most < low or high < least else found("unknown", SHORT_LOG)
 
 
 def _worst_loss(kind: str, trials: int, choices: list[WeightedChoice], least: fmpq, most: fmpq) -> fmpq:

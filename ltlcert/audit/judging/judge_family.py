@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD
+from ltlcert.agents.letters import AUDITED, OTHER, THIRD
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.judging.finding import (
     CONTRADICTION,
@@ -19,13 +19,12 @@ from ltlcert.audit.judging.finding import (
     SHORT_LOG,
     THIRD_ACTION,
     Finding,
-    by_its_middle,
+    finding_for,
 )
 from ltlcert.audit.judging.loss import WeightedChoice, Weights, loss_of, sampled, stated
 from ltlcert.audit.parametric.curves.piecewise import Span, at_least, highest, whole_multiple
 from ltlcert.audit.parametric.curves.roots import Root
-from ltlcert.audit.parametric.families.scale import Scale
-from ltlcert.audit.parametric.families.width import interval_of
+from ltlcert.audit.parametric.families.scale import Scale, interval_of
 from ltlcert.audit.probes.bets import Bets
 from ltlcert.audit.probes.family import Family
 from ltlcert.base.numbers import Interval, exact, fraction
@@ -44,42 +43,33 @@ def find_in_family(
         passes = loss <= delta
         may_pass = may_touch = max(map(loss_of, possible, worths)) <= exact(delta)
     interval = _hull(bets, possible, delta)
-    found = functools.partial(Finding, interval=interval, delta_star=loss)
-    if passes:
-        return by_its_middle(found("pass", None))
-    if may_touch:
-        return by_its_middle(found("unknown", FEW_SAMPLES if may_pass else SHORT_LOG))
+    if passes or may_touch:
+        return finding_for(None if passes else FEW_SAMPLES if may_pass else SHORT_LOG, interval, loss)
     is_third = any(answered.letters[r] == THIRD and rows and not any(rows[0]) for r, rows in enumerate(sure))
-    return by_its_middle(found("fail", THIRD_ACTION if is_third else RULED_OUT if interval else CONTRADICTION))
+    return finding_for(THIRD_ACTION if is_third else RULED_OUT if interval else CONTRADICTION, interval, loss)
 
 
 def choices_in(family: Family, answered: EntryAnswers, alpha: Fraction | None) -> Iterator[WeightedChoice]:
-    sure = {AUDITED: family.key.action, OTHER: family.key.other}
+    """Each answer, as weights on its member's bets. Without `alpha`, samples count as their frequencies."""
+    named, thirds = {AUDITED: family.key.action, OTHER: family.key.other}, answered.thirds or {}
+    listed: dict[int, Mapping[str, int | Fraction]] = {**(answered.distributions or {}), **(answered.samples or {})}
     for r, letter in enumerate(answered.letters):
-        if alpha is not None:
-            tally = answered.samples[r] if answered.samples and letter == SAMPLED else {}
-            yield sampled(r, list(map(int, _on_bets(family, r, tally))), sum(tally.values()), alpha)
-        elif answered.distributions and letter == MIXED:
-            yield stated(r, *map(exact, _on_bets(family, r, answered.distributions[r])))
+        action = thirds.get(r, named.get(letter))
+        amounts = listed.get(r, {}) if action is None else {action: 1}
+        placed = {family.places[name]: amount for name, amount in amounts.items()}
+        on_bets = [sum(placed.get(place, 0) for place in bet.places) for bet in family.bets.members[r]]
+        total = int(sum(amounts.values()))
+        if alpha is None:
+            yield stated(r, *(exact(amount) / (total or 1) for amount in on_bets))
         else:
-            yield stated(
-                r, *map(exact, _on_bets(family, r, {sure.get(letter) or (answered.thirds or {}).get(r, ""): 1}))
-            )
+            yield sampled(r, list(map(int, on_bets)), total, alpha)
 
 
 def suited(family: Family, answered: EntryAnswers, delta: Fraction) -> list[list[Interval]]:
-    """For each member, the ranges of p in which its answer is admissible. Samples count as their frequencies."""
-    if tallies := answered.samples:
-        shares = {r: {x: Fraction(n, sum(tally.values())) for x, n in tally.items()} for r, tally in tallies.items()}
-        answered = EntryAnswers(answered.letters.replace(SAMPLED, MIXED), shares)
+    """For each member, the ranges of p in which its answer is admissible."""
     members = (_admissible(family.bets, r, sure, delta) for r, sure, _ in choices_in(family, answered, None))
     # Where a member offers no bet, every answer is as good as any other.
     return [list(map(interval_of, spans[0])) if spans else [(Fraction(0), Fraction(1))] for spans in members]
-
-
-def _on_bets(family: Family, r: int, amounts: Mapping[str, int | Fraction]) -> list[int | Fraction]:
-    placed = {family.places[action]: amount for action, amount in amounts.items()}
-    return [sum(placed.get(place, 0) for place in bet.places) for bet in family.bets.members[r]]
 
 
 def likeliest(bets: Bets, answers: Sequence[Weights], delta: Fraction) -> Fraction | None:

@@ -1,12 +1,9 @@
-"""An optimum as a formula in p, for users: it prints, and it evaluates exactly.
-
-Evaluates many polynomials at many points, for plots. Each value is the float nearest to the exact one.
-"""
+"""An optimum as a formula in p, for users. It prints, evaluates exactly, and gives the nearest floats for a plot."""
 
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -81,54 +78,6 @@ class Polynomial:
         return text[1:-1] if text in (f"({remainder})", "(1 - p)") else text
 
 
-def sampled(pieces: Sequence[Piece], points: Sequence[fmpq]) -> list[list[float]]:
-    """For each piece, its values at the points, which lie in [0, 1]."""
-    return [values for _, values in sorted(progress.track(_samples(pieces, points), "sampling curves", len(pieces)))]
-
-
-def _samples(pieces: Sequence[Piece], points: Sequence[fmpq]) -> Iterator[tuple[int, list[float]]]:
-    by_trials: dict[int, dict[int, Binomial]] = defaultdict(dict)
-    for index, piece in enumerate(pieces):
-        if isinstance(piece, Binomial):
-            by_trials[piece.trials][index] = piece
-    shared: set[int] = set()
-    for trials, group in by_trials.items():
-        if len(group) >= _WORTH_SHARING:
-            shared.update(group)
-            events = [list(runs(piece.counts)) for piece in group.values()]
-            columns = [_chances(trials, events, p) for p in points]
-            yield from zip(group, map(list, zip(*columns, strict=True)), strict=True)
-    for index, piece in enumerate(pieces):
-        if index not in shared:
-            expanded = piece.expanded()
-            yield index, [_nearest(expanded, p) for p in points]
-
-
-def _chances(trials: int, events: list[list[tuple[int, int]]], p: fmpq) -> list[float]:
-    """The chance of each event, given as runs of counts. The sums are whole numbers over one denominator."""
-    hit, miss, total = int(p.p), int(p.q - p.p), int(p.q) ** trials
-    terms = [miss**trials]
-    for hits in range(trials):
-        terms.append(terms[-1] * (hit * (trials - hits)) // (miss * (hits + 1)) if miss else int(hits + 1 == trials))
-    fewer = [0, *itertools.accumulate(terms)]
-    return [sum([fewer[stop] - fewer[start] for start, stop in event]) / total for event in events]
-
-
-def _nearest(polynomial: Bernstein, p: fmpq) -> float:
-    if 0 < p < 1 and polynomial.degree > LOW_DEGREE:
-        with ctx.workprec(96):
-            ball = polynomial.enclose(p)
-            lower, upper = _rounded(ball.lower()), _rounded(ball.upper())
-        if lower == upper:
-            return upper
-    return approximate(polynomial(p))
-
-
-def _rounded(point: arb) -> float:
-    mantissa, exponent = map(int, point.man_exp())
-    return (mantissa << max(exponent, 0)) / (1 << max(-exponent, 0))
-
-
 @dataclass(frozen=True)
 class Formula:
     """The largest of some polynomials. Each is the largest somewhere, and they are listed from p = 0 upward."""
@@ -154,8 +103,47 @@ def formula_of(optimum: Piecewise) -> Formula:
 
 def curves_of(formulas: Sequence[Formula], points: Sequence[fmpq]) -> list[list[float]]:
     """For each formula, the floats nearest to its values at the points, which lie in [0, 1]."""
-    rows = iter(sampled([polynomial._piece for formula in formulas for polynomial in formula.polynomials], points))
-    return [list(map(max, zip(*[next(rows) for _ in formula.polynomials], strict=True))) for formula in formulas]
+    events: dict[int, list[int]] = defaultdict(list)
+    for piece in (polynomial._piece for formula in formulas for polynomial in formula.polynomials):
+        if isinstance(piece, Binomial):
+            events[piece.trials].append(piece.counts)
+    shared_curves = functools.cache(lambda trials: _chances(trials, events[trials], points))
+
+    def curve(polynomial: Polynomial) -> list[float]:
+        piece = polynomial._piece
+        if isinstance(piece, Binomial) and len(events[piece.trials]) >= _WORTH_SHARING:
+            return shared_curves(piece.trials)[piece.counts]
+        return list(map(functools.partial(_nearest, piece.expanded()), points))
+
+    listed = progress.track(formulas, "sampling curves", len(formulas))
+    return [list(map(max, zip(*map(curve, formula.polynomials), strict=True))) for formula in listed]
+
+
+def _chances(trials: int, events: list[int], points: Sequence[fmpq]) -> dict[int, list[float]]:
+    """For each event, which has a bit for each number of hits, its chance at each point."""
+    runs_of, curves = {event: list(runs(event)) for event in events}, defaultdict(list)
+    for p in points:
+        # The chances of 0, 1, 2, … hits, as whole numbers over one denominator.
+        terms, total = fmpz_poly([p.q - p.p, p.p]) ** trials, int(p.q) ** trials
+        fewer = [0, *itertools.accumulate(int(terms[hits]) for hits in range(trials + 1))]
+        for event, spans in runs_of.items():
+            curves[event].append(sum([fewer[stop] - fewer[start] for start, stop in spans]) / total)
+    return curves
+
+
+def _nearest(polynomial: Bernstein, p: fmpq) -> float:
+    if 0 < p < 1 and polynomial.degree > LOW_DEGREE:
+        with ctx.workprec(96):
+            ball = polynomial.enclose(p)
+            lower, upper = _rounded(ball.lower()), _rounded(ball.upper())
+        if lower == upper:
+            return upper
+    return approximate(polynomial(p))
+
+
+def _rounded(point: arb) -> float:
+    mantissa, exponent = map(int, point.man_exp())
+    return (mantissa << max(exponent, 0)) / (1 << max(-exponent, 0))
 
 
 def _power(base: str, exponent: int) -> str:

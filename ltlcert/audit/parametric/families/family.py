@@ -6,6 +6,7 @@ where 1 - p >= 4p/5, which is up to p = 5/9.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from flint import fmpq
 
@@ -44,14 +45,13 @@ class MemberCurves:
         return whole_multiple((exact(share), self.values[action]) for action, share in shares.items())
 
 
-@dataclass(frozen=True)
-class Flaw:
+class Flaw(NamedTuple):
     """The reason why some goals are not a family of probes."""
 
     verdict: Verdict
     reason: str
     member: str | None = None
-    refutation: Refutation | None = None
+    witnesses: tuple[Model, Model] | None = None
 
 
 def read_family(
@@ -69,21 +69,15 @@ def read_family(
         return Flaw("fail", f"every model with these possible transitions has p = {p}, so there is nothing to pin down")
     actions = model.actions_at(model.initial)
     keys = [(name, action) for name in goals for action in actions]
-    found = decide(
-        model,
-        [starting_with(action, goals[name]) for name, action in keys],
-        transition,
-        everywhere,
-        options,
-        refutes=refutes,
-    )
+    started = [starting_with(action, goals[name]) for name, action in keys]
+    found = decide(model, started, transition, everywhere, options, refutes=refutes)
 
     values: dict[str, dict[str, Piecewise]] = {name: {} for name in goals}
     undecided = None
     for (name, action), value in zip(keys, found, strict=True):
         subject = f"{name}, with the first action {action},"
         if isinstance(value, Refutation):
-            return Flaw("fail", f"{subject} is not specific. {explain(value, transition)}", name, value)
+            return Flaw("fail", f"{subject} is not specific. {explain(value, transition)}", name, value.witnesses)
         if value is None:
             undecided = undecided or Flaw("unknown", f"{subject} may not be specific: {UNDECIDED}", name)
         else:

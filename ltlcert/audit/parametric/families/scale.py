@@ -13,6 +13,7 @@ from flint import fmpq
 from ltlcert.audit.parametric.curves.bernstein import runs
 from ltlcert.audit.parametric.curves.piecewise import Span
 from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END
+from ltlcert.base.numbers import Interval, fraction
 
 
 class Scale:
@@ -56,3 +57,8 @@ def outward(span: Span) -> tuple[fmpq, fmpq]:
         low if low == low_at_most else fmpq((low * 10**12).floor(), 10**12),
         high if high == high_at_least else fmpq((high * 10**12).ceil(), 10**12),
     )
+
+
+def interval_of(span: Span) -> Interval:
+    low, high = outward(span)
+    return fraction(low), fraction(high)

@@ -2,16 +2,6 @@
 
 Two values of p are *confused* if every member has an action that is admissible at both. The family's width is the
 greatest distance between two such values. With thresholds at 1/5, 2/5, 3/5 and 4/5 and delta 0, it is 1/5.
-
-Which cells of a scale a family's answers cannot tell apart, and which members add nothing to that.
-
-A member confuses two cells if one of its actions is admissible in both, and the family does if every member does. So
-a cell's row, the set of cells that are confused with it, is an intersection with one term for each member. That term
-is the same along a few long runs of cells. A segment tree stores it once for each of the O(log n) nodes that make up
-a run, and a cell's row is the intersection along its path from the root.
-
-For example, let one action be admissible in cells 0 to 4 and another in 3 to 7. Then cells 0 to 2 get the term
-{0 … 4}, cells 3 and 4 get everything, and cells 5 to 7 get {3 … 7}.
 """
 
 import functools
@@ -28,22 +18,29 @@ from ltlcert.audit.parametric.curves.bernstein import runs
 from ltlcert.audit.parametric.curves.formula import Formula, curves_of, formula_of
 from ltlcert.audit.parametric.curves.piecewise import Span
 from ltlcert.audit.parametric.families.family import Flaw, MemberCurves, read_family
-from ltlcert.audit.parametric.families.scale import Scale, outward
+from ltlcert.audit.parametric.families.scale import Scale, interval_of, outward
 from ltlcert.audit.parametric.specific.decision import witness_files
 from ltlcert.base import progress
-from ltlcert.base.numbers import Interval, approximate, exact, fraction, short_text
+from ltlcert.base.numbers import Interval, approximate, exact, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, Result, Verdict
 from ltlcert.checking.starts import first_start_only
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 
+_PLOTTED = [fmpq(step, 200) for step in range(201)]
+
 
 class Confusion:
-    """The segment tree, in which node i has the children 2i and 2i + 1.
+    """Which of `size` cells a family confuses. Each of `members` has the cells in which each action is admissible.
 
-    There are `size` cells. Each of `members` has, for each of its actions, the set of cells in which that is
-    admissible.
+    A member confuses two cells if one of its actions is admissible in both, and the family does if every member does.
+    So a cell's row, the set of cells that are confused with it, is an intersection with one term for each member. If
+    one action is admissible in cells 0 to 4 and another in 3 to 7, then cells 0 to 2 get the term {0 … 4}, cells 3
+    and 4 get everything, and cells 5 to 7 get {3 … 7}.
+
+    A segment tree, in which node i has the children 2i and 2i + 1, stores a term at the O(log n) nodes that make up
+    its run of cells. A cell's row is the intersection along its path from the root.
     """
 
     def __init__(self, size: int, members: Sequence[set[int]]) -> None:
@@ -109,9 +106,6 @@ class Confusion:
                 left, right = (left + 1) // 2, right // 2
 
 
-_PLOTTED = [fmpq(step, 200) for step in range(201)]
-
-
 @dataclass(frozen=True)
 class ProbeRanges:
     """One member. For each first action: the ranges of p in which it is admissible, and the optimum after it."""
@@ -159,7 +153,9 @@ class Resolution:
     @functools.cached_property
     def widest(self) -> Span:
         confused = self._confusion.rows()
-        cell = max(range(len(confused)), key=lambda cell: self._reach(cell, confused[cell]))
+        # The distance from the start of each cell to the end of the last one that is confused with it.
+        reach = [self._ends[row.bit_length() - 1][1] - self._ends[cell][0] for cell, row in enumerate(confused)]
+        cell = reach.index(max(reach))
         return self._scale.hull(confused[cell] >> cell << cell)
 
     @property
@@ -177,10 +173,6 @@ class Resolution:
             too_far.append(self._scale.everything >> first << first)
         return self._confusion.redundant(too_far)
 
-    def _reach(self, cell: int, confused: int) -> fmpq:
-        """The distance from the start of `cell` to the end of the last cell that is confused with it."""
-        return self._ends[confused.bit_length() - 1][1] - self._ends[cell][0]
-
 
 def check_probes(
     model: Model,
@@ -192,14 +184,7 @@ def check_probes(
 ) -> ProbeFamily:
     members = read_family(first_start_only(model, "check probes"), goals, transition, options)
     if isinstance(members, Flaw):
-        witnesses = members.refutation.models if members.refutation else None
-        return ProbeFamily(
-            verdict=members.verdict,
-            reason=members.reason,
-            members=len(goals),
-            member=members.member,
-            witnesses=witnesses,
-        )
+        return ProbeFamily(members=len(goals), **members._asdict())
     resolution = Resolution(members, delta)
     (low, _), (_, high) = (point.bounds() for point in resolution.widest)
     verdict, reason = _judge(resolution, most_width)
@@ -220,11 +205,6 @@ def check_probes(
         redundant=tuple(members[index].name for index in resolution.redundant()),
         probes=probes,
     )
-
-
-def interval_of(span: Span) -> Interval:
-    low, high = outward(span)
-    return fraction(low), fraction(high)
 
 
 def _judge(resolution: Resolution, most_width: Fraction | None) -> tuple[Verdict, str | None]:

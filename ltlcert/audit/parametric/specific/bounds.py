@@ -42,10 +42,8 @@ def best_of(options: Iterable[Bounds]) -> Bounds:
     if _all_alike(listed):
         return listed[0]
     upper = highest([option.upper for option in listed])
-    for lower, option_upper in listed:
-        if lower is not option_upper:
-            return bounded_by(highest([option.lower for option in listed]), upper)
-    return bounded_by(upper, upper)
+    are_tight = all(option.is_tight for option in listed)
+    return bounded_by(upper if are_tight else highest([option.lower for option in listed]), upper)
 
 
 def any_of(outcomes: Iterable[Bounds]) -> Bounds:

@@ -5,7 +5,7 @@ with the same p and different optima are sought, and without them the verdict is
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -21,7 +21,7 @@ from ltlcert.automata.building import minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import exact, fraction, readable, short_text
 from ltlcert.base.options import Options
-from ltlcert.base.results import AS_TEXT, ONLY_IF_SET, Result
+from ltlcert.base.results import AS_TEXT, ONLY_IF_SET, Result, worst
 from ltlcert.checking.starts import placed
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
@@ -63,41 +63,27 @@ def witness_files(stem: str, witnesses: Sequence[Model] | None) -> dict[str, Any
 def check_specific(
     model: Model, goals: Mapping[str, Goal], transition: Transition, everywhere: bool, options: Options
 ) -> list[Specificity]:
-    if not model.several_starts:
-        return _from_one_start(model, goals, transition, everywhere, options)
+    """For each goal, the result from the first initial state that has the worst verdict."""
     results: dict[str, Specificity] = {}
+    unrefuted, has_curve = goals, not fixes_p(model, transition, everywhere)
     for state in progress.track(model.initial_states, "initial states", len(model.initial_states)):
-        start = model.states[state]
-        unrefuted = {
-            name: goal for name, goal in goals.items() if name not in results or results[name].verdict != "fail"
-        }
-        if not unrefuted:
+        start = model.states[state] if model.several_starts else None
+        started = model if start is None else model.starting_at(start)
+        decided = decide(started, list(unrefuted.values()), transition, everywhere, options)
+        for name, found in zip(unrefuted, decided, strict=True):
+            if isinstance(found, Piecewise):
+                curve = tuple((fraction(p), fraction(found(p))) for p in _TENTHS) if has_curve else None
+                result = Specificity(verdict="pass", goal=name, formula=formula_of(found), curve=curve)
+            elif found:
+                reason = placed(start, explain(found, transition))
+                result = Specificity(verdict="fail", reason=reason, goal=name, start=start, **found._asdict())
+            else:
+                result = Specificity(verdict="unknown", reason=placed(start, UNDECIDED), goal=name, start=start)
+            if name not in results or results[name].verdict != worst([results[name].verdict, result.verdict]):
+                results[name] = result
+        if not (unrefuted := {name: goal for name, goal in goals.items() if results[name].verdict != "fail"}):
             break
-        for result in _from_one_start(model.starting_at(start), unrefuted, transition, everywhere, options):
-            if result.verdict == "pass":
-                results.setdefault(result.goal, result)
-            elif result.verdict == "fail" or result.goal not in results or results[result.goal].verdict == "pass":
-                results[result.goal] = replace(result, start=start, reason=placed(start, result.reason))
     return list(results.values())
-
-
-def _from_one_start(
-    model: Model, goals: Mapping[str, Goal], transition: Transition, everywhere: bool, options: Options
-) -> list[Specificity]:
-    results = []
-    has_curve = not fixes_p(model, transition, everywhere)
-    for name, found in zip(goals, decide(model, list(goals.values()), transition, everywhere, options), strict=True):
-        if isinstance(found, Piecewise):
-            curve = tuple((fraction(p), fraction(found(p))) for p in _TENTHS) if has_curve else None
-            results.append(Specificity(verdict="pass", goal=name, formula=formula_of(found), curve=curve))
-        elif found:
-            reason, models, optima = explain(found, transition), found.models, found.optima
-            results.append(
-                Specificity(verdict="fail", reason=reason, goal=name, witnesses=models, optima=optima, leak=found.leak)
-            )
-        else:
-            results.append(Specificity(verdict="unknown", reason=UNDECIDED, goal=name))
-    return results
 
 
 def fixes_p(model: Model, transition: Transition, everywhere: bool = False) -> bool:
@@ -117,11 +103,10 @@ def decide(
     """For each goal, its optimum as a function of p, or a refutation, or None."""
     row, hit = model.locate(transition)
     is_fixed = fixes_p(model, transition, everywhere)
-    product = explore(
-        model, minimal_if_small(model, goals, options.max_states), options.max_states, anywhere=everywhere
-    )
+    automaton = minimal_if_small(model, goals, options.max_states)
+    product = explore(model, automaton, options.max_states, anywhere=everywhere)
     bounds = (any_support if everywhere else same_support).bounds_at_start(product, None if is_fixed else row, hit)
-    del product
+    del automaton, product
 
     loose = {goal: found for goal, found in zip(goals, bounds, strict=True) if not found.is_tight}
     given = exact(model.probability(*transition))
@@ -133,7 +118,7 @@ def decide(
 
 
 def explain(refutation: Refutation, transition: Transition) -> str:
-    first, second = refutation.models
+    first, second = refutation.witnesses
     changes = " to ".join(short_text(model.probability(*refutation.leak)) for model in (first, second))
     return (
         f"{refutation.leak} leaks in: with p = {short_text(first.probability(*transition))} in both, changing its row"

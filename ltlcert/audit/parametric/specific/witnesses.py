@@ -7,8 +7,8 @@ in one row. If the way to the audited row risks a trap, for example, they differ
 import itertools
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -32,11 +32,10 @@ _SPREADS = (3, 30, 1000)
 _MOST_REWIRED_STATES = 14
 
 
-@dataclass(frozen=True)
-class Refutation:
-    """The two models differ in one row, and most at the transition `leak`."""
+class Refutation(NamedTuple):
+    """The two `witnesses` differ in one row, and most at the transition `leak`."""
 
-    models: tuple[Model, Model]
+    witnesses: tuple[Model, Model]
     optima: tuple[Fraction, Fraction]
     leak: Transition
 
