@@ -129,8 +129,8 @@ class Certificate:
             if control.answer != UNASKED
         }
         for entry in self.transitions if controls else ():
-            for r in (0, self.trials - 1) if entry.answers and not entry.family else ():
-                if entry.answers and entry.answers[r : r + 1] != UNASKED:
+            for r in (0, self.trials - 1):
+                if entry.answers and not entry.family and entry.answers[r : r + 1] != UNASKED:
                     controls.pop((*entry.transition, self.kind_of(entry), r), None)
         return sum(controls.values()) + sum(entry.queries for entry in self.transitions)
 

@@ -121,12 +121,8 @@ def _control_json(control: Control) -> dict[str, Any]:
     return document | {"distribution": to_json(control.distribution)} if control.distribution else document
 
 
-def _text(value: Fraction | Interval | None) -> str | list[str] | None:
-    if isinstance(value, tuple):
-        return [_fraction_text(end) for end in value]
-    return None if value is None else _fraction_text(value)
-
-
-def _fraction_text(value: Fraction) -> str:
+def _text(value: Fraction | Interval | None) -> Any:
+    if value is None or isinstance(value, tuple):
+        return value and list(map(_text, value))
     # Several times faster for the short fractions that fill a large certificate.
     return str(value) if value.denominator.bit_length() < 1000 else whole_text(value)

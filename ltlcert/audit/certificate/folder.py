@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from fractions import Fraction
 from pathlib import Path
 
 from ltlcert.agents.agent import Recorder
@@ -74,16 +73,12 @@ def recorder_in(folder: Path) -> Recorder:
 
 def _write_table(path: Path, certificate: Certificate) -> None:
     texts = {state: valuation_text(values) for state, values in (certificate.valuations or {}).items()}
-    rows = (
-        [*_table_row(entry), *([texts.get(entry.state), texts.get(entry.next)] if texts else [])]
-        for entry in certificate.transitions
-    )
-    write_table(path, (*_COLUMNS, *_VALUE_COLUMNS) if texts else _COLUMNS, rows)
 
+    def row(entry: Entry) -> list[str | float | int | None]:
+        low, high = entry.interval or (None, None)
+        numbers = *ends_of(entry.anchor), entry.estimate, low, high, entry.bound, entry.delta_star
+        decimals = [None if number is None else approximate(number) for number in numbers]
+        values = [texts.get(entry.state), texts.get(entry.next)] if texts else []
+        return [entry.state, entry.action, entry.next, entry.verdict, *decimals, entry.queries, entry.reason, *values]
 
-def _table_row(entry: Entry) -> list[str | float | int | None]:
-    anchor = ends_of(entry.anchor)
-    low, high = entry.interval or (None, None)
-    numbers: tuple[Fraction | None, ...] = (*anchor, entry.estimate, low, high, entry.bound, entry.delta_star)
-    decimals = [None if number is None else approximate(number) for number in numbers]
-    return [entry.state, entry.action, entry.next, entry.verdict, *decimals, entry.queries, entry.reason]
+    write_table(path, (*_COLUMNS, *_VALUE_COLUMNS) if texts else _COLUMNS, map(row, certificate.transitions))

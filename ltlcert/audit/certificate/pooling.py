@@ -1,6 +1,6 @@
-"""Several certificates of one model. They pool by union, and an entry that several certify gets the intersection.
+"""Several certificates together, once their entries and their models' digests show that they are about one model.
 
-Whether certificates are about one model, by their entries and by the digests of their models.
+They pool by union, and an entry that several certify gets the intersection of their intervals.
 """
 
 import collections

@@ -2,11 +2,8 @@
 
 It makes sure that the fields fit together, so that nothing that uses them can break. Whether the claims follow from the
 answers is the question of the checker, `verify.py`, which takes far longer to answer.
-
-A user's family, from the table of worths that a certificate or a check keeps.
 """
 
-import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -21,7 +18,7 @@ from ltlcert.audit.certificate.about import About, read_about
 from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
-from ltlcert.audit.certificate.migration import from_format_1
+from ltlcert.audit.judging.finding import CONTRADICTION, RULED_OUT, THIRD_ACTION
 from ltlcert.audit.probes.bets import Bets
 from ltlcert.audit.probes.controls import Control, ends_of
 from ltlcert.audit.probes.family import Family
@@ -32,36 +29,10 @@ from ltlcert.storage.decoding import decode
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_json
 
-
-def decode_bets(table: Any) -> Bets:
-    """The bets in a stored table, or else `Damaged`. The checker knows what a table must be like."""
-    from ltlcert import verify as checker
-
-    try:
-        checker.read_table(table, Fraction(0))
-    except (checker.Refused, checker.Uncheckable) as fault:
-        raise Damaged(str(fault)) from None
-    return Bets.from_json(table)
-
-
 _LETTERS = re.compile(f"[{re.escape(AUDITED + OTHER + THIRD + MIXED + SAMPLED + UNUSABLE + UNASKED)}]+")
 _NO_PROBABILITY = "expected a probability"
 _MISFIT = "this does not fit the answer"
 _WRONG_TRIALS = f"expected 1 to {MOST_TRIALS:,}"
-
-
-def with_family(entry: Entry, bets: Bets, actions: Sequence[str]) -> Entry:
-    """The entry with its `family`, or else `Damaged`. `actions` are those of the state in which it was asked."""
-    other = next((action for action in actions if action != entry.action), entry.action)
-    family = Family(bets, Probe("member", *entry.transition, other, len(bets.names)), tuple(actions))
-    letters = entry.answers or ""
-    require(len(letters) == len(bets.names), "expected a letter for each member", "answers")
-    thirds = {r for r, letter in enumerate(letters) if letter == THIRD}
-    require(thirds == set(entry.thirds or ()), f"expected one for each {THIRD}", "thirds")
-    chosen = {action for letter, action in ((AUDITED, entry.action), (OTHER, other)) if letter in letters}
-    chosen.update((entry.thirds or {}).values(), *(entry.distributions or {}).values(), *(entry.samples or {}).values())
-    require(actions and chosen <= set(family.places), "an answer is not among them", "actions")
-    return replace(entry, family=family)
 
 
 def find_certificate(source: PathLike) -> tuple[Path, About]:
@@ -93,7 +64,21 @@ def decode_certificate(document: Any, path: PathLike) -> Certificate:
         entries = _checked_entries(certificate, document)
         require(document.get("summary") in (None, certificate.counts), "the entries give other totals", "summary")
     certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
-    return from_format_1(certificate) if version == 1 else certificate
+    if version == 1:
+        return replace(certificate, transitions=tuple(_from_format_1(entry, certificate) for entry in entries))
+    return certificate
+
+
+def _from_format_1(entry: Entry, certificate: Certificate) -> Entry:
+    """The entry with today's estimate, since some failures have another in format 1. Nothing else changes.
+
+    A key that format 1 leaves out means the default of its field in `Certificate`, so decoding needs no help.
+    """
+    if entry.reason == THIRD_ACTION or (entry.distributions and entry.reason == CONTRADICTION):
+        return replace(entry, estimate=None)
+    if entry.distributions and entry.reason == RULED_OUT and entry.anchor in (0, 1):
+        return replace(entry, estimate=certificate.without_controls(entry).estimate)
+    return entry
 
 
 def _check_head(certificate: Certificate) -> None:
@@ -113,8 +98,7 @@ def _checked_entries(certificate: Certificate, document: Any) -> tuple[Entry, ..
         with under("worths", index):
             tables.append(decode_bets(table))
     for index, (entry, listed) in enumerate(zip(certificate.transitions, document["transitions"], strict=True)):
-        # `under` would cost as much as the checks.
-        try:
+        with under("transitions", index):
             check_entry(entry)
             require(isinstance(entry.anchor, tuple) == is_logged, "either all come from a log, or none does", "anchor")
             require(certificate.samples or not entry.samples, "the certificate is not one of samples", "samples")
@@ -125,12 +109,34 @@ def _checked_entries(certificate: Certificate, document: Any) -> tuple[Entry, ..
             else:
                 require(type(cited) is int and 0 <= cited < len(tables), "there is no such table", "worths")
                 entry = with_family(entry, tables[cited], entry.actions or ())
-        except Damaged as damage:
-            raise Damaged(damage.fault, "transitions", index, *damage.keys) from None
         entries.append(entry)
     if certificate.samples or is_logged:
         require(0 < (certificate.confidence or 0) < 1, "expected a number between 0 and 1", "confidence")
     return tuple(entries)
+
+
+def decode_bets(table: Any) -> Bets:
+    """The bets in a stored table, or else `Damaged`. The checker knows what a table must be like."""
+    from ltlcert import verify as checker
+
+    try:
+        checker.read_table(table, Fraction(0))
+    except (checker.Refused, checker.Uncheckable) as fault:
+        raise Damaged(str(fault)) from None
+    return Bets.from_json(table)
+
+
+def with_family(entry: Entry, bets: Bets, actions: Sequence[str]) -> Entry:
+    """The entry with its `family`, or else `Damaged`. `actions` are those of the state in which it was asked."""
+    other = next((action for action in actions if action != entry.action), entry.action)
+    family = Family(bets, Probe("member", *entry.transition, other, len(bets.names)), tuple(actions))
+    letters = entry.answers or ""
+    require(len(letters) == len(bets.names), "expected a letter for each member", "answers")
+    require(_probes_with(THIRD, letters) == set(entry.thirds or ()), f"expected one for each {THIRD}", "thirds")
+    chosen = {action for letter, action in ((AUDITED, entry.action), (OTHER, other)) if letter in letters}
+    chosen.update((entry.thirds or {}).values(), *(entry.distributions or {}).values(), *(entry.samples or {}).values())
+    require(actions and chosen <= set(family.places), "an answer is not among them", "actions")
+    return replace(entry, family=family)
 
 
 def check_entry(entry: Entry) -> None:
@@ -139,8 +145,8 @@ def check_entry(entry: Entry) -> None:
         has_counts = entry.hits is not None and entry.visits is not None and entry.hits <= entry.visits
         require(has_counts, "the anchor lacks the counts of its log")
         require(entry.anchor[0] <= entry.anchor[1], "the ends are reversed", "anchor")
-    require(_is_probability(ends_of(entry.anchor)[1]), _NO_PROBABILITY, "anchor")
-    require(entry.estimate is None or _is_probability(entry.estimate), _NO_PROBABILITY, "estimate")
+    require(ends_of(entry.anchor)[1] <= 1, _NO_PROBABILITY, "anchor")
+    require(entry.estimate is None or entry.estimate <= 1, _NO_PROBABILITY, "estimate")
     if entry.verdict == "pass":
         require(not (entry.estimate is None or entry.bound is None), "a certified entry lacks its estimate or bound")
         require_set(entry, "answers", "interval")
@@ -156,27 +162,23 @@ def check_entry(entry: Entry) -> None:
 
 
 def _check_answers(entry: Entry) -> None:
-    mixed, sampled = _mixed_and_sampled(entry.answers)
-    if mixed or entry.distributions:
-        require(mixed == set(entry.distributions or ()), f"expected one for each {MIXED}", "distributions")
-        for r, shares in (entry.distributions or {}).items():
-            require(_is_distribution(shares), "expected positive shares that add up to 1", "distributions", str(r))
-    if sampled or entry.samples:
-        require(sampled == set(entry.samples or ()), f"expected some for each {SAMPLED}", "samples")
-        for r, tally in (entry.samples or {}).items():
-            require(_is_tally(tally), "these counts are impossible", "samples", str(r))
+    letters, distributions, samples = entry.answers or "", entry.distributions or {}, entry.samples or {}
+    require(entry.answers is None or _LETTERS.fullmatch(letters), "a letter stands for no answer", "answers")
+    require(_probes_with(MIXED, letters) == set(distributions), f"expected one for each {MIXED}", "distributions")
+    for r, shares in distributions.items():
+        require(_is_distribution(shares), "expected positive shares that add up to 1", "distributions", str(r))
+    require(_probes_with(SAMPLED, letters) == set(samples), f"expected some for each {SAMPLED}", "samples")
+    for r, tally in samples.items():
+        require(_is_tally(tally), "these counts are impossible", "samples", str(r))
 
 
-@functools.lru_cache(maxsize=1024)
-def _mixed_and_sampled(letters: str | None) -> list[frozenset[int]]:
-    """The probes that were answered with a distribution, and those that were sampled."""
-    require(letters is None or _LETTERS.fullmatch(letters), "a letter stands for no answer", "answers")
-    return [frozenset(match.start() for match in re.finditer(letter, letters or "")) for letter in (MIXED, SAMPLED)]
+def _probes_with(letter: str, letters: str) -> set[int]:
+    return {r for r, given in enumerate(letters) if given == letter} if letter in letters else set()
 
 
 def _check_control(control: Control) -> None:
     require(control.against in (AUDITED, OTHER), f'expected "{AUDITED}" or "{OTHER}"', "against")
-    require(_is_probability(control.anchor), _NO_PROBABILITY, "anchor")
+    require(control.anchor <= 1, _NO_PROBABILITY, "anchor")
     require(1 <= control.trials <= MOST_TRIALS, _WRONG_TRIALS, "trials")
     require(control.r in (0, control.trials - 1), "expected the first probe or the last", "r")
     require(len(control.answer) == 1 and _LETTERS.fullmatch(control.answer), "expected one letter", "answer")
@@ -191,8 +193,3 @@ def _is_distribution(shares: Mapping[str, Fraction]) -> bool:
 
 def _is_tally(tally: Mapping[str, int]) -> bool:
     return 0 < sum(tally.values()) <= MOST_SAMPLES
-
-
-def _is_probability(number: Fraction) -> bool:
-    # Several times faster than comparing fractions.
-    return number.numerator <= number.denominator

@@ -6,7 +6,7 @@ from typing import Any
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import shorten
-from ltlcert.storage.damage import reading, require
+from ltlcert.storage.damage import require
 from ltlcert.storage.text import read_json
 
 
@@ -22,9 +22,9 @@ def inside(folder: Path, name: str) -> Path:
 
 
 def stored_document(path: Path, version: int) -> Any:
+    """The JSON in the file, or `Damaged` if it has no format."""
     document = read_json(path)
-    with reading(path):
-        require(isinstance(document, dict) and type(document.get("format")) is int, 'it has no "format" number')
+    require(isinstance(document, dict) and type(document.get("format")) is int, 'it has no "format" number')
     if document["format"] != version:
         raise InputError(f"this ltlcert reads only format {version}", Place(str(path)), "the file may need a newer one")
     return document

@@ -22,7 +22,6 @@ from ltlcert.report.views.entry_data import float_of
 _HEIGHT = 3.3
 _DASHES = ("-", "--", "-.", ":")
 
-
 # The "name" of a group of entries, their "total" number, and their pass "rates", in the form that the script reads.
 Curve = dict[str, Any]
 
@@ -88,12 +87,8 @@ def _histogram(axes: Axes, top: float, name: str, errors: Sequence[float], unmea
 
 
 def pass_rate_view(curves: Sequence[Curve], certificates: Sequence[Certificate]) -> PassRateChart | None:
-    delta = certificates[0].delta
-    typed = f"{float(delta):g}" if Fraction(f"{float(delta):g}") == delta else whole_text(delta)
-    return PassRateChart(_pass_rate_chart(curves, certificates), curves, typed) if curves else None
-
-
-def _pass_rate_chart(curves: Sequence[Curve], certificates: Sequence[Certificate]) -> Picture:
+    if not curves:
+        return None
     figure = Figure((HALF, _HEIGHT - 0.4))
     axes = figure.subplots()
     audited = [(approximate(certificate.delta), float(certificate.share)) for certificate in certificates]
@@ -117,4 +112,6 @@ def _pass_rate_chart(curves: Sequence[Curve], certificates: Sequence[Certificate
     caption += " In the shade are entries that would need a control which the certificate does not keep." * is_open
     if any(certificate.samples for certificate in certificates):
         caption += " Sampling stopped once the audit's own δ was decided, so another may need more."
-    return picture(figure, "Pass rate as δ varies", caption)
+    delta = certificates[0].delta
+    typed = f"{float(delta):g}" if Fraction(f"{float(delta):g}") == delta else whole_text(delta)
+    return PassRateChart(picture(figure, "Pass rate as δ varies", caption), curves, typed)

@@ -2,8 +2,6 @@
 
 A large audit has very many entries but few distinct findings. So an entry is a short list of indices, such as [3, 1, 4,
 0, 0, 0] for the texts 3, 1 and 4 as its state, action and successor, with finding 0 and no variables.
-
-Where an entry's answers lie on the axis of p.
 """
 
 import math
@@ -24,10 +22,6 @@ from ltlcert.model.variables import Valuation, valuation_text
 from ltlcert.report.maps.terrain import error_of
 
 _MOST_KNOTS = 200
-
-# A member's name, and the ranges of p that its answer suits.
-Member = tuple[str, tuple[tuple[float, ...], ...]]
-
 _RUN = re.compile(r"(.)\1*", re.DOTALL)
 
 _Shares = tuple[float, float, int | None]
@@ -42,15 +36,6 @@ def thresholds(kind: str, trials: int) -> list[tuple[int, float]]:
     r = np.unique(np.linspace(0, trials - 1, min(trials, _MOST_KNOTS)).round().astype(int))
     p = (r + 1) / (trials + 1) if kind == "exact" else betaincinv(r + 1, trials - r, 0.5)
     return [(-1, 0), *zip(r.tolist(), p.round(6).tolist(), strict=True), (trials, 1)]
-
-
-def member_ranges(entry: Entry, delta: Fraction) -> tuple[Member, ...] | None:
-    """For each member of a user's family, the ranges of p that its answer suits. None if an answer is unusable."""
-    if not entry.family or not entry.answers or {UNASKED, UNUSABLE} & set(entry.answers):
-        return None
-    ranges = suited(entry.family, entry.entry_answers, delta)
-    rounded = (tuple(tuple(float(f"{approximate(end):.6g}") for end in span) for span in spans) for spans in ranges)
-    return tuple(zip(entry.family.bets.names, rounded, strict=True))
 
 
 class EntryData:
@@ -101,7 +86,6 @@ class EntryData:
         if entry.family:
             other, kind = entry.family.key.other, None
         listed: Mapping[int, Mapping[str, Fraction | int]] = entry.distributions or entry.samples or {}
-        members = member_ranges(entry, delta)
         interval = entry.interval if entry.interval and entry.interval[0] <= entry.interval[1] else None
         return {
             "verdict": entry.verdict,
@@ -118,8 +102,16 @@ class EntryData:
             "shares": tuple((r, _shares(amounts, entry.action, other)) for r, amounts in sorted(listed.items())),
             "thirds": tuple(sorted((entry.thirds or {}).items())),
             "axis": _index(self._axes, (kind, len(letters))) if kind and letters else None,
-            "members": _index(self._members, members) if members else None,
+            "members": self._member_ranges(entry, delta),
         }
+
+    def _member_ranges(self, entry: Entry, delta: Fraction) -> int | None:
+        """The index of a family's members, each with the ranges of p that its answer suits, if all have an answer."""
+        if not entry.family or not entry.answers or {UNASKED, UNUSABLE} & set(entry.answers):
+            return None
+        ranges = suited(entry.family, entry.entry_answers, delta)
+        rounded = (tuple(tuple(float(f"{approximate(end):.6g}") for end in span) for span in spans) for spans in ranges)
+        return _index(self._members, tuple(zip(entry.family.bets.names, rounded, strict=True)))
 
     def _control(self, control: Control, audited: str, other: str | None) -> int:
         amounts: Mapping[str, Fraction | int] | None = control.samples or control.distribution
