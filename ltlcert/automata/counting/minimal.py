@@ -29,8 +29,7 @@ class MinimalDfa(GoalAutomaton):
     """State q sends the letters `partitions[q][i]` to `successors[q][i]`, which is STAY or a smaller number.
 
     A goal that can no longer fail, such as `Next [true]`, is merged with WON before it ends. `counts_steps` prevents
-    that,
-    for callers that count the steps.
+    that, for callers that count the steps.
     """
 
     def __init__(self, source: CountingAutomaton, *, counts_steps: bool = False) -> None:
