@@ -3,7 +3,7 @@
 Inside, rationals are flint's `fmpq`; the public API speaks `Fraction`. Text goes through flint, because Python
 refuses to convert integers of more than 4,300 digits.
 
-Numbers that, unlike probabilities, may be large: rewards, and the cells of a workbook.
+An amount is a number that, unlike a probability, may be large: a reward, or a cell of a workbook.
 """
 
 import decimal
@@ -30,7 +30,6 @@ MOST_DIGITS = 1_000_000
 _DECIMAL = re.compile(r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?)([0-9]+))?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _FLOAT_TOLERANCE = fmpq(1, 10**12)
-
 _THOUSANDS = re.compile(r"[+−-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 

@@ -29,6 +29,7 @@ _SIDES = {"up": ("left", "right"), "down": ("left", "right"), "left": ("up", "do
 _START = "S"
 _FLOOR = "."
 _EVERYWHERE = ""
+_SETTINGS = 'expected "success: 0.9", "slip: 0.1", "label NAME: LETTER" or "format: 1"; "//" starts a comment'
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,8 @@ class _Settings:
             earlier = self._seen.setdefault((keyword, subject), line.number)
             if earlier != line.number:
                 raise InputError(f'"{head.strip()}" is already set on line {earlier}')
+            if subject and keyword in ("success", "slip"):
+                self._states(subject)
             if keyword == "success":
                 self._add_success(subject, tail.replace(", ", " ").replace(" %", "%").split())
             elif keyword == "slip":
@@ -156,10 +159,7 @@ class _Settings:
             elif keyword == "label" and subject:
                 self._add_label(subject.strip('"'), tail.replace(",", " ").split())
             elif keyword != "format" or subject:
-                hint = (
-                    'expected "success: 0.9", "slip: 0.1", "label NAME: LETTER" or "format: 1"; "//" starts a comment'
-                )
-                raise InputError(f'unknown setting "{shorten(head.strip())}"', hint=hint)
+                raise InputError(f'unknown setting "{shorten(head.strip())}"', hint=_SETTINGS)
             elif tail.strip() != "1":
                 raise InputError("the format must be 1", hint="the file may need a newer ltlcert")
         except LtlcertError as error:
@@ -181,8 +181,6 @@ class _Settings:
             self.unnamed.pop(place, None)
 
     def _add_success(self, subject: str, words: list[str]) -> None:
-        if subject:
-            self._states(subject)
         if len(words) == 1:
             words = [word for move in MOVES for word in (move, words[0])]
         moves = [word.lower() for word in words[::2]]
@@ -191,8 +189,6 @@ class _Settings:
         self.success[subject] = dict(zip(moves, map(_checked, words[1::2]), strict=True))
 
     def _add_slip(self, subject: str, words: list[str], line: _Line) -> None:
-        if subject:
-            self._states(subject)
         if len(words) != 1:
             raise InputError('expected one probability, as in "slip: 0.1"')
         if 2 * parse_probability(_checked(words[0])) > 1:
@@ -206,27 +202,23 @@ def _checked(probability: str) -> str:
     return probability
 
 
-class _Chances:
-    """The probabilities of a move's outcomes, worked out once for each pattern of settings and walls."""
-
-    def __init__(self) -> None:
-        self.ids: dict[fmpq, int] = {ONE: 0}
-        self.outcomes = functools.cache(self._outcomes)
-
-    def _outcomes(self, success: str | None, slip: str, is_open: tuple[bool, ...]) -> list[tuple[int, int]]:
-        """Each way (0 ahead, 1 and 2 the sides, 3 staying) with its probability's id. Empty if they exceed 1."""
-        aside = parse_probability(slip)
-        ahead = 1 - 2 * aside if success is None else parse_probability(success)
-        if ahead + 2 * aside > 1:
-            return []
-        chances = [chance * int(passes) for chance, passes in zip((ahead, aside, aside), is_open, strict=True)]
-        ways = enumerate([*chances, 1 - sum(chances)])
-        return [(way, self.ids.setdefault(chance, len(self.ids))) for way, chance in ways if chance]
+def _outcomes(
+    known: dict[fmpq, int], success: str | None, slip: str, is_open: tuple[bool, ...]
+) -> list[tuple[int, int]]:
+    """Each way of a move (0 ahead, 1 and 2 the sides, 3 staying) with its probability's id. Empty if they exceed 1."""
+    aside = parse_probability(slip)
+    ahead = 1 - 2 * aside if success is None else parse_probability(success)
+    if ahead + 2 * aside > 1:
+        return []
+    chances = [chance * int(passes) for chance, passes in zip((ahead, aside, aside), is_open, strict=True)]
+    ways = enumerate([*chances, 1 - sum(chances)])
+    return [(way, known.setdefault(chance, len(known))) for way, chance in ways if chance]
 
 
 def _model(floor: _Map, settings: _Settings) -> Model:
     index = {cell: state for state, cell in enumerate(floor.contents)}
-    chances = _Chances()
+    known = {ONE: 0}
+    outcomes_of = functools.cache(functools.partial(_outcomes, known))
     lengths: list[int] = []
     targets: list[int] = []
     probability_ids: list[int] = []
@@ -243,7 +235,7 @@ def _model(floor: _Map, settings: _Settings) -> Model:
             reached[move] = state if is_walled else index.get(beyond, state)
         for move, (side, other) in _SIDES.items():
             ends = reached[move], reached[side], reached[other], state
-            outcomes = chances.outcomes(success.get(move), slip, (ends[0] != state, ends[1] != state, ends[2] != state))
+            outcomes = outcomes_of(success.get(move), slip, (ends[0] != state, ends[1] != state, ends[2] != state))
             if line and not outcomes:
                 both = f"a success of {shorten(success[move])} and a slip of {shorten(slip)} to each side"
                 hint = "leave success out, and it is what the slips leave"
@@ -261,7 +253,7 @@ def _model(floor: _Map, settings: _Settings) -> Model:
         offsets(lengths),
         ints(targets),
         ints(probability_ids),
-        list(chances.ids),
+        list(known),
         states=Names(settings.names),
         actions=Names(actions),
         row_action=ints(list(range(len(actions))) * len(index)),

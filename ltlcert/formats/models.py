@@ -1,7 +1,4 @@
-"""Reading and writing models. The extension picks the format, and each format's module is imported on first use.
-
-What a report calls a model. A page is made to be shared, so the name has no folder.
-"""
+"""Reading and writing models. The extension picks the format, and each format's module is imported on first use."""
 
 import importlib
 import os
@@ -19,16 +16,6 @@ from ltlcert.model.model import Model
 from ltlcert.storage import decoding
 from ltlcert.storage.files import PathLike, is_one_of
 from ltlcert.storage.streams import extension
-
-
-def source_name(source: object, options: Mapping[str, object] | None = None) -> str | None:
-    """Such as "brp.prism with N=64". An object has no name."""
-    if not isinstance(source, str | os.PathLike):
-        return None
-    text = os.fspath(source)
-    settings = ", ".join(f"{name}={_short(value)}" for name, value in (options or {}).items())
-    return (text if text.startswith("gym:") else _short(Path(text))) + (settings and f" with {settings}")
-
 
 ReaderOptions = Mapping[str, str | int | Fraction | bool]
 Dialect = Literal["storm", "prism"]
@@ -53,10 +40,6 @@ _WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "export.dot"}
 
 decoding.model_class = Model
 decoding.model_from_json = lambda document: _module(_READERS, "stored.json", "read").model_from_json(document)
-
-
-def _short(value: object) -> str:
-    return Path(str(value)).name if isinstance(value, os.PathLike) or os.path.isabs(str(value)) else str(value)
 
 
 @checked
@@ -85,6 +68,22 @@ def load_model(
     return model
 
 
+def source_name(source: object, options: Mapping[str, object] | None = None) -> str | None:
+    """What a report calls a model, such as "brp.prism with N=64", or None for an object.
+
+    A page is made to be shared, so the name has no folder.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return None
+    text = os.fspath(source)
+    settings = ", ".join(f"{name}={_short(value)}" for name, value in (options or {}).items())
+    return (text if text.startswith("gym:") else _short(Path(text))) + (settings and f" with {settings}")
+
+
+def _short(value: object) -> str:
+    return Path(str(value)).name if isinstance(value, os.PathLike) or os.path.isabs(str(value)) else str(value)
+
+
 def source_kind(source: PathLike) -> str:
     """The reader to which a source's options belong."""
     return "gym" if os.fspath(source).startswith(_GYM) else _READERS.get(extension(source), "")
@@ -93,11 +92,8 @@ def source_kind(source: PathLike) -> str:
 @checked
 def save_model(model: Model, path: PathLike, *, dialect: Dialect = "storm") -> None:
     """Write `model` atomically, and warn of whatever the format loses. `dialect` is that of a .tra file."""
-    writer = _writer(path, dialect)
-    if extension(path) == ".tra":
-        writer.write(model, Path(path), dialect)
-    else:
-        writer.write(model, Path(path))
+    options = {"dialect": dialect} if extension(path) == ".tra" else {}
+    _writer(path, dialect).write(model, Path(path), **options)
 
 
 @checked

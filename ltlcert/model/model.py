@@ -178,13 +178,12 @@ class Model(Mdp):
         source = np.arange(self.row_count, dtype=np.int32)
         source[list(changed)] = self.row_count + np.arange(len(changed))
         first, entries = gather(np.concatenate([self.first_entry[:-1], first_entry + len(self.target)]), source)
+        probability_id = np.concatenate([self.probability_id, probability_id + len(self.probabilities)])
         return dataclasses.replace(
             self,
             first_entry=first,
             target=np.concatenate([self.target, target])[entries],
-            probability_id=ints(
-                np.concatenate([self.probability_id, probability_id + len(self.probabilities)])[entries]
-            ),
+            probability_id=ints(probability_id[entries]),
             probabilities=[*self.probabilities, *added],
             logged_visits=None,
         )

@@ -158,24 +158,22 @@ def with_distinct_actions(model: Model, place: Place) -> Model:
         return model
     names = list(model.actions)
     taken = set(names)
-    variants: dict[tuple[int, int], int] = {}
+    variants: dict[int, list[int]] = {}
     row_action = model.row_action.tolist()
     for state in states.tolist():
         rows_of: dict[int, list[int]] = {}
         for row in model.rows(state):
             rows_of.setdefault(row_action[row], []).append(row)
         for action, rows in rows_of.items():
-            for number, row in enumerate(rows if len(rows) > 1 else (), 1):
-                if (action, number) not in variants:
-                    variants[action, number] = len(names)
-                    names.append(unused_name(f"{names[action]}_{number}", taken))
-                row_action[row] = variants[action, number]
-    (action, _), first = next(iter(variants.items()))
-    message = f'state {model.states[states[0]]} offers the action "{names[action]}" more than once'
-    warn(f'{message}; wherever that happens, the choices are named like "{names[first]}", "{names[first + 1]}"', place)
+            for number, row in enumerate(rows if len(rows) > 1 else ()):
+                if number == len(variants.setdefault(action, [])):
+                    variants[action].append(len(names))
+                    names.append(unused_name(f"{names[action]}_{number + 1}", taken))
+                row_action[row] = variants[action][number]
+    split = {names[action]: tuple(names[variant] for variant in listed) for action, listed in variants.items()}
+    name, (first, second, *_) = next(iter(split.items()))
+    message = f'state {model.states[states[0]]} offers the action "{name}" more than once'
+    warn(f'{message}; wherever that happens, the choices are named like "{first}", "{second}"', place)
     used = marked(len(names), row_action)
     actions = Names(names[index] for index in where(used))
-    split: dict[str, tuple[str, ...]] = {}
-    for (action, _), variant in variants.items():
-        split[names[action]] = (*split.get(names[action], ()), names[variant])
     return dataclasses.replace(model, actions=actions, row_action=offsets(used)[row_action], split_actions=split)

@@ -17,10 +17,8 @@ def compact(values: Array) -> Array:
     if values.dtype == np.bool_:
         return values
     least, most = int(values.min()), int(values.max())
-    fitting = (
-        kind for kind in (np.int8, np.int16, np.int32) if np.iinfo(kind).min <= least and most <= np.iinfo(kind).max
-    )
-    return values.astype(next(fitting, np.int64))
+    # A signed type holds n exactly if it holds -n - 1.
+    return values.astype(np.min_scalar_type(min(least, -most - 1)))
 
 
 def value_text(value: int | bool) -> str:

@@ -80,6 +80,15 @@ def unwritable(path: Path, error: OSError) -> InputError:
     return InputError(f"cannot write {path}: {error.strerror or error}")
 
 
+@contextmanager
+def changing(path: Path) -> Iterator[None]:
+    """A failure of the system in the block is reported as one to write this file."""
+    try:
+        yield
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode("utf-8", "backslashreplace"))

@@ -20,7 +20,7 @@ from typing import Any, BinaryIO
 from ltlcert.base.errors import AgentError, InputError, Place, warn
 from ltlcert.base.options import Reuse
 from ltlcert.storage.damage import Damaged
-from ltlcert.storage.files import is_locked_by_another, note_resumable, unwritable
+from ltlcert.storage.files import changing, is_locked_by_another, note_resumable
 
 JournalRecord = dict[str, Any]
 
@@ -36,7 +36,7 @@ class JournalFile:
         self.path, self._stream = path, stream
         has_records = read_header(path, header["kind"]) is not None
         self._last_line = _last_line(path) if has_records else b""
-        with _writing(path):
+        with changing(path):
             stream.truncate(sum(map(len, _whole_lines(path))) if has_records else 0)
             if not has_records:
                 self.add({"format": _FORMAT} | header)
@@ -47,13 +47,11 @@ class JournalFile:
         self.add_all([record])
 
     def add_all(self, records: Iterable[JournalRecord]) -> None:
-        try:
+        with changing(self.path):
             for record in records:
                 self._last_line = json.dumps(record).encode() + b"\n"
                 self._stream.write(self._last_line)
             self._stream.flush()
-        except OSError as error:
-            raise unwritable(self.path, error) from None
 
     def finish(self, *, is_chat: bool = False) -> None:
         """Mark the run as finished. The mark says if a chat model was asked, since its answers may have cost money."""
@@ -139,14 +137,14 @@ def _may_set_aside(path: Path, kind: str) -> bool:
 def _set_aside(path: Path) -> None:
     names = (path.with_suffix(f".old-{number}{path.suffix}") for number in itertools.count(1))
     aside = next(name for name in names if not os.path.lexists(name))
-    with _writing(aside):
+    with changing(aside):
         path.rename(aside)
     warn(f"the old journal is now {aside}")
 
 
 @contextlib.contextmanager
 def _locked(path: Path) -> Iterator[BinaryIO]:
-    with _writing(path):
+    with changing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         stream = path.open("ab")
     try:
@@ -157,14 +155,6 @@ def _locked(path: Path) -> Iterator[BinaryIO]:
         # A write that failed has been reported already.
         with contextlib.suppress(OSError), stream:
             os.fsync(stream.fileno())
-
-
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise unwritable(path, error) from None
 
 
 def _whole_lines(path: Path) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ltlcert.base.errors import InputError, Place
-from ltlcert.storage.files import digest, is_one_of, unwritable
+from ltlcert.storage.files import changing, digest, is_one_of
 
 _LONGEST_OPENING = 65_536
 
@@ -15,14 +15,12 @@ def require_replaceable(path: Path, signature: bytes, inputs: Iterable[object] =
     """For a file with a fixed name. Ours begin with the pattern `signature`."""
     if is_one_of(path, inputs):
         raise foreign_file(path)
-    try:
+    with changing(path):
         if path.exists():
             with path.open("rb") as stream:
                 opening = stream.read(_LONGEST_OPENING)
             if opening and not re.match(signature, opening, re.DOTALL):
                 raise foreign_file(path)
-    except OSError as error:
-        raise unwritable(path, error) from None
 
 
 def foreign_file(path: Path) -> InputError:

@@ -1,6 +1,7 @@
 """Files as bytes, compressed or not. Reading bounds the expansion, and writing is atomic."""
 
 import io
+import itertools
 import os
 import shutil
 import zlib
@@ -19,6 +20,7 @@ _TAR_MAGIC_END = 262
 _FREE_BYTES = 50_000_000
 _MOST_RATIO = 200
 _CHUNK = 1 << 20
+_BATCH_PIECES = 16
 
 
 def plain_path(path: PathLike) -> Path:
@@ -40,11 +42,11 @@ def check_expansion(unpacked: int, packed: int, place: Place) -> None:
 class _Unpacked(io.RawIOBase):
     """The content of a compressed file, with our own errors."""
 
-    def __init__(self, packed: IO[bytes], is_gzip: bool, place: Place) -> None:
+    def __init__(self, packed: io.BufferedReader, place: Place) -> None:
         import gzip
         import lzma
 
-        self._stream = (gzip.open if is_gzip else lzma.open)(packed)
+        self._stream = (gzip.open if packed.peek(2).startswith(_GZIP_MAGIC) else lzma.open)(packed)
         self._errors = (OSError, EOFError, MemoryError, zlib.error, lzma.LZMAError)
         self._packed, self._place, self._count = packed, place, 0
 
@@ -86,14 +88,13 @@ def decompressed(path: PathLike) -> Iterator[io.BufferedReader]:
     place = Place(os.fspath(path))
     try:
         with _opened(Path(path), place) as stream:
-            magic = stream.peek(len(_XZ_MAGIC))
-            if magic.startswith((_GZIP_MAGIC, _XZ_MAGIC)):
+            if stream.peek(len(_XZ_MAGIC)).startswith((_GZIP_MAGIC, _XZ_MAGIC)):
                 # A trial of the first part refuses a file that expands without end before any parser has started.
-                trial = _Unpacked(stream, magic.startswith(_GZIP_MAGIC), place)
+                trial = _Unpacked(stream, place)
                 while stream.tell() <= 2 * _FREE_BYTES // _MOST_RATIO and trial.read(_CHUNK):
                     pass
                 stream.seek(0)
-                yield io.BufferedReader(_Unpacked(stream, magic.startswith(_GZIP_MAGIC), place))
+                yield io.BufferedReader(_Unpacked(stream, place))
             else:
                 yield stream
     except OSError as error:
@@ -144,16 +145,10 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
 
 
 def write_pieces(path: PathLike, pieces: Iterable[str]) -> None:
+    remaining = iter(pieces)
     with writing(path) as stream:
-        batch: list[str] = []
-        size = 0
-        for piece in pieces:
-            batch.append(piece)
-            size += len(piece)
-            if size > _CHUNK:
-                stream.write("".join(batch).encode("utf-8", "backslashreplace"))
-                batch, size = [], 0
-        stream.write("".join(batch).encode("utf-8", "backslashreplace"))
+        while batch := list(itertools.islice(remaining, _BATCH_PIECES)):
+            stream.write("".join(batch).encode("utf-8", "backslashreplace"))
 
 
 def write_together(

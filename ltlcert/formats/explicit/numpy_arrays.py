@@ -24,7 +24,7 @@ from ltlcert.model.model import Model, Starts
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward
 from ltlcert.model.validation import DOUBLE_ROUNDING, normalized, validated
-from ltlcert.model.variables import compact
+from ltlcert.model.variables import LARGEST_VALUE, compact
 from ltlcert.storage.archives import opened_zip
 from ltlcert.storage.streams import check_expansion, extension, read_bytes, reading, writing
 
@@ -187,6 +187,8 @@ def _model(cells: _Sparse, extras: dict[str, Array], place: Place) -> Model:
     if lengths[~offered.ravel()].any() or not offered.any(axis=1).all():
         raise InputError('"offered" must mark an action in every state, and every row that is not zero', place)
     columns = named("variable_names", "variables", "iu", cells.states)
+    if any(values.max() > LARGEST_VALUE for values in columns.values()):
+        raise InputError('the array "variables" must hold whole numbers of 64 bits with a sign', place)
     is_boolean = named("variable_names", "variable_is_boolean", "b")
     labels = named("label_names", "labels", "b", cells.states)
     rewards = named("reward_names", "rewards", "iuf", cells.states, cells.actions)

@@ -1,4 +1,4 @@
-"""One pass over the lines of a .drn, .tra or .lab file, with no Python object for each line.
+"""One pass over the lines of a .drn or .tra file or its companions, with no Python object for each line.
 
 A line is `state N text`, `action text`, or an entry: some numbers and then text. Equal texts get one
 index, so that each probability, action or set of labels is parsed once. Blocks of lines are independent, and two

@@ -54,11 +54,8 @@ def _suits_prism_exact(model: Model, questions: Questions) -> bool:
 
 def commands(path: Path, dialect: str, model: Model, questions: Questions) -> list[str]:
     plain, suffix, beside = plain_path(path), extension(path), companions_of(path, model)
-    source, properties, asked = (
-        str(plain),
-        str(plain.with_suffix(".props")),
-        "; ".join(questions.queries(path, dialect)),
-    )
+    source, properties = str(plain), str(plain.with_suffix(".props"))
+    asked = "; ".join(questions.queries(path, dialect))
     if suffix == ".tra":
         labels, *rewards = (str(plain_path(file)) for file in beside)
         if dialect == "prism":

@@ -7,6 +7,7 @@ import csv
 import re
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ltlcert.base.errors import InputError, Place
@@ -52,7 +53,9 @@ class Properties:
     def __init__(self, output: Path, inputs: Sequence[Path], queries: Iterable[str]) -> None:
         self.path = plain_path(output).with_suffix(".props")
         self._text = "".join(f"{query};\n" for query in queries)
-        older = self._older()
+        older = ""
+        with suppress(OSError, UnicodeError):
+            older = self.path.read_text(encoding="utf-8")
         # Whoever wrote it, a file of just these queries serves as it is.
         self._is_in_place = older == self._text
         is_exported = older == _stamped(older.partition(_STAMP)[0]) and not is_one_of(self.path, inputs)
@@ -62,12 +65,6 @@ class Properties:
     def write(self) -> None:
         if not self._is_in_place:
             write_text(self.path, _stamped(self._text))
-
-    def _older(self) -> str:
-        try:
-            return self.path.read_text(encoding="utf-8")
-        except (OSError, UnicodeError):
-            return ""
 
 
 def _stamped(text: str) -> str:

@@ -57,9 +57,8 @@ def read_log(path: PathLike) -> StepLog:
     _check_other_columns(sheet, has_repeats=max(steps.values()) > 1)
     log = log_of_counts(steps, reader.episodes())
     states = dict.fromkeys(log.states)
-    if twin := next(
-        (name for name in states if name.endswith(".0") and name[:-2].isdigit() and name[:-2] in states), None
-    ):
+    pointed = (name for name in states if name.endswith(".0") and name[:-2].isdigit())
+    if twin := next((name for name in pointed if name[:-2] in states), None):
         hint = "write whole numbers without a decimal point in every column"
         raise InputError(f'"{twin[:-2]}" and "{twin}" look alike, but would be different states', sheet.place(), hint)
     sheet.warn_of_lookalikes("state", states)
@@ -98,16 +97,12 @@ def write_log(path: PathLike, steps: Iterable[Step], starts: Mapping[str, int] |
 
 def _check_other_columns(sheet: Sheet, *, has_repeats: bool) -> None:
     """A table that lists each transition once, with a number, is probably a model or a tally, and no log."""
-    header = sheet.place(sheet.header_line)
+    header, known = sheet.place(sheet.header_line), (*STEP_COLUMNS, *EPISODE_COLUMNS)
     for column, cell in zip(sheet.columns, sheet.header, strict=True):
         subject = f'the column "{cell.strip()}"'
         if has_repeats and column in _COUNT_COLUMNS:
             warn(f"{subject} is ignored: each row of a log counts as one step", header)
-        elif (
-            not has_repeats
-            and column not in (*STEP_COLUMNS, *EPISODE_COLUMNS)
-            and (rows := _numbers_by_row(sheet, column))
-        ):
+        elif not has_repeats and column not in known and (rows := _numbers_by_row(sheet, column)):
             is_whole = all(min(abs(sum(row) - 1), abs(sum(row) / 100 - 1)) * 50 < 1 for row in rows)
             if is_whole and any(0 < number < sum(row) for row in rows for number in row):
                 hint = 'for a model, call it "probability"; for a log of steps, remove it'

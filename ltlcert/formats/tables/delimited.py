@@ -51,7 +51,7 @@ class Delimited(Sheet):
                         raise InputError("the last row has too few cells: the file seems cut off", self.place(line))
                     is_full = False
                     row = self._fitted(row, width, line)
-                if end > line and any(rest.count(self.delimiter) > 1 for rest in _continuations(row)):
+                if end > line and any(rest.count(self.delimiter) > 1 for cell in row for rest in cell.split("\n")[1:]):
                     self.flaws[line] = dict.fromkeys(range(width), _RUNS_ON)
                 yield line, row
         except csv.Error as error:
@@ -82,8 +82,3 @@ def _plainly_quoted(text: str, delimiter: str) -> str:
     inner = f'"((?:[^"]++|"")*+)"|{CURLY_QUOTED}'
     cell = re.compile(rf"(?<![^{edge}\n]) *+(?:{inner}) *+(?![^{edge}\n])")
     return cell.sub(lambda match: f'"{match[1] or match[2] or ""}"', with_plain_spaces(text))
-
-
-def _continuations(row: list[str]) -> Iterator[str]:
-    """The lines of each cell after its first."""
-    return (line for cell in row for line in cell.split("\n")[1:])

@@ -34,11 +34,10 @@ from ltlcert.storage.streams import extension
 # A transition's line, and its probability followed by its rewards.
 _Line = tuple[int, tuple[str, ...]]
 
-_HEADING = re.compile(r"\W*(reward|cost)s?\s*(?::(.*)|[(\[][^()\[\]]*[)\]]|\W*)", re.IGNORECASE | re.DOTALL)
-_GROUPED = re.compile(r"[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}")
-
 EXTENSIONS = (".csv", ".tsv", ".xlsx")
 
+_HEADING = re.compile(r"\W*(reward|cost)s?\s*(?::(.*)|[(\[][^()\[\]]*[)\]]|\W*)", re.IGNORECASE | re.DOTALL)
+_GROUPED = re.compile(r"[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _COLUMNS = (*STEP_COLUMNS, PROBABILITY)
 _DATE = re.compile(r"\d+-[^\W\d]{3}\w*|[^\W\d]{3}-\d+|\d+[-/.]\d+[-/.]\d+.*")
 
@@ -72,9 +71,7 @@ def _read_rewards(
         try:
             if list(columns.values()).count(name) > 1:
                 raise InputError(f'another column holds the reward "{name}" too', sheet.place(sheet.header_line))
-            of_entries = _parsed(sheet, index, cells, has_commas=has_commas)
-            _check_blanks(sheet, model, cells, of_entries)
-            rewards[name] = expectation(model, of_entries)
+            rewards[name] = _reward(sheet, index, cells, model, has_commas=has_commas)
         except InputError as error:
             warn_ignored(f'the column "{tidy(sheet.header[index])}" is', error)
     # A property that names no reward means the first, and is given a model's only one.
@@ -84,7 +81,9 @@ def _read_rewards(
     return rewards
 
 
-def _parsed(sheet: Sheet, index: int, cells: list[tuple[int, str]], *, has_commas: bool) -> Reward:
+def _reward(sheet: Sheet, index: int, cells: list[tuple[int, str]], model: Model, *, has_commas: bool) -> Reward:
+    """The reward in one column. `cells` has the line and the text of each of the model's entries."""
+
     @functools.cache
     def parse(text: str) -> fmpq:
         if has_commas and _GROUPED.fullmatch(text):
@@ -100,17 +99,14 @@ def _parsed(sheet: Sheet, index: int, cells: list[tuple[int, str]], *, has_comma
             values.append(parse(text))
         except LtlcertError as error:
             raise InputError(error.message, sheet.place(line), error.hint) from None
-    return reward_of(values)
-
-
-def _check_blanks(sheet: Sheet, model: Model, cells: list[tuple[int, str]], of_entries: Reward) -> None:
-    """Beside a reward, a blank could mean either nothing or the same again."""
-    entry_row = owners(model.first_entry)
+    # Beside a reward, a blank could mean either nothing or the same again.
+    of_entries, entry_row = reward_of(values), owners(model.first_entry)
     earning = set(entry_row[of_entries.is_earned].tolist())
     for row, (line, text) in zip(entry_row.tolist(), cells, strict=True):
         if not text and row in earning:
             hint = "write 0 if this transition earns nothing, or repeat the action's reward"
             raise InputError("it is blank here, but not on all lines of this state and action", sheet.place(line), hint)
+    return expectation(model, of_entries)
 
 
 def open_sheet(path: PathLike) -> Sheet:

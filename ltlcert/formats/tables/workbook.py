@@ -14,15 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from ltlcert.base.errors import InputError, LimitError, Place
 from ltlcert.base.numbers import amount_from_float, exact, is_typed, shorten
 from ltlcert.base.typography import normal
-from ltlcert.formats.tables.sheet import (
-    MOST_TITLE_LINES,
-    STEP_COLUMNS,
-    STEPS,
-    CellFault,
-    Sheet,
-    columns_in,
-    find_header,
-)
+from ltlcert.formats.tables.sheet import MOST_TITLE_LINES, STEPS, CellFault, Sheet, columns_in, find_header
 from ltlcert.storage.archives import opened_zip
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import check_expansion, read_bytes
@@ -185,7 +177,7 @@ def _chosen(tabs: list[_Tab], file: str) -> _Tab:
     best = max(tabs, key=lambda tab: (tab.likeness, tab.is_visible), default=None)
     if best is None or best.likeness < 0:
         raise InputError("the workbook is empty", Place(file), STEPS.hint)
-    rivals = [tab.name for tab in tabs if tab.likeness == len(STEP_COLUMNS) and tab.is_visible == best.is_visible]
+    rivals = [tab.name for tab in tabs if tab.likeness == len(STEPS.columns) and tab.is_visible == best.is_visible]
     if len(rivals) > 1:
         message = f'the sheets "{rivals[0]}" and "{rivals[1]}" both hold a table of transitions'
         raise InputError(message, Place(file), "leave only the one to read visible")

@@ -1,6 +1,7 @@
 """A model from nested maps of names, whose shape is not trusted."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
@@ -82,7 +83,7 @@ class _TableReader:
         self._index = {state: index for index, state in enumerate(self._offers)}
         self._probability_ids: dict[object, int] = {}
         self._probabilities: list[fmpq] = []
-        self._amounts: dict[object, fmpq] = {}
+        self._parsed = functools.cache(_parsed)
         if not self._offers:
             raise InputError("the model has no states", locate(("transitions",)))
 
@@ -162,9 +163,8 @@ class _TableReader:
             is_whole = isinstance(value, _Real) and _is_whole(value)
             if isinstance(value, bool | np.bool_) != is_boolean or not (is_boolean or is_whole):
                 raise self._wrong(value, (*keys, state), "true or false" if is_boolean else "a whole number of 64 bits")
-        return compact(
-            np.array([int(given[index]) for index in range(len(given))], np.bool_ if is_boolean else np.int64)
-        )
+        column = [int(given[index]) for index in range(len(given))]
+        return compact(np.array(column, np.bool_ if is_boolean else np.int64))
 
     def reward(self, name: str, earnings: object) -> Reward:
         keys = ("rewards", name)
@@ -175,14 +175,14 @@ class _TableReader:
                 message = f'unknown state "{state}" in the reward "{name}"'
                 raise InputError(message, self._locate((*keys, state)), nearest(state, actions))
             if not isinstance(amounts, Mapping):
-                amount = self._amount(amounts, keys, state)
+                amount = self._number(amounts, keys, state)
                 earned |= {(state, action): amount for action in actions[state]}
                 continue
             for action, value in self.items(amounts, (*keys, state)):
                 if action not in actions[state]:
                     message = f'state "{state}" has no action "{action}" to earn the reward "{name}"'
                     raise InputError(message, self._locate((*keys, state, action)), nearest(action, actions[state]))
-                earned[state, action] = self._amount(value, (*keys, state), action)
+                earned[state, action] = self._number(value, (*keys, state), action)
         return reward_of(earned.get((state, action), ZERO) for state in actions for action in actions[state])
 
     def label(self, name: str, states: object) -> Bools:
@@ -207,23 +207,12 @@ class _TableReader:
 
     def _number(self, value: object, keys: Keys, last: str) -> fmpq:
         """The probability or the reward at `keys` and then `last`."""
-        is_reward = keys[0] == "rewards"
-        spelling = self._spelling(value, keys, last)
+        is_reward, spelling = keys[0] == "rewards", self._spelling(value, keys, last)
         try:
-            if isinstance(spelling, str):
-                return (parse_amount if is_reward else parse_probability)(spelling)
-            if isinstance(spelling, float):
-                return (amount_from_float if is_reward else from_float)(spelling)
+            return self._parsed(spelling, is_reward)
         except LtlcertError as error:
             subject = f'the reward "{keys[1]}"' if is_reward else row_name(*keys[1:]) if keys[1:] else None
             raise error.at(self._locate((*keys, last)), subject) from None
-        return fmpq(*spelling)
-
-    def _amount(self, value: object, keys: Keys, last: str) -> fmpq:
-        spelling = self._spelling(value, keys, last)
-        if spelling not in self._amounts:
-            self._amounts[spelling] = self._number(value, keys, last)
-        return self._amounts[spelling]
 
     def _spelling(self, value: object, keys: Keys, last: str) -> str | float | tuple[int, int]:
         """A number in a form that is quick to hash, so that each is parsed once."""
@@ -256,6 +245,14 @@ class _TableReader:
         found = ascii(shorten(value)) if isinstance(value, str) else kinds.get(type(value), "something else")
         path = " > ".join(f'"{key}"' for key in keys)
         return InputError(f"expected {wanted} at {path}, but found {found}", self._locate(keys))
+
+
+def _parsed(spelling: str | float | tuple[int, int], is_reward: bool) -> fmpq:
+    if isinstance(spelling, str):
+        return (parse_amount if is_reward else parse_probability)(spelling)
+    if isinstance(spelling, float):
+        return (amount_from_float if is_reward else from_float)(spelling)
+    return fmpq(*spelling)
 
 
 def _is_whole(number: Any) -> bool:

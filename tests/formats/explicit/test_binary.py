@@ -11,7 +11,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 
-from ltlcert.base.errors import LtlcertWarning
+from ltlcert.base.errors import InputError, LtlcertWarning
 from ltlcert.formats.models import load_model, save_model
 from ltlcert.model.sources.table import model_from_table
 from tests.formats.support import assert_sound, labels_of, rewards_of, table_of
@@ -214,3 +214,9 @@ def test_umb_says_whether_the_variables_tell_the_states_apart(tmp_path):
     for second, is_unique in ((True, True), (False, False)):
         model = model_from_table(TABLE, variables={"x": {"0": -3, "1": -3}, "b": {"0": False, "1": second}})
         assert saved_index(model, tmp_path / "m.umb")["valuations"]["states"]["unique"] is is_unique
+
+
+def test_an_unsigned_variable_does_not_wrap_around(tmp_path):
+    np.savez(path := tmp_path / "m.npz", P=np.eye(1), variable_names=["x"], variables=np.array([[2**63]], np.uint64))
+    with pytest.raises(InputError, match="64 bits"):
+        load_model(path)
