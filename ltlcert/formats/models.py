@@ -13,7 +13,6 @@ from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.options import DEFAULT_MAX_STATES, too_many_states
 from ltlcert.formats.explicit.companions import files_of, outgoing
 from ltlcert.model.model import Model
-from ltlcert.storage import decoding
 from ltlcert.storage.files import PathLike, is_one_of
 from ltlcert.storage.streams import extension
 
@@ -37,9 +36,6 @@ _LANGUAGES = {".prism": "export.prism", ".nm": "export.prism", ".pm": "export.pr
 _ARRAYS = (".npy", ".npz")
 _READERS = {**_BOTH_WAYS, ".xlsx": "tables.spreadsheet", ".maze": "maze", **dict.fromkeys(_LANGUAGES, "storm.reader")}
 _WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "export.dot"}
-
-decoding.model_class = Model
-decoding.model_from_json = lambda document: _module(_READERS, "stored.json", "read").model_from_json(document)
 
 
 @checked

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -60,6 +60,9 @@ class Model(Mdp):
     that are uniform over the states lead to it, so that the uniform row is stored once. There, too, the arrays of
     `variables` may stop short of the states that only the planner knows.
     """
+
+    # How `storage.decoding` reads back what `to_json` gives. It is a name, because the reader imports this module.
+    json_reader: ClassVar[str] = "ltlcert.formats.json_model:model_from_json"
 
     states: Names
     actions: Names

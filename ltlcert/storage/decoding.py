@@ -3,11 +3,14 @@
 Pydantic is slow to import, so our dataclasses do not mention it. Instead `_as_stored` gives it each type hint with the
 stored form of every part: for example, a `Fraction` is text of any length, and a dataclass lacks the fields that its
 JSON leaves out.
+
+A class that has a format of its own, such as a model, names its reader in `json_reader`, as "module:function".
 """
 
 import dataclasses
 import functools
 import math
+import pkgutil
 import sys
 import types
 import typing
@@ -20,10 +23,6 @@ from ltlcert.base.numbers import fraction, parse_number, shorten
 from ltlcert.storage.damage import Damaged, require
 
 Record = TypeVar("Record")
-
-# Stored results hold models, which belong to a later layer. So `formats/models.py` sets their class and their reader.
-model_class: type | None = None
-model_from_json: Any = None
 
 # Stored numbers are probabilities, counts and bounds. Far larger ones would overflow a chart's axes.
 _LARGEST = 10**100
@@ -95,8 +94,10 @@ def _as_stored(hint: Any, is_unbounded: bool = False) -> Any:
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
     if hint in plain or origin is Literal:
         return plain.get(hint, hint)
-    if read or hint is model_class:
-        return Annotated[Any, PlainValidator(functools.partial(read, is_unbounded) if read else _model)]
+    if read:
+        return Annotated[Any, PlainValidator(functools.partial(read, is_unbounded))]
+    if hasattr(hint, "json_reader"):
+        return Annotated[Any, PlainValidator(functools.partial(_read_by, hint.json_reader))]
     if dataclasses.is_dataclass(hint):
         return _record_as_stored(hint)
     if hasattr(hint, "_make"):
@@ -152,8 +153,8 @@ def _float(is_unbounded: bool, value: Any) -> float:
     return float(value)
 
 
-def _model(document: object) -> object:
+def _read_by(reader: str, document: object) -> object:
     try:
-        return model_from_json(document)
+        return pkgutil.resolve_name(reader)(document)
     except InputError as error:
         raise Damaged(error.message) from None

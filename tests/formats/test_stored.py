@@ -126,3 +126,12 @@ def test_a_run_that_reads_nothing_back_does_not_import_the_validator(tmp_path):
         "assert 'pydantic_core' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, AUDITS / "logged" / "model.json"], cwd=tmp_path, check=True)
+
+
+def test_a_model_inside_a_record_is_read_whatever_was_imported(tmp_path):
+    script = (
+        "from ltlcert.model.model import Model; from ltlcert.storage.decoding import decode;"
+        "(model,) = decode(tuple[Model, ...], [{'transitions': {'a': {'go': {'a': 1}}}}]);"
+        "assert model.probability('a', 'go', 'a') == 1"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
