@@ -13,7 +13,7 @@ import re
 import sys
 import unicodedata
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpz
 
@@ -85,8 +85,22 @@ def exact(value: Rational | NumberLike) -> fmpq:
     return parse_number(str(value))
 
 
+@numbers.Rational.register
+class _LowestTerms(NamedTuple):
+    """`Fraction` copies the two parts of any `numbers.Rational` as they are, with no gcd."""
+
+    numerator: int
+    denominator: int
+
+
+def coprime_fraction(above: fmpz | int, below: fmpz | int) -> Fraction:
+    """The fraction of two numbers that have no common factor."""
+    parts: Any = _LowestTerms(int(above), int(below))
+    return Fraction(parts)
+
+
 def fraction(value: Rational) -> Fraction:
-    return Fraction(int(value.numerator), int(value.denominator))
+    return coprime_fraction(value.numerator, value.denominator)
 
 
 def from_float(value: float) -> fmpq:

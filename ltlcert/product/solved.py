@@ -27,7 +27,7 @@ class Value(NamedTuple):
 
     @classmethod
     def exactly(cls, value: Rational) -> "Value":
-        return cls(value if isinstance(value, Fraction) else fraction(value), *enclose(value))
+        return cls(fraction(value), *enclose(value))
 
     @classmethod
     def between(cls, lower: float, upper: float) -> "Value":

@@ -285,6 +285,6 @@ def test_a_fault_of_ours_in_reading_shows_as_itself(results, monkeypatch, fault)
     def broken(_):
         raise fault
 
-    monkeypatch.setattr(decoding, "model_from_json", broken)
+    monkeypatch.setattr(decoding.pkgutil, "resolve_name", lambda _: broken)
     with pytest.raises(fault):
         ltlcert.write_report(results)

@@ -13,11 +13,11 @@ from flint import fmpq, fmpz
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, marked, objects, where
-from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.base.numbers import ONE, ZERO, coprime_fraction
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
-from ltlcert.solve.linear.quotients import coprime_fraction, float_quotient
+from ltlcert.solve.linear.quotients import float_quotient
 from ltlcert.solve.policy_iteration import ProperPolicies, iterate_policies
 from ltlcert.solve.reduction import ReducedMdp, Scc
 

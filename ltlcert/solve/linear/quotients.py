@@ -1,26 +1,12 @@
 """Quotients of long whole numbers as floats and as `Fraction`s, without a slow gcd for each."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
 
 from flint import fmpz
 
-
-@numbers.Rational.register
-class _LowestTerms(NamedTuple):
-    """`Fraction` copies the two parts of any `numbers.Rational` as they are."""
-
-    numerator: int
-    denominator: int
-
-
-def coprime_fraction(above: fmpz, below: fmpz) -> Fraction:
-    """The fraction of two numbers that have no common factor."""
-    parts: Any = _LowestTerms(int(above), int(below))
-    return Fraction(parts)
+from ltlcert.base.numbers import coprime_fraction
 
 
 def fractions_over(numerators: Sequence[fmpz], below: fmpz) -> list[Fraction]:
