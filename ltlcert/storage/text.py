@@ -13,7 +13,6 @@ from ltlcert.storage.streams import read_bytes
 
 _MOST_BYTES = 1_000_000_000
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_CODE_PAGES = ("cp1252", "cp1251")
 _OFFICE_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 
 
@@ -47,7 +46,9 @@ def decode(data: bytes | bytearray, file: str) -> str:
             return data.decode("utf-8-sig")
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES, no_match_encoding=None)
+    # chardet takes a lone accent, as in "Küche", for a Cyrillic letter. Cyrillic ones come in whole words.
+    code_pages = ("cp1252", "cp1251") if re.search(rb"[\xc0-\xff]{3}", data) else ("cp1252",)
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_UNICODE + code_pages, no_match_encoding=None)
     encoding = found["encoding"] or "utf-8"
     try:
         text = data.decode(encoding)

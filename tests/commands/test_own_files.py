@@ -95,3 +95,14 @@ def test_a_users_page_is_not_replaced_by_the_report(tmp_path):
 def test_a_recovered_model_does_not_replace_its_own_rows(tmp_path):
     with pytest.raises(ltlcert.InputError, match="--out writes a file of this name"):
         ltlcert.recover(door(), door(), out=tmp_path, output=tmp_path / "recovery.json", **TERMS)
+
+
+def test_a_note_in_the_table_of_a_certificate_is_not_lost(tmp_path):
+    door = ltlcert.load_model(ROOT / "models" / "door.json")
+    for _ in range(2):
+        ltlcert.certify(door, door, trials=4, delta=0.1, out=tmp_path)
+    with (tmp_path / "certificate.csv").open("a") as table:
+        table.write("my,notes\n")
+    with pytest.raises(ltlcert.InputError, match="not as ltlcert wrote it"):
+        ltlcert.certify(door, door, trials=4, delta=0.1, out=tmp_path)
+    assert (tmp_path / "certificate.csv").read_text().endswith("my,notes\n")

@@ -12,6 +12,7 @@ from ltlcert.storage.files import digest
 from ltlcert.storage.json_syntax import place_of_key
 from ltlcert.storage.text import read_json, read_text
 from tests.formats.support import saved
+from tests.known import ROOT
 
 TEXT = "café “x”\nline two\n"
 
@@ -149,3 +150,9 @@ def test_digests_are_those_that_folders_store(tmp_path):
     # The first half of SHA-256's published example.
     assert digest(path) == "ba7816bf8f01cfea414140de5dae2223"
     assert file_fingerprint(path) == fingerprint(b"abc") == hashlib.sha256(b"\3\0\0\0\0\0\0\0abc").hexdigest()[:32]
+
+
+@pytest.mark.parametrize("word", ["süd", "Küche", "café", "baño", "entrée", "forêt", "kök", "Größe", "комната"])
+def test_one_word_among_ascii_is_read_in_its_own_code_page(tmp_path, word):
+    text = (ROOT / "models" / "keydoor.json").read_text(encoding="utf-8").replace("r0c0", word)
+    assert read_text(saved(tmp_path, "m.json", text.encode("cp1251" if word == "комната" else "cp1252"))) == text

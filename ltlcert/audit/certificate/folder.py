@@ -16,7 +16,7 @@ from ltlcert.model.model import Model
 from ltlcert.model.variables import valuation_text
 from ltlcert.storage.csv_writing import write_table
 from ltlcert.storage.files import write_json, write_text
-from ltlcert.storage.ownership import Written, require_replaceable
+from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
 
 JOURNAL_FILE = "journal.jsonl"
 CERTIFICATE_FILE = "certificate.json"
@@ -39,6 +39,8 @@ def claim_folder(folder: Path, inputs: Sequence[object], *, draws_steps: bool) -
     require_replaceable(folder / TABLE_FILE, header.encode(), inputs)
     logs = [STEPS_FILE] if (folder / STEPS_JOURNAL_FILE).exists() else []
     written = written_beside(folder / CERTIFICATE_FILE, MODEL_FILE, inputs, logs)
+    if TABLE_FILE in written.digests and not written.is_replaceable(TABLE_FILE):
+        raise foreign_file(folder / TABLE_FILE)
     if draws_steps and not written.is_replaceable(STEPS_FILE):
         hint = "move it, or choose another --out folder"
         raise InputError("the simulator's steps would replace this file", Place(str(folder / STEPS_FILE)), hint)
@@ -54,6 +56,7 @@ def write_steps(folder: Path, log: StepLog, written: Written) -> None:
 def write_results(folder: Path, certificate: Certificate, model: Model, written: Written) -> None:
     write_text(folder / CERTIFICATE_FILE, certificate.json_text)
     _write_table(folder / TABLE_FILE, certificate)
+    written.note(TABLE_FILE)
     if written.is_replaceable(MODEL_FILE):
         write_json(folder / MODEL_FILE, model.to_json())
         written.note(MODEL_FILE)
