@@ -8,8 +8,9 @@ and the steps are NaN.
 A layer with one state from which to leave is solved once. Its chances then scale, and its steps add.
 """
 
+import collections
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from ltlcert.solve.reduction import BOTTOM, idle_rows
 
 # Exits within this share of each other's steps count as equally quick, and the first is taken.
 _TIE = 1e-10
-# The layers of a deadline are large, and used once each. What is prepared for them is not kept.
+# The layers of a deadline are large, and seldom alike. What is prepared for them is not kept.
 _MOST_KEPT_EXITS = 1_000
 # In place of a waiting row: the state leaves by its exit.
 _LEAVES = -1
@@ -42,7 +43,9 @@ class QuickestRows(NamedTuple):
 def quickest(product: Product, optimal: Sequence[OptimalRows]) -> QuickestRows:
     layers = Layers(list(zip(product.shapes, optimal, strict=True)), product.following, product.roots)
     with np.errstate(all="ignore"):
-        found = backward(layers, _Quickest(product.model.hub), task="finding the quickest policy")
+        found = backward(
+            layers, _Quickest(product.model.hub, collections.Counter(optimal)), task="finding the quickest policy"
+        )
     initial = product.model.initial
     at_start = (found.values[root][np.searchsorted(found.forms[root].members, initial)] for root in product.roots)
     steps = [float(f"{steps:.12g}") if np.isfinite(chance + steps) else None for chance, steps in at_start]
@@ -120,14 +123,16 @@ class _Walk:
 
 
 class _Quickest:
-    def __init__(self, hub: int | None) -> None:
-        self._hub = hub
+    """`uses` counts the layers that have the same optimal rows. A walk that only one of them needs is not kept."""
+
+    def __init__(self, hub: int | None, uses: Mapping[OptimalRows, int]) -> None:
+        self._hub, self._uses = hub, uses
         self._walks: dict[OptimalRows, _Walk] = {}
         self._played: dict[tuple[OptimalRows, bytes, int], Ints] = {}
 
     def step(self, shape: tuple[Visit, OptimalRows], forms: Sequence[States]) -> Step[Floats, States, Ints]:
         visit, optimal = shape
-        if optimal.waits is None and len(optimal.exits) > _MOST_KEPT_EXITS:
+        if self._uses[optimal] == 1 or (optimal.waits is None and len(optimal.exits) > _MOST_KEPT_EXITS):
             return lambda following: self._prepare(visit, optimal, forms)(following)
         return self._prepare(visit, optimal, forms)
 
@@ -144,9 +149,9 @@ class _Quickest:
         places = (np.cumsum(is_positive) - 1)[region.positions(wanted)[can_succeed]]
         walk = None
         if optimal.waits is not None and optimal.waits.any():
-            if optimal not in self._walks:
-                self._walks[optimal] = _Walk(optimal, positive, exits.states, self._hub)
-            walk = self._walks[optimal]
+            walk = self._walks.get(optimal) or _Walk(optimal, positive, exits.states, self._hub)
+            if self._uses[optimal] > 1:
+                self._walks[optimal] = walk
 
         def solve_layer(following: list[Floats]) -> tuple[States, Floats, Ints]:
             (leaving, at_exits), values, waiting = exits.quickest(following), failing.copy(), None

@@ -1,5 +1,6 @@
 """Quotients of long whole numbers as floats and as `Fraction`s, without a slow gcd for each."""
 
+import functools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -18,8 +19,8 @@ def fractions_over(numerators: Sequence[fmpz], below: fmpz) -> list[Fraction]:
     product = fmpz(1)
     for above in numerators:
         product = product * above % below
-    shared = product.gcd(below)
-    return [coprime_fraction(above // (factor := shared.gcd(above)), below // factor) for above in numerators]
+    shared, reduced = product.gcd(below), functools.cache(lambda factor: int(below // factor))
+    return [coprime_fraction(above // (factor := shared.gcd(above)), reduced(factor)) for above in numerators]
 
 
 def float_quotient(above: fmpz, below: fmpz) -> float:
