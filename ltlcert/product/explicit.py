@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ltlcert.automata.acceptance import ALWAYS, NEVER, listed_marks
 from ltlcert.automata.counting.minimal import LOST, WON, minimal_dfa
 from ltlcert.automata.export.listing import AutomatonListing, MarkedStates, listing_of
 from ltlcert.automata.protocol import Terminal, is_decided, is_met
-from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, offsets
+from ltlcert.base.arrays import Bools, Ints, gather, ints, offsets, owners
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import too_many_states
 from ltlcert.formats.models import REACH_GOAL
@@ -21,6 +21,16 @@ from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import value_texts
 from ltlcert.product.explore import regions_by_state
 from ltlcert.product.regions import LOSES, MEETS, Region
+
+
+class _Rows(NamedTuple):
+    """The rows of some of the product's states. `earners` are the rows of the source whose rewards they have."""
+
+    row_counts: Ints
+    entry_counts: Ints
+    row_action: Ints
+    earners: Ints
+    probability_id: Ints
 
 
 class ExplicitProduct:
@@ -66,51 +76,56 @@ class ExplicitProduct:
     def model(self) -> Model:
         # The source gets one more row, with one sure entry and no reward. It is the only row of each end, and stands in
         # for each row that decides the goal.
-        source, sure = self._source, self._source.row_count
-        rows, leads_to = self._rows()
-        is_sure = leads_to >= sum(self._sizes) - len(self._ends)
-        first_entry, entries = gather(
-            np.append(source.first_entry, [len(source.target) + 1]), np.where(is_sure, sure, rows)
-        )
+        source, sure = self._source, ints([self._source.row_count])
+        first_entry = np.append(source.first_entry, ints([len(source.target) + 1]))
+        probability_id = np.append(source.probability_id, ints([len(source.probabilities)]))
+        regions = {layer: region for layer, (region, _) in self._layers.items()}
 
-        # A state's key is the first state of its layer, and then its state of the model. So the keys are in order.
-        states = np.concatenate([*(region.states for region, _ in self._layers.values()), ints([0] * len(self._ends))])
-        keys = np.repeat(list(self._first.values()), self._sizes) * source.state_count + states
-        target_keys = np.repeat(leads_to * source.state_count, np.diff(first_entry))
-        target_keys += np.append(source.target, ints([0]))[entries]
-        row_counts = np.diff(source.first_row)[states]
-        row_counts[len(states) - len(self._ends) :] = 1
-        earners = np.where(leads_to == self._first.get(Terminal.WON), sure, rows)
+        # Thousands of layers may share a few regions.
+        @functools.cache
+        def block(region: Region, following: tuple[Region | None, ...]) -> tuple[_Rows, Ints, Ints]:
+            """A layer's rows, each entry's outcome, and its target's position in that outcome's layer."""
+            rows, outcomes = region.playable()
+            first, entries = gather(first_entry, np.where(np.isin(outcomes, (LOSES, MEETS)), sure, rows))
+            outcome, position = outcomes[owners(first)] % len(following), np.zeros_like(entries)
+            for index, successor in enumerate(following):
+                if successor is not None:
+                    position[outcome == index] = successor.positions(source.target[entries[outcome == index]])
+            counts = np.diff(source.first_row)[region.states], np.diff(first)
+            earners = np.where(outcomes == MEETS, sure, rows)
+            return _Rows(*counts, source.row_action[rows], earners, probability_id[entries]), outcome, position
+
+        end = _Rows(ints([1]), ints([1]), ints([0]), sure, probability_id[-1:])
+        blocks, targets = [], []
+        for layer, (region, following) in self._layers.items():
+            by_outcome = (Terminal.LOST, Terminal.WON, *following, layer)
+            rows, outcome, position = block(region, tuple(map(regions.get, by_outcome)))
+            blocks.append(rows)
+            targets.append(ints([self._first.get(to, 0) for to in by_outcome])[outcome] + position)
+        target = np.concatenate([*targets, ints([self._first[state] for state in self._ends])])
+        del targets
+        rows = _Rows(*map(np.concatenate, zip(*blocks, *[end] * len(self._ends), strict=True)))
         product = Model(
-            first_row=offsets(row_counts),
-            first_entry=first_entry,
-            target=ints(np.searchsorted(keys, target_keys)),
-            probability_id=np.append(source.probability_id, ints([len(source.probabilities)]))[entries],
+            first_row=offsets(rows.row_counts),
+            first_entry=offsets(rows.entry_counts),
+            target=target,
+            probability_id=rows.probability_id,
             probabilities=[*source.probabilities, ONE],
-            states=Names(len(states)),
+            states=Names(len(rows.row_counts)),
             actions=source.actions,
-            row_action=np.append(source.row_action, ints([0]))[rows],
+            row_action=rows.row_action,
             labels=self._labels,
             rewards={
-                name: Reward(ints(np.append(reward.value_id, [len(reward.values)])[earners]), [*reward.values, ZERO])
+                name: Reward(
+                    np.append(reward.value_id, ints([len(reward.values)]))[rows.earners], [*reward.values, ZERO]
+                )
                 for name, reward in self._rewards.items()
             },
         )
-        starts = tuple(np.searchsorted(keys, source.initial_states).tolist())
-        return product.with_starts(source.starts._replace(states=starts)) if self._layers else product
-
-    def _rows(self) -> tuple[Ints, Array]:
-        """For each row of the product: its row of the source, and the first state of the layer that it leads to."""
-        played = functools.cache(Region.playable)
-        rows, leads_to = [], []
-        for layer, (region, following) in self._layers.items():
-            by_outcome = [self._first.get(to, 0) for to in (Terminal.LOST, Terminal.WON, *following, layer)]
-            rows.append(played(region)[0])
-            leads_to.append(np.array(by_outcome)[played(region)[1]])
-        for end in self._ends:
-            rows.append(ints([self._source.row_count]))
-            leads_to.append(np.array([self._first[end]]))
-        return np.concatenate(rows), np.concatenate(leads_to)
+        if (root := next(iter(regions.values()), None)) is None:
+            return product
+        starts = tuple(root.positions(ints(source.initial_states)).tolist())
+        return product.with_starts(source.starts._replace(states=starts))
 
     def origins(self) -> Iterator[tuple[int | str, ...]]:
         """For each state: its number, model and automaton state, the goal's status and steps left, and variables."""
