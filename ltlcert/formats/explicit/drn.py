@@ -150,6 +150,8 @@ def _labels(text: str) -> list[str]:
 
 
 def _rewards(header: _DrnHeader, lines: Lines) -> Rewards:
+    if not header.reward_names(None) and not any("[" in text for text in (*lines.states.values, *lines.actions.values)):
+        return {}
     states = lines.states.mapped(functools.partial(_bracketed, _LEADING_REWARDS))
     actions = lines.actions.mapped(functools.partial(_bracketed, _TRAILING_REWARDS))
     names = header.reward_names(next((len(fields) for fields in (*states.values, *actions.values) if fields), None))
