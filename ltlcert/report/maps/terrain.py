@@ -170,7 +170,8 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
     failed, mastered = by_state(is_failure) > 0, np.zeros(len(states), bool)
     # Only the model tells whether the entries are all that a state has.
     if model:
-        audited = by_state([model.probability(*entry.transition) > 0 for entry in entries])
+        located = (model.locate(entry.transition) for entry in entries)
+        audited = by_state([successor in model.successors(row) for row, successor in located])
         mastered = (audited == np.diff(model.first_entry[model.first_row])) & (by_state(verdicts != "pass") == 0)
     certified: dict[tuple[int, int], bool] = {}
     for entry, move in zip(entries, map(tuple, pairs.tolist()), strict=True):

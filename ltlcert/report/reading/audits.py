@@ -1,5 +1,6 @@
 """Reading what `certify --out` and `recover --out` wrote."""
 
+import functools
 import os
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -94,11 +95,12 @@ def _audited_model(path: Path, certificate: Certificate) -> Model | None:
     """The model in the file, if the certificate fits it. `certify` leaves an input alone there."""
     model = load_model(path)
     model = model.renewed(model.renewal(restart=certificate.restart, reset=certificate.reset))
-    rows = model.to_json()["transitions"]
+    rows, is_logged = model.to_json()["transitions"], certificate.is_logged
+    number = functools.cache(functools.partial(decode, Fraction))
     for entry in certificate.transitions:
         row = rows.get(entry.state, {}).get(entry.action)
         is_known = row is not None and entry.next in rows
-        if not (is_known and (certificate.is_logged or decode(Fraction, row.get(entry.next, "0")) == entry.anchor)):
+        if not (is_known and (is_logged or number(row.get(entry.next, "0")) == entry.anchor)):
             differs = f"since it differs at {entry.transition}"
             warn(f"this is not the audited model, {differs}; it is left out", Place(str(path)))
             return None

@@ -54,8 +54,8 @@ class EntryData:
     def add(self, entry: Entry, variables: Mapping[str, str], kind: str | None, delta: Fraction) -> int:
         """Add an entry and return its index. `kind` is the kind of its probes, if they are built in."""
         other = next((action for action in entry.actions or () if action != entry.action), None)
-        self._columns, fields = zip(*self._finding(entry, other, kind, delta).items(), strict=True)
-        finding = _index(self._findings, fields)
+        fields = self._finding(entry, other, kind, delta)
+        self._columns, finding = self._columns or tuple(fields), _index(self._findings, tuple(fields.values()))
         values = (self.text(variables.get(state, "")) for state in (entry.state, entry.next))
         controls = ((self._control(c, entry.action, other), self.text(c.next)) for c in entry.controls or ())
         self._entries.append((*map(self.text, entry.transition), finding, *values, *sum(controls, ())))
