@@ -33,9 +33,7 @@ def main(folder: Path) -> bool:
         with_out(f"reach, 100×100, {traps:.0%} traps", 1.5)
         calls = (TIMED.format(f"ltlcert.{call}(m, {REACH!r})") for call in ("values", "maximum"))
         every, one = (float(run.output) for run in in_turn(*((sys.executable, "-c", call, model) for call in calls)))
-        table.row(
-            "the same, `values()`", f"{every:.2f} s", f"{one:.2f} s", f"{every / one:.2f}", 2, met=every <= 2 * one
-        )
+        table.row("the same, `values`", f"{every:.2f} s", f"{one:.2f} s", f"{every / one:.2f}", 2, met=every <= 2 * one)
     for seed, traps in ((1, 0.15), (2, 0.1)):
         prepare(lake(10, seed, traps, places=12), ERRANDS)
         with_out(f"twelve errands, 10×10, {traps:.0%} traps", 2)
