@@ -144,14 +144,11 @@ def check_optimum(
         reason = f"the {'maximum' if objective.maximize else 'minimum'} is not {comparison}"
         run, failures = None, failures + (verdict == "fail")
         if comparison and verdict == "fail" and failures <= _MOST_EXPLAINED:
-            meets = values[index] != INFINITE if objective.reward else _is_too_high(values[index], comparison)
+            is_infinite = values[index] == INFINITE
+            meets = not is_infinite if objective.reward else _is_too_high(comparison, objective, values[index])
             # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
-            by = (
-                _solved_for_probability(model, name, goals[name], objective, options)
-                if values[index] == INFINITE
-                else solved
-            )
-            run = explainer(by).run(name, model.initial_states[index], meets=meets)
+            explained = _solved_for_probability(model, name, goals[name], objective, options) if is_infinite else solved
+            run = explainer(explained).run(name, model.initial_states[index], meets=meets)
         fields: dict[str, Any] = {
             "verdict": verdict,
             "reason": placed(start, reason if verdict == "fail" else None),
@@ -172,6 +169,7 @@ def check_optimum(
         steps = play(solved).steps.get(name) if with_policy and not extreme else None
         formula = formula_text(goals[name])
         results.append(Optimum(**fields, formula=formula, steps=steps, route=route if route and route.loop else None))
+    # With a policy, all the goals share one solved product.
     return CheckedOptima(results, (lambda: play(solved).policy(model)) if with_policy else None)
 
 
@@ -211,10 +209,10 @@ def _shortfall(found: Value, comparison: Threshold | None) -> Fraction | float:
     return 0 if comparison is None else math.inf if found == INFINITE else comparison.distance(found.ends[1])
 
 
-def _is_too_high(found: Value, comparison: Threshold) -> bool:
-    """Of a probability that fails the comparison."""
+def _is_too_high(comparison: Threshold, objective: Objective, found: Value) -> bool:
+    """Whether a value that fails the comparison lies above what it allows."""
     if comparison.relation == "=":
-        return _judge(Threshold(">", comparison.threshold), Objective(True), found) == "pass"
+        return _judge(Threshold(">", comparison.threshold), objective, found) == "pass"
     return comparison.relation in ("<", "<=")
 
 

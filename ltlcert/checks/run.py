@@ -82,9 +82,16 @@ def check(
             with contextlib.ExitStack() as asking:
                 opened = None
                 if agent is not None and any(_asks(statement.check, bool(pool)) for statement in goal_file.statements):
-                    terms: Any = {"timeout": timeout, "briefing": briefing, "jobs": jobs, "options": options}
                     opened = asking.enter_context(
-                        open_agent(agent, goal_file.model, renewal=goal_file.renewal, **terms)
+                        open_agent(
+                            agent,
+                            goal_file.model,
+                            timeout=timeout,
+                            briefing=briefing,
+                            jobs=jobs,
+                            renewal=goal_file.renewal,
+                            options=options,
+                        )
                     )
                 journaled = JournaledAgent(opened, goal_file.model, journal) if journal and opened else None
                 job = Job(goal_file.model, options, journaled or opened, folder is not None, pool)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Floats, Ints, ints, offsets, owners
+from ltlcert.base.arrays import Floats, Ints, gather, ints, offsets, owners
 from ltlcert.base.numbers import approximate
 
 
@@ -83,3 +83,12 @@ def pack_rows(rows: Iterable[Mapping[int, fmpq]]) -> tuple[Ints, Ints, Ints, lis
                 probability_ids.append(probability_id)
         lengths.append(len(targets) - before)
     return offsets(lengths), ints(targets), ints(probability_ids), probabilities
+
+
+def picked_rows(mdp: Mdp, added: Iterable[Mapping[int, fmpq]], picked: Ints) -> tuple[Ints, Ints, Ints, list[fmpq]]:
+    """As `pack_rows`, for the `picked` ones of the MDP's rows and the `added` rows, which are numbered after those."""
+    first_entry, target, probability_id, probabilities = pack_rows(added)
+    first_entry, entries = gather(np.concatenate([mdp.first_entry[:-1], first_entry + len(mdp.target)]), picked)
+    target = np.concatenate([mdp.target, target])
+    probability_id = np.concatenate([mdp.probability_id, probability_id + len(mdp.probabilities)])
+    return first_entry, target[entries], ints(probability_id[entries]), [*mdp.probabilities, *probabilities]

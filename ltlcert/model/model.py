@@ -9,15 +9,15 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Ints, gather, grouped, ints, objects, owners, where
+from ltlcert.base.arrays import Bools, Ints, grouped, ints, objects, owners, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
 from ltlcert.base.typography import normal
-from ltlcert.model.mdp import Mdp, pack_rows
+from ltlcert.model.mdp import Mdp, picked_rows
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
-from ltlcert.model.variables import Valuation, Variables
+from ltlcert.model.variables import Valuation, Variables, is_numbered
 
 
 class Transition(NamedTuple):
@@ -163,7 +163,7 @@ class Model(Mdp):
         """The valuations of those of the states whose names are numbers, and so say nothing to a reader."""
         if not self.variables:
             return {}
-        numbered = [name for name in dict.fromkeys(states) if name.removesuffix("_end").isdecimal()]
+        numbered = [name for name in dict.fromkeys(states) if is_numbered(name)]
         indices = ints([self.states.index(name, "state") for name in numbered])
         rows = zip(*(values[indices].tolist() for values in self.variables.values()), strict=True)
         return {name: dict(zip(self.variables, row, strict=True)) for name, row in zip(numbered, rows, strict=True)}
@@ -177,17 +177,15 @@ class Model(Mdp):
 
     def with_rows(self, changed: Mapping[int, Mapping[int, fmpq]]) -> "Model":
         """A copy in which the given rows have new distributions."""
-        first_entry, target, probability_id, added = pack_rows(changed.values())
         source = np.arange(self.row_count, dtype=np.int32)
         source[list(changed)] = self.row_count + np.arange(len(changed))
-        first, entries = gather(np.concatenate([self.first_entry[:-1], first_entry + len(self.target)]), source)
-        probability_id = np.concatenate([self.probability_id, probability_id + len(self.probabilities)])
+        first_entry, target, probability_id, probabilities = picked_rows(self, changed.values(), source)
         return dataclasses.replace(
             self,
-            first_entry=first,
-            target=np.concatenate([self.target, target])[entries],
-            probability_id=ints(probability_id[entries]),
-            probabilities=[*self.probabilities, *added],
+            first_entry=first_entry,
+            target=target,
+            probability_id=probability_id,
+            probabilities=probabilities,
             logged_visits=None,
         )
 

@@ -21,6 +21,11 @@ def compact(values: Array) -> Array:
     return values.astype(np.min_scalar_type(min(least, -most - 1)))
 
 
+def is_numbered(state: str) -> bool:
+    """Whether a state's name is a number, or Gymnasium's copy of one in which the episode has ended."""
+    return state.removesuffix("_end").isdecimal()
+
+
 def value_text(value: int | bool) -> str:
     return str(value).lower()
 

@@ -29,7 +29,7 @@ class _Planned(NamedTuple):
 
 
 class _GoalTracker:
-    """The goal's own automaton on this model, which reads the rows that were played only when it is asked.
+    """Follows the goal's automaton on the model that is played. It reads the noted rows only when `stage` is called.
 
     A policy's memory follows the labels of the model that it was made for, and this one may have them elsewhere.
     """

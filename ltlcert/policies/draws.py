@@ -12,15 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Ints, gather, ints, offsets
+from ltlcert.base.arrays import Ints, ints, offsets
 from ltlcert.base.numbers import ZERO
-from ltlcert.model.mdp import pack_rows
+from ltlcert.model.mdp import picked_rows
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.policies.machine import MealyMachine, Table
 
-# In place of the original row, and of the edge, of a draw.
+# In place of an original row: a draw has none.
 DRAW = -1
+# In place of an edge of the memory or of the goal's automaton: the state does not change.
+STAYS = -1
 
 
 class _NewRow(NamedTuple):
@@ -36,20 +38,10 @@ def with_draws(machine: MealyMachine, letters: Ints) -> tuple[MealyMachine, Ints
     new_states = itertools.count(model.state_count)
     added = [list(_new_rows(model, table, letters, new_states)) if table.chances else [] for table in machine.tables]
     new = [row for rows in added for row in rows]
-    first_entry, target, probability_id, probabilities = pack_rows(row.entries for row in new)
     owner = np.append(model.row_state, ints([row.state for row in new]))
     order = ints(np.argsort(owner, kind="stable"))
-    first_entry, entries = gather(np.concatenate([model.first_entry[:-1], first_entry + len(model.target)]), order)
-    larger = Model(
-        offsets(np.bincount(owner)),
-        first_entry,
-        np.append(model.target, target)[entries],
-        ints(np.append(model.probability_id, probability_id + len(model.probabilities))[entries]),
-        [*model.probabilities, *probabilities],
-        Names(next(new_states)),
-        Names(1),
-        np.zeros_like(order),
-    )
+    arrays = picked_rows(model, (row.entries for row in new), order)
+    larger = Model(offsets(np.bincount(owner)), *arrays, Names(next(new_states)), Names(1), np.zeros_like(order))
     tables, renumbered, numbers = [], ints(np.argsort(order)), itertools.count(model.row_count)
     for table, rows in zip(machine.tables, added, strict=True):
         listed = renumbered[ints([next(numbers) for _ in rows]) if rows else table.rows]
@@ -71,7 +63,7 @@ def _new_rows(model: Model, table: Table, letters: Ints, new_states: Iterator[in
             draw[player] = total = sum(chances.values(), ZERO)
             yield _NewRow(player, _mean(model, chances.items(), total), next(iter(chances)), edge)
         if len(groups) > 1:
-            yield _NewRow(state, draw, DRAW, DRAW)
+            yield _NewRow(state, draw, DRAW, STAYS)
 
 
 def _mean(model: Model, chances: Iterable[tuple[int, fmpq]], total: fmpq) -> dict[int, fmpq]:

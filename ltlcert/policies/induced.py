@@ -15,16 +15,13 @@ from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import UNPLAYED, Automaton, EdgeKind, Edges, State, is_decided
 from ltlcert.base.arrays import Floats, Ints, ints, marked, where
 from ltlcert.base.errors import warn
-from ltlcert.base.numbers import approximate
+from ltlcert.base.numbers import ONE, approximate
 from ltlcert.base.options import Options
-from ltlcert.policies.draws import DRAW, with_draws
+from ltlcert.policies.draws import DRAW, STAYS, with_draws
 from ltlcert.policies.machine import MET_MEMORY, MealyMachine, Table
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.optimum import exact_maxima
 from ltlcert.product.value_function import StageValues
-
-# In place of an edge of the goal's automaton or of the memory: it stays as it is.
-_STAYS = DRAW
 
 
 class PlayedEdges(Edges):
@@ -38,7 +35,7 @@ class PlayedEdges(Edges):
         roles, marks = (*goal.roles, EdgeKind.STAY), (*goal.marks, 0)
         self.roles = tuple(
             [
-                EdgeKind.ONWARD if roles[of_goal] is EdgeKind.STAY and of_memory != _STAYS else roles[of_goal]
+                EdgeKind.ONWARD if roles[of_goal] is EdgeKind.STAY and of_memory != STAYS else roles[of_goal]
                 for of_goal, of_memory in self.pairs
             ]
         )
@@ -88,17 +85,17 @@ class UnderPolicy(Automaton):
     def _pair_edges(self, goal: Edges, number: int, stays: tuple[int, ...]) -> PlayedEdges:
         table = self._completed(self._machine.tables[number])
         rows = table.rows if self._original is None else self._original[table.rows]
-        goal_edges = ints(np.where(rows == DRAW, _STAYS, goal.of_rows(rows)))
-        return PlayedEdges(table, goal, goal_edges, ints(np.where(np.isin(table.edges, stays), _STAYS, table.edges)))
+        goal_edges = ints(np.where(rows == DRAW, STAYS, goal.of_rows(rows)))
+        return PlayedEdges(table, goal, goal_edges, ints(np.where(np.isin(table.edges, stays), STAYS, table.edges)))
 
     def _completed(self, table: Table) -> Table:
-        """With a line for the first row of each state that has none."""
+        """The table with a line added for the first row of each state that has none."""
         model = self._machine.model
         first_rows = model.first_row[where(~marked(model.state_count, model.row_state[table.rows]))]
         rows = np.append(table.rows, first_rows)
         order = np.argsort(rows, kind="stable")
-        chances = table.chances and [*table.chances, *[fmpq(1)] * len(first_rows)]
-        edges = np.append(table.edges, np.full(len(first_rows), _STAYS))
+        chances = table.chances and [*table.chances, *[ONE] * len(first_rows)]
+        edges = np.append(table.edges, np.full(len(first_rows), STAYS))
         return Table(rows[order], edges[order], chances and [chances[line] for line in order.tolist()])
 
 
@@ -119,14 +116,14 @@ class InducedChain:
         self._model, self._automaton = machine.model, UnderPolicy(automaton, machine, memories, original)
 
     def success_at_starts(self, *, warns_of_gaps: bool = True) -> list[list[Fraction]]:
-        """For each goal, from each initial state."""
+        """The chance that the policy meets each goal, from each initial state."""
         product = explore(self._model, self._automaton, self._options.max_states)
         if warns_of_gaps and self._machine.tracks_goal:
             self._warn_of_gaps(product)
         return exact_maxima(product)
 
     def success_at(self, stage: State, memory: State, state: int) -> fmpq:
-        """From a point that play can reach, at which the goal is still open."""
+        """The chance of meeting the goal from a point that play can reach, at which the goal is still open."""
         return self._values.at((stage, memory), state)
 
     @functools.cached_property
@@ -137,8 +134,8 @@ class InducedChain:
         """A policy that was made for another model, or another start, may meet a state that it has no line for."""
         machine, model = self._machine, self._machine.model
         points = ((state[1], layer) for state, layer in product.layer.items() if isinstance(state, tuple))
-        visits = {(machine.memory[m].table, product.shapes[layer].region): m for m, layer in points if m > MET_MEMORY}
-        for table, region in visits:
+        visits = ((machine.memory[m].table, product.shapes[layer].region) for m, layer in points if m > MET_MEMORY)
+        for table, region in dict.fromkeys(visits):
             is_listed = marked(model.state_count, model.row_state[machine.tables[table].rows])
             states = region.states[region.states < model.state_count]
             if len(gaps := states[~is_listed[states]]):

@@ -49,8 +49,9 @@ INFINITE = Value(None, math.inf, math.inf)
 
 
 class SolvedProduct:
-    """It has the values of the roots, and of every layer with `keep_all`. `with_rows` keeps the optimal rows too.
+    """A product with the values of its roots, or with `keep_all` of every layer.
 
+    `with_rows` keeps each layer's optimal rows too, and `with_estimates` a float for the value of each of its states.
     `goals` are those of the roots, which only a policy needs.
     """
 

@@ -19,7 +19,7 @@ from ltlcert.base.typography import normal
 from ltlcert.formats.tables.delimited import Delimited
 from ltlcert.formats.tables.sheet import PROBABILITY, Heading, column_of, spelled, tidy
 from ltlcert.model.validation import normalized
-from ltlcert.model.variables import Valuation, value_text
+from ltlcert.model.variables import Valuation, is_numbered, value_text
 from ltlcert.policies.files.outline import NamedLine, Outline
 from ltlcert.policies.files.plain_table import EVERY_GOAL, chance_of
 from ltlcert.policies.machine import LOST_MEMORY, MET_MEMORY, MealyMachine, Memory, Start
@@ -146,7 +146,7 @@ def _read_rows(sheet: Delimited) -> tuple[_Choices, Mapping[str, Valuation]]:
         further.setdefault(state, cells[len(wanted) :])
 
     # A further column is a variable if any of its cells is a value, and otherwise a note.
-    numbered = {state: cells for state, cells in further.items() if state.removesuffix("_end").isdecimal()}
+    numbered = {state: cells for state, cells in further.items() if is_numbered(state)}
     valuations: dict[str, dict[str, int | bool]] = {}
     for index, place in enumerate(others):
         name = tidy(sheet.header[place]).removeprefix(_VARIABLE)

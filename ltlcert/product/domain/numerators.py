@@ -9,15 +9,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz
+from flint import fmpz
 
 from ltlcert.base.arrays import Array, Floats, objects
-from ltlcert.base.numbers import ONE, approximate
+from ltlcert.base.numbers import ONE
+from ltlcert.solve.linear.quotients import float_quotient
 
 
 class Numerators:
-    """numpy takes it for the array of its rationals. `given` is the numerators, or a table of their limbs.
+    """A vector of rationals over one `denominator`. `given` is the numerators, or a table of their limbs.
 
+    numpy's functions take the vector as an array of `fmpq`.
     Where no short denominator is common to the values, the numerators are rationals, and `are_whole` is false.
     """
 
@@ -52,7 +54,7 @@ class Numerators:
         if self._given.ndim == 1:
             return floats_of(self._rationals)
         shift = self.denominator.bit_length()
-        scale = approximate(fmpq(fmpz(1) << shift, self.denominator))
+        scale = float_quotient(fmpz(1) << shift, self.denominator)
         return self._given @ np.ldexp(scale, 32 * np.arange(self._given.shape[1]) - shift)
 
 
@@ -61,10 +63,7 @@ Outputs = Array | Numerators
 
 def floats_of(values: Array) -> Floats:
     """The float nearest to each rational, or infinity if it is too large."""
-    return np.array([approximate(value) if value < _TOO_LARGE else np.inf for value in values.tolist()], np.float64)
-
-
-_TOO_LARGE = fmpq(10**308)
+    return np.array([float_quotient(value.p, value.q) for value in values.tolist()], np.float64)
 
 
 def over_one_denominator(values: Array) -> tuple[Array, fmpz] | None:
