@@ -17,7 +17,7 @@ from ltlcert.base.typography import normal
 from ltlcert.model.mdp import Mdp, picked_rows
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
-from ltlcert.model.variables import Valuation, Variables, is_numbered
+from ltlcert.model.variables import Valuation, Variables, is_numbered, valuation_text, with_values
 
 
 class Transition(NamedTuple):
@@ -105,6 +105,35 @@ class Model(Mdp):
 
     def actions_at(self, state: int) -> tuple[str, ...]:
         return tuple(map(self.action_of, self.rows(state)))
+
+    def state_index(self, state: str | int | Mapping[str, int | bool], place: Place | None = None) -> int:
+        """The index of a state, given by its name or by the values of enough variables to single it out."""
+        if not isinstance(state, Mapping):
+            return self.states.index(state, "state", place)
+        matches = np.ones(min(map(len, self.variables.values()), default=self.state_count), np.bool_)
+        for name, value in state.items():
+            matches &= self._has_value(name, value, place)
+        count, wanted = np.count_nonzero(matches), f"{{{valuation_text(state)}}}"
+        if count == 0:
+            raise InputError(f"no state has {wanted}", place)
+        first = int(matches.argmax())
+        if count > 1:
+            names = self.states[first], self.states[first + 1 + int(matches[first + 1 :].argmax())]
+            one, other = (with_values(name, {name: self.valuation(name)} if state else {}) for name in names)
+            hint = "give more variables, or the state's name" if len(state) < len(self.variables) else "give its name"
+            raise InputError(f"{count:,} states have {wanted}, such as {one} and {other}", place, hint)
+        return first
+
+    def _has_value(self, variable: str, value: object, place: Place | None) -> Bools:
+        values = next((array for key, array in self.variables.items() if normal(key) == normal(str(variable))), None)
+        if values is None:
+            hint = nearest(str(variable), self.variables) if self.variables else "the model has no variables"
+            raise InputError(f'unknown variable "{variable}"', place, hint)
+        is_boolean, is_truth = values.dtype == np.bool_, isinstance(value, bool | np.bool_)
+        if is_boolean != is_truth or not (is_truth or isinstance(value, int | np.integer)):
+            kind = "true or false" if is_boolean else "a whole number"
+            raise InputError(f'"{variable}" is {kind}, not {str(value).lower() if is_truth else repr(value)}', place)
+        return np.asarray(values == value)
 
     def find_label(self, name: str) -> str | None:
         """The label's name as the model spells it, whose accents may be in another Unicode form."""
