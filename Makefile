@@ -48,5 +48,5 @@ $(VENV)/.demo: pyproject.toml scripts/make_environment.py
 	touch $@
 
 $(VENV)/.dev: pyproject.toml scripts/make_environment.py
-	$(PYTHON) scripts/make_environment.py $(VENV) gym plot frames dask dev --if-available storm atari
+	$(PYTHON) scripts/make_environment.py $(VENV) gym plot frames dask dev --if-available oracle atari
 	touch $@ $(VENV)/.demo

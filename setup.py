@@ -1,6 +1,7 @@
 """Compile each public module of ltlcert/native. The rest of the packaging is in pyproject.toml."""
 
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -31,9 +32,23 @@ DIRECTIVES = {
 FLAGS = ["/fp:strict"] if sys.platform == "win32" else ["-O3", "-g0", "-fno-fast-math", "-ffp-contract=off"]
 
 
+def with_helpers(source: Path, included: set[bytes]) -> bytes:
+    """The text with that of each loop that it imports in the import's place. Calls between them are then plain C."""
+
+    def helper(found: re.Match[bytes]) -> bytes:
+        if found[1] in included:
+            return b""
+        included.add(found[1])
+        return with_helpers(NATIVE / f"{found[1].decode()}.py", included)
+
+    return re.sub(rb"(?m)^from ltlcert\.native\.(?!_types|_stamp)(\w+) import .*$", helper, source.read_bytes())
+
+
 def staged(source: Path) -> str:
     """A copy that takes its types from _types.pxd. It is written only if it differs, so the rest is not built again."""
-    text = source.read_bytes().replace(b"from ltlcert.native._types ", b"from cython.cimports.ltlcert.native._types ")
+    text = with_helpers(source, set()).replace(
+        b"from ltlcert.native._types ", b"from cython.cimports.ltlcert.native._types "
+    )
     text += f"\n# Built with {DIRECTIVES} {FLAGS}\n".encode()
     copy = STAGE / source
     if not copy.exists() or copy.read_bytes() != text:
@@ -88,7 +103,7 @@ class BuildWithGrammar(build_py):
         super().run()
         if not self.editable_mode:
             for grammar in Path("grammar").glob("*.lark"):
-                self.copy_file(str(grammar), str(Path(self.build_lib, "ltlcert/logic", grammar.name)))
+                self.copy_file(str(grammar), str(Path(self.build_lib, "ltlcert/expressions", grammar.name)))
 
 
 SOURCES = {SHARED: [], **{f"{PACKAGE}.{path.stem}": [path.as_posix()] for path in sorted(NATIVE.glob("[a-z]*.py"))}}

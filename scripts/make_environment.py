@@ -30,7 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("extras", nargs="*")
-    parser.add_argument("--if-available", nargs="*", default=[], help="extras to skip where they have no wheel")
+    parser.add_argument("--if-available", nargs="*", default=[], help="extras or groups to skip if they have no wheel")
     arguments = parser.parse_args()
 
     folder = arguments.folder.resolve()
@@ -40,7 +40,7 @@ def main() -> None:
 
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     project = settings["project"]
-    extras = project["optional-dependencies"]
+    extras = project["optional-dependencies"] | settings["dependency-groups"]
     required = project["dependencies"] + [package for extra in arguments.extras for package in extras[extra]]
     if (folder / "conda-meta").is_dir():
         # spottl would overwrite conda-forge's `spot` module.
@@ -52,7 +52,7 @@ def main() -> None:
         try:
             run(*install, "--only-binary", ":all:", *extras[extra])
         except subprocess.CalledProcessError:
-            print(f"The {extra} extra has no wheel here; the tests that need it will be skipped.", file=sys.stderr)
+            print(f"{extras[extra][0]} has no wheel here; the tests that need it will be skipped.", file=sys.stderr)
     run(*install, "--no-deps", "--no-build-isolation", "--editable", ROOT)
 
 

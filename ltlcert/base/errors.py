@@ -24,6 +24,11 @@ class Place:
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
 
+    @property
+    def place(self) -> "Place":
+        """So that a place can stand wherever something that has one is expected."""
+        return self
+
     def excerpt(self) -> str | None:
         if self.text is None or self.column is None:
             return None

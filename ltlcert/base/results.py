@@ -31,10 +31,11 @@ _LONGEST_SUMMARY = 160
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """One answer of a check. Its fields are its JSON keys."""
+    """One answer of a check. Its fields are its JSON keys. `rounded` says that an irrational value was rounded."""
 
     verdict: Verdict
     reason: str | None = None
+    rounded: bool | None = dataclasses.field(default=None, metadata=ONLY_IF_SET)
 
     def __init_subclass__(cls) -> None:
         # @dataclass would write a repr of every field, unless the class has one of its own.

@@ -9,6 +9,7 @@ from ltlcert.base.errors import InputError
 from ltlcert.base.options import Options
 from ltlcert.checking.optimum import Expectation, Optimum, check_optimum, counted_reward, optimal_policy_for
 from ltlcert.logic.goals.clauses import refuse_ltl
+from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
@@ -99,7 +100,8 @@ def optimal_policy(
 
 
 def _optima(model: Model, goals: Goals, maximize: bool, options: Options) -> Optima:
-    results = check_optimum(model, read_goals(goals, model, takes_ltl=True), Objective(maximize), options).results
+    parsed = read_goals(goals, model, takes_ltl=True)
+    results = with_rounding(check_optimum(model, parsed, Objective(maximize), options).results, model, parsed.values())
     found = {result.goal: result for result in results}
     if isinstance(goals, str):
         return found[goals]
@@ -108,7 +110,8 @@ def _optima(model: Model, goals: Goals, maximize: bool, options: Options) -> Opt
 
 def _expectation(model: Model, reward: str | None, goal: str, maximize: bool, options: Options) -> Expectation:
     goals, objective = read_goals(goal, model), Objective(maximize, counted_reward(model, reward))
-    return check_optimum(model, goals, objective, options, reward_name=reward).results[0]
+    results = check_optimum(model, goals, objective, options, reward_name=reward).results
+    return with_rounding(results, model, goals.values())[0]
 
 
 def read_goals(goals: Goals, model: Model, *, takes_ltl: bool = False) -> dict[str, Goal]:

@@ -22,6 +22,7 @@ from ltlcert.model.model import Model
 from ltlcert.model.rewards import Reward
 from ltlcert.model.run import Run
 from ltlcert.model.validation import row_name
+from ltlcert.model.variables import valuation_text
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import solve_goals
 from ltlcert.product.solved import INFINITE, SolvedProduct, Value
@@ -105,7 +106,9 @@ def counted_reward(model: Model, name: str | None, place: Place | None = None) -
     is_negative = np.array([value < 0 for value in reward.values])[reward.value_id]
     if is_negative.any():
         row = int(is_negative.argmax())
-        where = row_name(model.states[model.row_state[row]], model.action_of(row))
+        state = model.states[model.row_state[row]]
+        where = row_name(state, model.action_of(row))
+        where += "".join(f" ({valuation_text(values)})" for values in model.valuations([state]).values())
         message = f'the reward "{name}" is negative in {where}: {short_text(reward[row])}'
         raise InputError(message, place, "expected rewards are defined only for rewards of 0 or more")
     return reward

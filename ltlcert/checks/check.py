@@ -15,6 +15,7 @@ from ltlcert.base.errors import Place
 from ltlcert.base.options import Options
 from ltlcert.base.results import Result
 from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
 
 if TYPE_CHECKING:
@@ -89,6 +90,9 @@ class Check(ABC, Generic[OwnResult]):
 
     def advise(self, results: Sequence[OwnResult], job: Job, place: Place) -> None:
         """Warn of results that the statement's author will not expect."""
+
+    def asked_goals(self) -> Iterable[Goal]:
+        return getattr(self, "goals", {}).values()
 
     def terms(self) -> Terms:
         return Terms()

@@ -3,30 +3,32 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from ltlcert.base.errors import InputError, LimitError, Place, nearest
-from ltlcert.base.numbers import NumberLike
+from ltlcert.base.errors import InputError, Place, nearest
+from ltlcert.base.numbers import NumberLike, fraction
 from ltlcert.base.options import MOST_GOAL_FILE_BYTES
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
 from ltlcert.checks.kinds.expectation import ExpectationCheck
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.checks.kinds.uncovered import UncoveredCheck
+from ltlcert.expressions.reading import given_constant
+from ltlcert.expressions.scope import Declarations, Scope
+from ltlcert.expressions.tree import Term
 from ltlcert.formats.models import source_name
+from ltlcert.languages.builder.build import Built
+from ltlcert.languages.source import within_nesting_limit
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Namespace
 from ltlcert.logic.goals.statements import GoalFile, Statement, Threshold
 from ltlcert.logic.goals.text import goal_text
-from ltlcert.logic.properties import jani, prism
-from ltlcert.logic.properties.evaluation import exact_number, whole_number
-from ltlcert.logic.properties.model_source import ModelSource, constant_value
-from ltlcert.logic.properties.names import NameTable
-from ltlcert.logic.properties.paths import Conditions, goal_of
+from ltlcert.logic.properties.model_source import ModelSource
+from ltlcert.logic.properties.names import PropertyNames
+from ltlcert.logic.properties.paths import Conditions, goal_of, whole_number
 from ltlcert.logic.properties.query import Query, query_of
-from ltlcert.logic.properties.terms import Definitions, Measure, Property, Term, Uncovered
-from ltlcert.model.model import Model
+from ltlcert.logic.properties.terms import Measure, Property, Uncovered
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 from ltlcert.storage.text import read_text
@@ -37,12 +39,19 @@ class PropertyFile:
 
     def __init__(self, path: PathLike, model: ModelLike | None) -> None:
         self._path = file = os.fspath(path)
+        self._declared: Declarations = {}
         if extension(file) == ".jani":
             if model is not None:
                 raise InputError("a JANI file is checked on its own model", Place(file), "leave out --model")
-            self._source, self._declared = ModelSource(file), Definitions()
-            self.properties = jani.read_properties(self._source.document, self._source.text, file)
+            from ltlcert.languages.jani.source import JaniSource
+            from ltlcert.logic.properties import jani
+
+            self._source = ModelSource(file)
+            with within_nesting_limit(file):
+                self.properties = jani.read_properties(cast(JaniSource, self._source.source))
         else:
+            from ltlcert.logic.properties import prism
+
             text = read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
             self.properties, self._declared = prism.read_properties(text, file)
             if model is None:
@@ -50,9 +59,10 @@ class PropertyFile:
             self._source = ModelSource(model)
         if not self.properties:
             raise InputError("this file has no properties", Place(file))
+        self._constants = [name for name, declaration in self._declared.items() if declaration.kind == "constant"]
 
     def settable(self, wished: Collection[str]) -> frozenset[str]:
-        return frozenset({*self._declared.constants, *self._source.settable(wished, self._declared.constants)})
+        return frozenset({*self._constants, *self._source.settable(wished, self._constants)})
 
     def picked(self, name: str) -> list[Property]:
         """The properties with this name, or else the one with this number in the file."""
@@ -63,38 +73,37 @@ class PropertyFile:
         self, chosen: Sequence[Property], constants: Mapping[str, NumberLike], max_states: int, *, is_whole: bool
     ) -> GoalFile[Check[Any]]:
         """The chosen properties as a goal file. Unless `is_whole`, its model may lack what they do not need."""
-        source, declared = self._source, self._declared
-        settings = {
-            name: constant_value(name, value) for name, value in constants.items() if name in declared.constants
-        }
-        names = NameTable(declared, source.definitions, settings, [listed.name for listed in self.properties])
-        try:
-            measures = []
+        source, measures = self._source, {}
+        options = {name: constants[name] for name in constants if name in source.settable(constants, self._constants)}
+        settings = {name: given_constant(name, value) for name, value in constants.items() if name in self._constants}
+        titles = [listed.name for listed in self.properties if listed.name]
+        with within_nesting_limit(self._path):
             for listed in chosen:
                 with suppress(Uncovered):
-                    measures.append(query_of(listed.term).measure)
-            options = {name: constants[name] for name in source.settable(constants, declared.constants) & {*constants}}
-            model = source.model(options, max_states, names, None if is_whole else measures)
-            reader = _StatementReader(model, names, source)
-            statements = tuple(map(reader.statement, chosen))
-        except RecursionError:
-            raise LimitError("an expression is nested too deeply", Place(self._path)) from None
+                    measures[listed] = query_of(listed.term).measure
+            outer = source.open(options, list(measures.values()), max_states, is_whole=is_whole)
+            names = PropertyNames(self._declared, settings, titles, outer, finds_deadlocks=bool(source.source))
+            scopes = {listed: names.scope() for listed in chosen}
+            built = source.built([(measure.path, scopes[listed]) for listed, measure in measures.items()])
+            reader = _StatementReader(built, source)
+            statements = tuple([reader.statement(listed, scopes[listed]) for listed in chosen])
         model = reader.conditions.model()
         resolver, name = Resolver(model, Namespace()), source_name(source.path, options)
         return GoalFile(self._path, model, statements, (), self.settable(constants), resolver, source.path, None, name)
 
 
 class _StatementReader:
-    def __init__(self, model: Model, names: NameTable, source: ModelSource) -> None:
-        self._model, self._names, self._source = model, names, source
-        self.conditions = Conditions(model, names)
+    def __init__(self, built: Built, source: ModelSource) -> None:
+        (self._model, self._lost_rewards), self._source = built, source
+        self.conditions = Conditions(built.model)
 
-    def statement(self, listed: Property) -> Statement[Check[Any]]:
+    def statement(self, listed: Property, scope: Scope) -> Statement[Check[Any]]:
+        self.conditions.scope = scope
         try:
             kind, check = self._check(query_of(listed.term))
         except Uncovered as uncovered:
             kind, check = "property", UncoveredCheck(str(uncovered))
-        return Statement(kind, listed.place, listed.text, check, listed.name, is_property=True)
+        return Statement(kind, listed.place, listed.text, check, listed.name, True, scope.notes.is_rounded)
 
     def _check(self, query: Query) -> tuple[str, Check[Any]]:
         measure, comparison = query.measure, self._comparison(query)
@@ -118,27 +127,31 @@ class _StatementReader:
     def _comparison(self, query: Query) -> Threshold | None:
         if query.bound is None:
             return None
-        relation, term = query.bound
-        threshold = exact_number(term, self._names, "a bound")
-        if query.measure.letter == "P" and not 0 <= threshold <= 1:
-            raise InputError(f"a bound on a probability must lie from 0 to 1, but it is {threshold}", term.place)
-        return Threshold(relation, threshold)
+        (relation, term), measure = query.bound, query.measure
+        threshold = self.conditions.scope.constant(term, "real", "a bound", measure.origin).value
+        if isinstance(threshold, float):
+            raise InputError("a bound divides by zero", term.place)
+        if measure.letter == "P" and not 0 <= threshold <= 1:
+            message = f"a bound on a probability must lie from 0 to 1, but it is {threshold}"
+            raise InputError(message, term.place or measure.place)
+        return Threshold(relation, fraction(threshold))
 
     def _reward(self, measure: Measure) -> str:
-        declared, name = self._source.rewards, measure.structure
-        known = list(self._model.rewards) if declared is None else declared
+        source, name = self._source.source, self._source.reward_of(measure)
+        known = source.rewards if source else list(self._model.rewards)
         if not known:
             raise InputError("the model has no rewards", measure.place, "T counts steps")
         if not isinstance(name, str):
-            number = whole_number(name, self._names, "a reward's number") if isinstance(name, Term) else 1
-            if len(known) > 1 and not self._source.has_ordered_rewards:
+            scope = self.conditions.scope
+            number = whole_number(name, scope, "a reward's number", measure) if isinstance(name, Term) else 1
+            if len(known) > 1 and not (source and source.has_ordered_rewards):
                 hint = f'name one, as in R{{"{known[0]}"}}'
                 raise InputError("only the PRISM language keeps its rewards in an order", measure.place, hint)
             if not 1 <= number <= len(known):
                 raise InputError(f"there is no reward {number}: the model has {len(known)}", measure.place)
             name = known[number - 1]
-        if declared is not None and name not in declared:
-            raise InputError(f'unknown reward "{name}"', measure.place, nearest(name, declared))
-        if declared is not None and name not in self._model.rewards:
-            raise Uncovered("a model's rewards where Storm cannot work them out in fractions")
+        if source and name not in known:
+            raise InputError(f'unknown reward "{name}"', measure.place, nearest(name, known))
+        if name in self._lost_rewards:
+            raise Uncovered(f"a reward that has no value in some state ({self._lost_rewards[name]})")
         return name

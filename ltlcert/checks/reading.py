@@ -21,7 +21,7 @@ from ltlcert.storage.streams import extension
 if TYPE_CHECKING:
     from ltlcert.checks.properties import PropertyFile
 
-_PROPERTY_FILES = (".props", ".pctl", ".prctl", ".jani")
+_PROPERTY_FILES = (".props", ".pctl", ".prctl", ".prop", ".csl", ".jani")
 
 
 def read_goal_files(

@@ -15,6 +15,7 @@ from ltlcert.checks.check import Check, Findings, Job
 from ltlcert.checks.kinds.optimum import MaxCheck
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.reading import read_goal_files
+from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import GoalFile, Statement
 from ltlcert.storage.files import PathLike
@@ -157,7 +158,7 @@ def _validated(goal_file: _GoalFile, has_agent: bool, has_certificates: bool) ->
 def _run(
     statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None"
 ) -> tuple[CheckResult, Findings[Result]]:
-    question, from_journal = statement.check, None
+    question, goals, from_journal = statement.check, statement.check.asked_goals(), None
     if journaled and _asks(question, bool(job.certificates)):
         findings = journaled.run(lambda: question.run(job), job.options)
         from_journal = journaled.from_journal
@@ -171,7 +172,7 @@ def _run(
         line=statement.place.line or 1,
         kind=statement.kind,
         text=statement.text,
-        results=tuple(findings.results),
+        results=tuple(with_rounding(findings.results, job.model, goals, is_known=statement.is_rounded)),
         valuations=job.model.valuations(named) or None,
         name=statement.name,
         is_property=statement.is_property,

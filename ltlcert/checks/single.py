@@ -26,6 +26,7 @@ from ltlcert.checks.kinds.certified import CertifiedCheck
 from ltlcert.checks.kinds.probes import ProbesCheck
 from ltlcert.checks.kinds.rationalized import RationalizedCheck
 from ltlcert.checks.kinds.specific import SpecificCheck
+from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.model.model import Model, transition_of
 
 Triple = tuple[str, str, str]
@@ -142,12 +143,16 @@ def assured(
         return _only_result(check, model, options.declaring(repeatable), agent)
     if not (certificates := certificates_in(agent)):
         raise InputError("there are no certificates")
-    return check.run(Job(model, options, certificates=certificates)).results[0]
+    return _first(check, Job(model, options, certificates=certificates))
 
 
 def _only_result(check: Check[OwnResult], model: Model, options: Options, agent: AgentLike | None = None) -> OwnResult:
     with contextlib.nullcontext() if agent is None else open_agent(agent, model, options=options) as opened:
-        return check.run(Job(model, options, opened)).results[0]
+        return _first(check, Job(model, options, opened))
+
+
+def _first(check: Check[OwnResult], job: Job) -> OwnResult:
+    return with_rounding(check.run(job).results, job.model, check.asked_goals())[0]
 
 
 def _share(name: str, value: NumberLike) -> Fraction:

@@ -13,7 +13,7 @@ from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT
 from ltlcert.storage.text import read_json, read_text
 
 # As PRISM and Storm take their constants.
-_LIST = re.compile(r"(?:\s*\w+\s*=\s*(?:true|false|[-+0-9./eE]+)\s*(?:,|$)){2,}")
+_LIST = re.compile(r"(?:\s*\w+\s*=\s*(?:true|false|[-+*/^()0-9.eE]+)\s*(?:,|$)){2,}")
 
 
 def flag(usage: str, help: str, *name: str, read: Callable[[Any], object] | None = None, **how: Any) -> click.Option:

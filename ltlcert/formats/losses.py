@@ -8,7 +8,7 @@ import numpy as np
 
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import Place, warn
-from ltlcert.formats.numbered import positions
+from ltlcert.model.actions import positions
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.storage.streams import extension

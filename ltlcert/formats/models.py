@@ -21,6 +21,9 @@ Dialect = Literal["storm", "prism"]
 
 REACH_GOAL = 'F "goal"'
 
+# What `source_kind` calls the PRISM language and JANI.
+SOURCE = "source"
+
 _GYM = "gym:"
 _BOTH_WAYS = {
     ".json": "json_model",
@@ -33,8 +36,9 @@ _BOTH_WAYS = {
     ".npz": "explicit.numpy_arrays",
 }
 _LANGUAGES = {".prism": "export.prism", ".nm": "export.prism", ".pm": "export.prism", ".jani": "export.jani"}
+_SOURCES = (*_LANGUAGES, ".mdp", ".dtmc", ".sm")
 _ARRAYS = (".npy", ".npz")
-_READERS = {**_BOTH_WAYS, ".xlsx": "tables.spreadsheet", ".maze": "maze", **dict.fromkeys(_LANGUAGES, "storm.reader")}
+_READERS = {**_BOTH_WAYS, ".xlsx": "tables.spreadsheet", ".maze": "maze", **dict.fromkeys(_SOURCES, SOURCE)}
 _WRITERS = {**_BOTH_WAYS, **_LANGUAGES, ".dot": "export.dot"}
 
 
@@ -43,6 +47,11 @@ def load_model(
     source: PathLike, options: ReaderOptions | None = None, *, max_states: int = DEFAULT_MAX_STATES
 ) -> Model:
     """The model in a file, or in "gym:NAME". `options` are PRISM or JANI constants, or a reader's own."""
+    return load_with(source, options, {}, max_states)
+
+
+def load_with(source: PathLike, options: ReaderOptions | None, offered: Mapping[str, object], max_states: int) -> Model:
+    """As `load_model`. A constant that the source and the `options` leave open takes the value that is `offered`."""
     name = os.fspath(source)
     model: Model
     if name.startswith(_GYM):
@@ -51,7 +60,11 @@ def load_model(
         if isinstance(source, str):
             gym.register(name.removeprefix(_GYM))
         model = gym.read(name.removeprefix(_GYM), options or {})
-    elif extension(name) in (*_LANGUAGES, *_ARRAYS):
+    elif extension(name) in _SOURCES:
+        from ltlcert.languages.reading import read
+
+        model = read(Path(name), options or {}, max_states, offered)
+    elif extension(name) in _ARRAYS:
         model = _module(_READERS, name, "read").read(Path(name), options or {}, max_states)
     else:
         reader = _module(_READERS, name, "read")

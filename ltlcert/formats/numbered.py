@@ -6,16 +6,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, run_starts, where
+from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, run_starts
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import too_many_states
-from ltlcert.base.typography import normal
 from ltlcert.formats.rewards import unless_unreadable
+from ltlcert.model.actions import with_distinct_actions
 from ltlcert.model.model import Model
-from ltlcert.model.names import Names
 from ltlcert.model.rewards import Rewards
-from ltlcert.model.validation import RowLocator, validated, with_distinct_actions
+from ltlcert.model.validation import RowLocator, validated
 
 _Value = TypeVar("_Value")
 
@@ -119,22 +118,3 @@ def distinct(words: Array) -> tuple[Ints, Ints]:
 def _sorted_set(values: Array) -> Array:
     ordered = np.sort(values)
     return ordered[run_starts(ordered)]
-
-
-def positions(first_row: Ints) -> Ints:
-    """Each row's place among the rows of its state."""
-    return ints(np.arange(first_row[-1], dtype=np.int32) - np.repeat(first_row[:-1], np.diff(first_row)))
-
-
-def named_actions(names: Sequence[str], row_name: Ints, first_row: Ints) -> tuple[Names, Ints]:
-    """The actions, and each row's. A row whose name is empty is named by its place in its state."""
-    index: dict[str, int] = {}
-    lookup = ints([index.setdefault(normal(name), len(index)) if name else -1 for name in names])
-    row_action = row_name if (lookup == np.arange(len(lookup))).all() else lookup[row_name]
-    if "" in names and len(unnamed := where(row_action < 0)):
-        place = positions(first_row)[unnamed]
-        numbered = np.zeros(place.max() + 1, np.int32)
-        for number in where(np.bincount(place) > 0).tolist():
-            numbered[number] = index.setdefault(str(number), len(index))
-        row_action[unnamed] = numbered[place]
-    return Names(len(index) if list(index) == list(Names(len(index))) else index), row_action

@@ -14,14 +14,11 @@ from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import amount_from_float, approximate, from_float, short_text
 from ltlcert.formats.losses import has_action_names
 from ltlcert.model.model import Model
-from ltlcert.model.names import unused_name
+from ltlcert.model.names import DEADLOCK, INITIAL, unused_name
 from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.variables import Variables
 
 # Before the number of a choice that has no name, and needs one in the PRISM language.
-NUMBERED_CHOICE = "_choice_"
-INITIAL = "init"
-DEADLOCK = "deadlock"
 
 _MOST_DECIMALS = 15
 _LARGEST_DOUBLE = fmpq(int(sys.float_info.max))

@@ -34,7 +34,7 @@ def takes_options(model: object, environment: EnvironmentLike | None) -> tuple[b
         return True, False
     if not isinstance(model, str | os.PathLike):
         return not isinstance(model, Model | StepLog), True
-    takes = source_kind(model) in ("gym", "storm.reader", "explicit.numpy_arrays")
+    takes = source_kind(model) in ("gym", "source", "explicit.numpy_arrays")
     return takes, not takes or model == environment
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from ltlcert.base.errors import InputError, nearest
-from ltlcert.logic.syntax import SyntaxFault
+from ltlcert.expressions.syntax import SyntaxFault
 
 _PROPERTY = re.compile(
     r"\bP\s*(?P<direction>max|min)?\s*(?:=\s*\?|(?P<relation>[<>]=?)\s*(?P<threshold>[\w./]+))\s*\[(?P<path>.*)\]"
@@ -48,18 +48,12 @@ _WORDING = {
 }
 _UNMENTIONED = frozenset(
     {"DECIMAL", "_OPEN", "_CLOSE", "PLUS", "MINUS", "TIMES", "FLOOR_DIVIDE", "DIVIDE", "_DOUBLE_BAR"}
+    | {"POWER", "MODULO", "QMARK"}
 )
 
 
 _CLOSING = {"RSQB": '"]"', "RPAR": '")"', "RBRACE": '"}"', "LSQB": '"["', "COLON": '":"', "_ASK": '"=?"'}
-_PROPERTY_HINTS = {
-    r"==": 'write "=" once',
-    r"&&|\|\|": "write it once",
-    r"->": "implication is =>",
-    r"#": "a comment starts with //",
-    r"'": "labels go in double quotes",
-    r"(and|or|not)\b": "write & for and, | for or, and ! for not",
-}
+_PROPERTY_HINTS = {"->": "implication is =>", "'": "labels go in double quotes"}
 
 
 def goal_mistake(fault: SyntaxFault, literals: Mapping[str, str]) -> InputError:
@@ -192,8 +186,8 @@ def property_mistake(fault: SyntaxFault) -> InputError:
         return InputError("this quote is never closed", place)
     if re.search(r"(?im)^\s*(check\s+(max|min)\b|model\s+\")", source.text):
         return InputError("this is a goal file, and its name says PRISM's properties", place, "end the name in .goals")
-    nearby = (source.text[start:] for start in (position, max(0, position - 1)))
-    hint = next((hint for text in nearby for pattern, hint in _PROPERTY_HINTS.items() if re.match(pattern, text)), None)
+    nearby = source.text[max(0, position - 1) : position + 2]
+    hint = fault.hint or next((hint for text, hint in _PROPERTY_HINTS.items() if text in nearby), None)
     if found in ("U", "W", "R") and "RSQB" in accepted:
         hint = "put one of the two in parentheses"
     elif found == "?":

@@ -9,11 +9,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Ints, grouped, ints, objects, owners, where
+from ltlcert.base.arrays import Array, Bools, Ints, grouped, ints, objects, owners, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
 from ltlcert.base.typography import normal
+from ltlcert.expressions.tree import LabelName, Name, Term
 from ltlcert.model.mdp import Mdp, picked_rows
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
@@ -50,8 +51,8 @@ class Model(Mdp):
 
     Every state has a row, no state has two rows for one action, and no row lists a successor twice.
 
-    `several_starts` is set if more than one state is initial, and `initial` is then the first of them. `constants` are
-    those of a PRISM or JANI source.
+    `several_starts` is set if more than one state is initial, and `initial` is then the first of them. `constants` and
+    `formulas` are those of a PRISM or JANI source, and `is_rounded` says that it has an irrational number.
 
     `split_actions` has, for an action that its source offers twice in a state, the names that those choices got.
     `logged_visits` is set if the probabilities are the frequencies in a log: for each row, how many steps they count.
@@ -77,6 +78,9 @@ class Model(Mdp):
     rewards: Rewards = field(default_factory=dict)
     split_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     logged_visits: tuple[int, ...] | None = None
+    formulas: Mapping[str, Term] = field(default_factory=dict)
+    open_constants: tuple[str, ...] = ()
+    is_rounded: bool = False
 
     def __repr__(self) -> str:
         return f"<Model: {self.state_count} states, {self.row_count} rows, {len(self.target)} transitions>"
@@ -144,6 +148,12 @@ class Model(Mdp):
         if key is None:
             raise InputError(f'unknown label "{name}"', hint=nearest(name, self.labels))
         return self.labels[key]
+
+    def column(self, name: Name | LabelName) -> Array:
+        """The values of a typed term's variable or label."""
+        if isinstance(name, Name) and name.name not in self.variables:
+            raise InputError(f'unknown variable "{name.name}"', hint=nearest(name.name, self.variables))
+        return self.variables[name.name] if isinstance(name, Name) else self.label(name.name)
 
     def find_reward(self, name: str, place: Place | None = None) -> Reward:
         found = next((reward for key, reward in self.rewards.items() if normal(key) == normal(name)), None)

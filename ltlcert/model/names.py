@@ -6,6 +6,12 @@ from collections.abc import Iterable, Iterator
 from ltlcert.base.errors import InputError, Place, nearest
 from ltlcert.base.typography import normal
 
+# The labels that other tools build in.
+INITIAL = "init"
+DEADLOCK = "deadlock"
+# What stands before a numbered action where the PRISM language needs a name.
+NUMBERED_CHOICE = "_choice_"
+
 
 class Names:
     """Distinct names in a fixed order. Given a count, the names are the numbers below it, and none is stored."""

@@ -11,10 +11,14 @@ from ltlcert.base.arrays import Bools, Ints, ints
 
 @dataclass(frozen=True, eq=False)
 class Reward:
-    """Row r earns `values[value_id[r]]`, which may be negative. Some of the values may be earned by no row."""
+    """Row r earns `values[value_id[r]]`, which may be negative. Some of the values may be earned by no row.
+
+    If a model's source gives rewards to states too, `of_states` has those, by state. The rows include them.
+    """
 
     value_id: Ints
     values: Sequence[fmpq]
+    of_states: "Reward | None" = None
 
     def __getitem__(self, row: int) -> fmpq:
         return self.values[self.value_id[row]]

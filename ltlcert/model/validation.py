@@ -13,7 +13,6 @@ from ltlcert.base.arrays import Bools, Ints, gather, marked, offsets, owners, wh
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import ZERO, readable, short_text
 from ltlcert.model.model import Model, Starts
-from ltlcert.model.names import Names, unused_name
 from ltlcert.native.rows import repeating, sums_differ
 
 Key = TypeVar("Key")
@@ -149,31 +148,3 @@ def normalized(chances: Mapping[Key, fmpq], what: str, place: Place | None = Non
 
 def _check_row(model: Model, row: int, total: fmpq, locate: RowLocator) -> None:
     check_sum(total, f"{_describe(model, row)}: the probabilities", lambda: locate(row))
-
-
-def with_distinct_actions(model: Model, place: Place) -> Model:
-    """Other tools let a state offer one action twice. Here the choices become `send_1`, `send_2` and so on."""
-    states = where(repeating(model.first_row, model.row_action, len(model.actions)))
-    if not len(states):
-        return model
-    names = list(model.actions)
-    taken = set(names)
-    variants: dict[int, list[int]] = {}
-    row_action = model.row_action.tolist()
-    for state in states.tolist():
-        rows_of: dict[int, list[int]] = {}
-        for row in model.rows(state):
-            rows_of.setdefault(row_action[row], []).append(row)
-        for action, rows in rows_of.items():
-            for number, row in enumerate(rows if len(rows) > 1 else ()):
-                if number == len(variants.setdefault(action, [])):
-                    variants[action].append(len(names))
-                    names.append(unused_name(f"{names[action]}_{number + 1}", taken))
-                row_action[row] = variants[action][number]
-    split = {names[action]: tuple(names[variant] for variant in listed) for action, listed in variants.items()}
-    name, (first, second, *_) = next(iter(split.items()))
-    message = f'state {model.states[states[0]]} offers the action "{name}" more than once'
-    warn(f'{message}; wherever that happens, the choices are named like "{first}", "{second}"', place)
-    used = marked(len(names), row_action)
-    actions = Names(names[index] for index in where(used))
-    return dataclasses.replace(model, actions=actions, row_action=offsets(used)[row_action], split_actions=split)

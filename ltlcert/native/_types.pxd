@@ -17,6 +17,7 @@ ctypedef int32_t[:, ::1] IntTable
 ctypedef uint32_t[:, ::1] LimbTable
 ctypedef const int64_t[::1] LongView
 ctypedef int64_t[::1] LongBuffer
+ctypedef const int64_t[:, ::1] LongTable
 ctypedef const uint64_t[::1] WordView
 ctypedef uint64_t[::1] WordBuffer
 ctypedef const double[::1] FloatView
@@ -30,6 +31,30 @@ cdef inline Int wide(Int value) noexcept nogil:
 
 cdef inline Word word(Word value) noexcept nogil:
     return value
+
+
+cdef inline Int as_signed(Word value) noexcept nogil:
+    return <Int> value
+
+
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    static __inline int ltlcert_lowest_bit(unsigned long long v) { unsigned long at; _BitScanForward64(&at, v); return at; }
+    #define ltlcert_prefetch(address)
+    #else
+    #define ltlcert_lowest_bit __builtin_ctzll
+    #define ltlcert_prefetch __builtin_prefetch
+    #endif
+    """
+    int lowest_bit "ltlcert_lowest_bit" (Word value) noexcept nogil
+    void _prefetch "ltlcert_prefetch" (const void *address) noexcept nogil
+
+
+cdef inline Int prefetch(WordBuffer array, Int index) noexcept nogil:
+    _prefetch(&array[index])
+    return 0
 
 
 cdef inline int poll(Int step) except -1 nogil:

@@ -1,6 +1,7 @@
 """JSON with exact numbers, and with a line for every error."""
 
 import functools
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -61,22 +62,25 @@ def parse_json(text: str, file: str, *, may_be_deep: bool = False) -> Any:
     raise LimitError(f"the nesting is over the limit of {MOST_NESTING}", Place(file))
 
 
-def place_of_key(text: str, file: str, keys: tuple[str, ...]) -> Place:
-    """The line of the value that `keys` lead to, or of the nearest one around it. The text must be valid."""
+def place_of_key(text: str, file: str, keys: tuple[str | int, ...]) -> Place:
+    """The line of the value that keys and indices lead to, or of the nearest one around it. The text must be valid."""
     text, start, line = with_plain_typography_around(_STRING, text), 0, None
     for wanted in keys:
-        member = next((member for key, member in _members(text, start) if normal(key) == wanted), None)
+        member = next((member for key, member in _members(text, start) if key == wanted), None)
         if member is None:
             break
         start, line = member.end(), text.count("\n", 0, member.start(1)) + 1
     return Place(file, line)
 
 
-def _members(text: str, start: int) -> Iterator[tuple[str, re.Match[str]]]:
-    """Each key of the object at `start`, with a match that has the key as its group and ends at the value."""
-    opening, decoder = re.compile(rf"\s*[{{,]\s*({_STRING})\s*:\s*"), json.JSONDecoder(parse_int=str)
-    while member := opening.match(text, start):
-        yield json.loads(member[1]), member
+def _members(text: str, start: int) -> Iterator[tuple[str | int, re.Match[str]]]:
+    """Each key or index of the object or list at `start`, with a match that groups the key and ends at the value."""
+    is_list, decoder = text.startswith("[", start), json.JSONDecoder(parse_int=str)
+    opening = re.compile(r"\s*[\[,]\s*+()(?!\])" if is_list else rf"\s*[{{,]\s*({_STRING})\s*:\s*")
+    for index in itertools.count():
+        if not (member := opening.match(text, start)):
+            return
+        yield index if is_list else normal(json.loads(member[1])), member
         start = decoder.raw_decode(text, member.end())[1]
 
 
@@ -85,7 +89,7 @@ def _repeated_keys(text: str) -> Iterator[tuple[str, int]]:
         seen = set()
         for key, member in _members(text, start):
             if key in seen:
-                yield key, member.start(1)
+                yield str(key), member.start(1)
             seen.add(key)
 
 

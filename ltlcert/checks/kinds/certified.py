@@ -1,6 +1,6 @@
 """`check certified T trials n delta d` and `check certified T using G delta d`"""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
@@ -41,6 +41,9 @@ class CertifiedCheck(Check[Entry]):
     def validate(self, place: Place) -> None:
         if isinstance(self.probes, int):
             checked_terms(self.probes, self.delta)
+
+    def asked_goals(self) -> Iterable[Goal]:
+        return () if isinstance(self.probes, int) else self.probes.values()
 
     def run(self, job: Job) -> Findings[Entry]:
         model, agent, options = job.model, job.agent, job.options

@@ -36,6 +36,9 @@ class ProbesCheck(Check[ProbeFamily]):
         family, transition, delta = clauses.goals(), clauses.transition(), clauses.share("delta")
         return cls(family, transition, delta, clauses.share("width") if clauses.has("width") else None)
 
+    def asked_goals(self) -> Iterable[Goal]:
+        return self.family.values()
+
     def run(self, job: Job) -> Findings[ProbeFamily]:
         return Findings([check_probes(job.model, self.family, self.transition, self.delta, self.width, job.options)])
 

@@ -24,10 +24,11 @@ from ltlcert.formats.explicit.scanner import Lines, Scanner
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
 from ltlcert.formats.numbered import Interned
 from ltlcert.formats.rewards import total
-from ltlcert.formats.spelling import INITIAL, PHRASES, WORDS, action_names, labels_for, rewards_for, variables_for
+from ltlcert.formats.spelling import PHRASES, WORDS, action_names, labels_for, rewards_for, variables_for
 from ltlcert.formats.walk import label_texts, row_texts
+from ltlcert.model.actions import named_actions
 from ltlcert.model.model import Model
-from ltlcert.model.names import Names
+from ltlcert.model.names import INITIAL, Names
 from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.validation import marked_starts
 from ltlcert.storage.streams import write_pieces
@@ -118,9 +119,8 @@ class _DrnHeader:
                 lines.append(text)
 
 
-def read(path: Path, max_states: int, shown_as: Place | None = None) -> Model:
-    """`shown_as` stands for the file in messages, if it was made from another."""
-    file = Scanner(path, shown_as)
+def read(path: Path, max_states: int) -> Model:
+    file = Scanner(path)
     header = _DrnHeader(file, max_states)
     lines = file.scan(header.end, 1, '"state N", "action NAME" or "N : PROBABILITY"', has_words=True)
     _check_shape(header, lines)
@@ -130,7 +130,7 @@ def read(path: Path, max_states: int, shown_as: Place | None = None) -> Model:
     starts = marked_starts(labels.get(INITIAL), file.place())
     variables = valuations.from_comments(file.valuations, header.states, file.place())
     arrays = lines.first_row, lines.first_entry, lines.numbers, lines.entries.value_id
-    actions, row_action = numbered.named_actions(lines.actions.parsed(_action), lines.actions.value_id, lines.first_row)
+    actions, row_action = named_actions(lines.actions.parsed(_action), lines.actions.value_id, lines.first_row)
     model = Model(*arrays, probabilities, Names(header.states), actions, row_action, labels=labels, variables=variables)
     rewards = functools.partial(_rewards, header, lines)
     return numbered.finished(model.with_starts(starts), lines.actions.locate, rewards, file.place())

@@ -87,9 +87,8 @@ class Scanner:
     `valuations` has what stands in each comment of the form `//[…]`, once the body has been scanned.
     """
 
-    def __init__(self, path: Path, shown_as: Place | None = None) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._shown_as = shown_as
         self._is_unfinished = False
         self._stream = self._blocks()
         self.head = next(self._stream, b"")
@@ -101,7 +100,7 @@ class Scanner:
             raise InputError("the file is empty", self.place())
 
     def place(self, line: int | None = None) -> Place:
-        return self._shown_as or Place(str(self._path), line)
+        return Place(str(self._path), line)
 
     def head_place(self, offset: int) -> Place:
         return self.place(self.head.count(b"\n", 0, offset) + 1)
@@ -152,8 +151,7 @@ class Scanner:
                 else:
                     np.add(part, shifts.get(name, 0), out=room)
             counts = [count + size for count, size in zip(counts, sizes, strict=True)]
-            what = f"what was built from {Path(self._shown_as.file).name}" if self._shown_as else self._path.name
-            progress.report(f"reading lines of {what}", counts[-1])
+            progress.report(f"reading lines of {self._path.name}", counts[-1])
         if self._is_unfinished:
             warn("the last line has no line end, so the file may be cut short", self.place(counts[-1]))
         columns["first_row"].extended(1)[0] = counts[ACTION]

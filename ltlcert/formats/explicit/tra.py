@@ -20,10 +20,11 @@ from ltlcert.formats import numbered, spelling
 from ltlcert.formats.explicit import companions, rew, valuations
 from ltlcert.formats.explicit.scanner import Scanner
 from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, WORDS
+from ltlcert.formats.spelling import IDENTIFIERS, WORDS
 from ltlcert.formats.walk import label_texts, transition_lines
+from ltlcert.model.actions import named_actions
 from ltlcert.model.model import Model
-from ltlcert.model.names import Names
+from ltlcert.model.names import DEADLOCK, INITIAL, Names
 from ltlcert.model.rewards import Reward
 from ltlcert.model.validation import RowLocator, marked_starts
 from ltlcert.storage.streams import write_together
@@ -86,7 +87,7 @@ def _transitions(path: Path, files: companions.Companions, max_states: int) -> t
         entry_name, names = np.insert(entry_name, entries, len(names)), [*names, ""]
         first_row, first_entry = offsets(np.maximum(choices, 1)), offsets(np.insert(np.diff(first_entry), rows, 1))
     row_names = [""] * len(names) if is_chain else names
-    actions, row_action = numbered.named_actions(row_names, entry_name[first_entry[:-1]], first_row)
+    actions, row_action = named_actions(row_names, entry_name[first_entry[:-1]], first_row)
     model = Model(first_row, first_entry, target, probability_id, probabilities, Names(count), actions, row_action)
     listed = rew.TraEntries(model, bool(declared), entry_name if is_chain else None)
     rewards = functools.partial(rew.read, path, files, listed)

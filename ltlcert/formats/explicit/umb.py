@@ -21,9 +21,10 @@ from ltlcert.formats import numbered, spelling
 from ltlcert.formats.explicit.scanner import MOST_ITEMS
 from ltlcert.formats.losses import CHECKER_PARTS, has_action_names, warn_of_losses
 from ltlcert.formats.rewards import expectation, total
-from ltlcert.formats.spelling import INITIAL, PHRASES, NameRule
+from ltlcert.formats.spelling import PHRASES, NameRule
+from ltlcert.model.actions import named_actions
 from ltlcert.model.model import Model
-from ltlcert.model.names import Names, unused_name
+from ltlcert.model.names import INITIAL, Names, unused_name
 from ltlcert.model.rewards import Reward, Rewards
 from ltlcert.model.validation import marked_starts
 from ltlcert.model.variables import LARGEST_VALUE, Variables, compact
@@ -127,7 +128,7 @@ def read(path: Path, max_states: int) -> Model:
             name = archive.setting(str, "annotations", "aps", key, "alias", default=key)
             labels[normal(name)] = archive.bits(_LABEL.format(key), states)
     probability_id, probabilities = _numbers(archive, _PROBABILITIES, entries, _PROBABILITY_TYPE, from_float)
-    actions, row_action = numbered.named_actions(*_row_names(archive, rows), first_row)
+    actions, row_action = named_actions(*_row_names(archive, rows), first_row)
     arrays = first_row, first_entry, ints(target), probability_id
     variables = _variables(archive, states)
     model = Model(*arrays, probabilities, Names(states), actions, row_action, labels=labels, variables=variables)

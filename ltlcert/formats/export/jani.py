@@ -7,9 +7,10 @@ from pathlib import Path
 from flint import fmpq
 
 from ltlcert.formats.losses import has_action_names
-from ltlcert.formats.spelling import DEADLOCK, IDENTIFIERS, INITIAL, action_names, labels_for, rewards_for
+from ltlcert.formats.spelling import IDENTIFIERS, action_names, labels_for, rewards_for
 from ltlcert.formats.walk import Encoding, joined, label_formula, row_texts, walk, warn_of_guards
 from ltlcert.model.model import Model
+from ltlcert.model.names import DEADLOCK, INITIAL
 from ltlcert.model.variables import value_text
 from ltlcert.storage.streams import write_pieces
 

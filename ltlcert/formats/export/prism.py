@@ -7,18 +7,10 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import where
-from ltlcert.formats.spelling import (
-    DEADLOCK,
-    IDENTIFIERS,
-    INITIAL,
-    NUMBERED_CHOICE,
-    action_names_if_any,
-    labels_for,
-    rewards_for,
-)
+from ltlcert.formats.spelling import IDENTIFIERS, action_names_if_any, labels_for, rewards_for
 from ltlcert.formats.walk import Encoding, joined, label_formula, walk, warn_of_guards
 from ltlcert.model.model import Model
-from ltlcert.model.names import unused_name
+from ltlcert.model.names import DEADLOCK, INITIAL, NUMBERED_CHOICE, unused_name
 from ltlcert.model.rewards import Reward, reward_of
 from ltlcert.model.variables import value_text
 from ltlcert.storage.streams import write_pieces

@@ -4,27 +4,30 @@ import functools
 import itertools
 
 from ltlcert.base.arrays import bits_of
-from ltlcert.base.errors import InputError, warn
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.expressions.evaluation import Notes
+from ltlcert.expressions.syntax import Syntax
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.conditions import rows_where
 from ltlcert.logic.goals.text import condition_text
 from ltlcert.logic.goals.tree import Condition, Goal
-from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Model
 
 
 class Adviser:
     """Warns at most once about each place in the file, however many members of a family pass through it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, notes: Notes) -> None:
         self._model = model
         self._warned: set[Syntax] = set()
-        self._rows = functools.cache(lambda condition: bits_of(rows_where(condition, model)))
+        self._place: Place | None = None
+        self._rows = functools.cache(lambda condition: bits_of(rows_where(condition, model, notes, self._place)))
         self._ending = functools.cache(self._find_ending)
         self._at_once = functools.cache(self._find_at_once)
 
     def check_condition(self, condition: Condition, node: Syntax) -> None:
         try:
+            self._place = node.place
             rows = self._rows(condition)
         except InputError as error:
             error.place = node.place

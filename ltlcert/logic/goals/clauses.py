@@ -6,12 +6,11 @@ from fractions import Fraction
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import fraction, short_text
+from ltlcert.expressions.syntax import Syntax
 from ltlcert.logic.goals.condition_names import RELATION_SYMBOLS
 from ltlcert.logic.goals.resolve import Resolver
-from ltlcert.logic.goals.scope import word
 from ltlcert.logic.goals.statements import FamilyOrigin, Threshold
 from ltlcert.logic.goals.tree import Goal, Ltl
-from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Transition
 
 _LAYOUT = re.compile(r'("(?:\\.|[^"\\])*")|(?:\s|#[^\n]*)+')
@@ -54,10 +53,8 @@ class Clauses:
 
     def transition(self) -> Transition:
         parts, model, scope = self["transition"].parts, self.resolver.model, self.resolver.scope
-        roles = ((model.states, "state"), (model.actions, "action"), (model.states, "state"))
-        transition = Transition(
-            *(scope.name(word(part), names, role, part) for part, (names, role) in zip(parts, roles, strict=True))
-        )
+        roles = zip(parts, ("state", "action", "state"), strict=True)
+        transition = Transition(*(scope.name(scope.value(part, {}), model, role, part) for part, role in roles))
         model.locate(transition, parts[1].place)
         return transition
 

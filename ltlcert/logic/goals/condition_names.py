@@ -4,25 +4,39 @@ Only the model tells what a word is. In `[door, x > K, S = hall]`, `door` may be
 variable or a constant, and `S` is the state.
 """
 
-from fractions import Fraction
-
 import numpy as np
 
 from ltlcert.base.errors import InputError, nearest, warn
-from ltlcert.base.numbers import exact, fraction, short_text
+from ltlcert.base.numbers import short_text
 from ltlcert.base.typography import normal
+from ltlcert.expressions.operators import RELATIONS
+from ltlcert.expressions.syntax import Syntax
+from ltlcert.expressions.tree import (
+    FALSE,
+    TRUE,
+    Apply,
+    Constant,
+    Fault,
+    LabelName,
+    Term,
+    constant,
+    label,
+    subterms,
+    variable,
+)
+from ltlcert.expressions.typed import apply
 from ltlcert.logic.goals import tree
-from ltlcert.logic.goals.scope import Bindings, Namespace, Value, Word, apply, word
+from ltlcert.logic.goals.arithmetic import applied, calculation, plain
+from ltlcert.logic.goals.scope import Bindings, Namespace, Value, Word, word
 from ltlcert.logic.goals.text import quote, quoted
-from ltlcert.logic.goals.tree import Condition, Quantity
-from ltlcert.logic.syntax import Syntax
+from ltlcert.logic.goals.tree import Condition
 from ltlcert.model.model import Model
 
 RELATION_SYMBOLS = {"at_least": ">=", "above": ">", "at_most": "<=", "below": "<", "equal": "="}
 
 _SUBJECTS = {"s": "state", "a": "action"}
-_OPERATORS = {"PLUS": "+", "MINUS": "-", "TIMES": "*", "FLOOR_DIVIDE": "//", "DIVIDE": "/"}
 _NAMES = ("WORD", "STRING")
+_MOST_EXPANDED = 100_000
 
 
 class ConditionReader:
@@ -32,7 +46,10 @@ class ConditionReader:
         self._model = model
         self._scope = scope
         self._is_printed = is_printed
-        self._variables = {normal(name): name for name in model.variables}
+        self._variables = {
+            normal(name): variable(name, "bool" if values.dtype == np.bool_ else "int")
+            for name, values in model.variables.items()
+        }
 
     def condition(self, node: Syntax, bindings: Bindings) -> Condition:
         match node.kind:
@@ -51,13 +68,18 @@ class ConditionReader:
                 if kind := self._subject_kind(subject):
                     return self._membership(kind, relation, bindings)
                 return self._comparison(subject, relation, bindings)
+            case "conditional" if (term := self._quantity(node, bindings)).type == "bool":
+                return _condition_of(term)
         is_name = " " not in node.text
         hint = "a name with such characters goes in double quotes" if is_name else f"compare it, as in {node.text} > 0"
         raise InputError("this is a number, and no condition", node.place, hint)
 
     def knows(self, name: str) -> bool:
-        """Whether the model has a label, a variable or a constant of this name."""
-        return self._model.find_label(name) is not None or name in self._variables or name in self._model.constants
+        """Whether the model has a label, a variable, a constant or a formula of this name."""
+        model = self._model
+        return model.find_label(name) is not None or any(
+            name in known for known in (self._variables, model.constants, model.formulas)
+        )
 
     def _subject_kind(self, node: Syntax) -> str | None:
         """Returns "state" if the node is the word S, "action" if it is A, and else None."""
@@ -83,13 +105,14 @@ class ConditionReader:
             values = scope.members(operand, bindings)
         elif operand.kind in (*_NAMES, "TRUE", "FALSE"):
             values = (bindings.get(operand.text, word(operand)),)
+        elif operand.kind == "state":
+            values = (scope.value(operand, bindings),)
         else:
             hint = "a name with such characters goes in double quotes"
             raise InputError(
                 f"expected the name of {'a state' if kind == 'state' else 'an action'}", operand.place, hint
             )
-        known = self._model.states if kind == "state" else self._model.actions
-        names = tuple([scope.name(value, known, kind, operand) for value in values])
+        names = tuple([scope.name(value, self._model, kind, operand) for value in values])
         if kind == "action" and not self._is_printed:
             names += tuple([choice for name in names for choice in self._model.split_actions.get(name, ())])
         test = tree.StateIn(names) if kind == "state" else tree.ActionIn(names)
@@ -100,19 +123,19 @@ class ConditionReader:
         self._refuse_if_ambiguous(node)
         model, value = self._model, self._scope.value(node, bindings)
         name = value.text if isinstance(value, Word) else short_text(value)
-        label, variable = model.find_label(name), self._variables.get(name)
-        is_boolean = variable is not None and model.variables[variable].dtype == np.bool_
+        label, term = model.find_label(name), self._variables.get(name)
         if label is not None:
-            differs = variable and is_boolean and not np.array_equal(model.labels[label], model.variables[variable])
+            differs = term and term.type == "bool" and not np.array_equal(model.labels[label], model.column(term))
             if differs and not self._is_printed:
                 warn(f'"{name}" is taken as the label; for the variable, write {quote(name)} = true', node.place)
             return tree.Label(label)
-        if variable is not None:
-            if not is_boolean:
-                raise InputError(f'the variable "{name}" is a number', node.place, f"compare it, as in {node.text} > 0")
-            return tree.Compare(tree.Variable(variable), "=", tree.Truth(True))
-        if isinstance(constant := model.constants.get(name), bool):
-            return tree.TRUE if constant else tree.FALSE
+        if meaning := term or self._formula(name, node):
+            if meaning.type != "bool":
+                message = f'the {"variable" if term else "formula"} "{name}" is a number'
+                raise InputError(message, node.place, f"compare it, as in {node.text} > 0")
+            return _condition_of(meaning)
+        if isinstance(truth := model.constants.get(name), bool):
+            return tree.TRUE if truth else tree.FALSE
         if name in model.states or name in model.actions:
             hint = f"did you mean {'S' if name in model.states else 'A'} = {quote(name)}?"
         elif name in self._scope.sets:
@@ -120,7 +143,7 @@ class ConditionReader:
         elif node.text.lower() in _SUBJECTS:
             hint = f"test the {_SUBJECTS[name.lower()]}, as in {name.upper()} = NAME"
         else:
-            hint = nearest(name, [*model.labels, *model.variables]) or "the model has no such label"
+            hint = nearest(name, [*model.labels, *model.variables, *model.formulas]) or "the model has no such label"
         raise InputError(f'unknown label "{name}"', node.place, hint)
 
     def _comparison(self, subject: Syntax, relation: Syntax, bindings: Bindings) -> Condition:
@@ -132,67 +155,84 @@ class ConditionReader:
         symbol = {"is": "=", "is_not": "!="}.get(relation.kind) or RELATION_SYMBOLS[relation.parts[0].kind]
         return self._compared(left, symbol, self._quantity(operand, bindings), relation)
 
-    def _compared(self, left: Quantity, symbol: str, right: Quantity, node: Syntax) -> tree.Compare:
-        if self._is_boolean(left) != self._is_boolean(right):
+    def _compared(self, left: Term, symbol: str, right: Term, node: Syntax) -> tree.Compare:
+        if (left.type == "bool") != (right.type == "bool"):
             raise InputError("this compares a Boolean with a number", node.place, "a Boolean is true or false")
-        if self._is_boolean(left) and symbol not in ("=", "!="):
+        if left.type == "bool" and symbol not in ("=", "!="):
             raise InputError('Booleans are compared with "=" and "!=" only', node.place)
         return tree.Compare(left, symbol, right)
 
-    def _is_boolean(self, quantity: Quantity) -> bool:
-        if isinstance(quantity, tree.Variable):
-            return bool(self._model.variables[quantity.name].dtype == np.bool_)
-        return isinstance(quantity, tree.Truth)
-
-    def _quantity(self, node: Syntax, bindings: Bindings) -> Quantity:
+    def _quantity(self, node: Syntax, bindings: Bindings) -> Term:
         match node.kind:
-            case "quantity" | "term":
-                operands = tuple([self._number(part, bindings) for part in node.parts[::2]])
-                return _folded(operands, node.parts[1::2])
-            case "factor":
-                magnitude = self._number(node.parts[-1], bindings)
-                return (
-                    magnitude if len(node.parts) % 2 else _folded((tree.Number(Fraction(0)), magnitude), node.parts[:1])
-                )
+            case "quantity" | "applied":
+                return calculation(node, lambda part: self._number(part, bindings))
+            case "conditional":
+                *cases, otherwise = node.parts
+                operands = [
+                    self._quantity(part, bindings) if at % 2 else _term_of(self.condition(part, bindings), part)
+                    for at, part in enumerate(cases)
+                ]
+                term = applied("?", [*operands, self._quantity(otherwise, bindings)], node)
             case "TRUE" | "FALSE":
-                return tree.Truth(node.kind == "TRUE")
+                return TRUE if node.kind == "TRUE" else FALSE
             case "DECIMAL":
-                return tree.Number(fraction(self._scope.number(node, {})))
+                return constant(self._scope.number(node, {}))
             case "WORD" | "STRING":
                 self._refuse_if_ambiguous(node)
                 if node.kind == "WORD" and node.text in self._variables and node.text in bindings:
                     raise _two_meanings(node.text, "parameter", node)
                 return self._named(self._scope.value(node, bindings), node)
-        raise InputError("expected a variable or a number, but this is a condition", node.place)
+            case "state":
+                raise InputError("this is a state, and only S can equal one", node.place)
+            case _:
+                term = _term_of(self.condition(node, bindings), node)
+        if isinstance(term, LabelName):
+            raise InputError("expected a variable or a number, but this is a label", node.place)
+        return term
 
-    def _number(self, node: Syntax, bindings: Bindings) -> Quantity:
-        quantity = self._quantity(node, bindings)
-        if self._is_boolean(quantity):
-            raise InputError("expected a number, but this is a Boolean", node.place)
-        return quantity
+    def _number(self, node: Syntax, bindings: Bindings) -> Term:
+        if (term := self._quantity(node, bindings)).type == "bool":
+            what = "a Boolean" if node.kind in (*_NAMES, "TRUE", "FALSE") else "a condition"
+            raise InputError(f"expected a number, but this is {what}", node.place)
+        return term
 
-    def _named(self, value: Value, node: Syntax) -> Quantity:
+    def _formula(self, name: str, node: Syntax) -> Term | None:
+        """What a formula of the model stands for. A goal has that in its place, so that its text needs no source."""
+        term = self._model.formulas.get(name)
+        if term and (term.size > _MOST_EXPANDED or any(isinstance(part, Fault) for part in subterms(term))):
+            hint = "give the model a label for the condition"
+            raise InputError(
+                f'"{name}" cannot be written out in a goal: it is too long, or indexes an array', node.place, hint
+            )
+        return term and plain(term)
+
+    def _named(self, value: Value, node: Syntax) -> Term:
         if isinstance(value, Word) and not value.is_quoted and value.text in self._scope.constants:
             if value.text in self._variables:
                 raise _two_meanings(value.text, "constant", node)
             value = self._scope.settled(value)
         if not isinstance(value, Word):
-            return tree.Number(fraction(value))
+            return constant(value)
         name, place = value.text, (value.origin or node).place
-        if not value.is_quoted and name[:1] in "0123456789.":
-            return tree.Number(fraction(self._scope.literal(name, node)))
+        if value.is_number:
+            return constant(self._scope.literal(name, node))
         if name in self._variables:
-            return tree.Variable(self._variables[name])
+            return self._variables[name]
         if name.lower() in ("true", "false") and not value.is_quoted:
-            return tree.Truth(name.lower() == "true")
-        if (constant := self._model.constants.get(name)) is not None:
-            return tree.Truth(constant) if isinstance(constant, bool) else tree.Number(fraction(constant))
+            return constant(name.lower() == "true")
+        if name in self._model.constants:
+            return plain(constant(self._model.constants[name]))
+        if formula := self._formula(name, node):
+            return formula
         if name.lower() in _SUBJECTS:
             hint = f'the {_SUBJECTS[name.lower()]} stands alone before "=", "!=" or "in"'
         elif self._model.find_label(name) is not None:
             hint = f"it is a label, which is a condition by itself: [{quote(name)}]"
         elif self._variables:
-            hint = nearest(name, [*self._variables, *self._scope.constants, *self._model.constants]) or ""
+            hint = (
+                nearest(name, [*self._variables, *self._scope.constants, *self._model.constants, *self._model.formulas])
+                or ""
+            )
         else:
             hint = "the model has no variables; S is the state and A the action"
         raise InputError(f'unknown variable "{name}"', place, hint or None)
@@ -202,12 +242,29 @@ def _two_meanings(name: str, other: str, node: Syntax) -> InputError:
     return InputError(f'"{name}" is both a variable of the model and a {other}', node.place, f"rename the {other}")
 
 
-def _folded(operands: tuple[Quantity, ...], operators: tuple[Syntax, ...]) -> Quantity:
-    """The calculation, or its result if no variable takes part, so that the printed condition reads back the same."""
-    numbers = [exact(operand.value) for operand in operands if isinstance(operand, tree.Number)]
-    if len(numbers) < len(operands):
-        return tree.Calculation(operands, tuple([_OPERATORS[operator.kind] for operator in operators]))
-    total = numbers[0]
-    for operator, number in zip(operators, numbers[1:], strict=True):
-        total = exact(apply(operator, total, number))
-    return tree.Number(fraction(total))
+def _condition_of(term: Term) -> Condition:
+    match term:
+        case Constant():
+            return tree.TRUE if term is TRUE else tree.FALSE
+        case LabelName(name=name):
+            return tree.Label(name)
+        case Apply(operator="!", operands=(operand,)):
+            return tree.Not(_condition_of(operand))
+        case Apply(operator="&" | "|" as operator, operands=operands):
+            return (tree.And if operator == "&" else tree.Or)(tuple([_condition_of(part) for part in operands]))
+        case Apply(operator=relation, operands=(left, right)) if relation in RELATIONS:
+            return tree.Compare(plain(left), relation, plain(right))
+    return tree.Compare(term, "=", TRUE)
+
+
+def _term_of(condition: Condition, node: Syntax) -> Term:
+    match condition:
+        case tree.Label(name):
+            return label(name)
+        case tree.Compare(left, relation, right):
+            return left if relation == "=" and right is TRUE else apply(relation, left, right)
+        case tree.Not(operand):
+            return apply("!", _term_of(operand, node))
+        case tree.And(operands) | tree.Or(operands):
+            return apply("&" if isinstance(condition, tree.And) else "|", *[_term_of(part, node) for part in operands])
+    raise InputError("S and A cannot be tested inside a calculation", node.place)

@@ -6,10 +6,10 @@ from typing import NamedTuple, cast
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import MOST_NESTING
+from ltlcert.expressions.syntax import Syntax, too_deep
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.scope import Bindings
 from ltlcert.logic.goals.tree import Connective, Goal, Ltl
-from ltlcert.logic.syntax import Syntax, too_deep
 
 _SYMBOLS = str.maketrans("○◯◇◊♢⋄□◻", "XXFFFFGG")
 _CONNECTIVES = {"BANG": "!", "NOT": "!", "IMPLIES": "->", "IFF": "<->", "XOR": "xor"}

@@ -8,15 +8,15 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.base.typography import normal
+from ltlcert.expressions.syntax import Syntax
 from ltlcert.logic.goals.clauses import Clauses, goals_of, one_line, origin_of, refuse_ltl
 from ltlcert.logic.goals.formulas import grouped_text
 from ltlcert.logic.goals.model_statement import ModelLike, ModelStatement
 from ltlcert.logic.goals.resolve import Resolver
-from ltlcert.logic.goals.scope import Namespace, Value, Word, word
+from ltlcert.logic.goals.scope import Namespace, Value, Word
 from ltlcert.logic.goals.statements import FamilyOrigin, GoalFile, Question, Statement
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.parsing import parse
-from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Model, Transition
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
@@ -59,7 +59,9 @@ def read_goal_file(
             statements.append(Statement(rule.kind, statement.place, one_line(grouped_text(rule)), check))
         elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
             definitions.append((statement.parts[0].text, statement.parts[0].place, goals))
-    settable = frozenset({*scope.constants, *source.options})
+    if scope.notes.is_rounded:
+        statements = [statement._replace(is_rounded=True) for statement in statements]
+    settable = frozenset({*scope.constants, *source.settable})
     return GoalFile(
         os.fspath(path), world, statements, definitions, settable, resolver, source.path, renewal, source.name
     )
@@ -113,7 +115,7 @@ def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Namespace) -
         if name.text[0].isdigit():
             raise InputError("this name cannot start with a digit", name.place)
         if statement.kind == "set":
-            scope.sets[name.text] = tuple(map(word, value.parts))
+            scope.sets[name.text] = tuple([scope.value(member, {}) for member in value.parts])
         else:
             scope.constants[name.text] = settings.get(name.text, scope.settled(scope.value(value, {})))
     return scope

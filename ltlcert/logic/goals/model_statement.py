@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ltlcert.base.errors import InputError, LtlcertError
 from ltlcert.base.numbers import fraction
-from ltlcert.formats.models import ReaderOptions, load_model, source_kind, source_name
+from ltlcert.expressions.syntax import Syntax
+from ltlcert.formats.models import ReaderOptions, load_with, source_kind, source_name
 from ltlcert.logic.goals.scope import Namespace, Value, Word
-from ltlcert.logic.syntax import Syntax
 from ltlcert.model.model import Model, Starts
 from ltlcert.storage.files import PathLike
 
@@ -18,33 +18,38 @@ ModelLike = Model | PathLike
 class ModelStatement:
     """Loads the `model` of a goal file. `override` and `settings` are what --model and --set give.
 
-    `path` is the model's file if it has one, `name` is what results call it, and `options` has the `with` clause.
+    `path` is the model's file if it has one, `name` is what results call it, and --set may give the `settable` names.
     """
 
     def __init__(
         self, file: Syntax, scope: Namespace, settings: Mapping[str, Value], override: ModelLike | None, max_states: int
     ) -> None:
         self._scope, self._start, self._statement = scope, _only(file, "start"), _only(file, "model")
-        self.options = _options(self._statement)
+        self._options = _options(self._statement)
+        self.settable = set(self._options)
         self.path: Path | None = None
         self.name: str | None = None
         if isinstance(override, Model):
             self.model = override
             return
         source, options = self._source(file, settings, override)
+        offered = {name: _plain(scope.settled(value)) for name, value in settings.items()}
         try:
-            self.model = load_model(source, options, max_states=max_states)
+            self.model = load_with(source, options, offered, max_states)
         except LtlcertError as error:
             if override is None and self._statement:
                 error.place = error.place or self._statement.parts[0].place
             raise
+        # What --set gave to the constants that the model leaves open counts as one of its options.
+        options = {name: offered[name] for name in offered if name in self.model.open_constants} | dict(options or {})
+        self.settable |= options.keys()
         self.path, self.name = None if source_kind(source) == "gym" else Path(source), source_name(source, options)
 
     def started(self) -> tuple[Model, Starts | None]:
         """The model after `start`, `restart` and `reset`, and where its absorbing states have been sent."""
         model = self.model
         for state in self._start.parts if self._start else ():
-            model = model.starting_at(self._scope.name(self._scope.value(state, {}), model.states, "state", state))
+            model = model.starting_at(self._scope.name(self._scope.value(state, {}), model, "state", state))
         restart, reset = (bool(self._statement and self._statement.part(word)) for word in ("RESTART", "RESET"))
         # A reset draws from the initial states of the model as it was loaded, wherever the first run starts.
         renewal = (self.model if reset else model).renewal(restart=restart, reset=reset)
@@ -61,7 +66,7 @@ class ModelStatement:
         named, scope = self._statement.parts[0].text[1:-1], self._scope
         options = {
             name: _plain(scope.settled(settings.get(name, scope.value(value, {}))))
-            for name, value in self.options.items()
+            for name, value in self._options.items()
         }
         if override is not None:
             # Options belong to one reader, and would be an error for another.

@@ -10,6 +10,8 @@ import math
 from ltlcert.base.errors import InputError, LimitError, nearest
 from ltlcert.base.numbers import short_text, whole_text
 from ltlcert.base.options import MOST_MEMBERS, MOST_NESTING, MOST_STEPS, MOST_TRIALS
+from ltlcert.expressions.evaluation import Notes
+from ltlcert.expressions.syntax import Syntax, too_deep
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.advice import Adviser
 from ltlcert.logic.goals.condition_names import ConditionReader
@@ -17,7 +19,6 @@ from ltlcert.logic.goals.formulas import FormulaReader
 from ltlcert.logic.goals.scope import Bindings, Namespace, Value, Word
 from ltlcert.logic.goals.text import quote
 from ltlcert.logic.goals.tree import Goal
-from ltlcert.logic.syntax import Syntax, too_deep
 from ltlcert.model.model import Model
 
 _OPERATORS: dict[str, tree.Operator] = {"NOW": "Now", "NEXT": "Next", "EVENTUALLY": "Eventually"}
@@ -35,7 +36,7 @@ class Resolver:
         self._definitions: dict[str, tuple[tuple[str, ...], Syntax]] = {}  # the parameters and the body
         self._instances: dict[tuple[str, tuple[Value, ...]], Goal] = {}
         self._conditions = ConditionReader(model, scope, is_printed=is_printed)
-        self._adviser = Adviser(model)
+        self._adviser = Adviser(model, Notes(is_silent=is_printed))
         # The nodes that call a definition. A word in a formula does so only if that goal was defined above it.
         self._calls: set[Syntax] = set()
         self._depth = 0

@@ -7,10 +7,15 @@ from typing import TypeAlias
 from flint import fmpq
 
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, nearest
-from ltlcert.base.numbers import MOST_DIGITS, parse_number, short_text
+from ltlcert.base.numbers import parse_number, short_text
+from ltlcert.expressions.evaluation import Notes, constant_of
+from ltlcert.expressions.reading import calculated
+from ltlcert.expressions.syntax import Syntax
+from ltlcert.expressions.tree import Constant, constant
+from ltlcert.logic.goals.arithmetic import CALCULATIONS, calculation
 from ltlcert.logic.goals.text import unquoted
-from ltlcert.logic.syntax import Syntax
-from ltlcert.model.names import Names
+from ltlcert.model.model import Model
+from ltlcert.model.variables import valuation_text
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,18 @@ class Word:
     text: str
     is_quoted: bool
     origin: Syntax | None = field(default=None, compare=False)
+
+    @property
+    def is_number(self) -> bool:
+        """Whether it can only be a number where one is wanted. --set may give a calculation, such as (1+2)/3."""
+        return not self.is_quoted and self.text[:1] in "0123456789.-("
+
+
+@dataclass(frozen=True)
+class StateValues(Word):
+    """A state that is named by its variables, as in `{x = 1, y = 2}`."""
+
+    values: tuple[tuple[str, int | bool], ...] = ()
 
 
 Value: TypeAlias = int | fmpq | Word
@@ -40,43 +57,61 @@ class Namespace:
     def __init__(self, given: Bindings | None = None) -> None:
         self.given = given or {}
         self.constants: dict[str, Value] = dict(self.given)
-        self.sets: dict[str, tuple[Word, ...]] = {}
+        self.sets: dict[str, tuple[Value, ...]] = {}
+        self.notes = Notes(is_silent=True)
 
     def value(self, node: Syntax, bindings: Bindings) -> Value:
         if node.kind == "WORD" and node.text in bindings:
             return bindings[node.text]
+        if node.kind == "state":
+            return self._state(node, bindings)
         return word(node) if node.kind in ("WORD", "STRING") else self.number(node, bindings)
+
+    def _state(self, node: Syntax, bindings: Bindings) -> StateValues:
+        values: dict[str, int | bool] = {}
+        for name, written in (setting.parts for setting in node.parts):
+            if (variable := word(name).text) in values:
+                raise InputError(f'"{variable}" is given twice', name.place)
+            value = self.settled(self.value(written, bindings))
+            truth = value.text.lower() if isinstance(value, Word) else None
+            values[variable] = truth == "true" if truth in ("true", "false") else self.integer(written, bindings)
+        return StateValues(f"{{{valuation_text(values)}}}", True, node, tuple(values.items()))
 
     def settled(self, value: Value) -> Value:
         """The value of a word that names a constant, and any other value as it is."""
         return self.constants.get(value.text, value) if isinstance(value, Word) and not value.is_quoted else value
 
     def number(self, node: Syntax, bindings: Bindings) -> int | fmpq:
-        match node.kind:
-            case "sum" | "product":
-                total = self.number(node.parts[0], bindings)
-                for operator, operand in zip(node.parts[1::2], node.parts[2::2], strict=True):
-                    total = apply(operator, total, self.number(operand, bindings))
-                return total
-            case "signed":
-                magnitude = self.number(node.parts[-1], bindings)
-                return magnitude if len(node.parts) % 2 else -magnitude
+        if node.kind in CALCULATIONS:
+            return self._calculated(node, bindings)
         value = self.settled(bindings.get(node.text, word(node)))
         if not isinstance(value, Word):
             return value
-        if value.is_quoted or value.text[0] not in "0123456789.":
+        if not value.is_number:
             if node.text in bindings or node.text in self.constants:
                 raise InputError(f'"{node.text}" must be a number here, but it is "{value.text}"', node.place)
             hint = nearest(value.text, [*bindings, *self.constants])
             raise InputError(f'unknown constant "{value.text}"', node.place, hint)
         return self.literal(value.text, node)
 
+    def _calculated(self, node: Syntax, bindings: Bindings) -> int | fmpq:
+        term = calculation(node, lambda part: constant(self.number(part, bindings)))
+        try:
+            value = (term if isinstance(term, Constant) else constant_of(term, self.notes)).value
+        except LtlcertError as error:
+            if not self.notes.division_by_zero:
+                raise error.at(node.place) from None
+        if self.notes.division_by_zero or isinstance(value, float):
+            raise InputError("division by zero", node.place)
+        return _simplified(value)
+
     def literal(self, text: str, node: Syntax) -> int | fmpq:
         try:
             return _simplified(parse_number(text))
         except LtlcertError as error:
-            error.place = node.place
-            raise
+            if (found := calculated(text)) and isinstance(found.value, int | fmpq) and found.type != "bool":
+                return _simplified(found.value)
+            raise error.at(node.place) from None
 
     def integer(self, node: Syntax, bindings: Bindings) -> int:
         number = self.number(node, bindings)
@@ -98,32 +133,16 @@ class Namespace:
             raise InputError(f'unknown set "{name}"', node.place, hint)
         return self.sets[name]
 
-    def name(self, value: Value, names: Names, kind: str, node: Syntax) -> str:
+    def name(self, value: Value, model: Model, kind: str, node: Syntax) -> str:
         """The state or action that a value names, as the model spells it. The model's names hide the constants."""
+        names = model.states if kind == "state" else model.actions
         if isinstance(value, Word) and (value.text not in names or value.text in self.given):
             value = self.settled(value)
         text, origin = (value.text, value.origin or node) if isinstance(value, Word) else (short_text(value), node)
+        if isinstance(value, StateValues) and kind == "state":
+            return names[model.state_index(dict(value.values), origin.place)]
         index = names.find(text)
         return names[names.index(text, kind, origin.place) if index is None else index]
-
-
-def apply(operator: Syntax, left: int | fmpq, right: int | fmpq) -> int | fmpq:
-    match operator.kind:
-        case "PLUS":
-            result = left + right
-        case "MINUS":
-            result = left - right
-        case "TIMES":
-            result = left * right
-        case _ if right == 0:
-            raise InputError("division by zero", operator.place)
-        case "DIVIDE":
-            result = fmpq(left) / right
-        case _:
-            result = int((fmpq(left) / right).floor())
-    if max(result.numerator.bit_length(), result.denominator.bit_length()) > MOST_DIGITS * 10 // 3:
-        raise LimitError(f"this is over the limit of {MOST_DIGITS:,} digits for a number", operator.place)
-    return _simplified(result)
 
 
 def _simplified(number: int | fmpq) -> int | fmpq:

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import short_text
 from ltlcert.base.results import Verdict, verdict_of
-from ltlcert.logic.goals.conditions import RELATIONS
+from ltlcert.expressions.operators import RELATIONS
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
@@ -46,7 +46,8 @@ class Threshold:
 class Statement(NamedTuple, Generic[Question]):
     """One `check` statement. `kind` is the name of its rule in the grammar, and `check` is what it asks.
 
-    One that `is_property` comes from another tool's file, where it may have a `name`.
+    One that `is_property` comes from another tool's file, where it may have a `name`. One that `is_rounded` had
+    an irrational value.
     """
 
     kind: str
@@ -55,6 +56,7 @@ class Statement(NamedTuple, Generic[Question]):
     check: Question
     name: str | None = None
     is_property: bool = False
+    is_rounded: bool = False
 
 
 class FamilyOrigin(NamedTuple):

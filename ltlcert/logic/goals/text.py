@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import assert_never
 
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import whole_text
+from ltlcert.expressions.printing import Dialect, term_text
+from ltlcert.expressions.tree import LabelName, Name, Term
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Condition, Goal
-from ltlcert.model.variables import value_text
 
 _MOST_STEPS = 1_000_000
 _MOST_SHOWN_STEPS = 1_000
@@ -98,7 +98,7 @@ def condition_text(condition: Condition) -> str:
         case tree.Label(name):
             return quoted(name) if name.casefold() in _RESERVED_LABELS else quote(name)
         case tree.Compare(left, relation, right):
-            return f"{quantity_text(left)} {relation} {quantity_text(right)}"
+            return f"{_side_text(left)} {relation} {_side_text(right)}"
         case tree.Not(operand):
             return f"not {_grouped(operand, (tree.And, tree.Or, tree.Not, tree.Compare))}"
         case tree.And(operands):
@@ -108,20 +108,26 @@ def condition_text(condition: Condition) -> str:
     assert_never(condition)
 
 
-def quantity_text(quantity: tree.Quantity, *, is_nested: bool = False) -> str:
-    match quantity:
-        case tree.Variable(name):
-            is_plain = not name[:1].isdigit() and name not in ("S", "A") and name.casefold() not in _KEYWORDS
-            return quote(name) if is_plain else quoted(name)
-        case tree.Truth(value):
-            return value_text(value)
-        case tree.Number(value):
-            return f"({whole_text(value)})" if is_nested and value.denominator != 1 else whole_text(value)
-        case tree.Calculation(operands, operators):
-            first, *others = (quantity_text(operand, is_nested=True) for operand in operands)
-            text = first + "".join(f" {symbol} {other}" for symbol, other in zip(operators, others, strict=True))
-            return f"({text})" if is_nested else text
-    assert_never(quantity)
+def _side_text(side: Term) -> str:
+    if side.size > _MOST_STEPS:
+        raise LimitError(f"written out, this condition is over the limit of {_MOST_STEPS:,} terms")
+    # A side that is itself a condition needs brackets.
+    return _variable_text(side.name) if isinstance(side, Name) else term_text(side, 2, _GOALS)
+
+
+def _variable_text(name: str) -> str:
+    is_plain = not name[:1].isdigit() and name not in ("S", "A") and name.casefold() not in _KEYWORDS
+    return quote(name) if is_plain else quoted(name)
+
+
+def _name_text(name: Name | LabelName) -> str:
+    if isinstance(name, LabelName):
+        return condition_text(tree.Label(name.name))
+    # Alone, a Boolean variable would read back as a label of the same name.
+    return f"({_variable_text(name.name)} = true)" if name.type == "bool" else _variable_text(name.name)
+
+
+_GOALS = Dialect({"!": "not ", "&": "and", "|": "or"}, _name_text, has_decimals=False)
 
 
 def _test_text(test: tree.StateIn | tree.ActionIn, one: str, several: str) -> str:

@@ -7,10 +7,11 @@ when definitions that use each other stand for an enormous text. Pass fields by 
 """
 
 from dataclasses import FrozenInstanceError, dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, dataclass_transform
 from weakref import WeakValueDictionary
+
+from ltlcert.expressions.tree import Term
 
 _existing: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
@@ -58,32 +59,12 @@ class Label(_Shared):
     name: str
 
 
-class Variable(_Shared):
-    name: str
-
-
-class Number(_Shared):
-    value: Fraction
-
-
-class Truth(_Shared):
-    value: bool
-
-
-class Calculation(_Shared):
-    """`operators[i]` stands between `operands[i]` and the next operand. They are applied from left to right."""
-
-    operands: tuple["Quantity", ...]
-    operators: tuple[str, ...]
-
-
-Quantity = Variable | Number | Truth | Calculation
-
-
 class Compare(_Shared):
-    left: Quantity
+    """Both sides are typed terms."""
+
+    left: Term
     relation: str
-    right: Quantity
+    right: Term
 
 
 class Not(_Shared):
@@ -151,6 +132,11 @@ class _GoalNode(_Shared):
     def forms(self) -> frozenset[type]:
         """The classes of all the nodes in it."""
         return frozenset({type(self)}).union(*[child.forms for child in self.children])
+
+    @cached_property
+    def conditions(self) -> frozenset[Condition]:
+        own = [self.condition] if isinstance(self, Step | Avoiding) else []
+        return frozenset(own).union(*[child.conditions for child in self.children])
 
     @cached_property
     def waits(self) -> bool:

@@ -12,90 +12,78 @@ on the model as anyone loads it. Any other test is evaluated here, and becomes a
 
 import dataclasses
 from contextlib import suppress
-from fractions import Fraction
 from typing import cast
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools
-from ltlcert.base.errors import warn
-from ltlcert.base.numbers import shorten
+from ltlcert.base.arrays import Bools, marked
+from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import short_text
 from ltlcert.base.options import MOST_NESTING, MOST_STEPS, MOST_TRIALS
-from ltlcert.formats.numbered import distinct
+from ltlcert.expressions.columns import holds_in
+from ltlcert.expressions.operators import RELATIONS
+from ltlcert.expressions.printing import brief_text
+from ltlcert.expressions.scope import Scope
+from ltlcert.expressions.tree import TRUE, Apply, Constant, LabelName, Name, Term, names_in
 from ltlcert.logic.goals import tree
-from ltlcert.logic.goals.conditions import RELATIONS
 from ltlcert.logic.goals.tree import Connective, Goal, Ltl, condition_now
-from ltlcert.logic.properties.evaluation import TermEvaluator, whole_number
-from ltlcert.logic.properties.names import NameTable
-from ltlcert.logic.properties.terms import Apply, LabelName, Name, Temporal, Term, Uncovered, is_path, term_text
+from ltlcert.logic.properties.terms import Temporal, Uncovered, is_path
 from ltlcert.model.model import Model
-from ltlcert.model.names import unused_name
-from ltlcert.model.variables import valuation_text
-
-# So many distinct valuations are evaluated once more, in fractions, to see whether rounding decides a test.
-_MOST_RECHECKED = 10_000
+from ltlcert.model.names import INITIAL, unused_name
 
 _CONNECTIVES: dict[str, Connective] = {"!": "!", "&": "&", "|": "|", "=>": "->", "<=>": "<->"}
 _TRUE = tree.Step("Now", tree.TRUE)
 
 
 class Conditions:
-    def __init__(self, model: Model, names: NameTable) -> None:
-        self._model, self.names = model, names
+    """Set `scope` to that of a property before reading its conditions."""
+
+    scope: Scope
+
+    def __init__(self, model: Model) -> None:
         self._labels = dict(model.labels)
+        starts = marked(model.state_count, model.initial_states)
+        self._model = dataclasses.replace(model, labels={**model.labels, INITIAL: starts})
 
     def model(self) -> Model:
         """The model, with the labels that the conditions so far need."""
         return dataclasses.replace(self._model, labels=self._labels)
 
     def condition(self, term: Term) -> tree.Condition:
-        match term:
-            case Apply(operator="!", operands=(operand,)):
-                return tree.Not(self.condition(operand))
-            case Apply(operator="&" | "|" as operator, operands=operands):
-                return (tree.And if operator == "&" else tree.Or)(tuple(map(self.condition, operands)))
-            case Apply(operator="=>", operands=(premise, conclusion)):
-                return tree.Or((tree.Not(self.condition(premise)), self.condition(conclusion)))
-        evaluator = TermEvaluator(self.names)
-        holds = evaluator.truth(term)
-        if not evaluator.is_whole:
-            self._warn_of_rounding(term, evaluator.columns, holds)
-        if not evaluator.columns:
+        # An operand may have no value in states where the one before it decides. Then the term stays in one piece.
+        with suppress(InputError):
+            match term:
+                case Apply(operator="!", operands=(operand,)):
+                    return tree.Not(self.condition(operand))
+                case Apply(operator="&" | "|" as operator, operands=operands):
+                    return (tree.And if operator == "&" else tree.Or)(tuple(map(self.condition, operands)))
+                case Apply(operator="=>", operands=(premise, conclusion)):
+                    return tree.Or((tree.Not(self.condition(premise)), self.condition(conclusion)))
+        typed, model = self.scope.typed(term, "bool"), self._model
+        if not isinstance(term, LabelName) and (comparison := _comparison(typed)):
+            return comparison
+        holds = holds_in(typed, model.column, model.state_count, self.scope.notes, term.place)
+        if not names_in(typed):
             return tree.TRUE if holds[0] else tree.FALSE
-        return self._as_written(term) or self._label(term, np.broadcast_to(holds, self._model.state_count).copy())
-
-    def _as_written(self, term: Term) -> tree.Condition | None:
-        variables = self._model.variables
-        match term:
-            case Name(name=name) if name in variables:
-                return tree.Compare(tree.Variable(name), "=", tree.Truth(True))
-            case Apply(operator=relation, operands=(Name(name=name), other)) if (
-                relation in RELATIONS and name in variables
-            ):
-                evaluator = TermEvaluator(self.names)
-                value = evaluator.value(other)
-                if not evaluator.columns and value.dtype != np.bool_ and abs(value[0]) < 2**53 and value[0] % 1 == 0:
-                    return tree.Compare(tree.Variable(name), relation, tree.Number(Fraction(int(value[0]))))
-        return None
+        return self._label(term, holds)
 
     def _label(self, term: Term, holds: Bools) -> tree.Label:
-        name = term.name if isinstance(term, LabelName) else shorten(term_text(term), 120)
+        name = term.name if isinstance(term, LabelName) else brief_text(term)
         if name not in self._labels or not np.array_equal(self._labels[name], holds):
             name = unused_name(name, set(self._labels))
             self._labels[name] = holds
         return tree.Label(name)
 
-    def _warn_of_rounding(self, term: Term, columns: list[Array], holds: Bools) -> None:
-        states = distinct(np.column_stack(columns))[0][:_MOST_RECHECKED] if columns else np.zeros(1, np.int32)
-        with suppress(ArithmeticError):
-            exactly = TermEvaluator(self.names, is_exact=True, states=states).truth(term)
-            differs = exactly != np.broadcast_to(holds, self._model.state_count)[states]
-            if differs.any():
-                state = self._model.states[states[differs.argmax()]]
-                where = f" where {shorten(valuation_text(self._model.valuation(state)), 200)}" if columns else ""
-                warn(
-                    f"rounding decides this test{where}; it is evaluated in doubles, as by PRISM and Storm", term.place
-                )
+
+def _comparison(typed: Term) -> tree.Compare | None:
+    match typed:
+        case Name():
+            return tree.Compare(typed, "=", TRUE)
+        case Apply(operator=relation, operands=(Name() as name, Constant(type="int") as value)) if (
+            relation in RELATIONS
+        ):
+            return tree.Compare(name, relation, value)
+    return None
 
 
 def goal_of(path: Term, conditions: Conditions) -> Goal:
@@ -115,7 +103,7 @@ def _formula(term: Term, conditions: Conditions, *, is_outermost: bool = False) 
 
 def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goal:
     operator, operands = term.operator, tuple([_formula(operand, conditions) for operand in term.operands])
-    first, last = _window(term, conditions)
+    first, last = window_of(term, conditions.scope)
     left, right = operands[0] if operands[1:] else _TRUE, operands[-1]
     if operator in "FU" and (is_outermost or first or (last or 0) < 0):
         return _until(left, right, first, last)
@@ -130,13 +118,22 @@ def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goa
     return _not(_until(left, right, first, last) if first or (last or 0) < 0 else Ltl("U", (left, right), last))
 
 
-def _window(term: Temporal, conditions: Conditions) -> tuple[int, int | None]:
+def whole_number(term: Term, scope: Scope, what: str, at: Term) -> int:
+    """The value of a term that counts something. A fault is put down to `at`, if the term has no place."""
+    value = scope.constant(term, "real", what, at.origin).value
+    if isinstance(value, float) or value.denominator != 1 or value < 0:
+        message = f"{what} must be a whole number of 0 or more, but it is {short_text(value)}"
+        raise InputError(message, term.place or at.place)
+    return int(value.numerator)
+
+
+def window_of(term: Temporal, scope: Scope) -> tuple[int, int | None]:
     """The first step at which the operator may be decided, and the last, or None if there is no deadline."""
     first, last = 0, None
     if term.earliest:
-        first = whole_number(term.earliest.steps, conditions.names, "a step bound") + term.earliest.is_strict
+        first = whole_number(term.earliest.steps, scope, "a step bound", term) + term.earliest.is_strict
     if term.latest:
-        last = whole_number(term.latest.steps, conditions.names, "a step bound") - term.latest.is_strict
+        last = whole_number(term.latest.steps, scope, "a step bound", term) - term.latest.is_strict
     if first > MOST_TRIALS or (last or 0) > MOST_STEPS:
         raise Uncovered(f"step bounds that start after {MOST_TRIALS:,} steps, or end after {MOST_STEPS:,}")
     return first, last

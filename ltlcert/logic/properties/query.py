@@ -3,19 +3,8 @@
 from typing import NamedTuple
 
 from ltlcert.base.errors import InputError
-from ltlcert.logic.properties.terms import (
-    Apply,
-    Direction,
-    Filter,
-    Foreign,
-    LabelName,
-    Measure,
-    Temporal,
-    Term,
-    Uncovered,
-    is_path,
-    subterms,
-)
+from ltlcert.expressions.tree import TRUE, Apply, LabelName, Term, subterms
+from ltlcert.logic.properties.terms import Direction, Filter, Foreign, Measure, Temporal, Uncovered, is_path
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
 _EXTREMES: dict[str, Direction] = {"min": "min", "max": "max"}
@@ -39,7 +28,10 @@ def query_of(term: Term) -> Query:
             raise Uncovered("P, R and T nested in a path formula")
         case Measure(letter="P"):
             return Query(term)
-        case Measure(path=Temporal(operator="F", operands=(to,), earliest=None, latest=None)) if not is_path(to):
+        case Measure(path=Temporal(operator="F" | "U", operands=(*stay, to), earliest=None, latest=None)) if stay in (
+            [],
+            [TRUE],
+        ) and not is_path(to):
             return Query(term)
         case Measure(letter=letter):
             raise Uncovered(f"{letter} over any path but F of a condition, without a bound")

@@ -1,4 +1,4 @@
-"""Syntax trees, and the text that they point into. `parsing` makes them, and the rest of `logic` reads them."""
+"""Syntax trees, and the text that they point into. `parsing.py` makes them."""
 
 import bisect
 import re
@@ -6,6 +6,13 @@ from typing import NamedTuple
 
 from ltlcert.base.errors import LimitError, Place
 from ltlcert.base.options import MOST_NESTING
+
+_HABITS = {
+    r"==": 'write "=" once',
+    r"&&|\|\|": "write it once",
+    r"#": "a comment starts with //",
+    r"(and|or|not)\b": "write & for and, | for or, and ! for not",
+}
 
 
 class SourceText:
@@ -53,6 +60,12 @@ class SyntaxFault(NamedTuple):
     @property
     def place(self) -> Place:
         return self.source.place(self.position, self.position + max(1, len(self.found)))
+
+    @property
+    def hint(self) -> str | None:
+        """Advice for a habit from another language, in one of PRISM's two."""
+        nearby = (self.source.text[start : start + 4] for start in (self.position, max(0, self.position - 1)))
+        return next((hint for text in nearby for pattern, hint in _HABITS.items() if re.match(pattern, text)), None)
 
     @property
     def found_text(self) -> str:

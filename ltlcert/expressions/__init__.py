@@ -1,0 +1,1 @@
+"""The one expression language of models, goals and properties: typed, and exact."""

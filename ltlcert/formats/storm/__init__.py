@@ -1,1 +1,0 @@
-"""Reading the PRISM language and JANI, whose state spaces Storm builds."""

@@ -1,0 +1,1 @@
+"""From a program of guarded commands to its model."""

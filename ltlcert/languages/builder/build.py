@@ -1,0 +1,200 @@
+"""Build the model of a program: its reachable states, breadth first, numbered as Storm numbers them."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Array, Bools, Ints, ints, where
+from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place, warn
+from ltlcert.expressions.bytecode import LARGEST
+from ltlcert.expressions.columns import holds_in
+from ltlcert.expressions.tree import FALSE, Constant, Name, Term
+from ltlcert.languages.builder.amounts import Amounts
+from ltlcert.languages.builder.compiled import Tables
+from ltlcert.languages.builder.layout import Layout, PackedVariables
+from ltlcert.languages.builder.starts import initial_pieces, packed_starts
+from ltlcert.languages.builder.watch import NeedsMoreBits, Watch
+from ltlcert.languages.program import Placed, Program
+from ltlcert.model.actions import named_actions, with_distinct_actions
+from ltlcert.model.model import Model, Starts
+from ltlcert.model.names import DEADLOCK, INITIAL, NUMBERED_CHOICE, Names
+from ltlcert.model.rewards import Reward
+from ltlcert.native.explorer import Explorer
+from ltlcert.native.merging import combine, folded, merge_entries
+from ltlcert.native.rows import renumber
+
+# A variable without bounds gets room for the first of these that its values need. With less, more of its arithmetic
+# provably fits 64 bits.
+_MAGNITUDES = (2**31 - 1, 2**61 - 1, LARGEST)
+
+
+class Built(NamedTuple):
+    """`lost_rewards` has the cause for each reward that has no value in some state, and that the model lacks."""
+
+    model: Model
+    lost_rewards: Mapping[str, str]
+
+
+def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop: Term | None = None) -> Built:
+    """The model, with these labels. Given a condition to `stop` at, its states get a self-loop that earns nothing."""
+    for variable in program.variables:
+        if max(abs(variable.start or 0), variable.low or 0, -(variable.high or 0)) > LARGEST:
+            raise LimitError(f"{variable.term.name} is over the limit of 64 bits for a variable", variable.origin.place)
+    starts = {v.term: (v.start, v.start) for v in program.variables if v.start is not None}
+    pieces = initial_pieces(program, _ranges(program, LARGEST) | starts, max_states)
+    bounds = [abs(end) for variable in program.variables for end in (variable.low, variable.high) if end is not None]
+    magnitude, lost = min(LARGEST, max(*bounds, *(piece.largest for piece in pieces), 0)), {}
+    while True:
+        layout = Layout(_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
+        words, amounts = packed_starts(pieces, layout), Amounts()
+        watch = Watch(program, amounts, max_states)
+        tables = Tables(program, layout, stop or FALSE, amounts, watch)
+        try:
+            rows = _explored(tables, watch, words)
+            break
+        except NeedsMoreBits as need:
+            magnitude = need.magnitude
+        except _LostReward as loss:
+            lost[loss.name] = loss.error.message
+            warn(f'the rewards "{loss.name}" are ignored: {loss.error.message}', loss.error.place)
+            program = program._replace(rewards={k: v for k, v in program.rewards.items() if k != loss.name})
+    model = _assembled(program, rows, list(tables.actions), amounts, layout, len(words))
+    model = with_distinct_actions(model, Place(program.file) if stop is None else None)
+    return Built(_with_names(model, program, labels), lost)
+
+
+def _ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
+    """The variables' ranges, cut off at plus and minus `room`."""
+    return {
+        term: (-room if low is None else max(low, -room), room if high is None else min(high, room))
+        for term, _, low, high, _ in program.variables
+    }
+
+
+class _LostReward(Exception):
+    """The rest of a model is of use without a reward that fails."""
+
+    def __init__(self, name: str, error: LtlcertError) -> None:
+        self.name, self.error = name, error
+
+
+@dataclasses.dataclass
+class _Rows:
+    """The choices as they were found. Chances and rewards are ids of `Amounts`, and action -1 marks a deadlock."""
+
+    words: Array
+    first_row: Ints
+    first_entry: Ints
+    target: Ints
+    chance: Ints
+    action: Ints
+    row_rewards: list[Ints]
+    state_rewards: list[Ints]
+
+
+def _explored(tables: Tables, watch: Watch, starts: Array) -> _Rows:
+    explorer = Explorer(tables, watch)
+    watch.commands, watch.doing = tables.listed, explorer.doing
+    try:
+        words, states, rows, target, chance = explorer.explore(starts.ravel())
+    except InputError as error:
+        explained = watch.explained(error)
+        raise (explained if watch.reward is None else _LostReward(watch.reward, explained)) from None
+    except LimitError as error:
+        raise (error if watch.is_over_limit else watch.explained(error)) from None
+    finally:
+        # The explorer and its watch refer to each other, and the table of states is large.
+        del watch.doing, explorer
+    watch.progress(len(words), len(target))
+    first_row, *state_rewards = _columns(states, len(rows))
+    del states
+    first_entry, action, *row_rewards = _columns(rows, len(target))
+    return _Rows(words, first_row, first_entry, target, chance, action, row_rewards, state_rewards)
+
+
+def _columns(records: Array, end: int) -> list[Ints]:
+    """Each column by itself. The first holds offsets, and gets the `end` as one more."""
+    return [np.append(records[:, 0], np.int32(end)), *(column.copy() for column in records.T[1:])]
+
+
+def _assembled(
+    program: Program, rows: _Rows, actions: list[str], amounts: Amounts, layout: Layout, starts: int
+) -> Model:
+    count = len(rows.words)
+    labels = {DEADLOCK: rows.action[rows.first_row[:-1]] < 0, INITIAL: np.zeros(count, np.bool_)}
+    labels[INITIAL][:starts] = True
+    np.maximum(rows.action, 0, out=rows.action)
+    if program.is_chain and len(rows.action) > count:
+        actions = _merge_choices(rows, actions, amounts)
+    merge_entries(rows.first_entry, rows.target, rows.chance, amounts.add)
+    entries = slice(rows.first_entry[-1])
+
+    def used(ids: Ints) -> tuple[Ints, list[fmpq]]:
+        return ids, [amounts.values[old] for old in renumber(ids, len(amounts.values))[0].tolist()]
+
+    rewards = {}
+    for name, of_rows, of_states in zip(program.rewards, rows.row_rewards, rows.state_rewards, strict=True):
+        combine(of_rows, rows.first_row, of_states, 0, amounts.add)
+        rewards[name] = Reward(*used(of_rows), Reward(*used(of_states)) if of_states.any() else None)
+    names = [actions[old] for old in renumber(rows.action, len(actions))[0].tolist()]
+    if all(name.startswith(NUMBERED_CHOICE) for name in names):
+        names = [name.removeprefix(NUMBERED_CHOICE) for name in names]
+    model = Model(
+        rows.first_row,
+        rows.first_entry,
+        rows.target[entries],
+        *used(rows.chance[entries]),
+        Names(count),
+        *named_actions(names, rows.action, rows.first_row),
+        labels=labels,
+        variables=PackedVariables(layout, rows.words),
+        rewards=rewards,
+    )
+    return model.with_starts(Starts(tuple(range(starts))))
+
+
+def _merge_choices(rows: _Rows, actions: list[str], amounts: Amounts) -> list[str]:
+    """Give each state of a chain one row, the mean of its choices. Returns the names, which join their actions'."""
+    counts, each = np.diff(rows.first_row), np.arange(len(rows.first_row), dtype=np.int32)
+    shares = np.ones(counts.max() + 1, np.int32)
+    for count in where(np.bincount(counts) > 0).tolist():
+        shares[count] = amounts.id_of(fmpq(1, count))
+    shares = shares[counts]
+    rows.first_entry = rows.first_entry[rows.first_row]
+    combine(rows.chance, rows.first_entry, shares, 1, amounts.multiply)
+    rows.row_rewards = [folded(rows.first_row, earned, amounts.add) for earned in rows.row_rewards]
+    for earned in rows.row_rewards:
+        combine(earned, each, shares, 1, amounts.multiply)
+    sets = [frozenset([action]) for action in actions]
+
+    def united(pair: tuple[int, ...]) -> int:
+        union = sets[pair[0]] | sets[pair[1]]
+        if known.setdefault(union, len(sets)) == len(sets):
+            sets.append(union)
+        return known[union]
+
+    known = {listed: index for index, listed in enumerate(sets)}
+    rows.action, rows.first_row = folded(rows.first_row, rows.action, united), ints(each)
+    return ["".join(sorted(listed)) for listed in sets]
+
+
+def _with_names(model: Model, program: Program, labels: Mapping[str, Placed]) -> Model:
+    """The model with its labels, and with the constants and formulas that goals may use."""
+    scope = program.scope
+
+    def mask(label: Placed) -> Bools:
+        return holds_in(label.term, model.column, model.state_count, scope.notes, label.origin.place)
+
+    masks = {**model.labels, **{name: mask(label) for name, label in labels.items()}}
+    constants = {name: term.value for name, term in scope.values("constant").items() if isinstance(term, Constant)}
+    return dataclasses.replace(
+        model,
+        labels=dict(sorted(masks.items())),
+        constants={name: value for name, value in constants.items() if not isinstance(value, float)},
+        formulas=scope.values("formula"),
+        open_constants=tuple(name for name, one in scope.declarations.items() if one.body is None),
+        is_rounded=scope.notes.is_rounded,
+    )

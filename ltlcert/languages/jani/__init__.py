@@ -1,0 +1,1 @@
+"""JANI, for chains and MDPs."""

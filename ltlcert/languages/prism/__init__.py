@@ -1,0 +1,1 @@
+"""The PRISM language, for chains and MDPs."""
