@@ -664,25 +664,50 @@ def visits_needed(hits: int, visits: int, anchor: Interval, interval: Interval) 
     return max(1, math.ceil(visits * shrink**2) - visits)
 
 
+def stored_names(document: Document, valuations: Document) -> dict[str, str]:
+    """The certificate's name for each state of the model, if it numbers them otherwise. Equal values decide.
+
+    A state that the certificate has no values for gets a name that is no number, so no entry can mean it by chance.
+    """
+    columns, states = document.get("variables", {}), list(document["transitions"])
+    listed = list(next(iter(valuations.values()), ()))
+    here = {json.dumps([columns.get(x, {}).get(state) for x in listed]): state for state in states}
+    names = {here.get(json.dumps([values.get(x) for x in listed]), ""): name for name, values in valuations.items()}
+    is_matched = len(here) == len(states) and len(names) == len(valuations) and "" not in names
+    if not is_matched or not all(map(str.isdecimal, [*states, *valuations])) or list(names) == list(valuations):
+        return {}
+    return {state: names.get(state, f"the model's {state}") for state in states}
+
+
 class World:
-    """A model in the native format."""
+    """A model in the native format, with its states called as the certificate calls them."""
 
     def __init__(self, document: Document, head: Document) -> None:
+        self.names = stored_names(document, head["valuations"])
+
+        def renamed(by_state: Mapping[str, Any]) -> Document:
+            return {self.names.get(state, state): value for state, value in by_state.items()}
+
         self.rows: Rows = {}
-        self.sources: dict[str, list[tuple[str, set[str]]]] = {state: [] for state in document["transitions"]}
-        self.variables = document.get("variables", {})
-        initial = document.get("initial_states", document.get("initial", next(iter(self.sources))))
+        transitions = renamed(document["transitions"])
+        self.sources: dict[str, list[tuple[str, set[str]]]] = {state: [] for state in transitions}
+        self.variables = {name: renamed(column) for name, column in document.get("variables", {}).items()}
+        initial = document.get("initial_states", document.get("initial", next(iter(document["transitions"]))))
         listed = initial if isinstance(initial, list | dict) else [initial]
         chances = {str(s): number(str(listed[s])) if isinstance(listed, dict) else ONE for s in listed}
         starts = {state: chance / sum(chances.values()) for state, chance in chances.items() if chance}
         first = str(document.get("initial", next(iter(starts))))
+        if self.names:
+            # A builder gives the first initial state the number 0.
+            starts = renamed(starts)
+            first = "0" if "0" in starts else self.names[first]
         renewal = starts if head["reset"] else {first: ONE} if head["restart"] else None
         self.starts = set(starts) if head["initial_states"] > 1 else {first}
         self.sure: dict[str, set[str]] = {}
-        for state, offers in document["transitions"].items():
+        for state, offers in transitions.items():
             self.rows[state] = {}
             for action, row in offers.items():
-                shares = {successor: number(str(p)) for successor, p in row.items()}
+                shares = {successor: number(str(p)) for successor, p in renamed(row).items()}
                 total = sum(shares.values(), ZERO)
                 need(abs(total - 1) <= Fraction(1, 10**5), f"the row ({state}, {action}) does not sum to 1")
                 self.rows[state][action] = {successor: p / total for successor, p in shares.items() if p}
@@ -717,10 +742,13 @@ class World:
 
     def check_head(self, head: Document) -> None:
         need(head["initial_states"] == len(self.starts), f"the model has {len(self.starts):,} initial states")
+        # A variable that has one value in all states tells nothing, and a certificate may leave it out.
+        varying = {name for name, column in self.variables.items() if len(set(map(json.dumps, column.values()))) > 1}
         for state, values in head["valuations"].items():
             need(state in self.rows, f"the model has no state {state}")
-            known = {name: column.get(state) for name, column in self.variables.items()}
-            need(not known or json.dumps(known) == json.dumps(values), f"the model has other values in state {state}")
+            known = {name: self.variables.get(name, {}).get(state) for name in [*values, *varying]}
+            is_same = not self.variables or json.dumps(known) == json.dumps(values)
+            need(is_same, f"the model has other values in state {state}")
 
     def check(self, entry: Document) -> None:
         state, action, successor = entry["state"], entry["action"], entry["next"]
@@ -943,6 +971,8 @@ def account(
         lines.append(f"note: a constant answer would pass {uncontrolled:,} of the passes, whose rows have no control")
     if not head["repeatable"]:
         lines.append("note: asked again during the audit, the agent answered otherwise")
+    if world and world.names:
+        lines.append("note: the model numbers its states otherwise, so they were matched by their variables")
     if world:
         covered = sum(e["next"] in world.rows[e["state"]][e["action"]] for e in head["transitions"])
         possible = sum(len(row) for offers in world.rows.values() for row in offers.values())

@@ -31,7 +31,7 @@ class PolicyAgent(Agent):
 
     def can_answer(self, probe: Probe) -> bool:
         try:
-            self._policy.start(self._goal(probe.goal_text()))
+            self._policy.start(self._goal(probe.goal_text()), self._world)
         except InputError:
             return False
         return True

@@ -19,6 +19,8 @@ from ltlcert.storage.journal import JournalRecord, read_header, read_records
 
 AUDIT_KIND = "journal"
 EXCHANGES_KIND = "journal of checks"
+# What a journal calls any model that was estimated from a log.
+LOG_NAME = "a log"
 
 _LETTERS = re.compile("[abx]+|[~?]")
 

@@ -15,7 +15,7 @@ from ltlcert.audit.anchors.confidence import checked_confidence
 from ltlcert.audit.anchors.setting import Setting, read_setting
 from ltlcert.audit.asking.inquiry import AuditTerms, takes_unusable
 from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name, open_agent
-from ltlcert.audit.asking.session import open_session
+from ltlcert.audit.asking.session import journal_to_use, open_session
 from ltlcert.audit.audit import Audit, doubted
 from ltlcert.audit.certificate.about import mark_outdated, write_about
 from ltlcert.audit.certificate.certificate import Certificate, Provenance
@@ -120,7 +120,9 @@ def certify(
 
     for_model, for_simulator = takes_options(model, simulator)
     flags: dict[str, Any] = {"restart": restart, "reset": reset, "warns_if_short": simulator is None}
-    setting = read_setting(model, options if for_model else None, anchor, **flags)
+    folder = None if out is None or agent is None else Path(out)
+    journal = journal_to_use(agent, folder, reuse)
+    setting = read_setting(model, options if for_model else None, anchor, journal=journal, **flags)
     if setting.log is None and (behind := log_behind(setting.given)):
         setting = setting._replace(log=behind, is_estimated=True)
     setting = setting.without_absorbing_loops()
@@ -140,7 +142,6 @@ def certify(
     terms = AuditTerms(trials, tolerance, search, samples, None, takes_unusable(on_invalid))
     setting.advise_renewal([subject.obstacle for subject in scope.subjects])
 
-    folder = None if out is None or agent is None else Path(out)
     inputs = model, anchor, agent_file(agent)
     written = claim_folder(folder, inputs, draws_steps=simulator is not None) if folder and not dry_run else None
     rechecks = RecheckPlan.of(recheck, repeatable, tolerance, level)

@@ -20,11 +20,12 @@ from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.inquiry import AuditTerms, takes_unusable
 from ltlcert.audit.asking.opening import AgentLike, agent_file, agent_name
-from ltlcert.audit.asking.session import open_session
+from ltlcert.audit.asking.session import journal_to_use, open_session
 from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.audit import check_size
 from ltlcert.audit.certificate.about import about_file, mark_outdated, write_about, written_beside
 from ltlcert.audit.certificate.certificate import Provenance
+from ltlcert.audit.certificate.folder import BELIEF_FILE
 from ltlcert.audit.judging.allowed import allowed
 from ltlcert.audit.judging.believed_row import distribution_in, nearest_distribution, tightened
 from ltlcert.audit.judging.finding import CONTRADICTION, THIRD_ACTION, UNFINISHED, UNUSABLE_ANSWER
@@ -46,7 +47,6 @@ from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
 
 RECOVERY_FORMAT = 1
 RECOVERY_FILE = "recovery.json"
-BELIEF_FILE = "recovery.model.json"
 TOO_MUCH = "the least probabilities that the answers allow sum to over 1"
 TOO_LITTLE = "the greatest probabilities that the answers allow sum to less than 1"
 MUST_GIVE_DISTRIBUTION = "the agent answered one request in two ways; if it samples, it must return its distribution"
@@ -135,7 +135,8 @@ def recover(
     if output is not None:
         check_output(output, model, agent_file(agent))
     written = folder and _claim_folder(folder, (model, agent_file(agent)), output)
-    setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False)
+    journal = journal_to_use(agent, folder, reuse)
+    setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False, journal=journal)
     world = setting.world
     # An agent has beliefs about a state whether or not play gets there.
     listed = select(world, None, zeros=successors == "all")

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.checks.reading import read_goal_files
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import GoalFile, Statement
+from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
 
 if TYPE_CHECKING:
@@ -77,6 +79,18 @@ def check(
             # The journal may stop the run, and the last run's results are then still there.
             if agent is not None and (kind := black_box_kind(agent)):
                 journal = stack.enter_context(open_check_journal(folder.path, reuse, is_chat=kind == "chat"))
+
+                @functools.cache
+                def identity(world: Model) -> str:
+                    with open_agent(
+                        agent, world, briefing=briefing if kind == "chat" else None, options=options
+                    ) as unasked:
+                        return unasked.identity()
+
+                worlds = journal.in_old_numbers([file.model for file in goal_files], identity)
+                goal_files = [
+                    _read_in(*pair, constants or {}, options) for pair in zip(goal_files, worlds, strict=True)
+                ]
             stack.enter_context(folder.running([statement.name or statement.text for statement in statements]))
         for goal_file in goal_files:
             with contextlib.ExitStack() as asking:
@@ -110,6 +124,15 @@ def check(
                             folder.keep_policy(findings.policy(), options)
                 usage.update(opened.usage if opened else ())
     return Outcome(tuple(done), dict(usage) or None)
+
+
+def _read_in(file: _GoalFile, model: Model, constants: Mapping[str, NumberLike], options: Options) -> _GoalFile:
+    """The file, read again if `model` is its model with other numbers. A property asks no agent, and needs none."""
+    if model is file.model or not any(statement.check.needs_agent for statement in file.statements):
+        return file
+    settings = {name: value for name, value in constants.items() if name in file.settable}
+    (again,) = read_goal_files((file.path,), model, settings, options)
+    return dataclasses.replace(again, model_path=file.model_path, model_name=file.model_name)
 
 
 def _pool(certificates: Any, goal_files: Sequence[_GoalFile]) -> "Sequence[Certificate]":

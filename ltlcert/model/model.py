@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Ints, grouped, ints, objects, owners, where
+from ltlcert.base.arrays import Bools, Ints, gather, grouped, ints, objects, owners, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
@@ -203,6 +203,27 @@ class Model(Mdp):
     def with_starts(self, starts: Starts) -> "Model":
         several = starts if len(starts.states) > 1 else None
         return dataclasses.replace(self, initial=starts.states[0], several_starts=several)
+
+    def renumbered(self, order: Ints) -> "Model":
+        """The same model, in which the state `order[n]` is called n. Successors are listed in rising order."""
+        number_of = ints(np.argsort(order))
+        first_row, rows = gather(self.first_row, order)
+        first_entry, entries = gather(self.first_entry, rows)
+        entries = entries[np.lexsort([number_of[self.target[entries]], owners(first_entry)])]
+        return dataclasses.replace(
+            self,
+            first_row=first_row,
+            first_entry=first_entry,
+            target=number_of[self.target[entries]],
+            probability_id=self.probability_id[entries],
+            states=Names(self.state_count),
+            row_action=self.row_action[rows],
+            labels={name: holds[order] for name, holds in self.labels.items()},
+            layout={str(number_of[self.state_index(name)]): position for name, position in self.layout.items()},
+            variables={name: values[order] for name, values in self.variables.items()},
+            rewards={name: reward.of_rows(rows) for name, reward in self.rewards.items()},
+            logged_visits=self.logged_visits and tuple(self.logged_visits[row] for row in rows.tolist()),
+        ).with_starts(self.starts._replace(states=tuple(number_of[list(self.initial_states)].tolist())))
 
     def with_rows(self, changed: Mapping[int, Mapping[int, fmpq]]) -> "Model":
         """A copy in which the given rows have new distributions."""

@@ -24,6 +24,7 @@ from ltlcert.model.mdp import pack_rows
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
 from ltlcert.model.variables import valuation_text, with_values
+from ltlcert.policies.fitting import numbered_as
 
 # The believed distribution of each action of one state, by the normal form of the action's name.
 _Rows = Mapping[str, Mapping[str, fmpq]]
@@ -34,6 +35,10 @@ def aligned_belief(world: Model, source: Model | StepLog) -> Model:
 
 
 def _from_model(world: Model, source: Model) -> Model:
+    if source.several_starts and source.state_count == world.state_count and are_numbered(world.states):
+        # The belief's fingerprint names the planner in a journal, and must not depend on the order of the starts.
+        is_comparable = world.variables.keys() == source.variables.keys()
+        source = numbered_as(source, world.valuations(world.states)) if is_comparable else source
     source = _renamed_by_values(world, source)
     if _same_rows(world, source):
         shared = dataclasses.replace(source, labels=world.labels, layout=world.layout, variables=world.variables)

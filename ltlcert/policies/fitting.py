@@ -2,20 +2,31 @@
 
 States are matched by name. A builder numbers states as it finds them, so numbered states are matched by the variables
 that both models have. A policy made at `slip=0.1` thus plays at `slip=0`, where fewer states can be reached.
+
+Certificates and journals name states by number too, and `states_by_values` matches those in the same way.
 """
 
+import contextlib
 import dataclasses
+import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from ltlcert.base.arrays import Bools, Ints, ints, marked, where
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.showing import counted
-from ltlcert.model.model import Model
-from ltlcert.model.variables import with_values
+from ltlcert.formats.losses import are_numbered
+from ltlcert.logic.goals.text import quote
+from ltlcert.model.model import Model, Starts
+from ltlcert.model.variables import Valuation, with_values
 from ltlcert.policies.machine import MET_MEMORY, UNKNOWN, MealyMachine, Monitor, Table
 
 _MISSING = -1
+# In a printed goal: a name in quotes, or else a test of the state. Only the test is a group.
+_QUOTED = r'"(?:\\.|[^"\\])*"'
+_STATE_TEST = rf"{_QUOTED}|(\bS (?:!?= \w+|(?:not )?in \{{[\w, ]*\}}))"
 
 
 def has_same_rows(one: Model, other: Model) -> bool:
@@ -45,10 +56,24 @@ def fitted(machine: MealyMachine, model: Model, place: Place | None) -> MealyMac
         letters = ints(np.where(is_telling[model.row_state], UNKNOWN, 0))
         letters[row_of[row_of != _MISSING]] = monitor.letters[row_of != _MISSING]
         monitor = Monitor(letters, monitor.partitions)
-    machine = dataclasses.replace(machine, model=model, tables=tables, monitor=monitor)
+    starts = [start._replace(text=_goal_in(model, start.text, source, state_of)) for start in machine.starts]
+    machine = dataclasses.replace(machine, model=model, tables=tables, starts=starts, monitor=monitor)
     if len(machine.memory) == 1:
         _warn_of_gaps(machine, place)
     return machine
+
+
+def _goal_in(model: Model, text: str, source: Model, state_of: Ints) -> str:
+    """A goal of the source with the model's numbers. A state that has none gets a name that no model can read."""
+
+    def name(number: re.Match[str]) -> str:
+        if (state := source.states.find(number[0])) is not None and state_of[state] != _MISSING:
+            return quote(model.states[state_of[state]])
+        pairs = zip(source.states, state_of.tolist(), strict=True)
+        is_alike = all(state == _MISSING or model.states[state] == name for name, state in pairs)
+        return number[0] if is_alike else f'"{number[0]} of another numbering"'
+
+    return re.sub(_STATE_TEST, lambda test: re.sub(r"\b[0-9]+\b", name, test[1]) if test[1] else test[0], text)
 
 
 def _matters(machine: MealyMachine) -> Bools:
@@ -65,7 +90,7 @@ def _matters(machine: MealyMachine) -> Bools:
 def _matched_states(machine: MealyMachine, model: Model, place: Place | None) -> Ints:
     """The model's state for each of the policy's. A policy that ltlcert made may have states that the model lacks."""
     source = machine.model
-    by_values = _by_values(source, model, place)
+    by_values = states_by_values(source.valuations(source.states), model, "policy", place)
     found = (by_values[name] if name in by_values else model.states.find(name) for name in source.states)
     state_of = ints([_MISSING if state is None else state for state in found])
     is_listed = marked(source.state_count, source.row_state[machine.listed_rows])
@@ -82,12 +107,16 @@ def _matched_states(machine: MealyMachine, model: Model, place: Place | None) ->
     return state_of
 
 
-def _by_values(source: Model, model: Model, place: Place | None) -> dict[str, int | None]:
-    """The model's state for each of the source's numbered ones. It is empty if the variables do not single them out."""
-    shared = [name for name in source.variables if name in model.variables]
-    valuations = source.valuations(source.states)
+def states_by_values(
+    valuations: Mapping[str, Valuation], model: Model, owner: str, place: Place | None = None
+) -> dict[str, int | None]:
+    """The model's state for each stored one, or None if it has none like it. `owner` is what stored them.
+
+    The result is empty if the variables do not single the states out, and do not contradict their numbers either.
+    """
+    shared = [name for name in model.variables if valuations and all(name in row for row in valuations.values())]
     if valuations and not shared:
-        warn("the model has none of the policy's variables, so their states are matched by number", place)
+        warn(f"the model has none of the {owner}'s variables, so their states are matched by number", place)
     if not (valuations and shared):
         return {}
     keys = {state: tuple([values[name] for name in shared]) for state, values in valuations.items()}
@@ -98,9 +127,33 @@ def _by_values(source: Model, model: Model, place: Place | None) -> dict[str, in
     for name, key in keys.items():
         if (state := model.states.find(name)) is not None and listed[state] != key:
             here = with_values(name, model.valuations([name]))
-            message = f"the policy's state {with_values(name, valuations)} is {here} here"
+            message = f"the {owner}'s state {with_values(name, valuations)} is {here} here"
             raise InputError(message, place, "the variables that both models have do not tell the states apart")
     return {}
+
+
+def numbered_as(model: Model, valuations: Mapping[str, Valuation]) -> Model:
+    """The model with the stored states at their stored numbers, and the others at the numbers that are left.
+
+    It is the model itself if the numbers are so already, or cannot be made so. A builder gives the first initial state
+    the number 0, so that state comes first if it is initial.
+    """
+    numbers: list[Any] = [model.states.find(name) for name in valuations]
+    found: dict[str, Any] = {}
+    is_shared = any(name in model.variables for name in next(iter(valuations.values()), ()))
+    if is_shared and None not in numbers and are_numbered(model.states):
+        with contextlib.suppress(InputError):
+            found = states_by_values(valuations, model, "file")
+    if not found or None in found.values() or list(found.values()) == numbers:
+        return model
+    order, stored = np.empty(model.state_count, np.int32), ints(list(found.values()))
+    order[ints(numbers)] = stored
+    order[~marked(model.state_count, ints(numbers))] = where(~marked(model.state_count, stored))
+    model = model.renumbered(order)
+    states, chances = model.starts
+    first = 0 if "0" in valuations and 0 in states else model.initial
+    places = sorted(range(len(states)), key=lambda place: (states[place] != first, states[place]))
+    return model.with_starts(Starts(tuple(states[n] for n in places), chances and tuple(chances[n] for n in places)))
 
 
 def _matched_rows(source: Model, model: Model, state_of: Ints) -> Ints:

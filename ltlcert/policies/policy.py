@@ -78,18 +78,22 @@ class Policy:
             )
         return self._fitted
 
-    def start(self, goal: Goal | str) -> int:
-        """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked."""
-        return self._start_of(goal).memory
+    def start(self, goal: Goal | str, model: Model | None = None) -> int:
+        """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked.
 
-    def _start_of(self, goal: Goal | str | None) -> Start:
+        The goal numbers states as `model` does, or else as the policy's file does.
+        """
+        return self._start_of(goal, model).memory
+
+    def _start_of(self, goal: Goal | str | None, model: Model | None) -> Start:
+        starts = self.starts if model is None else self.on(model).starts
         if self.ignores_goal:
-            return self.starts[0]
+            return starts[0]
         names = f"{self.starts[0].name} to {self.starts[-1].name}"
         if goal is None:
             raise InputError(f"the policy covers the goals {names}", hint="give the name of one as `goal`")
         text = goal if isinstance(goal, str) else goal_text(goal)
-        for start in self.starts:
+        for start in starts:
             if text in (start.text, start.name):
                 return start
         raise InputError(f"the policy covers the goals {names}, and none of them is {text[:200]}")
@@ -111,7 +115,7 @@ class Policy:
         if isinstance(history, str) or len(history := list(history)) % 2 == 0:
             raise InputError("a history is a list of state, action, …, state")
         machine = self.on(model)
-        lines = machine.plays(self.start(goal), model.states.index(history[0], "state"))
+        lines = machine.plays(self.start(goal, model), model.states.index(history[0], "state"))
         for action, state in zip(history[1::2], history[2::2], strict=True):
             row = model.find_row(int(model.row_state[lines[0].row]), action)
             played = [line for line in lines if line.row == row or len(machine.memory) == 1]
@@ -125,7 +129,7 @@ class Policy:
     @checked
     def controller(self, model: Model, goal: str | None = None, *, seed: int | None = None) -> Controller:
         """Play it a step at a time. A policy for several goals needs the name of one. `seed` fixes random choices."""
-        return Controller(self.on(model), self._start_of(goal), None if seed is None else int(seed))
+        return Controller(self.on(model), self._start_of(goal, model), None if seed is None else int(seed))
 
     def to_json(self) -> dict[str, Any]:
         machine = self.machine

@@ -3,9 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
+from ltlcert.agents.records import AUDIT_KIND, LOG_NAME
 from ltlcert.audit.anchors.anchor import warn_if_short
+from ltlcert.audit.asking.numbering import copies_beside, may_be_renumbered, warn_of_old_numbers
 from ltlcert.audit.asking.opening import read_model_or_log
 from ltlcert.audit.probes.precondition import NO_RETURN, NO_RETURN_AFTER_OTHER
 from ltlcert.base.errors import warn
@@ -16,7 +19,9 @@ from ltlcert.formats.logs.log import StepLog, read_log
 from ltlcert.formats.models import ReaderOptions
 from ltlcert.model.fingerprint import model_fingerprint
 from ltlcert.model.model import Model, Starts
+from ltlcert.policies.fitting import numbered_as
 from ltlcert.storage.files import PathLike
+from ltlcert.storage.journal import kind_of, read_header
 
 
 class Setting(NamedTuple):
@@ -33,7 +38,7 @@ class Setting(NamedTuple):
     def grown(self, log: StepLog) -> "Setting":
         if self.regrowth is None:
             return self._replace(log=log)
-        return read_setting(log, None, None, **self.regrowth, warns_if_short=False)
+        return read_setting(log, None, None, **self.regrowth, warns_if_short=False, journal=None)
 
     def without_absorbing_loops(self) -> "Setting":
         """Drop the log's steps that stay in an absorbing state. They say nothing of where `renewal` sends it."""
@@ -54,7 +59,7 @@ class Setting(NamedTuple):
     @property
     def name(self) -> str:
         """The model's name in a journal. All logs have the same, since answers stay good while a log grows."""
-        return "a log" if self.is_estimated else model_fingerprint(self.world)
+        return LOG_NAME if self.is_estimated else model_fingerprint(self.world)
 
     def advise_renewal(self, reasons: list[str | None]) -> None:
         stuck = sum(reason in (NO_RETURN, NO_RETURN_AFTER_OTHER) for reason in reasons)
@@ -75,7 +80,9 @@ def read_setting(
     restart: bool,
     reset: bool,
     warns_if_short: bool = True,
+    journal: Path | None = None,
 ) -> Setting:
+    """If the `journal` is of this model with other numbers for its states, the setting has those numbers."""
     source = read_model_or_log(model, options=options)
     log = None
     if isinstance(source, StepLog):
@@ -84,9 +91,24 @@ def read_setting(
             warn_if_short(log)
     else:
         given = source
+    renewal = given.renewal(restart=restart, reset=reset)
+    if journal and journal.is_file() and may_be_renumbered(given):
+        given, renewal = _as_in_journal(journal, given, renewal)
     if anchor is not None:
         log = fitted_to(given, anchor if isinstance(anchor, StepLog) else read_log(anchor))
-    renewal = given.renewal(restart=restart, reset=reset)
     is_estimated = isinstance(source, StepLog)
     regrowth = {"restart": restart, "reset": reset} if is_estimated and anchor is None else None
     return Setting(given, given.renewed(renewal), renewal, log, is_estimated, regrowth)
+
+
+def _as_in_journal(journal: Path, given: Model, renewal: Starts | None) -> tuple[Model, Starts | None]:
+    """The model and its renewal in the numbering that has the journal's fingerprint, or as they are if none has."""
+    header = read_header(journal, AUDIT_KIND) if kind_of(journal) == AUDIT_KIND else None
+    if header and header.get("model") != model_fingerprint(given.renewed(renewal)):
+        for copy in copies_beside(journal):
+            old = numbered_as(given, copy.valuations(copy.states))
+            old_renewal = renewal and renewal._replace(states=old.initial_states[: len(renewal.states)])
+            if header.get("model") == model_fingerprint(old.renewed(old_renewal)):
+                warn_of_old_numbers(journal)
+                return old, old_renewal
+    return given, renewal

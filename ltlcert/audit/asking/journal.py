@@ -8,8 +8,10 @@ from ltlcert.agents.letters import Answers
 from ltlcert.agents.probe import BUILT_IN, Probe
 from ltlcert.agents.recheck import RecheckTally
 from ltlcert.agents.records import AuditHeader, JournalContents, read_journal
+from ltlcert.audit.asking.numbering import OTHER_NUMBERS, may_be_renumbered
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import whole_text
+from ltlcert.model.model import Model
 from ltlcert.storage.journal import JournalFile, JournalRecord
 
 
@@ -77,19 +79,22 @@ class Journal:
             self._preface = []
 
 
-def old_answers(path: Path, header: AuditHeader) -> JournalContents:
+def old_answers(path: Path, header: AuditHeader, model: Model) -> JournalContents:
     """The contents of the journal, which must belong to the same model, agent and number of trials."""
     contents = read_journal(path)
     found = contents.header or header
+    hint = "choose another --out folder, or give --fresh to set it aside and ask everything again"
     if found.trials != header.trials:
         difference = f"{found.trials} trials, not {header.trials}"
     elif found.model != header.model:
         difference = "another model"
+        if may_be_renumbered(model):
+            difference += f", or for other numbers: {OTHER_NUMBERS}"
+            hint = f"if the model has not changed, finish the run with the release that began it; or else {hint}"
     elif found.agent != header.agent:
         difference = f"another agent, or another version of it ({found.agent})"
     else:
         return contents
-    hint = "choose another --out folder, or give --fresh to set it aside and ask everything again"
     raise InputError(f"this journal holds answers for {difference}", Place(str(path)), hint)
 
 

@@ -100,7 +100,7 @@ def open_agent(
     if kind == "replay":
         from ltlcert.audit.asking.replay import ReplayAgent
 
-        return ReplayAgent(Path(target))
+        return ReplayAgent(Path(target), world)
     return _program(target, timeout, jobs) if kind == "cmd" else _python(target, timeout, jobs)
 
 

@@ -1,6 +1,7 @@
 """An agent that repeats the answers in a journal or a certificate."""
 
 import collections
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,12 +10,16 @@ from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer, unusa
 from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE, Answers, Tally
 from ltlcert.agents.probe import Probe
 from ltlcert.agents.recheck import NOT_RECHECKED
-from ltlcert.agents.records import EXCHANGES_KIND, JournalContents, Recorded, read_journal
+from ltlcert.agents.records import EXCHANGES_KIND, LOG_NAME, JournalContents, Recorded, read_journal
+from ltlcert.audit.asking.numbering import OTHER_NUMBERS, copies_beside, may_be_renumbered
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.reader import read_certificate
+from ltlcert.audit.certificate.renaming import in_model, new_names
 from ltlcert.audit.probes.controls import probe_kind
+from ltlcert.base.arrays import ints
 from ltlcert.base.errors import AgentError, InputError, Place, warn
-from ltlcert.model.fingerprint import file_fingerprint
+from ltlcert.model.fingerprint import file_fingerprint, model_fingerprint
+from ltlcert.model.model import Model
 from ltlcert.storage.journal import kind_of
 
 _ASKED = re.compile(f"[{AUDITED}{OTHER}{THIRD}{MIXED}]+|[{SAMPLED}{UNUSABLE}]")
@@ -28,7 +33,7 @@ class ReplayAgent(Agent):
 
     is_fixed = True
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, world: Model) -> None:
         self._path = path
         self._identity = f"replay {file_fingerprint(path)}"
         kind = kind_of(path)
@@ -36,13 +41,13 @@ class ReplayAgent(Agent):
             raise InputError("this is a journal of checks, which only the same check --out resumes", Place(str(path)))
         if kind == "journal":
             contents = read_journal(path)
-            self._recorded, self.has_wavered = contents.recorded, contents.recheck.differs
+            self._recorded, self.has_wavered = _in_world(path, contents, world), contents.recheck.differs
             self.owed_rechecks = _owed_in_journal(path, contents)
         else:
             certificate = read_certificate(path)
             if certificate.family is not None:
                 raise InputError("a certificate lacks the goals of its family", Place(str(path)), "replay its journal")
-            self._recorded, self.has_wavered = _answers_in(certificate), not certificate.repeatable
+            self._recorded, self.has_wavered = _answers_in(in_model(certificate, world)), not certificate.repeatable
             self.owed_rechecks = int(_lacks_rechecks(certificate))
         if self.owed_rechecks and not self.has_wavered:
             advice = "audit the agent itself, with the old --out folder and --resume"
@@ -92,6 +97,28 @@ class ReplayAgent(Agent):
         else:
             hint = "give the flags of its audit and the model.json beside it, or audit the agent itself with --resume"
         raise AgentError(f"{self._path} has no answer to the {probe.kind} probe r = {probe.r} on {names}", hint=hint)
+
+
+def _in_world(path: Path, contents: JournalContents, world: Model) -> Recorded:
+    """The journal's answers under the world's numbers. Only the files beside it have the variables of its states."""
+    model = contents.header and contents.header.model
+    if not world.variables or model in (None, LOG_NAME, model_fingerprint(world)):
+        return contents.recorded
+    for copy in copies_beside(path):
+        # A model's file does not keep the order of its actions, which the fingerprint depends on.
+        if all(action in world.actions for action in copy.actions):
+            places = ints([world.actions.index(action) for action in copy.actions])
+            copy = dataclasses.replace(copy, actions=world.actions, row_action=places[copy.row_action])
+        if model_fingerprint(copy) == model:
+            names = new_names(copy.valuations(copy.states), world, "journal")
+            return {
+                probe._replace(state=names.get(probe.state, probe.state), next=names.get(probe.next, probe.next)): given
+                for probe, given in contents.recorded.items()
+            }
+    if not may_be_renumbered(world):
+        return contents.recorded
+    message = f"this journal holds answers for another model, or for other numbers: {OTHER_NUMBERS}"
+    raise InputError(message, Place(str(path)), "replay its certificate, or put the audit's model.json beside it")
 
 
 def _owed_in_journal(path: Path, contents: JournalContents) -> int:

@@ -7,15 +7,15 @@ from typing import Any
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.recheck import NO_RECHECKS, RecheckPlan
-from ltlcert.agents.records import AuditHeader
+from ltlcert.agents.records import AUDIT_KIND, AuditHeader
 from ltlcert.audit.anchors.setting import Setting
 from ltlcert.audit.asking.inquiry import AuditTerms
 from ltlcert.audit.asking.journal import Journal, old_answers
-from ltlcert.audit.asking.opening import AgentLike, open_agent
+from ltlcert.audit.asking.opening import AgentLike, black_box_kind, open_agent, split_spec
 from ltlcert.audit.asking.replay import ReplayAgent
 from ltlcert.audit.certificate.folder import JOURNAL_FILE, recorder_in
 from ltlcert.base.options import Options, Reuse
-from ltlcert.storage.journal import advising_resume, open_journal
+from ltlcert.storage.journal import advising_resume, kind_of, open_journal
 
 
 class Session:
@@ -57,6 +57,18 @@ class Session:
         return dict(self.agent.usage - self._used_before) or None
 
 
+def journal_to_use(agent: AgentLike | Agent | None, folder: Path | None, reuse: Reuse) -> Path | None:
+    """The journal whose numbers an audit keeps: the folder's, or that of the audit which it replays."""
+    if agent is None or isinstance(agent, Agent):
+        return None
+    if folder and reuse.uses_old(black_box_kind(agent) is None) and (folder / JOURNAL_FILE).is_file():
+        return folder / JOURNAL_FILE
+    kind, target = split_spec(agent) if isinstance(agent, str) else ("", "")
+    if kind != "replay" or not Path(target).is_file():
+        return None
+    return Path(target) if kind_of(Path(target)) == AUDIT_KIND else Path(target).with_name(JOURNAL_FILE)
+
+
 @contextlib.contextmanager
 def open_session(
     agent: AgentLike | Agent,
@@ -86,11 +98,11 @@ def open_session(
             path, header = folder / JOURNAL_FILE, AuditHeader(setting.name, agent.identity(), terms.trials)
             if not is_dry:
                 file = stack.enter_context(open_journal(path, header.to_json(), reuse, is_fixed=agent.is_fixed))
-                journal = Journal(file, old_answers(path, header))
+                journal = Journal(file, old_answers(path, header, setting.given))
                 stack.enter_context(advising_resume(folder, reuse))
                 asked.recorder = recorder_in(folder)
             elif reuse.uses_old(agent.is_fixed) and path.is_file():
-                journal = Journal(None, old_answers(path, header))
+                journal = Journal(None, old_answers(path, header, setting.given))
         if terms.samples:
             # Samples need no rechecks, and do not make up for those that the journal's single answers need.
             rechecks = RecheckPlan(0, journal.recheck.needed or 0)

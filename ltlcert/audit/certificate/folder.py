@@ -22,6 +22,7 @@ JOURNAL_FILE = "journal.jsonl"
 CERTIFICATE_FILE = "certificate.json"
 TABLE_FILE = "certificate.csv"
 MODEL_FILE = "model.json"
+BELIEF_FILE = "recovery.model.json"
 STEPS_JOURNAL_FILE = "journal.steps.jsonl"
 STEPS_FILE = "steps.csv"
 

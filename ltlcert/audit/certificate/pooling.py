@@ -15,6 +15,7 @@ from ltlcert.audit.anchors.confidence import confidence_set
 from ltlcert.audit.audit import doubted
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.renaming import numbered_alike
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import Interval, short_text
 from ltlcert.base.results import NOT_IN_JSON, fields_to_json
@@ -22,6 +23,10 @@ from ltlcert.formats.logs.episodes import END
 from ltlcert.model.model import Model, Transition
 
 NOT_ONE_MODEL = "they are not about one model"
+RENUMBERED = (
+    "the certificates number the states differently, so these are matched by their variables and named as in the first;"
+    " only the entries show whether the models are the same"
+)
 
 # A log of the same world is taken for another's once in a billion entries at most.
 _CHANCE = Fraction(1, 10**9)
@@ -58,7 +63,10 @@ def check_one_model(certificates: Sequence[Certificate]) -> None:
         check_no_conflict(first, second)
         # Two logs of one world give different models.
         if are_exact and first.origin.model_digests and second.origin.model_digests:
-            raise InputError("the certificates were made on different models", hint=NOT_ONE_MODEL)
+            hint = NOT_ONE_MODEL
+            if first.valuations and second.valuations and first.initial_states > 1:
+                hint += "; if only the numbers of other states differ, compare copies without their .about.json files"
+            raise InputError("the certificates were made on different models", hint=hint)
         if not shares_model and not _states(first) & _states(second):
             hint = f"as far as they show, {NOT_ONE_MODEL}; if they are, give the folders that certify --out wrote"
             raise InputError("the certificates have no state in common", hint=hint)
@@ -118,8 +126,11 @@ def _figure(entry: Entry) -> str:
     return f"{entry.hits:,} in {entry.visits:,}" if isinstance(entry.anchor, tuple) else short_text(entry.anchor)
 
 
-def compared(certificates: Sequence[Certificate]) -> Comparison:
+def compared(given: Sequence[Certificate]) -> Comparison:
+    certificates = numbered_alike(given)
     check_one_model(certificates)
+    if any(renamed is not certificate for renamed, certificate in zip(certificates, given, strict=True)):
+        warn(RENUMBERED)
     certificates = list(map(doubted_if_varying, certificates))
     for caveat in caveats(certificates):
         warn(caveat)

@@ -1,8 +1,9 @@
 """Giving the independent checker what it cannot get alone: models in any format, logs, goal files and a live agent."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -30,6 +31,10 @@ from ltlcert.formats.logs.log import StepLog, read_log
 from ltlcert.formats.models import ReaderOptions
 from ltlcert.model.model import Model
 from ltlcert.model.sources.table import model_from_table
+from ltlcert.model.variables import Valuation
+from ltlcert.policies.fitting import numbered_as
+from ltlcert.storage.damage import Damaged
+from ltlcert.storage.decoding import decode
 from ltlcert.storage.files import PathLike
 
 # The chance that an unchanged agent is refused when it is sampled again.
@@ -41,6 +46,11 @@ class Verification(Result):
     """On a pass, `account` says what was checked and what is trusted. On a failure, `reason` names the claim."""
 
     account: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _Valuations:
+    valuations: Mapping[str, Valuation]
 
 
 @checked
@@ -72,7 +82,7 @@ def verify_certificate(
         stored = certificate if isinstance(certificate, Certificate) else decode_certificate(document, path)
         if probes is not None and stored.family is None:
             raise InputError("this certificate has no family of a user's own, so --probes has nothing to prove", place)
-        given = setting.given if setting else _stand_in(agent, stored.transitions)
+        given = setting.given if setting else _stand_in(agent, stored)
         world = setting.world if setting else given.renewed(given.renewal(**renewal))
         return stored, world, _subjects(stored, world, probes)
 
@@ -96,18 +106,31 @@ def verify_certificate(
         place = Place(path) if path else None
         renewal = {rule: isinstance(document, dict) and document.get(rule) is True for rule in ("restart", "reset")}
         renewal["restart"] &= not renewal["reset"]
-        if model is None:
+        source = None if model is None else read_model_or_log(model, options=options)
+        if source is None:
             setting, log = None, read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
         else:
-            setting = read_setting(model, options, anchor, **renewal, warns_if_short=False)
+            setting = read_setting(
+                _as_asked(source, document), None, anchor, **renewal, warns_if_short=False, journal=None
+            )
             log = setting.log
-        evidence = setting and setting.given.to_json(), log.counts if log else None
+        # The checker gets the model with its own numbers, and matches the states itself.
+        given = source if isinstance(source, Model) else setting and setting.given
+        evidence = given and given.to_json(), log.counts if log else None
         account = checker.verify(document, *evidence, None if agent is None else ask, None if probes is None else prove)
     except checker.Refused as fault:
         return Verification(verdict="fail", reason=str(fault))
     except checker.Uncheckable as fault:
         raise InputError(str(fault), place) from None
     return Verification(verdict="pass", account=account)
+
+
+def _as_asked(source: Model | StepLog, document: object) -> Model | StepLog:
+    """The model with the certificate's numbers for its states, which are those that the agent was asked with."""
+    if isinstance(source, Model) and isinstance(document, dict):
+        with contextlib.suppress(Damaged):
+            return numbered_as(source, decode(_Valuations, document).valuations)
+    return source
 
 
 def _subjects(certificate: Certificate, world: Model, probes: str | None) -> list[Subject]:
@@ -182,10 +205,12 @@ def _sampled_again(
     return (all(fits(*question, tally) for question, tally in listed) for listed in stored)
 
 
-def _stand_in(agent: AgentLike | None, entries: Sequence[Entry]) -> Model:
+def _stand_in(agent: AgentLike | None, certificate: Certificate) -> Model:
     """A model with the right names, for when the true one is not given. No agent reads its probabilities."""
     kind, target = split_spec(agent) if isinstance(agent, str) else ("", "")
     belief = read_model_or_log(target) if kind == "planner" else agent
+    belief = numbered_as(belief, certificate.valuations or {}) if isinstance(belief, Model) else belief
+    entries = certificate.transitions
     # A planner's model will do only if it offers what the world did.
     if isinstance(belief, Model) and all(_offers_alike(belief, entry) for entry in entries):
         return belief

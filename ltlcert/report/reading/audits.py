@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ltlcert.audit.certificate.about import about_file, read_about
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.folder import CERTIFICATE_FILE, MODEL_FILE
+from ltlcert.audit.certificate.folder import BELIEF_FILE, CERTIFICATE_FILE, MODEL_FILE
 from ltlcert.audit.certificate.pooling import doubted_if_varying
 from ltlcert.audit.certificate.reader import find_certificate, read_certificate
-from ltlcert.audit.recovery import BELIEF_FILE, RECOVERY_FORMAT, BelievedRow, Recovery
+from ltlcert.audit.recovery import RECOVERY_FORMAT, BelievedRow, Recovery
 from ltlcert.base.errors import Place, warn
 from ltlcert.formats.models import load_model
 from ltlcert.model.model import Model

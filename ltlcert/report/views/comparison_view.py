@@ -7,6 +7,7 @@ from typing import Any
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.pooling import caveats, compared
+from ltlcert.audit.certificate.renaming import numbered_alike
 from ltlcert.base.numbers import short_text
 from ltlcert.base.showing import counted
 from ltlcert.display.canvas import HALF, Picture
@@ -32,8 +33,9 @@ def comparison_view(
         f"{number}: {audit.agent_name if audit.agent_name and agents.count(audit.agent_name) == 1 else audit.source}"
         for number, audit in enumerate(audits, 1)
     ]
-    certificates = [audit.certificate for audit in audits]
-    named, comparison = dict(zip(names, certificates, strict=True)), compared(certificates)
+    given = [audit.certificate for audit in audits]
+    certificates, comparison = numbered_alike(given), compared(given)
+    named = dict(zip(names, certificates, strict=True))
     verdicts = [{entry.transition: entry.verdict for entry in rival.transitions} for rival in certificates]
     passes = dict.fromkeys(transition for audit in verdicts for transition, word in audit.items() if word == "pass")
     rows = ((transition, [audit.get(transition) for audit in verdicts]) for transition in passes)

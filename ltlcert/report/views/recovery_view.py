@@ -12,6 +12,7 @@ from ltlcert.display.certificate import outward_decimals
 from ltlcert.display.recovery import describe_recovery_totals
 from ltlcert.model.model import Model
 from ltlcert.model.variables import Valuation, with_values
+from ltlcert.policies.fitting import numbered_as
 from ltlcert.report.maps.map_view import map_view
 from ltlcert.report.maps.projection import projected_terrain
 from ltlcert.report.reading.audits import StoredRecovery
@@ -31,6 +32,7 @@ def recovery_view(stored: StoredRecovery, world: Model | None, projection: Seque
     """`world` is the model of an audit in the same folder, if there is one. It gives the true probabilities."""
     recovery, belief = stored.recovery, stored.belief
     valuations = belief.valuations(belief.states) if belief else {}
+    world = world and numbered_as(world, valuations)
     if world and not all(world.possible(row.state, row.action) for row in recovery.rows):
         world = None
 

@@ -149,7 +149,9 @@ def _agent_value(evidence: Evidence, goal: Goal, automaton: GoalAutomaton, optio
         return None
     try:
         if policy := agent.policy({"goal": goal}, options):
-            return InducedChain(automaton, policy.on(model), [policy.start(goal)], options).success_at_starts()[0][0]
+            return InducedChain(automaton, policy.on(model), [policy.start(goal, model)], options).success_at_starts()[
+                0
+            ][0]
         if options.repeatable:
             histories = HistoryTree(model, automaton, automaton.roots[0], goal, agent, model.initial, options)
             return unrolled_success(histories, ValueFunction(model, automaton, options))

@@ -25,6 +25,7 @@ from ltlcert.audit.audit import audit_transitions, doubted
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.pooling import entries_in
+from ltlcert.audit.certificate.renaming import in_model
 from ltlcert.audit.judging.judge import perfect_interval
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import Interval, exact, fraction, short_text
@@ -57,7 +58,7 @@ class Evidence:
         self._perfect = functools.cache(lambda p: perfect_interval(p, trials, delta))
         self.agent = source if isinstance(source, Agent) else None
         self.agent_varies = False
-        certificates = () if isinstance(source, Agent) else source
+        certificates = [] if isinstance(source, Agent) else [in_model(given, model) for given in source]
         if other := next((given for given in certificates if (given.trials, given.delta) != (trials, delta)), None):
             terms = f"{other.trials:,} trials and delta {short_text(other.delta)}"
             warn(f"a certificate has {terms}, unlike the check; its intervals are used as they are")

@@ -85,7 +85,7 @@ def check_bounded(
     optima = exact_maxima(explore(model, automaton, options.max_states))
     optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
     policy = agent.policy(goals, options)
-    memories = [policy.start(goal) for goal in goals.values()] if policy else []
+    memories = [policy.start(goal, model) for goal in goals.values()] if policy else []
     machine = policy.on(model) if policy else None
     chain = InducedChain(automaton, machine, memories, options) if machine else None
     values = chain.success_at_starts() if chain else []

@@ -73,7 +73,7 @@ def hold_fixed(
 ) -> Behaviour | None:
     """The agent's behaviour. None if it has too much memory, or is a black box that cannot be unrolled."""
     if policy := agent.policy(goals, options, everywhere=True):
-        memories = [policy.start(goal) for goal in goals.values()]
+        memories = [policy.start(goal, model) for goal in goals.values()]
 
         def success(other: Model) -> list[Fraction]:
             chain = InducedChain(automaton, policy.on(other), memories, options)
