@@ -38,6 +38,7 @@ from ltlcert.formats.models import ReaderOptions, source_name
 from ltlcert.gym.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
 from ltlcert.model.fingerprint import model_digest
 from ltlcert.model.model import Model, transition_of
+from ltlcert.model.variables import StateLike
 from ltlcert.storage.files import PathLike
 
 ModelOrLog = Model | StepLog | PathLike
@@ -71,7 +72,7 @@ def certify(
     trials: int | None = None,
     accuracy: NumberLike | None = None,
     delta: NumberLike,
-    transitions: Iterable[Sequence[str]] | None = None,
+    transitions: Iterable[Sequence[StateLike]] | None = None,
     zeros: bool = False,
     for_goal: str | None = None,
     options: ReaderOptions | None = None,
@@ -132,7 +133,7 @@ def certify(
     if setting.log is not None and (step := next(impossible_steps(setting.world, setting.log), None)):
         warn(f"the log has steps that the model rules out, such as ({', '.join(step)})")
     risk = halved(level, setting.log is not None and bool(samples))
-    named = None if transitions is None else list(map(transition_of, transitions))
+    named = None if transitions is None else [transition_of(given, setting.given) for given in transitions]
     scope = Scope(setting, named, zeros, for_goal, probes, tolerance, risk)
     scope.pick()
     if trials is None:

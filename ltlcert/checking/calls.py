@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
@@ -12,6 +12,7 @@ from ltlcert.logic.goals.clauses import refuse_ltl
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
+from ltlcert.model.variables import StateLike
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import solve_goals
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 # One goal, a list of goals, or goals by name.
 Goals = str | Sequence[str] | Mapping[str, str]
 Optima = Optimum | list[Optimum] | dict[str, Optimum]
+_StateValue = Fraction | tuple[float, float]
 
 _DEFAULTS = Options()
 
@@ -50,17 +52,32 @@ def minimum(model: Model, goal: Goals, *, options: Options = _DEFAULTS) -> Optim
     return _optima(model, goal, False, options)
 
 
+class StateValues(dict[str, _StateValue]):
+    """A value for each state's name. A state of `model` can be looked up by its variables too."""
+
+    model: Model
+
+    def __getitem__(self, state: StateLike) -> _StateValue:
+        return super().__getitem__(self._key(state))
+
+    def get(self, state: StateLike, default: Any = None) -> Any:
+        return super().get(self._key(state), default)
+
+    def _key(self, state: StateLike) -> str:
+        return self.model.state_name(state) if isinstance(state, Mapping) else str(state)
+
+
 @checked
-def values(
-    model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS
-) -> dict[str, Fraction | tuple[float, float]]:
+def values(model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS) -> StateValues:
     """The maximum, or the minimum, from each state. Where the sound engine has no exact value, it gives two bounds."""
     everywhere = model.with_starts(Starts(tuple(range(model.state_count))))
     found = solve_goals(everywhere, read_goals(goal, model, takes_ltl=True), Objective(not minimize), options)[goal]
-    return {
-        name: (lower, upper) if value is None else value
+    by_state = StateValues(
+        (name, (lower, upper) if value is None else value)
         for name, (value, lower, upper) in zip(model.states, found.values, strict=True)
-    }
+    )
+    by_state.model = model
+    return by_state
 
 
 @checked

@@ -27,8 +27,9 @@ from ltlcert.checks.kinds.probes import ProbesCheck
 from ltlcert.checks.kinds.rationalized import RationalizedCheck
 from ltlcert.checks.kinds.specific import SpecificCheck
 from ltlcert.model.model import Model, transition_of
+from ltlcert.model.variables import StateLike
 
-Triple = tuple[str, str, str]
+Triple = tuple[StateLike, str, StateLike]
 
 _DEFAULTS = Options()
 
@@ -38,7 +39,9 @@ def specific(
     model: Model, goal: str, transition: Triple, *, everywhere: bool = False, options: Options = _DEFAULTS
 ) -> Specificity:
     """Whether the goal's optimum depends on the transition's probability alone."""
-    return _only_result(SpecificCheck(read_goals(goal, model), transition_of(transition), everywhere), model, options)
+    return _only_result(
+        SpecificCheck(read_goals(goal, model), transition_of(transition, model), everywhere), model, options
+    )
 
 
 @checked
@@ -53,7 +56,7 @@ def probes(
 ) -> ProbeFamily:
     """How finely the answers to a family pin the transition's probability down."""
     most = None if width is None else _share("width", width)
-    check = ProbesCheck(read_goals(family, model), transition_of(transition), _share("delta", delta), most)
+    check = ProbesCheck(read_goals(family, model), transition_of(transition, model), _share("delta", delta), most)
     return _only_result(check, model, options)
 
 
@@ -69,7 +72,7 @@ def certified(
     options: Options = _DEFAULTS,
 ) -> Entry:
     """Certify one transition with a family of one's own. `certify` uses the built-in probes."""
-    check = CertifiedCheck(read_goals(family, model), transition_of(transition), _share("delta", delta))
+    check = CertifiedCheck(read_goals(family, model), transition_of(transition, model), _share("delta", delta))
     return _only_result(check, model, options.declaring(repeatable), agent)
 
 
@@ -120,7 +123,7 @@ def rationalized(
         read_goals(goals, model),
         delta=_share("delta", delta),
         gamma=None if gamma is None else _share("gamma", gamma),
-        transition=None if transition is None else transition_of(transition),
+        transition=None if transition is None else transition_of(transition, model),
     )
     return _only_result(check, model, options.declaring(repeatable), agent)
 

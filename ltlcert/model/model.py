@@ -17,7 +17,15 @@ from ltlcert.base.typography import normal
 from ltlcert.model.mdp import Mdp, picked_rows
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
-from ltlcert.model.variables import Valuation, Variables, is_numbered, valuation_text, with_values
+from ltlcert.model.variables import (
+    StateLike,
+    Valuation,
+    Variables,
+    is_numbered,
+    parse_valuation,
+    valuation_text,
+    with_values,
+)
 
 
 class Transition(NamedTuple):
@@ -29,12 +37,18 @@ class Transition(NamedTuple):
         return f"({self.state}, {self.action}, {self.next})"
 
 
-def transition_of(names: object) -> Transition:
-    """A transition as a caller gives it. Numbered names may be numbers."""
-    listed = [] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+def transition_of(names: object, model: "Model") -> Transition:
+    """A transition as a caller gives it. A state may be given by its values, in a mapping or as `{x=1, y=2}`."""
+
+    def name_of(state: object) -> str:
+        if isinstance(state, str) and state.startswith("{") and state not in model.states:
+            state = parse_valuation(state)
+        return model.state_name(state) if isinstance(state, Mapping) else str(state)
+
+    listed = [] if isinstance(names, str | Mapping) or not isinstance(names, Iterable) else list(names)
     if len(listed) != 3:
         raise InputError(f"a transition is (state, action, next), not {names!r}")
-    return Transition(*map(str, listed))
+    return Transition(name_of(listed[0]), str(listed[1]), name_of(listed[2]))
 
 
 class Starts(NamedTuple):
@@ -124,6 +138,9 @@ class Model(Mdp):
             raise InputError(f"{count:,} states have {wanted}, such as {one} and {other}", place, hint)
         return first
 
+    def state_name(self, state: StateLike) -> str:
+        return self.states[self.state_index(state)]
+
     def _has_value(self, variable: str, value: object, place: Place | None) -> Bools:
         values = next((array for key, array in self.variables.items() if normal(key) == normal(str(variable))), None)
         if values is None:
@@ -165,27 +182,27 @@ class Model(Mdp):
             raise InputError(message, place, nearest(str(transition.action), self.actions_at(state)))
         return row, self.states.index(transition.next, "state", place)
 
-    def possible(self, state: str, action: str) -> list[str]:
+    def possible(self, state: StateLike, action: str) -> list[str]:
         """The successors of a row, or none if the model has no such row."""
-        index = self.states.find(state)
+        index = self.state_index(state) if isinstance(state, Mapping) else self.states.find(state)
         row = None if index is None else self.find_row(index, action)
         return [] if row is None else [self.states[successor] for successor in self.successors(row)]
 
     def transition(self, row: int, successor: int) -> Transition:
         return Transition(self.states[self.row_state[row]], self.action_of(row), self.states[successor])
 
-    def probability(self, state: str, action: str, next: str) -> Fraction:
-        row, successor = self.locate(Transition(state, action, next))
+    def probability(self, state: StateLike, action: str, next: StateLike) -> Fraction:
+        row, successor = self.locate(transition_of((state, action, next), self))
         return fraction(dict(self.entries(row)).get(successor, ZERO))
 
-    def reward(self, name: str, state: str, action: str) -> Fraction:
+    def reward(self, name: str, state: StateLike, action: str) -> Fraction:
         """What playing the action in the state earns."""
-        row, _ = self.locate(Transition(state, action, state))
+        row, _ = self.locate(transition_of((state, action, state), self))
         return fraction(self.find_reward(name)[row])
 
-    def valuation(self, state: str) -> Valuation:
+    def valuation(self, state: StateLike) -> Valuation:
         """The value of each variable in the state."""
-        index = self.states.index(state, "state")
+        index = self.state_index(state)
         return {name: values[index].item() for name, values in self.variables.items()}
 
     def valuations(self, states: Iterable[str]) -> dict[str, Valuation]:
@@ -197,8 +214,8 @@ class Model(Mdp):
         rows = zip(*(values[indices].tolist() for values in self.variables.values()), strict=True)
         return {name: dict(zip(self.variables, row, strict=True)) for name, row in zip(numbered, rows, strict=True)}
 
-    def starting_at(self, state: str) -> "Model":
-        return self.with_starts(Starts((self.states.index(state, "state"),)))
+    def starting_at(self, state: StateLike) -> "Model":
+        return self.with_starts(Starts((self.state_index(state),)))
 
     def with_starts(self, starts: Starts) -> "Model":
         several = starts if len(starts.states) > 1 else None

@@ -1,13 +1,17 @@
 """State variables: an array for each name, of Booleans or of whole numbers, with one item for each state."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ltlcert.base.arrays import Array
+from ltlcert.base.errors import InputError
 
 Variables = Mapping[str, Array]
 Valuation = Mapping[str, int | bool]
+# A state as a caller gives it: its name, a numbered name as the number, or values that single it out.
+StateLike = str | int | Valuation
 
 LARGEST_VALUE = 2**63 - 1
 
@@ -32,6 +36,21 @@ def value_text(value: int | bool) -> str:
 
 def valuation_text(valuation: Valuation) -> str:
     return ", ".join(f"{name}={value_text(value)}" for name, value in valuation.items())
+
+
+def parse_valuation(text: str) -> Valuation:
+    """The values in a text such as `{x=1, fell=false}`."""
+    valuation: dict[str, int | bool] = {}
+    for part in text.removeprefix("{").removesuffix("}").split(","):
+        found = re.fullmatch(r"\s*([^\s=]+)\s*=\s*(true|false|[-+]?[0-9]{1,30})\s*", part)
+        if not (found and text.endswith("}")):
+            hint = "write whole numbers, true or false, and put it all in quotes, as in '{x=1, fell=false}'"
+            raise InputError(f'cannot read the state "{text}"', hint=hint)
+        name, value = found.groups()
+        if name in valuation:
+            raise InputError(f'the state "{text}" gives "{name}" twice')
+        valuation[name] = value == "true" if value.isalpha() else int(value)
+    return valuation
 
 
 def with_values(state: str, valuations: Mapping[str, Valuation]) -> str:

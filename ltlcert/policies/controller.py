@@ -14,6 +14,7 @@ from ltlcert.base.options import DEFAULT_MAX_STATES
 from ltlcert.base.recursion import room_to_recurse
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.model.model import Model
+from ltlcert.model.variables import StateLike
 from ltlcert.policies.files.migration import with_monitor
 from ltlcert.policies.machine import LOST_MEMORY, MET_MEMORY, Line, MealyMachine, Start
 
@@ -66,7 +67,7 @@ class _GoalTracker:
 
 
 class Controller:
-    """A policy with its memory. It takes and gives names, and takes a numbered name as a number too."""
+    """A policy with its memory. It takes and gives names. A state may also be given as a number, or by its values."""
 
     def __init__(self, machine: MealyMachine, start: Start, seed: int | None) -> None:
         self._machine, self._model, self._start = machine, machine.model, start
@@ -93,9 +94,9 @@ class Controller:
         self._was_obeyed = False
         self._tracker.reset()
 
-    def act(self, state: object, played: object = None) -> str:
+    def act(self, state: StateLike, played: object = None) -> str:
         """Take one step in `state`, and return its action: the policy's, or else `played`."""
-        index = self._model.states.index(state, "state")
+        index = self._model.state_index(state)
         if played is None:
             self._last = self._plan(index)
             self._memory, self._was_obeyed = self._last.line.following, True

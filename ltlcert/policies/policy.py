@@ -13,7 +13,7 @@ from ltlcert.base.showing import MOST_ROWS, brief, counted, html_table
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.model.variables import with_values
+from ltlcert.model.variables import StateLike, Valuation, with_values
 from ltlcert.policies.controller import Controller
 from ltlcert.policies.files import json_policy
 from ltlcert.policies.files.plain_table import from_plain_table, to_plain_table
@@ -98,8 +98,9 @@ class Policy:
                 return start
         raise InputError(f"the policy covers the goals {names}, and none of them is {text[:200]}")
 
-    def step(self, model: Model, memory: int, state: int) -> tuple[int, int]:
+    def step(self, model: Model, memory: int, state: int | Valuation) -> tuple[int, int]:
         """The row that is played, and the next memory state."""
+        state = model.state_index(state) if isinstance(state, Mapping) else state
         line, *others = self.on(model).plays(memory, state)
         if others:
             message = f'the policy chooses at random in state "{model.states[state]}"'
@@ -107,15 +108,15 @@ class Policy:
         return line.row, line.following
 
     @checked
-    def act(self, model: Model, goal: Goal | str, history: Sequence[str]) -> ActionChoice:
+    def act(self, model: Model, goal: Goal | str, history: Sequence[StateLike]) -> ActionChoice:
         """The action after `history`: state, action, …, state. A policy with memory must have played it itself.
 
         Where the policy chooses at random, this is the distribution.
         """
-        if isinstance(history, str) or len(history := list(history)) % 2 == 0:
+        if isinstance(history, str | Mapping) or len(history := list(history)) % 2 == 0:
             raise InputError("a history is a list of state, action, …, state")
         machine = self.on(model)
-        lines = machine.plays(self.start(goal, model), model.states.index(history[0], "state"))
+        lines = machine.plays(self.start(goal, model), model.state_index(history[0]))
         for action, state in zip(history[1::2], history[2::2], strict=True):
             row = model.find_row(int(model.row_state[lines[0].row]), action)
             played = [line for line in lines if line.row == row or len(machine.memory) == 1]
@@ -123,7 +124,7 @@ class Policy:
                 raise InputError(
                     f'this history has "{action}" where the policy plays "{model.action_of(lines[0].row)}"'
                 )
-            lines = machine.plays(played[0].following, model.states.index(state, "state"))
+            lines = machine.plays(played[0].following, model.state_index(state))
         return _choice(model, lines)
 
     @checked

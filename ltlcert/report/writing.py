@@ -13,6 +13,7 @@ from ltlcert.audit.certificate.entry import Entry
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError, Place, import_extra
 from ltlcert.model.model import Model
+from ltlcert.model.variables import StateLike
 from ltlcert.report.reading.audits import read_rival
 from ltlcert.report.reading.results import read_folder
 from ltlcert.storage.files import PathLike, write_text
@@ -62,7 +63,7 @@ def draw_map(
     axes: "Axes",
     model: Model,
     entries: Iterable[Entry] = (),
-    routes: Mapping[str, Sequence[str]] | None = None,
+    routes: Mapping[str, Sequence[StateLike]] | None = None,
     *,
     error_range: tuple[float, float] | None = None,
     projection: Sequence[str] | None = None,
@@ -83,7 +84,10 @@ def draw_map(
     for entry in listed:
         check_argument("entries", entry, Entry)
     terrain = projected_terrain(model, listed, projection)
-    drawn = [(name, Route(list(states))) for name, states in (routes or {}).items()]
+    drawn = [
+        (name, Route([model.state_name(state) if isinstance(state, Mapping) else str(state) for state in states]))
+        for name, states in (routes or {}).items()
+    ]
     draw_states(axes, terrain, drawn, None if error_range is None else _checked_range(list(error_range)))
 
 
