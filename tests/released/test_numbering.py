@@ -17,6 +17,7 @@ import pytest
 
 import ltlcert
 from ltlcert import verify as checker
+from ltlcert.audit.certificate.certificate import Provenance
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import InputError, LtlcertWarning
 from ltlcert.model.model import Starts
@@ -237,8 +238,12 @@ def test_certificates_of_parts_of_a_model_do_not_pool_by_number(enter):
     first = ltlcert.certify(old, old, **TERMS, transitions=[(2, "step", 3), (2, "step", 5)])
     same = [(old.valuation(2), "step", old.valuation(3)), (old.valuation(3), "flip", old.valuation(0))]
     named = [(model.state_index(state), action, model.state_index(to)) for state, action, to in same]
+    second = ltlcert.certify(model, model, **TERMS, transitions=named)
+    with pytest.raises(InputError, match="made on different models"):
+        ltlcert.compare(first, second)
+    # The release kept no digest of the model.
     with pytest.warns(LtlcertWarning, match="matched by their variables"):
-        comparison = ltlcert.compare(first, ltlcert.certify(model, model, **TERMS, transitions=named))
+        comparison = ltlcert.compare(dataclasses.replace(first, origin=Provenance()), second)
     assert comparison.only == ((("2", "step", "5"),), (("3", "flip", "x=0, lit=true"),))
 
 

@@ -63,10 +63,7 @@ def check_one_model(certificates: Sequence[Certificate]) -> None:
         check_no_conflict(first, second)
         # Two logs of one world give different models.
         if are_exact and first.origin.model_digests and second.origin.model_digests:
-            hint = NOT_ONE_MODEL
-            if first.valuations and second.valuations and first.initial_states > 1:
-                hint += "; if only the numbers of other states differ, compare copies without their .about.json files"
-            raise InputError("the certificates were made on different models", hint=hint)
+            raise InputError("the certificates were made on different models", hint=NOT_ONE_MODEL)
         if not shares_model and not _states(first) & _states(second):
             hint = f"as far as they show, {NOT_ONE_MODEL}; if they are, give the folders that certify --out wrote"
             raise InputError("the certificates have no state in common", hint=hint)

@@ -70,5 +70,5 @@ def _renamed(certificate: Certificate, names: Mapping[str, str]) -> Certificate:
         certificate,
         transitions=tuple(map(renamed, certificate.transitions)),
         valuations={name(state): values for state, values in (certificate.valuations or {}).items()},
-        origin=replace(certificate.origin, model_digests=(), impossible_steps=tuple(steps)),
+        origin=replace(certificate.origin, impossible_steps=tuple(steps)),
     )
