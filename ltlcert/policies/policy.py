@@ -13,7 +13,7 @@ from ltlcert.base.showing import MOST_ROWS, brief, counted, html_table
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
-from ltlcert.model.variables import with_values
+from ltlcert.model.variables import StateLike, Valuation, with_values
 from ltlcert.policies.controller import Controller
 from ltlcert.policies.files import json_policy
 from ltlcert.policies.files.plain_table import from_plain_table, to_plain_table
@@ -78,24 +78,29 @@ class Policy:
             )
         return self._fitted
 
-    def start(self, goal: Goal | str) -> int:
-        """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked."""
-        return self._start_of(goal).memory
+    def start(self, goal: Goal | str, model: Model | None = None) -> int:
+        """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked.
 
-    def _start_of(self, goal: Goal | str | None) -> Start:
+        The goal numbers states as `model` does, or else as the policy's file does.
+        """
+        return self._start_of(goal, model).memory
+
+    def _start_of(self, goal: Goal | str | None, model: Model | None) -> Start:
+        starts = self.starts if model is None else self.on(model).starts
         if self.ignores_goal:
-            return self.starts[0]
+            return starts[0]
         names = f"{self.starts[0].name} to {self.starts[-1].name}"
         if goal is None:
             raise InputError(f"the policy covers the goals {names}", hint="give the name of one as `goal`")
         text = goal if isinstance(goal, str) else goal_text(goal)
-        for start in self.starts:
+        for start in starts:
             if text in (start.text, start.name):
                 return start
         raise InputError(f"the policy covers the goals {names}, and none of them is {text[:200]}")
 
-    def step(self, model: Model, memory: int, state: int) -> tuple[int, int]:
+    def step(self, model: Model, memory: int, state: int | Valuation) -> tuple[int, int]:
         """The row that is played, and the next memory state."""
+        state = model.state_index(state) if isinstance(state, Mapping) else state
         line, *others = self.on(model).plays(memory, state)
         if others:
             message = f'the policy chooses at random in state "{model.states[state]}"'
@@ -103,15 +108,15 @@ class Policy:
         return line.row, line.following
 
     @checked
-    def act(self, model: Model, goal: Goal | str, history: Sequence[str]) -> ActionChoice:
+    def act(self, model: Model, goal: Goal | str, history: Sequence[StateLike]) -> ActionChoice:
         """The action after `history`: state, action, …, state. A policy with memory must have played it itself.
 
         Where the policy chooses at random, this is the distribution.
         """
-        if isinstance(history, str) or len(history := list(history)) % 2 == 0:
+        if isinstance(history, str | Mapping) or len(history := list(history)) % 2 == 0:
             raise InputError("a history is a list of state, action, …, state")
         machine = self.on(model)
-        lines = machine.plays(self.start(goal), model.states.index(history[0], "state"))
+        lines = machine.plays(self.start(goal, model), model.state_index(history[0]))
         for action, state in zip(history[1::2], history[2::2], strict=True):
             row = model.find_row(int(model.row_state[lines[0].row]), action)
             played = [line for line in lines if line.row == row or len(machine.memory) == 1]
@@ -119,13 +124,13 @@ class Policy:
                 raise InputError(
                     f'this history has "{action}" where the policy plays "{model.action_of(lines[0].row)}"'
                 )
-            lines = machine.plays(played[0].following, model.states.index(state, "state"))
+            lines = machine.plays(played[0].following, model.state_index(state))
         return _choice(model, lines)
 
     @checked
     def controller(self, model: Model, goal: str | None = None, *, seed: int | None = None) -> Controller:
         """Play it a step at a time. A policy for several goals needs the name of one. `seed` fixes random choices."""
-        return Controller(self.on(model), self._start_of(goal), None if seed is None else int(seed))
+        return Controller(self.on(model), self._start_of(goal, model), None if seed is None else int(seed))
 
     def to_json(self) -> dict[str, Any]:
         machine = self.machine

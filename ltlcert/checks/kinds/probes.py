@@ -1,6 +1,6 @@
 """`check probes G for T delta d [width <= x]`"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
