@@ -44,7 +44,7 @@ class Objective:
 
     def prepared(self, region: Region) -> Region:
         """The states of a MEC share their probability, but not their reward, so only the former collapses it."""
-        return region if self.reward is None else region.uncollapsed
+        return region if self.reward is None or region.is_waiting is None else region.uncollapsed
 
 
 MAXIMUM = Objective(maximize=True)

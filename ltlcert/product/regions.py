@@ -98,7 +98,7 @@ class Region:
 
     @functools.cached_property
     def uncollapsed(self) -> "Region":
-        return self if self.is_waiting is None else replace(self, collapses_mecs=False)
+        return replace(self, collapses_mecs=False)
 
     @functools.cached_property
     def rows_between_nodes(self) -> Ints:

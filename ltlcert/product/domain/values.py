@@ -81,7 +81,7 @@ class OptimalValues:
         self._views: dict[tuple[States, bytes, Problem | None], View] = {}
         self._problems: dict[tuple[Region, bytes], Problem] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
-        self._plan: Callable[[Visit, Sequence[View]], Plan] = functools.cache(self._build_plan)
+        self._plans: dict[tuple[Visit, Sequence[View]], Plan] = {}
 
     def check_budget(self) -> None:
         """Raise LimitError before any layer is solved if their work would pass the limit on states."""
@@ -152,6 +152,11 @@ class OptimalValues:
         floats = np.concatenate([self.numbers.approximate(part) for part in known])
         floats[TOP] = 1 if self.objective.reward is None else np.inf
         return floats
+
+    def _plan(self, visit: Visit, following: Sequence[View]) -> Plan:
+        if (visit, following) not in self._plans:
+            self._plans[visit, following] = self._build_plan(visit, following)
+        return self._plans[visit, following]
 
     def _build_plan(self, visit: Visit, following: Sequence[View]) -> Plan:
         objective = self.objective

@@ -4,7 +4,6 @@ An SCC gets about as many sweeps as a direct solution would cost. That is a few 
 factors stay sparse, and far more for a random graph, whose factors fill up but which soon converges.
 """
 
-import functools
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -73,7 +72,7 @@ class IntervalIteration:
         self._entries = np.diff(mdp.first_entry[mdp.first_row[reduced.first_member]])
         # The sweeps after which a direct solution is considered.
         self._patience = ints(_LEAST_SWEEPS + _LEAST_ENTRIES // self._entries)
-        self._direct = functools.cache(self._direct_solver)
+        self._direct_solvers: dict[int, DirectSolver] = {}
         self._depth = 1
         if len(reduced.cycles) > 1:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
@@ -106,10 +105,12 @@ class IntervalIteration:
         stalled = sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01))
         return bool(stalled and (self._reduced.reward is not None or np.diff(bounds).mean() > 0.1))
 
-    def _direct_solver(self, component: int) -> "DirectSolver":
+    def _direct(self, component: int) -> "DirectSolver":
         from ltlcert.solve.sound.direct import DirectSolver
 
-        return DirectSolver(self._reduced.scc(component), self._reduced.maximize)
+        if component not in self._direct_solvers:
+            self._direct_solvers[component] = DirectSolver(self._reduced.scc(component), self._reduced.maximize)
+        return self._direct_solvers[component]
 
     def _widest(self, terminals: Floats) -> Floats:
         bounds = np.zeros((self._reduced.mdp.state_count, 2))
