@@ -86,8 +86,13 @@ def classes(
     probability_id: IntView,
     reward_id: IntView,
     first_member: IntView,
+    first_of_level: IntView,
+    by_level: IntView,
 ) -> tuple[Array, Ints]:
-    """The colour of each state, and the first state of that colour, which is its representative."""
+    """The colour of each state, and the first state of that colour, which is its representative.
+
+    The states of an SCC that are d steps from leaving it form level `start + d`, where `start` is its first member.
+    """
     count = len(first_row) - 1
     colour: WordBuffer = np.zeros(count, np.uint64)
     fresh: WordBuffer = np.zeros(count, np.uint64)
@@ -102,30 +107,33 @@ def classes(
             start, stop = wide(first_member[component]), wide(first_member[component + 1])
             colours = 0
             for round_number in range(_MOST_ROUNDS + 1):
-                for state in range(start, stop):
-                    steps += 1
-                    poll(steps)
-                    total, distinct = word(colour[state]), 0
-                    for row in range(first_row[state], first_row[state + 1]):
-                        row_colour = _row_colour(first_entry, target, probability_id, reward_id, colour, row)
-                        is_new: Flag = True
-                        for index in range(min(distinct, _FEW_ROWS)):
-                            is_new &= seen[index] != row_colour
-                        if is_new:
-                            seen[min(distinct, _FEW_ROWS - 1)] = row_colour
-                            distinct += 1
-                            total += _mix(row_colour)
-                    fresh[state] = _mix(total)
-                    entry = first_entry[first_row[state]]
-                    only = colour[target[entry]]
-                    if stop - start == 1 and distinct == 1 and seen[0] == only:
-                        fresh[state] = only
-                for state in range(start, stop):
-                    colour[state] = fresh[state]
+                level = start
+                while first_of_level[level] < stop:
+                    for place in range(first_of_level[level], first_of_level[level + 1]):
+                        steps += 1
+                        poll(steps)
+                        state = by_level[place]
+                        total, distinct = word(colour[state]), 0
+                        for row in range(first_row[state], first_row[state + 1]):
+                            row_colour = _row_colour(first_entry, target, probability_id, reward_id, colour, row)
+                            is_new: Flag = True
+                            for index in range(min(distinct, _FEW_ROWS)):
+                                is_new &= seen[index] != row_colour
+                            if is_new:
+                                seen[min(distinct, _FEW_ROWS - 1)] = row_colour
+                                distinct += 1
+                                total += _mix(row_colour)
+                        fresh[place] = _mix(total)
+                        only = colour[target[first_entry[first_row[state]]]]
+                        if stop - start == 1 and distinct == 1 and seen[0] == only:
+                            fresh[place] = only
+                    for place in range(first_of_level[level], first_of_level[level + 1]):
+                        colour[by_level[place]] = fresh[place]
+                    level += 1
                 if stop - start == 1:
                     break
-                # Counting colours costs half as much as a round, so it is done in every fourth, and in the last.
-                if round_number > 4 and round_number % 4:
+                # Counting colours costs half as much as a round, so later it is done in every fourth, and in the last.
+                if round_number > 12 and round_number % 4:
                     continue
                 before, colours = colours, _number_colours(colour, start, stop, table, representative)
                 if colours == before or colours == stop - start:
@@ -133,6 +141,14 @@ def classes(
                 if round_number == _MOST_ROUNDS:
                     for state in range(start, stop):
                         colour[state] = _mix(_mix(state + 1))
+            if stop - start > 1:
+                # A colour tells only of the states nearby, so an SCC that differs further on may have it too.
+                palette: Word = 0
+                for state in range(start, stop):
+                    if representative[state] == state:
+                        palette += word(colour[state])
+                for state in range(start, stop):
+                    colour[state] = _mix(word(colour[state]) + palette)
         _number_colours(colour, 0, count, table, representative)
     return np.asarray(colour), np.asarray(representative)
 

@@ -17,6 +17,27 @@ def successors(state_count: Int, first_entry: IntView, target: IntView, rows: In
     return np.asarray(seen)
 
 
+def leading_to(first_entry: IntView, target: IntView, states: BoolView) -> Bools:
+    leads: BoolBuffer = np.zeros(len(first_entry) - 1, np.bool_)
+    with cython.nogil:
+        for row in range(len(leads)):
+            poll(row)
+            for entry in range(first_entry[row], first_entry[row + 1]):
+                leads[row] |= states[target[entry]]
+    return np.asarray(leads)
+
+
+def leaving_states(first_row: IntView, first_entry: IntView, target: IntView, component: IntView) -> Bools:
+    """The states that have a successor in another component."""
+    leaves: BoolBuffer = np.zeros(len(component), np.bool_)
+    with cython.nogil:
+        for state in range(len(component)):
+            poll(state)
+            for entry in range(first_entry[first_row[state]], first_entry[first_row[state + 1]]):
+                leaves[state] |= component[target[entry]] != component[state]
+    return np.asarray(leaves)
+
+
 def reachable(first_row: IntView, first_entry: IntView, target: IntView, usable: BoolView, sources: IntView) -> Bools:
     seen: BoolBuffer = np.zeros(len(first_row) - 1, np.bool_)
     queue: IntBuffer = np.empty(len(seen), np.int32)

@@ -143,6 +143,41 @@ def test_a_large_ring_of_like_states_becomes_one_state():
     assert solution.optimal_choices()[0].all()
 
 
+def leaky_cycle(first, leaks):
+    """States from `first` on, in a cycle. Each moves on with chance 1/2, and else to its item of `leaks`."""
+    half = Fraction(1, 2)
+    return [[{first + (place + 1) % len(leaks): half, leak: half}] for place, leak in enumerate(leaks)]
+
+
+def test_cycles_that_look_alike_nearby_do_not_spoil_the_merging(monkeypatch):
+    monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
+    patterns = [leaks for size in range(2, 7) for leaks in itertools.product((BOTTOM, TOP), repeat=size)]
+    rows = [[], []]
+    for leaks in patterns:
+        rows += leaky_cycle(len(rows), leaks)
+    problem = Table(rows, [BOTTOM, TOP] + [CANNOT_STOP] * (len(rows) - 2))
+    prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
+    # A state's value is the binary fraction of the leaks ahead, so equal values mean bisimilar states.
+    values = [0, 1]
+    for leaks in patterns:
+        turns = ("".join(map(str, leaks[place:] + leaks[:place])) for place in range(len(leaks)))
+        values += [Fraction(int(digits, 2), 2 ** len(leaks) - 1) for digits in turns]
+    assert list(map(fraction, prepared.exact(list(map(exact, terminals))).values(prepared.node))) == values
+    assert prepared.size == 2 + len(set(values))
+
+
+def test_two_long_corridors_become_one():
+    size, half = 1_500, Fraction(1, 2)
+    rows = [[], []]
+    for first in (2, 2 + size):
+        cells = [BOTTOM, *range(first, first + size), TOP]
+        rows += [[{left: half, right: half}] for left, right in zip(cells, cells[2:], strict=False)]
+    prepared = Table(rows, [BOTTOM, TOP] + [CANNOT_STOP] * 2 * size).prepared(True)
+    assert prepared.size == 4 + size
+    values = prepared.exact([fmpq(0), fmpq(1), fmpq(1, 2), fmpq(1, 2)]).values(prepared.node[2:])
+    assert values.tolist() == [fmpq(cell + 1, size + 1) for cell in range(size)] * 2
+
+
 def test_the_sound_engine_merges_bisimilar_states_where_it_iterates_slowly():
     size, leak = 7_000, Fraction(1, 10**9)
     rows = [[{BOTTOM: 2 * leak, TOP: leak, 2 + (state + 1) % size: 1 - 3 * leak}] for state in range(size)]

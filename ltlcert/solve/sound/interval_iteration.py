@@ -100,10 +100,16 @@ class IntervalIteration:
         return EnclosedValues(reduced, self._earned, bounds, direct)
 
     def is_slow(self) -> bool:
-        """Whether a few sweeps leave the bounds far apart."""
+        """Whether a few sweeps leave the bounds far apart, and as many more would not halve the gap."""
         bounds = self._widest(np.linspace(0, 1, self._reduced.terminals)[:, None])
-        stalled = sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01))
-        return bool(stalled and (self._reduced.reward is not None or np.diff(bounds).mean() > 0.1))
+
+        def gap_after_trial() -> float:
+            if not sum(1 for _ in self._stalls(bounds, np.minimum(self._patience, _TRIAL_SWEEPS), 0.01)):
+                return 0
+            return float(np.diff(bounds).mean()) if self._reduced.reward is None else math.inf
+
+        gap = gap_after_trial()
+        return gap > 0.5 or (gap > 0.1 and gap_after_trial() > gap / 2)
 
     def _direct(self, component: int) -> "DirectSolver":
         from ltlcert.solve.sound.direct import DirectSolver
