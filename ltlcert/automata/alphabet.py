@@ -35,23 +35,31 @@ class Alphabet:
         self.model = model
         self.conditions = conditions_of(goals)
         # The hub is an added state that only draws the initial state. Its row is not part of a run, and has no letter.
-        seen = np.ones(model.row_count, np.bool_) if model.hub is None else model.row_state != model.hub
-        letter, count = np.zeros(np.count_nonzero(seen), np.int32), 1
+        seen = slice(None) if model.hub is None else model.row_state != model.hub
+        letter = np.zeros(model.row_count, np.uint8)[seen]
+        # A line for each letter, and a column for each condition so far.
+        holds = np.zeros((1, 0), np.bool_)
         for condition in self.conditions:
             # Split each letter by the condition, and renumber the halves that occur.
-            letter = 2 * letter + rows_where(condition, model)[seen]
-            occurs = np.zeros(2 * count, np.bool_)
+            letter = 2 * letter.astype(np.min_scalar_type(2 * len(holds))) + rows_where(condition, model)[seen]
+            occurs = np.zeros(2 * len(holds), np.bool_)
             occurs[letter] = True
-            letter, count = ints(np.cumsum(occurs) - 1)[letter], int(occurs.sum())
+            if not occurs.all():
+                letter = (np.cumsum(occurs) - 1).astype(letter.dtype)[letter]
+            halves = np.flatnonzero(occurs)
+            holds = np.column_stack([holds[halves // 2], halves % 2 == 1])
 
-        self.size = count
+        self.size = count = len(holds)
         self.everything, self.nothing = (1 << count) - 1, 0
-        self.letter_of_row: Ints = np.full(model.row_count, count, np.int32)
-        self.letter_of_row[seen] = letter
-        example_row = np.empty(count + 1, np.int32)
-        example_row[self.letter_of_row] = np.arange(model.row_count, dtype=np.int32)
-        self._example_row = example_row[:-1]
-        self.letters = {c: bits_of(rows_where(c, model)[self._example_row]) for c in self.conditions}
+        # As `letter_of_row`, in the fewest bytes.
+        self.compact_letters = np.full(model.row_count, count, np.min_scalar_type(count))
+        self.compact_letters[seen] = letter
+        self.letters = dict(zip(self.conditions, map(bits_of, holds.T), strict=True))
+
+    @functools.cached_property
+    def letter_of_row(self) -> Ints:
+        """The hub's row has the number `size`."""
+        return ints(self.compact_letters)
 
     @functools.cached_property
     def edges(self) -> Callable[..., "LetterEdges"]:
@@ -137,7 +145,9 @@ class Alphabet:
 
     def telling_states(self) -> list[int]:
         """A few states of the model that between them have a row with every letter."""
-        return list(dict.fromkeys(self.model.row_state[self._example_row].tolist()))
+        example_row = np.empty(self.size + 1, np.int32)
+        example_row[self.compact_letters] = np.arange(self.model.row_count, dtype=np.int32)
+        return list(dict.fromkeys(self.model.row_state[example_row[:-1]].tolist()))
 
 
 @dataclass(eq=False, repr=False)
@@ -154,7 +164,7 @@ class LetterEdges(Edges):
         of_letter = np.full(self.alphabet.size + 1, SILENT, np.int32)
         for edge, letters in enumerate(self.partition):
             of_letter[:-1][mask_of(letters, self.alphabet.size)] = edge
-        return of_letter.take(self.alphabet.letter_of_row.take(rows))
+        return of_letter[self.alphabet.compact_letters[rows]]
 
 
 class GoalAutomaton(ABC):
@@ -172,7 +182,7 @@ class GoalAutomaton(ABC):
     def after(self, state: State, row: int) -> State:
         if is_decided(state):
             return state
-        letter, (edges, successors) = 1 << int(self.alphabet.letter_of_row[row]), self.moves(state)
+        letter, (edges, successors) = 1 << int(self.alphabet.compact_letters[row]), self.moves(state)
         return next((to for letters, to in zip(edges.partition, successors, strict=True) if letters & letter), state)
 
 

@@ -108,8 +108,10 @@ def _enclosed(
 ) -> dict[str, SolvedGoal]:
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
     reward = objective.reward
-    if reward and not all(not n or 1 / _LARGEST < n < _LARGEST for n in (*product.model.probabilities, *reward.values)):
-        return {}
+    if reward:
+        positive = list(filter(None, (*product.model.probabilities, *reward.values)))
+        if not (min(positive) > 1 / _LARGEST and max(positive) < _LARGEST):
+            return {}
     depth = max(1, *backward(product, _WaitingDepth(), task=None).values.values())
     # A tenth of the precision is left for rounding.
     numbers = Enclosures(0.9 * options.precision / depth, math.inf if reward else 1)

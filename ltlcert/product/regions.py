@@ -81,8 +81,10 @@ class Region:
         if self.is_waiting is None:
             return None
         mdp = self.mdp
-        alone = np.arange(mdp.state_count, dtype=np.int32), np.zeros_like(self.is_waiting)
-        component, inside = mecs(mdp, self.is_waiting) if self.collapses_mecs else alone
+        if self.collapses_mecs:
+            component, inside = mecs(mdp, self.is_waiting)
+        else:
+            component, inside = np.arange(mdp.state_count, dtype=np.int32), np.zeros_like(self.is_waiting)
         occurs = marked(mdp.state_count, component[self.states])
         node = ints(np.cumsum(occurs, dtype=np.int32) - 1)[component]
         count = int(np.count_nonzero(occurs))
@@ -105,6 +107,8 @@ class Region:
         """The original of each row of `waiting.mdp`."""
         assert self.waiting is not None and self.is_waiting is not None
         rows = where(self.is_waiting & ~self.waiting.inside)
+        if not self.collapses_mecs:
+            return rows
         return rows[np.argsort(self.nodes(self.mdp.row_state[rows]), kind="stable")]
 
     @functools.cached_property
@@ -147,6 +151,8 @@ class Region:
         return self.exit_rows[self.exit_outcomes >= FIRST_LAYER]
 
     def positions(self, states: Ints) -> Ints:
+        if len(self.states) == self.mdp.state_count:
+            return states
         is_all = states is self.states
         return np.arange(len(states), dtype=np.int32) if is_all else ints(np.searchsorted(self.states, states))
 

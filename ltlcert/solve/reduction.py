@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, where
+from ltlcert.base.arrays import Bools, Ints, run_starts, where
 from ltlcert.base.numbers import ZERO
 from ltlcert.model.graph.scc import sccs
 from ltlcert.model.graph.search import all_rows
 from ltlcert.model.mdp import Mdp, without_unused
 from ltlcert.model.quotient import traced_quotient
 from ltlcert.model.rewards import Reward
+from ltlcert.native.graph import drop_leaving_rows
 
 # The terminals of the least and the greatest value: 0 and 1 for a probability, and 0 and infinity for a reward.
 BOTTOM, TOP = 0, 1
@@ -86,7 +87,8 @@ def arrange(
     count = terminals + len(order)
     node = node.copy()
     node[order] = np.arange(terminals, count, dtype=np.int32)
-    first_member = ints(np.append(terminals + np.flatnonzero(np.diff(component[order], prepend=-1)), count))
+    first_member = np.append(terminals + run_starts(component[order]), np.int32(count))
+    del component, order
     arranged, origin = traced_quotient(mdp, node, count, kept, stop)
     return Reduction(ReducedMdp(arranged, _rewards_of(origin, reward), terminals, first_member, maximize), node, origin)
 
@@ -104,8 +106,9 @@ def merge(
 
 def idle_rows(mdp: Mdp, node: Ints) -> Bools:
     """The rows that surely stay in their state's node."""
-    stays = node[mdp.target] == np.repeat(node[mdp.row_state], np.diff(mdp.first_entry))
-    return np.logical_and.reduceat(stays, mdp.first_entry[:-1])
+    stays = all_rows(mdp)
+    drop_leaving_rows(mdp.first_row, mdp.first_entry, mdp.target, stays, node)
+    return stays
 
 
 def _rewards_of(choices: Ints, reward: Reward | None) -> Reward | None:

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, marked, where
+from ltlcert.base.arrays import Bools, Ints, marked, where
 from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
 from ltlcert.model.graph.prob01 import prob0a, prob1e
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
-from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP, Reduction, idle_rows, merge
+from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP, Reduction, arrange, idle_rows, merge
 
 
 class _Settled(NamedTuple):
@@ -39,10 +39,15 @@ def reduce_total_reward(
     settle = _settle_maximum if maximize else _settle_minimum
     is_infinite, is_zero, component, kept, optimal_rows = settle(mdp, ~reward.is_earned, stop)
     is_open = ~(is_infinite | is_zero)
-    number = terminals - 1 + np.cumsum(marked(mdp.state_count, component[is_open]))
-    node = ints(np.where(is_open, number[component], np.where(is_zero, BOTTOM, TOP)))
+    number = terminals - 1 + np.cumsum(marked(mdp.state_count, component[is_open]), dtype=np.int32)
+    node = np.where(is_open, number[component], np.where(is_zero, np.int32(BOTTOM), np.int32(TOP)))
+    kept &= ~idle_rows(mdp, node)
     kept_stop = np.where(is_open & (stop != TOP), stop, CANNOT_STOP)
-    return merge(mdp, reward, node, kept & ~idle_rows(mdp, node), kept_stop, terminals, maximize), lambda: optimal_rows
+    if number[-1] + 1 - terminals < np.count_nonzero(is_open):
+        return merge(mdp, reward, node, kept, kept_stop, terminals, maximize), lambda: optimal_rows
+    # No two states share a node, which saves a copy of the rows.
+    node[is_open] = -1
+    return arrange(mdp, reward, node, kept, kept_stop, terminals, maximize), lambda: optimal_rows
 
 
 def _settle_maximum(mdp: Mdp, free: Bools, stop: Ints) -> _Settled:

@@ -60,4 +60,4 @@ def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
 
 def leading_to(mdp: Mdp, states: Bools) -> Bools:
     """The rows that can lead to one of the states."""
-    return np.logical_or.reduceat(states[mdp.target], mdp.first_entry[:-1])
+    return loops.leading_to(mdp.first_entry, mdp.target, states)

@@ -8,7 +8,7 @@ Say the inputs are (0, 1, x, y), and a node has three exits, worth 0.4·x + 0.6�
 *result* is max(0.7·x, y). With only the third exit, the node would be worth the input y itself, and need no result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -26,7 +26,8 @@ _MOST_KEPT_EXITS = 100
 class Exits:
     """`stop[node]` is the node's best way to leave or to stay for ever: an input, or one of `count` results after them.
 
-    `chances` has the probabilities of the region's MDP as numbers, and `rewards` the values of the objective's reward.
+    `chances` gives the probabilities of the region's MDP as numbers, and `rewards` those of the objective's reward.
+    They are called only if an exit leads into another layer, since a model may have a great many.
     """
 
     def __init__(
@@ -35,8 +36,8 @@ class Exits:
         views: Sequence[View],
         objective: Objective,
         numbers: Arithmetic,
-        chances: Array,
-        rewards: Array,
+        chances: Callable[[], Array],
+        rewards: Callable[[], Array],
     ) -> None:
         self._region, self._views, self._objective, self._numbers = region, views, objective, numbers
         self._chances, self._rewards = chances, rewards
@@ -100,7 +101,7 @@ class Exits:
         """The value of each of these exits, which lead into following layers."""
         region, numbers, reward = self._region, self._numbers, self._objective.reward
         (first, entries, place), source = wire_to_inputs(region, exits, self._views)
-        factor = self._chances[region.mdp.probability_id[entries]]
+        factor = self._chances()[region.mdp.probability_id[entries]]
         scale, is_scaled = self._scales(place)
         if reward is not None:
             is_infinite = np.logical_or.reduceat(source == TOP, first[:-1])
@@ -109,7 +110,7 @@ class Exits:
             is_paid = reward.is_earned[rows] & ~is_infinite
             ends = first[1:][is_paid]
             source = np.insert(source, ends, self.inputs)
-            factor = np.insert(factor, ends, self._rewards[reward.value_id[rows[is_paid]]], axis=0)
+            factor = np.insert(factor, ends, self._rewards()[reward.value_id[rows[is_paid]]], axis=0)
             first = offsets(np.diff(first) + is_paid)
 
         owner, starts = owners(first), first[:-1]

@@ -75,8 +75,8 @@ class OptimalValues:
         self.product, self.numbers, self.objective = product, numbers, objective
         self.with_rows = self.with_estimates = False
         # An entrance's rows have the probability 1, which follows the model's.
-        self._chances = numbers.vector([*product.model.probabilities, ONE])
-        self._rewards = numbers.vector(objective.reward.values if objective.reward else [])
+        self._chances = functools.cache(lambda: numbers.vector([*product.model.probabilities, ONE]))
+        self._rewards = functools.cache(lambda: numbers.vector(objective.reward.values if objective.reward else []))
         self._workspace = Workspace(product.model, objective)
         self._views: dict[tuple[States, bytes, Problem | None], View] = {}
         self._problems: dict[tuple[Region, bytes], Problem] = {}

@@ -82,8 +82,10 @@ class Equations:
         """What each row earns until it leaves its state, or a huge number if that is more."""
         if not self.has_reward:
             return np.zeros(self.mdp.row_count)
-        leaving = self._leaving.astype(object)
-        return (np.minimum(self._whole[self._first_term[1:] - 1], leaving * _HUGE) / leaving).astype(np.float64)
+        earned = self._whole[self._first_term[1:] - 1]
+        if earned.dtype == object:
+            earned = np.minimum(earned, self._leaving * _HUGE)
+        return (earned / self._leaving).astype(np.float64)
 
     @functools.cached_property
     def steepest(self) -> float:
