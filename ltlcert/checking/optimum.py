@@ -24,7 +24,8 @@ from ltlcert.model.run import Run
 from ltlcert.model.validation import row_name
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import solve_goals
-from ltlcert.product.solved import INFINITE, SolvedProduct, Value
+from ltlcert.product.solved import SolvedProduct
+from ltlcert.product.start_values import INFINITE, StartValues, Value
 
 # A check that passes and keeps no policy does not pay for loading these.
 if TYPE_CHECKING:
@@ -124,12 +125,13 @@ def check_optimum(
 ) -> CheckedOptima:
     """An `Optimum` for each goal, or an `Expectation` if the objective has a reward."""
     judge = functools.partial(_judge, comparison, objective)
+    threshold = comparison.threshold if comparison else None
     found = solve_goals(
         model,
         goals,
         objective,
         options,
-        is_enough=lambda values: "unknown" not in map(judge, values),
+        is_enough=lambda values: "unknown" not in map(judge, values.telling(threshold).values()),
         with_policy=with_policy,
         with_table=with_policy,
     )
@@ -138,9 +140,10 @@ def check_optimum(
     results: list[Optimum | Expectation] = []
     failures = 0
     for name, (values, solved) in found.items():
-        verdicts = list(map(judge, values))
-        index = deciding(verdicts, [_shortfall(value, comparison) for value in values])
-        verdict, start, shown = verdicts[index], start_name(model, index, verdicts[index]), shown_value(values, extreme)
+        places, telling = zip(*values.telling(threshold).items(), strict=True)
+        decisive = deciding(list(map(judge, telling)), [_shortfall(value, comparison) for value in telling])
+        index, verdict = places[decisive], judge(telling[decisive])
+        start, shown = start_name(model, index, verdict), shown_value(telling, extreme)
         reason = f"the {'maximum' if objective.maximize else 'minimum'} is not {comparison}"
         run, failures = None, failures + (verdict == "fail")
         if comparison and verdict == "fail" and failures <= _MOST_EXPLAINED:
@@ -157,7 +160,8 @@ def check_optimum(
             "filter": extreme,
             "run": run,
             "find_policy": functools.partial(optimal_policy_for, model, name, goals[name], objective, options, values),
-            **spread(model, values),
+            # Only a mean needs all the values.
+            **spread(model, list(values) if model.several_starts and model.several_starts.chances else telling),
             **({"value": math.inf, "lower": None, "upper": None} if shown == INFINITE else shown._asdict()),
         }
         if objective.reward:
@@ -174,11 +178,11 @@ def check_optimum(
 
 
 def optimal_policy_for(
-    model: Model, name: str, goal: Goal, objective: Objective, options: Options, reported: list[Value] | None = None
+    model: Model, name: str, goal: Goal, objective: Objective, options: Options, reported: StartValues | None = None
 ) -> "Policy":
     """An optimal policy for one goal. The sound engine's is proved to do as well as the `reported` bounds."""
 
-    def is_enough(values: list[Value]) -> bool:
+    def is_enough(values: StartValues) -> bool:
         pairs = zip(values, reported or (), strict=False)
         return all(new.lower >= old.lower if objective.maximize else new.upper <= old.upper for new, old in pairs)
 

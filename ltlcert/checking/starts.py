@@ -11,7 +11,7 @@ from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ZERO, enclose, exact, fraction
 from ltlcert.base.results import ONLY_IF_SET, Result, Verdict, worst
 from ltlcert.model.model import Model, Starts
-from ltlcert.product.solved import INFINITE, Value
+from ltlcert.product.start_values import INFINITE, Value
 
 Extreme = Literal["min", "max"]
 Range = tuple[Fraction | float, Fraction | float]
@@ -47,7 +47,7 @@ class Spread(TypedDict, total=False):
 
 
 def spread(model: Model, values: Sequence[Value]) -> Spread:
-    """`values` has one item for each initial state."""
+    """`values` has one item for each initial state. If those have no distribution, the telling ones are enough."""
     if model.several_starts is None:
         return {}
     chances = model.several_starts.chances

@@ -58,7 +58,7 @@ def _atom_text(condition: tree.Condition) -> str:
 
 def _is_zero(model: Model, goal: Goal, maximize: bool, options: Options) -> bool:
     quickly = Options(engine="sound", precision=0.9, max_states=options.max_states)
-    return not any(found.upper for found in solve_goals(model, {"": goal}, Objective(maximize), quickly)[""].values)
+    return not solve_goals(model, {"": goal}, Objective(maximize), quickly)[""].values.ends.any()
 
 
 def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Options) -> tuple[list[Goal], Goal]:

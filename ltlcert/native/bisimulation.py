@@ -136,7 +136,7 @@ def classes(
                 if round_number > 12 and round_number % 4:
                     continue
                 before, colours = colours, _number_colours(colour, start, stop, table, representative)
-                if colours == before or colours == stop - start:
+                if colours == before:
                     break
                 if round_number == _MOST_ROUNDS:
                     for state in range(start, stop):

@@ -65,7 +65,7 @@ def explore(
     With `closed`, values are wanted at every state that a layer visits, and not only where it is entered. With
     `anywhere`, every layer visits every state, as it may in another model.
     """
-    start = ints(sorted(model.initial_states))
+    start = np.sort(ints(model.initial_states))
     regions = RegionFinder(model, max_states, closed, anywhere)
     room = Budget("the product", max_states if most_layers is None else min(max_states, most_layers * STATE_COST))
     search = _Search(automaton, regions, room)
@@ -82,7 +82,7 @@ def explore(
 def regions_by_state(model: Model, automaton: Automaton, max_states: int) -> dict[State, tuple[Region, list[State]]]:
     """Each automaton state that is reached, with its own region and the states that follow it. No cycle is unfolded."""
     search = _Search(automaton, RegionFinder(model, max_states, False, False), Budget("the product", max_states))
-    search.run([(root, ints(sorted(model.initial_states))) for root in automaton.roots])
+    search.run([(root, np.sort(ints(model.initial_states))) for root in automaton.roots])
     return search.by_state()
 
 

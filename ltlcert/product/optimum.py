@@ -22,7 +22,8 @@ from ltlcert.product.domain.arithmetic import Enclosures, Rationals
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Visit
-from ltlcert.product.solved import INFINITE, SolvedProduct, Value
+from ltlcert.product.solved import SolvedProduct
+from ltlcert.product.start_values import INFINITE, StartValues
 
 # Up to this size, an optimal policy also covers the states that only another model could lead to.
 _MOST_COVERED_STATES = 20_000
@@ -39,7 +40,7 @@ _LARGEST = fmpq(10**100)
 class SolvedGoal(NamedTuple):
     """A goal's optimum from each initial state, and the solved product that it is read from."""
 
-    values: list[Value]
+    values: StartValues
     solved: SolvedProduct
 
 
@@ -49,7 +50,7 @@ def solve_goals(
     objective: Objective,
     options: Options,
     *,
-    is_enough: Callable[[list[Value]], bool] = lambda _: True,
+    is_enough: Callable[[StartValues], bool] = lambda _: True,
     with_policy: bool = False,
     with_table: bool = False,
 ) -> dict[str, SolvedGoal]:
@@ -63,7 +64,7 @@ def solve_goals(
     found: dict[str, SolvedGoal] = {}
     if options.engine == "sound":
         for name, goal in _enclosed(product, goals, objective, options, **kept).items():
-            if all(value.is_within(options.precision) for value in goal.values) and is_enough(goal.values):
+            if goal.values.are_within(options.precision) and is_enough(goal.values):
                 found[name] = goal
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}

@@ -2,50 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Ints, ints, where
-from ltlcert.base.numbers import Rational, enclose, fraction
+from ltlcert.base.arrays import Array, Ints, ints, objects, where
+from ltlcert.base.numbers import fraction
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.product.backward import backward
 from ltlcert.product.domain.arithmetic import Arithmetic
 from ltlcert.product.domain.values import LayerPolicy, OptimalValues
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import MAXIMUM, Objective
+from ltlcert.product.start_values import StartValues, numbered_by_first_use
 from ltlcert.solve.reduction import TOP
-
-
-class Value(NamedTuple):
-    """A number that lies from `lower` to `upper`. `value` is None unless it is known exactly, and finite."""
-
-    value: Fraction | None
-    lower: float
-    upper: float
-
-    @classmethod
-    def exactly(cls, value: Rational) -> "Value":
-        return cls(fraction(value), *enclose(value))
-
-    @classmethod
-    def between(cls, lower: float, upper: float) -> "Value":
-        """Raises OverflowError unless both are finite."""
-        if not math.isfinite(lower + upper):
-            raise OverflowError
-        return cls(Fraction(lower) if lower == upper else None, lower, upper)
-
-    def is_within(self, precision: float) -> bool:
-        """Underflow, or rounding on a very long path, can leave an enclosure too wide."""
-        return self == INFINITE or self.upper - self.lower <= precision * self.upper
-
-    @property
-    def ends(self) -> tuple[Fraction | float, Fraction | float]:
-        return (self.lower, self.upper) if self.value is None else (self.value, self.value)
-
-
-INFINITE = Value(None, math.inf, math.inf)
 
 
 class SolvedProduct:
@@ -83,18 +52,24 @@ class SolvedProduct:
             values[scaled] = numbers.sums_of_products(chances, values[scaled], ints(range(len(scaled))), 1)
         return values
 
-    def at_starts(self, root: int) -> list[Value]:
-        """A root's value from each initial state."""
+    def at_starts(self, root: int) -> StartValues:
+        """A root's value from each initial state. Raises OverflowError if floats cannot bound a finite one."""
         starts, view = ints(self.product.model.initial_states), self._pass.forms[root]
         position, is_exact = np.searchsorted(view.states, starts), self._domain.numbers.is_exact
+        key = view.source[position].astype(np.int64) << 32
+        line, first_place = numbered_by_first_use(key if view.walk is None else key + view.walk[position])
+        position = position[first_place]
         if view.walked is not None and view.walk is not None and not view.size:
             # The way out meets the goal, so these are the walk's own values.
-            numbers = (view.walked.fractions if is_exact else view.walked.values)(view.walk[position])
+            ends = (view.walked.fractions if is_exact else view.walked.values)(view.walk[position])
         else:
-            numbers = self.numbers_at(root, starts)
-        values = [Value.exactly(number) if is_exact else Value.between(*number) for number in numbers.tolist()]
-        is_infinite = (view.source[position] == TOP) & (self.objective.reward is not None)
-        return [INFINITE if infinite else value for infinite, value in zip(is_infinite.tolist(), values, strict=True)]
+            ends = self.numbers_at(root, starts[first_place])
+            ends = objects(map(fraction, ends)) if is_exact else ends
+        if not (is_exact or np.isfinite(ends).all()):
+            raise OverflowError
+        if self.objective.reward is not None:
+            ends[view.source[position] == TOP] = math.inf
+        return StartValues(ends.reshape(len(ends), -1), line, first_place)
 
     def layer_policies(self) -> Sequence[LayerPolicy]:
         """If the rows were not kept, the pass runs again, on the plans and the solvers that it left."""

@@ -38,7 +38,7 @@ from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.policy import Policy
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.optimum import exact_values
-from ltlcert.product.solved import Value
+from ltlcert.product.start_values import Value
 from ltlcert.product.value_function import ValueFunction
 
 

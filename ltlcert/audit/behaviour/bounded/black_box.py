@@ -25,7 +25,7 @@ from ltlcert.base.options import Options
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal, Within
 from ltlcert.model.model import Model
-from ltlcert.product.solved import Value
+from ltlcert.product.start_values import Value
 from ltlcert.product.value_function import ValueFunction
 
 _MOST_QUERIES = 100_000

@@ -24,7 +24,7 @@ from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.runs import Point
 from ltlcert.product.explore import explore
 from ltlcert.product.optimum import exact_maxima
-from ltlcert.product.solved import Value
+from ltlcert.product.start_values import Value
 from ltlcert.product.value_function import ValueFunction
 
 _MOST_DIAGNOSED = 3
