@@ -18,8 +18,6 @@ RUNNABLE = [page for page, text in TEXT.items() if "```console" in text or "```p
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_examples_run_as_printed(page, tmp_path):
-    if "examples/courier.prism" in TEXT[page]:
-        pytest.importorskip("stormpy")
     manual.prepare(tmp_path)
     manual.run_blocks(TEXT[page], tmp_path)
 

@@ -15,6 +15,7 @@ from ltlcert.base.numbers import ONE, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, UNBOUNDED, Verdict, verdict_of
 from ltlcert.checking.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import formula_text
 from ltlcert.logic.goals.tree import Goal, Ltl
@@ -22,7 +23,6 @@ from ltlcert.model.model import Model
 from ltlcert.model.rewards import Reward
 from ltlcert.model.run import Run
 from ltlcert.model.validation import row_name
-from ltlcert.model.variables import valuation_text
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import solve_goals
 from ltlcert.product.solved import SolvedProduct

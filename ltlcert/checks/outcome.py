@@ -85,7 +85,7 @@ class Outcome:
             for index, (check, head) in enumerate(zip(self.checks, map(cells_of, self.checks), strict=True))
             for result in check.results
         )
-        return frame_of(rows, ["check", *columns_of(CheckResult), *columns_of(Result)])
+        return frame_of(rows, ["check", *columns_of(CheckResult), "verdict", "reason"])
 
     @property
     def verdict(self) -> Verdict:

@@ -9,7 +9,8 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from ltlcert.base.numbers import outward_text, readable, shorten
-from ltlcert.model.variables import Valuation, valuation_text
+from ltlcert.expressions.printing import valuation_text
+from ltlcert.model.variables import Valuation
 
 if TYPE_CHECKING:
     from ltlcert.checking.starts import FromEveryStart

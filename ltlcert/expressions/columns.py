@@ -1,6 +1,6 @@
 """Where a condition holds, among states that are given as a column of values for each variable."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,16 +9,12 @@ from ltlcert.base.errors import LtlcertError, Place
 from ltlcert.base.numbers import shorten
 from ltlcert.expressions.bytecode import Bytecode
 from ltlcert.expressions.evaluation import Notes
-from ltlcert.expressions.printing import as_written
+from ltlcert.expressions.printing import as_written, valuation_text
 from ltlcert.expressions.tree import LabelName, Name, Term, names_in
 from ltlcert.native.machine import Machine
 
 # The columns are widened to 64 bits for so many states at a time.
 _CHUNK = 1 << 14
-
-
-def valuation_text(valuation: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={str(value).lower()}" for name, value in valuation.items())
 
 
 def holds_in(

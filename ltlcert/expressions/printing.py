@@ -76,6 +76,10 @@ def _constant_text(term: Constant, level: int, dialect: Dialect) -> str:
     return f"({whole_text(value)})" if level >= TIGHTEST and value.denominator != 1 else whole_text(value)
 
 
+def valuation_text(valuation: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={str(value).lower()}" for name, value in valuation.items())
+
+
 def brief_text(term: Term) -> str:
     """The text for a message."""
     return shorten(term_text(term), 120) if term.size <= _MOST_SHOWN_NODES else "a long expression"

@@ -14,6 +14,7 @@ from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, fraction
 from ltlcert.base.showing import html_table, listing
 from ltlcert.base.typography import normal
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.expressions.tree import LabelName, Name, Term
 from ltlcert.model.mdp import Mdp, picked_rows
 from ltlcert.model.names import Names
@@ -24,7 +25,6 @@ from ltlcert.model.variables import (
     Variables,
     is_numbered,
     parse_valuation,
-    valuation_text,
     with_values,
 )
 
@@ -202,12 +202,12 @@ class Model(Mdp):
         return Transition(self.states[self.row_state[row]], self.action_of(row), self.states[successor])
 
     def probability(self, state: StateLike, action: str, next: StateLike) -> Fraction:
-        row, successor = self.locate(transition_of((state, action, next), self))
+        row, successor = self.locate(Transition(self.state_name(state), action, self.state_name(next)))
         return fraction(dict(self.entries(row)).get(successor, ZERO))
 
     def reward(self, name: str, state: StateLike, action: str) -> Fraction:
         """What playing the action in the state earns."""
-        row, _ = self.locate(transition_of((state, action, state), self))
+        row, _ = self.locate(Transition(self.state_name(state), action, self.state_name(state)))
         return fraction(self.find_reward(name)[row])
 
     def valuation(self, state: StateLike) -> Valuation:
@@ -248,7 +248,7 @@ class Model(Mdp):
             labels={name: holds[order] for name, holds in self.labels.items()},
             layout={str(number_of[self.state_index(name)]): position for name, position in self.layout.items()},
             variables={name: values[order] for name, values in self.variables.items()},
-            rewards={name: reward.of_rows(rows) for name, reward in self.rewards.items()},
+            rewards={name: reward.reordered(rows, order) for name, reward in self.rewards.items()},
             logged_visits=self.logged_visits and tuple(self.logged_visits[row] for row in rows.tolist()),
         ).with_starts(self.starts._replace(states=tuple(number_of[list(self.initial_states)].tolist())))
 

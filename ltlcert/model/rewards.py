@@ -31,6 +31,9 @@ class Reward:
     def of_rows(self, rows: Ints) -> "Reward":
         return Reward(ints(self.value_id[rows]), self.values)
 
+    def reordered(self, rows: Ints, states: Ints) -> "Reward":
+        return Reward(ints(self.value_id[rows]), self.values, self.of_states and self.of_states.of_rows(states))
+
 
 Rewards = Mapping[str, Reward]
 

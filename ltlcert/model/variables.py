@@ -7,6 +7,7 @@ import numpy as np
 
 from ltlcert.base.arrays import Array
 from ltlcert.base.errors import InputError
+from ltlcert.expressions.printing import valuation_text
 
 Variables = Mapping[str, Array]
 Valuation = Mapping[str, int | bool]
@@ -32,10 +33,6 @@ def is_numbered(state: str) -> bool:
 
 def value_text(value: int | bool) -> str:
     return str(value).lower()
-
-
-def valuation_text(valuation: Valuation) -> str:
-    return ", ".join(f"{name}={value_text(value)}" for name, value in valuation.items())
 
 
 def parse_valuation(text: str) -> Valuation:

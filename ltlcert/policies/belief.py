@@ -18,12 +18,13 @@ from ltlcert.base.arrays import ints, offsets
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.typography import normal
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.formats.logs.log import StepLog
 from ltlcert.formats.losses import are_numbered
 from ltlcert.model.mdp import pack_rows
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
-from ltlcert.model.variables import valuation_text, with_values
+from ltlcert.model.variables import with_values
 from ltlcert.policies.fitting import numbered_as
 
 # The believed distribution of each action of one state, by the normal form of the action's name.

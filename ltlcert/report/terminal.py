@@ -8,11 +8,12 @@ from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.display.phrases import describe_journal, legend
 
 _MOST_EXPLAINED = 3
+_ROUNDED = "this holds with irrational numbers, such as pow(2, 0.5), rounded to doubles"
 
 
 def describe_check(check: CheckResult) -> list[str]:
     """The lines that follow a check's heading."""
-    lines = _results(check)
+    lines = _results(check) + [_ROUNDED] * any(result.rounded for result in check.results)
     kept = [] if check.from_journal is None else [describe_journal(check.from_journal)]
     return list(map(printable, [*lines, *legend(check.valuations or {}, [check.text, *lines]), *kept]))
 

@@ -26,8 +26,6 @@ KEYS = {
 
 @pytest.mark.parametrize("case", cases("inputs") + cases("reports"), ids=lambda case: case["name"])
 def test_files_as_people_save_them(case, call_ltlcert, tmp_path):
-    if "m.prism" in case["files"]:
-        pytest.importorskip("stormpy")
     for name, text in case["files"].items():
         (tmp_path / name).write_bytes(text.encode())
     done = call_ltlcert("check", "g.goals", "--json", *case.get("args", ()))

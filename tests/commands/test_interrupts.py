@@ -140,21 +140,25 @@ def test_a_document_that_is_being_printed_is_finished_and_not_repeated(start, go
     assert list(json.loads(first + output_after_ctrl_c(run))) == ["format", "checks"]
 
 
-def test_storm_is_stopped_and_its_folder_removed(start, tmp_path):
-    pytest.importorskip("stormpy")
-    (tmp_path / "m.prism").write_text("mdp module m x : [0..40000000]; [] x < 40000000 -> (x' = x + 1); endmodule")
-    (tmp_path / "scratch").mkdir()
-    run = start("-m", "ltlcert", "convert", "m.prism", "m.drn", TMPDIR=str(tmp_path / "scratch"))
+ENDLESS = {
+    "deep": "module m x : int; [] true -> (x' = x + 1); endmodule",
+    "no start": "module m x : int; y : int; [] true -> true; endmodule init mod(x * x + y * y, 4) = 3 endinit",
+    "one state": "".join(f"module m{n} [a] true -> true; [a] true -> true; endmodule " for n in range(50)),
+}
 
-    def storms():
-        listed = subprocess.run(["ps", "-A", "-ww", "-o", "pid=,pgid=,args="], capture_output=True, text=True).stdout
-        rows = (line.split(None, 2) for line in listed.splitlines())
-        return [pid for pid, group, command in rows if int(group) == run.pid and "worker.py" in command]
 
-    wait_until(storms)
-    (storm,) = storms()
-    run.send_signal(signal.SIGINT)
-    assert (output_after_ctrl_c(run), os.listdir(tmp_path / "scratch"), is_running(storm)) == ("", [], False)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("kind", ENDLESS)
+def test_a_build_is_stopped_and_leaves_no_process(start, tmp_path, kind, number):
+    # The warning shows that the build is about to start.
+    (tmp_path / "m.prism").write_text(f"const bool b = 0.1 + 0.2 = 0.3; {ENDLESS[kind]}")
+    run = start("-m", "ltlcert", "convert", "m.prism", "m.drn", "--max-states", 2**30)
+    assert "rounding decides" in run.stderr.readline()
+    time.sleep(0.2)
+    run.send_signal(number)
+    assert run.wait(20) == (130 if number == signal.SIGINT else -number)
+    # The pipe ends only when no process holds it.
+    assert (run.communicate(timeout=20)[0], os.listdir(tmp_path)) == ("", ["m.prism"])
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

@@ -44,11 +44,6 @@ def test_the_source_is_never_overwritten(tmp_path):
         convert(path, tmp_path / "." / "m.csv")
 
 
-def test_without_storm_the_error_says_how_to_get_it(refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "stormpy", None)
-    assert 'pip install ".[storm]"' in refusal("m.prism", "mdp")
-
-
 def test_dot_escapes_names(tmp_path):
     model = model_from_table({'a"\\': {"go": {'a"\\': "1/3", "b": "2/3"}}, "b": {"go": {"b": 1}}}, labels={"x": ["b"]})
     save_model(model, tmp_path / "m.dot")

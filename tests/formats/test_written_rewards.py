@@ -113,7 +113,6 @@ def test_storm_reads_negative_rewards(tmp_path, suffix):
 
 
 def test_janis_rewards_are_on_destinations_and_those_on_edges_still_load(tmp_path):
-    pytest.importorskip("stormpy")
     save_model(errand({"fuel": {"0": {"fast": 1, "slow": 9}}}), tmp_path / "m.jani")
     document = json.loads((tmp_path / "m.jani").read_text(encoding="utf-8"))
     edges = document["automata"][0]["edges"]

@@ -167,7 +167,6 @@ def test_a_planners_states_are_matched_by_their_values():
 @pytest.mark.parametrize("suffix", ["prism", "jani"])
 @pytest.mark.parametrize("world", ["gym:FrozenLake-v1", ROOT / "models" / "maze.maze"], ids=["numbered", "named"])
 def test_a_planner_that_believes_a_converted_copy_is_optimal(tmp_path, world, suffix):
-    pytest.importorskip("stormpy")
     pytest.importorskip("gymnasium")
     copy = tmp_path / f"copy.{suffix}"
     with pytest.warns(ltlcert.LtlcertWarning) as caught:
@@ -178,7 +177,6 @@ def test_a_planner_that_believes_a_converted_copy_is_optimal(tmp_path, world, su
 
 
 def test_a_boolean_constant_of_the_model_is_a_condition(tmp_path):
-    pytest.importorskip("stormpy")
     (tmp_path / "m.prism").write_text("const bool B; module m x : bool; [] true -> true; endmodule")
     models = [ltlcert.load_model(tmp_path / "m.prism", {"B": truth}) for truth in (True, False)]
     assert [ltlcert.minimum(model, "[B]").value for model in models] == [1, 0]

@@ -53,7 +53,6 @@ def test_numbered_states_are_matched_by_their_variables(problem, data):
 
 @pytest.mark.parametrize("suffix", ["json", "csv"])
 def test_a_policy_made_with_slips_plays_without_them(tmp_path, suffix):
-    pytest.importorskip("stormpy")
     (tmp_path / "walk.prism").write_text(WALK)
     slippery, dry = (ltlcert.load_model(tmp_path / "walk.prism", {"slip": slip}) for slip in ("0.1", "0"))
     assert dry.state_count < slippery.state_count
@@ -66,7 +65,6 @@ def test_a_policy_made_with_slips_plays_without_them(tmp_path, suffix):
 
 
 def test_a_policy_made_without_slips_warns_of_the_states_that_it_lacks(tmp_path):
-    pytest.importorskip("stormpy")
     (tmp_path / "walk.prism").write_text(WALK)
     slippery, dry = (ltlcert.load_model(tmp_path / "walk.prism", {"slip": slip}) for slip in ("0.1", "0"))
     policy = ltlcert.load_policy(json.loads(json.dumps(ltlcert.optimal_policy(dry, "Eventually [x = 3]").to_json())))
@@ -125,7 +123,6 @@ def test_the_status_goes_by_the_labels_of_the_model_that_is_played():
 
 
 def test_the_policy_of_a_property_fits_the_whole_model(tmp_path):
-    pytest.importorskip("stormpy")
     (tmp_path / "walk.prism").write_text(WALK)
     (tmp_path / "walk.props").write_text("Pmax=? [ F x=2 ]")
     outcome = ltlcert.check(tmp_path / "walk.props", model=tmp_path / "walk.prism", constants={"slip": "0.1"})

@@ -26,7 +26,6 @@ rewards x = 1 : 1/2; x = 0 : 7; endrewards
 
 
 def walk(folder):
-    pytest.importorskip("stormpy")
     (folder / "walk.prism").write_text(WALK)
     return folder / "walk.prism"
 

@@ -9,8 +9,6 @@ import pytest
 import ltlcert
 from tests.properties.support import asked, values
 
-pytest.importorskip("stormpy")
-
 
 def op(operator, left, right, **more):
     return {"op": operator, "left": left, "right": right, **more}
@@ -105,6 +103,10 @@ REWARDS = [
     (expected("prize", "steps"), 10),
     (expected("rent", "exit"), 9),
     (expected("nothing", "steps"), 0),
+    (expected(op("*", "fee", 2), "steps"), 24),
+    (expected(op("+", op("*", "prize", "prize"), "x"), "steps"), 53),
+    # A location gives its values to the state, and not to the step that leaves it.
+    (expected("rent", "steps"), 0),
     (expected("fee", "steps", "exit", reach=op("≥", "x", 1)), 6),
     (expected("fee", "steps", reach=False), math.inf),
 ]
@@ -113,7 +115,7 @@ REWARDS = [
 def test_rewards_on_edges_destinations_and_locations(tmp_path):
     path = saved(tmp_path, *(query for query, _ in REWARDS))
     assert values(checked(path)) == [value for _, value in REWARDS]
-    assert values(checked(path, only="p6")) == [6]
+    assert values(checked(path, only="p9")) == [6]
     assert values(asked(tmp_path, 'R{"prize"}max=? [F "done"]', path, constants={"p": "1/3"})) == [10]
 
 
@@ -133,9 +135,7 @@ def test_comparisons(tmp_path):
 def test_what_is_not_covered_is_never_a_number(tmp_path):
     cost = {"exp": "fee", "accumulate": ["steps"], "bounds": {"upper": 4}}
     uncovered = [
-        expected("rent", "steps"),
         expected("fee", "time"),
-        expected(op("*", "fee", 2), "steps"),
         {"op": "Emax", "exp": "fee", "accumulate": ["steps"], "step-instant": 3},
         {"op": "Smax", "exp": "done"},
         {"op": "x-of-a-later-version"},

@@ -76,8 +76,8 @@ def test_rewards_are_numbered_in_the_models_order(tmp_path):
     assert values(asked(tmp_path, queries, model, constants=N)) == [effort, effort, F(3, 4), F(1, 2)]
 
 
-@pytest.mark.parametrize("amount", ["log(x + 2, 3)", "1 / (2 - x)"])
-def test_a_reward_without_an_exact_value_spoils_no_other(tmp_path, amount):
+@pytest.mark.parametrize("amount", ["mod(3, 2 - x)", "1 / (2 - x)"])
+def test_a_reward_without_a_value_spoils_no_other(tmp_path, amount):
     (model := walk(tmp_path)).write_text(f'{WALK} rewards "odd" true : {amount}; endrewards rewards "none" endrewards')
     queries = [f'R{{{name}}}min=? [F "over"]' for name in ('"odd"', '"effort"', 2, '"none"')]
     with pytest.warns(ltlcert.LtlcertWarning, match='rewards "odd" are ignored'):
@@ -190,9 +190,9 @@ def test_a_model_with_choices_has_no_one_chance(tmp_path):
     assert check.verdict == "unknown" and "Pmin or Pmax" in check.results[0].reason
 
 
-def test_a_test_that_rounding_decides_is_read_as_by_prism_and_said(tmp_path):
+def test_a_test_that_rounding_decides_is_exact_and_said(tmp_path):
     with pytest.warns(ltlcert.LtlcertWarning, match="rounding decides"):
-        assert values(asked(tmp_path, "Pmax=? [F x*0.1=0.3]", walk(tmp_path), constants=N)) == [0]
+        assert values(asked(tmp_path, "Pmax=? [F x*0.1=0.3]", walk(tmp_path), constants=N)) == [F(1, 3)]
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,12 @@ from ltlcert.agents.probe import Probe
 from ltlcert.automata.alphabet import conditions_of
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.typography import normal
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.text import condition_text
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
-from ltlcert.model.variables import valuation_text
 
 _ROLE = (
     "You act in a world of states. In each state you choose one action, and the world then moves to a next state, "

@@ -11,9 +11,9 @@ from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.probes.controls import ends_of
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import approximate
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.formats.logs.log import StepLog, write_log
 from ltlcert.model.model import Model
-from ltlcert.model.variables import valuation_text
 from ltlcert.storage.csv_writing import write_table
 from ltlcert.storage.files import write_json, write_text
 from ltlcert.storage.ownership import Written, foreign_file, require_replaceable

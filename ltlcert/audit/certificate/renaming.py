@@ -8,9 +8,10 @@ from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.probes.controls import Control
 from ltlcert.base.errors import InputError
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.model.fingerprint import model_digest
 from ltlcert.model.model import Model, Transition
-from ltlcert.model.variables import Valuation, is_numbered, valuation_text
+from ltlcert.model.variables import Valuation, is_numbered
 from ltlcert.policies.files.outline import Outline
 from ltlcert.policies.fitting import states_by_values
 

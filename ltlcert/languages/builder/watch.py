@@ -9,8 +9,8 @@ from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place, warn
 from ltlcert.base.numbers import short_text, shorten
 from ltlcert.base.options import too_many_states
-from ltlcert.expressions.columns import valuation_text
 from ltlcert.expressions.evaluation import Evaluation, Notes
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.expressions.tree import Term, Value
 from ltlcert.languages.builder.amounts import Amounts
 from ltlcert.languages.program import Command, Program

@@ -11,7 +11,7 @@ from ltlcert.base.errors import InputError, LtlcertError, nearest
 from ltlcert.expressions.operators import FUNCTIONS
 from ltlcert.expressions.reading import grouped
 from ltlcert.expressions.syntax import Syntax
-from ltlcert.expressions.tree import ZERO, Constant, Term, constant
+from ltlcert.expressions.tree import ZERO, Constant, Term, constant, joined_by
 from ltlcert.expressions.typed import apply
 
 _SYMBOLS = {"PLUS": "+", "MINUS": "-", "TIMES": "*", "FLOOR_DIVIDE": "//", "DIVIDE": "/", "POWER": "^", "MODULO": "%"}
@@ -37,6 +37,9 @@ def applied(operator: str, operands: list[Term], node: Syntax) -> Term:
             operands = [apply("whole", operand) for operand in operands]
         elif operator == "negative":
             operator, operands = "-", [ZERO, *operands]
+        if operator in ("+", "-", "*", "/"):
+            # (a + b) + c is printed without its brackets, and must read back the same.
+            operands = [*joined_by(operator, operands[0]), *operands[1:]]
         return plain(apply("real pow" if operator == "pow" else operator, *operands))
     except LtlcertError as error:
         raise error.at(node.place) from None

@@ -48,6 +48,7 @@ def read_goal_file(
     settings = {name: _setting(value) for name, value in (constants or {}).items()}
     scope = _read_scope(file, settings, Namespace())
     source = ModelStatement(file, scope, settings, model, max_states)
+    scope.model_constants = source.model.constants
     world, renewal = source.started()
     resolver = Resolver(world, scope)
 

@@ -29,7 +29,7 @@ _MOST_EXPANSIONS = 50_000
 class Resolver:
     def __init__(self, model: Model, scope: Namespace, *, is_printed: bool = False) -> None:
         self.model = model
-        self.scope = scope
+        self.scope, scope.model_constants = scope, model.constants
         self.families: dict[str, dict[str, Goal]] = {}
         # The arguments of each member of a family, as they are sent to an agent.
         self.arguments: dict[str, dict[str, int | str]] = {}

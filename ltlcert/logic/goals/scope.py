@@ -9,13 +9,13 @@ from flint import fmpq
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, nearest
 from ltlcert.base.numbers import parse_number, short_text
 from ltlcert.expressions.evaluation import Notes, constant_of
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.expressions.reading import calculated
 from ltlcert.expressions.syntax import Syntax
 from ltlcert.expressions.tree import Constant, constant
 from ltlcert.logic.goals.arithmetic import CALCULATIONS, calculation
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.model.model import Model
-from ltlcert.model.variables import valuation_text
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,14 @@ def word(node: Syntax) -> Word:
 class Namespace:
     """The constants and sets defined so far. Methods take `bindings`, the parameters of the definition being resolved.
 
-    The `given` constants replace those of the file, and also hide the model's names.
+    The `given` constants replace those of the file, and also hide the model's names. Once there is a model, a number
+    may also be one of its `model_constants`.
     """
 
     def __init__(self, given: Bindings | None = None) -> None:
         self.given = given or {}
         self.constants: dict[str, Value] = dict(self.given)
+        self.model_constants: Mapping[str, int | bool | fmpq] = {}
         self.sets: dict[str, tuple[Value, ...]] = {}
         self.notes = Notes(is_silent=True)
 
@@ -87,10 +89,12 @@ class Namespace:
         value = self.settled(bindings.get(node.text, word(node)))
         if not isinstance(value, Word):
             return value
+        if not value.is_quoted and not isinstance(known := self.model_constants.get(value.text, False), bool):
+            return _simplified(known)
         if not value.is_number:
             if node.text in bindings or node.text in self.constants:
                 raise InputError(f'"{node.text}" must be a number here, but it is "{value.text}"', node.place)
-            hint = nearest(value.text, [*bindings, *self.constants])
+            hint = nearest(value.text, [*bindings, *self.constants, *self.model_constants])
             raise InputError(f'unknown constant "{value.text}"', node.place, hint)
         return self.literal(value.text, node)
 

@@ -121,7 +121,9 @@ def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goa
 def whole_number(term: Term, scope: Scope, what: str, at: Term) -> int:
     """The value of a term that counts something. A fault is put down to `at`, if the term has no place."""
     value = scope.constant(term, "real", what, at.origin).value
-    if isinstance(value, float) or value.denominator != 1 or value < 0:
+    if isinstance(value, float):
+        raise InputError(f"{what} divides by zero", term.place or at.place)
+    if value.denominator != 1 or value < 0:
         message = f"{what} must be a whole number of 0 or more, but it is {short_text(value)}"
         raise InputError(message, term.place or at.place)
     return int(value.numerator)

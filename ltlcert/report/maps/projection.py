@@ -8,9 +8,10 @@ import numpy as np
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError, nearest
+from ltlcert.expressions.printing import valuation_text
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
-from ltlcert.model.variables import valuation_text, value_texts
+from ltlcert.model.variables import value_texts
 from ltlcert.report.maps.terrain import Terrain, terrain_of
 
 

@@ -18,7 +18,8 @@ from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.judging.judge_family import suited
 from ltlcert.audit.probes.controls import Control, ends_of
 from ltlcert.base.numbers import Interval, approximate, readable
-from ltlcert.model.variables import Valuation, valuation_text
+from ltlcert.expressions.printing import valuation_text
+from ltlcert.model.variables import Valuation
 from ltlcert.report.maps.terrain import error_of
 
 _MOST_KNOTS = 200

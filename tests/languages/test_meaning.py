@@ -1,6 +1,5 @@
-"""A PRISM-language model means what PRISM's manual says, though Storm builds it."""
+"""A PRISM-language model means what it does under `prism -exact`."""
 
-import json
 import math
 from fractions import Fraction as F
 
@@ -9,10 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
-from tests.formats.support import labels_of, table_of
+from tests.formats.support import labels_of
 from tests.strategies import among, one_in
-
-pytest.importorskip("stormpy", reason="needs the storm extra")
 
 # PRISM's operators, from the loosest. Each is (symbol, the type of its operands, of its result, its meaning).
 LEVELS = [
@@ -78,7 +75,6 @@ def expressions(draw, kind, depth):
     return f"{left} {symbol}{space}{right}", level, lambda values: apply(f(values), g(values))
 
 
-# Many to a model, since each model takes a process of its own.
 @settings(max_examples=8)
 @given(st.lists(expressions(bool, 4), min_size=60, max_size=60))
 def test_expressions_have_prisms_meaning(load, drawn):
@@ -152,88 +148,40 @@ def test_probabilities_have_prisms_meaning(load, chance, head, value):
     assert ltlcert.maximum(load("m.prism", one_step(chance, head)), "Next [x = 1]").value == value
 
 
-@pytest.mark.parametrize(("chance", "words"), [("pow(0.25, 0.5)", "pow"), ("log(x + 2, 4)", "log")])
-def test_what_has_no_exact_value_is_refused_in_the_authors_words(refusal, chance, words):
-    message = refusal("m.prism", one_step(chance))
-    assert words in message and "any_cast" not in message and "Exception" not in message
+@pytest.mark.parametrize(
+    ("chance", "value", "rounded"),
+    [
+        ("pow(0.25, 0.5)", F(1, 2), None),
+        ("log(x + 4, 8)", F(2, 3), None),
+        ("pow(x + 8/27, 2/3)", F(4, 9), None),
+        ("(x > 0 ? pow(0.5, 0.5) : 0.25)", F(1, 4), None),
+        ("pow(0.5, 0.5)", pytest.approx(math.sqrt(0.5), rel=1e-15), True),
+        ("log(x + 2, 3)", pytest.approx(math.log(2, 3), rel=1e-15), True),
+    ],
+)
+def test_only_an_irrational_value_is_rounded(load, chance, value, rounded):
+    result = ltlcert.maximum(load("m.prism", one_step(chance)), "Next [x = 1]")
+    assert (result.value, result.rounded, result.to_json().get("rounded")) == (value, rounded, rounded)
 
 
-@pytest.mark.parametrize(("top", "words"), [("floor(pow(2, 0.5) * 10)", "as pow"), ("floor(log(8, 2))", ": log")])
-def test_a_range_that_storm_cannot_evaluate_is_refused_in_the_authors_words(refusal, top, words):
-    assert words in refusal("m.prism", f"const int K = {top}; module m y : [0..K] init 0; [] true -> true; endmodule")
-
-
-def test_an_error_keeps_its_line_after_a_rewording(refusal):
-    text = "module m\nx : [0..1];\n[] x=0\n=> pow(x,\n2) = 0 -> true;\n[] x=1 -> ;\nendmodule"
-    assert "m.prism:6" in refusal("m.prism", text)
-
-
-def jani(variables, edges, properties=()):
-    automaton = {"name": "a", "locations": [{"name": "l"}], "initial-locations": ["l"], "edges": edges}
-    document = {"jani-version": 1, "name": "m", "type": "mdp", "features": ["arrays"], "variables": variables}
-    parts = {"automata": [automaton], "system": {"elements": [{"automaton": "a"}]}, "properties": list(properties)}
-    return json.dumps(document | parts)
-
-
-def binary(left, operator, right):
-    return {"op": operator, "left": left, "right": right}
-
-
-def assigning(target, value):
-    return {"location": "l", "destinations": [{"location": "l", "assignments": [{"ref": target, "value": value}]}]}
-
-
-def asking(name, values):
-    return {"name": name, "expression": {"op": "filter", "fun": "max", "states": {"op": "initial"}, "values": values}}
-
-
-SMALL = {"kind": "bounded", "base": "int", "lower-bound": -1, "upper-bound": 1}
-X = {"name": "x", "type": SMALL, "initial-value": 0}
-
-
-def test_a_negative_base_in_jani(load):
-    model = load("m.jani", jani([X], [assigning("x", binary(-1, "pow", binary("x", "*", "x")))]))
-    assert ltlcert.maximum(model, "<Next [x = 1], Next [x = -1]>").value == 1
+def test_the_terminal_and_the_report_say_what_was_rounded(call_ltlcert, tmp_path):
+    (tmp_path / "m.prism").write_text(one_step("0.5"))
+    (tmp_path / "p.props").write_text("Pmax=? [F x=1]; Pmax=? [F x > pow(2, 0.5)]")
+    exact, rounded = call_ltlcert("check", "p.props", "--model", "m.prism", "--out", "out").stdout.split("[F x >")
+    assert "rounded to doubles" in rounded and "rounded" not in exact
+    call_ltlcert("report", "out")
+    assert (tmp_path / "out/report.html").read_text(encoding="utf-8").count("rounded to doubles") == 1
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"),
-    [
-        ({"op": "sgn", "exp": "x"}, lambda x: (x > 0) - (x < 0)),
-        ({"op": "trc", "exp": binary("x", "/", 2)}, lambda x: math.trunc(F(x, 2))),
-        (binary("x", "%", 3), lambda x: x % 3),
-        (binary(binary("x", "*", 7), "%", 10), lambda x: x * 7 % 10),
-        ({"op": "floor", "exp": binary(binary("x", "*", 7), "/", 10)}, lambda x: x * 7 // 10),
-    ],
-    ids=range(5),
+    ("top", "value"),
+    [("floor(pow(2, 0.5) * 10)", 14), ("floor(log(1000, 10))", 3), ("floor(0.29 * 100)", 29), ("2^3^2", 512)],
 )
-def test_janis_operators_in_an_assignment(load, written, meant):
-    wide = {"type": SMALL | {"lower-bound": -100, "upper-bound": 100}, "initial-value": -100}
-    step = assigning("x", binary("x", "+", 1)) | {"guard": {"exp": binary("x", "<", 100)}}
-    step["destinations"][0]["assignments"].append({"ref": "y", "value": written})
-    model = load("m.jani", jani([{"name": name} | wide for name in "xy"], [step]))
-    seen = {values["x"] - 1: values["y"] for values in map(model.valuation, list(model.states)[1:])}
-    assert seen == {x: meant(x) for x in range(-100, 100)}
+def test_a_range_may_be_calculated(load, top, value):
+    model = load("m.prism", f"const int K = {top}; module m y : [0..K]; endmodule init true endinit")
+    assert model.state_count == value + 1
 
 
-def test_jani_arrays_under_a_limit_on_states(load):
-    cells = {"name": "c", "type": {"kind": "array", "base": SMALL}, "initial-value": {"op": "av", "elements": [0, 0]}}
-    model = load("m.jani", jani([cells], [assigning({"op": "aa", "exp": "c", "index": 1}, 1)]), max_states=100)
-    assert [list(offers.values()) for offers in table_of(model).values()] == [[{"1": 1}], [{"1": 1}]]
-    assert [sorted(model.valuation(state).values()) for state in model.states] == [[0, 0], [0, 1]]
-
-
-def test_a_jani_property_becomes_a_label_or_is_named_in_a_warning(load):
-    def reaching(target, before=True):
-        return {"op": "Pmax", "exp": binary(before, "U", target)}
-
-    flag = {"name": "up", "type": "bool", "transient": True, "initial-value": True}
-    moved = binary("x", "=", 1)
-    properties = [
-        asking("both", reaching(binary("up", "∧", moved))),
-        asking("bound", binary(reaching({"op": "¬", "exp": moved}), "≥", 1)),
-        asking("until", reaching(moved, binary("x", "=", 0))),
-    ]
-    with pytest.warns(ltlcert.LtlcertWarning, match='there is none for "until"$'):
-        labels = labels_of(load("m.jani", jani([X, flag], [assigning("x", 1)], properties)))
-    assert (labels["both"], labels["bound"], "until" in labels) == ({"1"}, {"0"}, False)
+def test_an_error_has_its_line(refusal):
+    text = "module m\nx : [0..1];\n[] x=0\n=> pow(x,\n2) = 0 -> true;\n[] x=1 -> ;\nendmodule"
+    assert "m.prism:6" in refusal("m.prism", text)

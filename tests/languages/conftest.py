@@ -1,0 +1,1 @@
+from tests.formats.conftest import load, refusal  # noqa: F401

@@ -1,0 +1,58 @@
+"""A JANI model means what JANI's specification says."""
+
+import math
+from fractions import Fraction as F
+
+import pytest
+
+import ltlcert
+from tests.formats.support import labels_of, table_of
+from tests.languages.support import SMALL, X, asking, assigning, binary, jani
+
+
+def test_a_negative_base_in_jani(load):
+    model = load("m.jani", jani([X], [assigning("x", binary(-1, "pow", binary("x", "*", "x")))]))
+    assert ltlcert.maximum(model, "<Next [x = 1], Next [x = -1]>").value == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ({"op": "sgn", "exp": "x"}, lambda x: (x > 0) - (x < 0)),
+        ({"op": "trc", "exp": binary("x", "/", 2)}, lambda x: math.trunc(F(x, 2))),
+        (binary("x", "%", 3), lambda x: x % 3),
+        (binary(binary("x", "*", 7), "%", 10), lambda x: x * 7 % 10),
+        ({"op": "floor", "exp": binary(binary("x", "*", 7), "/", 10)}, lambda x: x * 7 // 10),
+    ],
+    ids=range(5),
+)
+def test_janis_operators_in_an_assignment(load, written, meant):
+    wide = {"type": SMALL | {"lower-bound": -100, "upper-bound": 100}, "initial-value": -100}
+    step = assigning("x", binary("x", "+", 1)) | {"guard": {"exp": binary("x", "<", 100)}}
+    step["destinations"][0]["assignments"].append({"ref": "y", "value": written})
+    model = load("m.jani", jani([{"name": name} | wide for name in "xy"], [step]))
+    seen = {values["x"] - 1: values["y"] for values in map(model.valuation, list(model.states)[1:])}
+    assert seen == {x: meant(x) for x in range(-100, 100)}
+
+
+def test_jani_arrays_under_a_limit_on_states(load):
+    cells = {"name": "c", "type": {"kind": "array", "base": SMALL}, "initial-value": {"op": "av", "elements": [0, 0]}}
+    model = load("m.jani", jani([cells], [assigning({"op": "aa", "exp": "c", "index": 1}, 1)]), max_states=100)
+    assert [list(offers.values()) for offers in table_of(model).values()] == [[{"1": 1}], [{"1": 1}]]
+    assert [sorted(model.valuation(state).values()) for state in model.states] == [[0, 0], [0, 1]]
+
+
+def test_a_jani_property_becomes_a_label_or_is_named_in_a_warning(load):
+    def reaching(target, before=True):
+        return {"op": "Pmax", "exp": binary(before, "U", target)}
+
+    flag = {"name": "up", "type": "bool", "transient": True, "initial-value": True}
+    moved = binary("x", "=", 1)
+    properties = [
+        asking("both", reaching(binary("up", "∧", moved))),
+        asking("bound", binary(reaching({"op": "¬", "exp": moved}), "≥", 1)),
+        asking("until", reaching(moved, binary("x", "=", 0))),
+    ]
+    with pytest.warns(ltlcert.LtlcertWarning, match='there is none for "until"$'):
+        labels = labels_of(load("m.jani", jani([X, flag], [assigning("x", 1)], properties)))
+    assert (labels["both"], labels["bound"], "until" in labels) == ({"1"}, {"0"}, False)
