@@ -11,10 +11,10 @@ demo: $(VENV)/.demo loops
 test: $(VENV)/.dev loops
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal
 
-# The solver and the scanner's readers, as an install without a compiler runs them.
+# The solver, the builder and the scanner's readers, as an install without a compiler runs them.
 test-interpreted: $(VENV)/.dev
 	LTLCERT_INTERPRETED=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal tests/engine tests/formats/explicit/test_explicit.py \
-		tests/formats/test_variables.py tests/formats/test_round_trips.py
+		tests/formats/test_variables.py tests/formats/test_round_trips.py tests/languages
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -31,7 +31,7 @@ paper: $(VENV)/.dev loops
 
 # Name folders of published models to include them: make benchmarks CORPUS=path STUDIES=path
 benchmarks: $(VENV)/.dev loops
-	@missed=0; for name in deep_goals missions exact policies cliffs analyses audit samples report interrupts decisiveness scaling $(if $(CORPUS),"corpus $(CORPUS)") $(if $(STUDIES),"studies $(STUDIES)"); do \
+	@missed=0; for name in deep_goals missions exact policies cliffs analyses audit samples report interrupts decisiveness scaling shapes $(if $(CORPUS),"corpus $(CORPUS)") $(if $(STUDIES),"studies $(STUDIES)"); do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; \
 	done; exit $$missed
 

@@ -1,7 +1,7 @@
 """Published case studies: ltlcert and Storm each start from the unchanged model and property files.
 
-The folder's `index.json` lists each study's `family`, `files`, the constants to `set`, its number of `states`, and its
-reference `values` by property name: a verdict, a fraction as text, or a float good to about 1e-6.
+The folder's `index.json` and `large.json` list each study's `family`, `files`, the constants to `set`, its number of
+`states`, and its reference `values` by property name: a verdict, a fraction as text, or a float good to about 1e-6.
 """
 
 import argparse
@@ -14,9 +14,11 @@ from typing import Any
 
 from benchmarks.measure import LTLCERT, Run, Table, in_turn
 
-LARGE = 50_000
-# The most of Storm's time that the exact engine may take on the large studies, as a geometric mean.
-TARGET = 1.2
+# The most of Storm's time that each engine may take, as a geometric mean.
+TARGETS = {"index": {"sound": 1.1, "exact": 0.7}, "large": {"sound": 0.5, "exact": 0.25}}
+# For each large study, the most of Storm's memory.
+MEMORY = 1.5
+Study = dict[str, Any]
 
 
 def is_right(check: dict[str, Any], reference: bool | str | float, engine: str) -> bool:
@@ -30,7 +32,7 @@ def is_right(check: dict[str, Any], reference: bool | str | float, engine: str) 
     return is_narrow and (engine == "sound" or abs(Fraction(result["value"]) - value) <= slack)
 
 
-def runs(folder: Path, study: dict[str, Any], engine: str, limit: float) -> list[Run]:
+def runs(folder: Path, study: Study, engine: str, limit: float) -> list[Run]:
     files, names = [str(folder / name) for name in study["files"]], list(study["values"])
     settings = [f"{name}={json.dumps(value)}" for name, value in study["set"].items()]
     ours = [*LTLCERT, "check", files[-1], *(["--model", files[0]] if files[1:] else []), "--engine", engine, "--json"]
@@ -39,36 +41,67 @@ def runs(folder: Path, study: dict[str, Any], engine: str, limit: float) -> list
     return in_turn(ours, [sys.executable, Path(__file__).with_name("storm_study.py"), json.dumps(request)], limit=limit)
 
 
-def main(folder: Path, families: list[str], limit: float) -> bool:
-    sys.set_int_max_str_digits(0)
-    index: list[dict[str, Any]] = json.loads((folder / "index.json").read_text(encoding="utf-8"))
-    table = Table("study", "states", "engine", "ltlcert", "Storm")
-    ratios: dict[str, list[tuple[int, float]]] = {"exact": [], "sound": []}
-    for study in sorted(index, key=lambda study: study["states"]):
-        for engine, seen in ratios.items() if not families or study["family"] in families else ():
-            ours, theirs = runs(folder, study, engine, limit)
-            checks = {check["name"]: check for check in ours.json()["checks"]} if ours.code in (0, 1) else {}
-            met = all(
-                name in checks and is_right(checks[name], value, engine) for name, value in study["values"].items()
-            )
-            shown = theirs if theirs.code in (0, None) else "fails"
-            table.row(study["family"], f"{study['states']:,}", engine, ours, shown, met=met)
-            if theirs.code == 0:
-                seen.append((study["states"], ours.seconds / theirs.seconds))
-    for engine, seen in ratios.items():
-        for least in (0, LARGE):
-            if finished := [ratio for states, ratio in seen if states > least]:
-                mean, has_target = statistics.geometric_mean(finished), engine == "exact" and least == LARGE
-                title, sizes = f"the {len(finished)} that Storm finishes", f"over {least:,}" if least else "any"
-                figures = f"{mean:.2f} of Storm's time", f"target {TARGET}" if has_target else ""
-                table.row(title, sizes, engine, *figures, met=not has_target or mean <= TARGET)
+def has_values(run: Run, values: dict[str, Any], engine: str) -> bool:
+    checks = {check["name"]: check for check in run.json()["checks"]} if run.code in (0, 1) else {}
+    return all(name in checks and is_right(checks[name], value, engine) for name, value in values.items())
+
+
+def storms_values(run: Run) -> dict[str, float]:
+    return {name: float(value) for name, value in map(str.split, run.output.splitlines()[-1:])}
+
+
+def compare(folder: Path, studies: list[Study], index: str, engine: str, limit: float) -> bool:
+    table, shares = Table("study", "states", engine, "Storm", "share of its time", "of its memory"), []
+    for study in sorted(studies, key=lambda study: study["states"]):
+        ours, theirs = runs(folder, study, engine, limit)
+        met, figures = has_values(ours, study["values"], engine), ["", ""]
+        if theirs.code == 0:
+            share, memory = ours.seconds / theirs.seconds, ours.megabytes / theirs.megabytes
+            met &= index != "large" or (share <= 1 and memory <= MEMORY)
+            figures = [f"{share:.2f}", f"{memory:.2f}"]
+            shares.append(share)
+        shown = theirs if theirs.code in (0, None) else "fails"
+        table.row(study["family"], f"{study['states']:,}", ours, shown, *figures, met=met)
+    if shares:
+        mean, target = statistics.geometric_mean(shares), TARGETS[index][engine]
+        table.row(
+            f"the {len(shares)} that Storm finishes", "", "", "", f"{mean:.2f}", f"target {target}", met=mean <= target
+        )
+    print()
     return table.missed
+
+
+def growth(folder: Path, crowds: Study, limit: float) -> bool:
+    """One more run of the protocol makes five times the states. Each may cost a quarter more, for the slower memory."""
+    table, costs = Table("crowds", "states", "sound", "Storm", "µs for each state"), []
+    for study in (crowds, crowds | {"set": {"TotalRuns": 6, "CrowdSize": 20}, "states": 10_633_591}):
+        ours, theirs = runs(folder, study, "sound", limit)
+        costs.append(10**6 * ours.seconds / study["states"])
+        met = ours.code == 0 and has_values(ours, storms_values(theirs), "sound") and costs[-1] <= 1.25 * costs[0]
+        table.row(study["set"]["TotalRuns"], f"{study['states']:,}", ours, theirs, f"{costs[-1]:.2f}", met=met)
+    return table.missed
+
+
+def main(folder: Path, families: list[str], indices: list[str], engines: list[str], limit: float) -> bool:
+    sys.set_int_max_str_digits(0)
+    missed = False
+    for index in indices:
+        listed: list[Study] = json.loads((folder / f"{index}.json").read_text(encoding="utf-8"))
+        studies = [study for study in listed if not families or study["family"] in families]
+        for engine in engines:
+            missed |= compare(folder, studies, index, engine, limit)
+        for study in studies if index == "large" and "sound" in engines else ():
+            missed |= study["family"] == "crowds" and growth(folder, study, limit)
+    return missed
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("families", nargs="*", help="run only these")
-    parser.add_argument("--limit", type=float, default=60, help="seconds after which a run is stopped")
-    arguments = parser.parse_args()
-    sys.exit(main(arguments.folder, arguments.families, arguments.limit))
+    parser.add_argument("--index", choices=list(TARGETS), action="append", help="run only this list")
+    parser.add_argument("--engine", choices=["sound", "exact"], action="append", help="run only this engine")
+    parser.add_argument("--limit", type=float, default=300, help="seconds after which a run is stopped")
+    given = parser.parse_args()
+    engines = given.engine or ["sound", "exact"]
+    sys.exit(main(given.folder, given.families, given.index or list(TARGETS), engines, given.limit))
