@@ -1,0 +1,112 @@
+"""Random models in the PRISM language, against a plain interpreter. A failure names the file that holds its model."""
+
+import contextlib
+from collections import Counter
+
+import ltlcert
+from ltlcert.logic.properties import model_source
+from tests.languages.interpreter import FUNCTIONS, Prism
+from tests.languages.random_models import compare, prism_model, prism_text, text
+
+
+def written(folder, seed, model):
+    (folder / f"{seed}.prism").write_text(prism_text(model))
+    return folder / f"{seed}.prism"
+
+
+def check_model(folder, seed):
+    """Returns what the case covered. A feature counts only in a model that was built and has several states."""
+    model, _ = prism_model(seed)
+    covered = compare(written(folder, seed, model), Prism(model))
+    if "20 states" not in covered:
+        return covered
+    system, tree = prism_text(model).partition("\nsystem ")[2].partition("endsystem")[0], repr(model)
+    facts = {
+        "copy": model.copies,
+        "global": model.globals,
+        "over 64 commands": sum(len(module.commands) for module in model.modules.values()) > 64,
+        **{f"system with {symbol}": symbol in system for symbol in (" || ", "|||", "|[", "/", "<-")},
+        **{symbol: f"('{symbol}', " in tree for symbol in (*FUNCTIONS, "?", "&", "|", "=>")},
+    }
+    return covered | {fact for fact, holds in facts.items() if holds}
+
+
+def test_the_builder_agrees_with_the_interpreter(tmp_path):
+    covered = Counter(fact for seed in range(150) for fact in check_model(tmp_path, seed))
+    wanted = [
+        *("chain", "mdp", "synchronisation", "copy", "global", "several starts", "deadlock", "merged choices"),
+        *("zero branch", "equal successors", "over 64 bits", "over 64 commands"),
+        *("refused: range", "refused: two writes", "refused: no start"),
+        *(f"system with {symbol}" for symbol in (" || ", "|||", "|[", "/", "<-")),
+        *({*FUNCTIONS, "?", "&", "|", "=>"} - {"abs", "sgn", "trc"}),
+    ]
+    assert [fact for fact in wanted if covered[fact] < 2] == []
+
+
+def test_the_printer_leaves_precedence_to_the_reader():
+    assert text(("^", ("negative", 2), ("^", 3, 2))) == "-2 ^ 3 ^ 2"
+    assert text(("-", ("-", 1, ("*", 2, 3)), ("-", 4, 5))) == "1 - 2 * 3 - (4 - 5)"
+    assert text(("=>", ("!", ("=", "p", "q")), ("=>", "q", ("<=>", "p", "q")))) == "!p = q => q => p <=> q"
+
+
+def random_property(make):
+    """Its kind, and its text."""
+
+    def condition():
+        if make.chance(0.3):
+            return make.choice(("", "!")) + make.choice(('"one"', '"two"', '"deadlock"', '"init"'))
+        return f"({text(make.truth(make.randrange(2)))})"
+
+    stay, goal, first, last = condition(), condition(), make.randrange(3), make.randrange(2, 5)
+    binary, unary, optimum = make.choice("UUWR"), make.choice("FG"), make.choice(("min", "max"))
+    bound = make.choice((f"<={first}", f"<={last}", f"<{last}", f"={first}"))
+    paths = {
+        "F": f"F {goal}",
+        "G": f"G {stay}",
+        "U": f"{stay} {binary} {goal}",
+        "deadline": make.choice((f"{unary}{bound} {goal}", f"{stay} {binary}{bound} {goal}")),
+        "X": make.choice((f"X {goal}", f"X X {goal}")),
+        "window": make.choice((f"{unary}[{first},{last}] {goal}", f"{stay} {binary}[{first},{last}] {goal}")),
+        "late": f"{unary}>={first} {goal}",
+        "nested": make.choice((f"{unary}<={first} ({stay} & (X {goal}))", f"(X {stay}) | !({unary}{bound} {goal})")),
+    }
+    texts = {kind: f"P{optimum}=? [ {path} ]" for kind, path in paths.items()}
+    texts |= {"R": f'R{{"cost"}}{optimum}=? [ F {goal} ]', "T": f"T{optimum}=? [ F {goal} ]"}
+    return make.choice(list(texts.items()))
+
+
+def check_properties(folder, seed, sizes):
+    """Returns the kinds of property for which the build stopped early. `sizes` gets the size of each build."""
+    tree, make = prism_model(seed)
+    path, given, covered = written(folder, seed, tree), {"K": tree.constants["K"]}, []
+    whole = None
+    with contextlib.suppress(ltlcert.InputError):
+        whole = ltlcert.load_model(path, given)
+    if whole is None or whole.state_count < 10:
+        return covered
+    for count in (1, 1, 1, 2, 3):
+        kinds, texts = zip(*[random_property(make) for _ in range(count)], strict=True)
+        (file := folder / f"{seed}.props").write_text(";\n".join(texts))
+        early, late = ltlcert.check(file, model=path, constants=given), ltlcert.check(file, model=whole)
+        for one, other, asked in zip(early.checks, late.checks, texts, strict=True):
+            (found,), (expected,) = one.results, other.results
+            assert expected.value is not None, (path, asked)
+            assert (found.value, found.range) == (expected.value, expected.range), (path, asked, texts)
+        if sizes.pop() < whole.state_count:
+            covered += kinds if count == 1 else ["several"]
+            covered += ["a value that is not 0 or 1"] * (expected.value not in (0, 1, float("inf")))
+    return covered
+
+
+def test_stopping_the_build_early_changes_no_value(tmp_path, monkeypatch):
+    build, sizes = model_source.build, []
+
+    def measured(*arguments, **options):
+        built = build(*arguments, **options)
+        sizes.append(built.model.state_count)
+        return built
+
+    monkeypatch.setattr(model_source, "build", measured)
+    covered = Counter(kind for seed in range(50) for kind in check_properties(tmp_path, seed, sizes))
+    wanted = ("F", "G", "U", "deadline", "X", "window", "nested", "R", "T", "several", "a value that is not 0 or 1")
+    assert [kind for kind in wanted if covered[kind] < 2] == []
