@@ -83,7 +83,7 @@ def value(term, names):
 def possible_values(variable, names):
     if isinstance(variable.values[0], bool):
         return False, True
-    low, high = value(variable.low, names), value(variable.high, names)
+    low, high = int(value(variable.low, names)), int(value(variable.high, names))
     # The generator's initial conditions keep a wide variable to its few values.
     return range(low, high + 1) if high - low < 100 else variable.values
 

@@ -161,7 +161,7 @@ class Generator(random.Random):
         if isinstance(values[0], bool):
             return self.choice((("!", name), self.truth(self.randrange(3))))
         onward = ("+", name, values[1] - values[0])
-        if self.is_careless and low is not None and self.chance(0.2):
+        if self.is_careless and low is not None and self.chance(0.05):
             return self.choice((onward, values[0] - 1, self.whole(1)))
         cycled = ("?", ("<", name, values[-1]), onward, values[0])
         return self.choice((self.choice(values), cycled, self.within(values, self.whole(self.randrange(4)))))
@@ -224,7 +224,7 @@ def prism_model(seed):
     def variables(*names):
         return [make.variable(name, has_start=not has_block and make.chance(0.7)) for name in names]
 
-    shared = variables(*["g"][: make.randrange(2)])
+    shared = variables("g") if make.is_careless or make.chance(0.4) else []
     own = {"first": variables("x") if has_copy else variables("x", "y"), "second": variables("z")}
     own |= {"third": variables("w")} if make.chance(0.3) else {}
     twins = [own["first"][0]._replace(name="y")] if has_copy else []
@@ -233,10 +233,13 @@ def prism_model(seed):
     make.ints, make.bools = [*make.ints, "f"], [*make.bools, "ready"]
     formulas = {"ratio": make.real(2)} | formulas
     make.reals.append("ratio")
-    modules = {}
+    # A condition that all guards share makes deadlocks, which are otherwise rare.
+    modules, alive = {}, ("|", make.truth(0), make.truth(0)) if make.chance(0.3) else None
     for name, listed in own.items():
         count = make.randint(33, 50) if is_long else make.randint(2, 5)
-        modules[name] = Module(listed, [make.command(listed, shared, is_rare=is_long) for _ in range(count)])
+        commands = [make.command(listed, shared, is_rare=is_long) for _ in range(count)]
+        commands = [one._replace(guard=("&", alive, one.guard)) if alive else one for one in commands]
+        modules[name] = Module(listed, commands)
     # The swaps show whether a renaming is simultaneous.
     renaming = {"x": "y", "y": "x"} | make.choice(({}, {"K": "L"}, {"a": "b", "b": "a", "L": "K"}))
     copies = {"twin": ("first", renaming)} if has_copy else {}

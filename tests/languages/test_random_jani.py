@@ -52,15 +52,17 @@ def random_automaton(make, shared, assigned_by_locations):
 
     def assignments(action, indices):
         listed = [(one.name, make.new_value(one)) for one in own * 2 + shared if make.chance(0.6)]
-        listed += [(name, kinds[name](1)) for name in ("sent", "paid", "both") if make.chance(0.3)]
+        listed += [(name, kinds[name](1)) for name in ("sent", "paid", "both") if make.chance(0.4)]
+        listed = [(name, term) for name, term in listed if not action or name in ("x", *writes_jointly)]
         # Two writes to one variable at one index are a fault. Edges that move together mostly avoid it.
         is_free = not action or make.is_careless
         by_target = {(name, make.choice(indices if name == "x" or is_free else own_index)): t for name, t in listed}
         return [(name, term, index) for (name, index), term in by_target.items()]
 
-    own_index, edges = [make.randint(-2, 3)], []
-    for _ in range(make.randint(2, 4) * len(places)):
-        action, indices = make.choice(("", *ACTIONS[:2])), make.choice(([0], [-1, 0, 1, 2]))
+    # If two automata write different variables, ltlcert must notice by itself where one reads what the other wrote.
+    writes_jointly, own_index, edges = make.some(["g", "sent", "paid", "both"]), [make.randint(-2, 3)], []
+    for _ in range(make.randint(3, 5) * len(places)):
+        action, indices = make.choice(("", "a", "a", "b")), make.choice(([0], [-1, 0, 1, 2]))
         branches = [(share, (make.choice(places), assignments(action, indices))) for share in make.probabilities()]
         edges.append(Edge(make.choice(places), action, make.guard(), branches))
     return Automaton(own, locations, make.some(places, 1) if make.chance(0.2) else [make.choice(places)], edges)
@@ -73,7 +75,7 @@ def jani_model(seed):
     # Only A is listed once, and so only its locations can assign without a clash.
     automata = {"A": random_automaton(make, shared, ["lit", "rent", "both", "sent"])}
     automata |= {"B": random_automaton(make, shared, [])} if "B" in elements else {}
-    vectors = [[make.choice((None, *ACTIONS[:2])) for _ in elements] for _ in range(make.randint(2, 4))]
+    vectors = [[make.choice((None, "a", "a", "b")) for _ in elements] for _ in range(make.randint(2, 4))]
     syncs = [(vector, make.choice(("", *ACTIONS))) for vector in vectors if any(vector)]
     make.variables, make.ints, make.bools = shared, ["K", "L"], ["on"]
     initial = make.initial_condition(shared) if shared[0].start is None else True
@@ -169,7 +171,7 @@ def check_model(folder, seed):
 
 
 def test_the_builder_agrees_with_the_interpreter(tmp_path):
-    covered = Counter(fact for seed in range(100) for fact in check_model(tmp_path, seed))
+    covered = Counter(fact for seed in range(120) for fact in check_model(tmp_path, seed))
     wanted = [
         *("chain", "mdp", "synchronisation", "listed twice", "several locations", "several starts", "index matters"),
         *("deadlock", "merged choices", "zero branch", "equal successors", "over 64 bits"),

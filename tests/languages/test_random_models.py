@@ -1,11 +1,10 @@
 """Random models in the PRISM language, against a plain interpreter. A failure names the file that holds its model."""
 
-import contextlib
 from collections import Counter
 
 import ltlcert
 from ltlcert.logic.properties import model_source
-from tests.languages.interpreter import FUNCTIONS, Prism
+from tests.languages.interpreter import FUNCTIONS, Prism, value
 from tests.languages.random_models import compare, prism_model, prism_text, text
 
 
@@ -49,21 +48,26 @@ def test_the_printer_leaves_precedence_to_the_reader():
     assert text(("=>", ("!", ("=", "p", "q")), ("=>", "q", ("<=>", "p", "q")))) == "!p = q => q => p <=> q"
 
 
-def random_property(make):
-    """Its kind, and its text."""
+def random_property(make, start):
+    """Its kind, and its text. `start` has the model's names in its first state."""
 
-    def condition():
-        if make.chance(0.3):
+    def condition(at_start):
+        if make.chance(0.2):
             return make.choice(("", "!")) + make.choice(('"one"', '"two"', '"deadlock"', '"init"'))
-        return f"({text(make.truth(make.randrange(2)))})"
+        # A property that the first state decides would test little.
+        term = make.truth(make.randrange(2))
+        return f"({text(term if value(term, start) == at_start else ('!', term))})"
 
-    stay, goal, first, last = condition(), condition(), make.randrange(3), make.randrange(2, 5)
+    stay, goal, first, last = condition(True), condition(False), make.randrange(3), make.randrange(2, 5)
     binary, unary, optimum = make.choice("UUWR"), make.choice("FG"), make.choice(("min", "max"))
     bound = make.choice((f"<={first}", f"<={last}", f"<{last}", f"={first}"))
     paths = {
         "F": f"F {goal}",
         "G": f"G {stay}",
-        "U": f"{stay} {binary} {goal}",
+        "U": f"{stay} U {goal}",
+        "W": f"{stay} W {goal}",
+        "release": f"{goal} R {stay}",
+        "deadlock": f'F<={first + 1} "deadlock"',
         "deadline": make.choice((f"{unary}{bound} {goal}", f"{stay} {binary}{bound} {goal}")),
         "X": make.choice((f"X {goal}", f"X X {goal}")),
         "window": make.choice((f"{unary}[{first},{last}] {goal}", f"{stay} {binary}[{first},{last}] {goal}")),
@@ -79,13 +83,16 @@ def check_properties(folder, seed, sizes):
     """Returns the kinds of property for which the build stopped early. `sizes` gets the size of each build."""
     tree, make = prism_model(seed)
     path, given, covered = written(folder, seed, tree), {"K": tree.constants["K"]}, []
-    whole = None
-    with contextlib.suppress(ltlcert.InputError):
+    try:
         whole = ltlcert.load_model(path, given)
-    if whole is None or whole.state_count < 10:
-        return covered
-    for count in (1, 1, 1, 2, 3):
-        kinds, texts = zip(*[random_property(make) for _ in range(count)], strict=True)
+    except ltlcert.InputError:
+        # The test above checks which models are refused.
+        return []
+    if whole.state_count < 10:
+        return []
+    start = tree.constants | tree.formulas | whole.valuation(whole.states[whole.initial])
+    for count in (1, 1, 1, 1, 3):
+        kinds, texts = zip(*[random_property(make, start) for _ in range(count)], strict=True)
         (file := folder / f"{seed}.props").write_text(";\n".join(texts))
         early, late = ltlcert.check(file, model=path, constants=given), ltlcert.check(file, model=whole)
         for one, other, asked in zip(early.checks, late.checks, texts, strict=True):
@@ -107,6 +114,7 @@ def test_stopping_the_build_early_changes_no_value(tmp_path, monkeypatch):
         return built
 
     monkeypatch.setattr(model_source, "build", measured)
-    covered = Counter(kind for seed in range(50) for kind in check_properties(tmp_path, seed, sizes))
-    wanted = ("F", "G", "U", "deadline", "X", "window", "nested", "R", "T", "several", "a value that is not 0 or 1")
+    covered = Counter(kind for seed in range(80) for kind in check_properties(tmp_path, seed, sizes))
+    wanted = ["F", "G", "U", "W", "release", "deadlock", "deadline", "X", "window", "nested", "R", "T"]
+    wanted += ["several", "a value that is not 0 or 1"]
     assert [kind for kind in wanted if covered[kind] < 2] == []
