@@ -67,7 +67,6 @@ def random_property(make, start):
         "U": f"{stay} U {goal}",
         "W": f"{stay} W {goal}",
         "release": f"{goal} R {stay}",
-        "deadlock": f'F<={first + 1} "deadlock"',
         "deadline": make.choice((f"{unary}{bound} {goal}", f"{stay} {binary}{bound} {goal}")),
         "X": make.choice((f"X {goal}", f"X X {goal}")),
         "window": make.choice((f"{unary}[{first},{last}] {goal}", f"{stay} {binary}[{first},{last}] {goal}")),
@@ -91,8 +90,12 @@ def check_properties(folder, seed, sizes):
     if whole.state_count < 10:
         return []
     start = tree.constants | tree.formulas | whole.valuation(whole.states[whole.initial])
-    for count in (1, 1, 1, 1, 3):
-        kinds, texts = zip(*[random_property(make, start) for _ in range(count)], strict=True)
+    files = [[random_property(make, start) for _ in range(count)] for count in (1, 1, 1, 1, 3)]
+    if whole.labels["deadlock"].any():
+        # A deadlock at the deadline shows only if the build looks one step further.
+        files += [[("deadlock", f'Pmax=? [ F<={steps} "deadlock" ]')] for steps in (1, 2)]
+    for properties in files:
+        kinds, texts = zip(*properties, strict=True)
         (file := folder / f"{seed}.props").write_text(";\n".join(texts))
         early, late = ltlcert.check(file, model=path, constants=given), ltlcert.check(file, model=whole)
         for one, other, asked in zip(early.checks, late.checks, texts, strict=True):
@@ -100,7 +103,7 @@ def check_properties(folder, seed, sizes):
             assert expected.value is not None, (path, asked)
             assert (found.value, found.range) == (expected.value, expected.range), (path, asked, texts)
         if sizes.pop() < whole.state_count:
-            covered += kinds if count == 1 else ["several"]
+            covered += ["several"] if kinds[1:] else kinds
             covered += ["a value that is not 0 or 1"] * (expected.value not in (0, 1, float("inf")))
     return covered
 
