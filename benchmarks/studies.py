@@ -47,7 +47,8 @@ def has_values(run: Run, values: dict[str, Any], engine: str) -> bool:
 
 
 def storms_values(run: Run) -> dict[str, float]:
-    return {name: float(value) for name, value in map(str.split, run.output.splitlines()[-1:])}
+    """The value of the last property."""
+    return {name: float(value) for name, value, *_ in map(str.split, run.output.splitlines()[-1:])}
 
 
 def compare(folder: Path, studies: list[Study], index: str, engine: str, limit: float) -> bool:

@@ -84,7 +84,7 @@ class PropertyFile:
             outer = source.open(options, list(measures.values()), max_states, is_whole=is_whole)
             names = PropertyNames(self._declared, settings, titles, outer, finds_deadlocks=bool(source.source))
             scopes = {listed: names.scope() for listed in chosen}
-            built = source.built([(measure.path, scopes[listed]) for listed, measure in measures.items()])
+            built = source.built([(measure.path, scopes[listed]) for listed, measure in measures.items()], self._path)
             reader = _StatementReader(built, source)
             statements = tuple([reader.statement(listed, scopes[listed]) for listed in chosen])
         model = reader.conditions.model()

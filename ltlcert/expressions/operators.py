@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from flint import fmpq, fmpz
 
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import MOST_DIGITS, from_float
+from ltlcert.base.numbers import MOST_DIGITS
 
 MOST_BITS = MOST_DIGITS * 10 // 3
 RELATIONS: Mapping[str, Callable[[Any, Any], bool]] = {
@@ -35,7 +35,9 @@ class Irrational(ArithmeticError):
     def __init__(self, logarithm: float | None = None, value: float | None = None) -> None:
         """A value that may be out of the range of floats is given by its `logarithm` to base 2."""
         whole = math.floor(logarithm) if logarithm is not None else 0
-        self.rounded = from_float(2 ** ((logarithm or 0) - whole) if value is None else value) * fmpq(2) ** whole
+        double = 2 ** ((logarithm or 0) - whole) if value is None else value
+        # Not the simple fraction nearby, which would make the root of 0.9999999999999 equal to 1.
+        self.rounded = fmpq(*double.as_integer_ratio()) * fmpq(2) ** whole
 
 
 def too_long() -> LimitError:

@@ -121,7 +121,7 @@ class Scope:
         return key in self.declarations or bool(self._outer and self._outer.knows(key))
 
     def names(self) -> list[str]:
-        return [*self.declarations, *(self._outer.names() if self._outer else ())]
+        return list(dict.fromkeys([*self.declarations, *(self._outer.names() if self._outer else ())]))
 
     def unknown(self, name: Name | LabelName) -> InputError:
         is_label = isinstance(name, LabelName)

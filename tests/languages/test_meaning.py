@@ -156,6 +156,7 @@ def test_probabilities_have_prisms_meaning(load, chance, head, value):
         ("pow(x + 8/27, 2/3)", F(4, 9), None),
         ("(x > 0 ? pow(0.5, 0.5) : 0.25)", F(1, 4), None),
         ("pow(0.5, 0.5)", pytest.approx(math.sqrt(0.5), rel=1e-15), True),
+        ("(pow(1 - 1e-13, 0.5) < 1 ? 0.25 : 0.75)", F(1, 4), True),
         ("log(x + 2, 3)", pytest.approx(math.log(2, 3), rel=1e-15), True),
     ],
 )

@@ -47,3 +47,8 @@ def test_a_property_that_nothing_decides_meets_the_limit(tmp_path, counter, quer
 def test_a_deadline_on_the_left_of_release(tmp_path, counter):
     # As x starts at 0, the right side must hold at steps 0 and 1. So at most one of the first three steps counts up.
     assert values(asked(tmp_path, "P=? [x=1 R<=1 (G[1,2] x<2)]", counter, options=SMALL)) == [F(1, 2)]
+
+
+def test_a_fault_in_a_condition_is_put_down_to_the_property_file(tmp_path, counter):
+    with pytest.raises(ltlcert.InputError, match=r"p.props: .*mod\(5, 3 - x\) needs a positive divisor.*x=3"):
+        asked(tmp_path, "P=? [F mod(5, 3 - x)=4]", counter)

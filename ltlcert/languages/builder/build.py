@@ -11,7 +11,7 @@ from ltlcert.base.arrays import Array, Bools, Ints, ints, where
 from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place, warn
 from ltlcert.expressions.bytecode import LARGEST
 from ltlcert.expressions.columns import holds_in
-from ltlcert.expressions.tree import FALSE, Constant, Name, Term
+from ltlcert.expressions.tree import FALSE, Constant, Name
 from ltlcert.languages.builder.amounts import Amounts
 from ltlcert.languages.builder.compiled import Tables
 from ltlcert.languages.builder.layout import Layout, PackedVariables
@@ -38,7 +38,7 @@ class Built(NamedTuple):
     lost_rewards: Mapping[str, str]
 
 
-def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop: Term | None = None) -> Built:
+def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop: Placed | None = None) -> Built:
     """The model, with these labels. Given a condition to `stop` at, its states get a self-loop that earns nothing."""
     for variable in program.variables:
         if max(abs(variable.start or 0), variable.low or 0, -(variable.high or 0)) > LARGEST:
@@ -50,8 +50,8 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
     while True:
         layout = Layout(_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
         words, amounts = packed_starts(pieces, layout), Amounts()
-        watch = Watch(program, amounts, max_states)
-        tables = Tables(program, layout, stop or FALSE, amounts, watch)
+        watch = Watch(program, amounts, max_states, stop)
+        tables = Tables(program, layout, stop.term if stop else FALSE, amounts, watch)
         try:
             rows = _explored(tables, watch, words)
             break

@@ -13,7 +13,7 @@ from ltlcert.expressions.evaluation import Evaluation, Notes
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.expressions.tree import Term, Value
 from ltlcert.languages.builder.amounts import Amounts
-from ltlcert.languages.program import Command, Program
+from ltlcert.languages.program import Command, Placed, Program
 
 # Entries are numbered in 31 bits. They are counted whenever their arrays double.
 _MOST_ENTRIES = 2**30
@@ -32,7 +32,8 @@ class Watch:
     commands: Sequence[Command]
     doing: Callable[[], tuple[list[int], int, int]]
 
-    def __init__(self, program: Program, amounts: Amounts, max_states: int) -> None:
+    def __init__(self, program: Program, amounts: Amounts, max_states: int, stop: Placed | None) -> None:
+        self._stop = stop
         self._program, self._max_states, self.add, self.multiply = program, max_states, amounts.add, amounts.multiply
         self._task = f"building {os.path.basename(program.file)}"
         self._has_rescaled = self.is_over_limit = False
@@ -64,7 +65,7 @@ class Watch:
         if (reward := self.reward) is not None:
             return self._program.rewards[reward].origin.place, f'the reward "{reward}"'
         if (index := self.doing()[1]) < 0:
-            return Place(self._program.file), "a property's condition"
+            return self._stop.origin.place if self._stop else Place(self._program.file), "a property's condition"
         return self.commands[index].origin.place, self.commands[index].title
 
     def explained(self, error: LtlcertError) -> LtlcertError:

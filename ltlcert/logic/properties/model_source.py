@@ -10,7 +10,7 @@ from ltlcert.expressions.scope import Scope, no_value
 from ltlcert.expressions.tree import Term
 from ltlcert.formats.models import SOURCE, load_model, source_kind
 from ltlcert.languages.builder.build import Built, build
-from ltlcert.languages.program import Program
+from ltlcert.languages.program import Placed, Program
 from ltlcert.languages.reading import source_of
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties.names import scope_of
@@ -61,14 +61,14 @@ class ModelSource:
             self._names[earned] = self.source.reward_for(earned.amount, earned.accumulated)
         return self._names[earned]
 
-    def built(self, paths: Sequence[tuple[Term, Scope]]) -> Built:
-        """The model for these path formulas, each in its scope."""
+    def built(self, paths: Sequence[tuple[Term, Scope]], file: str) -> Built:
+        """The model for these path formulas of a file, each in its scope."""
         if isinstance(opened := self._opened, Model):
             return Built(opened, {})
         assert self.source
         if self._is_whole:
             return build(opened, self._max_states, self.source.labels_for_goals(opened))
-        return build(opened, self._max_states, {}, stop_for(paths))
+        return build(opened, self._max_states, {}, Placed(stop_for(paths), Place(file)))
 
 
 def _option(value: NumberLike) -> str | int | Fraction | bool:
