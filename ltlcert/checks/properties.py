@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from ltlcert.base.errors import InputError, Place, nearest
-from ltlcert.base.numbers import NumberLike, fraction
+from ltlcert.base.numbers import NumberLike, fraction, short_text
 from ltlcert.base.options import MOST_GOAL_FILE_BYTES
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
@@ -132,7 +132,7 @@ class _StatementReader:
         if isinstance(threshold, float):
             raise InputError("a bound divides by zero", term.place)
         if measure.letter == "P" and not 0 <= threshold <= 1:
-            message = f"a bound on a probability must lie from 0 to 1, but it is {threshold}"
+            message = f"a bound on a probability must lie from 0 to 1, but it is {short_text(threshold)}"
             raise InputError(message, term.place or measure.place)
         return Threshold(relation, fraction(threshold))
 
@@ -148,7 +148,7 @@ class _StatementReader:
                 hint = f'name one, as in R{{"{known[0]}"}}'
                 raise InputError("only the PRISM language keeps its rewards in an order", measure.place, hint)
             if not 1 <= number <= len(known):
-                raise InputError(f"there is no reward {number}: the model has {len(known)}", measure.place)
+                raise InputError(f"there is no reward {short_text(number)}: the model has {len(known)}", measure.place)
             name = known[number - 1]
         if source and name not in known:
             raise InputError(f'unknown reward "{name}"', measure.place, nearest(name, known))

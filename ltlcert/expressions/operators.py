@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from flint import fmpq, fmpz
 
 from ltlcert.base.errors import LimitError
-from ltlcert.base.numbers import MOST_DIGITS
+from ltlcert.base.numbers import MOST_DIGITS, short_text
 
 MOST_BITS = MOST_DIGITS * 10 // 3
 RELATIONS: Mapping[str, Callable[[Any, Any], bool]] = {
@@ -62,21 +62,19 @@ def _floor(number: Any) -> int:
 
 def _whole(number: Any) -> int:
     if (floor := _floor(number)) != number:
-        raise Undefined(f"is {number}, which is not whole")
+        raise Undefined(f"is {short_text(number)}, which is not whole")
     return floor
 
 
 def _mod(number: int, divisor: int) -> int:
     if divisor <= 0:
-        raise Undefined(f"needs a positive divisor, but has {divisor}")
+        raise Undefined(f"needs a positive divisor, but has {short_text(divisor)}")
     return number % divisor
 
 
 def _whole_power(base: int, exponent: int) -> int:
     if exponent < 0:
-        raise Undefined(
-            f"is a power of whole numbers, and cannot have the exponent {exponent}: write the base as in 2.0"
-        )
+        raise Undefined("is a power of whole numbers with a negative exponent: write the base as in 2.0")
     return int(_power(base, exponent))
 
 

@@ -48,6 +48,8 @@ def term_text(term: Term, level: int = -1, dialect: Dialect = PRISM) -> str:
     operator, (first, *others) = term.operator, term.operands or (Term(),)
     if operator == "whole":
         return term_text(first, level, dialect)
+    if operator == "aa":
+        return f"{term_text(first, TIGHTEST, dialect)}[{term_text(others[0], -1, dialect)}]"
     if operator not in _LEVELS:
         arguments = ", ".join([term_text(operand, 0, dialect) for operand in term.operands])
         return f"{operator.removeprefix('real ')}({arguments})"

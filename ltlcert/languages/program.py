@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import short_text
 from ltlcert.expressions.scope import Scope
 from ltlcert.expressions.tree import Name, Origin, Term
 
@@ -22,14 +23,14 @@ class Variable(NamedTuple):
 
     @property
     def range_text(self) -> str:
-        return f"[{'' if self.low is None else self.low}..{'' if self.high is None else self.high}]"
+        return f"[{'..'.join('' if end is None else short_text(end) for end in (self.low, self.high))}]"
 
     def checked(self) -> "Variable":
         name, place = self.term.name, self.origin.place
         if self.low is not None and not self.allows(self.low):
             raise InputError(f"the range {self.range_text} of {name} is empty", place)
         if self.start is not None and not self.allows(self.start):
-            raise InputError(f"{name} starts at {self.start}, outside its range {self.range_text}", place)
+            raise InputError(f"{name} starts at {short_text(self.start)}, outside its range {self.range_text}", place)
         return self
 
 

@@ -1,5 +1,6 @@
 """A JANI model means what JANI's specification says."""
 
+import json
 import math
 from fractions import Fraction as F
 
@@ -56,3 +57,29 @@ def test_a_jani_property_becomes_a_label_or_is_named_in_a_warning(load):
     with pytest.warns(ltlcert.LtlcertWarning, match='there is none for "until"$'):
         labels = labels_of(load("m.jani", jani([X, flag], [assigning("x", 1)], properties)))
     assert (labels["both"], labels["bound"], "until" in labels) == ({"1"}, {"0"}, False)
+
+
+def in_step(first, second, variables, properties=()):
+    """Two automata that take one step together, with these assignments."""
+
+    def automaton(name, assignments):
+        edge = {"location": "l", "action": "go", "destinations": [{"location": "m", "assignments": assignments}]}
+        return {"name": name, "locations": [{"name": "l"}, {"name": "m"}], "initial-locations": ["l"], "edges": [edge]}
+
+    system = {"elements": [{"automaton": "a"}, {"automaton": "b"}], "syncs": [{"synchronise": ["go", "go"]}]}
+    parts = {"actions": [{"name": "go"}], "automata": [automaton("a", first), automaton("b", second)], "system": system}
+    return json.dumps(json.loads(jani(variables, [], properties)) | parts)
+
+
+@pytest.mark.parametrize(("index", "value"), [(0, -1), (2, 1)])
+def test_of_two_writes_in_one_step_the_higher_index_wins(load, index, value):
+    text = in_step([{"ref": "x", "value": 1, "index": index}], [{"ref": "x", "value": -1, "index": 1}], [X])
+    assert load("m.jani", text).valuation(1)["x"] == value
+
+
+def test_a_reward_may_multiply_what_two_automata_assign(tmp_path):
+    transient = [{"name": name, "type": "real", "transient": True, "initial-value": 1} for name in "uv"]
+    query = {"op": "Emax", "exp": binary("u", "*", "v"), "accumulate": ["steps"], "reach": binary("x", "=", 1)}
+    first, second = [{"ref": "u", "value": 3}, {"ref": "x", "value": 1}], [{"ref": "v", "value": 5}]
+    (tmp_path / "m.jani").write_text(in_step(first, second, [X, *transient], [asking("p", query)]))
+    assert ltlcert.check(tmp_path / "m.jani").checks[0].results[0].value == 15

@@ -46,6 +46,10 @@ FAULTS = {
     "no start": (module() + " init x > 2 endinit", "no state meets the initial condition"),
     "an interval": (module("[] true -> [0.4,0.6] : true + [0.4,0.6] : (x'=1);"), "a model of intervals"),
     "a huge number": (module(head="const K = 9^9^9;"), "over the limit"),
+    "a huge start": (
+        "module m x : [0..10^5000] init 10^5001; endmodule",
+        "outside its range [0..100000…0000[5001 digits]]",
+    ),
     "deep nesting": (module(f"[] {'!(' * 5000}b{')' * 5000} -> true;"), "nesting"),
 }
 
