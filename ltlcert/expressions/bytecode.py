@@ -3,12 +3,14 @@
 The machine does only what the variables' ranges prove to be exact and defined. Anything else is a *lookup*: it is
 evaluated exactly, once for each set of values of its *inputs*, and the machine remembers the answer. The inputs are the
 largest parts that the machine can do by itself. So `(x + y) / 10 < 0.25` is a lookup on the one input `x + y`.
+Where the inputs have too many values for that, as in `x / y < 0.25`, the machine first tries a `Quotient`.
 
 Each term has a register of its own, and each instruction names the one that follows. So code is made from the end: a
 method is told where to go on, and returns where its own code starts.
 """
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -16,6 +18,7 @@ import numpy as np
 from ltlcert.base.arrays import Array, Ints, ints
 from ltlcert.expressions.evaluation import Evaluation, Notes
 from ltlcert.expressions.operators import RELATIONS
+from ltlcert.expressions.quotients import Quotient, quotient_of
 from ltlcert.expressions.ranges import Range, Ranges, binary
 from ltlcert.expressions.tree import FALSE, TRUE, ZERO, Apply, Constant, Term, Value, subterms
 from ltlcert.expressions.typed import apply
@@ -29,6 +32,9 @@ _ARITHMETIC = {"+": "ADD", "-": "SUBTRACT", "*": "MULTIPLY", "min": "MIN", "max"
 _ARITHMETIC |= {"//": "DIVIDE", "mod": "MOD", "%": "MOD"}
 # A term of more nodes that is used again becomes a subroutine, which runs once in a state.
 _MOST_COPIED = 24
+# A lookup is the quickest way, once it has been evaluated for each of so many values of its inputs.
+_FEW_VALUES = 10_000
+_HIGHEST_MULTIPLIED_POWER = 4
 
 Answer = Callable[[tuple[int, ...]], int]
 
@@ -80,10 +86,7 @@ class Bytecode:
 
     def lookup(self, terms: Sequence[Term], answer: Callable[[Evaluation], int], result: int, then: int) -> int:
         """Put in the register `result` what `answer` makes of a state, in which it may evaluate just these terms."""
-        parts = subterms(*terms, opens=lambda part: not self._needs_no_lookup(part))
-        inputs = [part for part in parts if self._needs_no_lookup(part) and not isinstance(part, Constant)]
-
-        notes = self.notes
+        inputs, notes = self._inputs(terms), self.notes
 
         def answered(key: tuple[int, ...]) -> int:
             pairs = zip(inputs, key, strict=True)
@@ -96,6 +99,28 @@ class Bytecode:
         for part in inputs:
             then = self._compute(part, then)
         return then
+
+    def _inputs(self, terms: Sequence[Term]) -> list[Term]:
+        parts = subterms(*terms, opens=lambda part: not self._needs_no_lookup(part))
+        return [part for part in parts if self._needs_no_lookup(part) and not isinstance(part, Constant)]
+
+    def quotients(self, terms: Sequence[Term]) -> list[Quotient] | None:
+        """The quotients of the terms, if the machine can do them all, and a lookup could be slow."""
+        ranges = filter(None, map(self._ranges.of, self._inputs(terms)))
+        if math.prod([high - low + 1 for low, high in ranges]) <= _FEW_VALUES:
+            return None
+        found = [one for one in map(quotient_of, terms) if one and all(map(self._needs_no_lookup, one))]
+        return found if len(found) == len(terms) else None
+
+    def in_lowest_terms(self, quotient: Quotient, answer: Answer, result: int, then: int) -> int:
+        """Put in the register `result` what `answer` makes of the numerator and the denominator."""
+        common, *reduced = map(self.register, ("common divisor", "numerator", "denominator"))
+        above, below = self.register(quotient.above), self.register(quotient.below)
+        then = self.remembered(answer, reduced, result, then)
+        then = self.emit("DIVIDE", above, common, reduced[0], self.emit("DIVIDE", below, common, reduced[1], then))
+        return self._compute(
+            quotient.above, self._compute(quotient.below, self.emit("GCD", above, below, common, then))
+        )
 
     def remembered(self, answer: Answer, registers: Sequence[int], result: int, then: int) -> int:
         """Put in the register `result` what `answer` makes of the values of the registers."""
@@ -157,7 +182,8 @@ class Bytecode:
             return self._compute(source, self.emit("MOVE", self.register(source), 0, result, then))
 
         if not isinstance(term, Apply) or not (self._is_exact(term) or term.operator == "?"):
-            return self.lookup([term], lambda state: _in_64_bits(state.value(term)), result, then)
+            looked_up = self.lookup([term], lambda state: _in_64_bits(state.value(term)), result, then)
+            return self._compared(term, moved, looked_up)
         if term.type == "bool":
             return self._test_parts(term, moved(TRUE), moved(FALSE))
         if term.operator == "?":
@@ -169,6 +195,15 @@ class Bytecode:
             left, right = result if index else self.register(first), self.register(others[index])
             then = self._compute(others[index], self.emit(_ARITHMETIC[term.operator], left, right, result, then))
         return self._compute(first, then)
+
+    def _compared(self, term: Term, moved: Callable[[Term], int], looked_up: int) -> int:
+        """Decide a comparison by the sign of its sides' difference. A tie is looked up, since doubles may miss it."""
+        if not isinstance(term, Apply) or term.operator not in RELATIONS or term.operands[0].type == "bool":
+            return looked_up
+        for above, _, proviso in self.quotients([apply("-", *term.operands)]) or ():
+            is_clear = apply("&", proviso, apply("!=", above, ZERO))
+            return self.test(is_clear, moved(apply(term.operator, above, ZERO)), looked_up)
+        return looked_up
 
     def _is_exact_in_64_bits(self, term: Term) -> bool:
         """Whether the machine can work out the term from the values of its operands."""
@@ -200,6 +235,8 @@ def _rewritten(term: Apply) -> Term | None:
     match term.operator, term.operands:
         case "negative", (operand,):
             return apply("-", ZERO, operand)
+        case "pow", (base, Constant(value=int(power))) if 0 < power <= _HIGHEST_MULTIPLIED_POWER:
+            return apply("*", *[base] * power)
         case "abs", (operand,):
             return apply("max", operand, apply("negative", operand))
         case "floor", (Apply(operator="/", operands=(above, below)),):

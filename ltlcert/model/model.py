@@ -69,6 +69,7 @@ class Model(Mdp):
     `formulas` are those of a PRISM or JANI source, and `is_rounded` says that it has an irrational number.
 
     `split_actions` has, for an action that its source offers twice in a state, the names that those choices got.
+    `mixed_actions` are those that a chain draws among others in some state, so that no row stands for them alone.
     `logged_visits` is set if the probabilities are the frequencies in a log: for each row, how many steps they count.
 
     `hub` is set only in a planner's beliefs. It is a state that goals do not see and that takes no time: all rows
@@ -92,6 +93,7 @@ class Model(Mdp):
     rewards: Rewards = field(default_factory=dict)
     split_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     logged_visits: tuple[int, ...] | None = None
+    mixed_actions: frozenset[str] = frozenset()
     formulas: Mapping[str, Term] = field(default_factory=dict)
     open_constants: tuple[str, ...] = ()
     is_rounded: bool = False

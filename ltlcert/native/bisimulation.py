@@ -7,6 +7,7 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Array, Ints
+from ltlcert.native._sorting import sort_first
 from ltlcert.native._types import (
     Flag,
     Int,
@@ -156,7 +157,7 @@ def classes(
 @cython.cfunc
 @cython.inline
 @cython.nogil
-@cython.exceptval(check=False)
+@cython.exceptval(-1)
 def _sorted_row(
     first_entry: IntView, target: IntView, probability_id: IntView, representative: IntView, row: Int, keys: LongBuffer
 ) -> Int:
@@ -164,12 +165,8 @@ def _sorted_row(
     size = first_entry[row + 1] - first_entry[row]
     for index in range(size):
         entry = first_entry[row] + index
-        key = (wide(representative[target[entry]]) << 32) + wide(probability_id[entry]) + 1
-        position = index
-        while position and keys[position - 1] > key:
-            keys[position] = keys[position - 1]
-            position -= 1
-        keys[position] = key
+        keys[index] = (wide(representative[target[entry]]) << 32) + wide(probability_id[entry]) + 1
+    sort_first(keys, size)
     if keys[0] >> 32 == keys[size - 1] >> 32:
         keys[0] = keys[0] >> 32 << 32
         return 1

@@ -14,6 +14,7 @@ from ltlcert.native._types import BoolBuffer, Int, IntView, LongBuffer, LongTabl
 # Each is a letter, which the compiled loop has as a constant.
 OPERATIONS = {"EQUAL": "=", "LESS": "<", "RETURN": "R", "MOVE": ":", "LOOKUP": "L", "ONCE": "O"}
 OPERATIONS |= {"ADD": "+", "SUBTRACT": "-", "MULTIPLY": "*", "DIVIDE": "/", "MOD": "%", "MIN": "m", "MAX": "M"}
+OPERATIONS |= {"GCD": "G"}
 
 
 @cython.final
@@ -96,4 +97,8 @@ def _calculated(operation: Int, left: Int, right: Int) -> Int:
         return left // right if left >= 0 else -1 - (-1 - left) // right
     if operation == ord("%"):
         return left % right if left >= 0 else right - 1 - (-1 - left) % right
+    if operation == ord("G"):
+        left = max(left, -left)
+        while right:
+            left, right = right, left % right
     return left

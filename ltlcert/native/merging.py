@@ -4,6 +4,7 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Ints
+from ltlcert.native._sorting import sort_first
 from ltlcert.native._table import Answer, Memo
 from ltlcert.native._types import Int, IntBuffer, IntView, LongBuffer, poll, wide
 
@@ -44,15 +45,8 @@ def merge_entries(first: IntBuffer, target: IntBuffer, chance: IntBuffer, add: A
             poll(group)
             length: Int = first[group + 1] - start
             for index in range(length):
-                entry: Int = wide(target[start + index]) << 32 | wide(chance[start + index])
-                place: Int = index
-                while length <= 48 and place and row[place - 1] > entry:
-                    row[place] = row[place - 1]
-                    place -= 1
-                row[place] = entry
-            if length > 48:
-                with cython.gil:
-                    np.asarray(row)[:length].sort()
+                row[index] = wide(target[start + index]) << 32 | wide(chance[start + index])
+            sort_first(row, length)
             for index in range(length):
                 if index and row[index] >> 32 == target[end - 1]:
                     chance[end - 1] = memo.of_pair(0, chance[end - 1], row[index] & 0x7FFF_FFFF)

@@ -186,3 +186,18 @@ def test_a_range_may_be_calculated(load, top, value):
 def test_an_error_has_its_line(refusal):
     text = "module m\nx : [0..1];\n[] x=0\n=> pow(x,\n2) = 0 -> true;\n[] x=1 -> ;\nendmodule"
     assert "m.prism:6" in refusal("m.prism", text)
+
+
+def test_a_system_may_synchronise_on_a_name_that_it_gives_further_right(load):
+    modules = "module a x : bool; [send] true -> (x'=true); endmodule module b = a [x=y, send=recv] endmodule"
+    model = load("m.prism", f"{modules} system a |[msg]| b{{recv<-msg}} endsystem")
+    assert [model.valuation(state) for state in model.states] == [{"x": x, "y": False} for x in (False, True)]
+
+
+@pytest.mark.parametrize("other", ["lose", ""])
+def test_a_goal_cannot_ask_for_an_action_that_a_chain_draws_among_others(load, other):
+    commands = f"[send] x=0 -> (x'=1); [{other}] x=0 -> (x'=2); [send] x=1 -> true;" + " [end] x=2 -> true;" * 2
+    model = load("m.prism", f"dtmc module m x : [0..2]; {commands} endmodule")
+    assert ltlcert.maximum(model, "Next [A = end]").value == F(1, 2)
+    with pytest.raises(ltlcert.InputError, match='draws among "send" and other commands'):
+        ltlcert.maximum(model, "[A = send]")

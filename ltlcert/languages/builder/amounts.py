@@ -11,6 +11,7 @@ from ltlcert.expressions.bytecode import Bytecode
 from ltlcert.expressions.evaluation import Evaluation
 from ltlcert.expressions.printing import brief_text
 from ltlcert.expressions.tree import Apply, Constant, Term, constant
+from ltlcert.expressions.typed import apply
 from ltlcert.languages.program import Command
 from ltlcert.model.validation import DOUBLE_ROUNDING, check_sum
 
@@ -23,13 +24,17 @@ class Amounts:
 
     def __init__(self) -> None:
         self.values = [ZERO, ONE]
-        self._ids = {(0, 1): 0, (1, 1): 1}
+        self._ids: dict[tuple[int, ...], int] = {(0, 1): 0, (1, 1): 1}
 
     def id_of(self, value: int | fmpq) -> int:
         # Hashing the two integers is several times faster than hashing the fraction.
-        found = self._ids.setdefault((int(value.numerator), int(value.denominator)), len(self.values))
+        return self.id_of_reduced((int(value.numerator), int(value.denominator)))
+
+    def id_of_reduced(self, pair: tuple[int, ...]) -> int:
+        """The id of a fraction that is given in lowest terms."""
+        found = self._ids.setdefault(pair, len(self.values))
         if found == len(self.values):
-            self.values.append(fmpq(value))
+            self.values.append(fmpq(*pair))
         return found
 
     def add(self, pair: tuple[int, ...]) -> int:
@@ -78,7 +83,20 @@ class AmountCode:
         then = code.entry(constant(0))
         for branch, register in enumerate(registers):
             then = code.remembered(lambda key, branch=branch: found[key[0] + branch], [first], register, then)  # type: ignore[misc]
-        return code.lookup([term for terms in lists for term in terms], evaluated, first, then), registers
+        looked_up = code.lookup([term for terms in lists for term in terms], evaluated, first, then)
+        return looked_up if lists[1:] else self._by_quotients(lists[0], registers, looked_up), registers
+
+    def _by_quotients(self, terms: Sequence[Term], registers: Sequence[int], looked_up: int) -> int:
+        """The code that needs no lookup in a state where the machine can see that the terms are a distribution."""
+        code = self._code
+        if not (quotients := code.quotients([*terms, apply("+", *terms)])):
+            return looked_up
+        *chances, total = quotients
+        then = code.entry(constant(0))
+        for chance, register in zip(chances, registers, strict=True):
+            then = code.in_lowest_terms(chance, self._amounts.id_of_reduced, register, then)
+        signs = [apply(">=", chance.above, constant(0)) for chance in chances]
+        return code.test(apply("&", total.proviso, apply("=", total.above, total.below), *signs), then, looked_up)
 
     def _checked(self, terms: Sequence[Term], state: Evaluation) -> list[int | fmpq]:
         chances = [_finite(term, state, "the probability") for term in terms]
@@ -114,7 +132,12 @@ class AmountCode:
                 return then
         item = code.register("item")
         then = code.remembered(self._amounts.add, [total, item], total, then)
-        return code.lookup([term], lambda state: self._amounts.id_of(_finite(term, state, "the amount")), item, then)
+        start = code.lookup([term], lambda state: self._amounts.id_of(_finite(term, state, "the amount")), item, then)
+        for amount in code.quotients([term]) or ():
+            start = code.test(
+                amount.proviso, code.in_lowest_terms(amount, self._amounts.id_of_reduced, item, then), start
+            )
+        return start
 
 
 def _finite(term: Term, state: Evaluation, what: str) -> int | fmpq:

@@ -127,8 +127,9 @@ def _assembled(
     labels = {DEADLOCK: rows.action[rows.first_row[:-1]] < 0, INITIAL: np.zeros(count, np.bool_)}
     labels[INITIAL][:starts] = True
     np.maximum(rows.action, 0, out=rows.action)
+    offered = [frozenset([action]) for action in actions]
     if program.is_chain and len(rows.action) > count:
-        actions = _merge_choices(rows, actions, amounts)
+        _merge_choices(rows, offered, amounts)
     merge_entries(rows.first_entry, rows.target, rows.chance, amounts.add)
     entries = slice(rows.first_entry[-1])
 
@@ -139,7 +140,8 @@ def _assembled(
     for name, of_rows, of_states in zip(program.rewards, rows.row_rewards, rows.state_rewards, strict=True):
         combine(of_rows, rows.first_row, of_states, 0, amounts.add)
         rewards[name] = Reward(*used(of_rows), Reward(*used(of_states)) if of_states.any() else None)
-    names = [actions[old] for old in renumber(rows.action, len(actions))[0].tolist()]
+    offered = [offered[old] for old in renumber(rows.action, len(offered))[0].tolist()]
+    names = ["".join(sorted(listed)) for listed in offered]
     if all(name.startswith(NUMBERED_CHOICE) for name in names):
         names = [name.removeprefix(NUMBERED_CHOICE) for name in names]
     model = Model(
@@ -152,12 +154,13 @@ def _assembled(
         labels=labels,
         variables=PackedVariables(layout, rows.words),
         rewards=rewards,
+        mixed_actions=frozenset(action for listed in offered if len(listed) > 1 for action in listed if action),
     )
     return model.with_starts(Starts(tuple(range(starts))))
 
 
-def _merge_choices(rows: _Rows, actions: list[str], amounts: Amounts) -> list[str]:
-    """Give each state of a chain one row, the mean of its choices. Returns the names, which join their actions'."""
+def _merge_choices(rows: _Rows, sets: list[frozenset[str]], amounts: Amounts) -> None:
+    """Give each state of a chain one row, the mean of its choices. The `sets` of the rows' actions gain the unions."""
     counts, each = np.diff(rows.first_row), np.arange(len(rows.first_row), dtype=np.int32)
     shares = np.ones(counts.max() + 1, np.int32)
     for count in where(np.bincount(counts) > 0).tolist():
@@ -168,7 +171,6 @@ def _merge_choices(rows: _Rows, actions: list[str], amounts: Amounts) -> list[st
     rows.row_rewards = [folded(rows.first_row, earned, amounts.add) for earned in rows.row_rewards]
     for earned in rows.row_rewards:
         combine(earned, each, shares, 1, amounts.multiply)
-    sets = [frozenset([action]) for action in actions]
 
     def united(pair: tuple[int, ...]) -> int:
         union = sets[pair[0]] | sets[pair[1]]
@@ -178,7 +180,6 @@ def _merge_choices(rows: _Rows, actions: list[str], amounts: Amounts) -> list[st
 
     known = {listed: index for index, listed in enumerate(sets)}
     rows.action, rows.first_row = folded(rows.first_row, rows.action, united), ints(each)
-    return ["".join(sorted(listed)) for listed in sets]
 
 
 def _with_names(model: Model, program: Program, labels: Mapping[str, Placed]) -> Model:

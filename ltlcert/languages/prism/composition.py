@@ -6,7 +6,7 @@ commands. If `a` and `b` both have `go`, then `a || b` has one way for it, with 
 
 import functools
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ltlcert.base.errors import InputError, nearest
 from ltlcert.expressions.syntax import Syntax
@@ -64,6 +64,7 @@ class _System:
         self._modules, self._first, self._actions = modules, blocks[0], actions
         self._named = {block.parts[1].text: block for block in blocks if block.parts[2:]}
         self._used: set[str] = set()
+        actions |= dict.fromkeys(name for block in blocks for name in _new_actions(block))
         if unnamed := [block for block in blocks[1:] if not block.parts[2:]]:
             raise InputError("a model has one system … endsystem without a name", unnamed[0].parts[0].place)
 
@@ -82,7 +83,6 @@ class _System:
             return _renamed(process, dict.fromkeys(map(self._action, others), ""))
         if node.kind == "renamed":
             renaming = {self._action(old): new.text for old, new in zip(others[::2], others[1::2], strict=True)}
-            self._actions |= dict.fromkeys(renaming.values())
             return _renamed(process, renaming)
         joints = list(map(self._joint, others[::2]))
         if any(joint != joints[0] for joint in joints):
@@ -108,6 +108,14 @@ class _System:
         if name.text not in self._actions:
             raise InputError(f'unknown action "{name.text}"', name.place, nearest(name.text, self._actions))
         return name.text
+
+
+def _new_actions(node: Syntax) -> Iterator[str]:
+    """The names that the renamings in a system give."""
+    if node.kind == "renamed":
+        yield from (new.text for new in node.parts[2::2])
+    for part in node.parts:
+        yield from _new_actions(part)
 
 
 def _renamed(process: _Process, renaming: Mapping[str, str]) -> _Process:

@@ -4,6 +4,8 @@ Only the model tells what a word is. In `[door, x > K, S = hall]`, `door` may be
 variable or a constant, and `S` is the state.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ltlcert.base.errors import InputError, nearest, warn
@@ -112,11 +114,22 @@ class ConditionReader:
             raise InputError(
                 f"expected the name of {'a state' if kind == 'state' else 'an action'}", operand.place, hint
             )
-        names = tuple([scope.name(value, self._model, kind, operand) for value in values])
         if kind == "action" and not self._is_printed:
-            names += tuple([choice for name in names for choice in self._model.split_actions.get(name, ())])
+            names = self._actions(values, operand)
+        else:
+            names = tuple([scope.name(value, self._model, kind, operand) for value in values])
         test = tree.StateIn(names) if kind == "state" else tree.ActionIn(names)
         return tree.Not(test) if "not" in relation.kind else test
+
+    def _actions(self, values: Sequence[Value], node: Syntax) -> tuple[str, ...]:
+        """The choices that stand for these actions of the model's source."""
+        model = self._model
+        for value in (*values, *map(self._scope.settled, values)):
+            if isinstance(value, Word) and value.text in model.mixed_actions:
+                message = f'in some states this chain draws among "{value.text}" and other commands, so A cannot tell'
+                raise InputError(message, node.place, "let the command set a variable, and test that")
+        names = [self._scope.name(value, model, "action", node) for value in values]
+        return (*names, *(choice for name in names for choice in model.split_actions.get(name, ())))
 
     def _label(self, node: Syntax, bindings: Bindings) -> Condition:
         """The condition that a lone word stands for. A label comes before a Boolean variable of the same name."""
