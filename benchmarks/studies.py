@@ -75,7 +75,8 @@ def compare(folder: Path, studies: list[Study], index: str, engine: str, limit: 
 def growth(folder: Path, crowds: Study, limit: float) -> bool:
     """One more run of the protocol makes five times the states. Each may cost a quarter more, for the slower memory."""
     table, costs = Table("crowds", "states", "sound", "Storm", "µs for each state"), []
-    for study in (crowds, crowds | {"set": {"TotalRuns": 6, "CrowdSize": 20}, "states": 10_633_591}):
+    larger: Study = crowds | {"set": {"TotalRuns": 6, "CrowdSize": 20}, "states": 10_633_591}
+    for study in (crowds, larger):
         ours, theirs = runs(folder, study, "sound", limit)
         costs.append(10**6 * ours.seconds / study["states"])
         met = ours.code == 0 and has_values(ours, storms_values(theirs), "sound") and costs[-1] <= 1.25 * costs[0]

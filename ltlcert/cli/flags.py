@@ -32,9 +32,13 @@ def choice(spelling: str, help: str, default: str, *others: str) -> click.Option
     return flag(spelling, help, type=click.Choice([default, *others]), default=default)
 
 
+def _settings(texts: tuple[str, ...]) -> list[str]:
+    return [part for given in texts for part in (given.split(",") if _LIST.fullmatch(given) else [given])]
+
+
 def _constants(texts: tuple[str, ...]) -> dict[str, str]:
     constants = {}
-    for text in (part for given in texts for part in (given.split(",") if _LIST.fullmatch(given) else [given])):
+    for text in _settings(texts):
         name, equals, value = (part.strip() for part in text.partition("="))
         if not (name and equals and value):
             raise InputError(f'--set takes NAME=VALUE, not "{text}"')
@@ -43,8 +47,8 @@ def _constants(texts: tuple[str, ...]) -> dict[str, str]:
 
 
 def _reader_options(texts: tuple[str, ...]) -> dict[str, str | int | Fraction | bool]:
-    options = dict(map(_reader_option, texts))
-    if len(options) < len(texts):
+    options = dict(map(_reader_option, settings := _settings(texts)))
+    if len(options) < len(settings):
         raise InputError("--with sets the same name twice")
     return options
 

@@ -47,6 +47,7 @@ class Bytecode:
 
     def __init__(self, variables: Mapping[Term, Range], notes: Notes, after_lookup: Callable[[], None]) -> None:
         self._ranges, self.notes, self._after_lookup = Ranges(variables), notes, after_lookup
+        self._variables = variables
         self._registers: dict[object, int] = {term: index for index, term in enumerate(variables)}
         self._code: list[int] = []
         self._answers: list[Answer] = []
@@ -208,7 +209,7 @@ class Bytecode:
     def _is_exact_in_64_bits(self, term: Term) -> bool:
         """Whether the machine can work out the term from the values of its operands."""
         if not isinstance(term, Apply):
-            return term in self._registers if not isinstance(term, Constant) else self._fits(term)
+            return self._fits(term) if isinstance(term, Constant) else term in self._variables
         if term.operator in ("!", "&", "|"):
             return True
         if (rewritten := _rewritten(term)) is not None:

@@ -92,7 +92,7 @@ class TermReader:
 
     def declaration(self, statement: Syntax) -> tuple[str, Declaration]:
         """A `constant`, `formula` or `label` statement, with its key."""
-        kind = statement.part("TYPE")
+        kind = statement.part("TYPE") or statement.part("REAL")
         name, *body = statement.parts[bool(kind) :]
         term = self.term(body[0]) if body else None
         return name.text, Declaration(statement.kind, name, term, kind and _TYPES[kind.text])  # type: ignore[arg-type]

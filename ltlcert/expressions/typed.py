@@ -31,7 +31,7 @@ def of_type(term: Term, wanted: str, operand: int = 0) -> Term:
     if term.type in _TAKEN[wanted]:
         return term
     if (term.type, wanted) == ("real", "int"):
-        hint = "/ never gives one: use floor, ceil or round"
+        hint = "a decimal or a quotient is never one: use floor, ceil or round"
         error = WrongType("this is a real number, where a whole number must stand", hint=hint)
     else:
         error = WrongType(f"this is {_FOUND[term.type]}, where {_WANTED[wanted]} must stand")

@@ -47,7 +47,7 @@ class Source(ABC):
                 hint = "take its value out of the model, to give it from outside"
                 raise InputError(f'the model already sets the constant "{name}"', place, hint)
         if missing := [name for name in open_ones if name not in values]:
-            hint = f"give --set {missing[0]}=VALUE to check or export, and --with {missing[0]}=VALUE to other commands"
+            hint = f'write model "…" with {missing[0]} = VALUE, or give --set or --with {missing[0]}=VALUE'
             raise InputError(f"no value is given for {', '.join(missing)}", place, hint)
         return {name: given_constant(name, value) for name, value in values.items()}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ltlcert.base.arrays import Ints, ints, marked, offsets, where
+from ltlcert.base.arrays import Bools, Ints, ints, marked, offsets, where
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.typography import normal
 from ltlcert.model.model import Model
@@ -17,6 +17,12 @@ from ltlcert.native.rows import occurrences, renumber
 def positions(first_row: Ints) -> Ints:
     """Each row's place among the rows of its state."""
     return ints(np.arange(first_row[-1], dtype=np.int32) - np.repeat(first_row[:-1], np.diff(first_row)))
+
+
+def are_named_by_place(model: Model, rows: Ints) -> Bools:
+    """Whether each row's name, such as `1` or `send_2`, depends on which other choices its state offers."""
+    split = {name for names in model.split_actions.values() for name in names}
+    return np.array([name.isdecimal() or name in split for name in model.actions])[model.row_action[rows]]
 
 
 def named_actions(names: Sequence[str], row_name: Ints, first_row: Ints) -> tuple[Names, Ints]:

@@ -70,6 +70,7 @@ class Model(Mdp):
 
     `split_actions` has, for an action that its source offers twice in a state, the names that those choices got.
     `mixed_actions` are those that a chain draws among others in some state, so that no row stands for them alone.
+    `choice_counts` has the number of choices in each state of a built MDP, where a choice may be named by its place.
     `logged_visits` is set if the probabilities are the frequencies in a log: for each row, how many steps they count.
 
     `hub` is set only in a planner's beliefs. It is a state that goals do not see and that takes no time: all rows
@@ -94,6 +95,7 @@ class Model(Mdp):
     split_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     logged_visits: tuple[int, ...] | None = None
     mixed_actions: frozenset[str] = frozenset()
+    choice_counts: Ints | None = None
     formulas: Mapping[str, Term] = field(default_factory=dict)
     open_constants: tuple[str, ...] = ()
     is_rounded: bool = False
@@ -251,6 +253,7 @@ class Model(Mdp):
             layout={str(number_of[self.state_index(name)]): position for name, position in self.layout.items()},
             variables={name: values[order] for name, values in self.variables.items()},
             rewards={name: reward.reordered(rows, order) for name, reward in self.rewards.items()},
+            choice_counts=None if self.choice_counts is None else self.choice_counts[order],
             logged_visits=self.logged_visits and tuple(self.logged_visits[row] for row in rows.tolist()),
         ).with_starts(self.starts._replace(states=tuple(number_of[list(self.initial_states)].tolist())))
 

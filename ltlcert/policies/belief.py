@@ -25,7 +25,7 @@ from ltlcert.model.mdp import pack_rows
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
 from ltlcert.model.variables import with_values
-from ltlcert.policies.fitting import numbered_as
+from ltlcert.policies.fitting import check_places, numbered_as
 
 # The believed distribution of each action of one state, by the normal form of the action's name.
 _Rows = Mapping[str, Mapping[str, fmpq]]
@@ -45,6 +45,10 @@ def _from_model(world: Model, source: Model) -> Model:
         shared = dataclasses.replace(source, labels=world.labels, layout=world.layout, variables=world.variables)
         return shared.with_starts(world.starts)
     names = list(source.states)
+    if source.choice_counts is not None:
+        found = map(source.states.find, world.states)
+        counts = ints([0 if state is None else source.choice_counts[state] for state in found])
+        check_places(world, ints(range(world.row_count)), counts[world.row_state], "planner's")
 
     def rows_of(name: str) -> _Rows:
         state = source.states.find(name)

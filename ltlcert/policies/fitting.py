@@ -19,6 +19,7 @@ from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.showing import counted
 from ltlcert.formats.losses import are_numbered
 from ltlcert.logic.goals.text import quote
+from ltlcert.model.actions import are_named_by_place
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.variables import Valuation, with_values
 from ltlcert.policies.machine import MET_MEMORY, UNKNOWN, MealyMachine, Monitor, Table
@@ -45,6 +46,9 @@ def fitted(machine: MealyMachine, model: Model, place: Place | None) -> MealyMac
         shown = with_values(model.states[state], model.valuations([model.states[state]]))
         message = f'the policy plays "{action}" in state "{shown}", which has no such action'
         raise InputError(message, place, nearest(action, model.actions_at(state)))
+    if source.choice_counts is not None:
+        played = where(_matters(machine) & (row_of != _MISSING))
+        check_places(model, row_of[played], source.choice_counts[source.row_state[played]], "policy's", place)
     row_of[unplayable] = model.first_row[state_of[source.row_state[unplayable]]]
 
     is_in_order = bool((np.diff(row_of[machine.listed_rows], prepend=_MISSING) > 0).all())
@@ -61,6 +65,23 @@ def fitted(machine: MealyMachine, model: Model, place: Place | None) -> MealyMac
     if len(machine.memory) == 1:
         _warn_of_gaps(machine, place)
     return machine
+
+
+def check_places(model: Model, rows: Ints, counts: Ints, owner: str, place: Place | None = None) -> None:
+    """`counts` has the number of choices that each row's state offers in the owner's model, or 0 if that is not known.
+
+    Where one command more or less is enabled, choice 1 is another command.
+    """
+    if model.choice_counts is None:
+        return
+    here = model.choice_counts[model.row_state[rows]]
+    for index in where((counts > 0) & (counts != here) & are_named_by_place(model, rows))[:1]:
+        state, action, _ = model.transition(rows[index], 0)
+        message = (
+            f"state {with_values(state, model.valuations([state]))} has {counted(int(here[index]), 'choice')} here and "
+            f'{counts[index]} in the {owner} model, so "{action}" may be another command'
+        )
+        raise InputError(message, place, "give each command an action of its own")
 
 
 def _goal_in(model: Model, text: str, source: Model, state_of: Ints) -> str:

@@ -83,3 +83,26 @@ def test_a_reward_may_multiply_what_two_automata_assign(tmp_path):
     first, second = [{"ref": "u", "value": 3}, {"ref": "x", "value": 1}], [{"ref": "v", "value": 5}]
     (tmp_path / "m.jani").write_text(in_step(first, second, [X, *transient], [asking("p", query)]))
     assert ltlcert.check(tmp_path / "m.jani").checks[0].results[0].value == 15
+
+
+PAIR = {"name": "c", "type": {"kind": "array", "base": SMALL}, "initial-value": {"op": "av", "elements": [1, -1]}}
+
+
+@pytest.mark.parametrize("index", ["x", 2, binary("x", "*", 2)], ids=["-1", "constant", "2"])
+@pytest.mark.parametrize("place", ["guard", "assignment"])
+def test_an_index_outside_an_array_is_an_error(refusal, place, index):
+    item = {"op": "aa", "exp": "c", "index": index}
+    edge = assigning("x", item if place == "assignment" else binary("x", "-", 1))
+    edge["guard"] = {"exp": binary(item, "≠", 0) if place == "guard" else True}
+    assert "an index is outside its array" in refusal("m.jani", jani([X, PAIR], [edge]))
+
+
+def test_constants_and_transient_values_keep_to_their_bounds(load, refusal):
+    document = json.loads(jani([X | {"name": "t", "transient": True}], []))
+    document["constants"] = [{"name": "K", "type": SMALL | {"upper-bound": 2}}]
+    document["automata"][0]["locations"][0]["transient-values"] = [{"ref": "t", "value": "K"}]
+    text = json.dumps(document)
+    assert load("m.jani", text, {"K": 1}).reward("t", 0, "0") == 1
+    assert 'the constant "K" is outside' in refusal("m.jani", text, {"K": -2})
+    with pytest.warns(ltlcert.LtlcertWarning, match="t would leave its range"):
+        assert not load("m.jani", text, {"K": 2}).rewards

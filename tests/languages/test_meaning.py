@@ -201,3 +201,31 @@ def test_a_goal_cannot_ask_for_an_action_that_a_chain_draws_among_others(load, o
     assert ltlcert.maximum(model, "Next [A = end]").value == F(1, 2)
     with pytest.raises(ltlcert.InputError, match='draws among "send" and other commands'):
         ltlcert.maximum(model, "[A = send]")
+
+
+@pytest.mark.parametrize("keywords", ["prob", "rate", "const prob", "const double"])
+def test_each_way_to_declare_a_real(load, keywords):
+    assert ltlcert.maximum(load("m.prism", one_step("q", f"{keywords} q = 0.1;")), "Next [x = 1]").value == F(1, 10)
+
+
+def test_an_action_that_is_always_offered_twice_can_be_tested(load):
+    model = load("m.prism", "module m x : bool; [go] true -> (x'=true); [go] true -> true; endmodule")
+    assert [check(model, "<[A = go], Next [x]>").value for check in (ltlcert.maximum, ltlcert.minimum)] == [1, 0]
+
+
+def test_quotients_over_many_states_are_exact_and_still_checked(load, refusal):
+    def urn(chance):
+        return f"""dtmc module m x : [0..120]; y : [-1..120];
+        [] x < 120 & y < 120 -> {chance} : (x'=x+1) + 1 - {chance} : (y'=y+1); endmodule init x > 0 endinit
+        label "few" = y / x < 0.1 * 3; label "many" = x / y > 2; rewards true : x / 7 - y * 0.1; endrewards"""
+
+    with pytest.warns(ltlcert.LtlcertWarning, match="rounding decides"):
+        model = load("m.prism", urn("x / (x + y + 1)"))
+    pairs = list(zip(model.variables["x"].tolist(), model.variables["y"].tolist(), strict=True))
+    assert model.labels["few"].tolist() == [10 * y < 3 * x for x, y in pairs]
+    assert model.labels["many"].tolist() == [y >= 0 and x > 2 * y for x, y in pairs]
+    for state, (x, y) in list(enumerate(pairs))[::7]:
+        assert model.reward("", state, "0") == F(x, 7) - F(y, 10)
+        assert max(x, y) == 120 or model.probability(state, "0", {"x": x + 1, "y": y}) == F(x, x + y + 1)
+    assert "is negative" in refusal("m.prism", urn("x / (x + y + 2) * 1.01"))
+    assert "division by zero" in refusal("m.prism", urn("x / (x + y)"))

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import ltlcert
+from ltlcert.expressions import bytecode
 from ltlcert.logic.properties import model_source
 from tests.languages.interpreter import FUNCTIONS, Prism, value
 from tests.languages.random_models import compare, prism_model, prism_text, text
@@ -40,6 +41,21 @@ def test_the_builder_agrees_with_the_interpreter(tmp_path):
         *({*FUNCTIONS, "?", "&", "|", "=>"} - {"abs", "sgn", "trc"}),
     ]
     assert [fact for fact in wanted if covered[fact] < 2] == []
+
+
+def test_quotients_in_the_place_of_lookups_change_nothing(tmp_path, monkeypatch):
+    quotients, found = bytecode.Bytecode.quotients, []
+
+    def watched(code, terms):
+        found.append(quotients(code, terms))
+        return found[-1]
+
+    monkeypatch.setattr(bytecode, "_FEW_VALUES", 0)
+    monkeypatch.setattr(bytecode.Bytecode, "quotients", watched)
+    for seed in range(150, 210):
+        check_model(tmp_path, seed)
+    counts = Counter(min(len(listed), 2) for listed in found if listed)
+    assert counts[1] > 50 and counts[2] > 50
 
 
 def test_the_printer_leaves_precedence_to_the_reader():

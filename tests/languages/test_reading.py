@@ -67,6 +67,12 @@ def test_prism_mistakes_are_named(refusal, text, constants, words):
     assert words in refusal("m.prism", text, constants)
 
 
+def test_constants_may_be_given_in_one_list(call_ltlcert, tmp_path):
+    (tmp_path / "m.prism").write_text(COIN, encoding="utf-8")
+    call_ltlcert("convert", "m.prism", "m.json", "--with", "p=1/1/3,N=2,fair=false")
+    assert load_model(tmp_path / "m.json").probability(0, "toss", 1) == F(1, 3)
+
+
 def test_a_huge_prism_model_stops_at_the_limit(refusal):
     assert "--max-states" in refusal("m.prism", COIN, {**CONSTANTS, "N": 10**9}, max_states=100)
 

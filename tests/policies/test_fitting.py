@@ -128,3 +128,17 @@ def test_the_policy_of_a_property_fits_the_whole_model(tmp_path):
     outcome = ltlcert.check(tmp_path / "walk.props", model=tmp_path / "walk.prism", constants={"slip": "0.1"})
     whole = ltlcert.load_model(tmp_path / "walk.prism", {"slip": "0.1"})
     assert ltlcert.bounded(whole, outcome.checks[0].results[0].policy, "Eventually [x = 2]", delta=0).value == 1
+
+
+@pytest.mark.parametrize("action", ["", "go"])
+def test_a_choice_that_is_named_by_its_place_is_not_taken_for_another(tmp_path, action):
+    (tmp_path / "m.prism").write_text(f"""const int fuel; module m x : [0..2];
+        [{action}] x=0 & fuel>1 -> 0.5 : (x'=1) + 0.5 : (x'=2);
+        [{action}] x=0 -> 0.9 : (x'=1) + 0.1 : (x'=2);
+        [{action}] x=0 -> (x'=2); endmodule""")
+    low, high, higher = (ltlcert.load_model(tmp_path / "m.prism", {"fuel": fuel}) for fuel in (1, 2, 3))
+    policy = ltlcert.optimal_policy(high, "Eventually [x = 1]")
+    for agent in (policy, ltlcert.load_policy(json.loads(json.dumps(policy.to_json()))), high):
+        assert str(ltlcert.bounded(higher, agent, "Eventually [x = 1]", delta=0).value) == "9/10"
+        with pytest.raises(ltlcert.InputError, match="has 2 choices here and 3 in the p"):
+            ltlcert.bounded(low, agent, "Eventually [x = 1]", delta=0)

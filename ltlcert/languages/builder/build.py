@@ -154,6 +154,7 @@ def _assembled(
         labels=labels,
         variables=PackedVariables(layout, rows.words),
         rewards=rewards,
+        choice_counts=None if program.is_chain else np.diff(rows.first_row),
         mixed_actions=frozenset(action for listed in offered if len(listed) > 1 for action in listed if action),
     )
     return model.with_starts(Starts(tuple(range(starts))))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import InputError, nearest
 from ltlcert.expressions.scope import Declaration
-from ltlcert.expressions.tree import ONE, TRUE, Term, constant
+from ltlcert.expressions.tree import ONE, TRUE, Fault, Term, constant
 from ltlcert.expressions.typed import apply
 from ltlcert.languages.jani.document import Node
 from ltlcert.languages.jani.edges import Destination, Edge, Write, writes_of
@@ -56,7 +56,10 @@ class Automaton:
             for write in writes_of(location, "transient-values", self._scope):
                 if write.target not in self._variables.transient:
                     raise location.invalid("a location can assign only transient variables")
-                values.append(write._replace(condition=apply("&", self._is_at(number), write.condition)))
+                assert write.target
+                fault = Fault(f"{write.target.name} would leave its range", write.value.type)
+                value = apply("?", self._variables.is_outside(write.target, write.value), fault, write.value)
+                values.append(write._replace(condition=apply("&", self._is_at(number), write.condition), value=value))
         return values
 
     def edges(self, actions: Mapping[str, int]) -> dict[str, list[Edge]]:

@@ -171,21 +171,16 @@ class Lowering:
                 if target in made:
                     fail_if(apply("&", made[target], condition), f"{target.name} is assigned twice in one step")
                 elif target in values and target not in self._defaults:
-                    fail_if(self._is_outside(target, values[target]), f"{target.name} leaves its range within the step")
+                    fail_if(
+                        self._variables.is_outside(target, values[target]),
+                        f"{target.name} leaves its range within the step",
+                    )
                 old = values.get(target) or before(target)
                 values[target] = value if condition is TRUE else apply("?", condition, value, old)
                 made[target] = apply("|", made[target], condition) if target in made else condition
                 if target in self._defaults:
-                    fail_if(self._is_outside(target, values[target]), f"{target.name} would leave its range")
+                    fail_if(self._variables.is_outside(target, values[target]), f"{target.name} would leave its range")
         return values, faults
-
-    def _is_outside(self, name: Name, value: Term) -> Term:
-        if name in self._defaults:
-            _, low, high = self._variables.transient[name]
-        else:
-            ends = self._variables.of_state[name][2:4] if name.type == "int" else (None, None)
-            low, high = (None if end is None else constant(end) for end in ends)
-        return apply("|", apply("<", value, low) if low else FALSE, apply(">", value, high) if high else FALSE)
 
 
 def _mean(branches: Sequence[Branch], amounts: Sequence[Term]) -> Term:

@@ -8,8 +8,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from flint import fmpq
+
 from ltlcert.base.errors import InputError, LimitError, nearest
-from ltlcert.base.numbers import exact, from_float, shorten
+from ltlcert.base.numbers import exact, shorten
 from ltlcert.expressions.evaluation import Notes
 from ltlcert.expressions.scope import Declaration, Declarations, Scope
 from ltlcert.expressions.tree import Apply, Constant, Fault, Name, Term, Type, constant, operation
@@ -40,6 +42,8 @@ class ExpressionReader:
             raise at.invalid("an expression must stand here")
         if "constant" in value and at.field("constant", str, value) in _IRRATIONALS:
             return Apply(at, value["constant"], ())
+        if "distribution" in value:
+            raise InputError("ltlcert does not read JANI's sampling from a distribution", at.place)
         operator = at.field("op", str, value)
         if operator in _BINARY:
             # A long sum or conjunction leans left, and is read flat.
@@ -160,7 +164,7 @@ class JaniScope(Scope):
     def applied(self, term: Apply, operator: str, operands: list[Term]) -> Term:
         if operator in _IRRATIONALS:
             self.notes.is_rounded = True
-            return constant(from_float(_IRRATIONALS[operator]))
+            return constant(fmpq(*_IRRATIONALS[operator].as_integer_ratio()))
         if operator == "av":
             return array(operands)
         if operator == "aa":

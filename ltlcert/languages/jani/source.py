@@ -9,7 +9,7 @@ from ltlcert.base.numbers import shorten
 from ltlcert.expressions.evaluation import Notes
 from ltlcert.expressions.printing import term_text
 from ltlcert.expressions.scope import Declaration, declared
-from ltlcert.expressions.tree import FALSE, ZERO, Constant, Fault, Name, Term, names_in
+from ltlcert.expressions.tree import FALSE, ZERO, Apply, Constant, Fault, Name, Term, names_in
 from ltlcert.expressions.typed import Substitution, apply
 from ltlcert.languages.jani.automata import AUTOMATON_KEYS, Automaton, condition_of
 from ltlcert.languages.jani.document import Node, document_of
@@ -35,8 +35,8 @@ class JaniSource(Source):
         for feature in document.optional("features", list, ()):
             if feature not in (*_FEATURES, *_PROPERTY_FEATURES):
                 raise InputError(f'ltlcert does not read the JANI feature "{shorten(str(feature))}"', Place(file))
-        constants = document.named("constants", ("name", "type", "value"))
-        self.constants = {name: _constant(node) for name, node in constants.items()}
+        self._constant_nodes = document.named("constants", ("name", "type", "value"))
+        self.constants = {name: _constant(node) for name, node in self._constant_nodes.items()}
         self._globals, self._automata = document.named("variables", KEYS), document.named("automata", AUTOMATON_KEYS)
         transient = {name: node for name, node in self._globals.items() if node.optional("transient", bool, False)}
         types = {name: type_of(node.field("type"), node) for name, node in transient.items()}
@@ -71,6 +71,8 @@ class JaniSource(Source):
     def program(self, given: Mapping[str, Constant], rewards: Collection[str]) -> Program:
         declarations, functions, notes = dict(self.constants), self.document.named("functions"), Notes()
         scope = JaniScope(declarations, given, notes, functions)
+        for name, node in self._constant_nodes.items():
+            _check_bounds(name, node, scope)
         variables = Variables({*self.constants, *self._globals})
         automata = self._elements(variables)
         declarations |= declared([*self.constants.items(), *variables.declare(self._globals, scope).items()])
@@ -144,7 +146,7 @@ class JaniSource(Source):
                         f'unknown action "{action}"', vector.place, nearest(str(action), filter(None, actions))
                     )
             yield result, [own[action] for own, action in zip(edges, named, strict=True) if action][::-1]
-        if "syncs" not in system and any(listed for own in edges for action, listed in own.items() if action):
+        if not system.children("syncs") and any(listed for own in edges for action, listed in own.items() if action):
             warn('the system has no "syncs", so no edge with an action is ever taken', system.place)
 
     def labels_for_goals(self, program: Program) -> dict[str, Placed]:
@@ -172,6 +174,15 @@ def _constant(node: Node) -> Declaration:
     kind = type_of(node.field("type"), node)
     body = as_type(READER.term(node.field("value"), node), kind, node) if "value" in node else None
     return Declaration("constant", node, body, kind)
+
+
+def _check_bounds(name: str, node: Node, scope: JaniScope) -> None:
+    declared_type = node.field("type")
+    for key, relation in (("lower-bound", "<"), ("upper-bound", ">")):
+        if isinstance(declared_type, dict) and declared_type.get(key) is not None:
+            is_beyond = Apply(node, relation, (Name(node, name), READER.term(declared_type[key], node)))
+            if scope.constant(is_beyond, "bool", "a bound", node).value:
+                raise InputError(f'the constant "{name}" is outside the bounds of its type', node.place)
 
 
 def _transient_values(automata: Sequence[Automaton], variables: Variables) -> Substitution:

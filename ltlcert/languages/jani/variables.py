@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from ltlcert.base.errors import InputError
 from ltlcert.expressions.scope import Declaration
-from ltlcert.expressions.tree import ZERO, Name, Term, Type, variable
+from ltlcert.expressions.tree import FALSE, ZERO, Name, Term, Type, constant, variable
+from ltlcert.expressions.typed import apply
 from ltlcert.languages.jani.document import Node
 from ltlcert.languages.jani.expressions import READER, JaniScope, array, as_type, type_of
 from ltlcert.languages.program import Variable
@@ -34,6 +35,15 @@ class Variables:
         term = variable(unused_name(f"_loc_{automaton}", self._taken), "int")
         self.of_state[term] = Variable(term, at, 0, count - 1, start)
         return term
+
+    def is_outside(self, name: Name, value: Term) -> Term:
+        """The condition that the value is out of the variable's bounds."""
+        if name in self.transient:
+            _, low, high = self.transient[name]
+        else:
+            ends = self.of_state[name][2:4] if name.type == "int" else (None, None)
+            low, high = (None if end is None else constant(end) for end in ends)
+        return apply("|", apply("<", value, low) if low else FALSE, apply(">", value, high) if high else FALSE)
 
     def declare(self, nodes: Mapping[str, Node], scope: JaniScope, automaton: str = "") -> dict[str, Declaration]:
         """Add the model's variables, or an automaton's, which get its name in front."""

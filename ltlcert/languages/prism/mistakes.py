@@ -3,6 +3,7 @@
 import re
 
 from ltlcert.base.errors import InputError, nearest
+from ltlcert.expressions.operators import FUNCTIONS
 from ltlcert.expressions.syntax import SyntaxFault
 from ltlcert.languages.source import unsupported_type
 
@@ -38,9 +39,16 @@ def model_mistake(fault: SyntaxFault) -> InputError:
         expected.append("an expression")
     elif not expected:
         expected = ["a name" if "NAME" in accepted else "a name in quotes" if "STRING" in accepted else '"="']
+    before = source.text[max(0, position - 200) : position]
+    if found == "(" and (called := re.search(r"[^\W\d]\w*$", before)):
+        place = source.place(position - len(called[0]), position)
+        return InputError(f'unknown function "{called[0]}"', place, nearest(called[0], FUNCTIONS))
     hint = fault.hint
     if found == "'":
-        hint = "an assignment goes in brackets, as in (x'=1)"
-    elif "SEMICOLON" in accepted and re.search(r"\n\s*$", source.text[max(0, position - 200) : position]):
+        is_bracketed = re.search(r"\+\s*\(\s*\w+\s*$", before)
+        hint = "each branch needs a probability" if is_bracketed else "an assignment goes in brackets, as in (x'=1)"
+    elif "SEMICOLON" in accepted and re.search(r"\n\s*$", before):
         hint = "the statement above may lack its semicolon"
+    elif "COLON" in accepted and not hint:
+        hint = "a command is written as in [] x=0 -> 0.5:(x'=1) + 0.5:(x'=2);"
     return InputError(f"expected {' or '.join(expected)}, but {fault.found_text}", fault.place, hint)

@@ -128,8 +128,14 @@ class ConditionReader:
             if isinstance(value, Word) and value.text in model.mixed_actions:
                 message = f'in some states this chain draws among "{value.text}" and other commands, so A cannot tell'
                 raise InputError(message, node.place, "let the command set a variable, and test that")
-        names = [self._scope.name(value, model, "action", node) for value in values]
-        return (*names, *(choice for name in names for choice in model.split_actions.get(name, ())))
+        names = [
+            value.text
+            if isinstance(value, Word) and value.text in model.split_actions
+            else self._scope.name(value, model, "action", node)
+            for value in values
+        ]
+        split = (choice for name in names for choice in model.split_actions.get(name, ()))
+        return (*(name for name in names if name in model.actions), *split)
 
     def _label(self, node: Syntax, bindings: Bindings) -> Condition:
         """The condition that a lone word stands for. A label comes before a Boolean variable of the same name."""

@@ -75,8 +75,9 @@ class Measure(_Operator):
         self.operands = (path, structure.amount) if isinstance(structure, Earned) else (path,)
 
     def spelled(self, level: int) -> str:
-        name = term_text(self.structure.amount) if isinstance(self.structure, Earned) else self.structure
-        named = f'{{"{name}"}}' if isinstance(name, str) else ""
+        named = f'{{"{self.structure}"}}' if isinstance(self.structure, str) else ""
+        if isinstance(self.structure, Earned):
+            named = f"{{{term_text(self.structure.amount)} on {' and '.join(sorted(self.structure.accumulated))}}}"
         return f"{self.letter}{named}{self.direction or ''}=? [ {term_text(self.path)} ]"
 
 

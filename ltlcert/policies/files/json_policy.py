@@ -19,6 +19,7 @@ from ltlcert.base.arrays import Ints, ints, marked, offsets, where
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import ONE, exact, whole_text
 from ltlcert.base.typography import normal
+from ltlcert.model.actions import are_named_by_place
 from ltlcert.model.model import Model
 from ltlcert.model.variables import Valuation
 from ltlcert.policies.files.outline import NamedLine, Outline
@@ -43,6 +44,11 @@ def to_json(machine: MealyMachine) -> dict[str, Any]:
     is_listed = marked(model.state_count, model.row_state[machine.listed_rows])
     if valuations := model.valuations(map(model.states.__getitem__, where(is_listed).tolist())):
         document["valuations"] = valuations
+    if model.choice_counts is not None:
+        played = where(machine.listed_rows)
+        states = np.unique(model.row_state[played[are_named_by_place(model, played)]]).tolist()
+        if states:
+            document["choices"] = {model.states[state]: int(model.choice_counts[state]) for state in states}
     if monitor is not None:
         telling = where((monitor.letters > 0) & is_listed[model.row_state])
         document["monitor"] = {
@@ -127,6 +133,7 @@ class _StoredPolicy:
     tables: tuple[_ListedTable | tuple[int, int, str], ...]
     rows: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     valuations: Mapping[str, Valuation] = field(default_factory=dict)
+    choices: Mapping[str, int] = field(default_factory=dict)
     monitor: _StoredMonitor | None = None
 
 
@@ -145,7 +152,8 @@ def _machine(stored: _StoredPolicy) -> MealyMachine:
     telling = [(state, action) for state, actions in letters.items() for action in actions]
     listed = (line[:2] for table in stored.tables if not isinstance(table, tuple) for line in _lines(table))
     valuations = {normal(state): values for state, values in stored.valuations.items()}
-    outline = Outline(itertools.chain(packed, listed, telling), valuations)
+    require(all(0 < count < 2**31 for count in stored.choices.values()), "a count is out of range", "choices")
+    outline = Outline(itertools.chain(packed, listed, telling), valuations, stored.choices)
     if valuations:
         names = {tuple(values) for values in valuations.values()}
         numbered = outline.model.valuations(outline.model.states).keys()

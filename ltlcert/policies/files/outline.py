@@ -18,12 +18,18 @@ NamedLine = tuple[str, str, int, fmpq]
 
 
 class Outline:
-    """All that a policy's file tells of its model: some states, some of their actions, and their variables.
+    """All that a policy's file tells of its model: some states, some of their actions, their variables, and perhaps
+    how many choices they have.
 
     `model` has these, and a self-loop in each row in place of the transitions.
     """
 
-    def __init__(self, pairs: Iterable[tuple[str, str]], valuations: Mapping[str, Valuation]) -> None:
+    def __init__(
+        self,
+        pairs: Iterable[tuple[str, str]],
+        valuations: Mapping[str, Valuation],
+        choices: Mapping[str, int] | None = None,
+    ) -> None:
         actions_of: dict[str, dict[str, None]] = {}
         for state, action in dict.fromkeys(pairs):
             actions_of.setdefault(normal(state), {})[normal(action)] = None
@@ -38,7 +44,15 @@ class Outline:
             for name, value in next(iter(valuations.values()), {}).items()
         }
         arrays = first_row, ints(range(len(listed) + 1)), loops, np.zeros_like(loops)
-        self.model = Model(*arrays, [ONE], Names(actions_of), Names(numbers), row_action, variables=variables)
+        self.model = Model(
+            *arrays,
+            [ONE],
+            Names(actions_of),
+            Names(numbers),
+            row_action,
+            variables=variables,
+            choice_counts=ints([choices.get(state, 0) for state in actions_of]) if choices else None,
+        )
 
     def rows(self, pairs: Iterable[tuple[str, str]]) -> Ints:
         known = self._rows
