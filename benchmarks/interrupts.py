@@ -48,7 +48,11 @@ def main() -> None:
         Path(folder, "deep.goals").write_text(
             'model "open.maze" check max repeat 20 (<Next [true], Eventually [row = 9]>)'
         )
+        Path(folder, "walk.prism").write_text(
+            "module m x : int; y : int; [] true -> 0.5 : (x'=x+1) + 0.5 : (y'=y+1); endmodule"
+        )
         jobs = {
+            "building a model": "convert walk.prism walk.drn --max-states 100000000",
             "an exact solve": "check exact.goals --json --out out",
             "a large model": "check deep.goals --engine sound",
             "writing a large file": "convert open.maze open.drn.xz",

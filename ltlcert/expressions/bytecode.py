@@ -50,7 +50,7 @@ class Bytecode:
         self._variables = variables
         self._registers: dict[object, int] = {term: index for index, term in enumerate(variables)}
         self._code: list[int] = []
-        self._answers: list[Answer] = []
+        self._answers: dict[Answer, int] = {}
         self._seen: set[Term] = set()
         self._is_exact = functools.cache(self._is_exact_in_64_bits)
         self._needs_no_lookup: Callable[[Term], bool] = functools.cache(
@@ -66,7 +66,7 @@ class Bytecode:
         for key, register in self._registers.items():
             if isinstance(key, Constant) and self._fits(key):
                 registers[register] = key.value
-        return ints(self._code), registers, self._answers
+        return ints(self._code), registers, list(self._answers)
 
     def register(self, key: object) -> int:
         """The register of a term, or of anything else that needs one."""
@@ -127,8 +127,7 @@ class Bytecode:
         """Put in the register `result` what `answer` makes of the values of the registers."""
         listed = len(self._code)
         self._code += len(registers), *registers
-        self._answers.append(answer)
-        return self.emit("LOOKUP", len(self._answers) - 1, listed, result, then)
+        return self.emit("LOOKUP", self._answers.setdefault(answer, len(self._answers)), listed, result, then)
 
     def test(self, term: Term, yes: int, no: int) -> int:
         """Go on at `yes` if the condition holds, and else at `no`."""
