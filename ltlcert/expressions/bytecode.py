@@ -233,6 +233,8 @@ class Bytecode:
 def _rewritten(term: Apply) -> Term | None:
     """The same number in the machine's operations, for the operators that it lacks."""
     match term.operator, term.operands:
+        case "brackets", (operand,):
+            return operand
         case "negative", (operand,):
             return apply("-", ZERO, operand)
         case "pow", (base, Constant(value=int(power))) if 0 < power <= _HIGHEST_MULTIPLIED_POWER:

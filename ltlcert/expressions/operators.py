@@ -181,6 +181,8 @@ OPERATORS: Mapping[str, Operator] = {
     "sgn": Operator("number", 1, "int", lambda number: (number > 0) - (number < 0)),
     "sin": Operator("number", 1, "real", functools.partial(_angular, math.sin)),
     "cos": Operator("number", 1, "real", functools.partial(_angular, math.cos)),
+    # Brackets that change nothing, and are to be printed.
+    "brackets": Operator("number", 1, "number", operator.pos),
     # A real in the place of an int, where a language leaves it to the value whether that is right.
     "whole": Operator("number", 1, "int", _whole),
 }

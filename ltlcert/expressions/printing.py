@@ -46,7 +46,7 @@ def term_text(term: Term, level: int = -1, dialect: Dialect = PRISM) -> str:
     if not isinstance(term, Apply):
         return term.spelled(level)
     operator, (first, *others) = term.operator, term.operands or (Term(),)
-    if operator == "whole":
+    if operator in ("whole", "brackets"):
         return term_text(first, level, dialect)
     if operator == "aa":
         return f"{term_text(first, TIGHTEST, dialect)}[{term_text(others[0], -1, dialect)}]"
@@ -57,11 +57,15 @@ def term_text(term: Term, level: int = -1, dialect: Dialect = PRISM) -> str:
     if not others:
         text = symbol + term_text(first, TIGHTEST, dialect)
     else:
-        is_chained = isinstance(first, Apply) and _GROUPS.get(first.operator, "") == _GROUPS.get(operator)
-        text = term_text(first, -1 if is_chained else own, dialect)
+        text = term_text(first, -1 if continues(operator, first) else own, dialect)
         for index, operand in enumerate(others):
             text += f" {':' if operator == '?' and index % 2 else symbol} {term_text(operand, own, dialect)}"
     return f"({text})" if own <= level else text
+
+
+def continues(operator: str, first: Term) -> bool:
+    """Whether the operator goes on with the sum or the product that is its first operand, and needs no brackets."""
+    return isinstance(first, Apply) and _GROUPS.get(first.operator, "") == _GROUPS.get(operator)
 
 
 def _constant_text(term: Constant, level: int, dialect: Dialect) -> str:

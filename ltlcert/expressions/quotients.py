@@ -32,6 +32,8 @@ def quotient_of(term: Term) -> Quotient | None:
         return Quotient(constant(int(term.value.p)), constant(int(term.value.q)), TRUE)
     if not isinstance(term, Apply) or term.type != "real" or term.size > _MOST_NODES:
         return None
+    if term.operator == "brackets":
+        return quotient_of(*term.operands)
     if term.operator == "negative":
         return quotient_of(apply("-", ZERO, *term.operands))
     if term.operator == "?":

@@ -47,7 +47,10 @@ def load_model(
     source: PathLike, options: ReaderOptions | None = None, *, max_states: int = DEFAULT_MAX_STATES
 ) -> Model:
     """The model in a file, or in "gym:NAME". `options` are PRISM or JANI constants, or a reader's own."""
-    return load_with(source, options, {}, max_states)
+    model = load_with(source, options, {}, max_states)
+    if model.is_rounded:
+        warn("irrational numbers, such as pow(2, 0.5), are rounded to doubles", Place(os.fspath(source)))
+    return model
 
 
 def load_with(source: PathLike, options: ReaderOptions | None, offered: Mapping[str, object], max_states: int) -> Model:

@@ -43,6 +43,18 @@ def test_a_condition_holds_where_it_should_and_prints_as_it_reads(grid, conditio
     assert goal_text(parse_goal(printed, grid)) == printed
 
 
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("(x + 1) - (1 / 3) > -y + 2 * 3", "(x + 1) - (1/3) > (0 - y) + 6"),
+        ("10 / 4 * x = (x / 3) / 0.5 // y", "10 / 4 * x = (x / 3) / (1/2) // y"),
+        ("1 - 2 + x - y != 1 - 2 / 2 * x", "1 - 2 + x - y != 1 - (2 / 2 * x)"),
+    ],
+)
+def test_arithmetic_is_printed_as_stored_policies_and_journals_have_it(grid, written, stored):
+    assert goal_text(parse_goal(f"[y > 0, {written}]", grid)) == f"[y > 0, {stored}]"
+
+
 def test_a_state_is_named_by_its_variables_in_a_start_and_a_transition(grid, goal_file):
     path = goal_file(
         """start {x = K - 1, y = 1}

@@ -165,6 +165,11 @@ def test_only_an_irrational_value_is_rounded(load, chance, value, rounded):
     assert (result.value, result.rounded, result.to_json().get("rounded")) == (value, rounded, rounded)
 
 
+def test_whoever_only_loads_a_model_hears_of_its_rounding(load):
+    with pytest.warns(ltlcert.LtlcertWarning, match="rounded to doubles"):
+        load("m.prism", one_step("pow(0.5, 0.5)"))
+
+
 def test_the_terminal_and_the_report_say_what_was_rounded(call_ltlcert, tmp_path):
     (tmp_path / "m.prism").write_text(one_step("0.5"))
     (tmp_path / "p.props").write_text("Pmax=? [F x=1]; Pmax=? [F x > pow(2, 0.5)]")
