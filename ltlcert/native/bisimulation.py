@@ -125,7 +125,8 @@ def classes(
                                 distinct += 1
                                 total += _mix(row_colour)
                         fresh[place] = _mix(total)
-                        only = colour[target[first_entry[first_row[state]]]]
+                        entry: Int = first_entry[first_row[state]]
+                        only = colour[target[entry]]
                         if stop - start == 1 and distinct == 1 and seen[0] == only:
                             fresh[place] = only
                     for place in range(first_of_level[level], first_of_level[level + 1]):
