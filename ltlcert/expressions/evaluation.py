@@ -113,7 +113,7 @@ class Evaluation:
         if term not in self._doubles:
             _, count, _, function = OPERATORS[term.operator]
             doubles = [self.double(operand) for operand in term.operands]
-            self._doubles[term] = function(*doubles) if count == 1 else functools.reduce(function, doubles)
+            self._doubles[term] = float(function(*doubles) if count == 1 else functools.reduce(function, doubles))
         return self._doubles[term]
 
 

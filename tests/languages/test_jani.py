@@ -36,6 +36,15 @@ def test_janis_operators_in_an_assignment(load, written, meant):
     assert seen == {x: meant(x) for x in range(-100, 100)}
 
 
+@pytest.mark.parametrize(("function", "is_above"), [("sin", False), ("cos", True)])
+@pytest.mark.parametrize("angle", [0, "x"])
+def test_the_angle_0_has_an_exact_sine_and_cosine(load, function, angle, is_above):
+    guard = binary(binary({"op": function, "exp": angle}, "*", 0.75), ">", 0.5)
+    edges = [assigning("x", 0) | {"guard": {"exp": guard}, "action": "above"}, assigning("x", 0)]
+    document = json.loads(jani([X], edges)) | {"actions": [{"name": "above"}]}
+    assert len(table_of(load("m.jani", json.dumps(document)))["0"]) == 1 + is_above
+
+
 def test_jani_arrays_under_a_limit_on_states(load):
     cells = {"name": "c", "type": {"kind": "array", "base": SMALL}, "initial-value": {"op": "av", "elements": [0, 0]}}
     model = load("m.jani", jani([cells], [assigning({"op": "aa", "exp": "c", "index": 1}, 1)]), max_states=100)
