@@ -13,7 +13,7 @@ import numpy as np
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array
-from ltlcert.base.errors import InputError
+from ltlcert.base.errors import InputError, LimitError
 from ltlcert.base.options import Budget
 from ltlcert.expressions.columns import holds_in
 from ltlcert.expressions.ranges import Ranges
@@ -23,6 +23,8 @@ from ltlcert.languages.builder.layout import Layout
 from ltlcert.languages.program import Program
 
 _MOST_TRIED = 1 << 14
+# A condition can be as hard as any puzzle, so the search gives up after this many boxes in a row without a state.
+_MOST_EMPTY = 10_000
 
 Box = Mapping[Name, tuple[int, int]]
 
@@ -42,11 +44,16 @@ class Piece(NamedTuple):
 
 
 def initial_pieces(program: Program, box: Box, max_states: int) -> list[Piece]:
-    budget, pieces = Budget(program.file, max_states), []
+    budget, pieces, empty = Budget(program.file, max_states), [], 0
     for piece in progress.track(_pieces(program, box), "finding the initial states"):
+        empty = 0 if piece else empty + 1
         if piece:
             budget.charge(piece.count * _volume(piece.free))
             pieces.append(piece)
+        elif empty > _MOST_EMPTY:
+            message = f"the search for initial states is over the limit of {_MOST_EMPTY:,} tries in a row without one"
+            hint = "bound each variable in the initial condition, as in x <= 100, or narrow its range"
+            raise LimitError(message, program.initial.origin.place, hint=hint)
     if not pieces:
         raise InputError("no state meets the initial condition", program.initial.origin.place)
     return pieces
