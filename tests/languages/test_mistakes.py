@@ -83,13 +83,17 @@ def test_the_limit_on_states_stops_a_build_as_it_goes(load, text):
         load("m.prism", text, max_states=1000)
 
 
-def test_a_search_for_initial_states_that_finds_nothing_gives_up(load):
+def test_a_search_for_initial_states_that_finds_nothing_gives_up(load, monkeypatch):
     def starting(condition):
         return load("m.prism", f"module m x : [0..10^9]; y : [0..10^9]; endmodule init {condition} endinit")
 
+    monkeypatch.setattr("ltlcert.languages.builder.starts._MOST_TRIED", 4)
+    monkeypatch.setattr("ltlcert.languages.builder.starts._MOST_EMPTY", 200)
     with pytest.raises(ltlcert.LimitError, match="search for initial states"):
         starting("mod(x + y, 2) = mod(x - y + 1, 2)")
     assert starting("x * x = 10^16 & y - x = 1").valuation(0) == {"x": 10**8, "y": 10**8 + 1}
+    # Far more than 200 tries fail here, but not in a row.
+    assert starting("y = 0 & x < 3000 & mod(x, 100) = 0").state_count == 30
 
 
 def test_a_model_at_the_limit_is_built(load, refusal):
