@@ -125,6 +125,7 @@ def classes(
                                 distinct += 1
                                 total += _mix(row_colour)
                         fresh[place] = _mix(total)
+                        # In two steps, because mypy takes minutes and gigabytes over an index nested four deep.
                         entry: Int = first_entry[first_row[state]]
                         only = colour[target[entry]]
                         if stop - start == 1 and distinct == 1 and seen[0] == only:

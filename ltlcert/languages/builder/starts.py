@@ -23,7 +23,7 @@ from ltlcert.languages.builder.layout import Layout
 from ltlcert.languages.program import Program
 
 _MOST_TRIED = 1 << 14
-# A condition can be as hard as any puzzle, so the search gives up after this many boxes in a row without a state.
+# Where ranges rule out little, the boxes are too many to try. So the search stops after this many empty ones in a row.
 _MOST_EMPTY = 10_000
 
 Box = Mapping[Name, tuple[int, int]]
