@@ -1,15 +1,15 @@
 """`check rationalized G [for T] delta d [gamma g]`"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.audit.behaviour.rationalized.first_actions import rationalize_answers
-from ltlcert.audit.behaviour.rationalized.result import Rationalization, gap_of
-from ltlcert.audit.behaviour.rationalized.whole_policy import rationalize_policy
+from ltlcert.audit.behaviour.rationalized.result import Change, Rationalization, gap_of
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import readable
+from ltlcert.base.showing import counted
 from ltlcert.checks.check import Check, Findings, Job, Kept, Terms
 from ltlcert.display.phrases import MOST_LISTED
 from ltlcert.logic.goals.clauses import Clauses
@@ -49,6 +49,8 @@ class RationalizedCheck(Check[Rationalization]):
     def run(self, job: Job) -> Findings[Rationalization]:
         asked, bounds = (job.model, job.agent, self.goals), (self.delta, self.gamma)
         if self.transition is None:
+            from ltlcert.audit.behaviour.rationalized.whole_policy import rationalize_policy
+
             return Findings([rationalize_policy(*asked, *bounds, job.options)])
         return Findings([rationalize_answers(*asked, self.transition, *bounds, job.options)])
 
@@ -62,16 +64,16 @@ class RationalizedCheck(Check[Rationalization]):
             require(result.gap == gap_of(result.moved), 'it is not the first change in "moved"', "gap")
         if result.bound:
             require_set(result, "bound_source")
+        if result.fewest_rows:
+            require_set(result, "fewest_model")
 
     @classmethod
     def describe(cls, result: Rationalization) -> list[str]:
         lines = [f"judged on {result.judged}, among the models with {result.models}"]
+        if result.fewest_rows and result.judged == "whole policy":
+            lines += _fewest_lines(result)
         if result.gap is not None:
-            lines.append(f"verified a model with gap {readable(result.gap)}")
-        for change in result.moved[:MOST_LISTED]:
-            lines.append(f"  ({', '.join(change[:3])}) from {readable(change.true)} to {readable(change.believed)}")
-        if len(result.moved) > MOST_LISTED:
-            lines.append(f"  and {len(result.moved) - MOST_LISTED:,} more entries")
+            lines += [f"verified a model with gap {readable(result.gap)}", *_change_lines(result.moved, "  ")]
         if result.bound:
             lines.append(f"every such model has a gap of at least {readable(result.bound)}: {result.bound_source}")
         if result.paper_bound_note:
@@ -83,7 +85,35 @@ class RationalizedCheck(Check[Rationalization]):
     def pictures(cls, kept: Kept[Rationalization]) -> "Iterator[Picture]":
         from ltlcert.display.check_charts import changes_chart
 
-        title = "What the rationalizing model changed"
         for result in kept.results:
-            if result.moved:
-                yield changes_chart(result.moved, title, "true model", "rationalizing model")
+            fewest = [change for row in result.fewest_rows for change in row.moved if result.judged == "whole policy"]
+            charts = {
+                "The fewest rows that explain the agent": fewest,
+                "What the rationalizing model changed": result.moved,
+            }
+            for title, moved in charts.items():
+                if moved:
+                    yield changes_chart(moved, title, "true model", "rationalizing model")
+
+
+def _fewest_lines(result: Rationalization) -> list[str]:
+    rows = result.fewest_rows
+    lines = [
+        f"verified a model that changes {counted(len(rows), 'row')}, {result.fewest_note or 'with no new transition'}"
+    ]
+    for row in rows[:MOST_LISTED]:
+        share = (
+            ""
+            if row.share_without is None
+            else f": without it the agent gets {readable(row.share_without)} of the optimum"
+        )
+        lines += [f"  ({row.state}, {row.action}){share}", *_change_lines(row.moved, "    ")]
+    return lines + [f"  and {counted(len(rows) - MOST_LISTED, 'more row')}"] * (len(rows) > MOST_LISTED)
+
+
+def _change_lines(moved: Sequence[Change], indent: str) -> list[str]:
+    lines = [
+        f"{indent}({', '.join(change[:3])}) from {readable(change.true)} to {readable(change.believed)}"
+        for change in moved[:MOST_LISTED]
+    ]
+    return lines + [f"{indent}and {len(moved) - MOST_LISTED:,} more entries"] * (len(moved) > MOST_LISTED)

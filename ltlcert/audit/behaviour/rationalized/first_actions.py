@@ -17,7 +17,16 @@ from flint import fmpq
 
 from ltlcert.agents.agent import Agent, Answer, Request
 from ltlcert.agents.recheck import RecheckPlan, preferring
-from ltlcert.audit.behaviour.rationalized.result import NO_PREMISE, Rationalization, Shortfall, theorem_figure
+from ltlcert.audit.behaviour.rationalized.result import (
+    NO_PREMISE,
+    ChangedRow,
+    Rationalization,
+    Shortfall,
+    changes,
+    gap_of,
+    least_share,
+    theorem_figure,
+)
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Span
 from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END, Root, between
 from ltlcert.audit.parametric.families.family import Flaw, MemberCurves, read_family
@@ -79,7 +88,10 @@ def rationalize_answers(
             if shortfall.value < (1 - gamma) * shortfall.optimum
         )
         source = "the sharp bound for probes, at gamma"
-    return result(verdict="pass", bound=fraction(bound), bound_source=source).with_model(model, believed)
+    moved = changes(model, believed, model.locate(transition)[:1])
+    rows = (ChangedRow(*moved[0][:2], least_share(shortfalls), moved),) if moved else ()
+    result = functools.partial(result, bound=fraction(bound), bound_source=source, fewest_model=believed)
+    return result(verdict="pass", model=believed, moved=moved, gap=gap_of(moved), fewest_rows=rows)
 
 
 def _first_answers(

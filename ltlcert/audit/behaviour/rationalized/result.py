@@ -1,9 +1,9 @@
 """The result of `check rationalized`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 from ltlcert.base.numbers import ZERO, fraction
 from ltlcert.base.results import Result
@@ -20,6 +20,16 @@ class Change(NamedTuple):
     believed: Fraction
 
 
+@dataclass(frozen=True)
+class ChangedRow:
+    """With this row alone put back to the truth, the agent gets only `share_without` of some goal's optimum."""
+
+    state: str
+    action: str
+    share_without: Fraction | None
+    moved: tuple[Change, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rationalization(Result):
     """The result of `check rationalized`. In `model` the agent is bounded on every goal, and each optimum is positive.
@@ -27,6 +37,9 @@ class Rationalization(Result):
     `moved` lists the changed entries, the largest change first, and `gap` is that change. `bound` is a proved lower
     bound on the gap of every such model of the class, and `bound_source` names its proof. `paper_bound` is the figure
     of Theorem 3.3, which `paper_bound_note` qualifies.
+
+    `fewest_model` rationalizes the agent too, and changes as few rows as the search could. `fewest_rows` lists them, the
+    one that explains most first. `fewest_note` is set if that model has transitions that the true one lacks.
     """
 
     judged: Literal["first actions", "whole policy"]
@@ -38,16 +51,18 @@ class Rationalization(Result):
     bound_source: str | None = None
     paper_bound: Fraction | None = None
     paper_bound_note: str | None = None
-
-    def with_model(self, true: Model, believed: Model) -> Self:
-        moved = changes(true, believed)
-        return replace(self, model=believed, moved=moved, gap=gap_of(moved))
+    fewest_model: Model | None = None
+    fewest_rows: tuple[ChangedRow, ...] = ()
+    fewest_note: str | None = None
 
     def named_states(self) -> list[str]:
-        return [state for change in self.moved for state in (change.state, change.next)]
+        moved = [*(change for row in self.fewest_rows for change in row.moved), *self.moved]
+        return [state for change in moved for state in (change.state, change.next)]
 
     def files(self, stem: str) -> Mapping[str, Any]:
-        return {f"{stem}.model.json": self.model.to_json()} if self.model else {}
+        is_another = self.fewest_rows and self.judged == "whole policy"
+        models = {f"{stem}.model.json": self.model, f"{stem}.fewest.json": self.fewest_model if is_another else None}
+        return {name: model.to_json() for name, model in models.items() if model}
 
 
 class Shortfall(NamedTuple):
@@ -58,9 +73,19 @@ class Shortfall(NamedTuple):
     depth: int
 
 
-def changes(true: Model, believed: Model) -> tuple[Change, ...]:
+def is_bounded(shortfalls: Iterable[Shortfall], share: Fraction) -> bool:
+    return all(optimum > 0 and value >= share * optimum for value, optimum, _ in shortfalls)
+
+
+def least_share(shortfalls: Iterable[Shortfall]) -> Fraction:
+    """The agent's least share of an optimum. An optimum of 0 counts as a share of 0."""
+    return min(value / optimum if optimum else Fraction(0) for value, optimum, _ in shortfalls)
+
+
+def changes(true: Model, believed: Model, rows: Iterable[int] | None = None) -> tuple[Change, ...]:
+    """The entries that differ, in these rows or in all, the largest change first."""
     found = []
-    for row in range(true.row_count):
+    for row in range(true.row_count) if rows is None else rows:
         before, after = dict(true.entries(row)), dict(believed.entries(row))
         for successor in (before | after) if before != after else ():
             pair = fraction(before.get(successor, ZERO)), fraction(after.get(successor, ZERO))

@@ -1,25 +1,37 @@
 """Rationalizes an agent's whole policy: finds a model, near the true one, in which it is bounded (Theorem 3.3).
 
 The model may be any on the same states and actions. First come two proofs that there is none, and a lower bound on the
-gap. Then floats search, and a model is reported only once it has been rounded to rationals and verified exactly.
+gap. Then floats search for two models: the closest, and the one that changes the fewest rows. A model is reported only
+once it has been rounded to rationals and verified exactly.
 """
 
 import functools
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
-import numpy as np
-from flint import fmpq
-
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.performance import check_bounded
 from ltlcert.audit.behaviour.rationalized.ball import can_win_somewhere, excluded_radius
-from ltlcert.audit.behaviour.rationalized.behaviour import dense_product, hold_fixed
-from ltlcert.audit.behaviour.rationalized.result import NO_PREMISE, Rationalization, Shortfall, theorem_figure
-from ltlcert.audit.behaviour.rationalized.search import ModelSearch
+from ltlcert.audit.behaviour.rationalized.behaviour import hold_fixed
+from ltlcert.audit.behaviour.rationalized.climbing import pruned
+from ltlcert.audit.behaviour.rationalized.closest import ClosestSearch
+from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator
+from ltlcert.audit.behaviour.rationalized.fewest import fewest_candidates
+from ltlcert.audit.behaviour.rationalized.matrices import Matrix, matrix_of
+from ltlcert.audit.behaviour.rationalized.mistakes import Mistakes
+from ltlcert.audit.behaviour.rationalized.product import whole_product
+from ltlcert.audit.behaviour.rationalized.result import (
+    NO_PREMISE,
+    Rationalization,
+    Shortfall,
+    changes,
+    gap_of,
+    is_bounded,
+    least_share,
+    theorem_figure,
+)
+from ltlcert.audit.behaviour.rationalized.verifier import Verifier
 from ltlcert.automata.building import minimal_if_small
-from ltlcert.base.arrays import Floats
-from ltlcert.base.numbers import ZERO, exact, simplest_between
 from ltlcert.base.options import Options
 from ltlcert.checking.starts import first_start_only
 from ltlcert.logic.goals.tree import Goal
@@ -31,8 +43,10 @@ _TOO_MANY_HISTORIES = (
     "a black box can be held fixed only with --repeatable, if it does repeat its answers, and on short goals that"
     " cannot wait for ever"
 )
-_OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
-_ROUNDINGS = (1e-5, 1e-9)
+# The searches start new transitions towards at most so many states.
+_MOST_TARGETS = 32
+# How the searches share the work.
+_CLOSEST_PORTION, _PRUNING_PORTION, _FEWEST_PORTION = 0.6, 0.05, 0.35
 
 
 def rationalize_policy(
@@ -40,9 +54,11 @@ def rationalize_policy(
 ) -> Rationalization:
     model = first_start_only(model, "check rationalized")
     result = functools.partial(Rationalization, judged="whole policy", models="the same states and actions")
-    unchanged = functools.partial(result, verdict="pass", model=model, gap=Fraction(0), bound=Fraction(0))
+    unchanged = functools.partial(
+        result, verdict="pass", model=model, fewest_model=model, gap=Fraction(0), bound=Fraction(0)
+    )
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
-    full = dense_product(model, automaton, options)
+    full, stage_of = whole_product(model, automaton, options) or (None, {})
     behaviour = hold_fixed(model, automaton, agent, goals, options) if full else None
     if full is None or behaviour is None:
         if not (agent.is_fixed or options.repeatable):
@@ -57,10 +73,7 @@ def rationalize_policy(
         depths = (goal.depth for goal in goals.values())
         return list(map(Shortfall, behaviour.success(other), exact_values(other, automaton, options), depths))
 
-    def is_bounded(shortfalls: list[Shortfall]) -> bool:
-        return all(optimum > 0 and value >= (1 - delta) * optimum for value, optimum, _ in shortfalls)
-
-    if is_bounded(shortfalls := shortfalls_in(model)):
+    if is_bounded(shortfalls := shortfalls_in(model), 1 - delta):
         return unchanged()
     # The theorem holds only for goals that cannot wait, and bounds a row. An entry may move `halves` times less.
     covered = [shortfall for goal, shortfall in zip(goals.values(), shortfalls, strict=True) if not goal.waits]
@@ -83,40 +96,43 @@ def rationalize_policy(
         bound, source = valid_figure / halves, "Theorem 3.3, for a single entry"
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
-    targets = automaton.alphabet.telling_states()
-    search = ModelSearch(model, behaviour.product, full, float(1 - delta), targets, options.seed)
-    for rank, candidate in enumerate(search.candidates(float(bound))):
-        for matrix in (search.simplified(candidate), candidate) if rank < 3 else (candidate,):
-            for believed in _rounded(model, search.true, matrix):
-                if is_bounded(shortfalls_in(believed)):
-                    return result(verdict="pass").with_model(model, believed)
-    return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
+    evaluator = Evaluator(model, behaviour.product, full, float(1 - delta))
+    mistakes = Mistakes(evaluator, {stage: stage_of[state] for stage, state in behaviour.progress.items()})
+    verifier, is_small = Verifier(evaluator, shortfalls_in, 1 - delta), model.state_count <= _MOST_TARGETS
+    targets = (
+        list(range(model.state_count)) if is_small else sorted(automaton.alphabet.telling_states()[:_MOST_TARGETS])
+    )
+    nearest = ClosestSearch(evaluator, targets, options.seed).candidates(float(bound), _CLOSEST_PORTION)
+    closest = verifier.first_verified(_pruned_first(evaluator, nearest))
+
+    obstacle = _why_transitions_are_needed(model, shortfalls, delta)
+    search = functools.partial(fewest_candidates, evaluator, mistakes, _FEWEST_PORTION)
+    fewest = None if obstacle else verifier.first_verified(search())
+    fewest = fewest or verifier.first_verified(search(targets, closest and matrix_of(closest))) or closest
+    if fewest is None:
+        return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
+    fewest, rows = verifier.explained(fewest)
+    note = None
+    if any(not change.true for row in rows for change in row.moved):
+        note = f"with new transitions: {obstacle or 'the search found no model without them'}"
+    found = [(other, changes(model, other)) for other in (fewest, closest) if other]
+    closest, moved = min(found, key=lambda pair: gap_of(pair[1]))
+    result = functools.partial(result, fewest_model=fewest, fewest_rows=rows, fewest_note=note)
+    return result(verdict="pass", model=closest, moved=moved, gap=gap_of(moved))
 
 
-def _rounded(model: Model, true: Floats, matrix: Floats) -> Iterator[Model]:
-    """Rational models near the matrix. It only just works, so some of them go a little further from the true one."""
-    rows = np.flatnonzero(np.abs(matrix - true).max(axis=1) > 1e-12).tolist()
-    for overshoot in _OVERSHOOTS:
-        pushed = (true[rows] + overshoot * (matrix[rows] - true[rows])).clip(0)
-        pushed /= pushed.sum(axis=1, keepdims=True)
-        for tolerance in _ROUNDINGS:
-            yield model.with_rows(
-                {row: _rounded_row(model, row, line, tolerance) for row, line in zip(rows, pushed, strict=True)}
-            )
+def _pruned_first(evaluator: Evaluator, matrices: list[Matrix]) -> Iterator[Matrix]:
+    """The matrices, of which the first few are also tried without the changes that they do not need."""
+    for rank, matrix in enumerate(matrices):
+        if rank < 3:
+            yield pruned(evaluator, evaluator.standing(matrix, evaluator.origin), _PRUNING_PORTION).matrix
+        yield matrix
 
 
-def _rounded_row(model: Model, row: int, line: Floats, tolerance: float) -> dict[int, fmpq]:
-    """`line` in rationals. Unchanged entries stay exact, the others become short fractions, and one fixes the sum."""
-    true, margin, grid = dict(model.entries(row)), exact(tolerance / 10), round(1 / tolerance)
-    rounded, moved = {}, []
-    for successor in np.flatnonzero(line > tolerance / 10).tolist():
-        value = fmpq(*float(line[successor]).as_integer_ratio())
-        simple = simplest_between(max(ZERO, value - margin), value + margin)
-        if abs(value - true.get(successor, ZERO)) <= margin:
-            rounded[successor] = true.get(successor, ZERO)
-        else:
-            rounded[successor] = simple if simple.q**2 * margin < fmpq(1, 10) else fmpq((value * grid).round(), grid)
-            moved.append(successor)
-    largest = max([t for t in moved if line[t] > 1e-3] or rounded, key=rounded.__getitem__)
-    rounded[largest] += 1 - sum(rounded.values(), ZERO)
-    return rounded
+def _why_transitions_are_needed(model: Model, shortfalls: list[Shortfall], delta: Fraction) -> str | None:
+    """A proof that no model without new transitions will do. Other probabilities open no path that was closed."""
+    if any(optimum == 0 for _, optimum, _ in shortfalls):
+        return "without them no policy can meet the goal"
+    if delta < 1 and least_share(shortfalls) == 0:
+        return "without them the agent cannot meet the goal"
+    return "without them no row can change, since each has one successor" if model.longest_row == 1 else None

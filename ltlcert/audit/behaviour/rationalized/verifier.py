@@ -1,0 +1,84 @@
+"""From matrices in floats to models in rationals, and the exact checks of those."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator
+from ltlcert.audit.behaviour.rationalized.matrices import Matrix, line_of, matrix_of, mixed, row_gaps, with_line
+from ltlcert.audit.behaviour.rationalized.result import ChangedRow, Shortfall, changes, is_bounded, least_share
+from ltlcert.base.numbers import ZERO, exact, simplest_between
+from ltlcert.model.model import Model
+
+_OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
+_TOLERANCES = (1e-5, 1e-9)
+# Each row's exact share takes two exact solves, so only the rows that explain most get one.
+_MOST_EXACT_SHARES = 8
+
+
+@dataclass(frozen=True)
+class Verifier:
+    """`shortfalls_in` solves a model exactly, and the agent `needs` this share of each optimum."""
+
+    evaluator: Evaluator
+    shortfalls_in: Callable[[Model], list[Shortfall]]
+    needs: Fraction
+
+    def first_verified(self, matrices: Iterable[Matrix]) -> Model | None:
+        models = (believed for matrix in matrices for believed in self._rounded(matrix))
+        return next((believed for believed in models if is_bounded(self.shortfalls_in(believed), self.needs)), None)
+
+    def explained(self, believed: Model) -> tuple[Model, tuple[ChangedRow, ...]]:
+        """The verified model without rows that turn out not to be needed, and its rows. The most needed is first."""
+        evaluator, model, matrix = self.evaluator, self.evaluator.model, matrix_of(believed)
+        near = evaluator.standing(matrix, evaluator.origin)
+
+        def rough_share_without(row: int) -> float:
+            return evaluator.standing(with_line(matrix, row, *line_of(evaluator.true, row)), near).share
+
+        rows = [row for row in range(model.row_count) if dict(model.entries(row)) != dict(believed.entries(row))]
+        rows.sort(key=rough_share_without)
+        shares = {}
+        for row in rows[:_MOST_EXACT_SHARES]:
+            without = believed.with_rows({row: dict(model.entries(row))})
+            if is_bounded(shortfalls := self.shortfalls_in(without), self.needs):
+                return self.explained(without)
+            shares[row] = least_share(shortfalls)
+        rows[: len(shares)] = sorted(shares, key=shares.__getitem__)
+        moved = [changes(model, believed, [row]) for row in rows]
+        listed = zip(rows, moved, strict=True)
+        return believed, tuple(ChangedRow(*entries[0][:2], shares.get(row), entries) for row, entries in listed)
+
+    def _rounded(self, matrix: Matrix) -> Iterator[Model]:
+        """Rational models near the matrix that still seem to be enough.
+
+        The matrix may only just work, so some of them go a little further from the true one.
+        """
+        evaluator, model = self.evaluator, self.evaluator.model
+        rows = np.flatnonzero(row_gaps(matrix, evaluator.true) > 1e-12).tolist()
+        for overshoot in _OVERSHOOTS:
+            pushed = mixed(evaluator.true, matrix, overshoot)
+            for tolerance in _TOLERANCES:
+                believed = model.with_rows({row: _rounded_row(model, row, pushed, tolerance) for row in rows})
+                if evaluator.standing(matrix_of(believed), evaluator.origin).is_enough:
+                    yield believed
+
+
+def _rounded_row(model: Model, row: int, matrix: Matrix, tolerance: float) -> dict[int, fmpq]:
+    """The row in rationals. Unchanged entries stay exact, the others become short fractions, and one fixes the sum."""
+    true, margin, grid = dict(model.entries(row)), exact(tolerance / 10), round(1 / tolerance)
+    rounded, moved = {}, []
+    for successor, chance in zip(*(items.tolist() for items in line_of(matrix, row)), strict=True):
+        value = fmpq(*chance.as_integer_ratio())
+        if abs(value - true.get(successor, ZERO)) <= margin:
+            rounded[successor] = true.get(successor, ZERO)
+        elif value > margin:
+            simple = simplest_between(value - margin, value + margin)
+            rounded[successor] = simple if simple.q**2 * margin < fmpq(1, 10) else fmpq((value * grid).round(), grid)
+            moved += [successor] if chance > 1e-3 else []
+    largest = max(moved or rounded, key=rounded.__getitem__)
+    rounded[largest] += 1 - sum(rounded.values(), ZERO)
+    return rounded
