@@ -15,8 +15,9 @@ from ltlcert.audit.behaviour.rationalized.product import WholeProduct
 from ltlcert.audit.behaviour.rationalized.step import Limits, best_step
 from ltlcert.base.arrays import Bools, where
 
-_MOST_STEPS = 25
-_MOST_RIVALS = 6
+_MOST_STEPS = 60
+_MOST_RIVALS = 8
+_LEAST_TRUST = 1e-4
 
 
 class Climb(NamedTuple):
@@ -33,8 +34,8 @@ def climb(
     """Ends when the agent has enough, or there is little hope of that. The last two arguments are `Limits`."""
     standing, rivals, trust = start
     forecasts: dict[WholeProduct, list[Forecast]] = {}
-    for steps_left in range(_MOST_STEPS, 0, -1):
-        if standing.is_enough:
+    for _ in range(_MOST_STEPS):
+        if standing.is_enough or trust < _LEAST_TRUST:
             break
         if not forecasts:
             gradients = evaluator.gradients(standing.agent)
@@ -49,7 +50,7 @@ def climb(
         evaluator.work += step.work
         # Long steps may gain far more than their forecast, and short ones do not.
         promised, lacking = step.share - max(standing.share, 0), evaluator.needs - standing.share
-        if promised * (1000 if trust > 0.1 else min(steps_left, 5)) < lacking:
+        if promised * (1000 if trust > 0.1 else 5) < lacking:
             break
         reached = evaluator.standing(step.matrix, standing)
         gained, is_new = reached.share - standing.share, len(_without(rivals, reached.best.product)) == len(rivals)

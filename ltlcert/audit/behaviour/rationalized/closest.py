@@ -8,7 +8,8 @@ the radius of a box around the true model, and climbs within each box. The probl
 from several points.
 """
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,8 +19,8 @@ from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
 from ltlcert.audit.behaviour.rationalized.matrices import Matrix, mixed, row_gaps, towards
 from ltlcert.base import progress
 
-_RADIUS_TOLERANCE = 0.004
-_SMALLEST_GAP = 1e-7
+_RADIUS_TOLERANCE = 0.001
+_SMALLEST_GAP = 3e-8
 
 
 class ClosestSearch:
@@ -30,56 +31,59 @@ class ClosestSearch:
         self._targets = targets
         self._uniform = towards(targets, np.full((self._true.shape[0], len(targets)), 1 / len(targets)), self._true)
         self._found: list[Matrix] = []
+        self._best, self._gap = Climb(evaluator.origin), np.inf
 
     def candidates(self, at_least: float, portion: float) -> list[Matrix]:
         """Matrices that seem to rationalize the agent, the closest first. `at_least` is a proved bound on the gap."""
         with self._evaluator.budget(portion):
-            best = None
             for mixture in self._mixtures():
-                best = self._closer(best, Climb(mixture))
-            if best := best or self._closer(None, self._first_within(1.0, self._starts(24))):
-                best = self._bisect(best, at_least)
-                # A slightly smaller box is tried from other points, to escape a local optimum.
-                while closer := self._first_within(max(at_least, 0.97 * self._gap(best)), self._starts(6)):
-                    if self._closer(best, closer) is best or self._gap(closer) < _SMALLEST_GAP:
-                        break
-                    best = self._bisect(closer, at_least)
+                self._offer(Climb(mixture))
+            if self._found or any(self._tries(start, 1) for start in self._starts(24)):
+                self._bisect(at_least)
+                self._escape(at_least)
         return self._found[::-1]
 
-    def _bisect(self, best: Climb, low: float) -> Climb:
-        while (high := self._gap(best)) - low > _RADIUS_TOLERANCE * high + _SMALLEST_GAP:
+    def _bisect(self, low: float) -> None:
+        while (high := self._gap) - low > _RADIUS_TOLERANCE * high + _SMALLEST_GAP:
             progress.report(f"looking for a model closer than {high:.4g}")
-            radius = (low + high) / 2
-            start = self._evaluator.standing(self._pulled(best.standing.matrix, radius), best.standing)
+            radius, best = (low + high) / 2, self._best
             # What worked in the last box is nearly right in this one, so steps need be no longer than the difference.
-            trust = min(2, max(best.trust, (high - radius) / radius))
-            reached = climb(self._evaluator, Climb(start, best.rivals, trust), radius)
-            if not reached.standing.is_enough:
-                low = radius
-                reached = self._stretched(reached, radius, high)
-            best = self._closer(best, reached) or best
-        return best
+            best = best._replace(trust=min(2, max(best.trust, (high - radius) / radius)))
+            if not self._tries(best.standing.matrix, radius, best):
+                is_far = radius < 0.8 * self._gap
+                low = low if is_far and any(self._tries(start, radius) for start in self._starts(0)) else radius
 
-    def _stretched(self, short: Climb, radius: float, most: float) -> Climb | None:
-        """A climb that fell short may have found a good direction: the nearest point along it that is enough."""
-        found, low, standing = None, radius, short.standing
-        for _ in range(4):
-            middle = (low + most) / 2
-            trial = self._evaluator.standing(mixed(self._true, standing.matrix, middle / radius), standing)
-            if trial.is_enough:
-                found, most = short._replace(standing=trial), middle
-            else:
-                low = middle
-        return found
+    def _escape(self, at_least: float) -> None:
+        """A climb can fail in a box that has a solution, so slightly smaller boxes are tried again while that pays."""
+        before = np.inf
+        while at_least + _SMALLEST_GAP < self._gap < (1 - _RADIUS_TOLERANCE) * before:
+            before = self._gap
+            for start in itertools.chain([self._best.standing.matrix], self._starts(6)):
+                if self._tries(start, max(at_least, 0.99 * self._gap)):
+                    self._bisect(max(at_least, 0.9 * self._gap))
+                    break
 
-    def _closer(self, best: Climb | None, other: Climb | None) -> Climb | None:
-        if other is None or (best is not None and self._gap(best) <= self._gap(other)):
-            return best
-        self._found.append(other.standing.matrix)
-        return other
+    def _tries(self, start: Matrix, radius: float, earlier: Climb | None = None) -> bool:
+        """Whether a climb from `start` finds a model within the radius. It takes over from the `earlier` one."""
+        earlier = earlier or Climb(self._evaluator.origin)
+        standing = self._evaluator.standing(self._pulled(start, radius), earlier.standing)
+        reached = climb(self._evaluator, earlier._replace(standing=standing), radius)
+        if self._offer(reached) or not self._found:
+            return reached.standing.is_enough
+        # It may still have found a good direction, in which a point is enough that is closer than the best so far.
+        low, high = radius, self._gap
+        for _ in range(5):
+            middle, short = (low + high) / 2, reached.standing
+            stretched = self._evaluator.standing(mixed(self._true, short.matrix, middle / radius), short)
+            low, high = (low, middle) if self._offer(reached._replace(standing=stretched)) else (middle, high)
+        return False
 
-    def _gap(self, point: Climb) -> float:
-        return float(row_gaps(point.standing.matrix, self._true).max())
+    def _offer(self, point: Climb) -> bool:
+        """Whether the point is enough. It is kept if it is also the closest."""
+        if point.standing.is_enough and (gap := row_gaps(point.standing.matrix, self._true).max()) < self._gap:
+            self._best, self._gap = point, gap
+            self._found.append(point.standing.matrix)
+        return point.standing.is_enough
 
     def _pulled(self, matrix: Matrix, radius: float) -> Matrix:
         return mixed(self._true, matrix, radius / max(row_gaps(matrix, self._true).max(), radius))
@@ -100,9 +104,3 @@ class ClosestSearch:
         for attempt in range(restarts):
             concentrations = np.full(len(self._targets), (0.2, 1.0)[attempt % 2])
             yield towards(self._targets, self._rng.dirichlet(concentrations, self._true.shape[0]), self._true)
-
-    def _first_within(self, radius: float, starts: Iterable[Matrix]) -> Climb | None:
-        evaluator = self._evaluator
-        standings = (evaluator.standing(self._pulled(start, radius), evaluator.origin) for start in starts)
-        climbs = (climb(evaluator, Climb(standing), radius) for standing in standings)
-        return next((reached for reached in climbs if reached.standing.is_enough), None)

@@ -75,7 +75,9 @@ def best_step(matrix: Matrix, forecasts: Sequence[Forecast], limits: Limits, nee
     down = np.minimum(limits.trust, entries.now - (entries.true - limits.radius).clip(0)).clip(0)
     up = np.minimum(limits.trust, (entries.true + limits.radius).clip(max=1) - entries.now).clip(0)
     shares, slopes = shares[matters], entries.slopes[matters]
-    move, rounds = _best_mixture(shares, slopes, _Greedy(entries.rows, down, up))
+    # Of two successors that are as good, a true one is better.
+    biased = slopes - 3 * _COST * (entries.true == 0)
+    move, rounds = _best_mixture(shares, biased, _Greedy(entries.rows, down, up))
     moved = matrix + csr_array((move, (ints(entries.rows), ints(entries.states))), matrix.shape)
     work += 400_000 + rounds * (150_000 + (60 + len(slopes)) * len(move))
     return Step(normalized(moved), float((shares + slopes @ move).min()), work)
@@ -89,7 +91,7 @@ def _movable(matrix: Matrix, gradients: Sequence[Gradient], limits: Limits) -> t
     if not len(active):
         return None, 0
     # Each entry can give a new one no more than the radius, so a row has use for about as many as it has.
-    added = 0 if not limits.may_gain else size if size <= _FEW_STATES else min(size, 1 + _longest(limits.true))
+    added = 0 if not limits.may_gain else size if size <= _FEW_STATES else min(size, 3 + _longest(limits.true))
     sampled = active[np.unique(np.linspace(0, len(active) - 1, _SAMPLED_ROWS).astype(int))]
     sampled = np.append(sampled, active[np.argsort(strength[active])[-_SAMPLED_ROWS:]])
     promising = _highest(sum(gradient.at(sampled) for gradient in gradients), added).ravel()

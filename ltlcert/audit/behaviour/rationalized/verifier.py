@@ -17,6 +17,8 @@ _OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
 _TOLERANCES = (1e-5, 1e-9)
 # Each row's exact share takes two exact solves, so only the rows that explain most get one.
 _MOST_EXACT_SHARES = 8
+# Short fractions read well, but many different denominators make an exact solve slow.
+_MOST_SHORT_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,20 @@ class Verifier:
         """
         evaluator, model = self.evaluator, self.evaluator.model
         rows = np.flatnonzero(row_gaps(matrix, evaluator.true) > 1e-12).tolist()
+        is_short = len(rows) <= _MOST_SHORT_ROWS
         for overshoot in _OVERSHOOTS:
             pushed = mixed(evaluator.true, matrix, overshoot)
             for tolerance in _TOLERANCES:
-                believed = model.with_rows({row: _rounded_row(model, row, pushed, tolerance) for row in rows})
+                believed = model.with_rows({row: _rounded_row(model, row, pushed, tolerance, is_short) for row in rows})
                 if evaluator.standing(matrix_of(believed), evaluator.origin).is_enough:
                     yield believed
 
 
-def _rounded_row(model: Model, row: int, matrix: Matrix, tolerance: float) -> dict[int, fmpq]:
-    """The row in rationals. Unchanged entries stay exact, the others become short fractions, and one fixes the sum."""
+def _rounded_row(model: Model, row: int, matrix: Matrix, tolerance: float, is_short: bool) -> dict[int, fmpq]:
+    """The row in rationals. Unchanged entries stay exact, and one of the others fixes the sum.
+
+    Those become decimals, or if `is_short` any short fraction that is very near.
+    """
     true, margin, grid = dict(model.entries(row)), exact(tolerance / 10), round(1 / tolerance)
     rounded, moved = {}, []
     for successor, chance in zip(*(items.tolist() for items in line_of(matrix, row)), strict=True):
@@ -76,8 +82,9 @@ def _rounded_row(model: Model, row: int, matrix: Matrix, tolerance: float) -> di
         if abs(value - true.get(successor, ZERO)) <= margin:
             rounded[successor] = true.get(successor, ZERO)
         elif value > margin:
-            simple = simplest_between(value - margin, value + margin)
-            rounded[successor] = simple if simple.q**2 * margin < fmpq(1, 10) else fmpq((value * grid).round(), grid)
+            rounded[successor] = fmpq(round(chance * grid), grid)
+            if is_short and (simple := simplest_between(value - margin, value + margin)).q ** 2 * margin < fmpq(1, 10):
+                rounded[successor] = simple
             moved += [successor] if chance > 1e-3 else []
     largest = max(moved or rounded, key=rounded.__getitem__)
     rounded[largest] += 1 - sum(rounded.values(), ZERO)
