@@ -106,7 +106,24 @@ def _rationalize(table, goal, policy, delta):
         believed = table_of(result.model)
         assert is_rationalized(believed, goal, policy, delta)
         assert result.gap == gap(table, believed) >= (result.bound or 0)
+        confirm_fewest_rows(result, table, goal, lambda _, state: (policy[state], None), delta)
     return result
+
+
+def confirm_fewest_rows(result, table, goal, step, delta, memory=None):
+    """The model works, it changes just the listed rows, and each is needed by as much as is said."""
+
+    def share_in(other):
+        best = oracle.optimum(other, "s0", goal)
+        return best and oracle.success(other, "s0", goal, step, memory) / best
+
+    believed, rows = table_of(result.fewest_model), [(row.state, row.action) for row in result.fewest_rows]
+    assert share_in(believed) >= 1 - delta and gap(table, believed) >= result.gap
+    assert sorted(rows) == sorted((s, a) for s, a in supports(table) if believed[s][a] != table[s][a])
+    shares = [share_in(believed | {s: believed[s] | {a: table[s][a]}}) for s, a in rows[:8]]
+    assert [row.share_without for row in result.fewest_rows[:8]] == shares == sorted(shares)
+    assert all(share < 1 - delta for share in shares)
+    assert bool(result.fewest_note) == any(set(believed[s][a]) - set(table[s][a]) for s, a in rows)
 
 
 def rationalization(seed, finite):

@@ -97,17 +97,14 @@ class RationalizedCheck(Check[Rationalization]):
 
 
 def _fewest_lines(result: Rationalization) -> list[str]:
-    rows = result.fewest_rows
-    lines = [
-        f"verified a model that changes {counted(len(rows), 'row')}, {result.fewest_note or 'with no new transition'}"
-    ]
+    rows, note = result.fewest_rows, result.fewest_note
+    transitions = f"adds transitions: {note}" if note else "adds no transition"
+    lines = [f"verified a model that changes {counted(len(rows), 'row')}, and {transitions}"]
     for row in rows[:MOST_LISTED]:
-        share = (
-            ""
-            if row.share_without is None
-            else f": without it the agent gets {readable(row.share_without)} of the optimum"
-        )
-        lines += [f"  ({row.state}, {row.action}){share}", *_change_lines(row.moved, "    ")]
+        lines.append(f"  ({row.state}, {row.action})")
+        if row.share_without is not None:
+            lines[-1] += f": without this change the agent gets {readable(row.share_without)} of the optimum"
+        lines += _change_lines(row.moved, "    ")
     return lines + [f"  and {counted(len(rows) - MOST_LISTED, 'more row')}"] * (len(rows) > MOST_LISTED)
 
 

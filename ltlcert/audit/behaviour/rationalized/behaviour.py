@@ -4,7 +4,7 @@ Another model may have transitions that the true one lacks, so the agent's choic
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -14,7 +14,7 @@ from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, HistoryTree, 
 from ltlcert.audit.behaviour.rationalized.product import WholeLayer, WholeProduct, whole_product
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import State, is_decided, is_met
-from ltlcert.base.arrays import ints
+from ltlcert.base.arrays import Bools, ints, marked
 from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal
@@ -28,12 +28,14 @@ from ltlcert.product.regions import FIRST_LAYER, LOSES, MEETS
 class Behaviour:
     """The agent's `product`, for evaluation in floats, and its exact `success` on each goal in a given model.
 
-    `progress` has the state of the goals' automaton in each stage of the product.
+    `progress` has the state of the goals' automaton in each stage of the product. `chooses` has, for the stages of a
+    policy, the states at which it has an action of its own. Elsewhere it plays the first one.
     """
 
     product: WholeProduct
     progress: Mapping[int, State]
     success: Callable[[Model], list[Fraction]]
+    chooses: Mapping[int, Bools] = field(default_factory=dict)
 
 
 def hold_fixed(
@@ -54,12 +56,14 @@ def _of_policy(
         chain = InducedChain(automaton, policy.on(other), memories, options)
         return [by_start[0] for by_start in chain.success_at_starts(warns_of_gaps=False)]
 
-    if not (found := whole_product(model, UnderPolicy(automaton, policy.on(model), memories), options)):
+    machine = policy.on(model)
+    if not (found := whole_product(model, UnderPolicy(automaton, machine, memories), options)):
         return None
     product, stage_of = found
-    return Behaviour(
-        product, {stage: state[0] if isinstance(state, tuple) else state for state, stage in stage_of.items()}, success
-    )
+    pairs = {stage: state if isinstance(state, tuple) else (state, None) for state, stage in stage_of.items()}
+    listed = [marked(model.state_count, model.row_state[table.rows]) for table in machine.tables]
+    chooses = {stage: listed[machine.memory[held].table] for stage, (_, held) in pairs.items() if held is not None}
+    return Behaviour(product, {stage: state for stage, (state, _) in pairs.items()}, success, chooses)
 
 
 def _unrolled(

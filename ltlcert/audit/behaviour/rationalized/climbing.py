@@ -13,7 +13,7 @@ from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Forecast,
 from ltlcert.audit.behaviour.rationalized.matrices import row_gaps, with_rows_from
 from ltlcert.audit.behaviour.rationalized.product import WholeProduct
 from ltlcert.audit.behaviour.rationalized.step import Limits, best_step
-from ltlcert.base.arrays import Bools, where
+from ltlcert.base.arrays import Ints, where
 
 _MOST_STEPS = 60
 _MOST_RIVALS = 8
@@ -28,10 +28,8 @@ class Climb(NamedTuple):
     trust: float = 2
 
 
-def climb(
-    evaluator: Evaluator, start: Climb, radius: float, *, may_gain: bool = True, is_free: Bools | None = None
-) -> Climb:
-    """Ends when the agent has enough, or there is little hope of that. The last two arguments are `Limits`."""
+def climb(evaluator: Evaluator, start: Climb, limits: Limits) -> Climb:
+    """Ends when the agent has enough, or there is little hope of that."""
     standing, rivals, trust = start
     forecasts: dict[WholeProduct, list[Forecast]] = {}
     for _ in range(_MOST_STEPS):
@@ -44,8 +42,8 @@ def climb(
             played = standing.best if rival is standing.best.product else evaluator.evaluate(rival, standing.matrix)
             forecasts[rival] = evaluator.forecasts(standing.agent, gradients, played)
         listed = [forecast for rival in rivals for forecast in forecasts[rival]]
-        limits = Limits(evaluator.true, radius, trust * radius, may_gain, is_free)
-        if not listed or not (step := best_step(standing.matrix, listed, limits, evaluator.needs)):
+        reach = trust * limits.radius
+        if not listed or not (step := best_step(standing.matrix, listed, limits, reach, evaluator.needs)):
             break
         evaluator.work += step.work
         # Long steps may gain far more than their forecast, and short ones do not.
@@ -74,13 +72,9 @@ def _without(policies: Sequence[WholeProduct], policy: WholeProduct) -> list[Who
 def pruned(evaluator: Evaluator, standing: Standing, portion: float) -> Standing:
     """Still enough, with as many rows reset to the true ones as this portion of the work finds.
 
-    The rows that the agent's share depends on least are tried first, in groups that are halved if they are needed.
+    They are tried in groups, which are halved if they are needed.
     """
-    gaps = row_gaps(standing.matrix, evaluator.true)
-    gradients = [*evaluator.gradients(standing.agent), *evaluator.gradients(standing.best)]
-    changed = where(gaps > 0)
-    influence = (gaps * sum(gradient.strengths() for gradient in gradients))[changed]
-    groups = [changed[np.argsort(influence, kind="stable")]]
+    groups = [least_needed_first(evaluator, standing)]
     with evaluator.budget(portion):
         while groups:
             rows = groups.pop()
@@ -89,3 +83,12 @@ def pruned(evaluator: Evaluator, standing: Standing, portion: float) -> Standing
             elif len(rows) > 1:
                 groups += np.array_split(rows, 2)[::-1]
     return standing
+
+
+def least_needed_first(evaluator: Evaluator, standing: Standing) -> Ints:
+    """The changed rows, by how much their changes can matter to the agent or to the best policy."""
+    gaps = row_gaps(standing.matrix, evaluator.true)
+    gradients = [*evaluator.gradients(standing.agent), *evaluator.gradients(standing.best)]
+    changed = where(gaps > 1e-12)
+    influence = gaps * sum(gradient.strengths() for gradient in gradients)
+    return changed[np.argsort(influence[changed], kind="stable")]

@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from ltlcert.audit.behaviour.rationalized.climbing import Climb, climb
 from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
 from ltlcert.audit.behaviour.rationalized.matrices import Matrix, mixed, row_gaps, towards
+from ltlcert.audit.behaviour.rationalized.step import Limits
 from ltlcert.base import progress
 
 _RADIUS_TOLERANCE = 0.001
@@ -67,7 +68,7 @@ class ClosestSearch:
         """Whether a climb from `start` finds a model within the radius. It takes over from the `earlier` one."""
         earlier = earlier or Climb(self._evaluator.origin)
         standing = self._evaluator.standing(self._pulled(start, radius), earlier.standing)
-        reached = climb(self._evaluator, earlier._replace(standing=standing), radius)
+        reached = climb(self._evaluator, earlier._replace(standing=standing), Limits(self._true, radius))
         if self._offer(reached) or not self._found:
             return reached.standing.is_enough
         # It may still have found a good direction, in which a point is enough that is closer than the best so far.

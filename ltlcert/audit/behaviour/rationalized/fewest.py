@@ -8,18 +8,20 @@ looking like mistakes, which finds the rows that it really has wrong. Both are r
 while the work lasts. Of the models with the fewest rows, the most plausible one comes first.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.climbing import Climb, climb, pruned
+from ltlcert.audit.behaviour.rationalized.climbing import Climb, climb, least_needed_first, pruned
 from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
 from ltlcert.audit.behaviour.rationalized.matrices import Matrix, mixed, normalized, row_gaps, with_rows_from
 from ltlcert.audit.behaviour.rationalized.mistakes import Mistakes
 from ltlcert.audit.behaviour.rationalized.moves import Move, best_states, gains, moved, reaches
+from ltlcert.audit.behaviour.rationalized.step import Limits
 from ltlcert.base import progress
-from ltlcert.base.arrays import marked, where
+from ltlcert.base.arrays import Bools, marked, where
 
 # How many promising moves a pass tries for each row that it adds.
 _WIDTHS = (6, 20, 60)
@@ -27,27 +29,34 @@ _WIDTHS = (6, 20, 60)
 _PERCENTS = (99, 75, 50, 25, 10)
 _TUNING_PERCENTS = (12, 6, 3, 1)
 _MOST_TUNED = 4
+_MANY_ROWS = 15
 _MOST_CANDIDATES = 8
 _LEAST_GAIN = 1e-9
-# What speaks against a model besides its mistakes, of which one scores about 5: a row's move, in full; a move that
-# ends a true transition; and a move within each reach.
-_MOVE_SCORE, _ENDING_SCORE, _REACH_SCORES = 1, 2, (0, 3, 6)
+# A climb leaves each true transition this share of its probability, unless that is in the way.
+_FLOOR = 0.01
+# What speaks against a model besides its mistakes, of which one scores about 5: moving a whole row, and a move within
+# each reach.
+_MOVE_SCORE, _REACH_SCORES = 1, (0, 3, 6)
 
 Moves = frozenset[Move]
 
 
-class _Outcome(NamedTuple):
-    """A lower `score` is more plausible."""
+class _Rank(NamedTuple):
+    """The rows that a model changes, those of them that gain a transition and that lose one, and its score.
 
+    A lower score is more plausible.
+    """
+
+    rows: int
+    gaining: int
+    losing: int
+    score: float
+
+
+class _Outcome(NamedTuple):
     share: float
     is_enough: bool
-    score: float
-
-
-class _Rank(NamedTuple):
-    rows: int
-    rows_with_new_transitions: int
-    score: float
+    rank: _Rank
 
 
 def fewest_candidates(
@@ -68,12 +77,14 @@ def fewest_candidates(
     if not search.found:
         with evaluator.budget(0.5 * portion):
             search.climb_from_afar(known)
+    # Trying each row out is hopeless where very many are needed.
+    is_many = bool(search.found) and search.ranked()[0][0].rows > _MANY_ROWS
     with evaluator.budget(0.8 * portion):
-        for width in _WIDTHS:
+        for width in () if is_many else _WIDTHS:
             search.add_rows(frozenset(), width, by_share=False)
             search.add_rows(frozenset(), width, by_share=True)
             search.swap_rows(width)
-    with evaluator.budget(0.2 * portion):
+    with evaluator.budget((0.7 if is_many else 0.2) * portion):
         search.drop_rows()
     return [search.matrix_of(found) for _, found in search.ranked()[:_MOST_CANDIDATES]]
 
@@ -95,12 +106,17 @@ class _Search:
         return moved(self._true, found) if isinstance(found, frozenset) else found
 
     def add_rows(self, moves: Moves, width: int, *, by_share: bool) -> None:
-        """One greedy pass. It may overshoot the fewest rows so far, since later moves can make earlier ones needless."""
+        """One greedy pass. It may go past the fewest rows so far, since later moves can make earlier ones needless."""
         most = min((rank.rows for rank, _ in self.found), default=math.inf) + (1 if by_share else 2)
         while not (now := self._outcome(moves)).is_enough:
-            options = self._options(moves, width, by_share=by_share) if len(moves) < most else []
-            options = [option for option in options if self._outcome(option).share > now.share + _LEAST_GAIN]
-            if not options:
+            if len(moves) >= most:
+                return
+            # Where the first few moves do not help, a few more are tried.
+            tries = (self._options(moves, wider, by_share=by_share) for wider in (width, width + 4, width + 16))
+            worthwhile = min(abs(now.share), self._evaluator.needs - now.share) / 50 if by_share else 0
+            least = now.share + _LEAST_GAIN + worthwhile
+            helping = ([option for option in options if self._outcome(option).share > least] for options in tries)
+            if not (options := next(filter(None, helping), None)):
                 return
             moves = max(options, key=lambda option: self._outcome(option).share) if by_share else self._best(options)
         for move in sorted(moves):
@@ -118,48 +134,56 @@ class _Search:
         evaluator, even = self._evaluator, self._true.copy()
         even.data[:] = 1
         spread = [mixed(self._true, normalized(even), weight) for weight in (0, 0.5, 1)]
-        for start in spread if known is None else [known]:
-            if (standing := self._climb(start, None)).is_enough:
-                return self._keep(pruned(evaluator, standing, 1))
+        for floor, start in itertools.product((_FLOOR, 0), spread if known is None else [known]):
+            if (standing := self._climb(start, floor, None)).is_enough:
+                self._keep(pruned(evaluator, standing, 1))
+                break
 
     def drop_rows(self) -> None:
-        """Put back a row of the best model, and climb on the others, which can then change in any way."""
-        while self.found and (best := self.ranked()[0])[0].rows > 1:
-            matrix = self.matrix_of(best[1])
-            rows = where(row_gaps(matrix, self._true) > 0)
-            starts = {row: with_rows_from(matrix, np.array([row]), self._true) for row in rows.tolist()}
-            shares = {row: self._evaluator.standing(start, self._near).share for row, start in starts.items()}
-            climbs = (self._climb(starts[row], rows[rows != row]) for row in sorted(shares, key=lambda r: -shares[r]))
-            if not (fewer := next((standing for standing in climbs if standing.is_enough), None)):
-                return
-            self._keep(fewer)
+        """Put back the least needed rows of the best model, and climb on the others, which can change in any way.
 
-    def _climb(self, start: Matrix, rows: np.ndarray | None) -> Standing:
-        is_free = None if rows is None else marked(self._true.shape[0], rows)
-        standing = self._evaluator.standing(start, self._near)
-        return climb(self._evaluator, Climb(standing, trust=0.5), 1, may_gain=False, is_free=is_free).standing
+        A quarter of the rows go at once. After a failure half as many do, and in the end each row is tried alone.
+        """
+        count, failures = self._true.shape[0], 0
+        while self.found:
+            standing = self._evaluator.standing(self.matrix_of(self.ranked()[0][1]), self._near)
+            rows = least_needed_first(self._evaluator, standing)
+            count = max(1, min(count, len(rows) // 4))
+            if len(rows) < 2 or failures == len(rows):
+                return
+            dropped = rows[failures : failures + count]
+            is_free = marked(self._true.shape[0], np.setdiff1d(rows, dropped))
+            fewer = self._climb(with_rows_from(standing.matrix, dropped, self._true), _FLOOR, is_free)
+            if fewer.is_enough:
+                self._keep(fewer)
+            count, failures = (count, 0) if fewer.is_enough else (count // 2, failures + (count == 1))
+
+    def _climb(self, start: Matrix, floor: float, is_free: Bools | None) -> Standing:
+        limits = Limits(self._true, radius=1, floor=floor, may_gain=False, is_free=is_free)
+        return climb(self._evaluator, Climb(self._evaluator.standing(start, self._near), trust=0.5), limits).standing
 
     def _keep(self, standing: Standing) -> None:
-        matrix = standing.matrix
-        count = np.count_nonzero(row_gaps(matrix, self._true) > 1e-12)
-        gaining = np.count_nonzero(np.diff((matrix + self._true).indptr) > np.diff(self._true.indptr))
-        self.found.append((_Rank(count, gaining, self._mistakes.score(standing) + count * _MOVE_SCORE), matrix))
+        matrix, true = standing.matrix, self._true
+        count, either = int(np.count_nonzero(row_gaps(matrix, true) > 1e-12)), np.diff((matrix + true).indptr)
+        gaining, losing = (int(np.count_nonzero(either > np.diff(one.indptr))) for one in (true, matrix))
+        self.found.append((_Rank(count, gaining, losing, self._mistakes.score(standing) + count * _MOVE_SCORE), matrix))
 
     def _outcome(self, moves: Moves) -> _Outcome:
         if moves not in self._tried:
             standing = self._evaluator.standing(moved(self._true, moves), self._near)
-            score = self._mistakes.score(standing) + math.fsum(map(_score, moves))
-            self._tried[moves] = _Outcome(standing.share, standing.is_enough, score)
+            gaining, losing = sum(move.reach > 0 for move in moves), sum(move.percent == 100 for move in moves)
+            rank = _Rank(len(moves), gaining, losing, self._mistakes.score(standing) + math.fsum(map(_score, moves)))
+            self._tried[moves] = _Outcome(standing.share, standing.is_enough, rank)
             if standing.is_enough:
-                self.found.append((_Rank(len(moves), sum(move.reach > 0 for move in moves), score), moves))
+                self.found.append((rank, moves))
         return self._tried[moves]
 
     def _best(self, options: list[Moves]) -> Moves:
         return min(options, key=self._preference)
 
-    def _preference(self, moves: Moves) -> tuple[bool, float]:
+    def _preference(self, moves: Moves) -> tuple[bool, int, float]:
         outcome = self._outcome(moves)
-        return not outcome.is_enough, outcome.score
+        return not outcome.is_enough, outcome.rank.losing, outcome.rank.score
 
     def _options(self, moves: Moves, width: int, *, by_share: bool) -> list[Moves]:
         """The moves with one more."""
@@ -205,4 +229,4 @@ class _Search:
 
 
 def _score(move: Move) -> float:
-    return _MOVE_SCORE * move.percent / 100 + _ENDING_SCORE * (move.percent == 100) + _REACH_SCORES[move.reach]
+    return _MOVE_SCORE * move.percent / 100 + _REACH_SCORES[move.reach]

@@ -1,8 +1,8 @@
 """How badly a model accounts for an agent's choices: a score of their regrets, in all states at once.
 
-Many changes of the model may excuse what the agent loses from the start. Its choices elsewhere tell these apart. An agent
-that wrongly fears a bridge also keeps away from the roads to it, so a model with a weak bridge makes all those choices
-right. A model that flatters the detour instead leaves some wrong, and makes others wrong that were right.
+Many changes of the model may excuse what the agent loses from the start. Its choices elsewhere tell these apart. An
+agent that wrongly fears a bridge also keeps away from the roads to it, so a model with a weak bridge makes all those
+choices right. A model that flatters the detour instead leaves some wrong, and makes others wrong that were right.
 
 A choice's *regret* is the share of its node's optimum that it gives up. The score adds up logarithms of regrets, so it
 mostly counts the mistakes, and still falls as one of them shrinks.
@@ -12,9 +12,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ltlcert.audit.behaviour.rationalized.behaviour import Behaviour
 from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Gradient, Standing
+from ltlcert.automata.protocol import State
 from ltlcert.base.arrays import Floats
-from ltlcert.product.regions import FIRST_LAYER
 
 # A regret well below this hardly counts as a mistake.
 _SLIGHT = 1e-4
@@ -22,18 +23,19 @@ _HOPELESS = 1e-12
 
 
 class Mistakes:
-    """`full_stage` has the stage of the full product that goes with each of the agent's."""
+    """`full_stage` has the stage in the full product of each state of the goals' automaton."""
 
-    def __init__(self, evaluator: Evaluator, full_stage: Mapping[int, int]) -> None:
-        self._evaluator, size = evaluator, evaluator.model.state_count
-        stage_of = np.zeros(evaluator.induced.stage_count, np.int64)
-        stage_of[:FIRST_LAYER] = range(FIRST_LAYER)
-        stage_of[list(full_stage)] = list(full_stage.values())
+    def __init__(self, evaluator: Evaluator, behaviour: Behaviour, full_stage: Mapping[State, int]) -> None:
+        self._evaluator, size, count = evaluator, evaluator.model.state_count, behaviour.product.stage_count
+        stage_of, chooses = np.arange(count), np.ones((count, size), np.bool_)
+        for stage, state in behaviour.progress.items():
+            stage_of[stage], chooses[stage] = full_stage[state], behaviour.chooses.get(stage, True)
         lines = [
             (layer.stages.start + layer.nodes // size, layer.nodes % size, layer.onward, layer.rows, layer.shares)
-            for layer in evaluator.induced.layers
+            for layer in behaviour.product.layers
         ]
-        stages, states, onward, rows, self._shares = map(np.concatenate, zip(*lines, strict=True))
+        stages, states, onward, rows, shares = map(np.concatenate, zip(*lines, strict=True))
+        self._shares = shares * chooses[stages, states]
         self._nodes, self._choices = (stage_of[stages], states), (stage_of[onward], rows)
         self._true_regrets = np.zeros(len(rows))
         self._true_regrets = self._regrets(evaluator.origin)

@@ -1,8 +1,8 @@
 """The product in which any row may lead to any state. It has no probabilities, so any model can be evaluated on it.
 
-A *stage* is a state of the automaton, or of the automaton and an agent's memory, and a *node* is a stage with a state of
-the model. Stages are numbered so that play moves to lower numbers, or stays within its layer. The first two are LOSES
-and MEETS.
+A *stage* is a state of the automaton, or of the automaton and an agent's memory, and a *node* is a stage with a state
+of the model. Stages are numbered so that play moves to lower numbers, or stays within its layer. The first two are
+LOSES and MEETS.
 """
 
 import functools
@@ -20,8 +20,8 @@ from ltlcert.policies.induced import PlayedEdges
 from ltlcert.product.explore import explore
 from ltlcert.product.regions import FIRST_LAYER, WAITS
 
-# The most that the stages times the model's transitions may be.
-MOST_CELLS = 20_000_000
+# The most that the stages may be, times the model's rows and times its transitions.
+_MOST_ROWS, _MOST_TRANSITIONS = 5_000_000, 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def whole_product(
     model: Model, automaton: Automaton, options: Options
 ) -> tuple[WholeProduct, Mapping[State, int]] | None:
     """The product with every row that the automaton allows, and the stage of each of its states. None if too large."""
-    most_layers = MOST_CELLS // len(model.target)
+    most_layers = min(_MOST_ROWS // model.row_count, _MOST_TRANSITIONS // len(model.target))
     try:
         explored = explore(model, automaton, options.max_states, anywhere=True, most_layers=most_layers)
     except LimitError:

@@ -38,8 +38,8 @@ class Rationalization(Result):
     bound on the gap of every such model of the class, and `bound_source` names its proof. `paper_bound` is the figure
     of Theorem 3.3, which `paper_bound_note` qualifies.
 
-    `fewest_model` rationalizes the agent too, and changes as few rows as the search could. `fewest_rows` lists them, the
-    one that explains most first. `fewest_note` is set if that model has transitions that the true one lacks.
+    `fewest_model` rationalizes the agent too, and changes as few rows as the search could. `fewest_rows` lists them,
+    the one that explains most first. If that model adds transitions, `fewest_note` says why.
     """
 
     judged: Literal["first actions", "whole policy"]

@@ -32,16 +32,16 @@ _FEW_STATES = 12
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """Entries stay within `radius` of the `true` ones, and move by at most `trust`.
+    """Entries stay within `radius` of the `true` ones, and do not fall below the share `floor` of those.
 
     Rows get more successors only if they `may_gain`. With `is_free`, only the rows that it marks move.
     """
 
     true: Matrix
     radius: float
-    trust: float
-    may_gain: bool
-    is_free: Bools | None
+    floor: float = 0
+    may_gain: bool = True
+    is_free: Bools | None = None
 
 
 class Step(NamedTuple):
@@ -53,7 +53,7 @@ class Step(NamedTuple):
 
 
 class _Entries(NamedTuple):
-    """The entries that may move, sorted by row, with their chances now and in truth, and their slope in each forecast."""
+    """The entries that may move, sorted by row: their chances now and in truth, and their slope in each forecast."""
 
     rows: Array
     states: Array
@@ -62,18 +62,21 @@ class _Entries(NamedTuple):
     slopes: Floats
 
 
-def best_step(matrix: Matrix, forecasts: Sequence[Forecast], limits: Limits, needed: float) -> Step | None:
-    """None if nothing can move. A forecast that nothing can change, and that has the `needed` share, is left out."""
+def best_step(matrix: Matrix, forecasts: Sequence[Forecast], limits: Limits, reach: float, needs: float) -> Step | None:
+    """The best step in which no entry moves by more than `reach`. None if nothing can move.
+
+    A forecast is left out if nothing can change it, and it has the share that the agent `needs`.
+    """
     entries, work = _movable(matrix, [forecast.gradient for forecast in forecasts], limits)
     if entries is None:
         return None
     shares, first = np.array([forecast.share for forecast in forecasts]), run_starts(entries.rows)
     spreads = np.maximum.reduceat(entries.slopes, first, axis=1) - np.minimum.reduceat(entries.slopes, first, axis=1)
-    matters = (shares < needed) | (spreads.max(axis=1) > 1e-9)
+    matters = (shares < needs) | (spreads.max(axis=1) > 1e-9)
     if not matters.any():
         return None
-    down = np.minimum(limits.trust, entries.now - (entries.true - limits.radius).clip(0)).clip(0)
-    up = np.minimum(limits.trust, (entries.true + limits.radius).clip(max=1) - entries.now).clip(0)
+    down = (entries.now - np.maximum(entries.true - limits.radius, limits.floor * entries.true)).clip(0, reach)
+    up = ((entries.true + limits.radius).clip(max=1) - entries.now).clip(0, reach)
     shares, slopes = shares[matters], entries.slopes[matters]
     # Of two successors that are as good, a true one is better.
     biased = slopes - 3 * _COST * (entries.true == 0)
@@ -139,7 +142,7 @@ class _Greedy:
         self._down, self._room, self._entry = down, room[pieces], pieces // 2
         self._bonus = np.where(pieces % 2, -_COST, _COST)
         self._first = run_starts(rows[self._entry])
-        self._row = owners(np.append(self._first, len(pieces)))
+        self._row = owners(ints([*self._first.tolist(), len(pieces)]))
         spare = np.bincount(self._row, np.where(pieces % 2, 0, self._room))
         # In the order of the rows, the room of all pieces is filled up to here.
         self._filled = (spare + (np.cumsum(self._room) - self._room)[self._first])[self._row]

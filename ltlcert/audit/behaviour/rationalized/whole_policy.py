@@ -7,6 +7,7 @@ once it has been rounded to rationals and verified exactly.
 
 import functools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
@@ -97,11 +98,10 @@ def rationalize_policy(
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
     evaluator = Evaluator(model, behaviour.product, full, float(1 - delta))
-    mistakes = Mistakes(evaluator, {stage: stage_of[state] for stage, state in behaviour.progress.items()})
-    verifier, is_small = Verifier(evaluator, shortfalls_in, 1 - delta), model.state_count <= _MOST_TARGETS
-    targets = (
-        list(range(model.state_count)) if is_small else sorted(automaton.alphabet.telling_states()[:_MOST_TARGETS])
-    )
+    mistakes = Mistakes(evaluator, behaviour, stage_of)
+    verifier = Verifier(evaluator, shortfalls_in, 1 - delta)
+    is_small = model.state_count <= _MOST_TARGETS
+    targets = sorted(range(model.state_count) if is_small else automaton.alphabet.telling_states()[:_MOST_TARGETS])
     nearest = ClosestSearch(evaluator, targets, options.seed).candidates(float(bound), _CLOSEST_PORTION)
     closest = verifier.first_verified(_pruned_first(evaluator, nearest))
 
@@ -111,14 +111,19 @@ def rationalize_policy(
     fewest = fewest or verifier.first_verified(search(targets, closest and matrix_of(closest))) or closest
     if fewest is None:
         return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
+    return _with_models(result(verdict="pass"), verifier, closest, fewest, obstacle)
+
+
+def _with_models(
+    result: Rationalization, verifier: Verifier, closest: Model | None, fewest: Model, obstacle: str | None
+) -> Rationalization:
+    """The model of the fewest rows may turn out to be the closest too."""
     fewest, rows = verifier.explained(fewest)
-    note = None
-    if any(not change.true for row in rows for change in row.moved):
-        note = f"with new transitions: {obstacle or 'the search found no model without them'}"
-    found = [(other, changes(model, other)) for other in (fewest, closest) if other]
-    closest, moved = min(found, key=lambda pair: gap_of(pair[1]))
-    result = functools.partial(result, fewest_model=fewest, fewest_rows=rows, fewest_note=note)
-    return result(verdict="pass", model=closest, moved=moved, gap=gap_of(moved))
+    if any(change.true == 0 for row in rows for change in row.moved):
+        result = replace(result, fewest_note=obstacle or "the search found no model without them")
+    found = [(model, changes(verifier.evaluator.model, model)) for model in (fewest, closest) if model]
+    model, moved = min(found, key=lambda pair: gap_of(pair[1]))
+    return replace(result, model=model, moved=moved, gap=gap_of(moved), fewest_model=fewest, fewest_rows=rows)
 
 
 def _pruned_first(evaluator: Evaluator, matrices: list[Matrix]) -> Iterator[Matrix]:
