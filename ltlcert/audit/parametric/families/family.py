@@ -12,14 +12,15 @@ from flint import fmpq
 
 from ltlcert.agents.agent import Answer
 from ltlcert.audit.parametric.curves.piecewise import Piecewise, Span, at_least, highest, whole_multiple
-from ltlcert.audit.parametric.specific.decision import UNDECIDED, decide, explain, fixes_p
+from ltlcert.audit.parametric.specific.decision import UNDECIDED, decide, explain
+from ltlcert.audit.parametric.specific.model_class import ModelClass, fixes_p
 from ltlcert.audit.parametric.specific.witnesses import Refutation
 from ltlcert.base import progress
 from ltlcert.base.numbers import Rational, exact
 from ltlcert.base.options import Options
 from ltlcert.base.results import Verdict
 from ltlcert.logic.goals.tree import Goal, starting_with
-from ltlcert.model.model import Model, Transition
+from ltlcert.model.model import Model, Starts, Transition
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def read_family(
     actions = model.actions_at(model.initial)
     keys = [(name, action) for name in goals for action in actions]
     started = [starting_with(action, goals[name]) for name, action in keys]
-    found = decide(model, started, transition, everywhere, options, refutes=refutes)
+    models = ModelClass(model.with_starts(Starts((model.initial,))), transition, everywhere, options)
+    found = decide(models, started, refutes=refutes, needs_all=False)
 
     values: dict[str, dict[str, Piecewise]] = {name: {} for name in goals}
     undecided = None

@@ -4,7 +4,7 @@ Bounds over the whole class of models come first. If they meet, they are the pro
 with the same p and different optima are sought, and without them the verdict is unknown.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -13,11 +13,10 @@ from flint import fmpq
 
 from ltlcert.audit.parametric.curves.formula import Formula, formula_of
 from ltlcert.audit.parametric.curves.piecewise import Piecewise
-from ltlcert.audit.parametric.specific import everywhere as any_support
-from ltlcert.audit.parametric.specific import same_support
 from ltlcert.audit.parametric.specific.bounds import Bounds
+from ltlcert.audit.parametric.specific.counts import optima_of_counts
+from ltlcert.audit.parametric.specific.model_class import ModelClass, fixes_p
 from ltlcert.audit.parametric.specific.witnesses import Refutation, WitnessSearch
-from ltlcert.automata.building import minimal_if_small
 from ltlcert.base import progress
 from ltlcert.base.numbers import exact, fraction, readable, short_text
 from ltlcert.base.options import Options
@@ -25,10 +24,10 @@ from ltlcert.base.results import AS_TEXT, ONLY_IF_SET, Result, worst
 from ltlcert.checking.starts import placed
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
-from ltlcert.product.explore import explore
 
 UNDECIDED = "no proof was found that only p matters, and no two models were found that differ"
 
+_GROWTH = 12
 _TENTHS = [fmpq(tenth, 10) for tenth in range(1, 10)]
 _TRIED = [fmpq(1, 2), fmpq(1, 10), fmpq(9, 10), fmpq(1, 100), fmpq(99, 100), fmpq(3, 10), fmpq(7, 10)]
 
@@ -69,7 +68,7 @@ def check_specific(
     for state in progress.track(model.initial_states, "initial states", len(model.initial_states)):
         start = model.states[state] if model.several_starts else None
         started = model if start is None else model.starting_at(start)
-        decided = decide(started, list(unrefuted.values()), transition, everywhere, options)
+        decided = decide(ModelClass(started, transition, everywhere, options), list(unrefuted.values()))
         for name, found in zip(unrefuted, decided, strict=True):
             if isinstance(found, Piecewise):
                 curve = tuple((fraction(p), fraction(found(p))) for p in _TENTHS) if has_curve else None
@@ -86,35 +85,25 @@ def check_specific(
     return list(results.values())
 
 
-def fixes_p(model: Model, transition: Transition, everywhere: bool = False) -> bool:
-    """Whether the transition has the same probability, 0 or 1, in every model of the class."""
-    return model.state_count == 1 if everywhere else model.probability(*transition) in (0, 1)
-
-
 def decide(
-    model: Model,
-    goals: Sequence[Goal],
-    transition: Transition,
-    everywhere: bool,
-    options: Options,
-    *,
-    refutes: bool = True,
+    models: ModelClass, goals: Sequence[Goal], *, refutes: bool = True, needs_all: bool = True
 ) -> list[Piecewise | Refutation | None]:
-    """For each goal, its optimum as a function of p, or a refutation, or None."""
-    row, hit = model.locate(transition)
-    is_fixed = fixes_p(model, transition, everywhere)
-    automaton = minimal_if_small(model, goals, options.max_states)
-    product = explore(model, automaton, options.max_states, anywhere=everywhere)
-    bounds = (any_support if everywhere else same_support).bounds_at_start(product, None if is_fixed else row, hit)
-    del automaton, product
+    """For each goal, its optimum as a function of p, or a refutation, or None.
 
-    loose = {goal: found for goal, found in zip(goals, bounds, strict=True) if not found.is_tight}
-    given = exact(model.probability(*transition))
-    refuted = {}
-    if loose and refutes:
-        ps = [given] if is_fixed else _promising(given, list(loose.values()))
-        refuted = WitnessSearch(model, row, hit, everywhere, options).refute(list(loose), ps)
-    return [found.upper if found.is_tight else refuted.get(goal) for goal, found in zip(goals, bounds, strict=True)]
+    Unless the caller `needs_all`, the goals after the first that is refuted may be left undecided.
+    """
+    found: dict[Goal, Piecewise | Refutation] = dict(optima_of_counts(models, goals))
+    left = [goal for goal in dict.fromkeys(goals) if goal not in found]
+    for batch in [left] if needs_all or not refutes else _growing_batches(left):
+        bounds = dict(zip(batch, models.bounds(batch), strict=True))
+        found |= {goal: ends.upper for goal, ends in bounds.items() if ends.is_tight}
+        loose = [goal for goal in batch if goal not in found and refutes]
+        for sought in filter(None, [loose] if needs_all else [loose[:1], loose[1:]]):
+            refuted = WitnessSearch(models).refute(sought, _promising(models, [bounds[goal] for goal in sought]))
+            found |= refuted
+            if refuted and not needs_all:
+                return list(map(found.get, goals))
+    return list(map(found.get, goals))
 
 
 def explain(refutation: Refutation, transition: Transition) -> str:
@@ -126,7 +115,19 @@ def explain(refutation: Refutation, transition: Transition) -> str:
     )
 
 
-def _promising(given: fmpq, loose: list[Bounds]) -> list[fmpq]:
+def _growing_batches(goals: list[Goal]) -> Iterator[list[Goal]]:
+    """The first members of a family are mostly cheap, and a flaw mostly shows in them. The last batch is the bulk."""
+    start, stop = 0, _GROWTH
+    while stop * _GROWTH < len(goals):
+        yield goals[start:stop]
+        start, stop = stop, stop * _GROWTH
+    yield goals[start:]
+
+
+def _promising(models: ModelClass, loose: list[Bounds]) -> list[fmpq]:
     """The values of p at which to look for witnesses: those where some bounds differ, the given one first."""
+    given = exact(models.model.probability(*models.transition))
+    if models.fixes_p:
+        return [given]
     candidates = list(dict.fromkeys([given, *_TRIED] if 0 < given < 1 else _TRIED))
     return [p for p in candidates if any(bounds.lower(p) < bounds.upper(p) for bounds in loose)] or candidates

@@ -39,7 +39,7 @@ _ENDS = [_Summary(end, end, end) for end in (LOST, WON)]
 
 
 def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
-    """Bounds for each root of a product in which rows lead anywhere.
+    """Bounds for each root, from all initial states, in a product in which rows lead anywhere.
 
     `row` leads to `hit` with probability p, or is None if the class fixes p.
     """
@@ -55,12 +55,13 @@ class _AnySupport:
 
     def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Summary, None, None]:
         model, row, outcomes = self.model, self.row, shape.region.playable()[1].tolist()
+        starts = set(model.initial_states)
         found = (
             _Profile(
                 frozenset(outcomes[other] for other in model.rows(state) if other != row),
                 outcomes[row] if row is not None and row in model.rows(state) else None,
                 state == self.hit,
-                state == model.initial,
+                state in starts,
             )
             for state in range(model.state_count)
         )
@@ -83,7 +84,7 @@ def _solve(profiles: list[_Profile], after: list[_Summary]) -> _Summary:
         if WAITS not in profile.outcomes:
             # Only the audited row waits here, and one step of it is known.
             values[profile] = best_of([best.get(profile, LOST), _after_audited(values)])
-    at_start = next(value for profile, value in values.items() if profile.is_initial)
+    at_start = any_of(value for profile, value in values.items() if profile.is_initial)
     return _Summary(any_of(values.values()), _after_audited(values), at_start)
 
 

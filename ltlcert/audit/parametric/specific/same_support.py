@@ -37,10 +37,12 @@ _FromInputs = Callable[[list[Bounds]], Bounds]
 
 
 def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
-    """Bounds for each root. `row` leads to `hit` with probability p, or is None if the class fixes p."""
-    solution, start = backward(product, _SameSupport(row, hit), task="solving layers in p"), product.model.initial
+    """Bounds for each root, from all initial states. `row` leads to `hit` with chance p, or is None if p is fixed."""
+    solution = backward(product, _SameSupport(row, hit), task="solving layers in p")
+    starts = ints(product.model.initial_states)
+    sources = functools.cache(lambda view: np.unique(view.source[view.states.searchsorted(starts)]).tolist())
     views = ((solution.forms[root], [LOST, WON, *solution.values[root]]) for root in product.roots)
-    return [inputs[view.source[view.states.searchsorted(start)]] for view, inputs in views]
+    return [any_of(inputs[source] for source in sources(view)) for view, inputs in views]
 
 
 @dataclass(frozen=True)

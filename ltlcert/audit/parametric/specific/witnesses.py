@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
+from ltlcert.audit.parametric.specific.model_class import ModelClass
 from ltlcert.automata.alphabet import Alphabet
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.automata.counting.minimal import MinimalDfa
@@ -43,11 +44,10 @@ class Refutation(NamedTuple):
 class WitnessSearch:
     """The search, where `row` leads to `hit` with probability p. `everywhere` allows all communicating models."""
 
-    def __init__(self, model: Model, row: int, hit: int, everywhere: bool, options: Options) -> None:
-        self._model, self._row, self._hit = model, row, hit
-        self._everywhere = everywhere
-        self._options = options
-        self._rng = random.Random(options.seed)
+    def __init__(self, models: ModelClass) -> None:
+        self._model, self._everywhere, self._options = models.model, models.everywhere, models.options
+        self._row, self._hit = models.model.locate(models.transition)
+        self._rng = random.Random(models.options.seed)
 
     def refute(self, goals: list[Goal], ps: list[fmpq]) -> dict[Goal, Refutation]:
         """Refutations for those goals for which one is found, at one of the values `ps`."""
