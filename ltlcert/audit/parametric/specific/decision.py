@@ -99,7 +99,8 @@ def decide(
         found |= {goal: ends.upper for goal, ends in bounds.items() if ends.is_tight}
         loose = [goal for goal in batch if goal not in found and refutes]
         for sought in filter(None, [loose] if needs_all else [loose[:1], loose[1:]]):
-            refuted = WitnessSearch(models).refute(sought, _promising(models, [bounds[goal] for goal in sought]))
+            ps = _promising(models, [bounds[goal] for goal in sought])
+            refuted = WitnessSearch(models, sought, ps).refutations()
             found |= refuted
             if refuted and not needs_all:
                 return list(map(found.get, goals))

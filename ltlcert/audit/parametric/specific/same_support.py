@@ -13,7 +13,6 @@ of exits that some node has, and is worth the best of them.
 """
 
 import functools
-import itertools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -22,18 +21,23 @@ import numpy as np
 
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest, lowest, mix
 from ltlcert.audit.parametric.specific.bounds import LOST, WON, Bounds, any_of, best_of, bounded_by, split
-from ltlcert.base.arrays import ints, marked, where
+from ltlcert.base.arrays import Array, Bools, Ints, ints, marked, mask_of, owners, where
 from ltlcert.model.graph import search
 from ltlcert.model.graph.prob01 import prob1e
 from ltlcert.model.quotient import quotient
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import FIRST_LAYER, Region, Visit
+from ltlcert.product.start_values import numbered_by_first_use
 from ltlcert.product.wiring import View, wire_to_inputs
 
 # An exit: the input that follows with probability p if it is the audited row, and the inputs that may follow otherwise.
 _Exit = tuple[int | None, frozenset[int]]
 _FromInputs = Callable[[list[Bounds]], Bounds]
+# A positive lower bound, and the terminals that are at least that good.
+_Level = tuple[Piecewise, tuple[int, ...]]
+
+_NO_TERMINAL = -1
 
 
 def bounds_at_start(product: Product, row: int | None, hit: int) -> list[Bounds]:
@@ -55,23 +59,33 @@ class _SameSupport:
         return _LayerStep(shape, forms, self.row, self.hit, self.views).evaluate
 
 
+@dataclass(frozen=True, eq=False)
+class _Groups:
+    """Wanted states that have the same bounds. Each state is `in_group`, and each group has one of the `examples`."""
+
+    in_group: Ints
+    examples: list[int]
+
+    @classmethod
+    def of(cls, keys: Array, items: Ints) -> "_Groups":
+        in_group, first = numbered_by_first_use(keys)
+        return cls(in_group, items[first].tolist())
+
+
 class _LayerStep:
     def __init__(
         self, visit: Visit, following: Sequence[View], row: int | None, hit: int, views: dict[object, View]
     ) -> None:
         region = visit.region
-        exits_of = _exits(region, following, row, hit)
-        number = {exits: index for index, exits in enumerate(dict.fromkeys(exits_of.values()))}
-        self._terminals = list(map(_best_exit, number))
-        terminal_of = {node: number[exits] for node, exits in exits_of.items()}
+        terminal_of, terminals = _terminals(region, following, row, hit)
+        self._terminals = list(map(_best_exit, terminals))
         self._wanted = visit.wanted
-        nodes = region.nodes(visit.wanted.members).tolist()
+        nodes = region.nodes(visit.wanted.members)
+        # Without waiting, a state is worth its terminal.
+        self._by_terminal = _Groups.of(terminal_of[nodes], terminal_of[nodes])
         self._waiting = None
         if region.waiting is not None and region.waiting.mdp.row_count:
-            self._waiting = _Waiting(region, terminal_of, row, hit)
-        # Without waiting, a state is worth its terminal, and -1 stands for having none.
-        self._group_of = nodes if self._waiting else [terminal_of.get(node, -1) for node in nodes]
-        self._groups = list(dict.fromkeys(self._group_of))
+            self._waiting = _Waiting(region, nodes, terminal_of, row, hit)
         self._views = views
         self._view = functools.cache(self._shared_view)
 
@@ -81,38 +95,57 @@ class _LayerStep:
             inputs += outputs
         terminals = [terminal(inputs) for terminal in self._terminals]
         if self._waiting:
-            values = self._waiting.values(self._groups, terminals)
+            groups, values = self._waiting.values(terminals)
         else:
-            values = [terminals[group] if group >= 0 else LOST for group in self._groups]
+            groups = self._by_terminal
+            values = [LOST if terminal == _NO_TERMINAL else terminals[terminal] for terminal in groups.examples]
         known, sources = [LOST, WON], []
         for value in values:
             known.append(value)
             sources.append(known.index(value))
             if sources[-1] < len(known) - 1:
                 known.pop()
-        return self._view(tuple(sources)), known[2:], None
+        return self._view(groups, tuple(sources)), known[2:], None
 
-    def _shared_view(self, sources: tuple[int, ...]) -> View:
-        of_group = dict(zip(self._groups, sources, strict=True))
-        each = tuple(of_group[group] for group in self._group_of)
-        view = View(self._wanted.members, ints(each), max(1, *sources) - 1)
-        return self._views.setdefault((self._wanted, each), view)
+    def _shared_view(self, groups: _Groups, sources: tuple[int, ...]) -> View:
+        view = View(self._wanted.members, ints(sources)[groups.in_group], max(1, *sources) - 1)
+        return self._views.setdefault((self._wanted, view.source.tobytes()), view)
 
 
-def _exits(region: Region, following: Sequence[View], audited: int | None, hit: int) -> dict[int, frozenset[_Exit]]:
-    """The exits of each node, in terms of the layer's inputs."""
-    onward = where(region.exit_outcomes >= FIRST_LAYER)
-    ways: list[_Exit] = [(None, frozenset([outcome])) for outcome in region.exit_outcomes.tolist()]
+def _terminals(
+    region: Region, following: Sequence[View], audited: int | None, hit: int
+) -> tuple[Ints, list[frozenset[_Exit]]]:
+    """The terminal of each node, and the exits of each terminal, in terms of the layer's inputs."""
+    terminal_of, rows = np.full(region.node_count, _NO_TERMINAL, np.int32), region.exit_rows
+    if not len(rows):
+        return terminal_of, []
+    # Pairs of an exit and an input that it can lead to. The outcomes that decide the goal are the first two inputs.
+    exits, onward = where(region.exit_outcomes < FIRST_LAYER), where(region.exit_outcomes >= FIRST_LAYER)
+    inputs, after_hit = region.exit_outcomes[exits], []
     if len(onward):
         (first, entries, _), sources = wire_to_inputs(region, onward, following)
-        leads_to = list(zip(region.mdp.target[entries].tolist(), sources.tolist(), strict=True))
-        for index, (start, stop) in zip(onward.tolist(), itertools.pairwise(first.tolist()), strict=True):
-            inputs = dict(leads_to[start:stop])
-            ways[index] = inputs.pop(hit) if region.exit_rows[index] == audited else None, frozenset(inputs.values())
-    exits: dict[int, set[_Exit]] = {}
-    for node, way in zip(region.nodes(region.mdp.row_state[region.exit_rows]).tolist(), ways, strict=True):
-        exits.setdefault(node, set()).add(way)
-    return {node: frozenset(ways) for node, ways in exits.items()}
+        owner = onward[owners(first)]
+        is_hit = (region.mdp.target[entries] == hit) & (rows[owner] == audited)
+        after_hit = list(zip(owner[is_hit].tolist(), sources[is_hit].tolist(), strict=True))
+        exits, inputs = np.concatenate([exits, owner[~is_hit]]), np.concatenate([inputs, sources[~is_hit]])
+    way_of, others = _distinct_sets(exits, inputs, np.arange(len(rows), dtype=np.int32))
+    ways: list[_Exit] = [(None, members) for members in others]
+    for index, source in after_hit:
+        ways.append((source, others[way_of[index]]))
+        way_of[index] = len(ways) - 1
+    nodes = region.nodes(region.mdp.row_state[rows])
+    terminal_of[nodes], terminals = _distinct_sets(nodes, way_of, nodes)
+    return terminal_of, [frozenset(ways[way] for way in members) for members in terminals]
+
+
+def _distinct_sets(owner: Ints, items: Ints, asked: Ints) -> tuple[Ints, list[frozenset[int]]]:
+    """Each item is in the set of its owner. The index of each `asked` owner's set, in a list of the distinct ones."""
+    count = int(items.max()) + 1
+    bits = np.array([1 << item for item in range(count)], np.int64 if count < 64 else object)
+    masks = np.zeros(owner.max() + 1, bits.dtype)
+    np.bitwise_or.at(masks, owner, bits[items])
+    index, first = numbered_by_first_use(masks[asked])
+    return index, [frozenset(where(mask_of(mask, count)).tolist()) for mask in masks[asked[first]].tolist()]
 
 
 def _best_exit(exits: frozenset[_Exit]) -> _FromInputs:
@@ -130,13 +163,11 @@ def _exit_value(hit: int | None, others: frozenset[int]) -> _FromInputs:
 class _Waiting:
     """The terminals that each node of a region can reach. If the audited row waits, it is one more terminal."""
 
-    def __init__(self, region: Region, terminal_of: dict[int, int], row: int | None, hit: int) -> None:
+    def __init__(self, region: Region, wanted: Ints, terminal_of: Ints, row: int | None, hit: int) -> None:
         assert region.waiting is not None and region.is_waiting is not None
-        model = region.mdp
+        model, self._wanted = region.mdp, wanted
         self._mdp = without_audited = region.waiting.mdp
-        self._terminal_nodes: list[list[int]] = [[] for _ in set(terminal_of.values())]
-        for node, terminal in terminal_of.items():
-            self._terminal_nodes[terminal].append(node)
+        self._holders = [terminal_of == terminal for terminal in range(terminal_of.max() + 1)]
 
         self._branches: list[int] = []
         if row is not None and region.is_waiting[row]:
@@ -144,39 +175,38 @@ class _Waiting:
             audited_node, *branches = region.nodes(np.array([model.row_state[row], hit, *others], np.int32)).tolist()
             if set(branches) != {audited_node}:
                 self._branches = branches
-                self._terminal_nodes.append([audited_node])
+                self._holders.append(marked(region.node_count, [audited_node]))
                 node_of = np.zeros(model.state_count, np.int32)
                 node_of[region.states] = region.waiting.node
                 kept = region.is_waiting & ~marked(model.row_count, [row])
                 without_audited = quotient(model, node_of, region.node_count, kept)
 
         incoming, usable = search.predecessors(without_audited), search.all_rows(without_audited)
-        goals = (marked(region.node_count, holders) for holders in self._terminal_nodes)
-        can_reach = np.array([search.attractor(without_audited, incoming, usable, goal) >= 0 for goal in goals])
-        self._reachable = functools.cache(
-            lambda node: np.flatnonzero(can_reach[:, node]).tolist() if can_reach.size else []
-        )
-        self._prob1 = functools.cache(self._find_prob1)
+        self._can_reach = [search.attractor(without_audited, incoming, usable, goal) >= 0 for goal in self._holders]
+        self._reachable = functools.cache(lambda node: [t for t, can in enumerate(self._can_reach) if can[node]])
+        self._prob1, self._groups = functools.cache(self._find_prob1), functools.cache(self._find_groups)
 
-    def values(self, nodes: list[int], terminals: list[Bounds]) -> list[Bounds]:
+    def values(self, terminals: list[Bounds]) -> tuple[_Groups, list[Bounds]]:
+        """The bounds of the wanted nodes, by groups."""
         if len(terminals) == 1 and not self._branches:
             # The usual layer, which waits for one thing.
-            (only,), sure = terminals, self._prob1((0,))
-            return [only if sure[n] else bounded_by(NEVER, only.upper) if self._reachable(n) else LOST for n in nodes]
+            (only,), sure, groups = terminals, self._prob1((0,)), self._groups((0,))
+            return groups, [
+                only if sure[node] else bounded_by(NEVER, only.upper) if self._reachable(node) else LOST
+                for node in groups.examples
+            ]
         uppers, lowers = [terminal.upper for terminal in terminals], [terminal.lower for terminal in terminals]
         if self._branches:
             uppers.append(self._audited_upper(uppers))
-            levels = self._levels(lowers)
+            levels = _levels(lowers)
             hit, *others = (self._lower(node, levels) for node in self._branches)
             lowers.append(mix(hit, lowest(others)))
-        levels = self._levels(lowers)
-        kinds = [(tuple(self._reachable(node)), *[sure[node] for _, sure in levels]) for node in nodes]
-        examples = dict(zip(kinds, nodes, strict=True))
-        found = {
-            kind: bounded_by(self._lower(node, levels), highest(uppers[t] for t in self._reachable(node)))
-            for kind, node in examples.items()
-        }
-        return [found[kind] for kind in kinds]
+        levels = _levels(lowers)
+        groups = self._groups(*[good for _, good in levels])
+        return groups, [
+            bounded_by(self._lower(node, levels), highest(uppers[terminal] for terminal in self._reachable(node)))
+            for node in groups.examples
+        ]
 
     def _audited_upper(self, uppers: list[Piecewise]) -> Piecewise:
         """An upper bound for the audited row. If one branch can return and retry, the other's best exit counts."""
@@ -185,17 +215,20 @@ class _Waiting:
         retried = (other for side, other in zip(sides, (miss, hit), strict=True) if len(uppers) in side)
         return highest([mix(hit, miss), *retried])
 
-    def _levels(self, lowers: list[Piecewise]) -> list[tuple[Piecewise, list[bool]]]:
-        """Each positive lower bound, with the prob1 set of the terminals that are at least that good."""
-        levels = [level for index, level in enumerate(lowers) if level != NEVER and lowers.index(level) == index]
-        return [
-            (level, self._prob1(tuple(t for t, lower in enumerate(lowers) if highest([lower, level]) == lower)))
-            for level in levels
-        ]
+    def _lower(self, node: int, levels: list[_Level]) -> Piecewise:
+        return highest(level for level, good in levels if self._prob1(good)[node])
 
-    def _lower(self, node: int, levels: list[tuple[Piecewise, list[bool]]]) -> Piecewise:
-        return highest(level for level, sure in levels if sure[node])
+    def _find_prob1(self, terminals: tuple[int, ...]) -> Bools:
+        return prob1e(self._mdp, np.logical_or.reduce([self._holders[terminal] for terminal in terminals]))
 
-    def _find_prob1(self, terminals: tuple[int, ...]) -> list[bool]:
-        holders = [node for terminal in terminals for node in self._terminal_nodes[terminal]]
-        return prob1e(self._mdp, marked(self._mdp.state_count, holders)).tolist()
+    def _find_groups(self, *aims: tuple[int, ...]) -> _Groups:
+        """Nodes are alike if they can reach the same terminals, and can surely reach the same of these sets of them."""
+        keys = np.zeros(len(self._wanted), np.int32)
+        for mask in (*self._can_reach, *map(self._prob1, aims)):
+            keys = numbered_by_first_use(2 * keys + mask[self._wanted])[0]
+        return _Groups.of(keys, self._wanted)
+
+
+def _levels(lowers: list[Piecewise]) -> list[_Level]:
+    levels = [level for index, level in enumerate(lowers) if level != NEVER and lowers.index(level) == index]
+    return [(level, tuple(t for t, low in enumerate(lowers) if highest([low, level]) == low)) for level in levels]
