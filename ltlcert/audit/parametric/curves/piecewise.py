@@ -18,6 +18,7 @@ from ltlcert.audit.parametric.curves.signs import sign_at
 from ltlcert.base.numbers import ONE
 
 Span = tuple[Root, Root]
+_Signed = tuple[Span, int, list[Root], tuple[Piece, Piece]]
 
 
 class Piecewise(NamedTuple):
@@ -67,10 +68,27 @@ def lowest(functions: Iterable[Piecewise]) -> Piecewise:
 
 def at_least(first: Piecewise, second: Piecewise, share: fmpq = ONE) -> list[Span]:
     """The maximal closed intervals, some perhaps single points, on which first >= share·second inside (0, 1)."""
+    return _spans_of_sign(_signs(first, second, share), 1)
+
+
+def each_at_least(first: Piecewise, second: Piecewise) -> tuple[list[Span], list[Span]]:
+    """`at_least` both ways round, for the cost of one."""
+    signs = list(_signs(first, second, ONE))
+    return _spans_of_sign(signs, 1), _spans_of_sign(signs, -1)
+
+
+def common_spans(first: list[Span], second: list[Span]) -> list[Span]:
+    """The intersection of two sets of closed intervals, each of them in order."""
+    overlaps = ((max(one[0], other[0]), min(one[1], other[1])) for one in first for other in second)
+    return [(start, end) for start, end in overlaps if start <= end]
+
+
+def _spans_of_sign(signs: Iterable[_Signed], direction: int) -> list[Span]:
+    """The maximal closed intervals on which a difference is 0, or has the sign of `direction`."""
     spans: list[Span] = []
-    for (start, end), sign, roots, _ in _signs(first, second, share):
-        touches = sign < 0 and end is not RIGHT_END and end in roots
-        if sign >= 0 or touches:
+    for (start, end), sign, roots, _ in signs:
+        touches = sign == -direction and end is not RIGHT_END and end in roots
+        if sign != -direction or touches:
             start = end if touches else start
             spans.append((spans.pop()[0] if spans and spans[-1][1] is start else start, end))
     return spans
@@ -87,9 +105,7 @@ def _extreme(functions: Iterable[Piecewise], direction: int, weakest: Piecewise,
     return best
 
 
-def _signs(
-    first: Piecewise, second: Piecewise, share: fmpq
-) -> Iterator[tuple[Span, int, list[Root], tuple[Piece, Piece]]]:
+def _signs(first: Piecewise, second: Piecewise, share: fmpq) -> Iterator[_Signed]:
     """Cuts (0, 1) into intervals on which first - share·second keeps one sign.
 
     Each interval comes with that sign, the roots in (0, 1) of the difference of its two pieces, and those pieces.
@@ -105,9 +121,10 @@ def _signs(
 
 def _difference(one: Piece, other: Piece, share: fmpq) -> fmpz_poly:
     """A polynomial in the odds with the sign of one - share·other inside (0, 1)."""
-    if isinstance(other, Binomial) and other.counts and (one is other or one is bernstein.ZERO):
+    chance = one if other is bernstein.ZERO else other
+    if isinstance(chance, Binomial) and chance.counts and (one is chance or one is bernstein.ZERO):
         # The difference is a multiple of a chance, which is positive.
-        return fmpz_poly([(share.q if one is other else 0) - share.p])
+        return fmpz_poly([share.q * (one is chance) - share.p * (other is chance)])
     return combination([(int(share.q), one), (-int(share.p), other)]).weights
 
 

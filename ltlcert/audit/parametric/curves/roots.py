@@ -59,6 +59,12 @@ class Root:
     def bounds(self) -> tuple[fmpq, fmpq]:
         """Rationals within 2⁻⁶⁴ on either side. They are equal if the root is a fraction of moderate size."""
         if self.high - self.low > _REPORTED_WIDTH:
+            low, high = self._enclosure
+            if high - low < _REPORTED_WIDTH:
+                # This is where halving would end.
+                below = (low / _REPORTED_WIDTH).floor() * _REPORTED_WIDTH
+                self._cut(below)
+                self._cut(below + _REPORTED_WIDTH)
             while self.high - self.low > _REPORTED_WIDTH:
                 self.narrow()
             self._cut(simplest_between(self.low, self.high))
@@ -80,6 +86,10 @@ class Root:
         return (point >= high) - (point <= low)
 
     def _compare(self, other: "Root") -> int:
+        if self._enclosure[1] < other._enclosure[0]:
+            return -1
+        if other._enclosure[1] < self._enclosure[0]:
+            return 1
         may_be_equal = True
         while self is not other:
             for end in (other.low, other.high):
@@ -98,8 +108,6 @@ class Root:
 
     def _shares_root(self, other: "Root") -> bool:
         """Whether two roots with the same interval are equal, which is when the gcd changes sign in it."""
-        if self._enclosure[1] < other._enclosure[0] or other._enclosure[1] < self._enclosure[0]:
-            return False
         first, second = self._polynomial(), other._polynomial()
         if first * second[0] == second * first[0]:
             return True

@@ -9,7 +9,10 @@ from flint import fmpz
 
 from ltlcert.audit.parametric.curves.bernstein import ONE, Bernstein, Binomial, Piece, combination, runs
 from ltlcert.audit.parametric.curves.piecewise import ALWAYS, NEVER, Piecewise
+from ltlcert.base.options import Budget
 
+# What a term counts as against the limit on states, since it has a long coefficient or more for each trial.
+_COST_PER_TRIAL = 10
 _P, _Q = Binomial(1, 0b10), Binomial(1, 0b01)
 
 
@@ -23,8 +26,8 @@ def are_complementary(hit: Piecewise, miss: Piecewise) -> bool:
 class Trials:
     """`hit` and `miss` are complementary."""
 
-    def __init__(self, hit: Piecewise, miss: Piecewise, trials: int) -> None:
-        self._hit, self._miss, self._trials = hit.pieces[0], miss.pieces[0], trials
+    def __init__(self, hit: Piecewise, miss: Piecewise, trials: int, budget: Budget) -> None:
+        self._hit, self._miss, self._trials, self._budget = hit.pieces[0], miss.pieces[0], trials, budget
         self.chance = functools.cache(self._find_chance)
         # The chances of at most 0, 1, 2, … hits, and those of at most so many misses, as far as they were needed.
         self._few_hits: list[Piece] = []
@@ -45,6 +48,7 @@ class Trials:
         return Piecewise((combination(terms),))
 
     def _exactly(self, hits: int) -> Bernstein:
+        self._budget.charge(_COST_PER_TRIAL * self._trials)
         hit, miss, misses = self._hit.expanded(), self._miss.expanded(), self._trials - hits
         weights = hit.weights**hits * miss.weights**misses * fmpz.bin_uiui(self._trials, hits)
         return Bernstein(hit.hits * hits + miss.hits * misses, hit.degree * hits + miss.degree * misses, weights)

@@ -4,18 +4,28 @@ Say a member bets on one trial, so that `push` is worth 1 - p and `wait` is wort
 where 1 - p >= 4p/5, which is up to p = 5/9.
 """
 
-from collections.abc import Callable, Mapping
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from flint import fmpq
 
 from ltlcert.agents.agent import Answer
-from ltlcert.audit.parametric.curves.piecewise import Piecewise, Span, at_least, highest, whole_multiple
+from ltlcert.audit.parametric.curves.piecewise import (
+    Piecewise,
+    Span,
+    at_least,
+    common_spans,
+    each_at_least,
+    highest,
+    whole_multiple,
+)
+from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END
 from ltlcert.audit.parametric.specific.decision import UNDECIDED, decide, explain
 from ltlcert.audit.parametric.specific.model_class import ModelClass, fixes_p
 from ltlcert.audit.parametric.specific.witnesses import Refutation
-from ltlcert.base import progress
 from ltlcert.base.numbers import Rational, exact
 from ltlcert.base.options import Options
 from ltlcert.base.results import Verdict
@@ -30,7 +40,10 @@ class MemberCurves:
     name: str
     goal: Goal
     values: Mapping[str, Piecewise]
-    best: Piecewise
+
+    @functools.cached_property
+    def best(self) -> Piecewise:
+        return highest(self.values.values())
 
     def value_of(self, answer: Answer) -> Callable[[fmpq], fmpq]:
         value, times = self._whole_multiple(answer)
@@ -39,11 +52,36 @@ class MemberCurves:
     def admissible(self, answer: Answer, delta: Rational) -> list[Span]:
         """The ranges of p in which the answer is worth at least 1 - `delta` of the best."""
         value, times = self._whole_multiple(answer)
-        return at_least(value, self.best, times * (1 - exact(delta)))
+        # Comparing with each bet in turn saves finding where the best one changes.
+        share = times * (1 - exact(delta))
+        return _common([at_least(value, bet, share) for bet in _distinct(self.values.values()) if bet is not value])
+
+    def admissible_actions(self, delta: Rational) -> dict[str, list[Span]]:
+        """As `admissible`, for each first action. Those that are worth the same share their ranges."""
+        distinct, share = _distinct(self.values.values()), 1 - exact(delta)
+        spans: list[list[list[Span]]] = [[] for _ in distinct]
+        for (i, one), (j, other) in itertools.combinations(enumerate(distinct), 2):
+            if share == 1:
+                here, there = each_at_least(one, other)
+            else:
+                here, there = at_least(one, other, share), at_least(other, one, share)
+            spans[i].append(here)
+            spans[j].append(there)
+        common = list(map(_common, spans))
+        return {action: common[distinct.index(value)] for action, value in self.values.items()}
 
     def _whole_multiple(self, answer: Answer) -> tuple[Piecewise, int]:
         shares = {answer: 1} if isinstance(answer, str) else answer
         return whole_multiple((exact(share), self.values[action]) for action, share in shares.items())
+
+
+def _distinct(functions: Iterable[Piecewise]) -> list[Piecewise]:
+    listed = list(functions)
+    return [function for place, function in enumerate(listed) if function not in listed[:place]]
+
+
+def _common(sets: list[list[Span]]) -> list[Span]:
+    return functools.reduce(common_spans, sets) if sets else [(LEFT_END, RIGHT_END)]
 
 
 class Flaw(NamedTuple):
@@ -84,5 +122,4 @@ def read_family(
             undecided = undecided or Flaw("unknown", f"{subject} may not be specific: {UNDECIDED}", name)
         else:
             values[name][action] = value
-    listed = progress.track(values.items(), "comparing first actions", len(values))
-    return undecided or [MemberCurves(name, goals[name], after, highest(after.values())) for name, after in listed]
+    return undecided or [MemberCurves(name, goals[name], after) for name, after in values.items()]

@@ -50,13 +50,13 @@ class Confusion:
         # For each node, the intersection of its terms before any member, and after each one that has a term there.
         self._prefixes = [[self._everything] for _ in range(2 * self._leaves)]
         for node, cells in itertools.chain.from_iterable(self._terms):
-            self._prefixes[node].append(self._prefixes[node][-1] & cells)
+            self._prefixes[node].append(_intersection(self._prefixes[node][-1], cells))
 
     def rows(self) -> list[int]:
         """For each cell, the set of cells that the whole family confuses with it."""
         rows = [prefixes[-1] for prefixes in self._prefixes]
         for node in range(2, len(rows)):
-            rows[node] &= rows[node // 2]
+            rows[node] = _intersection(rows[node], rows[node // 2])
         return rows[self._leaves : self._leaves + self._size]
 
     def redundant(self, too_far: Sequence[int]) -> list[int]:
@@ -87,7 +87,7 @@ class Confusion:
                 before[node].pop()
             if any(itertools.starmap(is_needed, terms)):
                 for node, cells in terms:
-                    kept_after[node] &= cells
+                    kept_after[node] = _intersection(kept_after[node], cells)
             else:
                 dropped.append(index)
         return dropped[::-1]
@@ -104,6 +104,12 @@ class Confusion:
                 if right % 2:
                     yield right - 1, term
                 left, right = (left + 1) // 2, right // 2
+
+
+def _intersection(one: int, other: int) -> int:
+    """It is mostly one of the two sets, whose memory it then shares."""
+    both = one & other
+    return one if both == one else other if both == other else both
 
 
 @dataclass(frozen=True)
@@ -144,7 +150,7 @@ class Resolution:
 
     def __init__(self, members: list[MemberCurves], delta: Fraction) -> None:
         listed = progress.track(members, "isolating thresholds", len(members))
-        self.spans = [{action: member.admissible(action, delta) for action in member.values} for member in listed]
+        self.spans = [member.admissible_actions(delta) for member in listed]
         self._scale = scale = Scale(span for member in self.spans for spans in member.values() for span in spans)
         sets = [{scale.cells(spans) for spans in member.values()} for member in self.spans]
         self._confusion = Confusion(scale.size, sets)

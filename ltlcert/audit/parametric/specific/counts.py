@@ -25,6 +25,7 @@ from ltlcert.audit.parametric.specific.bounds import LOST, WON
 from ltlcert.audit.parametric.specific.model_class import ModelClass
 from ltlcert.base.arrays import Bools
 from ltlcert.base.errors import LimitError
+from ltlcert.base.options import Budget
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.conditions import rows_where
 from ltlcert.logic.goals.tree import Goal
@@ -33,6 +34,8 @@ from ltlcert.logic.goals.tree import Goal
 _LEAST_TRIALS = 16
 # Definitions that use each other can stand for an enormous text, which must not be walked.
 _MOST_WRITTEN_STEPS = 200
+# A bet has a bit for each trial. So many of them count as one state against the limit.
+_TRIALS_PER_STATE = 16
 
 _Goals = tuple[Goal, ...]
 
@@ -69,13 +72,16 @@ def optima_of_counts(models: ModelClass, goals: Sequence[Goal]) -> dict[Goal, Pi
     holds = functools.cache(lambda condition: rows_where(condition, model))
     first_rows = [(model.action_of(row), row) for row in model.rows(model.initial)]
     bets: dict[Goal, list[_Bet]] = {}
+    budget = Budget("the product", models.options.max_states)
     for goal in goals:
-        if tree.Count in goal.forms and tree.Ltl not in goal.forms and goal.written_steps <= _MOST_WRITTEN_STEPS:
+        if tree.Count in goal.forms and goal.written_steps <= _MOST_WRITTEN_STEPS:
             with contextlib.suppress(_NoBet):
                 bets[goal] = [bet for action, row in first_rows if (bet := _bet(goal, action, row, holds))]
-    worths: dict[_Bet, Piecewise] = {}
-    with contextlib.suppress(LimitError):
-        worths = _worths(models, list(dict.fromkeys(itertools.chain.from_iterable(bets.values()))))
+                budget.charge(sum([bet.series.trials for bet in bets[goal]]) // _TRIALS_PER_STATE)
+    try:
+        worths = _worths(models, list(dict.fromkeys(itertools.chain.from_iterable(bets.values()))), budget)
+    except LimitError:
+        return {}
     proved = ((goal, listed) for goal, listed in bets.items() if all(bet in worths for bet in listed))
     return {goal: highest(worths[bet] for bet in listed) for goal, listed in proved}
 
@@ -111,9 +117,9 @@ def _bet(goal: Goal, action: str, row: int, holds: Callable[[tree.Condition], Bo
     return only and _Bet(action, only, counts)
 
 
-def _worths(models: ModelClass, bets: list[_Bet]) -> dict[_Bet, Piecewise]:
+def _worths(models: ModelClass, bets: list[_Bet], budget: Budget) -> dict[_Bet, Piecewise]:
     """The optimum of each bet that meets the three conditions."""
-    trials = _independent_trials(models, list(dict.fromkeys(bet.series for bet in bets)))
+    trials = _independent_trials(models, list(dict.fromkeys(bet.series for bet in bets)), budget)
     started = list(dict.fromkeys((bet.action, bet.series) for bet in bets if bet.series in trials))
     relaxed = models.bounds([tree.starting_with(action, series.relaxed()) for action, series in started])
     bounds = dict(zip(started, relaxed, strict=True))
@@ -124,13 +130,13 @@ def _worths(models: ModelClass, bets: list[_Bet]) -> dict[_Bet, Piecewise]:
     return worths
 
 
-def _independent_trials(models: ModelClass, listed: list[_Series]) -> dict[_Series, Trials]:
+def _independent_trials(models: ModelClass, listed: list[_Series], budget: Budget) -> dict[_Series, Trials]:
     """The trials of each series that meets the first two conditions."""
     overlaps = {series: _overlaps((*series.before, series.hit, series.miss)) for series in listed}
     asked = list(dict.fromkeys(goal for series in listed for goal in (series.hit, series.miss, *overlaps[series])))
     ceiling = dict(zip(asked, models.ceilings(asked), strict=True))
     return {
-        series: Trials(ceiling[series.hit], ceiling[series.miss], series.trials)
+        series: Trials(ceiling[series.hit], ceiling[series.miss], series.trials, budget)
         for series in listed
         if all(ceiling[overlap] == NEVER for overlap in overlaps[series])
         and are_complementary(ceiling[series.hit], ceiling[series.miss])

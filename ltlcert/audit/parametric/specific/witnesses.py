@@ -177,9 +177,7 @@ class WitnessSearch:
     def _narrowed(self, base: Model, goal: Goal, first_value: Fraction, first: Rows, second: Rows) -> tuple[Rows, Rows]:
         """Two models of the class, between the given ones, that differ in one row and still in their optima."""
         rows = sorted({*first, *second})
-        first, second = (
-            {row: side.get(row) or dict(base.entries(row)) for row in rows} for side in (first, second)
-        )
+        first, second = ({row: side.get(row) or dict(base.entries(row)) for row in rows} for side in (first, second))
         # Swapping rows could break communication. The average has the transitions of both, so swaps with it cannot.
         if self._everywhere:
             both = {row: _average(first[row], second[row]) for row in rows}
