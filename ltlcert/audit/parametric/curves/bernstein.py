@@ -129,6 +129,12 @@ def combination(terms: Iterable[tuple[int, Piece]]) -> Bernstein:
     return functools.reduce(_sum, (Bernstein(f.hits, f.degree, f.weights * factor) for factor, f in expanded))
 
 
+def product(one: Piece, other: Piece) -> Bernstein:
+    """Neither may be 0."""
+    first, second = one.expanded(), other.expanded()
+    return Bernstein(first.hits + second.hits, first.degree + second.degree, first.weights * second.weights)
+
+
 def mobius_transform(polynomial: fmpz_poly, degree: int, inner: fmpz_poly) -> fmpz_poly:
     """(ax + b)^degree·f(x/(ax + b)), where f is `polynomial` and `inner` is a + bx."""
 

@@ -7,7 +7,7 @@ import functools
 
 from flint import fmpz
 
-from ltlcert.audit.parametric.curves.bernstein import ONE, Bernstein, Binomial, Piece, combination, runs
+from ltlcert.audit.parametric.curves.bernstein import ONE, Bernstein, Binomial, Piece, combination, product, runs
 from ltlcert.audit.parametric.curves.piecewise import ALWAYS, NEVER, Piecewise
 from ltlcert.base.options import Budget
 
@@ -28,16 +28,25 @@ class Trials:
 
     def __init__(self, hit: Piecewise, miss: Piecewise, trials: int, budget: Budget) -> None:
         self._hit, self._miss, self._trials, self._budget = hit.pieces[0], miss.pieces[0], trials, budget
-        self.chance = functools.cache(self._find_chance)
+        self._chance = functools.cache(self._find_chance)
         # The chances of at most 0, 1, 2, … hits, and those of at most so many misses, as far as they were needed.
         self._few_hits: list[Piece] = []
         self._few_misses: list[Piece] = []
 
+    def chance(self, counts: int, times: Piecewise) -> Piecewise:
+        """The chance that the number of hits is one of the set bits, times a function."""
+        if times == NEVER or not counts:
+            return NEVER
+        chance = self._chance(counts)
+        if ALWAYS in (chance, times):
+            return times if chance == ALWAYS else chance
+        self._budget.charge(_COST_PER_TRIAL * counts.bit_count())
+        return Piecewise(tuple(product(piece, chance.pieces[0]) for piece in times.pieces), times.cuts)
+
     def _find_chance(self, counts: int) -> Piecewise:
-        """The chance that the number of hits is one of the set bits."""
         trials = self._trials
-        if counts in (0, (2 << trials) - 1):
-            return ALWAYS if counts else NEVER
+        if counts == (2 << trials) - 1:
+            return ALWAYS
         if self._hit == _P:
             return Piecewise((Binomial(trials, counts),))
         if self._hit == _Q:

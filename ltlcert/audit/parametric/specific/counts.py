@@ -4,10 +4,11 @@ Take `<before, exactly k of n (hit else miss), after>`, and say that these hold 
 
 1. On any run, `before`, `hit` and `miss` each end in at most one place. So it is settled where each trial starts.
 2. From any state, `hit` has a chance of at most f(p), and `miss` of at most 1 - f(p).
-3. Some policy surely meets the *relaxed* goal, which allows any number of hits.
+3. The *relaxed* goal, which allows any number of hits, has the same optimum g(p) as `before` alone. Mostly g is 1.
 
-By 1 and 2, no policy gives a sequence of h hits and m misses a chance above f^h·(1 - f)^m. These bounds sum to 1, so
-the policy of 3 attains them all. The optimum is therefore the binomial chance of the allowed numbers of hits.
+By 1 and 2, no policy gives a sequence of h hits and m misses a chance above g·f^h·(1 - f)^m. These bounds sum to g, so
+an optimal policy of the relaxed goal attains them all. The optimum is therefore g times the binomial chance of the
+allowed numbers of hits.
 
 Each condition is read from the bounds of other goals, and the longest of those has O(n) layers. A goal ends in one
 place if no two options of its choices can both be met. Where a condition is not proved, nothing is claimed.
@@ -21,7 +22,6 @@ from typing import NamedTuple
 
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest
 from ltlcert.audit.parametric.curves.trials import Trials, are_complementary
-from ltlcert.audit.parametric.specific.bounds import LOST, WON
 from ltlcert.audit.parametric.specific.model_class import ModelClass
 from ltlcert.base.arrays import Bools
 from ltlcert.base.errors import LimitError
@@ -49,9 +49,13 @@ class _Series(NamedTuple):
     miss: Goal
     after: _Goals
 
-    def relaxed(self) -> Goal:
-        count = tree.Count("at least", 0, self.trials, self.hit, self.miss)
-        return tree.Sequence((*self.before, count, *self.after)) if self.before or self.after else count
+    def before_and_relaxed(self, action: str) -> tuple[Goal, Goal]:
+        """The two goals of the third condition, after this first action."""
+        first = tree.Step("Now", tree.ActionIn((action,)))
+        relaxed = tree.Sequence(
+            (first, *self.before, tree.Count("at least", 0, self.trials, self.hit, self.miss), *self.after)
+        )
+        return tree.Sequence((first, *self.before)) if self.before else first, relaxed
 
 
 class _Bet(NamedTuple):
@@ -121,12 +125,13 @@ def _worths(models: ModelClass, bets: list[_Bet], budget: Budget) -> dict[_Bet, 
     """The optimum of each bet that meets the three conditions."""
     trials = _independent_trials(models, list(dict.fromkeys(bet.series for bet in bets)), budget)
     started = list(dict.fromkeys((bet.action, bet.series) for bet in bets if bet.series in trials))
-    relaxed = models.bounds([tree.starting_with(action, series.relaxed()) for action, series in started])
-    bounds = dict(zip(started, relaxed, strict=True))
-    worths = {}
-    for bet in bets:
-        if (found := bounds.get((bet.action, bet.series))) in (LOST, WON):
-            worths[bet] = trials[bet.series].chance(bet.counts) if found == WON else NEVER
+    goals = {(action, series): series.before_and_relaxed(action) for action, series in started}
+    asked = list(dict.fromkeys(itertools.chain.from_iterable(goals.values())))
+    bounds, worths = dict(zip(asked, models.bounds(asked), strict=True)), {}
+    for bet in (bet for bet in bets if bet.series in trials):
+        before, relaxed = map(bounds.__getitem__, goals[bet.action, bet.series])
+        if relaxed.upper == NEVER or relaxed.lower == before.upper:
+            worths[bet] = trials[bet.series].chance(bet.counts, times=relaxed.lower)
     return worths
 
 
