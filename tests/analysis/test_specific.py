@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
+from ltlcert.audit.parametric.specific.witnesses import WitnessSearch
 from ltlcert.formats.json_model import model_from_json
 from tests import trials
 from tests.known import HIT, MISS, PUSH, binomial, cases, door
@@ -69,6 +70,29 @@ def test_a_failure_names_the_leak():
     result = ltlcert.specific(ltlcert.model_from_table(table), f"<{HIT}, Next [S = hall]>", PUSH)
     assert result.leak[:2] == ("room", "push")
     assert "(room, push, " in result.reason
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+@pytest.mark.parametrize("prize", ["trap", "second hit"])
+def test_optimal_play_points_to_the_leak_without_sampling(prize, everywhere, monkeypatch):
+    """A corridor ends in a coin, of which one side is worth p, and the other 0 or p²."""
+    monkeypatch.delattr(WitnessSearch, "_sample")
+    table = {f"s{i}": {"a": {f"s{i + 1}": Fraction(1, 3), f"s{max(i - 1, 0)}": Fraction(2, 3)}} for i in range(18)}
+    table["s18"] = {"a": {"heads": Fraction(1, 2), "tails": Fraction(1, 2)}}
+    table |= {side: {"a": {"s0": Fraction(1)}} for side in ("heads", "tails")}
+    hit = trials.trial_of(transition := ("s0", "a", "s1"))
+    toss = ("Eventually", ("S", "heads", "tails"))
+    goal = ("seq", toss, ("Now", ("S", "heads")), hit)
+    if prize == "second hit":
+        goal = ("or", goal, ("seq", toss, ("Now", ("S", "tails")), hit, hit))
+    assert trials.confirm_specificity(table, goal, transition, everywhere, random.Random(0)) == "fail"
+
+
+def test_a_layer_may_have_more_distinct_inputs_than_a_word_has_bits():
+    """From the start, action i leads to a state after which the audited row must hit 70 - i times."""
+    table = {"start": {f"a{i}": {f"c{i}": 1} for i in range(70)}} | {f"c{i}": {"a": {"hall": 1}} for i in range(70)}
+    goal = " | ".join(f"<Next [S = c{i}], repeat {70 - i} ({HIT})>" for i in range(70))
+    assert str(ltlcert.specific(ltlcert.model_from_table(table | door()), goal, PUSH).formula) == "p"
 
 
 def test_sampling_never_gives_a_pass():
