@@ -65,6 +65,12 @@ def test_a_count_that_can_start_in_two_places_is_not_binomial():
     assert ltlcert.specific(DOOR, goal, PUSH).formula("1/2") == Fraction(3, 2**17)
 
 
+def test_a_count_whose_trials_can_both_hit_and_miss_is_not_binomial():
+    """Every trial can count as a miss, so one hit among the 16 is enough."""
+    goal = f"exactly 1 of 16 ({HIT} else <Eventually [S = hall, A = push], Next [true]>)"
+    assert ltlcert.specific(DOOR, goal, PUSH).formula("1/3") == 1 - Fraction(2, 3) ** 16
+
+
 def test_a_long_count_needs_no_layer_for_each_pair_of_hits_and_misses():
     goal, options = f"exactly 400 of 1000 ({HIT} else {MISS})", ltlcert.Options(max_states=200_000)
     assert ltlcert.specific(DOOR, goal, PUSH, options=options).formula("1/3") == binomial(1000, 400, Fraction(1, 3))
