@@ -35,7 +35,8 @@ class Sampler:
         if self._everywhere:
             ring = _ring(self._model, self._rewired_states)
             for attempt in range(_SIMPLE_REWIRINGS):
-                yield ring.with_rows(self._rewired(ring, ps[attempt // 4 % len(ps)], is_simple=True))
+                p = ps[attempt // 4 % len(ps)]
+                yield ring.with_rows(self._simple_supports(ring, p, has_choices=attempt % 2 == 1))
             return
         others = [state for state in self._model.successors(self._row) if state != self._hit]
         for model in (_uniform(self._model), self._model):
@@ -45,7 +46,7 @@ class Sampler:
     def random_rows(self, p: fmpq, attempt: int) -> Rows:
         """The rows in which a random model differs from the given one."""
         if self._everywhere:
-            return self._rewired(self._model, p)
+            return self._random_supports(p)
         rows, spread = np.flatnonzero(np.diff(self._model.first_entry) > 1).tolist(), _SPREADS[attempt % 3]
         return {row: self._distribution(row, self._model.successors(row), p, spread) for row in rows}
 
@@ -66,15 +67,24 @@ class Sampler:
         candidates = itertools.chain(near, self._alphabet.telling_states(), range(min(model.state_count, 8)))
         return list(dict.fromkeys(candidates))[:_MOST_REWIRED_STATES]
 
-    def _rewired(self, model: Model, p: fmpq, *, is_simple: bool = False) -> Rows:
-        """Random rows for those states, with edges added until the model is one SCC.
-
-        If it `is_simple`, the weights are small, and every row has two successors, so that play cannot avoid chance.
-        """
+    def _random_supports(self, p: fmpq) -> Rows:
         states, rng = self._rewired_states, self._rng
-        widest, spread = (2, _SPREADS[0]) if is_simple else (rng.choice((1, 2, 3, 5)), rng.choice(_SPREADS))
-        widths = min(len(states), 1 + is_simple), min(len(states), widest)
-        supports = {row: rng.sample(states, rng.randint(*widths)) for s in states for row in model.rows(s)}
+        widest, spread = min(len(states), rng.choice((1, 2, 3, 5))), rng.choice(_SPREADS)
+        supports = {row: rng.sample(states, rng.randint(1, widest)) for s in states for row in self._model.rows(s)}
+        return self._communicating(self._model, supports, p, spread)
+
+    def _simple_supports(self, model: Model, p: fmpq, *, has_choices: bool) -> Rows:
+        """Every row has two successors. Unless play `has_choices`, a state's rows share them, so no risk is avoided."""
+        states, supports = self._rewired_states, {}
+        draw = functools.partial(self._rng.sample, states, min(len(states), 2))
+        for state in states:
+            shared = draw()
+            supports |= {row: draw() if has_choices else shared.copy() for row in model.rows(state)}
+        return self._communicating(model, supports, p, _SPREADS[0])
+
+    def _communicating(self, model: Model, supports: dict[int, list[int]], p: fmpq, spread: int) -> Rows:
+        """Random rows on these supports, with edges added until the model is one SCC."""
+        states, rng = self._rewired_states, self._rng
         supports[self._row].append(rng.choice([state for state in states if state != self._hit]))
         while True:
             rows = {row: self._distribution(row, support, p, spread) for row, support in supports.items()}
