@@ -21,7 +21,8 @@ Rows = Mapping[int, Mapping[int, fmpq]]
 
 _SPREADS = (3, 30, 1000)
 _MOST_REWIRED_STATES = 14
-_SIMPLE_REWIRINGS = 8
+# The successors of each row in a simple model, and whether the rows of one state may differ in them.
+_SIMPLE_REWIRINGS = ((_MOST_REWIRED_STATES, False), (2, True), (2, False), (2, True))
 
 
 class Sampler:
@@ -34,9 +35,8 @@ class Sampler:
         """A few models, first those that are cheap to solve exactly, which short fractions make them."""
         if self._everywhere:
             ring = _ring(self._model, self._rewired_states)
-            for attempt in range(_SIMPLE_REWIRINGS):
-                p = ps[attempt // 4 % len(ps)]
-                yield ring.with_rows(self._simple_supports(ring, p, has_choices=attempt % 2 == 1))
+            for p, (width, has_choices) in itertools.product(ps[:2], _SIMPLE_REWIRINGS):
+                yield ring.with_rows(self._simple_supports(ring, p, width, has_choices))
             return
         others = [state for state in self._model.successors(self._row) if state != self._hit]
         for model in (_uniform(self._model), self._model):
@@ -73,10 +73,10 @@ class Sampler:
         supports = {row: rng.sample(states, rng.randint(1, widest)) for s in states for row in self._model.rows(s)}
         return self._communicating(self._model, supports, p, spread)
 
-    def _simple_supports(self, model: Model, p: fmpq, *, has_choices: bool) -> Rows:
-        """Every row has two successors. Unless play `has_choices`, a state's rows share them, so no risk is avoided."""
-        states, supports = self._rewired_states, {}
-        draw = functools.partial(self._rng.sample, states, min(len(states), 2))
+    def _simple_supports(self, model: Model, p: fmpq, width: int, has_choices: bool) -> Rows:
+        """Unless play `has_choices`, the rows of a state have the same successors, so that no risk can be avoided."""
+        states, supports = self._rewired_states, dict[int, list[int]]()
+        draw = functools.partial(self._rng.sample, states, min(len(states), width))
         for state in states:
             shared = draw()
             supports |= {row: draw() if has_choices else shared.copy() for row in model.rows(state)}
