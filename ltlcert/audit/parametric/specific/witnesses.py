@@ -1,35 +1,40 @@
 """Refutes specificity, by finding two models of the class with the same p and different exact optima.
 
-Random models are sampled until two differ in their optima. Bisection over the rows then narrows them to two that differ
-in one row. If the way to the audited row risks a trap, for example, they differ in that risk.
+The search starts from models that are cheap to solve. Optimal play in one of them suggests a row that leaks, and one
+more solve, with that row changed, usually settles it. If the way to the audited row risks a trap, for example, the two
+models differ in that risk.
+
+Failing that, random models are sampled until two differ in their optima. Bisection over the rows then narrows them to
+two that differ in one row.
 """
 
-import itertools
-import random
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-import numpy as np
 from flint import fmpq
 
-from ltlcert.automata.alphabet import Alphabet
+from ltlcert.audit.parametric.specific.leaks import Leak, likely_leak
+from ltlcert.audit.parametric.specific.model_class import ModelClass
+from ltlcert.audit.parametric.specific.samples import Rows, Sampler
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.automata.counting.minimal import MinimalDfa
 from ltlcert.base import progress
-from ltlcert.base.numbers import ONE, ZERO
-from ltlcert.base.options import Options
+from ltlcert.base.arrays import ints
+from ltlcert.base.numbers import ZERO, fraction
 from ltlcert.logic.goals.tree import Goal
-from ltlcert.model.graph import search
-from ltlcert.model.graph.scc import sccs
 from ltlcert.model.model import Model, Transition
-from ltlcert.product.optimum import exact_optima, exact_values
-
-Rows = Mapping[int, Mapping[int, fmpq]]
+from ltlcert.product.domain.arithmetic import Rationals
+from ltlcert.product.explore import Product, explore
+from ltlcert.product.optimum import exact_maxima
+from ltlcert.product.solved import SolvedProduct
 
 _MOST_WORK = 2_000_000
-_SPREADS = (3, 30, 1000)
-_MOST_REWIRED_STATES = 14
+# In a larger product, leaks are guessed from the values 0 and 1 alone.
+_MOST_ESTIMATES = 500_000
+_MOST_GUESSES = 8
+# A changed row divides the odds of its worse successors by this.
+_PLUGGING = 9
 
 
 class Refutation(NamedTuple):
@@ -41,80 +46,82 @@ class Refutation(NamedTuple):
 
 
 class WitnessSearch:
-    """The search, where `row` leads to `hit` with probability p. `everywhere` allows all communicating models."""
+    """The search for some goals' witnesses, at the values `ps` of p."""
 
-    def __init__(self, model: Model, row: int, hit: int, everywhere: bool, options: Options) -> None:
-        self._model, self._row, self._hit = model, row, hit
-        self._everywhere = everywhere
-        self._options = options
-        self._rng = random.Random(options.seed)
+    def __init__(self, models: ModelClass, goals: list[Goal], ps: list[fmpq]) -> None:
+        self._models, self._model, self._ps = models, models.model, ps
+        self._row, self._hit = models.model.locate(models.transition)
+        self._automaton = minimal_if_small(self._model, goals, models.options.max_states)
+        self._unrefuted = dict(zip(goals, self._automaton.roots, strict=True))
+        self._found: dict[Goal, Refutation] = {}
 
-    def refute(self, goals: list[Goal], ps: list[fmpq]) -> dict[Goal, Refutation]:
-        """Refutations for those goals for which one is found, at one of the values `ps`."""
-        found: dict[Goal, Refutation] = {}
-        automaton = minimal_if_small(self._model, goals, self._options.max_states)
-        root = dict(zip(goals, automaton.roots, strict=True))
+    def refutations(self) -> dict[Goal, Refutation]:
+        """A refutation for each goal for which one is found."""
+        for model in Sampler(self._models, self._automaton.alphabet).simple_models(self._ps):
+            self._follow_leaks(model)
+            if not self._unrefuted:
+                return self._found
+        self._sample()
+        return self._found
 
-        def optima(rows: Rows) -> dict[Goal, Fraction]:
-            left = [goal for goal in goals if goal not in found]
-            model = self._model.with_rows(rows)
-            return dict(zip(left, exact_values(model, automaton, self._options, [root[g] for g in left]), strict=True))
+    def _follow_leaks(self, model: Model) -> None:
+        """Solve the model, and change it in the row that seems to leak into each goal."""
+        product = self._product(model, self._unrefuted)
+        is_small = sum([len(visit.region.states) for visit in product.shapes]) <= _MOST_ESTIMATES
+        solved = SolvedProduct(product, Rationals(), with_rows=True, with_estimates=is_small)
+        start, roots = ints([model.initial]), dict(zip(self._unrefuted, product.roots, strict=True))
+        optima = {goal: fraction(solved.numbers_at(root, start)[0]) for goal, root in roots.items()}
+        tried: list[Leak | None] = []
+        for goal, root in roots.items():
+            if goal in self._unrefuted and len(tried) < _MOST_GUESSES:
+                if (leak := likely_leak(solved, root, self._row, self._hit)) and leak not in tried:
+                    self._compare(model, optima, leak.row, self._plugged(model, leak))
+                tried.append(leak)
 
+    def _plugged(self, model: Model, leak: Leak) -> dict[int, fmpq]:
+        """The row, with its worse successors less likely, and the same p."""
+        row = dict(model.entries(leak.row))
+        free = {state: chance for state, chance in row.items() if (leak.row, state) != (self._row, self._hit)}
+        weights = {state: chance / _PLUGGING if state in leak.worse else chance for state, chance in free.items()}
+        scale = sum(free.values(), ZERO) / sum(weights.values(), ZERO)
+        return row | {state: weight * scale for state, weight in weights.items()}
+
+    def _sample(self) -> None:
         # Large jobs get fewer tries, so that `unknown` comes in reasonable time.
-        size = len(automaton) if isinstance(automaton, MinimalDfa) else _MOST_WORK
+        size = len(self._automaton) if isinstance(self._automaton, MinimalDfa) else _MOST_WORK
         tries = min(240, max(8, _MOST_WORK // (len(self._model.target) * 20 + size * 30)))
+        sampler = Sampler(self._models, self._automaton.alphabet)
         references: dict[fmpq, tuple[Rows, dict[Goal, Fraction]]] = {}
         for attempt in progress.track(range(tries), "looking for two models that differ", tries):
-            p = ps[attempt // 4 % len(ps)]
-            rows = (
-                self._rewired(p, automaton.alphabet) if self._everywhere else self._reweighted(p, _SPREADS[attempt % 3])
-            )
-            values = optima(rows)
+            p = self._ps[attempt // 4 % len(self._ps)]
+            rows = sampler.random_rows(p, attempt)
+            values = self._optima(self._model.with_rows(rows), self._unrefuted)
             reference, expected = references.setdefault(p, (rows, values))
             for goal, value in values.items():
-                if goal not in found and value != expected[goal]:
-                    # The same pair usually refutes the other goals of a family too.
-                    pair = self._narrowed(goal, expected[goal], reference, rows)
-                    models, leak = (self._model.with_rows(pair[0]), self._model.with_rows(pair[1])), self._leak(*pair)
-                    one, other = map(optima, pair)
-                    found |= {g: Refutation(models, (one[g], other[g]), leak) for g in one if one[g] != other[g]}
-            if len(found) == len(root):
+                if goal in self._unrefuted and value != expected[goal]:
+                    first, second = self._narrowed(goal, expected[goal], reference, rows)
+                    row, model = next(row for row in first if first[row] != second[row]), self._model.with_rows(first)
+                    self._compare(model, self._optima(model, self._unrefuted), row, second[row])
+            if not self._unrefuted:
                 break
-        return found
 
-    def _distribution(self, row: int, successors: list[int], p: fmpq, spread: int) -> dict[int, fmpq]:
-        """A random distribution, with one weight up to `spread` times the others. The audited transition gets p."""
-        is_audited = row == self._row
-        weights = {t: self._rng.randint(1, 3) for t in successors if not (is_audited and t == self._hit)}
-        if weights:
-            weights[self._rng.choice(list(weights))] = self._rng.randint(spread // 2, spread)
-        share = (1 - p if is_audited else ONE) / max(1, sum(weights.values()))
-        return {t: weight * share for t, weight in weights.items()} | ({self._hit: p} if is_audited else {})
+    def _compare(self, model: Model, optima: dict[Goal, Fraction], row: int, new: Mapping[int, fmpq]) -> None:
+        """Refute each goal whose optimum changes with the row. One pair usually serves a whole family."""
+        old, changed = dict(model.entries(row)), model.with_rows({row: new})
+        changes = {state: abs(old.get(state, ZERO) - new.get(state, ZERO)) for state in (*old, *new)}
+        leak = model.transition(row, max(changes, key=changes.__getitem__))
+        for goal, value in self._optima(changed, self._unrefuted).items():
+            if value != optima[goal]:
+                self._found[goal] = Refutation((model, changed), (optima[goal], value), leak)
+                del self._unrefuted[goal]
 
-    def _reweighted(self, p: fmpq, spread: int) -> Rows:
-        rows = np.flatnonzero(np.diff(self._model.first_entry) > 1).tolist()
-        return {row: self._distribution(row, self._model.successors(row), p, spread) for row in rows}
+    def _product(self, model: Model, goals: Iterable[Goal]) -> Product:
+        roots = [self._unrefuted[goal] for goal in goals]
+        return explore(model, self._automaton, self._models.options.max_states, roots=roots)
 
-    def _rewired(self, p: fmpq, alphabet: Alphabet) -> Rows:
-        """Random rows for the states that the goal can tell apart, with edges added until the model is one SCC."""
-        model, rng = self._model, self._rng
-        near = [int(model.row_state[self._row]), self._hit, model.initial, *self._model.successors(self._row)]
-        candidates = itertools.chain(near, alphabet.telling_states(), range(min(model.state_count, 8)))
-        states = list(dict.fromkeys(candidates))[:_MOST_REWIRED_STATES]
-        widest, spread = min(len(states), rng.choice((1, 2, 3, 5))), rng.choice(_SPREADS)
-        supports = {row: rng.sample(states, rng.randint(1, widest)) for s in states for row in model.rows(s)}
-        supports[self._row].append(rng.choice([state for state in states if state != self._hit]))
-        while True:
-            rows = {row: self._distribution(row, support, p, spread) for row, support in supports.items()}
-            sampled = model.with_rows(rows)
-            component, order = sccs(sampled, search.all_rows(sampled))
-            if not component.any():
-                return rows
-            members = {component[state]: state for state in rng.sample(order.tolist(), len(order))}
-            ring = list(members.values())
-            for state, successor in zip(ring, ring[1:] + ring[:1], strict=True):
-                row = rng.choice(model.rows(state))
-                supports.setdefault(row, self._model.successors(row)).append(successor)
+    def _optima(self, model: Model, goals: Collection[Goal]) -> dict[Goal, Fraction]:
+        maxima = exact_maxima(self._product(model, goals))
+        return {goal: values[0] for goal, values in zip(goals, maxima, strict=True)}
 
     def _narrowed(self, goal: Goal, first_value: Fraction, first: Rows, second: Rows) -> tuple[Rows, Rows]:
         """Two models of the class, between the given ones, that differ in one row and still in their optima."""
@@ -123,22 +130,17 @@ class WitnessSearch:
             {row: side.get(row) or dict(self._model.entries(row)) for row in rows} for side in (first, second)
         )
         # Swapping rows could break communication. The average has the transitions of both, so swaps with it cannot.
-        if self._everywhere:
+        if self._models.everywhere:
             both = {row: _average(first[row], second[row]) for row in rows}
-            is_same = exact_optima(self._model.with_rows(both), [goal], self._options)[0] == first_value
+            is_same = self._optima(self._model.with_rows(both), [goal])[goal] == first_value
             first, second = (both, second) if is_same else (first, both)
         while len(differing := [row for row in rows if first[row] != second[row]]) > 1:
             hybrid = {**first, **{row: second[row] for row in differing[::2]}}
-            if exact_optima(self._model.with_rows(hybrid), [goal], self._options)[0] == first_value:
+            if self._optima(self._model.with_rows(hybrid), [goal])[goal] == first_value:
                 first = hybrid
             else:
                 second = hybrid
         return first, second
-
-    def _leak(self, first: Rows, second: Rows) -> Transition:
-        row = next(row for row in first if first[row] != second[row])
-        changes = {t: abs(first[row].get(t, ZERO) - second[row].get(t, ZERO)) for t in (*first[row], *second[row])}
-        return self._model.transition(row, max(changes, key=changes.__getitem__))
 
 
 def _average(one: Mapping[int, fmpq], other: Mapping[int, fmpq]) -> dict[int, fmpq]:
