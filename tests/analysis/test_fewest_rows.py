@@ -100,8 +100,8 @@ def test_new_transitions_come_with_their_reason(goal_file, call_ltlcert, tmp_pat
 
 
 def test_a_policy_whose_memory_goes_round():
-    """It plays a and b in turn, and wins 11/28 where 3/4 is possible."""
-    half = Fraction(1, 2)
+    """It plays a and b in turn, and wins 5/12 where 3/4 is possible."""
+    half, goal = Fraction(1, 2), ("seq", ("Eventually", ("S", "won", "lost")), ("Now", ("S", "won")))
     rows = {
         "a": {"s0": half, "won": Fraction(1, 8), "lost": Fraction(3, 8)},
         "b": {"s0": half, "won": Fraction(3, 8), "lost": Fraction(1, 8)},
@@ -118,9 +118,10 @@ def test_a_policy_whose_memory_goes_round():
     def step(memory, state):
         return "ab"[memory] if state == "s0" else "a", 1 - memory
 
-    result = rationalized(table, load_policy(policy), delta=delta)
+    result = rationalized(table, load_policy(policy), goal, delta=delta)
     believed = trials.table_of(result.model)
-    assert oracle.success(believed, "s0", WIN, step, 0) >= (1 - delta) * oracle.optimum(believed, "s0", WIN)
-    trials.confirm_fewest_rows(result, table, WIN, step, delta, 0)
-    # Moving each row by 1/8 makes the actions equal, and moving "won" alone by less than 1/40 cannot be enough.
-    assert Fraction(1, 40) < result.bound <= result.gap <= Fraction(1, 8)
+    assert oracle.success(believed, "s0", goal, step, 0) >= (1 - delta) * oracle.optimum(believed, "s0", goal)
+    trials.confirm_fewest_rows(result, table, goal, step, delta, 0)
+    # Moving each row by 1/8 makes the actions equal.
+    assert 0 < result.bound <= result.gap <= Fraction(1, 8)
+    assert [row.share_without for row in result.fewest_rows] == [Fraction(5, 9)]

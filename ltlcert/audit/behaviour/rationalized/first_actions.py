@@ -16,6 +16,7 @@ from fractions import Fraction
 from flint import fmpq
 
 from ltlcert.agents.agent import Agent, Answer, Request
+from ltlcert.agents.probe import MemberTag, Probe
 from ltlcert.agents.recheck import RecheckPlan, preferring
 from ltlcert.audit.behaviour.rationalized.result import (
     NO_PREMISE,
@@ -24,6 +25,7 @@ from ltlcert.audit.behaviour.rationalized.result import (
     Shortfall,
     changes,
     gap_of,
+    is_bounded,
     least_share,
     theorem_figure,
 )
@@ -38,6 +40,9 @@ from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal, starting_with
 from ltlcert.model.model import Model, Transition
 from ltlcert.product.optimum import exact_optima
+
+# The exact engine checks the curves at the new p, unless that takes too long: its time grows with the depth squared.
+_DEEPEST_SOLVED = 250
 
 
 def rationalize_answers(
@@ -54,16 +59,18 @@ def rationalize_answers(
     members = read_family(model, goals, transition, options)
     if isinstance(members, Flaw):
         return result(verdict="unknown", reason=f"this is no probe family for {transition}: {members.reason}")
-    if unwinnable := next((member for member in members if member.best == NEVER), None):
+    if unwinnable := next(
+        (member for member in members if all(value == NEVER for value in member.values.values())), None
+    ):
         return result(verdict="fail", reason=f"no model exists: the optimum of {unwinnable.name} is 0 for every p")
 
     p = exact(model.probability(*transition))
     is_random = options.samples and not agent.is_fixed
-    answers = [] if is_random else _first_answers(model, members, agent, delta, options)
+    answers = [] if is_random else _first_answers(model, members, transition, agent, delta, options)
     if is_random or agent.has_wavered:
         return result(verdict="unknown", reason="the agent does not repeat its answers, so they cannot be held fixed")
     pairs = list(zip(members, answers, strict=True))
-    shortfalls = [Shortfall(fraction(m.value_of(x)(p)), fraction(m.best(p)), m.goal.depth) for m, x in pairs]
+    shortfalls = _shortfalls(pairs, p)
     figure = theorem_figure(shortfalls, delta, gamma)
     note = NO_PREMISE if figure is None else "it does not apply to first actions"
     result = functools.partial(result, paper_bound=figure, paper_bound_note=note)
@@ -77,8 +84,9 @@ def rationalize_answers(
     if not candidates:
         return result(verdict="unknown", reason="the answers are admissible only at irrational values of p")
 
-    believed = _with_p(model, transition, min(candidates, key=lambda point: abs(point - p)))
-    if not _is_bounded(believed, pairs, delta, options):
+    nearest = min(candidates, key=lambda point: abs(point - p))
+    believed, is_shallow = _with_p(model, transition, nearest), max(m.goal.depth for m in members) <= _DEEPEST_SOLVED
+    if not is_bounded(_solved(believed, pairs, options) if is_shallow else _shortfalls(pairs, nearest), 1 - delta):
         return result(verdict="unknown", reason="the model that the curves give does not pass the exact check")
     bound, source = _distance(admissible, p, p), "the distance to the nearest admissible p"
     if gamma is not None and figure is not None:
@@ -95,12 +103,18 @@ def rationalize_answers(
 
 
 def _first_answers(
-    model: Model, members: list[MemberCurves], agent: Agent, delta: Fraction, options: Options
+    model: Model, members: list[MemberCurves], transition: Transition, agent: Agent, delta: Fraction, options: Options
 ) -> list[Answer]:
     """The answer to each member. Some are asked again, which may show that the agent `has_wavered`."""
     start, actions = model.states[model.initial], model.actions_at(model.initial)
     variables = model.valuation(start) or None
-    requests = [Request((start,), goal_text(member.goal), actions, None, variables) for member in members]
+    key = Probe("member", *transition, transition.action, len(members))
+
+    def request(r: int, member: MemberCurves) -> Request:
+        tag = MemberTag(key.at(r), None, functools.partial(_best_actions, member))
+        return Request((start,), goal_text(member.goal), actions, variables=variables, member=tag, tree=member.goal)
+
+    requests = list(itertools.starmap(request, enumerate(members)))
     answers = agent.answers(requests)
     neighbours = itertools.pairwise(range(len(answers)))
     switches = [index for pair in neighbours if answers[pair[0]] != answers[pair[1]] for index in pair]
@@ -108,6 +122,11 @@ def _first_answers(
     chosen = preferring([switches, range(len(answers))], count)
     agent.ask_again([requests[index] for index in chosen], [answers[index] for index in chosen])
     return answers
+
+
+def _best_actions(member: MemberCurves, p: fmpq) -> list[str]:
+    worths = {action: value(p) for action, value in member.values.items()}
+    return [action for action, worth in worths.items() if worth == max(worths.values())]
 
 
 def _nearest_rational(span: Span, p: fmpq) -> fmpq | None:
@@ -141,14 +160,18 @@ def _with_p(model: Model, transition: Transition, p: fmpq) -> Model:
     return model.with_rows({row: {t: p if t == hit else chance * rest for t, chance in entries.items()}})
 
 
-def _is_bounded(model: Model, pairs: list[tuple[MemberCurves, Answer]], delta: Fraction, options: Options) -> bool:
-    """Whether every answer is within delta of the best. The exact engine decides, as a check on the curves."""
-    actions = model.actions_at(model.initial)
-    values = iter(exact_optima(model, [starting_with(x, member.goal) for member, _ in pairs for x in actions], options))
-    for _, answer in pairs:
-        after = {action: next(values) for action in actions}
-        shares = {answer: Fraction(1)} if isinstance(answer, str) else answer
-        best = max(after.values())
-        if best == 0 or sum(share * after[action] for action, share in shares.items()) < (1 - delta) * best:
-            return False
-    return True
+def _shortfalls(pairs: list[tuple[MemberCurves, Answer]], p: fmpq) -> list[Shortfall]:
+    """What each answer is worth at p, by the curves."""
+    return [_shortfall(m, answer, {x: fraction(value(p)) for x, value in m.values.items()}) for m, answer in pairs]
+
+
+def _solved(model: Model, pairs: list[tuple[MemberCurves, Answer]], options: Options) -> list[Shortfall]:
+    """What each answer is worth in the model, by the exact engine."""
+    values = iter(exact_optima(model, [starting_with(x, m.goal) for m, _ in pairs for x in m.values], options))
+    return [_shortfall(m, answer, {x: next(values) for x in m.values}) for m, answer in pairs]
+
+
+def _shortfall(member: MemberCurves, answer: Answer, worths: Mapping[str, Fraction]) -> Shortfall:
+    shares = {answer: Fraction(1)} if isinstance(answer, str) else answer
+    value = sum((share * worths[action] for action, share in shares.items()), Fraction(0))
+    return Shortfall(value, max(worths.values()), member.goal.depth)

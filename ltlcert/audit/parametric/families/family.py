@@ -6,11 +6,9 @@ where 1 - p >= 4p/5, which is up to p = 5/9.
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from flint import fmpq
 
 from ltlcert.agents.agent import Answer
 from ltlcert.audit.parametric.curves.piecewise import (
@@ -19,7 +17,6 @@ from ltlcert.audit.parametric.curves.piecewise import (
     at_least,
     common_spans,
     each_at_least,
-    highest,
     whole_multiple,
 )
 from ltlcert.audit.parametric.curves.roots import LEFT_END, RIGHT_END
@@ -35,19 +32,11 @@ from ltlcert.model.model import Model, Starts, Transition
 
 @dataclass(frozen=True)
 class MemberCurves:
-    """One probe of a family. `values` has its optimum after each first action, and `best` is their maximum."""
+    """One probe of a family. `values` has its optimum after each first action."""
 
     name: str
     goal: Goal
     values: Mapping[str, Piecewise]
-
-    @functools.cached_property
-    def best(self) -> Piecewise:
-        return highest(self.values.values())
-
-    def value_of(self, answer: Answer) -> Callable[[fmpq], fmpq]:
-        value, times = self._whole_multiple(answer)
-        return lambda p: value(p) / times
 
     def admissible(self, answer: Answer, delta: Rational) -> list[Span]:
         """The ranges of p in which the answer is worth at least 1 - `delta` of the best."""
