@@ -180,8 +180,8 @@ class Evaluator:
         else:
             system = found.systems[layer.stages.start] = self._factored(layer, found.matrix, size)
             values = system.solve(np.bincount(layer.nodes, np.where(layer.waits, 0, worth), size)).clip(0, 1)
-        found.values[layer.stages] = values = values.reshape(-1, self.model.state_count)
-        found.worths[layer.stages] = _times(found.matrix, values)
+        found.values[layer.stages] = values.reshape(-1, self.model.state_count)
+        found.worths[layer.stages] = _times(found.matrix, found.values[layer.stages])
         self._charge(layer, found.matrix)
         return values
 
@@ -189,7 +189,7 @@ class Evaluator:
         """The LU factors of I - P, where P is the chain of the layer's waiting lines."""
         from scipy.sparse.linalg import splu
 
-        lines, diagonal = np.flatnonzero(layer.waits), np.arange(size)
+        lines, diagonal = np.flatnonzero(layer.onward >= layer.stages.start), np.arange(size)
         first, entries = gather(matrix.indptr, layer.rows[lines])
         lines = np.repeat(lines, np.diff(first))
         targets = matrix.indices[entries] + (layer.onward[lines] - layer.stages.start) * self.model.state_count
@@ -204,7 +204,7 @@ class Evaluator:
         found = self._blank(self.full, matrix)
         for number, layer in enumerate(self.full.layers):
             if layer.waits is not None:
-                layers.append(self._iterate(layer, found, guess and guess.layers[number].rows))
+                layers.append(self._iterate(layer, found, guess.layers[number].rows if guess else None))
             else:
                 layers.append(layer.only(self._greedy(found.worths[layer.onward, layer.rows])))
                 self._solve(layers[-1], found)

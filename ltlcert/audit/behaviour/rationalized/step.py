@@ -97,7 +97,7 @@ def _movable(matrix: Matrix, gradients: Sequence[Gradient], limits: Limits) -> t
     added = 0 if not limits.may_gain else size if size <= _FEW_STATES else min(size, 3 + _longest(limits.true))
     sampled = active[np.unique(np.linspace(0, len(active) - 1, _SAMPLED_ROWS).astype(int))]
     sampled = np.append(sampled, active[np.argsort(strength[active])[-_SAMPLED_ROWS:]])
-    promising = _highest(sum(gradient.at(sampled) for gradient in gradients), added).ravel()
+    promising = _highest(np.sum([gradient.at(sampled) for gradient in gradients], axis=0), added).ravel()
     parts, work = [], 0
     for rows in np.array_split(active, 1 + len(active) // _BLOCK):
         present = [gather(source.indptr, rows) for source in (matrix, limits.true)]
