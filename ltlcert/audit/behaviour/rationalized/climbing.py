@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Forecast, Standing
-from ltlcert.audit.behaviour.rationalized.matrices import row_gaps, with_rows_from
+from ltlcert.audit.behaviour.rationalized.matrices import changed_rows, row_gaps, with_rows_from
 from ltlcert.audit.behaviour.rationalized.product import WholeProduct
 from ltlcert.audit.behaviour.rationalized.step import Limits, best_step
-from ltlcert.base.arrays import Ints, where
+from ltlcert.base.arrays import Ints, ints
 
 _MOST_STEPS = 60
 _MOST_RIVALS = 8
@@ -89,6 +89,6 @@ def least_needed_first(evaluator: Evaluator, standing: Standing) -> Ints:
     """The changed rows, by how much their changes can matter to the agent or to the best policy."""
     gaps = row_gaps(standing.matrix, evaluator.true)
     gradients = [*evaluator.gradients(standing.agent), *evaluator.gradients(standing.best)]
-    changed = where(gaps > 1e-12)
+    changed = ints(changed_rows(standing.matrix, evaluator.true))
     influence = gaps * sum(gradient.strengths() for gradient in gradients)
     return changed[np.argsort(influence[changed], kind="stable")]

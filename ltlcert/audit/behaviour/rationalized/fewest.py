@@ -16,9 +16,10 @@ import numpy as np
 
 from ltlcert.audit.behaviour.rationalized.climbing import Climb, climb, least_needed_first, pruned
 from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, mixed, normalized, row_gaps, with_rows_from
+from ltlcert.audit.behaviour.rationalized.matrices import Matrix, changed_rows, mixed, normalized, with_rows_from
 from ltlcert.audit.behaviour.rationalized.mistakes import Mistakes
 from ltlcert.audit.behaviour.rationalized.moves import Move, best_states, gains, moved, reaches
+from ltlcert.audit.behaviour.rationalized.plausibility import most_plausible_first
 from ltlcert.audit.behaviour.rationalized.step import Limits
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, marked, where
@@ -29,8 +30,8 @@ _WIDTHS = (6, 20, 60)
 _PERCENTS = (99, 75, 50, 25, 10)
 _TUNING_PERCENTS = (12, 6, 3, 1)
 _MOST_TUNED = 4
-_MANY_ROWS = 15
-_MOST_CANDIDATES = 8
+_FEW_ROWS, _MANY_ROWS = 5, 15
+_MOST_CANDIDATES, _MOST_CONTENDERS = 8, 6
 _LEAST_GAIN = 1e-9
 # A climb leaves each true transition this share of its probability, unless that is in the way.
 _FLOOR = 0.01
@@ -86,7 +87,9 @@ def fewest_candidates(
             search.swap_rows(width)
     with evaluator.budget((0.7 if is_many else 0.2) * portion):
         search.drop_rows()
-    return [search.matrix_of(found) for _, found in search.ranked()[:_MOST_CANDIDATES]]
+    contenders = search.contenders()
+    plausible = most_plausible_first(evaluator, mistakes, contenders, 1.2 * portion) if len(contenders) > 1 else []
+    return plausible + [search.matrix_of(found) for _, found in search.ranked()[:_MOST_CANDIDATES]]
 
 
 class _Search:
@@ -101,6 +104,16 @@ class _Search:
 
     def ranked(self) -> list[tuple[_Rank, Moves | Matrix]]:
         return sorted(self.found, key=lambda item: item[0])
+
+    def contenders(self) -> list[Matrix]:
+        """The best model for each set of rows that is as good as any, if those are few and add no transition."""
+        by_rows: dict[frozenset[int], Moves | Matrix] = {}
+        ranked = self.ranked()
+        for rank, found in ranked if ranked and ranked[0][0].rows <= _FEW_ROWS else ():
+            if rank[:-1] == ranked[0][0][:-1] and not rank.gaining and len(by_rows) < _MOST_CONTENDERS:
+                rows = (move.row for move in found) if isinstance(found, frozenset) else changed_rows(found, self._true)
+                by_rows.setdefault(frozenset(rows), found)
+        return list(map(self.matrix_of, by_rows.values()))
 
     def matrix_of(self, found: Moves | Matrix) -> Matrix:
         return moved(self._true, found) if isinstance(found, frozenset) else found
@@ -164,7 +177,7 @@ class _Search:
 
     def _keep(self, standing: Standing) -> None:
         matrix, true = standing.matrix, self._true
-        count, either = int(np.count_nonzero(row_gaps(matrix, true) > 1e-12)), np.diff((matrix + true).indptr)
+        count, either = len(changed_rows(matrix, true)), np.diff((matrix + true).indptr)
         gaining, losing = (int(np.count_nonzero(either > np.diff(one.indptr))) for one in (true, matrix))
         self.found.append((_Rank(count, gaining, losing, self._mistakes.score(standing) + count * _MOVE_SCORE), matrix))
 

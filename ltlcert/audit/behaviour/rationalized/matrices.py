@@ -48,6 +48,11 @@ def row_gaps(matrix: Matrix, other: Matrix) -> Floats:
     return gaps
 
 
+def changed_rows(matrix: Matrix, true: Matrix) -> list[int]:
+    """The rows that differ by more than rounding."""
+    return np.flatnonzero(row_gaps(matrix, true) > 1e-12).tolist()
+
+
 def with_rows_from(matrix: Matrix, rows: Array, other: Matrix) -> Matrix:
     picked = np.arange(matrix.shape[0])
     picked[rows] += matrix.shape[0]

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-import numpy as np
 from flint import fmpq
 
 from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, line_of, matrix_of, mixed, row_gaps, with_line
+from ltlcert.audit.behaviour.rationalized.matrices import Matrix, changed_rows, line_of, matrix_of, mixed, with_line
 from ltlcert.audit.behaviour.rationalized.result import ChangedRow, Shortfall, changes, is_bounded, least_share
 from ltlcert.base.numbers import ZERO, exact, simplest_between
 from ltlcert.model.model import Model
@@ -60,7 +59,7 @@ class Verifier:
         The matrix may only just work, so some of them go a little further from the true one.
         """
         evaluator, model = self.evaluator, self.evaluator.model
-        rows = np.flatnonzero(row_gaps(matrix, evaluator.true) > 1e-12).tolist()
+        rows = changed_rows(matrix, evaluator.true)
         is_short = len(rows) <= _MOST_SHORT_ROWS
         for overshoot in _OVERSHOOTS:
             pushed = mixed(evaluator.true, matrix, overshoot)
