@@ -1,0 +1,291 @@
+"""Every command and public function, at one size and at ten times that: python -m benchmarks.everything [WORD] [--small]
+
+Only the rows whose name has WORD are run, and with --small only at the first size. Times are CPU seconds. A function's
+leave out the imports and the making of its input, and a command's are those of the whole process.
+"""
+
+import gc
+import inspect
+import json
+import math
+import multiprocessing
+import re
+import resource
+import signal
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import ltlcert as api
+from benchmarks.inputs import COUNT, CROSS, FAMILY, MOVE, REACH, Inputs
+from benchmarks.measure import Table, ltlcert
+from ltlcert.checks.kinds import KINDS
+from ltlcert.cli.group import COMMANDS
+
+LIMIT = 120
+# A time below this says nothing of growth.
+NOISE = 0.02
+SOUND = api.Options(engine="sound")
+ERRAND = f"<Eventually [S = c1_1], {REACH}>"
+SOLVED, READ = (1000, 10_000), (10_000, 100_000)
+# Makes its input, and returns the work to be timed. That returns something false if it did not do its job.
+Job = Callable[[Inputs], Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class Row:
+    """`name` has in backticks what it covers. If `is_exact`, it needs exact solves, whose digits grow with the size."""
+
+    name: str
+    job: Job
+    sizes: tuple[int, int] = SOLVED
+    is_exact: bool = False
+    unit: str = "states"
+
+
+def call(function: Callable[..., Any], *arguments: object, **keywords: object) -> Callable[[], object]:
+    """A result must have a verdict that is not `unknown`."""
+    return lambda: str(getattr(function(*arguments, **keywords), "verdict", None)) != "unknown"
+
+
+def each(function: Callable[[Any], object], items: Sequence[object]) -> Callable[[], object]:
+    return lambda: list(map(function, items))
+
+
+def command(*words: object) -> Callable[[], object]:
+    return lambda: ltlcert(*words, repeats=1, limit=LIMIT - 5).code in (0, 1)
+
+
+def check(statement: str, model: str = "lake", agent: str | None = None, *flags: object) -> Job:
+    planner = lambda x: ("--agent", f"planner:{x.file(f'{agent}.json')}") if agent else ()  # noqa: E731
+    return lambda x: command("check", x.goals(statement, model), *planner(x), *flags)
+
+
+def properties(x: Inputs) -> Callable[[], object]:
+    (path := x.folder / "job.props").write_text('Pmax=? [!"trap" U "goal"]')
+    return command("check", path, "--model", x.file("lake.drn"))
+
+
+def commands() -> Iterator[Row]:
+    move, terms = "({}, {}, {})".format(*MOVE), ("--trials", 20, "--delta", 0.1)
+    yield Row("`check max`", check(f"max {REACH}"), is_exact=True)
+    yield Row("`check min`", check(f"min {CROSS}", "world"), is_exact=True)
+    yield Row("`check steps`", check(f"min steps to {REACH}", "world"), is_exact=True)
+    yield Row("`check reward`", check(f'min reward "fuel" to {REACH}', "world"), is_exact=True)
+    yield Row("`check specific`", check(f"specific {COUNT(4)} to {move}", "world"))
+    yield Row("`check probes`", check(f"probes probe for {move} delta 0.05", "world"))
+    yield Row("`check certified`", check(f"certified {move} using probe delta 0.05", "world", "belief"))
+    yield Row("`check bounded`", check(f"bounded {REACH} delta 0.1", "lake", "mistaken"), is_exact=True)
+    yield Row("`check amplified`", check(f"amplified {CROSS} delta 0.5", "world", "belief"), is_exact=True)
+    yield Row("`check rationalized`", check(f"rationalized probe for {move} delta 0.01", "world", "belief"))
+    yield Row("`check assured`", check(f"assured {CROSS} trials 50 delta 0.1", "world", "belief"), is_exact=True)
+    yield Row("`check property`, of PRISM's language", properties, is_exact=True)
+    yield Row(
+        "`ltlcert check` with --out",
+        lambda x: command("check", x.goals(f"max {ERRAND}"), "--engine", "sound", "--out", x.folder / "out"),
+    )
+
+    def asking(name: str, x: Inputs, *flags: object) -> Callable[[], object]:
+        return command(name, x.file("world.json"), "--agent", f"planner:{x.file('belief.json')}", *terms, *flags)
+
+    yield Row("`ltlcert certify`", partial(asking, "certify"))
+    yield Row("`ltlcert recover`", lambda x: asking("recover", x, "--output", x.folder / "recovered.json"))
+    yield Row("`ltlcert verify`", lambda x: command("verify", x.audit("belief"), "--model", x.file("world.json")))
+    yield Row("`ltlcert compare`", lambda x: command("compare", x.audit("belief"), x.audit("world")))
+    yield Row("`ltlcert report`", lambda x: command("report", x.audit("belief")))
+    yield Row(
+        "`ltlcert explore`",
+        lambda x: command("explore", "gym:Taxi-v4", "--steps", x.size, "--output", x.folder / "taxi.csv"),
+        READ,
+        unit="steps",
+    )
+    yield Row(
+        "`ltlcert export`",
+        lambda x: command("export", x.goals(f"max {REACH}"), "--goal", ERRAND, "--output", x.folder / "product.drn"),
+    )
+    yield Row("`ltlcert convert`", lambda x: command("convert", x.file("lake.drn"), x.folder / "new.umb"), READ)
+
+
+def solving() -> Iterator[Row]:
+    exact = partial(Row, is_exact=True)
+    yield Row("`maximum`, sound", lambda x: call(api.maximum, x.lake, REACH, options=SOUND), is_exact=True)
+    yield exact("`minimum`", lambda x: call(api.minimum, x.lake, "ltl { G !goal }"))
+    yield exact("`values`", lambda x: call(api.values, x.lake, REACH))
+    yield exact("`expected_steps`", lambda x: call(api.expected_steps, x.world, REACH))
+    yield exact("`expected_reward`", lambda x: call(api.expected_reward, x.lake, "fuel", "Eventually [goal or trap]"))
+    yield exact("`optimal_policy`", lambda x: call(api.optimal_policy, x.lake, REACH))
+    yield exact("`optimal_policy` of a log", lambda x: call(api.optimal_policy, x.lake, REACH, belief=x.learnt))
+    yield exact("`check`", lambda x: call(api.check, x.goals(f"max {REACH} >= 1")))
+    yield exact("`bounded`, other traps", lambda x: call(api.bounded, x.lake, x.mistaken, REACH, delta=0.1))
+    yield exact("`bounded`, a log", lambda x: call(api.bounded, x.lake, x.learnt, REACH, delta=0.1))
+    yield exact("`bounded`, a policy", lambda x: call(api.bounded, x.lake, x.policy, REACH, delta=0.1))
+    yield exact("`bounded`, a function", lambda x: call(api.bounded, x.lake, lambda _: "right", REACH, delta=0.1))
+    yield exact("`amplified`", lambda x: call(api.amplified, x.world, x.belief, CROSS, delta=0.5))
+    yield exact("`assured`", lambda x: call(api.assured, x.world, x.belief, CROSS, trials=50, delta=0.1))
+    yield exact(
+        "`rationalized`, a whole policy",
+        lambda x: call(api.rationalized, x.lake, x.mistaken, REACH, delta=0.1),
+        (100, 900),
+    )
+    yield Row("`specific`", lambda x: call(api.specific, x.world, COUNT(4), MOVE))
+    yield Row("`probes`", lambda x: call(api.probes, x.world, FAMILY, MOVE, delta=0.05))
+    yield Row("`certified`", lambda x: call(api.certified, x.world, x.belief, FAMILY, MOVE, delta=0.05))
+    yield Row(
+        "`automaton`, `Diagram.to_dot`, `Diagram.to_hoa`",
+        lambda x: partial(drawings, x.lake, f"{ERRAND} within {x.size // 10}"),
+        unit="states, and a tenth as many steps",
+    )
+
+
+def drawings(model: api.Model, goal: str) -> object:
+    diagram = api.automaton(model, goal)
+    return diagram.to_dot() and diagram.to_hoa()
+
+
+def audits() -> Iterator[Row]:
+    yield Row("`certify`", lambda x: call(api.certify, x.world, x.belief, trials=20, delta=0.1))
+    yield Row("`recover`", lambda x: call(api.recover, x.world, x.belief, trials=20, delta=0))
+    yield Row("`verify_certificate`", lambda x: call(api.verify_certificate, x.certificate, model=x.world))
+    yield Row("`load_certificate`", lambda x: call(api.load_certificate, x.audit("belief")))
+    yield Row("`compare`", lambda x: call(api.compare, x.audit("belief"), x.audit("world")))
+    yield Row("`write_report`", lambda x: call(api.write_report, x.kept))
+    yield Row("`draw_map`", lambda x: call(api.draw_map, axes(), x.world, x.certificate.transitions))
+    yield Row("`Certificate.at_delta`", lambda x: call(x.certificate.at_delta, "0.2"))
+    for kind in ("Certificate", "Recovery"):
+        for method in ("to_json", "to_frame"):
+            yield Row(f"`{kind}.{method}`", lambda x, k=kind, m=method: call(getattr(getattr(x, k.lower()), m)))
+    yield Row("`explore`", lambda x: call(api.explore, "gym:Taxi-v4", x.size), READ, unit="steps")
+
+
+def axes() -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure().add_subplot()
+
+
+def files() -> Iterator[Row]:
+    yield Row("Python's json.loads, for comparison", lambda x: call(json.loads, x.file("lake.json").read_text()), READ)
+    for suffix in ("json", "csv", "drn", "tra", "umb", "npz", "prism", "jani", "dot"):
+        sizes = {"prism": SOLVED, "jani": SOLVED, "npz": (300, 1000)}.get(suffix, READ)
+        yield Row(
+            f"`save_model` .{suffix}", lambda x, s=suffix: call(api.save_model, x.lake, x.folder / f"a.{s}"), sizes
+        )
+        if suffix != "dot":
+            yield Row(f"`load_model` .{suffix}", lambda x, s=suffix: call(api.load_model, x.file(f"lake.{s}")), sizes)
+    for suffix in ("json", "drn", "tra", "umb", "prism", "jani", "dot"):
+        yield Row(
+            f"`export` .{suffix}",
+            lambda x, s=suffix: call(api.export, x.goals(f"max {REACH}"), ERRAND, x.folder / f"b{s}.{s}", model=x.lake),
+        )
+    yield Row("`convert`", lambda x: call(api.convert, x.file("lake.umb"), x.folder / "c.drn"), READ)
+    yield Row("`read_log`", lambda x: call(api.read_log, x.log), unit="states, and 20 steps for each")
+    for suffix in ("json", "csv"):
+        yield Row(f"`load_policy` .{suffix}", lambda x, s=suffix: call(api.load_policy, x.kept / f"1-max.policy.{s}"))
+
+
+def from_function(table: dict[str, dict[str, Any]]) -> Callable[[], object]:
+    return call(api.model_from_function, "c0_0", table.__getitem__, lambda state, action: table[state][action])
+
+
+def objects() -> Iterator[Row]:
+    yield Row("`model_from_table`", lambda x: call(api.model_from_table, **x.table), READ)
+    yield Row("`model_from_function`", lambda x: from_function(x.table["transitions"]), READ)
+    yield Row("`model_from_networkx`", lambda x: call(api.model_from_networkx, x.graph))
+    yield Row("`Model.to_networkx`", lambda x: call(x.lake.to_networkx))
+    for method in ("to_json", "restarting", "resetting"):
+        yield Row(f"`Model.{method}`", lambda x, m=method: call(getattr(x.lake, m)), READ)
+    yield Row(
+        "`Model.with_rows`, one in ten",
+        lambda x: call(x.lake.with_rows, {row: dict(x.lake.entries(row - 1)) for row in range(1, 4 * x.size, 11)}),
+    )
+    lookups: dict[str, Callable[[api.Model, str], object]] = {
+        "`Model.probability`": lambda model, state: model.probability(state, "up", state),
+        "`Model.reward`": lambda model, state: model.reward("fuel", state, "up"),
+        "`Model.starting_at`": api.Model.starting_at,
+        "`Model.valuation`, `Model.state_name`": lambda model, state: model.state_name(model.valuation(state)),
+    }
+    for name, lookup in lookups.items():
+        yield Row(f"{name}, at each state", lambda x, f=lookup: each(partial(f, x.lake), list(x.lake.states)))
+    yield Row("`Policy.to_json`", lambda x: call(x.policy.to_json))
+    yield Row("`Policy.controller`", lambda x: call(api.load_policy(x.policy.to_json()).controller, x.world))
+    steps = "states, and as many steps"
+    yield Row("`Policy.act`", lambda x: call(x.policy.act, x.world, REACH, x.history), unit=steps)
+    yield Row(
+        "`Controller.act`, `Controller.status`", lambda x: partial(play, x.policy, x.world, x.history), unit=steps
+    )
+    yield Row("`Outcome.to_json`, `Outcome.to_frame`", results, unit="members")
+
+
+def play(policy: api.Policy, model: api.Model, history: Sequence[str]) -> object:
+    controller = policy.controller(model)
+    return [(controller.act(state), controller.status) for state in history[::2]]
+
+
+def results(x: Inputs) -> Callable[[], object]:
+    path = x.folder / "many.goals"
+    path.write_text(f"family many(k in 1..{x.size}) = Eventually [S = a] within k check max many")
+    outcome = api.check(path, model=api.model_from_table({"a": {"go": {"a": 1}}}))
+    return lambda: outcome.to_json() and len(outcome.to_frame()) == x.size
+
+
+def without_a_row(rows: Sequence[Row]) -> set[str]:
+    functions = (name for name in api.__all__ if inspect.isfunction(getattr(api, name)))
+    needed = {*functions, *(f"ltlcert {name}" for name in COMMANDS), *(f"check {kind}" for kind in KINDS)}
+    return needed - {name for row in rows for name in re.findall("`(.*?)`", row.name)}
+
+
+def seconds(job: Job, inputs: Inputs) -> float:
+    """The CPU time of the job in a fork, so that it warms no cache for the next. Infinite if it fails or is stopped."""
+    work, context = job(inputs), multiprocessing.get_context("fork")
+    taken = context.Value("d", math.inf)
+
+    def used() -> float:
+        return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+    def timed() -> None:
+        gc.freeze()
+        signal.alarm(LIMIT)
+        started = used()
+        taken.value = used() - started if work() else math.inf
+
+    process = context.Process(target=timed)
+    process.start()
+    process.join()
+    return float(taken.value)
+
+
+def main(folder: Path, word: str, is_small: bool) -> bool:
+    rows = [*commands(), *solving(), *audits(), *files(), *objects()]
+    if missing := without_a_row(rows):
+        raise SystemExit(f"These have no row: {', '.join(sorted(missing))}")
+    warnings.simplefilter("ignore", api.LtlcertWarning)
+    inputs = cache(lambda size: Inputs(size, folder))
+    solve = cache(lambda size: seconds(lambda x: call(api.maximum, x.lake, REACH), inputs(size)))
+    api.maximum(inputs(36).lake, REACH)
+    table = Table("job", "sizes", "small", "large", "growth", "allowed")
+    for row in (row for row in rows if word in row.name):
+        if not row.name.startswith(("`check ", "`ltlcert ")):
+            row.job(inputs(36))()  # This loads the modules that the job needs.
+        times = [seconds(row.job, inputs(size)) for size in row.sizes[: 1 if is_small else 2]]
+        shown = ["failed" if time == math.inf else f"{time:.2f} s" for time in times]
+        sizes = "{:,} and {:,} ".format(*row.sizes) + row.unit
+        if is_small:
+            table.row(row.name, sizes, *shown, "", "", "", met=times[0] < math.inf)
+            continue
+        growth = times[1] / max(times[0], NOISE)
+        allowed = 2 * max(10, solve(row.sizes[1]) / solve(row.sizes[0]) if row.is_exact else 0)
+        table.row(
+            row.name, sizes, *shown, f"{growth:.1f}", f"{allowed:.0f}", met=growth <= allowed and math.inf not in times
+        )
+    return table.missed
+
+
+if __name__ == "__main__":
+    words = [word for word in sys.argv[1:] if word != "--small"]
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(main(Path(scratch), " ".join(words), "--small" in sys.argv))
