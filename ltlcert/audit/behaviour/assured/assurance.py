@@ -16,8 +16,8 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.recheck import VARYING
 from ltlcert.audit.behaviour.assured.bottlenecks import bottlenecks
 from ltlcert.audit.behaviour.assured.evidence import Evidence
-from ltlcert.audit.behaviour.assured.game import Strategy
 from ltlcert.audit.behaviour.assured.guarantee import Guarantee
+from ltlcert.audit.behaviour.assured.uncertain_row import Strategy
 from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, unrolled_success
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
@@ -106,7 +106,7 @@ def _assurance(
     unprobed = {key: entry.reason for key, entry in entries.items() if entry.reason in OBSTACLES}
     unseen = functools.cache(evidence.unseen)
     in_floats = Guarantee(product, certified, approximate, unseen)
-    guarantee = Guarantee(product, certified, exact, unseen, in_floats.strategies)
+    guarantee = Guarantee(product, certified, exact, unseen, in_floats.strategies, in_floats.row)
     automaton = guarantee.automaton
     values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
     enclosures = list(map(Value.exactly, values))

@@ -10,38 +10,19 @@ solves Bellman's equations and is achieved, so it is their least solution: the v
 """
 
 import contextlib
-import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic
 
 from flint import fmpq
 
+from ltlcert.audit.behaviour.assured.uncertain_row import Strategy, UncertainRow, Worth
 from ltlcert.product.regions import Region
 from ltlcert.solve.linear.elimination import solve_chain
 from ltlcert.solve.policy_iteration import iterate_policies
-from ltlcert.solve.robust import IntervalRow
 
 _MOST_FLOAT_ROUNDS = 60
-
-# Floats guess, and rationals prove.
-Worth = TypeVar("Worth", float, fmpq)
-Strategy = dict[int, int]
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class UncertainRow(Generic[Worth]):
-    """A row with intervals. `lost` is the probability of losing at once, and `intervals` share out the rest."""
-
-    successors: tuple[int, ...]
-    intervals: IntervalRow[Worth]
-    lost: Worth
-
-    def reply(self, value: Callable[[int], Worth | int]) -> tuple[Worth, list[Worth]]:
-        """The least expected value, and the distribution that gives it."""
-        values = list(map(value, self.successors))
-        chances = self.intervals.worst(sorted(range(len(values)), key=values.__getitem__))
-        return sum(map(operator.mul, chances, values)), chances
+# From so many states of positive value on, arrays and compiled loops are the quicker.
+MANY_STATES = 100
 
 
 class Game(Generic[Worth]):
@@ -51,7 +32,7 @@ class Game(Generic[Worth]):
         self._zero: Worth = one * 0
         self._most_rounds: int | None = _MOST_FLOAT_ROUNDS if isinstance(one, float) else None
         self._margin: Worth = 1 + one / 10**12 if isinstance(one, float) else one
-        self._solved: dict[object, tuple[Strategy, dict[int, Worth]]] = {}
+        self._solved: dict[object, tuple[Strategy, Callable[[int], Worth]]] = {}
         self._rows: dict[int, dict[int, UncertainRow[Worth]]] = {state: {} for state in region.states.tolist()}
         self._sources: dict[int, list[tuple[int, int]]] = {state: [] for state in self._rows}
         for number in region.waiting_rows.tolist():
@@ -62,7 +43,7 @@ class Game(Generic[Worth]):
                 for successor in row.successors:
                     self._sources[successor].append((state, number))
 
-    def solve(self, stops: Mapping[int, tuple[int, Worth]], guess: Strategy) -> tuple[Strategy, dict[int, Worth]]:
+    def solve(self, stops: Mapping[int, tuple[int, Worth]], guess: Strategy) -> tuple[Strategy, Callable[[int], Worth]]:
         """An optimal strategy for the states of positive value, and every state's value.
 
         `stops[state]` is the best exit and its value. `guess` is tried first.
@@ -70,14 +51,28 @@ class Game(Generic[Worth]):
         if (key := tuple(stops.items())) not in self._solved:
             self._stops: Mapping[int, tuple[int, Worth]] = stops
             self._values: dict[int, Worth] = dict.fromkeys(self._rows, self._zero)
-            # Floats may round a tiny chance of leaving a loop to 0. They only guess, so the guess is then left empty.
-            self._solved[key] = {}, {}
-            with contextlib.suppress(*[ZeroDivisionError] * isinstance(self._zero, float)):
-                first = self._progress(None) | self._progress(guess)
-                self._solved[key] = iterate_policies(
-                    first, self._evaluate, self._improve, lambda strategy: tuple(strategy.values()), self._most_rounds
-                )
+            first = self._progress(None) | self._progress(guess)
+            self._solved[key] = self._solve_small(first) if len(first) < MANY_STATES else self._solve_large(first)
         return self._solved[key]
+
+    def _solve_small(self, first: Strategy) -> tuple[Strategy, Callable[[int], Worth]]:
+        # Floats may round a tiny chance of leaving a loop to 0. They only guess, so the guess is then left empty.
+        strategy, values = Strategy(), dict[int, Worth]()
+        with contextlib.suppress(*[ZeroDivisionError] * isinstance(self._zero, float)):
+            strategy, values = iterate_policies(
+                first, self._evaluate, self._improve, lambda strategy: tuple(strategy.values()), self._most_rounds
+            )
+        return strategy, lambda state: values.get(state, self._zero)
+
+    def _solve_large(self, first: Strategy) -> tuple[Strategy, Callable[[int], Worth]]:
+        from ltlcert.audit.behaviour.assured.large_game import LargeGame
+
+        if isinstance(self._zero, float):
+            stops = {state: (row, fmpq(*worth.as_integer_ratio())) for state, (row, worth) in self._stops.items()}
+            strategy, values = LargeGame(self._rows, stops, first).estimate()
+            return strategy, lambda state: values.get(state, 0.0)
+        game = LargeGame(self._rows, self._stops, first)
+        return game.prove(first | self._progress(game.refined()))
 
     def _improve(self, strategy: Strategy, values: dict[int, Worth]) -> Strategy:
         better = dict(strategy)

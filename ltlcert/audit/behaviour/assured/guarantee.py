@@ -8,9 +8,10 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Generic, cast
+from typing import Any, Generic, cast
 
-from ltlcert.audit.behaviour.assured.game import Game, Strategy, UncertainRow, Worth
+from ltlcert.audit.behaviour.assured.game import MANY_STATES, Game
+from ltlcert.audit.behaviour.assured.uncertain_row import Strategy, UncertainRow, WholeIntervals, Worth
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.product.backward import Step, backward
@@ -20,24 +21,26 @@ from ltlcert.solve.robust import IntervalRow
 
 # The interval of each certified entry, by row and successor. Every other possible entry has [0, 1].
 Intervals = Mapping[tuple[int, int], tuple[Fraction, Fraction]]
+_ANY = Fraction(0), Fraction(1)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Scaled(Generic[Worth]):
-    """A layer's values, as `scale` times `values`. Layers whose exits are in proportion then share one game."""
+    """A layer's values, as `scale` times `value`. Layers whose exits are in proportion then share one game."""
 
     scale: Worth
-    values: dict[int, Worth]
+    value: Callable[[int], Worth]
 
     def at(self, state: int) -> Worth:
-        return self.scale * self.values.get(state, 0)
+        return self.scale * self.value(state)
 
 
 class Guarantee(Generic[Worth]):
     """The guarantee at every pair of a `stage`, which is a state of the automaton, and a `state` of the model.
 
     `number` converts to floats or to rationals. `unseen` gives the most that a row may put on a successor which the
-    model lacks, and which loses. `guess` has a first strategy for each layer.
+    model lacks, and which loses. `guess` has a first strategy for each layer. `known_row` gives those rows that an
+    earlier guarantee has worked out from the same intervals.
     """
 
     def __init__(
@@ -47,12 +50,14 @@ class Guarantee(Generic[Worth]):
         number: Callable[[Fraction], Worth],
         unseen: Callable[[int], Fraction],
         guess: Sequence[Strategy] = (),
+        known_row: Callable[[int], UncertainRow[Any] | None] = lambda _: None,
     ) -> None:
         self.product, self.automaton, self.intervals = product, cast(GoalAutomaton, product.automaton), intervals
-        self._unseen, self._guesses = unseen, iter(guess)
+        self._unseen, self._guesses, self._known_row = unseen, iter(guess), known_row
         self._number: Callable[[Fraction], Worth] = number
         self._one: Worth = number(Fraction(1))
-        self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(lambda row: self.row_within(row, intervals))
+        self._in_numbers = functools.cache(self._converted)
+        self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(self._row)
         self._game: Callable[[Region], Game[Worth]] = functools.cache(lambda region: Game(region, self.row, self._one))
         solution = backward(product, self, keep_all=True, task="solving layers against the intervals")
         self._layers: Mapping[int, _Scaled[Worth]] = solution.values
@@ -60,17 +65,37 @@ class Guarantee(Generic[Worth]):
 
     def with_more(self, intervals: Intervals) -> "Guarantee[Worth]":
         """The guarantee if these entries were certified too."""
-        return Guarantee(self.product, {**self.intervals, **intervals}, self._number, self._unseen)
+        changed = {row for row, _ in intervals}
+        # Only a large game is worth starting from the old strategy, which decides how ties are broken.
+        guess = [strategy if len(strategy) >= MANY_STATES else {} for strategy in self.strategies]
+        return Guarantee(
+            self.product,
+            {**self.intervals, **intervals},
+            self._number,
+            self._unseen,
+            guess,
+            lambda row: None if row in changed else self.row(row),
+        )
+
+    def _row(self, row: int) -> UncertainRow[Worth]:
+        if known := self._known_row(row):
+            return UncertainRow(known.successors, *self._in_numbers(known.whole), known.whole)
+        return self.row_within(row, self.intervals)
 
     def row_within(self, row: int, intervals: Intervals) -> UncertainRow[Worth]:
-        successors, number = tuple(self.product.model.successors(row)), self._number
-        low, high = zip(*(intervals.get((row, t), (Fraction(0), Fraction(1))) for t in successors), strict=True)
-        spare = Fraction(1 - sum(low))
+        successors = tuple(self.product.model.successors(row))
         # A single successor that is not certified counts as losing.
         is_lost = len(successors) == 1 and (row, successors[0]) not in intervals
-        lost = spare if is_lost else min(spare, self._unseen(row))
-        rooms = tuple(number(top - bottom) for bottom, top in zip(low, high, strict=True))
-        return UncertainRow(successors, IntervalRow(tuple(map(number, low)), rooms, number(spare - lost)), number(lost))
+        given = [intervals.get((row, successor), _ANY) for successor in successors]
+        whole = WholeIntervals.of(given, _ANY[1] if is_lost else self._unseen(row))
+        return UncertainRow(successors, *self._in_numbers(whole), whole)
+
+    def _converted(self, whole: WholeIntervals) -> tuple[IntervalRow[Worth], Worth]:
+        def number(part: int) -> Worth:
+            return self._number(Fraction(part, whole.total))
+
+        low, room = tuple(map(number, whole.low)), tuple(map(number, whole.room))
+        return IntervalRow(low, room, number(whole.spare)), number(whole.lost)
 
     def at(self, stage: State, state: int) -> Worth:
         return self._one * is_met(stage) if is_decided(stage) else self._layers[self.product.layer[stage]].at(state)
