@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.recheck import VARYING
 from ltlcert.audit.behaviour.assured.bottlenecks import bottlenecks
@@ -24,7 +26,7 @@ from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.probes.precondition import OBSTACLES
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import minimal_if_small
-from ltlcert.base.arrays import ints
+from ltlcert.base.arrays import distinct, ints
 from ltlcert.base.errors import LtlcertError, warn
 from ltlcert.base.numbers import approximate, exact, fraction
 from ltlcert.base.options import Options
@@ -163,8 +165,9 @@ def _agent_value(evidence: Evidence, goal: Goal, automaton: GoalAutomaton, optio
 def _usable_entries(product: Product) -> list[tuple[int, int]]:
     """The entries of the rows that play can reach, and whose outcome can still matter to the goal."""
     regions = {visit.region for visit in product.shapes}
-    rows = {row for region in regions for rows in (region.onward_rows, region.waiting_rows) for row in rows.tolist()}
-    return [(row, successor) for row in sorted(rows) for successor in product.model.successors(row)]
+    parts = [rows for region in regions for rows in (region.onward_rows, region.waiting_rows)]
+    rows = distinct(np.concatenate([ints([]), *parts]), product.model.row_count).tolist()
+    return [(row, successor) for row in rows for successor in product.model.successors(row)]
 
 
 def _plan(product: Product, strategies: Sequence[Strategy], goals: Mapping[str, Goal]) -> Policy:

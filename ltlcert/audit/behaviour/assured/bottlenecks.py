@@ -33,6 +33,7 @@ def bottlenecks(now: Guarantee[float], ideal_intervals: Intervals, initial: int)
     def can_improve(pair: tuple[State, int]) -> bool:
         return ideal.at(*pair) > now.at(*pair) * _NOISE
 
+    @functools.cache
     def is_preventable(row: int, successor: int) -> bool:
         return now.row(row).reply(successor.__eq__)[0] <= 0
 

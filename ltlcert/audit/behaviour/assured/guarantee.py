@@ -10,10 +10,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Generic, cast
 
+import numpy as np
+
 from ltlcert.audit.behaviour.assured.game import MANY_STATES, Game
+from ltlcert.audit.behaviour.assured.sweep import LayerValues, Sweep
 from ltlcert.audit.behaviour.assured.uncertain_row import Strategy, UncertainRow, WholeIntervals, Worth
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import State, is_decided, is_met
+from ltlcert.base.arrays import distinct
 from ltlcert.product.backward import Step, backward
 from ltlcert.product.explore import Product
 from ltlcert.product.regions import FIRST_LAYER, Region, Visit
@@ -22,6 +26,8 @@ from ltlcert.solve.robust import IntervalRow
 # The interval of each certified entry, by row and successor. Every other possible entry has [0, 1].
 Intervals = Mapping[tuple[int, int], tuple[Fraction, Fraction]]
 _ANY = Fraction(0), Fraction(1)
+# From so many exits on, arrays are the quicker.
+_MANY_EXITS = 100
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -38,9 +44,9 @@ class _Scaled(Generic[Worth]):
 class Guarantee(Generic[Worth]):
     """The guarantee at every pair of a `stage`, which is a state of the automaton, and a `state` of the model.
 
-    `number` converts to floats or to rationals. `unseen` gives the most that a row may put on a successor which the
-    model lacks, and which loses. `guess` has a first strategy for each layer. `known_row` gives those rows that an
-    earlier guarantee has worked out from the same intervals.
+    `number` converts to floats or to rationals. In rationals, only the values of the first stage are kept. `unseen`
+    gives the most that a row may put on a successor which the model lacks, and which loses. `guess` has a first
+    strategy for each layer, and `known_row` the rows that an earlier guarantee has made from the same intervals.
     """
 
     def __init__(
@@ -59,8 +65,10 @@ class Guarantee(Generic[Worth]):
         self._in_numbers = functools.cache(self._converted)
         self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(self._row)
         self._game: Callable[[Region], Game[Worth]] = functools.cache(lambda region: Game(region, self.row, self._one))
-        solution = backward(product, self, keep_all=True, task="solving layers against the intervals")
-        self._layers: Mapping[int, _Scaled[Worth]] = solution.values
+        solution = backward(
+            product, self, keep_all=isinstance(self._one, float), task="solving layers against the intervals"
+        )
+        self._layers: Mapping[int, LayerValues] = solution.values
         self.strategies = solution.choices
 
     def with_more(self, intervals: Intervals) -> "Guarantee[Worth]":
@@ -110,12 +118,25 @@ class Guarantee(Generic[Worth]):
     def played(self, stage: State, state: int) -> int | None:
         return None if is_decided(stage) else self.strategies[self.product.layer[stage]].get(state)
 
-    def step(self, shape: Visit, forms: Sequence[None]) -> Step[_Scaled[Worth], None, Strategy]:
+    @functools.cached_property
+    def _sweep(self) -> Sweep[Worth]:
+        model, regions = self.product.model, {visit.region for visit in self.product.shapes}
+        rows = np.concatenate([region.onward_rows for region in regions if _is_swept(region)])
+        return Sweep(distinct(rows, model.row_count), self.row, model.state_count, self._one)
+
+    def step(self, shape: Visit, forms: Sequence[None]) -> Step[LayerValues, None, Strategy]:
         region = shape.region
+        if _is_swept(region):
+
+            def sweep_layer(following: list[LayerValues]) -> tuple[None, LayerValues, Strategy]:
+                next(self._guesses, None)
+                return None, *self._sweep.solve(region, following)
+
+            return sweep_layer
         columns = region.exit_rows, region.mdp.row_state[region.exit_rows], region.exit_outcomes
         exits: list[tuple[int, int, int]] = list(zip(*(column.tolist() for column in columns), strict=True))
 
-        def solve_layer(following: list[_Scaled[Worth]]) -> tuple[None, _Scaled[Worth], Strategy]:
+        def solve_layer(following: list[LayerValues]) -> tuple[None, LayerValues, Strategy]:
             stops: dict[int, tuple[int, Worth]] = {}
             for row, state, outcome in exits:
                 worth = self._one * outcome
@@ -129,3 +150,7 @@ class Guarantee(Generic[Worth]):
             return None, _Scaled(scale, values), strategy
 
         return solve_layer
+
+
+def _is_swept(region: Region) -> bool:
+    return region.is_waiting is None and len(region.onward_rows) >= _MANY_EXITS

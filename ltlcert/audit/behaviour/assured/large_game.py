@@ -3,7 +3,7 @@
 An exact value can have thousands of digits, so exact rounds are dear. Rounds in floats come first, and then rounds in
 ever more digits, which only guess. One exact round then usually proves that neither player can gain.
 
-A row's *advantage* is its expected value under the adversary's worst distribution, less the value of its state. The adversary can gain if that is negative
+A row's *advantage* is its least expected value, less the value of its state. The adversary can gain if that is negative
 for a row that is played, and the agent if it is positive for another.
 """
 
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
+from ltlcert.audit.behaviour.assured.row_arrays import RowArrays, ranks
 from ltlcert.audit.behaviour.assured.uncertain_row import Strategy, UncertainRow, WholeIntervals
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, objects, offsets, owners
@@ -75,19 +76,12 @@ class LargeGame:
             for number, (whole, successors) in options.items():
                 numbers.append(number)
                 wholes.append(whole)
-                # What a row loses at once is one more entry, to the exit of value 0.
-                targets.append([*successors, size] if whole.lost else successors)
+                targets.append(successors)
         self._exits, self._numbers, self._policy = list(exits), ints(numbers), ints(policy)
-        target, first_entry = ints(list(itertools.chain.from_iterable(targets))), offsets(list(map(len, targets)))
-        self._graph = Mdp(offsets(counts), first_entry, target, target, ())
-        # Sums over all rows must fit too.
-        kind = np.int64 if max(whole.total for whole in wholes) * len(target) < 2**63 else object
-        self._low = np.array([low for w in wholes for low in w.low + (w.lost,) * (w.lost > 0)], kind)
-        self._room = np.array([room for w in wholes for room in w.room + (0,) * (w.lost > 0)], kind)
-        self._spare, self._total = np.array([w.spare for w in wholes], kind), np.array([w.total for w in wholes], kind)
-        self._least_chance = (self._low / self._total[owners(first_entry)]).astype(np.float64)
+        self._rows = arrays = RowArrays(wholes, targets, lost=size)
+        self._graph = Mdp(offsets(counts), arrays.first_entry, arrays.target, arrays.target, ())
         # At first the adversary prefers losing, and then the states that were found last.
-        self._rank = np.concatenate([np.arange(size, -1, -1), size + _ranks(objects(exits))[1:]])
+        self._rank = np.concatenate([np.arange(size, -1, -1), size + ranks(objects(exits))[1:]])
         self._digits: Approximation | None = None
         self._last: Chain | None = None
 
@@ -135,22 +129,23 @@ class LargeGame:
             progress.report(f"improving a strategy on {len(policy):,} states")
             kept = weights > 0
             ids: dict[tuple[int, int], int] = {}
-            pairs = zip(weights[kept].tolist(), self._total[policy[state[kept]]].tolist(), strict=True)
+            pairs = zip(weights[kept].tolist(), self._rows.total[policy[state[kept]]].tolist(), strict=True)
             chance_id = ints([ids.setdefault(pair, len(ids)) for pair in pairs])
             first_row, first_kept = offsets(np.ones(len(policy))), offsets(kept)[first_entry]
             values = solve(Mdp(first_row, first_kept, target[kept], chance_id, list(itertools.starmap(fmpq, ids))))
-            self._rank = _ranks(values.numerators)
+            self._rank = ranks(values.numerators)
             return values
 
         def harsher(weights: Array, values: _Values) -> Array:
-            worst = self._worst(policy)
+            worst = self._rows.worst(policy, self._rank)
             changed = ints(np.unique(state[worst != weights]))
             gains = np.zeros(len(policy))
             gains[changed] = self._advantages(policy[changed], values)
             is_harsher = gains < -(0 if values.margin is None else values.margin)
             return np.where(is_harsher[state], worst, weights)
 
-        return iterate_policies(self._worst(policy), values_under, harsher, lambda w: tuple(w.tolist()), most_rounds)[1]
+        first = self._rows.worst(policy, self._rank)
+        return iterate_policies(first, values_under, harsher, lambda weights: tuple(weights.tolist()), most_rounds)[1]
 
     def _improve(self, policy: Ints, values: _Values) -> Ints:
         graph = self._graph
@@ -162,37 +157,24 @@ class LargeGame:
             return np.where(gains[best] > 0, best, policy)
         gains[others] -= np.broadcast_to(values.margin, len(policy))[graph.row_state[others]]
         # A gain is passed on with the lower ends of the intervals, which no adversary can deny.
-        arrays = graph.first_row, graph.first_entry, graph.target, self._least_chance
+        arrays = graph.first_row, graph.first_entry, graph.target, self._rows.least_chances()
         return look_ahead(*arrays, gains, len(values.numerators), policy)
-
-    def _worst(self, rows: Ints) -> Array:
-        """`IntervalRow.worst` for the entries of many rows, against the last values, in whole numbers."""
-        first_entry, entries = gather(self._graph.first_entry, rows)
-        row = owners(first_entry)
-        order = np.argsort(row * np.int64(len(self._rank)) + self._rank[self._graph.target[entries]], kind="stable")
-        room = self._room[entries[order]]
-        before = np.cumsum(room) - room
-        left = (self._spare[rows] + before[first_entry[:-1]])[row] - before
-        weights = self._low[entries]
-        weights[order] += np.minimum(np.maximum(left, 0), room)
-        return weights
 
     def _advantages(self, rows: Ints, values: _Values) -> Floats:
         """Those of a guess are scaled by `UNIT`. Exact ones keep their signs, and have their bits as their size."""
         graph, numerators, gains = self._graph, values.numerators, [np.zeros(0)]
         step = 1 + _BITS_AT_ONCE // (values.one.bit_length() * graph.longest_row)
         for batch in progress.track([rows[at : at + step] for at in range(0, len(rows), step)], "comparing rows"):
-            (first_entry, entries), total = gather(graph.first_entry, batch), self._total[batch]
-            here, there = numerators[graph.row_state[batch]], numerators[graph.target[entries]]
+            here, total = numerators[graph.row_state[batch]], self._rows.total[batch].astype(object)
+            there = self._rows.expected(batch, numerators, self._rank)
             if numerators.dtype != object:
-                chances = (self._worst(batch) / total[owners(first_entry)]).astype(np.float64)
-                gains.append((np.add.reduceat(chances * there, first_entry[:-1]) - here) * UNIT)
-                continue
-            sums = np.add.reduceat(self._worst(batch) * there, first_entry[:-1]) - total * here
-            if values.margin is None:
-                gains.append(np.array([gain.bit_length() * (1.0 if gain > 0 else -1.0) for gain in sums]))
+                gains.append((there - here) * UNIT)
+            elif values.margin is None:
+                gains.append(
+                    np.array([gain.bit_length() * (1.0 if gain > 0 else -1.0) for gain in there - total * here])
+                )
             else:
-                gains.append((sums * int(UNIT) / (total.astype(object) * values.one)).astype(np.float64))
+                gains.append(((there - total * here) * int(UNIT) / (total * values.one)).astype(np.float64))
         return np.concatenate(gains)
 
     def _chain(self, mdp: Mdp) -> Chain:
@@ -225,7 +207,3 @@ class LargeGame:
         nodes = np.arange(mdp.state_count + len(self._exits), dtype=np.int32)
         batches = found.solved.batches(nodes, "reading the values")
         return _Values(np.concatenate([found.solved.numerators(b, found.weights) for b in batches]), found.denominator)
-
-
-def _ranks(values: Array) -> Array:
-    return np.argsort(np.argsort(values, kind="stable"))

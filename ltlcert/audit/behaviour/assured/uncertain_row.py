@@ -19,7 +19,7 @@ Strategy = dict[int, int]
 
 
 class WholeIntervals(NamedTuple):
-    """The numbers of an `IntervalRow`, and the probability of losing at once, as whole numbers that stand for 1/`total`."""
+    """The numbers of an `IntervalRow`, and the probability of losing at once, each multiplied by `total`."""
 
     low: tuple[int, ...]
     room: tuple[int, ...]

@@ -11,13 +11,13 @@ import math
 import random
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import cast
+from typing import NamedTuple, cast
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, draw
 from ltlcert.automata.protocol import is_decided
-from ltlcert.base.numbers import ZERO, fraction
+from ltlcert.base.numbers import fraction
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.machine import MealyMachine
 from ltlcert.policies.runs import Move, Point, RunFinder
@@ -35,6 +35,14 @@ class Decision:
     action: str
     better: str | None
     loss: Fraction
+
+
+class _Loss(NamedTuple):
+    """What is lost at a point on average, not in lowest terms, and the row that accounts for most of it."""
+
+    above: fmpz
+    below: fmpz
+    row: int
 
 
 def _moves(optimal: ValueFunction, machine: MealyMachine | None, point: Point) -> list[Move]:
@@ -66,15 +74,21 @@ class Diagnosis:
         self._stuck = self._find_stuck()
 
     def decision(self) -> Decision | None:
-        losses = {point: loss for point in self._paths.cost if (loss := self._loss(point)[0]) > 0}
-        losses |= {point: self._value(point) for point in self._stuck}
-        if not losses:
+        point, highest = None, -math.inf
+        # Of equal losses, that of a single decision is shown before that of waiting for ever.
+        for candidate in (*(p for p in self._paths.cost if p not in self._stuck), *self._stuck):
+            cost = self._paths.cost[candidate]
+            # No loss is over 1, so an unlikely point need not be looked at.
+            if -cost >= highest - 1e-9 and (loss := self._lost_at(candidate)).above > 0:
+                score = round(math.log(int(loss.above)) - math.log(int(loss.below)) - cost, 9)
+                point, highest = (candidate, score) if score > highest else (point, highest)
+        if point is None:
             return None
-        point = max(losses, key=lambda p: round(_logarithm(losses[p]) - self._paths.cost[p], 9))
         model = self._optimal.model
         best = max(model.rows(point.state), key=functools.partial(self._optimal.after, point.stage))
         better = None if point in self._stuck else model.action_of(best)
-        history, row, loss = self._history(self._paths.path_to(point)), self._loss(point)[1], losses[point]
+        above, below, row = self._lost_at(point)
+        history, loss = self._history(self._paths.path_to(point)), fmpq(above, below)
         if isinstance(point.memory, HistoryNode) and point.memory.has_varied:
             # The mean over sampled answers is only an estimate, so report this action's loss, which is exact.
             loss = self._value(point) - self._optimal.after(point.stage, row)
@@ -100,12 +114,21 @@ class Diagnosis:
     def _is_open(self, point: Point) -> bool:
         return not is_decided(point.stage) and self._value(point) > 0
 
-    def _loss(self, point: Point) -> tuple[fmpq, int]:
-        """What is lost at a point on average, and the row that accounts for most of it."""
-        by_row: dict[int, fmpq] = {}
-        for move in self._moves(point):
-            by_row[move.row] = by_row.get(move.row, ZERO) + move.chance * (self._value(point) - self._value(move.to))
-        return sum(by_row.values(), ZERO), max(by_row, key=by_row.__getitem__, default=-1)
+    def _lost_at(self, point: Point) -> _Loss:
+        """An agent that waits for ever loses all that was to be had."""
+        loss, value = self._loss(point), self._value(point)
+        return loss._replace(above=value.p, below=value.q) if point in self._stuck else loss
+
+    def _loss(self, point: Point) -> _Loss:
+        moves, here = self._moves(point), self._value(point)
+        values = [self._value(move.to) for move in moves]
+        # A sum of long fractions takes a long gcd for each term, and one of whole numbers takes none.
+        common = functools.reduce(fmpz.lcm, (value.q for value in values), here.q)
+        unit = functools.reduce(fmpz.lcm, (move.chance.q for move in moves), fmpz(1))
+        before, by_row = here.p * (common // here.q), dict[int, fmpz]()
+        for (row, chance, _), value in zip(moves, values, strict=True):
+            by_row[row] = by_row.get(row, 0) + (chance * unit).p * (before - value.p * (common // value.q))
+        return _Loss(sum(by_row.values(), fmpz(0)), common * unit, max(by_row, key=by_row.__getitem__, default=-1))
 
     def _find_stuck(self) -> dict[Point, None]:
         """The points from which the agent waits for ever, though no single decision loses. The likeliest is first."""
@@ -114,15 +137,19 @@ class Diagnosis:
             for move in self._moves(point):
                 sources.setdefault(move.to, []).append(point)
         explored = self._paths.cost
-        pending = [p for p in (*explored, *sources) if p not in explored or not self._moves(p) or self._loss(p)[0] > 0]
-        can_leave = set(pending)
-        while pending:
-            fresh = set(sources.get(pending.pop(), ())) - can_leave
-            can_leave |= fresh
-            pending += fresh
+        can_leave = set[Point]()
+
+        def leave_from(pending: list[Point]) -> None:
+            can_leave.update(pending)
+            while pending:
+                fresh = set(sources.get(pending.pop(), ())) - can_leave
+                can_leave.update(fresh)
+                pending += fresh
+
+        leave_from([p for p in (*explored, *sources) if p not in explored or not self._moves(p)])
+        # Losses are dear to work out, and few points are left.
+        for point in explored:
+            if point not in can_leave and self._loss(point).above > 0:
+                leave_from([point])
         stuck = (point for point in explored if point not in can_leave)
         return {p: None for p in stuck if not (self._chain and self._chain.success_at(p.stage, p.memory, p.state))}
-
-
-def _logarithm(value: fmpq) -> float:
-    return math.log(int(value.p)) - math.log(int(value.q))
