@@ -5,6 +5,7 @@ the agent's first actions are within delta of the best. A row is coherent if som
 intervals. It says what the agent believes, and nothing of the world.
 """
 
+import functools
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -52,6 +53,8 @@ TOO_LITTLE = "the greatest probabilities that the answers allow sum to less than
 MUST_GIVE_DISTRIBUTION = "the agent answered one request in two ways; if it samples, it must return its distribution"
 
 _UNKNOWN = Fraction(0), Fraction(1)
+# The rows of a large model mostly get the same few answers.
+_MOST_REMEMBERED = 4096
 
 
 @dataclass(frozen=True)
@@ -191,23 +194,14 @@ def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | Non
 def _row(subjects: Sequence[Subject], sweep: ProbeSweep, world: Model, doubt: str | None) -> BelievedRow:
     (state, action), obstacle = subjects[0][:2], subjects[0].obstacle
     answers = list(map(sweep.entry_answers, subjects))
-    intervals = [_interval(subject, given, sweep.terms) for subject, given in zip(subjects, answers, strict=True)]
     letters = "".join(given.letters for given in answers)
-    faults = (
-        (THIRD in letters, THIRD_ACTION),
-        (any(low > high for low, high in intervals), CONTRADICTION),
-        (sum(low for low, _ in intervals) > 1, TOO_MUCH),
-        (sum(high for _, high in intervals) < 1, TOO_LITTLE),
-    )
-    fault = next((reason for is_found, reason in faults if is_found), None)
+    found = tuple([_interval(subject, given, sweep.terms) for subject, given in zip(subjects, answers, strict=True)])
+    fault, intervals, estimates = _fitted(found, has_third_action=THIRD in letters)
     gap = obstacle or (UNUSABLE_ANSWER if UNUSABLE in letters else None)
     gap = gap or (None if all(map(sweep.is_finished, subjects)) else UNFINISHED)
-    intervals = intervals if fault else tightened(intervals)
-    if all(interval == _UNKNOWN for interval in intervals):
+    if estimates is None:
         possible = set(world.possible(state, action))
         estimates = [Fraction(subject.next in possible, len(possible)) for subject in subjects]
-    else:
-        estimates = nearest_distribution(intervals) if fault else distribution_in(intervals)
     successors = (subject.next for subject in subjects)
     entries = map(Belief, successors, intervals, estimates, (given.letters for given in answers))
     if doubt == VARYING and (fault or not gap):
@@ -218,11 +212,34 @@ def _row(subjects: Sequence[Subject], sweep: ProbeSweep, world: Model, doubt: st
     return BelievedRow(state=state, action=action, coherent=coherent, reason=reason, entries=tuple(entries))
 
 
+@functools.lru_cache(_MOST_REMEMBERED)
+def _fitted(
+    intervals: tuple[Interval, ...], *, has_third_action: bool
+) -> tuple[str | None, Sequence[Interval], Sequence[Fraction] | None]:
+    """Why a row is not coherent, its tightened intervals, and its distribution, unless nothing is known of it."""
+    faults = (
+        (has_third_action, THIRD_ACTION),
+        (any(low > high for low, high in intervals), CONTRADICTION),
+        (sum(low for low, _ in intervals) > 1, TOO_MUCH),
+        (sum(high for _, high in intervals) < 1, TOO_LITTLE),
+    )
+    fault = next((reason for is_found, reason in faults if is_found), None)
+    narrowed = intervals if fault else tightened(intervals)
+    if all(interval == _UNKNOWN for interval in narrowed):
+        return fault, narrowed, None
+    return fault, narrowed, nearest_distribution(narrowed) if fault else distribution_in(narrowed)
+
+
 def _interval(subject: Subject, given: EntryAnswers, terms: AuditTerms) -> Interval:
     letters, trials = given.letters, terms.trials
     choices = sure_choices(trials, (letters + AUDITED).index(AUDITED), letters.rfind(OTHER))
     choices += mixed_choices(given, subject.action, subject.other) if given.distributions else ()
-    low, high = allowed("tail", trials, exact(terms.delta), choices)
+    return _allowed(trials, terms.delta, tuple(choices))
+
+
+@functools.lru_cache(_MOST_REMEMBERED)
+def _allowed(trials: int, delta: Fraction, choices: tuple[Any, ...]) -> Interval:
+    low, high = allowed("tail", trials, exact(delta), choices)
     return fraction(low), fraction(high)
 
 

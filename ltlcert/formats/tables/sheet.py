@@ -122,8 +122,14 @@ class Sheet(abc.ABC):
         pick, clean = operator.itemgetter(*indices), functools.cache(tidy)
         is_special = functools.cache(lambda cell: column_of(cell) in self.columns or _RULE.fullmatch(cell))
         is_dash = functools.cache(_DASHES.fullmatch)
+        pick_all, checked = operator.itemgetter(*indices, *optional), None
         for line, row in self.records():
-            cells = tuple(map(clean, pick(row)))
+            cells = tuple(map(clean, pick_all(row)))
+            # Nearly every row begins like the last, and so is neither a heading nor a rule.
+            if cells[0] == checked and "" not in cells and line not in self.flaws:
+                yield line, cells
+                continue
+            cells, others = cells[: len(indices)], cells[len(indices) :]
             if "" in cells and self._is_filler(row, dict(zip(columns, pick(row), strict=True)), line):
                 continue
             if line in self.flaws:
@@ -131,7 +137,8 @@ class Sheet(abc.ABC):
             if is_dash(cells[0]) and all(map(is_dash, pick(row))) and not self._is_rule(cells):
                 raise InputError("this row has only dashes", self.place(line), "remove it, or write '- for a name")
             if not (is_special(cells[0]) and self._is_heading_or_rule(row, cells, columns, line)):
-                yield line, (*cells, *[clean(row[index]) for index in optional]) if optional else cells
+                checked = None if is_special(cells[0]) or is_dash(cells[0]) else cells[0]
+                yield line, cells + others
 
     def check(self, line: int, indices: Collection[int]) -> None:
         for index, flaw in self.flaws.get(line, {}).items():

@@ -14,7 +14,7 @@ from typing import Any
 
 from flint import fmpq
 
-from ltlcert.base.arrays import owners
+from ltlcert.base.arrays import ints, objects, owners
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn, warn_ignored
 from ltlcert.base.numbers import ZERO, fraction
 from ltlcert.base.typography import normal
@@ -62,9 +62,12 @@ def _read_rewards(
     """The transitions are of use without a column that cannot be read, so that is only a warning."""
     if not columns:
         return {}
-    found = {tuple(map(normal, step)): line for step, line in lines.items()}
-    entries = [found[model.transition(*pair)] for pair in zip(owners(model.first_entry), model.target, strict=True)]
-    has_commas = any("," in text for _, cells in entries for text in cells)
+    if any(normal(name) != name for name in set(itertools.chain.from_iterable(lines))):
+        lines = {(normal(state), normal(action), normal(to)): line for (state, action, to), line in lines.items()}
+    states, rows = objects(model.states), owners(model.first_entry)
+    steps = states[model.row_state[rows]], objects(model.actions)[model.row_action[rows]], states[model.target]
+    entries = list(map(lines.__getitem__, zip(*steps, strict=True)))
+    has_commas = any("," in text for cells in {cells for _, cells in entries} for text in cells)
     rewards = {}
     for position, (index, name) in enumerate(columns.items(), 1):
         cells = [(line, texts[position]) for line, texts in entries]
@@ -84,7 +87,6 @@ def _read_rewards(
 def _reward(sheet: Sheet, index: int, cells: list[tuple[int, str]], model: Model, *, has_commas: bool) -> Reward:
     """The reward in one column. `cells` has the line and the text of each of the model's entries."""
 
-    @functools.cache
     def parse(text: str) -> fmpq:
         if has_commas and _GROUPED.fullmatch(text):
             hint = "write one of those"
@@ -92,15 +94,19 @@ def _reward(sheet: Sheet, index: int, cells: list[tuple[int, str]], model: Model
             raise InputError(f'"{text}" could be {readings}, since other numbers have commas', hint=hint)
         return sheet.amount(text) if text else ZERO
 
-    values = []
+    values: dict[str, fmpq] = {}
     for line, text in cells:
         try:
-            sheet.check(line, [index])
-            values.append(parse(text))
+            if line in sheet.flaws:
+                sheet.check(line, [index])
+            if text not in values:
+                values[text] = parse(text)
         except LtlcertError as error:
             raise InputError(error.message, sheet.place(line), error.hint) from None
+    places = {text: place for place, text in enumerate(values)}
+    of_entries = reward_of(values.values()).of_rows(ints([places[text] for _, text in cells]))
     # Beside a reward, a blank could mean either nothing or the same again.
-    of_entries, entry_row = reward_of(values), owners(model.first_entry)
+    entry_row = owners(model.first_entry)
     earning = set(entry_row[of_entries.is_earned].tolist())
     for row, (line, text) in zip(entry_row.tolist(), cells, strict=True):
         if not text and row in earning:
@@ -126,15 +132,17 @@ def read(path: Path, max_states: int) -> Model:
     table: dict[str, dict[str, dict[str, Any]]] = {}
     lines: dict[Keys, int] = {}
     reward_names, amounts = _reward_columns(sheet), {}
+    is_date = functools.cache(lambda value: len(value) < 30 and _DATE.fullmatch(value))
     for line, cells in sheet.rows(_COLUMNS, list(reward_names)):
         state, action, successor, value = cells[:4]
+        step = state, action, successor
         if reward_names:
-            amounts[state, action, successor] = line, cells[3:]
-        earlier = lines.setdefault((state, action, successor), line)
+            amounts[step] = line, cells[3:]
+        earlier = lines.setdefault(step, line)
         if earlier != line:
             message = f"the transition {Transition(state, action, successor)} is repeated"
             raise InputError(message, sheet.place(line), f"it is also on line {earlier}")
-        if len(value) < 30 and _DATE.fullmatch(value):
+        if is_date(value):
             hint = "a spreadsheet may have made it from a fraction: format the column as text"
             raise InputError(f'the probability "{value}" is a date', sheet.place(line), hint)
         table.setdefault(state, {}).setdefault(action, {})[successor] = value

@@ -35,6 +35,9 @@ Keys = tuple[str, ...]
 Locator = Callable[[Keys], Place | None]
 
 _Real = int | float | Fraction | np.integer | np.floating
+_Truth = bool | np.bool_
+_Text = str | Decimal
+_Rational = int | fmpq | np.integer | Fraction
 _FAR = 10**15
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -89,12 +92,19 @@ class _TableReader:
 
     def unchecked(self) -> Model:
         actions: dict[str, int] = {}
+        known = self._probability_ids.get
         first_row, first_entry, row_action, targets, probability_ids = [0], [0], [], [], []
         for state, offers in self._offers.items():
             for action, row in self.items(offers, ("transitions", state)):
                 keys = ("transitions", state, action)
                 for successor, value in self.items(row, keys):
-                    probability_id = self._probability_id(value, keys, successor)
+                    # Most values are text or fractions that were seen before.
+                    kind = type(value)
+                    probability_id = known(
+                        value if kind is str else value.as_integer_ratio() if kind is Fraction else None
+                    )
+                    if probability_id is None:
+                        probability_id = self._probability_id(value, keys, successor)
                     if probability_id >= 0:
                         if successor not in self._index:
                             raise self._without_row(keys, successor)
@@ -114,8 +124,12 @@ class _TableReader:
         return {} if mapping is None else {name: read(name, value) for name, value in self.items(mapping, (key,))}
 
     def items(self, mapping: object, keys: Keys) -> Iterable[tuple[str, Any]]:
-        if type(mapping) is dict and all(type(key) is str and key.isascii() for key in mapping):
-            return mapping.items()
+        if type(mapping) is dict:
+            for key in mapping:
+                if type(key) is not str or not key.isascii():
+                    break
+            else:
+                return mapping.items()
         if not isinstance(mapping, Mapping):
             raise self._wrong(mapping, keys, 'a map such as {"name": …}')
         named: dict[str, Any] = {}
@@ -127,7 +141,7 @@ class _TableReader:
         return named.items()
 
     def state(self, name: object, keys: Keys) -> int:
-        text = self._name(name, keys)
+        text = name if type(name) is str and name in self._index else self._name(name, keys)
         if text not in self._index:
             raise InputError(f'unknown state "{text}" in "{keys[0]}"', self._locate(keys), nearest(text, self._index))
         return self._index[text]
@@ -157,11 +171,11 @@ class _TableReader:
         if len(given) < len(self._index):
             lacking = next(state for state, index in self._index.items() if index not in given)
             raise InputError(f'the variable "{name}" has no value in the state "{lacking}"', self._locate(keys))
-        is_boolean = isinstance(given[0], bool | np.bool_)
+        is_boolean = isinstance(given[0], _Truth)
         for state, index in self._index.items():
             value = given[index]
             is_whole = isinstance(value, _Real) and _is_whole(value)
-            if isinstance(value, bool | np.bool_) != is_boolean or not (is_boolean or is_whole):
+            if isinstance(value, _Truth) != is_boolean or not (is_boolean or is_whole):
                 raise self._wrong(value, (*keys, state), "true or false" if is_boolean else "a whole number of 64 bits")
         column = [int(given[index]) for index in range(len(given))]
         return compact(np.array(column, np.bool_ if is_boolean else np.int64))
@@ -216,9 +230,11 @@ class _TableReader:
 
     def _spelling(self, value: object, keys: Keys, last: str) -> str | float | tuple[int, int]:
         """A number in a form that is quick to hash, so that each is parsed once."""
-        if isinstance(value, str | Decimal):
+        if type(value) is float:
+            return value
+        if isinstance(value, _Text):
             return str(value)
-        if isinstance(value, int | Fraction | fmpq | np.integer) and not isinstance(value, bool):
+        if isinstance(value, _Rational) and not isinstance(value, bool):
             return int(value.numerator), int(value.denominator)
         if isinstance(value, float | np.floating):
             return float(value)
