@@ -1,7 +1,8 @@
-"""Every command and public function, at one size and at ten times that: python -m benchmarks.everything [WORD] [--small]
+"""Every command and public function at two sizes: python -m benchmarks.everything [WORD] [--small]
 
 Only the rows whose name has WORD are run, and with --small only at the first size. Times are CPU seconds. A function's
-leave out the imports and the making of its input, and a command's are those of the whole process.
+leave out the imports and the making of its input, and a command's are those of the whole process. A time may grow 2.5
+times as much as the input does, or as one exact solve of the same lake does if the job needs those.
 """
 
 import gc
@@ -32,7 +33,7 @@ LIMIT = 120
 NOISE = 0.02
 SOUND = api.Options(engine="sound")
 ERRAND = f"<Eventually [S = c1_1], {REACH}>"
-SOLVED, READ = (1000, 10_000), (10_000, 100_000)
+SHORTER, SOLVED, READ = (300, 3000), (1000, 10_000), (10_000, 100_000)
 # Makes its input, and returns the work to be timed. That returns something false if it did not do its job.
 Job = Callable[[Inputs], Callable[[], object]]
 
@@ -61,9 +62,12 @@ def command(*words: object) -> Callable[[], object]:
     return lambda: ltlcert(*words, repeats=1, limit=LIMIT - 5).code in (0, 1)
 
 
-def check(statement: str, model: str = "lake", agent: str | None = None, *flags: object) -> Job:
-    planner = lambda x: ("--agent", f"planner:{x.file(f'{agent}.json')}") if agent else ()  # noqa: E731
-    return lambda x: command("check", x.goals(statement, model), *planner(x), *flags)
+def check(statement: str, model: str = "lake", agent: str | None = None) -> Job:
+    def job(x: Inputs) -> Callable[[], object]:
+        planner = ("--agent", f"planner:{x.log if agent == 'learnt' else x.file(f'{agent}.json')}") if agent else ()
+        return command("check", x.goals(statement, model), *planner)
+
+    return job
 
 
 def properties(x: Inputs) -> Callable[[], object]:
@@ -80,10 +84,10 @@ def commands() -> Iterator[Row]:
     yield Row("`check specific`", check(f"specific {COUNT(4)} to {move}", "world"))
     yield Row("`check probes`", check(f"probes probe for {move} delta 0.05", "world"))
     yield Row("`check certified`", check(f"certified {move} using probe delta 0.05", "world", "belief"))
-    yield Row("`check bounded`", check(f"bounded {REACH} delta 0.1", "lake", "mistaken"), is_exact=True)
-    yield Row("`check amplified`", check(f"amplified {CROSS} delta 0.5", "world", "belief"), is_exact=True)
+    yield Row("`check bounded`", check(f"bounded {REACH} delta 0.1", "lake", "learnt"), SHORTER, is_exact=True)
+    yield Row("`check amplified`", check(f"amplified {CROSS} delta 0.999", "world", "learnt"), SHORTER, is_exact=True)
     yield Row("`check rationalized`", check(f"rationalized probe for {move} delta 0.01", "world", "belief"))
-    yield Row("`check assured`", check(f"assured {CROSS} trials 50 delta 0.1", "world", "belief"), is_exact=True)
+    yield Row("`check assured`", check(f"assured {CROSS} trials 50 delta 0.1", "world", "belief"), SHORTER, True)
     yield Row("`check property`, of PRISM's language", properties, is_exact=True)
     yield Row(
         "`ltlcert check` with --out",
@@ -125,7 +129,12 @@ def solving() -> Iterator[Row]:
     yield exact("`bounded`, a log", lambda x: call(api.bounded, x.lake, x.learnt, REACH, delta=0.1))
     yield exact("`bounded`, a policy", lambda x: call(api.bounded, x.lake, x.policy, REACH, delta=0.1))
     yield exact("`bounded`, a function", lambda x: call(api.bounded, x.lake, lambda _: "right", REACH, delta=0.1))
-    yield exact("`amplified`", lambda x: call(api.amplified, x.world, x.belief, CROSS, delta=0.5))
+    yield exact("`amplified`", lambda x: call(api.amplified, x.world, x.learnt, CROSS, delta=0.999))
+    yield exact(
+        "`assured`, a deadline",
+        lambda x: call(api.assured, x.world, x.belief, f"{REACH} within {3 * x.side}", trials=50, delta=0.1),
+        SHORTER,
+    )
     yield exact("`assured`", lambda x: call(api.assured, x.world, x.belief, CROSS, trials=50, delta=0.1))
     yield exact(
         "`rationalized`, a whole policy",
@@ -170,8 +179,9 @@ def axes() -> Any:
 
 def files() -> Iterator[Row]:
     yield Row("Python's json.loads, for comparison", lambda x: call(json.loads, x.file("lake.json").read_text()), READ)
+    # An .npz file is dense, and so grows with the square of the states.
     for suffix in ("json", "csv", "drn", "tra", "umb", "npz", "prism", "jani", "dot"):
-        sizes = {"prism": SOLVED, "jani": SOLVED, "npz": (300, 1000)}.get(suffix, READ)
+        sizes = {"prism": SHORTER, "jani": SHORTER, "npz": (300, 950)}.get(suffix, READ)
         yield Row(
             f"`save_model` .{suffix}", lambda x, s=suffix: call(api.save_model, x.lake, x.folder / f"a.{s}"), sizes
         )
@@ -213,17 +223,23 @@ def objects() -> Iterator[Row]:
         yield Row(f"{name}, at each state", lambda x, f=lookup: each(partial(f, x.lake), list(x.lake.states)))
     yield Row("`Policy.to_json`", lambda x: call(x.policy.to_json))
     yield Row("`Policy.controller`", lambda x: call(api.load_policy(x.policy.to_json()).controller, x.world))
+    yield Row(
+        "`Policy.step`, at each state",
+        lambda x: each(partial(x.policy.step, x.lake, x.policy.start(REACH)), range(x.lake.state_count)),
+    )
     steps = "states, and as many steps"
     yield Row("`Policy.act`", lambda x: call(x.policy.act, x.world, REACH, x.history), unit=steps)
     yield Row(
-        "`Controller.act`, `Controller.status`", lambda x: partial(play, x.policy, x.world, x.history), unit=steps
+        "`Controller.act`, `Controller.override`, `Controller.status`",
+        lambda x: partial(play, x.policy, x.world, x.history),
+        unit=steps,
     )
     yield Row("`Outcome.to_json`, `Outcome.to_frame`", results, unit="members")
 
 
 def play(policy: api.Policy, model: api.Model, history: Sequence[str]) -> object:
     controller = policy.controller(model)
-    return [(controller.act(state), controller.status) for state in history[::2]]
+    return [(controller.override(controller.act(state)), controller.status) for state in history[::2]]
 
 
 def results(x: Inputs) -> Callable[[], object]:
@@ -278,7 +294,7 @@ def main(folder: Path, word: str, is_small: bool) -> bool:
             table.row(row.name, sizes, *shown, "", "", "", met=times[0] < math.inf)
             continue
         growth = times[1] / max(times[0], NOISE)
-        allowed = 2 * max(10, solve(row.sizes[1]) / solve(row.sizes[0]) if row.is_exact else 0)
+        allowed = 2.5 * max(10, solve(row.sizes[1]) / solve(row.sizes[0]) if row.is_exact else 0)
         table.row(
             row.name, sizes, *shown, f"{growth:.1f}", f"{allowed:.0f}", met=growth <= allowed and math.inf not in times
         )

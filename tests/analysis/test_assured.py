@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 from fractions import Fraction
 
@@ -6,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
+from benchmarks.worlds import lake
+from ltlcert.audit.behaviour.assured import game, guarantee, large_game
 from tests import oracle
 from tests.known import HIT, ROOT, door
 from tests.strategies import flat_goals, is_open, one_in, rows_on, steps, varied_tables
@@ -36,7 +39,10 @@ def game_value(table, goal, choices):
 
     values = dict.fromkeys(oracle.explore(root, rows), 0.0)
     choices = {key: [{t: float(p) for t, p in c.items()} for c in vertices] for key, vertices in choices.items()}
+    before = None
     for _ in range(400):
+        if before == (before := list(values.values())):
+            break
         for node in values:
             values[node] = max(
                 1
@@ -57,12 +63,24 @@ def tables_goals_and_beliefs(draw):
     return table, goal, belief
 
 
+def assured_in_arrays(*arguments, is_guessed=True, **keywords):
+    """As if every layer were large."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(game, "MANY_STATES", 1)
+        patch.setattr(guarantee, "_MANY_EXITS", 1)
+        if not is_guessed:
+            patch.setattr(large_game, "_MOST_GUESSES", 1)
+            patch.setattr(large_game, "_ACCURACIES", ())
+        return ltlcert.assured(*arguments, **keywords)
+
+
 @settings(max_examples=40)
 @given(tables_goals_and_beliefs(), st.data())
 def test_the_guarantee_is_the_games_value_and_its_plan_keeps_it(case, data):
     table, goal, belief = case
     model, agent = ltlcert.model_from_table(table), ltlcert.model_from_table(belief)
-    result = ltlcert.assured(model, agent, oracle.text(goal), trials=12, delta="1/10")
+    assured = data.draw(st.sampled_from([ltlcert.assured, assured_in_arrays]))
+    result = assured(model, agent, oracle.text(goal), trials=12, delta="1/10")
     entries = ltlcert.certify(model, agent, trials=12, delta="1/10").transitions
     certified = {entry.transition: entry.interval for entry in entries if entry.verdict == "pass"}
     choices = {
@@ -75,6 +93,26 @@ def test_the_guarantee_is_the_games_value_and_its_plan_keeps_it(case, data):
     for _ in range(5):
         sampled = {s: {a: data.draw(st.sampled_from(choices[s, a])) for a in rows} for s, rows in table.items()}
         assert oracle.success(sampled, "s0", goal, *oracle.stored_policy(result.plan.to_json(), table)) >= result.value
+
+
+@pytest.mark.parametrize(("is_logged", "is_guessed"), [(False, True), (True, False)])
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "<Eventually [goal or trap], [goal]>",
+        "Eventually [goal] within 9",
+        "<Next [true], Next [not trap], Eventually [S = c0_2 or S = c2_0], Eventually [goal or trap], [goal]>",
+    ],
+)
+def test_arrays_give_the_same_exact_guarantee_however_poor_the_guess(goal, is_logged, is_guessed):
+    """A logged row may also lose at once."""
+    table = lake(4, seed=0, traps=0, slip=Fraction(1, 8), back=True)
+    world = ltlcert.model_from_table(**table | {"labels": {"goal": ["c3_3"], "trap": ["c2_2"]}}).restarting()
+    belief = world.with_rows({row: dict(world.entries(row - 1)) for row in (6, 22, 37)})
+    world = dataclasses.replace(world, logged_visits=(100_000,) * world.row_count if is_logged else None)
+    plain = ltlcert.assured(world, belief, goal, trials=8, delta="1/10")
+    assert 0 < plain.value < 1
+    assert assured_in_arrays(world, belief, goal, trials=8, delta="1/10", is_guessed=is_guessed).value == plain.value
 
 
 def test_one_certified_entry_bounds_its_row():

@@ -3,6 +3,7 @@
 import dataclasses
 import numbers
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
 from flint import fmpq
@@ -16,6 +17,7 @@ from ltlcert.model.sources.python_values import ValueNames, check_same_kind, fie
 from ltlcert.model.sources.table import model_from_table
 
 # States that grow without end, such as histories, would fill the memory long before they are too many.
+_Chance = float | int | str | fmpq | Fraction | numbers.Number
 _LONGEST_NAME = 10_000
 _ENDLESS = "if the states have no end, cap what grows"
 
@@ -109,7 +111,7 @@ class _StateSearch:
         pairs = outcomes.items() if isinstance(outcomes, Mapping) else _pairs(outcomes)
         row: dict[int, Any] = {}
         for state, chance in pairs:
-            if not isinstance(chance, float | int | str | numbers.Number | fmpq):
+            if not isinstance(chance, _Chance):
                 raise InputError(f"{shorten(repr(chance))} is no probability", hint="a pair is (state, probability)")
             if chance:
                 number = self._number(state)

@@ -7,6 +7,7 @@ The method is strategy iteration (Hoffman and Karp), in floats or in rationals. 
 which the adversary can avoid every exit of positive value get 0. Every reply leaves the other states, so policy
 iteration finds the best one. The agent then switches only where that is strictly better. The last strategy's value
 solves Bellman's equations and is achieved, so it is their least solution: the value of the game.
+A game of many states is handed over to `large_game.py`.
 """
 
 import contextlib
