@@ -49,6 +49,12 @@ class Row:
     unit: str = "states"
 
 
+def varied(
+    name: str, words: str, job: Callable[[str, Inputs], Callable[[], object]], sizes: tuple[int, int] = SOLVED
+) -> Iterator[Row]:
+    return (Row(name.format(word), partial(job, word), sizes) for word in words.split())
+
+
 def call(function: Callable[..., Any], *arguments: object, **keywords: object) -> Callable[[], object]:
     """A result must have a verdict that is not `unknown`."""
     return lambda: str(getattr(function(*arguments, **keywords), "verdict", None)) != "unknown"
@@ -165,9 +171,8 @@ def audits() -> Iterator[Row]:
     yield Row("`write_report`", lambda x: call(api.write_report, x.kept))
     yield Row("`draw_map`", lambda x: call(api.draw_map, axes(), x.world, x.certificate.transitions))
     yield Row("`Certificate.at_delta`", lambda x: call(x.certificate.at_delta, "0.2"))
-    for kind in ("Certificate", "Recovery"):
-        for method in ("to_json", "to_frame"):
-            yield Row(f"`{kind}.{method}`", lambda x, k=kind, m=method: call(getattr(getattr(x, k.lower()), m)))
+    yield from varied("`Certificate.{}`", "to_json to_frame", lambda method, x: call(getattr(x.certificate, method)))
+    yield from varied("`Recovery.{}`", "to_json to_frame", lambda method, x: call(getattr(x.recovery, method)))
     yield Row("`explore`", lambda x: call(api.explore, "gym:Taxi-v4", x.size), READ, unit="steps")
 
 
@@ -180,22 +185,26 @@ def axes() -> Any:
 def files() -> Iterator[Row]:
     yield Row("Python's json.loads, for comparison", lambda x: call(json.loads, x.file("lake.json").read_text()), READ)
     # An .npz file is dense, and so grows with the square of the states.
-    for suffix in ("json", "csv", "drn", "tra", "umb", "npz", "prism", "jani", "dot"):
-        sizes = {"prism": SHORTER, "jani": SHORTER, "npz": (300, 950)}.get(suffix, READ)
-        yield Row(
-            f"`save_model` .{suffix}", lambda x, s=suffix: call(api.save_model, x.lake, x.folder / f"a.{s}"), sizes
+    for kinds, sizes in (("json csv drn tra umb", READ), ("prism jani", SHORTER), ("npz", (300, 950))):
+        yield from varied("`save_model` .{}", kinds, saving, sizes)
+        yield from varied(
+            "`load_model` .{}", kinds, lambda kind, x: call(api.load_model, x.file(f"lake.{kind}")), sizes
         )
-        if suffix != "dot":
-            yield Row(f"`load_model` .{suffix}", lambda x, s=suffix: call(api.load_model, x.file(f"lake.{s}")), sizes)
-    for suffix in ("json", "drn", "tra", "umb", "prism", "jani", "dot"):
-        yield Row(
-            f"`export` .{suffix}",
-            lambda x, s=suffix: call(api.export, x.goals(f"max {REACH}"), ERRAND, x.folder / f"b{s}.{s}", model=x.lake),
-        )
+    yield Row("`save_model` .dot", partial(saving, "dot"), READ)
+    yield from varied(
+        "`export` .{}",
+        "json drn tra umb prism jani dot",
+        lambda kind, x: call(api.export, x.goals(f"max {REACH}"), ERRAND, x.folder / f"{kind}.{kind}", model=x.lake),
+    )
     yield Row("`convert`", lambda x: call(api.convert, x.file("lake.umb"), x.folder / "c.drn"), READ)
     yield Row("`read_log`", lambda x: call(api.read_log, x.log), unit="states, and 20 steps for each")
-    for suffix in ("json", "csv"):
-        yield Row(f"`load_policy` .{suffix}", lambda x, s=suffix: call(api.load_policy, x.kept / f"1-max.policy.{s}"))
+    yield from varied(
+        "`load_policy` .{}", "json csv", lambda kind, x: call(api.load_policy, x.kept / f"1-max.policy.{kind}")
+    )
+
+
+def saving(kind: str, x: Inputs) -> Callable[[], object]:
+    return call(api.save_model, x.lake, x.folder / f"saved.{kind}")
 
 
 def from_function(table: dict[str, dict[str, Any]]) -> Callable[[], object]:
@@ -207,20 +216,25 @@ def objects() -> Iterator[Row]:
     yield Row("`model_from_function`", lambda x: from_function(x.table["transitions"]), READ)
     yield Row("`model_from_networkx`", lambda x: call(api.model_from_networkx, x.graph))
     yield Row("`Model.to_networkx`", lambda x: call(x.lake.to_networkx))
-    for method in ("to_json", "restarting", "resetting"):
-        yield Row(f"`Model.{method}`", lambda x, m=method: call(getattr(x.lake, m)), READ)
+    yield from varied(
+        "`Model.{}`", "to_json restarting resetting", lambda method, x: call(getattr(x.lake, method)), READ
+    )
     yield Row(
         "`Model.with_rows`, one in ten",
         lambda x: call(x.lake.with_rows, {row: dict(x.lake.entries(row - 1)) for row in range(1, 4 * x.size, 11)}),
     )
     lookups: dict[str, Callable[[api.Model, str], object]] = {
-        "`Model.probability`": lambda model, state: model.probability(state, "up", state),
-        "`Model.reward`": lambda model, state: model.reward("fuel", state, "up"),
-        "`Model.starting_at`": api.Model.starting_at,
-        "`Model.valuation`, `Model.state_name`": lambda model, state: model.state_name(model.valuation(state)),
+        "probability": lambda model, state: model.probability(state, "up", state),
+        "reward": lambda model, state: model.reward("fuel", state, "up"),
+        "starting_at": api.Model.starting_at,
+        "valuation": api.Model.valuation,
+        "state_name": lambda model, state: model.state_name(model.valuation(state)),
     }
-    for name, lookup in lookups.items():
-        yield Row(f"{name}, at each state", lambda x, f=lookup: each(partial(f, x.lake), list(x.lake.states)))
+    yield from varied(
+        "`Model.{}`, at each state",
+        " ".join(lookups),
+        lambda name, x: each(partial(lookups[name], x.lake), list(x.lake.states)),
+    )
     yield Row("`Policy.to_json`", lambda x: call(x.policy.to_json))
     yield Row("`Policy.controller`", lambda x: call(api.load_policy(x.policy.to_json()).controller, x.world))
     yield Row(
@@ -250,7 +264,7 @@ def results(x: Inputs) -> Callable[[], object]:
 
 
 def without_a_row(rows: Sequence[Row]) -> set[str]:
-    functions = (name for name in api.__all__ if inspect.isfunction(getattr(api, name)))
+    functions = (name for name in vars(api)["__all__"] if inspect.isfunction(getattr(api, name)))
     needed = {*functions, *(f"ltlcert {name}" for name in COMMANDS), *(f"check {kind}" for kind in KINDS)}
     return needed - {name for row in rows for name in re.findall("`(.*?)`", row.name)}
 

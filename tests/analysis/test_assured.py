@@ -63,13 +63,13 @@ def tables_goals_and_beliefs(draw):
     return table, goal, belief
 
 
-def assured_in_arrays(*arguments, is_guessed=True, **keywords):
-    """As if every layer were large."""
+def assured_in_arrays(*arguments, float_rounds=None, **keywords):
+    """As if every layer were large. After so many `float_rounds`, all that is left is done in exact ones."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(game, "MANY_STATES", 1)
         patch.setattr(guarantee, "_MANY_EXITS", 1)
-        if not is_guessed:
-            patch.setattr(large_game, "_MOST_GUESSES", 1)
+        if float_rounds:
+            patch.setattr(large_game, "_MOST_GUESSES", float_rounds)
             patch.setattr(large_game, "_ACCURACIES", ())
         return ltlcert.assured(*arguments, **keywords)
 
@@ -95,7 +95,7 @@ def test_the_guarantee_is_the_games_value_and_its_plan_keeps_it(case, data):
         assert oracle.success(sampled, "s0", goal, *oracle.stored_policy(result.plan.to_json(), table)) >= result.value
 
 
-@pytest.mark.parametrize(("is_logged", "is_guessed"), [(False, True), (True, False)])
+@pytest.mark.parametrize(("is_logged", "float_rounds"), [(False, 100), (True, 1)])
 @pytest.mark.parametrize(
     "goal",
     [
@@ -104,7 +104,7 @@ def test_the_guarantee_is_the_games_value_and_its_plan_keeps_it(case, data):
         "<Next [true], Next [not trap], Eventually [S = c0_2 or S = c2_0], Eventually [goal or trap], [goal]>",
     ],
 )
-def test_arrays_give_the_same_exact_guarantee_however_poor_the_guess(goal, is_logged, is_guessed):
+def test_arrays_give_the_same_exact_guarantee_however_poor_the_guess(goal, is_logged, float_rounds):
     """A logged row may also lose at once."""
     table = lake(4, seed=0, traps=0, slip=Fraction(1, 8), back=True)
     world = ltlcert.model_from_table(**table | {"labels": {"goal": ["c3_3"], "trap": ["c2_2"]}}).restarting()
@@ -112,7 +112,9 @@ def test_arrays_give_the_same_exact_guarantee_however_poor_the_guess(goal, is_lo
     world = dataclasses.replace(world, logged_visits=(100_000,) * world.row_count if is_logged else None)
     plain = ltlcert.assured(world, belief, goal, trials=8, delta="1/10")
     assert 0 < plain.value < 1
-    assert assured_in_arrays(world, belief, goal, trials=8, delta="1/10", is_guessed=is_guessed).value == plain.value
+    assert (
+        assured_in_arrays(world, belief, goal, trials=8, delta="1/10", float_rounds=float_rounds).value == plain.value
+    )
 
 
 def test_one_certified_entry_bounds_its_row():

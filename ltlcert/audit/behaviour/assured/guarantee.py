@@ -62,6 +62,7 @@ class Guarantee(Generic[Worth]):
         self._unseen, self._guesses, self._known_row = unseen, iter(guess), known_row
         self._number: Callable[[Fraction], Worth] = number
         self._one: Worth = number(Fraction(1))
+        self._in_numbers: Callable[[WholeIntervals], tuple[IntervalRow[Worth], Worth]]
         self._in_numbers = functools.cache(self._converted)
         self.row: Callable[[int], UncertainRow[Worth]] = functools.cache(self._row)
         self._game: Callable[[Region], Game[Worth]] = functools.cache(lambda region: Game(region, self.row, self._one))
@@ -87,7 +88,7 @@ class Guarantee(Generic[Worth]):
 
     def _row(self, row: int) -> UncertainRow[Worth]:
         if known := self._known_row(row):
-            return UncertainRow(known.successors, *self._in_numbers(known.whole), known.whole)
+            return self._row_of(known.successors, known.whole)
         return self.row_within(row, self.intervals)
 
     def row_within(self, row: int, intervals: Intervals) -> UncertainRow[Worth]:
@@ -96,7 +97,11 @@ class Guarantee(Generic[Worth]):
         is_lost = len(successors) == 1 and (row, successors[0]) not in intervals
         given = [intervals.get((row, successor), _ANY) for successor in successors]
         whole = WholeIntervals.of(given, _ANY[1] if is_lost else self._unseen(row))
-        return UncertainRow(successors, *self._in_numbers(whole), whole)
+        return self._row_of(successors, whole)
+
+    def _row_of(self, successors: tuple[int, ...], whole: WholeIntervals) -> UncertainRow[Worth]:
+        intervals, lost = self._in_numbers(whole)
+        return UncertainRow(successors, intervals, lost, whole)
 
     def _converted(self, whole: WholeIntervals) -> tuple[IntervalRow[Worth], Worth]:
         def number(part: int) -> Worth:
@@ -130,7 +135,8 @@ class Guarantee(Generic[Worth]):
 
             def sweep_layer(following: list[LayerValues]) -> tuple[None, LayerValues, Strategy]:
                 next(self._guesses, None)
-                return None, *self._sweep.solve(region, following)
+                values, strategy = self._sweep.solve(region, following)
+                return None, values, strategy
 
             return sweep_layer
         columns = region.exit_rows, region.mdp.row_state[region.exit_rows], region.exit_outcomes

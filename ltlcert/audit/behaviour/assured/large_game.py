@@ -66,7 +66,8 @@ class LargeGame:
     ) -> None:
         self._states, size = list(first), len(first)
         node, exits = {state: index for index, state in enumerate(first)}, {ZERO: size}
-        numbers, wholes, targets, counts, policy = [], [], [], [], []
+        numbers: list[int] = []
+        wholes, targets, counts, policy = [], [], [], []
         for state, played in first.items():
             options = {n: (row.whole, [node.get(t, size) for t in row.successors]) for n, row in rows[state].items()}
             if state in stops:

@@ -44,8 +44,10 @@ class Sweep(Generic[Worth]):
         """The layer's values, and the first of the best exits of each state of positive value."""
         parts = [(where(region.exit_outcomes == MEETS), self._ones(1), fmpz(1))]
         for outcome, layer in enumerate(following, FIRST_LAYER):
-            if len(exits := where(region.exit_outcomes == outcome)):
-                parts.append((exits, *self._worths(ints(self._rows.searchsorted(region.exit_rows[exits])), layer)))
+            exits = where(region.exit_outcomes == outcome)
+            if len(exits):
+                above, below = self._worths(ints(self._rows.searchsorted(region.exit_rows[exits])), layer)
+                parts.append((exits, above, below))
         one, worths = _common([below for *_, below in parts]), self._ones(len(region.exit_rows)) * 0
         for exits, above, below in parts:
             worths[exits] = above if below == one else above * (one // below)
