@@ -94,7 +94,7 @@ def commands() -> Iterator[Row]:
     yield Row("`check amplified`", check(f"amplified {CROSS} delta 0.999", "world", "learnt"), SHORTER, is_exact=True)
     yield Row("`check rationalized`", check(f"rationalized probe for {move} delta 0.01", "world", "belief"))
     yield Row("`check assured`", check(f"assured {CROSS} trials 50 delta 0.1", "world", "belief"), SHORTER, True)
-    yield Row("`check property`, of PRISM's language", properties, is_exact=True)
+    yield Row("`check property`, of PRISM's language", properties, SHORTER, is_exact=True)
     yield Row(
         "`ltlcert check` with --out",
         lambda x: command("check", x.goals(f"max {ERRAND}"), "--engine", "sound", "--out", x.folder / "out"),
@@ -130,11 +130,13 @@ def solving() -> Iterator[Row]:
     yield exact("`expected_reward`", lambda x: call(api.expected_reward, x.lake, "fuel", "Eventually [goal or trap]"))
     yield exact("`optimal_policy`", lambda x: call(api.optimal_policy, x.lake, REACH))
     yield exact("`optimal_policy` of a log", lambda x: call(api.optimal_policy, x.lake, REACH, belief=x.learnt))
-    yield exact("`check`", lambda x: call(api.check, x.goals(f"max {REACH} >= 1")))
-    yield exact("`bounded`, other traps", lambda x: call(api.bounded, x.lake, x.mistaken, REACH, delta=0.1))
+    yield exact("`check`", lambda x: call(api.check, x.goals(f"max {REACH} >= 1")), SHORTER)
+    yield exact("`bounded`, other traps", lambda x: call(api.bounded, x.lake, x.mistaken, REACH, delta=0.1), SHORTER)
     yield exact("`bounded`, a log", lambda x: call(api.bounded, x.lake, x.learnt, REACH, delta=0.1))
-    yield exact("`bounded`, a policy", lambda x: call(api.bounded, x.lake, x.policy, REACH, delta=0.1))
-    yield exact("`bounded`, a function", lambda x: call(api.bounded, x.lake, lambda _: "right", REACH, delta=0.1))
+    yield exact("`bounded`, a policy", lambda x: call(api.bounded, x.lake, x.policy, REACH, delta=0.1), SHORTER)
+    yield exact(
+        "`bounded`, a function", lambda x: call(api.bounded, x.lake, lambda _: "right", REACH, delta=0.1), SHORTER
+    )
     yield exact("`amplified`", lambda x: call(api.amplified, x.world, x.learnt, CROSS, delta=0.999))
     yield exact(
         "`assured`, a deadline",
@@ -185,7 +187,7 @@ def axes() -> Any:
 def files() -> Iterator[Row]:
     yield Row("Python's json.loads, for comparison", lambda x: call(json.loads, x.file("lake.json").read_text()), READ)
     # An .npz file is dense, and so grows with the square of the states.
-    for kinds, sizes in (("json csv drn tra umb", READ), ("prism jani", SHORTER), ("npz", (300, 950))):
+    for kinds, sizes in (("json csv drn tra umb", READ), ("prism jani", (100, 1000)), ("npz", (300, 950))):
         yield from varied("`save_model` .{}", kinds, saving, sizes)
         yield from varied(
             "`load_model` .{}", kinds, lambda kind, x: call(api.load_model, x.file(f"lake.{kind}")), sizes

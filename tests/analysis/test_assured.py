@@ -106,8 +106,7 @@ def test_the_guarantee_is_the_games_value_and_its_plan_keeps_it(case, data):
 )
 def test_arrays_give_the_same_exact_guarantee_however_poor_the_guess(goal, is_logged, float_rounds):
     """A logged row may also lose at once."""
-    table = lake(4, seed=0, traps=0, slip=Fraction(1, 8), back=True)
-    world = ltlcert.model_from_table(**table | {"labels": {"goal": ["c3_3"], "trap": ["c2_2"]}}).restarting()
+    world = ltlcert.model_from_table(**lake(4, seed=2, traps=0.3, slip=Fraction(1, 8), back=True)).restarting()
     belief = world.with_rows({row: dict(world.entries(row - 1)) for row in (6, 22, 37)})
     world = dataclasses.replace(world, logged_visits=(100_000,) * world.row_count if is_logged else None)
     plain = ltlcert.assured(world, belief, goal, trials=8, delta="1/10")
