@@ -12,19 +12,21 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.recheck import VARYING
 from ltlcert.audit.behaviour.assured.bottlenecks import bottlenecks
 from ltlcert.audit.behaviour.assured.evidence import Evidence
-from ltlcert.audit.behaviour.assured.game import Strategy
 from ltlcert.audit.behaviour.assured.guarantee import Guarantee
+from ltlcert.audit.behaviour.assured.uncertain_row import Strategy
 from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, unrolled_success
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.probes.precondition import OBSTACLES
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import minimal_if_small
-from ltlcert.base.arrays import ints
+from ltlcert.base.arrays import distinct, ints
 from ltlcert.base.errors import LtlcertError, warn
 from ltlcert.base.numbers import approximate, exact, fraction
 from ltlcert.base.options import Options
@@ -106,7 +108,7 @@ def _assurance(
     unprobed = {key: entry.reason for key, entry in entries.items() if entry.reason in OBSTACLES}
     unseen = functools.cache(evidence.unseen)
     in_floats = Guarantee(product, certified, approximate, unseen)
-    guarantee = Guarantee(product, certified, exact, unseen, in_floats.strategies)
+    guarantee = Guarantee(product, certified, exact, unseen, in_floats.strategies, in_floats.row)
     automaton = guarantee.automaton
     values = [fraction(guarantee.at(automaton.roots[0], state)) for state in model.initial_states]
     enclosures = list(map(Value.exactly, values))
@@ -163,8 +165,9 @@ def _agent_value(evidence: Evidence, goal: Goal, automaton: GoalAutomaton, optio
 def _usable_entries(product: Product) -> list[tuple[int, int]]:
     """The entries of the rows that play can reach, and whose outcome can still matter to the goal."""
     regions = {visit.region for visit in product.shapes}
-    rows = {row for region in regions for rows in (region.onward_rows, region.waiting_rows) for row in rows.tolist()}
-    return [(row, successor) for row in sorted(rows) for successor in product.model.successors(row)]
+    parts = [rows for region in regions for rows in (region.onward_rows, region.waiting_rows)]
+    rows = distinct(np.concatenate([ints([]), *parts]), product.model.row_count).tolist()
+    return [(row, successor) for row in rows for successor in product.model.successors(row)]
 
 
 def _plan(product: Product, strategies: Sequence[Strategy], goals: Mapping[str, Goal]) -> Policy:
