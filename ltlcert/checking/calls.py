@@ -15,7 +15,7 @@ from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.variables import StateLike
 from ltlcert.product.objective import Objective
-from ltlcert.product.optimum import solve_goals
+from ltlcert.product.optimum import goal_values
 
 if TYPE_CHECKING:
     from ltlcert.formats.logs.log import StepLog
@@ -72,7 +72,7 @@ class StateValues(dict[str, _StateValue]):
 def values(model: Model, goal: str, *, minimize: bool = False, options: Options = _DEFAULTS) -> StateValues:
     """The maximum, or the minimum, from each state. Where the sound engine has no exact value, it gives two bounds."""
     everywhere = model.with_starts(Starts(tuple(range(model.state_count))))
-    found = solve_goals(everywhere, read_goals(goal, model, takes_ltl=True), Objective(not minimize), options)[goal]
+    found = goal_values(everywhere, read_goals(goal, model, takes_ltl=True), Objective(not minimize), options)[goal]
     by_state = StateValues(
         (name, (lower, upper) if value is None else value)
         for name, (value, lower, upper) in zip(model.states, found.values, strict=True)

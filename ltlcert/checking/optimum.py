@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ltlcert.base.errors import InputError, Place
-from ltlcert.base.numbers import ONE, short_text
+from ltlcert.base.errors import InputError, LimitError, Place, warn
+from ltlcert.base.numbers import ONE, short_text, shorten
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, UNBOUNDED, Verdict, verdict_of
 from ltlcert.checking.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
@@ -24,7 +24,7 @@ from ltlcert.model.rewards import Reward
 from ltlcert.model.run import Run
 from ltlcert.model.validation import row_name
 from ltlcert.product.objective import Objective
-from ltlcert.product.optimum import solve_goals
+from ltlcert.product.optimum import GoalValues, goal_values, solve_goals
 from ltlcert.product.solved import SolvedProduct
 from ltlcert.product.start_values import INFINITE, StartValues, Value
 
@@ -129,20 +129,20 @@ def check_optimum(
     """An `Optimum` for each goal, or an `Expectation` if the objective has a reward."""
     judge = functools.partial(_judge, comparison, objective)
     threshold = comparison.threshold if comparison else None
-    found = solve_goals(
-        model,
-        goals,
-        objective,
-        options,
-        is_enough=lambda values: "unknown" not in map(judge, values.telling(threshold).values()),
-        with_policy=with_policy,
-        with_table=with_policy,
-    )
+
+    def is_enough(values: StartValues) -> bool:
+        return "unknown" not in map(judge, values.telling(threshold).values())
+
+    if with_policy:
+        found = solve_goals(model, goals, objective, options, is_enough=is_enough, with_policy=True, with_table=True)
+        optima = {name: GoalValues.of(goal) for name, goal in found.items()}
+    else:
+        optima = goal_values(model, goals, objective, options, is_enough)
     play = functools.cache(_optimal_play)
     explainer = functools.cache(lambda solved: _explainer(play(solved)))
     results: list[Optimum | Expectation] = []
     failures = 0
-    for name, (values, solved) in found.items():
+    for name, (values, solved) in optima.items():
         places, telling = zip(*values.telling(threshold).items(), strict=True)
         decisive = deciding(list(map(judge, telling)), [_shortfall(value, comparison) for value in telling])
         index, verdict = places[decisive], judge(telling[decisive])
@@ -153,8 +153,14 @@ def check_optimum(
             is_infinite = values[index] == INFINITE
             meets = not is_infinite if objective.reward else _is_too_high(comparison, objective, values[index])
             # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
-            explained = _solved_for_probability(model, name, goals[name], objective, options) if is_infinite else solved
-            run = explainer(explained).run(name, model.initial_states[index], meets=meets)
+            if is_infinite:
+                solved = functools.partial(_solved_for_probability, model, name, goals[name], objective, options)
+            try:
+                run = explainer(solved()).run(name, model.initial_states[index], meets=meets)
+            except LimitError as error:
+                warn(
+                    f"no run explains the failure of {shorten(name, 80)}: {'; '.join(filter(None, [error.message, error.hint]))}"
+                )
         fields: dict[str, Any] = {
             "verdict": verdict,
             "reason": placed(start, reason if verdict == "fail" else None),
@@ -172,12 +178,12 @@ def check_optimum(
             continue
         route = None
         if with_policy and objective.maximize and isinstance(goals[name], Ltl) and len(results) < _MOST_EXPLAINED:
-            route = explainer(solved).run(name, model.initial, meets=True)
-        steps = play(solved).steps.get(name) if with_policy and not extreme else None
+            route = explainer(solved()).run(name, model.initial, meets=True)
+        steps = play(solved()).steps.get(name) if with_policy and not extreme else None
         formula = formula_text(goals[name])
         results.append(Optimum(**fields, formula=formula, steps=steps, route=route if route and route.loop else None))
     # With a policy, all the goals share one solved product.
-    return CheckedOptima(results, (lambda: play(solved).policy(model)) if with_policy else None)
+    return CheckedOptima(results, (lambda: play(solved()).policy(model)) if with_policy else None)
 
 
 def optimal_policy_for(

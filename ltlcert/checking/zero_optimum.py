@@ -12,7 +12,7 @@ from ltlcert.logic.goals.text import condition_text, goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.product.objective import Objective
-from ltlcert.product.optimum import solve_goals
+from ltlcert.product.optimum import goal_values
 
 _MOST_EXPLAINED = 3
 
@@ -58,7 +58,7 @@ def _atom_text(condition: tree.Condition) -> str:
 
 def _is_zero(model: Model, goal: Goal, maximize: bool, options: Options) -> bool:
     quickly = Options(engine="sound", precision=0.9, max_states=options.max_states)
-    return not solve_goals(model, {"": goal}, Objective(maximize), quickly)[""].values.ends.any()
+    return not goal_values(model, {"": goal}, Objective(maximize), quickly)[""].values.ends.any()
 
 
 def _blocking_step(model: Model, before: list[Goal], goal: Goal, options: Options) -> tuple[list[Goal], Goal]:

@@ -1,4 +1,7 @@
-"""A hash table that numbers keys of a fixed count of words, and on it a memo for the answers of Python functions."""
+"""The containers of the loops: a list that grows, and a hash table that numbers keys of a fixed count of words.
+
+On the table stands a memo for the answers of Python functions.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -16,6 +19,59 @@ def enlarged(array: Array, used: int) -> Array:
     larger = np.empty(2 * len(array), array.dtype)
     larger[:used] = array[:used]
     return larger
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(-1)
+def sort_first(items: LongBuffer, length: Int) -> Int:
+    """Sort so many of the items. A call to numpy pays only for a long list."""
+    if length > 48:
+        with cython.gil:
+            np.asarray(items)[:length].sort()
+        return 0
+    for index in range(1, length):
+        item: Int = items[index]
+        place: Int = index
+        while place and items[place - 1] > item:
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = item
+    return 0
+
+
+@cython.final
+@cython.cclass
+class Longs:
+    """A list of whole numbers, which are the first `count` of `items`."""
+
+    items: LongBuffer
+    count: Int
+
+    def __init__(self) -> None:
+        self.items, self.count = np.empty(64, np.int64), 0
+
+    def extend(self, items: Sequence[int]) -> int:
+        """Returns the index of the first of the items."""
+        for item in items:
+            self.append(item)
+        return self.count - len(items)
+
+    def array(self) -> Array:
+        return np.asarray(self.items)[: self.count]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def append(self, item: Int) -> Int:
+        if self.count == len(self.items):
+            with cython.gil:
+                self.items = enlarged(np.asarray(self.items), self.count)
+        self.items[self.count] = item
+        self.count += 1
+        return 0
 
 
 @cython.final

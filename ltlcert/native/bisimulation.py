@@ -7,7 +7,7 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Array, Ints
-from ltlcert.native._sorting import sort_first
+from ltlcert.native._table import sort_first
 from ltlcert.native._types import (
     Flag,
     Int,

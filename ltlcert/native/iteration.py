@@ -14,8 +14,20 @@ iteration, CAV 2020). Until then they mean nothing.
 import cython
 import numpy as np
 
-from ltlcert.base.arrays import Bools
-from ltlcert.native._types import INFINITY, BoolBuffer, Flag, FloatTable, FloatView, Int, IntBuffer, IntView, poll, wide
+from ltlcert.base.arrays import Bools, Ints
+from ltlcert.native._types import (
+    INFINITY,
+    BoolBuffer,
+    Flag,
+    FloatBuffer,
+    FloatTable,
+    FloatView,
+    Int,
+    IntBuffer,
+    IntView,
+    poll,
+    wide,
+)
 
 EPSILON = 2.0**-52
 # Below this, a lower bound becomes 0 and an upper bound stays put, so that underflow cannot matter.
@@ -29,6 +41,10 @@ DONE, PAUSED, STALLED = 0, 1, 2
 _EPSILON = cython.declare(cython.double, EPSILON)
 _TINY = cython.declare(cython.double, TINY)
 _NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
+
+# A look ahead takes at most so many sweeps. It ends sooner once the quiet ones in a row have changed nothing.
+_MOST_SWEEPS = cython.declare(cython.int, 40)
+_QUIET_SWEEPS = cython.declare(cython.int, 8)
 
 
 @cython.cfunc
@@ -211,3 +227,48 @@ def longest_chain_of_cycles(first_row: IntView, first_entry: IntView, target: In
                 depth[state] = below
             longest = max(longest, below)
     return longest
+
+
+def look_ahead(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    gain: FloatView,
+    nodes: Int,
+    start: IntView,
+) -> Ints:
+    """The policy that collects the most `gain` in some Gauss-Seidel sweeps. A state keeps its row in `start` on a tie.
+
+    This is the improvement step of `solve/approximation.py`. It only guesses, so it counts no rounding.
+    """
+    policy: IntBuffer = np.array(start)
+    total: FloatBuffer = np.zeros(nodes)
+    size, last_change, steps = len(policy), -_QUIET_SWEEPS, 0
+    best: float
+    current: float
+    value: float
+    highest: float = 0.0
+    with cython.nogil:
+        for sweep in range(_MOST_SWEEPS):
+            for index in range(size):
+                steps += 1
+                poll(steps)
+                state = size - 1 - index if sweep & 1 else index
+                best_row, best, current = policy[state], 0.0, 0.0
+                for row in range(first_row[state], first_row[state + 1]):
+                    value = gain[row]
+                    if value + highest < 0 and row != policy[state]:
+                        continue
+                    for entry in range(first_entry[row], first_entry[row + 1]):
+                        value += chance[entry] * total[target[entry]]
+                    if row == policy[state]:
+                        current = value
+                    if value > best:
+                        best_row, best = row, value
+                if best > current * (1 + 1e-12) and best_row != policy[state]:
+                    policy[state], current, last_change = best_row, best, sweep
+                total[state], highest = current, max(highest, current)
+            if sweep - last_change >= _QUIET_SWEEPS:
+                break
+    return np.asarray(policy)

@@ -4,8 +4,7 @@ import cython
 import numpy as np
 
 from ltlcert.base.arrays import Ints
-from ltlcert.native._sorting import sort_first
-from ltlcert.native._table import Answer, Memo
+from ltlcert.native._table import Answer, Memo, sort_first
 from ltlcert.native._types import Int, IntBuffer, IntView, LongBuffer, poll, wide
 
 

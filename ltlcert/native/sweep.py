@@ -2,6 +2,7 @@
 
 Node i has the exits `first_exit[i]` up to the next node's. Each call takes the exits of one outcome, after `spread` or
 its caller has put that following layer's values into a table by model state. Rounding is counted as in `iteration`.
+`count_down` takes all the steps of a deadline in one call, for `product/deadline.py`.
 """
 
 import cython
@@ -151,6 +152,65 @@ def enclosed(sums: FloatView, below: float, floor: float, above: float, tiny: fl
             bounds[place, 0] = max(sums[place] * below - floor, 0.0)
             bounds[place, 1] = min(sums[place] * above + tiny, ceiling)
     return np.asarray(bounds)
+
+
+def count_down(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    probability_id: IntView,
+    chance: FloatView,
+    due: IntView,
+    earliest: IntView,
+    farthest: IntView,
+    maximize: Flag,
+    tiny: float,
+    values: FloatTable,
+    total: Int,
+    done: Int,
+    stop: Int,
+    start: Int,
+) -> int:
+    """Take the sweeps after `done` up to `stop`, of `total` in all. Sweep j writes line j % 2 of `values` from the other.
+
+    A value is rounded to nearest, cut off at 1, and 0 if it is below `tiny`. Work that can change nothing is left out:
+
+    - A state keeps its first value until the sweep at which it is `due`. The states are sorted by that.
+    - Play needs `earliest` steps to come to a state, so its value is not read after all but so many sweeps.
+    - No state up to s has a successor after `farthest[s]`. So no state before `start` has seen a change.
+
+    The first states are terminals, whose `farthest` is 0. Returns the `start` for the next call.
+    """
+    end: Int = start
+    best: float
+    value: float
+    with cython.nogil:
+        for sweep in range(done + 1, stop + 1):
+            poll(sweep)
+            new, old, left = sweep & 1, 1 - (sweep & 1), total - sweep
+            while end < len(due) and due[end] <= sweep:
+                end += 1
+            changed = end
+            for state in range(start, end):
+                poll(state)
+                if earliest[state] > left:
+                    continue
+                best = 0.0 if maximize else 1.0
+                entry = wide(first_entry[first_row[state]])
+                for row in range(wide(first_row[state]), wide(first_row[state + 1])):
+                    value, last = 0.0, wide(first_entry[row + 1])
+                    while entry < last:
+                        value += chance[probability_id[entry]] * values[old, target[entry]]
+                        entry += 1
+                    best = max(best, value) if maximize else min(best, value)
+                best = min(best, 1.0) if best >= tiny else 0.0
+                values[new, state] = best
+                if state < changed and best != values[old, state]:
+                    changed = state
+            start = changed
+            while changed < end and farthest[start - 1] >= changed:
+                start -= 1
+    return start
 
 
 def best_sums(

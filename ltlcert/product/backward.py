@@ -9,11 +9,13 @@ For `repeat 1000 (Next [heads])` on a fair coin, the form is "heads is worth the
 """
 
 import functools
-from collections.abc import Callable, Collection, Hashable, Sequence
+import itertools
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from ltlcert.base import progress
+from ltlcert.base.arrays import Ints, grouped, ints, offsets
 
 Shape = TypeVar("Shape", bound=Hashable)
 AnyShape = TypeVar("AnyShape", bound=Hashable, contravariant=True)
@@ -32,6 +34,34 @@ class Layers(Generic[Shape]):
     shapes: Sequence[Shape]
     following: Sequence[tuple[int, ...]]
     roots: Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class PackedFollowing(Sequence[tuple[int, ...]]):
+    """The following layers in compressed rows. They become tuples only if Python reads them."""
+
+    first: Ints
+    layers: Ints
+
+    @functools.cached_property
+    def _listed(self) -> list[tuple[int, ...]]:
+        return list(map(tuple, grouped(self.layers.tolist(), self.first)))
+
+    def __len__(self) -> int:
+        return len(self.first) - 1
+
+    def __getitem__(self, layer: Any) -> Any:
+        return self._listed[layer]
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return iter(self._listed)
+
+
+def packed(following: Sequence[tuple[int, ...]]) -> tuple[Ints, Ints]:
+    """Where the following layers of each layer start, and all of them laid end to end."""
+    if isinstance(following, PackedFollowing):
+        return following.first, following.layers
+    return offsets(list(map(len, following))), ints(list(itertools.chain.from_iterable(following)))
 
 
 class Domain(Protocol[AnyShape, Form, Values, AnyChoice]):

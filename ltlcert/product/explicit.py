@@ -1,4 +1,4 @@
-"""The reachable product of a model and a goal's automaton, as one model, for other tools to check."""
+"""The reachable product of a model and a goal's automaton, as one model, for other tools and for deadlines."""
 
 import functools
 from collections.abc import Iterator
@@ -38,12 +38,13 @@ class ExplicitProduct:
 
     `formula` is a path formula, as Storm and PRISM write it, that holds on just the runs that meet the goal. The
     model's rows earn these `rewards` in it, but not the row that meets the goal: only those before it count.
+    With rewards, or if it `counts_steps`, a goal that can no longer fail is not met before it ends.
     """
 
-    def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards) -> None:
-        self._source, self._rewards = model, rewards
+    def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards, counts_steps: bool = False) -> None:
+        self._source, self._rewards, counts_steps = model, rewards, counts_steps or bool(rewards)
         listing = listing_of(model, goal, max_states) if isinstance(goal, Ltl) else None
-        dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, counts_steps=bool(rewards))
+        dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, counts_steps=counts_steps)
         self._steps_left = None if isinstance(dfa, MarkedStates) else dfa.steps_left()
         found = regions_by_state(model, dfa, max_states)
         # For each state of the automaton, its region and the states that follow it. The root is found first.

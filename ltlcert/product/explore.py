@@ -25,7 +25,7 @@ from ltlcert.model.graph import search
 from ltlcert.model.graph.scc import sccs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
-from ltlcert.product.backward import Layers
+from ltlcert.product.backward import Layers, packed
 from ltlcert.product.cycles import unfolded
 from ltlcert.product.regions import Region, States, Visit
 from ltlcert.product.visits import RegionFinder
@@ -185,9 +185,12 @@ class _Search:
 
     def _components(self) -> Iterable[tuple[int, ...]]:
         """The SCCs of the automaton as far as it was explored, each after all that it leads to."""
-        target = ints([index for onward in self._following for index in onward])
-        first_row, first_entry = offsets(list(map(len, self._following))), ints(range(len(target) + 1))
-        edges = Mdp(first_row, first_entry, target, np.zeros_like(target), [ONE])
-        component, order = sccs(edges, search.all_rows(edges))
+        component, order = components(*packed(self._following))
         first, listed = offsets(np.bincount(component)).tolist(), order.tolist()
         return (tuple(listed[start:stop]) for start, stop in itertools.pairwise(first))
+
+
+def components(first: Ints, target: Ints) -> tuple[Ints, Ints]:
+    """As `sccs`, for a graph in compressed rows."""
+    edges = Mdp(first, np.arange(len(target) + 1, dtype=np.int32), target, np.zeros_like(target), [ONE])
+    return sccs(edges, search.all_rows(edges))

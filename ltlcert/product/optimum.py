@@ -1,6 +1,7 @@
 """From goals to their solved product: the automaton, the exploration, and the choice between the two engines."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
@@ -9,19 +10,20 @@ from typing import NamedTuple
 from flint import fmpq
 
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
+from ltlcert.automata.counting.automaton import CountingAutomaton
 from ltlcert.automata.counting.minimal import MinimalDfa
 from ltlcert.automata.protocol import Automaton, State
 from ltlcert.base import progress
 from ltlcert.base.arrays import ints
 from ltlcert.base.numbers import fraction, outward_text, shorten
 from ltlcert.base.options import Options
-from ltlcert.logic.goals.tree import Goal
+from ltlcert.logic.goals.tree import Goal, Ltl, Within
 from ltlcert.model.model import Model
-from ltlcert.product.backward import Step, backward
+from ltlcert.native.layer_values import heaviest_path
+from ltlcert.product.backward import packed
 from ltlcert.product.domain.arithmetic import Enclosures, Rationals
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
-from ltlcert.product.regions import Visit
 from ltlcert.product.solved import SolvedProduct
 from ltlcert.product.start_values import INFINITE, StartValues
 
@@ -29,6 +31,8 @@ from ltlcert.product.start_values import INFINITE, StartValues
 _MOST_COVERED_STATES = 20_000
 # Past this size, a policy's table would be too long to write, so the values of its lines are not kept.
 MOST_TABLE_LINES = 2_000_000
+# From this size of its automaton on, a goal is explored in a compiled loop.
+_WORTH_COMPILING = 2_000
 # An exact solve is slow after this long, and once it has taken several times what an enclosure would.
 _SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
@@ -42,6 +46,48 @@ class SolvedGoal(NamedTuple):
 
     values: StartValues
     solved: SolvedProduct
+
+
+class GoalValues(NamedTuple):
+    """As `SolvedGoal`, but the product may be built only when it is asked for, and may then be over the limit."""
+
+    values: StartValues
+    solved: Callable[[], SolvedProduct]
+
+    @classmethod
+    def of(cls, goal: SolvedGoal) -> "GoalValues":
+        return cls(goal.values, lambda: goal.solved)
+
+
+def goal_values(
+    model: Model,
+    goals: Mapping[str, Goal],
+    objective: Objective,
+    options: Options,
+    is_enough: Callable[[StartValues], bool] = lambda _: True,
+) -> dict[str, GoalValues]:
+    """As `solve_goals` without a policy. The sound engine then needs no layers for a long deadline on a whole goal."""
+
+    def solve(goals: Mapping[str, Goal]) -> dict[str, SolvedGoal]:
+        return solve_goals(model, goals, objective, options, is_enough=is_enough) if goals else {}
+
+    def solved(name: str) -> SolvedProduct:
+        return solve({name: goals[name]})[name].solved
+
+    found: dict[str, GoalValues] = {}
+    if options.engine == "sound" and objective.reward is None and any(map(_may_be_timed, goals.values())):
+        from ltlcert.product.deadline import enclose_deadlines
+
+        for name, values in enclose_deadlines(model, goals, objective.maximize, options.max_states).items():
+            if values.are_within(options.precision) and is_enough(values):
+                found[name] = GoalValues(values, functools.partial(solved, name))
+    for name, goal in solve({name: goal for name, goal in goals.items() if name not in found}).items():
+        found[name] = GoalValues.of(goal)
+    return {name: found[name] for name in goals}
+
+
+def _may_be_timed(goal: Goal) -> bool:
+    return isinstance(goal, Within | Ltl)
 
 
 def solve_goals(
@@ -98,7 +144,12 @@ def exact_maxima(product: Product) -> list[list[Fraction]]:
 def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_policy: bool) -> Product:
     listed, most = list(goals.values()), options.max_states
     if not with_policy:
-        return explore(model, lazy_automaton(model, listed, most), most)
+        lazy = lazy_automaton(model, listed, most)
+        if isinstance(lazy, CountingAutomaton) and lazy.expected_size >= _WORTH_COMPILING:
+            from ltlcert.product.counted import explore_counts
+
+            return explore_counts(model, lazy, most)
+        return explore(model, lazy, most)
     automaton = minimal_if_small(model, listed, most, counts_steps=True)
     is_small = model.state_count * sum(goal.depth for goal in listed) <= _MOST_COVERED_STATES
     return explore(model, automaton, most, anywhere=is_small and isinstance(automaton, MinimalDfa))
@@ -113,7 +164,9 @@ def _enclosed(
         positive = list(filter(None, (*product.model.probabilities, *reward.values)))
         if not (min(positive) > 1 / _LARGEST and max(positive) < _LARGEST):
             return {}
-    depth = max(1, *backward(product, _WaitingDepth(), task=None).values.values())
+    # The tolerances add up along a path, once for each layer in which a row waits.
+    waits = ints([visit.region.is_waiting is not None for visit in product.shapes])
+    depth = max(1, heaviest_path(*packed(product.following), waits))
     # A tenth of the precision is left for rounding.
     numbers = Enclosures(0.9 * options.precision / depth, math.inf if reward else 1)
     with contextlib.suppress(OverflowError):
@@ -121,14 +174,6 @@ def _enclosed(
         roots = zip(goals, product.roots, strict=True)
         return {name: SolvedGoal(solved.at_starts(root), solved) for name, root in roots}
     return {}
-
-
-class _WaitingDepth:
-    """The domain that counts the most layers on one path in which a row waits: how many tolerances can add up."""
-
-    def step(self, shape: Visit, forms: Sequence[None]) -> Step[int, None, None]:
-        waits = shape.region.is_waiting is not None
-        return lambda following: (None, max(following, default=0) + waits, None)
 
 
 def _preview(product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options) -> str:

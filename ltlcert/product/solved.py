@@ -10,11 +10,15 @@ from ltlcert.base.numbers import fraction
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.product.backward import backward
 from ltlcert.product.domain.arithmetic import Arithmetic
+from ltlcert.product.domain.compiled import compiled_pass
 from ltlcert.product.domain.values import LayerPolicy, OptimalValues
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import MAXIMUM, Objective
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 from ltlcert.solve.reduction import TOP
+
+# From so many layers on, the sound engine solves them in a compiled loop.
+_WORTH_COMPILING = 2_000
 
 
 class SolvedProduct:
@@ -39,8 +43,11 @@ class SolvedProduct:
         self._domain = domain = OptimalValues(product, numbers, objective)
         domain.with_rows, domain.with_estimates = with_rows, with_estimates
         with np.errstate(over="ignore", invalid="ignore"):
-            domain.check_budget()
-            self._pass = backward(product, domain, keep_all=keep_all)
+            if not (numbers.is_exact or keep_all or with_rows) and len(product.shapes) >= _WORTH_COMPILING:
+                self._pass = compiled_pass(domain)
+            else:
+                domain.check_budget()
+                self._pass = backward(product, domain, keep_all=keep_all)
 
     def numbers_at(self, layer: int, states: Ints) -> Array:
         """The values of some of a kept layer's wanted states, as rationals or as pairs of floats."""

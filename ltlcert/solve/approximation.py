@@ -28,7 +28,7 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Floats, Ints
 from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import ZERO, approximate
-from ltlcert.native.lookahead import look_ahead
+from ltlcert.native.iteration import look_ahead
 from ltlcert.solve.linear.digits import UNIT
 from ltlcert.solve.linear.equations import Equations
 from ltlcert.solve.linear.refinement import Approximation, refine

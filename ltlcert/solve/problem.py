@@ -22,6 +22,7 @@ from ltlcert.solve.bisimulation import bisimulation
 from ltlcert.solve.exact.values import ExactSolver, ExactValues
 from ltlcert.solve.reachability import reduce_reachability
 from ltlcert.solve.reduction import TOP
+from ltlcert.solve.sound.extrapolation import Extrapolation
 from ltlcert.solve.sound.interval_iteration import EnclosedValues, IntervalIteration
 from ltlcert.solve.total_reward import reduce_total_reward
 
@@ -61,6 +62,7 @@ class Problem:
         if self._bisimulation is not None:
             reduced, node = self._bisimulation.quotient.reduced, self._bisimulation.quotient.node[node]
         self._reduced, self.node, self.size = reduced, node, reduced.mdp.state_count
+        self._extrapolations: dict[tuple[bytes, float], Extrapolation] = {}
 
     def exact(self, terminal_values: Sequence[fmpq]) -> "Solution":
         return Solution(self, self._exact_solver.solve(terminal_values))
@@ -71,6 +73,12 @@ class Problem:
         Raises OverflowError if floats cannot bound the rewards.
         """
         return Solution(self, self._iteration.solve(terminal_bounds, tolerance))
+
+    def extrapolation(self, nodes: Ints, tolerance: float) -> Extrapolation:
+        """What encloses these nodes for many values of the terminals, more quickly than `enclose` does."""
+        if (key := (nodes.tobytes(), tolerance)) not in self._extrapolations:
+            self._extrapolations[key] = Extrapolation(self._reduced, self._iteration, nodes, tolerance)
+        return self._extrapolations[key]
 
     @functools.cached_property
     def _exact_solver(self) -> ExactSolver:

@@ -20,7 +20,7 @@ ever is lost.
 import functools
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
@@ -106,9 +106,19 @@ class CountingAutomaton(GoalAutomaton):
 
     def rank(self, state: Subset) -> int:
         shape, counters = state
+        heights = shape.heights or self.heights(shape)
+        return max([sum(map(operator.mul, factors, counters), height) for height, factors in heights])
+
+    def heights(self, shape: Shape) -> list[tuple[int, tuple[int, ...]]]:
         if shape.heights is None:
             shape.heights = self._heights(shape)
-        return max([sum(map(operator.mul, factors, counters), height) for height, factors in shape.heights])
+        return shape.heights
+
+    def shared_moves(self, state: Subset) -> tuple[LetterEdges, Mapping[int, Recipe]] | None:
+        """The edges and recipes of all the states with this shape and these positive counters, unless theirs differ."""
+        self.moves(state)
+        table = state[0].tables[tuple(map(bool, state[1]))]
+        return (table.edges, dict(table.recipes)) if table and table.skips_simulation else None
 
     def _find_moves(self, state: Subset) -> tuple[LetterEdges, Sequence[State]]:
         shape, counters = state

@@ -65,7 +65,7 @@ class LtlAutomaton(GoalAutomaton):
         self._residual: Callable[..., _Residual] = functools.cache(_Residual)
         self._simplified = functools.cache(self._simplify)
 
-        split = [_split(goal, self.alphabet) for goal in goals]
+        split = [split_formula(goal, self.alphabet.derived) for goal in goals]
         parts = dict.fromkeys(part for _, parts_of_goal in split for part in parts_of_goal)
         counted, formulas = [p for p in parts if not isinstance(p, Ltl)], [p for p in parts if isinstance(p, Ltl)]
         runs: dict[Goal, tuple[GoalAutomaton, State]] = {}
@@ -148,8 +148,11 @@ def _first_alike(successors: Sequence[State]) -> tuple[int, ...]:
     return tuple([first.setdefault(successor, edge) for edge, successor in enumerate(successors)])
 
 
-def _split(goal: Goal, alphabet: Alphabet) -> tuple[Acceptance, list[Goal]]:
-    """The Boolean formula outside every temporal operator, over the indices of the parts, and the parts."""
+def split_formula(goal: Goal, derived: Callable[[Condition], Condition]) -> tuple[Acceptance, list[Goal]]:
+    """The Boolean formula outside every temporal operator, over the indices of the parts, and the parts.
+
+    Each condition that a part has and the goal had not is passed through `derived`.
+    """
     parts: dict[Goal, int] = {}
     count = itertools.count()
 
@@ -172,14 +175,14 @@ def _split(goal: Goal, alphabet: Alphabet) -> tuple[Acceptance, list[Goal]]:
                 both = junction("&", map(skeleton, formula.operands))
                 same = junction("|", (both, junction("|", map(skeleton, formula.operands)).negated()))
                 return same if kind == "<->" else same.negated()
-        if (simple := _as_goal(formula, alphabet)) is None:
+        if (simple := _as_goal(formula, derived)) is None:
             return part(formula)
         return part(simple).negated() if formula.operator == "G" else part(simple)
 
     return skeleton(goal), list(parts)
 
 
-def _as_goal(formula: Ltl, alphabet: Alphabet) -> Goal | None:
+def _as_goal(formula: Ltl, derived: Callable[[Condition], Condition]) -> Goal | None:
     """The goal that means the same as one F or U on conditions, or as the negation of one G. None for any other
     formula.
     """
@@ -187,9 +190,9 @@ def _as_goal(formula: Ltl, alphabet: Alphabet) -> Goal | None:
     if formula.operator not in ("F", "G", "U") or len(conditions) < len(formula.operands):
         return None
     target = tree.Not(conditions[-1]) if formula.operator == "G" else conditions[-1]
-    goal: Goal = tree.Step("Eventually", alphabet.derived(target))
+    goal: Goal = tree.Step("Eventually", derived(target))
     if formula.operator == "U":
-        goal = tree.Avoiding(goal, alphabet.derived(tree.Not(tree.Or(tuple(conditions)))))
+        goal = tree.Avoiding(goal, derived(tree.Not(tree.Or(tuple(conditions)))))
     return goal if formula.bound is None else tree.Within(goal, formula.bound)
 
 

@@ -5,7 +5,7 @@ A vector of either is a numpy array, so one domain serves both engines.
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -80,6 +80,9 @@ class Arithmetic(Protocol):
 
     def solve(self, problem: Problem, terminals: Array) -> Solution: ...
 
+    def solver(self, problem: Problem, nodes: Ints) -> Callable[[Array], Solution]:
+        """Solves the problem for many values of its terminals, where only these nodes' values are read."""
+
 
 class Rationals:
     is_exact = True
@@ -110,6 +113,9 @@ class Rationals:
 
     def solve(self, problem: Problem, terminals: Array) -> Solution:
         return problem.exact(terminals.tolist())
+
+    def solver(self, problem: Problem, nodes: Ints) -> Callable[[Array], Solution]:
+        return functools.partial(self.solve, problem)
 
     def _sums(self, forms: LinearForms, inputs: Array) -> tuple[Array, fmpz | None]:
         """Whole numbers and their denominator, or else rationals."""
@@ -144,7 +150,7 @@ class Enclosures:
     one = constants[1:]
 
     def __init__(self, tolerance: float, ceiling: float = 1) -> None:
-        self._tolerance, self._ceiling = tolerance, ceiling
+        self.tolerance, self.ceiling = tolerance, ceiling
 
     def vector(self, values: Sequence[fmpq]) -> Array:
         return np.array([enclose(value) for value in values]).reshape(-1, 2)
@@ -159,7 +165,7 @@ class Enclosures:
         slack = (longest + 2) * EPSILON
         sums *= (1 - slack, 1 + slack)
         sums += (-TINY, TINY)
-        return sums.clip(0, self._ceiling, out=sums)
+        return sums.clip(0, self.ceiling, out=sums)
 
     def shifted(self, vector: Array, by: Floats) -> Array:
         return (vector + by) * (1 - 2 * EPSILON, 1 + 2 * EPSILON)
@@ -175,7 +181,11 @@ class Enclosures:
         return sums[:, 0 if maximize else 1]
 
     def solve(self, problem: Problem, terminals: Array) -> Solution:
-        return problem.enclose(terminals, self._tolerance)
+        return problem.enclose(terminals, self.tolerance)
+
+    def solver(self, problem: Problem, nodes: Ints) -> Callable[[Array], Solution]:
+        extrapolation = problem.extrapolation(nodes, self.tolerance)
+        return lambda terminals: Solution(problem, extrapolation.solve(terminals))
 
 
 def are_best(numbers: Arithmetic, forms: LinearForms, groups: Ints, inputs: Array, maximize: bool) -> Bools:

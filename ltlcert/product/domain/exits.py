@@ -58,6 +58,10 @@ class Exits:
     def results(self, inputs: Array) -> Array:
         return self._numbers.best_sums(self._forms, self._with_one(inputs), self._groups, self._objective.maximize)
 
+    def linear_forms(self) -> tuple[LinearForms, Ints]:
+        """The forms of the results, if there are any, and where those of each result start."""
+        return self._forms, ints(range(self.count)) if self._groups is None else self._groups
+
     def best_forms(self, inputs: Array) -> bytes:
         """Which of the forms are the best of their nodes. While that stays the same, so do the optimal exits."""
         return b"" if self._groups is None else self._are_best(self._forms, self._groups, inputs).tobytes()

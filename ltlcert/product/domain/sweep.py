@@ -17,7 +17,7 @@ from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, object
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import sweep as loops
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
-from ltlcert.product.domain.arithmetic import Enclosures, Rationals
+from ltlcert.product.domain.arithmetic import Arithmetic, Enclosures, LinearForms, Rationals
 from ltlcert.product.domain.numerators import Numerators, Outputs, floats_of, joined, numerators_of
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import FIRST_LAYER, LOSES, Region
@@ -38,8 +38,12 @@ _FLOOR = 1e10 * NEGLIGIBLE
 class Workspace:
     """What the sweeps of one pass share. A table by state is written before each use, and never cleared."""
 
-    def __init__(self, model: Mdp, objective: Objective) -> None:
+    def __init__(self, model: Mdp, objective: Objective, numbers: Arithmetic) -> None:
         self.model, self.objective = model, objective
+        self._listed = functools.cache(
+            lambda: [*model.probabilities, *(objective.reward.values if objective.reward else ())]
+        )
+        self.numbers = functools.cache(lambda: numbers.vector(self._listed()))
         self.terms = functools.lru_cache(4)(ExactSweep.find_terms)
 
     @functools.cached_property
@@ -65,8 +69,7 @@ class Workspace:
     @functools.cached_property
     def coefficients(self) -> Numerators:
         """The model's probabilities, and then the values of the reward."""
-        reward = self.objective.reward
-        return numerators_of(objects([*self.model.probabilities, *(reward.values if reward else ())]))
+        return numerators_of(objects(self._listed()))
 
     @functools.cached_property
     def largest_sum(self) -> int | None:
@@ -83,6 +86,15 @@ class Workspace:
         is_plain = region.mdp is self.model and region.is_waiting is None and all(v.walk is None for v in views)
         is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self.model.longest_row <= _SHORT_ROW
         return is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)
+
+
+class _Sums(NamedTuple):
+    """Node i has the exits from `first_exit[i]` on, and each exit is a sum of coefficients times inputs."""
+
+    first_exit: Ints
+    first_term: Ints
+    source: Ints
+    coefficient: Array
 
 
 class Sweep(ABC):
@@ -111,6 +123,27 @@ class Sweep(ABC):
 
     def optimal_exits(self, following: Sequence[Outputs]) -> Bools:
         return self._attaining(following) | (self._worth() == self.stop[owners(self._region.first_exit)])
+
+    def linear_forms(self) -> tuple[LinearForms, Ints]:
+        """As for `Exits`, but no terms are merged."""
+        first_exit, first_term, source, number = self._terms()[1]
+        coefficient = self._workspace.numbers()[number]
+        return LinearForms(first_term, source, coefficient, np.zeros(len(first_term) - 1, np.bool_)), first_exit[:-1]
+
+    def _terms(self) -> tuple[Ints, _Sums]:
+        """The onward exits of the open nodes, and their terms. A coefficient is an index into the `coefficients`."""
+        region, mdp, reward = self._region, self._region.mdp, self._objective.reward
+        first_exit, exits = gather(region.first_exit, self._open)
+        is_onward = self._outcomes[exits] >= FIRST_LAYER
+        first_exit, exits = offsets(is_onward)[first_exit], exits[is_onward]
+        (first_term, entries, _), source = wire_to_inputs(region, exits, self._views)
+        coefficient = mdp.probability_id[entries]
+        if reward is not None:
+            earned = len(mdp.probabilities) + reward.value_id[region.exit_rows[exits]]
+            source = np.insert(source, first_term[1:], self.inputs)
+            coefficient = np.insert(coefficient, first_term[1:], earned)
+            first_term = offsets(np.diff(first_term) + 1)
+        return exits, _Sums(first_exit, first_term, source, coefficient)
 
     def _worth(self) -> Ints:
         """The input that each exit is worth as it stands, or MIXED."""
@@ -160,15 +193,6 @@ class EnclosingSweep(Sweep):
         return loops.enclosed(sums, share * (1 - slack - 4 * EPSILON), _FLOOR, 1 + slack, TINY, ceiling)
 
 
-class _Sums(NamedTuple):
-    """Node i has the exits from `first_exit[i]` on, and each exit is a sum of coefficients times inputs."""
-
-    first_exit: Ints
-    first_term: Ints
-    source: Ints
-    coefficient: Array
-
-
 class ExactSweep(Sweep):
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
         workspace, inputs = self._workspace, self._inputs(following)
@@ -196,20 +220,9 @@ class ExactSweep(Sweep):
         return joined([Rationals.constants, *following, *one], as_limbs=self._workspace.largest_sum is not None)
 
     def find_terms(self) -> tuple[Ints, _Sums]:
-        """The onward exits of the open nodes, and their terms."""
-        region, mdp, reward = self._region, self._region.mdp, self._objective.reward
-        first_exit, exits = gather(region.first_exit, self._open)
-        is_onward = self._outcomes[exits] >= FIRST_LAYER
-        first_exit, exits = offsets(is_onward)[first_exit], exits[is_onward]
-        (first_term, entries, _), source = wire_to_inputs(region, exits, self._views)
-        coefficient = mdp.probability_id[entries]
-        if reward is not None:
-            earned = len(mdp.probabilities) + reward.value_id[region.exit_rows[exits]]
-            source = np.insert(source, first_term[1:], self.inputs)
-            coefficient = np.insert(coefficient, first_term[1:], earned)
-            first_term = offsets(np.diff(first_term) + 1)
+        exits, terms = self._terms()
         coefficients = self._workspace.typed(self._workspace.coefficients.listed)
-        return exits, _Sums(first_exit, first_term, source, coefficients[coefficient])
+        return exits, terms._replace(coefficient=coefficients[terms.coefficient])
 
     def _best(self, terms: _Sums, inputs: Numerators) -> tuple[Array, Bools]:
         """The numerator of each node's best exit, listed or in limbs, and which exits attain it."""

@@ -77,7 +77,7 @@ class OptimalValues:
         # An entrance's rows have the probability 1, which follows the model's.
         self._chances = functools.cache(lambda: numbers.vector([*product.model.probabilities, ONE]))
         self._rewards = functools.cache(lambda: numbers.vector(objective.reward.values if objective.reward else []))
-        self._workspace = Workspace(product.model, objective)
+        self._workspace = Workspace(product.model, objective, numbers)
         self._views: dict[tuple[States, bytes, Problem | None], View] = {}
         self._problems: dict[tuple[Region, bytes], Problem] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
@@ -88,10 +88,15 @@ class OptimalValues:
         product = self.product
         # A layer has a result and a node for each state at most.
         if 2 * sum([len(visit.region.states) for visit in product.shapes]) > product.budget.left:
-            backward(product, _Charging(self._plan, copy.copy(product.budget)), task="preparing layers")
+            backward(product, _Charging(self.plan, copy.copy(product.budget)), task="preparing layers")
+
+    def plan(self, visit: Visit, following: Sequence[View]) -> Plan:
+        if (visit, following) not in self._plans:
+            self._plans[visit, following] = self._build_plan(visit, following)
+        return self._plans[visit, following]
 
     def step(self, shape: Visit, forms: Sequence[View]) -> Step[Outputs, View, LayerPolicy | None]:
-        plan, numbers, with_rows = self._plan(shape, forms), self.numbers, self.with_rows
+        plan, numbers, with_rows = self.plan(shape, forms), self.numbers, self.with_rows
         exits, view, picked, problem, terminals = plan.exits, plan.view, plan.picked, plan.problem, plan.terminals
         constants, walks = numbers.constants, plan.walks
         is_known = terminals is None and walks is None
@@ -108,12 +113,16 @@ class OptimalValues:
         if are_results and not with_rows:
             return lambda following: (view, exits.results(np.concatenate([constants, *following])), None)
 
+        solve = None
+        if problem and terminals is not None:
+            solve = numbers.solver(problem, ints(range(problem.size)) if self.with_estimates else picked)
+
         def solve_layer(following: list[Outputs]) -> tuple[View, Outputs, LayerPolicy | None]:
             inputs = np.concatenate([constants, *following])
             known = np.concatenate([inputs, exits.results(inputs)]) if exits.count else inputs
             if walks is not None:
                 known = np.concatenate([known, numbers.shifted(walks, known[plan.way_out])])
-            solution = numbers.solve(problem, known[terminals]) if problem and terminals is not None else None
+            solution = solve(known[terminals]) if solve else None
             outputs = solution.values(picked) if solution else known[picked]
             return view, outputs, self._policy(plan, exits, known, solution) if with_rows else None
 
@@ -152,11 +161,6 @@ class OptimalValues:
         floats = np.concatenate([self.numbers.approximate(part) for part in known])
         floats[TOP] = 1 if self.objective.reward is None else np.inf
         return floats
-
-    def _plan(self, visit: Visit, following: Sequence[View]) -> Plan:
-        if (visit, following) not in self._plans:
-            self._plans[visit, following] = self._build_plan(visit, following)
-        return self._plans[visit, following]
 
     def _build_plan(self, visit: Visit, following: Sequence[View]) -> Plan:
         objective = self.objective

@@ -4,6 +4,7 @@ An SCC gets about as many sweeps as a direct solution would cost. That is a few 
 factors stay sparse, and far more for a random graph, whose factors fill up but which soon converges.
 """
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -33,31 +34,20 @@ _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
 class EnclosedValues(NamedTuple):
-    """Bounds on each state's value, and for each SCC that was solved directly, a function that marks its rows."""
+    """Bounds on each state's value. `optimal_rows` marks rows for each state.
+
+    Any policy on those rows reaches the lower bounds, or keeps below the upper ones of a minimum.
+    """
 
     reduced: ReducedMdp
-    earned: Floats
     bounds: Floats
-    direct: list[tuple[slice, Callable[[], Bools]]]
+    optimal_rows: Callable[[], Bools]
 
     def values(self, nodes: Ints) -> Floats:
         return self.bounds[nodes]
 
     def approximate(self, nodes: Ints) -> Floats:
         return self.bounds[nodes].mean(axis=1)
-
-    def optimal_rows(self) -> Bools:
-        """Rows for each state. Any policy on them reaches the lower bounds, or keeps below the upper ones of a minimum.
-
-        Iteration took each lower bound from some row, when no successor's was higher than it is now. So some row is
-        worth at least the bound, and as no end component is free, so is a policy of such rows.
-        """
-        mdp = self.reduced.mdp
-        arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, self.bounds, self.earned)
-        is_proved = keeping_rows(*arrays, self.reduced.maximize)
-        for members, find_rows in self.direct:
-            is_proved[mdp.first_row[members.start] : mdp.first_row[members.stop]] = find_rows()
-        return is_proved
 
 
 class IntervalIteration:
@@ -97,7 +87,7 @@ class IntervalIteration:
             has_underflow = reduced.mdp.chances.min(initial=1) < sys.float_info.min
             if not np.delete(bounds, TOP, axis=0).max() < (_LARGEST_WITH_UNDERFLOW if has_underflow else _LARGEST):
                 raise OverflowError
-        return EnclosedValues(reduced, self._earned, bounds, direct)
+        return EnclosedValues(reduced, bounds, functools.partial(self._optimal_rows, bounds, direct))
 
     def is_slow(self) -> bool:
         """Whether a few sweeps leave the bounds far apart, and as many more would not halve the gap."""
@@ -110,6 +100,19 @@ class IntervalIteration:
 
         gap = gap_after_trial()
         return gap > 0.5 or (gap > 0.1 and gap_after_trial() > gap / 2)
+
+    def _optimal_rows(self, bounds: Floats, direct: list[tuple[slice, Callable[[], Bools]]]) -> Bools:
+        """`direct` has, for each SCC that was solved directly, a function that marks its rows.
+
+        Iteration took each lower bound from some row, when no successor's was higher than it is now. So some row is
+        worth at least the bound, and as no end component is free, so is a policy of such rows.
+        """
+        mdp = self._reduced.mdp
+        arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds, self._earned)
+        is_proved = keeping_rows(*arrays, self._reduced.maximize)
+        for members, find_rows in direct:
+            is_proved[mdp.first_row[members.start] : mdp.first_row[members.stop]] = find_rows()
+        return is_proved
 
     def _direct(self, component: int) -> "DirectSolver":
         from ltlcert.solve.sound.direct import DirectSolver

@@ -1,0 +1,134 @@
+"""The sound engine's probability of a goal with a deadline on the whole of it, by one sweep for each step.
+
+In layers, `Eventually [goal] within 1000` has a region and a plan for each step. Here the clock is left out of the
+product: that of `Eventually [goal]` is built once, and after j Bellman steps on it each state has the chance of meeting
+the goal with its next j rows. So the memory is that of two vectors. The negation, such as `G<=1000 safe`, differs only
+in what meeting and running out of time are worth.
+
+The sweeps round to nearest. All terms are nonnegative, so each sweep is off by a factor within 1 ± δ, and k of them by a
+factor from 1 − kδ to 1 / (1 − kδ). As elsewhere, the values 0 and 1 are decided on the graph.
+"""
+
+import contextlib
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ltlcert.automata.omega.ltl import split_formula
+from ltlcert.base import progress
+from ltlcert.base.arrays import Floats, Ints, ints, marked, objects, where
+from ltlcert.base.errors import LimitError
+from ltlcert.logic.goals.tree import Goal, Within
+from ltlcert.model.graph import search
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.model import Model
+from ltlcert.model.quotient import quotient
+from ltlcert.native.iteration import EPSILON, TINY
+from ltlcert.native.sweep import count_down
+from ltlcert.product.domain.numerators import floats_of
+from ltlcert.product.explicit import ExplicitProduct
+from ltlcert.product.start_values import StartValues, numbered_by_first_use
+
+# Under a shorter deadline, play may reach so little of the product that its layers are quicker.
+_LEAST_STEPS = 50
+_ENTRIES_BETWEEN_REPORTS = 50_000_000
+# The nodes before the open states: the body is met, and it can be kept from that for ever.
+_MET, _NEVER, _FIRST_OPEN = 0, 1, 2
+
+
+class _Timed(NamedTuple):
+    body: Goal
+    is_negated: bool
+
+
+def enclose_deadlines(
+    model: Model, goals: Mapping[str, Goal], maximize: bool, max_states: int
+) -> dict[str, StartValues]:
+    """The values of those goals that are a long deadline or its negation. Deadlines on one body share their sweeps."""
+    deadlines: dict[_Timed, dict[str, int]] = {}
+    for name, goal in goals.items():
+        formula, (part, *others) = split_formula(goal, lambda condition: condition)
+        is_timed = formula.is_atom and not others and model.hub is None
+        if (
+            is_timed
+            and isinstance(part, Within)
+            and part.body.waits
+            and part.steps >= max(_LEAST_STEPS, part.body.depth)
+        ):
+            # The row at the last position is read too.
+            deadlines.setdefault(_Timed(part.body, formula.kind == "Fin"), {})[name] = part.steps + 1
+    found: dict[str, StartValues] = {}
+    for (body, is_negated), sweeps in deadlines.items():
+        # The deadline may rule out a part of the body's product that is over the limit.
+        with contextlib.suppress(LimitError):
+            race = _Race(
+                ExplicitProduct(model, body, max_states, {}, counts_steps=True).model(), maximize != is_negated
+            )
+            values = race.enclosed(sorted({*sweeps.values()}), is_negated)
+            found |= {name: values[count] for name, count in sweeps.items()}
+    return found
+
+
+class _Race:
+    """A product whose states are sorted by the fewest steps in which its body can be met, whether play `wants` that."""
+
+    def __init__(self, product: Model, wants: bool) -> None:
+        self._wants, starts = wants, ints(product.initial_states)
+        every_row, is_met = search.all_rows(product), product.labels["goal"]
+        due = search.attractor(product, search.predecessors(product), every_row, is_met, every_row=not wants)
+        order = where(due > 0)
+        order = order[np.argsort(due[order], kind="stable")]
+        node = ints(np.where(is_met, _MET, _NEVER))
+        node[order] = _FIRST_OPEN + np.arange(len(order))
+        self._starts, self._due = node[starts], ints(np.concatenate([[0] * _FIRST_OPEN, due[order]]))
+        self._mdp = mdp = quotient(product, node, len(self._due), (due > 0)[product.row_state])
+        self._earliest = _distances(mdp, self._starts)
+        self._farthest = np.zeros(mdp.state_count, np.int32)
+        if len(order):
+            first = mdp.first_entry[mdp.first_row[_FIRST_OPEN:-1]]
+            self._farthest[_FIRST_OPEN:] = np.maximum.accumulate(np.maximum.reduceat(mdp.target, first))
+
+    def enclosed(self, counts: list[int], is_negated: bool) -> dict[int, StartValues]:
+        """The values after each of these rising numbers of sweeps."""
+        line, first_place = numbered_by_first_use(self._starts)
+        starts, chances = self._starts[first_place], floats_of(objects(self._mdp.probabilities))
+        rounding = (int(np.diff(self._mdp.first_entry).max(initial=0)) + 3) * EPSILON
+        ends = []
+        for count, value in zip(counts, self._swept(counts, starts, chances, is_negated), strict=True):
+            slack = (count + 4) * rounding
+            factors = (1 - slack, 1 / (1 - slack)) if slack < 1 else (0, math.inf)
+            ends.append(((value[:, None] + (-2 * count * TINY, 2 * count * TINY)) * factors).clip(0, 1))
+        # With all chances 1, a state keeps the value 1 just if the body may be missed.
+        may_be_sure = any((bounds[:, int(not is_negated)] == (not is_negated)).any() for bounds in ends)
+        missed = self._swept(counts, starts, np.ones_like(chances), True) if may_be_sure else None
+        for index, (count, bounds) in enumerate(zip(counts, ends, strict=True)):
+            if missed:
+                bounds[missed[index] == 0] = not is_negated
+            bounds[(starts == _NEVER) | (self._due[starts] > count)] = is_negated
+        return {count: StartValues(bounds, line, first_place) for count, bounds in zip(counts, ends, strict=True)}
+
+    def _swept(self, counts: list[int], starts: Ints, chances: Floats, is_negated: bool) -> list[Floats]:
+        """For each of the counts, the floats of these states."""
+        mdp, values = self._mdp, np.full((2, self._mdp.state_count), float(is_negated))
+        values[:, _MET] = not is_negated
+        rows = mdp.first_row, mdp.first_entry, mdp.target, mdp.probability_id, chances
+        terms = *rows, self._due, self._earliest, self._farthest, self._wants != is_negated, TINY, values, counts[-1]
+        batch, done, start, found = 1 + _ENTRIES_BETWEEN_REPORTS // (1 + len(mdp.target)), 0, _FIRST_OPEN, []
+        for count in counts:
+            while done < count:
+                progress.report("sweeping the steps of a deadline", done, counts[-1])
+                start = count_down(*terms, done, done := min(count, done + batch), start)
+            found.append(values[count % 2].take(starts))
+        return found
+
+
+def _distances(mdp: Mdp, sources: Ints) -> Ints:
+    """The fewest steps to each state, or more than any deadline. The search for predecessors is run on successors."""
+    successors = search.Predecessors(mdp.first_entry[mdp.first_row], mdp.target)
+    each = np.arange(mdp.state_count + 1, dtype=np.int32)
+    turned = Mdp(each, each, each, each, [])
+    steps = search.attractor(turned, successors, search.all_rows(turned), marked(mdp.state_count, sources))
+    steps[steps < 0] = np.iinfo(np.int32).max
+    return steps
