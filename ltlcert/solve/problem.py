@@ -19,7 +19,7 @@ from ltlcert.base.arrays import Array, Bools, Floats, Ints
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.solve.bisimulation import bisimulation
-from ltlcert.solve.exact.values import ExactSolver, ExactValues
+from ltlcert.solve.exact.values import ExactSolver, ExactValues, LinearPiece
 from ltlcert.solve.reachability import reduce_reachability
 from ltlcert.solve.reduction import TOP
 from ltlcert.solve.sound.extrapolation import Extrapolation
@@ -28,6 +28,8 @@ from ltlcert.solve.total_reward import reduce_total_reward
 
 # The number of entries from which looking for bisimilar states can save more than it costs.
 _WORTH_BISIMULATION = 2_000
+# The entries times the terminals of a small problem.
+_SMALL = 5_000
 
 
 class OptimalChoices(NamedTuple):
@@ -66,6 +68,15 @@ class Problem:
 
     def exact(self, terminal_values: Sequence[fmpq]) -> "Solution":
         return Solution(self, self._exact_solver.solve(terminal_values))
+
+    def linear_piece(self, terminal_values: Sequence[fmpq]) -> LinearPiece:
+        """The piece of the probabilities, as a function of the terminals, in which these values lie."""
+        return self._exact_solver.linear_piece(terminal_values)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a linear piece is cheap to find, and to check."""
+        return len(self._reduced.mdp.target) * self._reduced.terminals <= _SMALL
 
     def enclose(self, terminal_bounds: Floats, tolerance: float) -> "Solution":
         """Each terminal has a lower and an upper bound. `tolerance` is the relative width that solving may add.

@@ -27,6 +27,7 @@ from ltlcert.product.domain.choices import OptimalRows, optimal_rows
 from ltlcert.product.domain.exits import Exits
 from ltlcert.product.domain.numerators import Outputs
 from ltlcert.product.domain.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
+from ltlcert.product.domain.unreduced import UnreducedStep
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Region, States, Visit
@@ -102,23 +103,24 @@ class OptimalValues:
         is_known = terminals is None and walks is None
         are_inputs = is_known and len(forms) == 1 and np.array_equal(picked, np.arange(FIRST_OUTPUT, exits.inputs))
         are_results = is_known and exits.count and np.array_equal(picked, exits.inputs + np.arange(exits.count))
-        if are_inputs and not with_rows:
-            return lambda following: (view, following[0], None)
         if isinstance(exits, Sweep):
+            if are_inputs and not with_rows:
+                return lambda following: (view, following[0], None)
             return lambda following: (
                 view,
                 exits.outputs(following, None if are_results else picked),
                 self._swept_policy(plan, exits, following) if with_rows else None,
             )
-        if are_results and not with_rows:
-            return lambda following: (view, exits.results(np.concatenate([constants, *following])), None)
-
         solve = None
         if problem and terminals is not None:
             solve = numbers.solver(problem, ints(range(problem.size)) if self.with_estimates else picked)
 
         def solve_layer(following: list[Outputs]) -> tuple[View, Outputs, LayerPolicy | None]:
+            if are_inputs and not with_rows:
+                return view, following[0], None
             inputs = np.concatenate([constants, *following])
+            if are_results and not with_rows:
+                return view, exits.results(inputs), None
             known = np.concatenate([inputs, exits.results(inputs)]) if exits.count else inputs
             if walks is not None:
                 known = np.concatenate([known, numbers.shifted(walks, known[plan.way_out])])
@@ -126,7 +128,18 @@ class OptimalValues:
             outputs = solution.values(picked) if solution else known[picked]
             return view, outputs, self._policy(plan, exits, known, solution) if with_rows else None
 
-        return solve_layer
+        walk = (problem, picked) if problem and terminals is not None else None
+        if not numbers.is_exact or with_rows or self.objective.reward or (walk and not walk[0].is_small):
+            return solve_layer
+        unreduced = UnreducedStep(
+            lambda following: solve_layer(following)[1],
+            exits.inputs,
+            exits.linear_forms() if exits.count else None,
+            picked if terminals is None else terminals,
+            self.objective.maximize,
+            walk,
+        )
+        return lambda following: (view, unreduced(following), None)
 
     def _swept_policy(self, plan: Plan, sweep: Sweep, following: list[Outputs]) -> LayerPolicy:
         exits = sweep.optimal_exits(following)

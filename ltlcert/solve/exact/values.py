@@ -6,6 +6,7 @@ large one goes to `large_scc.py`.
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,12 +15,14 @@ from flint import fmpq, fmpz
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, marked, objects, where
 from ltlcert.base.numbers import ONE, ZERO, coprime_fraction
+from ltlcert.model.graph.search import first_rows
 from ltlcert.model.mdp import Mdp
+from ltlcert.model.quotient import quotient
 from ltlcert.model.rewards import Reward
 from ltlcert.solve.linear.elimination import is_worth_lifting, solve_chain
 from ltlcert.solve.linear.quotients import float_quotient
 from ltlcert.solve.policy_iteration import ProperPolicies, iterate_policies
-from ltlcert.solve.reduction import ReducedMdp, Scc
+from ltlcert.solve.reduction import BOTTOM, ReducedMdp, Scc
 
 # A small check does not pay for loading these.
 if TYPE_CHECKING:
@@ -146,6 +149,17 @@ class ExactValues(NamedTuple):
         return is_optimal
 
 
+class LinearPiece(NamedTuple):
+    """One policy's values, as factors of the terminals: each state's `chances` of reaching them.
+
+    The policy is optimal for just those terminals at which none of the `gains` is positive. Each says, for some other
+    row, by how much it would be better.
+    """
+
+    chances: list[tuple[fmpq, ...]]
+    gains: list[tuple[fmpq, ...]]
+
+
 class ExactSolver:
     def __init__(self, reduced: ReducedMdp) -> None:
         self._reduced, self._rows = reduced, _Rows(reduced.mdp, reduced.reward)
@@ -172,6 +186,21 @@ class ExactSolver:
                 _fill(known, scc.members, found, where(self._is_entered[scc.members]))
                 lifted.append((scc.members, found))
         return ExactValues(reduced, self._rows, known, lifted)
+
+    def linear_piece(self, terminals: Sequence[fmpq]) -> LinearPiece:
+        """That of a policy which is optimal for these terminals. There must be no rewards."""
+        reduced, mdp, count = self._reduced, self._reduced.mdp, len(terminals)
+        states = np.arange(mdp.state_count, dtype=np.int32)
+        policy = first_rows(mdp, where(self.solve(terminals).optimal_rows()), states[count:])
+        chain = ExactSolver(replace(reduced, mdp=quotient(mdp, states, len(states), marked(mdp.row_count, policy))))
+        # BOTTOM is worth 0, so the chance of reaching it does not count.
+        units = ([fmpq(int(BOTTOM < terminal == other)) for other in range(count)] for terminal in range(count))
+        columns = [chain.solve(unit).values(states).tolist() for unit in units]
+        sign, gains = 1 if reduced.maximize else -1, []
+        for state in states[count:].tolist():
+            each = [[sign * (value - column[state]) for value in self._rows.values(state, column)] for column in columns]
+            gains += [gain for gain in zip(*each, strict=True) if max(gain) > 0]
+        return LinearPiece(list(zip(*columns, strict=True)), gains)
 
     @functools.cached_property
     def _is_entered(self) -> Bools:
