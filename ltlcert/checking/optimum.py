@@ -158,9 +158,8 @@ def check_optimum(
             try:
                 run = explainer(solved()).run(name, model.initial_states[index], meets=meets)
             except LimitError as error:
-                warn(
-                    f"no run explains the failure of {shorten(name, 80)}: {'; '.join(filter(None, [error.message, error.hint]))}"
-                )
+                why = "; ".join(filter(None, [error.message, error.hint]))
+                warn(f"no run explains the failure of {shorten(name, 80)}: {why}")
         fields: dict[str, Any] = {
             "verdict": verdict,
             "reason": placed(start, reason if verdict == "fail" else None),

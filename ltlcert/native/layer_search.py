@@ -37,8 +37,8 @@ _UNION = cython.declare(cython.int, 2)
 class Search:
     """States are indexed as they are found. While a state is expanded, its counters stand in `current`.
 
-    The `answers` give the moves for (kind, entered, pattern), the moves for (kind, entered, index), and the union of two
-    sets of model states.
+    The `answers` give the moves for (kind, entered, pattern), the moves for (kind, entered, index), and the union of
+    two sets of model states.
     """
 
     code: Longs

@@ -18,6 +18,7 @@ from ltlcert.native._types import (
     FloatTable,
     Int,
     IntBuffer,
+    IntTable,
     IntView,
     LongBuffer,
     poll,
@@ -34,9 +35,13 @@ _LAYERS_BETWEEN_REPORTS = cython.declare(cython.int, 2**14)
 @cython.final
 @cython.cclass
 class Patches:
-    """A patch is a line of `table`: its radius, its centre, and for each node its two bounds and its slopes."""
+    """A patch is a line of `table`: its radius, its centre, and for each node its two bounds and its slopes.
+
+    Its line of `leaders` has the first terminal of each terminal's group. Only those have slopes.
+    """
 
     table: FloatTable
+    leaders: IntTable
     count: Int
     last: Int
     served: Int
@@ -51,15 +56,17 @@ class Patches:
 
     def __init__(self, terminals: Int, nodes: Int, maximize: Flag, tolerance: float) -> None:
         self.table = np.empty((1, 1 + terminals + nodes * (2 + terminals)))
+        self.leaders = np.empty((1, terminals), np.int32)
         self.count = self.last = self.served = 0
         self.terminals, self.nodes, self.maximize, self.tolerance = terminals, nodes, maximize, tolerance
         self.above, self.below = np.empty(terminals), np.empty(terminals)
 
-    def put(self, index: Int, line: Floats) -> None:
+    def put(self, index: Int, line: Floats, leaders: Ints) -> None:
         """Replace a patch, or add the next one."""
         if index == len(self.table):
             self.table = np.concatenate([self.table, self.table])
-        np.asarray(self.table)[index] = line
+            self.leaders = np.concatenate([self.leaders, self.leaders])
+        np.asarray(self.table)[index], np.asarray(self.leaders)[index] = line, leaders
         self.count, self.last = max(self.count, index + 1), index
 
     def uses(self) -> int:
@@ -74,7 +81,7 @@ class Patches:
     @cython.nogil
     @cython.exceptval(check=False)
     def find(self, bounds: FloatTable, terminals: IntView, start: Int) -> Int:
-        """From these lines of `bounds`, write the nodes' lines from `start` on. Returns the patch that served, or -1."""
+        """From these lines of `bounds`, write the nodes' lines from `start` on. Returns the patch, or -1."""
         allowed: float = self.tolerance
         for index in range(self.terminals):
             low, high = bounds[terminals[index], 0], bounds[terminals[index], 1]
@@ -103,13 +110,20 @@ class Patches:
         for index in range(count):
             low = bounds[terminals[index], 0] / self.table[patch, 1 + index] * (1 - 2 * _EPSILON)
             high = bounds[terminals[index], 1] / self.table[patch, 1 + index] * (1 + 2 * _EPSILON)
-            self.above[index], self.below[index] = (high, low) if self.maximize else (low, high)
-            least, most = min(least, self.above[index]), max(most, self.below[index])
             lowest, highest = min(lowest, low), max(highest, high)
+            leader: Int = self.leaders[patch, index]
+            if leader < index:
+                low = min(low, self.below[leader] if self.maximize else self.above[leader])
+                high = max(high, self.above[leader] if self.maximize else self.below[leader])
+            self.above[leader], self.below[leader] = (high, low) if self.maximize else (low, high)
+        for index in range(count):
+            if self.leaders[patch, index] == index:
+                least, most = min(least, self.above[index]), max(most, self.below[index])
         distance: float = 0.0
         for index in range(count):
-            self.above[index] -= least
-            self.below[index] = most - self.below[index]
+            is_leader: Flag = self.leaders[patch, index] == index
+            self.above[index] = self.above[index] - least if is_leader else 0.0
+            self.below[index] = most - self.below[index] if is_leader else 0.0
             distance += self.above[index]
         is_inside: Flag = distance <= 0.99 * self.table[patch, 0] * least
         if not is_inside and highest > _NEGLIGIBLE and highest - lowest > allowed * highest:
@@ -212,7 +226,7 @@ class Program:
 
 
 def plans_of(shape: IntView, first: IntView, following: IntView, answer: Answer) -> Ints:
-    """Each layer's plan. For a shape and the following layers' forms, the `answer` is the plan times 2³² plus its form."""
+    """Each layer's plan. The `answer` to a shape and the following forms is the plan times 2³², plus its form."""
     memo: Memo = Memo([answer], 1 + np.diff(first).max())
     plans: IntBuffer = np.empty(len(shape), np.int32)
     forms: IntBuffer = np.empty(len(shape), np.int32)

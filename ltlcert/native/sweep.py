@@ -171,7 +171,7 @@ def count_down(
     stop: Int,
     start: Int,
 ) -> int:
-    """Take the sweeps after `done` up to `stop`, of `total` in all. Sweep j writes line j % 2 of `values` from the other.
+    """Take the sweeps after `done` up to `stop`, of `total` in all. Sweep j writes line j % 2 of `values`.
 
     A value is rounded to nearest, cut off at 1, and 0 if it is below `tiny`. Work that can change nothing is left out:
 

@@ -1,7 +1,7 @@
 """Explore the product of a deep count in a compiled loop. It has the layers that `explore` finds.
 
-The half million states of `at least 610 of 1500 (Next [x] else Next [y])` have a few shapes, and their moves depend only
-on which counters are zero. So Python is asked once for each shape, pattern and set of model states, and
+The half million states of `at least 610 of 1500 (Next [x] else Next [y])` have a few shapes, and their moves depend
+only on which counters are zero. So Python is asked once for each shape, pattern and set of model states, and
 `native/layer_search.py` does the rest on the counters. A shape is called a *kind* there.
 """
 

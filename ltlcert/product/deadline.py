@@ -5,8 +5,8 @@ product: that of `Eventually [goal]` is built once, and after j Bellman steps on
 the goal with its next j rows. So the memory is that of two vectors. The negation, such as `G<=1000 safe`, differs only
 in what meeting and running out of time are worth.
 
-The sweeps round to nearest. All terms are nonnegative, so each sweep is off by a factor within 1 ± δ, and k of them by a
-factor from 1 − kδ to 1 / (1 − kδ). As elsewhere, the values 0 and 1 are decided on the graph.
+The sweeps round to nearest. All terms are nonnegative, so each sweep is off by a factor within 1 ± δ, and k of them by
+a factor from 1 − kδ to 1 / (1 − kδ). As elsewhere, the values 0 and 1 are decided on the graph.
 """
 
 import contextlib

@@ -41,6 +41,8 @@ _SHARED_WORK = 4
 _HEADROOM = 1e-4
 _FAINT_BONUS = UNIT * 1e-304
 _ROOM_TO_GROW = 2**10
+# The policies that are kept with their factors, and the share of their value within which they count as equally good.
+_MOST_RECALLED, _MOST_RECALLED_CELLS, _TIE = 8, 2_000_000, 1e-13
 
 Found = TypeVar("Found")
 
@@ -68,6 +70,7 @@ class Approximator:
         self._has_end_components = has_end_components or (equations.has_reward and not maximize)
         self.sign = 1 if maximize else -1
         self._last: Chain | None = None
+        self._recent: list[Chain] = []
         self.rows = np.arange(equations.mdp.row_count, dtype=np.int32)
 
     def chain(self, policy: Ints, most_work: int = UNLIMITED, *, is_one_of_many: bool = False) -> Chain:
@@ -96,6 +99,21 @@ class Approximator:
             return self.toward_exit
         worst = ZERO if self.equations.has_reward else min(inputs) if self.sign > 0 else max(inputs)
         return self.look_ahead(self.step_gain([abs(value - worst) for value in inputs]), self.toward_exit)
+
+    def recall(self, inputs: Sequence[fmpq]) -> None:
+        """Make the best for these inputs of the last few final policies the next to start from.
+
+        The layers of a count often go back and forth between two policies that lie many rounds apart.
+        """
+        if self._last is None:
+            return
+        most = max(1, min(_MOST_RECALLED, _MOST_RECALLED_CELLS // len(self._last.pattern[2])))
+        self._recent = [self._last, *[chain for chain in self._recent if chain is not self._last]][:most]
+        if len(self._recent) > 1:
+            gain = self.step_gain(inputs)
+            totals = [self.sign * float(chain.expected(gain[chain.rows]).sum()) for chain in self._recent]
+            if max(totals) - totals[0] > _TIE * abs(totals[0]):
+                self._last = self._recent[totals.index(max(totals))]
 
     def within_range(self, inputs: Sequence[fmpq], scale: float, attempt: Callable[[float], Found]) -> Found:
         """Call `attempt` with `scale`, a power of 2, and again with a greater one whenever the values outgrow it."""

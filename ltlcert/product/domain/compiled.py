@@ -81,7 +81,8 @@ def _forms(plan: Plan) -> tuple[Ints, Ints, Ints, Floats]:
     source, coefficient = ints([]), np.empty((0, 2))
     if exits.count:
         forms, groups = exits.linear_forms()
-        first_form, first_term, coefficient = np.append(groups, len(forms.starts)), forms.first_term, forms.coefficient
+        first_form = np.append(groups, ints([len(forms.starts)]))
+        first_term, coefficient = forms.first_term, forms.coefficient
         # A reward is the coefficient of 1, which is the number that TOP is given.
         source = ints(np.where(forms.source == exits.inputs, TOP, forms.source))
     if plan.walks is not None:

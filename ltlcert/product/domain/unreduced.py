@@ -143,7 +143,9 @@ class UnreducedStep:
                 return values
         chances, gains_of_rows = problem.linear_piece(list(map(fmpq, terminals)))
         gains, values = (
-            _WholeSums([[(factor, i) for i, factor in enumerate(line) if factor] for line in lines], self._options[0].unit)
+            _WholeSums(
+                [[(factor, i) for i, factor in enumerate(line) if factor] for line in lines], self._options[0].unit
+            )
             for lines in (gains_of_rows, [chances[node] for node in nodes.tolist()])
         )
         self._policies.insert(0, (gains, values))

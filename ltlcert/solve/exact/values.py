@@ -198,7 +198,9 @@ class ExactSolver:
         columns = [chain.solve(unit).values(states).tolist() for unit in units]
         sign, gains = 1 if reduced.maximize else -1, []
         for state in states[count:].tolist():
-            each = [[sign * (value - column[state]) for value in self._rows.values(state, column)] for column in columns]
+            each = [
+                [sign * (value - column[state]) for value in self._rows.values(state, column)] for column in columns
+            ]
             gains += [gain for gain in zip(*each, strict=True) if max(gain) > 0]
         return LinearPiece(list(zip(*columns, strict=True)), gains)
 

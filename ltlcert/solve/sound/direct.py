@@ -64,6 +64,7 @@ class DirectSolver:
         )
         found = None
         with contextlib.suppress(OutOfRangeError), np.errstate(over="ignore", invalid="ignore"):
+            self._approximator.recall(self._equations.inputs(far))
             attempt = functools.partial(self._by_refinement, near, far, max(tolerance, EPSILON))
             found = self._approximator.within_range(self._equations.inputs(far), scale, attempt)
         bounds, find_rows = found or self._exactly(near, far)
