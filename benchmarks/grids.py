@@ -1,6 +1,7 @@
 """Grid worlds with probes, written twice: as a model and a goal file, and as a counter model for Storm."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -65,8 +66,11 @@ class Grid:
         (folder / "grid.goals").write_text("\n".join(lines))
         return folder / "grid.goals"
 
-    def write_counter_model(self, folder: Path, r: int) -> Path:
-        """Member r. `h` and `m` count the hits and misses to come, and `phase` says what the next step decides."""
+    def write_counter_model(self, folder: Path, r: int, places: Mapping[str, tuple[int, int]] | None = None) -> Path:
+        """Member r. `h` and `m` count the hits and misses to come, and `phase` says what the next step decides.
+
+        `places` become labels for a formula, and play then goes on freely after the last trial.
+        """
         n, last, middle = self.trials, self.size - 1, self.size // 2
         probing = ("right", "up") if self.trial == "a disjunction" else ("right",)
         commands = []
@@ -86,7 +90,7 @@ class Grid:
             spare = ("exactly", "at most", "at least").index(kind)
             add("phase=0", action, {}, f" & (phase'=1) & (h'={hits}) & (m'={n - hits}) & (spare'={spare})")
         for action in MOVES:
-            at_s = f"x={middle} & y={middle}"
+            at_s = f"x={middle} & y={middle}" + " & h+m>0" * bool(places)
             add(f"phase=1 & !({at_s})" if action in probing else "phase=1", action, {}, "")
             if action in probing:
                 success = " & (phase'=2)" if self.trial == "several steps" else hit
@@ -99,6 +103,7 @@ class Grid:
             f"h : [-1..{n}] init 0; m : [-1..{n}] init 0;",
             *commands,
             'endmodule\nlabel "goal" = phase=1 & h=0 & m=0;',
+            *(f'label "{name}" = x={x} & y={y};' for name, (x, y) in (places or {}).items()),
         ]
         (folder / "counter.prism").write_text("\n".join(lines))
         return folder / "counter.prism"

@@ -167,6 +167,8 @@ class Program:
     source: IntView
     coefficient: FloatTable
     maximize: Flag
+    is_swept: Flag
+    slack: float
     ceiling: float
     patches: Patches
     terminals: IntView
@@ -180,6 +182,8 @@ class Program:
         known: FloatTable,
         forms: tuple[Ints, Ints, Ints, Floats],
         maximize: Flag,
+        is_swept: Flag,
+        slack: float,
         ceiling: float,
         patches: Patches,
         terminals: IntView,
@@ -187,10 +191,13 @@ class Program:
     ) -> None:
         """`known` starts with 0 and 1, and has room for the inputs, the best of each run of `forms`, and the nodes of
         the `patches`, which are used if there are `terminals`. The outputs are its `picked` lines.
+
+        `slack` is more than the relative error of any form. If the plan `is_swept`, each result is as wide as the widest
+        input, as it would be in a sweep.
         """
         self.first_form, self.first_term, self.source, self.coefficient = forms
-        self.known, self.maximize, self.ceiling, self.is_compiled = known, maximize, ceiling, True
-        self.patches, self.terminals, self.picked = patches, terminals, picked
+        self.known, self.maximize, self.slack, self.ceiling, self.is_compiled = known, maximize, slack, ceiling, True
+        self.is_swept, self.patches, self.terminals, self.picked = is_swept, patches, terminals, picked
 
     @cython.cfunc
     @cython.nogil
@@ -200,23 +207,24 @@ class Program:
         low: float
         high: float
         results: Int = len(self.first_form) - 1
+        share: float = 1.0
+        for line in range(inputs if self.is_swept else 0):
+            if self.known[line, 0] + _NEGLIGIBLE < share * self.known[line, 1]:
+                share = (self.known[line, 0] + _NEGLIGIBLE) / self.known[line, 1]
         for result in range(results):
             best_low: float = 0.0 if self.maximize else self.ceiling
             best_high: float = best_low
             for form in range(wide(self.first_form[result]), wide(self.first_form[result + 1])):
-                start, stop = wide(self.first_term[form]), wide(self.first_term[form + 1])
                 low, high = 0.0, 0.0
-                for term in range(start, stop):
+                for term in range(wide(self.first_term[form]), wide(self.first_term[form + 1])):
                     low += self.coefficient[term, 0] * self.known[self.source[term], 0]
                     high += self.coefficient[term, 1] * self.known[self.source[term], 1]
-                slack: float = (stop - start + 2) * _EPSILON
-                low, high = low * (1 - slack), high * (1 + slack)
                 if self.maximize:
                     best_low, best_high = max(best_low, low), max(best_high, high)
                 else:
                     best_low, best_high = min(best_low, low), min(best_high, high)
-            self.known[inputs + result, 0] = max(best_low - _TINY, 0.0)
-            self.known[inputs + result, 1] = min(best_high + _TINY, self.ceiling)
+            self.known[inputs + result, 0] = max(min(best_low, share * best_high) * (1 - self.slack) - _TINY, 0.0)
+            self.known[inputs + result, 1] = min(best_high * (1 + self.slack) + _TINY, self.ceiling)
         if len(self.terminals) and self.patches.find(self.known, self.terminals, inputs + results) < 0:
             return False
         for output in range(self.size):

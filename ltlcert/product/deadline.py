@@ -25,9 +25,10 @@ from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.model.quotient import quotient
-from ltlcert.native.iteration import EPSILON, TINY
+from ltlcert.native.iteration import TINY
 from ltlcert.native.sweep import count_down
 from ltlcert.product.domain.numerators import floats_of
+from ltlcert.product.domain.sweep import widening
 from ltlcert.product.explicit import ExplicitProduct
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 
@@ -38,37 +39,44 @@ _ENTRIES_BETWEEN_REPORTS = 50_000_000
 _MET, _NEVER, _FIRST_OPEN = 0, 1, 2
 
 
-class _Timed(NamedTuple):
+class _Deadline(NamedTuple):
+    """The `body` must be met by one of so many `rows`, or if the goal `is_negated`, by none."""
+
     body: Goal
     is_negated: bool
+    rows: int
+
+
+def deadline_of(goal: Goal) -> _Deadline | None:
+    """None unless the goal is a long deadline, or the negation of one."""
+    formula, parts = split_formula(goal, lambda condition: condition)
+    if not (formula.is_atom and isinstance(part := parts[formula.mark], Within)):
+        return None
+    is_long = part.body.waits and part.steps >= max(_LEAST_STEPS, part.body.depth)
+    return _Deadline(part.body, formula.kind == "Fin", part.steps + 1) if is_long else None
 
 
 def enclose_deadlines(
     model: Model, goals: Mapping[str, Goal], maximize: bool, max_states: int
 ) -> dict[str, StartValues]:
     """The values of those goals that are a long deadline or its negation. Deadlines on one body share their sweeps."""
-    deadlines: dict[_Timed, dict[str, int]] = {}
+    alike: dict[tuple[Goal, bool], dict[str, int]] = {}
     for name, goal in goals.items():
-        formula, (part, *others) = split_formula(goal, lambda condition: condition)
-        is_timed = formula.is_atom and not others and model.hub is None
-        if (
-            is_timed
-            and isinstance(part, Within)
-            and part.body.waits
-            and part.steps >= max(_LEAST_STEPS, part.body.depth)
-        ):
-            # The row at the last position is read too.
-            deadlines.setdefault(_Timed(part.body, formula.kind == "Fin"), {})[name] = part.steps + 1
+        if model.hub is None and (deadline := deadline_of(goal)):
+            alike.setdefault((deadline.body, deadline.is_negated), {})[name] = deadline.rows
     found: dict[str, StartValues] = {}
-    for (body, is_negated), sweeps in deadlines.items():
+    for (body, is_negated), sweeps in alike.items():
         # The deadline may rule out a part of the body's product that is over the limit.
         with contextlib.suppress(LimitError):
-            race = _Race(
-                ExplicitProduct(model, body, max_states, {}, counts_steps=True).model(), maximize != is_negated
-            )
-            values = race.enclosed(sorted({*sweeps.values()}), is_negated)
+            race = _Race(_product(model, body, max_states), maximize != is_negated)
+            # The bounds are no tighter than those of layers, so that a policy can be proved to reach them.
+            values = race.enclosed(sorted({*sweeps.values()}), is_negated, widening(model))
             found |= {name: values[count] for name, count in sweeps.items()}
     return found
+
+
+def _product(model: Model, body: Goal, max_states: int) -> Model:
+    return ExplicitProduct(model, body, max_states, {}, counts_steps=True).model()
 
 
 class _Race:
@@ -90,14 +98,13 @@ class _Race:
             first = mdp.first_entry[mdp.first_row[_FIRST_OPEN:-1]]
             self._farthest[_FIRST_OPEN:] = np.maximum.accumulate(np.maximum.reduceat(mdp.target, first))
 
-    def enclosed(self, counts: list[int], is_negated: bool) -> dict[int, StartValues]:
-        """The values after each of these rising numbers of sweeps."""
+    def enclosed(self, counts: list[int], is_negated: bool, rounding: float) -> dict[int, StartValues]:
+        """The values after each of these rising numbers of sweeps. `rounding` is δ."""
         line, first_place = numbered_by_first_use(self._starts)
         starts, chances = self._starts[first_place], floats_of(objects(self._mdp.probabilities))
-        rounding = (int(np.diff(self._mdp.first_entry).max(initial=0)) + 3) * EPSILON
         ends = []
         for count, value in zip(counts, self._swept(counts, starts, chances, is_negated), strict=True):
-            slack = (count + 4) * rounding
+            slack = count * rounding
             factors = (1 - slack, 1 / (1 - slack)) if slack < 1 else (0, math.inf)
             ends.append(((value[:, None] + (-2 * count * TINY, 2 * count * TINY)) * factors).clip(0, 1))
         # With all chances 1, a state keeps the value 1 just if the body may be missed.

@@ -53,8 +53,8 @@ class ExplicitProduct:
             # A minimal DFA's numbers fall along its edges.
             self._layers = dict(sorted(self._layers.items(), reverse=True))
         regions = {region for region, _ in found.values()}
-        taken = {outcome for region in regions for outcome in np.unique(region.exit_outcomes).tolist()}
-        self._ends = [end for end, outcome in ((Terminal.WON, MEETS), (Terminal.LOST, LOSES)) if outcome in taken]
+        ends = (Terminal.WON, MEETS), (Terminal.LOST, LOSES)
+        self._ends = [end for end, outcome in ends if any(outcome in region.exit_outcomes for region in regions)]
         self._sizes = [len(region.states) for region, _ in self._layers.values()] + [1] * len(self._ends)
         if sum(self._sizes) > max_states:
             raise too_many_states("the product", max_states)

@@ -15,6 +15,7 @@ from ltlcert.automata.counting.minimal import MinimalDfa
 from ltlcert.automata.protocol import Automaton, State
 from ltlcert.base import progress
 from ltlcert.base.arrays import ints
+from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import fraction, outward_text, shorten
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal, Ltl, Within
@@ -75,19 +76,23 @@ def goal_values(
         return solve({name: goals[name]})[name].solved
 
     found: dict[str, GoalValues] = {}
-    if options.engine == "sound" and objective.reward is None and any(map(_may_be_timed, goals.values())):
+    timed = {} if objective.reward else {name: goal for name, goal in goals.items() if isinstance(goal, Within | Ltl)}
+    if options.engine == "sound" and timed:
         from ltlcert.product.deadline import enclose_deadlines
 
-        for name, values in enclose_deadlines(model, goals, objective.maximize, options.max_states).items():
+        for name, values in enclose_deadlines(model, timed, objective.maximize, options.max_states).items():
             if values.are_within(options.precision) and is_enough(values):
                 found[name] = GoalValues(values, functools.partial(solved, name))
-    for name, goal in solve({name: goal for name, goal in goals.items() if name not in found}).items():
-        found[name] = GoalValues.of(goal)
+    try:
+        layered = solve({name: goal for name, goal in goals.items() if name not in found})
+    except LimitError as error:
+        from ltlcert.product.deadline import deadline_of
+
+        if options.engine == "exact" and error.hint and any(map(deadline_of, timed.values())):
+            raise LimitError(error.message, error.place, f"{error.hint}, or try --engine sound") from None
+        raise
+    found |= {name: GoalValues.of(goal) for name, goal in layered.items()}
     return {name: found[name] for name in goals}
-
-
-def _may_be_timed(goal: Goal) -> bool:
-    return isinstance(goal, Within | Ltl)
 
 
 def solve_goals(

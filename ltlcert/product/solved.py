@@ -40,8 +40,9 @@ class SolvedProduct:
         with_estimates: bool = False,
     ) -> None:
         self.product, self.objective, self.goals = product, objective, goals or {}
-        self._domain = domain = OptimalValues(product, numbers, objective)
-        domain.with_rows, domain.with_estimates = with_rows, with_estimates
+        self._domain = domain = OptimalValues(
+            product, numbers, objective, with_rows=with_rows, with_estimates=with_estimates
+        )
         with np.errstate(over="ignore", invalid="ignore"):
             if not (numbers.is_exact or keep_all or with_rows) and len(product.shapes) >= _WORTH_COMPILING:
                 self._pass = compiled_pass(domain)

@@ -21,7 +21,6 @@ from typing import NamedTuple
 from ltlcert.automata.acceptance import ALWAYS, MOST_MARKS, NEVER, Acceptance, junction, listed_marks
 from ltlcert.automata.alphabet import Alphabet, GoalAutomaton, LetterEdges
 from ltlcert.automata.counting.automaton import CountingAutomaton
-from ltlcert.automata.omega.translation import omega_automata
 from ltlcert.automata.protocol import EdgeKind, Role, State, Terminal
 from ltlcert.base.errors import LimitError
 from ltlcert.base.options import Budget
@@ -72,8 +71,11 @@ class LtlAutomaton(GoalAutomaton):
         if counted:
             counting = CountingAutomaton(model, counted, max_states, self.alphabet)
             runs |= {goal: (counting, root) for goal, root in zip(counted, counting.roots, strict=True)}
-        for formula, automaton in zip(formulas, omega_automata(formulas, self.alphabet, max_states), strict=True):
-            runs[formula] = automaton, automaton.roots[0]
+        if formulas:
+            from ltlcert.automata.omega.translation import omega_automata
+
+            for formula, automaton in zip(formulas, omega_automata(formulas, self.alphabet, max_states), strict=True):
+                runs[formula] = automaton, automaton.roots[0]
         self.roots: list[State] = []
         for skeleton, parts_of_goal in split:
             automata, states = zip(*map(runs.__getitem__, parts_of_goal), strict=True)

@@ -13,9 +13,11 @@ import numpy as np
 from ltlcert.base import progress
 from ltlcert.base.arrays import Floats, Ints, ints, objects
 from ltlcert.native import layer_values as loops
+from ltlcert.native.iteration import EPSILON
 from ltlcert.product.backward import Pass, packed
 from ltlcert.product.domain.arithmetic import Enclosures
 from ltlcert.product.domain.numerators import Outputs
+from ltlcert.product.domain.sweep import Sweep, widening
 from ltlcert.product.domain.values import LayerPolicy, OptimalValues, Plan
 from ltlcert.product.regions import Visit
 from ltlcert.product.wiring import View
@@ -71,7 +73,12 @@ def _program(domain: OptimalValues, plan: Plan, visit: Visit, following: Sequenc
         patches, terminals = extrapolation.patches, plan.terminals[extrapolation.terminals]
         size, picked = size + len(picked), ints(size + np.arange(len(picked)))
     known = np.concatenate([numbers.constants, np.empty((size - len(numbers.constants), 2))])
-    program.compile(known, forms, domain.objective.maximize, numbers.ceiling, patches, terminals, picked)
+    # No tighter than the step in Python, so that a pass for a policy can prove that it reaches these bounds.
+    is_swept, longest = isinstance(exits, Sweep), int(np.diff(forms[1]).max(initial=0))
+    slack = widening(domain.product.model) if is_swept else (longest + 3) * EPSILON
+    program.compile(
+        known, forms, domain.objective.maximize, is_swept, slack, numbers.ceiling, patches, terminals, picked
+    )
     return program
 
 

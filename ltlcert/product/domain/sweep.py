@@ -35,6 +35,11 @@ _TIE = 16 * EPSILON
 _FLOOR = 1e10 * NEGLIGIBLE
 
 
+def widening(model: Mdp) -> float:
+    """More than the share by which one layer without a walk moves a bound outward, as a sweep or by linear forms."""
+    return (2 * model.longest_row + 6) * EPSILON + _TIE
+
+
 class Workspace:
     """What the sweeps of one pass share. A table by state is written before each use, and never cleared."""
 

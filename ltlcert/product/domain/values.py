@@ -70,11 +70,17 @@ class Plan:
 
 
 class OptimalValues:
-    """A pass keeps each layer's `LayerPolicy` if it is `with_rows`, and the estimates in it if `with_estimates`."""
+    """A pass keeps each layer's `LayerPolicy` if it is `with_rows`, and the estimates in it if `with_estimates`.
 
-    def __init__(self, product: Product, numbers: Arithmetic, objective: Objective) -> None:
+    `with_rows` may be set for a later pass. Its rows are then optimal for play that starts in the wanted states only.
+    """
+
+    def __init__(
+        self, product: Product, numbers: Arithmetic, objective: Objective, *, with_rows: bool, with_estimates: bool
+    ) -> None:
         self.product, self.numbers, self.objective = product, numbers, objective
-        self.with_rows = self.with_estimates = False
+        self.with_rows = self._is_thorough = with_rows
+        self.with_estimates = with_estimates
         # An entrance's rows have the probability 1, which follows the model's.
         self._chances = functools.cache(lambda: numbers.vector([*product.model.probabilities, ONE]))
         self._rewards = functools.cache(lambda: numbers.vector(objective.reward.values if objective.reward else []))
@@ -113,7 +119,7 @@ class OptimalValues:
             )
         solve = None
         if problem and terminals is not None:
-            solve = numbers.solver(problem, ints(range(problem.size)) if self.with_estimates else picked)
+            solve = functools.partial(numbers.solve, problem) if self._is_thorough else numbers.solver(problem, picked)
 
         def solve_layer(following: list[Outputs]) -> tuple[View, Outputs, LayerPolicy | None]:
             if are_inputs and not with_rows:
