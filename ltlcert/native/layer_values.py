@@ -192,8 +192,8 @@ class Program:
         """`known` starts with 0 and 1, and has room for the inputs, the best of each run of `forms`, and the nodes of
         the `patches`, which are used if there are `terminals`. The outputs are its `picked` lines.
 
-        `slack` is more than the relative error of any form. If the plan `is_swept`, each result is as wide as the widest
-        input, as it would be in a sweep.
+        `slack` is more than the relative error of any form. If the plan `is_swept`, each result is as wide as the
+        widest input, as it would be in a sweep.
         """
         self.first_form, self.first_term, self.source, self.coefficient = forms
         self.known, self.maximize, self.slack, self.ceiling, self.is_compiled = known, maximize, slack, ceiling, True

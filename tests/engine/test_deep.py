@@ -57,7 +57,8 @@ def shortcuts(monkeypatch):
         "domain.unreduced._LEAST_USES",
     ):
         monkeypatch.setattr(f"ltlcert.product.{name}", 0)
-    monkeypatch.setattr(unreduced, "_SHORT_BITS", -1)
+    for name, bits in (("_SHORT_BITS", -1), ("_LEADING_BITS", 3), ("_LONG_BITS", 3)):
+        monkeypatch.setattr(unreduced, name, bits)
 
 
 @examples(10)

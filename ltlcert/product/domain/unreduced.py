@@ -17,10 +17,12 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from ltlcert.base.arrays import Array, Ints, objects
-from ltlcert.base.numbers import ONE
+from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.product.domain.arithmetic import LinearForms
 from ltlcert.product.domain.numerators import Numerators, Outputs, numerators_of
+from ltlcert.product.wiring import FIRST_OUTPUT
 from ltlcert.solve.problem import Problem
+from ltlcert.solve.reduction import BOTTOM
 
 # A plan starts in lowest terms, and keeps to them for a few layers, and for as long as its denominators are short.
 _LEAST_USES = 4
@@ -28,6 +30,8 @@ _SHORT_BITS = 64
 # Now and then a layer is reduced, to see whether its denominator is more than so many times as long as it need be.
 _FIRST_TRIAL, _MOST_WASTE = 256, 50
 _MOST_POLICIES = 32
+# Long numbers are compared by their leading bits first.
+_LEADING_BITS, _LONG_BITS = 200, 50_000
 # So many layers back, two values that are added get their units made equal.
 _TRAIL = 3
 
@@ -35,39 +39,63 @@ Sum = Sequence[tuple[Any, int]]
 _ZERO, _ONE = fmpz(0), fmpz(1)
 
 
-class _WholeSums:
-    """Sums of coefficients times inputs. `of` gives them times some number that makes the coefficients whole.
+class _BestSums:
+    """For each item, the best of its `options`, which are sums of coefficients times inputs.
 
-    The inputs were multiplied by `before` in the same layer. The layer's `unit` is the product of the two.
+    `of` gives them times some number that makes the coefficients whole. The inputs were multiplied by `before` in the
+    same layer, and the layer's `unit` is the product of the two.
     """
 
-    def __init__(self, sums: Sequence[Sum], before: fmpz = _ONE) -> None:
-        self._sums, self._before, self.unit = sums, before, _ZERO
-        self.rescale(before * functools.reduce(fmpz.lcm, [factor.q for terms in sums for factor, _ in terms], _ONE))
+    def __init__(self, options: Sequence[Sequence[Sum]], maximize: bool, before: fmpz = _ONE) -> None:
+        self.options, self._best, self._before, self.unit = options, max if maximize else min, before, _ZERO
+        self._sums = [terms or [(ONE, BOTTOM)] for sums in options for terms in sums]
+        self._runs = list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(map(len, options))])))
+        self.has_choice = len(self._sums) > len(options)
+        self.rescale(
+            before * functools.reduce(fmpz.lcm, [factor.q for terms in self._sums for factor, _ in terms], _ONE)
+        )
 
     def rescale(self, unit: fmpz) -> None:
         """Take a multiple of the unit."""
         if unit != self.unit:
-            scale = unit // self._before
-            whole = ([((factor * scale).p, source) for factor, source in terms or [(ONE, 0)]] for terms in self._sums)
-            # Most steps of a trial only pass values on.
+            self.unit, self.is_scaled, scale = unit, unit != 1, unit // self._before
+            whole = [[((factor * scale).p, source) for factor, source in terms] for terms in self._sums]
             self._whole = [(None if factor == 1 else factor, source, others) for (factor, source), *others in whole]
-            self.unit = unit
+            self._doubt = 2 * max([sum([abs(factor) for factor, _ in terms]) for terms in whole], default=0)
 
     def of(self, inputs: list[fmpz]) -> list[fmpz]:
-        totals = []
-        for factor, source, others in self._whole:
-            total = inputs[source] if factor is None else factor * inputs[source]
-            for factor, source in others:
-                total += factor * inputs[source]
-            totals.append(total)
-        return totals
+        if not self.has_choice:
+            return _totals(self._whole, inputs)
+        best, length = self._best, max(inputs[FIRST_OUTPUT:], default=_ZERO).bit_length()
+        if length < _LONG_BITS:
+            totals = _totals(self._whole, inputs)
+            return [best(totals[run]) for run in self._runs]
+        # Cutting the inputs off moves a sum by less than its coefficients add up to, so most options are ruled out.
+        rough, items = _totals(self._whole, [item >> length - _LEADING_BITS for item in inputs]), []
+        for run in self._runs:
+            top = best(totals := rough[run])
+            contenders = [
+                terms for terms, total in zip(self._whole[run], totals, strict=True) if abs(total - top) <= self._doubt
+            ]
+            items.append(best(_totals(contenders, inputs)))
+        return items
+
+
+def _totals(sums: Sequence[tuple[fmpz | None, int, Sum]], inputs: list[fmpz]) -> list[fmpz]:
+    """Each sum is its first coefficient, or None for 1, that term's input, and its other terms."""
+    totals = []
+    for factor, source, others in sums:
+        total = inputs[source] if factor is None else factor * inputs[source]
+        for factor, source in others:
+            total += factor * inputs[source]
+        totals.append(total)
+    return totals
 
 
 class _Unreduced(Numerators):
     """`trail` has the sums of the last few layers that led to these numbers, the latest first."""
 
-    def __init__(self, items: list[fmpz], denominator: fmpz, trail: tuple[_WholeSums, ...]) -> None:
+    def __init__(self, items: list[fmpz], denominator: fmpz, trail: tuple[_BestSums, ...]) -> None:
         self.items, self.denominator, self.are_whole, self.trail = items, denominator, True, trail
 
     @functools.cached_property
@@ -94,7 +122,7 @@ class UnreducedStep:
         self._in_lowest_terms, self._problem, self._maximize = in_lowest_terms, problem, maximize
         self._terms = inputs, forms, picked
         self._uses, self._next_trial, self._short_bits, self._reduces = 0, _FIRST_TRIAL, _SHORT_BITS, True
-        self._policies: list[tuple[_WholeSums, _WholeSums]] = []
+        self._policies: list[tuple[_BestSums, _BestSums]] = []
 
     def __call__(self, following: list[Outputs]) -> Outputs:
         self._uses += 1
@@ -109,47 +137,49 @@ class UnreducedStep:
         return outputs
 
     @functools.cached_property
-    def _options(self) -> tuple[_WholeSums, list[slice] | None]:
-        """The sums of all that is picked, and those of each, unless each has one."""
+    def _picked(self) -> _BestSums:
         inputs, forms, picked = self._terms
         options: list[Sequence[Sum]] = [[[(ONE, source)]] for source in range(inputs)]
         if forms:
             sums = [[(factor, source), *others] for factor, source, others in forms[0].listed]
             options += [sums[start:stop] for start, stop in itertools.pairwise([*forms[1].tolist(), len(sums)])]
-        chosen = [options[item] for item in picked.tolist()]
-        ends = [0, *itertools.accumulate(map(len, chosen))]
-        runs = list(itertools.starmap(slice, itertools.pairwise(ends))) if ends[-1] > len(chosen) else None
-        return _WholeSums(list(itertools.chain(*chosen))), runs
+        return _BestSums([options[item] for item in picked.tolist()], self._maximize)
 
     def _unreduced(self, following: list[Outputs]) -> _Unreduced | None:
         """None if the inputs have no short denominator in common, or the problem has had too many policies."""
         if len(self._policies) > _MOST_POLICIES or (joined := _joined(following)) is None:
             return None
-        (inputs, denominator, trail), (sums, runs) = joined, self._options
-        items = sums.of(inputs)
-        if runs:
-            best = max if self._maximize else min
-            items = [best(items[run]) for run in runs]
+        (inputs, denominator, trail), sums = joined, self._picked
         if self._problem:
-            sums = self._optimal_policy(*self._problem, items)
-            items = sums.of(items)
-        return _Unreduced(items, denominator if sums.unit == 1 else denominator * sums.unit, (sums, *trail[:_TRAIL]))
+            inputs = sums.of(inputs) if sums.has_choice else inputs
+            sums = self._optimal_policy(*self._problem, inputs)
+        denominator = denominator * sums.unit if sums.is_scaled else denominator
+        return _Unreduced(sums.of(inputs), denominator, (sums, *trail[:_TRAIL]))
 
-    def _optimal_policy(self, problem: Problem, nodes: Ints, terminals: list[fmpz]) -> _WholeSums:
-        """The nodes' values under a policy that is optimal for these terminals. The last one is tried first."""
-        for index, (gains, values) in enumerate(self._policies):
-            if max(gains.of(terminals), default=_ZERO) <= 0:
+    def _optimal_policy(self, problem: Problem, nodes: Ints, inputs: list[fmpz]) -> _BestSums:
+        """The nodes' values under a policy that is optimal for these inputs. The last one is tried first.
+
+        The inputs are the terminals if those have a choice. If not, the terminals' sums are put into the policy's.
+        """
+        for index, (gain, values) in enumerate(self._policies):
+            if not gain.of(inputs)[0]:
                 self._policies.insert(0, self._policies.pop(index))
                 return values
-        chances, gains_of_rows = problem.linear_piece(list(map(fmpq, terminals)))
-        gains, values = (
-            _WholeSums(
-                [[(factor, i) for i, factor in enumerate(line) if factor] for line in lines], self._options[0].unit
-            )
-            for lines in (gains_of_rows, [chances[node] for node in nodes.tolist()])
-        )
-        self._policies.insert(0, (gains, values))
-        return values
+        picked = self._picked
+        chances, gains = problem.linear_piece(list(map(fmpq, inputs if picked.has_choice else picked.of(inputs))))
+        terminals = [[(ONE, i)] if picked.has_choice else sums[0] for i, sums in enumerate(picked.options)]
+        gain = _BestSums([[[], *[_combined(line, terminals) for line in gains]]], maximize=True)
+        options = [[_combined(chances[node], terminals)] for node in nodes.tolist()]
+        self._policies.insert(0, (gain, _BestSums(options, self._maximize, picked.unit if picked.has_choice else _ONE)))
+        return self._policies[0][1]
+
+
+def _combined(weights: Sequence[fmpq], sums: Sequence[Sum]) -> Sum:
+    factors: dict[int, fmpq] = {}
+    for weight, terms in zip(weights, sums, strict=True):
+        for factor, source in terms:
+            factors[source] = factors.get(source, ZERO) + weight * factor
+    return [(factor, source) for source, factor in factors.items() if factor]
 
 
 def _bits(values: Outputs) -> int:
@@ -157,7 +187,7 @@ def _bits(values: Outputs) -> int:
     return max([value.q.bit_length() for value in np.asarray(values).tolist()], default=0)
 
 
-def _joined(following: list[Outputs]) -> tuple[list[fmpz], fmpz, tuple[_WholeSums, ...]] | None:
+def _joined(following: list[Outputs]) -> tuple[list[fmpz], fmpz, tuple[_BestSums, ...]] | None:
     """The numerators of 0, 1 and all the following values, their denominator, and a trail."""
     parts: list[_Unreduced] = []
     for values in following:
