@@ -235,7 +235,7 @@ class Program:
 
 def plans_of(shape: IntView, first: IntView, following: IntView, answer: Answer) -> Ints:
     """Each layer's plan. The `answer` to a shape and the following forms is the plan times 2³², plus its form."""
-    memo: Memo = Memo([answer], 1 + np.diff(first).max())
+    memo: Memo = Memo([answer], 1 + int(np.diff(first).max()))
     plans: IntBuffer = np.empty(len(shape), np.int32)
     forms: IntBuffer = np.empty(len(shape), np.int32)
     with cython.nogil:

@@ -34,6 +34,8 @@ from ltlcert.product.start_values import StartValues, numbered_by_first_use
 
 # Under a shorter deadline, play may reach so little of the product that its layers are quicker.
 _LEAST_STEPS = 50
+# The whole automaton of the body is built, and that of a deep one may be far larger than what the model reaches.
+_DEEPEST = 500
 _ENTRIES_BETWEEN_REPORTS = 50_000_000
 # The nodes before the open states: the body is met, and it can be kept from that for ever.
 _MET, _NEVER, _FIRST_OPEN = 0, 1, 2
@@ -52,7 +54,7 @@ def deadline_of(goal: Goal) -> _Deadline | None:
     formula, parts = split_formula(goal, lambda condition: condition)
     if not (formula.is_atom and isinstance(part := parts[formula.mark], Within)):
         return None
-    is_long = part.body.waits and part.steps >= max(_LEAST_STEPS, part.body.depth)
+    is_long = part.body.waits and part.steps >= _LEAST_STEPS and part.body.depth <= min(part.steps, _DEEPEST)
     return _Deadline(part.body, formula.kind == "Fin", part.steps + 1) if is_long else None
 
 

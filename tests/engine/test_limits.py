@@ -116,14 +116,16 @@ def test_a_deadline_on_a_lake(sweeps, slip, solve, best):
     assert enclosed.lower <= expected <= enclosed.upper <= enclosed.lower * (1 + 1e-9)
 
 
-def test_values_that_underflow_in_a_sweep_leave_the_others_tight(sweeps):
+@pytest.mark.parametrize(("goal", "has_layers"), [("{}", False), ("<{}, [true]>", True)])
+def test_values_that_underflow_in_a_sweep_leave_the_others_tight(sweeps, goal, has_layers):
     """Each rung is climbed with a chance of 1e-10, so the lowest are worth less than any float."""
     step, names = Fraction(1, 10**10), [f"r{rung}" for rung in range(61)]
     table = {low: {"climb": {high: step, low: 1 - step}} for low, high in itertools.pairwise(names)}
     table = {"top": {"drop": dict.fromkeys(names[:-1], Fraction(1, 60))}, **table, "r60": {"stay": {"r60": 1}}}
-    enclosed = ltlcert.maximum(ltlcert.model_from_table(table), "Eventually [S = r60] within 70", options=SOUND)
+    model = ltlcert.model_from_table(table)
+    enclosed = ltlcert.maximum(model, goal.format("Eventually [S = r60] within 70"), options=SOUND)
     expected = by_deadline(table, {"r60"}, 70, max)["top"]
-    assert sweeps and enclosed.value is None and enclosed.lower <= expected <= enclosed.upper
+    assert bool(sweeps) == has_layers and enclosed.value is None and enclosed.lower <= expected <= enclosed.upper
 
 
 @pytest.mark.parametrize("engine", ["exact", "sound"])

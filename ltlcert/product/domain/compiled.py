@@ -92,7 +92,7 @@ def _forms(plan: Plan) -> tuple[Ints, Ints, Ints, Floats]:
         first_term, coefficient = forms.first_term, forms.coefficient
         # A reward is the coefficient of 1, which is the number that TOP is given.
         source = ints(np.where(forms.source == exits.inputs, TOP, forms.source))
-    if plan.walks is not None:
+    if plan.walks is not None and plan.way_out is not None:
         # Each walk is one more result: what it earns, plus the way out.
         more, ones = 1 + np.arange(len(plan.walks)), np.ones_like(plan.walks)
         first_form = np.append(first_form, first_form[-1] + more)

@@ -48,11 +48,11 @@ class Extrapolation:
         self._reduced, self._iteration, self._nodes, self._tolerance = reduced, iteration, nodes, tolerance
         read = np.concatenate([reduced.mdp.target, nodes])
         self.terminals = distinct(read[(read > BOTTOM) & (read < reduced.terminals)], reduced.terminals)
-        self.patches = Patches(len(self.terminals), len(nodes), reduced.maximize, tolerance)
         self._most_patches = min(_MOST_PATCHES, _MOST_NUMBERS // (1 + len(nodes) * (2 + len(self.terminals))))
         self.is_possible = (
             reduced.reward is None and 0 < len(self.terminals) <= _MOST_TERMINALS and self._most_patches > 0
         )
+        self.patches = Patches(len(self.terminals), len(nodes) if self.is_possible else 0, reduced.maximize, tolerance)
         self._rows: dict[int, Callable[[], Bools]] = {}
         self._last: Floats | None = None
         # For each way to group the terminals, the radius to try next.
