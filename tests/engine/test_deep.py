@@ -139,7 +139,7 @@ def test_values_that_stay_short_go_back_to_lowest_terms(monkeypatch):
 
 
 @pytest.mark.parametrize("maximize", [True, False])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_patches_enclose_the_optimum_and_their_rows_reach_it(seed, maximize):
     """Three states each stop at their own terminal, or move on. The reference tries every policy in floats."""
     rng = random.Random(seed)
@@ -154,8 +154,8 @@ def test_patches_enclose_the_optimum_and_their_rows_reach_it(seed, maximize):
         gain = np.where(walks, chances[:, 3:] @ ends[2:], [*ends[:2], 0])
         return np.linalg.solve(np.eye(3) - chances[:, :3] * walks[:, None], gain)
 
-    ends = np.array([0.3, 0.3, 0.3, 0.3])
-    for _ in range(50):
+    ends = np.array([rng.uniform(0.2, 0.4) for _ in range(4)])
+    for _ in range(60):
         # The last two stay nearly equal, so that they move as a group.
         ends[:3] *= [1 + rng.uniform(-0.01, 0.01) for _ in range(3)]
         ends[3] = ends[2] * (1 + rng.uniform(-4e-4, 4e-4))
@@ -166,7 +166,7 @@ def test_patches_enclose_the_optimum_and_their_rows_reach_it(seed, maximize):
         for value in (optimum, worth(choices.stops[:2], ends), worth(~choices.rows[:2], ends)):
             assert (lower <= value * (1 + 1e-14)).all() and (value * (1 - 1e-14) <= upper).all()
         assert (upper - lower <= 1.001e-3 * upper).all()
-    assert extrapolation.patches.uses() > 5
+    assert extrapolation.patches.uses() > 15
 
 
 @examples(25)
