@@ -1,4 +1,4 @@
-"""The reachable product of a model and a goal's automaton, as one model, for other tools to check."""
+"""The reachable product of a model and a goal's automaton, as one model, for other tools and for deadlines."""
 
 import functools
 from collections.abc import Iterator
@@ -38,12 +38,13 @@ class ExplicitProduct:
 
     `formula` is a path formula, as Storm and PRISM write it, that holds on just the runs that meet the goal. The
     model's rows earn these `rewards` in it, but not the row that meets the goal: only those before it count.
+    With rewards, or if it `counts_steps`, a goal that can no longer fail is not met before it ends.
     """
 
-    def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards) -> None:
-        self._source, self._rewards = model, rewards
+    def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards, counts_steps: bool = False) -> None:
+        self._source, self._rewards, counts_steps = model, rewards, counts_steps or bool(rewards)
         listing = listing_of(model, goal, max_states) if isinstance(goal, Ltl) else None
-        dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, counts_steps=bool(rewards))
+        dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, counts_steps=counts_steps)
         self._steps_left = None if isinstance(dfa, MarkedStates) else dfa.steps_left()
         found = regions_by_state(model, dfa, max_states)
         # For each state of the automaton, its region and the states that follow it. The root is found first.
@@ -52,8 +53,8 @@ class ExplicitProduct:
             # A minimal DFA's numbers fall along its edges.
             self._layers = dict(sorted(self._layers.items(), reverse=True))
         regions = {region for region, _ in found.values()}
-        taken = {outcome for region in regions for outcome in np.unique(region.exit_outcomes).tolist()}
-        self._ends = [end for end, outcome in ((Terminal.WON, MEETS), (Terminal.LOST, LOSES)) if outcome in taken]
+        ends = (Terminal.WON, MEETS), (Terminal.LOST, LOSES)
+        self._ends = [end for end, outcome in ends if any(outcome in region.exit_outcomes for region in regions)]
         self._sizes = [len(region.states) for region, _ in self._layers.values()] + [1] * len(self._ends)
         if sum(self._sizes) > max_states:
             raise too_many_states("the product", max_states)

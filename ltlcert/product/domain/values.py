@@ -27,6 +27,7 @@ from ltlcert.product.domain.choices import OptimalRows, optimal_rows
 from ltlcert.product.domain.exits import Exits
 from ltlcert.product.domain.numerators import Outputs
 from ltlcert.product.domain.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
+from ltlcert.product.domain.unreduced import UnreducedStep
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Region, States, Visit
@@ -69,15 +70,21 @@ class Plan:
 
 
 class OptimalValues:
-    """A pass keeps each layer's `LayerPolicy` if it is `with_rows`, and the estimates in it if `with_estimates`."""
+    """A pass keeps each layer's `LayerPolicy` if it is `with_rows`, and the estimates in it if `with_estimates`.
 
-    def __init__(self, product: Product, numbers: Arithmetic, objective: Objective) -> None:
+    `with_rows` may be set for a later pass. Its rows are then optimal for play that starts in the wanted states only.
+    """
+
+    def __init__(
+        self, product: Product, numbers: Arithmetic, objective: Objective, *, with_rows: bool, with_estimates: bool
+    ) -> None:
         self.product, self.numbers, self.objective = product, numbers, objective
-        self.with_rows = self.with_estimates = False
+        self.with_rows = self._is_thorough = with_rows
+        self.with_estimates = with_estimates
         # An entrance's rows have the probability 1, which follows the model's.
         self._chances = functools.cache(lambda: numbers.vector([*product.model.probabilities, ONE]))
         self._rewards = functools.cache(lambda: numbers.vector(objective.reward.values if objective.reward else []))
-        self._workspace = Workspace(product.model, objective)
+        self._workspace = Workspace(product.model, objective, numbers)
         self._views: dict[tuple[States, bytes, Problem | None], View] = {}
         self._problems: dict[tuple[Region, bytes], Problem] = {}
         self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
@@ -88,36 +95,57 @@ class OptimalValues:
         product = self.product
         # A layer has a result and a node for each state at most.
         if 2 * sum([len(visit.region.states) for visit in product.shapes]) > product.budget.left:
-            backward(product, _Charging(self._plan, copy.copy(product.budget)), task="preparing layers")
+            backward(product, _Charging(self.plan, copy.copy(product.budget)), task="preparing layers")
+
+    def plan(self, visit: Visit, following: Sequence[View]) -> Plan:
+        if (visit, following) not in self._plans:
+            self._plans[visit, following] = self._build_plan(visit, following)
+        return self._plans[visit, following]
 
     def step(self, shape: Visit, forms: Sequence[View]) -> Step[Outputs, View, LayerPolicy | None]:
-        plan, numbers, with_rows = self._plan(shape, forms), self.numbers, self.with_rows
+        plan, numbers, with_rows = self.plan(shape, forms), self.numbers, self.with_rows
         exits, view, picked, problem, terminals = plan.exits, plan.view, plan.picked, plan.problem, plan.terminals
         constants, walks = numbers.constants, plan.walks
         is_known = terminals is None and walks is None
         are_inputs = is_known and len(forms) == 1 and np.array_equal(picked, np.arange(FIRST_OUTPUT, exits.inputs))
         are_results = is_known and exits.count and np.array_equal(picked, exits.inputs + np.arange(exits.count))
-        if are_inputs and not with_rows:
-            return lambda following: (view, following[0], None)
         if isinstance(exits, Sweep):
+            if are_inputs and not with_rows:
+                return lambda following: (view, following[0], None)
             return lambda following: (
                 view,
                 exits.outputs(following, None if are_results else picked),
                 self._swept_policy(plan, exits, following) if with_rows else None,
             )
-        if are_results and not with_rows:
-            return lambda following: (view, exits.results(np.concatenate([constants, *following])), None)
+        solve = None
+        if problem and terminals is not None:
+            solve = functools.partial(numbers.solve, problem) if self._is_thorough else numbers.solver(problem, picked)
 
         def solve_layer(following: list[Outputs]) -> tuple[View, Outputs, LayerPolicy | None]:
+            if are_inputs and not with_rows:
+                return view, following[0], None
             inputs = np.concatenate([constants, *following])
+            if are_results and not with_rows:
+                return view, exits.results(inputs), None
             known = np.concatenate([inputs, exits.results(inputs)]) if exits.count else inputs
             if walks is not None:
                 known = np.concatenate([known, numbers.shifted(walks, known[plan.way_out])])
-            solution = numbers.solve(problem, known[terminals]) if problem and terminals is not None else None
+            solution = solve(known[terminals]) if solve else None
             outputs = solution.values(picked) if solution else known[picked]
             return view, outputs, self._policy(plan, exits, known, solution) if with_rows else None
 
-        return solve_layer
+        walk = (problem, picked) if problem and terminals is not None else None
+        if not numbers.is_exact or with_rows or self.objective.reward or (walk and not walk[0].is_small):
+            return solve_layer
+        unreduced = UnreducedStep(
+            lambda following: solve_layer(following)[1],
+            exits.inputs,
+            exits.linear_forms() if exits.count else None,
+            picked if terminals is None else terminals,
+            self.objective.maximize,
+            walk,
+        )
+        return lambda following: (view, unreduced(following), None)
 
     def _swept_policy(self, plan: Plan, sweep: Sweep, following: list[Outputs]) -> LayerPolicy:
         exits = sweep.optimal_exits(following)
@@ -152,11 +180,6 @@ class OptimalValues:
         floats = np.concatenate([self.numbers.approximate(part) for part in known])
         floats[TOP] = 1 if self.objective.reward is None else np.inf
         return floats
-
-    def _plan(self, visit: Visit, following: Sequence[View]) -> Plan:
-        if (visit, following) not in self._plans:
-            self._plans[visit, following] = self._build_plan(visit, following)
-        return self._plans[visit, following]
 
     def _build_plan(self, visit: Visit, following: Sequence[View]) -> Plan:
         objective = self.objective
