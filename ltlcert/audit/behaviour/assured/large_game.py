@@ -22,7 +22,7 @@ from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Floats, Ints, gather, ints, objects, offsets, owners
 from ltlcert.base.numbers import ZERO, approximate
 from ltlcert.model.mdp import Mdp
-from ltlcert.native.lookahead import look_ahead
+from ltlcert.native.iteration import look_ahead
 from ltlcert.solve.exact.large_scc import LiftingSolver
 from ltlcert.solve.linear.digits import UNIT
 from ltlcert.solve.linear.equations import Equations
