@@ -25,8 +25,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 Document = dict[str, Any]
+Row = tuple[str, str]
 Rows = dict[str, dict[str, dict[str, Fraction]]]
-Counts = Mapping[tuple[str, str], Mapping[str, int]]
+Counts = Mapping[Row, Mapping[str, int]]
 Interval = tuple[Fraction, Fraction]
 # An answer is compared with each bet of its probe in turn. For each, a row has the answer's weights on all the bets.
 Weights = tuple[tuple[Fraction, ...], ...]
@@ -114,7 +115,7 @@ def number_pair(entry: Document, key: str) -> Interval:
 
 
 def agrees(claim: Any, truth: Any) -> bool:
-    if isinstance(truth, Fraction):
+    if type(truth) is Fraction:
         return isinstance(claim, str) and number(claim) == truth
     if isinstance(truth, tuple):
         return isinstance(claim, list) and len(claim) == 2 and all(map(agrees, claim, truth))
@@ -492,10 +493,12 @@ def alphabet(rules: Rules) -> str:
 
 def check_controls_agree(entries: list[Document], probes: str) -> None:
     """A row has one control against each constant, which must fit the row's own entries."""
-    rows: dict[tuple[str, str], list[Document]] = {}
+    rows: dict[Row, list[Document]] = {}
     for entry in entries:
         rows.setdefault((entry["state"], entry["action"]), []).append(entry)
-    for (state, action), row in rows.items():
+    controlled = dict.fromkeys((entry["state"], entry["action"]) for entry in entries if "controls" in entry)
+    for state, action in controlled:
+        row = rows[state, action]
         controls: dict[str, Document] = {}
         fault = f"the controls of ({state}, {action}) do not fit its entries"
         for control in (control for entry in row for control in entry.get("controls", ())):
@@ -679,6 +682,105 @@ def stored_names(document: Document, valuations: Document) -> dict[str, str]:
     return {state: names.get(state, f"the model's {state}") for state in states}
 
 
+def strong_components(graph: Mapping[str, set[str]]) -> dict[str, str]:
+    """For each state, one state that stands for its strongly connected component. This is Kosaraju's algorithm."""
+    sources: dict[str, list[str]] = {state: [] for state in graph}
+    finished, seen, path = [], set(), [("", iter(graph))]
+    while path:
+        state, successors = path[-1]
+        if (fresh := next(itertools.filterfalse(seen.__contains__, successors), None)) is None:
+            finished.append(path.pop()[0])
+            continue
+        seen.add(fresh)
+        path.append((fresh, iter(graph[fresh])))
+        for successor in graph[fresh]:
+            sources[successor].append(fresh)
+    home: dict[str, str] = {}
+    for root in reversed(finished[:-1]):
+        queue = [root]
+        for state in queue:
+            if state not in home:
+                home[state] = root
+                queue += sources[state]
+    return home
+
+
+def end_components(rows: Rows) -> tuple[dict[str, str], set[Row]]:
+    """For each state, one that stands for its maximal end component; and the rows that lie in none.
+
+    A policy can come back with probability 1 after just the other rows. A state in no component stands for itself.
+    """
+    kept = {state: {x: row for x, row in rows[state].items() if row.keys() != {state}} for state in rows}
+    entering: dict[str, list[Row]] = {state: [] for state in rows}
+    for state, offers in kept.items():
+        for action, row in offers.items():
+            for successor in row:
+                entering[successor].append((state, action))
+    leaving: set[Row] = set()
+    while True:
+        graph = {state: set[str]().union(*offers.values()) for state, offers in kept.items()}
+        home = strong_components(graph)
+        edges = {(state, to) for state in graph for to in graph[state] if home[to] != home[state]}
+        if not edges:
+            return home, leaving
+        queue = [(state, action) for state, to in edges for action, row in kept[state].items() if to in row]
+        for state, action in queue:
+            leaving.add((state, action))
+            # No way leads back from a state that can only stay. The next round would find that too, but slowly.
+            if kept[state].pop(action, None) and not kept[state]:
+                queue += entering[state]
+
+
+def surely_reached(rows: Rows, home: dict[str, str], leaving: set[Row], starts: set[str], goals: set[str]) -> set[str]:
+    """Those of the end components `goals` that some policy reaches with probability 1 from one of the `starts`.
+
+    With each component as one node, play that takes only `leaving` rows cannot go on for ever. So the nodes that surely
+    reach a goal are the largest set in which every other node has such a row that stays in the set. Each goal is one
+    bit, so that all these sets shrink together.
+    """
+    bits = {goal: 1 << place for place, goal in enumerate(goals)}
+    exits: dict[str, list[set[str]]] = {node: [] for node in home.values()}
+    sources: dict[str, set[str]] = {node: set() for node in exits}
+    for state, action in leaving:
+        exits[home[state]].append(successors := {home[successor] for successor in rows[state][action]})
+        for successor in successors:
+            sources[successor].add(home[state])
+    sure, stale = dict.fromkeys(exits, (1 << len(goals)) - 1), set(exits)
+    while stale:
+        nodes, stale = stale, set()
+        for node in nodes:
+            ways = (functools.reduce(operator.and_, map(sure.__getitem__, row)) for row in exits[node])
+            if (found := functools.reduce(operator.or_, ways, bits.get(node, 0))) != sure[node]:
+                sure[node] = found
+                stale |= sources[node]
+    reached = functools.reduce(operator.or_, (sure[home[start]] for start in starts & home.keys()), 0)
+    return {goal for goal in goals if reached & bits[goal]}
+
+
+def obstacles(rows: Rows, starts: set[str]) -> dict[Row, str]:
+    """For each row that cannot be probed, the first of the OBSTACLES that it meets."""
+    home, leaving = end_components(rows)
+    found = {}
+    for state, offers in rows.items():
+        first, second, *_ = *offers, None, None
+        for action in offers:
+            other = second if action == first else first
+            faults = other is None, (state, action) in leaving, (state, other) in leaving
+            if True in faults:
+                found[state, action] = OBSTACLES[faults.index(True)]
+    left = [(state, action) for state in rows for action in rows[state] if (state, action) not in found]
+    goals = {home[state] for state, _ in left} - set(map(home.get, starts))
+    missed = goals and goals - surely_reached(rows, home, leaving, starts, goals)
+    return found | {row: OBSTACLES[3] for row in left if home[row[0]] in missed}
+
+
+@functools.lru_cache(maxsize=2**16)
+def scaled(texts: tuple[str, ...]) -> list[Fraction]:
+    """A row's probabilities with a sum of exactly 1, or none if theirs is not near that."""
+    total = sum(map(number, texts), ZERO)
+    return [number(text) / total for text in texts] if abs(total - 1) <= Fraction(1, 10**5) else []
+
+
 class World:
     """A model in the native format, with its states called as the certificate calls them."""
 
@@ -690,7 +792,6 @@ class World:
 
         self.rows: Rows = {}
         transitions = renamed(document["transitions"])
-        self.sources: dict[str, list[tuple[str, set[str]]]] = {state: [] for state in transitions}
         self.variables = {name: renamed(column) for name, column in document.get("variables", {}).items()}
         initial = document.get("initial_states", document.get("initial", next(iter(document["transitions"]))))
         listed = initial if isinstance(initial, list | dict) else [initial]
@@ -703,38 +804,16 @@ class World:
             first = "0" if "0" in starts else self.names[first]
         renewal = starts if head["reset"] else {first: ONE} if head["restart"] else None
         self.starts = set(starts) if head["initial_states"] > 1 else {first}
-        self.sure: dict[str, set[str]] = {}
         for state, offers in transitions.items():
             self.rows[state] = {}
             for action, row in offers.items():
-                shares = {successor: number(str(p)) for successor, p in renamed(row).items()}
-                total = sum(shares.values(), ZERO)
-                need(abs(total - 1) <= Fraction(1, 10**5), f"the row ({state}, {action}) does not sum to 1")
-                self.rows[state][action] = {successor: p / total for successor, p in shares.items() if p}
-            if renewal and all(row == {state: 1} for row in self.rows[state].values()):
+                if not (shares := scaled(tuple(map(str, row.values())))):
+                    raise Refused(f"the row ({state}, {action}) does not sum to 1")
+                pairs = zip(renamed(row) if self.names else row, shares, strict=True)
+                self.rows[state][action] = {successor: p for successor, p in pairs if p}
+            if renewal and all(row.keys() == {state} for row in self.rows[state].values()):
                 self.rows[state] = dict.fromkeys(offers, renewal)
-            for successors in map(set, self.rows[state].values()):
-                for successor in successors:
-                    self.sources[successor].append((state, successors))
-
-    def surely_reaching(self, goal: str) -> set[str]:
-        """The states from which some policy reaches `goal` with probability 1."""
-        if goal not in self.sure:
-            safe, found = set[str](), set(self.rows)
-            while safe != found:
-                safe, found, queue = found, {goal}, [goal]
-                for state in queue:
-                    fresh = {source for source, row in self.sources[state] if row <= safe} - found
-                    found |= fresh
-                    queue += fresh
-            # The states that `goal` can visit without leaving that set have the same one.
-            self.sure[goal], queue = safe, [goal]
-            for state in queue:
-                inside = (row for row in self.rows[state].values() if row.keys() <= safe)
-                fresh = {successor for row in inside for successor in row if successor not in self.sure}
-                self.sure |= dict.fromkeys(fresh, safe)
-                queue += fresh
-        return self.sure[goal]
+        self.obstacles = obstacles(self.rows, self.starts)
 
     def lies_in_anchor(self, entry: Document) -> bool:
         low, high = map(number, entry["anchor"])
@@ -754,10 +833,11 @@ class World:
         state, action, successor = entry["state"], entry["action"], entry["next"]
         need(action in self.rows.get(state, ()) and successor in self.rows, "the model has no such transition")
         offers = self.rows[state]
-        need(entry.get("actions", list(offers)) == list(offers), "the model offers other actions there")
+        need("actions" not in entry or entry["actions"] == list(offers), "the model offers other actions there")
         need("x" not in entry["answers"] or len(offers) > 2, "the model offers no third action there")
         p = offers[action].get(successor, ZERO)
-        need("visits" in entry or agrees(entry["anchor"], p), f"the anchor is not the model's {shown(p)}")
+        if "visits" not in entry and not agrees(entry["anchor"], p):
+            raise Refused(f"the anchor is not the model's {shown(p)}")
         for control in entry.get("controls", ()):
             need(control["next"] in self.rows, "the model has no such control")
             row, chance = offers[action], offers[action].get(control["next"], ZERO)
@@ -765,16 +845,22 @@ class World:
             is_extreme = chance == (max(row.values()) if control["against"] == "a" else least)
             is_right = is_extreme and agrees(control["anchor"], chance)
             need(is_right or "visits" in entry, "the model has another control")
-        others = [row for name, row in offers.items() if name != action]
-        safe = self.surely_reaching(state)
-        holds = (others, offers[action].keys() <= safe, others and others[0].keys() <= safe, self.starts & safe)
-        obstacle = next((reason for reason, held in zip(OBSTACLES, holds, strict=True) if not held), None)
-        claimed = entry["reason"] if entry.get("reason") in OBSTACLES else None
-        need(claimed == obstacle, f"in the model, {obstacle or 'nothing stands in the way of the probes'}")
+        obstacle = self.obstacles.get((state, action))
+        if obstacle != (entry["reason"] if entry.get("reason") in OBSTACLES else None):
+            raise Refused(f"in the model, {obstacle or 'nothing stands in the way of the probes'}")
+
+
+def without_states(entry: Document) -> Document:
+    """The entry with the names of its states left blank. No claim depends on them, so many entries become equal."""
+    are_text = isinstance(entry["state"], str) and isinstance(entry["action"], str) and isinstance(entry["next"], str)
+    need(are_text, "names must be text")
+    blank = entry | {"state": "", "next": ""}
+    if entry.get("controls"):
+        blank["controls"] = [c | {"next": ""} if type(c["next"]) is str else c for c in entry["controls"]]
+    return blank
 
 
 def check_entry(entry: Document, rules: Rules) -> None:
-    need(all(isinstance(entry[key], str) for key in ("state", "action", "next")), "names must be text")
     letters, size = entry["answers"], rules.head["trials"]
     if "worths" in entry:
         need(type(entry["worths"]) is int and 0 <= entry["worths"] < len(rules.tables), "it names no family's worths")
@@ -900,33 +986,40 @@ def verify(
     Once all else holds, `ask` tells for each entry whether the agent still gives its answers. `prove` gives for each
     the family's name and worths as they are proved now, or the flaw that was found.
     """
-    where = "the certificate"
+    index, names, accepted = 0, tuple[Any, ...](), set()
+
+    def refusal(fault: object) -> Refused:
+        where = f"entry {index}" + (" ({}, {}, {})".format(*names) if names else "")
+        return Refused(f"{where if index else 'the certificate'}: {fault}")
+
     try:
         head = with_every_key(document)
         rules, entries, seen = check_head(head), head["transitions"], set()
         world = None if model is None else read_world(model, head)
         if world:
             world.check_head(head)
-        for index, entry in enumerate(entries, 1):
-            where = f"entry {index}"
+        for entry in entries:
+            index, names = index + 1, ()
             names = entry["state"], entry["action"], entry["next"]
-            where += " ({}, {}, {})".format(*names)
-            check_entry(entry, rules)
+            # Unlike ==, the text tells 1 from 1.0 and true.
+            if (text := repr(blank := without_states(entry))) not in accepted:
+                check_entry(blank, rules)
+                accepted.add(text)
             need(names not in seen, "it is listed twice")
             seen.add(names)
             if world:
                 world.check(entry)
-            if rules.anchor_risk and counts is not None:
+            if counts is not None and rules.anchor_risk:
                 check_counts(entry, counts, head)
-        where = "the certificate"
+        index = 0
         check_controls_agree(entries, head["probes"])
         totals = check_totals(head)
     except Refused as fault:
-        raise Refused(f"{where}: {fault}") from None
+        raise refusal(fault) from None
     except KeyError as key:
-        raise Refused(f"{where}: {key} is missing") from None
-    except (TypeError, AttributeError, OverflowError, ValueError, IndexError):
-        raise Refused(f"{where}: a value has the wrong type or size") from None
+        raise refusal(f"{key} is missing") from None
+    except (TypeError, AttributeError, OverflowError, ValueError, IndexError, RecursionError):
+        raise refusal("a value has the wrong type or size") from None
     for entry, found in zip(entries, prove(), strict=True) if prove else ():
         claim = [head["family"], head["worths"][entry["worths"]]] if "worths" in entry else entry.get("reason")
         is_same = claim == found or (found is None and "worths" not in entry and claim not in FLAWS)
@@ -987,15 +1080,15 @@ def account(
 def read_world(model: Any, head: Document) -> World:
     try:
         return World(model, head)
-    except (Refused, KeyError, TypeError, AttributeError, StopIteration, ZeroDivisionError) as fault:
+    except (Refused, KeyError, TypeError, ValueError, AttributeError, StopIteration, ZeroDivisionError) as fault:
         raise Uncheckable(f"cannot read the model as a plain native one, such as --out writes: {fault}") from None
 
 
 def read(path: str, decimal: Callable[[str], object] = float) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> Document:
-        if len(dict(pairs)) < len(pairs):
+        if len(found := dict(pairs)) < len(pairs):
             raise ValueError("a key is repeated")
-        return dict(pairs)
+        return found
 
     try:
         return json.loads(Path(path).read_bytes(), parse_float=decimal, object_pairs_hook=without_repeats)
