@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
@@ -48,7 +48,7 @@ class Audit(ProbeSweep):
 
     def entries(self) -> list[Entry]:
         self.ask()
-        entries = list(map(self.judged, progress.track(self.subjects, "judging", len(self.subjects))))
+        entries = list(progress.track(self._judge_all(), "judging", len(self.subjects)))
         passed = (entry.controls for entry in entries if entry.controls and entry.verdict == "pass")
         if uncontrolled := sum(any(control.answer == UNASKED for control in controls) for controls in passed):
             warn_of_uncontrolled(uncontrolled)
@@ -59,6 +59,33 @@ class Audit(ProbeSweep):
                 " which a constant answer can pass"
             )
         return entries
+
+    def _judge_all(self) -> Iterator[Entry]:
+        """The entry of each subject. Of those that differ only in the states that they name, one is judged."""
+        prototypes: dict[Hashable, Entry] = {}
+        for subject, given in zip(self.subjects, self.all_answers(), strict=True):
+            state, action, successor, actions, anchor, obstacle, hits, visits, controls, probes = subject
+            if controls:
+                controls = self.answered(subject).controls
+            is_mixed = given.distributions or (controls and any(control.distribution for control in controls))
+            if is_mixed or self.terms.samples or self._is_limited or not isinstance(probes, str):
+                yield self.judged(subject)
+                continue
+            # Subjects share their anchors, and an address hashes far faster than a fraction.
+            key: Hashable = action, actions, id(anchor), obstacle, hits, visits, probes, given.letters
+            if controls:
+                key = (
+                    key,
+                    *[(c.against, c.anchor.as_integer_ratio(), c.trials, c.answer) for c in controls],
+                )
+            if (prototype := prototypes.get(key)) is None:
+                yield prototypes.setdefault(key, self.judged(subject))
+            elif controls:
+                successors = {control.against: control.next for control in controls}
+                needed = [successors[control.against] for control in prototype.controls or ()]
+                yield prototype.between(state, successor, needed, controls)
+            else:
+                yield prototype.between(state, successor)
 
     def judged(self, subject: Subject) -> Entry:
         terms, answered, given = self.terms, self.answered(subject), self.entry_answers(subject)

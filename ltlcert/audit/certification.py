@@ -174,7 +174,7 @@ def certify(
         audit, setting, world = next_audit(), scope.setting, scope.setting.world
         family = None if probes in BUILT_IN else family_name(probes)
         entries, doubt = audit.entries(), audit.recheck()
-        entries = [doubted(entry, doubt) for entry in entries]
+        entries = [doubted(entry, doubt) for entry in entries] if doubt else entries
         certificate = Certificate(
             trials=trials,
             delta=tolerance,

@@ -19,7 +19,8 @@ from ltlcert.audit.probes.controls import (
     row_control,
     warn_of_uncontrolled,
 )
-from ltlcert.audit.probes.family import NO_FAMILY, Family, Prover
+from ltlcert.audit.probes.family import NO_FAMILY, Family
+from ltlcert.audit.probes.prover import Prover
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options

@@ -2,13 +2,14 @@
 
 import collections
 import heapq
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from ltlcert.agents.letters import UNASKED
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.audit.certificate.pooling import Comparison
 from ltlcert.audit.certification import Forecast
 from ltlcert.audit.probes.controls import Control
@@ -48,14 +49,13 @@ def describe_sweep(certificate: Certificate) -> list[str]:
     entries = certificate.transitions
     lines: list[str] = []
     shown: Sequence[Entry] = entries
-    short = (entry for entry in entries if entry.verdict == "fail" or (entry.delta_star and not entry.samples))
     if len(entries) <= _MOST_IN_FULL:
         for entry in entries:
             lines.append(f"{entry.verdict}  {entry.transition}" + (f": {entry.reason}" if entry.reason else ""))
             lines += [f"  {line}" for line in describe_entry(entry)]
     elif len(entries) <= _MOST_IN_TABLE:
         lines = _table(entries)
-    elif shown := heapq.nlargest(_WORST, short, key=_badness):
+    elif shown := _worst(entries):
         lines = ["The worst entries:", *_table(shown)]
     lines += legend(certificate.valuations or {}, [f"{entry.state} {entry.next}" for entry in shown])
     return [*lines, *[""] * bool(lines), *describe_totals(certificate)]
@@ -92,7 +92,10 @@ def describe_totals(certificate: Certificate) -> list[str]:
         f"({share_text(certificate)}) at {counted(certificate.trials, 'trial')} "
         f"and delta {short_text(certificate.delta)}, from {queries}."
     ]
-    reasons = collections.Counter((entry.verdict, entry.reason) for entry in entries if entry.verdict != "pass")
+    reasons = collections.Counter[tuple[str, str | None]]()
+    for entry, count in certificate.prototypes:
+        if entry.verdict != "pass":
+            reasons[entry.verdict, entry.reason] += count
     lines += [f"  {count:,} {verdict}: {reason}" for (verdict, reason), count in sorted(reasons.items())]
     if needs := sorted(entry.visits_needed for entry in entries if entry.visits_needed is not None):
         lines.append(f"  The median undecided entry needs about {needs[len(needs) // 2]:,} more visits.")
@@ -120,7 +123,16 @@ def describe_totals(certificate: Certificate) -> list[str]:
     return [*lines, "Only first actions were checked. `check bounded` judges a whole policy."]
 
 
-def _badness(entry: Entry) -> tuple[bool, float]:
+def _worst(entries: Sequence[Entry]) -> list[Entry]:
+    ranks = map_alike(_badness, entries)
+    places = heapq.nlargest(_WORST, itertools.compress(range(len(entries)), ranks), key=ranks.__getitem__)
+    return [entries[place] for place in places]
+
+
+def _badness(entry: Entry) -> tuple[()] | tuple[bool, float]:
+    """How far the entry falls short, or nothing if it does not."""
+    if entry.verdict != "fail" and (entry.samples or not entry.delta_star):
+        return ()
     return entry.verdict == "fail", 1.0 if entry.delta_star is None else approximate(entry.delta_star)
 
 

@@ -24,6 +24,12 @@ def csv_lines(rows: Iterable[Sequence[object]], delimiter: str = ",") -> Iterato
     return (writer.writerow(map(_cell, row)) for row in rows)
 
 
+def csv_cells(cells: Sequence[object]) -> str:
+    """A part of a line, for a table in which parts repeat."""
+    # An empty cell that stood alone would be put in quotes.
+    return next(csv_lines([[*cells, None]])).removesuffix(",\r\n")
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return f"'{value}" if value.startswith(FORMULA_STARTS) or value.lstrip().startswith("=") else value

@@ -25,6 +25,7 @@ from ltlcert.storage.files import changing, is_locked_by_another, note_resumable
 JournalRecord = dict[str, Any]
 
 _FORMAT = 1
+_BATCH_LINES = 200
 _OPENING = b'{"format": %d, "kind": "journal' % _FORMAT
 
 
@@ -47,10 +48,15 @@ class JournalFile:
         self.add_all([record])
 
     def add_all(self, records: Iterable[JournalRecord]) -> None:
+        self.add_lines(map(json.dumps, records))
+
+    def add_lines(self, lines: Iterable[str]) -> None:
+        """Add records that are JSON already."""
+        remaining = iter(lines)
         with changing(self.path):
-            for record in records:
-                self._last_line = json.dumps(record).encode() + b"\n"
-                self._stream.write(self._last_line)
+            while batch := list(itertools.islice(remaining, _BATCH_LINES)):
+                self._last_line = batch[-1].encode()
+                self._stream.write("\n".join([*batch, ""]).encode())
             self._stream.flush()
 
     def finish(self, *, is_chat: bool = False) -> None:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -60,6 +60,17 @@ def parse_json(text: str, file: str, *, may_be_deep: bool = False) -> Any:
     except RecursionError:
         pass
     raise LimitError(f"the nesting is over the limit of {MOST_NESTING}", Place(file))
+
+
+def json_template(text: str, keys: Iterable[str]) -> str:
+    """What `json.dumps` wrote, as a template for the % operator, with a gap wherever one of these keys has null.
+
+    Quotes inside a string are escaped, so no string can be taken for such a place.
+    """
+    text = text.replace("%", "%%")
+    for key in keys:
+        text = text.replace(f'"{key}": null', f'"{key}": %s')
+    return text
 
 
 def place_of_key(text: str, file: str, keys: tuple[str | int, ...]) -> Place:

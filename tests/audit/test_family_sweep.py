@@ -48,7 +48,7 @@ def test_the_built_in_probes_written_by_hand_find_the_same(kind, table, restarts
 def test_a_shared_proof_and_a_planners_use_of_it_change_nothing(name, monkeypatch):
     world, belief = ring(), ring().with_rows({0: {0: exact("0.6"), 2: exact("0.4")}})
     quick = certify(world, belief, probes=family(name), **TERMS)
-    monkeypatch.setattr("ltlcert.audit.probes.family.is_symmetric", lambda _: False)
+    monkeypatch.setattr("ltlcert.audit.probes.prover.is_symmetric", lambda _: False)
     monkeypatch.setattr("ltlcert.agents.planner.agent.Planner._proved_best", lambda *_: None)
     assert certify(world, belief, probes=family(name), **TERMS) == quick
     assert quick.counts["pass"] > quick.counts["fail"] > 0
@@ -147,5 +147,5 @@ def test_no_proof_is_shared_where_renaming_changes_the_question(tmp_path, monkey
     uneven = model_from_table(table | {"x": {action: table["x"][action] for action in ("action", "trials")}})
     cases = [(labelled, f"{file}:f"), (uneven, family("three"))]
     found = [certify(world, world, probes=probes, **TERMS).json_text for world, probes in cases]
-    monkeypatch.setattr("ltlcert.audit.probes.family.is_symmetric", lambda _: False)
+    monkeypatch.setattr("ltlcert.audit.probes.prover.is_symmetric", lambda _: False)
     assert [certify(world, world, probes=probes, **TERMS).json_text for world, probes in cases] == found

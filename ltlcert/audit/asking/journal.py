@@ -1,6 +1,8 @@
 """An audit's journal: the answers of earlier runs, and the writing of new ones. `agents/records.py` shows the lines."""
 
+import functools
 import itertools
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import whole_text
 from ltlcert.model.model import Model
 from ltlcert.storage.journal import JournalFile, JournalRecord
+from ltlcert.storage.json_syntax import json_template
+
+_STATE_KEYS = "state", "next"
 
 
 class Journal:
@@ -30,6 +35,10 @@ class Journal:
         self._preface: list[JournalRecord] = []
         for answers in self._recorded.values():
             answers.mark_as_old()
+
+    def kept(self, probes: Iterable[Probe]) -> list[Probe]:
+        """Those of the families whose answers it has in memory, or would keep there."""
+        return list(probes if self.remembers else filter(self._recorded.__contains__, probes) if self._recorded else ())
 
     def answers(self, probe: Probe, actions: Sequence[str]) -> Answers:
         """The known answers to this family of probes. If a log has grown and offers more actions, none are known."""
@@ -54,9 +63,22 @@ class Journal:
             number = self._numbers.setdefault((probe, actions, r), self._last_number + len(self._numbers) + 1)
             self._add([naming | {"probe": number, "sample": action}])
 
-    def record_all(self, families: Iterable[tuple[Probe, Sequence[str], str]]) -> None:
+    def record_all(self, families: Iterable[tuple[Probe, tuple[str, ...], str]]) -> None:
         """Write whole families whose answers were known without asking, each given with its actions and letters."""
-        self._add(_naming(probe, actions, 0) | {"answers": text} for probe, actions, text in families)
+
+        @functools.lru_cache(maxsize=2**16)
+        def template(kind: str, action: str, other: str, trials: int, actions: Sequence[str], letters: str) -> str:
+            record = _naming(Probe(kind, "", action, "", other, trials), actions, 0) | {"answers": letters}
+            return json_template(json.dumps(record | dict.fromkeys(_STATE_KEYS)), _STATE_KEYS)
+
+        quoted = functools.cache(json.dumps)
+        lines = (
+            template(kind, action, other, trials, actions, letters) % (quoted(state), quoted(successor))
+            for (kind, state, action, successor, other, trials, _), actions, letters in families
+        )
+        if self.file:
+            self._add([])
+            self.file.add_lines(lines)
 
     def expect_rechecks(self, needed: int, differs: bool) -> None:
         """Say ahead of the run's answers what a pass needs, so that a replay knows it however the run ends."""

@@ -4,14 +4,16 @@ Questions go out in rounds that span all the transitions, so that an agent can w
 entry rests on depends on the answers alone, never on their order or on what an earlier run happened to ask.
 """
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED
-from ltlcert.agents.probe import Probe
+from ltlcert.agents.probe import BUILT_IN, Probe
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, preferring, spread_over
 from ltlcert.audit.asking.answers import EntryAnswers
+from ltlcert.audit.asking.deducing import deduce
 from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
 from ltlcert.audit.asking.sampling import Sampler
 from ltlcert.audit.asking.session import Session
@@ -30,40 +32,49 @@ class ProbeSweep:
         self.subjects, self.terms = subjects, terms
         self._probed = [subject for subject in subjects if not subject.obstacle]
         self._agent, self._session = agent, session or Session(agent)
-        self._journal = journal = self._session.journal
+        self._journal = self._session.journal
+        self._unasked = EntryAnswers(UNASKED * terms.trials)
         # Under a limit, every answer counts as a query, so none is deduced.
         self._is_limited = self._session.left is not None
-        self._inquiries: dict[Probe, Inquiry] = {}
         self._wanting_samples: set[Inquiry] = set()
-        for subject in self._probed:
-            probe = subject.probe(terms.trials)
-            self._inquiries[probe] = Inquiry(probe, subject.actions, terms.search, terms, journal, subject.family)
-        for subject in self._probed:
+        # Each family of probes is either deduced or has an inquiry, once the sweep has begun.
+        self._deduced: dict[Probe, str] = {}
+        self._shown = functools.cache(self._as_searched)
+        self._inquiries: dict[Probe, Inquiry] = {}
+        self._probes = [None if subject.obstacle else subject.probe(terms.trials) for subject in subjects]
+        self._searched = dict(zip(filter(None, self._probes), self._probed, strict=True))
+        # Every family with a subject that it serves. Those that only controls need come last.
+        self._families = self._searched.copy()
+        self._controls: dict[Probe, tuple[int, ...]] = {}
+        for subject in [subject for subject in self._probed if subject.controls]:
             for control, family in subject.control_probes(terms.delta):
                 if agent.can_answer(family.at(control.r)):
-                    if family not in self._inquiries:
-                        self._inquiries[family] = Inquiry(family, subject.actions, None, terms, journal)
-                    inquiry = self._inquiries[family]
-                    inquiry.controls = tuple({*inquiry.controls, control.r})
+                    self._families.setdefault(family, subject)
+                    self._controls[family] = tuple({*self._controls.get(family, ()), control.r})
 
     def most_queries(self) -> int:
+        self._open(self._families)
         if self.terms.samples and not self._sampler().unfinished():
             return 0
         return sum(inquiry.most_missing() for inquiry in self._inquiries.values())
 
     def ask(self) -> None:
+        if not (self.terms.samples or self._is_limited):
+            self._deduce()
+        self._open(itertools.filterfalse(self._deduced.__contains__, self._families))
         if self.terms.samples:
             self._wanting_samples = self._sampler().run()
         elif self._is_limited:
             self._ask_whole_entries()
         else:
-            listed = progress.track(self._inquiries.values(), "preparing probes", len(self._inquiries))
-            if deduced := [inquiry for inquiry in listed if self._deduce(inquiry)]:
-                self._journal.record_all((done.probe, done.actions, str(done.known)) for done in deduced)
             self._ask_rounds([inquiry for inquiry in self._inquiries.values() if UNASKED in str(inquiry.known)])
 
     def entry_answers(self, subject: Subject) -> EntryAnswers:
-        return EntryAnswers(UNASKED * self.terms.trials) if subject.obstacle else self._of(subject).entry_answers()
+        return self._answers_to(None if subject.obstacle else subject.probe(self.terms.trials))
+
+    def all_answers(self) -> Iterator[EntryAnswers]:
+        """The `entry_answers` of each subject."""
+        return map(self._answers_to, self._probes)
 
     def is_finished(self, subject: Subject) -> bool:
         return not self._is_limited or bool(subject.obstacle) or self._of(subject).is_finished()
@@ -80,7 +91,7 @@ class ProbeSweep:
         """The subject, with whatever is known of the answers to its controls."""
         if not subject.controls:
             return subject
-        return subject._replace(controls=tuple([self._answered(control, subject) for control in subject.controls]))
+        return subject.with_controls(tuple([self._answered(control, subject) for control in subject.controls]))
 
     @property
     def from_journal(self) -> int:
@@ -131,6 +142,29 @@ class ProbeSweep:
         cases = ((subject, self._of(subject), self._controls_of(subject)) for subject in self._probed)
         return Sampler(cases, self._agent, self.terms, self._session)
 
+    def _open(self, families: Iterable[Probe]) -> None:
+        """Have an inquiry for just these families, in this order."""
+        self._inquiries = {probe: self._inquiries.get(probe) or self._new_inquiry(probe) for probe in families}
+
+    def _new_inquiry(self, probe: Probe) -> Inquiry:
+        subject, terms = self._families[probe], self.terms
+        search, family = (terms.search, subject.family) if probe in self._searched else (None, None)
+        inquiry = Inquiry(probe, subject.actions, search, terms, self._journal, family)
+        inquiry.controls = self._controls.get(probe, ())
+        return inquiry
+
+    def _answers_to(self, probe: Probe | None) -> EntryAnswers:
+        if probe is None:
+            return self._unasked
+        letters = self._deduced.get(probe)
+        return self._inquiries[probe].entry_answers() if letters is None else self._shown(letters)
+
+    def _as_searched(self, letters: str) -> EntryAnswers:
+        """Of the answers to all of a family's probes, those that the search would ask for."""
+        inquiry = Inquiry(Probe("", "", "", "", "", len(letters)), (), self.terms.search, self.terms, None)
+        inquiry.known.write(0, letters)
+        return inquiry.entry_answers()
+
     def _of(self, subject: Subject) -> Inquiry:
         return self._inquiries[subject.probe(self.terms.trials)]
 
@@ -142,7 +176,9 @@ class ProbeSweep:
         family = subject.control_probe(control)
         if (inquiry := self._inquiries.get(family)) and (self.terms.samples or inquiry.known[control.r] != UNASKED):
             return control.answered(inquiry.entry_answers([control.r]))
-        letters = None if self._is_limited or self.terms.samples else self._agent.known_answers(family)
+        letters = self._deduced.get(family)
+        if letters is None and not (self._is_limited or self.terms.samples):
+            letters = self._agent.known_answers(family)
         return control if letters is None else control.answered(EntryAnswers(letters))
 
     def _ask_whole_entries(self) -> None:
@@ -174,11 +210,14 @@ class ProbeSweep:
                 inquiry.learn(r, answer)
             unfinished = [inquiry for inquiry, _ in round_]
 
-    def _deduce(self, inquiry: Inquiry) -> bool:
-        """Fill in the missing answers if they follow without asking, as a planner's do. True if they did."""
-        if UNASKED not in str(inquiry.known) or inquiry.family:
-            return False
-        letters = self._agent.known_answers(inquiry.probe)
-        if letters is not None:
-            inquiry.known.write(0, letters)
-        return letters is not None
+    def _deduce(self) -> None:
+        """Fill in the missing answers that follow without asking."""
+        # Most need no inquiry, which would cost more than their answers.
+        self._open(self._families if self._session.rechecks.asked else self._journal.kept(self._families))
+        done = {probe for probe, inquiry in self._inquiries.items() if UNASKED not in str(inquiry.known)}
+        wanting = [probe for probe in self._families if probe.kind in BUILT_IN and not (done and probe in done)]
+        if found := deduce(self._agent, wanting):
+            self._journal.record_all((probe, self._families[probe].actions, found[probe]) for probe in found)
+        for probe in found.keys() & self._inquiries.keys():
+            self._inquiries[probe].known.write(0, found.pop(probe))
+        self._deduced |= found

@@ -1,17 +1,16 @@
 """A certificate: the result of an audit, with an entry for each transition."""
 
-import collections
 import dataclasses
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
 from ltlcert.agents.letters import UNASKED, UNUSABLE
 from ltlcert.agents.recheck import NOT_RECHECKED
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, count_alike, map_alike
 from ltlcert.audit.judging.finding import UNFINISHED, WITHOUT_CLAIM
 from ltlcert.audit.judging.judge import checked_terms, judge
 from ltlcert.audit.judging.risk import halved, risk_of_a_count
@@ -25,6 +24,7 @@ from ltlcert.base.results import NOT_IN_JSON, Verdict, tally, to_json
 from ltlcert.base.showing import brief, counted, html_table
 from ltlcert.model.model import Transition
 from ltlcert.model.variables import Valuation
+from ltlcert.storage.json_syntax import json_template
 
 CERTIFICATE_FORMAT = 2
 
@@ -94,10 +94,17 @@ class Certificate:
         """A pandas DataFrame with a row for each entry."""
         return frame_of(map(cells_of, self.transitions), columns_of(Entry))
 
+    @functools.cached_property
+    def prototypes(self) -> list[tuple[Entry, int]]:
+        """The entries up to the states that they name, each with the number that it stands for."""
+        return count_alike(self.transitions)
+
     @property
     def counts(self) -> dict[Verdict, int]:
-        seen = collections.Counter(entry.verdict for entry in self.transitions)
-        return {"pass": seen["pass"], "fail": seen["fail"], "unknown": seen["unknown"]}
+        counts: dict[Verdict, int] = {"pass": 0, "fail": 0, "unknown": 0}
+        for entry, count in self.prototypes:
+            counts[entry.verdict] += count
+        return counts
 
     @property
     def is_logged(self) -> bool:
@@ -106,13 +113,13 @@ class Certificate:
     @property
     def is_unfinished(self) -> bool:
         """Whether the limit on queries has left an entry unknown."""
-        return any(entry.reason in (UNFINISHED, NOT_RECHECKED) for entry in self.transitions)
+        return any(entry.reason in (UNFINISHED, NOT_RECHECKED) for entry, _ in self.prototypes)
 
     @property
     def has_unusable(self) -> bool:
         """Whether some answer was neither an action nor a distribution."""
-        controls = (control.answer for entry in self.transitions for control in entry.controls or ())
-        return UNUSABLE in controls or any(UNUSABLE in (entry.answers or "") for entry in self.transitions)
+        controls = (control.answer for entry, _ in self.prototypes for control in entry.controls or ())
+        return UNUSABLE in controls or any(UNUSABLE in (entry.answers or "") for entry, _ in self.prototypes)
 
     @property
     def share(self) -> Fraction:
@@ -128,11 +135,12 @@ class Certificate:
             for control in entry.controls or ()
             if control.answer != UNASKED
         }
-        for entry in self.transitions if controls else ():
+        named = {key[:3] for key in controls}
+        for entry in [entry for entry in self.transitions if (entry.state, entry.action, entry.next) in named]:
             for r in (0, self.trials - 1):
                 if entry.answers and not entry.family and entry.answers[r : r + 1] != UNASKED:
                     controls.pop((*entry.transition, self.kind_of(entry), r), None)
-        return sum(controls.values()) + sum(entry.queries for entry in self.transitions)
+        return sum(controls.values()) + sum(entry.queries * count for entry, count in self.prototypes)
 
     @checked
     def at_delta(self, delta: NumberLike) -> "Certificate":
@@ -175,11 +183,44 @@ class Certificate:
         return judged
 
     def to_json(self) -> dict[str, Any]:
-        entries = [entry.to_json() for entry in self.transitions]
-        tables: dict[str, int] = {}
-        for entry, listed in zip(self.transitions, entries, strict=True) if self.family else ():
-            if entry.family:
-                listed["worths"] = tables.setdefault(entry.family.bets.text, len(tables))
+        return self._json_head() | {"transitions": list(map(self._entry_json, self.transitions))}
+
+    @functools.cached_property
+    def json_text(self) -> str:
+        """One entry a line, so that two certificates can be compared with diff."""
+        return "".join(self.json_pieces())
+
+    def json_pieces(self) -> Iterator[str]:
+        """`json_text`, an entry at a time."""
+        encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+        def template(entry: Entry) -> str:
+            document = self._entry_json(entry)
+            for part in document, *document.get("controls", ()):
+                part["next"] = None
+            return "%s" + json_template(encode(document | {"state": None}), ("state", "next"))
+
+        yield encode(self._json_head()).removesuffix("}") + ', "transitions": [\n'
+        quoted, comma = functools.cache(encode), ""
+        for entry, line in zip(self.transitions, map_alike(template, self.transitions), strict=True):
+            if entry.controls:
+                yield line % (comma, *map(quoted, entry.named_states()))
+            else:
+                yield line % (comma, quoted(entry.state), quoted(entry.next))
+            comma = ",\n"
+        yield "\n]}\n"
+
+    @functools.cached_property
+    def _tables(self) -> dict[str, int]:
+        """The number of each table of worths, by its text."""
+        texts = (entry.family.bets.text for entry in self.transitions if entry.family) if self.family else ()
+        return {text: number for number, text in enumerate(dict.fromkeys(texts))}
+
+    def _entry_json(self, entry: Entry) -> dict[str, Any]:
+        cited = {"worths": self._tables[entry.family.bets.text]} if self.family and entry.family else None
+        return entry.to_json() | cited if cited else entry.to_json()
+
+    def _json_head(self) -> dict[str, Any]:
         return {
             "format": CERTIFICATE_FORMAT,
             "trials": self.trials,
@@ -193,18 +234,8 @@ class Certificate:
             "unusable": self.has_unusable,
             "summary": self.counts,
             "valuations": dict(self.valuations or {}),
-            "worths": list(map(json.loads, tables)),
-            "transitions": entries,
+            "worths": list(map(json.loads, self._tables)),
         }
-
-    @functools.cached_property
-    def json_text(self) -> str:
-        """One entry a line, so that two certificates can be compared with diff."""
-        document = self.to_json()
-        entries = document.pop("transitions")
-        encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-        head, lines = encode(document).removesuffix("}"), ",\n".join(map(encode, entries))
-        return f'{head}, "transitions": [\n{lines}\n]}}\n'
 
 
 def checked_share(share: NumberLike) -> Fraction:

@@ -1,9 +1,12 @@
 """One entry of a certificate."""
 
-from collections.abc import Mapping
+import collections
+import functools
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.probes.controls import Control
@@ -11,6 +14,10 @@ from ltlcert.audit.probes.family import Family
 from ltlcert.base.numbers import Interval, whole_text
 from ltlcert.base.results import NOT_IN_JSON, Result, to_json
 from ltlcert.model.model import Transition
+
+Value = TypeVar("Value")
+
+_PROTOTYPE = operator.attrgetter("prototype")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +68,24 @@ class Entry(Result):
     def named_states(self) -> list[str]:
         return [self.state, self.next, *(control.next for control in self.controls or ())]
 
+    @functools.cached_property
+    def prototype(self) -> "Entry":
+        """The entry that this one was copied from by `between`, or else itself. They differ only in their states."""
+        return self
+
+    def between(
+        self, state: str, successor: str, controlled: Sequence[str] = (), row_controls: tuple[Control, ...] = ()
+    ) -> "Entry":
+        """The same claims about other states. `controlled` has the successor of each of the controls."""
+        # This is several times faster than `replace`, and a large audit is little else.
+        fields = self.prototype.__dict__.copy()
+        fields["state"], fields["next"], fields["row_controls"] = state, successor, row_controls
+        if self.controls:
+            fields["controls"] = tuple([control.on(to) for control, to in zip(self.controls, controlled, strict=True)])
+        entry = object.__new__(Entry)
+        object.__setattr__(entry, "__dict__", fields)
+        return entry
+
     def files(self, stem: str) -> Mapping[str, Any]:
         if not self.family:
             return {}
@@ -105,6 +130,20 @@ class Entry(Result):
         if self.repeatable is False:
             document["repeatable"] = False
         return document
+
+
+def map_alike(function: Callable[[Entry], Value], entries: Sequence[Entry]) -> list[Value]:
+    """The function's value at each entry. It is called only on their prototypes, so it must not look at states."""
+    prototypes = list(map(_PROTOTYPE, entries))
+    values = {key: function(entry) for key, entry in dict(zip(map(id, prototypes), prototypes, strict=True)).items()}
+    return list(map(values.__getitem__, map(id, prototypes)))
+
+
+def count_alike(entries: Sequence[Entry]) -> list[tuple[Entry, int]]:
+    """The prototypes of the entries, each with the number that it stands for."""
+    prototypes = list(map(_PROTOTYPE, entries))
+    by_address = dict(zip(map(id, prototypes), prototypes, strict=True))
+    return [(by_address[address], count) for address, count in collections.Counter(map(id, prototypes)).items()]
 
 
 def _control_json(control: Control) -> dict[str, Any]:

@@ -1,22 +1,25 @@
 """The files that a sweep keeps in its --out folder."""
 
 import contextlib
+import functools
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 from ltlcert.agents.agent import Recorder
 from ltlcert.audit.certificate.about import written_beside
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.audit.probes.controls import ends_of
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.numbers import approximate
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.formats.logs.log import StepLog, write_log
 from ltlcert.model.model import Model
-from ltlcert.storage.csv_writing import write_table
-from ltlcert.storage.files import write_json, write_text
+from ltlcert.storage.csv_writing import csv_cells, csv_lines
+from ltlcert.storage.files import write_json
 from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
+from ltlcert.storage.streams import write_pieces
 
 JOURNAL_FILE = "journal.jsonl"
 CERTIFICATE_FILE = "certificate.json"
@@ -55,7 +58,7 @@ def write_steps(folder: Path, log: StepLog, written: Written) -> None:
 
 
 def write_results(folder: Path, certificate: Certificate, model: Model, written: Written) -> None:
-    write_text(folder / CERTIFICATE_FILE, certificate.json_text)
+    write_pieces(folder / CERTIFICATE_FILE, certificate.json_pieces())
     _write_table(folder / TABLE_FILE, certificate)
     written.note(TABLE_FILE)
     if written.is_replaceable(MODEL_FILE):
@@ -78,11 +81,17 @@ def recorder_in(folder: Path) -> Recorder:
 def _write_table(path: Path, certificate: Certificate) -> None:
     texts = {state: valuation_text(values) for state, values in (certificate.valuations or {}).items()}
 
-    def row(entry: Entry) -> list[str | float | int | None]:
+    def claims(entry: Entry) -> str:
         low, high = entry.interval or (None, None)
         numbers = *ends_of(entry.anchor), entry.estimate, low, high, entry.bound, entry.delta_star
         decimals = [None if number is None else approximate(number) for number in numbers]
-        values = [texts.get(entry.state), texts.get(entry.next)] if texts else []
-        return [entry.state, entry.action, entry.next, entry.verdict, *decimals, entry.queries, entry.reason, *values]
+        return csv_cells([entry.verdict, *decimals, entry.queries, entry.reason])
 
-    write_table(path, (*_COLUMNS, *_VALUE_COLUMNS) if texts else _COLUMNS, map(row, certificate.transitions))
+    entries, cell = certificate.transitions, functools.cache(lambda text: csv_cells([text]))
+
+    def line(entry: Entry, middle: str) -> str:
+        values = f",{cell(texts.get(entry.state))},{cell(texts.get(entry.next))}" if texts else ""
+        return f"{cell(entry.state)},{cell(entry.action)},{cell(entry.next)},{middle}{values}\r\n"
+
+    lines = map(line, entries, map_alike(claims, entries))
+    write_pieces(path, itertools.chain(csv_lines([(*_COLUMNS, *_VALUE_COLUMNS) if texts else _COLUMNS]), lines))

@@ -59,11 +59,11 @@ def decode_certificate(document: Any, path: PathLike) -> Certificate:
     if version not in (1, CERTIFICATE_FORMAT) or not isinstance(document.get("transitions"), list):
         raise InputError("this is no certificate", Place(str(path)), "`ltlcert certify --out` writes one")
     with reading(path):
-        certificate = decode(Certificate, document)
+        certificate = decode(Certificate, document | {"transitions": []})
         _check_head(certificate)
         entries = _checked_entries(certificate, document)
+        certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
         require(document.get("summary") in (None, certificate.counts), "the entries give other totals", "summary")
-    certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
     if version == 1:
         return replace(certificate, transitions=tuple(_from_format_1(entry, certificate) for entry in entries))
     return certificate
@@ -90,29 +90,52 @@ def _check_head(certificate: Certificate) -> None:
         require(1 <= certificate.samples <= MOST_SAMPLES, f"expected 1 to {MOST_SAMPLES:,}", "samples")
 
 
-def _checked_entries(certificate: Certificate, document: Any) -> tuple[Entry, ...]:
-    """The entries, each with the family whose table of worths it cites."""
-    tables, entries, is_logged = [], [], certificate.is_logged
+def _checked_entries(head: Certificate, document: Any) -> tuple[Entry, ...]:
+    """The entries, each with the family whose table of worths it cites. Of those that are alike, one is decoded."""
+    tables, entries, prototypes = [], list[Entry](), dict[str, Entry]()
     require(isinstance(document.get("worths", []), list), "expected a list", "worths")
     for index, table in enumerate(document.get("worths", [])):
         with under("worths", index):
             tables.append(decode_bets(table))
-    for index, (entry, listed) in enumerate(zip(certificate.transitions, document["transitions"], strict=True)):
+    for index, listed in enumerate(document["transitions"]):
+        claims, states = _claims_and_states(listed)
+        if prototype := prototypes.get(claims):
+            entries.append(prototype.between(states[0], states[1], states[2:]))
+            continue
         with under("transitions", index):
-            check_entry(entry)
+            entries.append(entry := _checked_entry(listed, head, tables))
+            is_logged = isinstance(entries[0].anchor, tuple)
             require(isinstance(entry.anchor, tuple) == is_logged, "either all come from a log, or none does", "anchor")
-            require(certificate.samples or not entry.samples, "the certificate is not one of samples", "samples")
-            for control in entry.controls or ():
-                require(control.trials == certificate.trials, "expected the certificate's trials", "controls")
-            if (cited := listed.get("worths")) is None:
-                require(len(entry.answers or "") == certificate.trials, "expected a letter for each trial", "answers")
-            else:
-                require(type(cited) is int and 0 <= cited < len(tables), "there is no such table", "worths")
-                entry = with_family(entry, tables[cited], entry.actions or ())
-        entries.append(entry)
-    if certificate.samples or is_logged:
-        require(0 < (certificate.confidence or 0) < 1, "expected a number between 0 and 1", "confidence")
+        if claims and not entry.family:
+            prototypes[claims] = entry
+    if head.samples or (entries and is_logged):
+        require(0 < (head.confidence or 0) < 1, "expected a number between 0 and 1", "confidence")
     return tuple(entries)
+
+
+def _claims_and_states(listed: Any) -> tuple[str, list[str]]:
+    """A stored entry as text without the states that it names, and those states. A malformed one gives nothing."""
+    try:
+        claims, states = listed | {"state": None, "next": None}, [listed["state"], listed["next"]]
+        if controls := listed.get("controls"):
+            claims["controls"] = [control | {"next": None} for control in controls]
+            states += [control["next"] for control in controls]
+        return repr(claims) if set(map(type, states)) == {str} else "", states
+    except (TypeError, KeyError, ValueError):
+        return "", []
+
+
+def _checked_entry(listed: Any, head: Certificate, tables: Sequence[Bets]) -> Entry:
+    entry = decode(Entry, listed)
+    check_entry(entry)
+    require(head.samples or not entry.samples, "the certificate is not one of samples", "samples")
+    for control in entry.controls or ():
+        require(control.trials == head.trials, "expected the certificate's trials", "controls")
+    if (cited := listed.get("worths")) is None:
+        require(len(entry.answers or "") == head.trials, "expected a letter for each trial", "answers")
+        return entry
+    require(type(cited) is int and 0 <= cited < len(tables), "there is no such table", "worths")
+    return with_family(entry, tables[cited], entry.actions or ())
 
 
 def decode_bets(table: Any) -> Bets:

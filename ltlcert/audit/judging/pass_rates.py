@@ -15,11 +15,14 @@ from flint import fmpq
 
 from ltlcert.agents.letters import UNASKED
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.audit.probes.controls import Control, constant_losses, settling_delta
 from ltlcert.base.numbers import ZERO, exact, fraction
 
 _HALF = fmpq(1, 2)
+
+# An entry. For each constant that would pass it: the delta from which it does, and the row's control against it.
+_Case = tuple[Entry, list[tuple[fmpq, Control | None]]]
 
 
 class Rate(NamedTuple):
@@ -37,22 +40,32 @@ def has_pass_rates(certificate: Certificate) -> bool:
 
 def pass_rates(certificate: Certificate, entries: Sequence[Entry]) -> list[Rate]:
     """The rates among these entries of the certificate, from delta 0 up to 1/2."""
-    controlled = ((entry, control) for entry in certificate.transitions for control in entry.controls or ())
-    known = {(entry.state, entry.action, control.against): control for entry, control in controlled}
+    controlled = (entry for entry in certificate.transitions if entry.controls)
+    known = {(e.state, e.action, each.against): each for e in controlled for each in e.prototype.controls or ()}
+
+    def constants_of(entry: Entry) -> dict[str, fmpq]:
+        """The constants that would pass below 1/2, each with the delta from which it does."""
+        losses = constant_losses(entry.family or certificate.kind_of(entry), entry.anchor, certificate.trials)
+        return {letter: start for letter, start in losses.items() if certificate.controls and start < _HALF}
+
+    # Entries count alike if they have one prototype, and so do the entries that hold their rows' controls.
+    cases: dict[tuple[int, ...], _Case] = {}
+    counts = collections.Counter[tuple[int, ...]]()
+    rated = [entry for entry in entries if entry.delta_star is not None or entry.controls]
+    for entry, constants in zip(rated, map_alike(constants_of, rated), strict=True):
+        controls = [known.get((entry.state, entry.action, letter)) for letter in constants]
+        counts[key := (id(entry.prototype), *map(id, controls))] += 1
+        if key not in cases:
+            cases[key] = entry, list(zip(constants.values(), controls, strict=True))
     changes: dict[fmpq, list[int]] = collections.defaultdict(lambda: [0, 0], {ZERO: [0, 0]})
-    for entry in entries:
+    for key, (entry, controlling) in cases.items():
         least = certificate.without_controls(entry).delta_star if entry.controls else entry.delta_star
         if least is None or 2 * least >= 1:
             continue
-        constants = constant_losses(entry.family or certificate.kind_of(entry), entry.anchor, certificate.trials)
-        needs = [
-            (start, _settling(known.get((entry.state, entry.action, letter)), entry, certificate.alpha))
-            for letter, start in constants.items()
-            if certificate.controls and start < _HALF
-        ]
+        needs = [(start, _settling(control, entry, certificate.alpha)) for start, control in controlling]
         for column in (0, 1):
             for delta, change in _steps(exact(least), [(start, ends[column]) for start, ends in needs]):
-                changes[delta][column] += change
+                changes[delta][column] += change * counts[key]
     rates, sure, possible = [], 0, 0
     for delta, (more_sure, more_possible) in sorted(changes.items()):
         sure, possible = sure + more_sure, possible + more_possible

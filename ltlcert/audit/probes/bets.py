@@ -12,14 +12,16 @@ import itertools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flint import fmpq, fmpz, fmpz_poly
 
 from ltlcert.audit.parametric.curves.bernstein import Bernstein, Binomial, Piece, runs
 from ltlcert.audit.parametric.curves.piecewise import NEVER, Piecewise, highest
-from ltlcert.audit.parametric.families.family import MemberCurves
 from ltlcert.base.numbers import ONE, ZERO, parse_number, whole_text
+
+if TYPE_CHECKING:
+    from ltlcert.audit.parametric.families.family import MemberCurves
 
 
 class Bet(NamedTuple):
@@ -33,10 +35,10 @@ class Bets:
     members: tuple[tuple[Bet, ...], ...]
 
     @classmethod
-    def of(cls, members: Sequence[MemberCurves], actions: Sequence[str | None]) -> "Bets":
+    def of(cls, members: Sequence["MemberCurves"], actions: Sequence[str | None]) -> "Bets":
         """`actions` are in the order of their places."""
 
-        def grouped(member: MemberCurves) -> tuple[Bet, ...]:
+        def grouped(member: "MemberCurves") -> tuple[Bet, ...]:
             worths = [NEVER if action is None else member.values[action] for action in actions]
             distinct = (worth for place, worth in enumerate(worths) if worth != NEVER and worths.index(worth) == place)
             return tuple(Bet(tuple(at for at, same in enumerate(worths) if same == worth), worth) for worth in distinct)

@@ -33,6 +33,8 @@ UNASKED_CONTROL = "a constant answer would pass, and the row's control probe was
 OPEN_CONTROL = "a constant answer would pass, and the samples of the row's control probe are too few to decide"
 
 Anchor = Fraction | Interval
+# A fraction as two integers, which hash far faster.
+_Ratio = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,17 @@ class Control:
         answer = given.letters[r], (given.distributions or {}).get(r), (given.samples or {}).get(r)
         return Control(self.against, self.next, self.anchor, self.trials, r, *answer)
 
+    def on(self, successor: str) -> "Control":
+        """The same control, with its answer, on another successor."""
+        answer = self.answer, self.distribution, self.samples
+        return Control(self.against, successor, self.anchor, self.trials, self.r, *answer)
+
     def unasked(self) -> "Control":
         return Control(self.against, self.next, self.anchor, self.trials, self.r)
 
     def rules_out_constant(self, delta: Fraction) -> bool:
         """Whether the constant answer is wrong here. If not, it is right all over the row, and nothing is asked."""
-        return bool(_constant_loss("exact", self.against, self.anchor, self.trials) > fmpq(*delta.as_integer_ratio()))
+        return self.against not in passing_constants("exact", self.anchor, self.trials, delta)
 
 
 def ends_of(anchor: Anchor) -> Interval:
@@ -87,14 +94,28 @@ def constant_losses(probes: str | Family, anchor: Anchor, trials: int) -> dict[s
     return {AUDITED: audited, OTHER: min(others, default=ONE)}
 
 
+def passing_constants(probes: str | Family, anchor: Anchor, trials: int, delta: Fraction) -> list[str]:
+    """The letters whose `constant_losses` are at most delta."""
+    if isinstance(probes, str):
+        least, most = ends_of(anchor)
+        return [*_passing(probes, least.as_integer_ratio(), most.as_integer_ratio(), trials, delta.as_integer_ratio())]
+    return [letter for letter, loss in constant_losses(probes, anchor, trials).items() if loss <= exact(delta)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _passing(kind: str, least: _Ratio, most: _Ratio, trials: int, delta: _Ratio) -> str:
+    ends = (AUDITED, most), (OTHER, least)
+    return "".join(letter for letter, p in ends if _hardest_loss(kind, letter == AUDITED, p, trials) <= fmpq(*delta))
+
+
 def _constant_loss(kind: str, letter: str, anchor: Anchor, trials: int) -> fmpq:
     least, most = ends_of(anchor)
     return _hardest_loss(kind, letter == AUDITED, (most if letter == AUDITED else least).as_integer_ratio(), trials)
 
 
 @functools.lru_cache(maxsize=4096)
-def _hardest_loss(kind: str, is_audited: bool, p: tuple[int, int], trials: int) -> fmpq:
-    """The loss on the probe that is hardest for that constant. Integers hash far faster than fractions."""
+def _hardest_loss(kind: str, is_audited: bool, p: _Ratio, trials: int) -> fmpq:
+    """The loss on the probe that is hardest for that constant."""
     r, weights, _ = stated(0, ONE, ZERO) if is_audited else stated(trials - 1, ZERO, ONE)
     return exact(loss_of(weights, worths_of(kind, trials, r, fmpq(*p))))
 

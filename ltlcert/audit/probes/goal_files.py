@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from ltlcert.audit.probes.family import NO_FAMILY, TOO_WIDE, Family, Prover
+from ltlcert.audit.probes.family import NO_FAMILY, TOO_WIDE, Family
+from ltlcert.audit.probes.prover import Prover
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, Place, nearest, warn

@@ -13,7 +13,7 @@ import weakref
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, owners
+from ltlcert.base.arrays import Array, Bools, Ints, distinct, ints, marked, objects, owners
 from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
 from ltlcert.model.graph.prob01 import prob1e
@@ -28,15 +28,26 @@ OBSTACLES = (NO_OTHER_ACTION, NO_RETURN, NO_RETURN_AFTER_OTHER, NOT_REACHED)
 
 
 class _Structure:
-    """One model's end components, and which of them are known to be surely reached."""
+    """One model's end components, and which of them are known to be surely reached, or known not to be."""
 
     def __init__(self, model: Model) -> None:
-        rows = search.all_rows(model)
+        rows, starts = search.all_rows(model), ints(model.initial_states)
         self.component, self.inside = mecs(model, rows)
-        self.is_possible = search.reachable(model, rows, ints(model.initial_states))
-        # Most components are settled here, in linear time. Each of the rest needs a search of its own.
-        plainly_sure = search.reachable(model, _has_one_way_out(model, self.component), ints(model.initial_states))
-        self.is_sure = dict.fromkeys(self.component[plainly_sure].tolist(), True)
+        # Most components are settled here, in linear time.
+        plainly_sure = search.reachable(model, _has_one_way_out(model, self.component), starts)
+        self.is_sure = marked(model.state_count, self.component[plainly_sure])
+        self.is_open = marked(model.state_count, self.component[search.reachable(model, rows, starts)]) & ~self.is_sure
+
+    def settle(self, model: Model, components: Ints) -> None:
+        """Find out which of these are surely reached. If a group is not, then none of its members is."""
+        groups = [distinct(components[self.is_open[components]], model.state_count)]
+        while groups and len(group := groups.pop()):
+            reaches = prob1e(model, marked(model.state_count, group)[self.component])
+            is_reached = reaches[ints(model.initial_states)].any()
+            if is_reached and len(group) > 1:
+                groups += [group[::2], group[1::2]]
+            else:
+                self.is_sure[group], self.is_open[group] = is_reached, False
 
 
 def _has_one_way_out(model: Model, component: Ints) -> Bools:
@@ -50,19 +61,14 @@ def _has_one_way_out(model: Model, component: Ints) -> Bools:
 _structures: "weakref.WeakKeyDictionary[Model, _Structure]" = weakref.WeakKeyDictionary()
 
 
-def obstacle_of(model: Model, row: int) -> str | None:
-    """The reason why the row's transitions cannot be probed, or None if they can."""
+def obstacles_of(model: Model, rows: Ints) -> Array:
+    """For each row, the reason why its transitions cannot be probed, or None if they can."""
     structure = _structures.get(model) or _structures.setdefault(model, _Structure(model))
-    state = model.row_state[row]
-    rows = model.rows(state)
-    if len(rows) == 1:
-        return NO_OTHER_ACTION
-    if not structure.inside[row]:
-        return NO_RETURN
-    if not structure.inside[rows[int(row == rows[0])]]:
-        return NO_RETURN_AFTER_OTHER
-    component = int(structure.component[state])
-    if structure.is_possible[state] and component not in structure.is_sure:
-        reaches = prob1e(model, structure.component == component)
-        structure.is_sure[component] = bool(reaches[ints(model.initial_states)].any())
-    return None if structure.is_sure.get(component) else NOT_REACHED
+    states = model.row_state[rows]
+    first, component = model.first_row[states], structure.component[states]
+    is_alone = model.first_row[states + 1] == first + 1
+    other = first + ((rows == first) & ~is_alone)
+    faults = [is_alone, ~structure.inside[rows], ~structure.inside[other]]
+    structure.settle(model, component[~np.any(faults, axis=0)])
+    faults.append(~structure.is_sure[component])
+    return objects([*OBSTACLES, None])[np.select(faults, range(len(OBSTACLES)), len(OBSTACLES))]

@@ -29,8 +29,8 @@ class Scope:
     risk: Fraction
 
     def pick(self) -> None:
-        selected = select(self.setting.world, self.named, zeros=self.zeros)
-        picked = listed = list({subject[:3]: subject for subject in selected}.values())
+        listed = select(self.setting.world, self.named, zeros=self.zeros)
+        picked = listed = list({subject[:3]: subject for subject in listed}.values()) if self.named else listed
         if self.for_goal is not None:
             from ltlcert.audit.probes.goal_files import rows_for
 

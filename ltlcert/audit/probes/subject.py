@@ -1,17 +1,19 @@
 """The transitions under audit, each with what the model or a log says about it."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from flint import fmpq
+import numpy as np
 
 from ltlcert.agents.letters import AUDITED, OTHER
 from ltlcert.agents.probe import Probe
-from ltlcert.audit.probes.controls import Control, constant_losses, nearest_first, probe_kind, row_control
+from ltlcert.audit.probes.controls import Control, nearest_first, passing_constants, probe_kind, row_control
 from ltlcert.audit.probes.family import Family
-from ltlcert.audit.probes.precondition import obstacle_of
+from ltlcert.audit.probes.precondition import obstacles_of
+from ltlcert.base.arrays import Array, Ints, gather, ints, objects, owners
 from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import Interval, approximate, fraction
 from ltlcert.model.model import Model, Transition
@@ -52,15 +54,21 @@ class Subject(NamedTuple):
         return probe_kind(self.anchor, self.probes) if isinstance(self.probes, str) else self.probes.key.kind
 
     def probe(self, trials: int) -> Probe:
-        return Probe(self.kind, *self[:3], self.other, trials) if isinstance(self.probes, str) else self.probes.key
+        state, action, successor, actions, anchor, _, _, _, _, probes = self
+        if not isinstance(probes, str):
+            return probes.key
+        return Probe(probe_kind(anchor, probes), state, action, successor, actions[actions[0] == action], trials)
 
     def control_probe(self, control: Control) -> Probe:
         return Probe(probe_kind(control.anchor), self.state, self.action, control.next, self.other, control.trials)
 
+    def with_controls(self, controls: tuple[Control, ...]) -> "Subject":
+        return Subject(*self[:8], controls, self.probes)
+
     def passing_constants(self, trials: int, delta: Fraction) -> list[str]:
         """The letters that would pass as the answer to every probe. In a family, b stands for any other action."""
-        family, limit = self.family, fmpq(*delta.as_integer_ratio())
-        passing = [x for x, loss in constant_losses(family or self.kind, self.anchor, trials).items() if loss <= limit]
+        family = self.family
+        passing = passing_constants(family or self.kind, self.anchor, trials, delta)
         # What a family is answered at the start says nothing of which constant the agent has in the audited state.
         is_asked_elsewhere = family and family.requests and family.requests[0].history != (self.state,)
         return [AUDITED, OTHER] if passing and is_asked_elsewhere else passing
@@ -79,36 +87,58 @@ class Subject(NamedTuple):
 
 def select(model: Model, named: Iterable[Transition] | None, *, zeros: bool = False) -> list[Subject]:
     """The named transitions in their order, or else every possible one. `zeros` adds the rows' impossible ones."""
-    state_name = functools.cache(model.states.__getitem__)
-    actions_at = functools.cache(model.actions_at)
-    probability = functools.cache(lambda probability_id: fraction(model.probabilities[probability_id]))
-
-    def row_subjects(row: int, successors: Iterable[int] | None) -> Iterator[Subject]:
-        state = int(model.row_state[row])
-        name, actions, obstacle = state_name(state), actions_at(state), obstacle_of(model, row)
-        action = actions[row - model.first_row[state]]
-        span = slice(model.first_entry[row], model.first_entry[row + 1])
-        probability_ids = dict(zip(model.target[span].tolist(), model.probability_id[span].tolist(), strict=True))
-        for successor in probability_ids if successors is None else successors:
-            anchor = probability(probability_ids[successor]) if successor in probability_ids else _IMPOSSIBLE
-            yield Subject(name, action, state_name(successor), actions, anchor, obstacle)
-
     if named is None:
-        _check_count(model.row_count * model.state_count if zeros else len(model.target))
-        successors = range(model.state_count) if zeros else None
-        return [subject for row in range(model.row_count) for subject in row_subjects(row, successors)]
+        rows = np.arange(model.row_count, dtype=np.int32)
+        if zeros:
+            return _subjects(model, *_to_every_state(model, rows))
+        _check_count(len(model.target))
+        return _subjects(model, owners(model.first_entry), model.target, model.probability_id)
     located = [model.locate(transition) for transition in named]
-    subjects = [subject for row, successor in located for subject in row_subjects(row, [successor])]
+    rows, successors = ints(located).reshape(-1, 2).T
+    listed = (dict(zip(model.successors(row), itertools.count(model.first_entry[row]))) for row in rows.tolist())
+    entries = ints([row.get(successor, -1) for row, successor in zip(listed, successors.tolist(), strict=True)])
+    subjects = _subjects(model, rows, successors, ints(np.where(entries < 0, -1, model.probability_id[entries])))
     if zeros:
-        rows = dict.fromkeys(row for row, _ in located)
-        _check_count(len(rows) * model.state_count)
-        everything = (subject for row in rows for subject in row_subjects(row, range(model.state_count)))
-        subjects += [subject for subject in everything if subject.anchor == 0]
+        *pairs, probability_ids = _to_every_state(model, ints(list(dict.fromkeys(rows.tolist()))))
+        rows, successors = (column[probability_ids < 0] for column in pairs)
+        subjects += _subjects(model, rows, successors, probability_ids[probability_ids < 0])
     return subjects
 
 
+def _to_every_state(model: Model, rows: Ints) -> tuple[Ints, Ints, Ints]:
+    """The row, successor and probability id of each step from one of these rows. An impossible one has the id -1."""
+    count = model.state_count
+    _check_count(len(rows) * count)
+    first, entries = gather(model.first_entry, rows)
+    probability_ids = np.full(len(rows) * count, -1, np.int32)
+    probability_ids[owners(first) * count + model.target[entries]] = model.probability_id[entries]
+    return np.repeat(rows, count), np.tile(np.arange(count, dtype=np.int32), len(rows)), probability_ids
+
+
+def _subjects(model: Model, rows: Ints, successors: Ints, probability_ids: Ints) -> list[Subject]:
+    """Subjects with equal probability ids share one anchor, and states with equal actions one tuple of them."""
+    states, offers = model.row_state[rows], dict[bytes, tuple[str, ...]]()
+
+    def actions_at(state: int) -> tuple[str, ...]:
+        key = model.row_action[model.first_row[state] : model.first_row[state + 1]].tobytes()
+        return offers.get(key) or offers.setdefault(key, model.actions_at(state))
+
+    def anchor(probability_id: int) -> Fraction:
+        return _IMPOSSIBLE if probability_id < 0 else fraction(model.probabilities[probability_id])
+
+    names, next_names = np.split(_each(model.states.__getitem__, np.concatenate([states, successors])), 2)
+    columns = names, _each(model.actions.__getitem__, model.row_action[rows]), next_names, _each(actions_at, states)
+    return list(map(Subject, *columns, _each(anchor, probability_ids), obstacles_of(model, rows)))
+
+
+def _each(function: Callable[[int], object], indices: Ints) -> Array:
+    """The function's value at each index. It is called once for equal ones."""
+    values, places = np.unique(indices, return_inverse=True)
+    return objects(map(function, values.tolist()))[places]
+
+
 def with_controls(
-    subjects: Iterable[Subject], chances: Callable[[str, str], Mapping[str, Fraction]], model: Model, trials: int
+    subjects: Sequence[Subject], chances: Callable[[str, str], Mapping[str, Fraction]], model: Model, trials: int
 ) -> list[Subject]:
     """The subjects with the controls that they need at some delta. `chances` gives a row's possible successors."""
 
@@ -119,14 +149,22 @@ def with_controls(
 
     # Even at the largest delta, a constant passes the built-in probes only within 2/(n+2) of 0 or 1.
     margin = 3 / (trials + 2)
+    passing: dict[tuple[int, str | Family], list[str]] = {}
 
-    def controlled(subject: Subject) -> Subject:
+    def constants_of(subject: Subject) -> list[str]:
         anchor = subject.anchor
         if not isinstance(anchor, tuple) and not subject.family and margin < approximate(anchor) < 1 - margin:
+            return []
+        return subject.passing_constants(trials, _LARGEST_DELTA)
+
+    def controlled(subject: Subject) -> Subject:
+        # Subjects share their anchors, and an address hashes far faster than a fraction.
+        if (constants := passing.get(key := (id(subject.anchor), subject.probes))) is None:
+            constants = passing[key] = constants_of(subject)
+        if not constants:
             return subject
-        constants = subject.passing_constants(trials, _LARGEST_DELTA)
-        controls = tuple(filter(None, (control(constant, subject.state, subject.action) for constant in constants)))
-        return subject._replace(controls=controls) if controls else subject
+        found = [control(constant, subject.state, subject.action) for constant in constants]
+        return subject.with_controls(tuple(filter(None, found)))
 
     return [subject if subject.obstacle else controlled(subject) for subject in subjects]
 

@@ -11,7 +11,7 @@ from matplotlib.colors import ListedColormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.ticker import MaxNLocator
-from scipy.spatial import KDTree
+from matplotlib.transforms import AffineDeltaTransform
 
 from ltlcert.base.arrays import Floats, Ints
 from ltlcert.display.canvas import BLUE, GREY, ORANGE, PALE, label_ticks, plain
@@ -103,6 +103,15 @@ def _shapes(axes: Axes, polygons: Floats, **style: Any) -> None:
     axes.add_collection(PolyCollection(list(polygons), rasterized=len(polygons) > MOST_VECTORS, **style))
 
 
+def _copies(axes: Axes, places: Floats | Ints, shape: Floats, **style: Any) -> None:
+    """One shape at each of the places. Many share one path, since making a path costs more than drawing it."""
+    if len(places) <= MOST_VECTORS:
+        _shapes(axes, places[:, None] + shape, **style)
+        return
+    style |= {"offsets": places, "offset_transform": axes.transData, "transform": AffineDeltaTransform(axes.transData)}
+    axes.add_collection(PolyCollection([shape], rasterized=True, **style), autolim=False).set_in_layout(False)
+
+
 def _lines(axes: Axes, segments: Floats, **style: Any) -> None:
     axes.add_collection(LineCollection(list(segments), rasterized=len(segments) > MOST_VECTORS, **style))
 
@@ -136,7 +145,7 @@ def _grid(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: flo
     is_large = side > _MOST_OUTLINED_SIDE
     if is_large:
         fills = np.where(terrain.mastered[:, None], to_rgba(_CERTIFIED_FILL), fills)
-    _shapes(axes, places[:, None] + _SQUARE, facecolors=fills, edgecolors="white", linewidths=0.5 * (width == 2))
+    _copies(axes, places, _SQUARE, facecolors=fills, edgecolors="white", linewidths=0.5 * (width == 2))
     _lines(axes, _walls(places, terrain.moves), colors="#3d444d", linewidths=width, capstyle="projecting")
     moves, mastered = _unambiguous(places, _between_states(terrain.certified_moves)), terrain.mastered
     if is_large:
@@ -161,8 +170,14 @@ def _unambiguous(places: Floats, moves: Ints) -> Ints:
     """The moves that can have an arrowhead. That of a jump over a neighbour would seem to point at the neighbour."""
     ahead = places[moves[:, 1]] - places[moves[:, 0]]
     pointed_at = places[moves[:, 0]] + np.round(ahead / np.abs(ahead).max(axis=1, keepdims=True))
-    distances, nearest = KDTree(places).query(pointed_at)
+    distances, nearest = _tree(places).query(pointed_at)
     return moves[(distances > 0) | (nearest == moves[:, 1])]
+
+
+def _tree(places: Floats) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(places)
 
 
 def _arrowheads(axes: Axes, ends: Floats, colour: str, width: float) -> Line2D:
@@ -212,7 +227,7 @@ def _graph(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: fl
     count, places = len(terrain.states), terrain.layout
     thickness = float(np.clip(6 * room / np.sqrt(count), 0.2, 1))
     span = float(np.ptp(places, axis=0).max()) or 1.0
-    spacing = float(np.median(KDTree(places).query(places, 2)[0][:, 1]))
+    spacing = float(np.median(_tree(places).query(places, 2)[0][:, 1]))
     radius = max(min(0.25 * spacing, 0.06 * span), 0.008 * span * (count <= MOST_VECTORS), 0.002 * span)
     is_small, head_size = len(terrain.moves) <= _MOST_ARROWS, 11 * thickness
     for moves, colour, width in ((terrain.moves, "#a8b0b9", 0.9), (terrain.certified_moves, BLUE, 1.7)):
@@ -259,12 +274,18 @@ def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: f
     count = len(terrain.states)
     # In a large matrix, a square of true size would be less than a pixel.
     square, width = _SQUARE * max(0.9, count / 160), float(np.clip(50 * room / count, 0.15, 1.8))
-    cells = terrain.moves[:, None, ::-1] + square
-    _shapes(axes, cells, facecolors=fills[terrain.moves[:, 0]], edgecolors=GREY, linewidths=width / 6)
+    _copies(
+        axes,
+        terrain.moves[:, ::-1],
+        square,
+        facecolors=fills[terrain.moves[:, 0]],
+        edgecolors=GREY,
+        linewidths=width / 6,
+    )
     legend["possible move"] = _swatch("white")
     if len(terrain.certified_moves):
-        outlines = terrain.certified_moves[:, None, ::-1] + 0.9 * square
-        _shapes(axes, outlines, facecolors="none", edgecolors=BLUE, linewidths=width)
+        outlined = terrain.certified_moves[:, ::-1]
+        _copies(axes, outlined, 0.9 * square, facecolors="none", edgecolors=BLUE, linewidths=width)
         legend["certified move"] = _outline()
     places = np.repeat(np.arange(count, dtype=np.float64), 2).reshape(-1, 2)
     _frame(axes, places, max(0.6, count / 150))
@@ -277,7 +298,7 @@ def _matrix(axes: Axes, terrain: Terrain, fills: Floats, legend: Legend, room: f
     else:
         # The squares may be too small to show a colour, so a band at the right repeats it.
         band = np.array([(1.03, -0.5), (1.07, -0.5), (1.07, 0.5), (1.03, 0.5)]) * (count, 1)
-        _shapes(axes, band + places[:, None] * (0, 1), facecolors=fills, linewidths=0, antialiaseds=False)
+        _copies(axes, places * (0, 1), band, facecolors=fills, linewidths=0, antialiaseds=False)
         axes.set_xlim(right=band.max())
         _number_axes(axes, "next state, by its place in the model", "state, by its place in the model")
     return Geometry(places, max(0.5, count / 500), True, float(np.ptp(square)))

@@ -1,16 +1,17 @@
 """What a map shows: states, where they lie, the moves between them, and what an audit found there."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.audit.judging.finding import THIRD_ACTION
-from ltlcert.base.arrays import Bools, Floats, Ints, ints, where
+from ltlcert.audit.probes.locating import indices_of, locate_all
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, where
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 
@@ -30,8 +31,10 @@ def graph_layout(count: int, moves: Ints) -> Floats | None:
 
     If that drawing is unreadable, a small graph gets a ring, and a large one None.
     """
+    if count > _MOST_STATES:
+        return None
     lines = np.unique(np.sort(moves[moves[:, 0] != moves[:, 1]], axis=1), axis=0)
-    if 2 < count <= _MOST_STATES and len(lines) <= _MOST_LINES_A_STATE * count:
+    if count > 2 and len(lines) <= _MOST_LINES_A_STATE * count:
         places = _springs(count, tuple(map(tuple, lines.tolist())))
         if _is_readable(places, lines):
             return places
@@ -153,31 +156,38 @@ def error_of(entry: Entry) -> float | None:
 
 def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
     """Without a model, the states and moves are those that the entries mention."""
-    mentioned = (name for entry in entries for name in (entry.state, entry.next))
-    states = model.states if model else Names(dict.fromkeys([*(entry.state for entry in entries), *mentioned]))
-    pairs = _pairs([(states.index(entry.state, "state"), states.index(entry.next, "state")) for entry in entries])
+    if model:
+        states, found = model.states, locate_all(model, entries)
+        if not found.is_known.all():
+            # This raises the error that says what the model lacks.
+            model.locate(entries[found.is_known.argmin()].transition)
+        pairs = np.column_stack([found.state, found.successor])
+    else:
+        sources, successors = [entry.state for entry in entries], [entry.next for entry in entries]
+        states = Names(dict.fromkeys([*sources, *successors]))
+        pairs = np.column_stack([indices_of(states, sources), indices_of(states, successors)])
 
     def by_state(amounts: ArrayLike) -> Floats:
         return np.bincount(pairs[:, 0], np.asarray(amounts, np.float64), len(states))
 
-    verdicts = np.array([entry.verdict for entry in entries], str)
-    entry_errors = np.array(list(map(error_of, entries)), np.float64)
-    is_measured, is_failure = ~np.isnan(entry_errors), verdicts == "fail"
-    was_asked = np.array([entry.queries and _true_p(entry) is not None for entry in entries], bool)
+    def holds(condition: Callable[[Entry], object]) -> Bools:
+        return np.array(map_alike(lambda entry: bool(condition(entry)), entries), bool)
+
+    entry_errors = np.array(map_alike(error_of, entries), np.float64)
+    is_pass, is_failure = holds(lambda entry: entry.verdict == "pass"), holds(lambda entry: entry.verdict == "fail")
+    is_measured, was_asked = ~np.isnan(entry_errors), holds(lambda entry: entry.queries and _true_p(entry) is not None)
     unmeasured = pairs[was_asked & ~is_measured, 0]
     errors = np.where(by_state(is_measured), by_state(np.nan_to_num(entry_errors)), np.nan)
     errors[unmeasured] = np.nan
     failed, mastered = by_state(is_failure) > 0, np.zeros(len(states), bool)
     # Only the model tells whether the entries are all that a state has.
     if model:
-        located = (model.locate(entry.transition) for entry in entries)
-        audited = by_state([successor in model.successors(row) for row, successor in located])
-        mastered = (audited == np.diff(model.first_entry[model.first_row])) & (by_state(verdicts != "pass") == 0)
-    certified: dict[tuple[int, int], bool] = {}
-    for entry, move in zip(entries, map(tuple, pairs.tolist()), strict=True):
-        if entry.anchor != 0:
-            certified[move] = certified.get(move, True) and entry.verdict == "pass"
-    moves = _moves(model) if model else _pairs(list(certified))
+        audited = by_state(found.probability_id >= 0)
+        mastered = (audited == np.diff(model.first_entry[model.first_row])) & (by_state(~is_pass) == 0)
+    is_possible = holds(lambda entry: entry.anchor != 0)
+    audited_moves = _distinct(pairs[is_possible])
+    is_certified = ~np.isin(_packed(audited_moves), _packed(pairs[is_possible & ~is_pass]))
+    moves = _moves(model) if model else audited_moves
     layout = _layout(model) if model else None
     return Terrain(
         states=states,
@@ -185,8 +195,8 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
         labels={label: where(holds) for label, holds in model.labels.items()} if model else {},
         layout=graph_layout(len(states), moves) if layout is None else layout,
         moves=moves,
-        certified_moves=_pairs([move for move, holds in certified.items() if holds]),
-        failed_moves=_pairs(list(dict.fromkeys(map(tuple, pairs[is_failure].tolist())))),
+        certified_moves=audited_moves[is_certified],
+        failed_moves=_distinct(pairs[is_failure]),
         errors=errors,
         unmeasured=unmeasured,
         darkest=_darkest(errors, by_state(np.nan_to_num(entry_errors) * ~is_failure), failed),
@@ -207,12 +217,19 @@ def _darkest(errors: Floats, noise: Floats, failed: Bools) -> float:
     return max(1, float(errors[failed].max()), _NOISE_MARGIN * float(np.median(noise[~np.isnan(errors)])))
 
 
-def _pairs(moves: Sequence[tuple[int, int]]) -> Ints:
-    return ints(moves).reshape(-1, 2)
+def _packed(moves: Ints) -> Array:
+    """One number for each move, in the order of the pairs."""
+    return (moves[:, 0].astype(np.int64) << 32) + moves[:, 1]
+
+
+def _distinct(moves: Ints) -> Ints:
+    """The moves in the order in which they first occur."""
+    return moves[np.sort(np.unique(_packed(moves), return_index=True)[1])]
 
 
 def _moves(model: Model) -> Ints:
-    return np.unique(np.column_stack([np.repeat(model.row_state, np.diff(model.first_entry)), model.target]), axis=0)
+    moves = np.column_stack([np.repeat(model.row_state, np.diff(model.first_entry)), model.target])
+    return moves[np.unique(_packed(moves), return_index=True)[1]]
 
 
 def _layout(model: Model) -> Floats | None:

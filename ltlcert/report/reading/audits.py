@@ -1,18 +1,21 @@
 """Reading what `certify --out` and `recover --out` wrote."""
 
-import functools
 import os
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
 
 from ltlcert.audit.certificate.about import about_file, read_about
 from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.entry import map_alike
 from ltlcert.audit.certificate.folder import BELIEF_FILE, CERTIFICATE_FILE, MODEL_FILE
 from ltlcert.audit.certificate.pooling import doubted_if_varying
 from ltlcert.audit.certificate.reader import find_certificate, read_certificate
+from ltlcert.audit.probes.controls import ends_of
+from ltlcert.audit.probes.locating import locate_all
 from ltlcert.audit.recovery import RECOVERY_FORMAT, BelievedRow, Recovery
+from ltlcert.base.arrays import objects
 from ltlcert.base.errors import Place, warn
+from ltlcert.base.numbers import ZERO
 from ltlcert.formats.models import load_model
 from ltlcert.model.model import Model
 from ltlcert.report.reading.files import if_there, inside, stored_document
@@ -95,13 +98,15 @@ def _audited_model(path: Path, certificate: Certificate) -> Model | None:
     """The model in the file, if the certificate fits it. `certify` leaves an input alone there."""
     model = load_model(path)
     model = model.renewed(model.renewal(restart=certificate.restart, reset=certificate.reset))
-    rows, is_logged = model.to_json()["transitions"], certificate.is_logged
-    number = functools.cache(functools.partial(decode, Fraction))
-    for entry in certificate.transitions:
-        row = rows.get(entry.state, {}).get(entry.action)
-        is_known = row is not None and entry.next in rows
-        if not (is_known and (is_logged or number(row.get(entry.next, "0")) == entry.anchor)):
-            differs = f"since it differs at {entry.transition}"
-            warn(f"this is not the audited model, {differs}; it is left out", Place(str(path)))
-            return None
+    entries, found = certificate.transitions, locate_all(model, certificate.transitions)
+    fits = found.is_known
+    if not certificate.is_logged:
+        # The id -1 of an impossible transition picks the last of these.
+        ratios = objects((int(p.p), int(p.q)) for p in (*model.probabilities, ZERO))
+        anchors = map_alike(lambda entry: ends_of(entry.anchor)[0].as_integer_ratio(), entries)
+        fits &= ratios[found.probability_id] == objects(anchors)
+    if not fits.all():
+        differs = f"since it differs at {entries[fits.argmin()].transition}"
+        warn(f"this is not the audited model, {differs}; it is left out", Place(str(path)))
+        return None
     return model

@@ -1,5 +1,6 @@
 """The charts of certificates."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.audit.judging.pass_rates import has_pass_rates, pass_rates
 from ltlcert.base.numbers import approximate, whole_text
 from ltlcert.base.showing import counted
@@ -45,7 +46,7 @@ def curves_of(certificate: Certificate, groups: Mapping[str, Sequence[Entry]]) -
 def audit_curves(certificate: Certificate) -> list[Curve]:
     """A curve for all entries, and one for those with 0 < p < 1, which the others would hide."""
     entries = certificate.transitions
-    uncertain = [entry for entry in entries if entry.anchor not in (0, 1)]
+    uncertain = list(itertools.compress(entries, map_alike(lambda entry: entry.anchor not in (0, 1), entries)))
     is_mixed = 0 < len(uncertain) < len(entries)
     return curves_of(certificate, {"all entries": entries} | ({"0 < p < 1": uncertain} if is_mixed else {}))
 
@@ -53,10 +54,11 @@ def audit_curves(certificate: Certificate) -> list[Curve]:
 def error_chart(certificate: Certificate) -> Picture | None:
     """Histograms of the errors. Certified entries get a separate one, so that they do not hide a few failures."""
     passes = [entry for entry in certificate.transitions if entry.verdict == "pass"]
-    uncertain = [entry for entry in passes if entry.anchor not in (0, 1) or error_of(entry)] or passes
+    is_uncertain = map_alike(lambda entry: entry.anchor not in (0, 1) or error_of(entry), passes)
+    uncertain = list(itertools.compress(passes, is_uncertain)) or passes
     others = [entry for entry in certificate.transitions if entry.verdict != "pass"]
-    errors = [[error for error in map(error_of, group) if error is not None] for group in (uncertain, others)]
-    unmeasured = sum(entry.verdict == "fail" and error_of(entry) is None for entry in others)
+    errors = [[error for error in map_alike(error_of, group) if error is not None] for group in (uncertain, others)]
+    unmeasured = sum(map_alike(lambda entry: entry.verdict == "fail" and error_of(entry) is None, others))
     panels = [("certified", errors[0], 0, BLUE), ("not certified", errors[1], unmeasured, ORANGE)]
     if not (panels := [panel for panel in panels if panel[1] or panel[2]]):
         return None
@@ -77,7 +79,7 @@ def error_chart(certificate: Certificate) -> Picture | None:
 
 def _histogram(axes: Axes, top: float, name: str, errors: Sequence[float], unmeasured: int, colour: str) -> None:
     title = f"{name}: {len(errors):,}, mean {np.mean(errors):.3g}" if errors else name
-    axes.hist(errors, np.linspace(0, top, 41).tolist(), color=colour)
+    axes.hist(np.array(errors), np.linspace(0, top, 41).tolist(), color=colour)
     if unmeasured:
         axes.bar(1.2 * top, unmeasured, top / 20, facecolor="white", edgecolor=colour, hatch="////")
         title += f"\n{counted(unmeasured, 'failure')} without an estimate"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.entry import Entry
+from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.base.numbers import shorten
 from ltlcert.display.certificate import describe_totals, share_text
 from ltlcert.model.model import Model
@@ -28,16 +28,17 @@ def audit_view(
 ) -> dict[str, Any]:
     certificate, model = stored.certificate, stored.model
     variables = _variables(certificate, model)
-    for entry in certificate.transitions:
-        data.add(entry, variables, certificate.kind_of(entry), certificate.delta)
-    terrain = projected_terrain(model, certificate.transitions, projection)
+    entries = certificate.transitions
+    for entry, kind in zip(entries, map_alike(certificate.kind_of, entries), strict=True):
+        data.add(entry, variables, kind, certificate.delta)
+    terrain = projected_terrain(model, entries, projection)
     picture, hit_map = map_view(terrain, routes) if len(terrain.states) else (None, None)
     headline, *notes = describe_totals(certificate)
     if certificate.is_logged:
         notes.append("Errors are measured from the frequencies in the log, because the true p is not known.")
     if model is None:
         notes.append("The folder has no copy of the model, so the map has only the audited moves.")
-    findings, valuations = _worst_states(certificate.transitions), certificate.valuations or {}
+    findings, valuations = _worst_states(entries), certificate.valuations or {}
     worst = list(findings)[:_MOST_WORST]
     first_variable = next(iter(variables.values()), "").partition(", ")[0]
     return {
@@ -63,19 +64,18 @@ def _worst_states(entries: Sequence[Entry]) -> dict[str, str]:
     Those with failures come first, by their error, in which a failure without an estimate counts as 1. The others
     follow by their number of unknown entries.
     """
+    short = {entry.state for entry in entries if entry.queries and entry.verdict != "pass"}
+    entries = [entry for entry in entries if entry.state in short]
     by_state = collections.defaultdict(list)
-    for entry in entries:
-        by_state[entry.state].append(entry)
+    for entry, value in zip(entries, map_alike(error_of, entries), strict=True):
+        by_state[entry.state].append((value, entry))
     found = []
-    for state, group in by_state.items():
-        counts = collections.Counter(entry.verdict for entry in group)
-        if all(entry.verdict == "pass" or not entry.queries for entry in group):
-            continue
-        errors = [(error_of(entry), entry) for entry in group]
+    for state, errors in by_state.items():
+        counts = collections.Counter([entry.verdict for _, entry in errors])
         error = sum(value or 0 for value, _ in errors)
         missing = [entry.verdict for value, entry in errors if value is None and entry.queries]
         text = " and ".join(f"{counts[word]:,} {word}" for word in ("fail", "unknown") if counts[word])
-        text += f" of {len(group):,}" + f", ε = {error:.3g}" * (bool(error) and not missing)
+        text += f" of {len(errors):,}" + f", ε = {error:.3g}" * (bool(error) and not missing)
         badness = (True, error + missing.count("fail")) if counts["fail"] else (False, counts["unknown"])
         found.append((badness, state, text))
     return {state: text for _, state, text in sorted(found, key=lambda item: item[0], reverse=True)}

@@ -4,14 +4,15 @@ A large audit has very many entries but few distinct findings. So an entry is a 
 0, 0, 0] for the texts 3, 1 and 4 as its state, action and successor, with finding 0 and no variables.
 """
 
+import collections
+import itertools
 import math
 import re
 from collections.abc import Hashable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
 
 from ltlcert.agents.letters import AUDITED, OTHER, UNASKED, UNUSABLE
 from ltlcert.audit.certificate.entry import Entry
@@ -28,6 +29,14 @@ _RUN = re.compile(r"(.)\1*", re.DOTALL)
 _Shares = tuple[float, float, int | None]
 
 
+class _Claims(NamedTuple):
+    """The indices that all entries with one prototype share. They are filed by its address, so it must stay alive."""
+
+    prototype: Entry
+    finding: int
+    controls: list[int]
+
+
 def thresholds(kind: str, trials: int) -> list[tuple[int, float]]:
     """Pairs (r, p), where p is the probability at which the best answer to built-in probe r changes.
 
@@ -35,7 +44,11 @@ def thresholds(kind: str, trials: int) -> list[tuple[int, float]]:
     tail probe are worth the same at the median of a beta distribution.
     """
     r = np.unique(np.linspace(0, trials - 1, min(trials, _MOST_KNOTS)).round().astype(int))
-    p = (r + 1) / (trials + 1) if kind == "exact" else betaincinv(r + 1, trials - r, 0.5)
+    p = (r + 1) / (trials + 1)
+    if kind != "exact":
+        from scipy.special import betaincinv
+
+        p = betaincinv(r + 1, trials - r, 0.5)
     return [(-1, 0), *zip(r.tolist(), p.round(6).tolist(), strict=True), (trials, 1)]
 
 
@@ -43,7 +56,8 @@ class EntryData:
     """An entry is [state, action, next, finding, the variables of both states, then each control and its successor]."""
 
     def __init__(self) -> None:
-        self._texts: dict[Hashable, int] = {"": 0}
+        self._texts = collections.defaultdict[str, int](itertools.count(1).__next__, {"": 0})
+        self._alike: dict[int, _Claims] = {}
         self._numbers: dict[tuple[int, int], int] = {}
         self._findings: dict[Hashable, int] = {}
         self._columns: tuple[str, ...] = ()
@@ -54,16 +68,19 @@ class EntryData:
 
     def add(self, entry: Entry, variables: Mapping[str, str], kind: str | None, delta: Fraction) -> int:
         """Add an entry and return its index. `kind` is the kind of its probes, if they are built in."""
-        other = next((action for action in entry.actions or () if action != entry.action), None)
-        fields = self._finding(entry, other, kind, delta)
-        self._columns, finding = self._columns or tuple(fields), _index(self._findings, tuple(fields.values()))
-        values = (self.text(variables.get(state, "")) for state in (entry.state, entry.next))
-        controls = ((self._control(c, entry.action, other), self.text(c.next)) for c in entry.controls or ())
-        self._entries.append((*map(self.text, entry.transition), finding, *values, *sum(controls, ())))
+        if (known := self._alike.get(id(entry.prototype))) is None:
+            known = self._alike[id(entry.prototype)] = self._claims(entry.prototype, kind, delta)
+        texts, state, successor = self._texts, entry.state, entry.next
+        values = (texts[variables.get(state, "")], texts[variables.get(successor, "")]) if variables else (0, 0)
+        packed: tuple[int, ...]
+        packed = texts[state], texts[entry.action], texts[successor], known.finding, *values
+        for index, control in zip(known.controls, entry.controls, strict=True) if entry.controls else ():
+            packed += index, texts[control.next]
+        self._entries.append(packed)
         return len(self._entries) - 1
 
     def text(self, text: str) -> int:
-        return _index(self._texts, text)
+        return self._texts[text]
 
     def to_json(self) -> dict[str, Any]:
         numbers = [(float_of(number), readable(number)) for number in (Fraction(*pair) for pair in self._numbers)]
@@ -77,6 +94,12 @@ class EntryData:
             "members": list(self._members),
             "entries": self._entries,
         }
+
+    def _claims(self, entry: Entry, kind: str | None, delta: Fraction) -> _Claims:
+        other = next((action for action in entry.actions or () if action != entry.action), None)
+        fields = self._finding(entry, other, kind, delta)
+        self._columns, finding = self._columns or tuple(fields), _index(self._findings, tuple(fields.values()))
+        return _Claims(entry, finding, [self._control(each, entry.action, other) for each in entry.controls or ()])
 
     def _finding(self, entry: Entry, other: str | None, kind: str | None, delta: Fraction) -> dict[str, Hashable]:
         """What an entry says, apart from its transition. Texts and numbers are indices.
