@@ -6,11 +6,12 @@ from typing import Any
 
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.pooling import Comparison, compared
-from ltlcert.audit.certificate.reader import decode_certificate, find_certificate
+from ltlcert.audit.certificate.reader import find_certificate, parse_certificate
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError, Place
 from ltlcert.storage.files import PathLike
-from ltlcert.storage.text import read_json
+from ltlcert.storage.json_syntax import parse_json
+from ltlcert.storage.text import read_text
 
 CertificateLike = Certificate | PathLike
 
@@ -21,12 +22,12 @@ def load_certificate(source: PathLike) -> Certificate:
     from ltlcert import verify as checker
 
     path, about = find_certificate(source)
-    document = read_json(path)
+    text = read_text(path)
     try:
-        checker.verify(document)
+        checker.verify(parse_json(text, str(path)))
     except (checker.Refused, checker.Uncheckable) as fault:
         raise InputError(f"this is no valid certificate: {fault}", Place(str(path))) from None
-    return dataclasses.replace(decode_certificate(document, path), origin=about.origin)
+    return dataclasses.replace(parse_certificate(text, path), origin=about.origin)
 
 
 def compare(*certificates: CertificateLike | Iterable[CertificateLike]) -> Comparison:

@@ -23,7 +23,7 @@ _HINTS = {
 
 def parse_json(text: str, file: str, *, may_be_deep: bool = False) -> Any:
     """The document, with decimals as fractions. A key that is repeated in an object is an error."""
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError("the file is empty", Place(file))
     text = with_plain_typography_around(_STRING, text)
 

@@ -136,7 +136,7 @@ class Certificate:
             if control.answer != UNASKED
         }
         named = {key[:3] for key in controls}
-        for entry in [entry for entry in self.transitions if (entry.state, entry.action, entry.next) in named]:
+        for entry in [e for e in self.transitions if (e.state, e.action, e.next) in named] if named else ():
             for r in (0, self.trials - 1):
                 if entry.answers and not entry.family and entry.answers[r : r + 1] != UNASKED:
                     controls.pop((*entry.transition, self.kind_of(entry), r), None)

@@ -135,8 +135,9 @@ class Entry(Result):
 def map_alike(function: Callable[[Entry], Value], entries: Sequence[Entry]) -> list[Value]:
     """The function's value at each entry. It is called only on their prototypes, so it must not look at states."""
     prototypes = list(map(_PROTOTYPE, entries))
-    values = {key: function(entry) for key, entry in dict(zip(map(id, prototypes), prototypes, strict=True)).items()}
-    return list(map(values.__getitem__, map(id, prototypes)))
+    addresses = list(map(id, prototypes))
+    values = {address: function(entry) for address, entry in dict(zip(addresses, prototypes, strict=True)).items()}
+    return list(map(values.__getitem__, addresses))
 
 
 def count_alike(entries: Sequence[Entry]) -> list[tuple[Entry, int]]:

@@ -4,6 +4,7 @@ It makes sure that the fields fit together, so that nothing that uses them can b
 answers is the question of the checker, `verify.py`, which takes far longer to answer.
 """
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -16,18 +17,20 @@ from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKE
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.certificate.about import About, read_about
 from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
+from ltlcert.audit.certificate.condensing import Condensed
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
 from ltlcert.audit.judging.finding import CONTRADICTION, RULED_OUT, THIRD_ACTION
 from ltlcert.audit.probes.bets import Bets
 from ltlcert.audit.probes.controls import Control, ends_of
 from ltlcert.audit.probes.family import Family
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.base.options import MOST_SAMPLES, MOST_TRIALS
 from ltlcert.storage.damage import Damaged, reading, require, require_set, under
 from ltlcert.storage.decoding import decode
 from ltlcert.storage.files import PathLike
-from ltlcert.storage.text import read_json
+from ltlcert.storage.json_syntax import parse_json
+from ltlcert.storage.text import read_text
 
 _LETTERS = re.compile(f"[{re.escape(AUDITED + OTHER + THIRD + MIXED + SAMPLED + UNUSABLE + UNASKED)}]+")
 _NO_PROBABILITY = "expected a probability"
@@ -47,7 +50,27 @@ def find_certificate(source: PathLike) -> tuple[Path, About]:
 
 
 def read_certificate(path: Path) -> Certificate:
-    return decode_certificate(read_json(path), path)
+    return parse_certificate(read_text(path), path)
+
+
+def parse_certificate(text: str, path: PathLike) -> Certificate:
+    """As `decode_certificate`, from the file's text. That is far quicker where many entries are alike."""
+    # Only the whole text gives the right place of a fault.
+    with contextlib.suppress(LtlcertError):
+        if certificate := _parse_condensed(Condensed(text), path):
+            return certificate
+    return decode_certificate(parse_json(text, os.fspath(path)), path)
+
+
+def _parse_condensed(condensed: Condensed, path: PathLike) -> Certificate | None:
+    document = parse_json(condensed.text, os.fspath(path)) if condensed.has_repeats else None
+    if not isinstance(document, dict) or document.get("family"):
+        return None
+    certificate = decode_certificate(document | {"summary": None}, path)
+    if not (entries := condensed.expanded(certificate.transitions)):
+        return None
+    certificate = replace(certificate, transitions=entries)
+    return certificate if document.get("summary") in (None, certificate.counts) else None
 
 
 def decode_certificate(document: Any, path: PathLike) -> Certificate:
@@ -59,11 +82,11 @@ def decode_certificate(document: Any, path: PathLike) -> Certificate:
     if version not in (1, CERTIFICATE_FORMAT) or not isinstance(document.get("transitions"), list):
         raise InputError("this is no certificate", Place(str(path)), "`ltlcert certify --out` writes one")
     with reading(path):
-        certificate = decode(Certificate, document | {"transitions": []})
+        certificate = decode(Certificate, document)
         _check_head(certificate)
         entries = _checked_entries(certificate, document)
-        certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
         require(document.get("summary") in (None, certificate.counts), "the entries give other totals", "summary")
+    certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
     if version == 1:
         return replace(certificate, transitions=tuple(_from_format_1(entry, certificate) for entry in entries))
     return certificate
@@ -90,52 +113,29 @@ def _check_head(certificate: Certificate) -> None:
         require(1 <= certificate.samples <= MOST_SAMPLES, f"expected 1 to {MOST_SAMPLES:,}", "samples")
 
 
-def _checked_entries(head: Certificate, document: Any) -> tuple[Entry, ...]:
-    """The entries, each with the family whose table of worths it cites. Of those that are alike, one is decoded."""
-    tables, entries, prototypes = [], list[Entry](), dict[str, Entry]()
+def _checked_entries(certificate: Certificate, document: Any) -> tuple[Entry, ...]:
+    """The entries, each with the family whose table of worths it cites."""
+    tables, entries, is_logged = [], [], certificate.is_logged
     require(isinstance(document.get("worths", []), list), "expected a list", "worths")
     for index, table in enumerate(document.get("worths", [])):
         with under("worths", index):
             tables.append(decode_bets(table))
-    for index, listed in enumerate(document["transitions"]):
-        claims, states = _claims_and_states(listed)
-        if prototype := prototypes.get(claims):
-            entries.append(prototype.between(states[0], states[1], states[2:]))
-            continue
+    for index, (entry, listed) in enumerate(zip(certificate.transitions, document["transitions"], strict=True)):
         with under("transitions", index):
-            entries.append(entry := _checked_entry(listed, head, tables))
-            is_logged = isinstance(entries[0].anchor, tuple)
+            check_entry(entry)
             require(isinstance(entry.anchor, tuple) == is_logged, "either all come from a log, or none does", "anchor")
-        if claims and not entry.family:
-            prototypes[claims] = entry
-    if head.samples or (entries and is_logged):
-        require(0 < (head.confidence or 0) < 1, "expected a number between 0 and 1", "confidence")
+            require(certificate.samples or not entry.samples, "the certificate is not one of samples", "samples")
+            for control in entry.controls or ():
+                require(control.trials == certificate.trials, "expected the certificate's trials", "controls")
+            if (cited := listed.get("worths")) is None:
+                require(len(entry.answers or "") == certificate.trials, "expected a letter for each trial", "answers")
+            else:
+                require(type(cited) is int and 0 <= cited < len(tables), "there is no such table", "worths")
+                entry = with_family(entry, tables[cited], entry.actions or ())
+        entries.append(entry)
+    if certificate.samples or is_logged:
+        require(0 < (certificate.confidence or 0) < 1, "expected a number between 0 and 1", "confidence")
     return tuple(entries)
-
-
-def _claims_and_states(listed: Any) -> tuple[str, list[str]]:
-    """A stored entry as text without the states that it names, and those states. A malformed one gives nothing."""
-    try:
-        claims, states = listed | {"state": None, "next": None}, [listed["state"], listed["next"]]
-        if controls := listed.get("controls"):
-            claims["controls"] = [control | {"next": None} for control in controls]
-            states += [control["next"] for control in controls]
-        return repr(claims) if set(map(type, states)) == {str} else "", states
-    except (TypeError, KeyError, ValueError):
-        return "", []
-
-
-def _checked_entry(listed: Any, head: Certificate, tables: Sequence[Bets]) -> Entry:
-    entry = decode(Entry, listed)
-    check_entry(entry)
-    require(head.samples or not entry.samples, "the certificate is not one of samples", "samples")
-    for control in entry.controls or ():
-        require(control.trials == head.trials, "expected the certificate's trials", "controls")
-    if (cited := listed.get("worths")) is None:
-        require(len(entry.answers or "") == head.trials, "expected a letter for each trial", "answers")
-        return entry
-    require(type(cited) is int and 0 <= cited < len(tables), "there is no such table", "worths")
-    return with_family(entry, tables[cited], entry.actions or ())
 
 
 def decode_bets(table: Any) -> Bets:

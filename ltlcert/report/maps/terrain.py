@@ -1,7 +1,7 @@
 """What a map shows: states, where they lie, the moves between them, and what an audit found there."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -170,12 +170,9 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
     def by_state(amounts: ArrayLike) -> Floats:
         return np.bincount(pairs[:, 0], np.asarray(amounts, np.float64), len(states))
 
-    def holds(condition: Callable[[Entry], object]) -> Bools:
-        return np.array(map_alike(lambda entry: bool(condition(entry)), entries), bool)
-
-    entry_errors = np.array(map_alike(error_of, entries), np.float64)
-    is_pass, is_failure = holds(lambda entry: entry.verdict == "pass"), holds(lambda entry: entry.verdict == "fail")
-    is_measured, was_asked = ~np.isnan(entry_errors), holds(lambda entry: entry.queries and _true_p(entry) is not None)
+    entry_errors, *marks = np.array(map_alike(_facts, entries), np.float64).reshape(-1, 5).T
+    is_pass, is_failure, was_asked, is_possible = np.array(marks, bool)
+    is_measured = ~np.isnan(entry_errors)
     unmeasured = pairs[was_asked & ~is_measured, 0]
     errors = np.where(by_state(is_measured), by_state(np.nan_to_num(entry_errors)), np.nan)
     errors[unmeasured] = np.nan
@@ -184,7 +181,6 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
     if model:
         audited = by_state(found.probability_id >= 0)
         mastered = (audited == np.diff(model.first_entry[model.first_row])) & (by_state(~is_pass) == 0)
-    is_possible = holds(lambda entry: entry.anchor != 0)
     audited_moves = _distinct(pairs[is_possible])
     is_certified = ~np.isin(_packed(audited_moves), _packed(pairs[is_possible & ~is_pass]))
     moves = _moves(model) if model else audited_moves
@@ -203,6 +199,13 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
         mastered=mastered,
         failed=failed,
     )
+
+
+def _facts(entry: Entry) -> tuple[float, bool, bool, bool, bool]:
+    """Its error or NaN, and whether it passed, failed, was asked about a known p, and is a possible transition."""
+    error, was_asked = error_of(entry), bool(entry.queries) and _true_p(entry) is not None
+    verdicts = entry.verdict == "pass", entry.verdict == "fail"
+    return np.nan if error is None else error, *verdicts, was_asked, entry.anchor != 0
 
 
 def _darkest(errors: Floats, noise: Floats, failed: Bools) -> float:
