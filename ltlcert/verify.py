@@ -29,8 +29,10 @@ Row = tuple[str, str]
 Rows = dict[str, dict[str, dict[str, Fraction]]]
 Counts = Mapping[Row, Mapping[str, int]]
 Interval = tuple[Fraction, Fraction]
+# Whole numbers stay so where they can, since fractions are fifty times slower.
+Number = Fraction | int
 # An answer is compared with each bet of its probe in turn. For each, a row has the answer's weights on all the bets.
-Weights = tuple[tuple[Fraction, ...], ...]
+Weights = tuple[tuple[Number, ...], ...]
 # Answers to built-in probes, each after its r.
 Weighed = tuple[tuple[int, Weights], ...]
 # The coefficients of p^k (1-p)^(n-k). A clause holds where one of its polynomials is not negative.
@@ -39,7 +41,7 @@ Clause = tuple[Polynomial, ...]
 
 ZERO, HALF, ONE = Fraction(0), Fraction(1, 2), Fraction(1)
 # The weights that a single action puts on the two bets of a built-in probe.
-PURE = {"a": (ONE, ZERO), "b": (ZERO, ONE), "x": (ZERO, ZERO)}
+PURE: dict[str, tuple[Number, Number]] = {"a": (1, 0), "b": (0, 1), "x": (0, 0)}
 ANCHOR_STEP, TAIL_STEP = Fraction(1, 10**6), Fraction(1, 10**12)
 # The true end of an interval is less than this inside a rounded one.
 ROUNDING = TAIL_STEP + Fraction(1, 2**60)
@@ -106,7 +108,8 @@ def number(text: Any) -> Fraction:
     pattern = r"([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,4})?)(?:/([1-9][0-9]*))?"
     if not (isinstance(text, str) and (match := re.fullmatch(pattern, text))):
         raise Refused(f"{text!r:.40} is not an exact number")
-    return Fraction(Decimal(match[1])) / Fraction(Decimal(match[2] or 1))
+    above, scale = Decimal(match[1]).as_integer_ratio()
+    return Fraction(above, scale * int(Decimal(match[2] or 1)))
 
 
 def number_pair(entry: Document, key: str) -> Interval:
@@ -225,10 +228,10 @@ def sampled(tally: Mapping[str, int], bets: Sequence[Sequence[str]], risk: Fract
     return rows(lows), rows([1 - least_plausible(total - count, total, risk) for count in counts])
 
 
-def shortfall(rows: Weights, worths: Sequence[Fraction]) -> Fraction:
+def shortfall(rows: Weights, worths: Sequence[Number]) -> Fraction:
     """The largest share of a bet's worth that an answer gives up."""
-    compared = ((row, worth) for row, worth in zip(rows, worths, strict=True) if worth)
-    return max((1 - sum(map(operator.mul, row, worths)) / worth for row, worth in compared), default=ZERO)
+    earned = ((sum(map(operator.mul, row, worths)), worth) for row, worth in zip(rows, worths, strict=True) if worth)
+    return max((Fraction(worth - gain, worth) for gain, worth in earned), default=ZERO)
 
 
 def in_order(entry: Document) -> list[str]:
@@ -236,9 +239,13 @@ def in_order(entry: Document) -> list[str]:
     return [entry["action"], *(action for action in entry["actions"] if action != entry["action"])]
 
 
-def weights(entry: Document) -> dict[int, tuple[Fraction, Fraction]]:
-    """For each probe with a single answer, the probabilities that it puts on the audited and the other action."""
-    found = {r: PURE[letter] for r, letter in enumerate(entry["answers"]) if letter in PURE}
+def weights(entry: Document) -> dict[int, tuple[Number, Number]]:
+    """For each single answer that can bind, the probabilities that it puts on the audited and the other action.
+
+    Of the answers that are one action, only the first a and the last b can.
+    """
+    letters = entry["answers"]
+    found = {r: PURE[letters[r]] for r in (letters.find("a"), letters.rfind("b")) if r >= 0}
     mixed = entry.get("distributions", {})
     need(set(mixed) == positions(entry, "~"), "each ~ needs one distribution")
     for r, texts in mixed.items():
@@ -249,7 +256,7 @@ def weights(entry: Document) -> dict[int, tuple[Fraction, Fraction]]:
     return found
 
 
-def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) -> set[int]:
+def bisection(letters: str, answers: Mapping[int, tuple[Number, Number]]) -> set[int]:
     """The probes that bisection visits, given these answers."""
     path, low, high = set(), 0, len(letters)
     while low < high:
@@ -257,15 +264,16 @@ def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) ->
         path.add(r)
         if letters[r] in "x?-":
             break
-        low, high = (low, r) if answers[r][0] >= answers[r][1] else (r + 1, high)
+        on_a, on_b = PURE.get(letters[r]) or answers[r]
+        low, high = (low, r) if on_a >= on_b else (r + 1, high)
     return path
 
 
 def scaled_value(polynomial: Sequence[Any], p: Fraction) -> Any:
     """The polynomial's value at p, times a power of p's denominator."""
-    total, power = 0, 1
+    total, power, hit, miss = 0, 1, p.numerator, p.denominator - p.numerator
     for coefficient in polynomial:
-        total, power = total * (p.denominator - p.numerator) + coefficient * power, power * p.numerator
+        total, power = total * miss + coefficient * power, power * hit
     return total
 
 
@@ -274,10 +282,14 @@ def pascal(n: int) -> list[int]:
     return list(itertools.accumulate(range(n), lambda ways, k: ways * (n - k) // (k + 1), initial=1))
 
 
-@functools.cache
-def at_most(n: int, r: int, p: Fraction) -> Fraction:
-    """The chance of at most r hits."""
-    return scaled_value(pascal(n)[: r + 1], p) * (1 - p) ** (n - r) / p.denominator**r
+@functools.lru_cache(maxsize=2**16)
+def tails(n: int, r: int, p: Fraction) -> tuple[int, int]:
+    """The chances of at most r hits and of more, times a power of p's denominator."""
+    # The shorter sum is the cheaper. For more than r hits, it is that for at most n - 1 - r misses.
+    if 2 * r >= n:
+        return tails(n, n - 1 - r, 1 - p)[::-1]
+    fewer = scaled_value(pascal(n)[: r + 1], p) * (p.denominator - p.numerator) ** (n - r)
+    return fewer, p.denominator**n - fewer
 
 
 def kind_of(entry: Document, probes: str) -> str:
@@ -286,9 +298,9 @@ def kind_of(entry: Document, probes: str) -> str:
     return "family" if "worths" in entry else "tail" if is_sure or probes == "tail" else "exact"
 
 
-def built_in(kind: str, n: int, r: int, p: Fraction) -> tuple[Fraction, Fraction]:
+def built_in(kind: str, n: int, r: int, p: Fraction) -> tuple[int, int]:
     """The worths of a built-in probe's two bets, up to a common factor."""
-    return ((r + 1) * (1 - p), (n - r) * p) if kind == "exact" else (at_most(n, r, p), 1 - at_most(n, r, p))
+    return ((r + 1) * (p.denominator - p.numerator), (n - r) * p.numerator) if kind == "exact" else tails(n, r, p)
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -304,7 +316,7 @@ def is_least(kind: str, n: int, answers: Weighed, delta: Fraction, end: Fraction
 
     def excess(p: Fraction) -> Fraction:
         pairs = ((built_in(kind, n, r, p), share) for r, share in limits)
-        return max(worths[0] / sum(worths) - share for worths, share in pairs)
+        return max(Fraction(worths[0], sum(worths)) - share for worths, share in pairs)
 
     if not limits or not 0 <= end <= 1:
         return end == 0
@@ -520,11 +532,12 @@ def conclusions(entry: Document, rules: Rules) -> Document:
     """What follows from the answers of one entry, by the keys that must claim it."""
     head, letters, kind = rules.head, entry["answers"], kind_of(entry, rules.head["probes"])
     n, answers, counted = len(letters), weights(entry), tallies(entry, rules)
+    asked = n - letters.count("-")
     anchor = logged_anchor(entry, rules.anchor_risk) if rules.anchor_risk else (number(entry["anchor"]),) * 2
     need(anchor[1] <= 1, "the anchor is over 1")
     truth: Document = dict.fromkeys(("reason", "estimate", "interval", "bound", "delta_star"))
     truth |= {"visits_needed": None} if rules.anchor_risk else {}
-    truth["queries"] = len(answers) + letters.count("?") + sum(sum(tally.values()) for tally in counted.values())
+    truth["queries"] = asked - len(counted) + sum(sum(tally.values()) for tally in counted.values())
     is_sure = not rules.anchor_risk and anchor[0] in (0, 1)
     wants_family, reason = head["probes"] == "family" and not is_sure, entry.get("reason")
     if not truth["queries"] and reason in OBSTACLES + FLAWS * wants_family:
@@ -532,11 +545,12 @@ def conclusions(entry: Document, rules: Rules) -> Document:
         return truth | {"verdict": "unknown", "reason": reason}
     need(rules.anchor_risk or (kind == "family") == wants_family, "the family is asked just where 0 < p < 1")
 
-    wanted = {*range(n)} if head["search"] == "full" else bisection(letters, answers)
-    asked = {r for r in range(n) if letters[r] != "-"}
-    is_finished = bool(asked) if rules.sample_risk else asked == wanted
+    # The answers to the probes that the search wants.
+    wanted = letters if head["search"] == "full" else [letters[r] for r in bisection(letters, answers)]
+    are_wanted = asked == len(wanted) - wanted.count("-")
+    is_finished = bool(asked) if rules.sample_risk else are_wanted and "-" not in wanted
     need(asked or head["unfinished"], "nothing was asked, and no known reason is given")
-    is_cut_short = (head["unfinished"] or "?" in letters) and asked <= wanted
+    is_cut_short = (head["unfinished"] or "?" in letters) and are_wanted
     need(is_finished or is_cut_short, f"the probes asked are not those of a {head['search']} search")
     if "?" in letters or not is_finished:
         return truth | {"verdict": "unknown", "reason": UNUSABLE if "?" in letters else UNFINISHED}
@@ -551,9 +565,7 @@ def conclusions(entry: Document, rules: Rules) -> Document:
         bets = [[action] for action in in_order(entry)[:2]]
         sure, possible = zip(*(sampled(counted.get(r, {}), bets, rules.sample_risk) for r in range(n)), strict=True)
         return truth | by_built_in(entry, rules, tuple(enumerate(sure)), tuple(enumerate(possible)), anchor)
-    first_a, last_b = (letters + "a").index("a"), letters.rfind("b")
-    # Of the answers that are one action, only these two can bind.
-    binding = tuple((r, (pair, pair)) for r, pair in answers.items() if letters[r] == "~" or r in (first_a, last_b))
+    first_a, binding = (letters + "a").index("a"), tuple((r, (pair, pair)) for r, pair in answers.items())
     if is_sure:
         truth |= by_sure_anchor(entry, rules, binding, anchor[0])
     else:
@@ -576,7 +588,7 @@ def conclusions(entry: Document, rules: Rules) -> Document:
 def by_sure_anchor(entry: Document, rules: Rules, answers: Weighed, p: Fraction) -> Document:
     """The conclusions from single answers to tail probes where p is 0 or 1, so that one bet is right on them all."""
     n, has_third, least = len(entry["answers"]), "x" in entry["answers"], 1 - rules.delta
-    loss = ONE if has_third else 1 - min(shares[int(p)] for _, (shares, _) in answers)
+    loss = ONE if has_third else ONE - min(shares[int(p)] for _, (shares, _) in answers)
     if loss <= rules.delta:
         interval = (tail_edge(n), ONE) if p else (ZERO, 1 - tail_edge(n))
         passed = {"verdict": "pass", "estimate": p, "interval": interval, "bound": ZERO, "delta_star": loss}
@@ -880,7 +892,8 @@ def check_entry(entry: Document, rules: Rules) -> None:
     truth = conclusions(entry, rules)
     is_controlled = rules.head["controls"] and truth["reason"] in (None, *CONTROL_FAULTS) and "?" not in letters
     need(is_controlled or "controls" not in entry, "it has controls that no pass rests on")
-    need(set(entry) <= EVIDENCE | set(truth), f"unknown keys: {sorted(set(entry) - EVIDENCE - set(truth))}")
+    if unknown := entry.keys() - EVIDENCE - truth.keys():
+        raise Refused(f"unknown keys: {sorted(unknown)}")
     for key, value in truth.items():
         claim = entry.get(key, value) if key == "reason" else entry[key]
         if not agrees(claim, value):

@@ -81,9 +81,7 @@ class Audit(ProbeSweep):
             if (prototype := prototypes.get(key)) is None:
                 yield prototypes.setdefault(key, self.judged(subject))
             elif controls:
-                successors = {control.against: control.next for control in controls}
-                needed = [successors[control.against] for control in prototype.controls or ()]
-                yield prototype.between(state, successor, needed, controls)
+                yield prototype.in_row(state, successor, controls)
             else:
                 yield prototype.between(state, successor)
 

@@ -45,10 +45,7 @@ class JournalFile:
                 stream.write(b"\n")
 
     def add(self, record: JournalRecord) -> None:
-        self.add_all([record])
-
-    def add_all(self, records: Iterable[JournalRecord]) -> None:
-        self.add_lines(map(json.dumps, records))
+        self.add_lines([json.dumps(record)])
 
     def add_lines(self, lines: Iterable[str]) -> None:
         """Add records that are JSON already."""

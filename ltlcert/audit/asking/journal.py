@@ -18,6 +18,7 @@ from ltlcert.storage.journal import JournalFile, JournalRecord
 from ltlcert.storage.json_syntax import json_template
 
 _STATE_KEYS = "state", "next"
+_quoted = json.encoder.encode_basestring_ascii
 
 
 class Journal:
@@ -49,13 +50,15 @@ class Journal:
                 self._recorded[probe] = known
         return known
 
-    def record(self, probe: Probe, actions: Sequence[str], known: Answers, r: int) -> None:
+    def record(self, probe: Probe, actions: tuple[str, ...], known: Answers, r: int) -> None:
         """Write the answer that `known` has to probe r."""
-        if self.file:
+        if self.file and (r in known.distributions or r in known.thirds):
             record = _naming(probe, actions, r) | {"answers": known[r]}
             if shares := known.distributions.get(r):
                 record["distribution"] = {action: whole_text(share) for action, share in shares.items()}
             self._add([record | {"third": known.thirds[r]} if r in known.thirds else record])
+        elif self.file:
+            self._add_lines([_line(probe, actions, r, known[r])])
 
     def record_sample(self, probe: Probe, actions: tuple[str, ...], r: int, action: str | None) -> None:
         if self.file:
@@ -65,20 +68,7 @@ class Journal:
 
     def record_all(self, families: Iterable[tuple[Probe, tuple[str, ...], str]]) -> None:
         """Write whole families whose answers were known without asking, each given with its actions and letters."""
-
-        @functools.lru_cache(maxsize=2**16)
-        def template(kind: str, action: str, other: str, trials: int, actions: Sequence[str], letters: str) -> str:
-            record = _naming(Probe(kind, "", action, "", other, trials), actions, 0) | {"answers": letters}
-            return json_template(json.dumps(record | dict.fromkeys(_STATE_KEYS)), _STATE_KEYS)
-
-        quoted = functools.cache(json.dumps)
-        lines = (
-            template(kind, action, other, trials, actions, letters) % (quoted(state), quoted(successor))
-            for (kind, state, action, successor, other, trials, _), actions, letters in families
-        )
-        if self.file:
-            self._add([])
-            self.file.add_lines(lines)
+        self._add_lines(_line(probe, actions, 0, letters) for probe, actions, letters in families)
 
     def expect_rechecks(self, needed: int, differs: bool) -> None:
         """Say ahead of the run's answers what a pass needs, so that a replay knows it however the run ends."""
@@ -96,8 +86,11 @@ class Journal:
         self._add([vars(tally)])
 
     def _add(self, records: Iterable[JournalRecord]) -> None:
+        self._add_lines(map(json.dumps, records))
+
+    def _add_lines(self, lines: Iterable[str]) -> None:
         if self.file:
-            self.file.add_all(itertools.chain(self._preface, records))
+            self.file.add_lines(itertools.chain(map(json.dumps, self._preface), lines))
             self._preface = []
 
 
@@ -118,6 +111,18 @@ def old_answers(path: Path, header: AuditHeader, model: Model) -> JournalContent
     else:
         return contents
     raise InputError(f"this journal holds answers for {difference}", Place(str(path)), hint)
+
+
+def _line(probe: Probe, actions: tuple[str, ...], r: int, letters: str) -> str:
+    """The record of the letters from r on, as JSON. Very many differ only in their states."""
+    kind, state, action, successor, other, trials, _ = probe
+    return _template(kind, action, other, trials, actions, r, letters) % (_quoted(state), _quoted(successor))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _template(kind: str, action: str, other: str, trials: int, actions: tuple[str, ...], r: int, letters: str) -> str:
+    record = _naming(Probe(kind, "", action, "", other, trials), actions, r) | {"answers": letters}
+    return json_template(json.dumps(record | dict.fromkeys(_STATE_KEYS)), _STATE_KEYS)
 
 
 def _naming(probe: Probe, actions: Sequence[str], r: int) -> JournalRecord:

@@ -92,7 +92,8 @@ class Certificate:
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each entry."""
-        return frame_of(map(cells_of, self.transitions), columns_of(Entry))
+        rows = zip(self.transitions, map_alike(cells_of, self.transitions), strict=True)
+        return frame_of((cells | {"state": e.state, "next": e.next} for e, cells in rows), columns_of(Entry))
 
     @functools.cached_property
     def prototypes(self) -> list[tuple[Entry, int]]:
@@ -146,7 +147,9 @@ class Certificate:
     def at_delta(self, delta: NumberLike) -> "Certificate":
         """The same answers, judged at another delta. An entry that then lacks a control is unknown."""
         value = checked_terms(self.trials, delta)
-        entries = tuple(self._judged_again(entry, value) for entry in self.transitions)
+        judged = map_alike(lambda entry: self._judged_again(entry, value), self.transitions)
+        pairs = zip(self.transitions, judged, strict=True)
+        entries = tuple(new.in_row(old.state, old.next, old.row_controls or old.controls or ()) for old, new in pairs)
         return dataclasses.replace(self, delta=value, transitions=entries)
 
     @functools.cached_property

@@ -86,6 +86,11 @@ class Entry(Result):
         object.__setattr__(entry, "__dict__", fields)
         return entry
 
+    def in_row(self, state: str, successor: str, row_controls: tuple[Control, ...]) -> "Entry":
+        """As `between`. Each control gets the successor of the row's control against the same constant."""
+        successors = {control.against: control.next for control in row_controls}
+        return self.between(state, successor, [successors[c.against] for c in self.controls or ()], row_controls)
+
     def files(self, stem: str) -> Mapping[str, Any]:
         if not self.family:
             return {}

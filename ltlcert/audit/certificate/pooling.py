@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from operator import attrgetter
 from typing import Any
 
 from ltlcert.agents.recheck import VARYING
@@ -134,14 +135,14 @@ def compared(given: Sequence[Certificate]) -> Comparison:
     audits = [certificate.transitions for certificate in certificates]
     passes = [[entry.transition for entry in entries if entry.verdict == "pass"] for entries in audits]
     votes = collections.Counter(itertools.chain(*passes))
-    best = pooled(itertools.chain(*audits)).values()
+    best = pooled(itertools.chain(*audits)).items()
     return Comparison(
         certified=tuple(map(len, passes)),
         pooled=len(votes),
         only=tuple(tuple(transition for transition in passed if votes[transition] == 1) for passed in passes),
         audited=tuple(map(len, audits)),
         shared=sum(count == len(certificates) for count in votes.values()),
-        intervals={entry.transition: entry.interval for entry in best if entry.verdict == "pass" and entry.interval},
+        intervals={names: entry.interval for names, entry in best if entry.verdict == "pass" and entry.interval},
     )
 
 
@@ -157,7 +158,7 @@ def caveats(certificates: Sequence[Certificate]) -> Iterator[str]:
     yield from _weaknesses(certificates)
     if len({(each.trials, each.delta, each.probes, each.family) for each in certificates}) > 1:
         yield "the certificates differ in their trials, delta or probes, so a pass does not mean the same in each"
-    if len({frozenset(entry.transition for entry in each.transitions) for each in certificates}) > 1:
+    if len({frozenset(map(attrgetter(*Transition._fields), each.transitions)) for each in certificates}) > 1:
         yield "the certificates do not cover the same transitions, so what only one certifies may be unasked in another"
 
 
@@ -165,15 +166,17 @@ def pooled(entries: Iterable[Entry]) -> dict[Transition, Entry]:
     """For each transition its first pass, with the intersection of all its passes' intervals, or else an entry."""
     found: dict[Transition, Entry] = {}
     for entry in entries:
-        known = found.setdefault(entry.transition, entry)
+        known = found.setdefault(transition := entry.transition, entry)
         if entry is not known and entry.verdict == "pass" and entry.interval:
             if known.verdict == "pass" and known.interval:
+                if known.interval == entry.interval:
+                    continue
                 low, high = max(known.interval[0], entry.interval[0]), min(known.interval[1], entry.interval[1])
                 if low > high:
-                    message = f"the certificates give {entry.transition} intervals that do not meet"
+                    message = f"the certificates give {transition} intervals that do not meet"
                     raise InputError(message, hint=NOT_ONE_MODEL)
                 entry = replace(known, interval=(low, high))
-            found[entry.transition] = entry
+            found[transition] = entry
     return found
 
 

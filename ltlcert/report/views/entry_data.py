@@ -71,9 +71,8 @@ class EntryData:
         if (known := self._alike.get(id(entry.prototype))) is None:
             known = self._alike[id(entry.prototype)] = self._claims(entry.prototype, kind, delta)
         texts, state, successor = self._texts, entry.state, entry.next
-        values = (texts[variables.get(state, "")], texts[variables.get(successor, "")]) if variables else (0, 0)
-        packed: tuple[int, ...]
-        packed = texts[state], texts[entry.action], texts[successor], known.finding, *values
+        packed: tuple[int, ...] = texts[state], texts[entry.action], texts[successor], known.finding
+        packed += texts[variables.get(state, "")], texts[variables.get(successor, "")]
         for index, control in zip(known.controls, entry.controls, strict=True) if entry.controls else ():
             packed += index, texts[control.next]
         self._entries.append(packed)
