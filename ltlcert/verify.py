@@ -119,7 +119,7 @@ def number_pair(entry: Document, key: str) -> Interval:
 
 def agrees(claim: Any, truth: Any) -> bool:
     if type(truth) is Fraction:
-        return isinstance(claim, str) and number(claim) == truth
+        return isinstance(claim, str) and number(claim).as_integer_ratio() == truth.as_integer_ratio()
     if isinstance(truth, tuple):
         return isinstance(claim, list) and len(claim) == 2 and all(map(agrees, claim, truth))
     return type(claim) is type(truth) and claim == truth
@@ -505,12 +505,10 @@ def alphabet(rules: Rules) -> str:
 
 def check_controls_agree(entries: list[Document], probes: str) -> None:
     """A row has one control against each constant, which must fit the row's own entries."""
-    rows: dict[Row, list[Document]] = {}
-    for entry in entries:
-        rows.setdefault((entry["state"], entry["action"]), []).append(entry)
-    controlled = dict.fromkeys((entry["state"], entry["action"]) for entry in entries if "controls" in entry)
-    for state, action in controlled:
-        row = rows[state, action]
+    rows: dict[Row, list[Document]] = {(e["state"], e["action"]): [] for e in entries if "controls" in e}
+    for entry in entries if rows else ():
+        rows.get((entry["state"], entry["action"]), []).append(entry)
+    for (state, action), row in rows.items():
         controls: dict[str, Document] = {}
         fault = f"the controls of ({state}, {action}) do not fit its entries"
         for control in (control for entry in row for control in entry.get("controls", ())):
@@ -758,14 +756,20 @@ def surely_reached(rows: Rows, home: dict[str, str], leaving: set[Row], starts: 
         for successor in successors:
             sources[successor].add(home[state])
     sure, stale = dict.fromkeys(exits, (1 << len(goals)) - 1), set(exits)
-    while stale:
-        nodes, stale = stale, set()
+    firsts = {home[start] for start in starts & home.keys()}
+    while stale and any(sure[first] for first in firsts):
+        nodes, stale = [node for node in stale if sure[node]], set()
         for node in nodes:
-            ways = (functools.reduce(operator.and_, map(sure.__getitem__, row)) for row in exits[node])
-            if (found := functools.reduce(operator.or_, ways, bits.get(node, 0))) != sure[node]:
+            found = bits.get(node, 0)
+            for successors in exits[node]:
+                common = -1
+                for successor in successors:
+                    common &= sure[successor]
+                found |= common
+            if found != sure[node]:
                 sure[node] = found
                 stale |= sources[node]
-    reached = functools.reduce(operator.or_, (sure[home[start]] for start in starts & home.keys()), 0)
+    reached = functools.reduce(operator.or_, (sure[first] for first in firsts), 0)
     return {goal for goal in goals if reached & bits[goal]}
 
 
@@ -971,9 +975,8 @@ def risks(head: Document, tables: list[WorthTable]) -> tuple[Fraction | None, Fr
     return anchor_risk, risk / (counts * probes or 1)
 
 
-def check_totals(head: Document) -> dict[str, int]:
-    """Check what the head says of the entries as a whole, and return the count of each verdict."""
-    entries = head["transitions"]
+def check_totals(head: Document, entries: list[Document]) -> dict[str, int]:
+    """Check what the head says of the entries, given one of each sort, and return the count of each verdict."""
     is_unfinished = any(entry.get("reason") in (UNFINISHED, NOT_RECHECKED) for entry in entries)
     need(head["unfinished"] == is_unfinished, '"unfinished" does not fit the entries')
     answers = [control["answer"] for entry in entries for control in entry.get("controls", ())]
@@ -981,7 +984,8 @@ def check_totals(head: Document) -> dict[str, int]:
     need(head["unusable"] == has_unusable, '"unusable" does not fit the entries')
     used = {entry["worths"] for entry in entries if "worths" in entry}
     need(len(used) == len(head["worths"]), "some worths belong to no entry")
-    totals = {verdict: sum(entry["verdict"] == verdict for entry in entries) for verdict in ("pass", "fail", "unknown")}
+    verdicts = [entry["verdict"] for entry in head["transitions"]]
+    totals = {verdict: verdicts.count(verdict) for verdict in ("pass", "fail", "unknown")}
     summary = head.get("summary", totals)
     need(summary == totals and {*map(type, summary.values())} == {int}, f"the summary should be {shown(totals)}")
     return totals
@@ -999,7 +1003,7 @@ def verify(
     Once all else holds, `ask` tells for each entry whether the agent still gives its answers. `prove` gives for each
     the family's name and worths as they are proved now, or the flaw that was found.
     """
-    index, names, accepted = 0, tuple[Any, ...](), set()
+    index, names, accepted = 0, tuple[Any, ...](), dict[str, Document]()
 
     def refusal(fault: object) -> Refused:
         where = f"entry {index}" + (" ({}, {}, {})".format(*names) if names else "")
@@ -1017,7 +1021,7 @@ def verify(
             # Unlike ==, the text tells 1 from 1.0 and true.
             if (text := repr(blank := without_states(entry))) not in accepted:
                 check_entry(blank, rules)
-                accepted.add(text)
+                accepted[text] = blank
             need(names not in seen, "it is listed twice")
             seen.add(names)
             if world:
@@ -1026,7 +1030,7 @@ def verify(
                 check_counts(entry, counts, head)
         index = 0
         check_controls_agree(entries, head["probes"])
-        totals = check_totals(head)
+        totals = check_totals(head, list(accepted.values()))
     except Refused as fault:
         raise refusal(fault) from None
     except KeyError as key:
@@ -1072,7 +1076,7 @@ def account(
         scope += f"; all verdicts hold together with confidence {float(number(head['confidence'])):g}"
     if not head["controls"]:
         lines.append("note: no control probes were asked, so a constant answer may have passed")
-    passed = (entry.get("controls", ()) for entry in head["transitions"] if entry["verdict"] == "pass")
+    passed = [entry["controls"] for entry in head["transitions"] if "controls" in entry and entry["verdict"] == "pass"]
     if uncontrolled := sum(any(control["answer"] == "-" for control in controls) for controls in passed):
         lines.append(f"note: a constant answer would pass {uncontrolled:,} of the passes, whose rows have no control")
     if not head["repeatable"]:

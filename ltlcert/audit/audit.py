@@ -49,10 +49,10 @@ class Audit(ProbeSweep):
     def entries(self) -> list[Entry]:
         self.ask()
         entries = list(progress.track(self._judge_all(), "judging", len(self.subjects)))
-        passed = (entry.controls for entry in entries if entry.controls and entry.verdict == "pass")
+        passed = [entry.controls for entry in entries if entry.controls and entry.verdict == "pass"]
         if uncontrolled := sum(any(control.answer == UNASKED for control in controls) for controls in passed):
             warn_of_uncontrolled(uncontrolled)
-        if unanswered := sum(entry.reason == UNASKED_CONTROL for entry in entries):
+        if unanswered := [entry.reason for entry in entries].count(UNASKED_CONTROL):
             warn(
                 f"the agent's file has no answer to a control probe, which leaves {counted(unanswered, 'transition')}"
                 " unknown; audit the agent itself, whose journal --resume completes, or give --no-controls, under"
@@ -63,27 +63,22 @@ class Audit(ProbeSweep):
     def _judge_all(self) -> Iterator[Entry]:
         """The entry of each subject. Of those that differ only in the states that they name, one is judged."""
         prototypes: dict[Hashable, Entry] = {}
+        may_share = not (self.terms.samples or self._is_limited)
         for subject, given in zip(self.subjects, self.all_answers(), strict=True):
             state, action, successor, actions, anchor, obstacle, hits, visits, controls, probes = subject
-            if controls:
-                controls = self.answered(subject).controls
-            is_mixed = given.distributions or (controls and any(control.distribution for control in controls))
-            if is_mixed or self.terms.samples or self._is_limited or not isinstance(probes, str):
-                yield self.judged(subject)
-                continue
             # Subjects share their anchors, and an address hashes far faster than a fraction.
             key: Hashable = action, actions, id(anchor), obstacle, hits, visits, probes, given.letters
-            if controls:
-                key = (
-                    key,
-                    *[(c.against, c.anchor.as_integer_ratio(), c.trials, c.answer) for c in controls],
-                )
-            if (prototype := prototypes.get(key)) is None:
+            is_plain = may_share and not given.distributions and isinstance(probes, str)
+            if controls and is_plain:
+                controls = self.answered(subject).controls
+                key = key, *[(c.against, c.anchor.as_integer_ratio(), c.trials, c.answer) for c in controls]
+                is_plain = not any(control.distribution for control in controls)
+            if not is_plain:
+                yield self.judged(subject)
+            elif (prototype := prototypes.get(key)) is None:
                 yield prototypes.setdefault(key, self.judged(subject))
-            elif controls:
-                yield prototype.in_row(state, successor, controls)
             else:
-                yield prototype.between(state, successor)
+                yield prototype.in_row(state, successor, controls) if controls else prototype.between(state, successor)
 
     def judged(self, subject: Subject) -> Entry:
         terms, answered, given = self.terms, self.answered(subject), self.entry_answers(subject)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certificate.pooling import Comparison, compared
 from ltlcert.audit.certificate.reader import find_certificate, parse_certificate
 from ltlcert.base.arguments import check_argument, checked
@@ -17,6 +18,7 @@ CertificateLike = Certificate | PathLike
 
 
 @checked
+@seldom_collecting
 def load_certificate(source: PathLike) -> Certificate:
     """The certificate in a file, or in the folder of an audit. One whose claims do not follow is refused."""
     from ltlcert import verify as checker
@@ -30,6 +32,7 @@ def load_certificate(source: PathLike) -> Certificate:
     return dataclasses.replace(parse_certificate(text, path), origin=about.origin)
 
 
+@seldom_collecting
 def compare(*certificates: CertificateLike | Iterable[CertificateLike]) -> Comparison:
     """What each of several certificates of one model certifies, and what they do together."""
     listed = [certificate for given in certificates for certificate in certificates_in(given)]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError, Place, import_extra
@@ -26,6 +27,7 @@ PAGE_FILE = "report.html"
 
 
 @checked
+@seldom_collecting
 def write_report(
     folder: PathLike,
     output: PathLike | None = None,

@@ -61,7 +61,8 @@ class ProbeSweep:
     def ask(self) -> None:
         if not (self.terms.samples or self._is_limited):
             self._deduce()
-        self._open(itertools.filterfalse(self._deduced.__contains__, self._families))
+        if len(self._deduced) < len(self._families):
+            self._open(itertools.filterfalse(self._deduced.__contains__, self._families))
         if self.terms.samples:
             self._wanting_samples = self._sampler().run()
         elif self._is_limited:
@@ -216,8 +217,10 @@ class ProbeSweep:
         self._open(self._families if self._session.rechecks.asked else self._journal.kept(self._families))
         done = {probe for probe, inquiry in self._inquiries.items() if UNASKED not in str(inquiry.known)}
         wanting = [probe for probe in self._families if probe.kind in BUILT_IN and not (done and probe in done)]
-        if found := deduce(self._agent, wanting):
-            self._journal.record_all((probe, self._families[probe].actions, found[probe]) for probe in found)
-        for probe in found.keys() & self._inquiries.keys():
+        if (found := deduce(self._agent, wanting)) and self._journal.file:
+            self._journal.record_all(
+                (probe, self._families[probe].actions, letters) for probe, letters in found.items()
+            )
+        for probe in [probe for probe in self._inquiries if probe in found]:
             self._inquiries[probe].known.write(0, found.pop(probe))
-        self._deduced |= found
+        self._deduced = found

@@ -78,12 +78,12 @@ class Entry(Result):
     ) -> "Entry":
         """The same claims about other states. `controlled` has the successor of each of the controls."""
         # This is several times faster than `replace`, and a large audit is little else.
-        fields = self.prototype.__dict__.copy()
+        entry = object.__new__(Entry)
+        fields = entry.__dict__
+        fields.update(self.prototype.__dict__)
         fields["state"], fields["next"], fields["row_controls"] = state, successor, row_controls
         if self.controls:
             fields["controls"] = tuple([control.on(to) for control, to in zip(self.controls, controlled, strict=True)])
-        entry = object.__new__(Entry)
-        object.__setattr__(entry, "__dict__", fields)
         return entry
 
     def in_row(self, state: str, successor: str, row_controls: tuple[Control, ...]) -> "Entry":

@@ -16,6 +16,7 @@ from ltlcert.audit.asking.opening import AgentLike, open_agent, read_model_or_lo
 from ltlcert.audit.asking.sampling import drawn_from, repeated
 from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.certificate import Certificate
+from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.reader import decode_certificate, find_certificate
 from ltlcert.audit.judging.finding import UNUSABLE_ANSWER, WITHOUT_CLAIM
@@ -102,22 +103,24 @@ def verify_certificate(
             yield from (_sampled_again if stored.samples else _asked_again)(subjects, stored.transitions, opened, terms)
 
     try:
-        document = certificate.to_json() if isinstance(certificate, Certificate) else checker.read(path)
-        place = Place(path) if path else None
-        renewal = {rule: isinstance(document, dict) and document.get(rule) is True for rule in ("restart", "reset")}
-        renewal["restart"] &= not renewal["reset"]
-        source = None if model is None else read_model_or_log(model, options=options)
-        if source is None:
-            setting, log = None, read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
-        else:
-            setting = read_setting(
-                _as_asked(source, document), None, anchor, **renewal, warns_if_short=False, journal=None
-            )
-            log = setting.log
-        # The checker gets the model with its own numbers, and matches the states itself.
-        given = source if isinstance(source, Model) else setting and setting.given
-        evidence = given and given.to_json(), log.counts if log else None
-        account = checker.verify(document, *evidence, None if agent is None else ask, None if probes is None else prove)
+        with seldom_collecting if agent is None else contextlib.nullcontext():
+            document = certificate.to_json() if isinstance(certificate, Certificate) else checker.read(path)
+            place = Place(path) if path else None
+            renewal = {rule: isinstance(document, dict) and document.get(rule) is True for rule in ("restart", "reset")}
+            renewal["restart"] &= not renewal["reset"]
+            source = None if model is None else read_model_or_log(model, options=options)
+            if source is None:
+                setting, log = None, read_log(anchor) if isinstance(anchor, str | os.PathLike) else anchor
+            else:
+                setting = read_setting(
+                    _as_asked(source, document), None, anchor, **renewal, warns_if_short=False, journal=None
+                )
+                log = setting.log
+            # The checker gets the model with its own numbers, and matches the states itself.
+            given = source if isinstance(source, Model) else setting and setting.given
+            evidence = given and given.to_json(), log.counts if log else None
+            again = None if agent is None else ask, None if probes is None else prove
+            account = checker.verify(document, *evidence, *again)
     except checker.Refused as fault:
         return Verification(verdict="fail", reason=str(fault))
     except checker.Uncheckable as fault:

@@ -24,7 +24,7 @@ from ltlcert.audit.judging.loss import loss_of, of_distribution, of_tally, state
 from ltlcert.audit.probes.bets import action_losses
 from ltlcert.audit.probes.family import Family
 from ltlcert.base.errors import warn
-from ltlcert.base.numbers import ONE, ZERO, Interval, exact, fraction
+from ltlcert.base.numbers import ONE, ZERO, Interval, coprime_fraction, exact
 from ltlcert.model.model import Model
 
 # Certificates store these words, and the checker knows them.
@@ -35,6 +35,7 @@ OPEN_CONTROL = "a constant answer would pass, and the samples of the row's contr
 Anchor = Fraction | Interval
 # A fraction as two integers, which hash far faster.
 _Ratio = tuple[int, int]
+_fraction = functools.lru_cache(maxsize=4096)(coprime_fraction)
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def _hardest_loss(kind: str, is_audited: bool, p: _Ratio, trials: int) -> fmpq:
 def row_chances(model: Model, state: str, action: str) -> dict[str, Fraction]:
     row = model.find_row(model.states.index(state, "state"), action)
     assert row is not None
-    return {model.states[successor]: fraction(p) for successor, p in model.entries(row)}
+    return {model.states[successor]: _fraction(int(p.p), int(p.q)) for successor, p in model.entries(row)}
 
 
 def nearest_first(model: Model, state: str) -> Iterator[str]:
@@ -140,7 +141,7 @@ def row_control(against: str, chances: Mapping[str, Fraction], states: Iterable[
         return Control(against, likeliest, chances[likeliest], trials, 0)
     rarest = next((state for state in states if state not in chances), None)
     rarest = min(chances, key=chances.__getitem__) if rarest is None else rarest
-    return Control(against, rarest, chances.get(rarest, Fraction(0)), trials, trials - 1)
+    return Control(against, rarest, chances.get(rarest) or _fraction(0, 1), trials, trials - 1)
 
 
 def control_fault(

@@ -1,12 +1,15 @@
 """`ltlcert certify`: audit an agent."""
 
+import contextlib
 import json
 import re
+from fractions import Fraction
 from typing import Any
 
 import click
 
-from ltlcert.audit.certificate.certificate import checked_share
+from ltlcert.audit.certificate.certificate import Certificate, checked_share
+from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certification import certify
 from ltlcert.base.numbers import short_text
 from ltlcert.base.options import DEFAULT_MAX_STEPS
@@ -66,9 +69,14 @@ def command(transitions: tuple[tuple[str, ...], ...], require: str, as_json: boo
         forecast = certify(dry_run=True, **flags)
         say(json.dumps(forecast.to_json()) if as_json else "\n".join(describe_forecast(forecast)))
         return
-    certificate = certify(**flags)
+    # Only a simulator runs a user's code in this process.
+    with contextlib.nullcontext() if flags["simulator"] else seldom_collecting:
+        _show(certify(**flags), require, required, as_json)
+
+
+def _show(certificate: Certificate, require: str, required: Fraction, as_json: bool) -> None:
     if as_json:
-        say(_on_one_line(certificate.json_text))
+        say("".join(map(_on_one_line, certificate.json_pieces())))
         remark(describe_run_costs(certificate.from_journal or None, certificate.usage))
     else:
         say("\n".join(describe_sweep(certificate)))
@@ -80,7 +88,7 @@ def command(transitions: tuple[tuple[str, ...], ...], require: str, as_json: boo
         raise SystemExit(EXIT_CODES["fail"])
 
 
-def _on_one_line(document: str) -> str:
+def _on_one_line(piece: str) -> str:
     """In ASCII, as `json.dumps` would give it. That is far cheaper than to build a large certificate's JSON again."""
-    line = document.replace(",\n", ", ").replace("\n", "")
+    line = piece.replace(",\n", ", ").replace("\n", "")
     return line if line.isascii() else re.sub(r"[^ -~]+", lambda letters: json.dumps(letters[0])[1:-1], line)
