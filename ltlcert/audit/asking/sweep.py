@@ -7,6 +7,7 @@ entry rests on depends on the answers alone, never on their order or on what an 
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED
@@ -14,7 +15,7 @@ from ltlcert.agents.probe import BUILT_IN, Probe
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, preferring, spread_over
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.asking.deducing import deduce
-from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry
+from ltlcert.audit.asking.inquiry import AuditTerms, Inquiry, Search
 from ltlcert.audit.asking.sampling import Sampler
 from ltlcert.audit.asking.session import Session
 from ltlcert.audit.probes.controls import Control
@@ -39,7 +40,6 @@ class ProbeSweep:
         self._wanting_samples: set[Inquiry] = set()
         # Each family of probes is either deduced or has an inquiry, once the sweep has begun.
         self._deduced: dict[Probe, str] = {}
-        self._shown = functools.cache(self._as_searched)
         self._inquiries: dict[Probe, Inquiry] = {}
         self._probes = [None if subject.obstacle else subject.probe(terms.trials) for subject in subjects]
         self._searched = dict(zip(filter(None, self._probes), self._probed, strict=True))
@@ -158,13 +158,7 @@ class ProbeSweep:
         if probe is None:
             return self._unasked
         letters = self._deduced.get(probe)
-        return self._inquiries[probe].entry_answers() if letters is None else self._shown(letters)
-
-    def _as_searched(self, letters: str) -> EntryAnswers:
-        """Of the answers to all of a family's probes, those that the search would ask for."""
-        inquiry = Inquiry(Probe("", "", "", "", "", len(letters)), (), self.terms.search, self.terms, None)
-        inquiry.known.write(0, letters)
-        return inquiry.entry_answers()
+        return self._inquiries[probe].entry_answers() if letters is None else _as_searched(letters, self.terms.search)
 
     def _of(self, subject: Subject) -> Inquiry:
         return self._inquiries[subject.probe(self.terms.trials)]
@@ -224,3 +218,12 @@ class ProbeSweep:
         for probe in [probe for probe in self._inquiries if probe in found]:
             self._inquiries[probe].known.write(0, found.pop(probe))
         self._deduced = found
+
+
+@functools.lru_cache(maxsize=4096)
+def _as_searched(letters: str, search: Search) -> EntryAnswers:
+    """Of the answers to all of a family's probes, those that the search would ask for."""
+    trials = len(letters)
+    inquiry = Inquiry(Probe("", "", "", "", "", trials), (), search, AuditTerms(trials, Fraction(0)), None)
+    inquiry.known.write(0, letters)
+    return inquiry.entry_answers()
