@@ -1,16 +1,19 @@
-"""The speed of `ltlcert certify`: python -m benchmarks.audit"""
+"""The speed of `ltlcert certify` and `verify`: python -m benchmarks.audit"""
 
 import json
 import shlex
 import sys
 import tempfile
+from fractions import Fraction
 from pathlib import Path
 
 import ltlcert as api
-from benchmarks.measure import ROOT, Run, Table, ltlcert
+from benchmarks.measure import LTLCERT, ROOT, Run, Table, in_turn, ltlcert
 from benchmarks.worlds import lake
 
 MOVES = {"north": (0, -1), "south": (0, 1), "east": (1, 0), "west": (-1, 0)}
+# What the grid's planner gets, as `verify` confirms.
+GRID_SUMMARY = {"pass": 76_478, "fail": 13_122, "unknown": 0}
 TRIVIAL_AGENT = """
 import json, sys
 for line in sys.stdin:
@@ -50,15 +53,45 @@ def planner_rows(table: Table, folder: Path) -> None:
     grids = {side: (write_grid(folder, side), f"planner:{write_grid(folder, side, shift=10)}") for side in (100, 200)}
     usual, entries = sweep(*grids[100], 100)
     kept, _ = sweep(*grids[100], 100, "--out", folder / "planner", repeats=1)
-    for name, run in (
-        (f"planner, 100×100 grid, {len(entries):,} transitions, 100 trials", usual),
-        ("the same with `--out`", kept),
+    for name, run, seconds in (
+        (f"planner, 100×100 grid, {len(entries):,} transitions, 100 trials", usual, 1.6),
+        ("the same with `--out`", kept, 2.3),
     ):
-        table.row(name, run, "10 s, 1 GB", met=run.seconds <= 10 and run.megabytes <= 1024)
+        is_right = run.json()["summary"] == GRID_SUMMARY
+        table.row(name, run, f"{seconds} s, 1 GB", met=is_right and run.seconds <= seconds and run.megabytes <= 1024)
     large, more = sweep(*grids[200], 100, repeats=1)
     growth = large.seconds / len(more) / (usual.seconds / len(entries))
     measured = f"{large}; {growth:.2f} times the time for each"
     table.row(f"200×200 grid, {len(more):,} transitions", measured, "linear: at most 1.25 times", met=growth <= 1.25)
+
+
+def write_lake(folder: Path, traps: float, slip: Fraction = Fraction(1, 10)) -> Path:
+    path = folder / f"lake_{traps}_{slip.denominator}.json"
+    path.write_text(json.dumps(lake(100, 1, traps, slip), default=str))
+    return path
+
+
+def verify_rows(table: Table, folder: Path) -> None:
+    """With traps and no restart, hardly any transition can be probed."""
+    for number, (name, traps, slip, flags) in enumerate(
+        (
+            ("with traps", 0.1, Fraction(1, 10), ()),
+            ("with traps and `--restart`", 0.1, Fraction(1, 10), ("--restart",)),
+            ("without traps, wrong planner", 0, Fraction(1, 5), ()),
+        )
+    ):
+        world, out = write_lake(folder, traps), folder / f"lake{number}"
+        terms = ("--trials", 100, "--delta", "0.05", "--out", out, *flags)
+        made = ltlcert("certify", world, "--agent", f"planner:{write_lake(folder, traps, slip)}", *terms, repeats=1)
+        alone, with_model = in_turn((*LTLCERT, "verify", out), (*LTLCERT, "verify", out, "--model", world))
+        # Both commands begin their totals with the number of passes.
+        passes = made.output.partition("Certified ")[2].partition(" ")[0]
+        for row, run, times in (
+            (f"`verify`, 100×100 lake {name}", alone, 1),
+            ("the same with `--model`", with_model, 2),
+        ):
+            met = run.output.startswith(f"The claims follow: {passes} pass") and run.seconds <= times * made.seconds
+            table.row(row, run, f"{'twice ' * (times - 1)}`certify --out`, which took {made.seconds:.2f} s", met=met)
 
 
 def dead_end_rows(table: Table, folder: Path) -> None:
@@ -117,6 +150,7 @@ def main() -> None:
     table = Table("sweep", "measured", "target")
     with tempfile.TemporaryDirectory() as folder:
         planner_rows(table, Path(folder))
+        verify_rows(table, Path(folder))
         dead_end_rows(table, Path(folder))
         program_rows(table, Path(folder))
         small_grid_rows(table, Path(folder))

@@ -1,6 +1,7 @@
 """Put the page together. The templates escape every value, and a content security policy forbids all else."""
 
 import base64
+import functools
 import hashlib
 from collections.abc import Sequence
 from importlib import resources
@@ -65,6 +66,7 @@ def render(stored: StoredResults, rivals: Sequence[StoredAudit], projection: Seq
     )
 
 
+@functools.cache
 def _asset(name: str) -> str:
     return resources.files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 

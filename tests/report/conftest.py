@@ -1,9 +1,12 @@
+import itertools
 import shutil
 
 import pytest
 
 import ltlcert
 from tests.report.stories import EVERY_CHECK, door, run_checks
+
+VISITS = itertools.count()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,21 +45,39 @@ def browser():
         yield opened
 
 
-@pytest.fixture
-def show(browser):
-    """Open a page, or a folder's. The test then fails on any console message, dialog or request beyond a page."""
-    complaints = []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all of a module's tests, since a new one starts a process."""
     with browser.new_page(offline=True) as page:
         page.set_default_timeout(10_000)
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happening: complaints.append(happening))
-        page.on("request", lambda sent: sent.is_navigation_request() or complaints.append(sent.url))
+        yield page
 
-        def opened(path, width=1280):
-            page.set_viewport_size({"width": width, "height": 720})
-            page.goto((ltlcert.write_report(path) if path.is_dir() else path).as_uri())
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-            return page
 
-        yield opened
+@pytest.fixture
+def show(tab):
+    """Open a page, or a folder's. The test then fails on any console message, dialog or request beyond a page."""
+    complaints = []
+    listeners = dict.fromkeys(("console", "pageerror", "dialog"), lambda happening: complaints.append(happening))
+    listeners["request"] = lambda sent: sent.is_navigation_request() or complaints.append(sent.url)
+
+    def opened(path, width=1280):
+        tab.set_viewport_size({"width": width, "height": 720})
+        # At an address that it has seen, the browser would restore what was typed there.
+        tab.goto(f"{(ltlcert.write_report(path) if path.is_dir() else path).as_uri()}?{next(VISITS)}")
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth)")
+        return tab
+
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield opened
+    tab.mouse.move(0, 0)
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert complaints == []
+
+
+@pytest.fixture
+def only_maps(monkeypatch):
+    """Leave an audit's charts out of its page, for a test that looks at its map."""
+    for chart in ("audit_view.error_chart", "audit_view.pass_rate_view", "comparison_view.pass_rate_view"):
+        monkeypatch.setattr(f"ltlcert.report.views.{chart}", lambda *_: None)

@@ -76,7 +76,7 @@ def test_a_missing_file_is_named(results, name):
         ("5-probes.curves.json", lambda d: d["p"].pop(), "one value for each p"),
     ],
 )
-def test_a_wrong_value_is_explained(results, name, change, words):
+def test_a_wrong_value_is_explained(results, quick_pages, name, change, words):
     edit_json(results / name, change)
     message = refusal(results)
     assert name in message and words in message
@@ -169,6 +169,18 @@ def once(draw):
     return again
 
 
+def once_for_equal_rates(draw):
+    drawn = {}
+
+    def again(curves, certificates):
+        key = repr([curves, [(each.delta, each.share, each.samples) for each in certificates]])
+        if key not in drawn:
+            drawn[key] = draw(curves, certificates)
+        return drawn[key]
+
+    return again
+
+
 @pytest.fixture(scope="module")
 def quick_pages():
     """Drawing is slow, and has its own tests. All that leads up to a picture is still run."""
@@ -176,6 +188,7 @@ def quick_pages():
 
     import ltlcert.report.page  # noqa: F401
     from ltlcert.display import check_charts
+    from ltlcert.report.views import audit_charts, audit_view
 
     pages = [module for name, module in sys.modules.items() if name.startswith("ltlcert.report.")]
     first = functools.cache(once)
@@ -184,6 +197,8 @@ def quick_pages():
         for module in pages:
             for name in [name for name in vars(module) if name.endswith("_chart") or name == "map_view"]:
                 patch.setattr(module, name, first(getattr(module, name)))
+        patch.setattr(audit_view, "pass_rate_view", once_for_equal_rates(audit_view.pass_rate_view))
+        patch.setattr(audit_charts, "picture", once(audit_charts.picture))
         # The chart of witnesses only compares them, and leaves the drawing to another.
         for name in [name for name in vars(check_charts) if name.endswith("_chart") and name != "witness_chart"]:
             patch.setattr(check_charts, name, lambda *_, **__: None)

@@ -17,14 +17,14 @@ PURPLE, GREEN = (118, 42, 131), (0, 105, 77)
 
 # Every move is sure. The agent doubts those from state 7, and takes a third action in state 16.
 WRONG, THIRD, RIGHT = 7, 16, 24
-AGENT = f"""
+
+
 def act(request):
     probe = request["probe"]
     bets = probe["action"], probe["other"]
-    if probe["state"] == "{THIRD}":
+    if probe["state"] == str(THIRD):
         return next(action for action in request["actions"] if action not in bets)
-    return bets[probe["state"] != "{WRONG}"]
-"""
+    return bets[probe["state"] != str(WRONG)]
 
 
 def model_of(count, steps, **extras):
@@ -48,12 +48,9 @@ def two_floors():
 
 
 @pytest.fixture
-def audit(call_ltlcert, tmp_path):
-    def run(model, *flags, out="kept"):
-        ltlcert.save_model(model, tmp_path / "m.json")
-        (tmp_path / "agent.py").write_text(AGENT)
-        terms = "--trials", 1, "--delta", 0, "--no-controls", "--out", out
-        call_ltlcert("certify", "m.json", "--agent", "python:agent.py:act", *terms, *flags)
+def audit(only_maps, tmp_path):
+    def run(model, transitions=None, out="kept"):
+        ltlcert.certify(model, act, trials=1, delta=0, controls=False, transitions=transitions, out=tmp_path / out)
         return tmp_path / out
 
     return run
@@ -84,11 +81,16 @@ def map_reader(page):
 
 
 @pytest.mark.parametrize(
-    ("model", "flags"),
-    [(grid(5), ()), (grid(31), ()), (grid(5, slant=0.5), ()), (two_floors(), ("--project", "x", "y"))],
+    ("model", "flags", "is_large"),
+    [
+        (grid(5), (), False),
+        (grid(31), (), True),
+        (grid(5, slant=0.5), (), False),
+        (two_floors(), ("--project", "x", "y"), False),
+    ],
     ids=["small grid", "large grid", "graph", "projection"],
 )
-def test_just_the_states_with_a_failure_have_a_cross(audit, call_ltlcert, show, model, flags):
+def test_just_the_states_with_a_failure_have_a_cross(audit, call_ltlcert, show, model, flags, is_large):
     path = audit(model) / "report.html"
     assert call_ltlcert("report", "kept", *flags).returncode == 0
     assert {"state with a failure", "failure, no estimate"} <= set(Page(path).pictures[AUDIT_MAP])
@@ -100,31 +102,28 @@ def test_just_the_states_with_a_failure_have_a_cross(audit, call_ltlcert, show, 
         assert sorted(crossed) == sorted([wrong, third])
         if width > 800:
             assert [coloured(around(place, 6), PINK, 10).any() for place in (wrong, third)] == [False, True]
-
-
-def test_a_large_grid_draws_no_certified_box_around_a_failure(audit, show):
-    page = show(audit(grid(31)))
-    around, places = map_reader(page)
-    assert not any(coloured(around(places[state], 16), BLUE).any() for state in (WRONG, THIRD))
-    assert not coloured(around(places[WRONG], 6), LIGHT_BLUE, 10).any()
-    assert coloured(around(places[RIGHT], 6), LIGHT_BLUE, 10).all()
+        if width > 800 and is_large:
+            # It draws no certified box around a failure.
+            assert not any(coloured(around(places[state], 16), BLUE).any() for state in (WRONG, THIRD))
+            assert not coloured(around(places[WRONG], 6), LIGHT_BLUE, 10).any()
+            assert coloured(around(places[RIGHT], 6), LIGHT_BLUE, 10).all()
 
 
 def test_a_matrix_has_a_cross_on_each_failed_transition(audit, show):
     steps = range(0, 30, 3)
-    audited = [word for state in (WRONG, THIRD, RIGHT) for word in ("--transition", state, "by3", state + 3)]
-    folder = audit(model_of(30, [*steps, 1]), *audited)
+    audited = [(state, "by3", state + 3) for state in (WRONG, THIRD, RIGHT)]
+    path = ltlcert.write_report(audit(model_of(30, [*steps, 1]), audited))
     for width in WIDTHS:
-        around, _ = map_reader(show(folder, width))
+        around, _ = map_reader(show(path, width))
         crossed = [(row, to) for row in range(30) for to in range(30) if coloured(around((to, row)), RED).any()]
         assert crossed == [(WRONG, WRONG + 3), (THIRD, THIRD + 3)]
-    legend = set(Page(folder / "report.html").pictures[AUDIT_MAP])
+    legend = set(Page(path).pictures[AUDIT_MAP])
     assert {"failed transition", "row with a failure, no estimate", "no failure, no estimate"} <= legend
 
 
 def test_a_comparison_marks_failures_even_where_nothing_has_an_estimate(audit, call_ltlcert, show):
-    folder = audit(grid(5), "--transition", THIRD, "by1", THIRD + 1)
-    audit(grid(5), "--transition", RIGHT, "by1", 0, out="other")
+    folder = audit(grid(5), [(THIRD, "by1", THIRD + 1)])
+    audit(grid(5), [(RIGHT, "by1", 0)], out="other")
     assert call_ltlcert("report", "kept", "other").returncode == 0
     page = show(folder / "report.html")
     maps = [pixels(image) for image in page.locator("#comparison img").all()[:2]]

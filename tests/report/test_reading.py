@@ -205,7 +205,7 @@ def test_the_pass_rate_is_a_number_at_any_delta(show, lane_page):
 
 
 @pytest.mark.parametrize("trials", [2, 50])
-def test_the_map_of_a_perfect_agent_is_pale(show, tmp_path, trials):
+def test_the_map_of_a_perfect_agent_is_pale(show, only_maps, tmp_path, trials):
     ltlcert.certify(lane(), lane(), trials=trials, delta=0, out=tmp_path)
     page = show(tmp_path)
     red, _, blue = pixels(page.locator("#map")).transpose(2, 0, 1)
