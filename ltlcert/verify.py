@@ -29,7 +29,7 @@ Row = tuple[str, str]
 Rows = dict[str, dict[str, dict[str, Fraction]]]
 Counts = Mapping[Row, Mapping[str, int]]
 Interval = tuple[Fraction, Fraction]
-# Whole numbers stay so where they can, since fractions are fifty times slower.
+# Whole numbers stay so where they can, since fractions are far slower.
 Number = Fraction | int
 # An answer is compared with each bet of its probe in turn. For each, a row has the answer's weights on all the bets.
 Weights = tuple[tuple[Number, ...], ...]
@@ -418,7 +418,7 @@ class WorthTable:
     def find_clauses(self, r: int, rows: Weights) -> list[Clause]:
         """Clauses that all hold just where this answer to member r is admissible."""
 
-        def weighted_sum(terms: Sequence[tuple[Fraction, list[Fraction]]]) -> Polynomial:
+        def weighted_sum(terms: Sequence[tuple[Number, list[Fraction]]]) -> Polynomial:
             scale = math.lcm(*(weight.denominator for weight, _ in terms))
             scaled = ([int(weight * scale) * int(coefficient) for coefficient in piece] for weight, piece in terms)
             return tuple(map(sum, zip(*scaled, strict=True)))
@@ -695,7 +695,7 @@ def stored_names(document: Document, valuations: Document) -> dict[str, str]:
 def strong_components(graph: Mapping[str, set[str]]) -> dict[str, str]:
     """For each state, one state that stands for its strongly connected component. This is Kosaraju's algorithm."""
     sources: dict[str, list[str]] = {state: [] for state in graph}
-    finished, seen, path = [], set(), [("", iter(graph))]
+    finished, seen, path = [], set[str](), [("", iter(graph))]
     while path:
         state, successors = path[-1]
         if (fresh := next(itertools.filterfalse(seen.__contains__, successors), None)) is None:

@@ -108,7 +108,8 @@ def _copies(axes: Axes, places: Floats | Ints, shape: Floats, **style: Any) -> N
     if len(places) <= MOST_VECTORS:
         _shapes(axes, places[:, None] + shape, **style)
         return
-    style |= {"offsets": places, "offset_transform": axes.transData, "transform": AffineDeltaTransform(axes.transData)}
+    to_page: Any = axes.transData
+    style |= {"offsets": places, "offset_transform": to_page, "transform": AffineDeltaTransform(to_page)}
     axes.add_collection(PolyCollection([shape], rasterized=True, **style), autolim=False).set_in_layout(False)
 
 

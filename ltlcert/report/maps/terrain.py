@@ -160,7 +160,7 @@ def terrain_of(model: Model | None, entries: Sequence[Entry]) -> Terrain:
         states, found = model.states, locate_all(model, entries)
         if not found.is_known.all():
             # This raises the error that says what the model lacks.
-            model.locate(entries[found.is_known.argmin()].transition)
+            model.locate(entries[int(found.is_known.argmin())].transition)
         pairs = np.column_stack([found.state, found.successor])
     else:
         sources, successors = [entry.state for entry in entries], [entry.next for entry in entries]
