@@ -755,7 +755,8 @@ def surely_reached(rows: Rows, home: dict[str, str], leaving: set[Row], starts: 
         exits[home[state]].append(successors := {home[successor] for successor in rows[state][action]})
         for successor in successors:
             sources[successor].add(home[state])
-    sure, stale = dict.fromkeys(exits, (1 << len(goals)) - 1), set(exits)
+    # In -1 every bit is set.
+    sure, stale = dict.fromkeys(exits, -1), set(exits)
     firsts = {home[start] for start in starts & home.keys()}
     while stale and any(sure[first] for first in firsts):
         nodes, stale = [node for node in stale if sure[node]], set()

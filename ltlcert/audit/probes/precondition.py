@@ -33,6 +33,9 @@ class _Structure:
     def __init__(self, model: Model) -> None:
         rows, starts = search.all_rows(model), ints(model.initial_states)
         self.component, self.inside = mecs(model, rows)
+        # A row that only stays is no way to anywhere, and would hide a lost state for a round of the search.
+        is_away = model.target != model.row_state[owners(model.first_entry)]
+        self._moves = np.logical_or.reduceat(is_away, model.first_entry[:-1])
         # Most components are settled here, in linear time.
         plainly_sure = search.reachable(model, _has_one_way_out(model, self.component), starts)
         self.is_sure = marked(model.state_count, self.component[plainly_sure])
@@ -42,7 +45,7 @@ class _Structure:
         """Find out which of these are surely reached. If a group is not, then none of its members is."""
         groups = [distinct(components[self.is_open[components]], model.state_count)]
         while groups and len(group := groups.pop()):
-            reaches = prob1e(model, marked(model.state_count, group)[self.component])
+            reaches = prob1e(model, marked(model.state_count, group)[self.component], self._moves)
             is_reached = reaches[ints(model.initial_states)].any()
             if is_reached and len(group) > 1:
                 groups += [group[::2], group[1::2]]
