@@ -25,11 +25,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 Document = dict[str, Any]
+Row = tuple[str, str]
 Rows = dict[str, dict[str, dict[str, Fraction]]]
-Counts = Mapping[tuple[str, str], Mapping[str, int]]
+Counts = Mapping[Row, Mapping[str, int]]
 Interval = tuple[Fraction, Fraction]
+# Whole numbers stay so where they can, since fractions are far slower.
+Number = Fraction | int
 # An answer is compared with each bet of its probe in turn. For each, a row has the answer's weights on all the bets.
-Weights = tuple[tuple[Fraction, ...], ...]
+Weights = tuple[tuple[Number, ...], ...]
 # Answers to built-in probes, each after its r.
 Weighed = tuple[tuple[int, Weights], ...]
 # The coefficients of p^k (1-p)^(n-k). A clause holds where one of its polynomials is not negative.
@@ -38,7 +41,7 @@ Clause = tuple[Polynomial, ...]
 
 ZERO, HALF, ONE = Fraction(0), Fraction(1, 2), Fraction(1)
 # The weights that a single action puts on the two bets of a built-in probe.
-PURE = {"a": (ONE, ZERO), "b": (ZERO, ONE), "x": (ZERO, ZERO)}
+PURE: dict[str, tuple[Number, Number]] = {"a": (1, 0), "b": (0, 1), "x": (0, 0)}
 ANCHOR_STEP, TAIL_STEP = Fraction(1, 10**6), Fraction(1, 10**12)
 # The true end of an interval is less than this inside a rounded one.
 ROUNDING = TAIL_STEP + Fraction(1, 2**60)
@@ -105,7 +108,8 @@ def number(text: Any) -> Fraction:
     pattern = r"([0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]{1,4})?)(?:/([1-9][0-9]*))?"
     if not (isinstance(text, str) and (match := re.fullmatch(pattern, text))):
         raise Refused(f"{text!r:.40} is not an exact number")
-    return Fraction(Decimal(match[1])) / Fraction(Decimal(match[2] or 1))
+    above, scale = Decimal(match[1]).as_integer_ratio()
+    return Fraction(above, scale * int(Decimal(match[2] or 1)))
 
 
 def number_pair(entry: Document, key: str) -> Interval:
@@ -114,8 +118,8 @@ def number_pair(entry: Document, key: str) -> Interval:
 
 
 def agrees(claim: Any, truth: Any) -> bool:
-    if isinstance(truth, Fraction):
-        return isinstance(claim, str) and number(claim) == truth
+    if type(truth) is Fraction:
+        return isinstance(claim, str) and number(claim).as_integer_ratio() == truth.as_integer_ratio()
     if isinstance(truth, tuple):
         return isinstance(claim, list) and len(claim) == 2 and all(map(agrees, claim, truth))
     return type(claim) is type(truth) and claim == truth
@@ -224,10 +228,10 @@ def sampled(tally: Mapping[str, int], bets: Sequence[Sequence[str]], risk: Fract
     return rows(lows), rows([1 - least_plausible(total - count, total, risk) for count in counts])
 
 
-def shortfall(rows: Weights, worths: Sequence[Fraction]) -> Fraction:
+def shortfall(rows: Weights, worths: Sequence[Number]) -> Fraction:
     """The largest share of a bet's worth that an answer gives up."""
-    compared = ((row, worth) for row, worth in zip(rows, worths, strict=True) if worth)
-    return max((1 - sum(map(operator.mul, row, worths)) / worth for row, worth in compared), default=ZERO)
+    earned = ((sum(map(operator.mul, row, worths)), worth) for row, worth in zip(rows, worths, strict=True) if worth)
+    return max((Fraction(worth - gain, worth) for gain, worth in earned), default=ZERO)
 
 
 def in_order(entry: Document) -> list[str]:
@@ -235,9 +239,13 @@ def in_order(entry: Document) -> list[str]:
     return [entry["action"], *(action for action in entry["actions"] if action != entry["action"])]
 
 
-def weights(entry: Document) -> dict[int, tuple[Fraction, Fraction]]:
-    """For each probe with a single answer, the probabilities that it puts on the audited and the other action."""
-    found = {r: PURE[letter] for r, letter in enumerate(entry["answers"]) if letter in PURE}
+def weights(entry: Document) -> dict[int, tuple[Number, Number]]:
+    """For each single answer that can bind, the probabilities that it puts on the audited and the other action.
+
+    Of the answers that are one action, only the first a and the last b can.
+    """
+    letters = entry["answers"]
+    found = {r: PURE[letters[r]] for r in (letters.find("a"), letters.rfind("b")) if r >= 0}
     mixed = entry.get("distributions", {})
     need(set(mixed) == positions(entry, "~"), "each ~ needs one distribution")
     for r, texts in mixed.items():
@@ -248,7 +256,7 @@ def weights(entry: Document) -> dict[int, tuple[Fraction, Fraction]]:
     return found
 
 
-def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) -> set[int]:
+def bisection(letters: str, answers: Mapping[int, tuple[Number, Number]]) -> set[int]:
     """The probes that bisection visits, given these answers."""
     path, low, high = set(), 0, len(letters)
     while low < high:
@@ -256,15 +264,16 @@ def bisection(letters: str, answers: Mapping[int, tuple[Fraction, Fraction]]) ->
         path.add(r)
         if letters[r] in "x?-":
             break
-        low, high = (low, r) if answers[r][0] >= answers[r][1] else (r + 1, high)
+        on_a, on_b = PURE.get(letters[r]) or answers[r]
+        low, high = (low, r) if on_a >= on_b else (r + 1, high)
     return path
 
 
 def scaled_value(polynomial: Sequence[Any], p: Fraction) -> Any:
     """The polynomial's value at p, times a power of p's denominator."""
-    total, power = 0, 1
+    total, power, hit, miss = 0, 1, p.numerator, p.denominator - p.numerator
     for coefficient in polynomial:
-        total, power = total * (p.denominator - p.numerator) + coefficient * power, power * p.numerator
+        total, power = total * miss + coefficient * power, power * hit
     return total
 
 
@@ -273,10 +282,14 @@ def pascal(n: int) -> list[int]:
     return list(itertools.accumulate(range(n), lambda ways, k: ways * (n - k) // (k + 1), initial=1))
 
 
-@functools.cache
-def at_most(n: int, r: int, p: Fraction) -> Fraction:
-    """The chance of at most r hits."""
-    return scaled_value(pascal(n)[: r + 1], p) * (1 - p) ** (n - r) / p.denominator**r
+@functools.lru_cache(maxsize=2**16)
+def tails(n: int, r: int, p: Fraction) -> tuple[int, int]:
+    """The chances of at most r hits and of more, times a power of p's denominator."""
+    # The shorter sum is the cheaper. For more than r hits, it is that for at most n - 1 - r misses.
+    if 2 * r >= n:
+        return tails(n, n - 1 - r, 1 - p)[::-1]
+    fewer = scaled_value(pascal(n)[: r + 1], p) * (p.denominator - p.numerator) ** (n - r)
+    return fewer, p.denominator**n - fewer
 
 
 def kind_of(entry: Document, probes: str) -> str:
@@ -285,9 +298,9 @@ def kind_of(entry: Document, probes: str) -> str:
     return "family" if "worths" in entry else "tail" if is_sure or probes == "tail" else "exact"
 
 
-def built_in(kind: str, n: int, r: int, p: Fraction) -> tuple[Fraction, Fraction]:
+def built_in(kind: str, n: int, r: int, p: Fraction) -> tuple[int, int]:
     """The worths of a built-in probe's two bets, up to a common factor."""
-    return ((r + 1) * (1 - p), (n - r) * p) if kind == "exact" else (at_most(n, r, p), 1 - at_most(n, r, p))
+    return ((r + 1) * (p.denominator - p.numerator), (n - r) * p.numerator) if kind == "exact" else tails(n, r, p)
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -303,7 +316,7 @@ def is_least(kind: str, n: int, answers: Weighed, delta: Fraction, end: Fraction
 
     def excess(p: Fraction) -> Fraction:
         pairs = ((built_in(kind, n, r, p), share) for r, share in limits)
-        return max(worths[0] / sum(worths) - share for worths, share in pairs)
+        return max(Fraction(worths[0], sum(worths)) - share for worths, share in pairs)
 
     if not limits or not 0 <= end <= 1:
         return end == 0
@@ -405,7 +418,7 @@ class WorthTable:
     def find_clauses(self, r: int, rows: Weights) -> list[Clause]:
         """Clauses that all hold just where this answer to member r is admissible."""
 
-        def weighted_sum(terms: Sequence[tuple[Fraction, list[Fraction]]]) -> Polynomial:
+        def weighted_sum(terms: Sequence[tuple[Number, list[Fraction]]]) -> Polynomial:
             scale = math.lcm(*(weight.denominator for weight, _ in terms))
             scaled = ([int(weight * scale) * int(coefficient) for coefficient in piece] for weight, piece in terms)
             return tuple(map(sum, zip(*scaled, strict=True)))
@@ -492,9 +505,9 @@ def alphabet(rules: Rules) -> str:
 
 def check_controls_agree(entries: list[Document], probes: str) -> None:
     """A row has one control against each constant, which must fit the row's own entries."""
-    rows: dict[tuple[str, str], list[Document]] = {}
-    for entry in entries:
-        rows.setdefault((entry["state"], entry["action"]), []).append(entry)
+    rows: dict[Row, list[Document]] = {(e["state"], e["action"]): [] for e in entries if "controls" in e}
+    for entry in entries if rows else ():
+        rows.get((entry["state"], entry["action"]), []).append(entry)
     for (state, action), row in rows.items():
         controls: dict[str, Document] = {}
         fault = f"the controls of ({state}, {action}) do not fit its entries"
@@ -517,11 +530,12 @@ def conclusions(entry: Document, rules: Rules) -> Document:
     """What follows from the answers of one entry, by the keys that must claim it."""
     head, letters, kind = rules.head, entry["answers"], kind_of(entry, rules.head["probes"])
     n, answers, counted = len(letters), weights(entry), tallies(entry, rules)
+    asked = n - letters.count("-")
     anchor = logged_anchor(entry, rules.anchor_risk) if rules.anchor_risk else (number(entry["anchor"]),) * 2
     need(anchor[1] <= 1, "the anchor is over 1")
     truth: Document = dict.fromkeys(("reason", "estimate", "interval", "bound", "delta_star"))
     truth |= {"visits_needed": None} if rules.anchor_risk else {}
-    truth["queries"] = len(answers) + letters.count("?") + sum(sum(tally.values()) for tally in counted.values())
+    truth["queries"] = asked - len(counted) + sum(sum(tally.values()) for tally in counted.values())
     is_sure = not rules.anchor_risk and anchor[0] in (0, 1)
     wants_family, reason = head["probes"] == "family" and not is_sure, entry.get("reason")
     if not truth["queries"] and reason in OBSTACLES + FLAWS * wants_family:
@@ -529,11 +543,12 @@ def conclusions(entry: Document, rules: Rules) -> Document:
         return truth | {"verdict": "unknown", "reason": reason}
     need(rules.anchor_risk or (kind == "family") == wants_family, "the family is asked just where 0 < p < 1")
 
-    wanted = {*range(n)} if head["search"] == "full" else bisection(letters, answers)
-    asked = {r for r in range(n) if letters[r] != "-"}
-    is_finished = bool(asked) if rules.sample_risk else asked == wanted
+    # The answers to the probes that the search wants.
+    wanted = letters if head["search"] == "full" else [letters[r] for r in bisection(letters, answers)]
+    are_wanted = asked == len(wanted) - wanted.count("-")
+    is_finished = bool(asked) if rules.sample_risk else are_wanted and "-" not in wanted
     need(asked or head["unfinished"], "nothing was asked, and no known reason is given")
-    is_cut_short = (head["unfinished"] or "?" in letters) and asked <= wanted
+    is_cut_short = (head["unfinished"] or "?" in letters) and are_wanted
     need(is_finished or is_cut_short, f"the probes asked are not those of a {head['search']} search")
     if "?" in letters or not is_finished:
         return truth | {"verdict": "unknown", "reason": UNUSABLE if "?" in letters else UNFINISHED}
@@ -548,9 +563,7 @@ def conclusions(entry: Document, rules: Rules) -> Document:
         bets = [[action] for action in in_order(entry)[:2]]
         sure, possible = zip(*(sampled(counted.get(r, {}), bets, rules.sample_risk) for r in range(n)), strict=True)
         return truth | by_built_in(entry, rules, tuple(enumerate(sure)), tuple(enumerate(possible)), anchor)
-    first_a, last_b = (letters + "a").index("a"), letters.rfind("b")
-    # Of the answers that are one action, only these two can bind.
-    binding = tuple((r, (pair, pair)) for r, pair in answers.items() if letters[r] == "~" or r in (first_a, last_b))
+    first_a, binding = (letters + "a").index("a"), tuple((r, (pair, pair)) for r, pair in answers.items())
     if is_sure:
         truth |= by_sure_anchor(entry, rules, binding, anchor[0])
     else:
@@ -573,7 +586,7 @@ def conclusions(entry: Document, rules: Rules) -> Document:
 def by_sure_anchor(entry: Document, rules: Rules, answers: Weighed, p: Fraction) -> Document:
     """The conclusions from single answers to tail probes where p is 0 or 1, so that one bet is right on them all."""
     n, has_third, least = len(entry["answers"]), "x" in entry["answers"], 1 - rules.delta
-    loss = ONE if has_third else 1 - min(shares[int(p)] for _, (shares, _) in answers)
+    loss = ONE if has_third else ONE - min(shares[int(p)] for _, (shares, _) in answers)
     if loss <= rules.delta:
         interval = (tail_edge(n), ONE) if p else (ZERO, 1 - tail_edge(n))
         passed = {"verdict": "pass", "estimate": p, "interval": interval, "bound": ZERO, "delta_star": loss}
@@ -679,6 +692,112 @@ def stored_names(document: Document, valuations: Document) -> dict[str, str]:
     return {state: names.get(state, f"the model's {state}") for state in states}
 
 
+def strong_components(graph: Mapping[str, set[str]]) -> dict[str, str]:
+    """For each state, one state that stands for its strongly connected component. This is Kosaraju's algorithm."""
+    sources: dict[str, list[str]] = {state: [] for state in graph}
+    finished, seen, path = [], set[str](), [("", iter(graph))]
+    while path:
+        state, successors = path[-1]
+        if (fresh := next(itertools.filterfalse(seen.__contains__, successors), None)) is None:
+            finished.append(path.pop()[0])
+            continue
+        seen.add(fresh)
+        path.append((fresh, iter(graph[fresh])))
+        for successor in graph[fresh]:
+            sources[successor].append(fresh)
+    home: dict[str, str] = {}
+    for root in reversed(finished[:-1]):
+        queue = [root]
+        for state in queue:
+            if state not in home:
+                home[state] = root
+                queue += sources[state]
+    return home
+
+
+def end_components(rows: Rows) -> tuple[dict[str, str], set[Row]]:
+    """For each state, one that stands for its maximal end component; and the rows that lie in none.
+
+    A policy can come back with probability 1 after just the other rows. A state in no component stands for itself.
+    """
+    kept = {state: {x: row for x, row in rows[state].items() if row.keys() != {state}} for state in rows}
+    entering: dict[str, list[Row]] = {state: [] for state in rows}
+    for state, offers in kept.items():
+        for action, row in offers.items():
+            for successor in row:
+                entering[successor].append((state, action))
+    leaving: set[Row] = set()
+    while True:
+        graph = {state: set[str]().union(*offers.values()) for state, offers in kept.items()}
+        home = strong_components(graph)
+        edges = {(state, to) for state in graph for to in graph[state] if home[to] != home[state]}
+        if not edges:
+            return home, leaving
+        queue = [(state, action) for state, to in edges for action, row in kept[state].items() if to in row]
+        for state, action in queue:
+            leaving.add((state, action))
+            # No way leads back from a state that can only stay. The next round would find that too, but slowly.
+            if kept[state].pop(action, None) and not kept[state]:
+                queue += entering[state]
+
+
+def surely_reached(rows: Rows, home: dict[str, str], leaving: set[Row], starts: set[str], goals: set[str]) -> set[str]:
+    """Those of the end components `goals` that some policy reaches with probability 1 from one of the `starts`.
+
+    With each component as one node, play that takes only `leaving` rows cannot go on for ever. So the nodes that surely
+    reach a goal are the largest set in which every other node has such a row that stays in the set. Each goal is one
+    bit, so that all these sets shrink together.
+    """
+    bits = {goal: 1 << place for place, goal in enumerate(goals)}
+    exits: dict[str, list[set[str]]] = {node: [] for node in home.values()}
+    sources: dict[str, set[str]] = {node: set() for node in exits}
+    for state, action in leaving:
+        exits[home[state]].append(successors := {home[successor] for successor in rows[state][action]})
+        for successor in successors:
+            sources[successor].add(home[state])
+    # In -1 every bit is set.
+    sure, stale = dict.fromkeys(exits, -1), set(exits)
+    firsts = {home[start] for start in starts & home.keys()}
+    while stale and any(sure[first] for first in firsts):
+        nodes, stale = [node for node in stale if sure[node]], set()
+        for node in nodes:
+            found = bits.get(node, 0)
+            for successors in exits[node]:
+                common = -1
+                for successor in successors:
+                    common &= sure[successor]
+                found |= common
+            if found != sure[node]:
+                sure[node] = found
+                stale |= sources[node]
+    reached = functools.reduce(operator.or_, (sure[first] for first in firsts), 0)
+    return {goal for goal in goals if reached & bits[goal]}
+
+
+def obstacles(rows: Rows, starts: set[str]) -> dict[Row, str]:
+    """For each row that cannot be probed, the first of the OBSTACLES that it meets."""
+    home, leaving = end_components(rows)
+    found = {}
+    for state, offers in rows.items():
+        first, second, *_ = *offers, None, None
+        for action in offers:
+            other = second if action == first else first
+            faults = other is None, (state, action) in leaving, (state, other) in leaving
+            if True in faults:
+                found[state, action] = OBSTACLES[faults.index(True)]
+    left = [(state, action) for state in rows for action in rows[state] if (state, action) not in found]
+    goals = {home[state] for state, _ in left} - set(map(home.get, starts))
+    missed = goals and goals - surely_reached(rows, home, leaving, starts, goals)
+    return found | {row: OBSTACLES[3] for row in left if home[row[0]] in missed}
+
+
+@functools.lru_cache(maxsize=2**16)
+def scaled(texts: tuple[str, ...]) -> list[Fraction]:
+    """A row's probabilities with a sum of exactly 1, or none if theirs is not near that."""
+    total = sum(map(number, texts), ZERO)
+    return [number(text) / total for text in texts] if abs(total - 1) <= Fraction(1, 10**5) else []
+
+
 class World:
     """A model in the native format, with its states called as the certificate calls them."""
 
@@ -690,7 +809,6 @@ class World:
 
         self.rows: Rows = {}
         transitions = renamed(document["transitions"])
-        self.sources: dict[str, list[tuple[str, set[str]]]] = {state: [] for state in transitions}
         self.variables = {name: renamed(column) for name, column in document.get("variables", {}).items()}
         initial = document.get("initial_states", document.get("initial", next(iter(document["transitions"]))))
         listed = initial if isinstance(initial, list | dict) else [initial]
@@ -703,38 +821,16 @@ class World:
             first = "0" if "0" in starts else self.names[first]
         renewal = starts if head["reset"] else {first: ONE} if head["restart"] else None
         self.starts = set(starts) if head["initial_states"] > 1 else {first}
-        self.sure: dict[str, set[str]] = {}
         for state, offers in transitions.items():
             self.rows[state] = {}
             for action, row in offers.items():
-                shares = {successor: number(str(p)) for successor, p in renamed(row).items()}
-                total = sum(shares.values(), ZERO)
-                need(abs(total - 1) <= Fraction(1, 10**5), f"the row ({state}, {action}) does not sum to 1")
-                self.rows[state][action] = {successor: p / total for successor, p in shares.items() if p}
-            if renewal and all(row == {state: 1} for row in self.rows[state].values()):
+                if not (shares := scaled(tuple(map(str, row.values())))):
+                    raise Refused(f"the row ({state}, {action}) does not sum to 1")
+                pairs = zip(renamed(row) if self.names else row, shares, strict=True)
+                self.rows[state][action] = {successor: p for successor, p in pairs if p}
+            if renewal and all(row.keys() == {state} for row in self.rows[state].values()):
                 self.rows[state] = dict.fromkeys(offers, renewal)
-            for successors in map(set, self.rows[state].values()):
-                for successor in successors:
-                    self.sources[successor].append((state, successors))
-
-    def surely_reaching(self, goal: str) -> set[str]:
-        """The states from which some policy reaches `goal` with probability 1."""
-        if goal not in self.sure:
-            safe, found = set[str](), set(self.rows)
-            while safe != found:
-                safe, found, queue = found, {goal}, [goal]
-                for state in queue:
-                    fresh = {source for source, row in self.sources[state] if row <= safe} - found
-                    found |= fresh
-                    queue += fresh
-            # The states that `goal` can visit without leaving that set have the same one.
-            self.sure[goal], queue = safe, [goal]
-            for state in queue:
-                inside = (row for row in self.rows[state].values() if row.keys() <= safe)
-                fresh = {successor for row in inside for successor in row if successor not in self.sure}
-                self.sure |= dict.fromkeys(fresh, safe)
-                queue += fresh
-        return self.sure[goal]
+        self.obstacles = obstacles(self.rows, self.starts)
 
     def lies_in_anchor(self, entry: Document) -> bool:
         low, high = map(number, entry["anchor"])
@@ -754,10 +850,11 @@ class World:
         state, action, successor = entry["state"], entry["action"], entry["next"]
         need(action in self.rows.get(state, ()) and successor in self.rows, "the model has no such transition")
         offers = self.rows[state]
-        need(entry.get("actions", list(offers)) == list(offers), "the model offers other actions there")
+        need("actions" not in entry or entry["actions"] == list(offers), "the model offers other actions there")
         need("x" not in entry["answers"] or len(offers) > 2, "the model offers no third action there")
         p = offers[action].get(successor, ZERO)
-        need("visits" in entry or agrees(entry["anchor"], p), f"the anchor is not the model's {shown(p)}")
+        if "visits" not in entry and not agrees(entry["anchor"], p):
+            raise Refused(f"the anchor is not the model's {shown(p)}")
         for control in entry.get("controls", ()):
             need(control["next"] in self.rows, "the model has no such control")
             row, chance = offers[action], offers[action].get(control["next"], ZERO)
@@ -765,16 +862,22 @@ class World:
             is_extreme = chance == (max(row.values()) if control["against"] == "a" else least)
             is_right = is_extreme and agrees(control["anchor"], chance)
             need(is_right or "visits" in entry, "the model has another control")
-        others = [row for name, row in offers.items() if name != action]
-        safe = self.surely_reaching(state)
-        holds = (others, offers[action].keys() <= safe, others and others[0].keys() <= safe, self.starts & safe)
-        obstacle = next((reason for reason, held in zip(OBSTACLES, holds, strict=True) if not held), None)
-        claimed = entry["reason"] if entry.get("reason") in OBSTACLES else None
-        need(claimed == obstacle, f"in the model, {obstacle or 'nothing stands in the way of the probes'}")
+        obstacle = self.obstacles.get((state, action))
+        if obstacle != (entry["reason"] if entry.get("reason") in OBSTACLES else None):
+            raise Refused(f"in the model, {obstacle or 'nothing stands in the way of the probes'}")
+
+
+def without_states(entry: Document) -> Document:
+    """The entry with the names of its states left blank. No claim depends on them, so many entries become equal."""
+    are_text = isinstance(entry["state"], str) and isinstance(entry["action"], str) and isinstance(entry["next"], str)
+    need(are_text, "names must be text")
+    blank = entry | {"state": "", "next": ""}
+    if entry.get("controls"):
+        blank["controls"] = [c | {"next": ""} if type(c["next"]) is str else c for c in entry["controls"]]
+    return blank
 
 
 def check_entry(entry: Document, rules: Rules) -> None:
-    need(all(isinstance(entry[key], str) for key in ("state", "action", "next")), "names must be text")
     letters, size = entry["answers"], rules.head["trials"]
     if "worths" in entry:
         need(type(entry["worths"]) is int and 0 <= entry["worths"] < len(rules.tables), "it names no family's worths")
@@ -794,7 +897,8 @@ def check_entry(entry: Document, rules: Rules) -> None:
     truth = conclusions(entry, rules)
     is_controlled = rules.head["controls"] and truth["reason"] in (None, *CONTROL_FAULTS) and "?" not in letters
     need(is_controlled or "controls" not in entry, "it has controls that no pass rests on")
-    need(set(entry) <= EVIDENCE | set(truth), f"unknown keys: {sorted(set(entry) - EVIDENCE - set(truth))}")
+    if unknown := entry.keys() - EVIDENCE - truth.keys():
+        raise Refused(f"unknown keys: {sorted(unknown)}")
     for key, value in truth.items():
         claim = entry.get(key, value) if key == "reason" else entry[key]
         if not agrees(claim, value):
@@ -872,9 +976,8 @@ def risks(head: Document, tables: list[WorthTable]) -> tuple[Fraction | None, Fr
     return anchor_risk, risk / (counts * probes or 1)
 
 
-def check_totals(head: Document) -> dict[str, int]:
-    """Check what the head says of the entries as a whole, and return the count of each verdict."""
-    entries = head["transitions"]
+def check_totals(head: Document, entries: list[Document]) -> dict[str, int]:
+    """Check what the head says of the entries, given one of each sort, and return the count of each verdict."""
     is_unfinished = any(entry.get("reason") in (UNFINISHED, NOT_RECHECKED) for entry in entries)
     need(head["unfinished"] == is_unfinished, '"unfinished" does not fit the entries')
     answers = [control["answer"] for entry in entries for control in entry.get("controls", ())]
@@ -882,7 +985,8 @@ def check_totals(head: Document) -> dict[str, int]:
     need(head["unusable"] == has_unusable, '"unusable" does not fit the entries')
     used = {entry["worths"] for entry in entries if "worths" in entry}
     need(len(used) == len(head["worths"]), "some worths belong to no entry")
-    totals = {verdict: sum(entry["verdict"] == verdict for entry in entries) for verdict in ("pass", "fail", "unknown")}
+    verdicts = [entry["verdict"] for entry in head["transitions"]]
+    totals = {verdict: verdicts.count(verdict) for verdict in ("pass", "fail", "unknown")}
     summary = head.get("summary", totals)
     need(summary == totals and {*map(type, summary.values())} == {int}, f"the summary should be {shown(totals)}")
     return totals
@@ -900,33 +1004,40 @@ def verify(
     Once all else holds, `ask` tells for each entry whether the agent still gives its answers. `prove` gives for each
     the family's name and worths as they are proved now, or the flaw that was found.
     """
-    where = "the certificate"
+    index, names, accepted = 0, tuple[Any, ...](), dict[str, Document]()
+
+    def refusal(fault: object) -> Refused:
+        where = f"entry {index}" + (" ({}, {}, {})".format(*names) if names else "")
+        return Refused(f"{where if index else 'the certificate'}: {fault}")
+
     try:
         head = with_every_key(document)
         rules, entries, seen = check_head(head), head["transitions"], set()
         world = None if model is None else read_world(model, head)
         if world:
             world.check_head(head)
-        for index, entry in enumerate(entries, 1):
-            where = f"entry {index}"
+        for entry in entries:
+            index, names = index + 1, ()
             names = entry["state"], entry["action"], entry["next"]
-            where += " ({}, {}, {})".format(*names)
-            check_entry(entry, rules)
+            # Unlike ==, the text tells 1 from 1.0 and true.
+            if (text := repr(blank := without_states(entry))) not in accepted:
+                check_entry(blank, rules)
+                accepted[text] = blank
             need(names not in seen, "it is listed twice")
             seen.add(names)
             if world:
                 world.check(entry)
-            if rules.anchor_risk and counts is not None:
+            if counts is not None and rules.anchor_risk:
                 check_counts(entry, counts, head)
-        where = "the certificate"
+        index = 0
         check_controls_agree(entries, head["probes"])
-        totals = check_totals(head)
+        totals = check_totals(head, list(accepted.values()))
     except Refused as fault:
-        raise Refused(f"{where}: {fault}") from None
+        raise refusal(fault) from None
     except KeyError as key:
-        raise Refused(f"{where}: {key} is missing") from None
-    except (TypeError, AttributeError, OverflowError, ValueError, IndexError):
-        raise Refused(f"{where}: a value has the wrong type or size") from None
+        raise refusal(f"{key} is missing") from None
+    except (TypeError, AttributeError, OverflowError, ValueError, IndexError, RecursionError):
+        raise refusal("a value has the wrong type or size") from None
     for entry, found in zip(entries, prove(), strict=True) if prove else ():
         claim = [head["family"], head["worths"][entry["worths"]]] if "worths" in entry else entry.get("reason")
         is_same = claim == found or (found is None and "worths" not in entry and claim not in FLAWS)
@@ -966,7 +1077,7 @@ def account(
         scope += f"; all verdicts hold together with confidence {float(number(head['confidence'])):g}"
     if not head["controls"]:
         lines.append("note: no control probes were asked, so a constant answer may have passed")
-    passed = (entry.get("controls", ()) for entry in head["transitions"] if entry["verdict"] == "pass")
+    passed = [entry["controls"] for entry in head["transitions"] if "controls" in entry and entry["verdict"] == "pass"]
     if uncontrolled := sum(any(control["answer"] == "-" for control in controls) for controls in passed):
         lines.append(f"note: a constant answer would pass {uncontrolled:,} of the passes, whose rows have no control")
     if not head["repeatable"]:
@@ -987,15 +1098,15 @@ def account(
 def read_world(model: Any, head: Document) -> World:
     try:
         return World(model, head)
-    except (Refused, KeyError, TypeError, AttributeError, StopIteration, ZeroDivisionError) as fault:
+    except (Refused, KeyError, TypeError, ValueError, AttributeError, StopIteration, ZeroDivisionError) as fault:
         raise Uncheckable(f"cannot read the model as a plain native one, such as --out writes: {fault}") from None
 
 
 def read(path: str, decimal: Callable[[str], object] = float) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> Document:
-        if len(dict(pairs)) < len(pairs):
+        if len(found := dict(pairs)) < len(pairs):
             raise ValueError("a key is repeated")
-        return dict(pairs)
+        return found
 
     try:
         return json.loads(Path(path).read_bytes(), parse_float=decimal, object_pairs_hook=without_repeats)

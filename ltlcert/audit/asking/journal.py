@@ -1,6 +1,8 @@
 """An audit's journal: the answers of earlier runs, and the writing of new ones. `agents/records.py` shows the lines."""
 
+import functools
 import itertools
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,6 +15,10 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import whole_text
 from ltlcert.model.model import Model
 from ltlcert.storage.journal import JournalFile, JournalRecord
+from ltlcert.storage.json_syntax import json_template
+
+_STATE_KEYS = "state", "next"
+_quoted = json.encoder.encode_basestring_ascii
 
 
 class Journal:
@@ -31,6 +37,10 @@ class Journal:
         for answers in self._recorded.values():
             answers.mark_as_old()
 
+    def kept(self, probes: Iterable[Probe]) -> list[Probe]:
+        """Those of the families whose answers it has in memory, or would keep there."""
+        return list(probes if self.remembers else filter(self._recorded.__contains__, probes) if self._recorded else ())
+
     def answers(self, probe: Probe, actions: Sequence[str]) -> Answers:
         """The known answers to this family of probes. If a log has grown and offers more actions, none are known."""
         known = self._recorded.get(probe)
@@ -40,13 +50,15 @@ class Journal:
                 self._recorded[probe] = known
         return known
 
-    def record(self, probe: Probe, actions: Sequence[str], known: Answers, r: int) -> None:
+    def record(self, probe: Probe, actions: tuple[str, ...], known: Answers, r: int) -> None:
         """Write the answer that `known` has to probe r."""
-        if self.file:
+        if self.file and (r in known.distributions or r in known.thirds):
             record = _naming(probe, actions, r) | {"answers": known[r]}
             if shares := known.distributions.get(r):
                 record["distribution"] = {action: whole_text(share) for action, share in shares.items()}
             self._add([record | {"third": known.thirds[r]} if r in known.thirds else record])
+        elif self.file:
+            self._add_lines([_line(probe, actions, r, known[r])])
 
     def record_sample(self, probe: Probe, actions: tuple[str, ...], r: int, action: str | None) -> None:
         if self.file:
@@ -54,9 +66,9 @@ class Journal:
             number = self._numbers.setdefault((probe, actions, r), self._last_number + len(self._numbers) + 1)
             self._add([naming | {"probe": number, "sample": action}])
 
-    def record_all(self, families: Iterable[tuple[Probe, Sequence[str], str]]) -> None:
+    def record_all(self, families: Iterable[tuple[Probe, tuple[str, ...], str]]) -> None:
         """Write whole families whose answers were known without asking, each given with its actions and letters."""
-        self._add(_naming(probe, actions, 0) | {"answers": text} for probe, actions, text in families)
+        self._add_lines(_line(probe, actions, 0, letters) for probe, actions, letters in families)
 
     def expect_rechecks(self, needed: int, differs: bool) -> None:
         """Say ahead of the run's answers what a pass needs, so that a replay knows it however the run ends."""
@@ -74,8 +86,11 @@ class Journal:
         self._add([vars(tally)])
 
     def _add(self, records: Iterable[JournalRecord]) -> None:
+        self._add_lines(map(json.dumps, records))
+
+    def _add_lines(self, lines: Iterable[str]) -> None:
         if self.file:
-            self.file.add_all(itertools.chain(self._preface, records))
+            self.file.add_lines(itertools.chain(map(json.dumps, self._preface), lines))
             self._preface = []
 
 
@@ -96,6 +111,18 @@ def old_answers(path: Path, header: AuditHeader, model: Model) -> JournalContent
     else:
         return contents
     raise InputError(f"this journal holds answers for {difference}", Place(str(path)), hint)
+
+
+def _line(probe: Probe, actions: tuple[str, ...], r: int, letters: str) -> str:
+    """The record of the letters from r on, as JSON. Very many differ only in their states."""
+    kind, state, action, successor, other, trials, _ = probe
+    return _template(kind, action, other, trials, actions, r, letters) % (_quoted(state), _quoted(successor))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _template(kind: str, action: str, other: str, trials: int, actions: tuple[str, ...], r: int, letters: str) -> str:
+    record = _naming(Probe(kind, "", action, "", other, trials), actions, r) | {"answers": letters}
+    return json_template(json.dumps(record | dict.fromkeys(_STATE_KEYS)), _STATE_KEYS)
 
 
 def _naming(probe: Probe, actions: Sequence[str], r: int) -> JournalRecord:

@@ -1,9 +1,12 @@
 """One entry of a certificate."""
 
-from collections.abc import Mapping
+import collections
+import functools
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.probes.controls import Control
@@ -11,6 +14,10 @@ from ltlcert.audit.probes.family import Family
 from ltlcert.base.numbers import Interval, whole_text
 from ltlcert.base.results import NOT_IN_JSON, Result, to_json
 from ltlcert.model.model import Transition
+
+Value = TypeVar("Value")
+
+_PROTOTYPE = operator.attrgetter("prototype")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +68,29 @@ class Entry(Result):
     def named_states(self) -> list[str]:
         return [self.state, self.next, *(control.next for control in self.controls or ())]
 
+    @functools.cached_property
+    def prototype(self) -> "Entry":
+        """The entry that this one was copied from by `between`, or else itself. They differ only in their states."""
+        return self
+
+    def between(
+        self, state: str, successor: str, controlled: Sequence[str] = (), row_controls: tuple[Control, ...] = ()
+    ) -> "Entry":
+        """The same claims about other states. `controlled` has the successor of each of the controls."""
+        # This is several times faster than `replace`, and a large audit is little else.
+        entry = object.__new__(Entry)
+        fields = entry.__dict__
+        fields.update(self.prototype.__dict__)
+        fields["state"], fields["next"], fields["row_controls"] = state, successor, row_controls
+        if self.controls:
+            fields["controls"] = tuple([control.on(to) for control, to in zip(self.controls, controlled, strict=True)])
+        return entry
+
+    def in_row(self, state: str, successor: str, row_controls: tuple[Control, ...]) -> "Entry":
+        """As `between`. Each control gets the successor of the row's control against the same constant."""
+        successors = {control.against: control.next for control in row_controls}
+        return self.between(state, successor, [successors[c.against] for c in self.controls or ()], row_controls)
+
     def files(self, stem: str) -> Mapping[str, Any]:
         if not self.family:
             return {}
@@ -105,6 +135,21 @@ class Entry(Result):
         if self.repeatable is False:
             document["repeatable"] = False
         return document
+
+
+def map_alike(function: Callable[[Entry], Value], entries: Sequence[Entry]) -> list[Value]:
+    """The function's value at each entry. It is called only on their prototypes, so it must not look at states."""
+    prototypes = list(map(_PROTOTYPE, entries))
+    addresses = list(map(id, prototypes))
+    values = {address: function(entry) for address, entry in dict(zip(addresses, prototypes, strict=True)).items()}
+    return list(map(values.__getitem__, addresses))
+
+
+def count_alike(entries: Sequence[Entry]) -> list[tuple[Entry, int]]:
+    """The prototypes of the entries, each with the number that it stands for."""
+    prototypes = list(map(_PROTOTYPE, entries))
+    by_address = dict(zip(map(id, prototypes), prototypes, strict=True))
+    return [(by_address[address], count) for address, count in collections.Counter(map(id, prototypes)).items()]
 
 
 def _control_json(control: Control) -> dict[str, Any]:

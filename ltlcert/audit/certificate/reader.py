@@ -4,6 +4,7 @@ It makes sure that the fields fit together, so that nothing that uses them can b
 answers is the question of the checker, `verify.py`, which takes far longer to answer.
 """
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -16,18 +17,20 @@ from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKE
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.certificate.about import About, read_about
 from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
+from ltlcert.audit.certificate.condensing import Condensed
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
 from ltlcert.audit.judging.finding import CONTRADICTION, RULED_OUT, THIRD_ACTION
 from ltlcert.audit.probes.bets import Bets
 from ltlcert.audit.probes.controls import Control, ends_of
 from ltlcert.audit.probes.family import Family
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.base.options import MOST_SAMPLES, MOST_TRIALS
 from ltlcert.storage.damage import Damaged, reading, require, require_set, under
 from ltlcert.storage.decoding import decode
 from ltlcert.storage.files import PathLike
-from ltlcert.storage.text import read_json
+from ltlcert.storage.json_syntax import parse_json
+from ltlcert.storage.text import read_text
 
 _LETTERS = re.compile(f"[{re.escape(AUDITED + OTHER + THIRD + MIXED + SAMPLED + UNUSABLE + UNASKED)}]+")
 _NO_PROBABILITY = "expected a probability"
@@ -47,7 +50,27 @@ def find_certificate(source: PathLike) -> tuple[Path, About]:
 
 
 def read_certificate(path: Path) -> Certificate:
-    return decode_certificate(read_json(path), path)
+    return parse_certificate(read_text(path), path)
+
+
+def parse_certificate(text: str, path: PathLike) -> Certificate:
+    """As `decode_certificate`, from the file's text. That is far quicker where many entries are alike."""
+    # Only the whole text gives the right place of a fault.
+    with contextlib.suppress(LtlcertError):
+        if certificate := _parse_condensed(Condensed(text), path):
+            return certificate
+    return decode_certificate(parse_json(text, os.fspath(path)), path)
+
+
+def _parse_condensed(condensed: Condensed, path: PathLike) -> Certificate | None:
+    document = parse_json(condensed.text, os.fspath(path)) if condensed.has_repeats else None
+    if not isinstance(document, dict) or document.get("family"):
+        return None
+    certificate = decode_certificate(document | {"summary": None}, path)
+    if not (entries := condensed.expanded(certificate.transitions)):
+        return None
+    certificate = replace(certificate, transitions=entries)
+    return certificate if document.get("summary") in (None, certificate.counts) else None
 
 
 def decode_certificate(document: Any, path: PathLike) -> Certificate:

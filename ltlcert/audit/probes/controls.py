@@ -24,7 +24,7 @@ from ltlcert.audit.judging.loss import loss_of, of_distribution, of_tally, state
 from ltlcert.audit.probes.bets import action_losses
 from ltlcert.audit.probes.family import Family
 from ltlcert.base.errors import warn
-from ltlcert.base.numbers import ONE, ZERO, Interval, exact, fraction
+from ltlcert.base.numbers import ONE, ZERO, Interval, coprime_fraction, exact
 from ltlcert.model.model import Model
 
 # Certificates store these words, and the checker knows them.
@@ -33,6 +33,9 @@ UNASKED_CONTROL = "a constant answer would pass, and the row's control probe was
 OPEN_CONTROL = "a constant answer would pass, and the samples of the row's control probe are too few to decide"
 
 Anchor = Fraction | Interval
+# A fraction as two integers, which hash far faster.
+_Ratio = tuple[int, int]
+_fraction = functools.lru_cache(maxsize=4096)(coprime_fraction)
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,17 @@ class Control:
         answer = given.letters[r], (given.distributions or {}).get(r), (given.samples or {}).get(r)
         return Control(self.against, self.next, self.anchor, self.trials, r, *answer)
 
+    def on(self, successor: str) -> "Control":
+        """The same control, with its answer, on another successor."""
+        answer = self.answer, self.distribution, self.samples
+        return Control(self.against, successor, self.anchor, self.trials, self.r, *answer)
+
     def unasked(self) -> "Control":
         return Control(self.against, self.next, self.anchor, self.trials, self.r)
 
     def rules_out_constant(self, delta: Fraction) -> bool:
         """Whether the constant answer is wrong here. If not, it is right all over the row, and nothing is asked."""
-        return bool(_constant_loss("exact", self.against, self.anchor, self.trials) > fmpq(*delta.as_integer_ratio()))
+        return self.against not in passing_constants("exact", self.anchor, self.trials, delta)
 
 
 def ends_of(anchor: Anchor) -> Interval:
@@ -87,14 +95,28 @@ def constant_losses(probes: str | Family, anchor: Anchor, trials: int) -> dict[s
     return {AUDITED: audited, OTHER: min(others, default=ONE)}
 
 
+def passing_constants(probes: str | Family, anchor: Anchor, trials: int, delta: Fraction) -> list[str]:
+    """The letters whose `constant_losses` are at most delta."""
+    if isinstance(probes, str):
+        least, most = ends_of(anchor)
+        return [*_passing(probes, least.as_integer_ratio(), most.as_integer_ratio(), trials, delta.as_integer_ratio())]
+    return [letter for letter, loss in constant_losses(probes, anchor, trials).items() if loss <= exact(delta)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _passing(kind: str, least: _Ratio, most: _Ratio, trials: int, delta: _Ratio) -> str:
+    ends = (AUDITED, most), (OTHER, least)
+    return "".join(letter for letter, p in ends if _hardest_loss(kind, letter == AUDITED, p, trials) <= fmpq(*delta))
+
+
 def _constant_loss(kind: str, letter: str, anchor: Anchor, trials: int) -> fmpq:
     least, most = ends_of(anchor)
     return _hardest_loss(kind, letter == AUDITED, (most if letter == AUDITED else least).as_integer_ratio(), trials)
 
 
 @functools.lru_cache(maxsize=4096)
-def _hardest_loss(kind: str, is_audited: bool, p: tuple[int, int], trials: int) -> fmpq:
-    """The loss on the probe that is hardest for that constant. Integers hash far faster than fractions."""
+def _hardest_loss(kind: str, is_audited: bool, p: _Ratio, trials: int) -> fmpq:
+    """The loss on the probe that is hardest for that constant."""
     r, weights, _ = stated(0, ONE, ZERO) if is_audited else stated(trials - 1, ZERO, ONE)
     return exact(loss_of(weights, worths_of(kind, trials, r, fmpq(*p))))
 
@@ -102,7 +124,7 @@ def _hardest_loss(kind: str, is_audited: bool, p: tuple[int, int], trials: int) 
 def row_chances(model: Model, state: str, action: str) -> dict[str, Fraction]:
     row = model.find_row(model.states.index(state, "state"), action)
     assert row is not None
-    return {model.states[successor]: fraction(p) for successor, p in model.entries(row)}
+    return {model.states[successor]: _fraction(int(p.p), int(p.q)) for successor, p in model.entries(row)}
 
 
 def nearest_first(model: Model, state: str) -> Iterator[str]:
@@ -119,7 +141,7 @@ def row_control(against: str, chances: Mapping[str, Fraction], states: Iterable[
         return Control(against, likeliest, chances[likeliest], trials, 0)
     rarest = next((state for state in states if state not in chances), None)
     rarest = min(chances, key=chances.__getitem__) if rarest is None else rarest
-    return Control(against, rarest, chances.get(rarest, Fraction(0)), trials, trials - 1)
+    return Control(against, rarest, chances.get(rarest) or _fraction(0, 1), trials, trials - 1)
 
 
 def control_fault(
