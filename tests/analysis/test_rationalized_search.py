@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 import ltlcert
 from benchmarks.worlds import lake
 from ltlcert.audit.behaviour.rationalized.ball import _Ball
-from ltlcert.audit.behaviour.rationalized.evaluation import Forecast, Gradient
-from ltlcert.audit.behaviour.rationalized.matrices import matrix_of
-from ltlcert.audit.behaviour.rationalized.step import Limits, best_step
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Forecast, Gradient
+from ltlcert.audit.behaviour.rationalized.search.matrices import matrix_of
+from ltlcert.audit.behaviour.rationalized.search.step import Limits, best_step
 from ltlcert.solve.matrix_game import optimal_mixtures
 from tests.random_cases import random_row
 

@@ -14,8 +14,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.matrices import matrix_of
 from ltlcert.audit.behaviour.rationalized.product import WholeProduct
+from ltlcert.audit.behaviour.rationalized.search.matrices import matrix_of
 from ltlcert.base.arrays import Floats
 from ltlcert.model.model import Model
 from ltlcert.product.regions import MEETS

@@ -6,9 +6,16 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, changed_rows, line_of, matrix_of, mixed, with_line
 from ltlcert.audit.behaviour.rationalized.result import ChangedRow, Shortfall, changes, is_bounded, least_share
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator
+from ltlcert.audit.behaviour.rationalized.search.matrices import (
+    Matrix,
+    changed_rows,
+    line_of,
+    matrix_of,
+    mixed,
+    with_line,
+)
 from ltlcert.base.numbers import ZERO, exact, simplest_between
 from ltlcert.model.model import Model
 

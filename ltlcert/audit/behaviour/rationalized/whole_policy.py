@@ -14,12 +14,6 @@ from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.performance import check_bounded
 from ltlcert.audit.behaviour.rationalized.ball import can_win_somewhere, excluded_radius
 from ltlcert.audit.behaviour.rationalized.behaviour import hold_fixed
-from ltlcert.audit.behaviour.rationalized.climbing import pruned
-from ltlcert.audit.behaviour.rationalized.closest import ClosestSearch
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator
-from ltlcert.audit.behaviour.rationalized.fewest import fewest_candidates
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, matrix_of
-from ltlcert.audit.behaviour.rationalized.mistakes import Mistakes
 from ltlcert.audit.behaviour.rationalized.product import whole_product
 from ltlcert.audit.behaviour.rationalized.result import (
     NO_PREMISE,
@@ -31,6 +25,12 @@ from ltlcert.audit.behaviour.rationalized.result import (
     least_share,
     theorem_figure,
 )
+from ltlcert.audit.behaviour.rationalized.search.climbing import pruned
+from ltlcert.audit.behaviour.rationalized.search.closest import ClosestSearch
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator
+from ltlcert.audit.behaviour.rationalized.search.fewest import fewest_candidates
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, matrix_of
+from ltlcert.audit.behaviour.rationalized.search.mistakes import Mistakes
 from ltlcert.audit.behaviour.rationalized.verifier import Verifier
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.options import Options

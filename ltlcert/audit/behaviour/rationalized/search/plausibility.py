@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, changed_rows, line_of, with_line
-from ltlcert.audit.behaviour.rationalized.mistakes import Mistakes
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator, Standing
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, changed_rows, line_of, with_line
+from ltlcert.audit.behaviour.rationalized.search.mistakes import Mistakes
 
 # The shares of an entry that fitting hands to another, and how many of a row's largest entries take part.
 _TRANSFERS, _MOST_ENTRIES = (0.5, 0.25, 0.1), 4

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ltlcert.audit.behaviour.rationalized.behaviour import Behaviour
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Gradient, Standing
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator, Gradient, Standing
 from ltlcert.automata.protocol import State
 from ltlcert.base.arrays import Floats
 

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.climbing import Climb, climb, least_needed_first, pruned
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, changed_rows, mixed, normalized, with_rows_from
-from ltlcert.audit.behaviour.rationalized.mistakes import Mistakes
-from ltlcert.audit.behaviour.rationalized.moves import Move, best_states, gains, moved, reaches
-from ltlcert.audit.behaviour.rationalized.plausibility import most_plausible_first
-from ltlcert.audit.behaviour.rationalized.step import Limits
+from ltlcert.audit.behaviour.rationalized.search.climbing import Climb, climb, least_needed_first, pruned
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator, Standing
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, changed_rows, mixed, normalized, with_rows_from
+from ltlcert.audit.behaviour.rationalized.search.mistakes import Mistakes
+from ltlcert.audit.behaviour.rationalized.search.moves import Move, best_states, gains, moved, reaches
+from ltlcert.audit.behaviour.rationalized.search.plausibility import most_plausible_first
+from ltlcert.audit.behaviour.rationalized.search.step import Limits
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, marked, where
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ltlcert.audit.behaviour.rationalized.evaluation import Gradient
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, line_of, towards, with_line
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Gradient
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, line_of, towards, with_line
 from ltlcert.base.arrays import Array, Floats, owners
 from ltlcert.model.model import Model
 

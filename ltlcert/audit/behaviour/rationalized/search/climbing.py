@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Forecast, Standing
-from ltlcert.audit.behaviour.rationalized.matrices import changed_rows, row_gaps, with_rows_from
 from ltlcert.audit.behaviour.rationalized.product import WholeProduct
-from ltlcert.audit.behaviour.rationalized.step import Limits, best_step
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator, Forecast, Standing
+from ltlcert.audit.behaviour.rationalized.search.matrices import changed_rows, row_gaps, with_rows_from
+from ltlcert.audit.behaviour.rationalized.search.step import Limits, best_step
 from ltlcert.base.arrays import Ints, ints
 
 _MOST_STEPS = 60

@@ -14,10 +14,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from ltlcert.audit.behaviour.rationalized.climbing import Climb, climb
-from ltlcert.audit.behaviour.rationalized.evaluation import Evaluator, Standing
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, mixed, row_gaps, towards
-from ltlcert.audit.behaviour.rationalized.step import Limits
+from ltlcert.audit.behaviour.rationalized.search.climbing import Climb, climb
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator, Standing
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, mixed, row_gaps, towards
+from ltlcert.audit.behaviour.rationalized.search.step import Limits
 from ltlcert.base import progress
 
 _RADIUS_TOLERANCE = 0.001

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, matrix_of
 from ltlcert.audit.behaviour.rationalized.product import WholeLayer, WholeProduct
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, matrix_of
 from ltlcert.base.arrays import Array, Floats, Ints, gather, ints
 from ltlcert.model.model import Model
 from ltlcert.product.regions import MEETS

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ltlcert.audit.behaviour.rationalized.evaluation import Forecast, Gradient
-from ltlcert.audit.behaviour.rationalized.matrices import Matrix, normalized
+from ltlcert.audit.behaviour.rationalized.search.evaluation import Forecast, Gradient
+from ltlcert.audit.behaviour.rationalized.search.matrices import Matrix, normalized
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, owners, run_starts, where
 from ltlcert.solve.matrix_game import optimal_mixtures
 

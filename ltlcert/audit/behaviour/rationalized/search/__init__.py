@@ -1,0 +1,1 @@
+"""The searches for rationalizing models. They run in floats, and only propose."""
