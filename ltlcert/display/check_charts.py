@@ -216,7 +216,7 @@ def changes_chart(width: float, moved: Sequence[Change], title: str, before: str
     axes.set_yticks(rows, [f"({', '.join(plain(name, longest) for name in change[:3])})" for change in shown])
     axes.set(xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xlabel="probability", ylabel="transition")
     add_legend(figure, legend)
-    caption = f"The {len(shown)} largest of {len(moved):,} changes." if len(shown) < len(moved) else ""
+    caption = f"The first {len(shown)} of {len(moved):,} changes." if len(shown) < len(moved) else ""
     return picture(figure, title, caption or "Every other probability is the same in both.")
 
 

@@ -1,7 +1,7 @@
 """Policy iteration (Howard, 1960): evaluate a policy, improve it against its own values, and repeat.
 
 Every solver runs this one loop, with its own evaluation and improvement: on a component in floats or in rationals, on
-both sides of a game, and on a dense matrix. In exact numbers each policy beats the last, so the loop ends at an
+both sides of a game, and on the matrices of `rationalized`. In exact numbers each policy beats the last, so the loop ends at an
 optimal one. Rounding can make two policies each seem better than the other, so none is evaluated twice.
 """
 

@@ -40,9 +40,18 @@ class ClosestSearch:
             for mixture in self._mixtures():
                 self._offer(Climb(mixture))
             if self._found or any(self._tries(start, 1) for start in self._starts(24)):
+                self._shrink()
                 self._bisect(at_least)
                 self._escape(at_least)
         return self._found[::-1]
+
+    def _shrink(self) -> None:
+        """Where play can wait, a tiny change may do as well as a large one, and bisection would be slow to find it."""
+        while self._gap > _SMALLEST_GAP:
+            best = self._best.standing
+            pulled = self._pulled(best.matrix, max(self._gap / 16, 0.8 * _SMALLEST_GAP))
+            if not self._offer(Climb(self._evaluator.standing(pulled, best))):
+                break
 
     def _bisect(self, low: float) -> None:
         while (high := self._gap) - low > _RADIUS_TOLERANCE * high + _SMALLEST_GAP:
