@@ -39,8 +39,10 @@ class ClosestSearch:
         with self._evaluator.budget(portion):
             for mixture in self._mixtures():
                 self._offer(Climb(mixture))
-            if self._found or any(self._tries(start, 1) for start in self._starts(24)):
                 self._shrink()
+                if self._gap <= _SMALLEST_GAP:
+                    break
+            if self._found or any(self._tries(start, 1) for start in self._starts(24)):
                 self._bisect(at_least)
                 self._escape(at_least)
         return self._found[::-1]
