@@ -23,7 +23,7 @@ from ltlcert.base.errors import LimitError
 from ltlcert.logic.goals.tree import Goal, Within
 from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
-from ltlcert.model.model import Model
+from ltlcert.model.model import Model, Starts
 from ltlcert.model.quotient import quotient
 from ltlcert.native.iteration import TINY
 from ltlcert.native.sweep import count_down
@@ -78,7 +78,9 @@ def enclose_deadlines(
 
 
 def _product(model: Model, body: Goal, max_states: int) -> Model:
-    return ExplicitProduct(model, body, max_states, {}, counts_steps=True).model()
+    product = ExplicitProduct(model, body, max_states, {}, counts_steps=True).model()
+    # If the body is decided from the outset, one state stands for all the initial ones.
+    return product if product.state_count > 1 else product.with_starts(Starts((0,) * len(model.initial_states)))
 
 
 class _Race:

@@ -201,3 +201,10 @@ def test_a_deadline_does_not_count_against_the_limit_on_states(goal_file):
     (found,) = outcome.checks[0].results
     assert found.verdict == "fail" and found.lower <= 1 - Fraction(999, 1000) ** 500 <= found.upper
     assert len(ltlcert.check(path, model=model, options=SOUND).checks[0].results[0].run.stem) > 500
+
+
+@pytest.mark.parametrize(("goal", "value"), [("Eventually [false] within 60", 0), ("ltl { G<=60 [true] }", 1)])
+def test_a_deadline_that_no_run_can_meet_has_a_value_in_every_state(goal, value):
+    model = ltlcert.model_from_table(RISKY, initial={"x": "1/4", "y": "3/4"})
+    assert ltlcert.maximum(model, goal, options=SOUND).mean == value
+    assert ltlcert.values(model, goal, options=SOUND) == dict.fromkeys(RISKY, value)
