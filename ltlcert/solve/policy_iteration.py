@@ -1,8 +1,8 @@
 """Policy iteration (Howard, 1960): evaluate a policy, improve it against its own values, and repeat.
 
 Every solver runs this one loop, with its own evaluation and improvement: on a component in floats or in rationals, on
-both sides of a game, and on the matrices of `rationalized`. In exact numbers each policy beats the last, so the loop ends at an
-optimal one. Rounding can make two policies each seem better than the other, so none is evaluated twice.
+both sides of a game, and on the matrices of `rationalized`. In exact numbers each policy beats the last, so the loop
+ends at an optimal one. Rounding can make two policies each seem better than the other, so none is evaluated twice.
 """
 
 import itertools

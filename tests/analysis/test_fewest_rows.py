@@ -94,7 +94,7 @@ def test_new_transitions_come_with_their_reason(goal_file, call_ltlcert, tmp_pat
     path = goal_file("check rationalized Eventually [S = won] delta 0.1", tmp_path / "m.json")
     lines = call_ltlcert("check", path, "--agent", "policy:p.json", "--out", "kept").stdout.splitlines()
     assert "changes 1 row, and adds transitions: without them the agent cannot meet the goal" in lines[2]
-    assert lines[3].endswith("without this change the agent gets 0 of the optimum")
+    assert lines[3].endswith("without this change the agent cannot meet the goal")
     kept = trials.table_of(ltlcert.load_model(tmp_path / "kept" / "1-rationalized.fewest.json"))
     assert trials.is_rationalized(kept, WIN, dict.fromkeys(table, "a"), Fraction(1, 10))
 
@@ -125,3 +125,27 @@ def test_a_policy_whose_memory_goes_round():
     # Moving each row by 1/8 makes the actions equal.
     assert 0 < result.bound <= result.gap <= Fraction(1, 8)
     assert [row.share_without for row in result.fewest_rows] == [Fraction(5, 9)]
+
+
+@pytest.mark.parametrize(("less", "more"), [("1/2", "500000001/1000000000"), ("1/1000000000", "2/1000000000")])
+def test_a_tiny_difference_needs_a_tiny_change(less, more):
+    table = {"s0": {"a": bet(less), "b": bet(more)}} | ENDS
+    result = rationalized(table, load_policy(dict.fromkeys(table, "a")), ("Next", ("S", "won")))
+    assert (len(result.fewest_rows), result.fewest_note) == (1, None)
+    assert Fraction(1, 2 * 10**9) <= result.gap < Fraction(1, 10**7)
+
+
+def test_a_deep_goal_whose_optimum_is_tiny():
+    """Sixty bets in a row are won with a chance of at most 0.2⁶⁰, and one row is still enough."""
+    table = {"s0": {"a": bet("1/10", "s0"), "b": bet("1/5", "s0")}, "lost": ENDS["lost"]}
+    model, agent = ltlcert.model_from_table(table), load_policy(dict.fromkeys(table, "a"))
+    result = ltlcert.rationalized(model, agent, "repeat 60 (Next [S = s0])", delta="1/10")
+    assert (len(result.fewest_rows), result.fewest_note) == (1, None)
+    assert result.fewest_rows[0].share_without == Fraction(1, 2**60)
+
+
+def test_a_loss_that_floats_cannot_see_is_explained_by_the_planners_own_model():
+    table = {"s0": {"a": bet("1/2"), "b": bet(Fraction(1, 2) + Fraction(1, 10**30))}} | ENDS
+    result = rationalized(table, ltlcert.model_from_table(with_rows(table, {("s0", "b"): bet("1/3")})))
+    assert (len(result.fewest_rows), result.fewest_note) == (1, None)
+    trials.confirm_fewest_rows(result, table, WIN, lambda *_: ("a", None), 0)

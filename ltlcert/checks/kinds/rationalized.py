@@ -70,10 +70,16 @@ class RationalizedCheck(Check[Rationalization]):
     @classmethod
     def describe(cls, result: Rationalization) -> list[str]:
         lines = [f"judged on {result.judged}, among the models with {result.models}"]
-        if result.fewest_rows and result.judged == "whole policy":
-            lines += _fewest_lines(result)
+        has_two = result.fewest_rows and result.judged == "whole policy"
+        lines += _fewest_lines(result) if has_two else []
         if result.gap is not None:
-            lines += [f"verified a model with gap {readable(result.gap)}", *_change_lines(result.moved, "  ")]
+            lines.append(f"{'closest: ' if has_two else ''}verified a model with gap {readable(result.gap)}")
+            if not result.moved:
+                lines[-1] += ": the agent does well enough in the true model"
+            elif has_two and set(result.moved) == {change for row in result.fewest_rows for change in row.moved}:
+                lines[-1] += ", the same as above"
+            else:
+                lines += _change_lines(result.moved, "  ")
         if result.bound:
             lines.append(f"every such model has a gap of at least {readable(result.bound)}: {result.bound_source}")
         if result.paper_bound_note:
@@ -99,10 +105,12 @@ class RationalizedCheck(Check[Rationalization]):
 def _fewest_lines(result: Rationalization) -> list[str]:
     rows, note = result.fewest_rows, result.fewest_note
     transitions = f"adds transitions: {note}" if note else "adds no transition"
-    lines = [f"verified a model that changes {counted(len(rows), 'row')}, and {transitions}"]
+    lines = [f"fewest rows: verified a model that changes {counted(len(rows), 'row')}, and {transitions}"]
     for row in rows[:MOST_LISTED]:
         lines.append(f"  ({row.state}, {row.action})")
-        if row.share_without is not None:
+        if row.share_without == 0:
+            lines[-1] += ": without this change the agent cannot meet the goal"
+        elif row.share_without is not None:
             lines[-1] += f": without this change the agent gets {readable(row.share_without)} of the optimum"
         lines += _change_lines(row.moved, "    ")
     return lines + [f"  and {counted(len(rows) - MOST_LISTED, 'more row')}"] * (len(rows) > MOST_LISTED)

@@ -9,7 +9,7 @@ from ltlcert.base.numbers import ZERO, fraction
 from ltlcert.base.results import Result
 from ltlcert.model.model import Model
 
-NO_PREMISE = "it does not apply: it needs a shortfall above gamma, and gamma above delta"
+NO_PREMISE = "it does not apply: it needs a loss above delta, and any gamma between the two"
 
 
 class Change(NamedTuple):

@@ -1,5 +1,6 @@
 """From matrices in floats to models in rationals, and the exact checks of those."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -20,7 +21,8 @@ from ltlcert.base.numbers import ZERO, exact, simplest_between
 from ltlcert.model.model import Model
 
 _OVERSHOOTS = (1, 1 + 1e-5, 1.001, 1.01, 1.05)
-_TOLERANCES = (1e-5, 1e-9)
+_TOLERANCES = (1e-5, 1e-9, 1e-13)
+_MOST_TRIES = 150
 # Each row's exact share takes two exact solves, so only the rows that explain most get one.
 _MOST_EXACT_SHARES = 8
 # Short fractions read well, but many different denominators make an exact solve slow.
@@ -37,7 +39,10 @@ class Verifier:
 
     def first_verified(self, matrices: Iterable[Matrix]) -> Model | None:
         models = (believed for matrix in matrices for believed in self._rounded(matrix))
-        return next((believed for believed in models if is_bounded(self.shortfalls_in(believed), self.needs)), None)
+        return next(filter(self.verifies, itertools.islice(models, _MOST_TRIES)), None)
+
+    def verifies(self, believed: Model) -> bool:
+        return is_bounded(self.shortfalls_in(believed), self.needs)
 
     def explained(self, believed: Model) -> tuple[Model, tuple[ChangedRow, ...]]:
         """The verified model without rows that turn out not to be needed, and its rows. The most needed is first."""

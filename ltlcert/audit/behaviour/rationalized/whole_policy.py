@@ -11,6 +11,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from ltlcert.agents.agent import Agent
+from ltlcert.agents.planner.agent import Planner
 from ltlcert.audit.behaviour.bounded.performance import check_bounded
 from ltlcert.audit.behaviour.rationalized.ball import can_win_somewhere, excluded_radius
 from ltlcert.audit.behaviour.rationalized.behaviour import hold_fixed
@@ -41,11 +42,12 @@ from ltlcert.product.optimum import exact_values
 
 _TOO_LARGE = 'the model and goals are too large for the search; for a probe family, name its transition with "for"'
 _TOO_MANY_HISTORIES = (
-    "a black box can be held fixed only with --repeatable, if it does repeat its answers, and on short goals that"
-    " cannot wait for ever"
+    "a black box can be held fixed only on short goals that cannot wait for ever, and only with --repeatable, if it"
+    " does repeat its answers"
 )
 # The searches start new transitions towards at most so many states.
 _MOST_TARGETS = 32
+_MOST_OWN_ROWS = 16
 # How the searches share the work.
 _CLOSEST_PORTION, _PRUNING_PORTION, _FEWEST_PORTION = 0.6, 0.05, 0.35
 
@@ -80,7 +82,7 @@ def rationalize_policy(
     covered = [shortfall for goal, shortfall in zip(goals.values(), shortfalls, strict=True) if not goal.waits]
     figure, valid_figure = theorem_figure(shortfalls, delta, gamma), theorem_figure(covered, delta, gamma)
     halves = max(1, model.state_count // 2)
-    note = f"it bounds a row in total variation; for a single entry it is divided by {halves}"
+    note = "it bounds a row in total variation" + f"; for a single entry, divide it by {halves}" * (halves > 1)
     if valid_figure != figure:
         note = "it does not apply to goals with Eventually"
     result = functools.partial(result, paper_bound=figure, paper_bound_note=NO_PREMISE if figure is None else note)
@@ -97,7 +99,9 @@ def rationalize_policy(
         bound, source = valid_figure / halves, "Theorem 3.3, for a single entry"
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
-    evaluator = Evaluator(model, behaviour.product, full, float(1 - delta))
+    evaluator = Evaluator(
+        model, behaviour.product, full, float(1 - delta), float(1 - delta - least_share(shortfalls)) or 1
+    )
     mistakes = Mistakes(evaluator, behaviour, stage_of)
     verifier = Verifier(evaluator, shortfalls_in, 1 - delta)
     is_small = model.state_count <= _MOST_TARGETS
@@ -108,7 +112,10 @@ def rationalize_policy(
     obstacle = _why_transitions_are_needed(model, shortfalls, delta)
     search = functools.partial(fewest_candidates, evaluator, mistakes, _FEWEST_PORTION)
     fewest = None if obstacle else verifier.first_verified(search())
-    fewest = fewest or verifier.first_verified(search(targets, closest and matrix_of(closest))) or closest
+    own = None if fewest else _planners_own(model, agent, verifier)
+    if own and all(change.true for change in changes(model, own)):
+        fewest = own
+    fewest = fewest or verifier.first_verified(search(targets, closest and matrix_of(closest))) or closest or own
     if fewest is None:
         return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
     return _with_models(result(verdict="pass"), verifier, closest, fewest, obstacle)
@@ -124,6 +131,15 @@ def _with_models(
     found = [(model, changes(verifier.evaluator.model, model)) for model in (fewest, closest) if model]
     model, moved = min(found, key=lambda pair: gap_of(pair[1]))
     return replace(result, model=model, moved=moved, gap=gap_of(moved), fewest_model=fewest, fewest_rows=rows)
+
+
+def _planners_own(model: Model, agent: Agent, verifier: Verifier) -> Model | None:
+    """A planner's own model, if it differs in few rows and is verified. It helps where floats cannot see the loss."""
+    if not isinstance(agent, Planner) or agent.belief.state_count != model.state_count:
+        return None
+    believed = ((row, dict(agent.belief.entries(row))) for row in range(model.row_count))
+    rows = {row: entries for row, entries in believed if entries != dict(model.entries(row))}
+    return own if len(rows) <= _MOST_OWN_ROWS and verifier.verifies(own := model.with_rows(rows)) else None
 
 
 def _pruned_first(evaluator: Evaluator, matrices: list[Matrix]) -> Iterator[Matrix]:

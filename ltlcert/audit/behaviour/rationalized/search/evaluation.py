@@ -17,8 +17,8 @@ from ltlcert.model.model import Model
 from ltlcert.product.regions import MEETS
 from ltlcert.solve.policy_iteration import best_rows, iterate_policies
 
-# An optimum below this counts as 0.
-_POSITIVE = 1e-13
+# An optimum below this counts as 0. A deep goal's is rightly tiny, so each stage past a dozen lowers it tenfold.
+_POSITIVE, _LEAST_POSITIVE = 1e-13, 1e-280
 _SHARE_TOLERANCE = 1e-8
 # Waiting is discounted, so that every linear system is regular and an optimal policy never waits for ever.
 _DISCOUNT = 1 - 1e-11
@@ -89,13 +89,15 @@ class Standing(NamedTuple):
 class Evaluator:
     """Compares the agent, whose product is `induced`, with the best policy. The `full` product offers every row.
 
-    The agent `needs` a share of each optimum, and `origin` is how it stands in the true model. `work` is counted, so
-    that a search stops at the same point on every machine.
+    The agent `needs` a share of each optimum. In the true model it `lacks` some of that, and `origin` is how it stands
+    there. `work` is counted, so that a search stops at the same point on every machine.
     """
 
-    def __init__(self, model: Model, induced: WholeProduct, full: WholeProduct, needs: float) -> None:
+    def __init__(self, model: Model, induced: WholeProduct, full: WholeProduct, needs: float, lacks: float) -> None:
         self.model, self.induced, self.full, self.needs = model, induced, full, needs
         self.work, self._most_work = 0, math.inf
+        self.positive = max(_LEAST_POSITIVE, _POSITIVE * 0.1 ** max(0, full.stage_count - 12))
+        self._tolerance = min(_SHARE_TOLERANCE, max(lacks / 100, 1e-15))
         self.true = matrix_of(model)
         self.origin = self.standing(self.true)
         self._usual_work = self.work
@@ -118,14 +120,14 @@ class Evaluator:
             raise _OutOfWork
         agent, best = self.evaluate(self.induced, matrix), self._optimize(matrix, near and near.best.product)
         optima = self.at_start(best)
-        share = float((self.at_start(agent) / optima).min()) if optima.min() > _POSITIVE else -1.0
-        return Standing(share, share >= self.needs - _SHARE_TOLERANCE, agent, best)
+        share = float((self.at_start(agent) / optima).min()) if optima.min() > self.positive else -1.0
+        return Standing(share, share >= self.needs - self._tolerance, agent, best)
 
     def forecasts(self, agent: Evaluation, gradients: Sequence[Gradient], rival: Evaluation) -> list[Forecast]:
         """The agent's share of what a rival policy gets, on each goal that the rival can meet."""
         found = []
         for goal, (value, rivals) in enumerate(zip(self.at_start(agent), self.at_start(rival), strict=True)):
-            if rivals > _POSITIVE:
+            if rivals > self.positive:
                 ours, theirs, share = gradients[goal], self.gradient(rival, goal), value / rivals
                 flows = np.concatenate([ours.flows, -share * theirs.flows]) / rivals
                 found.append(Forecast(share, Gradient(flows, np.concatenate([ours.values, theirs.values]))))
@@ -218,10 +220,10 @@ class Evaluator:
 
         def improve(rows: Ints, values: Floats) -> Ints:
             nonlocal previous
-            has_risen, previous = np.any(values > previous * (1 + 1e-12) + 1e-15), values
+            has_risen, previous = np.any(values > previous * (1 + 1e-12) + 1e-15 * values.max()), values
             worth = found.worths[layer.onward, layer.rows] * discounts
             best = self._greedy(worth)
-            is_better = worth[best] > worth[rows] * (1 + 1e-13) + 1e-200
+            is_better = worth[best] > worth[rows] * (1 + 1e-13) + 1e-300
             return ints(np.where(is_better, best, rows)) if has_risen or not values.any() else rows
 
         rows, _ = iterate_policies(

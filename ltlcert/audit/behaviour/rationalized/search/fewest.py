@@ -32,7 +32,8 @@ _TUNING_PERCENTS = (12, 6, 3, 1)
 _MOST_TUNED = 4
 _FEW_ROWS, _MANY_ROWS = 5, 15
 _MOST_CANDIDATES, _MOST_CONTENDERS = 8, 6
-_LEAST_GAIN = 1e-9
+# A move must raise the agent's share by this part of it.
+_LEAST_GAIN = 1e-11
 # A climb leaves each true transition this share of its probability, unless that is in the way.
 _FLOOR = 0.01
 # What speaks against a model besides its mistakes, of which one scores about 5: moving a whole row, and a move within
@@ -127,7 +128,7 @@ class _Search:
             # Where the first few moves do not help, a few more are tried.
             tries = (self._options(moves, wider, by_share=by_share) for wider in (width, width + 4, width + 16))
             worthwhile = min(abs(now.share), self._evaluator.needs - now.share) / 50 if by_share else 0
-            least = now.share + _LEAST_GAIN + worthwhile
+            least = now.share + _LEAST_GAIN * abs(now.share) + worthwhile
             helping = ([option for option in options if self._outcome(option).share > least] for options in tries)
             if not (options := next(filter(None, helping), None)):
                 return
@@ -227,13 +228,17 @@ class _Search:
             return []
         gradient = min(forecasts, key=lambda forecast: forecast.share).gradient
         relief = None if by_share else self._mistakes.relief(standing)
-        found, reached = [], np.full(self._true.shape[0], _LEAST_GAIN)
+        found, reached = [], np.full(self._true.shape[0], _LEAST_GAIN * abs(standing.share))
         reached[[move.row for move in moves]] = np.inf
         for number, reach in enumerate(self._reaches):
             states = best_states(gradient, reach)
             gain = gains(gradient, self._true, states)
             rows, reached = where(gain > reached * (1 + 1e-9)), np.maximum(reached, gain)
-            merits = [gain] if relief is None else [gain * gains(relief, self._true, states), gain]
+            merits = (
+                [gain]
+                if relief is None
+                else [gain / gain.max(initial=1e-300) * gains(relief, self._true, states), gain]
+            )
             orders = np.column_stack([rows[np.argsort(-merit[rows], kind="stable")[:width]] for merit in merits])
             picked = list(dict.fromkeys(orders.ravel().tolist()))[:width]
             found += [Move(row, int(states[row]), number, _PERCENTS[0]) for row in picked]

@@ -19,7 +19,6 @@ from ltlcert.base.arrays import Floats
 
 # A regret well below this hardly counts as a mistake.
 _SLIGHT = 1e-4
-_HOPELESS = 1e-12
 
 
 class Mistakes:
@@ -47,9 +46,9 @@ class Mistakes:
     def relief(self, standing: Standing) -> Gradient:
         """The direction in which the mistakes of this model shrink. A large one counts no more than others."""
         best, regrets = standing.best, self._regrets(standing)
-        optima = best.values[self._nodes]
-        is_mistake = (regrets > _SLIGHT) & (optima > _HOPELESS)
-        weights = is_mistake * self._shares / ((optima + _HOPELESS) * (regrets + 0.01))
+        optima, hopeless = best.values[self._nodes], self._evaluator.positive
+        is_mistake = (regrets > _SLIGHT) & (optima > hopeless)
+        weights = is_mistake * self._shares / ((optima + hopeless) * (regrets + 0.01))
         arrivals, flows = np.zeros_like(best.values), np.zeros_like(best.worths)
         np.add.at(arrivals, self._nodes, -weights * (1 - regrets))
         np.add.at(flows, self._choices, weights)
@@ -58,4 +57,5 @@ class Mistakes:
     def _regrets(self, standing: Standing) -> Floats:
         """Where a model makes the goal hopeless, a mistake stays one: such a model would excuse anything."""
         optima, worths = standing.best.values[self._nodes], standing.best.worths[self._choices]
-        return np.where(optima > _HOPELESS, (1 - worths / np.maximum(optima, _HOPELESS)).clip(0), self._true_regrets)
+        hopeless = self._evaluator.positive
+        return np.where(optima > hopeless, (1 - worths / np.maximum(optima, hopeless)).clip(0), self._true_regrets)
