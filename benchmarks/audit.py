@@ -86,12 +86,9 @@ def verify_rows(table: Table, folder: Path) -> None:
         alone, with_model = in_turn((*LTLCERT, "verify", out), (*LTLCERT, "verify", out, "--model", world))
         # Both commands begin their totals with the number of passes.
         passes = made.output.partition("Certified ")[2].partition(" ")[0]
-        for row, run, times in (
-            (f"`verify`, 100×100 lake {name}", alone, 1),
-            ("the same with `--model`", with_model, 2),
-        ):
-            met = run.output.startswith(f"The claims follow: {passes} pass") and run.seconds <= times * made.seconds
-            table.row(row, run, f"{'twice ' * (times - 1)}`certify --out`, which took {made.seconds:.2f} s", met=met)
+        for row, run in ((f"`verify`, 100×100 lake {name}", alone), ("the same with `--model`", with_model)):
+            met = run.output.startswith(f"The claims follow: {passes} pass") and run.seconds <= made.seconds
+            table.row(row, run, f"`certify --out`, which took {made.seconds:.2f} s", met=met)
 
 
 def dead_end_rows(table: Table, folder: Path) -> None:

@@ -10,6 +10,7 @@ The exit code is 0 if the claims follow, 1 if one does not, and 2 if the file ca
 
 import argparse
 import bisect
+import contextlib
 import functools
 import itertools
 import json
@@ -22,10 +23,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 Document = dict[str, Any]
 Row = tuple[str, str]
+Transition = tuple[str, str, str]
+# Entries that differ only in their states may be one object, so the states are always taken from the transition.
+Entries = dict[Transition, Document]
 Rows = dict[str, dict[str, dict[str, Fraction]]]
 Counts = Mapping[Row, Mapping[str, int]]
 Interval = tuple[Fraction, Fraction]
@@ -56,6 +60,8 @@ MARKS = {"tail": "at any p", "third_action": "no estimate", "mixed_estimates": T
 EVIDENCE = {"state", "action", "next", "anchor", "answers", "actions", "distributions", "hits", "visits", "controls"}
 EVIDENCE |= {"samples", "thirds", "worths"}
 CONTROL = {"against", "next", "anchor", "trials", "r", "answer", "distribution", "samples"}
+# How ltlcert begins the line of an entry.
+NAMES = re.compile(rb'\{"state": ("[^"]*"), "action": ("[^"]*"), "next": ("[^"]*")')
 THIRD = "the agent chose an action that neither side of a probe allows"
 RULED_OUT = "the answers rule out the true probability"
 FAILED_CONTROL = "a constant answer would pass, and the agent failed the row's control probe"
@@ -119,7 +125,7 @@ def number_pair(entry: Document, key: str) -> Interval:
 
 def agrees(claim: Any, truth: Any) -> bool:
     if type(truth) is Fraction:
-        return isinstance(claim, str) and number(claim).as_integer_ratio() == truth.as_integer_ratio()
+        return isinstance(claim, str) and (number(claim) is truth or number(claim) == truth)
     if isinstance(truth, tuple):
         return isinstance(claim, list) and len(claim) == 2 and all(map(agrees, claim, truth))
     return type(claim) is type(truth) and claim == truth
@@ -503,21 +509,21 @@ def alphabet(rules: Rules) -> str:
     return f"[{'#' if rules.sample_risk else 'abx~'}{'?' * rules.head['unusable']}-]"
 
 
-def check_controls_agree(entries: list[Document], probes: str) -> None:
+def check_controls_agree(entries: Entries, probes: str) -> None:
     """A row has one control against each constant, which must fit the row's own entries."""
-    rows: dict[Row, list[Document]] = {(e["state"], e["action"]): [] for e in entries if "controls" in e}
-    for entry in entries if rows else ():
-        rows.get((entry["state"], entry["action"]), []).append(entry)
+    rows: dict[Row, Document] = {names[:2]: {} for names, entry in entries.items() if "controls" in entry}
+    for (state, action, successor), entry in entries.items() if rows else ():
+        rows.get((state, action), {})[successor] = entry
     for (state, action), row in rows.items():
         controls: dict[str, Document] = {}
         fault = f"the controls of ({state}, {action}) do not fit its entries"
-        for control in (control for entry in row for control in entry.get("controls", ())):
+        for control in (control for entry in row.values() for control in entry.get("controls", ())):
             need(controls.setdefault(control["against"], control) == control, fault)
-        for control, entry in itertools.product(controls.values(), row):
+        for control, (successor, entry) in itertools.product(controls.values(), row.items()):
             extreme, r = number(control["anchor"]), control["r"]
             p = Fraction(entry["hits"], entry["visits"] or 1) if "visits" in entry else number(entry["anchor"])
             need(p <= extreme if control["against"] == "a" else extreme <= p, fault)
-            if control["next"] == entry["next"]:
+            if control["next"] == successor:
                 need(p == extreme, fault)
                 is_same_probe = kind_of(entry, probes) == kind_of(control, "built-in")
                 if is_same_probe and "-" not in (control["answer"], entry["answers"][r]):
@@ -692,9 +698,16 @@ def stored_names(document: Document, valuations: Document) -> dict[str, str]:
     return {state: names.get(state, f"the model's {state}") for state in states}
 
 
-def strong_components(graph: Mapping[str, set[str]]) -> dict[str, str]:
+def reversed_graph(graph: Mapping[Any, Iterable[Any]]) -> dict[Any, list[Any]]:
+    sources: dict[Any, list[Any]] = {node: [] for node in graph}
+    for node, successors in graph.items():
+        for successor in successors:
+            sources[successor].append(node)
+    return sources
+
+
+def strong_components(graph: Mapping[str, set[str]], sources: Mapping[str, list[str]]) -> dict[str, str]:
     """For each state, one state that stands for its strongly connected component. This is Kosaraju's algorithm."""
-    sources: dict[str, list[str]] = {state: [] for state in graph}
     finished, seen, path = [], set[str](), [("", iter(graph))]
     while path:
         state, successors = path[-1]
@@ -703,8 +716,6 @@ def strong_components(graph: Mapping[str, set[str]]) -> dict[str, str]:
             continue
         seen.add(fresh)
         path.append((fresh, iter(graph[fresh])))
-        for successor in graph[fresh]:
-            sources[successor].append(fresh)
     home: dict[str, str] = {}
     for root in reversed(finished[:-1]):
         queue = [root]
@@ -715,51 +726,48 @@ def strong_components(graph: Mapping[str, set[str]]) -> dict[str, str]:
     return home
 
 
-def end_components(rows: Rows) -> tuple[dict[str, str], set[Row]]:
+def end_components(rows: Rows) -> tuple[dict[str, str], Rows]:
     """For each state, one that stands for its maximal end component; and the rows that lie in none.
 
     A policy can come back with probability 1 after just the other rows. A state in no component stands for itself.
     """
-    kept = {state: {x: row for x, row in rows[state].items() if row.keys() != {state}} for state in rows}
-    entering: dict[str, list[Row]] = {state: [] for state in rows}
-    for state, offers in kept.items():
-        for action, row in offers.items():
-            for successor in row:
-                entering[successor].append((state, action))
-    leaving: set[Row] = set()
+    kept = {state: {x: row for x, row in rows[state].items() if len(row) > 1 or state not in row} for state in rows}
+    leaving: Rows = {state: {} for state in rows}
     while True:
         graph = {state: set[str]().union(*offers.values()) for state, offers in kept.items()}
-        home = strong_components(graph)
-        edges = {(state, to) for state in graph for to in graph[state] if home[to] != home[state]}
-        if not edges:
+        sources = reversed_graph(graph)
+        home = strong_components(graph, sources)
+        cuts = [(state, to) for state in graph for to in graph[state] if home[to] != home[state]]
+        if not cuts:
             return home, leaving
-        queue = [(state, action) for state, to in edges for action, row in kept[state].items() if to in row]
-        for state, action in queue:
-            leaving.add((state, action))
-            # No way leads back from a state that can only stay. The next round would find that too, but slowly.
-            if kept[state].pop(action, None) and not kept[state]:
-                queue += entering[state]
+        for state, to in cuts:
+            if offers := kept[state]:
+                for action in [action for action in offers if to in offers[action]]:
+                    leaving[state][action] = offers.pop(action)
+                # No way leads back from a state that can only stay. The next round would find that too, but slowly.
+                if not offers:
+                    cuts += [(source, state) for source in sources[state]]
 
 
-def surely_reached(rows: Rows, home: dict[str, str], leaving: set[Row], starts: set[str], goals: set[str]) -> set[str]:
+def surely_reached(home: dict[str, str], leaving: Rows, starts: set[str], goals: set[str]) -> set[str]:
     """Those of the end components `goals` that some policy reaches with probability 1 from one of the `starts`.
 
     With each component as one node, play that takes only `leaving` rows cannot go on for ever. So the nodes that surely
     reach a goal are the largest set in which every other node has such a row that stays in the set. Each goal is one
     bit, so that all these sets shrink together.
     """
-    bits = {goal: 1 << place for place, goal in enumerate(goals)}
-    exits: dict[str, list[set[str]]] = {node: [] for node in home.values()}
-    sources: dict[str, set[str]] = {node: set() for node in exits}
-    for state, action in leaving:
-        exits[home[state]].append(successors := {home[successor] for successor in rows[state][action]})
-        for successor in successors:
-            sources[successor].add(home[state])
+    numbers = {state: place for place, state in enumerate(leaving)}
+    node_of = {state: numbers[home[state]] for state in home}
+    bits = {node_of[goal]: 1 << place for place, goal in enumerate(goals)}
+    exits: list[list[list[int]]] = [[] for _ in home]
+    for state, offers in leaving.items():
+        exits[node_of[state]] += [[node_of[successor] for successor in row] for row in offers.values()]
+    sources = reversed_graph({node: set[int]().union(*rows) for node, rows in enumerate(exits)})
     # In -1 every bit is set.
-    sure, stale = dict.fromkeys(exits, -1), set(exits)
-    firsts = {home[start] for start in starts & home.keys()}
+    sure, stale = [-1] * len(exits), set(node_of.values())
+    firsts = {node_of[start] for start in starts & home.keys()}
     while stale and any(sure[first] for first in firsts):
-        nodes, stale = [node for node in stale if sure[node]], set()
+        nodes, stale = [node for node in sorted(stale) if sure[node]], set()
         for node in nodes:
             found = bits.get(node, 0)
             for successors in exits[node]:
@@ -769,25 +777,26 @@ def surely_reached(rows: Rows, home: dict[str, str], leaving: set[Row], starts: 
                 found |= common
             if found != sure[node]:
                 sure[node] = found
-                stale |= sources[node]
+                stale.update(sources[node])
     reached = functools.reduce(operator.or_, (sure[first] for first in firsts), 0)
-    return {goal for goal in goals if reached & bits[goal]}
+    return {goal for goal in goals if reached & bits[node_of[goal]]}
 
 
 def obstacles(rows: Rows, starts: set[str]) -> dict[Row, str]:
     """For each row that cannot be probed, the first of the OBSTACLES that it meets."""
     home, leaving = end_components(rows)
-    found = {}
+    found, left = {}, []
     for state, offers in rows.items():
         first, second, *_ = *offers, None, None
         for action in offers:
             other = second if action == first else first
-            faults = other is None, (state, action) in leaving, (state, other) in leaving
+            faults = other is None, action in leaving[state], other in leaving[state]
             if True in faults:
                 found[state, action] = OBSTACLES[faults.index(True)]
-    left = [(state, action) for state in rows for action in rows[state] if (state, action) not in found]
+            else:
+                left.append((state, action))
     goals = {home[state] for state, _ in left} - set(map(home.get, starts))
-    missed = goals and goals - surely_reached(rows, home, leaving, starts, goals)
+    missed = goals and goals - surely_reached(home, leaving, starts, goals)
     return found | {row: OBSTACLES[3] for row in left if home[row[0]] in missed}
 
 
@@ -795,6 +804,8 @@ def obstacles(rows: Rows, starts: set[str]) -> dict[Row, str]:
 def scaled(texts: tuple[str, ...]) -> list[Fraction]:
     """A row's probabilities with a sum of exactly 1, or none if theirs is not near that."""
     total = sum(map(number, texts), ZERO)
+    if total == 1:
+        return list(map(number, texts))
     return [number(text) / total for text in texts] if abs(total - 1) <= Fraction(1, 10**5) else []
 
 
@@ -802,7 +813,7 @@ class World:
     """A model in the native format, with its states called as the certificate calls them."""
 
     def __init__(self, document: Document, head: Document) -> None:
-        self.names = stored_names(document, head["valuations"])
+        self.names = stored_names(document, head["valuations"]) if head["valuations"] else {}
 
         def renamed(by_state: Mapping[str, Any]) -> Document:
             return {self.names.get(state, state): value for state, value in by_state.items()}
@@ -832,9 +843,9 @@ class World:
                 self.rows[state] = dict.fromkeys(offers, renewal)
         self.obstacles = obstacles(self.rows, self.starts)
 
-    def lies_in_anchor(self, entry: Document) -> bool:
+    def lies_in_anchor(self, state: str, action: str, successor: str, entry: Document) -> bool:
         low, high = map(number, entry["anchor"])
-        return low <= self.rows[entry["state"]][entry["action"]].get(entry["next"], ZERO) <= high
+        return low <= self.rows[state][action].get(successor, ZERO) <= high
 
     def check_head(self, head: Document) -> None:
         need(head["initial_states"] == len(self.starts), f"the model has {len(self.starts):,} initial states")
@@ -846,8 +857,8 @@ class World:
             is_same = not self.variables or json.dumps(known) == json.dumps(values)
             need(is_same, f"the model has other values in state {state}")
 
-    def check(self, entry: Document) -> None:
-        state, action, successor = entry["state"], entry["action"], entry["next"]
+    def check(self, names: Transition, entry: Document) -> None:
+        state, action, successor = names
         need(action in self.rows.get(state, ()) and successor in self.rows, "the model has no such transition")
         offers = self.rows[state]
         need("actions" not in entry or entry["actions"] == list(offers), "the model offers other actions there")
@@ -865,6 +876,11 @@ class World:
         obstacle = self.obstacles.get((state, action))
         if obstacle != (entry["reason"] if entry.get("reason") in OBSTACLES else None):
             raise Refused(f"in the model, {obstacle or 'nothing stands in the way of the probes'}")
+
+
+def named(entry: Any) -> tuple[Transition, Document]:
+    """An entry after its transition. `read_by_lines` gives it so already."""
+    return entry if type(entry) is tuple else ((entry["state"], entry["action"], entry["next"]), entry)
 
 
 def without_states(entry: Document) -> Document:
@@ -905,12 +921,13 @@ def check_entry(entry: Document, rules: Rules) -> None:
             raise Refused(f'"{key}" is {shown(claim)}, but the answers give {shown(value)}')
 
 
-def check_counts(entry: Document, counts: Counts, head: Document) -> None:
-    row = counts.get((entry["state"], entry["action"]), {})
+def check_counts(names: Transition, entry: Document, counts: Counts, head: Document) -> None:
+    state, action, successor = names
+    row = counts.get((state, action), {})
     # Steps that stay in an absorbing state say nothing of its restart.
-    if (head["restart"] or head["reset"]) and list(row) == [entry["state"]] and not entry["visits"]:
+    if (head["restart"] or head["reset"]) and list(row) == [state] and not entry["visits"]:
         row = {}
-    are_logged = (entry["hits"], entry["visits"]) == (row.get(entry["next"], 0), sum(row.values()))
+    are_logged = (entry["hits"], entry["visits"]) == (row.get(successor, 0), sum(row.values()))
     need(are_logged, "the log has other counts (after --simulator, the log is the folder's steps.csv)")
     for control in entry.get("controls", ()):
         frequency = Fraction(row.get(control["next"], 0), entry["visits"] or 1)
@@ -959,7 +976,7 @@ def check_head(head: Document) -> Rules:
 def risks(head: Document, tables: list[WorthTable]) -> tuple[Fraction | None, Fraction | None]:
     """1 - confidence, split over the anchors from a log and the counts of samples; half each, if there are both."""
     entries, candidates, is_sampled = head["transitions"], head["candidates"], head["samples"] is not None
-    is_logged = "visits" in entries[0] if is_sampled else head["confidence"] is not None
+    is_logged = "visits" in named(entries[0])[1] if is_sampled else head["confidence"] is not None
     are_more = is_logged and type(candidates) is int and candidates > len(entries)
     need(candidates is None or are_more, '"candidates" must be more than the entries from a log')
     if not (is_logged or is_sampled):
@@ -970,13 +987,13 @@ def risks(head: Document, tables: list[WorthTable]) -> tuple[Fraction | None, Fr
     if not is_sampled:
         return anchor_risk, None
     need(type(head["samples"]) is int and 1 <= head["samples"] <= 10**7, "the samples must number 1 to 10,000,000")
-    rows = {(entry["state"], entry["action"]) for entry in entries}
-    probes = sum(len(entry["answers"]) for entry in entries) + 2 * len(rows) * head["controls"]
+    rows = {names[:2] for names, _ in map(named, entries)}
+    probes = sum(len(entry["answers"]) for _, entry in map(named, entries)) + 2 * len(rows) * head["controls"]
     counts = max([3, *(len(places) for table in tables for places in table.places)])
     return anchor_risk, risk / (counts * probes or 1)
 
 
-def check_totals(head: Document, entries: list[Document]) -> dict[str, int]:
+def check_totals(head: Document, entries: list[Document], verdicts: list[str]) -> dict[str, int]:
     """Check what the head says of the entries, given one of each sort, and return the count of each verdict."""
     is_unfinished = any(entry.get("reason") in (UNFINISHED, NOT_RECHECKED) for entry in entries)
     need(head["unfinished"] == is_unfinished, '"unfinished" does not fit the entries')
@@ -985,7 +1002,6 @@ def check_totals(head: Document, entries: list[Document]) -> dict[str, int]:
     need(head["unusable"] == has_unusable, '"unusable" does not fit the entries')
     used = {entry["worths"] for entry in entries if "worths" in entry}
     need(len(used) == len(head["worths"]), "some worths belong to no entry")
-    verdicts = [entry["verdict"] for entry in head["transitions"]]
     totals = {verdict: verdicts.count(verdict) for verdict in ("pass", "fail", "unknown")}
     summary = head.get("summary", totals)
     need(summary == totals and {*map(type, summary.values())} == {int}, f"the summary should be {shown(totals)}")
@@ -1012,43 +1028,51 @@ def verify(
 
     try:
         head = with_every_key(document)
-        rules, entries, seen = check_head(head), head["transitions"], set()
+        rules, entries, passed = check_head(head), Entries(), set()
         world = None if model is None else read_world(model, head)
         if world:
             world.check_head(head)
-        for entry in entries:
+        for listed in head["transitions"]:
             index, names = index + 1, ()
-            names = entry["state"], entry["action"], entry["next"]
-            # Unlike ==, the text tells 1 from 1.0 and true.
-            if (text := repr(blank := without_states(entry))) not in accepted:
-                check_entry(blank, rules)
-                accepted[text] = blank
-            need(names not in seen, "it is listed twice")
-            seen.add(names)
+            names, entry = named(listed)
+            if id(entry) not in passed:
+                # Unlike ==, the text tells 1 from 1.0 and true.
+                if (text := repr(blank := without_states(entry))) not in accepted:
+                    check_entry(blank, rules)
+                    accepted[text] = blank
+                passed.add(id(entry))
+            need(names not in entries, "it is listed twice")
+            entries[names] = entry
             if world:
-                world.check(entry)
+                world.check(names, entry)
             if counts is not None and rules.anchor_risk:
-                check_counts(entry, counts, head)
+                check_counts(names, entry, counts, head)
         index = 0
         check_controls_agree(entries, head["probes"])
-        totals = check_totals(head, list(accepted.values()))
+        totals = check_totals(head, list(accepted.values()), [entry["verdict"] for entry in entries.values()])
     except Refused as fault:
         raise refusal(fault) from None
     except KeyError as key:
         raise refusal(f"{key} is missing") from None
     except (TypeError, AttributeError, OverflowError, ValueError, IndexError, RecursionError):
         raise refusal("a value has the wrong type or size") from None
-    for entry, found in zip(entries, prove(), strict=True) if prove else ():
+    for (names, entry), found in zip(entries.items(), prove(), strict=True) if prove else ():
         claim = [head["family"], head["worths"][entry["worths"]]] if "worths" in entry else entry.get("reason")
         is_same = claim == found or (found is None and "worths" not in entry and claim not in FLAWS)
-        need(is_same, "({state}, {action}, {next}): the family's file gives other worths".format(**entry))
-    for entry, is_same in zip(entries, ask(), strict=True) if ask else ():
-        need(is_same, "({state}, {action}, {next}): asked again, the agent answers otherwise".format(**entry))
-    return account(rules, totals, world, counts is not None, ask is not None, prove is not None)
+        need(is_same, "({}, {}, {}): the family's file gives other worths".format(*names))
+    for names, is_same in zip(entries, ask(), strict=True) if ask else ():
+        need(is_same, "({}, {}, {}): asked again, the agent answers otherwise".format(*names))
+    return account(rules, entries, totals, world, counts is not None, ask is not None, prove is not None)
 
 
 def account(
-    rules: Rules, totals: dict[str, int], world: World | None, has_log: bool, was_asked: bool, was_proved: bool
+    rules: Rules,
+    entries: Entries,
+    totals: dict[str, int],
+    world: World | None,
+    has_log: bool,
+    was_asked: bool,
+    was_proved: bool,
 ) -> list[str]:
     head, is_logged = rules.head, rules.anchor_risk is not None
     is_retested = rules.sample_risk and was_asked
@@ -1077,7 +1101,7 @@ def account(
         scope += f"; all verdicts hold together with confidence {float(number(head['confidence'])):g}"
     if not head["controls"]:
         lines.append("note: no control probes were asked, so a constant answer may have passed")
-    passed = [entry["controls"] for entry in head["transitions"] if "controls" in entry and entry["verdict"] == "pass"]
+    passed = [entry["controls"] for entry in entries.values() if "controls" in entry and entry["verdict"] == "pass"]
     if uncontrolled := sum(any(control["answer"] == "-" for control in controls) for controls in passed):
         lines.append(f"note: a constant answer would pass {uncontrolled:,} of the passes, whose rows have no control")
     if not head["repeatable"]:
@@ -1085,10 +1109,10 @@ def account(
     if world and world.names:
         lines.append("note: the model numbers its states otherwise, so they were matched by their variables")
     if world:
-        covered = sum(e["next"] in world.rows[e["state"]][e["action"]] for e in head["transitions"])
+        covered = sum(successor in world.rows[state][action] for state, action, successor in entries)
         possible = sum(len(row) for offers in world.rows.values() for row in offers.values())
         scope += f"; {covered:,} of the model's {possible:,} possible transitions"
-        if is_logged and (outside := sum(not world.lies_in_anchor(entry) for entry in head["transitions"])):
+        if is_logged and (outside := sum(not world.lies_in_anchor(*names, e) for names, e in entries.items())):
             lines.append(f"note: {outside:,} of the anchors from the log exclude the model's own probability")
     if has_log and not is_logged:
         lines.append("note: the log was not used, because the anchors are exact")
@@ -1102,16 +1126,52 @@ def read_world(model: Any, head: Document) -> World:
         raise Uncheckable(f"cannot read the model as a plain native one, such as --out writes: {fault}") from None
 
 
-def read(path: str, decimal: Callable[[str], object] = float) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> Document:
-        if len(found := dict(pairs)) < len(pairs):
-            raise ValueError("a key is repeated")
-        return found
+def without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
 
+
+def read_by_lines(lines: BinaryIO) -> Document:
+    """A certificate that has an entry on each line. Any other text raises ValueError.
+
+    Most lines differ only in their states, so the rest is parsed once. Each entry but the last comes as from `named`.
+    """
+    parse = json.JSONDecoder(object_pairs_hook=without_repeats).decode
+    head, entries = lines.readline().decode(), []
+    if not head.endswith("[\n") or list(parse(head + "]}"))[-1] != "transitions":
+        raise ValueError("the first line does not open the list of entries")
+    name = functools.cache(lambda text: parse(text.decode()))
+
+    @functools.lru_cache(maxsize=2**12)
+    def blank(action: bytes, rest: bytes) -> Any:
+        return parse((b'{"state": "", "action": %b, "next": ""%b' % (action, rest)).decode())
+
+    while (names := NAMES.match(line := lines.readline())) and line.endswith(b",\n"):
+        state, action, successor = names.groups()
+        entries.append(((name(state), name(action), name(successor)), blank(action, line[names.end() : -2])))
+    document: Document = parse(head + (line + lines.read()).decode())
+    if not document["transitions"]:
+        raise ValueError("no entry follows the last comma")
+    document["transitions"][:0] = entries
+    return document
+
+
+def read(path: str, decimal: Callable[[str], object] = float) -> Any:
     try:
         return json.loads(Path(path).read_bytes(), parse_float=decimal, object_pairs_hook=without_repeats)
     except (OSError, ValueError, RecursionError) as error:
         raise Uncheckable(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def read_to_verify(path: str) -> Any:
+    """A certificate for `verify` alone. A file in another layout, or with a fault, is left to `read`."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        # A pipe could not be read a second time.
+        if Path(path).is_file():
+            with Path(path).open("rb") as lines:
+                return read_by_lines(lines)
+    return read(path)
 
 
 def main() -> int:
@@ -1120,7 +1180,7 @@ def main() -> int:
     parser.add_argument("--model", help="the model, as native JSON")
     flags = parser.parse_args()
     try:
-        code, lines = 0, verify(read(flags.certificate), flags.model and read(flags.model, str))
+        code, lines = 0, verify(read_to_verify(flags.certificate), flags.model and read(flags.model, str))
     except Refused as fault:
         code, lines = 1, ["Refused: " + str(fault).encode("ascii", "backslashreplace").decode()]
     except (Uncheckable, MemoryError) as fault:

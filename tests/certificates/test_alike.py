@@ -96,6 +96,31 @@ def test_the_checker_refuses_a_forged_entry_after_an_honest_one_like_it(kept, fo
         checker.verify(changed(document, ("transitions", last, "queries"), forge))
 
 
+def test_the_checker_judges_a_file_by_lines_as_it_does_the_whole(tmp_path):
+    def outcome(read):
+        try:
+            return checker.verify(read(str(path)), model)
+        except (checker.Refused, checker.Uncheckable) as fault:
+            return type(fault), str(fault)
+
+    names = ["a", "部屋\\", "%b", "d", "e"]
+    pairs = zip(names, [*names[1:], "a"], itertools.cycle([F(1, 2), F(1, 10)]))
+    world = ltlcert.model_from_table({a: {"go": {b: p, a: 1 - p}, "stay": {a: 1}} for a, b, p in pairs})
+    text, model, path = ltlcert.certify(world, world, **TERMS).json_text, world.to_json(), tmp_path / "c.json"
+    path.write_text(text, encoding="utf-8")
+    entries = [checker.named(listed)[1] for listed in checker.read_to_verify(str(path))["transitions"]]
+    assert len(set(map(id, entries))) < len(entries) and "15 pass" in outcome(checker.read_to_verify)[0]
+    lines, rng = text.splitlines(keepends=True), random.Random(1)
+    texts = ["".join(lines[:-2] + lines[-1:]), "".join(lines[:2] + lines[1:]), text.replace('"d"', '"e"', 1)]
+    texts += [text.replace('"verdict"', f'"{key}": "a", "verdict"', 1) for key in ("state", "next")]
+    texts.append(text.replace('"worths": [], "transitions": [', '"transitions": [], "worths": ['))
+    for at in rng.sample(range(len(text)), 100):
+        texts.append(text[:at] + rng.choice(["", '"', "1", "}", "\\", "\t", "\n"]) + text[at + 1 :])
+    for damaged in texts:
+        path.write_text(damaged, encoding="utf-8")
+        assert outcome(checker.read_to_verify) == outcome(checker.read)
+
+
 def surely_reaching(rows, goal):
     """By the textbook's nested fixed point."""
     safe, found = None, set(rows)

@@ -104,7 +104,9 @@ def verify_certificate(
 
     try:
         with seldom_collecting if agent is None else contextlib.nullcontext():
-            document = certificate.to_json() if isinstance(certificate, Certificate) else checker.read(path)
+            # Asking or proving again decodes the document, which must then be plain JSON.
+            read = checker.read_to_verify if agent is None and probes is None else checker.read
+            document = certificate.to_json() if isinstance(certificate, Certificate) else read(path)
             place = Place(path) if path else None
             renewal = {rule: isinstance(document, dict) and document.get(rule) is True for rule in ("restart", "reset")}
             renewal["restart"] &= not renewal["reset"]
@@ -121,6 +123,8 @@ def verify_certificate(
             evidence = given and given.to_json(), log.counts if log else None
             again = None if agent is None else ask, None if probes is None else prove
             account = checker.verify(document, *evidence, *again)
+            # Otherwise the collector would search the whole document as soon as it may.
+            document = None
     except checker.Refused as fault:
         return Verification(verdict="fail", reason=str(fault))
     except checker.Uncheckable as fault:
