@@ -35,6 +35,7 @@ from ltlcert.audit.probes.precondition import NOT_REACHED
 from ltlcert.audit.probes.subject import Subject, select
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
+from ltlcert.base.collecting import seldom_collecting
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.frames import cells_of, frame_of
 from ltlcert.base.numbers import Interval, NumberLike, exact, fraction
@@ -95,12 +96,23 @@ class Recovery:
     def __repr__(self) -> str:
         return f"<Recovery: {sum(bool(row.coherent) for row in self.rows):,} of {len(self.rows):,} rows are coherent>"
 
+    @seldom_collecting
     def to_json(self) -> dict[str, Any]:
         return {"format": RECOVERY_FORMAT} | fields_to_json(self)
 
+    @seldom_collecting
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each candidate successor."""
-        return frame_of(cells_of(row) | cells_of(entry) for row in self.rows for entry in row.entries)
+        alike: dict[tuple[int, int], dict[str, Any]] = {}
+
+        def cells(entry: Belief) -> dict[str, Any]:
+            # Rows with the same answers share their numbers, whose addresses are far quicker to hash.
+            if (key := (id(entry.interval), id(entry.estimate))) not in alike:
+                alike[key] = cells_of(entry)
+            return alike[key] | {"next": entry.next, "answers": entry.answers}
+
+        heads = zip(map(cells_of, self.rows), self.rows, strict=True)
+        return frame_of(head | cells(entry) for head, row in heads for entry in row.entries)
 
 
 @checked

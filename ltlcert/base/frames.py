@@ -82,7 +82,9 @@ def _cell(value: Any, column: _FrameColumn) -> Any:
     elif column.end is not None:
         value = value[column.end]
     if column.form == "exact":
-        return "inf" if value == math.inf else None if value is None or isinstance(value, float) else whole_text(value)
+        if isinstance(value, float):
+            return "inf" if value == math.inf else None
+        return None if value is None else whole_text(value)
     try:
         return math.nan if value is None else value if isinstance(value, float) else approximate(value)
     except OverflowError:

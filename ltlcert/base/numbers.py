@@ -145,6 +145,11 @@ def approximate(value: Rational) -> float:
 
 
 def whole_text(value: Rational) -> str:
+    if type(value) is Fraction:
+        above, below = value.as_integer_ratio()
+        # Python writes short numbers far sooner than they can be handed to flint.
+        if above.bit_length() + below.bit_length() < 1000:
+            return str(above) if below == 1 else f"{above}/{below}"
     return str(exact(value))
 
 

@@ -2,9 +2,10 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, get_args
@@ -81,26 +82,38 @@ class Result:
 
 
 def fields_to_json(record: Any) -> dict[str, Any]:
-    fields = (field for field in dataclasses.fields(record) if field.metadata.get("json", True))
-    values = ((field, getattr(record, field.name)) for field in fields)
-    return {
-        field.name: to_json(value) for field, value in values if value is not None or "omit_null" not in field.metadata
-    }
+    document = {}
+    for name, is_optional in _json_fields(record.__class__):
+        if (value := getattr(record, name)) is not None or not is_optional:
+            document[name] = to_json(value)
+    return document
+
+
+@functools.cache
+def _json_fields(kind: Any) -> list[tuple[str, bool]]:
+    """The name of each field that JSON has, and whether it is left out when it is None."""
+    fields = dataclasses.fields(kind)
+    return [(field.name, "omit_null" in field.metadata) for field in fields if field.metadata.get("json", True)]
 
 
 def to_json(value: Any) -> Any:
     """Plain data, with exact numbers and infinity as strings."""
-    if value is None or isinstance(value, str | int | float):
-        return "inf" if value == math.inf else value
-    if isinstance(value, Fraction | fmpq):
-        return whole_text(value)
-    if hasattr(value, "to_json"):
-        return value.to_json()
-    if dataclasses.is_dataclass(value):
-        return fields_to_json(value)
-    if isinstance(value, Mapping):
-        return {key: to_json(item) for key, item in value.items()}
-    return [to_json(item) for item in value]
+    return value if value is None or type(value) is str else _converter(value.__class__)(value)
+
+
+@functools.cache
+def _converter(kind: Any) -> Callable[[Any], Any]:
+    if issubclass(kind, str | int | float):
+        return lambda value: "inf" if value == math.inf else value
+    if issubclass(kind, Fraction | fmpq):
+        return whole_text
+    if hasattr(kind, "to_json"):
+        return lambda value: value.to_json()
+    if dataclasses.is_dataclass(kind):
+        return fields_to_json
+    if issubclass(kind, Mapping):
+        return lambda mapping: {key: to_json(item) for key, item in mapping.items()}
+    return lambda items: [to_json(item) for item in items]
 
 
 def verdict_of(holds: bool) -> Verdict:

@@ -34,15 +34,16 @@ def parse(
     language: str, source: SourceText, rule: str = "file", *, chains: Collection[str] = (), watch: Watcher | None = None
 ) -> Syntax:
     """The syntax tree. A node of one of the rules in `chains` is replaced by its part, if it has only one."""
-    parser, last = _parser(language).parse_interactive(source.text, start=rule), None
+    parser = _parser(language).parse_interactive(source.text, start=rule)
     try:
-        for last in parser.iter_parse():
-            if watch:
-                last.type = watch(last.type, last.start_pos or 0, last.end_pos or 0, parser.accepts) or last.type
-        return _converted(parser.feed_eof(last), source, chains, 0)
+        if watch:
+            for token in parser.iter_parse():
+                token.type = watch(token.type, token.start_pos or 0, token.end_pos or 0, parser.accepts) or token.type
+        return _converted(parser.resume_parse(), source, chains, 0)
     except lark.UnexpectedInput as error:
         if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
-            position, found = last.end_pos or 0 if last else 0, None
+            # The end has the span of the last token.
+            position, found = error.token.end_pos or 0, None
         else:
             position = error.pos_in_stream or 0
             found = re.compile(r"\w+|.", re.DOTALL).match(source.text, position)

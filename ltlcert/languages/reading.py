@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ltlcert.base.collecting import seldom_collecting
 from ltlcert.base.errors import InputError, Place
 from ltlcert.languages.builder.build import build
 from ltlcert.languages.source import Source, within_nesting_limit
@@ -12,6 +13,7 @@ from ltlcert.storage.streams import extension
 from ltlcert.storage.text import read_text
 
 
+@seldom_collecting
 def source_of(path: Path) -> Source:
     text, file = read_text(path), os.fspath(path)
     if not text.strip():
@@ -26,6 +28,7 @@ def source_of(path: Path) -> Source:
         return PrismSource(text, file)
 
 
+@seldom_collecting
 def read(path: Path, constants: Mapping[str, object], max_states: int, offered: Mapping[str, object]) -> Model:
     """The whole model. An open constant that is not among the `constants` takes the value that is `offered`."""
     source = source_of(path)

@@ -44,6 +44,17 @@ def test_a_planners_belief_lies_in_its_intervals_whatever_the_world_is(tables, t
             assert belief.probability(*step) or entry.answers == "a" + "-" * (trials - 1)
 
 
+def test_rows_with_the_same_numbers_keep_their_own_states_in_a_frame_and_in_json():
+    ring = model_from_table({a: {"go": {b: F(1, 3), a: F(2, 3)}, "stay": {a: 1}} for a, b in ("ab", "bc", "ca")})
+    recovery = recover(ring, ring, trials=10, delta=0)
+    pairs = [(row, entry) for row in recovery.rows for entry in row.entries]
+    expected = [[row.state, e.next, e.answers, str(e.interval[1]), str(e.estimate)] for row, e in pairs]
+    columns = ["state", "next", "answers", "interval_upper_exact", "estimate_exact"]
+    assert recovery.to_frame()[columns].to_numpy().tolist() == expected
+    stored = [(row, entry) for row in recovery.to_json()["rows"] for entry in row["entries"]]
+    assert [[row["state"], e["next"], e["answers"], e["interval"][1], e["estimate"]] for row, e in stored] == expected
+
+
 @given(st.lists(st.tuples(st.sampled_from([0, 0, 0, 1, 2]), st.integers(0, 6)), min_size=1, max_size=6))
 def test_a_row_has_as_many_zeros_as_can_be(drawn):
     intervals = [(F(low, 10), F(low + width, 10)) for low, width in drawn]

@@ -234,3 +234,13 @@ def test_quotients_over_many_states_are_exact_and_still_checked(load, refusal):
         assert max(x, y) == 120 or model.probability(state, "0", {"x": x + 1, "y": y}) == F(x, x + y + 1)
     assert "is negative" in refusal("m.prism", urn("x / (x + y + 2) * 1.01"))
     assert "division by zero" in refusal("m.prism", urn("x / (x + y)"))
+
+
+def test_a_repeated_text_has_the_type_and_the_names_of_its_own_place(tmp_path):
+    path = tmp_path / "twice.prism"
+    coin = "mdp module a x : [0..1]; [] x=0 -> 0.5 : (x'=1) + 0.5 : (x'=%s); endmodule module b = a [x=y] endmodule"
+    path.write_text(coin % "0")
+    assert ltlcert.load_model(path).state_count == 4
+    path.write_text(coin % "0.5")
+    with pytest.raises(ltlcert.InputError, match="a whole number must stand"):
+        ltlcert.load_model(path)

@@ -1,15 +1,5 @@
-"""Keeping Python's cycle collector from searching a large certificate again and again while it is made or read."""
+"""The pause of the cycle collector under which a large certificate is made or read."""
 
-import gc
+from ltlcert.base.collecting import seldom_collecting
 
-from ltlcert.base.recursion import RaisedLimit
-
-
-def _set_threshold(count: int) -> None:
-    # A program that has set it to 0 wants no collections.
-    if gc.get_threshold()[0]:
-        gc.set_threshold(count)
-
-
-# The searches would take a third of the time. No code of a user's runs under this, since its garbage may be large.
-seldom_collecting = RaisedLimit(lambda: gc.get_threshold()[0], _set_threshold, 1_000_000)
+__all__ = ["seldom_collecting"]

@@ -16,7 +16,6 @@ from ltlcert.audit.asking.opening import AgentLike, open_agent, read_model_or_lo
 from ltlcert.audit.asking.sampling import drawn_from, repeated
 from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.reader import decode_certificate, find_certificate
 from ltlcert.audit.judging.finding import UNUSABLE_ANSWER, WITHOUT_CLAIM
@@ -25,6 +24,7 @@ from ltlcert.audit.probes.precondition import OBSTACLES
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
+from ltlcert.base.collecting import seldom_collecting
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
 from ltlcert.base.results import Result

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from ltlcert.audit.certificate.certificate import Certificate, checked_share
-from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certification import certify
+from ltlcert.base.collecting import seldom_collecting
 from ltlcert.base.numbers import short_text
 from ltlcert.base.options import DEFAULT_MAX_STEPS
 from ltlcert.cli.console import EXIT_CODES, remark, say

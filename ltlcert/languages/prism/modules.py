@@ -74,36 +74,56 @@ class Module(NamedTuple):
 
     def lowered_commands(self, scope: Scope, shared: Collection[Name]) -> list[tuple[str, Command]]:
         """Each command with its action. It may write the `shared` variables, and the module's own."""
-        scope, writable = self._scope(scope), {*shared, *(text.term for text in self.variables)}
+        lowering = _Lowering(self._scope(scope), {*shared, *(text.term for text in self.variables)})
         lowered = []
         for number, node in enumerate(self.commands, 1):
             brackets, guard, *branches = node.parts
             command = Command(
                 brackets.parts[0],
                 f"command {number} of module {self.name}",
-                scope.typed(_READER.term(guard), "bool", guard),
-                [_branch(branch, scope, writable) for branch in branches if branch.kind != "PLUS_OPERATOR"],
+                lowering.term(guard, "bool"),
+                [lowering.branch(branch) for branch in branches if branch.kind != "PLUS_OPERATOR"],
             )
             lowered.append((self.renamed(self.action_of(brackets)), command))
         return lowered
 
 
-def _branch(node: Syntax, scope: Scope, writable: Collection[Name]) -> Branch:
-    chance, update = node.parts if node.kind == "branch" else (None, node)
-    if chance and chance.kind == "interval":
-        raise InputError("this is a model of intervals, and ltlcert needs exact probabilities", chance.parts[0].place)
-    assignments: dict[Name, Term] = {}
-    for opening, value in (part.parts for part in update.parts if part.kind == "assignment"):
-        target = scope.meaning(Name(opening, _WORD.findall(opening.text)[0]))
-        if not isinstance(target, Name) or scope.declarations[_WORD.findall(opening.text)[0]].kind == "formula":
-            raise InputError("only a variable can be assigned", opening.place)
-        if target not in writable:
-            hint = "a module writes its own variables, and global ones"
-            raise InputError(f"{target.name} belongs to another module", opening.place, hint)
-        if target in assignments:
-            raise InputError(f"{target.name} is assigned twice in one update", opening.place)
-        assignments[target] = scope.typed(_READER.term(value), target.type, value)
-    return Branch(scope.typed(_READER.term(chance), "real", chance) if chance else ONE, assignments)
+class _Lowering:
+    """Lowers the parts of one module's commands. A long module repeats them, so each text is lowered once."""
+
+    def __init__(self, scope: Scope, writable: Collection[Name]) -> None:
+        self._scope, self._writable = scope, writable
+        self._terms: dict[tuple[str, str], Term] = {}
+        self._updates: dict[str, Mapping[Name, Term]] = {}
+
+    def term(self, node: Syntax, wanted: str) -> Term:
+        if (key := (node.text, wanted)) not in self._terms:
+            self._terms[key] = self._scope.typed(_READER.term(node), wanted, node)
+        return self._terms[key]
+
+    def branch(self, node: Syntax) -> Branch:
+        chance, update = node.parts if node.kind == "branch" else (None, node)
+        if chance and chance.kind == "interval":
+            message = "this is a model of intervals, and ltlcert needs exact probabilities"
+            raise InputError(message, chance.parts[0].place)
+        if (text := update.text) not in self._updates:
+            self._updates[text] = self._assignments(update)
+        return Branch(self.term(chance, "real") if chance else ONE, self._updates[text])
+
+    def _assignments(self, update: Syntax) -> dict[Name, Term]:
+        assignments: dict[Name, Term] = {}
+        for opening, value in (part.parts for part in update.parts if part.kind == "assignment"):
+            name = _WORD.findall(opening.text)[0]
+            target = self._scope.meaning(Name(opening, name))
+            if not isinstance(target, Name) or self._scope.declarations[name].kind == "formula":
+                raise InputError("only a variable can be assigned", opening.place)
+            if target not in self._writable:
+                hint = "a module writes its own variables, and global ones"
+                raise InputError(f"{target.name} belongs to another module", opening.place, hint)
+            if target in assignments:
+                raise InputError(f"{target.name} is assigned twice in one update", opening.place)
+            assignments[target] = self.term(value, target.type)
+        return assignments
 
 
 class _RenamedScope(Scope):
