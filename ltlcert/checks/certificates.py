@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ltlcert.audit.certificate.certificate import Certificate
-from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certificate.pooling import Comparison, compared
 from ltlcert.audit.certificate.reader import find_certificate, parse_certificate
 from ltlcert.base.arguments import check_argument, checked
+from ltlcert.base.collecting import seldom_collecting
 from ltlcert.base.errors import InputError, Place
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.json_syntax import parse_json

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ltlcert.audit.certificate.collecting import seldom_collecting
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.base.arguments import check_argument, checked
+from ltlcert.base.collecting import seldom_collecting
 from ltlcert.base.errors import InputError, Place, import_extra
 from ltlcert.model.model import Model
 from ltlcert.model.variables import StateLike
