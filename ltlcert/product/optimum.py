@@ -23,6 +23,7 @@ from ltlcert.model.model import Model
 from ltlcert.native.layer_values import heaviest_path
 from ltlcert.product.backward import packed
 from ltlcert.product.domain.arithmetic import Enclosures, Rationals
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct
@@ -140,9 +141,9 @@ def exact_values(
     return [values[0] for values in exact_maxima(explore(model, automaton, options.max_states, roots=roots))]
 
 
-def exact_maxima(product: Product) -> list[list[Fraction]]:
+def exact_maxima(product: Product, walks: Walks | None = None) -> list[list[Fraction]]:
     """For each root, from each initial state."""
-    solved, starts = SolvedProduct(product, Rationals()), ints(product.model.initial_states)
+    solved, starts = SolvedProduct(product, Rationals(), walks=walks), ints(product.model.initial_states)
     return [list(map(fraction, solved.numbers_at(root, starts))) for root in product.roots]
 
 

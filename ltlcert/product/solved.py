@@ -11,11 +11,14 @@ from ltlcert.logic.goals.tree import Goal
 from ltlcert.product.backward import backward
 from ltlcert.product.domain.arithmetic import Arithmetic
 from ltlcert.product.domain.compiled import compiled_pass
+from ltlcert.product.domain.numerators import items_of
 from ltlcert.product.domain.values import LayerPolicy, OptimalValues
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import MAXIMUM, Objective
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
-from ltlcert.solve.reduction import TOP
+from ltlcert.product.wiring import FIRST_OUTPUT
+from ltlcert.solve.reduction import BOTTOM, TOP
 
 # From so many layers on, the sound engine solves them in a compiled loop.
 _WORTH_COMPILING = 2_000
@@ -25,7 +28,7 @@ class SolvedProduct:
     """A product with the values of its roots, or with `keep_all` of every layer.
 
     `with_rows` keeps each layer's optimal rows too, and `with_estimates` a float for the value of each of its states.
-    `goals` are those of the roots, which only a policy needs.
+    `goals` are those of the roots, which only a policy needs. Any `walks` must have the same numbers and objective.
     """
 
     def __init__(
@@ -38,10 +41,16 @@ class SolvedProduct:
         keep_all: bool = False,
         with_rows: bool = False,
         with_estimates: bool = False,
+        walks: Walks | None = None,
     ) -> None:
         self.product, self.objective, self.goals = product, objective, goals or {}
         self._domain = domain = OptimalValues(
-            product, numbers, objective, with_rows=with_rows, with_estimates=with_estimates
+            product,
+            numbers,
+            objective,
+            walks or Walks(numbers, objective),
+            with_rows=with_rows,
+            with_estimates=with_estimates,
         )
         with np.errstate(over="ignore", invalid="ignore"):
             if not (numbers.is_exact or keep_all or with_rows) and len(product.shapes) >= _WORTH_COMPILING:
@@ -54,11 +63,19 @@ class SolvedProduct:
         """The values of some of a kept layer's wanted states, as rationals or as pairs of floats."""
         view, numbers = self._pass.forms[layer], self._domain.numbers
         position = np.searchsorted(view.states, states)
-        values = np.concatenate([numbers.constants, self._pass.values[layer]])[view.source[position]]
+        source = view.source[position]
+        values = numbers.constants[np.minimum(source, TOP)]
+        if len(between := where(source > TOP)):
+            values[between] = items_of(self._pass.values[layer], source[between] - FIRST_OUTPUT)
         if view.walked is not None and view.walk is not None and len(scaled := where(view.walk[position] > TOP)):
             chances = view.walked.values(view.walk[position[scaled]])
             values[scaled] = numbers.sums_of_products(chances, values[scaled], ints(range(len(scaled))), 1)
         return values
+
+    def is_positive(self, layer: int, state: int) -> bool:
+        """Whether a wanted state's value is above 0. The graph has settled that, so no number is worked out."""
+        view = self._pass.forms[layer]
+        return bool(view.source[view.states.searchsorted(np.int32(state))] != BOTTOM)
 
     def at_starts(self, root: int) -> StartValues:
         """A root's value from each initial state. Raises OverflowError if floats cannot bound a finite one."""

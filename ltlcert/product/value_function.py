@@ -11,6 +11,7 @@ from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options
 from ltlcert.model.model import Model
 from ltlcert.product.domain.arithmetic import Rationals
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import explore
 from ltlcert.product.solved import SolvedProduct
 
@@ -18,11 +19,17 @@ from ltlcert.product.solved import SolvedProduct
 class StageValues:
     """`at(stage, state)` is the exact maximum, where `stage` is a state of the automaton, and `state` of the model."""
 
-    def __init__(self, model: Model, automaton: Automaton, options: Options) -> None:
+    def __init__(self, model: Model, automaton: Automaton, options: Options, walks: Walks | None = None) -> None:
         self.model = model
         product = explore(model, automaton, options.max_states, closed=True)
-        self._solved = SolvedProduct(product, Rationals(), keep_all=True)
+        self._solved = SolvedProduct(product, Rationals(), keep_all=True, walks=walks)
         self.at = functools.cache(self._value)
+
+    def is_positive(self, stage: State, state: int) -> bool:
+        """As `at(stage, state) > 0`, which would reduce a long fraction."""
+        return (
+            is_met(stage) if is_decided(stage) else self._solved.is_positive(self._solved.product.layer[stage], state)
+        )
 
     def _value(self, stage: State, state: int) -> fmpq:
         if is_decided(stage):
@@ -31,8 +38,8 @@ class StageValues:
 
 
 class ValueFunction(StageValues):
-    def __init__(self, model: Model, automaton: GoalAutomaton, options: Options) -> None:
-        super().__init__(model, automaton, options)
+    def __init__(self, model: Model, automaton: GoalAutomaton, options: Options, walks: Walks | None = None) -> None:
+        super().__init__(model, automaton, options, walks)
         self.automaton = automaton
 
     def after(self, stage: State, row: int) -> fmpq:

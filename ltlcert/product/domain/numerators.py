@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from flint import fmpz
 
-from ltlcert.base.arrays import Array, Floats, objects
+from ltlcert.base.arrays import Array, Floats, Ints, objects
 from ltlcert.base.numbers import ONE
 from ltlcert.solve.linear.quotients import float_quotient
 
@@ -50,6 +50,9 @@ class Numerators:
         packed = b"".join([int(numerator).to_bytes(4 * count, "little") for numerator in self._given])
         return np.frombuffer(packed, "<u4").reshape(-1, count)
 
+    def take(self, items: Ints) -> "Numerators":
+        return Numerators(self._given[items], self.denominator, are_whole=self.are_whole)
+
     def approximate(self) -> Floats:
         if self._given.ndim == 1:
             return floats_of(self._rationals)
@@ -59,6 +62,11 @@ class Numerators:
 
 
 Outputs = Array | Numerators
+
+
+def items_of(values: Outputs, items: Ints) -> Array:
+    """Some of the values. Only these are brought to lowest terms."""
+    return np.asarray(values.take(items)) if isinstance(values, Numerators) else values[items]
 
 
 def floats_of(values: Array) -> Floats:

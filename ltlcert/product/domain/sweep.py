@@ -4,6 +4,8 @@
 are neither: the states that can occur, and those that can still arrive in time, change with each of hundreds of steps.
 So a sweep only finds the states that are worth a terminal or one input, and gives each other state its result by one
 compiled Bellman step on the model's own rows. Exact values pass from sweep to sweep as `Numerators`.
+
+In a belief that was learnt from a log, one row does wait: the hub's, which draws a state and takes no time.
 """
 
 import functools
@@ -13,8 +15,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, gather, ints, objects, offsets, owners, where
+from ltlcert.base.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    distinct,
+    gather,
+    ints,
+    marked,
+    objects,
+    offsets,
+    owners,
+    where,
+)
+from ltlcert.base.numbers import ZERO
 from ltlcert.model.mdp import Mdp
+from ltlcert.model.model import Model
 from ltlcert.native import sweep as loops
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
 from ltlcert.product.domain.arithmetic import Arithmetic, Enclosures, LinearForms, Rationals
@@ -40,13 +57,21 @@ def widening(model: Mdp) -> float:
     return (2 * model.longest_row + 6) * EPSILON + _TIE
 
 
+def _chances_of_exits(model: Model) -> Sequence[Any]:
+    """The model's probabilities, with 0 for one that only the hub has, since it would lengthen every numerator."""
+    if model.hub is None:
+        return model.probabilities
+    is_used = marked(len(model.probabilities), model.probability_id[: model.first_entry[model.first_row[model.hub]]])
+    return [chance if used else ZERO for chance, used in zip(model.probabilities, is_used.tolist(), strict=True)]
+
+
 class Workspace:
     """What the sweeps of one pass share. A table by state is written before each use, and never cleared."""
 
-    def __init__(self, model: Mdp, objective: Objective, numbers: Arithmetic) -> None:
-        self.model, self.objective = model, objective
+    def __init__(self, model: Model, objective: Objective, numbers: Arithmetic) -> None:
+        self.model, self.objective, self._is_exact = model, objective, numbers.is_exact
         self._listed = functools.cache(
-            lambda: [*model.probabilities, *(objective.reward.values if objective.reward else ())]
+            lambda: [*_chances_of_exits(model), *(objective.reward.values if objective.reward else ())]
         )
         self.numbers = functools.cache(lambda: numbers.vector(self._listed()))
         self.terms = functools.lru_cache(4)(ExactSweep.find_terms)
@@ -86,11 +111,18 @@ class Workspace:
     def typed(self, coefficients: Iterable[Any]) -> Array:
         return np.fromiter(map(int, coefficients), np.int64) if self.largest_sum else objects(coefficients)
 
-    def suits(self, region: Region, views: Sequence[View]) -> bool:
-        """Whether a sweep can solve this layer, and is quicker there than linear forms."""
-        is_plain = region.mdp is self.model and region.is_waiting is None and all(v.walk is None for v in views)
+    def sweep(self, region: Region, views: Sequence[View]) -> "Sweep | None":
+        """None if no sweep can solve this layer, or if linear forms are quicker there."""
+        is_plain = region.mdp is self.model and all(view.walk is None for view in views)
         is_large = len(region.exit_rows) >= _MANY_ROWS and len(views) > 0 and self.model.longest_row <= _SHORT_ROW
-        return is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)
+        if not (is_plain and (is_large or sum([view.size for view in views]) >= _LEAST_INPUTS)):
+            return None
+        if region.is_waiting is None:
+            return (ExactSweep if self._is_exact else EnclosingSweep)(region, views, self)
+        if self.model.hub is None or not self._is_exact or self.objective.reward is not None:
+            return None
+        only_hub_waits = np.array_equal(region.waiting_rows, self.model.rows(self.model.hub))
+        return HubSweep(region.uncollapsed, views, self) if only_hub_waits else None
 
 
 class _Sums(NamedTuple):
@@ -106,7 +138,7 @@ class Sweep(ABC):
     """`stop`, `inputs` and `count` are as for `Exits`. A node is *open* if it needs a result."""
 
     def __init__(self, region: Region, views: Sequence[View], workspace: Workspace) -> None:
-        self._region, self._views, self._workspace = region, views, workspace
+        self.region, self._views, self._workspace = region, views, workspace
         self._objective = objective = workspace.objective
         self.inputs, worth = input_count(views), self._worth()
         self.stop = loops.settle(region.first_exit, worth, objective.best, objective.worst)
@@ -127,7 +159,7 @@ class Sweep(ABC):
         """Which exits attain the result of their node."""
 
     def optimal_exits(self, following: Sequence[Outputs]) -> Bools:
-        return self._attaining(following) | (self._worth() == self.stop[owners(self._region.first_exit)])
+        return self._attaining(following) | (self._worth() == self.stop[owners(self.region.first_exit)])
 
     def linear_forms(self) -> tuple[LinearForms, Ints]:
         """As for `Exits`, but no terms are merged."""
@@ -137,7 +169,7 @@ class Sweep(ABC):
 
     def _terms(self) -> tuple[Ints, _Sums]:
         """The onward exits of the open nodes, and their terms. A coefficient is an index into the `coefficients`."""
-        region, mdp, reward = self._region, self._region.mdp, self._objective.reward
+        region, mdp, reward = self.region, self.region.mdp, self._objective.reward
         first_exit, exits = gather(region.first_exit, self._open)
         is_onward = self._outcomes[exits] >= FIRST_LAYER
         first_exit, exits = offsets(is_onward)[first_exit], exits[is_onward]
@@ -152,7 +184,7 @@ class Sweep(ABC):
 
     def _worth(self) -> Ints:
         """The input that each exit is worth as it stands, or MIXED."""
-        region, table, reward = self._region, self._workspace.sources, self._objective.reward
+        region, table, reward = self.region, self._workspace.sources, self._objective.reward
         worth = region.exit_outcomes.copy() if reward is None else self._objective.terminals_of(region.exit_outcomes)
         rows = (region.mdp.first_entry, region.mdp.target, region.exit_rows, region.exit_outcomes)
         for outcome, view, before in numbered_views(self._views):
@@ -175,14 +207,14 @@ class EnclosingSweep(Sweep):
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
         maximize = self._objective.maximize
-        scores, of_node = np.full(len(self._region.exit_rows), -1.0), np.full(len(self.stop), np.nan)
+        scores, of_node = np.full(len(self.region.exit_rows), -1.0), np.full(len(self.stop), np.nan)
         (_, sums, share), side = self._sums(following, scores), 0 if maximize else 1
         of_node[self._open] = self._enclosed(sums, share, _TIE)[:, side]
-        proved, needed = self._enclosed(scores, share, 0)[:, side], of_node[owners(self._region.first_exit)]
+        proved, needed = self._enclosed(scores, share, 0)[:, side], of_node[owners(self.region.first_exit)]
         return (scores >= 0) & (proved >= needed if maximize else proved <= needed)
 
     def _sums(self, following: Sequence[Outputs], scores: Floats) -> tuple[Floats, Floats, float]:
-        region, mdp, workspace, maximize = self._region, self._region.mdp, self._workspace, self._objective.maximize
+        region, mdp, workspace, maximize = self.region, self.region.mdp, self._workspace, self._objective.maximize
         inputs = np.concatenate([Enclosures.constants, *following])
         sums, share = np.full(self.count, 0.0 if maximize else np.inf), 1.0
         rows = mdp.first_entry, mdp.target, mdp.chances, workspace.rewards
@@ -199,7 +231,7 @@ class EnclosingSweep(Sweep):
 
 
 class ExactSweep(Sweep):
-    def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Outputs:
+    def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Numerators:
         workspace, inputs = self._workspace, self._inputs(following)
         unit = workspace.coefficients.denominator
         results = self._best(workspace.terms(self)[1], inputs)[0]
@@ -208,21 +240,28 @@ class ExactSweep(Sweep):
             each = np.arange(len(passed) + 1, dtype=np.int32)
             scaled = self._best(_Sums(each, each, passed, np.repeat(workspace.typed([unit]), len(passed))), inputs)[0]
             results = np.concatenate([scaled, results[picked[len(passed) :] - self.inputs]])
-        if results.ndim == 2 and not results[:, -1].any():
-            results = results[:, :-1]
-        are_whole = inputs.are_whole and workspace.coefficients.are_whole
-        return Numerators(results, inputs.denominator * unit, are_whole=are_whole)
+        return self._over(results, inputs, unit)
+
+    def _over(self, sums: Array, inputs: Numerators, unit: Any) -> Numerators:
+        """The values of sums of these inputs, whose coefficients were multiplied by `unit`."""
+        if sums.ndim == 2 and not sums[:, -1].any():
+            sums = sums[:, :-1]
+        are_whole = inputs.are_whole and self._workspace.coefficients.are_whole
+        return Numerators(sums, inputs.denominator * unit, are_whole=are_whole)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
         exits, terms = self._workspace.terms(self)
-        attains = np.zeros(len(self._region.exit_rows), np.bool_)
+        attains = np.zeros(len(self.region.exit_rows), np.bool_)
         attains[exits] = self._best(terms, self._inputs(following))[1]
         return attains
 
     def _inputs(self, following: Sequence[Outputs]) -> Numerators:
         """A reward is the coefficient of the number 1, which follows the inputs."""
         one = () if self._objective.reward is None else (Rationals.one,)
-        return joined([Rationals.constants, *following, *one], as_limbs=self._workspace.largest_sum is not None)
+        return self._joined([Rationals.constants, *following, *one])
+
+    def _joined(self, vectors: Sequence[Outputs]) -> Numerators:
+        return joined(vectors, as_limbs=self._workspace.largest_sum is not None)
 
     def find_terms(self) -> tuple[Ints, _Sums]:
         exits, terms = self._terms()
@@ -242,3 +281,28 @@ class ExactSweep(Sweep):
         sums = np.add.reduceat(coefficient.astype(object) * inputs.listed[source], first_term[:-1])
         best = (np.maximum if maximize else np.minimum).reduceat(sums, first_exit[:-1])
         return best, sums == best[owners(first_exit)]
+
+
+class HubSweep(ExactSweep):
+    """The hub is the last node. It is worth the mean of the others, so a second sum follows the sweep."""
+
+    def __init__(self, region: Region, views: Sequence[View], workspace: Workspace) -> None:
+        super().__init__(region, views, workspace)
+        self._mean = self.inputs + self.count
+        is_constant = (self.stop[:-1] == self.stop[0]).all()
+        self.stop[-1] = self.stop[0] if is_constant else self._mean
+        self.count += not is_constant
+
+    def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Numerators:
+        if picked is None:
+            picked = ints(self.inputs + np.arange(self.count))
+        if self._mean not in picked:
+            return super().outputs(following, picked)
+        drawn, others, typed = self.stop[:-1], picked[:-1], self._workspace.typed
+        items = distinct(np.concatenate([others, drawn]), self._mean)
+        known, size = super().outputs(following, items), len(drawn)
+        first_term = ints(np.append(np.arange(len(picked)), len(others) + size))
+        source = ints(np.searchsorted(items, np.concatenate([others, drawn])))
+        coefficient = np.repeat(typed([size, 1]), [len(others), size])
+        sums = _Sums(ints(np.arange(len(picked) + 1)), first_term, source, coefficient)
+        return self._over(self._best(sums, self._joined([known]))[0], known, size)

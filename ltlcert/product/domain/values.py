@@ -26,8 +26,9 @@ from ltlcert.product.domain.arithmetic import Arithmetic
 from ltlcert.product.domain.choices import OptimalRows, optimal_rows
 from ltlcert.product.domain.exits import Exits
 from ltlcert.product.domain.numerators import Outputs
-from ltlcert.product.domain.sweep import EnclosingSweep, ExactSweep, Sweep, Workspace
+from ltlcert.product.domain.sweep import Sweep, Workspace
 from ltlcert.product.domain.unreduced import UnreducedStep
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import Region, States, Visit
@@ -76,7 +77,14 @@ class OptimalValues:
     """
 
     def __init__(
-        self, product: Product, numbers: Arithmetic, objective: Objective, *, with_rows: bool, with_estimates: bool
+        self,
+        product: Product,
+        numbers: Arithmetic,
+        objective: Objective,
+        walks: Walks,
+        *,
+        with_rows: bool,
+        with_estimates: bool,
     ) -> None:
         self.product, self.numbers, self.objective = product, numbers, objective
         self.with_rows = self._is_thorough = with_rows
@@ -86,8 +94,7 @@ class OptimalValues:
         self._rewards = functools.cache(lambda: numbers.vector(objective.reward.values if objective.reward else []))
         self._workspace = Workspace(product.model, objective, numbers)
         self._views: dict[tuple[States, bytes, Problem | None], View] = {}
-        self._problems: dict[tuple[Region, bytes], Problem] = {}
-        self._solved_once = functools.cache(lambda problem: numbers.solve(problem, numbers.constants))
+        self._walks, self._solved_once = walks, walks.solved_once
         self._plans: dict[tuple[Visit, Sequence[View]], Plan] = {}
 
     def check_budget(self) -> None:
@@ -150,7 +157,7 @@ class OptimalValues:
     def _swept_policy(self, plan: Plan, sweep: Sweep, following: list[Outputs]) -> LayerPolicy:
         exits = sweep.optimal_exits(following)
         if (key := np.packbits(exits).tobytes()) not in plan.rows:
-            plan.rows[key] = OptimalRows(plan.region, self.objective, sweep.stop, exits)
+            plan.rows[key] = OptimalRows(plan.region, self.objective, sweep.stop, exits, plan.region.is_waiting)
         if not self.with_estimates:
             return LayerPolicy(plan.rows[key], None)
         known = self._approximate(self.numbers.constants, *following, sweep.outputs(following, None))
@@ -184,11 +191,10 @@ class OptimalValues:
     def _build_plan(self, visit: Visit, following: Sequence[View]) -> Plan:
         objective = self.objective
         region = objective.prepared(visit.region)
-        exits: Exits | Sweep
-        if self._workspace.suits(region, following):
-            exits = (ExactSweep if self.numbers.is_exact else EnclosingSweep)(region, following, self._workspace)
-        else:
-            exits = Exits(region, following, objective, self.numbers, self._chances, self._rewards)
+        if sweep := self._workspace.sweep(region, following):
+            nodes = region.positions(visit.wanted.members)
+            return Plan(sweep.region, sweep, *self._view(visit.wanted, sweep.stop[nodes]))
+        exits = Exits(region, following, objective, self.numbers, self._chances, self._rewards)
         plan = functools.partial(Plan, region, exits)
         stop, nodes, known_count = exits.stop, region.nodes(visit.wanted.members), exits.inputs + exits.count
         if region.waiting is None or not region.waiting.mdp.row_count:
@@ -197,13 +203,13 @@ class OptimalValues:
         ways_out = distinct(stop[stop > TOP], known_count)
         if len(ways_out) + (stop == objective.met).any() > 1:
             terminals = ints([BOTTOM, TOP, *ways_out.tolist()])
-            problem = self._problem(
+            problem = self._walks.problem(
                 region, np.where(stop > TOP, np.searchsorted(terminals, stop), stop), len(terminals)
             )
             return plan(*self._view(visit.wanted, problem.node[nodes]), problem, terminals)
 
         way_out = int(ways_out[0]) if len(ways_out) else objective.met
-        problem = self._problem(region, np.where(stop > TOP, objective.met, stop), FIRST_OUTPUT)
+        problem = self._walks.problem(region, np.where(stop > TOP, objective.met, stop), FIRST_OUTPUT)
         walk = problem.node[nodes]
         source = ints(np.where(walk == objective.lost, objective.lost, way_out))
         if not (walk > TOP).any():
@@ -214,17 +220,6 @@ class OptimalValues:
         source[walk > TOP] = known_count + np.searchsorted(earning, walk[walk > TOP])
         walks = self._solved_once(problem).values(earning)
         return plan(*self._view(visit.wanted, source), problem, way_out=way_out, walks=walks)
-
-    def _problem(self, region: Region, stop: Array, terminals: int) -> Problem:
-        key = (region, (stop := ints(stop)).tobytes())
-        if key not in self._problems:
-            assert region.waiting is not None
-            objective = self.objective
-            reward = objective.reward and objective.reward.of_rows(region.rows_between_nodes)
-            self._problems[key] = Problem(
-                region.waiting.mdp, stop, terminals, objective.maximize, exact=self.numbers.is_exact, reward=reward
-            )
-        return self._problems[key]
 
     def _view(self, wanted: States, source: Ints, scaled_by: tuple[Problem, Ints] | None = None) -> tuple[View, Ints]:
         """The view of states that are worth these items of a vector, and the items that become the outputs.

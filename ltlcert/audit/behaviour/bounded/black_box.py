@@ -157,7 +157,7 @@ def unrolled_success(histories: HistoryTree, optimal: ValueFunction) -> Fraction
     """The exact success, or None. It needs --repeatable, since no test can prove that of an agent."""
     model, agent = optimal.model, histories.agent
     if histories.options.repeatable and is_short(histories.goal, model.longest_row) and not agent.has_wavered:
-        if histories.unroll(model.successors, lambda node: optimal.at(node.stage, node.state) > 0):
+        if histories.unroll(model.successors, lambda node: optimal.is_positive(node.stage, node.state)):
             return histories.success(model)
         if agent.has_wavered:
             warn("asked again, the agent answers otherwise, so it is not --repeatable, and it is simulated")
@@ -195,7 +195,7 @@ def _play(histories: HistoryTree, optimal: ValueFunction, runs: range) -> list[b
 
     def run(key: str) -> EpisodeRun:
         rng, node, history = random.Random(key), histories.root, histories.extended((), histories.root)
-        while not is_decided(node.stage) and optimal.at(node.stage, node.state) > 0:
+        while not is_decided(node.stage) and optimal.is_positive(node.stage, node.state):
             if len(history) // 2 == options.horizon:
                 return
             row = draw(rng, histories.record(node, (yield histories.request(node, history))).items())

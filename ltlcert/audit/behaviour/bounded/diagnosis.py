@@ -97,22 +97,25 @@ class Diagnosis:
     def failing_trace(self, seed: int) -> tuple[str, ...] | None:
         """A history after which the goal can no longer be met, or from which the agent waits for ever."""
         for point in self._paths.cost:
-            if point in self._stuck or self._value(point) == 0:
+            if point in self._stuck or self._is_lost(point):
                 return self._history(self._paths.path_to(point))
         rng = random.Random(seed)
         for _ in range(_ROLLOUTS):
             path = [self._root]
             while (moves := self._moves(path[-1])) and len(path) < _MOST_POINTS:
                 path.append(moves[draw(rng, enumerate(move.chance for move in moves))].to)
-            if self._value(path[-1]) == 0:
+            if self._is_lost(path[-1]):
                 return self._history(path)
         return None
 
     def _value(self, point: Point) -> fmpq:
         return self._optimal.at(point.stage, point.state)
 
+    def _is_lost(self, point: Point) -> bool:
+        return not self._optimal.is_positive(point.stage, point.state)
+
     def _is_open(self, point: Point) -> bool:
-        return not is_decided(point.stage) and self._value(point) > 0
+        return not (is_decided(point.stage) or self._is_lost(point))
 
     def _lost_at(self, point: Point) -> _Loss:
         """An agent that waits for ever loses all that was to be had."""

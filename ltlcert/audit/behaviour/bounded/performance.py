@@ -22,7 +22,10 @@ from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.runs import Point
+from ltlcert.product.domain.arithmetic import Rationals
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import explore
+from ltlcert.product.objective import MAXIMUM
 from ltlcert.product.optimum import exact_maxima
 from ltlcert.product.start_values import Value
 from ltlcert.product.value_function import ValueFunction
@@ -79,11 +82,20 @@ class _Success(NamedTuple):
 
 
 def check_bounded(
-    model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options, *, diagnose: bool = True
+    model: Model,
+    agent: Agent,
+    goals: Mapping[str, Goal],
+    delta: Fraction,
+    options: Options,
+    *,
+    diagnose: bool = True,
+    walks: Walks | None = None,
 ) -> list[Boundedness]:
+    """`walks` may come from an earlier check on the same model."""
+    walks = walks or Walks(Rationals(), MAXIMUM)
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
-    optima = exact_maxima(explore(model, automaton, options.max_states))
-    optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
+    optima = exact_maxima(explore(model, automaton, options.max_states), walks)
+    optimal = functools.cache(lambda: ValueFunction(model, automaton, options, walks))
     policy = agent.policy(goals, options)
     memories = [policy.start(goal, model) for goal in goals.values()] if policy else []
     machine = policy.on(model) if policy else None
