@@ -32,7 +32,8 @@ _FIRST_TRIAL, _MOST_WASTE = 256, 50
 _MOST_POLICIES = 32
 # Long numbers are compared by their leading bits first.
 _LEADING_BITS, _LONG_BITS = 200, 50_000
-# So many layers back, two values that are added get their units made equal.
+# So many layers back, two values that are added get their units made equal. Walks count apart from other layers,
+# since a walk's unit has factors that a single step does not need.
 _TRAIL = 3
 
 Sum = Sequence[tuple[Any, int]]
@@ -92,10 +93,14 @@ def _totals(sums: Sequence[tuple[fmpz | None, int, Sum]], inputs: list[fmpz]) ->
     return totals
 
 
-class _Unreduced(Numerators):
-    """`trail` has the sums of the last few layers that led to these numbers, the latest first."""
+_Trail = tuple[_BestSums | None, ...]
+_NO_TRAIL: _Trail = (None,) * (2 * _TRAIL)
 
-    def __init__(self, items: list[fmpz], denominator: fmpz, trail: tuple[_BestSums, ...]) -> None:
+
+class _Unreduced(Numerators):
+    """`trail` has the sums of the last few walks that led to these numbers, the latest first, and then of the steps."""
+
+    def __init__(self, items: list[fmpz], denominator: fmpz, trail: _Trail) -> None:
         self.items, self.denominator, self.are_whole, self.trail = items, denominator, True, trail
 
     @functools.cached_property
@@ -154,7 +159,9 @@ class UnreducedStep:
             inputs = sums.of(inputs) if sums.has_choice else inputs
             sums = self._optimal_policy(*self._problem, inputs)
         denominator = denominator * sums.unit if sums.is_scaled else denominator
-        return _Unreduced(sums.of(inputs), denominator, (sums, *trail[:_TRAIL]))
+        start = 0 if self._problem else _TRAIL
+        trail = (*trail[:start], sums, *trail[start : start + _TRAIL - 1], *trail[start + _TRAIL :])
+        return _Unreduced(sums.of(inputs), denominator, trail)
 
     def _optimal_policy(self, problem: Problem, nodes: Ints, inputs: list[fmpz]) -> _BestSums:
         """The nodes' values under a policy that is optimal for these inputs. The last one is tried first.
@@ -187,7 +194,7 @@ def _bits(values: Outputs) -> int:
     return max([value.q.bit_length() for value in np.asarray(values).tolist()], default=0)
 
 
-def _joined(following: list[Outputs]) -> tuple[list[fmpz], fmpz, tuple[_BestSums, ...]] | None:
+def _joined(following: list[Outputs]) -> tuple[list[fmpz], fmpz, _Trail] | None:
     """The numerators of 0, 1 and all the following values, their denominator, and a trail."""
     parts: list[_Unreduced] = []
     for values in following:
@@ -196,21 +203,21 @@ def _joined(following: list[Outputs]) -> tuple[list[fmpz], fmpz, tuple[_BestSums
         elif len(values):
             if not (whole := numerators_of(values)).are_whole:
                 return None
-            parts.append(_Unreduced(whole.listed.tolist(), whole.denominator, ()))
+            parts.append(_Unreduced(whole.listed.tolist(), whole.denominator, _NO_TRAIL))
     if not parts:
-        return [_ZERO, _ONE], _ONE, ()
+        return [_ZERO, _ONE], _ONE, _NO_TRAIL
     denominator, trail, items = parts[0].denominator, parts[0].trail, parts[0].items
     for part in parts[1:]:
         if part.denominator == denominator:
             items = items + part.items
             continue
         # With unequal units the denominators would drift apart, and need ever longer factors to be made equal.
-        for one, other in zip(trail, part.trail, strict=False):
-            if one.unit != other.unit:
+        for one, other in zip(trail, part.trail, strict=True):
+            if one and other and one.unit != other.unit:
                 one.rescale(unit := one.unit.lcm(other.unit))
                 other.rescale(unit)
         denominator, factor, other_factor = _common_multiple(denominator, part.denominator)
-        items, trail = _times(items, factor) + _times(part.items, other_factor), trail or part.trail
+        items, trail = _times(items, factor) + _times(part.items, other_factor), part.trail if trail is _NO_TRAIL else trail
     return [_ZERO, denominator, *items], denominator, trail
 
 
