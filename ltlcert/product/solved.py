@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ltlcert.base.arrays import Array, Ints, ints, objects, where
 from ltlcert.base.numbers import fraction
 from ltlcert.logic.goals.tree import Goal
-from ltlcert.product.backward import backward
+from ltlcert.product.backward import Pass, backward
 from ltlcert.product.domain.arithmetic import Arithmetic
 from ltlcert.product.domain.compiled import compiled_pass
 from ltlcert.product.domain.numerators import items_of
+from ltlcert.product.domain.scaled import Scaled, ScaledValues
 from ltlcert.product.domain.values import LayerPolicy, OptimalValues
 from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import Product
 from ltlcert.product.objective import MAXIMUM, Objective
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
-from ltlcert.product.wiring import FIRST_OUTPUT
+from ltlcert.product.wiring import FIRST_OUTPUT, View
 from ltlcert.solve.reduction import BOTTOM, TOP
 
 # From so many layers on, the sound engine solves them in a compiled loop.
@@ -52,12 +54,20 @@ class SolvedProduct:
             with_rows=with_rows,
             with_estimates=with_estimates,
         )
+        self._pass: Pass[View, Any, LayerPolicy | None]
         with np.errstate(over="ignore", invalid="ignore"):
             if not (numbers.is_exact or keep_all or with_rows) and len(product.shapes) >= _WORTH_COMPILING:
                 self._pass = compiled_pass(domain)
             else:
                 domain.check_budget()
-                self._pass = backward(product, domain, keep_all=keep_all)
+                self._pass = self._backward(keep_all=keep_all)
+
+    def _backward(self, *, keep_all: bool) -> Pass[View, Any, LayerPolicy | None]:
+        product, domain = self.product, self._domain
+        can_scale = domain.numbers.is_exact and not (self.objective.reward or domain.with_estimates)
+        if can_scale and all(len(following) <= 1 for following in product.following):
+            return backward(product, ScaledValues(domain), keep_all=keep_all)
+        return backward(product, domain, keep_all=keep_all)
 
     def numbers_at(self, layer: int, states: Ints) -> Array:
         """The values of some of a kept layer's wanted states, as rationals or as pairs of floats."""
@@ -66,7 +76,8 @@ class SolvedProduct:
         source = view.source[position]
         values = numbers.constants[np.minimum(source, TOP)]
         if len(between := where(source > TOP)):
-            values[between] = items_of(self._pass.values[layer], source[between] - FIRST_OUTPUT)
+            outputs, items = self._pass.values[layer], source[between] - FIRST_OUTPUT
+            values[between] = outputs.at(items) if isinstance(outputs, Scaled) else items_of(outputs, items)
         if view.walked is not None and view.walk is not None and len(scaled := where(view.walk[position] > TOP)):
             chances = view.walked.values(view.walk[position[scaled]])
             values[scaled] = numbers.sums_of_products(chances, values[scaled], ints(range(len(scaled))), 1)
@@ -101,5 +112,5 @@ class SolvedProduct:
         if not self._domain.with_rows:
             self._domain.with_rows = True
             with np.errstate(over="ignore", invalid="ignore"):
-                self._pass = backward(self.product, self._domain)
+                self._pass = self._backward(keep_all=False)
         return [policy for policy in self._pass.choices if policy]

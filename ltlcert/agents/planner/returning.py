@@ -30,7 +30,8 @@ from ltlcert.policies.belief import believed_probability
 from ltlcert.solve.problem import Problem
 from ltlcert.solve.reduction import BOTTOM, TOP
 
-_WINDOWS = (48, 192, 768)
+# The size of each window, and its precision. A small window's own gap is wide, so more sweeps would settle little.
+_WINDOWS = ((80, 1e-3), (192, 1e-4), (768, 1e-6))
 _COARSE, _FINE = 1e-6, 1e-12
 _TERMINALS = np.array([[0.0, 0.0], [1.0, 1.0]])
 _MOST_KEPT_VALUES = 2**23
@@ -44,10 +45,12 @@ class WaysBack:
         self._nodes, self._node_of = _collapsed(belief)
         count = self._nodes.state_count
         # The hub leads everywhere, so it leaves nothing to a window, and a solution is wanted at every node.
-        windows = [size for size in _WINDOWS if 2 * size < count and belief.hub is None]
-        self._attempts = [*((size, _COARSE) for size in (*windows, count)), (count, _FINE)]
+        windows = [window for window in _WINDOWS if 2 * window[0] < count and belief.hub is None]
+        self._attempts = [*windows, (count, _COARSE), (count, _FINE)]
         kept = None if belief.hub is None else 1 + _MOST_KEPT_VALUES // count
         self._enclosures = functools.lru_cache(kept)(self._find_enclosures)
+        # The probes of one state ask for the same few chances.
+        self._enclosed = functools.lru_cache(256)(self._find_enclosed)
         self._exact = functools.lru_cache(16)(self._find_exact)
 
     def settle(self, answers: Callable[[Returns], str], row: int, successor: int, other_row: int) -> str:
@@ -74,7 +77,7 @@ class WaysBack:
         misses = [(state, believed) for state in range(entries[0][0]) if state != successor]
         return Returns(after_hit, _mean(misses, value), after_other)
 
-    def _enclosed(self, home: int, window: int, precision: float, state: int) -> Chance:
+    def _find_enclosed(self, home: int, window: int, precision: float, state: int) -> Chance:
         if self._node_of[state] == home:
             return ONE
         wanted, bounds = self._enclosures(home, window, precision)
@@ -97,11 +100,11 @@ class WaysBack:
         merged[inside] = np.arange(len(inside))
         window_rows = (merged < window)[nodes.row_state]
         entering = marked(nodes.row_count, self._incoming.row[gather(self._incoming.first, inside)[1]])
-        sides = []
-        for side, rows in enumerate((window_rows, window_rows | entering)):
-            small, node_of = _collapsed(quotient(nodes, merged, window + 2, rows))
-            sides.append(_enclose(small, node_of[0], node_of[merged[wanted]], precision)[:, side])
-        return wanted, np.column_stack(sides)
+        lower = _enclose(quotient(nodes, merged, window + 2, window_rows), 0, merged[wanted], precision)
+        # Only merging can make new end components.
+        small, node_of = _collapsed(quotient(nodes, merged, window + 2, window_rows | entering))
+        upper = _enclose(small, node_of[0], node_of[merged[wanted]], precision)
+        return wanted, np.column_stack([lower[:, 0], upper[:, 1]])
 
     def _find_exact(self, home: int) -> dict[int, fmpq]:
         wanted, problem = self._wanted(home), _reaching(self._nodes, home, exact=True)

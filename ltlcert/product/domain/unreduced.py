@@ -217,7 +217,10 @@ def _joined(following: list[Outputs]) -> tuple[list[fmpz], fmpz, _Trail] | None:
                 one.rescale(unit := one.unit.lcm(other.unit))
                 other.rescale(unit)
         denominator, factor, other_factor = _common_multiple(denominator, part.denominator)
-        items, trail = _times(items, factor) + _times(part.items, other_factor), part.trail if trail is _NO_TRAIL else trail
+        items, trail = (
+            _times(items, factor) + _times(part.items, other_factor),
+            part.trail if trail is _NO_TRAIL else trail,
+        )
     return [_ZERO, denominator, *items], denominator, trail
 
 

@@ -23,6 +23,9 @@ from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.text import for_goal_file, goal_text, quoted
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
+from ltlcert.product.domain.arithmetic import Rationals
+from ltlcert.product.domain.walks import Walks
+from ltlcert.product.objective import MAXIMUM
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,12 +63,13 @@ class Amplification(Result):
 def check_amplified(
     model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options
 ) -> list[Amplification]:
-    singles = check_bounded(model, agent, goals, Fraction(0), options, diagnose=False)
-    return [_amplify(model, agent, goals[once.goal], once, delta, options) for once in singles]
+    walks = Walks(Rationals(), MAXIMUM)
+    singles = check_bounded(model, agent, goals, Fraction(0), options, diagnose=False, walks=walks)
+    return [_amplify(model, agent, goals[once.goal], once, delta, options, walks) for once in singles]
 
 
 def _amplify(
-    model: Model, agent: Agent, goal: Goal, once: Boundedness, delta: Fraction, options: Options
+    model: Model, agent: Agent, goal: Goal, once: Boundedness, delta: Fraction, options: Options, walks: Walks
 ) -> Amplification:
     """`once` compares the agent with the optimum on one copy of the goal."""
     if (start := once.start if once.verdict == "fail" else None) is not None:
@@ -104,7 +108,9 @@ def _amplify(
         return result("unknown", f"the flaw is so slight that it would take over {MOST_TRIALS:,} repetitions")
 
     try:
-        (found,) = check_bounded(model, agent, {once.goal: repeated(times)}, delta, options, diagnose=False)
+        (found,) = check_bounded(
+            model, agent, {once.goal: repeated(times)}, delta, options, diagnose=False, walks=walks
+        )
     except LimitError as error:
         return result("unknown", f"{times:,} repetitions cannot be evaluated: {error}")
     if found.verdict == "fail":

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from flint import fmpz
+
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, is_short, simulate, unrolled_success
 from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
 from ltlcert.base.options import Options
-from ltlcert.base.results import ONLY_IF_SET, Verdict
+from ltlcert.base.results import ONLY_IF_SET, Verdict, verdict_of
 from ltlcert.checking.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import formula_text
@@ -74,7 +76,11 @@ class _Success(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        return Threshold(">=", self.needed).judge(*self.found.ends)
+        if (value := self.found.value) is None:
+            return Threshold(">=", self.needed).judge(*self.found.ends)
+        # Python takes seconds to multiply the numbers of an amplified goal.
+        needed = self.needed
+        return verdict_of(fmpz(value.numerator) * needed.denominator >= fmpz(needed.numerator) * value.denominator)
 
     @property
     def shortfall(self) -> Fraction:
