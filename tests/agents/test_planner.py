@@ -140,7 +140,8 @@ def test_a_dead_end_far_down_a_corridor_counts_as_in_the_gamblers_ruin(back, tri
     assert [answers(door(p), model_from_table(table), trials) for p in ("2/5", 1)] == [on_exact, on_tails]
 
 
-def test_on_a_lake_the_windows_give_the_answers_of_the_exact_chances():
+def test_on_a_lake_the_windows_give_the_answers_of_the_exact_chances(monkeypatch):
+    monkeypatch.setattr("ltlcert.agents.planner.returning._WINDOWS", ((24, 1e-2), (48, 1e-3)))
     believed = model_from_table(lake(11, seed=3, traps=0.25)["transitions"])
     world = believed.restarting()
     planner = open_agent(believed, world)

@@ -1,3 +1,5 @@
+import random
+from collections import Counter
 from fractions import Fraction
 
 import pytest
@@ -5,6 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ltlcert
+from benchmarks.worlds import lake
+from ltlcert.formats.logs.log import StepLog
+from ltlcert.policies.belief import aligned_belief
 from ltlcert.policies.policy import load_policy
 from tests import oracle
 from tests.known import HIT, MISS, binomial, door, probe_family
@@ -135,3 +140,33 @@ def test_the_built_goal_is_evaluated_and_not_assumed():
     result = ltlcert.amplified(ltlcert.model_from_table(FORK), careful_when_it_counts, WIN, delta="0.9")
     assert result.verdict == "fail"
     assert "does not repeat its flaw" in result.reason
+
+
+def test_a_learnt_planner_is_optimal_in_its_own_model_under_a_deadline():
+    table, rng, steps = lake(7, seed=2)["transitions"], random.Random(0), 16
+    rows = [(state, action) for state in table for action in table[state]]
+    # Visits of 101, 103, … give a common denominator that is too long for the compiled loop.
+    for visits in (range(1, 5), (101, 103, 107, 109, 113)):
+        counts = {
+            (s, a): Counter(rng.choices(list(table[s][a]), k=rng.choice(visits))) for s, a in rows if rng.random() < 0.8
+        }
+        believed = {s: {a: dict.fromkeys(table, Fraction(1, len(table))) for a in table[s]} for s in table}
+        for (s, a), seen in counts.items():
+            believed[s][a] = {to: Fraction(count, seen.total()) for to, count in seen.items()}
+        values = {s: int(s == "c6_6") for s in table}
+        for _ in range(steps):
+            worths = {s: [sum(p * values[to] for to, p in row.items()) for row in believed[s].values()] for s in table}
+            values = {s: 1 if s == "c6_6" else max(worths[s]) for s in table}
+        world, goal = ltlcert.model_from_table(believed), f"Eventually [S = c6_6] within {steps}"
+        log = StepLog(counts, tuple(table), tuple(world.actions))
+        result = ltlcert.bounded(world, log, goal, delta=0)
+        assert result.value == result.optimum == values["c0_0"]
+        assert ltlcert.maximum(aligned_belief(world, log), goal).value == values["c0_0"]
+
+
+def test_thousands_of_copies_are_worth_a_power():
+    rows = {"risky": {"won": "899/1000", "lost": "101/1000"}, "safe": FORK["fork"]["safe"]}
+    world = ltlcert.model_from_table(FORK | {"fork": rows})
+    result = ltlcert.amplified(world, load_policy(RISKY), WIN, delta="0.9")
+    # (899/900)^n < 1/10 from n = ln 10 / ln(900/899) = 2071.2 on.
+    assert (result.value, result.optimum) == (Fraction(899, 1000) ** 2072, Fraction(9, 10) ** 2072)

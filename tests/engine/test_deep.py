@@ -5,6 +5,7 @@ Each is forced on small goals, and compared with the oracle or with a plain dyna
 
 import functools
 import itertools
+import math
 import random
 from fractions import Fraction
 
@@ -201,3 +202,14 @@ def test_a_deadline_does_not_count_against_the_limit_on_states(goal_file):
     (found,) = outcome.checks[0].results
     assert found.verdict == "fail" and found.lower <= 1 - Fraction(999, 1000) ** 500 <= found.upper
     assert len(ltlcert.check(path, model=model, options=SOUND).checks[0].results[0].run.stem) > 500
+
+
+@DIRECTIONS
+def test_a_chain_of_many_different_factors_is_their_product(solve, best):
+    chances = [(Fraction(k, k + 2), Fraction(k + 5, 2 * k + 7)) for k in range(1, 80)]
+    table = {
+        f"s{k}": {action: {f"s{k + 1}": p, "pit": 1 - p} for action, p in zip("ab", pair, strict=True)}
+        for k, pair in enumerate(chances)
+    } | {state: {"a": {state: 1}} for state in ("s79", "pit")}
+    result = solve(ltlcert.model_from_table(table), "repeat 79 (Next [S != pit])")
+    assert result.value == math.prod(map(best, chances))

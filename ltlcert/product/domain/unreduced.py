@@ -98,7 +98,7 @@ _NO_TRAIL: _Trail = (None,) * (2 * _TRAIL)
 
 
 class _Unreduced(Numerators):
-    """`trail` has the sums of the last few walks that led to these numbers, the latest first, and then of the steps."""
+    """`trail` has the sums of the last few walks that led here, the latest first, and then those of other layers."""
 
     def __init__(self, items: list[fmpz], denominator: fmpz, trail: _Trail) -> None:
         self.items, self.denominator, self.are_whole, self.trail = items, denominator, True, trail
