@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -112,7 +112,7 @@ def solve_goals(
     """
     product = _product_of(model, goals, options, with_policy)
     with_estimates = with_table and sum([len(visit.region.states) for visit in product.shapes]) <= MOST_TABLE_LINES
-    kept = {"with_rows": with_policy, "with_estimates": with_estimates}
+    kept: dict[str, Any] = {"with_rows": with_policy, "with_estimates": with_estimates}
     found: dict[str, SolvedGoal] = {}
     if options.engine == "sound":
         for name, goal in _enclosed(product, goals, objective, options, **kept).items():
@@ -162,7 +162,7 @@ def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_
 
 
 def _enclosed(
-    product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: bool
+    product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: Any
 ) -> dict[str, SolvedGoal]:
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
     reward = objective.reward

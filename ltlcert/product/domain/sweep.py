@@ -61,7 +61,8 @@ def _chances_of_exits(model: Model) -> Sequence[Any]:
     """The model's probabilities, with 0 for one that only the hub has, since it would lengthen every numerator."""
     if model.hub is None:
         return model.probabilities
-    is_used = marked(len(model.probabilities), model.probability_id[: model.first_entry[model.first_row[model.hub]]])
+    hub_entry = int(model.first_entry[model.rows(model.hub).start])
+    is_used = marked(len(model.probabilities), model.probability_id[:hub_entry])
     return [chance if used else ZERO for chance, used in zip(model.probabilities, is_used.tolist(), strict=True)]
 
 
@@ -75,6 +76,7 @@ class Workspace:
         )
         self.numbers = functools.cache(lambda: numbers.vector(self._listed()))
         self.terms = functools.lru_cache(4)(ExactSweep.find_terms)
+        self.latest: tuple[Sweep, Sequence[Outputs], tuple[Numerators, Array, Bools]] | None = None
 
     @functools.cached_property
     def sources(self) -> Ints:
@@ -232,9 +234,8 @@ class EnclosingSweep(Sweep):
 
 class ExactSweep(Sweep):
     def outputs(self, following: Sequence[Outputs], picked: Ints | None) -> Numerators:
-        workspace, inputs = self._workspace, self._inputs(following)
+        workspace, (inputs, results, _) = self._workspace, self._swept(following)
         unit = workspace.coefficients.denominator
-        results = self._best(workspace.terms(self)[1], inputs)[0]
         if picked is not None:
             passed = picked[picked < self.inputs]
             each = np.arange(len(passed) + 1, dtype=np.int32)
@@ -250,10 +251,19 @@ class ExactSweep(Sweep):
         return Numerators(sums, inputs.denominator * unit, are_whole=are_whole)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
-        exits, terms = self._workspace.terms(self)
+        exits, _ = self._workspace.terms(self)
         attains = np.zeros(len(self.region.exit_rows), np.bool_)
-        attains[exits] = self._best(terms, self._inputs(following))[1]
+        attains[exits] = self._swept(following)[2]
         return attains
+
+    def _swept(self, following: Sequence[Outputs]) -> tuple[Numerators, Array, Bools]:
+        """The inputs, and `_best` of them. The latest are kept, since a policy asks for them again."""
+        latest = self._workspace.latest
+        if latest is None or latest[0] is not self or latest[1] is not following:
+            inputs = self._inputs(following)
+            found = inputs, *self._best(self._workspace.terms(self)[1], inputs)
+            latest = self._workspace.latest = self, following, found
+        return latest[2]
 
     def _inputs(self, following: Sequence[Outputs]) -> Numerators:
         """A reward is the coefficient of the number 1, which follows the inputs."""
