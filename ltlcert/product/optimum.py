@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -23,6 +23,7 @@ from ltlcert.model.model import Model
 from ltlcert.native.layer_values import heaviest_path
 from ltlcert.product.backward import packed
 from ltlcert.product.domain.arithmetic import Enclosures, Rationals
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct
@@ -111,7 +112,7 @@ def solve_goals(
     """
     product = _product_of(model, goals, options, with_policy)
     with_estimates = with_table and sum([len(visit.region.states) for visit in product.shapes]) <= MOST_TABLE_LINES
-    kept = {"with_rows": with_policy, "with_estimates": with_estimates}
+    kept: dict[str, Any] = {"with_rows": with_policy, "with_estimates": with_estimates}
     found: dict[str, SolvedGoal] = {}
     if options.engine == "sound":
         for name, goal in _enclosed(product, goals, objective, options, **kept).items():
@@ -140,9 +141,9 @@ def exact_values(
     return [values[0] for values in exact_maxima(explore(model, automaton, options.max_states, roots=roots))]
 
 
-def exact_maxima(product: Product) -> list[list[Fraction]]:
+def exact_maxima(product: Product, walks: Walks | None = None) -> list[list[Fraction]]:
     """For each root, from each initial state."""
-    solved, starts = SolvedProduct(product, Rationals()), ints(product.model.initial_states)
+    solved, starts = SolvedProduct(product, Rationals(), walks=walks), ints(product.model.initial_states)
     return [list(map(fraction, solved.numbers_at(root, starts))) for root in product.roots]
 
 
@@ -161,7 +162,7 @@ def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_
 
 
 def _enclosed(
-    product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: bool
+    product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: Any
 ) -> dict[str, SolvedGoal]:
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
     reward = objective.reward

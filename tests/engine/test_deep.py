@@ -5,6 +5,7 @@ Each is forced on small goals, and compared with the oracle or with a plain dyna
 
 import functools
 import itertools
+import math
 import random
 from fractions import Fraction
 
@@ -208,3 +209,14 @@ def test_a_deadline_that_no_run_can_meet_has_a_value_in_every_state(goal, value)
     model = ltlcert.model_from_table(RISKY, initial={"x": "1/4", "y": "3/4"})
     assert ltlcert.maximum(model, goal, options=SOUND).mean == value
     assert ltlcert.values(model, goal, options=SOUND) == dict.fromkeys(RISKY, value)
+
+
+@DIRECTIONS
+def test_a_chain_of_many_different_factors_is_their_product(solve, best):
+    chances = [(Fraction(k, k + 2), Fraction(k + 5, 2 * k + 7)) for k in range(1, 80)]
+    table = {
+        f"s{k}": {action: {f"s{k + 1}": p, "pit": 1 - p} for action, p in zip("ab", pair, strict=True)}
+        for k, pair in enumerate(chances)
+    } | {state: {"a": {state: 1}} for state in ("s79", "pit")}
+    result = solve(ltlcert.model_from_table(table), "repeat 79 (Next [S != pit])")
+    assert result.value == math.prod(map(best, chances))

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from flint import fmpz
+
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.black_box import HistoryTree, is_short, simulate, unrolled_success
 from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.numbers import decimal_text, exact, fraction, readable, short_text
 from ltlcert.base.options import Options
-from ltlcert.base.results import ONLY_IF_SET, Verdict
+from ltlcert.base.results import ONLY_IF_SET, Verdict, verdict_of
 from ltlcert.checking.starts import FromEveryStart, deciding, placed, spread, start_name
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import formula_text
@@ -22,7 +24,10 @@ from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.runs import Point
+from ltlcert.product.domain.arithmetic import Rationals
+from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import explore
+from ltlcert.product.objective import MAXIMUM
 from ltlcert.product.optimum import exact_maxima
 from ltlcert.product.start_values import Value
 from ltlcert.product.value_function import ValueFunction
@@ -71,7 +76,11 @@ class _Success(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        return Threshold(">=", self.needed).judge(*self.found.ends)
+        if (value := self.found.value) is None:
+            return Threshold(">=", self.needed).judge(*self.found.ends)
+        # Python takes seconds to multiply the numbers of an amplified goal.
+        needed = self.needed
+        return verdict_of(fmpz(value.numerator) * needed.denominator >= fmpz(needed.numerator) * value.denominator)
 
     @property
     def shortfall(self) -> Fraction:
@@ -79,11 +88,20 @@ class _Success(NamedTuple):
 
 
 def check_bounded(
-    model: Model, agent: Agent, goals: Mapping[str, Goal], delta: Fraction, options: Options, *, diagnose: bool = True
+    model: Model,
+    agent: Agent,
+    goals: Mapping[str, Goal],
+    delta: Fraction,
+    options: Options,
+    *,
+    diagnose: bool = True,
+    walks: Walks | None = None,
 ) -> list[Boundedness]:
+    """`walks` may come from an earlier check on the same model."""
+    walks = walks or Walks(Rationals(), MAXIMUM)
     automaton = minimal_if_small(model, list(goals.values()), options.max_states)
-    optima = exact_maxima(explore(model, automaton, options.max_states))
-    optimal = functools.cache(lambda: ValueFunction(model, automaton, options))
+    optima = exact_maxima(explore(model, automaton, options.max_states), walks)
+    optimal = functools.cache(lambda: ValueFunction(model, automaton, options, walks))
     policy = agent.policy(goals, options)
     memories = [policy.start(goal, model) for goal in goals.values()] if policy else []
     machine = policy.on(model) if policy else None
