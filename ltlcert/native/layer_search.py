@@ -66,6 +66,7 @@ class Search:
         return self.code.extend(items)
 
     def start(self, kind: Int, counters: Sequence[int], arrivals: Int) -> int:
+        index: Int
         for index, counter in enumerate(counters):
             self.counters[index] = counter
         return self._enter(kind, arrivals)
