@@ -81,6 +81,13 @@ def test_the_row_that_explains_most_comes_first():
     assert trials.supports(trials.table_of(result.fewest_model)) == trials.supports(table)
 
 
+def test_the_true_transitions_are_kept_where_a_bet_must_become_very_nearly_sure():
+    table = {"s0": {"a": bet("1/2"), "b": bet("999/1000"), "c": bet("999/1000")}} | ENDS
+    result = rationalized(table, load_policy(dict.fromkeys(table, "a")))
+    assert rows_of(result) == [("s0", "a")]
+    assert trials.supports(trials.table_of(result.fewest_model)) == trials.supports(table)
+
+
 def test_a_transition_ends_only_where_it_must():
     table = {"s0": {"a": bet("1/2"), "b": {"won": Fraction(1)}}} | ENDS
     result = rationalized(table, load_policy(dict.fromkeys(table, "a")))

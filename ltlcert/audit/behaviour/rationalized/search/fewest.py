@@ -28,6 +28,7 @@ from ltlcert.base.arrays import Bools, marked, where
 _WIDTHS = (6, 20, 60)
 # The first leaves every true transition possible.
 _PERCENTS = (99, 75, 50, 25, 10)
+_EXTREME_PERCENTS = (99.99, 100)
 _TUNING_PERCENTS = (12, 6, 3, 1)
 _MOST_TUNED = 4
 _FEW_ROWS, _MANY_ROWS = 5, 15
@@ -44,14 +45,14 @@ Moves = frozenset[Move]
 
 
 class _Rank(NamedTuple):
-    """The rows that a model changes, those of them that gain a transition and that lose one, and its score.
+    """Whether a model ends a true transition, the rows that it changes, those of them that gain one, and its score.
 
-    A lower score is more plausible.
+    A lower rank is better, and a lower score more plausible.
     """
 
+    ends_transition: bool
     rows: int
     gaining: int
-    losing: int
     score: float
 
 
@@ -121,7 +122,7 @@ class _Search:
 
     def add_rows(self, moves: Moves, width: int, *, by_share: bool) -> None:
         """One greedy pass. It may go past the fewest rows so far, since later moves can make earlier ones needless."""
-        most = min((rank.rows for rank, _ in self.found), default=math.inf) + (1 if by_share else 2)
+        most = (self.ranked()[0][0].rows if self.found else math.inf) + (1 if by_share else 2)
         while not (now := self._outcome(moves)).is_enough:
             if len(moves) >= most:
                 return
@@ -180,13 +181,15 @@ class _Search:
         matrix, true = standing.matrix, self._true
         count, either = len(changed_rows(matrix, true)), np.diff((matrix + true).indptr)
         gaining, losing = (int(np.count_nonzero(either > np.diff(one.indptr))) for one in (true, matrix))
-        self.found.append((_Rank(count, gaining, losing, self._mistakes.score(standing) + count * _MOVE_SCORE), matrix))
+        self.found.append(
+            (_Rank(losing > 0, count, gaining, self._mistakes.score(standing) + count * _MOVE_SCORE), matrix)
+        )
 
     def _outcome(self, moves: Moves) -> _Outcome:
         if moves not in self._tried:
             standing = self._evaluator.standing(moved(self._true, moves), self._near)
-            gaining, losing = sum(move.reach > 0 for move in moves), sum(move.percent == 100 for move in moves)
-            rank = _Rank(len(moves), gaining, losing, self._mistakes.score(standing) + math.fsum(map(_score, moves)))
+            gaining, losing = sum(move.reach > 0 for move in moves), any(move.percent == 100 for move in moves)
+            rank = _Rank(losing, len(moves), gaining, self._mistakes.score(standing) + math.fsum(map(_score, moves)))
             self._tried[moves] = _Outcome(standing.share, standing.is_enough, rank)
             if standing.is_enough:
                 self.found.append((rank, moves))
@@ -195,16 +198,18 @@ class _Search:
     def _best(self, options: list[Moves]) -> Moves:
         return min(options, key=self._preference)
 
-    def _preference(self, moves: Moves) -> tuple[bool, int, float]:
+    def _preference(self, moves: Moves) -> tuple[bool, bool, float]:
         outcome = self._outcome(moves)
-        return not outcome.is_enough, outcome.rank.losing, outcome.rank.score
+        return not outcome.is_enough, outcome.rank.ends_transition, outcome.rank.score
 
     def _options(self, moves: Moves, width: int, *, by_share: bool) -> list[Moves]:
         """The moves with one more."""
         promising = self._promising(moves, width, by_share=by_share)
         if by_share:
             options = [moves | {move} for move in promising]
-            return options + [moves | {move._replace(percent=100)} for move in promising[: width // 6]]
+            return options + [
+                moves | {move._replace(percent=p)} for move in promising[: width // 6] for p in _EXTREME_PERCENTS
+            ]
         lines = [[moves | {move._replace(percent=percent)} for percent in _PERCENTS] for move in promising]
         leading = sorted(map(self._best, lines), key=self._preference)[:_MOST_TUNED]
         return [*(option for line in lines for option in line), *(self._tuned(moves, option) for option in leading)]
@@ -212,7 +217,7 @@ class _Search:
     def _tuned(self, others: Moves, option: Moves) -> Moves:
         for step in _TUNING_PERCENTS:
             (move,) = option - others
-            percents = [percent for percent in (move.percent - step, move.percent + step) if 0 < percent <= 100]
+            percents = [percent for percent in (move.percent - step, move.percent + step) if 0 < percent < 100]
             option = self._best([option, *(others | {move._replace(percent=percent)} for percent in percents)])
         return option
 

@@ -22,7 +22,7 @@ class Move(NamedTuple):
     row: int
     state: int
     reach: int
-    percent: int
+    percent: float
 
 
 def moved(true: Matrix, moves: Iterable[Move]) -> Matrix:
