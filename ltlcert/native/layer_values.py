@@ -297,8 +297,9 @@ def solve_layers(
         inputs: Int = 2
         if program.is_compiled:
             for index in range(first[layer], first[layer + 1]):
-                origin: Int = place[following[index]]
-                for output in range(wide(sizes[plan[following[index]]])):
+                source: Int = following[index]
+                origin: Int = place[source]
+                for output in range(wide(sizes[plan[source]])):
                     program.known[inputs, 0] = pool[origin + 2 * output]
                     program.known[inputs, 1] = pool[origin + 2 * output + 1]
                     inputs += 1
@@ -318,6 +319,8 @@ def solve_layers(
 def _outputs(pool: FloatBuffer, place: LongBuffer, sizes: IntView, plan: IntView, layers: IntView) -> list[Floats]:
     numbers, found = np.asarray(pool), []
     for index in range(len(layers)):
-        at: Int = place[layers[index]]
-        found.append(numbers[at : at + 2 * sizes[plan[layers[index]]]].reshape(-1, 2).copy())
+        layer: Int = layers[index]
+        at: Int = place[layer]
+        size: Int = sizes[plan[layer]]
+        found.append(numbers[at : at + 2 * size].reshape(-1, 2).copy())
     return found

@@ -239,12 +239,12 @@ class _Search:
             states = best_states(gradient, reach)
             gain = gains(gradient, self._true, states)
             rows, reached = where(gain > reached * (1 + 1e-9)), np.maximum(reached, gain)
-            merits = (
-                [gain]
-                if relief is None
-                else [gain / gain.max(initial=1e-300) * gains(relief, self._true, states), gain]
-            )
-            orders = np.column_stack([rows[np.argsort(-merit[rows], kind="stable")[:width]] for merit in merits])
+            merits = [gain[rows]]
+            if relief is not None:
+                reliefs = gains(relief, self._true, states)[rows]
+                merits.insert(0, merits[0] / gain.max(initial=1e-300) * reliefs)
+            places = np.argsort(-np.array(merits), kind="stable")
+            orders = rows[places.T[:width]]
             picked = list(dict.fromkeys(orders.ravel().tolist()))[:width]
             found += [Move(row, int(states[row]), number, _PERCENTS[0]) for row in picked]
             evaluator.work += (150 + 4 * len(gradient.flows)) * reach.nnz

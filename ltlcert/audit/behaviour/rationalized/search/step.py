@@ -96,7 +96,8 @@ def _movable(matrix: Matrix, gradients: Sequence[Gradient], limits: Limits) -> t
     # Each entry can give a new one no more than the radius, so a row has use for about as many as it has.
     added = 0 if not limits.may_gain else size if size <= _FEW_STATES else min(size, 3 + _longest(limits.true))
     sampled = active[np.unique(np.linspace(0, len(active) - 1, _SAMPLED_ROWS).astype(int))]
-    sampled = np.append(sampled, active[np.argsort(strength[active])[-_SAMPLED_ROWS:]])
+    by_strength = np.argsort(strength[active])
+    sampled = np.append(sampled, active[by_strength[-_SAMPLED_ROWS:]])
     promising = _highest(np.sum([gradient.at(sampled) for gradient in gradients], axis=0), added).ravel()
     parts, work = [], 0
     for rows in np.array_split(active, 1 + len(active) // _BLOCK):
