@@ -7,7 +7,6 @@ times as much as the input does, or as one exact solve of the same lake does if 
 
 import gc
 import inspect
-import json
 import math
 import multiprocessing
 import re
@@ -185,7 +184,6 @@ def axes() -> Any:
 
 
 def files() -> Iterator[Row]:
-    yield Row("Python's json.loads, for comparison", lambda x: call(json.loads, x.file("lake.json").read_text()), READ)
     # An .npz file is dense, and so grows with the square of the states.
     for kinds, sizes in (("json csv drn tra umb", READ), ("prism jani", (100, 1000)), ("npz", (300, 950))):
         yield from varied("`save_model` .{}", kinds, saving, sizes)
