@@ -99,9 +99,8 @@ def rationalize_policy(
         bound, source = valid_figure / halves, "Theorem 3.3, for a single entry"
     result = functools.partial(result, bound=bound or None, bound_source=source if bound else None)
 
-    evaluator = Evaluator(
-        model, behaviour.product, full, float(1 - delta), float(1 - delta - least_share(shortfalls)) or 1
-    )
+    lacks = float(1 - delta - least_share(shortfalls)) or 1
+    evaluator = Evaluator(model, behaviour.product, full, float(1 - delta), lacks)
     mistakes = Mistakes(evaluator, behaviour, stage_of)
     verifier = Verifier(evaluator, shortfalls_in, 1 - delta)
     is_small = model.state_count <= _MOST_TARGETS
@@ -113,8 +112,8 @@ def rationalize_policy(
     search = functools.partial(fewest_candidates, evaluator, mistakes, _FEWEST_PORTION)
     fewest = None if obstacle else verifier.first_verified(search())
     own = None if fewest else _planners_own(model, agent, verifier)
-    if own and all(change.true for change in changes(model, own)):
-        fewest = own
+    others = (other for other in (own, closest) if other and all(change.true for change in changes(model, other)))
+    fewest = fewest or next(others, None)
     fewest = fewest or verifier.first_verified(search(targets, closest and matrix_of(closest))) or closest or own
     if fewest is None:
         return result(verdict="unknown", reason="the search found no model, and there is no proof that none exists")
