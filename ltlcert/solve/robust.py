@@ -7,15 +7,11 @@ and the distribution is (0.5, 0.5). The best distribution is the worst one for t
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Floats
-
-# An array stands for that many rows at once, with the same successors.
-Mass = TypeVar("Mass", float, fmpq, Floats)
+Mass = TypeVar("Mass", float, fmpq)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -28,11 +24,9 @@ class IntervalRow(Generic[Mass]):
 
     def worst(self, worst_first: Iterable[int]) -> list[Mass]:
         chances, spare = list(self.low), self.spare
-        least: Any = np.minimum if isinstance(spare, np.ndarray) else min
-        is_left: Any = np.any if isinstance(spare, np.ndarray) else bool
         for index in worst_first:
-            if not is_left(spare):
+            if not spare:
                 break
-            extra = least(spare, self.room[index])
+            extra = min(spare, self.room[index])
             chances[index], spare = chances[index] + extra, spare - extra
         return chances
