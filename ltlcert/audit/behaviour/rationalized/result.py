@@ -82,12 +82,16 @@ def least_share(shortfalls: Iterable[Shortfall]) -> Fraction:
     return min(value / optimum if optimum else Fraction(0) for value, optimum, _ in shortfalls)
 
 
+def differing_rows(true: Model, believed: Model) -> list[int]:
+    return [row for row in range(true.row_count) if dict(true.entries(row)) != dict(believed.entries(row))]
+
+
 def changes(true: Model, believed: Model, rows: Iterable[int] | None = None) -> tuple[Change, ...]:
     """The entries that differ, in these rows or in all, the largest change first."""
     found = []
-    for row in range(true.row_count) if rows is None else rows:
+    for row in differing_rows(true, believed) if rows is None else rows:
         before, after = dict(true.entries(row)), dict(believed.entries(row))
-        for successor in (before | after) if before != after else ():
+        for successor in before | after:
             pair = fraction(before.get(successor, ZERO)), fraction(after.get(successor, ZERO))
             if pair[0] != pair[1]:
                 found.append(Change(*true.transition(row, successor), *pair))

@@ -7,7 +7,14 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from ltlcert.audit.behaviour.rationalized.result import ChangedRow, Shortfall, changes, is_bounded, least_share
+from ltlcert.audit.behaviour.rationalized.result import (
+    ChangedRow,
+    Shortfall,
+    changes,
+    differing_rows,
+    is_bounded,
+    least_share,
+)
 from ltlcert.audit.behaviour.rationalized.search.evaluation import Evaluator
 from ltlcert.audit.behaviour.rationalized.search.matrices import (
     Matrix,
@@ -52,8 +59,7 @@ class Verifier:
         def rough_share_without(row: int) -> float:
             return evaluator.standing(with_line(matrix, row, *line_of(evaluator.true, row)), near).share
 
-        rows = [row for row in range(model.row_count) if dict(model.entries(row)) != dict(believed.entries(row))]
-        rows.sort(key=rough_share_without)
+        rows = sorted(differing_rows(model, believed), key=rough_share_without)
         shares = {}
         for row in rows[:_MOST_EXACT_SHARES]:
             without = believed.with_rows({row: dict(model.entries(row))})

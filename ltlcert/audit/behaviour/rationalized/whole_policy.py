@@ -21,6 +21,7 @@ from ltlcert.audit.behaviour.rationalized.result import (
     Rationalization,
     Shortfall,
     changes,
+    differing_rows,
     gap_of,
     is_bounded,
     least_share,
@@ -136,8 +137,7 @@ def _planners_own(model: Model, agent: Agent, verifier: Verifier) -> Model | Non
     """A planner's own model, if it differs in few rows and is verified. It helps where floats cannot see the loss."""
     if not isinstance(agent, Planner) or agent.belief.state_count != model.state_count:
         return None
-    believed = ((row, dict(agent.belief.entries(row))) for row in range(model.row_count))
-    rows = {row: entries for row, entries in believed if entries != dict(model.entries(row))}
+    rows = {row: dict(agent.belief.entries(row)) for row in differing_rows(model, agent.belief)}
     return own if len(rows) <= _MOST_OWN_ROWS and verifier.verifies(own := model.with_rows(rows)) else None
 
 

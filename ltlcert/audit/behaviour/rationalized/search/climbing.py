@@ -42,8 +42,8 @@ def climb(evaluator: Evaluator, start: Climb, limits: Limits) -> Climb:
             played = standing.best if rival is standing.best.product else evaluator.evaluate(rival, standing.matrix)
             forecasts[rival] = evaluator.forecasts(standing.agent, gradients, played)
         listed = [forecast for rival in rivals for forecast in forecasts[rival]]
-        reach = trust * limits.radius
-        if not listed or not (step := best_step(standing.matrix, listed, limits, reach, evaluator.needs)):
+        length = trust * limits.radius
+        if not listed or not (step := best_step(standing.matrix, listed, limits, length, evaluator.needs)):
             break
         evaluator.work += step.work
         # Long steps may gain far more than their forecast, and short ones do not.

@@ -126,10 +126,10 @@ class Evaluator:
     def forecasts(self, agent: Evaluation, gradients: Sequence[Gradient], rival: Evaluation) -> list[Forecast]:
         """The agent's share of what a rival policy gets, on each goal that the rival can meet."""
         found = []
-        for goal, (value, rivals) in enumerate(zip(self.at_start(agent), self.at_start(rival), strict=True)):
-            if rivals > self.positive:
-                ours, theirs, share = gradients[goal], self.gradient(rival, goal), value / rivals
-                flows = np.concatenate([ours.flows, -share * theirs.flows]) / rivals
+        for goal, (value, rival_value) in enumerate(zip(self.at_start(agent), self.at_start(rival), strict=True)):
+            if rival_value > self.positive:
+                ours, theirs, share = gradients[goal], self.gradient(rival, goal), value / rival_value
+                flows = np.concatenate([ours.flows, -share * theirs.flows]) / rival_value
                 found.append(Forecast(share, Gradient(flows, np.concatenate([ours.values, theirs.values]))))
         return found
 

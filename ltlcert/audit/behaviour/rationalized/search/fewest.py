@@ -108,10 +108,15 @@ class _Search:
         return sorted(self.found, key=lambda item: item[0])
 
     def contenders(self) -> list[Matrix]:
-        """The best model for each set of rows that is as good as any, if those are few and add no transition."""
+        """The models that rank as the best one does but for their score, one for each set of changed rows.
+
+        There are none if the best model changes many rows, or adds a transition.
+        """
         by_rows: dict[frozenset[int], Moves | Matrix] = {}
         ranked = self.ranked()
-        for rank, found in ranked if ranked and ranked[0][0].rows <= _FEW_ROWS else ():
+        if not ranked or ranked[0][0].rows > _FEW_ROWS:
+            return []
+        for rank, found in ranked:
             if rank[:-1] == ranked[0][0][:-1] and not rank.gaining and len(by_rows) < _MOST_CONTENDERS:
                 rows = (move.row for move in found) if isinstance(found, frozenset) else changed_rows(found, self._true)
                 by_rows.setdefault(frozenset(rows), found)

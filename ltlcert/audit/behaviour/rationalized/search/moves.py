@@ -1,7 +1,7 @@
 """The simplest changes of one row, and which of them a gradient favours.
 
 A *move* gives a share of a row's probability to one state. The row (0.8, 0.1, 0.1), moved halfway towards its last
-successor, is (0.4, 0.05, 0.55). For a goal of one stage that reaches every worth that the row can have.
+successor, is (0.4, 0.05, 0.55). For a goal of one stage, moves give a row every worth that it can have.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from ltlcert.model.model import Model
 
 
 class Move(NamedTuple):
-    """`reach` is the number of the first of the `reaches` that lets the row lead to the `state`."""
+    """`reach` is 0 if the `state` is a true successor of the row, 1 if it is a neighbour, and 2 if it is a target."""
 
     row: int
     state: int

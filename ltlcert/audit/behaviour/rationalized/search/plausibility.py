@@ -37,11 +37,11 @@ def most_plausible_first(
     with evaluator.budget(portion / 2):
         close = [pair for pair in fitted if pair[0] < fitted[0][0] + _HOPELESS]
         for place, (score, standing) in enumerate(close if len(close) > 1 else ()):
-            ranges = (
-                _range(evaluator, mistakes, standing, score, row)
+            volumes = (
+                _fitting_volume(evaluator, mistakes, standing, score, row)
                 for row in changed_rows(standing.matrix, evaluator.true)
             )
-            surprises[place] = score / _TEMPERATURE - sum(map(math.log, ranges))
+            surprises[place] = score / _TEMPERATURE - sum(map(math.log, volumes))
     return [fitted[place][1].matrix for place in np.argsort(surprises, kind="stable")]
 
 
@@ -61,7 +61,7 @@ def _fitted(evaluator: Evaluator, mistakes: Mistakes, standing: Standing) -> tup
     return score, standing
 
 
-def _range(evaluator: Evaluator, mistakes: Mistakes, standing: Standing, score: float, row: int) -> float:
+def _fitting_volume(evaluator: Evaluator, mistakes: Mistakes, standing: Standing, score: float, row: int) -> float:
     """About the share of all distributions of the row that account for the agent's choices as well as this one."""
     states = line_of(evaluator.true, row)[0]
     draws = np.random.default_rng(0).dirichlet(np.ones(len(states)), _DRAWS)

@@ -62,8 +62,10 @@ class _Entries(NamedTuple):
     slopes: Floats
 
 
-def best_step(matrix: Matrix, forecasts: Sequence[Forecast], limits: Limits, reach: float, needs: float) -> Step | None:
-    """The best step in which no entry moves by more than `reach`. None if nothing can move.
+def best_step(
+    matrix: Matrix, forecasts: Sequence[Forecast], limits: Limits, length: float, needs: float
+) -> Step | None:
+    """The best step in which no entry moves by more than `length`. None if nothing can move.
 
     A forecast is left out if nothing can change it, and it has the share that the agent `needs`.
     """
@@ -75,8 +77,8 @@ def best_step(matrix: Matrix, forecasts: Sequence[Forecast], limits: Limits, rea
     matters = (shares < needs) | (spreads.max(axis=1) > 1e-9)
     if not matters.any():
         return None
-    down = (entries.now - np.maximum(entries.true - limits.radius, limits.floor * entries.true)).clip(0, reach)
-    up = ((entries.true + limits.radius).clip(max=1) - entries.now).clip(0, reach)
+    down = (entries.now - np.maximum(entries.true - limits.radius, limits.floor * entries.true)).clip(0, length)
+    up = ((entries.true + limits.radius).clip(max=1) - entries.now).clip(0, length)
     shares, slopes = shares[matters], entries.slopes[matters]
     # Of two successors that are as good, a true one is better.
     biased = slopes - 3 * _COST * (entries.true == 0)
