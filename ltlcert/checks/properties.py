@@ -69,27 +69,40 @@ class PropertyFile:
         numbered = [listed for number, listed in enumerate(self.properties, 1) if str(number) == name]
         return [listed for listed in self.properties if listed.name == name] or numbered
 
+    def of_model(self, constants: Mapping[str, NumberLike]) -> dict[str, NumberLike]:
+        """Those of the constants that the model takes."""
+        settable = self._source.settable(constants, self._constants)
+        return {name: value for name, value in constants.items() if name in settable}
+
     def checks(
-        self, chosen: Sequence[Property], constants: Mapping[str, NumberLike], max_states: int, *, is_whole: bool
-    ) -> GoalFile[Check[Any]]:
-        """The chosen properties as a goal file. Unless `is_whole`, its model may lack what they do not need."""
-        source, measures = self._source, {}
-        options = {name: constants[name] for name in constants if name in source.settable(constants, self._constants)}
-        settings = {name: given_constant(name, value) for name, value in constants.items() if name in self._constants}
+        self,
+        chosen: Sequence[Property],
+        combinations: Sequence[Mapping[str, NumberLike]],
+        max_states: int,
+        *,
+        is_whole: bool,
+    ) -> list[GoalFile[Check[Any]]]:
+        """The chosen properties as a goal file for each combination of constants. All must agree in `of_model`.
+
+        The model is built once. Unless `is_whole`, it may lack what the properties do not need.
+        """
+        source, measures, options = self._source, {}, self.of_model(combinations[0])
         titles = [listed.name for listed in self.properties if listed.name]
         with within_nesting_limit(self._path):
             for listed in chosen:
                 with suppress(Uncovered):
                     measures[listed] = query_of(listed.term).measure
-            outer = source.open(options, list(measures.values()), max_states, is_whole=is_whole)
-            names = PropertyNames(self._declared, settings, titles, outer, finds_deadlocks=bool(source.source))
-            scopes = {listed: names.scope() for listed in chosen}
-            built = source.built([(measure.path, scopes[listed]) for listed, measure in measures.items()], self._path)
-            reader = _StatementReader(built, source)
-            statements = tuple([reader.statement(listed, scopes[listed]) for listed in chosen])
-        model = reader.conditions.model()
+            outer, scopes = source.open(options, list(measures.values()), max_states, is_whole=is_whole), []
+            for constants in combinations:
+                settings = {x: given_constant(x, value) for x, value in constants.items() if x in self._constants}
+                names = PropertyNames(self._declared, settings, titles, outer, finds_deadlocks=bool(source.source))
+                scopes.append({listed: names.scope() for listed in chosen})
+            paths = [(measure.path, scope[listed]) for scope in scopes for listed, measure in measures.items()]
+            reader = _StatementReader(source.built(paths, self._path), source)
+            each = [tuple([reader.statement(listed, scope[listed]) for listed in chosen]) for scope in scopes]
+        model, settable = reader.conditions.model(), self.settable(combinations[0])
         resolver, name = Resolver(model, Namespace()), source_name(source.path, options)
-        return GoalFile(self._path, model, statements, (), self.settable(constants), resolver, source.path, None, name)
+        return [GoalFile(self._path, model, listed, (), settable, resolver, source.path, None, name) for listed in each]
 
 
 class _StatementReader:

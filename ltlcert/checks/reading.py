@@ -53,7 +53,7 @@ def read_goal_files(
             continue
         picked = {listed for name in only for listed in file.picked(name)}
         if chosen := [listed for listed in file.properties if listed in picked or not only]:
-            goal_files.append(file.checks(chosen, constants, options.max_states, is_whole=is_whole))
+            goal_files.extend(file.checks(chosen, [constants], options.max_states, is_whole=is_whole))
     return goal_files
 
 

@@ -32,14 +32,14 @@ class Value(NamedTuple):
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
 
 
-INFINITE = Value(None, math.inf, math.inf)
+INFINITE, MINUS_INFINITE = Value(None, math.inf, math.inf), Value(None, -math.inf, -math.inf)
 
 
 @dataclass(frozen=True, eq=False)
 class StartValues:
     """The initial state in place i has the value `ends[line[i]]`. Line j is first used in place `first_place[j]`.
 
-    A line is one `Fraction`, or a lower and an upper bound in floats. An infinite value is `math.inf` in either.
+    A line is one `Fraction`, or a lower and an upper bound in floats. An infinite value is ±`math.inf` in either.
     """
 
     ends: Array
@@ -57,8 +57,8 @@ class StartValues:
 
     def are_within(self, precision: float) -> bool:
         """Underflow, or rounding on a very long path, can leave an enclosure too wide."""
-        lower, upper = self.ends[self.ends[:, 0] < math.inf].T
-        return bool((upper - lower <= precision * upper).all())
+        lower, upper = self.ends[self.ends[:, 0] != self.ends[:, 1]].T
+        return bool(np.isfinite(upper - lower).all() and (upper - lower <= precision * np.maximum(upper, -lower)).all())
 
     def telling(self, threshold: Fraction | None) -> dict[int, Value]:
         """A few of the values by their places, in order: the first, and those with the extreme ends of each group.
@@ -86,7 +86,7 @@ class StartValues:
 def _value(ends: list[Fraction] | list[float]) -> Value:
     if isinstance(ends[0], Fraction):
         return Value.exactly(ends[0])
-    return INFINITE if ends[0] == math.inf else Value.between(ends[0], float(ends[1]))
+    return Value(None, ends[0], ends[0]) if math.isinf(ends[0]) else Value.between(ends[0], float(ends[1]))
 
 
 def numbered_by_first_use(keys: Array) -> tuple[Ints, Ints]:
