@@ -115,6 +115,33 @@ def counted_reward(model: Model, name: str | None, place: Place | None = None) -
     return reward
 
 
+def is_decided(comparison: Threshold | None, objective: Objective, values: StartValues) -> bool:
+    """Whether the values are narrow enough for a verdict from every initial state."""
+    telling = values.telling(comparison.threshold if comparison else None).values()
+    return all(_judge(comparison, objective, value) != "unknown" for value in telling)
+
+
+def judge_starts(
+    model: Model, values: StartValues, objective: Objective, comparison: Threshold | None, extreme: Extreme | None
+) -> tuple[int, dict[str, Any]]:
+    """The place of the initial state that decides the check, and the fields of its result that the values give."""
+    judge = functools.partial(_judge, comparison, objective)
+    places, telling = zip(*values.telling(comparison.threshold if comparison else None).items(), strict=True)
+    decisive = deciding(list(map(judge, telling)), [_shortfall(value, comparison) for value in telling])
+    index, verdict = places[decisive], judge(telling[decisive])
+    start, shown = start_name(model, index, verdict), shown_value(telling, extreme)
+    reason = f"the {'maximum' if objective.maximize else 'minimum'} is not {comparison}"
+    return index, {
+        "verdict": verdict,
+        "reason": placed(start, reason if verdict == "fail" else None),
+        "start": start,
+        "filter": extreme,
+        # Only a mean needs all the values.
+        **spread(model, list(values) if model.several_starts and model.several_starts.chances else telling),
+        **({"value": math.inf, "lower": None, "upper": None} if shown == INFINITE else shown._asdict()),
+    }
+
+
 def check_optimum(
     model: Model,
     goals: Mapping[str, Goal],
@@ -127,12 +154,7 @@ def check_optimum(
     with_policy: bool = False,
 ) -> CheckedOptima:
     """An `Optimum` for each goal, or an `Expectation` if the objective has a reward."""
-    judge = functools.partial(_judge, comparison, objective)
-    threshold = comparison.threshold if comparison else None
-
-    def is_enough(values: StartValues) -> bool:
-        return "unknown" not in map(judge, values.telling(threshold).values())
-
+    is_enough = functools.partial(is_decided, comparison, objective)
     if with_policy:
         found = solve_goals(model, goals, objective, options, is_enough=is_enough, with_policy=True, with_table=True)
         optima = {name: GoalValues.of(goal) for name, goal in found.items()}
@@ -143,13 +165,9 @@ def check_optimum(
     results: list[Optimum | Expectation] = []
     failures = 0
     for name, (values, solved) in optima.items():
-        places, telling = zip(*values.telling(threshold).items(), strict=True)
-        decisive = deciding(list(map(judge, telling)), [_shortfall(value, comparison) for value in telling])
-        index, verdict = places[decisive], judge(telling[decisive])
-        start, shown = start_name(model, index, verdict), shown_value(telling, extreme)
-        reason = f"the {'maximum' if objective.maximize else 'minimum'} is not {comparison}"
-        run, failures = None, failures + (verdict == "fail")
-        if comparison and verdict == "fail" and failures <= _MOST_EXPLAINED:
+        index, fields = judge_starts(model, values, objective, comparison, extreme)
+        run, failures = None, failures + (fields["verdict"] == "fail")
+        if comparison and fields["verdict"] == "fail" and failures <= _MOST_EXPLAINED:
             is_infinite = values[index] == INFINITE
             meets = not is_infinite if objective.reward else _is_too_high(comparison, objective, values[index])
             # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
@@ -160,18 +178,8 @@ def check_optimum(
             except LimitError as error:
                 why = "; ".join(filter(None, [error.message, error.hint]))
                 warn(f"no run explains the failure of {shorten(name, 80)}: {why}")
-        fields: dict[str, Any] = {
-            "verdict": verdict,
-            "reason": placed(start, reason if verdict == "fail" else None),
-            "goal": name,
-            "start": start,
-            "filter": extreme,
-            "run": run,
-            "find_policy": functools.partial(optimal_policy_for, model, name, goals[name], objective, options, values),
-            # Only a mean needs all the values.
-            **spread(model, list(values) if model.several_starts and model.several_starts.chances else telling),
-            **({"value": math.inf, "lower": None, "upper": None} if shown == INFINITE else shown._asdict()),
-        }
+        find_policy = functools.partial(optimal_policy_for, model, name, goals[name], objective, options, values)
+        fields |= {"goal": name, "run": run, "find_policy": find_policy}
         if objective.reward:
             results.append(Expectation(**fields, direction="max" if objective.maximize else "min", reward=reward_name))
             continue
