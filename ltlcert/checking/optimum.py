@@ -78,7 +78,8 @@ class Expectation(OptimalResult):
     """The expected steps or reward until the goal is met. `value`, `lower`, `upper` and `run` are as in an `Optimum`.
 
     The value is `math.inf`, and has no bounds, if the goal is missed with a positive chance: by some policy for the
-    maximum, and by all for the minimum.
+    maximum, and by all for the minimum. Where no goal ends the run, `payoff` says what is measured, and `goal` is a
+    text such as "over 100".
     """
 
     range: Range | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
@@ -89,6 +90,9 @@ class Expectation(OptimalResult):
     lower: float | None = field(metadata=UNBOUNDED)
     upper: float | None = field(metadata=UNBOUNDED)
     reward: str | None = field(default=None, metadata=ONLY_IF_SET)
+    payoff: Literal["total", "cumulative", "instant", "average", "share"] | None = field(
+        default=None, metadata=ONLY_IF_SET
+    )
     run: Run | None = field(default=None, metadata=ONLY_IF_SET)
 
 

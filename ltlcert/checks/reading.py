@@ -82,4 +82,5 @@ def _refuse_unknown(names: Collection[str], known: list[str], message: str) -> N
 
 
 def _read_check(clauses: Clauses) -> Check[Any]:
-    return class_of(clauses.rule.kind).read(clauses)
+    # A reward that no goal ends is read as a share is.
+    return class_of("share" if clauses.has("payoff") else clauses.rule.kind).read(clauses)

@@ -21,6 +21,7 @@ _AFTER_WORD = {
     "avoiding": "a condition goes in brackets",
     "steps": "write it as in: check min steps to GOAL",
     "reward": 'its name goes in quotes, as in: check min reward "fuel" to GOAL',
+    "share": "its condition goes in brackets, as in: check max share [S = room]",
     "any": 'one of several goals is written "g | h"',
 }
 
@@ -38,6 +39,7 @@ _WORDING = {
     "_UNEQUAL": '"!="',
     "_ALL_OF": '"all of"',
     "_STEPS_TO": '"steps to"',
+    "PER_STEP": '"per step"',
     "_LTL": '"ltl {"',
     "UNARY": '"F", "G", "X"',
     "BINARY": '"U", "R", "W", "M"',

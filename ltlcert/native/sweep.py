@@ -2,7 +2,7 @@
 
 Node i has the exits `first_exit[i]` up to the next node's. Each call takes the exits of one outcome, after `spread` or
 its caller has put that following layer's values into a table by model state. Rounding is counted as in `iteration`.
-`count_down` takes all the steps of a deadline in one call, for `product/deadline.py`.
+`count_down` takes many steps on one MDP in one call, for `product/countdown.py`.
 """
 
 import cython
@@ -160,11 +160,14 @@ def count_down(
     target: IntView,
     probability_id: IntView,
     chance: FloatView,
+    reward: FloatView,
+    maximize: Flag,
+    ceiling: float,
+    tiny: float,
+    least: float,
     due: IntView,
     earliest: IntView,
     farthest: IntView,
-    maximize: Flag,
-    tiny: float,
     values: FloatTable,
     total: Int,
     done: Int,
@@ -173,7 +176,8 @@ def count_down(
 ) -> int:
     """Take the sweeps after `done` up to `stop`, of `total` in all. Sweep j writes line j % 2 of `values`.
 
-    A value is rounded to nearest, cut off at 1, and 0 if it is below `tiny`. Work that can change nothing is left out:
+    `reward` has a float for each row, or is empty. A value is rounded to nearest and cut off at `ceiling`, and a positive
+    one below `tiny` becomes `least`. Work that can change nothing is left out:
 
     - A state keeps its first value until the sweep at which it is `due`. The states are sorted by that.
     - Play needs `earliest` steps to come to a state, so its value is not read after all but so many sweeps.
@@ -182,6 +186,7 @@ def count_down(
     The first states are terminals, whose `farthest` is 0. Returns the `start` for the next call.
     """
     end: Int = start
+    has_reward: Flag = len(reward) > 0
     best: float
     value: float
     with cython.nogil:
@@ -195,15 +200,15 @@ def count_down(
                 poll(state)
                 if earliest[state] > left:
                     continue
-                best = 0.0 if maximize else 1.0
+                best = 0.0 if maximize else ceiling
                 entry = wide(first_entry[first_row[state]])
                 for row in range(wide(first_row[state]), wide(first_row[state + 1])):
-                    value, last = 0.0, wide(first_entry[row + 1])
+                    value, last = reward[row] if has_reward else 0.0, wide(first_entry[row + 1])
                     while entry < last:
                         value += chance[probability_id[entry]] * values[old, target[entry]]
                         entry += 1
                     best = max(best, value) if maximize else min(best, value)
-                best = min(best, 1.0) if best >= tiny else 0.0
+                best = min(best, ceiling) if best >= tiny else least if best > 0 else 0.0
                 values[new, state] = best
                 if state < changed and best != values[old, state]:
                     changed = state

@@ -17,16 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlcert.automata.omega.ltl import split_formula
-from ltlcert.base import progress
-from ltlcert.base.arrays import Floats, Ints, ints, marked, objects, where
+from ltlcert.base.arrays import Floats, Ints, ints, objects
 from ltlcert.base.errors import LimitError
 from ltlcert.logic.goals.tree import Goal, Within
 from ltlcert.model.graph import search
-from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model, Starts
-from ltlcert.model.quotient import quotient
 from ltlcert.native.iteration import TINY
-from ltlcert.native.sweep import count_down
+from ltlcert.product.countdown import ARRIVED, NEVER, Countdown, FloatStep, steps_to
 from ltlcert.product.domain.numerators import floats_of
 from ltlcert.product.domain.sweep import widening
 from ltlcert.product.explicit import ExplicitProduct
@@ -36,9 +33,6 @@ from ltlcert.product.start_values import StartValues, numbered_by_first_use
 _LEAST_STEPS = 50
 # The whole automaton of the body is built, and that of a deep one may be far larger than what the model reaches.
 _DEEPEST = 500
-_ENTRIES_BETWEEN_REPORTS = 50_000_000
-# The nodes before the open states: the body is met, and it can be kept from that for ever.
-_MET, _NEVER, _FIRST_OPEN = 0, 1, 2
 
 
 class _Deadline(NamedTuple):
@@ -88,24 +82,14 @@ class _Race:
 
     def __init__(self, product: Model, wants: bool) -> None:
         self._wants, starts = wants, ints(product.initial_states)
-        every_row, is_met = search.all_rows(product), product.labels["goal"]
-        due = search.attractor(product, search.predecessors(product), every_row, is_met, every_row=not wants)
-        order = where(due > 0)
-        order = order[np.argsort(due[order], kind="stable")]
-        node = ints(np.where(is_met, _MET, _NEVER))
-        node[order] = _FIRST_OPEN + np.arange(len(order))
-        self._starts, self._due = node[starts], ints(np.concatenate([[0] * _FIRST_OPEN, due[order]]))
-        self._mdp = mdp = quotient(product, node, len(self._due), (due > 0)[product.row_state])
-        self._earliest = _distances(mdp, self._starts)
-        self._farthest = np.zeros(mdp.state_count, np.int32)
-        if len(order):
-            first = mdp.first_entry[mdp.first_row[_FIRST_OPEN:-1]]
-            self._farthest[_FIRST_OPEN:] = np.maximum.accumulate(np.maximum.reduceat(mdp.target, first))
+        due = steps_to(product, search.all_rows(product), product.labels["goal"], wants)
+        self._countdown = Countdown(product, due, starts)
+        self._starts = self._countdown.node[starts]
 
     def enclosed(self, counts: list[int], is_negated: bool, rounding: float) -> dict[int, StartValues]:
         """The values after each of these rising numbers of sweeps. `rounding` is δ."""
         line, first_place = numbered_by_first_use(self._starts)
-        starts, chances = self._starts[first_place], floats_of(objects(self._mdp.probabilities))
+        starts, chances = self._starts[first_place], floats_of(objects(self._countdown.mdp.probabilities))
         ends = []
         for count, value in zip(counts, self._swept(counts, starts, chances, is_negated), strict=True):
             slack = count * rounding
@@ -117,29 +101,12 @@ class _Race:
         for index, (count, bounds) in enumerate(zip(counts, ends, strict=True)):
             if missed:
                 bounds[missed[index] == 0] = not is_negated
-            bounds[(starts == _NEVER) | (self._due[starts] > count)] = is_negated
+            bounds[(starts == NEVER) | (self._countdown.due[starts] > count)] = is_negated
         return {count: StartValues(bounds, line, first_place) for count, bounds in zip(counts, ends, strict=True)}
 
     def _swept(self, counts: list[int], starts: Ints, chances: Floats, is_negated: bool) -> list[Floats]:
         """For each of the counts, the floats of these states."""
-        mdp, values = self._mdp, np.full((2, self._mdp.state_count), float(is_negated))
-        values[:, _MET] = not is_negated
-        rows = mdp.first_row, mdp.first_entry, mdp.target, mdp.probability_id, chances
-        terms = *rows, self._due, self._earliest, self._farthest, self._wants != is_negated, TINY, values, counts[-1]
-        batch, done, start, found = 1 + _ENTRIES_BETWEEN_REPORTS // (1 + len(mdp.target)), 0, _FIRST_OPEN, []
-        for count in counts:
-            while done < count:
-                progress.report("sweeping the steps of a deadline", done, counts[-1])
-                start = count_down(*terms, done, done := min(count, done + batch), start)
-            found.append(values[count % 2].take(starts))
-        return found
-
-
-def _distances(mdp: Mdp, sources: Ints) -> Ints:
-    """The fewest steps to each state, or more than any deadline. The search for predecessors is run on successors."""
-    successors = search.Predecessors(mdp.first_entry[mdp.first_row], mdp.target)
-    each = np.arange(mdp.state_count + 1, dtype=np.int32)
-    turned = Mdp(each, each, each, each, [])
-    steps = search.attractor(turned, successors, search.all_rows(turned), marked(mdp.state_count, sources))
-    steps[steps < 0] = np.iinfo(np.int32).max
-    return steps
+        first = np.full(self._countdown.mdp.state_count, float(is_negated))
+        first[ARRIVED] = not is_negated
+        step = FloatStep(chances, np.empty(0), self._wants != is_negated, ceiling=1, tiny=TINY, least=0)
+        return self._countdown.swept(first, step, counts, starts, "sweeping the steps of a deadline")

@@ -36,7 +36,7 @@ MOST_TABLE_LINES = 2_000_000
 # From this size of its automaton on, a goal is explored in a compiled loop.
 _WORTH_COMPILING = 2_000
 # An exact solve is slow after this long, and once it has taken several times what an enclosure would.
-_SLOW_SECONDS = 1.5
+SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
 # Where rows earn, the count of rounding errors needs probabilities and rewards that floats hold with room to spare.
@@ -121,7 +121,7 @@ def solve_goals(
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
         product = product if len(left) == len(goals) else _product_of(model, left, options, with_policy)
-        patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
+        patience = SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
         with progress.noting_if_slow(patience, lambda: _preview(product, left, objective, options)):
             solved = SolvedProduct(product, Rationals(), objective, left, **kept)
         for name, root in zip(left, product.roots, strict=True):
@@ -161,15 +161,19 @@ def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_
     return explore(model, automaton, most, anywhere=is_small and isinstance(automaton, MinimalDfa))
 
 
+def fit_floats(numbers: Sequence[fmpq]) -> bool:
+    """Whether the sound engine can count its errors on these probabilities and rewards, none of which is negative."""
+    positive = list(filter(None, numbers))
+    return min(positive) > 1 / _LARGEST and max(positive) < _LARGEST
+
+
 def _enclosed(
     product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: Any
 ) -> dict[str, SolvedGoal]:
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
     reward = objective.reward
-    if reward:
-        positive = list(filter(None, (*product.model.probabilities, *reward.values)))
-        if not (min(positive) > 1 / _LARGEST and max(positive) < _LARGEST):
-            return {}
+    if reward and not fit_floats([*product.model.probabilities, *reward.values]):
+        return {}
     # The tolerances add up along a path, once for each layer in which a row waits.
     waits = ints([visit.region.is_waiting is not None for visit in product.shapes])
     depth = max(1, heaviest_path(*packed(product.following), waits))
@@ -183,12 +187,17 @@ def _enclosed(
 
 
 def _preview(product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options) -> str:
+    enclosed = _enclosed(product, goals, objective, options)
+    return preview_text({name: goal.values for name, goal in enclosed.items()}, objective, options)
+
+
+def preview_text(enclosed: Mapping[str, StartValues], objective: Objective, options: Options) -> str:
     """What the sound engine can say while the exact one is still at work."""
     optimum = ("maximum" if objective.maximize else "minimum") + (" expectation" if objective.reward else "")
     lines = [
         f"the {optimum} of {shorten(name, 60)} is proved to "
         + ("be inf" if values[0] == INFINITE else f"lie in {outward_text(values[0].lower, values[0].upper)}")
-        for name, (values, _) in list(_enclosed(product, goals, objective, options).items())[:_MOST_PREVIEWED]
+        for name, values in list(enclosed.items())[:_MOST_PREVIEWED]
     ]
     hint = "--engine sound stops here" if options.engine == "exact" and lines else "enclosures do not settle the check"
     return "\n".join([*lines, f"finding the exact value; {hint}"])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flint import fmpq
 
-from ltlcert.base.numbers import ONE
+from ltlcert.base.numbers import ONE, decimal_text, parse_number, short_text
 from ltlcert.product.start_values import StartValues
 
 if TYPE_CHECKING:
@@ -43,6 +43,21 @@ class LongRun:
 
 
 Payoff = Total | Cumulative | Instant | LongRun
+
+
+def payoff_text(payoff: Payoff) -> str:
+    """The payoff in the words of a goal file, as far as it has them."""
+    if isinstance(payoff, LongRun):
+        return "per step"
+    discounted = [f"discounted {_discount_text(payoff.discount)}"] * (payoff.discount != 1)
+    if isinstance(payoff, Total):
+        return " ".join([*(discounted or ["forever"]), *(["until its target"] if payoff.until else [])])
+    return " ".join([f"{'over' if isinstance(payoff, Cumulative) else 'at step'} {payoff.steps}", *discounted])
+
+
+def _discount_text(discount: fmpq) -> str:
+    digits = decimal_text(discount, 15)
+    return digits if " " not in digits and parse_number(digits) == discount else short_text(discount)
 
 
 class PayoffValues(NamedTuple):

@@ -14,6 +14,7 @@ KINDS = {
     "min": "optimum.MinCheck",
     "steps": "expectation.ExpectationCheck",
     "reward": "expectation.ExpectationCheck",
+    "share": "payoff.PayoffCheck",
     "specific": "specific.SpecificCheck",
     "probes": "probes.ProbesCheck",
     "certified": "certified.CertifiedCheck",

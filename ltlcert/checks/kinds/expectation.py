@@ -68,6 +68,9 @@ class ExpectationCheck(Check[Expectation]):
             headline = readable(result.value)
         elif result.value is None and result.lower is not None and result.upper is not None:
             headline = value_text(None, result.lower, result.upper)
+        elif result.payoff:
+            who = "some" if (result.direction == "max") == (result.value == math.inf) else "every"
+            headline = f"{result.value}: {who} policy may {'earn' if result.value == math.inf else 'lose'} without end"
         else:
             headline = f"inf: {'some' if result.direction == 'max' else 'every'} policy may miss the goal"
         policy = "worst" if result.direction == "max" else "best"
@@ -83,11 +86,12 @@ class ExpectationCheck(Check[Expectation]):
 
         first = kept.results[0]
         unit = "expected steps" if first.reward is None else f'expected "{first.reward}"'
+        unit = "share of the steps" if first.payoff == "share" else unit
         yield values_chart(kept.results, f"{first.direction}imum", unit=unit)
 
     @classmethod
     def plans(cls, kept: Kept[Expectation]) -> list[tuple[str, Path]]:
-        finite = (result for result in kept.results if result.value != math.inf)
+        finite = (result for result in kept.results if result.value != math.inf and not result.payoff)
         return [(result.goal, kept.policy_file) for result in finite if kept.policy_file]
 
     @classmethod

@@ -91,6 +91,9 @@ class Resolver:
         self._expansions = 0
         return self._goal(node, {})
 
+    def condition(self, node: Syntax) -> tree.Condition:
+        return self._condition(node, {}, node)
+
     def _domain(self, node: Syntax) -> range | tuple[Value, ...]:
         if node.kind != "range":
             return self.scope.members(node, {})
@@ -195,8 +198,8 @@ class Resolver:
                     error.hint = nearest(node.text, [*self.model.labels, *self._definitions])
             raise
 
-    def steps(self, node: Syntax, bindings: Bindings) -> int:
-        return self._count(node, bindings, "a number of steps", MOST_STEPS, "steps for a deadline")
+    def steps(self, node: Syntax, bindings: Bindings, of: str = "a deadline") -> int:
+        return self._count(node, bindings, "a number of steps", MOST_STEPS, f"steps for {of}")
 
     def trials(self, node: Syntax, bindings: Bindings) -> int:
         return self._count(node, bindings, "the number of trials", MOST_TRIALS, "trials")

@@ -6,14 +6,18 @@ limbs, the lowest first, while they pass from one compiled sweep to the next.
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpz
 
-from ltlcert.base.arrays import Array, Floats, Ints, objects
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, objects, owners
 from ltlcert.base.numbers import ONE
+from ltlcert.native.sweep import best_sums
 from ltlcert.solve.linear.quotients import float_quotient
+
+# The compiled loop needs the coefficients of an exit to add up to less than this.
+LARGEST_SUM = 2**29
 
 
 class Numerators:
@@ -47,7 +51,7 @@ class Numerators:
         if self._given.ndim == 2:
             return self._given
         count = (max(self._given).bit_length() + 31) // 32 or 1
-        packed = b"".join([int(numerator).to_bytes(4 * count, "little") for numerator in self._given])
+        packed = bytearray().join([int(numerator).to_bytes(4 * count, "little") for numerator in self._given])
         return np.frombuffer(packed, "<u4").reshape(-1, count)
 
     def take(self, items: Ints) -> "Numerators":
@@ -114,3 +118,35 @@ def joined(vectors: Sequence[Outputs], *, as_limbs: bool) -> Numerators:
         lines = limbs[start : (start := start + len(table))]
         lines[:, : table.shape[1]], lines[:, table.shape[1] :] = table, 0
     return Numerators(limbs, common)
+
+
+class Sums(NamedTuple):
+    """Node i has the exits from `first_exit[i]` on, and each exit is a sum of coefficients times inputs."""
+
+    first_exit: Ints
+    first_term: Ints
+    source: Ints
+    coefficient: Array
+
+
+def best_numerators(terms: Sums, inputs: Numerators, largest_sum: int | None, maximize: bool) -> tuple[Array, Bools]:
+    """The numerator of each node's best exit, listed or in limbs, and which exits attain it.
+
+    `largest_sum` bounds the sum of an exit's coefficients, or is None if they do not suit the compiled loop.
+    """
+    first_exit, first_term, source, coefficient = terms
+    attains = np.zeros(len(first_term) - 1, np.bool_)
+    if largest_sum and inputs.are_whole:
+        sums = np.empty((len(first_exit) - 1, inputs.limbs.shape[1] + 1), np.uint32)
+        best_sums(*terms, largest_sum, inputs.limbs, maximize, sums, attains)
+        return sums, attains
+    if not len(attains):
+        return objects([]), attains
+    sums = np.add.reduceat(coefficient.astype(object) * inputs.listed[source], first_term[:-1])
+    best = (np.maximum if maximize else np.minimum).reduceat(sums, first_exit[:-1])
+    return best, sums == best[owners(first_exit)]
+
+
+def trimmed(sums: Array) -> Array:
+    """Numerators without their highest limb, if none needs it."""
+    return sums[:, :-1] if sums.ndim == 2 and not sums[:, -1].any() else sums

@@ -11,7 +11,7 @@ In a belief that was learnt from a log, one row does wait: the hub's, which draw
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -35,14 +35,22 @@ from ltlcert.model.model import Model
 from ltlcert.native import sweep as loops
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
 from ltlcert.product.domain.arithmetic import Arithmetic, Enclosures, LinearForms, Rationals
-from ltlcert.product.domain.numerators import Numerators, Outputs, floats_of, joined, numerators_of
+from ltlcert.product.domain.numerators import (
+    LARGEST_SUM,
+    Numerators,
+    Outputs,
+    Sums,
+    best_numerators,
+    floats_of,
+    joined,
+    numerators_of,
+    trimmed,
+)
 from ltlcert.product.objective import Objective
 from ltlcert.product.regions import FIRST_LAYER, LOSES, Region
 from ltlcert.product.wiring import View, input_count, inputs_of, numbered_views, wire_to_inputs
 from ltlcert.solve.reduction import TOP
 
-# The compiled loop needs the coefficients of an exit to add up to less than this.
-_LARGEST_SUM = 2**29
 _LEAST_INPUTS = 32
 # With few inputs, forms still save too little on so many short rows.
 _MANY_ROWS, _SHORT_ROW = 10_000, 16
@@ -108,7 +116,7 @@ class Workspace:
         """A bound on the sum of an exit's coefficients. None if they do not suit the compiled loop."""
         coefficients = self.coefficients
         largest = coefficients.denominator + max(coefficients.listed[len(self.model.probabilities) :], default=0)
-        return int(largest) if coefficients.are_whole and largest < _LARGEST_SUM else None
+        return int(largest) if coefficients.are_whole and largest < LARGEST_SUM else None
 
     def typed(self, coefficients: Iterable[Any]) -> Array:
         return np.fromiter(map(int, coefficients), np.int64) if self.largest_sum else objects(coefficients)
@@ -125,15 +133,6 @@ class Workspace:
             return None
         only_hub_waits = np.array_equal(region.waiting_rows, self.model.rows(self.model.hub))
         return HubSweep(region.uncollapsed, views, self) if only_hub_waits else None
-
-
-class _Sums(NamedTuple):
-    """Node i has the exits from `first_exit[i]` on, and each exit is a sum of coefficients times inputs."""
-
-    first_exit: Ints
-    first_term: Ints
-    source: Ints
-    coefficient: Array
 
 
 class Sweep(ABC):
@@ -169,7 +168,7 @@ class Sweep(ABC):
         coefficient = self._workspace.numbers()[number]
         return LinearForms(first_term, source, coefficient, np.zeros(len(first_term) - 1, np.bool_)), first_exit[:-1]
 
-    def _terms(self) -> tuple[Ints, _Sums]:
+    def _terms(self) -> tuple[Ints, Sums]:
         """The onward exits of the open nodes, and their terms. A coefficient is an index into the `coefficients`."""
         region, mdp, reward = self.region, self.region.mdp, self._objective.reward
         first_exit, exits = gather(region.first_exit, self._open)
@@ -182,7 +181,7 @@ class Sweep(ABC):
             source = np.insert(source, first_term[1:], self.inputs)
             coefficient = np.insert(coefficient, first_term[1:], earned)
             first_term = offsets(np.diff(first_term) + 1)
-        return exits, _Sums(first_exit, first_term, source, coefficient)
+        return exits, Sums(first_exit, first_term, source, coefficient)
 
     def _worth(self) -> Ints:
         """The input that each exit is worth as it stands, or MIXED."""
@@ -239,16 +238,14 @@ class ExactSweep(Sweep):
         if picked is not None:
             passed = picked[picked < self.inputs]
             each = np.arange(len(passed) + 1, dtype=np.int32)
-            scaled = self._best(_Sums(each, each, passed, np.repeat(workspace.typed([unit]), len(passed))), inputs)[0]
+            scaled = self._best(Sums(each, each, passed, np.repeat(workspace.typed([unit]), len(passed))), inputs)[0]
             results = np.concatenate([scaled, results[picked[len(passed) :] - self.inputs]])
         return self._over(results, inputs, unit)
 
     def _over(self, sums: Array, inputs: Numerators, unit: Any) -> Numerators:
         """The values of sums of these inputs, whose coefficients were multiplied by `unit`."""
-        if sums.ndim == 2 and not sums[:, -1].any():
-            sums = sums[:, :-1]
         are_whole = inputs.are_whole and self._workspace.coefficients.are_whole
-        return Numerators(sums, inputs.denominator * unit, are_whole=are_whole)
+        return Numerators(trimmed(sums), inputs.denominator * unit, are_whole=are_whole)
 
     def _attaining(self, following: Sequence[Outputs]) -> Bools:
         exits, _ = self._workspace.terms(self)
@@ -273,24 +270,13 @@ class ExactSweep(Sweep):
     def _joined(self, vectors: Sequence[Outputs]) -> Numerators:
         return joined(vectors, as_limbs=self._workspace.largest_sum is not None)
 
-    def find_terms(self) -> tuple[Ints, _Sums]:
+    def find_terms(self) -> tuple[Ints, Sums]:
         exits, terms = self._terms()
         coefficients = self._workspace.typed(self._workspace.coefficients.listed)
         return exits, terms._replace(coefficient=coefficients[terms.coefficient])
 
-    def _best(self, terms: _Sums, inputs: Numerators) -> tuple[Array, Bools]:
-        """The numerator of each node's best exit, listed or in limbs, and which exits attain it."""
-        first_exit, first_term, source, coefficient = terms
-        maximize, attains = self._objective.maximize, np.zeros(len(first_term) - 1, np.bool_)
-        if self._workspace.largest_sum and inputs.are_whole:
-            sums = np.empty((len(first_exit) - 1, inputs.limbs.shape[1] + 1), np.uint32)
-            loops.best_sums(*terms, self._workspace.largest_sum, inputs.limbs, maximize, sums, attains)
-            return sums, attains
-        if not len(attains):
-            return objects([]), attains
-        sums = np.add.reduceat(coefficient.astype(object) * inputs.listed[source], first_term[:-1])
-        best = (np.maximum if maximize else np.minimum).reduceat(sums, first_exit[:-1])
-        return best, sums == best[owners(first_exit)]
+    def _best(self, terms: Sums, inputs: Numerators) -> tuple[Array, Bools]:
+        return best_numerators(terms, inputs, self._workspace.largest_sum, self._objective.maximize)
 
 
 class HubSweep(ExactSweep):
@@ -314,5 +300,5 @@ class HubSweep(ExactSweep):
         first_term = ints(np.append(np.arange(len(picked)), len(others) + size))
         source = ints(np.searchsorted(items, np.concatenate([others, drawn])))
         coefficient = np.repeat(typed([size, 1]), [len(others), size])
-        sums = _Sums(ints(np.arange(len(picked) + 1)), first_term, source, coefficient)
+        sums = Sums(ints(np.arange(len(picked) + 1)), first_term, source, coefficient)
         return self._over(self._best(sums, self._joined([known]))[0], known, size)

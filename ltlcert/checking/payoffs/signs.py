@@ -1,0 +1,111 @@
+"""Rewards of any sign, for a sum whose steps have a finite total weight W. The solvers take none that is negative.
+
+If no reward is positive, the maximum is minus the minimum of their negatives. Otherwise a constant c is added to each
+reward, which adds cW to the value of every policy. Taking cW off again cancels digits, so an enclosure may need a
+finer tolerance. A value near 0 needs more: it is then enclosed from the optima of the gains and of the losses alone.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Floats
+from ltlcert.base.numbers import ZERO, enclose, fraction
+from ltlcert.checking.payoffs.horizon import solve_horizon
+from ltlcert.checking.payoffs.payoff import Instant, Total
+from ltlcert.checking.payoffs.question import Answer, Question
+from ltlcert.checking.payoffs.total import solve_total
+from ltlcert.model.rewards import Reward
+from ltlcert.product.optimum import fit_floats
+from ltlcert.product.start_values import StartValues, numbered_by_first_use
+
+_FINEST_TOLERANCE = 1e-14
+
+
+def exact_answer(question: Question[Any]) -> Answer:
+    return _of_any_sign(question, None)
+
+
+def enclosures(question: Question[Any], precision: float) -> Iterator[Answer]:
+    """Ever dearer attempts, until the caller has one that is narrow enough. Raises OverflowError if floats fail."""
+    rewards = question.reward.values
+    is_mixed = min(rewards) < 0 < max(rewards)
+    # A tenth of the precision is left for rounding, and with both signs most of it for what cancels.
+    tolerance = max(_FINEST_TOLERANCE, precision / 1000) if is_mixed else 0.9 * precision
+    yield (found := _of_any_sign(question, tolerance))
+    if not is_mixed:
+        return
+    if isinstance(question.payoff, Total) and tolerance > _FINEST_TOLERANCE:
+        yield (found := _of_any_sign(question, _FINEST_TOLERANCE))
+    yield Answer(_narrowed(found.values, _by_parts(question, tolerance)), lambda: exact_answer(question).rows())
+
+
+def _of_any_sign(question: Question[Any], tolerance: float | None) -> Answer:
+    least, most = min(question.reward.values), max(question.reward.values)
+    if least >= 0:
+        return _solved(question, tolerance)
+    if most <= 0:
+        values, rows = _solved(_changed(question, lambda reward: -reward, not question.maximize), tolerance)
+        # Subtracting from 0 leaves no negative zero.
+        return Answer(replace(values, ends=0 - values.ends[:, ::-1]), rows)
+    values, rows = _solved(_changed(question, lambda reward: reward - least, question.maximize), tolerance)
+    shift = least * _weight(question)
+    ends = values.ends + fraction(shift) if tolerance is None else _outward(values.ends + enclose(shift))
+    return Answer(replace(values, ends=ends), rows)
+
+
+def _solved(question: Question[Any], tolerance: float | None) -> Answer:
+    discount = question.payoff.discount
+    chances = [discount * chance for chance in question.mdp.probabilities]
+    if tolerance is not None and not fit_floats([*chances, 1 - discount, *question.reward.values]):
+        raise OverflowError
+    with np.errstate(over="ignore", invalid="ignore"):
+        return (solve_total if isinstance(question.payoff, Total) else solve_horizon)(question, tolerance)
+
+
+def _changed(question: Question[Any], change: Callable[[fmpq], fmpq], maximize: bool) -> Question[Any]:
+    reward = Reward(question.reward.value_id, list(map(change, question.reward.values)))
+    return replace(question, reward=reward, maximize=maximize)
+
+
+def _weight(question: Question[Any]) -> fmpq:
+    """The value of a reward that is 1 everywhere."""
+    payoff, discount = question.payoff, question.payoff.discount
+    if isinstance(payoff, Total):
+        return 1 / (1 - discount)
+    if isinstance(payoff, Instant):
+        return discount**payoff.steps
+    return fmpq(payoff.steps) if discount == 1 else (1 - discount**payoff.steps) / (1 - discount)
+
+
+def _by_parts(question: Question[Any], tolerance: float) -> Floats:
+    """Bounds for each start, which are narrow where the gains or the losses are far the smaller, and exact for 0.
+
+    Say that we maximize. No policy has more than the most gains less the least losses. The policy with the most gains
+    has at most the most losses, and that with the least losses has no negative gains.
+    """
+    sign = 1 if question.maximize else -1
+
+    def optimum(side: int, maximize: bool) -> Floats:
+        found = _solved(_changed(question, lambda reward: max(side * reward, ZERO), maximize), tolerance).values
+        return found.ends[found.line]
+
+    gains, least_losses, most_losses = optimum(sign, True), optimum(-sign, False), optimum(-sign, True)
+    lower = np.maximum(gains[:, 0] - most_losses[:, 1], 0 - least_losses[:, 1])
+    bounds = _outward(np.column_stack([lower, gains[:, 1] - least_losses[:, 0]]))
+    return bounds if question.maximize else 0 - bounds[:, ::-1]
+
+
+def _narrowed(values: StartValues, bounds: Floats) -> StartValues:
+    ends = values.ends[values.line]
+    ends = np.column_stack([np.maximum(ends[:, 0], bounds[:, 0]), np.minimum(ends[:, 1], bounds[:, 1])])
+    line, first_place = numbered_by_first_use(ends.view(np.complex128)[:, 0])
+    return StartValues(ends[first_place], line, first_place)
+
+
+def _outward(sums: Floats) -> Floats:
+    """Bounds from sums of two floats, which were rounded to nearest. Such a sum is 0 only if it is exact."""
+    return np.where(sums == 0, 0.0, np.nextafter(sums, (-np.inf, np.inf)))

@@ -1,0 +1,111 @@
+"""The optimal sum of a reward over all steps, perhaps with a discount. No reward is negative. Each is one `Problem`.
+
+- A discount γ is a chance of 1 − γ of stopping after each step.
+- For the maximum, each maximal end component (MEC) becomes one state. Play may stay there for ever, which is worth
+  infinitely much if one of its rows earns, and otherwise nothing.
+- The minimum is that of surely reaching an end component in which no row earns.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from ltlcert.base.arrays import Bools, Ints, ints, marked, where
+from ltlcert.checking.payoffs.payoff import Total
+from ltlcert.checking.payoffs.question import Answer, Question
+from ltlcert.model.graph import search
+from ltlcert.model.graph.mec import mecs
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.quotient import traced_quotient
+from ltlcert.model.rewards import Reward
+from ltlcert.product.domain.arithmetic import Enclosures, Rationals
+from ltlcert.product.start_values import StartValues, numbered_by_first_use
+from ltlcert.solve.problem import OptimalChoices, Problem
+from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
+
+
+class _Stopping(NamedTuple):
+    """An MDP in which play stops, its state for each start, and the policy that follows from its optimal choices."""
+
+    mdp: Mdp
+    reward: Reward
+    stop: Ints
+    starts: Ints
+    rows: Callable[[OptimalChoices], Ints]
+
+
+def solve_total(question: Question[Total], tolerance: float | None) -> Answer:
+    """Exact values, or with a `tolerance` enclosures. Raises OverflowError if floats cannot bound them."""
+    is_discounted = question.payoff.discount != 1
+    mdp, reward, stop, starts, rows = (_discounted if is_discounted else _most if question.maximize else _least)(
+        question
+    )
+    problem = Problem(mdp, stop, TOP + 1, question.maximize, exact=tolerance is None, reward=reward)
+    del mdp, reward
+    line, first_place = numbered_by_first_use(problem.node[starts])
+    nodes = problem.node[starts[first_place]]
+    if tolerance is None:
+        solution = Rationals().solve(problem, Rationals.constants)
+        ends = solution.fractions(nodes)[:, None]
+    else:
+        solution = problem.enclose(Enclosures.constants, tolerance)
+        ends = solution.values(nodes)
+    ends[nodes == TOP] = np.inf
+    return Answer(StartValues(ends, line, first_place), lambda: [rows(solution.optimal_choices())])
+
+
+def _discounted(question: Question[Total]) -> _Stopping:
+    mdp, end = question.mdp, question.mdp.state_count
+    stop = ints(np.append(np.full(end, CANNOT_STOP), BOTTOM))
+    stopping = _with_chance_of_ending(mdp, question.payoff.discount)
+    return _Stopping(stopping, question.reward, stop, question.starts, lambda best: _first_rows(mdp, where(best.rows)))
+
+
+def _with_chance_of_ending(mdp: Mdp, discount: fmpq) -> Mdp:
+    """Each row gets one more entry, which leads to a last state without rows."""
+    ends = mdp.first_entry[1:]
+    return Mdp(
+        np.append(mdp.first_row, mdp.first_row[-1]),
+        mdp.first_entry + np.arange(mdp.row_count + 1, dtype=np.int32),
+        np.insert(mdp.target, ends, mdp.state_count),
+        np.insert(mdp.probability_id, ends, len(mdp.probabilities)),
+        [*(discount * chance for chance in mdp.probabilities), 1 - discount],
+    )
+
+
+def _most(question: Question[Total]) -> _Stopping:
+    mdp, reward = question.mdp, question.reward
+    component, inside = mecs(mdp, search.all_rows(mdp))
+    earning = inside & reward.is_earned
+    stop = np.full(int(component.max()) + 1, CANNOT_STOP, np.int32)
+    stop[component[mdp.row_state[inside]]] = BOTTOM
+    stop[component[mdp.row_state[earning]]] = TOP
+    collapsed, origin = traced_quotient(mdp, component, len(stop), ~inside, None)
+
+    def rows(best: OptimalChoices) -> Ints:
+        of_row = component[mdp.row_state]
+        staying = earning | (inside & (stop == BOTTOM)[of_row])
+        leaving = marked(mdp.row_count, origin[best.rows])
+        return _heading_for(mdp, np.where(best.stops[of_row], staying, leaving), inside)
+
+    return _Stopping(collapsed, reward.of_rows(origin), stop, component[question.starts], rows)
+
+
+def _least(question: Question[Total]) -> _Stopping:
+    mdp, reward = question.mdp, question.reward
+    _, free = mecs(mdp, ~reward.is_earned)
+    stop = ints(np.where(marked(mdp.state_count, mdp.row_state[free]), BOTTOM, CANNOT_STOP))
+    return _Stopping(mdp, reward, stop, question.starts, lambda best: _heading_for(mdp, free, best.rows))
+
+
+def _heading_for(mdp: Mdp, wanted: Bools, usable: Bools) -> Ints:
+    """Each state plays a `wanted` row if it has one, and otherwise a `usable` one that leads nearer to such a state."""
+    has_wanted = marked(mdp.state_count, mdp.row_state[wanted])
+    nearer = search.nearer_rows(mdp, search.predecessors(mdp), where(usable), has_wanted)
+    return _first_rows(mdp, np.concatenate([where(wanted), nearer]))
+
+
+def _first_rows(mdp: Mdp, rows: Ints) -> Ints:
+    return search.first_rows(mdp, rows, np.arange(mdp.state_count, dtype=np.int32))
