@@ -45,6 +45,8 @@ _NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
 # A look ahead takes at most so many sweeps. It ends sooner once the quiet ones in a row have changed nothing.
 _MOST_SWEEPS = cython.declare(cython.int, 40)
 _QUIET_SWEEPS = cython.declare(cython.int, 8)
+# The part of a Bellman step that the iteration of gains takes.
+_STRIDE = cython.declare(cython.double, 0.8)
 
 
 @cython.cfunc
@@ -272,3 +274,64 @@ def look_ahead(
             if sweep - last_change >= _QUIET_SWEEPS:
                 break
     return np.asarray(policy)
+
+
+def iterate_gains(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    reward: FloatView,
+    bias: FloatBuffer,
+    maximize: Flag,
+    first_member: IntView,
+    components: IntView,
+    sweeps: Int,
+    tolerance: float,
+    bounds: FloatTable,
+    policy: IntBuffer,
+) -> None:
+    """Relative value iteration on some end components, for so many sweeps or until their bounds are narrow enough.
+
+    This is the loop of `solve/mean_payoff/enclosure.py`. A sweep sets a component's `bounds` to the least and the
+    greatest entry of Bh − h, where h is `bias`, and its `policy` to rows that are proved to keep the near bound. Terms
+    have both signs, so the rounding error of a row is bounded by the sum of their sizes. Then h takes only part of the
+    step, as if each row could also stay put, so that it converges whatever the period.
+    """
+    step: FloatBuffer = np.empty(len(bias))
+    sign: float = 1.0 if maximize else -1.0
+    steps = 0
+    total: float
+    size: float
+    term: float
+    near: float
+    far: float
+    least: float
+    most: float
+    with cython.nogil:
+        for index in range(len(components)):
+            component = components[index]
+            start, stop = first_member[component], first_member[component + 1]
+            for _ in range(sweeps):
+                least, most = INFINITY, -INFINITY
+                for state in range(start, stop):
+                    steps += 1
+                    poll(steps)
+                    near, far, chosen = -INFINITY, -INFINITY, first_row[state]
+                    for row in range(first_row[state], first_row[state + 1]):
+                        total = size = reward[row]
+                        for entry in range(first_entry[row], first_entry[row + 1]):
+                            term = chance[entry] * (bias[target[entry]] - bias[state])
+                            total += term
+                            size += abs(term)
+                        size = size * ((first_entry[row + 1] - first_entry[row] + 4) * _EPSILON) + _TINY
+                        chosen = row if sign * total - size > near else chosen
+                        near, far = max(near, sign * total - size), max(far, sign * total + size)
+                    step[state], policy[state] = near, chosen
+                    least, most = min(least, near), max(most, far)
+                bounds[component, 0] = max(0.0, least if maximize else -most)
+                bounds[component, 1] = min(1.0, most if maximize else -least)
+                if most - least <= tolerance * bounds[component, 1]:
+                    break
+                for state in range(start, stop):
+                    bias[state] += sign * _STRIDE * (step[state] - least)

@@ -20,7 +20,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Bools, Floats
+from ltlcert.base.arrays import Bools, Floats, Ints
 from ltlcert.base.numbers import enclose
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
 from ltlcert.solve.approximation import Approximator
@@ -52,6 +52,13 @@ class DirectSolver:
         except TooDearError:
             return False
         return True
+
+    def start_from(self, policy: Ints, work: int) -> bool:
+        """Make this the first policy to try, unless factoring its chain would take over so many operations."""
+        with contextlib.suppress(TooDearError):
+            self._approximator.chain(policy, work)
+            return True
+        return False
 
     def enclose(self, exits: Floats, tolerance: float) -> _Enclosed:
         """The bounds, and the rows that reach the lower ones, or that keep below the upper ones when minimizing."""

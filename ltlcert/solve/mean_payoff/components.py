@@ -1,0 +1,81 @@
+"""Several end components, side by side in one MDP, so that each step of a solver works on all of them at once."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
+from ltlcert.model.graph import search
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.quotient import traced_quotient
+from ltlcert.model.rewards import Reward
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """Component c has the states from `first_member[c]` up to `first_member[c + 1]`, and no row leaves it.
+
+    `states` and `rows` have the numbers of the states and the rows in the MDP that they were taken from.
+    """
+
+    mdp: Mdp
+    reward: Reward
+    first_member: Ints
+    states: Ints
+    rows: Ints
+
+    @classmethod
+    def of(cls, mdp: Mdp, reward: Reward, component: Ints, inside: Bools, wanted: Bools) -> "Components":
+        """The `wanted` components, in order, with their rows that stay `inside`. A state of none has `component` -1."""
+        is_member = np.append(wanted, False)[component]
+        members = where(is_member)
+        states = members[np.argsort(component[members], kind="stable")]
+        node = np.zeros(mdp.state_count, np.int32)
+        node[states] = np.arange(len(states))
+        own, rows = traced_quotient(mdp, node, len(states), inside & is_member[mdp.row_state], None)
+        return cls(
+            own, reward.of_rows(rows), np.append(run_starts(component[states]), ints([len(states)])), states, rows
+        )
+
+    def only(self, wanted: Bools) -> "Components":
+        return Components.of(self.mdp, self.reward, self.component, search.all_rows(self.mdp), wanted)
+
+    @property
+    def count(self) -> int:
+        return len(self.first_member) - 1
+
+    @functools.cached_property
+    def component(self) -> Ints:
+        """That of each state."""
+        return owners(self.first_member)
+
+    @property
+    def entries(self) -> Ints:
+        """How many each component has."""
+        return np.diff(self.mdp.first_entry[self.mdp.first_row[self.first_member]])
+
+    def chain(self, policy: Ints) -> Mdp:
+        """The MDP with just the policy's rows."""
+        mdp = self.mdp
+        first_entry, entries = gather(mdp.first_entry, policy)
+        first_row = offsets(np.ones(mdp.state_count, np.int32))
+        return Mdp(first_row, first_entry, mdp.target[entries], mdp.probability_id[entries], mdp.probabilities)
+
+
+def head_for(mdp: Mdp, usable: Bools, target: Bools, policy: Ints) -> None:
+    """Change `policy`, wherever the usable rows can reach `target` from outside, to the first that leads nearer.
+
+    If those rows make up end components, it then gets there with probability 1.
+    """
+    rows = where(usable & ~target[mdp.row_state])
+    if len(rows):
+        rows = search.nearer_rows(mdp, search.predecessors(mdp), rows, target)
+        play_first(mdp, marked(mdp.row_count, rows), policy)
+
+
+def play_first(mdp: Mdp, rows: Bools, policy: Ints) -> None:
+    """Change `policy`, in each state that has one of the rows, to the first of them."""
+    listed = where(rows)
+    first = listed[run_starts(mdp.row_state[listed])]
+    policy[mdp.row_state[first]] = first
