@@ -1,12 +1,12 @@
-"""Storm's side of a benchmark: build or read one model, and print the optimal probability of a path formula."""
+"""Storm's side of a benchmark: build or read one model, and print the optimum of a path formula."""
 
 import sys
 
 import stormpy
 
 
-def main(path: str, direction: str, engine: str, formula: str = 'F "goal"') -> None:
-    query = f"P{direction}=? [{formula}]"
+def main(path: str, direction: str, engine: str, formula: str = 'F "goal"', operator: str = "P") -> None:
+    query = f"{operator}{direction}=? [{formula}]"
     if path.endswith(".drn"):
         read = stormpy.build_model_from_drn[stormpy.Rational] if engine == "exact" else stormpy.build_model_from_drn
         model, properties = read(path), stormpy.parse_properties(query)

@@ -176,8 +176,8 @@ def count_down(
 ) -> int:
     """Take the sweeps after `done` up to `stop`, of `total` in all. Sweep j writes line j % 2 of `values`.
 
-    `reward` has a float for each row, or is empty. A value is rounded to nearest and cut off at `ceiling`, and a positive
-    one below `tiny` becomes `least`. Work that can change nothing is left out:
+    `reward` has a float for each row, or is empty. A value is rounded to nearest and cut off at `ceiling`, and a
+    positive one below `tiny` becomes `least`. Work that can change nothing is left out:
 
     - A state keeps its first value until the sweep at which it is `due`. The states are sorted by that.
     - Play needs `earliest` steps to come to a state, so its value is not read after all but so many sweeps.

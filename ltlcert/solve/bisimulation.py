@@ -36,10 +36,12 @@ class Bisimulation(NamedTuple):
         return (self.match < 0) | marked(len(self.match), self.quotient.origin[in_quotient])[self.match]
 
 
-def bisimulation(reduced: ReducedMdp) -> Bisimulation | None:
-    """None if the hashes guessed wrong."""
+def bisimulation(reduced: ReducedMdp, *, counts_steps: bool = False) -> Bisimulation | None:
+    """None if the hashes guessed wrong. Where a reward `counts_steps`, each takes time, so no row is free or idle."""
     mdp, reward = reduced.mdp, reduced.reward
-    reward_id = np.zeros(mdp.row_count, np.int32) if reward is None else ints((reward.value_id + 1) * reward.is_earned)
+    reward_id = np.zeros(mdp.row_count, np.int32)
+    if reward is not None:
+        reward_id = ints((reward.value_id + 1) * (reward.is_earned | counts_steps))
     arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.probability_id, reward_id)
     colour, representative = classes(*arrays, reduced.first_member, *_levels(reduced))
     match = matching_rows(*arrays, colour, representative)
@@ -47,7 +49,7 @@ def bisimulation(reduced: ReducedMdp) -> Bisimulation | None:
         return None
     node = (np.cumsum(representative == np.arange(mdp.state_count, dtype=np.int32), dtype=np.int32) - 1)[representative]
     kept = match == np.arange(mdp.row_count, dtype=np.int32)
-    if reward is not None:
+    if reward is not None and not counts_steps:
         # Paying to stay in one's class is never a way to the least reward, and the solvers need every row to leave.
         kept &= ~idle_rows(mdp, node)
     return Bisimulation(merge(mdp, reward, node, kept, None, reduced.terminals, reduced.maximize), match)

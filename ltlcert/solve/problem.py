@@ -27,7 +27,7 @@ from ltlcert.solve.sound.interval_iteration import EnclosedValues, IntervalItera
 from ltlcert.solve.total_reward import reduce_total_reward
 
 # The number of entries from which looking for bisimilar states can save more than it costs.
-_WORTH_BISIMULATION = 2_000
+WORTH_BISIMULATION = 2_000
 # The entries times the terminals of a small problem.
 _SMALL = 5_000
 
@@ -58,7 +58,7 @@ class Problem:
             reduction, self._find_settled_rows = reduce_total_reward(mdp, reward, stop, terminals, maximize)
         (reduced, node, self._origin), self._stop = reduction, stop
         self._node_before_bisimulation = node
-        is_large = len(reduced.mdp.target) > _WORTH_BISIMULATION
+        is_large = len(reduced.mdp.target) > WORTH_BISIMULATION
         is_slow = is_large and (exact or (len(reduced.cycles) > 0 and IntervalIteration(reduced).is_slow()))
         self._bisimulation = bisimulation(reduced) if is_slow else None
         if self._bisimulation is not None:

@@ -45,6 +45,16 @@ class LongRun:
 Payoff = Total | Cumulative | Instant | LongRun
 
 
+def weight_of(payoff: Total | Cumulative | Instant) -> fmpq:
+    """The value of a reward that is 1 everywhere. A `Total` must have a discount, and no `until`."""
+    discount = payoff.discount
+    if isinstance(payoff, Total):
+        return 1 / (1 - discount)
+    if isinstance(payoff, Instant):
+        return discount**payoff.steps
+    return fmpq(payoff.steps) if discount == 1 else (1 - discount**payoff.steps) / (1 - discount)
+
+
 def payoff_text(payoff: Payoff) -> str:
     """The payoff in the words of a goal file, as far as it has them."""
     if isinstance(payoff, LongRun):

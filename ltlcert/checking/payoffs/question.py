@@ -25,6 +25,9 @@ class Question(Generic[Sum]):
     max_states: int
 
 
+Horizon = Question[Cumulative | Instant]
+
+
 class Answer(NamedTuple):
     """`rows` works out what to play in each state, after 0 steps, after 1, and so on. Its last array holds for ever."""
 

@@ -15,7 +15,7 @@ from flint import fmpq
 from ltlcert.base.arrays import Floats
 from ltlcert.base.numbers import ZERO, enclose, fraction
 from ltlcert.checking.payoffs.horizon import solve_horizon
-from ltlcert.checking.payoffs.payoff import Instant, Total
+from ltlcert.checking.payoffs.payoff import Total, weight_of
 from ltlcert.checking.payoffs.question import Answer, Question
 from ltlcert.checking.payoffs.total import solve_total
 from ltlcert.model.rewards import Reward
@@ -52,7 +52,7 @@ def _of_any_sign(question: Question[Any], tolerance: float | None) -> Answer:
         # Subtracting from 0 leaves no negative zero.
         return Answer(replace(values, ends=0 - values.ends[:, ::-1]), rows)
     values, rows = _solved(_changed(question, lambda reward: reward - least, question.maximize), tolerance)
-    shift = least * _weight(question)
+    shift = least * weight_of(question.payoff)
     ends = values.ends + fraction(shift) if tolerance is None else _outward(values.ends + enclose(shift))
     return Answer(replace(values, ends=ends), rows)
 
@@ -69,16 +69,6 @@ def _solved(question: Question[Any], tolerance: float | None) -> Answer:
 def _changed(question: Question[Any], change: Callable[[fmpq], fmpq], maximize: bool) -> Question[Any]:
     reward = Reward(question.reward.value_id, list(map(change, question.reward.values)))
     return replace(question, reward=reward, maximize=maximize)
-
-
-def _weight(question: Question[Any]) -> fmpq:
-    """The value of a reward that is 1 everywhere."""
-    payoff, discount = question.payoff, question.payoff.discount
-    if isinstance(payoff, Total):
-        return 1 / (1 - discount)
-    if isinstance(payoff, Instant):
-        return discount**payoff.steps
-    return fmpq(payoff.steps) if discount == 1 else (1 - discount**payoff.steps) / (1 - discount)
 
 
 def _by_parts(question: Question[Any], tolerance: float) -> Floats:

@@ -39,9 +39,8 @@ class _Stopping(NamedTuple):
 def solve_total(question: Question[Total], tolerance: float | None) -> Answer:
     """Exact values, or with a `tolerance` enclosures. Raises OverflowError if floats cannot bound them."""
     is_discounted = question.payoff.discount != 1
-    mdp, reward, stop, starts, rows = (_discounted if is_discounted else _most if question.maximize else _least)(
-        question
-    )
+    stopping = _discounted if is_discounted else _most if question.maximize else _least
+    mdp, reward, stop, starts, rows = stopping(question)
     problem = Problem(mdp, stop, TOP + 1, question.maximize, exact=tolerance is None, reward=reward)
     del mdp, reward
     line, first_place = numbered_by_first_use(problem.node[starts])
