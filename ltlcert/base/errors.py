@@ -67,6 +67,10 @@ class LimitError(LtlcertError):
     """A job past one of the limits."""
 
 
+class NoValue(LtlcertError):
+    """A quantity that is not well defined, such as a sum that oscillates for ever. Its check is `unknown`."""
+
+
 class AgentError(LtlcertError):
     """An agent that died, hung or broke the protocol."""
 
