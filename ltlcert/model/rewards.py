@@ -28,6 +28,19 @@ class Reward:
         """Which rows earn something other than 0."""
         return np.array([bool(value) for value in self.values], np.bool_)[self.value_id]
 
+    @property
+    def is_negative(self) -> Bools:
+        """Which rows earn less than 0."""
+        return np.array([value < 0 for value in self.values], np.bool_)[self.value_id]
+
+    @property
+    def is_positive(self) -> Bools:
+        """Which rows earn more than 0."""
+        return np.array([value > 0 for value in self.values], np.bool_)[self.value_id]
+
+    def __neg__(self) -> "Reward":
+        return Reward(self.value_id, [-value for value in self.values], self.of_states and -self.of_states)
+
     def of_rows(self, rows: Ints) -> "Reward":
         return Reward(ints(self.value_id[rows]), self.values)
 

@@ -9,6 +9,12 @@ lies between its terms, so no bound is moved past them, and rounding cannot buil
 `reward` has a float for each row, or is empty. With rewards the values have no ceiling. So an SCC's upper bounds are
 guessed from its lower ones, and are proved once a whole sweep raises none (Hartmanns and Kaminski, Optimistic value
 iteration, CAV 2020). Until then they mean nothing.
+
+Negative rewards have loops of their own, which only minimize. A sum's error is then bounded by the sum of its terms'
+absolute values, and both bounds must be guessed. So each step moves them apart by a small *margin*. Once a sweep
+changes them by less than that, one Bellman step without the margin moves both inward, which proves them. The upper
+ones hold since a policy of such rows must stop: else it would stay in an end component that is free or of negative
+gain, and there are none.
 """
 
 import cython
@@ -41,6 +47,8 @@ DONE, PAUSED, STALLED = 0, 1, 2
 _EPSILON = cython.declare(cython.double, EPSILON)
 _TINY = cython.declare(cython.double, TINY)
 _NEGLIGIBLE = cython.declare(cython.double, NEGLIGIBLE)
+# A smaller margin would be lost in rounding.
+_LEAST_SHARE = cython.declare(cython.double, 8 * EPSILON)
 
 # A look ahead takes at most so many sweeps. It ends sooner once the quiet ones in a row have changed nothing.
 _MOST_SWEEPS = cython.declare(cython.int, 40)
@@ -205,6 +213,143 @@ def iterate(
                     has_crossed |= low > high
                 sweeps += 1
                 work -= end - begin
+            if not is_done:
+                break
+            component, sweeps = component + 1, 0
+    return (DONE if component == len(first_member) - 1 else PAUSED if work < 0 else STALLED), component, sweeps
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _signed_row_bounds(
+    first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, earned: float, state: Int, row: Int
+) -> tuple[float, float]:
+    """As `_row_bounds`, for numbers of either sign. The row must leave its state with a chance far above TINY."""
+    low: float = earned
+    high: float = earned
+    size: float = abs(earned)
+    leaving: float = 0.0
+    floor: float = -INFINITY if earned < 0 else INFINITY
+    ceiling: float = INFINITY if earned > 0 else -INFINITY
+    start, stop = first_entry[row], first_entry[row + 1]
+    for entry in range(start, stop):
+        if target[entry] != state:
+            below: float = bounds[target[entry], 0]
+            above: float = bounds[target[entry], 1]
+            leaving += chance[entry]
+            floor, ceiling = min(floor, below), max(ceiling, above)
+            low += chance[entry] * below
+            high += chance[entry] * above
+            size += chance[entry] * max(abs(below), abs(above))
+    error: float = 2 * (stop - start + 4) * _EPSILON * size + _TINY
+    return max((low - error) / leaving, floor), min((high + error) / leaving, ceiling)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _signed_backup(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    reward: FloatView,
+    state: Int,
+) -> tuple[float, float]:
+    best_low: float = INFINITY
+    best_high: float = INFINITY
+    low: float
+    high: float
+    for row in range(first_row[state], first_row[state + 1]):
+        low, high = _signed_row_bounds(first_entry, target, chance, bounds, reward[row], state, row)
+        best_low, best_high = min(best_low, low), min(best_high, high)
+    return best_low, best_high
+
+
+def signed_keeping_rows(
+    first_row: IntView, first_entry: IntView, target: IntView, chance: FloatView, bounds: FloatTable, reward: FloatView
+) -> Bools:
+    """The rows that are worth at most their state's upper bound."""
+    keeps: BoolBuffer = np.zeros(len(first_entry) - 1, np.bool_)
+    high: float
+    with cython.nogil:
+        for state in range(len(first_row) - 1):
+            poll(state)
+            for row in range(first_row[state], first_row[state + 1]):
+                high = _signed_row_bounds(first_entry, target, chance, bounds, reward[row], state, row)[1]
+                keeps[row] = high <= bounds[state, 1]
+    return np.asarray(keeps)
+
+
+def iterate_signed(
+    first_row: IntView,
+    first_entry: IntView,
+    target: IntView,
+    chance: FloatView,
+    bounds: FloatTable,
+    reward: FloatView,
+    share: FloatBuffer,
+    first_member: IntView,
+    patience: IntView,
+    tolerance: float,
+    component: Int,
+    sweeps: Int,
+    work: Int,
+) -> tuple[int, int, int]:
+    """As `iterate`, from any finite `bounds`. The margin is `share[0]` of the SCC's greatest absolute value.
+
+    That share is kept from call to call, and shrinks until the SCC is narrow enough, or floats can do no better.
+    """
+    steps = 0
+    low: float
+    high: float
+    with cython.nogil:
+        while component < len(first_member) - 1 and work >= 0:
+            start, stop = first_member[component], first_member[component + 1]
+            begin, end = first_entry[first_row[start]], first_entry[first_row[stop]]
+            is_done: Flag = stop - start == 1
+            inherited: float = 0.0
+            size: float = 0.0
+            if is_done:
+                poll(component)
+                low, high = _signed_backup(first_row, first_entry, target, chance, bounds, reward, start)
+                bounds[start, 0], bounds[start, 1] = low, high
+                work -= end - begin
+            else:
+                for entry in range(begin, end):
+                    low, high = bounds[target[entry], 0], bounds[target[entry], 1]
+                    if target[entry] < start:
+                        inherited = max(inherited, high - low)
+                    else:
+                        size = max(size, abs(low), abs(high))
+                if sweeps == 0:
+                    share[0] = max(tolerance / 32, _LEAST_SHARE)
+            while not is_done and work >= 0 and sweeps < patience[component]:
+                margin: float = share[0] * size + _NEGLIGIBLE
+                change: float = 0.0
+                width: float = 0.0
+                size = 0.0
+                for state in range(start, stop):
+                    steps += 1
+                    poll(steps)
+                    low, high = _signed_backup(first_row, first_entry, target, chance, bounds, reward, state)
+                    low, high = low - margin, high + margin
+                    change = max(change, abs(low - bounds[state, 0]), abs(high - bounds[state, 1]))
+                    width, size = max(width, high - low), max(size, abs(low), abs(high))
+                    bounds[state, 0], bounds[state, 1] = low, high
+                sweeps += 1
+                work -= end - begin
+                if change <= margin / 2 and width > inherited + tolerance * size and share[0] > _LEAST_SHARE:
+                    share[0] = max(share[0] * min(0.5, tolerance * size / width), _LEAST_SHARE)
+                elif change <= margin / 2:
+                    is_done = True
+                    for state in range(start, stop):
+                        low, high = _signed_backup(first_row, first_entry, target, chance, bounds, reward, state)
+                        is_done &= low >= bounds[state, 0] and high <= bounds[state, 1]
             if not is_done:
                 break
             component, sweeps = component + 1, 0

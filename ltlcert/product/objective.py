@@ -1,5 +1,6 @@
 """What is optimized: the probability of meeting a goal, or the reward that is earned until it is met."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,10 +17,24 @@ class Objective:
 
     Values lie from BOTTOM to TOP, which are 0 and 1 for a probability, and 0 and infinity for a reward. The row that
     meets the goal earns nothing. A run that never meets it earns infinitely much, as in PRISM and Storm.
+    A reward that is negative anywhere in the model has other rules, which `solve/signed_reward.py` gives.
     """
 
     maximize: bool
     reward: Reward | None = None
+    # Whether the values that are reported are minus those that are solved for.
+    is_mirrored: bool = False
+
+    @functools.cached_property
+    def is_signed(self) -> bool:
+        return self.reward is not None and bool(self.reward.is_negative.any())
+
+    def without_signs(self) -> "Objective":
+        """The greatest sum of rewards that are never positive is minus a least cost. Anything else stays as it is."""
+        if self.reward is None or not (self.maximize and self.is_signed) or self.reward.is_positive.any():
+            return self
+        # A value that no row earns may still be positive.
+        return Objective(False, Reward(self.reward.value_id, list(map(abs, self.reward.values))), is_mirrored=True)
 
     @property
     def best(self) -> int:

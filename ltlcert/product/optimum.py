@@ -7,8 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from flint import fmpq
-
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
 from ltlcert.automata.counting.automaton import CountingAutomaton
 from ltlcert.automata.counting.minimal import MinimalDfa
@@ -26,8 +24,9 @@ from ltlcert.product.domain.arithmetic import Enclosures, Rationals
 from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
-from ltlcert.product.solved import SolvedProduct
-from ltlcert.product.start_values import INFINITE, StartValues
+from ltlcert.product.solved import Solved, SolvedProduct
+from ltlcert.product.start_values import StartValues
+from ltlcert.solve.sound.interval_iteration import fits_floats
 
 # Up to this size, an optimal policy also covers the states that only another model could lead to.
 _MOST_COVERED_STATES = 20_000
@@ -39,22 +38,20 @@ _WORTH_COMPILING = 2_000
 _SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
-# Where rows earn, the count of rounding errors needs probabilities and rewards that floats hold with room to spare.
-_LARGEST = fmpq(10**100)
 
 
 class SolvedGoal(NamedTuple):
     """A goal's optimum from each initial state, and the solved product that it is read from."""
 
     values: StartValues
-    solved: SolvedProduct
+    solved: Solved
 
 
 class GoalValues(NamedTuple):
     """As `SolvedGoal`, but the product may be built only when it is asked for, and may then be over the limit."""
 
     values: StartValues
-    solved: Callable[[], SolvedProduct]
+    solved: Callable[[], Solved]
 
     @classmethod
     def of(cls, goal: SolvedGoal) -> "GoalValues":
@@ -73,7 +70,7 @@ def goal_values(
     def solve(goals: Mapping[str, Goal]) -> dict[str, SolvedGoal]:
         return solve_goals(model, goals, objective, options, is_enough=is_enough) if goals else {}
 
-    def solved(name: str) -> SolvedProduct:
+    def solved(name: str) -> Solved:
         return solve({name: goals[name]})[name].solved
 
     found: dict[str, GoalValues] = {}
@@ -112,6 +109,8 @@ def solve_goals(
     """
     product = _product_of(model, goals, options, with_policy)
     with_estimates = with_table and sum([len(visit.region.states) for visit in product.shapes]) <= MOST_TABLE_LINES
+    if (objective := objective.without_signs()).is_signed:
+        return _solve_flat(product, goals, objective, options, is_enough, with_estimates)
     kept: dict[str, Any] = {"with_rows": with_policy, "with_estimates": with_estimates}
     found: dict[str, SolvedGoal] = {}
     if options.engine == "sound":
@@ -121,8 +120,11 @@ def solve_goals(
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
         product = product if len(left) == len(goals) else _product_of(model, left, options, with_policy)
-        patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
-        with progress.noting_if_slow(patience, lambda: _preview(product, left, objective, options)):
+
+        def enclosed() -> dict[str, StartValues]:
+            return {name: goal.values for name, goal in _enclosed(product, left, objective, options).items()}
+
+        with _previewing(product, enclosed, objective, options):
             solved = SolvedProduct(product, Rationals(), objective, left, **kept)
         for name, root in zip(left, product.roots, strict=True):
             found[name] = SolvedGoal(found[name].values if name in found else solved.at_starts(root), solved)
@@ -161,15 +163,37 @@ def _product_of(model: Model, goals: Mapping[str, Goal], options: Options, with_
     return explore(model, automaton, most, anywhere=is_small and isinstance(automaton, MinimalDfa))
 
 
+def _solve_flat(
+    product: Product,
+    goals: Mapping[str, Goal],
+    objective: Objective,
+    options: Options,
+    is_enough: Callable[[StartValues], bool],
+    with_estimates: bool,
+) -> dict[str, SolvedGoal]:
+    from ltlcert.product.signed import FlatProduct, SolvedFlatProduct, solve_signed, values_at
+
+    flat = FlatProduct(product, objective, exact=options.engine == "exact")
+
+    def enclosed() -> dict[str, StartValues]:
+        if flat.problem.fits_floats:
+            with contextlib.suppress(OverflowError):
+                at = functools.partial(values_at, flat.problem, flat.problem.enclose(options.precision))
+                return dict(zip(goals, map(at, flat.starts), strict=True))
+        return {}
+
+    previewing = _previewing(product, enclosed, objective, options)
+    solution, found = solve_signed(flat.problem, flat.starts, options, is_enough, previewing)
+    solved = SolvedFlatProduct(flat, solution, goals, with_estimates)
+    return {name: SolvedGoal(values, solved) for name, values in zip(goals, found, strict=True)}
+
+
 def _enclosed(
     product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: Any
 ) -> dict[str, SolvedGoal]:
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
-    reward = objective.reward
-    if reward:
-        positive = list(filter(None, (*product.model.probabilities, *reward.values)))
-        if not (min(positive) > 1 / _LARGEST and max(positive) < _LARGEST):
-            return {}
+    if (reward := objective.reward) and not fits_floats(product.model, reward):
+        return {}
     # The tolerances add up along a path, once for each layer in which a row waits.
     waits = ints([visit.region.is_waiting is not None for visit in product.shapes])
     depth = max(1, heaviest_path(*packed(product.following), waits))
@@ -182,13 +206,21 @@ def _enclosed(
     return {}
 
 
-def _preview(product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options) -> str:
-    """What the sound engine can say while the exact one is still at work."""
-    optimum = ("maximum" if objective.maximize else "minimum") + (" expectation" if objective.reward else "")
+def _previewing(
+    product: Product, enclosed: Callable[[], Mapping[str, StartValues]], objective: Objective, options: Options
+) -> contextlib.AbstractContextManager[object]:
+    """The context of an exact solve. If that is slow, it notes what the sound engine can say meanwhile."""
+    patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
+    return progress.noting_if_slow(patience, lambda: _preview(enclosed(), objective, options))
+
+
+def _preview(enclosed: Mapping[str, StartValues], objective: Objective, options: Options) -> str:
+    optimum = "maximum" if objective.maximize != objective.is_mirrored else "minimum"
+    optimum += " expectation" if objective.reward else ""
     lines = [
         f"the {optimum} of {shorten(name, 60)} is proved to "
-        + ("be inf" if values[0] == INFINITE else f"lie in {outward_text(values[0].lower, values[0].upper)}")
-        for name, (values, _) in list(_enclosed(product, goals, objective, options).items())[:_MOST_PREVIEWED]
+        + (f"be {first.lower}" if first.is_infinite else f"lie in {outward_text(first.lower, first.upper)}")
+        for name, first in [(name, values[0]) for name, values in enclosed.items()][:_MOST_PREVIEWED]
     ]
     hint = "--engine sound stops here" if options.engine == "exact" and lines else "enclosures do not settle the check"
     return "\n".join([*lines, f"finding the exact value; {hint}"])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -24,6 +24,16 @@ from ltlcert.solve.reduction import BOTTOM, TOP
 
 # From so many layers on, the sound engine solves them in a compiled loop.
 _WORTH_COMPILING = 2_000
+
+
+class Solved(Protocol):
+    """What a policy reads of a solved product."""
+
+    product: Product
+    objective: Objective
+    goals: Mapping[str, Goal]
+
+    def layer_policies(self) -> Sequence[LayerPolicy]: ...
 
 
 class SolvedProduct:
@@ -105,7 +115,8 @@ class SolvedProduct:
             raise OverflowError
         if self.objective.reward is not None:
             ends[view.source[position] == TOP] = math.inf
-        return StartValues(ends.reshape(len(ends), -1), line, first_place)
+        values = StartValues(ends.reshape(len(ends), -1), line, first_place)
+        return -values if self.objective.is_mirrored else values
 
     def layer_policies(self) -> Sequence[LayerPolicy]:
         """If the rows were not kept, the pass runs again, on the plans and the solvers that it left."""

@@ -28,6 +28,10 @@ class Value(NamedTuple):
         return cls(Fraction(lower) if lower == upper else None, lower, upper)
 
     @property
+    def is_infinite(self) -> bool:
+        return self.lower == self.upper and math.isinf(self.lower)
+
+    @property
     def ends(self) -> tuple[Fraction | float, Fraction | float]:
         return (self.lower, self.upper) if self.value is None else (self.value, self.value)
 
@@ -54,6 +58,9 @@ class StartValues:
 
     def __iter__(self) -> Iterator[Value]:
         return map(list(map(_value, self.ends.tolist())).__getitem__, self.line.tolist())
+
+    def __neg__(self) -> "StartValues":
+        return StartValues(0 - self.ends[:, ::-1], self.line, self.first_place)
 
     def are_within(self, precision: float) -> bool:
         """Underflow, or rounding on a very long path, can leave an enclosure too wide."""

@@ -11,7 +11,7 @@ slips, lingering costs 10⁻¹⁰⁰ a step, and each slightly smaller bonus wou
 the search starts without one. Only when that finds nothing more is the resolution squared, and paid as the bonus. If a
 policy then lingers for the bonus alone, the same is done again.
 
-The digits hold values up to 1. With rewards, all inputs are divided by a power of 2, which grows with the values.
+The digits hold values from -1 to 1. With rewards, all inputs are divided by a power of 2, which grows with the values.
 """
 
 import contextlib
@@ -58,7 +58,7 @@ class Guess(NamedTuple):
     found: Approximation
     gain: Floats
     resolution: float
-    # The least value of a state, unscaled, under the best policy so far.
+    # The least absolute value of a state, unscaled, under the best policy so far.
     least: float
 
 
@@ -121,7 +121,7 @@ class Approximator:
             if self.equations.has_reward:
                 chain = self.chain(self.start(inputs))
                 with np.errstate(over="ignore", invalid="ignore"):
-                    most = chain.expected(self.step_gain(inputs)[chain.rows]).max() * _ROOM_TO_GROW
+                    most = chain.expected(abs(self.step_gain(inputs)[chain.rows])).max() * _ROOM_TO_GROW
                 if not most < 1e300:
                     raise OutOfRangeError
                 scale = max(scale, math.ldexp(1, math.frexp(most)[1]))
@@ -192,10 +192,10 @@ class _PolicySearch:
         self._rounds += 1
         progress.report(f"improving a policy on {len(policy):,} states, round", self._rounds)
         chain = approximator.chain(policy, is_one_of_many=self._with_bonus and self._rounds > 2)
-        values = chain.expected(self._step_gain[chain.rows])
-        if approximator.equations.has_reward and not values.max() <= 1:
+        sizes = abs(chain.expected(self._step_gain[chain.rows]))
+        if approximator.equations.has_reward and not sizes.max() <= 1:
             raise _OutgrownError
-        least = float(values.min())
+        least = float(sizes.min())
         if last is not None:
             least = sign * max(sign * least, sign * last.least)
         needed = self._accuracy * (UNIT * max(self._floor, least)) / chain.steps

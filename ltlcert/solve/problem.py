@@ -44,6 +44,7 @@ class Problem:
 
     Each state has a terminal or a row. Without a `reward`, the values are probabilities, and the rows must form no end
     component. With one, TOP is infinite, whatever number is given for it, and so is never stopping.
+    `total_reward.py` says when a reward may be negative. BOTTOM is then 0, and values may lie below it.
     `exact` says which of the two methods the problem is prepared for, though both work.
 
     The value of state s is that of node `node[s]` in a solution. There are `size` nodes, the terminals first.
@@ -118,6 +119,10 @@ class Solution:
 
     def __init__(self, problem: Problem, found: ExactValues | EnclosedValues) -> None:
         self._problem, self._found = problem, found
+
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self._found, ExactValues)
 
     def values(self, nodes: Ints) -> Array:
         """An `fmpq` for each node, or else its lower and upper bound. A terminal has what it was given."""

@@ -41,6 +41,7 @@ class ReducedMdp:
     """The terminals come first and have no rows. Then come the SCCs, each after all that it can reach.
 
     Only a least reward leaves end components, and none of those is free. With rewards, no row leads to TOP.
+    Only a least reward may be negative, and then no end component has a negative gain.
     """
 
     mdp: Mdp
@@ -53,6 +54,11 @@ class ReducedMdp:
     def cycles(self) -> Ints:
         """The SCCs with more than one state."""
         return where(np.diff(self.first_member) > 1)
+
+    @functools.cached_property
+    def is_signed(self) -> bool:
+        """Whether a reward is negative, so that values may be."""
+        return self.reward is not None and bool(self.reward.is_negative.any())
 
     def scc(self, component: int) -> Scc:
         mdp, reward = self.mdp, self.reward

@@ -44,11 +44,11 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
         if max(abs(variable.start or 0), variable.low or 0, -(variable.high or 0)) > LARGEST:
             raise LimitError(f"{variable.term.name} is over the limit of 64 bits for a variable", variable.origin.place)
     starts = {v.term: (v.start, v.start) for v in program.variables if v.start is not None}
-    pieces = initial_pieces(program, _ranges(program, LARGEST) | starts, max_states)
+    pieces = initial_pieces(program, variable_ranges(program, LARGEST) | starts, max_states)
     bounds = [abs(end) for variable in program.variables for end in (variable.low, variable.high) if end is not None]
     magnitude, lost = min(LARGEST, max(*bounds, *(piece.largest for piece in pieces), 0)), {}
     while True:
-        layout = Layout(_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
+        layout = Layout(variable_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
         words, amounts = packed_starts(pieces, layout), Amounts()
         watch = Watch(program, amounts, max_states, stop)
         tables = Tables(program, layout, stop.term if stop else FALSE, amounts, watch)
@@ -66,7 +66,7 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
     return Built(_with_names(model, program, labels), lost)
 
 
-def _ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
+def variable_ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
     """The variables' ranges, cut off at plus and minus `room`."""
     return {
         term: (-room if low is None else max(low, -room), room if high is None else min(high, room))

@@ -7,14 +7,14 @@ from pathlib import Path
 from ltlcert.base.errors import LtlcertError, Place
 from ltlcert.base.numbers import NumberLike, exact, fraction
 from ltlcert.expressions.scope import Scope, no_value
-from ltlcert.expressions.tree import Term
+from ltlcert.expressions.tree import FALSE, Term
 from ltlcert.formats.models import SOURCE, load_model, source_kind
 from ltlcert.languages.builder.build import Built, build
 from ltlcert.languages.program import Placed, Program
 from ltlcert.languages.reading import source_of
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties.names import scope_of
-from ltlcert.logic.properties.stopping import stop_for
+from ltlcert.logic.properties.stopping import may_earn_negative, stop_for
 from ltlcert.logic.properties.terms import Earned, Measure
 from ltlcert.model.model import Model
 
@@ -68,7 +68,9 @@ class ModelSource:
         assert self.source
         if self._is_whole:
             return build(opened, self._max_states, self.source.labels_for_goals(opened))
-        return build(opened, self._max_states, {}, Placed(stop_for(paths), Place(file)))
+        # A negative reward changes what an optimum ranges over, even if it is earned only beyond the goal.
+        stop = FALSE if may_earn_negative(opened) else stop_for(paths)
+        return build(opened, self._max_states, {}, Placed(stop, Place(file)))
 
 
 def _option(value: NumberLike) -> str | int | Fraction | bool:

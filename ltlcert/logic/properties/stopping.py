@@ -7,10 +7,14 @@ steps or more to reach. A build need not go on from a state at which all the pro
 from collections.abc import Iterable
 from contextlib import suppress
 
+from ltlcert.expressions.bytecode import LARGEST
+from ltlcert.expressions.ranges import Ranges
 from ltlcert.expressions.scope import Scope
 from ltlcert.expressions.tree import FALSE, ZERO, Term, constant, label, names_in
 from ltlcert.expressions.typed import Substitution, apply
+from ltlcert.languages.builder.build import variable_ranges
 from ltlcert.languages.builder.compiled import DEPTH
+from ltlcert.languages.program import Program
 from ltlcert.logic.properties.paths import window_of
 from ltlcert.logic.properties.terms import Temporal, Uncovered, is_path
 from ltlcert.model.names import DEADLOCK, INITIAL
@@ -25,6 +29,15 @@ def stop_for(paths: Iterable[tuple[Term, Scope]]) -> Term:
             is_late = FALSE if horizon is None else apply(">=", DEPTH, constant(horizon))
             each.append(apply("|", is_late, _deciding(path, scope)))
     return Substitution({label(INITIAL): apply("=", DEPTH, ZERO)})(apply("&", *each))
+
+
+def may_earn_negative(program: Program) -> bool:
+    """False only if the ranges of the variables prove that no reward of the program is ever negative."""
+    ranges = Ranges({term: ends for term, ends in variable_ranges(program, LARGEST).items()})
+    commands = (command for moves in program.synchronisations for part in moves.parts for command in part)
+    amounts = [placed.term for placed in program.rewards.values()]
+    amounts += [amount for command in commands for name, amount in command.rewards.items() if name in program.rewards]
+    return any((ends := ranges.of(amount)) is None or ends[0] < 0 for amount in amounts)
 
 
 def _horizon(path: Term, scope: Scope) -> int | None:

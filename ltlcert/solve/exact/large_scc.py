@@ -154,7 +154,7 @@ class LiftingSolver:
 
     def _guess(self, inputs: Sequence[fmpq], policy: Ints | None = None) -> Ints:
         """A policy that is probably optimal, from policy iteration in ever more digits."""
-        approximator, top = self._approximator, max(inputs) or ONE
+        approximator, top = self._approximator, max(map(abs, inputs)) or ONE
         if self._equations.mdp.row_count == self._equations.mdp.state_count:
             return approximator.toward_exit
         small = [value / top for value in inputs]

@@ -32,8 +32,8 @@ class Radix:
         return np.asarray(bits) * 1000 // (1000 * BITS - 1) + 1
 
     def to_digits(self, numbers: Array, count: int) -> Ints:
-        """A line of `count` digits for each whole number, which must fit and not be negative."""
-        parts = numbers[:, None]
+        """A line of `count` digits for each whole number, which must fit. Each digit has its number's sign."""
+        parts = abs(numbers)[:, None]
         for level in reversed(range((count - 1).bit_length())):
             if level == 0:
                 parts = parts.astype(np.int64)
@@ -41,7 +41,9 @@ class Radix:
             power = self.base ** (1 << level) if level < 7 else fmpz(self.base) ** (1 << level)
             parts = np.stack([parts % power, parts // power], axis=2).reshape(len(numbers), -1)
             parts = parts[:, : -(-count >> level)]
-        return ints(parts)
+        digits = ints(parts)
+        digits[numbers < 0] *= -1
+        return digits
 
     def to_integers(self, digits: Array) -> Array:
         """The whole number of each line. A digit may be any int64."""

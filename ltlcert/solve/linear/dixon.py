@@ -32,18 +32,18 @@ _WORK_BETWEEN_REPORTS = 20_000_000
 
 
 def solve(chain: Chain, columns: Sequence[Sequence[fmpz]]) -> tuple[list[Ints], fmpz]:
-    """The numerators for each column of whole, nonnegative inputs, and their denominator. `chain.modular` must exist.
+    """The numerators for each column of whole inputs, and their denominator. `chain.modular` must exist.
 
     A column's numerators are equally long lines of digits, one for each state and each input.
     """
     common, rng = fmpz(_SMALL_FACTORS), random.Random(0)
     given = [objects(column) for column in columns]
-    excess = _excess_bits(chain)
+    excess, largest = _excess_bits(chain), max(abs(column).max() for column in given)
     for attempt in itertools.count():
         mixed = sum((column * (1 + rng.getrandbits(_WEIGHT_BITS)) for column in given[1:]), given[0])
         common *= _denominator(chain, mixed * common if attempt else mixed, rng, excess)
         # The last digit is spare, as digits may be negative.
-        count = int(chain.equations.radix.length((common * max(map(max, columns))).bit_length() + excess)) + 1
+        count = int(chain.equations.radix.length((common * largest).bit_length() + excess)) + 1
         found = [_numerators(chain, column * common, count) for column in given]
         if all(digits is not None for digits in found):
             break
@@ -56,7 +56,7 @@ def _excess_bits(chain: Chain) -> int:
     if not equations.has_reward:
         return 0
     with contextlib.suppress(OutOfRangeError):
-        if (most := chain.expected(equations.earned[chain.rows]).max()) < 1e250:
+        if (most := chain.expected(abs(equations.earned[chain.rows])).max()) < 1e250:
             return int(most).bit_length() + 2
     # By Cramer's rule and Hadamard's bound.
     return int(equations.bits[chain.rows].sum()) + 2 * len(chain.rows)
@@ -79,7 +79,7 @@ class _Lifting:
         assert chain.modular is not None
         radix, first_place = equations.radix, offsets(equations.length[chain.rows] + 1)
         self.residual = np.zeros(first_place[-1], np.int64)
-        self._given = radix.to_digits(inputs, int(radix.length(max(inputs).bit_length()))).T
+        self._given = radix.to_digits(inputs, int(radix.length(abs(inputs).max().bit_length()))).T
         target = chain.position[equations.mdp.target[chain.entries]]
         rows = (chain.first_entry, target, equations.first_digit[chain.rows], first_place, equations.coefficient)
         self._arguments = (*chain.pattern, chain.modular, *rows, equations.has_reward, radix.base, self.residual)
@@ -107,7 +107,7 @@ def _denominator(chain: Chain, inputs: Array, rng: random.Random, excess: int) -
     radix, size = chain.equations.radix, len(chain.rows)
     lifting, sums = _Lifting(chain, inputs), []
     weights = np.frombuffer(rng.randbytes(size), np.uint8).astype(np.int64)
-    bits = (max(inputs) * size).bit_length() + _WEIGHT_BITS + excess
+    bits = (abs(inputs).max() * size).bit_length() + _WEIGHT_BITS + excess
     count = int(radix.length(bits)) + 8
     while True:
         for places, batch in lifting.digits(count):

@@ -31,12 +31,12 @@ def is_worth_lifting(entries: int, chances: Iterable[fmpq]) -> bool:
 def solve_chain(edges: list[dict[int, Number]], leak: list[Number], gain: list[Number]) -> list[Number]:
     """Solve x[i]·(leak[i] + Σ edges[i]) = gain[i] + Σ edges[i][j]·x[j]. The arguments are used up.
 
-    No state has an edge to itself, and every state can reach one that leaks. Nothing is negative.
+    No state has an edge to itself, and every state can reach one that leaks. Only a gain may be negative.
     """
     chances = (chance for row in (leak, *map(dict.values, edges)) for chance in row)
     is_exact = bool(edges) and isinstance(gain[0], fmpq)
     only_leaks_gain = all(lost or not won for lost, won in zip(leak, gain, strict=True))
-    if is_exact and only_leaks_gain and is_worth_lifting(sum(map(len, edges)) // 2, chances):
+    if is_exact and only_leaks_gain and min(gain) >= 0 and is_worth_lifting(sum(map(len, edges)) // 2, chances):
         return _lifted(edges, leak, gain)
     sources: list[set[int]] = [set() for _ in edges]
     for state, row in enumerate(edges):

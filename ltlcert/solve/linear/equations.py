@@ -72,25 +72,24 @@ class Equations:
         digits = np.empty(self.first_digit[-1], np.int32)
         for length in sorted(set(self.length.tolist())):
             whole = self._whole[gather(self._first_term, where(self.length == length))[1]]
-            lines = self.radix.to_digits(abs(whole.astype(object) if length > 2 else whole), length)
-            lines[whole < 0] *= -1
+            lines = self.radix.to_digits(whole.astype(object) if length > 2 else whole, length)
             digits[np.repeat(self.length == length, np.diff(self.first_digit))] = lines.ravel()
         return digits
 
     @functools.cached_property
     def earned(self) -> Floats:
-        """What each row earns until it leaves its state, or a huge number if that is more."""
+        """What each row earns until it leaves its state, cut off at a huge size."""
         if not self.has_reward:
             return np.zeros(self.mdp.row_count)
         earned = self._whole[self._first_term[1:] - 1]
         if earned.dtype == object:
-            earned = np.minimum(earned, self._leaving * _HUGE)
+            earned = earned.clip(self._leaving * -_HUGE, self._leaving * _HUGE)
         return (earned / self._leaving).astype(np.float64)
 
     @functools.cached_property
     def steepest(self) -> float:
         """By how much a row can magnify an error in the values."""
-        return 1 + 2 * float(self.earned.max())
+        return 1 + 2 * float(abs(self.earned).max())
 
     def residues(self, entries: Ints) -> Ints:
         """The entries' coefficients modulo the prime."""

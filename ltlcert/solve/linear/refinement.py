@@ -35,7 +35,7 @@ def refine(
 ) -> Approximation:
     """The values with a `bonus` for each step, off by at most `error`. Both floats are scaled by `UNIT`.
 
-    The inputs, at most 1, are rounded in the direction of the bonus.
+    The inputs, from -1 to 1, are rounded in the direction of the bonus.
     """
     equations, size = chain.equations, len(chain.rows)
     radix = equations.radix

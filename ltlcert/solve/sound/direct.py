@@ -32,13 +32,18 @@ from ltlcert.solve.linear.sparse_lu import Chain, OutOfRangeError, TooDearError
 from ltlcert.solve.reduction import Scc
 
 _SMALL_VALUE = 1e-6
+# Rewards of both signs can cancel to 0, which no number of digits encloses to a relative width.
+_CANCELLED = 1e-12
 
 # The bounds, and a function that marks the rows which are proved to keep them.
 _Enclosed = tuple[Floats, Callable[[], Bools]]
 
 
 class DirectSolver:
-    def __init__(self, scc: Scc, maximize: bool) -> None:
+    """If it `is_signed`, rewards and values may be negative."""
+
+    def __init__(self, scc: Scc, maximize: bool, is_signed: bool = False) -> None:
+        self._is_signed = is_signed
         self.scc, self._equations = scc, Equations(scc.mdp, len(scc.exits), scc.reward)
         self._approximator = Approximator(self._equations, maximize)
         self._exact = functools.cache(lambda: LiftingSolver(scc.mdp, len(scc.exits), maximize, scc.reward))
@@ -57,7 +62,7 @@ class DirectSolver:
         """The bounds, and the rows that reach the lower ones, or that keep below the upper ones when minimizing."""
         has_reward = self._equations.has_reward
         # Small exits are scaled up, exactly, since each digit takes time.
-        exponent = math.frexp(max(exits.max(), has_reward))[1]
+        exponent = math.frexp(max(abs(exits).max(), has_reward))[1]
         scale = math.ldexp(1, min(1000 if has_reward else 0, max(-900, exponent)))
         near, far = (
             [fmpq(*value.as_integer_ratio()) for value in exits[:, side].tolist()] for side in (self._near, self._far)
@@ -68,6 +73,8 @@ class DirectSolver:
             attempt = functools.partial(self._by_refinement, near, far, max(tolerance, EPSILON))
             found = self._approximator.within_range(self._equations.inputs(far), scale, attempt)
         bounds, find_rows = found or self._exactly(near, far)
+        if self._is_signed:
+            return bounds, find_rows
         bounds[bounds[:, 0] < TINY, 0] = 0
         bounds[:, 1] = bounds[:, 1].clip(TINY)
         return bounds.clip(exits[:, 0].min(), np.inf if has_reward else exits[:, 1].max()), find_rows
@@ -78,7 +85,7 @@ class DirectSolver:
         near, far = (
             [value / fmpq(*scale.as_integer_ratio()) for value in equations.inputs(side)] for side in (near, far)
         )
-        floor = min(1, max(TINY, NEGLIGIBLE / scale))
+        floor = _CANCELLED if self._is_signed else min(1, max(TINY, NEGLIGIBLE / scale))
         # A poor first policy may be worth 0 somewhere, and should not ask for hundreds of digits. But a minimum is
         # at most any policy's value, so it needs those digits anyway.
         first_floor = _SMALL_VALUE if sign > 0 else floor
@@ -95,7 +102,9 @@ class DirectSolver:
         bounds[:, self._near] = equations.radix.to_floats(near_values[:size])
         bounds[:, self._far] = equations.radix.to_floats(far_values[:size])
         exponent = math.frexp(scale)[1] - math.frexp(UNIT)[1]
-        bounds = np.ldexp(bounds * (1 - 6 * EPSILON, 1 + 6 * EPSILON), exponent)
+        bounds = np.ldexp(bounds * (1 + np.sign(bounds) * (-6 * EPSILON, 6 * EPSILON)), exponent)
+        if self._is_signed:
+            bounds += (-TINY, TINY)
         return bounds, lambda: sign * equations.advantages(near_values, approximator.rows) >= 0
 
     def _exactly(self, near: list[fmpq], far: list[fmpq]) -> _Enclosed:

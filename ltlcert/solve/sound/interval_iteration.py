@@ -11,11 +11,22 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from flint import fmpq
 
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints
 from ltlcert.base.numbers import approximate
-from ltlcert.native.iteration import DONE, STALLED, iterate, keeping_rows, longest_chain_of_cycles
+from ltlcert.model.mdp import Mdp
+from ltlcert.model.rewards import Reward
+from ltlcert.native.iteration import (
+    DONE,
+    STALLED,
+    iterate,
+    iterate_signed,
+    keeping_rows,
+    longest_chain_of_cycles,
+    signed_keeping_rows,
+)
 from ltlcert.solve.reduction import TOP, ReducedMdp
 
 # A small check does not pay for loading this.
@@ -30,7 +41,14 @@ _COST_OF_FACTORING = 3
 _TRIAL_SWEEPS = 10
 # Rewards may add up to this much. But a chance that underflows is off by 10⁻³²³, which must stay below TINY's rounding.
 _LARGEST, _LARGEST_WITH_UNDERFLOW = 1e300, 1e15
+_ROOMY = fmpq(10**100)
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
+
+
+def fits_floats(mdp: Mdp, reward: Reward) -> bool:
+    """Where rows earn, the count of rounding errors needs numbers that floats hold with room to spare."""
+    sizes = list(map(abs, filter(None, (*mdp.probabilities, *reward.values))))
+    return min(sizes) > 1 / _ROOMY and max(sizes) < _ROOMY
 
 
 class EnclosedValues(NamedTuple):
@@ -68,7 +86,10 @@ class IntervalIteration:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
 
     def solve(self, terminals: Floats, tolerance: float) -> EnclosedValues:
-        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths."""
+        """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths.
+
+        With negative rewards, an SCC may add `tolerance` times the greatest absolute value in it.
+        """
         reduced, bounds = self._reduced, self._widest(terminals)
         tolerance /= self._depth
         direct = []
@@ -85,7 +106,7 @@ class IntervalIteration:
             self._patience[component] = 0
         if reduced.reward is not None:
             has_underflow = reduced.mdp.chances.min(initial=1) < sys.float_info.min
-            if not np.delete(bounds, TOP, axis=0).max() < (_LARGEST_WITH_UNDERFLOW if has_underflow else _LARGEST):
+            if not abs(np.delete(bounds, TOP, axis=0)).max() < (_LARGEST_WITH_UNDERFLOW if has_underflow else _LARGEST):
                 raise OverflowError
         return EnclosedValues(reduced, bounds, functools.partial(self._optimal_rows, bounds, direct))
 
@@ -107,9 +128,9 @@ class IntervalIteration:
         Iteration took each lower bound from some row, when no successor's was higher than it is now. So some row is
         worth at least the bound, and as no end component is free, so is a policy of such rows.
         """
-        mdp = self._reduced.mdp
+        reduced, mdp = self._reduced, self._reduced.mdp
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds, self._earned)
-        is_proved = keeping_rows(*arrays, self._reduced.maximize)
+        is_proved = signed_keeping_rows(*arrays) if reduced.is_signed else keeping_rows(*arrays, reduced.maximize)
         for members, find_rows in direct:
             is_proved[mdp.first_row[members.start] : mdp.first_row[members.stop]] = find_rows()
         return is_proved
@@ -118,12 +139,14 @@ class IntervalIteration:
         from ltlcert.solve.sound.direct import DirectSolver
 
         if component not in self._direct_solvers:
-            self._direct_solvers[component] = DirectSolver(self._reduced.scc(component), self._reduced.maximize)
+            reduced = self._reduced
+            self._direct_solvers[component] = DirectSolver(reduced.scc(component), reduced.maximize, reduced.is_signed)
         return self._direct_solvers[component]
 
     def _widest(self, terminals: Floats) -> Floats:
         bounds = np.zeros((self._reduced.mdp.state_count, 2))
-        bounds[:, 1] = 1 if self._reduced.reward is None else np.inf
+        if not self._reduced.is_signed:
+            bounds[:, 1] = 1 if self._reduced.reward is None else np.inf
         bounds[: self._reduced.terminals] = terminals
         return bounds
 
@@ -131,10 +154,13 @@ class IntervalIteration:
         """Narrow the bounds, and yield each SCC that runs out of patience. The caller gives it more, or solves it."""
         reduced, mdp = self._reduced, self._reduced.mdp
         arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, bounds, self._earned)
-        component = sweeps = 0
+        component, sweeps, share = 0, 0, np.zeros(1)
         while True:
             schedule = (reduced.first_member, patience, tolerance, component, sweeps, _ENTRIES_BETWEEN_REPORTS)
-            status, component, sweeps = iterate(*arrays, reduced.maximize, *schedule)
+            if reduced.is_signed:
+                status, component, sweeps = iterate_signed(*arrays, share, *schedule)
+            else:
+                status, component, sweeps = iterate(*arrays, reduced.maximize, *schedule)
             if status == DONE:
                 return
             done = int(reduced.first_member[component])
