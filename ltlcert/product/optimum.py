@@ -26,7 +26,7 @@ from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.solved import Solved, SolvedProduct
 from ltlcert.product.start_values import StartValues
-from ltlcert.solve.sound.interval_iteration import fits_floats
+from ltlcert.solve.sound.interval_iteration import fit_floats
 
 # Up to this size, an optimal policy also covers the states that only another model could lead to.
 _MOST_COVERED_STATES = 20_000
@@ -35,7 +35,7 @@ MOST_TABLE_LINES = 2_000_000
 # From this size of its automaton on, a goal is explored in a compiled loop.
 _WORTH_COMPILING = 2_000
 # An exact solve is slow after this long, and once it has taken several times what an enclosure would.
-_SLOW_SECONDS = 1.5
+SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
 
@@ -192,7 +192,7 @@ def _enclosed(
     product: Product, goals: Mapping[str, Goal], objective: Objective, options: Options, **kept: Any
 ) -> dict[str, SolvedGoal]:
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
-    if (reward := objective.reward) and not fits_floats(product.model, reward):
+    if (reward := objective.reward) and not fit_floats([*product.model.probabilities, *reward.values]):
         return {}
     # The tolerances add up along a path, once for each layer in which a row waits.
     waits = ints([visit.region.is_waiting is not None for visit in product.shapes])
@@ -209,12 +209,13 @@ def _enclosed(
 def _previewing(
     product: Product, enclosed: Callable[[], Mapping[str, StartValues]], objective: Objective, options: Options
 ) -> contextlib.AbstractContextManager[object]:
-    """The context of an exact solve. If that is slow, it notes what the sound engine can say meanwhile."""
-    patience = _SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
-    return progress.noting_if_slow(patience, lambda: _preview(enclosed(), objective, options))
+    """The context of an exact solve. If that is slow, it notes a preview."""
+    patience = SLOW_SECONDS + _SLOW_SECONDS_PER_LAYER * len(product.shapes)
+    return progress.noting_if_slow(patience, lambda: preview_text(enclosed(), objective, options))
 
 
-def _preview(enclosed: Mapping[str, StartValues], objective: Objective, options: Options) -> str:
+def preview_text(enclosed: Mapping[str, StartValues], objective: Objective, options: Options) -> str:
+    """What the sound engine can say while the exact one is still at work."""
     optimum = "maximum" if objective.maximize != objective.is_mirrored else "minimum"
     optimum += " expectation" if objective.reward else ""
     lines = [

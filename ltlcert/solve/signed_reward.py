@@ -21,7 +21,7 @@ from ltlcert.model.quotient import traced_quotient
 from ltlcert.solve.end_components import EndComponents
 from ltlcert.solve.problem import Problem, Solution
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP, idle_rows
-from ltlcert.solve.sound.interval_iteration import fits_floats
+from ltlcert.solve.sound.interval_iteration import fit_floats
 
 # The key of the states that are worth −∞. Those that are worth +∞ have TOP.
 _UNBOUNDED = -1
@@ -53,7 +53,7 @@ class SignedProblem:
         cost = components.cost.of_rows(self._origin)
         has_negative, has_positive = cost.is_negative.any(), cost.is_positive.any()
         self.is_mixed = bool(has_negative and has_positive)
-        self.fits_floats = fits_floats(mdp, cost)
+        self.fits_floats = fit_floats([*mdp.probabilities, *cost.values])
         # If no cost is positive, no end component is left. That is a greatest reward, whose small values stay precise.
         is_mirrored = bool(has_negative and not has_positive)
         stop = np.where(is_finite, np.where(self._stops, BOTTOM, CANNOT_STOP), TOP).astype(np.int32)

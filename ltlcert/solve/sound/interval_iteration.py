@@ -7,7 +7,7 @@ factors stay sparse, and far more for a random graph, whose factors fill up but 
 import functools
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,8 +16,6 @@ from flint import fmpq
 from ltlcert.base import progress
 from ltlcert.base.arrays import Bools, Floats, Ints, ints
 from ltlcert.base.numbers import approximate
-from ltlcert.model.mdp import Mdp
-from ltlcert.model.rewards import Reward
 from ltlcert.native.iteration import (
     DONE,
     STALLED,
@@ -45,9 +43,9 @@ _ROOMY = fmpq(10**100)
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 
 
-def fits_floats(mdp: Mdp, reward: Reward) -> bool:
-    """Where rows earn, the count of rounding errors needs numbers that floats hold with room to spare."""
-    sizes = list(map(abs, filter(None, (*mdp.probabilities, *reward.values))))
+def fit_floats(numbers: Iterable[fmpq]) -> bool:
+    """Whether floats hold these probabilities and rewards with the room that the count of rounding errors needs."""
+    sizes = list(map(abs, filter(None, numbers)))
     return min(sizes) > 1 / _ROOMY and max(sizes) < _ROOMY
 
 
