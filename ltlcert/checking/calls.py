@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import Options
+from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import Expectation, Optimum, check_optimum, counted_reward, optimal_policy_for
 from ltlcert.logic.goals.clauses import refuse_ltl
 from ltlcert.logic.goals.conditions import with_rounding
@@ -126,7 +127,8 @@ def _optima(model: Model, goals: Goals, maximize: bool, options: Options) -> Opt
 
 
 def _expectation(model: Model, reward: str | None, goal: str, maximize: bool, options: Options) -> Expectation:
-    goals, objective = read_goals(goal, model), Objective(maximize, counted_reward(model, reward))
+    goals = {goal: until_good_prefix(model, read_goals(goal, model, takes_ltl=True)[goal])}
+    objective = Objective(maximize, counted_reward(model, reward))
     results = check_optimum(model, goals, objective, options, reward_name=reward).results
     return with_rounding(results, model, goals.values())[0]
 

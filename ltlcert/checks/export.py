@@ -13,6 +13,7 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
+from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
 from ltlcert.checks.diagram import Diagram
@@ -88,6 +89,7 @@ def export(
     table = StateTable(path, inputs)
     wished: list[str | None] = [None] if steps else []
     wished += [] if reward is None else [reward]
+    chosen = _as_counted(goal_file, chosen, is_wished=bool(wished))
     rewards, asked = _rewards(goal_file, chosen, wished)
     product = ExplicitProduct(world, chosen, options.max_states, rewards)
     written, asked = _for_checkers(product.model(), asked, path)
@@ -122,15 +124,26 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
     return next(iter(goals.values()))
 
 
+def _as_counted(goal_file: GoalFile[Check[Any]], goal: Goal, *, is_wished: bool) -> Goal:
+    """A co-safe formula in the form that counts its steps, if those are wished or the file checks them."""
+    checks = (statement.check for statement in goal_file.statements)
+    checked = {one for check in checks if isinstance(check, ExpectationCheck) for one in check.goals.values()}
+    try:
+        counted = goal if goal in checked else until_good_prefix(goal_file.model, goal)
+    except InputError:
+        if is_wished:
+            raise
+        return goal
+    return counted if is_wished or counted in checked else goal
+
+
 def _rewards(goal_file: GoalFile[Check[Any]], goal: Goal, wished: list[str | None]) -> tuple[Rewards, list[str]]:
     """The product's rewards, and the names of those that are `wished` or that the file checks. None means steps."""
     model = goal_file.model
-    if isinstance(goal, Ltl):
-        if wished:
-            raise InputError("steps and rewards need a goal that can end, and an ltl goal cannot")
-        return {}, []
     checks = (statement.check for statement in goal_file.statements)
     wished = wished + [c.reward for c in checks if isinstance(c, ExpectationCheck) and goal in c.goals.values()]
+    if isinstance(goal, Ltl) and not wished:
+        return {}, []
     rewards, steps = dict(model.rewards), unused_name("steps", set(model.rewards))
     counted = [counted_reward(model, name) for name in wished]
     if None in wished:

@@ -105,12 +105,26 @@ def describe_run(run: "Run | None", policy: str) -> list[str]:
     """The lines for a run that explains a result. `policy` is a word such as "worst", which says whose run it is."""
     if run is None:
         return []
-    stem, loop = run.until_decided
     settled = f"no policy can {'miss' if run.meets else 'meet'} it"
     if run.decided == 0:
-        return [f"{settled} from the initial state {stem[0]}"]
+        return [f"{settled} from the initial state {run.stem[0]}"]
     which, outcome = "the likeliest" if run.likeliest else "a", "meets" if run.meets else "misses"
-    lines = [f"{which} run of the {policy} policy that {outcome} it: {history_text(stem)}"]
+    return _run_lines(run, f"{which} run of the {policy} policy that {outcome} it", settled)
+
+
+def describe_path(run: "Run | None") -> list[str]:
+    """The lines for a path that meets a goal or breaks it. It is no policy's, and may have probability 0."""
+    if run is None:
+        return []
+    outcome = "meets" if run.meets else "breaks"
+    if run.decided == 0:
+        return [f"every path from the state {run.stem[0]} {outcome} it"]
+    return _run_lines(run, f"a path that {outcome} it", f"it is {'met' if run.meets else 'broken'} whatever follows")
+
+
+def _run_lines(run: "Run", heading: str, settled: str) -> list[str]:
+    stem, loop = run.until_decided
+    lines = [f"{heading}: {history_text(stem)}"]
     if loop:
         lines.append(f"  and then for ever: {history_text(loop)}")
     elif run.decided:

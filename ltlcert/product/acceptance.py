@@ -61,7 +61,7 @@ def tour(mdp: Mdp, accepting: Bools, marks: Ints | None, condition: Acceptance) 
     states = where(marked(mdp.state_count, mdp.row_state[accepting]))
     component = sccs(mdp, accepting)[0]
     seen, kind = np.unique(marks_by_component(mdp, component, accepting, marks)[component[states]], return_inverse=True)
-    needed = [_needed(shown, condition) or [0] for shown in seen.tolist()]
+    needed = [needed_marks(shown, condition) or [0] for shown in seen.tolist()]
     incoming, rows, phases = search.predecessors(mdp), [], []
     for phase in range(max(map(len, needed), default=1)):
         wanted = np.zeros(mdp.state_count, np.int32)
@@ -80,7 +80,7 @@ def marks_by_component(mdp: Mdp, component: Ints, inside: Bools, marks: Ints) ->
     return seen
 
 
-def _needed(seen: int, condition: Acceptance) -> list[int]:
+def needed_marks(seen: int, condition: Acceptance) -> list[int]:
     """Few marks, each as a set, such that a run which sees them and none beyond `seen` is accepted."""
     needed = []
     for mark in listed_marks(seen & condition.marks("Inf")):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ltlcert.automata.acceptance import ALWAYS, NEVER, listed_marks
 from ltlcert.automata.counting.minimal import LOST, WON, minimal_dfa
-from ltlcert.automata.export.listing import AutomatonListing, MarkedStates, listing_of
+from ltlcert.automata.export.listing import MarkedStates, listing_of
 from ltlcert.automata.protocol import Terminal, is_decided, is_met
 from ltlcert.base.arrays import Bools, Ints, gather, ints, offsets, owners
 from ltlcert.base.numbers import ONE, ZERO
@@ -39,6 +39,8 @@ class ExplicitProduct:
     `formula` is a path formula, as Storm and PRISM write it, that holds on just the runs that meet the goal. The
     model's rows earn these `rewards` in it, but not the row that meets the goal: only those before it count.
     With rewards, or if it `counts_steps`, a goal that can no longer fail is not met before it ends.
+
+    A run meets the goal if it comes to the state that `is_met`, or if its `marks` satisfy the `acceptance`, if any.
     """
 
     def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards, counts_steps: bool = False) -> None:
@@ -59,20 +61,28 @@ class ExplicitProduct:
         if sum(self._sizes) > max_states:
             raise too_many_states("the product", max_states)
         self._first = dict(zip([*self._layers, *self._ends], offsets(self._sizes).tolist(), strict=False))
-        self.formula, self._labels = self._labelled(listing)
+        self.is_met: Bools = np.repeat(list(map(is_met, self._first)), self._sizes)
+        self.acceptance = listing and listing.acceptance
+        met_marks = listing.edges[WON][0].marks if listing else 0
+        self._shown = [state[1] if isinstance(state, tuple) else met_marks * is_met(state) for state in self._first]
+        self.formula, self._labels = self._labelled()
 
-    def _labelled(self, listing: AutomatonListing | None) -> tuple[str, dict[str, Bools]]:
-        if listing is None or listing.acceptance is None:
-            return REACH_GOAL, {"goal": np.repeat(list(map(is_met, self._first)), self._sizes)}
-        shown = [s[1] if isinstance(s, tuple) else listing.edges[WON][0].marks * is_met(s) for s in self._first]
+    def marks(self) -> Ints:
+        """Each state's acceptance marks."""
+        return np.repeat(ints(self._shown), self._sizes)
+
+    def source_rows(self) -> Ints:
+        """The source's row that each row stands for. Those of the met and the lost goal come last, and are left out."""
+        return ints(np.concatenate([ints([]), *(region.playable()[0] for region, _ in self._layers.values())]))
+
+    def _labelled(self) -> tuple[str, dict[str, Bools]]:
+        if self.acceptance is None:
+            return REACH_GOAL, {"goal": self.is_met}
         # Storm refuses a label that no state has.
-        if (condition := listing.acceptance.on_edges(shown)) in (ALWAYS, NEVER):
+        if (condition := self.acceptance.on_edges(self._shown)) in (ALWAYS, NEVER):
             return REACH_GOAL, {"goal": np.full(sum(self._sizes), condition == ALWAYS)}
         formula = condition.text(lambda atom: f'({"G F " if atom.kind == "Inf" else "F G !"}"mark{atom.mark}")')
-        return formula, {
-            f"mark{mark}": np.repeat([bool(marks >> mark & 1) for marks in shown], self._sizes)
-            for mark in listed_marks(condition.marks())
-        }
+        return formula, {f"mark{mark}": self.marks() >> mark & 1 == 1 for mark in listed_marks(condition.marks())}
 
     def model(self) -> Model:
         # The source gets one more row, with one sure entry and no reward. It is the only row of each end, and stands in

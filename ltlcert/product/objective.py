@@ -42,6 +42,12 @@ class Objective:
         """A copy of the exits' outcomes in which those that decide the goal are replaced by their terminals."""
         return ints(np.where(outcomes == MEETS, self.met, np.where(outcomes == LOSES, self.lost, outcomes)))
 
+    def reward_of(self, region: Region, rows: Ints) -> Reward | None:
+        """What these rows of the region's MDP earn. The entrance to a cycle takes no step, and has no reward."""
+        if self.reward is None or region.is_entrance:
+            return None
+        return self.reward.of_rows(region.copies.origin[rows] if region.copies else rows)
+
     def prepared(self, region: Region) -> Region:
         """The states of a MEC share their probability, but not their reward, so only the former collapses it."""
         return region if self.reward is None or region.is_waiting is None else region.uncollapsed

@@ -207,7 +207,7 @@ def test_a_reward_is_refused_only_when_a_check_uses_it(call_ltlcert, goal_file, 
         'reward "feul" to Eventually [S = c3]': 'did you mean "fuel"',
         "reward fuel to Eventually [S = c3]": "goes in quotes",
         "steps Eventually [S = c3]": "check min steps to GOAL",
-        "steps to ltl { F [S = c3] }": "never ends",
+        "steps to ltl { G [S = c3] }": "co-safe",
     }.items():
         done = call_ltlcert("check", goal_file(f"check min {check}", "c.json"))
         assert done.returncode == 2 and words in done.stderr

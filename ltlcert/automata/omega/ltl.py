@@ -188,7 +188,7 @@ def _as_goal(formula: Ltl, derived: Callable[[Condition], Condition]) -> Goal | 
     """The goal that means the same as one F or U on conditions, or as the negation of one G. None for any other
     formula.
     """
-    conditions = [condition for operand in formula.operands if (condition := _as_condition(operand))]
+    conditions = [condition for operand in formula.operands if (condition := as_condition(operand))]
     if formula.operator not in ("F", "G", "U") or len(conditions) < len(formula.operands):
         return None
     target = tree.Not(conditions[-1]) if formula.operator == "G" else conditions[-1]
@@ -198,13 +198,13 @@ def _as_goal(formula: Ltl, derived: Callable[[Condition], Condition]) -> Goal | 
     return goal if formula.bound is None else tree.Within(goal, formula.bound)
 
 
-def _as_condition(formula: Goal) -> Condition | None:
+def as_condition(formula: Goal) -> Condition | None:
     """The formula as a condition on one position, or None if it has a temporal operator."""
     if not isinstance(formula, Ltl):
         return tree.condition_now(formula)
     if formula.operator not in ("!", "&", "|", "->") or formula.written_steps > _MOST_PARTS:
         return None
-    operands = tuple([condition for operand in formula.operands if (condition := _as_condition(operand))])
+    operands = tuple([condition for operand in formula.operands if (condition := as_condition(operand))])
     if len(operands) < len(formula.operands):
         return None
     if formula.operator in ("&", "|"):

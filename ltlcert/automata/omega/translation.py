@@ -6,6 +6,7 @@ translation in a process of its own, with a limit on its time and memory.
 It gets a list of nodes, in which conditions are numbered propositions, an empty "&" is true and an empty "|" is false.
 Each goal is expanded into plain LTL. Its DFA has no cycles but self-loops, so a state is the formula `stay U (guard & X
 next | …)`, with one alternative for each edge that leaves it. `<Eventually [a], Next [b]>` becomes `!a U (a & X b)`.
+In a formula that has the condition REACHED, steps are counted, so each of the goal's steps asks for it too.
 """
 
 import functools
@@ -50,6 +51,7 @@ def propositional(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[No
     """The nodes, of which the last is the whole formula, and the condition that each proposition stands for."""
     nodes: dict[tuple[Any, ...], int] = {}
     propositions: dict[Condition, int] = {}
+    counts_steps = tree.REACHED in formula.conditions
 
     def node(operator: str, *operands: int, number: int | None = None) -> int:
         return nodes.setdefault((operator, number, *operands), len(nodes))
@@ -74,6 +76,7 @@ def propositional(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[No
             stay = edges.pop(STAY, None)
             leaves = node("|", *[node("&", guard, node("X", states[to])) for to, guard in edges.items() if to != LOST])
             states[state] = leaves if stay is None else node("U", stay, leaves)
+            states[state] = node("&", literal(tree.REACHED), states[state]) if counts_steps else states[state]
         return states[dfa.root_numbers[0]]
 
     @functools.cache
@@ -85,7 +88,8 @@ def propositional(formula: Ltl, alphabet: Alphabet, max_states: int) -> tuple[No
         if isinstance(goal, tree.Within) and isinstance(goal.body, tree.Step) and goal.body.operator == "Eventually":
             return node("F", literal(goal.body.condition), number=goal.steps)
         try:
-            return of_dfa(MinimalDfa(CountingAutomaton(alphabet.model, [goal], max_states // _ATOM_SHARE, alphabet)))
+            counting = CountingAutomaton(alphabet.model, [goal], max_states // _ATOM_SHARE, alphabet)
+            return of_dfa(MinimalDfa(counting, counts_steps=counts_steps))
         except LimitError:
             raise too_large(formula, "a goal in it has too many states to be written out for Spot") from None
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.base.numbers import readable
+from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import Expectation, check_optimum, counted_reward
 from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
@@ -42,7 +43,9 @@ class ExpectationCheck(Check[Expectation]):
         reward = unquoted(clauses["STRING"].text) if clauses.has("STRING") else None
         if reward is not None:
             counted_reward(clauses.resolver.model, reward, clauses["STRING"].place)
-        return cls(clauses.goals(), clauses.has("maximal"), reward, clauses.comparison())
+        model, place = clauses.resolver.model, clauses["subject"].place
+        goals = {name: until_good_prefix(model, goal, place) for name, goal in clauses.goals(takes_ltl=True).items()}
+        return cls(goals, clauses.has("maximal"), reward, clauses.comparison())
 
     def run(self, job: Job) -> Findings[Expectation]:
         objective = Objective(self.maximize, counted_reward(job.model, self.reward))

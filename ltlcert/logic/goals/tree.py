@@ -82,6 +82,8 @@ class Or(_Shared):
 Condition = StateIn | ActionIn | Label | Compare | Not | And | Or
 TRUE = And(())
 FALSE = Or(())
+# It always holds, but a formula's translation treats it as any other condition. See `checking/cosafe.py`.
+REACHED = Not(FALSE)
 
 Operator = Literal["Now", "Next", "Eventually"]
 CountKind = Literal["exactly", "at most", "at least"]

@@ -103,18 +103,17 @@ class Exits:
 
     def _forms_of(self, exits: Ints) -> LinearForms:
         """The value of each of these exits, which lead into following layers."""
-        region, numbers, reward = self._region, self._numbers, self._objective.reward
+        region, numbers, objective = self._region, self._numbers, self._objective
         (first, entries, place), source = wire_to_inputs(region, exits, self._views)
         factor = self._chances()[region.mdp.probability_id[entries]]
         scale, is_scaled = self._scales(place)
-        if reward is not None:
+        if reward := objective.reward and objective.reward_of(region, region.exit_rows[exits]):
             is_infinite = np.logical_or.reduceat(source == TOP, first[:-1])
             source[np.repeat(is_infinite, np.diff(first))] = TOP
-            rows = region.exit_rows[exits]
-            is_paid = reward.is_earned[rows] & ~is_infinite
+            is_paid = reward.is_earned & ~is_infinite
             ends = first[1:][is_paid]
             source = np.insert(source, ends, self.inputs)
-            factor = np.insert(factor, ends, self._rewards()[reward.value_id[rows[is_paid]]], axis=0)
+            factor = np.insert(factor, ends, self._rewards()[reward.value_id[is_paid]], axis=0)
             first = offsets(np.diff(first) + is_paid)
 
         owner, starts = owners(first), first[:-1]

@@ -28,7 +28,7 @@ class Walks:
             shape = region.mdp, region.states.tobytes(), np.packbits(region.is_waiting).tobytes()
         if (key := (shape, (stop := ints(stop)).tobytes())) not in self._problems:
             objective = self._objective
-            reward = objective.reward and objective.reward.of_rows(region.rows_between_nodes)
+            reward = objective.reward and objective.reward_of(region, region.rows_between_nodes)
             self._problems[key] = Problem(
                 region.waiting.mdp, stop, terminals, objective.maximize, exact=self._is_exact, reward=reward
             )
