@@ -89,7 +89,7 @@ def test_what_cannot_be_asked_is_said(goal_file, tmp_path):
     path = goal_file("", LINE)
     with pytest.warns(ltlcert.LtlcertWarning, match="0 all over the product"):
         assert expectations_by_storm(ltlcert.export(path, "[S = a]", tmp_path / "p.drn", steps=True)) == []
-    with pytest.raises(ltlcert.InputError, match="a goal that can end"):
+    with pytest.raises(ltlcert.InputError, match="co-safe"):
         ltlcert.export(path, "ltl { GF [S = c] }", tmp_path / "p.drn", steps=True)
     with pytest.raises(ltlcert.InputError, match='unknown reward "fuel"'):
         ltlcert.export(path, "[S = a]", tmp_path / "p.drn", reward="fuel")

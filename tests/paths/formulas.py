@@ -121,7 +121,7 @@ def _either(one, other):
 
 
 def owing(formula, holds=True):
-    """A residual is a set of alternatives, each a set of formulas with the truth that they need at the next position."""
+    """A residual is a set of alternatives. Each lists formulas, with the truth that they need at the next letter."""
     return frozenset({frozenset({(formula, holds)})})
 
 
