@@ -83,7 +83,7 @@ def _cell(value: Any, column: _FrameColumn) -> Any:
         value = value[column.end]
     if column.form == "exact":
         if isinstance(value, float):
-            return "inf" if value == math.inf else None
+            return str(value) if math.isinf(value) else None
         return None if value is None else whole_text(value)
     try:
         return math.nan if value is None else value if isinstance(value, float) else approximate(value)

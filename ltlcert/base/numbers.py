@@ -187,7 +187,8 @@ def readable(value: Rational) -> str:
 
 def outward_text(lower: float, upper: float) -> str:
     """An enclosure in decimals that still enclose it, with enough digits to show its width."""
-    digits = min(17, 2 - math.floor(math.log10(max(1e-17, 1 - lower / upper)))) if upper else 1
+    small, large = sorted((lower, upper), key=abs)
+    digits = min(17, 2 - math.floor(math.log10(max(1e-17, 1 - small / large)))) if large else 1
     low = decimal.Context(prec=digits, rounding=decimal.ROUND_FLOOR).create_decimal_from_float(lower)
     high = decimal.Context(prec=digits, rounding=decimal.ROUND_CEILING).create_decimal_from_float(upper)
     return f"[{low:g}, {high:g}]"

@@ -22,7 +22,7 @@ Verdict = Literal["pass", "fail", "unknown"]
 NOT_IN_JSON = {"json": False}
 # Field metadata for a key that JSON has only when it has a value.
 ONLY_IF_SET = {"omit_null": True}
-# Field metadata for numbers of any size, which may also be infinite.
+# Field metadata for numbers of any size and sign, which may also be infinite.
 UNBOUNDED = {"unbounded": True}
 # Field metadata for an object that JSON has as text, and that stays text when it is read back.
 AS_TEXT = {"stored_as": str | None}
@@ -97,14 +97,14 @@ def _json_fields(kind: Any) -> list[tuple[str, bool]]:
 
 
 def to_json(value: Any) -> Any:
-    """Plain data, with exact numbers and infinity as strings."""
+    """Plain data, with exact numbers and infinities as strings."""
     return value if value is None or type(value) is str else _converter(value.__class__)(value)
 
 
 @functools.cache
 def _converter(kind: Any) -> Callable[[Any], Any]:
     if issubclass(kind, str | int | float):
-        return lambda value: "inf" if value == math.inf else value
+        return lambda value: str(value) if value in (math.inf, -math.inf) else value
     if issubclass(kind, Fraction | fmpq):
         return whole_text
     if hasattr(kind, "to_json"):

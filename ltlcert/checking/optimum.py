@@ -10,23 +10,21 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ltlcert.base.errors import InputError, LimitError, Place, warn
-from ltlcert.base.numbers import ONE, short_text, shorten
+from ltlcert.base.errors import LimitError, Place, warn
+from ltlcert.base.numbers import ONE, shorten
 from ltlcert.base.options import Options
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, UNBOUNDED, Verdict, verdict_of
 from ltlcert.checking.starts import Extreme, FromEveryStart, Range, deciding, placed, shown_value, spread, start_name
-from ltlcert.expressions.printing import valuation_text
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import formula_text
 from ltlcert.logic.goals.tree import Goal, Ltl
 from ltlcert.model.model import Model
 from ltlcert.model.rewards import Reward
 from ltlcert.model.run import Run
-from ltlcert.model.validation import row_name
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import GoalValues, goal_values, solve_goals
-from ltlcert.product.solved import SolvedProduct
-from ltlcert.product.start_values import INFINITE, StartValues, Value
+from ltlcert.product.solved import Solved
+from ltlcert.product.start_values import INFINITE, MINUS_INFINITE, StartValues, Value
 
 # A check that passes and keeps no policy does not pay for loading these.
 if TYPE_CHECKING:
@@ -80,6 +78,10 @@ class Expectation(OptimalResult):
     The value is `math.inf`, and has no bounds, if the goal is missed with a positive chance: by some policy for the
     maximum, and by all for the minimum. Where no goal ends the run, `payoff` says what is measured, and `goal` is a
     text such as "over 100".
+
+    A reward is `signed` if it is negative anywhere in the model. Both optima then range over the policies that surely
+    meet the goal. If there is none, the maximum is `-math.inf` and the minimum `math.inf`. The other infinity says that
+    such a policy can earn, or lose, any amount on the way. A total that is not well defined has no numbers at all.
     """
 
     range: Range | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
@@ -90,6 +92,7 @@ class Expectation(OptimalResult):
     lower: float | None = field(metadata=UNBOUNDED)
     upper: float | None = field(metadata=UNBOUNDED)
     reward: str | None = field(default=None, metadata=ONLY_IF_SET)
+    signed: bool | None = field(default=None, metadata=ONLY_IF_SET)
     payoff: Literal["total", "cumulative", "instant", "average", "share"] | None = field(
         default=None, metadata=ONLY_IF_SET
     )
@@ -104,19 +107,10 @@ class CheckedOptima(NamedTuple):
 
 
 def counted_reward(model: Model, name: str | None, place: Place | None = None) -> Reward:
-    """The reward of that name, which must not be negative, or without a name 1 for each step."""
+    """The reward of that name, or without a name 1 for each step."""
     if name is None:
         return Reward(np.zeros(model.row_count, np.int32), [ONE])
-    reward = model.find_reward(name, place)
-    is_negative = np.array([value < 0 for value in reward.values])[reward.value_id]
-    if is_negative.any():
-        row = int(is_negative.argmax())
-        state = model.states[model.row_state[row]]
-        where = row_name(state, model.action_of(row))
-        where += "".join(f" ({valuation_text(values)})" for values in model.valuations([state]).values())
-        message = f'the reward "{name}" is negative in {where}: {short_text(reward[row])}'
-        raise InputError(message, place, "expected rewards are defined only for rewards of 0 or more")
-    return reward
+    return model.find_reward(name, place)
 
 
 def is_decided(comparison: Threshold | None, objective: Objective, values: StartValues) -> bool:
@@ -142,7 +136,7 @@ def judge_starts(
         "filter": extreme,
         # Only a mean needs all the values.
         **spread(model, list(values) if model.several_starts and model.several_starts.chances else telling),
-        **({"value": math.inf, "lower": None, "upper": None} if shown == INFINITE else shown._asdict()),
+        **({"value": shown.lower, "lower": None, "upper": None} if shown.is_infinite else shown._asdict()),
     }
 
 
@@ -171,8 +165,10 @@ def check_optimum(
     for name, (values, solved) in optima.items():
         index, fields = judge_starts(model, values, objective, comparison, extreme)
         run, failures = None, failures + (fields["verdict"] == "fail")
-        if comparison and fields["verdict"] == "fail" and failures <= _MOST_EXPLAINED:
-            is_infinite = values[index] == INFINITE
+        # No one policy, and so no run, shows that a signed reward has no bound.
+        is_unbounded = objective.is_signed and values[index] == (INFINITE if objective.maximize else MINUS_INFINITE)
+        if comparison and fields["verdict"] == "fail" and failures <= _MOST_EXPLAINED and not is_unbounded:
+            is_infinite = values[index].is_infinite
             meets = not is_infinite if objective.reward else _is_too_high(comparison, objective, values[index])
             # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
             if is_infinite:
@@ -185,6 +181,7 @@ def check_optimum(
         find_policy = functools.partial(optimal_policy_for, model, name, goals[name], objective, options, values)
         fields |= {"goal": name, "run": run, "find_policy": find_policy}
         if objective.reward:
+            fields["signed"] = objective.is_signed or None
             results.append(Expectation(**fields, direction="max" if objective.maximize else "min", reward=reward_name))
             continue
         route = None
@@ -212,25 +209,25 @@ def optimal_policy_for(
     return _optimal_play(found[name].solved).policy(model)
 
 
-def _solved_for_probability(
-    model: Model, name: str, goal: Goal, objective: Objective, options: Options
-) -> SolvedProduct:
+def _solved_for_probability(model: Model, name: str, goal: Goal, objective: Objective, options: Options) -> Solved:
     sound = dataclasses.replace(options, engine="sound")
-    return solve_goals(model, {name: goal}, Objective(not objective.maximize), sound)[name].solved
+    return solve_goals(model, {name: goal}, Objective(objective.is_signed or not objective.maximize), sound)[
+        name
+    ].solved
 
 
 def _judge(comparison: Threshold | None, objective: Objective, found: Value) -> Verdict:
     if comparison is None:
         return "pass"
-    if found == INFINITE:
-        return verdict_of(comparison.relation in (">", ">="))
-    is_inner = comparison.threshold > 0 and (objective.reward is not None or comparison.threshold < 1)
-    # The least and the greatest value are found on the graph, so one that is only enclosed lies strictly between.
+    if found.is_infinite:
+        return verdict_of(comparison.relation in ((">", ">=") if found == INFINITE else ("<", "<=")))
+    is_inner = objective.reward is not None or 0 < comparison.threshold < 1
+    # The probabilities 0 and 1 are found on the graph, so one that is only enclosed lies strictly between.
     return comparison.judge(*found.ends) if found.value is not None or is_inner else comparison.judge(0.5, 0.5)
 
 
 def _shortfall(found: Value, comparison: Threshold | None) -> Fraction | float:
-    return 0 if comparison is None else math.inf if found == INFINITE else comparison.distance(found.ends[1])
+    return 0 if comparison is None else math.inf if found.is_infinite else comparison.distance(found.ends[1])
 
 
 def _is_too_high(comparison: Threshold, objective: Objective, found: Value) -> bool:
@@ -240,7 +237,7 @@ def _is_too_high(comparison: Threshold, objective: Objective, found: Value) -> b
     return comparison.relation in ("<", "<=")
 
 
-def _optimal_play(solved: SolvedProduct) -> "OptimalPlay":
+def _optimal_play(solved: Solved) -> "OptimalPlay":
     from ltlcert.policies.optimal import OptimalPlay
 
     return OptimalPlay(solved)

@@ -11,7 +11,7 @@ from ltlcert.base.errors import warn
 from ltlcert.base.numbers import ZERO, enclose, exact, fraction
 from ltlcert.base.results import ONLY_IF_SET, Result, Verdict, worst
 from ltlcert.model.model import Model, Starts
-from ltlcert.product.start_values import INFINITE, Value
+from ltlcert.product.start_values import INFINITE, MINUS_INFINITE, Value
 
 Extreme = Literal["min", "max"]
 Range = tuple[Fraction | float, Fraction | float]
@@ -51,9 +51,12 @@ def spread(model: Model, values: Sequence[Value]) -> Spread:
     if model.several_starts is None:
         return {}
     chances = model.several_starts.chances
-    if INFINITE in values:
-        least = min(value.ends[0] for value in values)
-        return {"range": (least, math.inf), "mean": math.inf} if chances else {"range": (least, math.inf)}
+    if infinities := {value.lower for value in values if value.is_infinite}:
+        extremes = min(value.ends[0] for value in values), max(value.ends[1] for value in values)
+        # There is no mean of inf and -inf.
+        return (
+            {"range": extremes, "mean": infinities.pop()} if chances and len(infinities) == 1 else {"range": extremes}
+        )
     known = [value.value for value in values if value.value is not None]
     is_exact = len(known) == len(values)
     found: Spread = {
@@ -75,7 +78,9 @@ def shown_value(values: Sequence[Value], extreme: Extreme | None) -> Value:
     pick = min if extreme == "min" else max
     lower, upper = (pick(value.ends[side] for value in values) for side in (0, 1))
     if lower == upper:
-        return INFINITE if lower == math.inf else Value.exactly(Fraction(lower))
+        return (
+            INFINITE if lower == math.inf else MINUS_INFINITE if lower == -math.inf else Value.exactly(Fraction(lower))
+        )
     return Value(None, pick(value.lower for value in values), pick(value.upper for value in values))
 
 

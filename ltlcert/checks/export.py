@@ -90,9 +90,12 @@ def export(
     wished: list[str | None] = [None] if steps else []
     wished += [] if reward is None else [reward]
     chosen = _as_counted(goal_file, chosen, is_wished=bool(wished))
-    rewards, asked = _rewards(goal_file, chosen, wished)
+    rewards, counted = _rewards(goal_file, chosen, wished)
     product = ExplicitProduct(world, chosen, options.max_states, rewards)
-    written, asked = _for_checkers(product.model(), asked, path)
+    written, asked = _for_checkers(product.model(), counted, path)
+    for name in (name for name, earned in rewards.items() if name in counted and earned.is_negative.any()):
+        message = f'the reward "{name}" is negative somewhere, so ltlcert ranges over the policies that surely arrive'
+        warn(f"{message}; PRISM refuses it, and Storm may give another value", Place(str(path)))
     questions = Questions(product.formula, asked)
     has_properties = suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl)
     properties = Properties(path, inputs, questions.queries(path, dialect)) if has_properties else None

@@ -58,7 +58,11 @@ def values_chart(
     axes = figure.subplots()
     places = np.arange(len(shown))
     lower, upper = np.array([(result.lower, result.upper) for result in shown], np.float64).T
-    is_drawn = (lower < _LARGEST) & (upper < _LARGEST)
+    is_drawn = (abs(lower) < _LARGEST) & (abs(upper) < _LARGEST)
+    # A value that is infinite, or has none, has no bounds.
+    values = [getattr(result, "value", None) for result in shown]
+    is_below = (lower < 0) | [value == -math.inf for value in values]
+    is_beyond = ~is_drawn & (~np.isnan(lower) | [value is not None for value in values])
     lower, upper = (np.where(is_drawn, ends, np.nan) for ends in (lower, upper))
     size = 6 if len(shown) <= 4 * width else 3
     optima = np.array([approximate(result.optimum) for result in shown if hasattr(result, "optimum")])
@@ -69,19 +73,25 @@ def values_chart(
             axes.plot(places, required, "_", color=INK, markersize=3 * size, label="(1 − δ) · optimum")
     axes.vlines(places[is_drawn], lower[is_drawn], upper[is_drawn], color=GREY)
     ranges = np.array([_range_of(result) for result in shown])
-    top = 1.1 * max([0, *optima, *upper[is_drawn], *ranges[ranges < _LARGEST]]) or 1
+    heights = [0, *optima, *lower[is_drawn], *upper[is_drawn], *ranges[abs(ranges) < _LARGEST]]
+    # The marks of what is off the chart stay clear of 0.
+    room = (max(heights) - min(heights)) / 10 or 1
+    bottom = min(heights) - room if min(heights) < 0 or is_below.any() else 0
+    top = max(heights) + room
     if (varies := ranges[:, 0] < ranges[:, 1]).any():
         shade: dict[str, Any] = {"color": GREY, "alpha": 0.35, "linewidth": size, "zorder": 1}
-        axes.vlines(places[varies], *ranges[varies].clip(max=top).T, label="over the initial states", **shade)
+        axes.vlines(places[varies], *ranges[varies].clip(bottom, top).T, label="over the initial states", **shade)
     for verdict, colour, marker in (("pass", BLUE, "o"), ("unknown", GREY, "D"), ("fail", ORANGE, "X")):
         has_verdict = np.array([result.verdict == verdict for result in shown])
         style: dict[str, Any] = {"color": colour, "markersize": size, "clip_on": False}
         if (chosen := has_verdict & is_drawn).any():
             axes.plot(places[chosen], (lower + upper)[chosen] / 2, marker, label=f"{what}: {verdict}", **style)
-        if (chosen := has_verdict & ~is_drawn).any():
-            beyond = "infinite" if all(shown[place].value == math.inf for place in places[chosen]) else "off the chart"
-            axes.plot(places[chosen], np.full(chosen.sum(), top), "^", label=f"{beyond}: {verdict}", **style)
-    axes.set(xlabel="goal", ylabel=plain(unit), xlim=(-0.7, len(shown) - 0.3), ylim=(0, top))
+        for side, edge, arrow, sign in ((~is_below, top, "^", ""), (is_below, bottom, "v", "minus ")):
+            if (chosen := has_verdict & is_beyond & side).any():
+                is_infinite = all(isinstance(values[place], float) for place in places[chosen])
+                beyond = f"{sign}infinite" if is_infinite else "below the chart" if sign else "off the chart"
+                axes.plot(places[chosen], np.full(chosen.sum(), edge), arrow, label=f"{beyond}: {verdict}", **style)
+    axes.set(xlabel="goal", ylabel=plain(unit), xlim=(-0.7, len(shown) - 0.3), ylim=(bottom, top))
     names = [result.goal for result in shown]
     _name_ticks(axes.xaxis, names, int(7 * width / min(16, max(6, *map(len, names)))))
     handles, labels = axes.get_legend_handles_labels()
@@ -93,7 +103,7 @@ def values_chart(
 
 def _range_of(result: Any) -> tuple[float, ...]:
     ends = result.range if isinstance(result, FromEveryStart) else None
-    return tuple(float(min(end, _LARGEST)) for end in ends or (math.nan, math.nan))
+    return tuple(float(max(-_LARGEST, min(end, _LARGEST))) for end in ends or (math.nan, math.nan))
 
 
 def _whose_values(results: Sequence[Any]) -> str:

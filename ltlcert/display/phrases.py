@@ -49,8 +49,8 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
     least, most = result.range
     if least == most:
         return ["that is the same from every initial state"]
-    if most == math.inf:
-        text = f"ranges from {readable(least) if isinstance(least, Fraction) else f'at least {least}'} to inf"
+    if most == math.inf or least == -math.inf:
+        text = f"ranges from {_end_text(least, 'at least')} to {_end_text(most, 'at most')}"
     elif isinstance(least, float) or isinstance(most, float):
         text = f"lies within {outward_text(float(least), float(most))}"
     else:
@@ -64,6 +64,11 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
         "max": "the greatest of the initial states",
     }
     return [f"that is {which[result.filter]}; over all of them it {text}"]
+
+
+def _end_text(end: Fraction | float, bound: str) -> str:
+    """An end of a range. A finite float is only a `bound` on it."""
+    return readable(end) if isinstance(end, Fraction) else str(end) if math.isinf(end) else f"{bound} {end}"
 
 
 def describe_formula(goal: str, formula: str | None) -> list[str]:

@@ -60,6 +60,7 @@ class StartValues:
         return map(list(map(_value, self.ends.tolist())).__getitem__, self.line.tolist())
 
     def __neg__(self) -> "StartValues":
+        # Subtracting from 0 leaves no negative zero.
         return StartValues(0 - self.ends[:, ::-1], self.line, self.first_place)
 
     def are_within(self, precision: float) -> bool:

@@ -9,7 +9,6 @@ A class that has a format of its own, such as a model, names its reader in `json
 
 import dataclasses
 import functools
-import math
 import pkgutil
 import sys
 import types
@@ -44,7 +43,7 @@ _BRANCH, _KEY = "[branch]", "[key]"
 
 
 def decode(kind: Callable[..., Record], value: Any) -> Record:
-    """A `kind` from its JSON, or else `Damaged`. No number is negative, but for a variable's value.
+    """A `kind` from its JSON, or else `Damaged`. Only an unbounded number or a variable's value is negative.
 
     Unknown keys pass. Fields that JSON leaves out are None or their default.
     """
@@ -140,16 +139,16 @@ def _parsed(is_unbounded: bool, text: str) -> Fraction:
         number = parse_number(text)
     except (InputError, LimitError):
         raise Damaged(f'"{shorten(text)}" is not a number') from None
-    require(number >= 0 and (is_unbounded or number <= _LARGEST), _OUT_OF_RANGE)
+    require(is_unbounded or 0 <= number <= _LARGEST, _OUT_OF_RANGE)
     return fraction(number)
 
 
 def _float(is_unbounded: bool, value: Any) -> float:
-    if is_unbounded and value == "inf":
-        return math.inf
+    if is_unbounded and value in ("inf", "-inf"):
+        return float(value)
     # `read_json` gives a decimal as a Fraction.
     require(type(value) in (int, float, Fraction), "expected a number")
-    require(0 <= value <= (sys.float_info.max if is_unbounded else _LARGEST), _OUT_OF_RANGE)
+    require(abs(value) <= sys.float_info.max if is_unbounded else 0 <= value <= _LARGEST, _OUT_OF_RANGE)
     return float(value)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ltlcert.base.arrays import ints
-from ltlcert.base.errors import warn
+from ltlcert.base.errors import NoValue, warn
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options
 from ltlcert.checking.optimum import Expectation, counted_reward, is_decided, judge_starts
@@ -43,22 +43,30 @@ def check_payoff(
     extreme: Extreme | None = None,
 ) -> Expectation:
     objective = Objective(maximize, payoff_reward(model, payoff, counted))
-    values, policy = payoff_values(
-        model, payoff, objective, options, functools.partial(is_decided, comparison, objective)
-    )
     goal, kind = payoff_text(payoff), _KINDS[type(payoff)]
     is_share = isinstance(counted, Condition) and isinstance(payoff, LongRun)
     if is_share and isinstance(counted, Condition):
         goal = f"[{condition_text(counted)}]"
-        values = replace(values, ends=values.ends if values.ends.dtype == object else values.ends.clip(0, 1))
-    return Expectation(
-        **judge_starts(model, values, objective, comparison, extreme)[1],
+    solve = functools.partial(
+        payoff_values, model, payoff, objective, options, functools.partial(is_decided, comparison, objective)
+    )
+    expectation = functools.partial(
+        Expectation,
         goal=goal,
-        find_policy=policy,
         direction="max" if maximize else "min",
         reward=counted if isinstance(counted, str) else None,
         payoff="share" if is_share else kind,
     )
+    try:
+        values, policy = solve()
+    except NoValue as error:
+        # Asking for the policy raises the same error again.
+        return expectation(
+            verdict="unknown", reason=error.message, value=None, lower=None, upper=None, find_policy=solve
+        )
+    if is_share and values.ends.dtype != object:
+        values = replace(values, ends=values.ends.clip(0, 1))
+    return expectation(**judge_starts(model, values, objective, comparison, extreme)[1], find_policy=policy)
 
 
 def payoff_reward(model: Model, payoff: Payoff, counted: Counted) -> Reward:

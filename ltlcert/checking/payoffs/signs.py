@@ -19,8 +19,8 @@ from ltlcert.checking.payoffs.payoff import Instant, Total
 from ltlcert.checking.payoffs.question import Answer, Question
 from ltlcert.checking.payoffs.total import solve_total
 from ltlcert.model.rewards import Reward
-from ltlcert.product.optimum import fit_floats
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
+from ltlcert.solve.sound.interval_iteration import fit_floats
 
 _FINEST_TOLERANCE = 1e-14
 
@@ -49,8 +49,7 @@ def _of_any_sign(question: Question[Any], tolerance: float | None) -> Answer:
         return _solved(question, tolerance)
     if most <= 0:
         values, rows = _solved(_changed(question, lambda reward: -reward, not question.maximize), tolerance)
-        # Subtracting from 0 leaves no negative zero.
-        return Answer(replace(values, ends=0 - values.ends[:, ::-1]), rows)
+        return Answer(-values, rows)
     values, rows = _solved(_changed(question, lambda reward: reward - least, question.maximize), tolerance)
     shift = least * _weight(question)
     ends = values.ends + fraction(shift) if tolerance is None else _outward(values.ends + enclose(shift))

@@ -25,6 +25,12 @@ from ltlcert.storage.damage import require
 if TYPE_CHECKING:
     from ltlcert.display.canvas import Picture
 
+_INFINITIES = (math.inf, -math.inf)
+
+
+def _has_no_value(result: Expectation) -> bool:
+    return result.verdict == "unknown" and (result.value, result.lower, result.upper) == (None, None, None)
+
 
 @dataclass(frozen=True)
 class ExpectationCheck(Check[Expectation]):
@@ -55,18 +61,22 @@ class ExpectationCheck(Check[Expectation]):
 
     @classmethod
     def check_stored(cls, result: Expectation) -> None:
-        if result.value == math.inf:
+        if result.value in _INFINITIES:
             require(result.lower is None and result.upper is None, "an infinite one has no bounds", "value")
-        else:
+        elif not _has_no_value(result):
             require(not isinstance(result.value, float), 'expected a number as text, such as "2/5"', "value")
             check_enclosure(result)
         check_run(result.run, "run")
         if result.range:
             least, most = result.range
-            require(most == math.inf or type(least) is type(most), "only one end is exact", "range")
+            require(
+                most == math.inf or least == -math.inf or type(least) is type(most), "only one end is exact", "range"
+            )
 
     @classmethod
     def describe(cls, result: Expectation) -> list[str]:
+        if _has_no_value(result):
+            return []
         if isinstance(result.value, Fraction):
             headline = readable(result.value)
         elif result.value is None and result.lower is not None and result.upper is not None:
@@ -74,9 +84,17 @@ class ExpectationCheck(Check[Expectation]):
         elif result.payoff:
             who = "some" if (result.direction == "max") == (result.value == math.inf) else "every"
             headline = f"{result.value}: {who} policy may {'earn' if result.value == math.inf else 'lose'} without end"
-        else:
+        elif not result.signed:
             headline = f"inf: {'some' if result.direction == 'max' else 'every'} policy may miss the goal"
+        elif (result.direction == "max") == (result.value == math.inf):
+            verb = "earn" if result.direction == "max" else "lose"
+            headline = f"{result.value}: a policy can {verb} any amount in a loop, and still surely meet the goal"
+        else:
+            headline = f"{result.value}: every policy may miss the goal"
         policy = "worst" if result.direction == "max" else "best"
+        if result.signed:
+            # A run that misses the goal is that of the policy which is the best at meeting it.
+            policy = "optimal" if result.run and result.run.meets else "best"
         return [headline, *describe_starts(result), *describe_run(result.run, policy)]
 
     @classmethod
@@ -94,7 +112,7 @@ class ExpectationCheck(Check[Expectation]):
 
     @classmethod
     def plans(cls, kept: Kept[Expectation]) -> list[tuple[str, Path]]:
-        finite = (result for result in kept.results if result.value != math.inf and not result.payoff)
+        finite = (result for result in kept.results if result.value not in _INFINITIES and not result.payoff)
         return [(result.goal, kept.policy_file) for result in finite if kept.policy_file]
 
     @classmethod

@@ -49,7 +49,7 @@ class PayoffCheck(Check[Expectation]):
         terms = self.payoff, self.maximize, self.counted, job.options, self.comparison, self.extreme
         result = check_payoff(job.model, *terms)
         try:
-            policy = result.policy if job.with_policy else None
+            policy = result.policy if job.with_policy and result.verdict != "unknown" else None
         except LimitError as error:
             policy = None
             warn(f"no policy is kept: {'; '.join(filter(None, [error.message, error.hint]))}")

@@ -6,9 +6,10 @@ steps or more to reach. A build need not go on from a state at which all the pro
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import cast
 
 from ltlcert.expressions.bytecode import LARGEST
-from ltlcert.expressions.ranges import Ranges
+from ltlcert.expressions.ranges import Range, Ranges
 from ltlcert.expressions.scope import Scope
 from ltlcert.expressions.tree import FALSE, ZERO, Term, constant, label, names_in
 from ltlcert.expressions.typed import Substitution, apply
@@ -33,7 +34,7 @@ def stop_for(paths: Iterable[tuple[Term, Scope]]) -> Term:
 
 def may_earn_negative(program: Program) -> bool:
     """False only if the ranges of the variables prove that no reward of the program is ever negative."""
-    ranges = Ranges({term: ends for term, ends in variable_ranges(program, LARGEST).items()})
+    ranges = Ranges(cast(dict[Term, Range], variable_ranges(program, LARGEST)))
     commands = (command for moves in program.synchronisations for part in moves.parts for command in part)
     amounts = [placed.term for placed in program.rewards.values()]
     amounts += [amount for command in commands for name, amount in command.rewards.items() if name in program.rewards]
