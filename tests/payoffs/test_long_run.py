@@ -108,6 +108,7 @@ def hurry(monkeypatch):
     monkeypatch.setattr(enclosure, "_LEAST_SWEEPS", 1)
     monkeypatch.setattr(enclosure, "_LEAST_ENTRIES", 0)
     monkeypatch.setattr(gains, "_WORTH_REFINING", 0)
+    monkeypatch.setattr(long_run, "_WORTH_RULING_OUT", 0)
 
 
 def guess_badly(monkeypatch):
@@ -139,6 +140,7 @@ def test_signs_and_biases_of_end_components(seed):
     reward = model.find_reward("r")
     found = Gains(model, reward, maximize)
     gain, bias, keeps = found.bias(np.ones(found.count, np.bool_))
+    bias = bias()
     assert found.signs().tolist() == [(value > 0) - (value < 0) for value in gain]
     # A solution of Bh - h = g proves that g is the gain.
     for state in np.flatnonzero(found.component >= 0).tolist():

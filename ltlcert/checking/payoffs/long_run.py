@@ -10,28 +10,34 @@ for 2, or toss the coin for 3. The maximum is 3, and the minimum 2.
 
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, ints, marked, where
-from ltlcert.base.numbers import ZERO, enclose, fraction, outward_text
+from ltlcert.base.arrays import Array, Floats, Ints, distinct, ints, marked
+from ltlcert.base.numbers import ZERO, enclose, fraction
 from ltlcert.base.options import Options
-from ltlcert.checking.payoffs.payoff import PayoffValues
+from ltlcert.checking.payoffs.payoff import LongRun, PayoffValues, payoff_text
 from ltlcert.model.graph import search
+from ltlcert.model.graph.prob01 import prob1e
 from ltlcert.model.model import Model
 from ltlcert.model.quotient import traced_quotient
-from ltlcert.policies.memoryless import memoryless_policy
-from ltlcert.policies.policy import Policy
 from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import SLOW_SECONDS, preview_text
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 from ltlcert.solve.mean_payoff.components import head_for, play_first
 from ltlcert.solve.mean_payoff.enclosure import FINEST_TOLERANCE
-from ltlcert.solve.mean_payoff.gains import Gains
+from ltlcert.solve.mean_payoff.gains import Gains, ranked
 from ltlcert.solve.problem import Problem, Solution
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 
-_SLOW_SECONDS = 1.5
+if TYPE_CHECKING:
+    from ltlcert.policies.policy import Policy
+
+# From so many states in one MEC, its exact gain costs far more than enclosures that may show it to be of no use.
+_WORTH_RULING_OUT = 500
+_RULING_OUT_TOLERANCE = 1e-7
 
 
 def long_run_values(
@@ -43,12 +49,29 @@ def long_run_values(
         found = collapsed.enclosed(options.precision)
         if found and found.values.are_within(options.precision) and is_enough(found.values):
             return found
-    with progress.noting_if_slow(_SLOW_SECONDS, lambda: _preview(model, objective, options)):
+
+    def preview() -> str:
+        found = _Collapsed(model, objective).enclosed(options.precision)
+        return preview_text({f"the reward {payoff_text(LongRun())}": found.values} if found else {}, objective, options)
+
+    with progress.noting_if_slow(SLOW_SECONDS, preview):
         return collapsed.exact()
 
 
+class _Enclosed(NamedTuple):
+    """The solution for scaled gains. `stop` has each state's terminal, and `known` the unscaled first terminals."""
+
+    problem: Problem
+    solution: Solution
+    stop: Ints
+    known: Floats
+
+
 class _Collapsed:
-    """The model with each MEC as one state. Only the states that the initial ones can reach have rows."""
+    """The model with each MEC as one state. Only the states that the initial ones can reach have rows.
+
+    `_is_open` marks the MECs whose gains take arithmetic: those that are not settled, and in which stopping may pay.
+    """
 
     def __init__(self, model: Model, objective: Objective) -> None:
         assert objective.reward is not None
@@ -57,73 +80,112 @@ class _Collapsed:
         self._gains = gains = Gains(model, objective.reward, objective.maximize, usable)
         self._starts, count = gains.classes[starts], int(gains.classes.max()) + 1
         self._mdp, self._origin = traced_quotient(model, gains.classes, count, usable & ~gains.inside, None)
-        self._component = np.empty(count, np.int32)
-        self._component[gains.classes] = gains.component
+        self._state = np.empty(gains.count, np.int32)
+        self._state[gains.component[gains.component >= 0]] = gains.classes[gains.component >= 0]
+        self._has_rows, self._is_open = np.diff(self._mdp.first_row) > 0, gains.settled < 0
+        if (self._is_open & self._has_rows[self._state]).any():
+            # No open gain is as good as the best reward.
+            is_best = gains.settled == self._extremes()[objective.maximize]
+            self._is_open &= ~prob1e(self._mdp, marked(count, self._state[is_best]))[self._state]
 
     def enclosed(self, precision: float) -> PayoffValues | None:
         """None if floats cannot bound the values."""
-        found = self._enclosed(0.45 * precision)
+        found = self._enclosed_values(0.45 * precision)
         if found and self._gains.scaling.zero and not found.values.are_within(precision):
             # Gains of both signs have cancelled.
-            return self._enclosed(FINEST_TOLERANCE)
+            return self._enclosed_values(FINEST_TOLERANCE)
         return found
-
-    def _enclosed(self, tolerance: float) -> PayoffValues | None:
-        """The gains may be so wide, and the way to them may add as much."""
-        gains, scaling = self._gains, self._gains.scaling
-        is_open = gains.settled < 0
-        # A gain that is not settled lies strictly between the rewards of its MEC, so it is neither BOTTOM nor TOP.
-        least = np.where(is_open, gains.least, gains.settled).min()
-        greatest = np.where(is_open, gains.greatest, gains.settled).max()
-        between = where(marked(len(gains.levels), gains.settled[~is_open]))
-        between = between[(least < between) & (between < greatest)]
-        levels = [*[least, greatest][:: scaling.sign], *between.tolist()]
-        terminal_of = np.empty(len(gains.levels), np.int32)
-        terminal_of[levels] = np.arange(len(levels))
-        terminal = np.where(is_open, len(levels) - 1 + np.cumsum(is_open), terminal_of[gains.settled])
-        known = [gains.levels[level] for level in levels]
-        bounds = np.array([enclose(scaling.scaled(value)) for value in known])
-        bounds = np.concatenate([bounds, gains.enclose(is_open, tolerance).clip(bounds[BOTTOM, 0], bounds[TOP, 1])])
-
-        problem = self._problem(terminal, len(bounds), gains.maximizes_scaled, exact=False)
-        solution = problem.enclose(bounds, tolerance)
-        line, first_place = numbered_by_first_use(problem.node[self._starts])
-        nodes = problem.node[self._starts[first_place]]
-        ends = scaling.restored_bounds(solution.values(nodes))
-        is_known = nodes < len(known)
-        ends[is_known] = np.array(list(map(enclose, known)))[nodes[is_known]]
-        if not np.isfinite(ends).all():
-            return None
-        return PayoffValues(StartValues(ends, line, first_place), functools.partial(self._policy, solution))
 
     def exact(self) -> PayoffValues:
         gains = self._gains
-        is_open = gains.settled < 0
-        found = gains.exact(is_open)
-        settled = where(marked(len(gains.levels), gains.settled[~is_open]))
-        distinct = sorted({*found.tolist(), *(gains.levels[level] for level in settled.tolist())})
-        values = [distinct[0], distinct[-1], *distinct[1:-1]]
-        number = {value: terminal for terminal, value in enumerate(values)}
-        terminal = ints([number.get(value, 0) for value in gains.levels])[gains.settled]
-        terminal[is_open] = [number[value] for value in found.tolist()]
+        self._rule_out_stops()
+        found, place = gains.exact(self._is_open)
+        settled = distinct(gains.settled[gains.settled >= 0], len(gains.levels))
+        candidates = [*found.tolist(), *(gains.levels[level] for level in settled.tolist())]
+        values, rank = ranked(candidates, ints(range(len(candidates))))
+        terminal_of = _terminals(len(values))[rank]
+        terminal = np.full(gains.count, CANNOT_STOP, np.int32)
+        terminal[self._is_open] = terminal_of[place]
+        terminal[gains.settled >= 0] = terminal_of[len(found) + settled.searchsorted(gains.settled[gains.settled >= 0])]
+        values = [values[0], values[-1], *values[1:-1]]
 
-        problem = self._problem(terminal, len(values), self._maximize, exact=True)
-        # The solver takes no negative value.
+        problem = Problem(self._mdp, self._stops(terminal), len(values), self._maximize, exact=True)
+        # A terminal cannot be negative.
         shift = min(values[BOTTOM], ZERO)
         solution = problem.exact([value - shift for value in values])
-        line, first_place = numbered_by_first_use(problem.node[self._starts])
-        ends = solution.fractions(problem.node[self._starts[first_place]])
-        ends = ends + fraction(shift) if shift else ends
-        return PayoffValues(StartValues(ends[:, None], line, first_place), functools.partial(self._policy, solution))
 
-    def _problem(self, terminal: Array, terminals: int, maximize: bool, *, exact: bool) -> Problem:
-        """`terminal` has that of each MEC."""
-        stop = ints(np.concatenate([terminal, [CANNOT_STOP]])[self._component])
-        stop[(stop == CANNOT_STOP) & (np.diff(self._mdp.first_row) == 0)] = BOTTOM
-        return Problem(self._mdp, stop, terminals, maximize, exact=exact)
+        def ends(nodes: Ints) -> Array:
+            shifted = solution.fractions(nodes)[:, None]
+            return shifted + fraction(shift) if shift else shifted
 
-    def _policy(self, solution: Solution) -> Policy:
+        return self._at_starts(problem, solution, ends)
+
+    def _extremes(self) -> tuple[int, int]:
+        """The least and the greatest level of reward that a gain can have. An open gain lies strictly between."""
+        gains = self._gains
+        settled = gains.settled[gains.settled >= 0]
+        least, greatest = (np.concatenate([settled, end[self._is_open]]) for end in (gains.least, gains.greatest))
+        return int(least.min()), int(greatest.max())
+
+    def _enclosed_values(self, tolerance: float) -> PayoffValues | None:
+        problem, solution, _, known = self._enclose(tolerance)
+
+        def ends(nodes: Ints) -> Floats:
+            bounds, is_known = self._gains.scaling.restored_bounds(solution.values(nodes)), nodes < len(known)
+            bounds[is_known] = known[nodes[is_known]]
+            return bounds
+
+        found = self._at_starts(problem, solution, ends)
+        return found if np.isfinite(found.values.ends).all() else None
+
+    def _enclose(self, tolerance: float) -> _Enclosed:
+        """The gains may be so wide, and the way to them may add as much."""
+        gains, scaling, is_open = self._gains, self._gains.scaling, self._is_open
+        least, greatest = self._extremes()
+        settled = distinct(gains.settled[gains.settled >= 0], len(gains.levels))
+        levels = [*[least, greatest][:: scaling.sign], *settled[(least < settled) & (settled < greatest)].tolist()]
+        # The last item is for the MECs that are not settled.
+        terminal_of = np.full(len(gains.levels) + 1, CANNOT_STOP, np.int32)
+        terminal_of[levels] = np.arange(len(levels))
+        terminal, known = terminal_of[gains.settled], [gains.levels[level] for level in levels]
+        bounds = np.array([enclose(scaling.scaled(value)) for value in known])
+        found = gains.enclose(is_open, tolerance).clip(bounds[BOTTOM, 0], bounds[TOP, 1])
+        if len(found) == 1 and not len(settled):
+            # Every state is worth the one gain.
+            terminal[is_open], bounds, known = BOTTOM, found[[0, 0]], []
+        else:
+            terminal[is_open], bounds = len(levels) + np.arange(len(found)), np.concatenate([bounds, found])
+        stop = self._stops(terminal)
+        problem = Problem(self._mdp, stop, len(bounds), gains.maximizes_scaled, exact=False)
+        unscaled = np.array(list(map(enclose, known))).reshape(-1, 2)
+        return _Enclosed(problem, problem.enclose(bounds, tolerance), stop, unscaled)
+
+    def _rule_out_stops(self) -> None:
+        """Take the stop from each open MEC in which leaving is proved to be better, if a large one may be such."""
+        gains = self._gains
+        is_large = np.bincount(gains.component[gains.component >= 0]) >= _WORTH_RULING_OUT
+        if (self._is_open & is_large & self._has_rows[self._state]).any():
+            problem, solution, stop, _ = self._enclose(_RULING_OUT_TOLERANCE)
+            states = self._state[self._is_open]
+            value, gain = solution.values(problem.node[states]), solution.values(stop[states])
+            is_beaten = value[:, 0] > gain[:, 1] if gains.maximizes_scaled else value[:, 1] < gain[:, 0]
+            self._is_open[self._is_open.copy()] = ~is_beaten
+
+    def _stops(self, terminal: Ints) -> Ints:
+        """Each state's terminal, from that of each MEC. A state that cannot be reached needs one too."""
+        stop = ints(np.where(self._has_rows, CANNOT_STOP, BOTTOM))
+        stop[self._state] = terminal
+        return stop
+
+    def _at_starts(self, problem: Problem, solution: Solution, ends: Callable[[Ints], Array]) -> PayoffValues:
+        line, first_place = numbered_by_first_use(nodes := problem.node[self._starts])
+        values = StartValues(ends(nodes[first_place]), line, first_place)
+        return PayoffValues(values, functools.partial(self._policy, solution))
+
+    def _policy(self, solution: Solution) -> "Policy":
         """Play stays in a MEC in which it should stop. In any other, it heads for the state whose row leads out."""
+        from ltlcert.policies.memoryless import memoryless_policy
+
         model, gains = self._model, self._gains
         rows, stops = solution.optimal_choices()
         chosen = np.full(self._mdp.state_count, -1, np.int32)
@@ -131,14 +193,11 @@ class _Collapsed:
         leaving, policy = self._origin[chosen[chosen >= 0]], gains.policy()
         head_for(model, gains.inside, marked(model.state_count, model.row_state[leaving]), policy)
         policy[model.row_state[leaving]] = leaving
-        return memoryless_policy(model, "per step", policy)
+        return memoryless_policy(model, payoff_text(LongRun()), policy)
 
 
-def _preview(model: Model, objective: Objective, options: Options) -> str:
-    """What the sound engine can say while the exact one is still at work."""
-    found, lines = _Collapsed(model, objective).enclosed(options.precision), []
-    if found:
-        bounds = outward_text(found.values[0].lower, found.values[0].upper)
-        lines = [f"the {'maximum' if objective.maximize else 'minimum'} long-run average is proved to lie in {bounds}"]
-    hint = "--engine sound stops here" if options.engine == "exact" and lines else "enclosures do not settle the check"
-    return "\n".join([*lines, f"finding the exact value; {hint}"])
+def _terminals(count: int) -> Ints:
+    """The terminal of each of so many values in rising order."""
+    terminal = np.arange(1, count + 1, dtype=np.int32)
+    terminal[-1], terminal[0] = TOP, BOTTOM
+    return terminal

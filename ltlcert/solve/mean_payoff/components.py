@@ -55,6 +55,28 @@ class Components:
         """How many each component has."""
         return np.diff(self.mdp.first_entry[self.mdp.first_row[self.first_member]])
 
+    def first_copies(self) -> Ints:
+        """For each component, the first that has just the same rows in the same order."""
+        mdp, first = self.mdp, np.arange(self.count, dtype=np.int32)
+        first_row = mdp.first_row[self.first_member]
+        first_entry = mdp.first_entry[first_row]
+        local_target = mdp.target - np.repeat(self.first_member[:-1], self.entries)
+        parts = (
+            (self.first_member, np.diff(mdp.first_row)),
+            (first_row, np.diff(mdp.first_entry)),
+            (first_row, self.reward.value_id),
+            (first_entry, local_target),
+            (first_entry, mdp.probability_id),
+        )
+        sizes = [np.diff(starts) for starts in (self.first_member, first_row, first_entry)]
+        order = np.lexsort(sizes)
+        for alike in np.split(order, run_starts(*(size[order] for size in sizes))[1:]):
+            if len(alike) > 1:
+                table = np.hstack([items[gather(at, alike)[1]].reshape(len(alike), -1) for at, items in parts])
+                _, earliest, kind = np.unique(table.view(f"V{table[0].nbytes}")[:, 0], True, True)
+                first[alike] = alike[earliest[kind]]
+        return first
+
     def chain(self, policy: Ints) -> Mdp:
         """The MDP with just the policy's rows."""
         mdp = self.mdp

@@ -30,6 +30,8 @@ _LEAST_SWEEPS = 100
 _LEAST_ENTRIES = 200_000
 # What one operation of a factorization costs in entries of a sweep, given that it is repeated for some policies.
 _COST_OF_FACTORING = 3
+# Where the bounds hardly move, factoring may take so many times the work that was spent, up to a limit.
+_ADVANCE, _MOST_ADVANCE = 24, 400_000_000
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 # The first chance of stopping is this many bits below the tolerance. Past the most bits, floats cannot guess.
 _SPARE_BITS = 14
@@ -54,19 +56,28 @@ def enclose_gains(components: Components, maximize: bool, tolerance: float) -> E
     found = EnclosedGains(np.tile([0.0, 1.0], (components.count, 1)), mdp.first_row[:-1].copy())
     earned = np.array([approximate(value) for value in components.reward.values])[components.reward.value_id]
     arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, earned, np.zeros(mdp.state_count))
-    entries, done, due = components.entries, 0, _LEAST_SWEEPS + _LEAST_ENTRIES // max(1, len(mdp.target))
-    while (is_open := _are_wide(found.bounds, tolerance)).any():
-        size = int(entries[is_open].sum())
-        if done < due:
+    entries = components.entries
+
+    def iterate(done: int, due: int) -> float:
+        """Go on to so many sweeps. Returns the sum of the widths that are still too great."""
+        while (is_open := _are_wide(found.bounds, tolerance)).any() and done < due:
             progress.report(f"iterating on {np.count_nonzero(is_open):,} end components, sweep", done)
-            sweeps = min(due - done, 1 + _ENTRIES_BETWEEN_REPORTS // size)
+            sweeps = min(due - done, 1 + _ENTRIES_BETWEEN_REPORTS // int(entries[is_open].sum()))
             iterate_gains(*arrays, maximize, components.first_member, where(is_open), sweeps, tolerance, *found)
             done += sweeps
-        elif _solve_directly(components, is_open, maximize, tolerance, done * size // _COST_OF_FACTORING, found):
-            break
-        else:
-            due *= 4
-    return found
+        return float(np.diff(found.bounds[is_open]).sum())
+
+    done, due = 0, _LEAST_SWEEPS + _LEAST_ENTRIES // len(mdp.target)
+    while True:
+        halfway, width = iterate(done, due // 2), iterate(due // 2, due)
+        if not width:
+            return found
+        is_open = _are_wide(found.bounds, tolerance)
+        spent = due * int(entries[is_open].sum())
+        advance = min(_ADVANCE * spent, _MOST_ADVANCE) if 4 * width > halfway else 0
+        if _solve_directly(components, is_open, maximize, tolerance, spent // _COST_OF_FACTORING + advance, found):
+            return found
+        done, due = due, 4 * due
 
 
 def _are_wide(bounds: Floats, tolerance: float) -> Bools:

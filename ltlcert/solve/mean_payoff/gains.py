@@ -10,13 +10,13 @@ plays every row again and again. `enclosure.py` and `exact.py` solve those, with
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, distinct, ints, marked, objects, where
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, distinct, gather, ints, marked, objects, where
 from ltlcert.base.numbers import ZERO, enclose
 from ltlcert.model.graph.mec import mecs
 from ltlcert.model.graph.search import all_rows
@@ -91,7 +91,7 @@ class Gains:
         self.count = int(np.count_nonzero(is_mec))
         self.component = ints(np.where(is_mec, np.cumsum(is_mec, dtype=np.int32) - 1, -1)[self.classes])
 
-        self.levels, level_of = _ranked(reward.values, distinct(reward.value_id[rows], len(reward.values)))
+        self.levels, level_of = ranked(reward.values, distinct(reward.value_id[rows], len(reward.values)))
         level, owner = level_of[reward.value_id[rows]], self.component[mdp.row_state[rows]]
         self.least, self.greatest = np.full(self.count, len(self.levels), np.int32), np.zeros(self.count, np.int32)
         np.minimum.at(self.least, owner, level)
@@ -116,9 +116,19 @@ class Gains:
         self._policy[components.states] = components.rows[policy]
         return bounds
 
-    def exact(self, wanted: Bools) -> Array:
-        """The gains of the wanted MECs, as `fmpq`."""
-        return self.scaling.restored(self._solve(wanted).gains) if wanted.any() else objects([])
+    def exact(self, wanted: Bools) -> tuple[Array, Ints]:
+        """Some gains as `fmpq`, and the place among them of each wanted MEC's. Copies of a MEC are solved once."""
+        if not wanted.any():
+            return objects([]), ints([])
+        components = self._components(wanted)
+        first_copy = components.first_copies()
+        is_first = marked(components.count, first_copy)
+        originals = components if is_first.all() else components.only(is_first)
+        found, place = self._solve(originals), (np.cumsum(is_first, dtype=np.int32) - 1)[first_copy]
+        # A state plays the same of its rows as its original.
+        choice = (found.policy - originals.mdp.first_row[:-1])[gather(originals.first_member, place)[1]]
+        self._policy[components.states] = components.rows[components.mdp.first_row[:-1] + choice]
+        return self.scaling.restored(found.gains), place
 
     def policy(self) -> Ints:
         """A row for each state of a MEC, which stays in it.
@@ -140,19 +150,22 @@ class Gains:
         lower, upper = self.scaling.restored_bounds(self.enclose(is_open, _GUESSING_TOLERANCE)).T
         signs[is_open] = (lower > 0).astype(np.int32) - (upper < 0)
         is_open &= signs == 0
-        signs[is_open] = _signs(self.exact(is_open))
+        gains, place = self.exact(is_open)
+        signs[is_open] = _signs(gains)[place]
         return signs
 
     def bias(self, wanted: Bools) -> "Bias":
-        """An exact solution of Bh − h = g on the wanted MECs, where B is the Bellman step over their inside rows."""
-        values, keeps = np.full(self._mdp.state_count, ZERO, object), np.zeros(self._mdp.row_count, np.bool_)
-        if not wanted.any():
-            return Bias(objects([]), values, keeps)
-        found, scaling = self._solve(wanted), self.scaling
-        states = found.components.states
-        values[states] = scaling._replace(zero=ZERO).restored(found.bias(ints(range(len(states)))))
-        keeps[found.components.rows] = found.advantages == 0
-        return Bias(scaling.restored(found.gains), values, keeps)
+        """An exact solution of Bh − h = g on one or more MECs, where B is the Bellman step over their inside rows."""
+        components, keeps = self._components(wanted), np.zeros(self._mdp.row_count, np.bool_)
+        found = self._solve(components)
+        keeps[components.rows] = found.advantages == 0
+
+        def values() -> Array:
+            bias, states = np.full(self._mdp.state_count, ZERO, object), ints(range(len(components.states)))
+            bias[components.states] = self.scaling._replace(zero=ZERO).restored(found.bias(states))
+            return bias
+
+        return Bias(self.scaling.restored(found.gains), values, keeps)
 
     @functools.cached_property
     def _scaled_reward(self) -> Reward:
@@ -161,31 +174,28 @@ class Gains:
     def _components(self, wanted: Bools) -> Components:
         return Components.of(self._mdp, self._scaled_reward, self.component, self.inside, wanted)
 
-    def _solve(self, wanted: Bools) -> ExactGains:
-        components, maximize = self._components(wanted), self.maximizes_scaled
-        guess = components.mdp.first_row[:-1]
+    def _solve(self, components: Components) -> ExactGains:
+        guess, maximize = components.mdp.first_row[:-1], self.maximizes_scaled
         if components.mdp.row_count > components.mdp.state_count:
             guess = enclose_gains(components, maximize, _GUESSING_TOLERANCE).policy
             if components.entries.max() >= _WORTH_REFINING:
                 guess = refined_policy(components, maximize, guess, _REFINED_BITS)
-        found = exact_gains(components, maximize, guess)
-        self._policy[components.states] = components.rows[found.policy]
-        return found
+        return exact_gains(components, maximize, guess)
 
 
 class Bias(NamedTuple):
-    """The gain g of each wanted MEC, in order, and the bias h of each state of the MDP, which is 0 outside those MECs.
+    """The gain g of each wanted MEC, in order, and what works out the bias h of each state, which is 0 outside them.
 
     Each inside row of theirs has reward + Σ chance·h(target) − h(state) ≤ g, or ≥ g for a minimum. `keeps` marks those
     with equality. An end component of such rows has the gain g under every policy, and no other end component does.
     """
 
     gains: Array
-    values: Array
+    values: Callable[[], Array]
     keeps: Bools
 
 
-def _ranked(values: Sequence[fmpq], used: Ints) -> tuple[list[fmpq], Ints]:
+def ranked(values: Sequence[fmpq], used: Ints) -> tuple[list[fmpq], Ints]:
     """The distinct ones of the used values in rising order, and the place of each used value among those."""
     levels: list[fmpq] = []
     level_of = np.zeros(len(values), np.int32)

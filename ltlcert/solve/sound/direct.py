@@ -21,6 +21,7 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Bools, Floats, Ints
+from ltlcert.base.errors import LimitError
 from ltlcert.base.numbers import enclose
 from ltlcert.native.iteration import EPSILON, NEGLIGIBLE, TINY
 from ltlcert.solve.approximation import Approximator
@@ -60,7 +61,7 @@ class DirectSolver:
 
     def start_from(self, policy: Ints, work: int) -> bool:
         """Make this the first policy to try, unless factoring its chain would take over so many operations."""
-        with contextlib.suppress(TooDearError):
+        with contextlib.suppress(TooDearError, LimitError):
             self._approximator.chain(policy, work)
             return True
         return False
