@@ -26,7 +26,7 @@ from ltlcert.solve.mean_payoff.components import Components, play_first
 from ltlcert.solve.reduction import Scc
 
 # A direct solution costs at least as much as so many sweeps, and then as so many more entries.
-_LEAST_SWEEPS = 100
+_LEAST_SWEEPS = 400
 _LEAST_ENTRIES = 200_000
 # What one operation of a factorization costs in entries of a sweep, given that it is repeated for some policies.
 _COST_OF_FACTORING = 3
@@ -36,6 +36,8 @@ _ENTRIES_BETWEEN_REPORTS = 20_000_000
 # The first chance of stopping is this many bits below the tolerance. Past the most bits, floats cannot guess.
 _SPARE_BITS = 14
 _MOST_BITS = 500
+# To tell near ties apart, it is this many bits below the gain.
+_REFINED_BITS = 200
 # Rounding alone leaves nearly this relative width.
 FINEST_TOLERANCE = 1e-14
 
@@ -88,17 +90,20 @@ def _solve_directly(
     components: Components, is_open: Bools, maximize: bool, tolerance: float, most_work: int, found: EnclosedGains
 ) -> bool:
     """Narrow what was `found` for the open components. False if a factorization would take over `most_work`."""
-    from ltlcert.solve.linear.sparse_lu import UNLIMITED
+    from ltlcert.solve.linear.sparse_lu import UNLIMITED, OutOfRangeError
     from ltlcert.solve.sound.direct import DirectSolver
 
     bits = _SPARE_BITS - math.frexp(tolerance)[1]
     while True:
         part = components.only(is_open)
-        mdp, paid = stopping_mdp(part, bits)
+        mdp, paid = _stopping_mdp(part, bits)
         solver = DirectSolver(Scc(mdp, None, slice(0, mdp.state_count), ints(range(len(paid)))), maximize)
         if not solver.start_from(ints(part.rows.searchsorted(found.policy[part.states])), most_work):
             return False
-        values, find_rows = solver.enclose(np.array(list(map(enclose, paid))), tolerance / 2)
+        try:
+            values, find_rows = solver.enclose(np.array(list(map(enclose, paid))), tolerance / 2, or_exactly=False)
+        except OutOfRangeError:
+            return True
         starts, policy = part.first_member[:-1], np.zeros(mdp.state_count, np.int32)
         found.bounds[is_open, 0] = np.minimum.reduceat(values[:, 0], starts)
         found.bounds[is_open, 1] = np.maximum.reduceat(values[:, 1], starts)
@@ -110,20 +115,21 @@ def _solve_directly(
         bits, most_work = min(3 * bits, _MOST_BITS), UNLIMITED
 
 
-def refined_policy(components: Components, maximize: bool, policy: Ints, bits: int) -> Ints:
-    """A guess at the policy that is optimal for the chance 2^-`bits` of stopping, which tells near ties apart."""
+def refined_policy(components: Components, maximize: bool, found: EnclosedGains) -> Ints:
+    """A better guess at an optimal policy, from a chance of stopping so small that it tells near ties apart."""
     from ltlcert.solve.approximation import Approximator
     from ltlcert.solve.linear.equations import Equations
     from ltlcert.solve.linear.sparse_lu import OutOfRangeError
 
-    mdp, paid = stopping_mdp(components, bits)
+    bits = min(_MOST_BITS, _REFINED_BITS - math.frexp(found.bounds[:, 1].min())[1])
+    mdp, paid = _stopping_mdp(components, bits)
     approximator = Approximator(Equations(mdp, len(paid)), maximize)
     with contextlib.suppress(OutOfRangeError):
-        return approximator.optimize(policy, paid, 2.0**-bits, 1, with_bonus=False).chain.policy
-    return policy
+        return approximator.optimize(found.policy, paid, 2.0**-bits, 1, with_bonus=False).chain.policy
+    return found.policy
 
 
-def stopping_mdp(components: Components, bits: int) -> tuple[Mdp, list[fmpq]]:
+def _stopping_mdp(components: Components, bits: int) -> tuple[Mdp, list[fmpq]]:
     """The MDP in which each row has the chance 2^-`bits` of leading to an exit, and the reward that each exit pays."""
     mdp, reward, stopping = components.mdp, components.reward, fmpq(1, 2**bits)
     probability_id, probabilities = without_unused(mdp.probability_id, mdp.probabilities)

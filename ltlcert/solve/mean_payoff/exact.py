@@ -13,13 +13,14 @@ and T = 3, so g = 3. From b, R = 8 and T = 2, so h = 2.
 """
 
 import functools
+import math
 from dataclasses import replace
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Bools, Floats, Ints, distinct, gather, ints, marked, objects, run_starts, where
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, distinct, ints, marked, objects, run_starts, where
 from ltlcert.base.numbers import ONE, ZERO, approximate
 from ltlcert.model.graph import search
 from ltlcert.model.graph.scc import sccs
@@ -34,7 +35,6 @@ from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP
 # A float of R or T is right to a relative 10⁻¹², and no row is long enough for its sum to use up the difference.
 _RELATIVE_ERROR = 1e-11
 _UNDERFLOW = 1e-290
-_ROWS_BETWEEN_REPORTS = 500
 
 
 class ExactGains:
@@ -71,26 +71,32 @@ class ExactGains:
             error = (_RELATIVE_ERROR + mdp.longest_row * 1e-15) * sizes + _UNDERFLOW * (1 + size.max())
             is_unsure = ~(np.abs(found) > error)
         found[self.policy], is_unsure[self.policy] = 0, False
-        unsure = where(is_unsure)
-        starts = range(0, len(unsure), _ROWS_BETWEEN_REPORTS)
-        for start in progress.track(starts, "settling near ties", len(starts)):
-            rows = unsure[start : start + _ROWS_BETWEEN_REPORTS]
-            found[rows] = [_rough(value) for value in self._exact_advantages(rows)]
+        if is_unsure.any():
+            found[is_unsure] = self._exact_advantages(where(is_unsure))
         return found
 
-    def _exact_advantages(self, rows: Ints) -> Array:
-        mdp, reward = self.components.mdp, self.components.reward
-        first, entries = gather(mdp.first_entry, rows)
-        sources, targets = mdp.row_state[rows], mdp.target[entries]
-        states = distinct(np.concatenate([sources, targets]), mdp.state_count)
-        chances = objects(mdp.probabilities[number] for number in mdp.probability_id[entries].tolist())
-        earned, steps = (
-            np.add.reduceat(chances * values[states.searchsorted(targets)], first[:-1])
-            - values[states.searchsorted(sources)]
-            for values in self._exactly(states)
-        )
-        paid = objects(reward[row] for row in rows.tolist())
-        return paid + earned - self.gains[self.components.component[sources]] * (steps + ONE)
+    def _exact_advantages(self, rows: Ints) -> list[float]:
+        """R and T become whole numbers over one denominator for each component, so that no row needs a long gcd."""
+        mdp, reward, component = self.components.mdp, self.components.reward, self.components.component
+        states = distinct(np.concatenate([mdp.row_state[rows], search.successors(mdp, rows)]), mdp.state_count)
+        values = np.column_stack([solution.fractions(node[states]) for solution, node in self._sums])
+        above = np.frompyfunc(lambda value: fmpz(value.numerator), 1, 1)(values)
+        below = np.frompyfunc(lambda value: fmpz(value.denominator), 1, 1)(values)
+        del values
+        starts, unit = run_starts(component[states]), np.empty(self.components.count, object)
+        unit[component[states[starts]]] = np.frompyfunc(fmpz.lcm, 2, 1).reduceat(below.ravel(), 2 * starts)
+        whole = np.empty((mdp.state_count, 2), object)
+        whole[states] = above * (unit[component[states], None] // below)
+
+        def advantage(row: int) -> float:
+            state = mdp.row_state[row]
+            gain, one = self.gains[component[state]], unit[component[state]]
+            earned, steps = reward[row] * one - whole[state, 0], one - whole[state, 1]
+            for target, chance in mdp.entries(row):
+                earned, steps = earned + chance * whole[target, 0], steps + chance * whole[target, 1]
+            return _rough(earned * gain.q - steps * gain.p, one.bit_length() + gain.q.bit_length())
+
+        return list(map(advantage, progress.track(rows.tolist(), "settling near ties", len(rows))))
 
     def _exactly(self, states: Ints) -> list[Array]:
         return [solution.values(node[states]) for solution, node in self._sums]
@@ -143,7 +149,7 @@ def _expected(mdp: Mdp, values: Floats) -> Floats:
     return np.add.reduceat(mdp.chances * values[mdp.target], mdp.first_entry[:-1])
 
 
-def _rough(value: fmpq) -> float:
-    """A float with the same sign, and within a factor of 2 if floats reach that far."""
-    exponent = max(-1000, min(1000, value.p.bit_length() - value.q.bit_length()))
-    return 2.0**exponent * ((value > 0) - (value < 0))
+def _rough(value: fmpq, bits: int) -> float:
+    """A float with the sign of the value, and about its size over 2^`bits` if floats reach that far."""
+    exponent = max(-1000, min(1000, value.p.bit_length() - value.q.bit_length() - bits))
+    return math.ldexp((value > 0) - (value < 0), exponent)

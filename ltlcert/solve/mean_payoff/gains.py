@@ -28,9 +28,8 @@ from ltlcert.solve.mean_payoff.exact import ExactGains, exact_gains
 
 # The relative width of the enclosures that guess a policy or a sign.
 _GUESSING_TOLERANCE = 1e-9
-# From so many entries in one MEC, an exact round costs far more than a finer guess, with this chance of stopping.
+# From so many entries in one MEC, an exact round costs far more than a finer guess.
 _WORTH_REFINING = 2_000
-_REFINED_BITS = 200
 
 
 class Scaling(NamedTuple):
@@ -177,9 +176,9 @@ class Gains:
     def _solve(self, components: Components) -> ExactGains:
         guess, maximize = components.mdp.first_row[:-1], self.maximizes_scaled
         if components.mdp.row_count > components.mdp.state_count:
-            guess = enclose_gains(components, maximize, _GUESSING_TOLERANCE).policy
-            if components.entries.max() >= _WORTH_REFINING:
-                guess = refined_policy(components, maximize, guess, _REFINED_BITS)
+            found = enclose_gains(components, maximize, _GUESSING_TOLERANCE)
+            is_large = components.entries.max() >= _WORTH_REFINING
+            guess = refined_policy(components, maximize, found) if is_large else found.policy
         return exact_gains(components, maximize, guess)
 
 

@@ -66,8 +66,11 @@ class DirectSolver:
             return True
         return False
 
-    def enclose(self, exits: Floats, tolerance: float) -> _Enclosed:
-        """The bounds, and the rows that reach the lower ones, or that keep below the upper ones when minimizing."""
+    def enclose(self, exits: Floats, tolerance: float, *, or_exactly: bool = True) -> _Enclosed:
+        """The bounds, and the rows that reach the lower ones, or that keep below the upper ones when minimizing.
+
+        Where floats cannot guess, it solves in rationals if `or_exactly`, and otherwise raises OutOfRangeError.
+        """
         has_reward = self._equations.has_reward
         # Small exits are scaled up, exactly, since each digit takes time.
         exponent = math.frexp(max(abs(exits).max(), has_reward))[1]
@@ -80,6 +83,8 @@ class DirectSolver:
             self._approximator.recall(self._equations.inputs(far))
             attempt = functools.partial(self._by_refinement, near, far, max(tolerance, EPSILON))
             found = self._approximator.within_range(self._equations.inputs(far), scale, attempt)
+        if not (found or or_exactly):
+            raise OutOfRangeError
         bounds, find_rows = found or self._exactly(near, far)
         if self._is_signed:
             return bounds, find_rows
