@@ -21,8 +21,10 @@ from ltlcert.native._types import (
     LimbTable,
     LongBuffer,
     LongView,
+    Word,
     poll,
     wide,
+    word,
 )
 
 # The worth of an exit or a node that is no single input.
@@ -236,6 +238,7 @@ def best_sums(
     """
     count, width = wide(inputs.shape[1]), wide(sums.shape[1])
     totals: LongBuffer = np.zeros(width, np.int64)
+    factor: Word
     with cython.nogil:
         for node in range(len(first_exit) - 1):
             poll(node)
@@ -255,9 +258,10 @@ def best_sums(
                     best = rival
                 attains[rival] = best == rival or not lead
             for term in range(first_term[best], first_term[best + 1]):
-                factor, line = coefficient[term], source[term]
+                # A compiler that sees two factors of 32 bits multiplies several limbs at once.
+                factor, line = word(word(coefficient[term]) << 32) >> 32, source[term]
                 for place in range(count):
-                    totals[place] += factor * wide(inputs[line, place])
+                    totals[place] += factor * word(inputs[line, place])
             carry = wide(0)
             for place in range(width):
                 carry += totals[place]

@@ -137,8 +137,10 @@ def best_numerators(terms: Sums, inputs: Numerators, largest_sum: int | None, ma
     first_exit, first_term, source, coefficient = terms
     attains = np.zeros(len(first_term) - 1, np.bool_)
     if largest_sum and inputs.are_whole:
-        sums = np.empty((len(first_exit) - 1, inputs.limbs.shape[1] + 1), np.uint32)
-        best_sums(*terms, largest_sum, inputs.limbs, maximize, sums, attains)
+        limbs = inputs.limbs
+        may_carry = (int(limbs[:, -1].max()) + 1) * largest_sum > 2**32
+        sums = np.empty((len(first_exit) - 1, limbs.shape[1] + may_carry), np.uint32)
+        best_sums(*terms, largest_sum, limbs, maximize, sums, attains)
         return sums, attains
     if not len(attains):
         return objects([]), attains
@@ -149,4 +151,4 @@ def best_numerators(terms: Sums, inputs: Numerators, largest_sum: int | None, ma
 
 def trimmed(sums: Array) -> Array:
     """Numerators without their highest limb, if none needs it."""
-    return sums[:, :-1] if sums.ndim == 2 and not sums[:, -1].any() else sums
+    return sums[:, :-1] if sums.ndim == 2 and sums.shape[1] > 1 and not sums[:, -1].any() else sums
