@@ -39,6 +39,8 @@ _WORTH_COMPILING = 2_000
 _SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
+# A tolerance that the first sweep meets, among however many components it is shared.
+_ANY_WIDTH = 1e12
 # Where rows earn, the count of rounding errors needs probabilities and rewards that floats hold with room to spare.
 _LARGEST = fmpq(10**100)
 
@@ -94,6 +96,16 @@ def goal_values(
         raise
     found |= {name: GoalValues.of(goal) for name, goal in layered.items()}
     return {name: found[name] for name in goals}
+
+
+def graph_values(model: Model, goal: Goal, maximize: bool, options: Options) -> StartValues:
+    """Bounds on the probability that meet wherever it is 0 or 1. The graph shows that, so elsewhere any width will do."""
+    from ltlcert.product.deadline import enclose_deadlines
+
+    if found := enclose_deadlines(model, {"": goal} if isinstance(goal, Within | Ltl) else {}, maximize, options.max_states):
+        return found[""]
+    product = _product_of(model, {"": goal}, options, with_policy=False)
+    return SolvedProduct(product, Enclosures(_ANY_WIDTH), Objective(maximize)).at_starts(product.roots[0])
 
 
 def solve_goals(

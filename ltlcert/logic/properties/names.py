@@ -1,15 +1,18 @@
-"""What the names in a property mean: those of its own file, and beyond them those of the model."""
+"""What the names in a property mean: those of its own file, the other properties, and beyond them those of the model."""
 
-from collections.abc import Iterable, Mapping
+import collections
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.typography import normal
 from ltlcert.expressions.evaluation import Notes
+from ltlcert.expressions.printing import as_written
 from ltlcert.expressions.scope import Declaration, Declarations, Scope
-from ltlcert.expressions.tree import Constant, Name, Term, constant, label, variable
-from ltlcert.logic.properties.terms import Foreign
+from ltlcert.expressions.tree import Constant, LabelName, Name, Term, constant, label, subterms, variable
+from ltlcert.logic.properties.scope import PropertyScope
+from ltlcert.logic.properties.terms import Measure, Property, Unreadable
 from ltlcert.model.model import Model
 from ltlcert.model.names import DEADLOCK, INITIAL
 
@@ -24,26 +27,48 @@ def scope_of(model: Model) -> Scope:
     return Scope({key: Declaration("variable", Place(""), term) for key, term in meanings.items()}, {}, Notes())
 
 
+def references_to(properties: Sequence[Property]) -> dict[str, Declaration]:
+    """A property's name in quotes stands for that property, as a formula would."""
+    uses, references = collections.Counter(listed.name for listed in properties), {}
+    for name, place, _, term in properties:
+        if name:
+            ambiguous = Unreadable(InputError(f'{uses[name]} properties are called "{name}"', place))
+            references[f'"{name}"'] = Declaration("formula", place, term if uses[name] == 1 else ambiguous)
+    return references
+
+
+def measures_in(terms: Sequence[Term], declarations: Declarations) -> Iterator[Measure]:
+    """Those of the written terms, and of whatever they name. They say what the model must be built with."""
+    waiting, unused = list(terms), dict(declarations)
+    while waiting:
+        for part in subterms(waiting.pop(0)):
+            if isinstance(part, Measure):
+                yield part
+            elif isinstance(part, Name | LabelName) and (named := unused.pop(as_written(part), None)) and named.body:
+                waiting.append(named.body)
+
+
 class PropertyNames:
     """The `declarations` of a property file, inside the model's scope.
 
-    `settings` replace the values of its constants, and `titles` are the names of its properties.
+    `settings` replace the values of its constants. A label hides the one of the `references` that has its name.
     """
 
     def __init__(
         self,
         declarations: Declarations,
         settings: Mapping[str, Constant],
-        titles: Iterable[str],
+        references: Declarations,
         outer: Scope,
         *,
         finds_deadlocks: bool,
     ) -> None:
-        self._settings, self._outer, place = settings, outer, Place("")
-        built_in = {f'"{name}"': label(name) for name in (INITIAL, DEADLOCK)[: 1 + finds_deadlocks]}
-        references = (f'"{title}"' for title in titles if not outer.knows(f'"{title}"'))
-        terms = dict.fromkeys(references, Foreign(place, "references to other properties")) | built_in
-        self._declarations = {key: Declaration("label", place, term) for key, term in terms.items()}
+        self._settings, self._outer = settings, outer
+        built_in = {
+            f'"{name}"': Declaration("label", Place(""), label(name))
+            for name in (INITIAL, DEADLOCK)[: 1 + finds_deadlocks]
+        }
+        self._declarations = {key: named for key, named in references.items() if not outer.knows(key)} | built_in
         for key, declaration in declarations.items():
             if key not in built_in and not outer.knows(key):
                 self._declarations[key] = declaration
@@ -54,6 +79,6 @@ class PropertyNames:
         for name in settings.keys() & self._declarations.keys():
             own.meaning(Name(None, name))
 
-    def scope(self) -> Scope:
-        """A new scope for one property, so that its notes speak of that property alone."""
-        return self._outer.inner(self._declarations, self._settings, Notes())
+    def scope(self) -> PropertyScope:
+        """A new scope for one property, so that its notes and its operators are those of that property alone."""
+        return PropertyScope(self._declarations, self._settings, Notes(), self._outer)

@@ -11,6 +11,7 @@ on the model as anyone loads it. Any other test is evaluated here, and becomes a
 """
 
 import dataclasses
+from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
 
@@ -23,10 +24,10 @@ from ltlcert.base.options import MOST_NESTING, MOST_STEPS, MOST_TRIALS
 from ltlcert.expressions.columns import holds_in
 from ltlcert.expressions.operators import RELATIONS
 from ltlcert.expressions.printing import brief_text
-from ltlcert.expressions.scope import Scope
 from ltlcert.expressions.tree import TRUE, Apply, Constant, LabelName, Name, Term, names_in
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Connective, Goal, Ltl, condition_now
+from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.terms import Temporal, Uncovered, is_path
 from ltlcert.model.model import Model
 from ltlcert.model.names import INITIAL, unused_name
@@ -35,21 +36,39 @@ _CONNECTIVES: dict[str, Connective] = {"!": "!", "&": "&", "|": "|", "=>": "->",
 _TRUE = tree.Step("Now", tree.TRUE)
 
 
-class Conditions:
-    """Set `scope` to that of a property before reading its conditions."""
-
-    scope: Scope
+class Labels:
+    """The labels that the conditions of a file's properties become. One name always means the same states."""
 
     def __init__(self, model: Model) -> None:
         self._labels = dict(model.labels)
         starts = marked(model.state_count, model.initial_states)
-        self._model = dataclasses.replace(model, labels={**model.labels, INITIAL: starts})
+        self.columns = dataclasses.replace(model, labels={**model.labels, INITIAL: starts}).column
+        self.base = self._model = model
 
     def model(self) -> Model:
-        """The model, with the labels that the conditions so far need."""
-        return dataclasses.replace(self._model, labels=self._labels)
+        """The model, with the labels so far."""
+        if len(self._model.labels) < len(self._labels):
+            self._model = dataclasses.replace(self.base, labels=dict(self._labels))
+        return self._model
+
+    def label(self, term: Term, holds: Bools) -> tree.Label:
+        name = term.name if isinstance(term, LabelName) else brief_text(term)
+        if name not in self._labels or not np.array_equal(self._labels[name], holds):
+            name = unused_name(name, set(self._labels))
+            self._labels[name] = holds
+        return tree.Label(name)
+
+
+class Conditions:
+    """The conditions of one property. `decide` gives the states in which a typed term with operators holds."""
+
+    def __init__(self, labels: Labels, scope: PropertyScope, decide: Callable[[Term], Bools] | None = None) -> None:
+        self.labels, self.scope, self._decide = labels, scope, decide
 
     def condition(self, term: Term) -> tree.Condition:
+        typed = self.scope.typed(term, "bool")
+        if self._decide and self.scope.has_operators(typed):
+            return self.labels.label(term, self._decide(typed))
         # An operand may have no value in states where the one before it decides. Then the term stays in one piece.
         with suppress(InputError):
             match term:
@@ -59,20 +78,19 @@ class Conditions:
                     return (tree.And if operator == "&" else tree.Or)(tuple(map(self.condition, operands)))
                 case Apply(operator="=>", operands=(premise, conclusion)):
                     return tree.Or((tree.Not(self.condition(premise)), self.condition(conclusion)))
-        typed, model = self.scope.typed(term, "bool"), self._model
         if not isinstance(term, LabelName) and (comparison := _comparison(typed)):
             return comparison
-        holds = holds_in(typed, model.column, model.state_count, self.scope.notes, term.place)
         if not names_in(typed):
-            return tree.TRUE if holds[0] else tree.FALSE
-        return self._label(term, holds)
+            return tree.TRUE if self._holds(term, typed)[0] else tree.FALSE
+        return self.labels.label(term, self._holds(term, typed))
 
-    def _label(self, term: Term, holds: Bools) -> tree.Label:
-        name = term.name if isinstance(term, LabelName) else brief_text(term)
-        if name not in self._labels or not np.array_equal(self._labels[name], holds):
-            name = unused_name(name, set(self._labels))
-            self._labels[name] = holds
-        return tree.Label(name)
+    def label(self, term: Term) -> tree.Label:
+        """The condition as one label."""
+        typed = self.scope.typed(term, "bool")
+        return self.labels.label(term, self._decide(typed) if self._decide else self._holds(term, typed))
+
+    def _holds(self, term: Term, typed: Term) -> Bools:
+        return holds_in(typed, self.labels.columns, self.labels.base.state_count, self.scope.notes, term.place)
 
 
 def _comparison(typed: Term) -> tree.Compare | None:
@@ -103,7 +121,7 @@ def _formula(term: Term, conditions: Conditions, *, is_outermost: bool = False) 
 
 def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goal:
     operator, operands = term.operator, tuple([_formula(operand, conditions) for operand in term.operands])
-    first, last = window_of(term, conditions.scope)
+    first, last = conditions.scope.window(term)
     left, right = operands[0] if operands[1:] else _TRUE, operands[-1]
     if operator in "FU" and (is_outermost or first or (last or 0) < 0):
         return _until(left, right, first, last)
@@ -116,29 +134,6 @@ def _temporal(term: Temporal, conditions: Conditions, is_outermost: bool) -> Goa
     else:
         left, right = _not(left) if operator == "R" else left, _not(right)
     return _not(_until(left, right, first, last) if first or (last or 0) < 0 else Ltl("U", (left, right), last))
-
-
-def whole_number(term: Term, scope: Scope, what: str, at: Term) -> int:
-    """The value of a term that counts something. A fault is put down to `at`, if the term has no place."""
-    value = scope.constant(term, "real", what, at.origin).value
-    if isinstance(value, float):
-        raise InputError(f"{what} divides by zero", term.place or at.place)
-    if value.denominator != 1 or value < 0:
-        message = f"{what} must be a whole number of 0 or more, but it is {short_text(value)}"
-        raise InputError(message, term.place or at.place)
-    return int(value.numerator)
-
-
-def window_of(term: Temporal, scope: Scope) -> tuple[int, int | None]:
-    """The first step at which the operator may be decided, and the last, or None if there is no deadline."""
-    first, last = 0, None
-    if term.earliest:
-        first = whole_number(term.earliest.steps, scope, "a step bound", term) + term.earliest.is_strict
-    if term.latest:
-        last = whole_number(term.latest.steps, scope, "a step bound", term) - term.latest.is_strict
-    if first > MOST_TRIALS or (last or 0) > MOST_STEPS:
-        raise Uncovered(f"step bounds that start after {MOST_TRIALS:,} steps, or end after {MOST_STEPS:,}")
-    return first, last
 
 
 def _until(left: Goal, right: Goal, first: int, last: int | None) -> Goal:

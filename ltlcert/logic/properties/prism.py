@@ -4,53 +4,65 @@ import re
 from collections.abc import Callable
 from typing import cast
 
-from ltlcert.base.errors import InputError
+from ltlcert.base.errors import InputError, LtlcertError
 from ltlcert.base.typography import with_plain_typography
-from ltlcert.expressions.parsing import Unexpected, parse
+from ltlcert.expressions.parsing import parse
 from ltlcert.expressions.reading import TermReader
 from ltlcert.expressions.scope import Declaration, declared
 from ltlcert.expressions.syntax import SourceText, Syntax
 from ltlcert.expressions.tree import Apply, LabelName, Term
-from ltlcert.logic.mistakes import property_mistake
-from ltlcert.logic.properties.terms import Direction, Filter, Foreign, Limit, Measure, Property, Temporal
+from ltlcert.logic.properties.recovery import Skipped, parse_around_mistakes
+from ltlcert.logic.properties.terms import (
+    Direction,
+    Filter,
+    Foreign,
+    Limit,
+    Measure,
+    PayoffTerm,
+    Property,
+    Quantifier,
+    Temporal,
+    Unreadable,
+)
 
 _LAYOUT = re.compile(r'("[^"\n]*")|(?:\s|//.*|/\*[\s\S]*?\*/)+')
+_TITLE = re.compile(r'(?:"([^"\n]*)" ?: ?)?(.*)', re.DOTALL)
 _FEATURES = {
     "given": "conditional probabilities",
     "automaton": "paths given as HOA automata",
     "costs": "bounds on a reward, and other bounds in braces",
-    **dict.fromkeys(("S", "LRA", "LR", "MP"), "long-run averages (S, LRA)"),
-    **dict.fromkeys(("C", "Cdiscount"), "cumulative and total rewards (C)"),
-    "I": "instantaneous rewards (I)",
-    **dict.fromkeys("AE", "the path quantifiers A and E"),
     **dict.fromkeys(("multi", "multilex"), "multi-objective properties (multi)"),
     "quantile": "quantiles",
     "partial": "partial satisfaction (partial)",
-    "<<": "coalitions of players",
 }
+_REDUCTIONS = {"+": "sum", "&": "forall", "|": "exists"}
 
 
 def read_properties(text: str, file: str) -> tuple[list[Property], dict[str, Declaration]]:
-    source, reader = SourceText(file, with_plain_typography(text)), _PropertyReader()
+    """A property that has a mistake is listed too, as `Unreadable`."""
+    statements, reader = parse_around_mistakes(SourceText(file, with_plain_typography(text)), _parse), _PropertyReader()
+    properties = [reader.property(statement) for statement in statements if statement.kind == "property"]
+    return properties, declared(reader.declaration(other) for other in statements if other.kind != "property")
 
+
+def _parse(source: SourceText) -> Syntax:
     def as_release(terminal: str, start: int, end: int, accepted: Callable[[], set[str]]) -> str | None:
         """In `a R<=1 (G[1,2] b)`, the R looks like that of a reward, which cannot follow an operand."""
         is_release = terminal == "EXPECTATION" and source.text[start:end] == "R" and "BINARY" in accepted()
         return "BINARY" if is_release else None
 
-    try:
-        statements = parse("properties", source, watch=as_release).parts
-    except Unexpected as error:
-        raise property_mistake(error.fault) from None
-    properties = [reader.property(statement) for statement in statements if statement.kind == "property"]
-    return properties, declared(reader.declaration(other) for other in statements if other.kind != "property")
+    return parse("properties", source, watch=as_release)
 
 
 class _PropertyReader(TermReader):
     def property(self, statement: Syntax) -> Property:
-        title, body = statement.part("TITLE"), statement.parts[-1]
-        one_line = _LAYOUT.sub(lambda match: match[1] or " ", body.text)
-        return Property(title.text.split('"')[1] if title else None, statement.place, one_line, self.term(body))
+        one_line = _LAYOUT.sub(lambda match: match[1] or " ", statement.text)
+        title, body = cast(re.Match[str], _TITLE.match(one_line)).groups()
+        try:
+            term = Unreadable(statement.error) if isinstance(statement, Skipped) else self.term(statement.parts[-1])
+        except LtlcertError as error:
+            term = Unreadable(error)
+        return Property(title, statement.place, body, term)
 
     def declaration(self, statement: Syntax) -> tuple[str, Declaration]:
         """An int may be given by a quotient here, if that turns out whole."""
@@ -66,17 +78,52 @@ class _PropertyReader(TermReader):
                 return LabelName(node, node.text[1:-1])
             case "path" | "prefixed":
                 return self._temporal(node)
-            case "chance" | "expectation":
+            case "chance" | "expectation" | "share":
                 return self._measure(node)
+            case "strategic":
+                return self._strategic(node)
+            case "cumulative":
+                return self._cumulative(node)
+            case "instant":
+                return PayoffTerm(node, "I", Limit(self.term(parts[0])))
+            case "LONG_RUN":
+                return PayoffTerm(node, "S")
+            case "quantified":
+                return Quantifier(node, parts[0].text == "A", self.term(parts[1]))
             case "filter":
-                return Filter(node, parts[0].text, self.term(parts[1]), self.term(parts[2]) if parts[2:] else None)
-            case "other" | "accumulated":
-                return Foreign(node, _FEATURES[re.split(r"(?<=<<)|min|max|(?<=\w)\W", parts[0].text)[0]])
-        return Foreign(node, _FEATURES[node.kind])
+                reduction = _REDUCTIONS.get(parts[0].text, parts[0].text)
+                return Filter(node, reduction, self.term(parts[1]), self.term(parts[2]) if parts[2:] else None)
+        return Foreign(node, _FEATURES[parts[0].text if node.kind == "other" else node.kind])
+
+    def _strategic(self, node: Syntax) -> Term:
+        """`<<…>>` asks for some policy and `[[…]]` for all. With no player between them it is the other way round."""
+        coalition, operand = node.parts
+        while operand.kind == "group":
+            (operand,) = operand.parts
+        if operand.kind not in ("chance", "expectation"):
+            return Foreign(node, _FEATURES["multi"])
+        return self._measure(operand, is_for_all=coalition.text.startswith("[") == bool(coalition.text[2:-2].strip()))
+
+    def _cumulative(self, node: Syntax) -> Term:
+        if node.part("costs"):
+            return Foreign(node, _FEATURES["costs"])
+        discounts = [self.term(part.parts[0]) for part in node.parts if part.kind.endswith("discount")]
+        if discounts[1:]:
+            raise InputError("this has two discounts", node.place)
+        steps = None
+        if bound := node.part("limit"):
+            if not (relation := bound.parts[0].text).startswith("<"):
+                raise InputError("C counts from the first step on", bound.place, "write C<=k")
+            steps = Limit(self.term(bound.parts[1]), relation == "<")
+        return PayoffTerm(node, "C", steps, *discounts[:1])
 
     def _temporal(self, node: Syntax) -> Term:
         if node.part("costs"):
             return Foreign(node, _FEATURES["costs"])
+        if discount := node.part("discount"):
+            if node.parts[0].text != "F":
+                raise InputError("only C and F take a discount", discount.place)
+            return PayoffTerm(node, "F", None, self.term(discount.parts[0]), (self.term(node.parts[-1]),))
         is_binary = node.kind == "path"
         operands = tuple([self.term(part) for part in (*node.parts[:is_binary], node.parts[-1])])
         earliest = latest = None
@@ -88,8 +135,9 @@ class _PropertyReader(TermReader):
             earliest, latest = (None if away in relation else limit for away in "<>")
         return Temporal(node, node.parts[is_binary].text, operands, earliest, latest)
 
-    def _measure(self, node: Syntax) -> Term:
-        head = node.parts[0].text
+    def _measure(self, node: Syntax, *, is_for_all: bool = True) -> Term:
+        """A bound must hold under every policy, or else under some."""
+        head = "S" if node.kind == "share" else node.parts[0].text
         written, threshold, states = map(node.part, ("DIRECTION", "threshold", "states"))
         direction = head[1:] + (written.text if written else "")
         if direction not in ("", "min", "max"):
@@ -103,11 +151,16 @@ class _PropertyReader(TermReader):
                 raise InputError("T counts steps, and takes no reward", braces.place)
             structure = reward.text[1:-1] if reward.kind == "STRING" else self.term(reward)
         if threshold and not direction:
-            # A bound must hold under every policy.
-            direction = "min" if threshold.text.startswith(">") else "max"
+            direction = "min" if threshold.text.startswith(">") == is_for_all else "max"
         path = self.term(node.parts[-2 if states else -1])
-        term: Term = Measure(node, head[0], cast(Direction | None, direction or None), path, structure)
-        if states:
-            reduction = " and ".join(part.text for part in states.parts[1:]) or "state"
-            term = Filter(node, reduction, term, self.term(states.parts[0]))
-        return Apply(node, threshold.parts[0].text, (term, self.term(threshold.parts[1]))) if threshold else term
+        measure = Measure(node, head[0], cast(Direction | None, direction or None), path, structure)
+        term: Term = measure
+        if threshold:
+            measure.threshold = self.term(threshold.parts[1])
+            term = Apply(node, threshold.parts[0].text, (measure, measure.threshold))
+        if states is None:
+            return term
+        # This is the older way to write a filter: [ F a {"full"}{max} ].
+        ends = {part.text for part in states.parts[1:]}
+        reduction = "forall" if threshold else "range" if len(ends) > 1 else ends.pop() if ends else "state"
+        return Filter(node, reduction, term, self.term(states.parts[0]))

@@ -1,61 +1,46 @@
-"""Which properties ltlcert can check, and what each of those asks."""
+"""The properties that ask for one P, R, T or S from the initial states. Their results have policies and runs."""
 
 from typing import NamedTuple
 
-from ltlcert.base.errors import InputError
-from ltlcert.expressions.tree import TRUE, Apply, LabelName, Term, subterms
-from ltlcert.logic.properties.terms import Direction, Filter, Foreign, Measure, Temporal, Uncovered, is_path
+from ltlcert.base.numbers import fraction
+from ltlcert.expressions.tree import Apply, Constant, Term, label, names_in
+from ltlcert.logic.goals.statements import Threshold
+from ltlcert.logic.properties.scope import PropertyScope
+from ltlcert.logic.properties.terms import Direction, Filter, Measure
+from ltlcert.model.names import INITIAL
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
 _EXTREMES: dict[str, Direction] = {"min": "min", "max": "max"}
 
 
 class Query(NamedTuple):
-    """`bound` is a relation and its threshold. `extreme` asks for the min or max over the initial states."""
+    """`extreme` asks for the min or max over the initial states."""
 
     measure: Measure
-    bound: tuple[str, Term] | None = None
+    comparison: Threshold | None = None
     extreme: Direction | None = None
 
 
-def query_of(term: Term) -> Query:
-    """What the property asks. Raises Uncovered if ltlcert cannot check it."""
-    for part in subterms(term):
-        if isinstance(part, Foreign):
-            raise Uncovered(part.feature)
-    match term:
-        case Measure(path=path) if _has_measure(path):
-            raise Uncovered("P, R and T nested in a path formula")
-        case Measure(letter="P"):
-            return Query(term)
-        case Measure(path=Temporal(operator="F" | "U", operands=(*stay, to), earliest=None, latest=None)) if stay in (
-            [],
-            [TRUE],
-        ) and not is_path(to):
-            return Query(term)
-        case Measure(letter=letter):
-            raise Uncovered(f"{letter} over any path but F of a condition, without a bound")
-        case Filter(reduction=reduction, operand=operand, states=LabelName(name="init")):
-            inner = None if isinstance(operand, Filter) else query_of(operand)
+def query_of(typed: Term, scope: PropertyScope) -> Query | None:
+    """What the property asks, or None if it is another state formula."""
+    match scope.operators.get(typed, typed):
+        case Measure() as measure:
+            return Query(measure)
+        case Filter(reduction=reduction, operand=operand) as whole if scope.states_of(whole) is label(INITIAL):
+            inner = query_of(scope.resolved(operand), scope)
             # Without a filter, too, a bound must hold in every initial state.
-            if inner and (reduction == "values" or (inner.bound and reduction in ("forall", "&"))):
+            if inner and reduction in ("values", "forall"):
                 return inner
-            if inner and not inner.bound and reduction in _EXTREMES:
+            if inner and not inner.extreme and reduction in _EXTREMES:
                 return inner._replace(extreme=_EXTREMES[reduction])
-            raise Uncovered(f'the filter "{reduction}"' + (" of this operand" if reduction in _EXTREMES else ""))
-        case Filter():
-            raise Uncovered('filters over other states than "init"')
         case Apply(operator=relation, operands=(left, right)) if relation in _MIRRORED:
-            if isinstance(right, Measure):
+            if right in scope.operators:
                 left, relation, right = right, _MIRRORED[relation], left
-            if isinstance(left, Measure) and not _has_measure(right):
-                return query_of(left)._replace(bound=(relation, right))
-    if is_path(term):
-        raise InputError("a path formula needs an operator around it", term.place, "as in Pmax=? [ … ]")
-    if _has_measure(term):
-        raise Uncovered("logic and arithmetic on the results of P, R and T")
-    raise Uncovered("properties that are no P, R or T")
+            if isinstance(compared := scope.operators.get(left), Measure) and (value := _finite(right, scope)):
+                return Query(compared, Threshold(relation, fraction(value.value)))  # type: ignore[arg-type]
+    return None
 
 
-def _has_measure(term: Term) -> bool:
-    return any(isinstance(part, Measure | Filter) for part in subterms(term))
+def _finite(typed: Term, scope: PropertyScope) -> Constant | None:
+    value = None if names_in(typed) else scope.constant(typed, "real", "a bound")
+    return None if value is None or isinstance(value.value, float) else value

@@ -1,50 +1,71 @@
 """Where a build may stop, since nothing beyond could change a property's value.
 
 `a U b` is decided in the states where b holds or a does not. `F<=5 b` is also decided at every state that takes five
-steps or more to reach. A build need not go on from a state at which all the properties are decided.
+steps or more to reach. A build need not go on from a state at which all the properties are decided. An operator that
+is asked of other states than the initial ones, as inside a filter or a path formula, needs the whole model.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 
-from ltlcert.expressions.scope import Scope
-from ltlcert.expressions.tree import FALSE, ZERO, Term, constant, label, names_in
+from ltlcert.expressions.tree import FALSE, TRUE, ZERO, Term, constant, label, names_in
 from ltlcert.expressions.typed import Substitution, apply
 from ltlcert.languages.builder.compiled import DEPTH
-from ltlcert.logic.properties.paths import window_of
-from ltlcert.logic.properties.terms import Temporal, Uncovered, is_path
+from ltlcert.logic.properties.scope import PropertyScope
+from ltlcert.logic.properties.terms import Filter, Measure, PayoffTerm, Temporal, is_path
 from ltlcert.model.names import DEADLOCK, INITIAL
 
 
-def stop_for(paths: Iterable[tuple[Term, Scope]]) -> Term:
-    """The typed condition on a state and its depth that decides all the paths."""
-    each = []
-    for path, scope in paths:
-        with suppress(Uncovered):
-            horizon = _horizon(path, scope)
-            is_late = FALSE if horizon is None else apply(">=", DEPTH, constant(horizon))
-            each.append(apply("|", is_late, _deciding(path, scope)))
+def stop_for(properties: Iterable[tuple[Term, PropertyScope]]) -> Term:
+    """The typed condition on a state and its depth that decides all the typed properties."""
+    each = [_deciding_property(typed, scope) for typed, scope in properties]
     return Substitution({label(INITIAL): apply("=", DEPTH, ZERO)})(apply("&", *each))
 
 
-def _horizon(path: Term, scope: Scope) -> int | None:
+def _deciding_property(typed: Term, scope: PropertyScope) -> Term:
+    each = [_from_depth(int(_asks_for_deadlock(typed)))]
+    for operator in filter(None, map(scope.operators.get, names_in(typed))):
+        if isinstance(operator, Filter) and scope.states_of(operator) is label(INITIAL):
+            each.append(_deciding_property(scope.resolved(operator.operand), scope))
+        elif isinstance(operator, Measure) and operator.letter != "S" and not scope.is_nested(operator):
+            each.append(_deciding_measure(operator, scope))
+        else:
+            return FALSE
+    return apply("&", *each)
+
+
+def _deciding_measure(measure: Measure, scope: PropertyScope) -> Term:
+    path = measure.path
+    if isinstance(path, PayoffTerm):
+        # A state at which the build stops earns nothing, and I=k reads the reward at depth k.
+        steps = scope.steps(path)
+        return _from_depth(None if steps is None else steps + (path.letter == "I"))
+    is_eventually = isinstance(path, Temporal) and path.is_eventually
+    # Which prefixes of another formula are good depends on the conditions in all the states.
+    if measure.letter != "P" and not is_eventually:
+        return FALSE
+    return apply("|", _from_depth(_horizon(path, scope)), _deciding_path(path, scope))
+
+
+def _from_depth(depth: int | None) -> Term:
+    return FALSE if depth is None else apply(">=", DEPTH, constant(depth)) if depth else TRUE
+
+
+def _horizon(path: Term, scope: PropertyScope) -> int | None:
     """The number of steps after which the path is decided, or None if there is no such number."""
     if not is_path(path):
         # A deadlock shows only on the attempt to take one step more.
-        return int(_asks_for_deadlock(scope.typed(path, "bool")))
+        return int(_asks_for_deadlock(scope.resolved(path)))
     own: int | None = 0
     if isinstance(path, Temporal):
-        own = 1 if path.operator == "X" else window_of(path, scope)[1]
-    elif getattr(path, "operator", "") not in ("!", "&", "|", "=>", "<=>"):
-        scope.typed(path)
+        own = 1 if path.operator == "X" else scope.window(path)[1]
     inner = [_horizon(operand, scope) for operand in path.operands]
     return None if own is None or None in inner else max(own, 0) + max(filter(None, inner), default=0)
 
 
-def _deciding(path: Term, scope: Scope) -> Term:
+def _deciding_path(path: Term, scope: PropertyScope) -> Term:
     if not isinstance(path, Temporal) or path.operator == "X" or path.earliest or any(map(is_path, path.operands)):
         return FALSE
-    *left, right = (scope.typed(operand, "bool") for operand in path.operands)
+    *left, right = map(scope.resolved, path.operands)
     if path.operator in "GR":
         decides = apply("|", apply("!", right), *left)
     else:

@@ -1,0 +1,128 @@
+"""What a P, R, T or S asks of the model, and its values in any states."""
+
+import dataclasses
+from collections import OrderedDict
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ltlcert.base.arrays import Array, Floats, Ints, ints
+from ltlcert.base.numbers import ONE, ZERO, exact
+from ltlcert.base.options import Options
+from ltlcert.checking.formulas.vectors import Exact
+from ltlcert.checking.optimum import counted_reward
+from ltlcert.checking.payoffs.payoff import Cumulative, Instant, LongRun, Payoff, Total
+from ltlcert.logic.goals.tree import Goal, Label
+from ltlcert.logic.properties.paths import Conditions, Labels, goal_of
+from ltlcert.logic.properties.terms import Measure, PayoffTerm, Temporal
+from ltlcert.model.model import Model, Starts
+from ltlcert.model.rewards import Reward
+from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import goal_values, graph_values
+from ltlcert.product.start_values import StartValues
+
+# Each holds a value for every state, so only the latest few are kept.
+_MOST_REMEMBERED = 8
+
+# Exact values, bounds that tell only whether a probability is 0 or 1, or bounds of some relative width.
+Accuracy = Literal["exact", "graph"] | float
+
+
+class Question(NamedTuple):
+    """`counted` is the name of a reward, the label of a share, or None for a probability and for steps."""
+
+    subject: Goal | Payoff
+    maximize: bool
+    is_probability: bool
+    counted: str | Label | None
+
+
+def question_of(measure: Measure, reward: str | None, conditions: Conditions) -> Question:
+    """`reward` is the name of that of an R. Without a direction, the model has no choices."""
+    path, scope = measure.path, conditions.scope
+    maximize = measure.direction == "max" if measure.direction else measure.letter == "P"
+    if measure.letter == "P":
+        return Question(goal_of(path, conditions), maximize, True, None)
+    if measure.letter == "S":
+        return Question(LongRun(), maximize, False, conditions.label(path))
+    if isinstance(path, PayoffTerm) and path.letter == "F" and scope.discount(path) == 1:
+        path = Temporal(path.origin, "F", path.operands, None, None)
+    if isinstance(path, PayoffTerm):
+        return Question(_payoff(path, conditions), maximize, False, reward)
+    goal = goal_of(path, conditions)
+    if not (isinstance(path, Temporal) and path.is_eventually):
+        from ltlcert.checking.cosafe import until_good_prefix
+
+        goal = until_good_prefix(conditions.labels.model(), goal)
+    return Question(goal, maximize, False, reward)
+
+
+def _payoff(term: PayoffTerm, conditions: Conditions) -> Payoff:
+    steps, discount = conditions.scope.steps(term), conditions.scope.discount(term)
+    if term.letter == "S":
+        return LongRun()
+    if steps is None:
+        return Total(discount, conditions.label(term.operands[0]).name if term.operands else None)
+    return Cumulative(steps, discount) if term.letter == "C" else Instant(steps)
+
+
+class _Found(NamedTuple):
+    """State s has `ends[line[s]]`, as in `StartValues`. The line is -1 where the state was not asked for."""
+
+    ends: Array
+    line: Ints
+
+
+class Solver:
+    """Answers the questions of one file's properties, and remembers the answers."""
+
+    def __init__(self, labels: Labels) -> None:
+        self.labels = labels
+        self._found: OrderedDict[tuple[Question, Accuracy], _Found] = OrderedDict()
+
+    def starting_in(self, states: Ints) -> Model:
+        return self.labels.model().with_starts(Starts(tuple(states.tolist())))
+
+    def exact(self, question: Question, states: Ints, options: Options) -> Exact:
+        return _exact(self._at(question, "exact", states, options), states)
+
+    def bounds(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> Floats:
+        found = self._at(question, accuracy, states, options)
+        # The sound engine may have had to turn to rationals.
+        return _exact(found, states).bounds() if found.ends.dtype == object else found.ends[found.line[states]]
+
+    def _at(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> _Found:
+        found = self._found.pop(key := (question, accuracy), None)
+        if found is None or found.line[states].min() < 0:
+            values = _solved(self.starting_in(states), question, accuracy, options)
+            found = _Found(values.ends, np.full(self.labels.base.state_count, -1, np.int32))
+            found.line[states] = values.line
+        self._found[key] = found
+        if len(self._found) > _MOST_REMEMBERED:
+            self._found.popitem(last=False)
+        return found
+
+
+def _exact(found: _Found, states: Ints) -> Exact:
+    used, line = np.unique(found.line[states], return_inverse=True)
+    return Exact([value if isinstance(value, float) else exact(value) for value in found.ends[used, 0]], ints(line))
+
+
+def _solved(model: Model, question: Question, accuracy: Accuracy, options: Options) -> StartValues:
+    subject, maximize, is_probability, counted = question
+    if isinstance(accuracy, float):
+        options = dataclasses.replace(options, engine="sound", precision=accuracy)
+    else:
+        options = dataclasses.replace(options, engine="exact")
+    if isinstance(counted, Label):
+        objective = Objective(maximize, Reward(ints(model.label(counted.name)[model.row_state]), [ZERO, ONE]))
+    else:
+        objective = Objective(maximize, None if is_probability else counted_reward(model, counted))
+    if isinstance(subject, Payoff):
+        from ltlcert.checking.payoffs.optimum import payoff_values
+
+        return payoff_values(model, subject, objective, options).values
+    if accuracy == "graph":
+        return graph_values(model, subject, maximize, options)
+    name = "a part of the formula"
+    return goal_values(model, {name: subject}, objective, options)[name].values

@@ -1,0 +1,88 @@
+"""Parse a property file around its syntax errors, so that one property with a mistake does not stop the others.
+
+The statement with the mistake is blanked out, and the text is parsed again. Semicolons are optional, so where that
+statement ends is judged from its words. In doubt it is taken to go on: half of a property must never be checked.
+"""
+
+import copy
+import itertools
+import re
+from collections.abc import Callable, Iterator
+
+from ltlcert.base.errors import InputError
+from ltlcert.expressions.parsing import Unexpected
+from ltlcert.expressions.syntax import SourceText, Syntax, SyntaxFault
+from ltlcert.logic.mistakes import property_mistake
+
+# A text with more is hardly a property file.
+_MOST_MISTAKES = 30
+_WORD = re.compile(r'//.*|/\*[\s\S]*?\*/|("[^"\n]*"|\w+|\S)')
+_DECLARATION = re.compile(r"(const|formula|label)\b")
+# What only a statement begins with, or else an operand that seldom begins a line inside of one.
+_OPENING = re.compile(rf'{_DECLARATION.pattern}|"[^"\n]*"\s*:|([PRST]|LRA)(min|max)*\s*[=<>{{]|[AE]\s*\[|(filter|multi)\s*\(')
+_OPERAND = re.compile(r'(?!([FGXUWR]|and|or)$)[\w"]')
+
+
+class Skipped(Syntax):
+    """A property that has a syntax error."""
+
+    __slots__ = ("error",)
+
+    def __init__(self, source: SourceText, start: int, end: int, error: InputError) -> None:
+        super().__init__("property", (), source, start, end)
+        self.error = error
+
+
+def parse_around_mistakes(source: SourceText, parse: Callable[[SourceText], Syntax]) -> list[Syntax]:
+    """The statements in their order. A mistake in a declaration, or too many mistakes, is an error of the file."""
+    skipped: list[Skipped] = []
+    rest = source
+    while True:
+        try:
+            statements = parse(rest).parts
+            if (fault := _stray_words(rest, statements)) is None:
+                return sorted([*statements, *skipped], key=lambda statement: statement.start)
+        except Unexpected as unexpected:
+            fault = unexpected.fault
+        error = property_mistake(fault._replace(source=source))
+        # If what came before is not complete, then a statement that begins at the fault is not to blame.
+        last = fault.position - ("$END" not in fault.accepted)
+        start, end = max((span for span in _statements(rest.text) if span[0] <= last), default=(0, 0))
+        if start == end or len(skipped) == _MOST_MISTAKES or _DECLARATION.match(source.text, start):
+            raise skipped[0].error if len(skipped) == _MOST_MISTAKES else error
+        skipped.append(Skipped(source, start, end, error))
+        rest = copy.copy(rest)
+        rest.text = rest.text[:start] + re.sub(".", " ", rest.text[start:end]) + rest.text[end:]
+
+
+def _stray_words(source: SourceText, statements: tuple[Syntax, ...]) -> SyntaxFault | None:
+    """The grammar takes `P>0 [F a] and P>0 [F b]` for three properties, of which the second is a name."""
+    for before, after in itertools.pairwise(statements):
+        gap = source.text[before.end : after.start]
+        word = _WORD.findall(after.text)[0]
+        is_apart = ("\n" in gap and word not in ("and", "or")) or _OPENING.match(source.text, after.start)
+        if ";" not in gap and not is_apart:
+            return SyntaxFault(source, after.start, word, {"$END"})
+    return None
+
+
+def _statements(text: str) -> Iterator[tuple[int, int]]:
+    """Where each statement seems to start and end."""
+    start, end, depth, last = -1, 0, 0, ""
+    for found in _WORD.finditer(text):
+        if (word := found[1]) is None:
+            continue
+        at = found.start()
+        is_complete = last in (")", "]") or bool(_OPERAND.match(last))
+        if depth > 0:
+            begins = text[at - 1] == "\n" and bool(_OPENING.match(text, at))
+        else:
+            begins = "\n" in text[end:at] and bool(_OPENING.match(text, at) or _OPERAND.match(word) or word == "!")
+        if start >= 0 and (word == ";" or (is_complete and begins)):
+            yield start, end
+            start, depth = -1, 0
+        if word != ";":
+            start, end, last = at if start < 0 else start, found.end(), word
+            depth += (word in "([{") - (word in ")]}")
+    if start >= 0:
+        yield start, end
