@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.base.numbers import readable
+from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import Expectation, check_optimum, counted_reward
 from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
@@ -42,7 +43,9 @@ class ExpectationCheck(Check[Expectation]):
         reward = unquoted(clauses["STRING"].text) if clauses.has("STRING") else None
         if reward is not None:
             counted_reward(clauses.resolver.model, reward, clauses["STRING"].place)
-        return cls(clauses.goals(), clauses.has("maximal"), reward, clauses.comparison())
+        model, place = clauses.resolver.model, clauses["subject"].place
+        goals = {name: until_good_prefix(model, goal, place) for name, goal in clauses.goals(takes_ltl=True).items()}
+        return cls(goals, clauses.has("maximal"), reward, clauses.comparison())
 
     def run(self, job: Job) -> Findings[Expectation]:
         objective = Objective(self.maximize, counted_reward(job.model, self.reward))
@@ -68,6 +71,9 @@ class ExpectationCheck(Check[Expectation]):
             headline = readable(result.value)
         elif result.value is None and result.lower is not None and result.upper is not None:
             headline = value_text(None, result.lower, result.upper)
+        elif result.payoff:
+            who = "some" if (result.direction == "max") == (result.value == math.inf) else "every"
+            headline = f"{result.value}: {who} policy may {'earn' if result.value == math.inf else 'lose'} without end"
         else:
             headline = f"inf: {'some' if result.direction == 'max' else 'every'} policy may miss the goal"
         policy = "worst" if result.direction == "max" else "best"
@@ -83,11 +89,12 @@ class ExpectationCheck(Check[Expectation]):
 
         first = kept.results[0]
         unit = "expected steps" if first.reward is None else f'expected "{first.reward}"'
+        unit = "share of the steps" if first.payoff == "share" else unit
         yield values_chart(kept.results, f"{first.direction}imum", unit=unit)
 
     @classmethod
     def plans(cls, kept: Kept[Expectation]) -> list[tuple[str, Path]]:
-        finite = (result for result in kept.results if result.value != math.inf)
+        finite = (result for result in kept.results if result.value != math.inf and not result.payoff)
         return [(result.goal, kept.policy_file) for result in finite if kept.policy_file]
 
     @classmethod

@@ -8,10 +8,14 @@ is asked of other states than the initial ones, as inside a filter or a path for
 from collections.abc import Iterable
 
 from ltlcert.expressions.tree import FALSE, TRUE, ZERO, Term, constant, label, names_in
+from ltlcert.expressions.bytecode import LARGEST
+from ltlcert.expressions.ranges import Ranges
 from ltlcert.expressions.typed import Substitution, apply
+from ltlcert.languages.builder.build import variable_ranges
 from ltlcert.languages.builder.compiled import DEPTH
 from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.terms import Filter, Measure, PayoffTerm, Temporal, is_path
+from ltlcert.languages.program import Program
 from ltlcert.model.names import DEADLOCK, INITIAL
 
 
@@ -19,6 +23,15 @@ def stop_for(properties: Iterable[tuple[Term, PropertyScope]]) -> Term:
     """The typed condition on a state and its depth that decides all the typed properties."""
     each = [_deciding_property(typed, scope) for typed, scope in properties]
     return Substitution({label(INITIAL): apply("=", DEPTH, ZERO)})(apply("&", *each))
+
+
+def may_earn_negative(program: Program) -> bool:
+    """False only if the ranges of the variables prove that no reward of the program is ever negative."""
+    ranges = Ranges({term: ends for term, ends in variable_ranges(program, LARGEST).items()})
+    commands = (command for moves in program.synchronisations for part in moves.parts for command in part)
+    amounts = [placed.term for placed in program.rewards.values()]
+    amounts += [amount for command in commands for name, amount in command.rewards.items() if name in program.rewards]
+    return any((ends := ranges.of(amount)) is None or ends[0] < 0 for amount in amounts)
 
 
 def _deciding_property(typed: Term, scope: PropertyScope) -> Term:
@@ -39,9 +52,8 @@ def _deciding_measure(measure: Measure, scope: PropertyScope) -> Term:
         # A state at which the build stops earns nothing, and I=k reads the reward at depth k.
         steps = scope.steps(path)
         return _from_depth(None if steps is None else steps + (path.letter == "I"))
-    is_eventually = isinstance(path, Temporal) and path.is_eventually
-    # Which prefixes of another formula are good depends on the conditions in all the states.
-    if measure.letter != "P" and not is_eventually:
+    # The reward of another formula may count steps after the one that decides it.
+    if measure.letter != "P" and not (isinstance(path, Temporal) and path.is_eventually):
         return FALSE
     return apply("|", _from_depth(_horizon(path, scope)), _deciding_path(path, scope))
 
