@@ -14,7 +14,7 @@ from ltlcert.checks.kinds.expectation import ExpectationCheck
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.expressions.reading import given_constant
-from ltlcert.expressions.scope import Declarations, Scope
+from ltlcert.expressions.scope import Declarations, Scope, declared
 from ltlcert.expressions.tree import Term
 from ltlcert.formats.models import source_name
 from ltlcert.languages.builder.build import Built
@@ -33,13 +33,18 @@ from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 from ltlcert.storage.text import read_text
 
+# What stands for the name of a file, in the places of properties that are given as text.
+PROPERTY_TEXT = "property"
+
 
 class PropertyFile:
     """A parsed property file. Its model is not built until `checks` is called."""
 
-    def __init__(self, path: PathLike, model: ModelLike | None) -> None:
-        self._path = file = os.fspath(path)
+    def __init__(self, path: PathLike | None, model: ModelLike | None, texts: Sequence[str] = ()) -> None:
+        """The properties of the `texts` are `given`. They follow those of the file, if there is one."""
+        self._path = file = PROPERTY_TEXT if path is None else os.fspath(path)
         self._declared: Declarations = {}
+        self.given: list[Property] = []
         if extension(file) == ".jani":
             if model is not None:
                 raise InputError("a JANI file is checked on its own model", Place(file), "leave out --model")
@@ -52,8 +57,18 @@ class PropertyFile:
         else:
             from ltlcert.logic.properties import prism
 
-            text = read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
-            self.properties, self._declared = prism.read_properties(text, file)
+            text = "" if path is None else read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
+            self.properties, self._declared = prism.read_properties(text, file) if text else ([], {})
+            # The texts count as the lines of one file, so that a place tells which one it is in.
+            lines_before = 0
+            for text in texts:
+                given, more = prism.read_properties("\n" * lines_before + text, PROPERTY_TEXT)
+                self._declared = declared([*self._declared.items(), *more.items()])
+                self.given += given
+                lines_before += text.count("\n") + 1
+            if texts and not self.given:
+                raise InputError("this text has no properties", Place(PROPERTY_TEXT))
+            self.properties = [*self.properties, *self.given]
             if model is None:
                 raise InputError("a property file names no model", Place(file), "give it with --model")
             self._source = ModelSource(model)

@@ -31,6 +31,7 @@ def read_goal_files(
     options: Options,
     only: Sequence[str] = (),
     *,
+    texts: Sequence[str] = (),
     is_whole: bool = True,
 ) -> list[GoalFile[Check[Any]]]:
     """Read goal files and property files. `only` picks properties by name or number.
@@ -39,7 +40,7 @@ def read_goal_files(
     """
     for name in constants:
         check_argument("a constant's name", name, str)
-    opened = [_opened(file, model, constants, options, bool(only)) for file in files]
+    opened = [_opened(*source, constants, options, bool(only)) for source in _sources(files, model, texts)]
     settable = (file.settable if isinstance(file, GoalFile) else file.settable(constants) for file in opened)
     _refuse_unknown(constants, sorted(frozenset().union(*settable)), 'there is no constant "{}" to set')
     property_files = [file for file in opened if not isinstance(file, GoalFile)]
@@ -52,19 +53,43 @@ def read_goal_files(
             goal_files.append(file)
             continue
         picked = {listed for name in only for listed in file.picked(name)}
+        # Texts are there to be checked, unless --only picks among them too.
+        picked |= set(file.given) if picked.isdisjoint(file.given) else set()
         if chosen := [listed for listed in file.properties if listed in picked or not only]:
             goal_files.extend(file.checks(chosen, [constants], options.max_states, is_whole=is_whole))
     return goal_files
 
 
+def _sources(
+    files: Sequence[PathLike], model: ModelLike | None, texts: Sequence[str]
+) -> list[tuple[PathLike | None, ModelLike | None, Sequence[str]]]:
+    """Each file with its model and its texts. The texts go with the last property file, or else stand alone."""
+    if not texts:
+        return [(file, model, ()) for file in files]
+    models: list[ModelLike] = [*filter(source_kind, files), *([] if model is None else [model])]
+    if len(models) != 1:
+        hint = "give one, as in: ltlcert check m.prism --property 'Pmax=? [ F \"goal\" ]'"
+        raise InputError(f"--property is checked on one model, and there are {len(models) or 'none'}", hint=hint)
+    others: list[PathLike | None] = [file for file in files if not source_kind(file)]
+    hosts = [index for index, file in enumerate(others) if file and extension(file) in _PROPERTY_FILES]
+    host = hosts[-1] if hosts else len(others)
+    others += [] if hosts else [None]
+    return [(file, models[0], texts if index == host else ()) for index, file in enumerate(others)]
+
+
 def _opened(
-    file: PathLike, model: ModelLike | None, constants: Mapping[str, NumberLike], options: Options, is_picking: bool
+    file: PathLike | None,
+    model: ModelLike | None,
+    texts: Sequence[str],
+    constants: Mapping[str, NumberLike],
+    options: Options,
+    is_picking: bool,
 ) -> "GoalFile[Check[Any]] | PropertyFile":
-    place = Place(os.fspath(file))
-    if extension(file) in _PROPERTY_FILES:
+    if file is None or extension(file) in _PROPERTY_FILES:
         from ltlcert.checks.properties import PropertyFile
 
-        return PropertyFile(file, model)
+        return PropertyFile(file, model, texts)
+    place = Place(os.fspath(file))
     if is_picking:
         raise InputError("--only picks properties, and this is a goal file", place)
     try:

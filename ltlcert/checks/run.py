@@ -35,6 +35,7 @@ _GoalFile = GoalFile[Check[Any]]
 def check(
     *files: PathLike,
     model: ModelLike | None = None,
+    properties: str | Sequence[str] = (),
     constants: Mapping[str, NumberLike] | None = None,
     only: str | Sequence[str] = (),
     agent: "AgentLike | None" = None,
@@ -57,7 +58,8 @@ def check(
     options, reuse = (options or Options()).declaring(repeatable), Reuse.of(resume, fresh, out)
     picked = [only] if isinstance(only, str) else list(map(str, only))
     # What is kept must fit the model as everything else loads it.
-    goal_files = read_goal_files(files, model, constants or {}, options, picked, is_whole=out is not None)
+    texts = [properties] if isinstance(properties, str) else list(properties)
+    goal_files = read_goal_files(files, model, constants or {}, options, picked, texts=texts, is_whole=out is not None)
     pool = _pool(certificates, goal_files)
     goal_files = [_validated(_with_default_checks(file), agent is not None, bool(pool)) for file in goal_files]
     statements = [statement for file in goal_files for statement in file.statements]
@@ -125,6 +127,17 @@ def check(
                             folder.keep_policy(findings.policy(), options)
                 usage.update(opened.usage if opened else ())
     return Outcome(tuple(done), dict(usage) or None)
+
+
+@checked
+def query(
+    model: ModelLike, text: str, *, constants: Mapping[str, NumberLike] | None = None, options: Options | None = None
+) -> Any:
+    """The result of one of PRISM's properties. Several give an `Outcome`, as `check` does."""
+    options = options or Options()
+    (file,) = read_goal_files((), model, constants or {}, options, texts=[text])
+    done = [_run(statement, Job(file.model, options), None)[0] for statement in file.statements]
+    return done[0].results[0] if len(done) == 1 else Outcome(tuple(done))
 
 
 def _read_in(file: _GoalFile, model: Model, constants: Mapping[str, NumberLike], options: Options) -> _GoalFile:

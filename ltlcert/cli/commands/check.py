@@ -29,7 +29,13 @@ from ltlcert.report.terminal import describe_check, summarize
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 _PARAMETERS: list[click.Parameter] = [
-    click.Argument(["files"], nargs=-1, required=True, metavar="FILE..."),
+    click.Argument(["files"], nargs=-1, metavar="FILE..."),
+    flag(
+        "--property TEXT",
+        "Check this property of PRISM's. FILE may then be the model. May be repeated.",
+        "properties",
+        multiple=True,
+    ),
     *GOAL_FLAGS,
     flag("--only NAME", "Check just this property, by name or number. May be repeated.", multiple=True),
     *agent_flags(),
@@ -67,6 +73,8 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
 
     Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
     """
+    if not (files or flags["properties"]):
+        raise click.MissingParameter(param=_PARAMETERS[0], ctx=click.get_current_context())
     # One --certificate may name several, and no goal file is a folder or JSON.
     more = [path for path in files[1:] if certificates and (path.lower().endswith(".json") or os.path.isdir(path))]
     files, certificates = tuple(path for path in files if path not in more), (*certificates, *more)
