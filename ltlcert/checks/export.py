@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ltlcert.automata.export import writing
 from ltlcert.base.arguments import checked
-from ltlcert.base.errors import InputError, Place, nearest, warn
+from ltlcert.base.errors import InputError, LtlcertError, Place, nearest, warn
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
 from ltlcert.checking.cosafe import until_good_prefix
@@ -112,8 +112,14 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
     }
     if named := next((statement for statement in properties.values() if statement.name == name), properties.get(name)):
         if isinstance(named.check, UncoveredCheck):
-            raise InputError(f"ltlcert does not cover {named.check.feature}", named.place)
-        goals = cast(OptimumCheck | ExpectationCheck, named.check).goals
+            cause = named.check.cause
+            raise (
+                cause if isinstance(cause, LtlcertError) else InputError(f"ltlcert does not cover {cause}", named.place)
+            )
+        if not isinstance(named.check, OptimumCheck | ExpectationCheck):
+            hint = "export takes one P, R or T of a path formula, with no other operator inside"
+            raise InputError("this property has no goal to export", named.place, hint)
+        goals = named.check.goals
     elif properties and re.fullmatch(r"\w+", name):
         hint = nearest(name, [statement.name or number for number, statement in properties.items()])
         raise InputError(f'there is no property "{name}"', hint=hint)

@@ -2,33 +2,24 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, cast
 
-from ltlcert.base.errors import InputError, Place, nearest
-from ltlcert.base.numbers import NumberLike, fraction, short_text
+from ltlcert.base.errors import InputError, Place
+from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import MOST_GOAL_FILE_BYTES
-from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
-from ltlcert.checks.kinds.expectation import ExpectationCheck
-from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
-from ltlcert.checks.kinds.uncovered import UncoveredCheck
+from ltlcert.checks.property_statements import Resolved, statements_of
 from ltlcert.expressions.reading import given_constant
-from ltlcert.expressions.scope import Declarations, Scope, declared
-from ltlcert.expressions.tree import Term
+from ltlcert.expressions.scope import Declarations, declared
 from ltlcert.formats.models import source_name
-from ltlcert.languages.builder.build import Built
 from ltlcert.languages.source import within_nesting_limit
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Namespace
-from ltlcert.logic.goals.statements import GoalFile, Statement, Threshold
-from ltlcert.logic.goals.text import goal_text
+from ltlcert.logic.goals.statements import GoalFile
 from ltlcert.logic.properties.model_source import ModelSource
-from ltlcert.logic.properties.names import PropertyNames
-from ltlcert.logic.properties.paths import Conditions, goal_of, whole_number
-from ltlcert.logic.properties.query import Query, query_of
-from ltlcert.logic.properties.terms import Measure, Property, Uncovered
+from ltlcert.logic.properties.names import PropertyNames, measures_in, references_to
+from ltlcert.logic.properties.terms import Property
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 from ltlcert.storage.text import read_text
@@ -101,85 +92,19 @@ class PropertyFile:
 
         The model is built once. Unless `is_whole`, it may lack what the properties do not need.
         """
-        source, measures, options = self._source, {}, self.of_model(combinations[0])
-        titles = [listed.name for listed in self.properties if listed.name]
+        source, options = self._source, self.of_model(combinations[0])
+        references = references_to(self.properties)
         with within_nesting_limit(self._path):
-            for listed in chosen:
-                with suppress(Uncovered):
-                    measures[listed] = query_of(listed.term).measure
-            outer, scopes = source.open(options, list(measures.values()), max_states, is_whole=is_whole), []
+            measures = list(measures_in([listed.term for listed in chosen], references | dict(self._declared)))
+            outer, each = source.open(options, measures, max_states, is_whole=is_whole), []
             for constants in combinations:
                 settings = {x: given_constant(x, value) for x, value in constants.items() if x in self._constants}
-                names = PropertyNames(self._declared, settings, titles, outer, finds_deadlocks=bool(source.source))
-                scopes.append({listed: names.scope() for listed in chosen})
-            paths = [(measure.path, scope[listed]) for scope in scopes for listed, measure in measures.items()]
-            reader = _StatementReader(source.built(paths, self._path), source)
-            each = [tuple([reader.statement(listed, scope[listed]) for listed in chosen]) for scope in scopes]
-        model, settable = reader.conditions.model(), self.settable(combinations[0])
-        resolver, name = Resolver(model, Namespace()), source_name(source.path, options)
-        return [GoalFile(self._path, model, listed, (), settable, resolver, source.path, None, name) for listed in each]
-
-
-class _StatementReader:
-    def __init__(self, built: Built, source: ModelSource) -> None:
-        (self._model, self._lost_rewards), self._source = built, source
-        self.conditions = Conditions(built.model)
-
-    def statement(self, listed: Property, scope: Scope) -> Statement[Check[Any]]:
-        self.conditions.scope = scope
-        try:
-            kind, check = self._check(query_of(listed.term))
-        except Uncovered as uncovered:
-            kind, check = "property", UncoveredCheck(str(uncovered))
-        return Statement(kind, listed.place, listed.text, check, listed.name, True, scope.notes.is_rounded)
-
-    def _check(self, query: Query) -> tuple[str, Check[Any]]:
-        measure, comparison = query.measure, self._comparison(query)
-        goal = goal_of(measure.path, self.conditions)
-        goals = {goal_text(goal): goal}
-        if measure.direction is None and self._model.row_count > self._model.state_count:
-            letter = measure.letter
-            raise Uncovered(
-                f"{letter}=? on a model with choices, where it has no one value: ask {letter}min or {letter}max"
-            )
-        direction = measure.direction or ("max" if measure.letter == "P" else "min")
-        extreme = query.extreme if self._model.several_starts else None
-        if measure.letter == "P":
-            kind = MaxCheck if direction == "max" else MinCheck
-            return direction, kind(goals, comparison, extreme, gives_advice=False)
-        reward = self._reward(measure) if measure.letter == "R" else None
-        counted_reward(self._model, reward, measure.place)
-        check = ExpectationCheck(goals, direction == "max", reward, comparison, extreme)
-        return "steps" if reward is None else "reward", check
-
-    def _comparison(self, query: Query) -> Threshold | None:
-        if query.bound is None:
-            return None
-        (relation, term), measure = query.bound, query.measure
-        threshold = self.conditions.scope.constant(term, "real", "a bound", measure.origin).value
-        if isinstance(threshold, float):
-            raise InputError("a bound divides by zero", term.place)
-        if measure.letter == "P" and not 0 <= threshold <= 1:
-            message = f"a bound on a probability must lie from 0 to 1, but it is {short_text(threshold)}"
-            raise InputError(message, term.place or measure.place)
-        return Threshold(relation, fraction(threshold))
-
-    def _reward(self, measure: Measure) -> str:
-        source, name = self._source.source, self._source.reward_of(measure)
-        known = source.rewards if source else list(self._model.rewards)
-        if not known:
-            raise InputError("the model has no rewards", measure.place, "T counts steps")
-        if not isinstance(name, str):
-            scope = self.conditions.scope
-            number = whole_number(name, scope, "a reward's number", measure) if isinstance(name, Term) else 1
-            if len(known) > 1 and not (source and source.has_ordered_rewards):
-                hint = f'name one, as in R{{"{known[0]}"}}'
-                raise InputError("only the PRISM language keeps its rewards in an order", measure.place, hint)
-            if not 1 <= number <= len(known):
-                raise InputError(f"there is no reward {short_text(number)}: the model has {len(known)}", measure.place)
-            name = known[number - 1]
-        if source and name not in known:
-            raise InputError(f'unknown reward "{name}"', measure.place, nearest(name, known))
-        if name in self._lost_rewards:
-            raise Uncovered(f"a reward that has no value in some state ({self._lost_rewards[name]})")
-        return name
+                names = PropertyNames(self._declared, settings, references, outer, finds_deadlocks=bool(source.source))
+                each.append([Resolved(listed, names.scope()) for listed in chosen])
+            model, statements = statements_of(each, source, self._path)
+        settable, name = self.settable(combinations[0]), source_name(source.path, options)
+        resolver = Resolver(model, Namespace())
+        return [
+            GoalFile(self._path, model, listed, (), settable, resolver, source.path, None, name)
+            for listed in statements
+        ]

@@ -114,7 +114,7 @@ def check(
                 job = Job(goal_file.model, options, journaled or opened, folder is not None, pool)
                 for statement in goal_file.statements:
                     with _blamed_on(statement.place):
-                        result, findings = _run(statement, job, journaled)
+                        result, findings = _run(statement, job, journaled, is_alone=len(goal_file.statements) == 1)
                     done.append(result)
                     # It is kept first, in case it cannot be shown. Writing its policy can fail, and comes last.
                     if folder:
@@ -192,21 +192,26 @@ def _validated(goal_file: _GoalFile, has_agent: bool, has_certificates: bool) ->
 
 
 def _run(
-    statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None"
+    statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None", *, is_alone: bool
 ) -> tuple[CheckResult, Findings[Result]]:
-    question, goals, from_journal = statement.check, statement.check.asked_goals(), None
+    question, goals, from_journal, kind = statement.check, statement.check.asked_goals(), None, statement.kind
     if journaled and _asks(question, bool(job.certificates)):
         findings = journaled.run(lambda: question.run(job), job.options)
+        question.advise(findings.results, job, statement.place)
         from_journal = journaled.from_journal
+    elif statement.is_property:
+        from ltlcert.checks.kinds.uncovered import answer
+
+        kind, findings = answer(statement, job, is_alone=is_alone)
     else:
         findings = question.run(job)
-    question.advise(findings.results, job, statement.place)
+        question.advise(findings.results, job, statement.place)
     named = [*(question.terms().transition or ())[::2]]
     named += (state for result in findings.results for state in result.named_states())
     result = CheckResult(
         file=statement.place.file,
         line=statement.place.line or 1,
-        kind=statement.kind,
+        kind=kind,
         text=statement.text,
         results=tuple(with_rounding(findings.results, job.model, goals, is_known=statement.is_rounded)),
         valuations=job.model.valuations(named) or None,

@@ -96,10 +96,12 @@ def goal_values(
 
 
 def graph_values(model: Model, goal: Goal, maximize: bool, options: Options) -> StartValues:
-    """Bounds on the probability that meet wherever it is 0 or 1. The graph shows that, so elsewhere any width will do."""
+    """Bounds on the probability that meet wherever it is 0 or 1. The graph shows that. Elsewhere they may be wide."""
     from ltlcert.product.deadline import enclose_deadlines
 
-    if found := enclose_deadlines(model, {"": goal} if isinstance(goal, Within | Ltl) else {}, maximize, options.max_states):
+    if found := enclose_deadlines(
+        model, {"": goal} if isinstance(goal, Within | Ltl) else {}, maximize, options.max_states
+    ):
         return found[""]
     product = _product_of(model, {"": goal}, options, with_policy=False)
     return SolvedProduct(product, Enclosures(_ANY_WIDTH), Objective(maximize)).at_starts(product.roots[0])

@@ -1,7 +1,6 @@
 """Long-run averages against brute force over memoryless policies, against derivations, and against Storm."""
 
 import itertools
-import json
 import random
 from fractions import Fraction
 
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 
 import ltlcert
-from ltlcert.base.numbers import fraction
 from ltlcert.base.options import Options
 from ltlcert.checking.payoffs import long_run
 from ltlcert.product.objective import Objective

@@ -6,11 +6,11 @@ those states whose bounds lie on both sides of 0.5. So `truth` is exact under ei
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Floats, Ints, ints, marked, where
+from ltlcert.base.arrays import Bools, Floats, Ints, marked, where
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import FINEST_PRECISION, Options
 from ltlcert.checking.formulas import vectors
@@ -20,7 +20,7 @@ from ltlcert.expressions.columns import holds_in
 from ltlcert.expressions.evaluation import Evaluation, Notes
 from ltlcert.expressions.operators import OPERATORS, RELATIONS
 from ltlcert.expressions.printing import brief_text
-from ltlcert.expressions.tree import Apply, Constant, Name, Term, Value, constant, operation
+from ltlcert.expressions.tree import Apply, Constant, Name, Term, Value, constant
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.properties.paths import Conditions, goal_of
 from ltlcert.logic.properties.scope import PropertyScope
@@ -41,7 +41,7 @@ class Evaluator:
     def __init__(
         self, solver: Solver, scope: PropertyScope, rewards: Mapping[Measure, str], options: Options, place: Place
     ) -> None:
-        self.solver, self.scope, self.options, self._rewards, self._place = solver, scope, options, rewards, place
+        self.solver, self.scope, self.options, self._rewards, self.place = solver, scope, options, rewards, place
         self.model = solver.labels.base
         self._precision = max(FINEST_PRECISION, options.precision * _TIGHTER[0])
         self._conditions = Conditions(solver.labels, scope, self._everywhere)
@@ -62,7 +62,7 @@ class Evaluator:
     def truth(self, term: Term, states: Ints) -> Bools:
         if not self.scope.has_operators(term):
             columns = self.solver.labels.columns
-            return holds_in(term, lambda name: columns(name)[states], len(states), self.scope.notes, self._place)
+            return holds_in(term, lambda name: columns(name)[states], len(states), self.scope.notes, self.place)
         match self.scope.operators.get(term, term):
             case Quantifier() as quantifier:
                 from ltlcert.checking.quantifiers import holds_on_paths

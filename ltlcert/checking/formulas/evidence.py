@@ -1,6 +1,5 @@
 """Why a state formula is true or false: follow the parts that decide it, down to a state or a path."""
 
-import dataclasses
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,7 +28,9 @@ class Evidence(NamedTuple):
     run: Run | None = None
 
 
-def evidence_for(evaluator: Evaluator, term: Term, state: int, holds: bool, *, with_values: bool | None = None) -> Evidence:
+def evidence_for(
+    evaluator: Evaluator, term: Term, state: int, holds: bool, *, with_values: bool | None = None
+) -> Evidence:
     """`holds` is the truth of the typed term in the state. By default, only a false formula gives its numbers."""
     here, with_values = ints([state]), not holds if with_values is None else with_values
 
@@ -38,7 +39,9 @@ def evidence_for(evaluator: Evaluator, term: Term, state: int, holds: bool, *, w
 
     match evaluator.scope.operators.get(term, term):
         case Quantifier() as quantifier if quantifier.is_universal != holds:
-            return Evidence(f"{brief_text(quantifier)} is {str(holds).lower()}", run=_path(evaluator, quantifier, state))
+            return Evidence(
+                f"{brief_text(quantifier)} is {str(holds).lower()}", run=_path(evaluator, quantifier, state)
+            )
         case Quantifier() as quantifier:
             return Evidence(f"{'every' if holds else 'no'} path has {brief_text(quantifier.path)}")
         case Filter(reduction=reduction) as filtered if reduction == ("exists" if holds else "forall"):
@@ -48,17 +51,23 @@ def evidence_for(evaluator: Evaluator, term: Term, state: int, holds: bool, *, w
             if inner.state is not None:
                 return inner
             reason = f"{brief_text(filtered.operand)} is {str(holds).lower()} in {len(deciding):,} of "
-            reason += f"{counted(len(states), 'state')}" + f"; in the one shown, {inner.reason}" * bool(inner.reason)
+            reason += f"{counted(len(states), 'state')}, such as "
+            reason += evaluator.model.states[deciding[0]] + f", where {inner.reason}" * bool(inner.reason)
             return Evidence(reason, int(deciding[0]), inner.run)
         case Filter(reduction="forall" | "exists") as filtered:
-            return Evidence(f"{brief_text(filtered.operand)} holds in {'all' if holds else 'none'} of the filter's states")
+            return Evidence(
+                f"{brief_text(filtered.operand)} holds in {'all' if holds else 'none'} of the filter's states"
+            )
         case Filter(reduction=reduction) as filtered if reduction in PICKING:
             inner = inside(evaluator.operand(filtered), picked := int(evaluator.picked(filtered)[0]))
-            return inner._replace(state=picked) if inner.state is None else inner
+            reason = f"in the state {evaluator.model.states[picked]}, {inner.reason or f'it is {str(holds).lower()}'}"
+            return Evidence(reason, picked, inner.run) if inner.state is None else inner
         case Filter(reduction=reduction) as filtered if reduction in SHOWING:
             return inside(evaluator.operand(filtered))
         case Filter(reduction=reduction):
-            return Evidence(f"the state is {'' if holds else 'not '}among those of the {reduction[3:]}imum")
+            return Evidence(
+                f"the state {evaluator.model.states[state]} {'has' if holds else 'lacks'} the {reduction[3:]}imum"
+            )
         case Apply(operator="!", operands=(operand,)):
             return inside(operand, holds=not holds)
         case Apply(operator="&" | "|" as junction, operands=operands) if holds == (junction == "|"):
@@ -77,7 +86,9 @@ def _path(evaluator: Evaluator, quantifier: Quantifier, state: int) -> Run | Non
 
     goal = evaluator.goal(quantifier)
     try:
-        return witness(evaluator.solver.starting_in(ints([state])), goal, evaluator.options, meets=not quantifier.is_universal)
+        return witness(
+            evaluator.solver.starting_in(ints([state])), goal, evaluator.options, meets=not quantifier.is_universal
+        )
     except LimitError as error:
         warn(f"no path is shown: {error.message}", quantifier.place)
         return None

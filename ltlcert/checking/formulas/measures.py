@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ltlcert.base.arrays import Array, Floats, Ints, ints
-from ltlcert.base.numbers import ONE, ZERO, exact
+from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options
 from ltlcert.checking.formulas.vectors import Exact
 from ltlcert.checking.optimum import counted_reward
@@ -16,7 +16,6 @@ from ltlcert.logic.goals.tree import Goal, Label
 from ltlcert.logic.properties.paths import Conditions, Labels, goal_of
 from ltlcert.logic.properties.terms import Measure, PayoffTerm, Temporal
 from ltlcert.model.model import Model, Starts
-from ltlcert.model.rewards import Reward
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import goal_values, graph_values
 from ltlcert.product.start_values import StartValues
@@ -53,7 +52,7 @@ def question_of(measure: Measure, reward: str | None, conditions: Conditions) ->
     if not (isinstance(path, Temporal) and path.is_eventually):
         from ltlcert.checking.cosafe import until_good_prefix
 
-        goal = until_good_prefix(conditions.labels.model(), goal)
+        goal = until_good_prefix(conditions.labels.model(), goal, path.place)
     return Question(goal, maximize, False, reward)
 
 
@@ -114,15 +113,17 @@ def _solved(model: Model, question: Question, accuracy: Accuracy, options: Optio
         options = dataclasses.replace(options, engine="sound", precision=accuracy)
     else:
         options = dataclasses.replace(options, engine="exact")
-    if isinstance(counted, Label):
-        objective = Objective(maximize, Reward(ints(model.label(counted.name)[model.row_state]), [ZERO, ONE]))
-    else:
-        objective = Objective(maximize, None if is_probability else counted_reward(model, counted))
     if isinstance(subject, Payoff):
         from ltlcert.checking.payoffs.optimum import payoff_values
+        from ltlcert.checking.payoffs.result import payoff_reward
 
+        objective = Objective(maximize, payoff_reward(model, subject, counted))
         return payoff_values(model, subject, objective, options).values
     if accuracy == "graph":
         return graph_values(model, subject, maximize, options)
-    name = "a part of the formula"
+    assert not isinstance(counted, Label)
+    name, objective = (
+        "a part of the formula",
+        Objective(maximize, None if is_probability else counted_reward(model, counted)),
+    )
     return goal_values(model, {name: subject}, objective, options)[name].values

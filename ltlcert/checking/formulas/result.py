@@ -42,6 +42,7 @@ class Printout:
 
     filter: str
     operand: str
+    is_condition: bool
     count: int
     states: tuple[PrintedState, ...]
 
@@ -123,10 +124,14 @@ def _range(evaluator: Evaluator, filtered: Any) -> dict[str, Any]:
         ends = [evaluator.extreme(filtered, maximize)[0] for maximize in (False, True)]
         values = list(Exact(ends, ints([0, 1])).start_values())
     else:
-        values = list(evaluator.values(evaluator.operand(filtered), evaluator.states_of(filtered)).telling(None).values())
+        values = list(
+            evaluator.values(evaluator.operand(filtered), evaluator.states_of(filtered)).telling(None).values()
+        )
     least, most = min(value.ends[0] for value in values), max(value.ends[1] for value in values)
     around = Value(None, min(value.lower for value in values), max(value.upper for value in values))
-    return {"verdict": "pass", "range": (least, most), "is_range": True} | _numbers(values[0] if least == most else around)
+    return {"verdict": "pass", "range": (least, most), "is_range": True} | _numbers(
+        values[0] if least == most else around
+    )
 
 
 def _attaining(evaluator: Evaluator, filtered: Filter) -> str | None:
@@ -151,7 +156,9 @@ def _printout(evaluator: Evaluator, filtered: Filter) -> Printout:
     """As in PRISM, `print` leaves out the states in which the operand is false or 0."""
     reduction, operand, model = filtered.reduction, evaluator.operand(filtered), evaluator.model
     count = len(states := evaluator.states_of(filtered))
-    states = evaluator.in_order(evaluator.extreme(filtered, reduction == "argmax")[1] if reduction in _ARGUMENTS else states)
+    states = evaluator.in_order(
+        evaluator.extreme(filtered, reduction == "argmax")[1] if reduction in _ARGUMENTS else states
+    )
     found: list[dict[str, Any]]
     if operand.type == "bool":
         found = [{"holds": holds} for holds in evaluator.truth(operand, states).tolist()]
@@ -164,4 +171,10 @@ def _printout(evaluator: Evaluator, filtered: Filter) -> Printout:
         PrintedState(state=model.states[state], variables=dict(zip(model.variables, row, strict=True)) or None, **one)
         for one, state, *row in zip(itertools.compress(found, is_shown), states.tolist(), *columns, strict=True)
     )
-    return Printout(filter=reduction, operand=brief_text(filtered.operand), count=count, states=tuple(printed))
+    return Printout(
+        filter=reduction,
+        operand=brief_text(filtered.operand),
+        is_condition=operand.type == "bool",
+        count=count,
+        states=tuple(printed),
+    )

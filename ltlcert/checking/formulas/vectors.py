@@ -73,7 +73,9 @@ def combinations(vectors: Iterable[Exact]) -> tuple[Ints, Ints]:
     """`line` and `first_place`, where places share a line if they do so in each of the vectors."""
     line: Array | None = None
     for vector in vectors:
-        line, first_place = numbered_by_first_use(vector.line if line is None else line * len(vector.values) + vector.line)
+        line, first_place = numbered_by_first_use(
+            vector.line if line is None else line * len(vector.values) + vector.line
+        )
         line = line.astype(np.int64)
     return ints(line), first_place
 

@@ -22,6 +22,7 @@ KINDS = {
     "amplified": "amplified.AmplifiedCheck",
     "rationalized": "rationalized.RationalizedCheck",
     "assured": "assured.AssuredCheck",
+    "formula": "formula.FormulaCheck",
     "property": "uncovered.UncoveredCheck",
 }
 

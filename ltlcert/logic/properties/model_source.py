@@ -14,6 +14,7 @@ from ltlcert.languages.program import Placed, Program
 from ltlcert.languages.reading import source_of
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties.names import scope_of
+from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.stopping import may_earn_negative, stop_for
 from ltlcert.logic.properties.terms import Earned, Measure
 from ltlcert.model.model import Model
@@ -61,15 +62,15 @@ class ModelSource:
             self._names[earned] = self.source.reward_for(earned.amount, earned.accumulated)
         return self._names[earned]
 
-    def built(self, paths: Sequence[tuple[Term, Scope]], file: str) -> Built:
-        """The model for these path formulas of a file, each in its scope."""
+    def built(self, properties: Sequence[tuple[Term, PropertyScope]], file: str) -> Built:
+        """The model for these typed properties of a file, each in its scope."""
         if isinstance(opened := self._opened, Model):
             return Built(opened, {})
         assert self.source
         if self._is_whole:
             return build(opened, self._max_states, self.source.labels_for_goals(opened))
         # A negative reward changes what an optimum ranges over, even if it is earned only beyond the goal.
-        stop = FALSE if may_earn_negative(opened) else stop_for(paths)
+        stop = FALSE if may_earn_negative(opened) else stop_for(properties)
         return build(opened, self._max_states, {}, Placed(stop, Place(file)))
 
 

@@ -1,4 +1,4 @@
-"""What the names in a property mean: those of its own file, the other properties, and beyond them those of the model."""
+"""What the names in a property mean: those of its own file, the other properties, and then those of the model."""
 
 import collections
 from collections.abc import Iterator, Mapping, Sequence

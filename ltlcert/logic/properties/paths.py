@@ -19,8 +19,7 @@ import numpy as np
 
 from ltlcert.base.arrays import Bools, marked
 from ltlcert.base.errors import InputError
-from ltlcert.base.numbers import short_text
-from ltlcert.base.options import MOST_NESTING, MOST_STEPS, MOST_TRIALS
+from ltlcert.base.options import MOST_NESTING
 from ltlcert.expressions.columns import holds_in
 from ltlcert.expressions.operators import RELATIONS
 from ltlcert.expressions.printing import brief_text

@@ -19,7 +19,9 @@ _MOST_MISTAKES = 30
 _WORD = re.compile(r'//.*|/\*[\s\S]*?\*/|("[^"\n]*"|\w+|\S)')
 _DECLARATION = re.compile(r"(const|formula|label)\b")
 # What only a statement begins with, or else an operand that seldom begins a line inside of one.
-_OPENING = re.compile(rf'{_DECLARATION.pattern}|"[^"\n]*"\s*:|([PRST]|LRA)(min|max)*\s*[=<>{{]|[AE]\s*\[|(filter|multi)\s*\(')
+_OPENING = re.compile(
+    rf'{_DECLARATION.pattern}|"[^"\n]*"\s*:|([PRST]|LRA)(min|max)*\s*[=<>{{]|[AE]\s*\[|<<|(filter|multi)\s*\('
+)
 _OPERAND = re.compile(r'(?!([FGXUWR]|and|or)$)[\w"]')
 
 

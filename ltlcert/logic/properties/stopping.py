@@ -7,15 +7,15 @@ is asked of other states than the initial ones, as inside a filter or a path for
 
 from collections.abc import Iterable
 
-from ltlcert.expressions.tree import FALSE, TRUE, ZERO, Term, constant, label, names_in
 from ltlcert.expressions.bytecode import LARGEST
 from ltlcert.expressions.ranges import Ranges
+from ltlcert.expressions.tree import FALSE, TRUE, ZERO, Term, constant, label, names_in
 from ltlcert.expressions.typed import Substitution, apply
 from ltlcert.languages.builder.build import variable_ranges
 from ltlcert.languages.builder.compiled import DEPTH
+from ltlcert.languages.program import Program
 from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.terms import Filter, Measure, PayoffTerm, Temporal, is_path
-from ltlcert.languages.program import Program
 from ltlcert.model.names import DEADLOCK, INITIAL
 
 

@@ -110,7 +110,7 @@ class Measure(Operator):
         structure: str | Term | Earned | None = None,
     ) -> None:
         self.origin, self.letter, self.direction, self.path, self.structure = origin, letter, direction, path, structure
-        self.operands = (path, structure.amount) if isinstance(structure, Earned) else (path,)
+        self.operands = (path,)
 
     def spelled(self, level: int) -> str:
         named = f'{{"{self.structure}"}}' if isinstance(self.structure, str) else ""

@@ -1,0 +1,144 @@
+"""The check that answers each property.
+
+One P, R, T or S from the initial states becomes the check that a goal file would have for it, with its policy and its
+runs. Any other formula is a `FormulaCheck`. A property that cannot be checked keeps its cause, and stops no other.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from ltlcert.base.errors import LtlcertError
+from ltlcert.base.options import Options
+from ltlcert.base.recursion import room_to_recurse
+from ltlcert.checking.formulas.measures import Question, Solver, question_of
+from ltlcert.checks.check import Check, Findings, Job
+from ltlcert.checks.kinds.expectation import ExpectationCheck
+from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
+from ltlcert.checks.kinds.uncovered import UncoveredCheck
+from ltlcert.expressions.tree import Term
+from ltlcert.languages.builder.build import Built
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.conditions import with_rounding
+from ltlcert.logic.goals.statements import Statement
+from ltlcert.logic.goals.text import goal_text
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.logic.properties.model_source import ModelSource
+from ltlcert.logic.properties.paths import Conditions, Labels
+from ltlcert.logic.properties.query import Query, query_of
+from ltlcert.logic.properties.rewards import reward_name
+from ltlcert.logic.properties.scope import PropertyScope
+from ltlcert.logic.properties.terms import Measure, Property, Uncovered
+from ltlcert.model.model import Model
+
+if TYPE_CHECKING:
+    from ltlcert.checking.formulas.evaluation import Evaluator
+
+_Statement = Statement[Check[Any]]
+_KINDS = {"R": "reward", "T": "steps", "S": "share"}
+
+
+class Resolved:
+    """A property in its scope. `typed` is its typed term, or the cause for which it has none."""
+
+    def __init__(self, listed: Property, scope: PropertyScope) -> None:
+        self.listed, self.scope = listed, scope
+        try:
+            self.typed: Term | Uncovered | LtlcertError = scope.property(listed.term)
+        except (Uncovered, LtlcertError) as cause:
+            self.typed = cause
+
+
+def statements_of(
+    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str
+) -> tuple[Model, list[list[_Statement]]]:
+    """The one model for all the groups of properties, and their checks. If all have mistakes, the first is raised."""
+    everything = [resolved for group in groups for resolved in group]
+    _raise_if_all([resolved.typed for resolved in everything])
+    built = source.built([(one.typed, one.scope) for one in everything if isinstance(one.typed, Term)], file)
+    reader = _Reader(built, source)
+    statements = [list(map(reader.statement, group)) for group in groups]
+    _raise_if_all([getattr(statement.check, "cause", None) for group in statements for statement in group])
+    return reader.solver.labels.model(), statements
+
+
+def _raise_if_all(outcomes: Sequence[Any]) -> None:
+    if all(isinstance(outcome, LtlcertError) for outcome in outcomes):
+        raise outcomes[0]
+
+
+class _Reader:
+    def __init__(self, built: Built, source: ModelSource) -> None:
+        self._built, self._source, self.solver = built, source, Solver(Labels(built.model))
+
+    def statement(self, resolved: Resolved) -> _Statement:
+        listed, scope, typed = resolved.listed, resolved.scope, resolved.typed
+        try:
+            kind, check = (
+                self._check(listed, scope, typed) if isinstance(typed, Term) else ("property", UncoveredCheck(typed))
+            )
+        except (Uncovered, LtlcertError) as cause:
+            kind, check = "property", UncoveredCheck(cause)
+        return Statement(kind, listed.place, listed.text, check, listed.name, True, scope.notes.is_rounded)
+
+    def _check(self, listed: Property, scope: PropertyScope, typed: Term) -> tuple[str, Check[Any]]:
+        measures, model = [one for one in scope.operators.values() if isinstance(one, Measure)], self._built.model
+        rewards = {one: reward_name(one, scope, self._source, self._built) for one in measures if one.letter == "R"}
+        if model.row_count > model.state_count and (letters := [one.letter for one in measures if not one.direction]):
+            raise Uncovered(
+                "{0}=? on a model with choices, where it has no one value: ask {0}min or {0}max".format(letters[0])
+            )
+
+        def evaluator(options: Options) -> "Evaluator":
+            from ltlcert.checking.formulas.evaluation import Evaluator
+
+            return Evaluator(self.solver, scope, rewards, options, listed.place)
+
+        if (query := query_of(typed, scope)) is None:
+            from ltlcert.checks.kinds.formula import FormulaCheck
+
+            return "formula", FormulaCheck(typed, evaluator)
+        measure, query = query.measure, query if model.several_starts else query._replace(extreme=None)
+        kind = _KINDS.get(measure.letter, measure.direction or "max")
+        if scope.is_nested(measure):
+            return kind, NestedCheck(query, evaluator)
+        return kind, _check_of(query, question_of(measure, rewards.get(measure), Conditions(self.solver.labels, scope)))
+
+
+def _check_of(query: Query, question: Question) -> Check[Any]:
+    subject, maximize, is_probability, counted = question
+    if not isinstance(subject, Goal):
+        from ltlcert.checks.kinds.payoff import PayoffCheck
+
+        return PayoffCheck(subject, maximize, counted, query.comparison, query.extreme)
+    goals = {goal_text(subject): subject}
+    if is_probability:
+        return (MaxCheck if maximize else MinCheck)(goals, query.comparison, query.extreme, gives_advice=False)
+    assert counted is None or isinstance(counted, str)
+    return ExpectationCheck(goals, maximize, counted, query.comparison, query.extreme)
+
+
+@dataclasses.dataclass(frozen=True)
+class NestedCheck(Check[Any]):
+    """A query with operators in its path formula. Those are checked first, and become labels of the model.
+
+    Its results are those of the query's own kind, whose class shows them.
+    """
+
+    query: Query
+    evaluator: "Callable[[Options], Evaluator]"
+
+    @classmethod
+    def read(cls, clauses: Clauses) -> Self:
+        raise AssertionError("no statement of a goal file has this kind")
+
+    @room_to_recurse
+    def run(self, job: Job) -> Findings[Any]:
+        evaluator = self.evaluator(job.options)
+        check = _check_of(self.query, evaluator.question(self.query.measure))
+        results, policy = check.run(job._replace(model=evaluator.solver.labels.model()))
+        return Findings(with_rounding(results, job.model, (), is_known=evaluator.scope.notes.is_rounded), policy)
+
+    @classmethod
+    def describe(cls, result: Any) -> list[str]:
+        raise AssertionError("no result has this kind")
