@@ -132,17 +132,52 @@ def test_comparisons(tmp_path):
     assert [check.verdict for check in checked(path)] == ["pass", "fail"]
 
 
+def test_payoffs(tmp_path):
+    # After two tosses there are no heads with the chance 4/9, one with 4/9, and two with 1/9.
+    payoffs = [
+        ({"op": "Emax", "exp": "fee", "accumulate": ["steps"], "step-instant": "K"}, 2 + 2 + 2 * F(8, 9)),
+        ({"op": "Emax", "exp": "rent", "accumulate": ["exit"], "step-instant": 2}, 1 + F(4, 3)),
+        ({"op": "Emin", "exp": op("*", "x", "x"), "step-instant": 2}, F(4, 9) + 4 * F(1, 9)),
+        ({"op": "Emin", "exp": "prize", "accumulate": ["steps"]}, 10),
+        ({"op": "Emin", "exp": 1, "accumulate": ["steps"]}, math.inf),
+        ({"op": "Smax", "exp": "done"}, 1),
+        ({"op": "Smin", "exp": op("<", "x", 2)}, 0),
+        ({"op": "Smin", "exp": "rent"}, 3),
+        ({"op": "Smin", "exp": op("*", "x", 5)}, 10),
+        ({"op": "Smin", "exp": "fee", "accumulate": ["steps"]}, 0),
+    ]
+    assert values(checked(saved(tmp_path, *(query for query, _ in payoffs)))) == [value for _, value in payoffs]
+
+
+def test_state_formulas(tmp_path):
+    def over_all(function, operand):
+        return {"op": "filter", "fun": function, "values": operand, "states": True}
+
+    eventually = {"op": "F", "exp": "done"}
+    numbers = [
+        op("-", 1, reaching(upper=2)),
+        over_all("sum", expected(1, "steps")),
+        over_all("count", op(">", reaching(upper=1), 0)),
+        expected(1, "steps", reach=op(">", reaching(upper=1), 0)),
+    ]
+    checks = checked(saved(tmp_path, *numbers, {"op": "∀", "exp": eventually}, {"op": "∃", "exp": eventually}))
+    assert values(checks[:4]) == [F(8, 9), 6 + 3, 2, 3]
+    assert [check.verdict for check in checks[4:]] == ["fail", "pass"]
+
+
 def test_what_is_not_covered_is_never_a_number(tmp_path):
     cost = {"exp": "fee", "accumulate": ["steps"], "bounds": {"upper": 4}}
     uncovered = [
         expected("fee", "time"),
-        {"op": "Emax", "exp": "fee", "accumulate": ["steps"], "step-instant": 3},
-        {"op": "Smax", "exp": "done"},
+        expected("fee", "steps") | {"step-instant": 3},
+        {"op": "Emax", "exp": "rent", "reach": "done"},
+        {"op": "Pmax"},
         {"op": "x-of-a-later-version"},
         chance(op("U", True, "done") | {"reward-bounds": [cost]}),
         chance(op("U", True, "done") | {"time-bounds": {"upper": 2}}),
     ]
-    *others, last = checked(saved(tmp_path, *uncovered, reaching(upper=2)))
+    with pytest.warns(ltlcert.LtlcertWarning, match="not valid JANI"):
+        *others, last = checked(saved(tmp_path, *uncovered, reaching(upper=2)))
     assert {check.verdict for check in others} == {"unknown"} and last.results[0].value == F(1, 9)
 
 

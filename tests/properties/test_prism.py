@@ -1,5 +1,6 @@
 """PRISM's property files on PRISM models: names, rewards, bounds, filters and mistakes."""
 
+import itertools
 import json
 import math
 from fractions import Fraction as F
@@ -65,7 +66,7 @@ def test_a_build_that_stops_at_the_targets_changes_no_value(tmp_path, queries):
 def test_states_past_the_targets_are_never_built(tmp_path):
     limits = {"constants": {"N": 10**9}, "options": ltlcert.Options(max_states=100)}
     assert values(asked(tmp_path, "Pmin=? [F x=0 | x>=3]", walk(tmp_path), **limits)) == [1]
-    (check,) = asked(tmp_path, 'S=? ["home"]', walk(tmp_path), **limits)
+    (check,) = asked(tmp_path, 'Pmax=? [F "home" || F "over"]', walk(tmp_path), **limits)
     assert check.verdict == "unknown"
 
 
@@ -157,26 +158,13 @@ def test_a_filter_ranges_over_the_initial_states(tmp_path):
 @pytest.mark.parametrize(
     ("query", "feature"),
     [
-        ('S=? ["t"]', "long-run"),
-        ("R=? [S]", "long-run"),
-        ("R=? [C<=5]", "cumulative"),
-        ('R{"r"}max=? [I=5]', "instantaneous"),
         ('Pmax=? [F{"r"}<=5 "t"]', "bounds on a reward"),
         ('Pmax=? [F^{rew{"r"}<=5} "t"]', "bounds on a reward"),
+        ('R=? [C{"r"}<=5]', "bounds on a reward"),
         ('multi(Pmax=? [F "t"], R{"r"}<=5 [C])', "multi-objective"),
-        ('Pmax=? [F P>0.5 [X "t"]]', "nested"),
-        ('1 - Pmax=? [F "t"]', "arithmetic"),
-        ('P>0 [F "t"] & P<1 [X "t"]', "logic"),
-        ('filter(avg, P=? [F "t"], "init")', '"avg"'),
-        ('filter(min, P=? [F "t"])', "other states"),
-        ('P=? [F "t" {"t"}]', "other states"),
-        ('E [F "t"]', "quantifiers"),
+        ('<<*>> (P>0 [F "t"] & P<1 [X "t"])', "multi-objective"),
         ('P=? [F "t" || F "t"]', "conditional"),
-        ('R=? [F<=3 "t"]', "without a bound"),
-        ('Pmaxmin=? [F "t"]', "intervals"),
-        ('<<1>> Pmax=? [F "t"]', "coalitions"),
-        ('"t"', "no P, R or T"),
-        ('P=? [F "other"]', "other properties"),
+        ('filter(max, 1 - Pmaxmin=? [F "t"])', "intervals"),
     ],
 )
 def test_what_is_not_covered_is_named_and_the_rest_runs(tmp_path, query, feature):
@@ -218,8 +206,25 @@ def test_a_test_that_rounding_decides_is_exact_and_said(tmp_path):
         ('const int k = 3/2; P=? [F<=2*k "t"]', "not whole"),
         ("check max Eventually [t]", "goal file"),
         (f'P=? [F {"!" * 5000}"t"]', "nesting"),
+        ('filter(mean, P=? [F "t"])', 'unknown filter "mean"'),
+        ('filter(count, P=? [F "t"])', "where a condition must stand"),
+        ('filter(max, "t")', "where a number must stand"),
+        ("filter(forall, true, false)", "filter is empty"),
+        ('P=? [F "t" {true}]', "must have one state, and it has 2"),
+        ('P=? [F P>=2 [X "t"]]', "from 0 to 1"),
+        ('P=? [F P=? [X "t"]]', "where a condition must stand"),
+        ('S=? [(F "t")]', "no path formula"),
+        ('R=? [G "t"]', "co-safe"),
+        ('R=? [F{discount=0.5} X "t"]', "discount is for F of a condition"),
+        ('P=? [F{discount=0.5} "t"]', "outermost F of an R"),
+        ("R=? [Cdiscount=1.5]", "from 0 to 1"),
+        ("R=? [C>=2]", "first step"),
+        ("T=? [C<=2]", "only an R"),
+        ('"a": "b"; "b": !"a"', "in terms of itself"),
+        ('const k = filter(count, "t"); P=? [F<=k "t"]', "must be a constant"),
+        ('P>0 [F "t"] and P>0 [X "t"]', "write & for and"),
     ],
-    ids=range(20),
+    ids=itertools.count(),
 )
 def test_a_mistake_is_named(tmp_path, text, words):
     with pytest.raises(ltlcert.LtlcertError, match=words):
@@ -233,12 +238,12 @@ def test_a_file_as_people_save_it(tmp_path, encoding):
 
 
 def test_results_are_kept_and_reported(tmp_path, run_ltlcert):
-    queries = ['"<b>win": Pmax=? [F x*2=8]', 'S=? ["home"]', 'Tmin=? [F "home"]', 'P>=1 [G F "over"]']
+    queries = ['"<b>win": Pmax=? [F x*2=8]', 'multi(P>0 [F "home"])', 'Tmin=? [F "home"]', 'P>=1 [G F "over"]']
     checks = asked(tmp_path, queries, walk(tmp_path), constants=N, out=tmp_path / "out")
     assert values(checks) == [F(2, 5), None, math.inf, 1] and checks[0].results[0].steps == 1
     assert run_ltlcert("report", "out").returncode == 0
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert "&lt;b&gt;win" in page and "long-run" in page
+    assert "&lt;b&gt;win" in page and "multi-objective" in page
     model = ltlcert.load_model(tmp_path / "walk.prism", N)
     controller = ltlcert.load_policy(tmp_path / "out" / "1-max.policy.json").controller(model)
     assert controller.act(model.states[model.initial]) == "leap"

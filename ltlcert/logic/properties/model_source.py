@@ -15,7 +15,7 @@ from ltlcert.languages.reading import source_of
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties.names import scope_of
 from ltlcert.logic.properties.scope import PropertyScope
-from ltlcert.logic.properties.stopping import may_earn_negative, stop_for
+from ltlcert.logic.properties.stopping import stop_for
 from ltlcert.logic.properties.terms import Earned, Measure
 from ltlcert.model.model import Model
 
@@ -69,8 +69,7 @@ class ModelSource:
         assert self.source
         if self._is_whole:
             return build(opened, self._max_states, self.source.labels_for_goals(opened))
-        # A negative reward changes what an optimum ranges over, even if it is earned only beyond the goal.
-        stop = FALSE if may_earn_negative(opened) else stop_for(properties)
+        stop = stop_for(properties, opened)
         return build(opened, self._max_states, {}, Placed(stop, Place(file)))
 
 

@@ -5,10 +5,10 @@ steps or more to reach. A build need not go on from a state at which all the pro
 is asked of other states than the initial ones, as inside a filter or a path formula, needs the whole model.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ltlcert.expressions.bytecode import LARGEST
-from ltlcert.expressions.ranges import Ranges
+from ltlcert.expressions.ranges import Range, Ranges
 from ltlcert.expressions.tree import FALSE, TRUE, ZERO, Term, constant, label, names_in
 from ltlcert.expressions.typed import Substitution, apply
 from ltlcert.languages.builder.build import variable_ranges
@@ -19,15 +19,26 @@ from ltlcert.logic.properties.terms import Filter, Measure, PayoffTerm, Temporal
 from ltlcert.model.names import DEADLOCK, INITIAL
 
 
-def stop_for(properties: Iterable[tuple[Term, PropertyScope]]) -> Term:
+def stop_for(properties: Sequence[tuple[Term, PropertyScope]], program: Program) -> Term:
     """The typed condition on a state and its depth that decides all the typed properties."""
+    operators = (operator for _, scope in properties for operator in scope.operators.values())
+    # A negative reward changes which policies a maximum ranges over, even if it is earned only beyond the goal.
+    if any(map(_is_greatest_reward_to_goal, operators)) and _may_earn_negative(program):
+        return FALSE
     each = [_deciding_property(typed, scope) for typed, scope in properties]
     return Substitution({label(INITIAL): apply("=", DEPTH, ZERO)})(apply("&", *each))
 
 
-def may_earn_negative(program: Program) -> bool:
+def _is_greatest_reward_to_goal(operator: Term) -> bool:
+    match operator:
+        case Measure(letter="R", direction="max", path=path):
+            return not isinstance(path, PayoffTerm)
+    return False
+
+
+def _may_earn_negative(program: Program) -> bool:
     """False only if the ranges of the variables prove that no reward of the program is ever negative."""
-    ranges = Ranges({term: ends for term, ends in variable_ranges(program, LARGEST).items()})
+    ranges = Ranges(dict[Term, Range](variable_ranges(program, LARGEST).items()))
     commands = (command for moves in program.synchronisations for part in moves.parts for command in part)
     amounts = [placed.term for placed in program.rewards.values()]
     amounts += [amount for command in commands for name, amount in command.rewards.items() if name in program.rewards]
