@@ -139,7 +139,9 @@ def test_payoffs(tmp_path):
         ({"op": "Emax", "exp": "rent", "accumulate": ["exit"], "step-instant": 2}, 1 + F(4, 3)),
         ({"op": "Emin", "exp": op("*", "x", "x"), "step-instant": 2}, F(4, 9) + 4 * F(1, 9)),
         ({"op": "Emin", "exp": "prize", "accumulate": ["steps"]}, 10),
-        ({"op": "Emin", "exp": 1, "accumulate": ["steps"]}, math.inf),
+        # A deadlock has no edge on which to earn.
+        ({"op": "Emin", "exp": 1, "accumulate": ["steps"]}, 6),
+        ({"op": "Emin", "exp": 1, "accumulate": ["exit"]}, math.inf),
         ({"op": "Smax", "exp": "done"}, 1),
         ({"op": "Smin", "exp": op("<", "x", 2)}, 0),
         ({"op": "Smin", "exp": "rent"}, 3),

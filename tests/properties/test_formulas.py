@@ -1,0 +1,223 @@
+"""State formulas: nested operators, filters, references, and the evidence that comes with a verdict."""
+
+import json
+import math
+import random
+import warnings
+from fractions import Fraction as F
+
+import pytest
+
+import ltlcert
+from tests.known import cases
+from tests.properties.formula_oracle import World
+from tests.properties.support import WALK, asked, storms_values, values, walk
+
+SOUND = ltlcert.Options(engine="sound")
+N = {"N": 4}
+both_engines = pytest.mark.parametrize("options", [ltlcert.Options(), SOUND], ids=["exact", "sound"])
+
+
+def is_given(found, value, options):
+    if found.value is not None or options.engine == "exact":
+        return found.value == value
+    return found.lower <= value <= found.upper and found.upper - found.lower <= 1.01e-6 * abs(value)
+
+
+def only(tmp_path, text, **arguments):
+    (check,) = asked(tmp_path, text, walk(tmp_path), constants=N, **arguments)
+    return check, check.results[0]
+
+
+@pytest.mark.filterwarnings("ignore:only the rewards of states")
+@pytest.mark.parametrize("seed", range(24))
+def test_random_formulas_agree_with_brute_force(tmp_path, seed):
+    world, options = World(random.Random(seed)), SOUND if seed % 2 else ltlcert.Options()
+    (tmp_path / "m.prism").write_text(world.text())
+    formulas = [make(depth) for make in (world.condition, world.number) for depth in (1, 1, 2)]
+    texts = [text for formula, _ in formulas for text in (f"filter(printall, {formula})", formula)]
+    checks = asked(tmp_path, texts, tmp_path / "m.prism", options=options)
+    for (text, expected), everywhere, alone in zip(formulas, checks[::2], checks[1::2], strict=True):
+        printed = everywhere.results[0].printed[0].states
+        assert [one.variables["x"] for one in printed] == list(world.states)
+        if printed[0].holds is None:
+            assert all(map(is_given, [*printed, alone.results[0]], [*expected, expected[0]], [options] * 9)), text
+        else:
+            assert [one.holds for one in printed] == expected, text
+            assert alone.verdict == everywhere.verdict == ("pass" if all(expected) else "fail"), text
+
+
+@both_engines
+@pytest.mark.parametrize("case", cases("objectives"), ids=range(12))
+def test_the_objectives_of_small_models(tmp_path, case, options):
+    (tmp_path / "m.prism").write_text(case["model"])
+    expected = {
+        text: value for text, value in case["values"].items() if not any(map(text.count, ("multi", "F{", "||")))
+    }
+    assert len(expected) == 12
+    for check in asked(tmp_path, list(expected), tmp_path / "m.prism", options=options):
+        value = expected[check.text]
+        assert is_given(check.results[0], math.inf if value == "inf" else F(value), options), check.text
+
+
+@pytest.mark.parametrize("case", cases("property_reports"), ids=lambda case: case["name"])
+def test_a_reported_property(case, call_ltlcert, tmp_path):
+    for name, text in case["files"].items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    (result,) = json.loads(call_ltlcert(*case["command"]).stdout)["checks"][0]["results"]
+    key = "value" if "value" in case else "verdict"
+    assert result[key] == case[key]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_operators_and_payoffs_agree_with_storm(tmp_path, seed):
+    world = World(random.Random(seed))
+    (path := tmp_path / "m.prism").write_text(world.text().replace("init true endinit", ""))
+    queries = [
+        text.replace("#", direction)
+        for text in (
+            "P#=? [F (x>0 & P>0.4 [X x<2])]",
+            'P#=? [R{"r"}<=3 [C<=2] U<=4 P<0.5 [F x=1]]',
+            'R{"r"}#=? [F Pmax>=1 [F x=1] & x>0]',
+            'R{"r"}#=? [C<=7]',
+            'R{"r"}#=? [I=3]',
+            'R{"r"}#=? [C]',
+        )
+        for direction in ("min", "max")
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        assert values(asked(tmp_path, queries, path)) == storms_values(path, "", queries)
+
+
+@both_engines
+def test_a_threshold_that_floats_cannot_decide(tmp_path, options):
+    tiny = "pow(0.1, 40)"
+    counts = {
+        f'filter(count, P>=2/15 + {tiny} [F "home"], x=1)': 0,
+        f'filter(count, P>=2/15 - {tiny} [F "home"], x=1)': 1,
+        'filter(count, P>=2/15 [F "home"], x=1)': 1,
+        f'filter(count, filter(argmax, Pmax=? [F "home"] + (tired ? {tiny} : 0)))': 1,
+    }
+    with warnings.catch_warnings(action="ignore"):
+        assert values(asked(tmp_path, list(counts), walk(tmp_path), constants=N, options=options)) == [*counts.values()]
+
+
+def test_thresholds_0_and_1_need_no_fractions(tmp_path, monkeypatch):
+    # A miss takes 500 unlucky steps in a row, a chance far below the least float.
+    commands = "[] x<500 -> 0.1 : (x'=x+1) + 0.9 : (x'=501);"
+    (tmp_path / "m.prism").write_text(f"dtmc module m x : [0..501]; {commands} endmodule")
+    monkeypatch.delattr("ltlcert.product.optimum.Rationals")
+    texts = [f"filter(count, P{bound} [F x={target}])" for target in (500, 501) for bound in (">=1", ">0", "<1", "<=0")]
+    assert values(asked(tmp_path, texts, tmp_path / "m.prism")) == [1, 501, 501, 1] * 2
+
+
+@both_engines
+def test_references_labels_and_older_filters(tmp_path, options):
+    # From x = 1, 2 and 3 the best chance is 2/5, 3/5 and 4/5. The least, 2/15, 4/15 and 2/5, is that of a leap at 3.
+    expected = {
+        '"gap": "best" - "least"': F(4, 15),
+        'label "likely" = "best" > 1/2; filter(count, "likely")': 4,
+        'formula twice = 2 * "best"; twice + x': F(9, 5),
+        '"best": Pmax=? [F "home"]': F(2, 5),
+        '"least": Pmin=? [F "home"]': F(2, 15),
+        'Pmax=? [F "home" {x=3}]': F(4, 5),
+        'Pmin=? [F "home" {!"over"}{max}]': F(2, 5),
+        '1 - Pmax=? [F "home" {x>1}{min}]': F(2, 5),
+        'filter(+, "best", !"over")': F(9, 5),
+        "filter(first, x + (tired ? 10 : 0), x=4 | x=0 & tired)": 10,
+        'floor(10 * "best") + mod(filter(count, tired), 5)': 6,
+        '1 / Pmin=? [G !"over"]': math.inf,
+        '-Tmax=? [F "home"]': -math.inf,
+        '<<*>> Pmax=? [F "home"]': F(2, 5),
+    }
+    checks = asked(tmp_path, list(expected), walk(tmp_path), constants=N, options=options)
+    for check, value in zip(checks, expected.values(), strict=True):
+        assert is_given(check.results[0], value, options), check.text
+    assert values(asked(tmp_path, list(expected), walk(tmp_path), constants=N, only="gap")) == [F(4, 15)]
+
+
+def test_who_chooses_the_policy(tmp_path):
+    verdicts = {
+        '<<*>> P>0.3 [F "home"]': "pass",
+        '<<1>> P<0.3 [F "home"]': "pass",
+        '<<>> P>0.3 [F "home"]': "fail",
+        '[[*]] P>0.3 [F "home"]': "fail",
+        '[[]] P>0.3 [F "home"]': "pass",
+        # With a bound, the older filter is `forall`, whatever follows it.
+        'P>0.3 [F "home" {x>0}{max}]': "fail",
+        'Pmax=? [F "home"] < 2': "pass",
+        'Pmax=? [F "home"] != 0.4': "fail",
+    }
+    checks = asked(tmp_path, list(verdicts), walk(tmp_path), constants=N)
+    assert [check.verdict for check in checks] == list(verdicts.values())
+
+
+@both_engines
+def test_a_range_has_no_one_value(tmp_path, options):
+    _, result = only(tmp_path, 'Pmax=? [F "home" {!"over"}{min}{max}]', options=options)
+    assert result.value is None and result.range == pytest.approx((F(2, 5), F(4, 5)))
+    assert result.lower <= result.range[0] <= F(2, 5) and F(4, 5) <= result.range[1] <= result.upper
+
+
+def test_a_failure_shows_its_state_or_its_path(tmp_path):
+    check, result = only(tmp_path, 'filter(forall, x>1 => P>0.3 [F "home"])')
+    assert (check.verdict, result.value, check.valuations[result.state]) == ("fail", None, {"x": 2, "tired": False})
+    assert "1 of 7 states" in result.reason and "is 4/15" in result.reason
+    check, result = only(tmp_path, 'filter(forall, A [G !"home" | tired], x=2)')
+    assert [check.valuations[state]["x"] for state in result.run.stem[::2]] == [2, 3, 4]
+    check, result = only(tmp_path, 'filter(min, Pmax=? [F "home"], x>1)')
+    assert check.valuations[result.state]["x"] == 2
+
+
+def test_print_leaves_out_zeros_and_keeps_the_value(tmp_path):
+    _, result = only(tmp_path, 'filter(print, Pmax=? [F "home"], !tired)')
+    assert result.value == F(2, 5)
+    assert [(one.variables["x"], one.value) for one in result.printed[0].states] == [
+        (x, F(x + 1, 5)) for x in (1, 2, 3, 4)
+    ]
+    _, result = only(tmp_path, 'filter(argmin, Pmax=? [F "home"])')
+    assert result.verdict == "fail" and {one.variables["x"] for one in result.printed[0].states} == {0}
+
+
+def test_what_has_no_value_is_unknown(tmp_path):
+    check, result = only(tmp_path, 'Tmax=? [F "home"] - Tmin=? [F "home"]')
+    assert (check.verdict, result.value, result.error) == ("unknown", None, None) and "inf - inf" in result.reason
+
+
+def test_an_operand_is_evaluated_only_where_it_is_needed(tmp_path):
+    _, result = only(tmp_path, 'filter(count, Pmax>0 [F "home"] & mod(4, x) = 0)')
+    assert result.value == 4
+
+
+def test_an_irrational_value_is_said_to_be_rounded(tmp_path):
+    for text in ('pow(Pmax=? [F "home"], 0.5)', 'Pmax=? [F pow(Pmax=? [F "home"], 0.5) > 0.9]'):
+        assert only(tmp_path, text)[1].rounded
+
+
+def test_operators_from_the_initial_state_need_no_whole_model(tmp_path):
+    (model := walk(tmp_path)).write_text(WALK.replace("[leap] true : 10;", ""))
+    limits = {"constants": {"N": 10**9}, "options": ltlcert.Options(max_states=100)}
+    texts = ["1 - Pmin=? [F x=0 | x>=3]", "Rmax=? [C<=2] + R{2}max=? [I=1]", 'x=1 & !"deadlock"']
+    assert values(checks := asked(tmp_path, texts, model, **limits)) == [0, 2 + F(21, 5), None]
+    assert checks[-1].verdict == "pass"
+
+
+def test_results_are_kept_and_reported(tmp_path, call_ltlcert):
+    texts = [
+        'filter(print, Pmin=? [F "home"] - 1)',
+        'filter(range, -Tmax=? [F "home"])',
+        'A [F "over"]',
+        'filter(forall, P>0 [F "home"])',
+        'Pmax=? [F P>=0.3 [F "home"] & !tired]',
+        'Pmax=? [F "hom"]',
+    ]
+    with pytest.warns(ltlcert.LtlcertWarning, match='unknown label "hom"'):
+        checks = asked(tmp_path, texts, walk(tmp_path), constants=N, out=tmp_path / "out")
+    assert [check.kind for check in checks] == ["formula"] * 4 + ["max", "property"]
+    assert checks[4].results[0].value == F(1, 3)
+    assert call_ltlcert("report", "out").returncode == 0
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("-13/15", "from -inf to 0", "a path that breaks it", "2 of 7 states"))
+    model = ltlcert.load_model(tmp_path / "walk.prism", N)
+    controller = ltlcert.load_policy(tmp_path / "out" / "5-max.policy.json").controller(model)
+    assert controller.act(model.states[model.initial]) == "walk"
