@@ -136,7 +136,7 @@ def query(
     """The result of one of PRISM's properties. Several give an `Outcome`, as `check` does."""
     options = options or Options()
     (file,) = read_goal_files((), model, constants or {}, options, texts=[text])
-    done = [_run(statement, Job(file.model, options), None)[0] for statement in file.statements]
+    done = [_run(statement, Job(file.model, options), None, is_alone=True)[0] for statement in file.statements]
     return done[0].results[0] if len(done) == 1 else Outcome(tuple(done))
 
 
