@@ -35,7 +35,7 @@ from .base.options import Options as Options
 from .checks.certificates import compare as compare, load_certificate as load_certificate
 from .checks.diagram import Diagram as Diagram, automaton as automaton
 from .checks.export import Export as Export, export as export
-from .checks.outcome import CheckResult as CheckResult, Outcome as Outcome
+from .checks.outcome import CheckResult as CheckResult, ModelSize as ModelSize, Outcome as Outcome
 from .checks.run import check as check, query as query
 from .checks.single import (
     amplified as amplified,

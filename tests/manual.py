@@ -3,6 +3,7 @@
 A page's blocks run in order, in one folder. A `python` block must not raise. In a `console` block, each command after
 `$ ` must print what follows it, and exit with 0 unless the next command is `echo $?`, which shows its code. A line
 `[3 lines omitted]` stands for that many lines, and a line `...` for any number. Nothing else is a wildcard.
+A command may leave out the lines with the sizes of its models, if it leaves out all of them.
 
 Comments on the lines before a block are invisible to the reader:
 
@@ -26,6 +27,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 _NOTE = re.compile(r"<!-- (\w+): (\S+) -->\n")
 _BLOCK = re.compile(rf"(?P<notes>(?:{_NOTE.pattern})*)```(?P<kind>\w+)\n(?P<body>.*?)```", re.DOTALL)
 _NUMBER = re.compile(r"(\d+(?:[./]\d+)?)")
+_MODEL_SIZE = re.compile(r"^model: .* \(states: .*\n", re.MULTILINE)
 _SHOW_CODE = "echo $?"
 
 
@@ -45,6 +47,7 @@ def run_blocks(text, folder):
         elif block["kind"] == "console":
             for line, shown, expected in _commands(block["body"], int(notes.get("exit", 0))):
                 printed, code = _run(line, folder)
+                printed = printed if _MODEL_SIZE.search(shown) else _MODEL_SIZE.sub("", printed)
                 assert matches(shown, printed, Fraction(notes.get("tolerance", 0))), f"{line}\nprinted:\n{printed}"
                 assert code == expected, f"{line}\nexited with {code}, and the page says {expected}"
 

@@ -5,10 +5,7 @@ gives its batch to another one.
 """
 
 import collections
-import contextlib
 import itertools
-import logging
-import os
 import pickle
 import threading
 import time
@@ -19,13 +16,12 @@ from typing import NamedTuple
 from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.letters import Answers
 from ltlcert.agents.probe import Probe
+from ltlcert.base.cluster import POLL_SECONDS, Cluster
 from ltlcert.base.errors import AgentError, InputError, LtlcertError, import_extra
 from ltlcert.base.recursion import room_to_recurse
 
 _BATCH_SECONDS = 0.5
 _LARGEST_BATCH = 2000
-_CONNECT_SECONDS = 10.0
-_POLL_SECONDS = 1.0
 
 
 class _BatchResult(NamedTuple):
@@ -73,31 +69,19 @@ class ClusterAgent(Agent):
     """Runs copies of `local`, which must not have been asked yet. Answers known without asking come from `local`."""
 
     def __init__(self, local: Agent, address: str, timeout: float) -> None:
-        distributed = import_extra("distributed", "dask", "--scheduler")
+        import_extra("distributed", "dask", "--scheduler")
         from distributed.protocol.pickle import dumps
 
         self._local = local
         self.is_fixed, self.is_chat = local.is_fixed, local.is_chat
         self.noise, self.has_wavered = local.noise, local.has_wavered
-        self._address = address
-        self._timeout = timeout
         self._batch_size = 1
         try:
             pickled = dumps(local)
         except Exception as error:
             raise InputError(f"this agent cannot be sent to a cluster: {error}") from None
-        with contextlib.ExitStack() as stack:
-            # Dask logs each failure with its traceback, and we report it too.
-            stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL + 1))
-            try:
-                # A client that is given a malformed address cannot be closed, so look at the address first.
-                distributed.comm.get_address_host(address)
-                self._client = distributed.Client(address, timeout=min(timeout, _CONNECT_SECONDS), set_as_default=False)
-            except Exception as error:
-                raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-            stack.callback(self._client.close)
-            self._connection = stack.pop_all()
-        self._copies = self._client.submit(_Copies, pickled, key=f"ltlcert-agent-{os.urandom(8).hex()}")
+        self._cluster = Cluster(address, timeout, AgentError)
+        self._copies = self._cluster.resident(_Copies, pickled)
 
     def identity(self) -> str:
         return self._local.identity()
@@ -113,38 +97,26 @@ class ClusterAgent(Agent):
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         waiting = iter(questions)
-        executor = self._client.get_executor(pure=False)
+        executor = self._cluster.client.get_executor(pure=False)
         running: dict[futures.Future[_BatchResult], tuple[Key, ...]] = {}
-        threads, counted = 0, -_POLL_SECONDS
+        threads, counted = 0, -POLL_SECONDS
         while True:
-            if time.monotonic() > counted + _POLL_SECONDS:
-                threads, counted = self._thread_count(), time.monotonic()
+            if time.monotonic() > counted + POLL_SECONDS:
+                threads, counted = max(1, sum(self._cluster.threads().values())), time.monotonic()
             while len(running) < 2 * threads and (batch := list(itertools.islice(waiting, self._batch_size))):
                 keys, requests = zip(*batch, strict=True)
                 running[executor.submit(_Copies.answer, self._copies, pickle.dumps(requests))] = keys
             if not running:
                 return
-            for future in futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
+            for future in futures.wait(running, POLL_SECONDS, futures.FIRST_COMPLETED).done:
                 yield from self._received(future, running.pop(future))
 
     def close(self) -> None:
-        self._connection.close()
-
-    def _thread_count(self) -> int:
-        """The cluster's threads, once it has any."""
-        try:
-            self._client.wait_for_workers(1, timeout=self._timeout)
-            return max(1, sum(self._client.nthreads().values()))
-        except Exception as error:
-            raise AgentError(f"the Dask scheduler at {self._address} has gone, or has no workers: {error}") from None
+        self._cluster.close()
 
     def _received(self, future: futures.Future[_BatchResult], keys: tuple[Key, ...]) -> Iterator[tuple[Key, Answer]]:
         """The answers of a finished batch. Its time sets the size of the next."""
-        try:
-            result = future.result()
-        except Exception as error:
-            hint = "each worker needs the same ltlcert" if isinstance(error, ImportError | AttributeError) else None
-            raise AgentError(f"the cluster failed: {type(error).__name__}: {error}", hint=hint) from None
+        result = self._cluster.result(future)
         self.usage.update(result.usage)
         for name, text in result.records:
             if self.recorder:

@@ -3,12 +3,15 @@
 import importlib
 import itertools
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
 
 _CONTEXT = 60
 _MOST_CANDIDATES = 20_000
+_diverted: ContextVar[Callable[[str], None] | None] = ContextVar("diverted", default=None)
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,21 @@ def warn_ignored(what: str, error: LtlcertError) -> None:
 
 
 def warn(message: str, place: Place | None = None) -> None:
-    warnings.warn(f"{place}: {message}" if place else message, LtlcertWarning, stacklevel=2)
+    text = f"{place}: {message}" if place else message
+    if receiver := _diverted.get():
+        receiver(text)
+    else:
+        warnings.warn(text, LtlcertWarning, stacklevel=2)
+
+
+@contextmanager
+def diverting_warnings(receiver: Callable[[str], None]) -> Iterator[None]:
+    """The block's warnings go to `receiver`. Unlike `warnings.catch_warnings`, this leaves other threads alone."""
+    token = _diverted.set(receiver)
+    try:
+        yield
+    finally:
+        _diverted.reset(token)
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

@@ -85,7 +85,12 @@ def _cell(value: Any, column: _FrameColumn) -> Any:
         if isinstance(value, float):
             return "inf" if value == math.inf else None
         return None if value is None else whole_text(value)
+    return math.nan if value is None else float_of(value)
+
+
+def float_of(value: Any) -> float:
+    """The nearest float, which for a number beyond all floats is an infinity."""
     try:
-        return math.nan if value is None else value if isinstance(value, float) else approximate(value)
+        return value if isinstance(value, float) else approximate(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf

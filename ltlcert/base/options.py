@@ -10,6 +10,7 @@ from ltlcert.base.showing import counted
 Engine = Literal["exact", "sound"]
 
 MOST_GOAL_FILE_BYTES = 10_000_000
+MOST_JOBS = 256
 MOST_NESTING = 200
 MOST_MEMBERS = 100_000
 MOST_TRIALS = 100_000

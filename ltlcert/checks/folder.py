@@ -9,15 +9,16 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn
 from ltlcert.base.options import Options
 from ltlcert.base.results import to_json
-from ltlcert.checks.check import Terms
-from ltlcert.checks.outcome import FORMAT, CheckResult
+from ltlcert.checks.checker import Done
+from ltlcert.checks.outcome import FORMAT
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike, is_locked_by_another, unwritable, write_json, write_text
 from ltlcert.storage.ownership import Written, foreign_file, require_replaceable
@@ -33,6 +34,12 @@ Files = TypeVar("Files", bound=Iterable[str])
 # A model is kept for the report's map, which has no use for a larger one.
 _MOST_KEPT_TRANSITIONS = 500_000
 _CUT_SHORT = "the run was killed, or is still going"
+# Past this many checks, results.json is rewritten so seldom that it takes only this share of the time.
+_FEW_CHECKS, _SHARE_OF_TIME = 100, 0.1
+
+
+def is_kept(model: Model) -> bool:
+    return len(model.target) <= _MOST_KEPT_TRANSITIONS
 
 
 @contextlib.contextmanager
@@ -75,7 +82,8 @@ class Folder:
     def __init__(self, path: Path, written: Written) -> None:
         self.path, self._written = path, written
         self._checks: list[dict[str, Any]] = []
-        self._model_files: dict[Model, str] = {}
+        self._model_files: dict[Hashable, str] = {}
+        self._due = 0.0
         self._planned: Sequence[str] = ()
 
     @contextlib.contextmanager
@@ -91,18 +99,18 @@ class Folder:
             raise
         self._save(None)
 
-    def keep(
-        self, done: CheckResult, terms: Terms, model: Model, model_name: str | None, agent_name: str | None
-    ) -> None:
+    def keep(self, ended: Done, agent_name: str | None) -> None:
+        done, terms = ended.result, ended.terms
         stem = f"{len(self._checks) + 1}-{done.kind}"
         record: dict[str, Any] = done.to_json() | {
             "transition": to_json(terms.transition),
             "delta": to_json(terms.delta),
-            "model_file": self._model_file(model),
+            "model_file": self._model_file(ended.model_key, ended.model),
             "policy_file": None,
-            "model_name": model_name,
+            "model_name": ended.model_name,
             "agent_name": agent_name,
         }
+        record |= {"swept": done.swept, "number": done.number} if done.swept else {}
         for number, (result, entry) in enumerate(zip(done.results, record["results"], strict=True), 1):
             files = self._placed(stem if len(done.results) == 1 else f"{stem}-{number}", result.files)
             entry["files"] = self._write(files)
@@ -127,11 +135,11 @@ class Folder:
             record["policy_table"] = table
             self._save()
 
-    def _model_file(self, model: Model) -> str | None:
-        if model not in self._model_files and len(model.target) <= _MOST_KEPT_TRANSITIONS:
+    def _model_file(self, key: Hashable, model: Model | None) -> str | None:
+        if key not in self._model_files and model and is_kept(model):
             (name,) = self._placed(f"model-{len(self._model_files) + 1}", lambda stem: [f"{stem}.json"])
-            (self._model_files[model],) = self._write({name: model.to_json()})
-        return self._model_files.get(model)
+            (self._model_files[key],) = self._write({name: model.to_json()})
+        return self._model_files.get(key)
 
     def _placed(self, stem: str, named: Callable[[str], Files]) -> Files:
         """The files that `named` gives for this stem, or for the first one like it that leaves all others alone."""
@@ -150,6 +158,10 @@ class Folder:
         return list(files)
 
     def _save(self, error: str | None = _CUT_SHORT) -> None:
+        started = time.monotonic()
+        if error == _CUT_SHORT and len(self._checks) > _FEW_CHECKS and started < self._due:
+            return
         ending = {} if error is None else {"error": error, "not_run": self._planned[len(self._checks) :]}
         written = dict(sorted(self._written.digests.items()))
         write_json(self.path / RESULTS, {"format": FORMAT, "checks": self._checks, "written": written} | ending)
+        self._due = started + (time.monotonic() - started) / _SHARE_OF_TIME

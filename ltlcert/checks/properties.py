@@ -75,6 +75,10 @@ class PropertyFile:
         if not self.properties:
             raise InputError("this file has no properties", Place(file))
         self._constants = [name for name, declaration in self._declared.items() if declaration.kind == "constant"]
+        # What a sweep must know before any build.
+        self.path, self.model_path = file, self._source.path
+        of_model = self._source.source.constants if self._source.source else {}
+        self.constants = {**{name: self._declared[name] for name in self._constants}, **of_model}
 
     def settable(self, wished: Collection[str]) -> frozenset[str]:
         return frozenset({*self._constants, *self._source.settable(wished, self._constants)})

@@ -10,10 +10,11 @@ import click
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import fraction, parse_number
 from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT
+from ltlcert.checks.sweeps.ranges import is_range, refused_range, unquoted
 from ltlcert.storage.text import read_json, read_text
 
 # As PRISM and Storm take their constants.
-_LIST = re.compile(r"(?:\s*\w+\s*=\s*(?:true|false|[-+*/^()0-9.eE]+)\s*(?:,|$)){2,}")
+_LIST = re.compile(r"(?:\s*\w+\s*=\s*(?:true|false|[-+*/^()0-9.eE:]+)\s*(?:,|$)){2,}")
 
 
 def flag(usage: str, help: str, *name: str, read: Callable[[Any], object] | None = None, **how: Any) -> click.Option:
@@ -42,7 +43,8 @@ def _constants(texts: tuple[str, ...]) -> dict[str, str]:
         name, equals, value = (part.strip() for part in text.partition("="))
         if not (name and equals and value):
             raise InputError(f'--set takes NAME=VALUE, not "{text}"')
-        constants[name] = value.strip('"')
+        # The library must see the quotes that keep a value from being a range.
+        constants[name] = value if unquoted(value) != value else value.strip('"')
     return constants
 
 
@@ -57,6 +59,8 @@ def _reader_option(text: str) -> tuple[str, str | int | Fraction | bool]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not name or not equals:
         raise InputError(f'--with takes NAME=VALUE, not "{text}"')
+    if is_range(value):
+        raise refused_range(name)
     if value.lower() in ("true", "false"):
         return name, value.lower() == "true"
     try:
@@ -78,7 +82,7 @@ GOAL_FLAGS = (
     flag("--model MODEL", "Use this model instead of the one that the file names."),
     flag(
         "--set NAME=VALUE",
-        "Replace a constant, or an option of the model. May be repeated.",
+        "Replace a constant, or an option of the model. May be repeated. For check, VALUE may be START:STEP:END.",
         "constants",
         multiple=True,
         read=_constants,
@@ -115,7 +119,12 @@ ASKING_FLAGS = (
     switch("--repeatable", "Your word that one request always gets one answer."),
     switch("--resume", "Use the answers and steps of an earlier run in --out."),
     switch("--fresh", "Set the journal in --out aside, and ask everything anew."),
-    flag("--jobs N", "Run N copies of the agent, or N chat requests, at once.", default=1, show_default=False),
+    flag(
+        "--jobs N",
+        "Run N copies of the agent, or N chat requests, at once. Without an agent, N combinations of a sweep.",
+        default=1,
+        show_default=False,
+    ),
 )
 _CHAT_FLAGS = (
     flag("--prompt FILE", "A chat model's prompt, with $task or other fields in it.", read=read_text),

@@ -13,8 +13,9 @@ from typing import Literal
 
 # "hold" adds to the output that Ctrl-C would print, and replaces its ending. "release" forgets that output.
 # "temporary" names a file to remove, and "resumable" says how to go on. "exiting" says that the exit code is ours.
+# "salvage" names a draft that is worth keeping, and the file that it replaces.
 Message = (
-    tuple[Literal["hold"], str, str]
+    tuple[Literal["hold", "salvage"], str, str]
     | tuple[Literal["release", "exiting"]]
     | tuple[Literal["temporary", "resumable"], str]
 )
@@ -55,6 +56,7 @@ def report_to(supervisor: int, channel: int) -> None:
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _worker.interrupt)
     files.temporary_listeners.append(lambda path: _tell(("temporary", path)))
+    files.salvage_listeners.append(lambda draft, final: _tell(("salvage", draft, final)))
     files.resumable_listeners.append(lambda advice: _tell(("resumable", advice)))
     os.register_at_fork(after_in_child=_resign)
 

@@ -7,7 +7,8 @@ command; the parent is the supervisor, and sleeps. On Ctrl-C:
 1. The worker falls silent and unwinds, if it can: it stops its agents and removes its temporary files.
 2. If it has not ended within the grace, the supervisor kills it. Files are replaced atomically, results and journals
    are flushed as they come, and an agent's guard ends the agent, so nothing that was finished is lost.
-3. The supervisor removes the temporary files that are left, prints the output that the worker held back, and exits.
+3. The supervisor puts a table that was growing in its place, removes the other temporary files, prints the output that
+   the worker held back, and exits.
 
 For example, `check --json` holds back `{"format": 1, "checks": [A` and the ending `], "error": …}` once check A is
 done. If Ctrl-C comes during check B, the two together are the document.
@@ -23,15 +24,14 @@ import os
 import select
 import signal
 import sys
-import time
 from contextlib import suppress
 
+from ltlcert.base.orphans import die_with
 from ltlcert.cli import interrupts
 
 _GRACE_SECONDS = 0.3
 # A reader that takes nothing for this long, such as a pager, is not waited for.
 _PATIENCE_SECONDS = 0.2
-_PR_SET_PDEATHSIG = 1
 # As `console.BAD_INPUT`, for whose import there may be no memory.
 _BROKEN = 2
 
@@ -56,7 +56,7 @@ def supervise() -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         os._exit(watch.until_the_end(reader))
     os.close(reader)
-    _die_with(supervisor)
+    die_with(supervisor)
     interrupts.report_to(supervisor, writer)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -72,28 +72,6 @@ def _is_main_program() -> bool:
     )
 
 
-def _die_with(supervisor: int) -> None:
-    """Even if that is killed outright."""
-    if sys.platform == "linux":
-        # Under a cap too low for ctypes, the run is about to end anyway.
-        with suppress(ImportError, MemoryError):
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-        if os.getppid() != supervisor:
-            _die_once_orphaned(supervisor)
-    else:
-        import threading
-
-        threading.Thread(target=_die_once_orphaned, args=(supervisor,), daemon=True).start()
-
-
-def _die_once_orphaned(supervisor: int) -> None:
-    while os.getppid() == supervisor:
-        time.sleep(_GRACE_SECONDS)
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
 class _Watch:
     def __init__(self, worker: int) -> None:
         self._worker: int | None = worker
@@ -101,6 +79,7 @@ class _Watch:
         self._held: list[str] = []
         self._ending = self._advice = ""
         self._temporary: list[str] = []
+        self._salvaged: list[tuple[str, str]] = []
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # A shell's background job ignores Ctrl-C, and must go on doing so.
             if signal.getsignal(number) is not signal.SIG_IGN:
@@ -115,6 +94,9 @@ class _Watch:
         worker, self._worker = self._worker, None
         assert worker
         code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+        for draft, final in self._salvaged:
+            with suppress(OSError):
+                os.replace(draft, final)
         for path in filter(os.path.lexists, self._temporary):
             import shutil
 
@@ -141,6 +123,8 @@ class _Watch:
                 self._is_code_confirmed = True
             case "temporary", path:
                 self._temporary.append(path)
+            case "salvage", draft, final:
+                self._salvaged.append((draft, final))
             case "resumable", advice:
                 self._advice = f"{advice}\n"
 

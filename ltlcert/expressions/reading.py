@@ -128,7 +128,9 @@ def given_constant(name: str, value: object) -> Constant:
     except InputError:
         found = calculated(value) if isinstance(value, str) else None
     if found is None or isinstance(found.value, float):
-        hint = "ranges of values are not supported" if ":" in str(value) else None
+        hint = (
+            "a range is start:step:end or start:end, and only `check` runs through one" if ":" in str(value) else None
+        )
         raise InputError(f'the constant "{name}" must be a number, true or false, and not "{value}"', hint=hint)
     return found
 

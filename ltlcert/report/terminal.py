@@ -35,6 +35,10 @@ def _results(check: CheckResult) -> list[str]:
     return lines
 
 
+def describe_size(states: int, choices: int, transitions: int) -> str:
+    return f"states: {states:,}, choices: {choices:,}, transitions: {transitions:,}"
+
+
 def summarize(outcome: Outcome, not_finished: int = 0) -> str:
     counts = collections.Counter[str](check.verdict for check in outcome.checks)
     parts = (("pass", "passed"), ("fail", "failed"), ("unknown", "unknown"))

@@ -4,8 +4,9 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +18,10 @@ PathLike = str | os.PathLike[str]
 temporary_listeners: list[Callable[[str], None]] = []
 # Each is told how to go on with this run, should it be interrupted.
 resumable_listeners: list[Callable[[str], None]] = []
+# Each is told of a draft that should take its file's place even if the run is killed.
+salvage_listeners: list[Callable[[str, str], None]] = []
+
+_stand_ins: ContextVar[tuple[Mapping[str, Path], Path] | None] = ContextVar("stand_ins", default=None)
 
 
 def note_resumable(advice: str) -> None:
@@ -53,6 +58,60 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+class GrowingFile:
+    """A draft that is whole after each `add`."""
+
+    def __init__(self, path: Path, draft: Path, stream: BinaryIO) -> None:
+        self.path, self._draft, self._stream, self.size = path, draft, stream, 0
+
+    def add(self, text: str) -> None:
+        data, is_first = text.encode("utf-8", "backslashreplace"), not self.size
+        with changing(self.path):
+            self._stream.write(data)
+            self._stream.flush()
+        self.size += len(data)
+        for listener in salvage_listeners if is_first else ():
+            listener(os.path.abspath(self._draft), os.path.abspath(self.path))
+
+
+@contextmanager
+def growing(path: PathLike) -> Iterator[GrowingFile]:
+    """What has been added becomes `path` when the block ends, even by an error. If that is nothing, `path` stays."""
+    final = Path(path)
+    draft = draft_beside(final)
+    with changing(final):
+        final.parent.mkdir(parents=True, exist_ok=True)
+        stream = draft.open("xb")
+    file = GrowingFile(final, draft, stream)
+    try:
+        yield file
+    finally:
+        with suppress(OSError):
+            stream.close()
+        with changing(final):
+            # A full disk may have taken a part of the last piece.
+            os.truncate(draft, file.size)
+            if file.size:
+                draft.replace(final)
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def standing_in(copies: Mapping[str, Path], missing: Path) -> Iterator[None]:
+    """In the block, inputs are read from these copies of another machine's files. Any other name leads to `missing`."""
+    token = _stand_ins.set((copies, missing))
+    try:
+        yield
+    finally:
+        _stand_ins.reset(token)
+
+
+def located(path: PathLike) -> Path:
+    """Where the input of this name is read from."""
+    stand_ins = _stand_ins.get()
+    return Path(path) if stand_ins is None else stand_ins[0].get(os.fspath(Path(path)), stand_ins[1])
 
 
 def is_one_of(path: PathLike, sources: Iterable[object]) -> bool:

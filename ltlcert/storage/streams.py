@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
-from ltlcert.storage.files import PathLike, draft_beside, replacing, unwritable
+from ltlcert.storage.files import PathLike, draft_beside, located, replacing, unwritable
 
 _COMPRESSED = (".gz", ".xz")
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -103,7 +103,7 @@ def decompressed(path: PathLike) -> Iterator[io.BufferedReader]:
 
 def _opened(path: Path, place: Place) -> io.BufferedReader:
     try:
-        return path.open("rb")
+        return located(path).open("rb")
     except FileNotFoundError:
         neighbours: list[str] = []
         with suppress(OSError):
@@ -117,7 +117,7 @@ def _opened(path: Path, place: Place) -> io.BufferedReader:
 def read_bytes(path: PathLike, most_bytes: int, limit_name: str) -> bytearray:
     data = bytearray()
     with reading(path) as stream:
-        is_too_long = os.path.getsize(path) > most_bytes
+        is_too_long = os.path.getsize(located(path)) > most_bytes
         while not is_too_long and (chunk := stream.read(_CHUNK)):
             data += chunk
             is_too_long = len(data) > most_bytes

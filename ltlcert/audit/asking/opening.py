@@ -14,7 +14,7 @@ from ltlcert.agents.policy_file import PolicyAgent
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, nearest, warn
 from ltlcert.base.numbers import shorten
-from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, Options
+from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, MOST_JOBS, Options
 from ltlcert.base.user_code import split_callable
 from ltlcert.formats.logs.episodes import fitted_to
 from ltlcert.formats.logs.log import StepLog, is_log, read_log
@@ -27,7 +27,6 @@ from ltlcert.storage.files import PathLike
 
 AgentLike = str | Chat | Model | StepLog | Policy | AgentFunction
 
-MOST_JOBS = 256
 
 _FORMS = {
     "planner": "planner:MODEL",

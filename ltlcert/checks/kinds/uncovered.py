@@ -14,6 +14,7 @@ class Unanswered(Result):
     """`feature` is what ltlcert lacks. The three numbers are always null, so that every property has the same keys."""
 
     feature: str
+    error: str | None = None
     value: Fraction | None = None
     lower: float | None = None
     upper: float | None = None

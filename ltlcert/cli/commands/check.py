@@ -1,5 +1,6 @@
 """`ltlcert check`: run the checks of goal files."""
 
+import functools
 import json
 import os
 from dataclasses import fields
@@ -10,9 +11,11 @@ import click
 from ltlcert.base.errors import LtlcertError, printable
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import Options
-from ltlcert.checks.outcome import CheckResult, Outcome
+from ltlcert.checks.constants import setting_text
+from ltlcert.checks.outcome import CheckResult, ModelSize, Outcome
 from ltlcert.checks.run import check
-from ltlcert.cli.console import EXIT_CODES, remark, say
+from ltlcert.checks.sweeps.ranges import Sweep
+from ltlcert.cli.console import BAD_INPUT, EXIT_CODES, remark, say
 from ltlcert.cli.flags import (
     ASKING_FLAGS,
     GOAL_FLAGS,
@@ -25,7 +28,7 @@ from ltlcert.cli.flags import (
 )
 from ltlcert.cli.interrupts import hold_output, replacing_held_output
 from ltlcert.display.phrases import describe_run_costs
-from ltlcert.report.terminal import describe_check, summarize
+from ltlcert.report.terminal import describe_check, describe_size, summarize
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 _PARAMETERS: list[click.Parameter] = [
@@ -47,6 +50,7 @@ _PARAMETERS: list[click.Parameter] = [
     ),
     *JUDGING_FLAGS,
     *ASKING_FLAGS,
+    flag("--scheduler ADDRESS", "Run the combinations of a sweep on the workers of this Dask scheduler."),
     choice("--engine", "Exact fractions, or floats that enclose them.", "exact", "sound"),
     flag("--precision", "The sound engine's greatest relative width.", default=Options.precision),
     flag("--seed", "The seed of searches and simulations.", default=Options.seed, type=click.IntRange(0)),
@@ -58,6 +62,7 @@ _PARAMETERS: list[click.Parameter] = [
         default=Options.confidence,
     ),
     switch("--json", "Print one JSON object, with every fraction whole.", "as_json"),
+    flag("--csv FILE", "Write a table with a row for each result, and a column for each constant."),
     flag("--out DIR", "Keep the results, policies, witnesses and an agent's answers in this folder."),
 ]
 
@@ -69,9 +74,9 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
     """Run the checks in each goal FILE. A file without checks reports the maximum of its goals.
 
     A FILE may also hold PRISM's properties (.props, .pctl, .prctl; give the model with --model), or be a JANI model
-    with its own.
+    with its own. With a range in --set, each check is run for each combination of values.
 
-    Exit code: 0 all passed, 1 something failed, 2 bad input or a broken agent, 3 something is unknown.
+    Exit code: 0 all passed, 1 something failed, 2 bad input, a limit or a broken agent, 3 something is unknown.
     """
     if not (files or flags["properties"]):
         raise click.MissingParameter(param=_PARAMETERS[0], ctx=click.get_current_context())
@@ -81,8 +86,10 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
     flags, document = with_chat(flags), _Document()
     options = Options(**{field.name: flags.pop(field.name) for field in fields(Options) if field.name in flags})
     try:
-        on_result = document.add if as_json else _show
-        outcome = check(*files, certificates=certificates, options=options, on_result=on_result, **flags)
+        on_result = document.add if as_json else _Text(flags["constants"]).add
+        outcome = check(
+            *files, certificates=certificates, options=options, on_result=on_result, on_model=_show_model, **flags
+        )
     except (LtlcertError, MemoryError, KeyboardInterrupt) as error:
         document.show(error)
         raise
@@ -91,7 +98,7 @@ def command(files: tuple[str, ...], certificates: tuple[str, ...], as_json: bool
         remark(describe_run_costs(sum(done.from_journal or 0 for done in outcome.checks) or None, outcome.usage))
     else:
         say("\n".join([*describe_run_costs(None, outcome.usage), summarize(outcome)]))
-    click.get_current_context().exit(EXIT_CODES[outcome.verdict])
+    click.get_current_context().exit(BAD_INPUT if outcome.errors else EXIT_CODES[outcome.verdict])
 
 
 class _Document:
@@ -119,7 +126,32 @@ def _around_the_checks(error: BaseException | None) -> tuple[str, str]:
     return f"{opening}[", f"]{ending}"
 
 
-def _show(done: CheckResult) -> None:
-    verdict = click.style(done.verdict, fg=_COLOURS[done.verdict], bold=True)
-    heading = f"{verdict}  {done.file}:{done.line}  {printable(shorten(done.title, 160))}"
-    say("\n      ".join([heading, *describe_check(done)]))
+def _show_model(size: ModelSize) -> None:
+    partly = ", built only as far as the properties need" * size.is_partial
+    sizes = describe_size(size.states, size.choices, size.transitions)
+    say(f"{click.style('model:', bold=True)} {printable(size.name or '')} ({sizes}){partly}", err=True)
+
+
+class _Text:
+    """A check is a heading and the lines below it. In a sweep, it has one heading, and a line for each combination."""
+
+    def __init__(self, constants: dict[str, str]) -> None:
+        self._constants = constants
+        self._number: int | None = None
+
+    def add(self, done: CheckResult) -> None:
+        verdict = click.style(done.verdict, fg=_COLOURS[done.verdict], bold=True)
+        heading, lines = f"{done.file}:{done.line}  {printable(shorten(done.title, 160))}", describe_check(done)
+        if not (done.swept and done.constants):
+            say("\n      ".join([f"{verdict}  {heading}", *lines]))
+            return
+        cells = [f"{name}={setting_text(done.constants[name]):<{self._widths[name]}}" for name in done.swept]
+        headline = [lines.pop(0)] if lines and len(done.results) == 1 else []
+        row = "  ".join(["", verdict, printable(" ".join(cells)), *headline]).rstrip()
+        say(f"{heading}\n" * (done.number != self._number) + "\n        ".join([row, *lines]))
+        self._number = done.number
+
+    @functools.cached_property
+    def _widths(self) -> dict[str, int]:
+        sweep = Sweep(self._constants)
+        return {name: max(len(setting_text(value)) for value in sweep.values[name]) for name in sweep.swept}

@@ -10,6 +10,7 @@ from ltlcert.cli.flags import (
     flag,
 )
 from ltlcert.formats.models import Dialect, ReaderOptions, convert
+from ltlcert.report.terminal import describe_size
 
 _PARAMETERS: list[click.Parameter] = [
     click.Argument(["model"]),
@@ -30,5 +31,5 @@ def command(model: str, output: str, options: ReaderOptions, dialect: Dialect, m
     Written only:     .dot
     """
     done = convert(model, output, options, max_states=max_states, dialect=dialect)
-    sizes = f"states: {done.state_count:,}, choices: {done.row_count:,}, transitions: {len(done.target):,}"
+    sizes = describe_size(done.state_count, done.row_count, len(done.target))
     say(f"wrote {output} ({sizes})")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ltlcert.base.errors import InputError, Place
 from ltlcert.model.model import Model
+from ltlcert.storage.files import located
 from ltlcert.storage.streams import extension, plain_path
 
 _Exists = Callable[[Path], bool]
@@ -46,7 +47,11 @@ def _variants(path: Path, ending: str, exists: _Exists) -> list[Path]:
     return list(filter(exists, (path_beside(path, ending), *others)))
 
 
-def found(transitions: Path, exists: _Exists = os.path.exists) -> Companions:
+def _is_there(path: Path) -> bool:
+    return os.path.exists(located(path))
+
+
+def found(transitions: Path, exists: _Exists = _is_there) -> Companions:
     """The companions that the reader picks up. `exists` says which files there are."""
 
     def first(*endings: str) -> Path | None:

@@ -25,6 +25,7 @@ from ltlcert.base.numbers import MOST_DIGITS, shorten
 from ltlcert.base.typography import normal, with_plain_typography
 from ltlcert.formats.numbered import Interned
 from ltlcert.native import scanner as loops
+from ltlcert.storage.files import located
 from ltlcert.storage.streams import reading
 from ltlcert.storage.text import read_text
 
@@ -124,7 +125,7 @@ class Scanner:
         """Scan from the offset `start` in the head. An entry has `width` numbers; `expected` describes a line."""
         self._start = start
         columns = {name: _GrowingColumn() for name in _COLUMNS}
-        bytes_read, file_size = start, os.path.getsize(self._path)
+        bytes_read, file_size = start, os.path.getsize(located(self._path))
         indices: list[dict[bytes, int]] = [{}, {}, {}]
         counts = [0, 0, 0, self.head.count(b"\n", 0, start)]
         blocks = itertools.chain([self.head[start:]], self._stream)

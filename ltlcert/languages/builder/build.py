@@ -61,7 +61,9 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
             lost[loss.name] = loss.error.message
             warn(f'the rewards "{loss.name}" are ignored: {loss.error.message}', loss.error.place)
             program = program._replace(rewards={k: v for k, v in program.rewards.items() if k != loss.name})
+    is_partial = stop is not None and stop.term is not FALSE and _has_bare_loop(rows)
     model = _assembled(program, rows, list(tables.actions), amounts, layout, len(words))
+    model = dataclasses.replace(model, is_partial=True) if is_partial else model
     model = with_distinct_actions(model, Place(program.file) if stop is None else None)
     return Built(_with_names(model, program, labels), lost)
 
@@ -113,6 +115,14 @@ def _explored(tables: Tables, watch: Watch, starts: Array) -> _Rows:
     del states
     first_entry, action, *row_rewards = _columns(rows, len(target))
     return _Rows(words, first_row, first_entry, target, chance, action, row_rewards, state_rewards)
+
+
+def _has_bare_loop(rows: _Rows) -> bool:
+    """Whether some state has only a self-loop without an action, as each has at which a build stopped."""
+    states = where(np.diff(rows.first_entry[rows.first_row]) == 1)
+    only_rows = rows.first_row[states]
+    only_entries = rows.first_entry[only_rows]
+    return bool(((rows.action[only_rows] == 0) & (rows.target[only_entries] == states)).any())
 
 
 def _columns(records: Array, end: int) -> list[Ints]:

@@ -11,7 +11,7 @@ from ltlcert.base.typography import normal
 from ltlcert.expressions.syntax import Syntax
 from ltlcert.logic.goals.clauses import Clauses, goals_of, one_line, origin_of, refuse_ltl
 from ltlcert.logic.goals.formulas import grouped_text
-from ltlcert.logic.goals.model_statement import ModelLike, ModelStatement
+from ltlcert.logic.goals.model_statement import LoadedModel, ModelLike, ModelStatement
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Namespace, Value, Word
 from ltlcert.logic.goals.statements import FamilyOrigin, GoalFile, Question, Statement
@@ -40,32 +40,62 @@ def read_goal_file(
     constants: Mapping[str, NumberLike] | None = None,
     max_states: int = DEFAULT_MAX_STATES,
 ) -> GoalFile[Question]:
-    """Read a goal file and load its model. `model` and `constants` replace those that the file names.
+    """Read a goal file and load its model. `model` and `constants` replace those that the file names."""
+    return GoalSource(path, model).read(read_check, constants or {}, max_states)
 
-    `read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it.
-    """
-    file = _parsed(path)
-    settings = {name: _setting(value) for name, value in (constants or {}).items()}
-    scope = _read_scope(file, settings, Namespace())
-    source = ModelStatement(file, scope, settings, model, max_states)
-    scope.model_constants = source.model.constants
-    world, renewal = source.started()
-    resolver = Resolver(world, scope)
 
-    statements, definitions = [], []
-    for statement in file.parts:
-        if statement.kind == "check":
-            (rule,) = statement.parts
-            check = read_check(Clauses(rule, resolver))
-            statements.append(Statement(rule.kind, statement.place, one_line(grouped_text(rule)), check))
-        elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
-            definitions.append((statement.parts[0].text, statement.parts[0].place, goals))
-    if scope.notes.is_rounded:
-        statements = [statement._replace(is_rounded=True) for statement in statements]
-    settable = frozenset({*scope.constants, *source.settable})
-    return GoalFile(
-        os.fspath(path), world, statements, definitions, settable, resolver, source.path, renewal, source.name
-    )
+class GoalSource:
+    """A parsed goal file, which can be read with any values of its `constants`. `model` replaces the one it names."""
+
+    def __init__(self, path: PathLike, model: ModelLike | None) -> None:
+        self.path, self._file, self._model = os.fspath(path), _parsed(path), model
+        self.constants = [statement.parts[0].text for statement in self._file.parts if statement.kind == "const"]
+
+    def outline(self) -> list[Statement[None]]:
+        """Its checks, unread. A file without any asks for the maximum of each goal that takes no arguments."""
+        parts = self._file.parts
+        names = (x.parts[0] for x in parts if x.kind == "family" or (x.kind == "define" and len(x.parts) == 2))
+        maxima = [Statement("max", name.place, f"max {name.text}", None) for name in names]
+        return [_statement(statement, None) for statement in parts if statement.kind == "check"] or maxima
+
+    def model_statement(self, constants: Mapping[str, NumberLike]) -> ModelStatement:
+        return self._head(constants)[1]
+
+    def read(
+        self,
+        read_check: Callable[[Clauses], Question],
+        constants: Mapping[str, NumberLike],
+        max_states: int,
+        loaded: LoadedModel | None = None,
+    ) -> GoalFile[Question]:
+        """`read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it."""
+        (scope, source), loaded = self._head(constants), loaded or LoadedModel()
+        scope.model_constants = source.load(max_states, loaded).constants
+        world, renewal = source.started(loaded)
+        resolver = Resolver(world, scope)
+
+        statements, definitions = [], []
+        for statement in self._file.parts:
+            if statement.kind == "check":
+                statements.append(_statement(statement, read_check(Clauses(statement.parts[0], resolver))))
+            elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
+                definitions.append((statement.parts[0].text, statement.parts[0].place, goals))
+        if scope.notes.is_rounded:
+            statements = [statement._replace(is_rounded=True) for statement in statements]
+        settable = frozenset({*scope.constants, *source.settable})
+        return GoalFile(
+            self.path, world, statements, definitions, settable, resolver, source.path, renewal, source.name
+        )
+
+    def _head(self, constants: Mapping[str, NumberLike]) -> tuple[Namespace, ModelStatement]:
+        settings = {name: _setting(value) for name, value in constants.items()}
+        scope = _read_scope(self._file, settings, Namespace())
+        return scope, ModelStatement(self._file, scope, settings, self._model)
+
+
+def _statement(written: Syntax, check: Question) -> Statement[Question]:
+    (rule,) = written.parts
+    return Statement(rule.kind, written.place, one_line(grouped_text(rule)), check)
 
 
 class FamilyFile:

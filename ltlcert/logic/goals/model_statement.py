@@ -1,6 +1,9 @@
 """The `model` and `start` statements, which say what model a goal file speaks of."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,45 +18,71 @@ from ltlcert.storage.files import PathLike
 ModelLike = Model | PathLike
 
 
-class ModelStatement:
-    """Loads the `model` of a goal file. `override` and `settings` are what --model and --set give.
+@dataclass
+class LoadedModel:
+    """A model that several readings of one file share, and what `started` made of it for each `start`."""
 
-    `path` is the model's file if it has one, `name` is what results call it, and --set may give the `settable` names.
+    model: Model | None = None
+    started: dict[tuple[str, ...], tuple[Model, Starts | None]] = field(default_factory=dict)
+
+
+class ModelStatement:
+    """The `model` of a goal file. `override` and `settings` are what --model and --set give.
+
+    `path` is the model's file if it has one, and --set may give the `settable` names. Once it is loaded, those include
+    the model's open constants, and `name` is what results call it.
     """
 
     def __init__(
-        self, file: Syntax, scope: Namespace, settings: Mapping[str, Value], override: ModelLike | None, max_states: int
+        self, file: Syntax, scope: Namespace, settings: Mapping[str, Value], override: ModelLike | None
     ) -> None:
         self._scope, self._start, self._statement = scope, _only(file, "start"), _only(file, "model")
-        self._options = _options(self._statement)
+        self._options, self._settings, self._is_overridden = _options(self._statement), settings, override is not None
         self.settable = set(self._options)
-        self.path: Path | None = None
         self.name: str | None = None
-        if isinstance(override, Model):
-            self.model = override
-            return
-        source, options = self._source(file, settings, override)
-        offered = {name: _plain(scope.settled(value)) for name, value in settings.items()}
+        self._model: ModelLike
+        self._model, self.options = (
+            (override, None) if isinstance(override, Model) else self._source(file, settings, override)
+        )
+        self.path = None if isinstance(self._model, Model) or source_kind(self._model) == "gym" else Path(self._model)
+
+    def load(self, max_states: int, loaded: LoadedModel) -> Model:
+        """The model, which is read unless it is `loaded` already."""
+        if isinstance(self._model, Model):
+            loaded.model = self._model
+            return self._model
+        offered = {name: _plain(self._scope.settled(value)) for name, value in self._settings.items()}
+        with self.blamed():
+            model = loaded.model = loaded.model or load_with(self._model, self.options, offered, max_states)
+        # What --set gave to the constants that the model leaves open counts as one of its options.
+        options = {name: offered[name] for name in offered if name in model.open_constants} | dict(self.options or {})
+        self.settable |= options.keys()
+        self.name = source_name(self._model, options)
+        return model
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """An error that has no place is put down to the statement."""
         try:
-            self.model = load_with(source, options, offered, max_states)
+            yield
         except LtlcertError as error:
-            if override is None and self._statement:
+            if not self._is_overridden and self._statement:
                 error.place = error.place or self._statement.parts[0].place
             raise
-        # What --set gave to the constants that the model leaves open counts as one of its options.
-        options = {name: offered[name] for name in offered if name in self.model.open_constants} | dict(options or {})
-        self.settable |= options.keys()
-        self.path, self.name = None if source_kind(source) == "gym" else Path(source), source_name(source, options)
 
-    def started(self) -> tuple[Model, Starts | None]:
+    def started(self, loaded: LoadedModel) -> tuple[Model, Starts | None]:
         """The model after `start`, `restart` and `reset`, and where its absorbing states have been sent."""
-        model = self.model
-        for state in self._start.parts if self._start else ():
-            model = model.starting_at(self._scope.name(self._scope.value(state, {}), model, "state", state))
-        restart, reset = (bool(self._statement and self._statement.part(word)) for word in ("RESTART", "RESET"))
-        # A reset draws from the initial states of the model as it was loaded, wherever the first run starts.
-        renewal = (self.model if reset else model).renewal(restart=restart, reset=reset)
-        return model.renewed(renewal), renewal
+        model, scope = loaded.model, self._scope
+        assert model
+        written = self._start.parts if self._start else ()
+        states = tuple([scope.name(scope.value(state, {}), model, "state", state) for state in written])
+        if states not in loaded.started:
+            started = functools.reduce(Model.starting_at, states, model)
+            restart, reset = (bool(self._statement and self._statement.part(word)) for word in ("RESTART", "RESET"))
+            # A reset draws from the initial states of the model as it was loaded, wherever the first run starts.
+            renewal = (model if reset else started).renewal(restart=restart, reset=reset)
+            loaded.started[states] = started.renewed(renewal), renewal
+        return loaded.started[states]
 
     def _source(
         self, file: Syntax, settings: Mapping[str, Value], override: PathLike | None
