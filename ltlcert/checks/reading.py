@@ -80,7 +80,8 @@ def refuse_unknown_constants(names: Collection[str], settable: Sequence[frozense
 
 
 def read_check(clauses: Clauses) -> Check[Any]:
-    return class_of(clauses.rule.kind).read(clauses)
+    # A reward that no goal ends is read as a share is.
+    return class_of("share" if clauses.has("payoff") else clauses.rule.kind).read(clauses)
 
 
 def _sources(

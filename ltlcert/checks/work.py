@@ -36,6 +36,7 @@ class Work(ABC):
     statements: Sequence[Statement[Any]]
     model_paths: Sequence[PathLike | None]
 
+    @abstractmethod
     def validate(self) -> None:
         """Refuse what can be refused before any check runs."""
 

@@ -11,7 +11,7 @@ from ltlcert.base.recursion import room_to_recurse
 from ltlcert.base.results import Result
 from ltlcert.checks.check import Check
 from ltlcert.checks.checker import Checker, Done, ReadFile, failed, validate
-from ltlcert.checks.outcome import CheckResult, ModelSize
+from ltlcert.checks.outcome import ModelSize
 from ltlcert.checks.sweeps.files import FAILURES, Read
 from ltlcert.checks.sweeps.plan import Plan, Task
 from ltlcert.checks.sweeps.ranges import shown
@@ -115,27 +115,26 @@ def telling_failures(checks: Iterable[Done]) -> Iterator[Done]:
     held: list[Done] | None = []
     told: set[str] = set()
 
-    def tell(failure: LtlcertError, result: CheckResult) -> None:
-        if (message := f"with {result.combination}: {failure}") not in told:
-            told.add(message)
-            warn(message)
+    def tell(done: Done) -> None:
+        """An error's excerpt is shown once."""
+        lines = {f"with {done.result.combination}: {done.result.results[0].reason}", str(done.failure)}
+        if done.failure and not lines <= told:
+            cause = done.result.results[0].reason if str(done.failure) in told else done.failure
+            warn(f"with {done.result.combination}: {cause}")
+            told.update(lines)
 
     for done in checks:
-        if (
-            held is not None
-            and isinstance(done.failure, InputError)
-            and str(done.failure) == str((held or [done])[0].failure)
-        ):
+        if held is not None and isinstance(done.failure, InputError) and (not held or str(done.failure) in told):
             # The first is told at once, since the others may take long.
             if not held:
-                tell(done.failure, done.result)
+                tell(done)
             held.append(done)
             continue
         waiting, held = [*(held or ()), done][::-1], None
+        # Nothing here may keep a model alive while the next is built.
         del done
         while waiting:
-            if waiting[-1].failure:
-                tell(waiting[-1].failure, waiting[-1].result)
+            tell(waiting[-1])
             yield waiting.pop()
     if held and held[0].failure:
         raise held[0].failure

@@ -17,6 +17,9 @@ class SweepRun(Work):
         self.statements = [statement for file in self._plan.files for statement in file.outline]
         self.model_paths = [file.model_path for file in self._plan.files]
 
+    def validate(self) -> None:
+        """The plan has refused all that it can without a model."""
+
     def titles(self) -> list[str]:
         plan = self._plan
         statements = ((plan.statement(task), task) for task in plan.tasks())
