@@ -17,6 +17,7 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.numbers import approximate, shorten
 from ltlcert.base.results import Result, Verdict
 from ltlcert.checks.check import Kept
+from ltlcert.checks.constants import Constants, setting_of
 from ltlcert.checks.folder import RESULTS
 from ltlcert.checks.kinds import KINDS, class_of
 from ltlcert.checks.outcome import FORMAT, CheckResult
@@ -71,6 +72,9 @@ class _Record:
     verdict: Verdict | None = None
     model_name: str | None = None
     agent_name: str | None = None
+    constants: Mapping[str, Any] | None = None
+    swept: tuple[str, ...] = ()
+    number: int | None = None
 
 
 @dataclass(frozen=True)
@@ -136,10 +140,13 @@ def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model
             files.append([inside(folder, name) for name in decode(_Files, listed).files])
             if isinstance(entry := results[-1], Entry) and files[-1]:
                 results[-1] = _with_its_family(entry, files[-1][0])
-    head = {key: getattr(record, key) for key in ("file", "line", "kind", "text", "valuations", "name")}
-    check = CheckResult(results=tuple(results), **head)
+    head = {
+        key: getattr(record, key) for key in ("file", "line", "kind", "text", "valuations", "name", "swept", "number")
+    }
+    check = CheckResult(results=tuple(results), constants=_constants(record), **head)
     require(record.verdict in (None, check.verdict), "the results give another", "verdict")
-    model = None if record.model_file is None else model_in(record.model_file)
+    # A sweep is drawn as a curve, which needs none of its many models.
+    model = None if record.model_file is None or record.swept else model_in(record.model_file)
     policy_file = None if record.policy_file is None else inside(folder, record.policy_file)
     p = None if model is None or record.transition is None else _true_probability(model, record.transition)
     kept = Kept(check.results, files, policy_file, record.delta, p)
@@ -147,6 +154,14 @@ def _stored_check(record: _Record, folder: Path, model_in: Callable[[str], Model
         states = (*run.stem[::2], *(run.loop or ())[::2])
         require(model and all(state in model.states for state in states), "a run leaves the model", "results")
     return StoredCheck(check, model, kept, record.model_name, record.agent_name)
+
+
+def _constants(record: _Record) -> Constants | None:
+    given = record.constants or {}
+    require(all(isinstance(value, int | str) for value in given.values()), "expected numbers or text", "constants")
+    require(given.keys() >= set(record.swept), "one of these has no value", "swept")
+    require(record.number or not record.swept, "a check of a sweep has one", "number")
+    return {name: setting_of(value) for name, value in given.items()} or None
 
 
 def _with_its_family(entry: Entry, path: Path) -> Entry:

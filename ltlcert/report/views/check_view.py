@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from ltlcert.audit.probes.controls import probe_kind
 from ltlcert.base import progress
 from ltlcert.base.errors import printable
 from ltlcert.base.numbers import shorten
-from ltlcert.base.results import Result, Verdict, tally
+from ltlcert.base.results import Result, Verdict, tally, worst
 from ltlcert.checks.kinds import class_of
 from ltlcert.checks.outcome import CheckResult, Outcome
 from ltlcert.report.maps.map_marks import Routes
@@ -21,6 +21,7 @@ from ltlcert.report.reading.results import CutShort, StoredCheck
 from ltlcert.report.terminal import describe_check, summarize
 from ltlcert.report.views.entry_data import EntryData, variable_texts
 from ltlcert.report.views.names import names_of
+from ltlcert.report.views.sweep_view import sweep_picture
 
 _MOST_ROWS = 2000
 _ROWS_IN_VIEW = 10
@@ -46,8 +47,17 @@ def checks_view(
     projection: Sequence[str] | None,
     data: EntryData,
 ) -> dict[str, Any]:
-    listed = progress.track(zip(checks, routes, strict=True), "drawing the checks", len(checks))
-    models = {check.model_name: check.model for check in checks}
+    # The results of one statement in a sweep share a card.
+    cards: dict[Hashable, list[int]] = {}
+    for index, stored in enumerate(checks):
+        cards.setdefault((stored.check.number, stored.check.swept) if stored.check.swept else index, []).append(index)
+    views = [
+        _sweep_view([checks[index] for index in listed], data)
+        if checks[listed[0]].check.swept
+        else _check_view(checks[listed[0]], routes[listed[0]], projection, data)
+        for listed in progress.track(cards.values(), "drawing the checks", len(cards))
+    ]
+    models = dict.fromkeys(view["model_name"] for view in views)
     agent = next((check.agent_name for check in checks if check.agent_name), None)
     only_model = checks[0].model if len({id(check.model) for check in checks}) == 1 else None
     done = Outcome(tuple(check.check for check in checks))
@@ -55,7 +65,7 @@ def checks_view(
         "names": names_of("; ".join(filter(None, models)), agent, only_model),
         "are_on_several": len(models) > 1,
         "summary": summarize(done, len(cut_short.not_run) if cut_short else 0) if checks else "No check finished",
-        "views": [_check_view(check, planned, projection, data) for check, planned in listed],
+        "views": views,
         "cut_short": cut_short and cut_short._replace(error=_shareable(cut_short.error)),
     }
 
@@ -79,12 +89,36 @@ def _check_view(
         pictures.append(map_view(projected_terrain(stored.model, (), projection), routes)[0])
     return {
         "check": check,
+        "verdict": check.verdict,
+        "count": len(check.results),
         "model_name": stored.model_name,
         "tally": tally(check.results, "goal"),
         "rows": [_row(check, result, stored.kept.delta, data) for result in results],
         "in_view": in_view,
         "folded_are": f"goals, of which {hidden:,} did not pass" if hidden else "goals, which passed",
         "pictures": pictures,
+    }
+
+
+def _sweep_view(listed: Sequence[StoredCheck], data: EntryData) -> dict[str, Any]:
+    checks = [stored.check for stored in listed]
+    results = [(stored, result) for stored in listed for result in stored.check.results]
+    # Those that did not pass are the last to be left out.
+    kept = sorted(sorted(range(len(results)), key=lambda index: results[index][1].verdict == "pass")[:_MOST_ROWS])
+    rows = []
+    for stored, result in map(results.__getitem__, kept):
+        row = _row(stored.check, result, stored.kept.delta, data)
+        is_family = len(stored.check.results) > 1
+        rows.append(row._replace(goal=stored.check.combination + f": {row.goal}" * is_family))
+    names = list(dict.fromkeys(stored.model_name for stored in listed if stored.model_name))
+    return {
+        "check": checks[0],
+        "verdict": worst(check.verdict for check in checks),
+        "count": len(results),
+        "model_name": names[0].partition(" with ")[0] if names[1:] else next(iter(names), None),
+        "tally": tally(checks, "combination"),
+        "rows": rows,
+        "pictures": list(filter(None, [sweep_picture(checks)])),
     }
 
 
