@@ -11,6 +11,7 @@ from ltlcert.base.options import Options
 from ltlcert.base.results import Result
 from ltlcert.checks.check import Check, Job, Terms
 from ltlcert.checks.kinds.optimum import MaxCheck
+from ltlcert.checks.kinds.uncovered import Unanswered, answer
 from ltlcert.checks.outcome import CheckResult
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.statements import GoalFile, Statement
@@ -61,24 +62,28 @@ class Checker(contextlib.ExitStack):
         self._journaled: JournaledAgent | None = None
         self.usage: collections.Counter[str] = collections.Counter()
 
-    def run(self, file: ReadFile, statement: Statement[Check[Any]]) -> Done:
+    def run(self, file: ReadFile, statement: Statement[Check[Any]], *, is_alone: bool) -> Done:
+        """Unless it `is_alone`, a property's error becomes its result."""
         if self._open_agent and self._world != (file.path, file.model):
             self._change_agent(file)
-        question, from_journal = statement.check, None
+        question, kind, from_journal = statement.check, statement.kind, None
         job = Job(file.model, self._options, self._journaled or self._agent, self._with_policy, self.pool)
         has_asked = asks(question, bool(self.pool))
         with blamed_on(statement.place):
             if self._journaled and has_asked:
                 findings = self._journaled.run(lambda: question.run(job), job.options)
                 from_journal = self._journaled.from_journal
+            elif statement.is_property:
+                kind, findings = answer(statement, job, is_alone=is_alone)
             else:
                 findings = question.run(job)
-            question.advise(findings.results, job, statement.place)
+            if not statement.is_property:
+                question.advise(findings.results, job, statement.place)
             results = with_rounding(findings.results, job.model, question.asked_goals(), is_known=statement.is_rounded)
         named = [*(question.terms().transition or ())[::2]]
         named += (state for result in results for state in result.named_states())
         valuations = job.model.valuations(named) or None
-        result = _result(statement, statement.kind, results, valuations=valuations, from_journal=from_journal)
+        result = _result(statement, kind, results, valuations=valuations, from_journal=from_journal)
 
         def policy() -> "Policy":
             assert findings.policy
@@ -102,12 +107,8 @@ class Checker(contextlib.ExitStack):
 
 def failed(statement: Statement[Any], error: LtlcertError) -> Done:
     """The check is unknown, for this error."""
-    from ltlcert.checks.kinds.uncovered import Unanswered
-
-    place = error.place and dataclasses.replace(error.place, text=None)
-    unanswered = Unanswered(verdict="unknown", reason=str(error.at(place)), feature="", error=str(error))
     # The copy has no traceback, whose frames would keep the model alive.
-    return Done(_result(statement, "property", [unanswered]), failure=error.at(error.place))
+    return Done(_result(statement, "property", [Unanswered.because(error)]), failure=error.at(error.place))
 
 
 def _result(statement: Statement[Any], kind: str, results: Sequence[Result], **more: Any) -> CheckResult:

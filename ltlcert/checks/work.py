@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ltlcert.base.errors import InputError, LimitError, warn
+from ltlcert.base.errors import InputError
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
-from ltlcert.checks.checker import Checker, Done, ReadFile, failed, validate, with_default_checks
+from ltlcert.checks.checker import Checker, Done, validate, with_default_checks
 from ltlcert.checks.outcome import ModelSize
 from ltlcert.checks.reading import read_goal_files
 from ltlcert.checks.sweeps.ranges import Sweep, shown
@@ -91,15 +91,5 @@ class SingleRun(Work):
         for file in self.files:
             self._on_model(ModelSize.of(file))
             for statement in file.statements:
-                done = self._run(checker, file, statement)
+                done = checker.run(file, statement, is_alone=len(file.statements) == 1)
                 yield done._replace(result=dataclasses.replace(done.result, constants=constants)) if constants else done
-
-    def _run(self, checker: Checker, file: ReadFile, statement: Statement[Any]) -> Done:
-        try:
-            return checker.run(file, statement)
-        except (InputError, LimitError) as error:
-            # A property that cannot be checked does not stop the others.
-            if not statement.is_property or len(self.statements) == 1:
-                raise
-            warn(str(error))
-            return failed(statement, error)

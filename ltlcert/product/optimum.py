@@ -96,7 +96,7 @@ def goal_values(
 
 
 def graph_values(model: Model, goal: Goal, maximize: bool, options: Options) -> StartValues:
-    """Bounds on the probability that meet wherever it is 0 or 1. The graph shows that, so elsewhere any width will do."""
+    """Bounds on the probability that meet wherever it is 0 or 1. The graph shows that. Elsewhere they may be wide."""
     from ltlcert.product.deadline import enclose_deadlines
 
     if found := enclose_deadlines(

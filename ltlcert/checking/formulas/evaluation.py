@@ -41,7 +41,7 @@ class Evaluator:
     def __init__(
         self, solver: Solver, scope: PropertyScope, rewards: Mapping[Measure, str], options: Options, place: Place
     ) -> None:
-        self.solver, self.scope, self.options, self._rewards, self._place = solver, scope, options, rewards, place
+        self.solver, self.scope, self.options, self._rewards, self.place = solver, scope, options, rewards, place
         self.model = solver.labels.base
         self._precision = max(FINEST_PRECISION, options.precision * _TIGHTER[0])
         self._conditions = Conditions(solver.labels, scope, self._everywhere)
@@ -62,7 +62,7 @@ class Evaluator:
     def truth(self, term: Term, states: Ints) -> Bools:
         if not self.scope.has_operators(term):
             columns = self.solver.labels.columns
-            return holds_in(term, lambda name: columns(name)[states], len(states), self.scope.notes, self._place)
+            return holds_in(term, lambda name: columns(name)[states], len(states), self.scope.notes, self.place)
         match self.scope.operators.get(term, term):
             case Quantifier() as quantifier:
                 from ltlcert.checking.quantifiers import holds_on_paths

@@ -51,7 +51,8 @@ def evidence_for(
             if inner.state is not None:
                 return inner
             reason = f"{brief_text(filtered.operand)} is {str(holds).lower()} in {len(deciding):,} of "
-            reason += f"{counted(len(states), 'state')}" + f"; in the one shown, {inner.reason}" * bool(inner.reason)
+            reason += f"{counted(len(states), 'state')}, such as "
+            reason += evaluator.model.states[deciding[0]] + f", where {inner.reason}" * bool(inner.reason)
             return Evidence(reason, int(deciding[0]), inner.run)
         case Filter(reduction="forall" | "exists") as filtered:
             return Evidence(
@@ -59,11 +60,14 @@ def evidence_for(
             )
         case Filter(reduction=reduction) as filtered if reduction in PICKING:
             inner = inside(evaluator.operand(filtered), picked := int(evaluator.picked(filtered)[0]))
-            return inner._replace(state=picked) if inner.state is None else inner
+            reason = f"in the state {evaluator.model.states[picked]}, {inner.reason or f'it is {str(holds).lower()}'}"
+            return Evidence(reason, picked, inner.run) if inner.state is None else inner
         case Filter(reduction=reduction) as filtered if reduction in SHOWING:
             return inside(evaluator.operand(filtered))
         case Filter(reduction=reduction):
-            return Evidence(f"the state is {'' if holds else 'not '}among those of the {reduction[3:]}imum")
+            return Evidence(
+                f"the state {evaluator.model.states[state]} {'has' if holds else 'lacks'} the {reduction[3:]}imum"
+            )
         case Apply(operator="!", operands=(operand,)):
             return inside(operand, holds=not holds)
         case Apply(operator="&" | "|" as junction, operands=operands) if holds == (junction == "|"):

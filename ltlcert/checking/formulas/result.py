@@ -42,6 +42,7 @@ class Printout:
 
     filter: str
     operand: str
+    is_condition: bool
     count: int
     states: tuple[PrintedState, ...]
 
@@ -170,4 +171,10 @@ def _printout(evaluator: Evaluator, filtered: Filter) -> Printout:
         PrintedState(state=model.states[state], variables=dict(zip(model.variables, row, strict=True)) or None, **one)
         for one, state, *row in zip(itertools.compress(found, is_shown), states.tolist(), *columns, strict=True)
     )
-    return Printout(filter=reduction, operand=brief_text(filtered.operand), count=count, states=tuple(printed))
+    return Printout(
+        filter=reduction,
+        operand=brief_text(filtered.operand),
+        is_condition=operand.type == "bool",
+        count=count,
+        states=tuple(printed),
+    )

@@ -19,7 +19,7 @@ from ltlcert.logic.goals.statements import Statement
 from ltlcert.model.model import Model
 
 # The checks of these kinds are plain data, so equal ones have equal results.
-_REPEATABLE = ("max", "min", "steps", "reward")
+_REPEATABLE = ("max", "min", "steps", "reward", "share")
 _FINDER = "find_policy"
 
 
@@ -72,7 +72,7 @@ class Runner:
             return self._last[2]
         self._last = None
         validate(file, statement)
-        self._last = file.model, statement, self._checker.run(file, statement)
+        self._last = file.model, statement, self._checker.run(file, statement, is_alone=True)
         return self._last[2]
 
 
