@@ -56,7 +56,7 @@ def statements_of(
     everything = [resolved for group in groups for resolved in group]
     _raise_if_all([resolved.typed for resolved in everything])
     built = source.built([(one.typed, one.scope) for one in everything if isinstance(one.typed, Term)], file)
-    reader = _Reader(built, source)
+    reader = _Reader(built, source, is_swept=len(groups) > 1)
     statements = [list(map(reader.statement, group)) for group in groups]
     _raise_if_all([getattr(statement.check, "cause", None) for group in statements for statement in group])
     return reader.solver.labels.model(), statements
@@ -68,8 +68,9 @@ def _raise_if_all(outcomes: Sequence[Any]) -> None:
 
 
 class _Reader:
-    def __init__(self, built: Built, source: ModelSource) -> None:
+    def __init__(self, built: Built, source: ModelSource, *, is_swept: bool) -> None:
         self._built, self._source, self.solver = built, source, Solver(Labels(built.model))
+        self._is_swept = is_swept
 
     def statement(self, resolved: Resolved) -> _Statement:
         listed, scope, typed = resolved.listed, resolved.scope, resolved.typed
@@ -92,7 +93,9 @@ class _Reader:
         def evaluator(options: Options) -> "Evaluator":
             from ltlcert.checking.formulas.evaluation import Evaluator
 
-            return Evaluator(self.solver, scope, rewards, options, listed.place)
+            # In a sweep, no label or bound may depend on which combinations this process has run before.
+            solver = Solver(Labels(self.solver.labels.model())) if self._is_swept else self.solver
+            return Evaluator(solver, scope, rewards, options, listed.place)
 
         if (query := query_of(typed, scope)) is None:
             from ltlcert.checks.kinds.formula import FormulaCheck

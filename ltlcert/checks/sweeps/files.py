@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ltlcert.base.errors import InputError, LimitError, LtlcertError
+from ltlcert.base.errors import InputError, LimitError, LtlcertError, NoValue
 from ltlcert.checks.check import Check
 from ltlcert.checks.checker import ReadFile, with_default_checks
-from ltlcert.checks.constants import setting_of, setting_text
+from ltlcert.checks.constants import is_number, setting_of, setting_text
 from ltlcert.checks.kinds import class_of
 from ltlcert.checks.reading import Picked, read_check
-from ltlcert.checks.sweeps.ranges import Combination, Sweep
+from ltlcert.checks.sweeps.ranges import Combination, Sweep, shown
 from ltlcert.checks.work import no_checks
 from ltlcert.expressions.scope import Declarations
 from ltlcert.formats.models import SOURCE, source_kind
@@ -21,7 +21,7 @@ from ltlcert.logic.goals.statements import Statement
 from ltlcert.storage.files import PathLike
 
 # These end one combination. Any other error ends the sweep.
-FAILURES = (InputError, LimitError)
+FAILURES = (InputError, LimitError, NoValue)
 
 Read = list[ReadFile | LtlcertError]
 OnBuilt = Callable[[ReadFile], None]
@@ -122,12 +122,9 @@ class SweptProperties(SweptFile):
             if not isinstance(found, LtlcertError):
                 on_built(found[0])
                 return [*found]
-            # If the model fails alike at both ends, it is not built again for each value between.
-            is_in_model = found.place is None or found.place.line is None or found.place.file != self.path
-            ends = (attempt([end]) for end in (some[0], some[-1]))
-            if len(some) == 1 or (
-                is_in_model and all(isinstance(x, LtlcertError) and str(x) == str(found) for x in ends)
-            ):
+            # If the least and the greatest values fail alike, the model is not built again for each one between.
+            ends = (attempt([pick(some, key=_numbers)]) for pick in (min, max))
+            if len(some) == 1 or all(isinstance(end, LtlcertError) and str(end) == str(found) for end in ends):
                 return [found] * len(some)
             return halving(some[: len(some) // 2]) + halving(some[len(some) // 2 :])
 
@@ -140,6 +137,10 @@ def _first_model_statement(source: GoalSource, sweep: Sweep) -> ModelStatement:
         with suppress(*FAILURES):
             return source.model_statement(combination)
     return source.model_statement(sweep.first())
+
+
+def _numbers(combination: Combination) -> list[Any]:
+    return [value if is_number(value) else 0 for value in shown(combination).values()]
 
 
 def _key(values: dict[str, Any]) -> Hashable:

@@ -42,8 +42,11 @@ class _Queues:
         """The next task for a worker that has the model of this batch."""
         if batch not in self._begun and (batch := next(self._unbegun, None)) is not None:
             self._begun[batch] = collections.deque(self._plan.tasks_of(batch))
-        if (batch := min(self._begun, default=None) if batch is None else batch) is None:
-            return None
+        if batch is None:
+            # The checks of a lone combination share what they have solved, so they stay with one worker.
+            shared = (number for number in self._begun if len(self._plan.batches[number].combinations) > 1)
+            if (batch := next(shared, None)) is None:
+                return None
         task = self._begun[batch].popleft()
         if not self._begun[batch]:
             del self._begun[batch]
