@@ -101,9 +101,10 @@ def test_the_options_of_an_environment_are_swept():
     assert [value for _, value in found(outcome)] == [Fraction(1, 4), Fraction(1, 8)]
 
 
-def test_models_are_freed_and_policies_still_come():
+def test_models_are_freed_and_policies_still_come(monkeypatch):
+    monkeypatch.setattr("ltlcert.checks.sweeps.runner._MOST_UNCOLLECTED_TRANSITIONS", 0)
+
     def count_models(_):
-        gc.collect(1)
         alive.append({x.state_count for x in gc.get_objects() if type(x) is ltlcert.Model} & {41, 42, 43})
 
     alive = []
@@ -127,7 +128,7 @@ def test_a_combination_that_fails_loses_no_other(call_ltlcert, words):
 
 def test_a_horizon_over_the_limit_spoils_no_shorter_one():
     text, options = "const int K; P=? [ F<=K x<0 ] + P=? [ X x=1 ]", ltlcert.Options(max_states=500)
-    outcome = ltlcert.query("endless.prism", text, constants={"K": [900, 2, 3, 800]}, options=options)
+    outcome = ltlcert.check("endless.prism", properties=text, constants={"K": [900, 2, 3, 800]}, options=options)
     assert [value for _, value in found(outcome)] == [None, 0.5, 0.5, None]
     assert ["over the limit of 500 states" in error for error in outcome.errors] == [True, True]
 
@@ -152,5 +153,7 @@ def test_other_commands_refuse_a_range(call_ltlcert, words):
 def test_an_agent_is_asked_in_each_model(folder):
     (folder / "g.goals").write_text('model "walk.prism" check bounded Next [goal] delta 0.1')
     constants = {"N": 1, "p": "0.25:0.25:0.5"}
-    outcome = ltlcert.check("g.goals", constants=constants, agent=lambda _: "go", repeatable=True, jobs=2, out="out")
+    outcome = ltlcert.check(
+        "g.goals", constants=constants, agent=lambda request: request["actions"][0], repeatable=True, jobs=2, out="out"
+    )
     assert [value for _, value in found(outcome)] == [0.25, 0.5]

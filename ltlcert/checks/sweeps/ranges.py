@@ -13,7 +13,7 @@ from typing import Any
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, LimitError, warn
 from ltlcert.base.numbers import NumberLike, short_text, shorten
-from ltlcert.checks.constants import ARITHMETIC, Constants, Setting, is_number, setting_of, simplest
+from ltlcert.checks.constants import ARITHMETIC, Constants, Setting, is_number, setting_of, setting_text, simplest
 
 # One value, or several: as the text of a range, a `range` or a list.
 Values = NumberLike | Iterable[NumberLike]
@@ -53,8 +53,12 @@ class Sweep:
             raise _too_many(f"the ranges have {short_text(count)} combinations")
 
     def combinations(self) -> Iterator[Combination]:
-        """The last constant changes fastest."""
-        return (dict(zip(self.values, values, strict=True)) for values in itertools.product(*self.values.values()))
+        """The last constant changes fastest. A fraction is text, so that a model's name shows it as it was typed."""
+        typed = (
+            [setting_text(x) if isinstance(x, Fraction) and name in self.swept else x for x in values]
+            for name, values in self.values.items()
+        )
+        return (dict(zip(self.values, values, strict=True)) for values in itertools.product(*typed))
 
     def first(self) -> Combination:
         return next(self.combinations())

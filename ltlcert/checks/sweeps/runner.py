@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -21,12 +22,14 @@ from ltlcert.model.model import Model
 # The checks of these kinds are plain data, so equal ones have equal results.
 _REPEATABLE = ("max", "min", "steps", "reward", "share")
 _FINDER = "find_policy"
+_MOST_UNCOLLECTED_TRANSITIONS = 200_000
 
 
 class Runner:
     def __init__(self, plan: Plan, checker: Checker) -> None:
         self._plan, self._checker, self._batch = plan, checker, -1
         self._files: Read = []
+        self._uncollected = 0
         self._model_keys: dict[Model, int] = {}
         self._last: tuple[Model, Statement[Check[Any]], Done] | None = None
 
@@ -37,7 +40,7 @@ class Runner:
         """
         if batch == self._batch:
             return
-        self._batch, self._files, self._model_keys, self._last = -1, [], {}, None
+        self._free()
         (file, _, combinations), request = self._plan.batches[batch], self._plan.request
         self._files = file.read(
             combinations, request.options.max_states, request.is_whole, lambda read: on_model(ModelSize.of(read))
@@ -46,6 +49,14 @@ class Runner:
             if not isinstance(read, LtlcertError):
                 self._model_keys.setdefault(read.model, number)
         self._batch = batch
+
+    def _free(self) -> None:
+        """Cycles of references keep models alive, and the collector counts objects, whatever their size."""
+        self._uncollected += sum(len(model.target) for model in self._model_keys)
+        self._batch, self._files, self._model_keys, self._last = -1, [], {}, None
+        if self._uncollected > _MOST_UNCOLLECTED_TRANSITIONS:
+            gc.collect()
+            self._uncollected = 0
 
     def run(self, task: Task) -> Done:
         """Run a task of the batch that is prepared."""

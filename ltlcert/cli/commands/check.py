@@ -147,7 +147,9 @@ class _Text:
             return
         cells = [f"{name}={setting_text(done.constants[name]):<{self._widths[name]}}" for name in done.swept]
         headline = [lines.pop(0)] if lines and len(done.results) == 1 else []
-        row = "  ".join(["", verdict, printable(" ".join(cells)), *headline]).rstrip()
+        row = "  ".join(
+            ["", verdict + " " * (len("unknown") - len(done.verdict)), printable(" ".join(cells)), *headline]
+        ).rstrip()
         say(f"{heading}\n" * (done.number != self._number) + "\n        ".join([row, *lines]))
         self._number = done.number
 
