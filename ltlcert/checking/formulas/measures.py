@@ -5,6 +5,7 @@ from collections import OrderedDict
 from typing import Literal, NamedTuple
 
 import numpy as np
+from flint import fmpq
 
 from ltlcert.base.arrays import Array, Floats, Ints, ints
 from ltlcert.base.numbers import exact
@@ -104,7 +105,11 @@ class Solver:
 
 def _exact(found: _Found, states: Ints) -> Exact:
     used, line = np.unique(found.line[states], return_inverse=True)
-    return Exact([value if isinstance(value, float) else exact(value) for value in found.ends[used, 0]], ints(line))
+    # Many lines may have one value, which is then worked with once.
+    known: dict[tuple[int, int] | float, int] = {}
+    keys = (value if isinstance(value, float) else value.as_integer_ratio() for value in found.ends[used, 0].tolist())
+    line = ints([known.setdefault(key, len(known)) for key in keys])[line]
+    return Exact([key if isinstance(key, float) else fmpq(*key) for key in known], line)
 
 
 def _solved(model: Model, question: Question, accuracy: Accuracy, options: Options) -> StartValues:
@@ -120,7 +125,9 @@ def _solved(model: Model, question: Question, accuracy: Accuracy, options: Optio
         objective = Objective(maximize, payoff_reward(model, subject, counted))
         return payoff_values(model, subject, objective, options).values
     if accuracy == "graph":
-        return graph_values(model, subject, maximize, options)
+        from ltlcert.checking.formulas.qualitative import zero_or_one
+
+        return zero_or_one(model, subject, maximize, options)
     assert not isinstance(counted, Label)
     name, objective = (
         "a part of the formula",
