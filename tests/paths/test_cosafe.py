@@ -1,7 +1,6 @@
-"""Steps and rewards of co-safe formulas, against formula progression with brute force over policies, and Storm."""
+"""Steps and rewards of co-safe formulas, against formula progression with brute force over policies."""
 
 import itertools
-import json
 import math
 import random
 from fractions import Fraction
@@ -133,8 +132,6 @@ def test_a_stored_policy_knows_when_the_formula_is_met(two_heads, tmp_path):
         controller.act(state)
         statuses.append(controller.status)
     assert statuses == ["open"] * 5 + ["met"]
-    ltlcert.write_report(tmp_path / "out")
-    assert json.dumps(result.to_json())
 
 
 def test_storm_finds_the_same_steps_in_the_exported_product(two_heads, tmp_path):

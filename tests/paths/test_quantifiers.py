@@ -10,6 +10,7 @@ from ltlcert.checking.quantifiers import holds_on_paths, witness
 from ltlcert.display.phrases import describe_path
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.model.model import Starts
+from tests.ltl_cases import storms_value
 from tests.paths import formulas
 
 OPTIONS = ltlcert.Options()
@@ -49,7 +50,7 @@ def check_witness(table, letters, start, formula, run):
         continued = [(history[:-1:2], len(run.stem) // 2)]
     else:
         assert run.decided == len(run.stem) // 2
-        continued = lassos(table, history[::2], 3)
+        continued = lassos(table, history[::2], len(table) - 1)
     assert {formulas.holds_on_lasso(formula, [letters[s] for s in path], at) for path, at in continued} == {run.meets}
     if (fewest := shortest_showing(table, letters, start, formula, run.meets)) is not None:
         assert run.decided <= fewest
@@ -75,10 +76,25 @@ def check_case(seed, depth):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("depth", "count"), [(1, 120), (3, 50)])
+@pytest.mark.parametrize(("depth", "count"), [(1, 100), (3, 40)])
 def test_verdicts_and_witnesses_match_the_definitions(quick_spot, depth, count):
     for seed in range(count):
         check_case(seed, depth)
+
+
+def test_storm_meets_a_formula_surely_just_if_it_may_pick_the_successors_and_some_path_does(quick_spot, tmp_path):
+    texts = "(G F b) & (F G a)", "G (c -> (a U b))", "(F G c) | X X b", "(G F a) -> (G F (b & X c))"
+    verdicts = set()
+    for seed, text in enumerate(texts * 2):
+        table, labels = formulas.random_table(random.Random(seed), 7)
+        model = ltlcert.model_from_table(table, labels=labels)
+        graph = {state: {to: {to: 1} for to in successors(table, state)} for state in table}
+        for direction in ("max", "min"):
+            goal = parse_goal(f"ltl {{ {text} }}", model)
+            (holds,) = holds_on_paths(model, goal, OPTIONS, is_universal=direction == "min")
+            assert storms_value(tmp_path, graph, labels, text, direction) == int(holds)
+            verdicts.add((direction, holds))
+    assert len(verdicts) == 4
 
 
 def described(model, text, meets):

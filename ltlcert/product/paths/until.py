@@ -14,12 +14,13 @@ import numpy as np
 
 from ltlcert.automata.acceptance import ALWAYS
 from ltlcert.automata.omega.ltl import as_condition, split_formula
-from ltlcert.base.arrays import Bools, Ints, bits_of, marked, mask_of, where
+from ltlcert.base.arrays import Bools, Ints, bits_of, ints, marked, mask_of, where
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.conditions import rows_where
 from ltlcert.logic.goals.tree import Condition, Goal, Ltl
 from ltlcert.model.graph import search
 from ltlcert.model.graph.paths import PathFinder
+from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.product.paths.lasso import Path, lasso
 
@@ -90,11 +91,11 @@ class UntilSearch:
 
     def states(self) -> Bools:
         """The states from which some path satisfies it."""
-        graph, passes = self._graph, self._passes
+        graph = self._graph
+        loses_early = self._finder.states_with(~self._passes & self._until.is_negated)
 
         def earlier(holds: Bools) -> Bools:
-            leads = holds[graph.target]
-            return self._finder.states_with(leads | ~passes if self._until.is_negated else leads & passes)
+            return search.leading_to(self._passing, holds) | loses_early
 
         return mask_of(self._during_delay(earlier, self._after_delay())[-1], graph.state_count)
 
@@ -108,7 +109,7 @@ class UntilSearch:
         ):
             return Path(early, [])
         reached = self._during_delay(
-            lambda states: marked(graph.state_count, graph.target[passes & states[graph.row_state]]),
+            lambda states: marked(graph.state_count, search.successors(self._passing, where(states))),
             marked(graph.state_count, [start]),
         )
         arrived, distance = mask_of(reached.pop(), graph.state_count), finder.distances(self._waits, self._ends)
@@ -125,6 +126,13 @@ class UntilSearch:
             delayed.append(int(rows[passes[rows] & is_reached][0]))
             state = int(graph.row_state[delayed[-1]])
         return Path(delayed[::-1] + rest.stem, rest.loop)
+
+    @functools.cached_property
+    def _passing(self) -> Mdp:
+        """For each state, one row with all the successors that it can have during the delay. Only its graph is set."""
+        graph, rows = self._graph, where(self._passes)
+        first_entry = ints(np.searchsorted(rows, graph.first_row))
+        return Mdp(np.arange(graph.state_count + 1, dtype=np.int32), first_entry, graph.target[rows], ints([]), [])
 
     def _after_delay(self) -> Bools:
         if self._until.is_negated:
