@@ -35,6 +35,7 @@ _GoalFile = GoalFile[Check[Any]]
 def check(
     *files: PathLike,
     model: ModelLike | None = None,
+    properties: str | Sequence[str] = (),
     constants: Mapping[str, NumberLike] | None = None,
     only: str | Sequence[str] = (),
     agent: "AgentLike | None" = None,
@@ -57,7 +58,8 @@ def check(
     options, reuse = (options or Options()).declaring(repeatable), Reuse.of(resume, fresh, out)
     picked = [only] if isinstance(only, str) else list(map(str, only))
     # What is kept must fit the model as everything else loads it.
-    goal_files = read_goal_files(files, model, constants or {}, options, picked, is_whole=out is not None)
+    texts = [properties] if isinstance(properties, str) else list(properties)
+    goal_files = read_goal_files(files, model, constants or {}, options, picked, texts=texts, is_whole=out is not None)
     pool = _pool(certificates, goal_files)
     goal_files = [_validated(_with_default_checks(file), agent is not None, bool(pool)) for file in goal_files]
     statements = [statement for file in goal_files for statement in file.statements]
@@ -112,7 +114,7 @@ def check(
                 job = Job(goal_file.model, options, journaled or opened, folder is not None, pool)
                 for statement in goal_file.statements:
                     with _blamed_on(statement.place):
-                        result, findings = _run(statement, job, journaled)
+                        result, findings = _run(statement, job, journaled, is_alone=len(goal_file.statements) == 1)
                     done.append(result)
                     # It is kept first, in case it cannot be shown. Writing its policy can fail, and comes last.
                     if folder:
@@ -125,6 +127,17 @@ def check(
                             folder.keep_policy(findings.policy(), options)
                 usage.update(opened.usage if opened else ())
     return Outcome(tuple(done), dict(usage) or None)
+
+
+@checked
+def query(
+    model: ModelLike, text: str, *, constants: Mapping[str, NumberLike] | None = None, options: Options | None = None
+) -> Any:
+    """The result of one of PRISM's properties. Several give an `Outcome`, as `check` does."""
+    options = options or Options()
+    (file,) = read_goal_files((), model, constants or {}, options, texts=[text])
+    done = [_run(statement, Job(file.model, options), None)[0] for statement in file.statements]
+    return done[0].results[0] if len(done) == 1 else Outcome(tuple(done))
 
 
 def _read_in(file: _GoalFile, model: Model, constants: Mapping[str, NumberLike], options: Options) -> _GoalFile:
@@ -179,21 +192,26 @@ def _validated(goal_file: _GoalFile, has_agent: bool, has_certificates: bool) ->
 
 
 def _run(
-    statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None"
+    statement: Statement[Check[Any]], job: Job, journaled: "JournaledAgent | None", *, is_alone: bool
 ) -> tuple[CheckResult, Findings[Result]]:
-    question, goals, from_journal = statement.check, statement.check.asked_goals(), None
+    question, goals, from_journal, kind = statement.check, statement.check.asked_goals(), None, statement.kind
     if journaled and _asks(question, bool(job.certificates)):
         findings = journaled.run(lambda: question.run(job), job.options)
+        question.advise(findings.results, job, statement.place)
         from_journal = journaled.from_journal
+    elif statement.is_property:
+        from ltlcert.checks.kinds.uncovered import answer
+
+        kind, findings = answer(statement, job, is_alone=is_alone)
     else:
         findings = question.run(job)
-    question.advise(findings.results, job, statement.place)
+        question.advise(findings.results, job, statement.place)
     named = [*(question.terms().transition or ())[::2]]
     named += (state for result in findings.results for state in result.named_states())
     result = CheckResult(
         file=statement.place.file,
         line=statement.place.line or 1,
-        kind=statement.kind,
+        kind=kind,
         text=statement.text,
         results=tuple(with_rounding(findings.results, job.model, goals, is_known=statement.is_rounded)),
         valuations=job.model.valuations(named) or None,

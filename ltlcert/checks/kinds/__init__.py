@@ -14,6 +14,7 @@ KINDS = {
     "min": "optimum.MinCheck",
     "steps": "expectation.ExpectationCheck",
     "reward": "expectation.ExpectationCheck",
+    "share": "payoff.PayoffCheck",
     "specific": "specific.SpecificCheck",
     "probes": "probes.ProbesCheck",
     "certified": "certified.CertifiedCheck",
@@ -21,6 +22,7 @@ KINDS = {
     "amplified": "amplified.AmplifiedCheck",
     "rationalized": "rationalized.RationalizedCheck",
     "assured": "assured.AssuredCheck",
+    "formula": "formula.FormulaCheck",
     "property": "uncovered.UncoveredCheck",
 }
 
