@@ -127,7 +127,7 @@ def _optima(model: Model, goals: Goals, maximize: bool, options: Options) -> Opt
 
 
 def _expectation(model: Model, reward: str | None, goal: str, maximize: bool, options: Options) -> Expectation:
-    goals = {goal: until_good_prefix(model, read_goals(goal, model, takes_ltl=True)[goal])}
+    goals = {goal: until_good_prefix(read_goals(goal, model, takes_ltl=True)[goal])}
     objective = Objective(maximize, counted_reward(model, reward))
     results = check_optimum(model, goals, objective, options, reward_name=reward).results
     return with_rounding(results, model, goals.values())[0]

@@ -18,12 +18,11 @@ from ltlcert.base.numbers import shorten
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import REACHED, Connective, Goal, Ltl
-from ltlcert.model.model import Model
 
 _REACHED = tree.Step("Now", REACHED)
 
 
-def until_good_prefix(model: Model, goal: Goal, place: Place | None = None) -> Goal:
+def until_good_prefix(goal: Goal, place: Place | None = None) -> Goal:
     """A goal that holds on the same runs, and is met at the end of the shortest such prefix.
 
     A goal that can end comes back as it is. A formula that is not co-safe is an InputError at `place`.

@@ -135,7 +135,7 @@ def _as_counted(goal_file: GoalFile[Check[Any]], goal: Goal, *, is_wished: bool)
     checks = (statement.check for statement in goal_file.statements)
     checked = {one for check in checks if isinstance(check, ExpectationCheck) for one in check.goals.values()}
     try:
-        counted = goal if goal in checked else until_good_prefix(goal_file.model, goal)
+        counted = goal if goal in checked else until_good_prefix(goal)
     except InputError:
         if is_wished:
             raise

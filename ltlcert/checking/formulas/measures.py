@@ -52,7 +52,7 @@ def question_of(measure: Measure, reward: str | None, conditions: Conditions) ->
     if not (isinstance(path, Temporal) and path.is_eventually):
         from ltlcert.checking.cosafe import until_good_prefix
 
-        goal = until_good_prefix(conditions.labels.model(), goal, path.place)
+        goal = until_good_prefix(goal, path.place)
     return Question(goal, maximize, False, reward)
 
 

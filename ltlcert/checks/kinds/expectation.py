@@ -43,8 +43,8 @@ class ExpectationCheck(Check[Expectation]):
         reward = unquoted(clauses["STRING"].text) if clauses.has("STRING") else None
         if reward is not None:
             counted_reward(clauses.resolver.model, reward, clauses["STRING"].place)
-        model, place = clauses.resolver.model, clauses["subject"].place
-        goals = {name: until_good_prefix(model, goal, place) for name, goal in clauses.goals(takes_ltl=True).items()}
+        place = clauses["subject"].place
+        goals = {name: until_good_prefix(goal, place) for name, goal in clauses.goals(takes_ltl=True).items()}
         return cls(goals, clauses.has("maximal"), reward, clauses.comparison())
 
     def run(self, job: Job) -> Findings[Expectation]:
