@@ -21,7 +21,6 @@ from ltlcert.languages.builder.build import Built
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.statements import Statement
-from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.properties.model_source import ModelSource
 from ltlcert.logic.properties.paths import Conditions, Labels
@@ -109,12 +108,12 @@ class _Reader:
 
 
 def _check_of(query: Query, question: Question) -> Check[Any]:
-    subject, maximize, is_probability, counted = question
+    subject, maximize, is_probability, counted, name = question
     if not isinstance(subject, Goal):
         from ltlcert.checks.kinds.payoff import PayoffCheck
 
         return PayoffCheck(subject, maximize, counted, query.comparison, query.extreme)
-    goals = {goal_text(subject): subject}
+    goals = {name: subject}
     if is_probability:
         return (MaxCheck if maximize else MinCheck)(goals, query.comparison, query.extreme, gives_advice=False)
     assert counted is None or isinstance(counted, str)

@@ -29,7 +29,7 @@ from ltlcert.product.domain.sweep import widening
 from ltlcert.product.explicit import ExplicitProduct
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 
-# Under a shorter deadline, play may reach so little of the product that its layers are quicker.
+# Under a shorter deadline, play from a few states may reach so little of the product that its layers are quicker.
 _LEAST_STEPS = 50
 # The whole automaton of the body is built, and that of a deep one may be far larger than what the model reaches.
 _DEEPEST = 500
@@ -43,13 +43,13 @@ class _Deadline(NamedTuple):
     rows: int
 
 
-def deadline_of(goal: Goal) -> _Deadline | None:
+def deadline_of(goal: Goal, *, is_short_too: bool = False) -> _Deadline | None:
     """None unless the goal is a long deadline, or the negation of one."""
     formula, parts = split_formula(goal, lambda condition: condition)
     if not (formula.is_atom and isinstance(part := parts[formula.mark], Within)):
         return None
-    is_long = part.body.waits and part.steps >= _LEAST_STEPS and part.body.depth <= min(part.steps, _DEEPEST)
-    return _Deadline(part.body, formula.kind == "Fin", part.steps + 1) if is_long else None
+    is_long = (is_short_too or part.steps >= _LEAST_STEPS) and part.body.depth <= min(part.steps, _DEEPEST)
+    return _Deadline(part.body, formula.kind == "Fin", part.steps + 1) if is_long and part.body.waits else None
 
 
 def enclose_deadlines(
@@ -57,8 +57,9 @@ def enclose_deadlines(
 ) -> dict[str, StartValues]:
     """The values of those goals that are a long deadline or its negation. Deadlines on one body share their sweeps."""
     alike: dict[tuple[Goal, bool], dict[str, int]] = {}
+    starts_everywhere = 2 * len(model.initial_states) > model.state_count
     for name, goal in goals.items():
-        if model.hub is None and (deadline := deadline_of(goal)):
+        if model.hub is None and (deadline := deadline_of(goal, is_short_too=starts_everywhere)):
             alike.setdefault((deadline.body, deadline.is_negated), {})[name] = deadline.rows
     found: dict[str, StartValues] = {}
     for (body, is_negated), sweeps in alike.items():

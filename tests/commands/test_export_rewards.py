@@ -100,7 +100,7 @@ def test_a_property_is_exported_by_its_name_or_number(tmp_path):
     (path := tmp_path / "p.props").write_text('"time": T=? [F "end"]; S=? ["end"]')
     for goal in ("time", "1"):
         assert expectations_by_storm(ltlcert.export(path, goal, tmp_path / "p.drn", model=model)) == [3, 3]
-    with pytest.raises(ltlcert.InputError, match="long-run"):
+    with pytest.raises(ltlcert.InputError, match="no goal to export"):
         ltlcert.export(path, "2", tmp_path / "p.drn", model=model)
     with pytest.raises(ltlcert.InputError, match='no property "3"'):
         ltlcert.export(path, "3", tmp_path / "p.drn", model=model)

@@ -8,17 +8,18 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Floats, Ints, ints
-from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options
+from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.formulas.vectors import Exact
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checking.payoffs.payoff import Cumulative, Instant, LongRun, Payoff, Total
+from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal, Label
 from ltlcert.logic.properties.paths import Conditions, Labels, goal_of
 from ltlcert.logic.properties.terms import Measure, PayoffTerm, Temporal
 from ltlcert.model.model import Model, Starts
 from ltlcert.product.objective import Objective
-from ltlcert.product.optimum import goal_values, graph_values
+from ltlcert.product.optimum import goal_values
 from ltlcert.product.start_values import StartValues
 
 # Each holds a value for every state, so only the latest few are kept.
@@ -29,20 +30,22 @@ Accuracy = Literal["exact", "graph"] | float
 
 
 class Question(NamedTuple):
-    """`counted` is the name of a reward, the label of a share, or None for a probability and for steps."""
+    """`counted` is the name of a reward, the label of a share, or None for a probability and for steps.
+
+    A goal has a `name`, which is the text of the formula that it stands for.
+    """
 
     subject: Goal | Payoff
     maximize: bool
     is_probability: bool
     counted: str | Label | None
+    name: str = ""
 
 
 def question_of(measure: Measure, reward: str | None, conditions: Conditions) -> Question:
     """`reward` is the name of that of an R. Without a direction, the model has no choices."""
-    path, scope = measure.path, conditions.scope
-    maximize = measure.direction == "max" if measure.direction else measure.letter == "P"
-    if measure.letter == "P":
-        return Question(goal_of(path, conditions), maximize, True, None)
+    path, scope, is_probability = measure.path, conditions.scope, measure.letter == "P"
+    maximize = measure.direction == "max" if measure.direction else is_probability
     if measure.letter == "S":
         return Question(LongRun(), maximize, False, conditions.label(path))
     if isinstance(path, PayoffTerm) and path.letter == "F" and scope.discount(path) == 1:
@@ -50,11 +53,8 @@ def question_of(measure: Measure, reward: str | None, conditions: Conditions) ->
     if isinstance(path, PayoffTerm):
         return Question(_payoff(path, conditions), maximize, False, reward)
     goal = goal_of(path, conditions)
-    if not (isinstance(path, Temporal) and path.is_eventually):
-        from ltlcert.checking.cosafe import until_good_prefix
-
-        goal = until_good_prefix(goal, path.place)
-    return Question(goal, maximize, False, reward)
+    counted_until = goal if is_probability else until_good_prefix(goal, path.place)
+    return Question(counted_until, maximize, is_probability, reward, goal_text(goal))
 
 
 def _payoff(term: PayoffTerm, conditions: Conditions) -> Payoff:
@@ -113,7 +113,7 @@ def _exact(found: _Found, states: Ints) -> Exact:
 
 
 def _solved(model: Model, question: Question, accuracy: Accuracy, options: Options) -> StartValues:
-    subject, maximize, is_probability, counted = question
+    subject, maximize, is_probability, counted, name = question
     if isinstance(accuracy, float):
         options = dataclasses.replace(options, engine="sound", precision=accuracy)
     else:
@@ -129,8 +129,5 @@ def _solved(model: Model, question: Question, accuracy: Accuracy, options: Optio
 
         return zero_or_one(model, subject, maximize, options)
     assert not isinstance(counted, Label)
-    name, objective = (
-        "a part of the formula",
-        Objective(maximize, None if is_probability else counted_reward(model, counted)),
-    )
+    objective = Objective(maximize, None if is_probability else counted_reward(model, counted))
     return goal_values(model, {name: subject}, objective, options)[name].values

@@ -7,7 +7,7 @@ from pathlib import Path
 from ltlcert.base.errors import LtlcertError, Place
 from ltlcert.base.numbers import NumberLike, exact, fraction
 from ltlcert.expressions.scope import Scope, no_value
-from ltlcert.expressions.tree import FALSE, Term
+from ltlcert.expressions.tree import Term
 from ltlcert.formats.models import SOURCE, load_model, source_kind
 from ltlcert.languages.builder.build import Built, build
 from ltlcert.languages.program import Placed, Program
