@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ltlcert.automata.export import writing
 from ltlcert.base.arguments import checked
-from ltlcert.base.errors import InputError, Place, nearest, warn
+from ltlcert.base.errors import InputError, LtlcertError, Place, nearest, warn
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
+from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
 from ltlcert.checks.diagram import Diagram
@@ -88,9 +89,13 @@ def export(
     table = StateTable(path, inputs)
     wished: list[str | None] = [None] if steps else []
     wished += [] if reward is None else [reward]
-    rewards, asked = _rewards(goal_file, chosen, wished)
+    chosen = _as_counted(goal_file, chosen, is_wished=bool(wished))
+    rewards, counted = _rewards(goal_file, chosen, wished)
     product = ExplicitProduct(world, chosen, options.max_states, rewards)
-    written, asked = _for_checkers(product.model(), asked, path)
+    written, asked = _for_checkers(product.model(), counted, path)
+    for name in (name for name, earned in rewards.items() if name in counted and earned.is_negative.any()):
+        message = f'the reward "{name}" is negative somewhere, so ltlcert ranges over the policies that surely arrive'
+        warn(f"{message}; PRISM refuses it, and Storm may give another value", Place(str(path)))
     questions = Questions(product.formula, asked)
     has_properties = suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl)
     properties = Properties(path, inputs, questions.queries(path, dialect)) if has_properties else None
@@ -110,8 +115,14 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
     }
     if named := next((statement for statement in properties.values() if statement.name == name), properties.get(name)):
         if isinstance(named.check, UncoveredCheck):
-            raise InputError(f"ltlcert does not cover {named.check.feature}", named.place)
-        goals = cast(OptimumCheck | ExpectationCheck, named.check).goals
+            cause = named.check.cause
+            raise (
+                cause if isinstance(cause, LtlcertError) else InputError(f"ltlcert does not cover {cause}", named.place)
+            )
+        if not isinstance(named.check, OptimumCheck | ExpectationCheck):
+            hint = "export takes one P, R or T of a path formula, with no other operator inside"
+            raise InputError("this property has no goal to export", named.place, hint)
+        goals = named.check.goals
     elif properties and re.fullmatch(r"\w+", name):
         hint = nearest(name, [statement.name or number for number, statement in properties.items()])
         raise InputError(f'there is no property "{name}"', hint=hint)
@@ -122,15 +133,26 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
     return next(iter(goals.values()))
 
 
+def _as_counted(goal_file: GoalFile[Check[Any]], goal: Goal, *, is_wished: bool) -> Goal:
+    """A co-safe formula in the form that counts its steps, if those are wished or the file checks them."""
+    checks = (statement.check for statement in goal_file.statements)
+    checked = {one for check in checks if isinstance(check, ExpectationCheck) for one in check.goals.values()}
+    try:
+        counted = goal if goal in checked else until_good_prefix(goal)
+    except InputError:
+        if is_wished:
+            raise
+        return goal
+    return counted if is_wished or counted in checked else goal
+
+
 def _rewards(goal_file: GoalFile[Check[Any]], goal: Goal, wished: list[str | None]) -> tuple[Rewards, list[str]]:
     """The product's rewards, and the names of those that are `wished` or that the file checks. None means steps."""
     model = goal_file.model
-    if isinstance(goal, Ltl):
-        if wished:
-            raise InputError("steps and rewards need a goal that can end, and an ltl goal cannot")
-        return {}, []
     checks = (statement.check for statement in goal_file.statements)
     wished = wished + [c.reward for c in checks if isinstance(c, ExpectationCheck) and goal in c.goals.values()]
+    if isinstance(goal, Ltl) and not wished:
+        return {}, []
     rewards, steps = dict(model.rewards), unused_name("steps", set(model.rewards))
     counted = [counted_reward(model, name) for name in wished]
     if None in wished:

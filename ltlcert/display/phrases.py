@@ -49,8 +49,8 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
     least, most = result.range
     if least == most:
         return ["that is the same from every initial state"]
-    if most == math.inf:
-        text = f"ranges from {readable(least) if isinstance(least, Fraction) else f'at least {least}'} to inf"
+    if most == math.inf or least == -math.inf:
+        text = f"ranges from {_end_text(least, 'at least')} to {_end_text(most, 'at most')}"
     elif isinstance(least, float) or isinstance(most, float):
         text = f"lies within {outward_text(float(least), float(most))}"
     else:
@@ -64,6 +64,11 @@ def describe_starts(result: "FromEveryStart") -> list[str]:
         "max": "the greatest of the initial states",
     }
     return [f"that is {which[result.filter]}; over all of them it {text}"]
+
+
+def _end_text(end: Fraction | float, bound: str) -> str:
+    """An end of a range. A finite float is only a `bound` on it."""
+    return readable(end) if isinstance(end, Fraction) else str(end) if math.isinf(end) else f"{bound} {end}"
 
 
 def describe_formula(goal: str, formula: str | None) -> list[str]:
@@ -105,12 +110,26 @@ def describe_run(run: "Run | None", policy: str) -> list[str]:
     """The lines for a run that explains a result. `policy` is a word such as "worst", which says whose run it is."""
     if run is None:
         return []
-    stem, loop = run.until_decided
     settled = f"no policy can {'miss' if run.meets else 'meet'} it"
     if run.decided == 0:
-        return [f"{settled} from the initial state {stem[0]}"]
+        return [f"{settled} from the initial state {run.stem[0]}"]
     which, outcome = "the likeliest" if run.likeliest else "a", "meets" if run.meets else "misses"
-    lines = [f"{which} run of the {policy} policy that {outcome} it: {history_text(stem)}"]
+    return _run_lines(run, f"{which} run of the {policy} policy that {outcome} it", settled)
+
+
+def describe_path(run: "Run | None") -> list[str]:
+    """The lines for a path that meets a goal or breaks it. It is no policy's, and may have probability 0."""
+    if run is None:
+        return []
+    outcome = "meets" if run.meets else "breaks"
+    if run.decided == 0:
+        return [f"every path from the state {run.stem[0]} {outcome} it"]
+    return _run_lines(run, f"a path that {outcome} it", f"it is {'met' if run.meets else 'broken'} whatever follows")
+
+
+def _run_lines(run: "Run", heading: str, settled: str) -> list[str]:
+    stem, loop = run.until_decided
+    lines = [f"{heading}: {history_text(stem)}"]
     if loop:
         lines.append(f"  and then for ever: {history_text(loop)}")
     elif run.decided:

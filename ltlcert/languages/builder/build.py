@@ -44,11 +44,11 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
         if max(abs(variable.start or 0), variable.low or 0, -(variable.high or 0)) > LARGEST:
             raise LimitError(f"{variable.term.name} is over the limit of 64 bits for a variable", variable.origin.place)
     starts = {v.term: (v.start, v.start) for v in program.variables if v.start is not None}
-    pieces = initial_pieces(program, _ranges(program, LARGEST) | starts, max_states)
+    pieces = initial_pieces(program, variable_ranges(program, LARGEST) | starts, max_states)
     bounds = [abs(end) for variable in program.variables for end in (variable.low, variable.high) if end is not None]
     magnitude, lost = min(LARGEST, max(*bounds, *(piece.largest for piece in pieces), 0)), {}
     while True:
-        layout = Layout(_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
+        layout = Layout(variable_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
         words, amounts = packed_starts(pieces, layout), Amounts()
         watch = Watch(program, amounts, max_states, stop)
         tables = Tables(program, layout, stop.term if stop else FALSE, amounts, watch)
@@ -61,12 +61,14 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
             lost[loss.name] = loss.error.message
             warn(f'the rewards "{loss.name}" are ignored: {loss.error.message}', loss.error.place)
             program = program._replace(rewards={k: v for k, v in program.rewards.items() if k != loss.name})
+    is_partial = stop is not None and stop.term is not FALSE and _has_bare_loop(rows)
     model = _assembled(program, rows, list(tables.actions), amounts, layout, len(words))
+    model = dataclasses.replace(model, is_partial=True) if is_partial else model
     model = with_distinct_actions(model, Place(program.file) if stop is None else None)
     return Built(_with_names(model, program, labels), lost)
 
 
-def _ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
+def variable_ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
     """The variables' ranges, cut off at plus and minus `room`."""
     return {
         term: (-room if low is None else max(low, -room), room if high is None else min(high, room))
@@ -113,6 +115,14 @@ def _explored(tables: Tables, watch: Watch, starts: Array) -> _Rows:
     del states
     first_entry, action, *row_rewards = _columns(rows, len(target))
     return _Rows(words, first_row, first_entry, target, chance, action, row_rewards, state_rewards)
+
+
+def _has_bare_loop(rows: _Rows) -> bool:
+    """Whether some state has only a self-loop without an action, as each has at which a build stopped."""
+    states = where(np.diff(rows.first_entry[rows.first_row]) == 1)
+    only_rows = rows.first_row[states]
+    only_entries = rows.first_entry[only_rows]
+    return bool(((rows.action[only_rows] == 0) & (rows.target[only_entries] == states)).any())
 
 
 def _columns(records: Array, end: int) -> list[Ints]:
