@@ -339,7 +339,8 @@ def iterate_signed(
                     steps += 1
                     poll(steps)
                     low, high = _signed_backup(first_row, first_entry, target, chance, bounds, reward, state)
-                    low, high = low - margin, high + margin
+                    # A bound of just 0 comes from free rows, and gets no margin, so that a value of 0 can be exact.
+                    low, high = (low - margin if low else 0.0), (high + margin if high else 0.0)
                     change = max(change, abs(low - bounds[state, 0]), abs(high - bounds[state, 1]))
                     width, size = max(width, high - low), max(size, abs(low), abs(high))
                     bounds[state, 0], bounds[state, 1] = low, high

@@ -263,7 +263,7 @@ def test_results_are_stored_read_back_and_drawn(tmp_path):
     table = FORK | swing | {"fork": FORK["fork"] | {"side": {"left": 1}, "swing": {"up": 1}}}
     rewards = {"fork": {"go": "-5/2", "side": -1}, "up": 1, "down": -1}
     (tmp_path / "g.goals").write_text(
-        "family reach = { Eventually [S = end], Eventually [S = trap], Eventually [S = down] }\n"
+        "family reach(s in {end, trap, down}) = Eventually [S = s]\n"
         'check max reward "r" to reach >= -2\n'
         'check max reward "r" forever'
     )
@@ -272,7 +272,9 @@ def test_results_are_stored_read_back_and_drawn(tmp_path):
     assert [result.value for result in family.results] == [-1, -math.inf, 1]
     assert family.to_frame()["value_exact"].tolist() == ["-1", "-inf", "1"]
     assert (total.verdict, numbers_of(total.results[0])) == ("unknown", (None, None, None))
-    assert "2,fork,side,-1," in (out / "1-reward.policy.csv").read_text().replace("\n3,", "\n2,").replace("\n4,", "\n2,")
+    assert "2,fork,side,-1," in (out / "1-reward.policy.csv").read_text().replace("\n3,", "\n2,").replace(
+        "\n4,", "\n2,"
+    )
     page = ltlcert.write_report(out).read_text(encoding="utf-8")
     for words in ("-inf: every policy may miss the goal", "minus infinite: fail", "the sum can oscillate for ever"):
         assert words in page
@@ -288,7 +290,9 @@ def test_a_total_between_both_infinities_is_unknown(call_ltlcert, goal_file, tmp
 @pytest.mark.parametrize(("beyond", "expected"), [("x=2 : -1;", 3), ("x=2 : 1-x;", 3), ("x=2 : x-1;", math.inf)])
 def test_a_negative_reward_beyond_the_goal_counts_however_the_model_is_built(tmp_path, beyond, expected):
     commands = "[wait] x=0 -> true; [go] x<2 -> (x'=x+1);"
-    (tmp_path / "m.prism").write_text(f"mdp module m x:[0..2]; {commands} endmodule rewards [go] x=0 : 3; {beyond} endrewards")
+    (tmp_path / "m.prism").write_text(
+        f"mdp module m x:[0..2]; {commands} endmodule rewards [go] x=0 : 3; {beyond} endrewards"
+    )
     (tmp_path / "m.props").write_text("Rmax=? [ F x=1 ]")
     for out in (None, tmp_path / "out"):
         (done,) = ltlcert.check(tmp_path / "m.props", model=tmp_path / "m.prism", out=out).checks

@@ -48,14 +48,19 @@ class EnclosedGains(NamedTuple):
     policy: Ints
 
 
-def enclose_gains(components: Components, maximize: bool, tolerance: float) -> EnclosedGains:
-    """Bounds whose relative width is at most `tolerance`, unless the numbers are beyond the range of floats."""
+def enclose_gains(components: Components, maximize: bool, tolerance: float, level: fmpq | None = None) -> EnclosedGains:
+    """Bounds whose relative width is at most `tolerance`, unless the numbers are beyond the range of floats.
+
+    Given a `level`, bounds that leave it out are narrow enough.
+    """
+    below, above = (-math.inf, math.inf) if level is None else enclose(level)
     mdp, tolerance = components.mdp, max(tolerance, FINEST_TOLERANCE)
     found = EnclosedGains(np.tile([0.0, 1.0], (components.count, 1)), mdp.first_row[:-1].copy())
     earned = np.array([approximate(value) for value in components.reward.values])[components.reward.value_id]
     arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, earned, np.zeros(mdp.state_count))
     entries, done, due = components.entries, 0, _LEAST_SWEEPS + _LEAST_ENTRIES // max(1, len(mdp.target))
-    while (is_open := _are_wide(found.bounds, tolerance)).any():
+    lower, upper = found.bounds.T
+    while (is_open := _are_wide(found.bounds, tolerance) & (lower <= above) & (upper >= below)).any():
         size = int(entries[is_open].sum())
         if done < due:
             progress.report(f"iterating on {np.count_nonzero(is_open):,} end components, sweep", done)

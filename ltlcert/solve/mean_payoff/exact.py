@@ -84,13 +84,11 @@ class ExactGains:
         sources, targets = mdp.row_state[rows], mdp.target[entries]
         states = distinct(np.concatenate([sources, targets]), mdp.state_count)
         chances = objects(mdp.probabilities[number] for number in mdp.probability_id[entries].tolist())
-        earned, steps = (
-            np.add.reduceat(chances * values[states.searchsorted(targets)], first[:-1])
-            - values[states.searchsorted(sources)]
-            for values in self._exactly(states)
-        )
+        # Where many rows tie, the bias is far shorter than R and T are.
+        bias = self.bias(states)
+        rise = np.add.reduceat(chances * bias[states.searchsorted(targets)], first[:-1])
         paid = objects(reward[row] for row in rows.tolist())
-        return paid + earned - self.gains[self.components.component[sources]] * (steps + ONE)
+        return paid + rise - bias[states.searchsorted(sources)] - self.gains[self.components.component[sources]]
 
     def _exactly(self, states: Ints) -> list[Array]:
         return [solution.values(node[states]) for solution, node in self._sums]

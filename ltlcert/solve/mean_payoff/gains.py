@@ -107,12 +107,12 @@ class Gains:
         self._reward, self._level_of = reward, level_of
         self._policy = mdp.first_row[:-1].copy()
 
-    def enclose(self, wanted: Bools, tolerance: float) -> Floats:
-        """Bounds on the scaled gains of the wanted MECs, of this relative width unless floats cannot reach that."""
+    def enclose(self, wanted: Bools, tolerance: float, level: fmpq | None = None) -> Floats:
+        """Bounds on the scaled gains of the wanted MECs, as `enclose_gains` gives them."""
         if not wanted.any():
             return np.zeros((0, 2))
         components = self._components(wanted)
-        bounds, policy = enclose_gains(components, self.maximizes_scaled, tolerance)
+        bounds, policy = enclose_gains(components, self.maximizes_scaled, tolerance, level)
         self._policy[components.states] = components.rows[policy]
         return bounds
 
@@ -137,7 +137,7 @@ class Gains:
         least, greatest = of_level[self.least], of_level[self.greatest]
         signs = ints(np.where(self.settled < 0, np.sign(least + greatest), of_level[self.settled]))
         is_open = (self.settled < 0) & (least < 0) & (greatest > 0)
-        lower, upper = self.scaling.restored_bounds(self.enclose(is_open, _GUESSING_TOLERANCE)).T
+        lower, upper = self.scaling.restored_bounds(self.enclose(is_open, _GUESSING_TOLERANCE, self.scaling.zero)).T
         signs[is_open] = (lower > 0).astype(np.int32) - (upper < 0)
         is_open &= signs == 0
         signs[is_open] = _signs(self.exact(is_open))
