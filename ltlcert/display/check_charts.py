@@ -86,10 +86,13 @@ def values_chart(
         style: dict[str, Any] = {"color": colour, "markersize": size, "clip_on": False}
         if (chosen := has_verdict & is_drawn).any():
             axes.plot(places[chosen], (lower + upper)[chosen] / 2, marker, label=f"{what}: {verdict}", **style)
-        for side, edge, arrow, sign in ((~is_below, top, "^", ""), (is_below, bottom, "v", "minus ")):
+        for side, edge, arrow, (infinite, finite) in (
+            (~is_below, top, "^", ("infinite", "off the chart")),
+            (is_below, bottom, "v", ("minus infinity", "below the chart")),
+        ):
             if (chosen := has_verdict & is_beyond & side).any():
                 is_infinite = all(isinstance(values[place], float) for place in places[chosen])
-                beyond = f"{sign}infinite" if is_infinite else "below the chart" if sign else "off the chart"
+                beyond = infinite if is_infinite else finite
                 axes.plot(places[chosen], np.full(chosen.sum(), edge), arrow, label=f"{beyond}: {verdict}", **style)
     axes.set(xlabel="goal", ylabel=plain(unit), xlim=(-0.7, len(shown) - 0.3), ylim=(bottom, top))
     names = [result.goal for result in shown]

@@ -198,12 +198,11 @@ def test_results_comparisons_and_several_starts(tmp_path, options):
     ]
 
 
-def test_a_reward_is_refused_only_when_a_check_uses_it(call_ltlcert, goal_file, tmp_path):
+def test_mistakes_in_a_check_of_steps_or_rewards(call_ltlcert, goal_file, tmp_path):
     document = {"transitions": corridor(3), "rewards": {"fuel": {"c1": {"left": -2}}}}
     (tmp_path / "c.json").write_text(json.dumps(document))
     assert "15/4" in call_ltlcert("check", goal_file("check min steps to Eventually [S = c3]", "c.json")).stdout
     for check, words in {
-        'reward "fuel" to Eventually [S = c3]': 'negative in state "c1", action "left": -2',
         'reward "feul" to Eventually [S = c3]': 'did you mean "fuel"',
         "reward fuel to Eventually [S = c3]": "goes in quotes",
         "steps Eventually [S = c3]": "check min steps to GOAL",

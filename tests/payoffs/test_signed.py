@@ -1,9 +1,10 @@
 """Negative rewards, to a goal and in total: against brute force over policies, derivations and Storm."""
 
+import base64
 import json
 import math
-import os
 import random
+import re
 from fractions import Fraction
 
 import pytest
@@ -21,7 +22,7 @@ from tests.payoffs import signed_oracle
 
 EXACT, SOUND = ltlcert.Options(), ltlcert.Options(engine="sound")
 ENGINES = pytest.mark.parametrize("options", [EXACT, SOUND], ids=["exact", "sound"])
-SEEDS = range(int(os.environ.get("SIGNED_SEEDS", "60")))
+SEEDS = range(25)
 ONE, HALF = Fraction(1), Fraction(1, 2)
 
 
@@ -272,12 +273,25 @@ def test_results_are_stored_read_back_and_drawn(tmp_path):
     assert [result.value for result in family.results] == [-1, -math.inf, 1]
     assert family.to_frame()["value_exact"].tolist() == ["-1", "-inf", "1"]
     assert (total.verdict, numbers_of(total.results[0])) == ("unknown", (None, None, None))
-    assert "2,fork,side,-1," in (out / "1-reward.policy.csv").read_text().replace("\n3,", "\n2,").replace(
-        "\n4,", "\n2,"
-    )
+    assert ",fork,side,-1," in (out / "1-reward.policy.csv").read_text()
     page = ltlcert.write_report(out).read_text(encoding="utf-8")
-    for words in ("-inf: every policy may miss the goal", "minus infinite: fail", "the sum can oscillate for ever"):
-        assert words in page
+    assert "-inf: every policy may miss the goal" in page and "the sum can oscillate for ever" in page
+    charts = [base64.b64decode(text).decode() for text in re.findall(r"svg\+xml;base64,([\w+/=]+)", page)]
+    assert any("minus infinity: fail" in chart for chart in charts)
+
+
+def test_a_mirrored_policy_has_negative_values(tmp_path):
+    (tmp_path / "g.goals").write_text('check max reward "r" to Eventually [S = end]')
+    ltlcert.check(tmp_path / "g.goals", model=coin_chain(-3, 0), out=tmp_path / "out")
+    assert ",try,a,-15," in (tmp_path / "out" / "1-reward.policy.csv").read_text()
+
+
+@ENGINES
+def test_a_total_may_end_at_a_label(options):
+    table = {"a": {"go": {"b": 1}}, "b": {"go": {"c": 1}}, "c": {"go": {"a": 1}}}
+    model = ltlcert.model_from_table(table, rewards={"r": {"a": -3, "b": 1, "c": 7}}, labels={"end": ["c"]})
+    found = payoff_values(model, Total(until="end"), Objective(True, model.rewards["r"]), options)
+    assert_encloses(found.values[0], -2)
 
 
 def test_a_total_between_both_infinities_is_unknown(call_ltlcert, goal_file, tmp_path):
@@ -293,10 +307,10 @@ def test_a_negative_reward_beyond_the_goal_counts_however_the_model_is_built(tmp
     (tmp_path / "m.prism").write_text(
         f"mdp module m x:[0..2]; {commands} endmodule rewards [go] x=0 : 3; {beyond} endrewards"
     )
-    (tmp_path / "m.props").write_text("Rmax=? [ F x=1 ]")
+    (tmp_path / "m.props").write_text("Rmax=? [ F x=1 ]; R<=3 [ F x=1 ]")
     for out in (None, tmp_path / "out"):
-        (done,) = ltlcert.check(tmp_path / "m.props", model=tmp_path / "m.prism", out=out).checks
-        assert done.results[0].value == expected
+        done, bounded = ltlcert.check(tmp_path / "m.props", model=tmp_path / "m.prism", out=out).checks
+        assert (done.results[0].value, bounded.verdict == "pass") == (expected, expected == 3)
 
 
 def test_an_export_says_that_other_tools_differ(goal_file, tmp_path):

@@ -40,10 +40,12 @@ def payoff_values(
         return long_run_values(model, objective, options, is_enough)
     check_terms(payoff)
     question, name = _question(model, payoff, objective.reward, objective.maximize, options), payoff_text(payoff)
-    if payoff == Total() and min(question.reward.values) < 0:
+    if question.payoff == Total() and min(question.reward.values) < 0:
         from ltlcert.checking.payoffs.signed_total import signed_total_values
 
-        return signed_total_values(model, objective, options, is_enough)
+        return signed_total_values(
+            model, Objective(objective.maximize, question.reward), options, is_enough, question.mdp
+        )
 
     def preview() -> str:
         found = _enclosed(question, options, lambda _: True)

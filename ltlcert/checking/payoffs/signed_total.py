@@ -19,9 +19,10 @@ import numpy as np
 from ltlcert.base.arrays import Bools, Ints, ints, marked, where
 from ltlcert.base.errors import NoValue
 from ltlcert.base.options import Options
-from ltlcert.checking.payoffs.payoff import PayoffValues
+from ltlcert.checking.payoffs.payoff import PayoffValues, Total, payoff_text
 from ltlcert.model.graph import search
 from ltlcert.model.graph.prob01 import prob0a
+from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
 from ltlcert.policies.memoryless import memoryless_policy
 from ltlcert.policies.policy import Policy
@@ -36,15 +37,22 @@ _BOTH_INFINITIES = "one policy's sum can tend to inf, and also to -inf"
 
 
 def signed_total_values(
-    model: Model, objective: Objective, options: Options, is_enough: Callable[[StartValues], bool]
+    model: Model,
+    objective: Objective,
+    options: Options,
+    is_enough: Callable[[StartValues], bool],
+    mdp: Mdp | None = None,
 ) -> PayoffValues:
-    """Raises NoValue if the optimum is not well defined from some initial state."""
+    """Raises NoValue if the optimum is not well defined from some initial state.
+
+    An `mdp` has the model's rows with other targets, and is solved in its place.
+    """
     assert objective.reward is not None
-    starts, maximize = ints(model.initial_states), objective.maximize
-    usable = search.reachable(model, search.all_rows(model), starts)[model.row_state]
-    components = EndComponents(model, -objective.reward if maximize else objective.reward, usable)
+    mdp, starts, maximize = mdp or model, ints(model.initial_states), objective.maximize
+    usable = search.reachable(mdp, search.all_rows(mdp), starts)[mdp.row_state]
+    components = EndComponents(mdp, -objective.reward if maximize else objective.reward, usable)
     is_gaining, is_oscillating = components.is_gaining[components.node], components.oscillating()
-    can_stop = is_gaining | marked(model.state_count, model.row_state[components.free_rows])
+    can_stop = is_gaining | marked(mdp.state_count, mdp.row_state[components.free_rows])
     problem = SignedProblem(components, can_stop, maximize, exact=options.engine == "exact")
     is_open = ~problem.is_unbounded(starts)
 
@@ -52,7 +60,7 @@ def signed_total_values(
         """The open ones of the initial states from which one of these states can be reached."""
         if not states.any():
             return np.zeros_like(is_open)
-        return is_open & ~prob0a(model, states, usable, search.predecessors(model))[starts]
+        return is_open & ~prob0a(mdp, states, usable, search.predecessors(mdp))[starts]
 
     hopeful = None
     if (may_oscillate := can_reach(is_oscillating)).any():
@@ -69,8 +77,10 @@ def signed_total_values(
 
     def policy() -> Policy:
         rows, stops = problem.policy(solution, must_stop=False)
-        rows = np.concatenate([rows, where(components.free_rows & stops[model.row_state])])
-        return memoryless_policy(model, "total", search.first_rows(model, rows, ints(range(model.state_count))))
+        rows = np.concatenate([rows, where(components.free_rows & stops[mdp.row_state])])
+        return memoryless_policy(
+            model, payoff_text(Total()), search.first_rows(mdp, rows, ints(range(mdp.state_count)))
+        )
 
     return PayoffValues(values, policy)
 
