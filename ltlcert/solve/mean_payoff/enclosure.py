@@ -12,6 +12,7 @@ found as accurately as any. The values differ by δ times the span of the bias, 
 
 import contextlib
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -52,42 +53,49 @@ class EnclosedGains(NamedTuple):
     policy: Ints
 
 
-def enclose_gains(components: Components, maximize: bool, tolerance: float) -> EnclosedGains:
-    """Bounds whose relative width is at most `tolerance`, unless the numbers are beyond the range of floats."""
+def enclose_gains(components: Components, maximize: bool, tolerance: float, level: fmpq | None = None) -> EnclosedGains:
+    """Bounds whose relative width is at most `tolerance`, unless the numbers are beyond the range of floats.
+
+    Given a `level`, bounds that leave it out are narrow enough.
+    """
+    below, above = (-math.inf, math.inf) if level is None else enclose(level)
     mdp, tolerance = components.mdp, max(tolerance, FINEST_TOLERANCE)
     found = EnclosedGains(np.tile([0.0, 1.0], (components.count, 1)), mdp.first_row[:-1].copy())
     earned = np.array([approximate(value) for value in components.reward.values])[components.reward.value_id]
     arrays = (mdp.first_row, mdp.first_entry, mdp.target, mdp.chances, earned, np.zeros(mdp.state_count))
-    entries = components.entries
+    entries, (lower, upper) = components.entries, found.bounds.T
+
+    def are_open() -> Bools:
+        return (upper - lower > tolerance * upper) & (lower <= above) & (upper >= below)
 
     def iterate(done: int, due: int) -> float:
         """Go on to so many sweeps. Returns the sum of the widths that are still too great."""
-        while (is_open := _are_wide(found.bounds, tolerance)).any() and done < due:
+        while (is_open := are_open()).any() and done < due:
             progress.report(f"iterating on {np.count_nonzero(is_open):,} end components, sweep", done)
             sweeps = min(due - done, 1 + _ENTRIES_BETWEEN_REPORTS // int(entries[is_open].sum()))
             iterate_gains(*arrays, maximize, components.first_member, where(is_open), sweeps, tolerance, *found)
             done += sweeps
-        return float(np.diff(found.bounds[is_open]).sum())
+        return float((upper - lower)[is_open].sum())
 
     done, due = 0, _LEAST_SWEEPS + _LEAST_ENTRIES // len(mdp.target)
     while True:
         halfway, width = iterate(done, due // 2), iterate(due // 2, due)
         if not width:
             return found
-        is_open = _are_wide(found.bounds, tolerance)
-        spent = due * int(entries[is_open].sum())
+        spent = due * int(entries[are_open()].sum())
         advance = min(_ADVANCE * spent, _MOST_ADVANCE) if 4 * width > halfway else 0
-        if _solve_directly(components, is_open, maximize, tolerance, spent // _COST_OF_FACTORING + advance, found):
+        if _solve_directly(components, are_open, maximize, tolerance, spent // _COST_OF_FACTORING + advance, found):
             return found
         done, due = due, 4 * due
 
 
-def _are_wide(bounds: Floats, tolerance: float) -> Bools:
-    return bounds[:, 1] - bounds[:, 0] > tolerance * bounds[:, 1]
-
-
 def _solve_directly(
-    components: Components, is_open: Bools, maximize: bool, tolerance: float, most_work: int, found: EnclosedGains
+    components: Components,
+    are_open: Callable[[], Bools],
+    maximize: bool,
+    tolerance: float,
+    most_work: int,
+    found: EnclosedGains,
 ) -> bool:
     """Narrow what was `found` for the open components. False if a factorization would take over `most_work`."""
     from ltlcert.solve.linear.sparse_lu import UNLIMITED, OutOfRangeError
@@ -95,7 +103,7 @@ def _solve_directly(
 
     bits = _SPARE_BITS - math.frexp(tolerance)[1]
     while True:
-        part = components.only(is_open)
+        part = components.only(is_open := are_open())
         mdp, paid = _stopping_mdp(part, bits)
         solver = DirectSolver(Scc(mdp, None, slice(0, mdp.state_count), ints(range(len(paid)))), maximize)
         if not solver.start_from(ints(part.rows.searchsorted(found.policy[part.states])), most_work):
@@ -109,8 +117,7 @@ def _solve_directly(
         found.bounds[is_open, 1] = np.maximum.reduceat(values[:, 1], starts)
         play_first(mdp, find_rows(), policy)
         found.policy[part.states] = part.rows[policy]
-        is_open = _are_wide(found.bounds, tolerance)
-        if bits == _MOST_BITS or not is_open.any():
+        if bits == _MOST_BITS or not are_open().any():
             return True
         bits, most_work = min(3 * bits, _MOST_BITS), UNLIMITED
 

@@ -1,4 +1,4 @@
-"""The exact optimal gain of each end component, by policy iteration, for rewards that are not negative.
+"""The exact optimal gain of each end component, by policy iteration, for rewards from -1 to 1.
 
 A policy is first given a single bottom component in each end component, and one state of that is its *reference*.
 Let R and T be the expected reward and steps until play next enters the reference. Then the gain is g = R/T at the
@@ -15,6 +15,7 @@ and T = 3, so g = 3. From b, R = 8 and T = 2, so h = 2.
 import functools
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -27,33 +28,40 @@ from ltlcert.model.graph.scc import sccs
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.native.graph import leaving_states
+from ltlcert.solve.exact.values import ExactSolver
 from ltlcert.solve.mean_payoff.components import Components, head_for
 from ltlcert.solve.policy_iteration import best_rows, iterate_policies
-from ltlcert.solve.problem import Problem, Solution
-from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP
+from ltlcert.solve.reduction import BOTTOM, arrange
 
 # A float of R or T is right to a relative 10⁻¹², and no row is long enough for its sum to use up the difference.
 _RELATIVE_ERROR = 1e-11
 _UNDERFLOW = 1e-290
+_BATCH = 500
 
 
 class ExactGains:
     """The `gains` of a policy that has one bottom component in each end component, and its `reference` in that."""
 
     def __init__(self, components: Components, policy: Ints, reference: Ints) -> None:
-        self.components, self.policy, self.reference = components, policy, reference
+        self.components, self.policy = components, policy
         chain, size = components.chain(policy), len(policy)
         # Play ends in one more state, which takes the place of the references as a target.
         target = ints(np.where(marked(size, reference)[chain.target], size, chain.target))
         cut = replace(chain, first_row=np.append(chain.first_row, np.int32(size)), target=target)
-        each_step = Reward(np.zeros(size, np.int32), [ONE])
-        self._sums = [_until_the_end(cut, reward) for reward in (components.reward.of_rows(policy), each_step)]
-        earned, steps = self._exactly(reference)
-        self.gains: Array = earned / steps
+        node = np.append(np.full(size, -1, np.int32), np.int32(BOTTOM))
+        reduced, node, _ = arrange(cut, components.reward.of_rows(policy), node, search.all_rows(cut), None, 2, True)
+        self._node, self._sums = node[:-1], [ExactSolver(reduced).solve([ZERO, ONE])]
+        self.gains: Array = self._sums[0].values(node[reference])
+        # A gain of 0 needs no T, which is often far longer than R.
+        if any(self.gains):
+            each_step = Reward(np.zeros(size, np.int32), [ONE])
+            self._sums.append(ExactSolver(replace(reduced, reward=each_step)).solve([ZERO, ONE]))
+            self.gains /= self._sums[1].values(node[reference])
 
-    def bias(self, states: Ints) -> Array:
-        earned, steps = self._exactly(states)
-        return earned - self.gains[self.components.component[states]] * steps
+    def bias(self) -> Array:
+        """Each state's, as an `fmpq`."""
+        whole, unit = self._whole_bias(ints(range(len(self.policy))))
+        return np.frompyfunc(fmpq, 2, 1)(whole, unit[self.components.component])
 
     @functools.cached_property
     def advantages(self) -> Floats:
@@ -63,43 +71,46 @@ class ExactGains:
             return np.zeros(mdp.row_count)
         gain = np.array([approximate(value) for value in self.gains])[self.components.component]
         paid = np.array([approximate(value) for value in reward.values])[reward.value_id]
-        earned, steps = (solution.approximate(node[:-1]) for solution, node in self._sums)
+        earned, *steps = (found.approximate(self._node) for found in self._sums)
         with np.errstate(over="ignore", invalid="ignore"):
-            bias, size = earned - gain * steps, earned + (gain + _UNDERFLOW) * steps
+            bias, size = earned - gain * sum(steps), abs(earned) + (abs(gain) + _UNDERFLOW) * sum(steps)
             found = paid + _expected(mdp, bias) - (gain + bias)[mdp.row_state]
-            sizes = paid + _expected(mdp, size) + (gain + size)[mdp.row_state]
+            sizes = abs(paid) + _expected(mdp, size) + (abs(gain) + size)[mdp.row_state]
             error = (_RELATIVE_ERROR + mdp.longest_row * 1e-15) * sizes + _UNDERFLOW * (1 + size.max())
-            is_unsure = ~(np.abs(found) > error)
+            is_unsure = ~(abs(found) > error)
         found[self.policy], is_unsure[self.policy] = 0, False
         if is_unsure.any():
             found[is_unsure] = self._exact_advantages(where(is_unsure))
         return found
 
     def _exact_advantages(self, rows: Ints) -> list[float]:
-        """R and T become whole numbers over one denominator for each component, so that no row needs a long gcd."""
         mdp, reward, component = self.components.mdp, self.components.reward, self.components.component
         states = distinct(np.concatenate([mdp.row_state[rows], search.successors(mdp, rows)]), mdp.state_count)
-        values = np.column_stack([solution.fractions(node[states]) for solution, node in self._sums])
-        above = np.frompyfunc(lambda value: fmpz(value.numerator), 1, 1)(values)
-        below = np.frompyfunc(lambda value: fmpz(value.denominator), 1, 1)(values)
-        del values
-        starts, unit = run_starts(component[states]), np.empty(self.components.count, object)
-        unit[component[states[starts]]] = np.frompyfunc(fmpz.lcm, 2, 1).reduceat(below.ravel(), 2 * starts)
-        whole = np.empty((mdp.state_count, 2), object)
-        whole[states] = above * (unit[component[states], None] // below)
+        bias, unit = self._whole_bias(states)
+        gains = [gain.p * (one // gain.q) for gain, one in zip(self.gains, unit, strict=True)]
 
         def advantage(row: int) -> float:
             state = mdp.row_state[row]
-            gain, one = self.gains[component[state]], unit[component[state]]
-            earned, steps = reward[row] * one - whole[state, 0], one - whole[state, 1]
-            for target, chance in mdp.entries(row):
-                earned, steps = earned + chance * whole[target, 0], steps + chance * whole[target, 1]
-            return _rough(earned * gain.q - steps * gain.p, one.bit_length() + gain.q.bit_length())
+            one, expected = unit[component[state]], sum(chance * bias[target] for target, chance in mdp.entries(row))
+            return _rough(reward[row] * one - gains[component[state]] + expected - bias[state], one.bit_length())
 
         return list(map(advantage, progress.track(rows.tolist(), "settling near ties", len(rows))))
 
-    def _exactly(self, states: Ints) -> list[Array]:
-        return [solution.values(node[states]) for solution, node in self._sums]
+    def _whole_bias(self, states: Ints) -> tuple[Array, Array]:
+        """A numerator for each of these states, over one denominator for each component. That spares long gcds."""
+        component, wholes = self.components.component[states], np.frompyfunc(fmpz, 1, 1)
+        sums = np.column_stack([found.fractions(self._node[states]) for found in self._sums])
+        above, below = map(wholes, np.frompyfunc(Fraction.as_integer_ratio, 1, 2)(sums))
+        starts, common = run_starts(component), np.full(self.components.count, fmpz(1), object)
+        common[component[starts]] = np.frompyfunc(fmpz.lcm, 2, 1).reduceat(below.ravel(), len(self._sums) * starts)
+        factors = np.column_stack([objects(gain.q for gain in self.gains), objects(-gain.p for gain in self.gains)])
+        whole = np.empty(len(self.policy), object)
+        batches = [slice(start, start + _BATCH) for start in range(0, len(states), _BATCH)]
+        for part in progress.track(batches, "working out the bias", len(batches)):
+            own = component[part]
+            terms = above[part] * (common[own, None] // below[part]) * factors[own, : len(self._sums)]
+            whole[states[part]] = terms.sum(axis=1)
+        return whole, common * factors[:, 0]
 
 
 def exact_gains(components: Components, maximize: bool, guess: Ints) -> ExactGains:
@@ -135,14 +146,6 @@ def _with_one_bottom(components: Components, policy: Ints, is_changed: Bools) ->
     arrives = search.attractor(chain, search.predecessors(chain), rows, marked(len(scc), reference)) >= 0
     head_for(mdp, search.all_rows(mdp), arrives, policy)
     return policy, reference
-
-
-def _until_the_end(chain: Mdp, reward: Reward) -> tuple[Solution, Ints]:
-    """The expected reward until the last state, and the node of each state in that solution."""
-    stop = np.full(chain.state_count, CANNOT_STOP, np.int32)
-    stop[-1] = BOTTOM
-    problem = Problem(chain, stop, 2, True, exact=True, reward=reward)
-    return problem.exact([ZERO, ONE]), problem.node
 
 
 def _expected(mdp: Mdp, values: Floats) -> Floats:

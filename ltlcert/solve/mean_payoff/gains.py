@@ -11,6 +11,7 @@ plays every row again and again. `enclosure.py` and `exact.py` solve those, with
 import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +54,15 @@ class Scaling(NamedTuple):
         return cls(-1 if least < 0 else 1, exponent, ZERO)
 
     def scaled(self, value: fmpq) -> fmpq:
-        return self.zero + self.sign * value / fmpq(2) ** self.exponent
+        return self.zero + value / self.unit
 
-    def restored(self, values: Array) -> Array:
-        """The rationals that were scaled to these."""
-        return (values - self.zero) * (self.sign * fmpq(2) ** self.exponent)
+    @property
+    def unit(self) -> fmpq:
+        """The reward that is scaled to 1 more than `zero`."""
+        return self.sign * fmpq(2) ** self.exponent
 
     def restored_bounds(self, bounds: Floats) -> Floats:
-        """The same for lower and upper bounds, rounded outward. They are infinite if floats cannot hold them."""
+        """Bounds on what was scaled to lie within these. They are infinite if floats cannot hold them."""
         outward = np.array([-math.inf, math.inf])
         if self.zero:
             bounds = np.nextafter(bounds - enclose(self.zero)[::-1], outward)
@@ -106,12 +108,12 @@ class Gains:
         self._reward, self._level_of = reward, level_of
         self._policy = mdp.first_row[:-1].copy()
 
-    def enclose(self, wanted: Bools, tolerance: float) -> Floats:
-        """Bounds on the scaled gains of the wanted MECs, of this relative width unless floats cannot reach that."""
+    def enclose(self, wanted: Bools, tolerance: float, level: fmpq | None = None) -> Floats:
+        """Bounds on the scaled gains of the wanted MECs, as `enclose_gains` gives them."""
         if not wanted.any():
             return np.zeros((0, 2))
         components = self._components(wanted)
-        bounds, policy = enclose_gains(components, self.maximizes_scaled, tolerance)
+        bounds, policy = enclose_gains(components, self.maximizes_scaled, tolerance, level)
         self._policy[components.states] = components.rows[policy]
         return bounds
 
@@ -127,7 +129,7 @@ class Gains:
         # A state plays the same of its rows as its original.
         choice = (found.policy - originals.mdp.first_row[:-1])[gather(originals.first_member, place)[1]]
         self._policy[components.states] = components.rows[components.mdp.first_row[:-1] + choice]
-        return self.scaling.restored(found.gains), place
+        return found.gains * self.scaling.unit, place
 
     def policy(self) -> Ints:
         """A row for each state of a MEC, which stays in it.
@@ -146,7 +148,7 @@ class Gains:
         least, greatest = of_level[self.least], of_level[self.greatest]
         signs = ints(np.where(self.settled < 0, np.sign(least + greatest), of_level[self.settled]))
         is_open = (self.settled < 0) & (least < 0) & (greatest > 0)
-        lower, upper = self.scaling.restored_bounds(self.enclose(is_open, _GUESSING_TOLERANCE)).T
+        lower, upper = self.scaling.restored_bounds(self.enclose(is_open, _GUESSING_TOLERANCE, self.scaling.zero)).T
         signs[is_open] = (lower > 0).astype(np.int32) - (upper < 0)
         is_open &= signs == 0
         gains, place = self.exact(is_open)
@@ -160,11 +162,11 @@ class Gains:
         keeps[components.rows] = found.advantages == 0
 
         def values() -> Array:
-            bias, states = np.full(self._mdp.state_count, ZERO, object), ints(range(len(components.states)))
-            bias[components.states] = self.scaling._replace(zero=ZERO).restored(found.bias(states))
+            bias = np.full(self._mdp.state_count, ZERO, object)
+            bias[components.states] = found.bias() * self.scaling.unit
             return bias
 
-        return Bias(self.scaling.restored(found.gains), values, keeps)
+        return Bias(found.gains * self.scaling.unit, values, keeps)
 
     @functools.cached_property
     def _scaled_reward(self) -> Reward:
@@ -174,12 +176,14 @@ class Gains:
         return Components.of(self._mdp, self._scaled_reward, self.component, self.inside, wanted)
 
     def _solve(self, components: Components) -> ExactGains:
+        """The solution for the scaled rewards less their `zero`."""
         guess, maximize = components.mdp.first_row[:-1], self.maximizes_scaled
         if components.mdp.row_count > components.mdp.state_count:
             found = enclose_gains(components, maximize, _GUESSING_TOLERANCE)
             is_large = components.entries.max() >= _WORTH_REFINING
             guess = refined_policy(components, maximize, found) if is_large else found.policy
-        return exact_gains(components, maximize, guess)
+        centred = Reward(components.reward.value_id, [value - self.scaling.zero for value in components.reward.values])
+        return exact_gains(replace(components, reward=centred), maximize, guess)
 
 
 class Bias(NamedTuple):
