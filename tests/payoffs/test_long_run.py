@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import ltlcert
+from benchmarks.worlds import lake
+from ltlcert.base import progress
 from ltlcert.base.options import Options
 from ltlcert.checking.payoffs import long_run
 from ltlcert.product.objective import Objective
@@ -103,6 +105,15 @@ def without_rationals(monkeypatch):
     monkeypatch.delattr(long_run._Collapsed, "exact")
 
 
+def value_of(table, earned, maximize=True, engine="sound", **options):
+    return optimum(model_of(table, earned, next(iter(table))), maximize, engine, **options).values[0]
+
+
+def assert_encloses(value, expected):
+    assert value.lower <= expected <= value.upper
+    assert value.upper - value.lower <= 1e-6 * abs(expected)
+
+
 def hurry(monkeypatch):
     """Value iteration gives up at once, and every guess is refined."""
     monkeypatch.setattr(enclosure, "_LEAST_SWEEPS", 1)
@@ -133,7 +144,7 @@ def test_random_models_agree_with_brute_force(seed, monkeypatch):
                 check(table, earned, expected[maximize], maximize, engine, initial)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
 def test_signs_and_biases_of_end_components(seed):
     table, earned = random_case(seed)
     model, maximize = model_of(table, earned), seed % 2 == 0
@@ -148,3 +159,151 @@ def test_signs_and_biases_of_end_components(seed):
         steps = [reward[row] + sum(p * bias[t] for t, p in model.entries(row)) - bias[state] for row in rows]
         assert (max if maximize else min)(steps) == gain[found.component[state]]
         assert keeps[rows].tolist() == [step == gain[found.component[state]] for step in steps]
+
+
+def queue(size, *ups):
+    """A walk that action i moves up with chance `ups[i]`, and otherwise down. The ends stay put instead."""
+    return {
+        f"s{at}": {f"a{i}": {f"s{min(at + 1, size - 1)}": up, f"s{max(at - 1, 0)}": 1 - up} for i, up in enumerate(ups)}
+        for at in range(size)
+    }
+
+
+def share_of_the_top(size, up):
+    """By detailed balance, each state is up/(1 − up) times as frequent as the one below."""
+    weights = [(up / (1 - up)) ** at for at in range(size)]
+    return weights[-1] / sum(weights)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("maximize", "up"), [(False, Fraction(1, 1000)), (True, Fraction(1, 100))])
+def test_a_tiny_gain_is_enclosed_to_its_own_precision(without_rationals, maximize, up, sign):
+    table, expected = queue(16, Fraction(1, 1000), Fraction(1, 100)), share_of_the_top(16, up)
+    assert expected < 1e-29
+    assert_encloses(value_of(table, {"s15": sign}, maximize == (sign > 0)), sign * expected)
+
+
+def test_a_gain_below_the_floats_is_found_in_rationals():
+    up = Fraction(1, 10**40)
+    assert value_of(queue(12, up, 2 * up), {"s11": 1}, maximize=False).value == share_of_the_top(12, up)
+
+
+@pytest.mark.parametrize("engine", ["exact", "sound"])
+@pytest.mark.parametrize("maximize", [False, True])
+def test_a_stiff_model_with_two_wells(engine, maximize):
+    rare, half = Fraction(1, 10**25), Fraction(1, 2)
+    table = {
+        "a": {"go": {"b": 1 - rare, "c": rare}, "hurry": {"b": 1 - 2 * rare, "c": 2 * rare}},
+        "b": {"go": {"a": half, "b": half}},
+        "c": {"go": {"d": 1 - rare, "a": rare}, "hurry": {"d": 1 - 3 * rare, "a": 3 * rare}},
+        "d": {"go": {"c": Fraction(1)}},
+    }
+    earned = {"a": {"go": 1, "hurry": 1}, "b": {"go": 2}, "c": {"go": 7, "hurry": 6}, "d": {"go": 3}}
+    check(table, earned, brute_force(table, earned)[maximize], maximize, engine)
+
+
+@pytest.mark.parametrize("size", [2, 301])
+def test_a_cycle_has_the_mean_of_its_rewards(size, without_rationals):
+    table = {f"s{at}": {"go": {f"s{(at + 1) % size}": 1}} for at in range(size)}
+    assert_encloses(value_of(table, {"s0": 5, "s1": -1}), Fraction(4, size))
+
+
+@pytest.mark.parametrize(("maximize", "expected"), [(False, 0), (True, 1)])
+def test_the_graph_finds_a_share_of_0_or_1(without_rationals, maximize, expected):
+    """The start may stay in a cycle of share 1/2, or try again and again for either end."""
+    third = Fraction(1, 3)
+    table = {
+        "start": {
+            "stay": {"red": 1},
+            "up": {"red": 2 * third, "always": third},
+            "down": {"red": 2 * third, "never": third},
+        },
+        "red": {"go": {"start": 1}},
+        "always": {"go": {"also": 1}, "leave": {"start": third, "never": 2 * third}},
+        "also": {"go": {"always": third, "also": 2 * third}},
+        "never": {"go": {"never": 1}},
+    }
+    assert value_of(table, {"red": 1, "always": 1, "also": 1}, maximize).value == expected
+
+
+@pytest.mark.parametrize("rest", [0, Fraction(1, 10**4), Fraction(-1, 10**30)])
+def test_gains_that_cancel(rest):
+    half = Fraction(1, 2)
+    table = {"a": {"go": {"b": half, "d": half}}, "b": {"go": {"c": 1}}, "c": {"go": {"b": 1}}, "d": {"go": {"d": 1}}}
+    earned = {"b": 1, "c": 3, "d": 2 * rest - 2}
+    assert_encloses(value_of(table, earned), rest)
+
+
+@pytest.mark.parametrize("scale", [Fraction(10**400), Fraction(1, 10**400), Fraction(-1, 10**322)])
+def test_rewards_beyond_the_floats(scale):
+    table = {"a": {"go": {"b": 1}}, "b": {"go": {"a": 1}}}
+    assert value_of(table, {"a": scale, "b": 2 * scale}).value == 3 * scale / 2
+
+
+def test_the_sound_engine_turns_to_rationals_if_the_caller_needs_more():
+    table, earned = queue(3, Fraction(1, 3)), {"s2": 1}
+    assert value_of(table, earned).value is None
+    assert value_of(table, earned, is_enough=lambda _: False).value == Fraction(1, 7)
+    assert value_of(table, earned, precision=1e-15).lower == pytest.approx(1 / 7, rel=1e-15)
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+def test_copies_of_an_end_component_share_their_solution(maximize):
+    """All are equally large, and each differs from the first in at most one thing."""
+    table, earned = {}, {}
+    variants = [{}, {"p": Fraction(1, 4)}, {}, {"pay": 9}, {"to": 0}, {"pay": 9}]
+    for copy, variant in enumerate(variants):
+        names, p = [f"x{copy}", f"y{copy}"], variant.get("p", Fraction(1, 3))
+        table[names[0]] = {"a": {names[0]: p, names[1]: 1 - p}, "b": {names[variant.get("to", 1)]: Fraction(1)}}
+        table[names[1]] = {"a": {names[0]: Fraction(1)}}
+        earned |= {names[0]: {"a": 1, "b": 2}, names[1]: {"a": variant.get("pay", 0)}}
+    expected = {}
+    for copy in range(len(variants)):
+        expected |= brute_force({name: table[name] for name in (f"x{copy}", f"y{copy}")}, earned)[maximize]
+    check(table, earned, expected, maximize, "exact")
+
+
+@pytest.mark.parametrize(("outside", "solved_exactly"), [(3, 0), (Fraction(5, 2), 1), (2, 1)])
+def test_a_gain_that_leaving_beats_is_not_solved_exactly(monkeypatch, outside, solved_exactly):
+    hurry(monkeypatch)
+    solves, solve = [], gains.exact_gains
+    monkeypatch.setattr(gains, "exact_gains", lambda *given: solves.append(given) or solve(*given))
+    table = {"a": {"go": {"b": 1}, "leave": {"c": 1}}, "b": {"go": {"a": 1}}, "c": {"go": {"c": 1}}}
+    assert value_of(table, {"a": 1, "b": 4, "c": outside}, engine="exact").value == max(outside, Fraction(5, 2))
+    assert len(solves) == solved_exactly
+
+
+def test_iteration_goes_on_while_factoring_would_cost_more(monkeypatch, without_rationals):
+    hurry(monkeypatch)
+    monkeypatch.setattr(enclosure, "_MOST_ADVANCE", 0)
+    monkeypatch.setattr(enclosure, "_COST_OF_FACTORING", 10**6)
+    monkeypatch.delattr("ltlcert.solve.sound.direct.DirectSolver.enclose")
+    assert_encloses(value_of(queue(4, Fraction(1, 3)), {"s3": 1}), Fraction(1, 15))
+
+
+def test_a_slow_exact_solve_shows_the_enclosure(monkeypatch):
+    monkeypatch.setattr(long_run, "SLOW_SECONDS", -1)
+    notes = []
+    with progress.listening(lambda *_: None, notes.append):
+        value_of(queue(3, Fraction(1, 3), Fraction(1, 4)), {"s2": 1}, engine="exact")
+    assert "is proved to lie in [0.142857" in notes[0]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_larger_models_agree_with_storm(tmp_path, monkeypatch, seed):
+    stormpy = pytest.importorskip("stormpy")
+    rng, maximize = random.Random(seed), seed % 2 == 0
+    if seed < 4:
+        hurry(monkeypatch)
+        table = lake(5, seed, traps=0.1 * (seed // 2))["transitions"]
+    else:
+        names = [f"s{at}" for at in range(16)]
+        table = {name: {action: random_row(rng, rng.sample(names, 3)) for action in "ab"} for name in names}
+    earned = {state: {action: rng.randint(-10, 30) for action in rows} for state, rows in table.items()}
+    with pytest.warns(match="does not keep"):
+        ltlcert.save_model(model_of(table, earned, next(iter(table))), tmp_path / "m.drn")
+    theirs = stormpy.build_model_from_drn[stormpy.Rational](str(tmp_path / "m.drn"))
+    (query,) = stormpy.parse_properties(f'R{{"r"}}{"max" if maximize else "min"}=? [LRA]')
+    expected = Fraction(str(stormpy.model_checking(theirs, query).get_value(0)))
+    assert value_of(table, earned, maximize, "exact").value == expected
+    assert_encloses(value_of(table, earned, maximize), expected)

@@ -70,6 +70,7 @@ class _Enclosed(NamedTuple):
 class _Collapsed:
     """The model with each MEC as one state. Only the states that the initial ones can reach have rows.
 
+    `_state` has each MEC's state.
     `_is_open` marks the MECs whose gains take arithmetic: those that are not settled, and in which stopping may pay.
     """
 
@@ -78,10 +79,14 @@ class _Collapsed:
         self._model, self._maximize, starts = model, objective.maximize, ints(model.initial_states)
         usable = search.reachable(model, search.all_rows(model), starts)[model.row_state]
         self._gains = gains = Gains(model, objective.reward, objective.maximize, usable)
-        self._starts, count = gains.classes[starts], int(gains.classes.max()) + 1
-        self._mdp, self._origin = traced_quotient(model, gains.classes, count, usable & ~gains.inside, None)
+        state, leaving = gains.classes, usable & ~gains.inside
+        if gains.count == 1 or gains.settled.min() == gains.settled.max() >= 0:
+            # Wherever play ends up, it has the same gain.
+            state, leaving = np.zeros_like(state), np.zeros_like(leaving)
+        self._starts, count, is_member = state[starts], int(state.max()) + 1, gains.component >= 0
+        self._mdp, self._origin = traced_quotient(model, state, count, leaving, None)
         self._state = np.empty(gains.count, np.int32)
-        self._state[gains.component[gains.component >= 0]] = gains.classes[gains.component >= 0]
+        self._state[gains.component[is_member]] = state[is_member]
         self._has_rows, self._is_open = np.diff(self._mdp.first_row) > 0, gains.settled < 0
         if (self._is_open & self._has_rows[self._state]).any():
             # No open gain is as good as the best reward.
@@ -150,15 +155,10 @@ class _Collapsed:
         terminal, known = terminal_of[gains.settled], [gains.levels[level] for level in levels]
         bounds = np.array([enclose(scaling.scaled(value)) for value in known])
         found = gains.enclose(is_open, tolerance).clip(bounds[BOTTOM, 0], bounds[TOP, 1])
-        if len(found) == 1 and not len(settled):
-            # Every state is worth the one gain.
-            terminal[is_open], bounds, known = BOTTOM, found[[0, 0]], []
-        else:
-            terminal[is_open], bounds = len(levels) + np.arange(len(found)), np.concatenate([bounds, found])
+        terminal[is_open], bounds = len(levels) + np.arange(len(found)), np.concatenate([bounds, found])
         stop = self._stops(terminal)
         problem = Problem(self._mdp, stop, len(bounds), gains.maximizes_scaled, exact=False)
-        unscaled = np.array(list(map(enclose, known))).reshape(-1, 2)
-        return _Enclosed(problem, problem.enclose(bounds, tolerance), stop, unscaled)
+        return _Enclosed(problem, problem.enclose(bounds, tolerance), stop, np.array(list(map(enclose, known))))
 
     def _rule_out_stops(self) -> None:
         """Take the stop from each open MEC in which leaving is proved to be better, if a large one may be such."""
