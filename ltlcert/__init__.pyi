@@ -8,9 +8,11 @@ from .audit.behaviour.assured.assurance import Assurance as Assurance
 from .checking.calls import (
     expected_reward as expected_reward,
     expected_steps as expected_steps,
+    long_run_average as long_run_average,
     maximum as maximum,
     minimum as minimum,
     optimal_policy as optimal_policy,
+    total_reward as total_reward,
     values as values,
 )
 from .checking.optimum import Expectation as Expectation

@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import NumberLike, amount_from_float, exact
 from ltlcert.base.options import Options
 from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import Expectation, Optimum, check_optimum, counted_reward, optimal_policy_for
+from ltlcert.checking.payoffs.payoff import Cumulative, LongRun, Payoff, Total
 from ltlcert.logic.goals.clauses import refuse_ltl
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.goal_file import parse_goal
-from ltlcert.logic.goals.tree import Goal
+from ltlcert.logic.goals.tree import Goal, Step
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.variables import StateLike
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import goal_values
 
 if TYPE_CHECKING:
+    from ltlcert.checking.payoffs.result import Counted
     from ltlcert.formats.logs.log import StepLog
     from ltlcert.policies.policy import Policy
 
@@ -97,6 +100,43 @@ def expected_reward(
 
 
 @checked
+def total_reward(
+    model: Model,
+    reward: str,
+    *,
+    over: int | None = None,
+    discount: NumberLike = 1,
+    maximize: bool = False,
+    options: Options = _DEFAULTS,
+) -> Expectation:
+    """The least, or the greatest, expected sum of a reward `over` so many steps, or else for ever."""
+    if over is not None and (isinstance(over, bool) or not hasattr(over, "__index__")):
+        raise InputError(f"a number of steps must be a whole number, not {over!r}")
+    factor = amount_from_float(float(discount)) if isinstance(discount, float) else exact(discount)
+    return _payoff(model, Total(factor) if over is None else Cumulative(int(over), factor), reward, maximize, options)
+
+
+@checked
+def long_run_average(
+    model: Model,
+    reward: str | None = None,
+    *,
+    share: str | None = None,
+    maximize: bool = False,
+    options: Options = _DEFAULTS,
+) -> Expectation:
+    """The least, or the greatest, long-run reward per step, or `share` of the steps at which a condition holds."""
+    if (reward is None) == (share is None):
+        raise InputError("give either a reward or a share", hint='a share is a condition, as in share="[S = room]"')
+    if share is None:
+        return _payoff(model, LongRun(), reward, maximize, options)
+    step = parse_goal(share, model)
+    if not (isinstance(step, Step) and step.operator == "Now"):
+        raise InputError("a share is that of one condition", hint='write it in brackets, as in share="[S = room]"')
+    return with_rounding([_payoff(model, LongRun(), step.condition, maximize, options)], model, [step])[0]
+
+
+@checked
 def optimal_policy(
     model: Model,
     goal: str,
@@ -131,6 +171,12 @@ def _expectation(model: Model, reward: str | None, goal: str, maximize: bool, op
     objective = Objective(maximize, counted_reward(model, reward))
     results = check_optimum(model, goals, objective, options, reward_name=reward).results
     return with_rounding(results, model, goals.values())[0]
+
+
+def _payoff(model: Model, payoff: Payoff, counted: "Counted", maximize: bool, options: Options) -> Expectation:
+    from ltlcert.checking.payoffs.result import check_payoff
+
+    return with_rounding([check_payoff(model, payoff, maximize, counted, options)], model, ())[0]
 
 
 def read_goals(goals: Goals, model: Model, *, takes_ltl: bool = False) -> dict[str, Goal]:

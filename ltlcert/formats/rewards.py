@@ -1,20 +1,22 @@
-"""What the readers of rewards share: files also put rewards on states and on transitions, and a model only on rows."""
+"""What the readers of rewards share: files put rewards on states, rows and transitions, and a model sums them."""
 
 import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ltlcert.base.arrays import owners, where
+from ltlcert.base.arrays import Ints, owners, where
 from ltlcert.base.errors import InputError, warn_ignored
 from ltlcert.base.numbers import ZERO
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward, Rewards, added, reward_of
 
 
-def total(parts: Sequence[Reward], row_count: int) -> Reward:
-    earning = [part for part in parts if any(part.values)]
-    return functools.reduce(added, earning) if earning else Reward(np.zeros(row_count, np.int32), [ZERO])
+def total(of_states: Reward | None, of_rows: Sequence[Reward], row_state: Ints) -> Reward:
+    of_states = of_states if of_states and of_states.is_earned.any() else None
+    earning = ([of_states.of_rows(row_state)] if of_states else []) + [part for part in of_rows if any(part.values)]
+    whole = functools.reduce(added, earning) if earning else Reward(np.zeros(len(row_state), np.int32), [ZERO])
+    return Reward(whole.value_id, whole.values, of_states)
 
 
 def expectation(listed: Mdp, of_entries: Reward) -> Reward:

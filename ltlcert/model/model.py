@@ -336,11 +336,16 @@ class Model(Mdp):
         rows = zip(objects(self.actions)[self.row_action], of_rows, strict=True)
         return zip(self.states, map(dict, grouped(rows, self.first_row)), strict=True)
 
-    def _earnings(self, reward: Reward) -> dict[str, dict[str, str]]:
-        """The reward by state and action, without its zeros."""
+    def _earnings(self, reward: Reward) -> dict[str, str | dict[str, str]]:
+        """The reward by state and action, without its zeros. Those of states stand apart, unless a state has both."""
         states = self._by_state(objects(map(str, reward.values))[reward.value_id])
         nonzero = ((state, {x: text for x, text in offers.items() if text != "0"}) for state, offers in states)
-        return {state: offers for state, offers in nonzero if offers}
+        earnings: dict[str, str | dict[str, str]] = {state: offers for state, offers in nonzero if offers}
+        if of_states := reward.of_states:
+            earns = of_states.is_earned
+            if not (earns[self.row_state] & reward.of_actions(self.row_state).is_earned).any():
+                earnings |= {self.states[state]: str(of_states[state]) for state in where(earns).tolist()}
+        return earnings
 
     def _named_starts(self, number: Callable[[fmpq], object]) -> list[str] | dict[str, object]:
         names, chances = [self.states[state] for state in self.initial_states], self.starts.chances

@@ -44,6 +44,10 @@ class Reward:
     def of_rows(self, rows: Ints) -> "Reward":
         return Reward(ints(self.value_id[rows]), self.values)
 
+    def of_actions(self, row_state: Ints) -> "Reward":
+        """What each row earns beyond the reward of its state."""
+        return added(self, -self.of_states.of_rows(row_state)) if self.of_states else self
+
     def reordered(self, rows: Ints, states: Ints) -> "Reward":
         return Reward(ints(self.value_id[rows]), self.values, self.of_states and self.of_states.of_rows(states))
 

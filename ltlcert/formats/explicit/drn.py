@@ -167,8 +167,7 @@ def _rewards(header: _DrnHeader, lines: Lines) -> Rewards:
 
     row_state = owners(lines.first_row)
     return {
-        name: total([part(states, position).of_rows(row_state), part(actions, position)], len(row_state))
-        for position, name in enumerate(names)
+        name: total(part(states, position), [part(actions, position)], row_state) for position, name in enumerate(names)
     }
 
 
@@ -210,6 +209,14 @@ def write(model: Model, path: Path) -> None:
     write_pieces(path, _pieces(model, names, label_texts(model.state_count, labels), unused))
 
 
+def _state_brackets(model: Model) -> Array:
+    """For each state, what it earns of each reward."""
+    nothing = Reward(np.zeros(model.state_count, np.int32), [ZERO])
+    parts = (reward.of_states or nothing for reward in model.rewards.values())
+    columns = [objects(map(str, part.values))[part.value_id] for part in parts]
+    return objects(f" [{', '.join(earned)}]" for earned in zip(*columns, strict=True))
+
+
 def _pieces(model: Model, actions: list[str], labels: Array, unused: list[str]) -> Iterator[str]:
     yield "@type: MDP\n@value_type: rational\n@parameters\n\n@reward_models\n"
     yield "".join(f"{name} " for name in model.rewards) + "\n"
@@ -219,7 +226,10 @@ def _pieces(model: Model, actions: list[str], labels: Array, unused: list[str]) 
         brackets = f" [{', '.join(map(str, earned))}]" if earned else ""
         return f"\taction {actions[action]}{brackets}\n\t\t"
 
-    heads, tails = row_texts(model, model.rewards, opener), objects(f" : {value}\n" for value in model.probabilities)
+    heads = row_texts(model, {name: each.of_actions(model.row_state) for name, each in model.rewards.items()}, opener)
+    tails = objects(f" : {value}\n" for value in model.probabilities)
+    if any(reward.of_states for reward in model.rewards.values()):
+        labels = _state_brackets(model) + labels
     comments = valuations.comment_lines(model.variables)
     state_lines = (f"state {state}{held}\n{next(comments)}" for state, held in enumerate(labels))
     for start in range(0, model.state_count, _BLOCK_STATES):

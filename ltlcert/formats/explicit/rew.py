@@ -92,18 +92,21 @@ def read(transitions: Path, files: Companions, listed: TraEntries) -> Rewards:
     ]
     named = {number: name for parts in kinds for number, (name, _) in parts.items() if name}
     unnamed = {*kinds[0], *kinds[1]} - set(named)
-    found: dict[str, list[Reward]] = {}
+    found: list[dict[str, Reward]] = []
     for parts in kinds:
         names = [name or named.get(n, str(n) if len(unnamed) > 1 else "") for n, (name, _) in parts.items()]
         if len(set(names)) < len(names):
             raise InputError("two files of one kind have the same reward's name", Place(str(transitions)))
-        for name, (_, reward) in zip(names, parts.values(), strict=True):
-            found.setdefault(name, []).append(reward)
-    return {name: total(summands, listed.mdp.row_count) for name, summands in found.items()}
+        found.append({name: reward for name, (_, reward) in zip(names, parts.values(), strict=True)})
+    of_states, of_rows = found
+    return {
+        name: total(of_states.get(name), [of_rows[name]] if name in of_rows else [], listed.mdp.row_state)
+        for name in of_states | of_rows
+    }
 
 
 def _part(path: Path, width: int, listed: TraEntries) -> tuple[str, Reward]:
-    """The name and the reward in one file, whose lines start with `width` numbers."""
+    """The name and the reward in one file, whose lines start with `width` numbers. With 1, it is by state."""
     file, mdp = Scanner(path), listed.mdp
     comments = _COMMENTS.match(file.head)
     start = comments.end() if comments else 0
@@ -117,7 +120,7 @@ def _part(path: Path, width: int, listed: TraEntries) -> tuple[str, Reward]:
     values = [*lines.entries.parsed(parse_number), ZERO]
     value_id = ints(np.append(lines.entries.value_id, [len(values) - 1]))
     if width == 1:
-        reward = Reward(value_id[_lines_of(mdp.row_state, keys[:, 0], locate)], values)
+        reward = Reward(value_id[_lines_of(ints(np.arange(mdp.state_count)), keys[:, 0], locate)], values)
     else:
         choice = keys[:, 1] if width == 3 else 0
         is_offered = choice < np.diff(mdp.first_row)[keys[:, 0]]

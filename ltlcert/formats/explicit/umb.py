@@ -147,13 +147,12 @@ def _rewards(archive: _Archive, listed: Model) -> Rewards:
         holders = archive.setting(list, *keys, "applies-to")
         if not all(holder in list(sizes) for holder in holders):
             raise InputError(f'the reward "{name}" must apply to states, choices or branches', archive.place)
-        parts = []
+        parts = {}
         for holder, size in sizes.items():
             if holder in holders and (member := _REWARD.format(key, holder)) in archive.members:
                 part = Reward(*_numbers(archive, member, size, (*keys, "type"), amount_from_float))
-                part = part.of_rows(listed.row_state) if holder == "states" else part
-                parts.append(expectation(listed, part) if holder == "branches" else part)
-        rewards[name] = total(parts, listed.row_count)
+                parts[holder] = expectation(listed, part) if holder == "branches" else part
+        rewards[name] = total(parts.pop("states", None), list(parts.values()), listed.row_state)
     return rewards
 
 
@@ -310,9 +309,15 @@ def _encoded_rewards(model: Model, path: Path) -> tuple[dict[str, object], dict[
     keys = _identifiers([name or _UNNAMED for name in rewards])
     for name, reward in rewards.items():
         key = keys[name or _UNNAMED]
-        number_type, values = _encoded(reward, path)
-        entries[key] = ({"alias": name} if name else {}) | {"applies-to": ["choices"], "type": number_type}
-        arrays[_REWARD.format(key, "choices")] = values[reward.value_id]
+        of_actions = reward.of_actions(model.row_state)
+        holders, both = {"choices": of_actions.value_id}, of_actions
+        if reward.of_states:
+            # The two arrays have one type of number, so they are encoded together.
+            holders = {"states": reward.of_states.value_id + len(of_actions.values)} | holders
+            both = Reward(np.concatenate(list(holders.values())), [*of_actions.values, *reward.of_states.values])
+        number_type, values = _encoded(both, path)
+        entries[key] = ({"alias": name} if name else {}) | {"applies-to": list(holders), "type": number_type}
+        arrays |= {_REWARD.format(key, holder): values[value_id] for holder, value_id in holders.items()}
     return entries, arrays
 
 

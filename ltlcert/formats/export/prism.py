@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import where
+from ltlcert.base.arrays import Ints, ints
 from ltlcert.formats.spelling import IDENTIFIERS, action_names_if_any, labels_for, rewards_for
 from ltlcert.formats.walk import Encoding, joined, label_formula, walk, warn_of_guards
 from ltlcert.model.model import Model
@@ -24,7 +24,7 @@ def write(model: Model, path: Path) -> None:
 def _pieces(model: Model, path: Path) -> Iterator[str]:
     actions = action_names_if_any(model, path, IDENTIFIERS)
     # Only its name can tell a reward which of a state's commands earns it.
-    if not (any(actions) or all(_is_of_states(model, reward) for reward in model.rewards.values())):
+    if not (any(actions) or all(_ignores_choice(model, reward) for reward in model.rewards.values())):
         actions = [NUMBERED_CHOICE + number for number in model.actions]
     labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
     encoding = Encoding(model, path, actions)
@@ -59,20 +59,24 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
         yield "endrewards\n"
 
 
-def _is_of_states(model: Model, reward: Reward) -> bool:
+def _ignores_choice(model: Model, reward: Reward) -> bool:
     """Whether all rows of a state earn the same."""
     value_id = reward_of(reward.values).value_id[reward.value_id]
     return np.array_equal(value_id, value_id[model.first_row[model.row_state]])
 
 
 def _reward_items(model: Model, reward: Reward, actions: list[str], variable: str) -> list[str]:
-    rows, openers = where(reward.is_earned), [f"[{name}] " for name in actions]
-    if _is_of_states(model, reward):
-        rows, openers = np.intersect1d(rows, model.first_row), [""] * len(actions)
-    texts = list(map(_number, reward.values))
-    columns = (column[rows].tolist() for column in (model.row_action, model.row_state, reward.value_id))
-    items = zip(*columns, strict=True)
-    return [f"  {openers[action]}{variable}={state} : {texts[value_id]};\n" for action, state, value_id in items]
+    def items(part: Reward, rows: Ints, openers: list[str]) -> list[str]:
+        texts, rows = list(map(_number, part.values)), rows[part.is_earned[rows]]
+        columns = (column[rows].tolist() for column in (model.row_action, model.row_state, part.value_id))
+        listed = zip(*columns, strict=True)
+        return [f"  {openers[action]}{variable}={state} : {texts[value_id]};\n" for action, state, value_id in listed]
+
+    firsts, of_states = model.first_row[:-1], reward.of_states
+    # Without names, one item speaks of all the commands of its state.
+    rows = ints(np.arange(model.row_count)) if any(actions) else firsts
+    of_actions = items(reward.of_actions(model.row_state), rows, [f"[{name}] " for name in actions])
+    return (items(of_states.of_rows(model.row_state), firsts, [""] * len(actions)) if of_states else []) + of_actions
 
 
 def _number(value: fmpq) -> str:

@@ -183,13 +183,14 @@ class _TableReader:
     def reward(self, name: str, earnings: object) -> Reward:
         keys = ("rewards", name)
         earned: dict[tuple[str, str], fmpq] = {}
+        of_states: dict[str, fmpq] = {}
         actions = {state: dict(self.items(offers, ("transitions", state))) for state, offers in self._offers.items()}
         for state, amounts in self.items(earnings, keys):
             if state not in actions:
                 message = f'unknown state "{state}" in the reward "{name}"'
                 raise InputError(message, self._locate((*keys, state)), nearest(state, actions))
             if not isinstance(amounts, Mapping):
-                amount = self._number(amounts, keys, state)
+                amount = of_states[state] = self._number(amounts, keys, state)
                 earned |= {(state, action): amount for action in actions[state]}
                 continue
             for action, value in self.items(amounts, (*keys, state)):
@@ -197,7 +198,10 @@ class _TableReader:
                     message = f'state "{state}" has no action "{action}" to earn the reward "{name}"'
                     raise InputError(message, self._locate((*keys, state, action)), nearest(action, actions[state]))
                 earned[state, action] = self._number(value, (*keys, state), action)
-        return reward_of(earned.get((state, action), ZERO) for state in actions for action in actions[state])
+        of_rows = reward_of(earned.get((state, action), ZERO) for state in actions for action in actions[state])
+        if not any(of_states.values()):
+            return of_rows
+        return Reward(of_rows.value_id, of_rows.values, reward_of(of_states.get(state, ZERO) for state in actions))
 
     def label(self, name: str, states: object) -> Bools:
         if isinstance(states, str | Mapping) or not isinstance(states, Iterable):

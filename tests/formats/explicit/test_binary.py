@@ -199,7 +199,7 @@ def test_umb_has_the_identifiers_of_its_specification_and_names_as_aliases(tmp_p
     built = pytest.importorskip("stormpy").build_model_from_umb(tmp_path / "m.umb")
     for state, name in enumerate(NAMES):
         assert list(built.labeling.get_states(name)) == [state]
-        assert built.reward_models[name].state_action_rewards[0] == amounts[name]
+        assert built.reward_models[name].state_rewards[0] == amounts[name]
 
 
 def test_umb_with_a_capital_in_an_identifier_still_opens(load):
