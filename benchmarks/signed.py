@@ -51,9 +51,9 @@ def main() -> bool:
     sys.set_int_max_str_digits(0)
     table = Table("return", "engine", "greatest return", "least cost", "ratio", "target")
     with tempfile.TemporaryDirectory() as name:
-        model, files = Path(name, "lake.npz"), [Path(name, "return.goals"), Path(name, "cost.goals")]
+        model, files = Path(name, "lake.json"), [Path(name, "return.goals"), Path(name, "cost.goals")]
         for file, direction in zip(files, ("max", "min"), strict=True):
-            file.write_text(f'model "lake.npz" check {direction} reward "{file.stem}" to Eventually [goal or trap]')
+            file.write_text(f'model "lake.json" check {direction} reward "{file.stem}" to Eventually [goal or trap]')
         for case, terms in CASES.items():
             offset = write_model(model, *terms)
             for engine in ("sound", "exact"):
