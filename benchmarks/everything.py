@@ -130,6 +130,11 @@ def solving() -> Iterator[Row]:
     yield exact("`optimal_policy`", lambda x: call(api.optimal_policy, x.lake, REACH))
     yield exact("`optimal_policy` of a log", lambda x: call(api.optimal_policy, x.lake, REACH, belief=x.learnt))
     yield exact("`check`", lambda x: call(api.check, x.goals(f"max {REACH} >= 1")), SHORTER)
+    yield exact("`query`", lambda x: call(api.query, x.lake, 'Pmax=? [ F "goal" ]'), SHORTER)
+    yield Row(
+        "`query` with a range",
+        lambda x: call(api.query, x.lake, 'const K; Pmax=? [ F<=K "goal" ]', constants={"K": "1:20"}, options=SOUND),
+    )
     yield exact("`bounded`, other traps", lambda x: call(api.bounded, x.lake, x.mistaken, REACH, delta=0.1), SHORTER)
     yield exact("`bounded`, a log", lambda x: call(api.bounded, x.lake, x.learnt, REACH, delta=0.1))
     yield exact("`bounded`, a policy", lambda x: call(api.bounded, x.lake, x.policy, REACH, delta=0.1), SHORTER)

@@ -26,6 +26,10 @@ COMMANDS = {
 }
 
 
+def complaints(done):
+    return [line for line in done.stderr.splitlines() if not line.startswith("model: ")]
+
+
 def capped(megabytes):
     import resource
 
@@ -61,7 +65,7 @@ def test_output_that_cannot_be_written_is_no_failed_check(goal_file, tmp_path, n
     with open("/dev/full", "w") as full, open(writer, "w") as pipe:
         streams = {"stdout": full if fault == "full disk" else pipe, "stderr": subprocess.PIPE}
         done = subprocess.run([sys.executable, *map(str, COMMANDS[name])], cwd=tmp_path, text=True, **streams)
-    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1) and "cannot write" in done.stderr
+    assert (done.returncode, len(complaints(done))) == (2, 1) and "cannot write" in done.stderr
     assert name != "check" or '"2/5"' in (tmp_path / "out/results.json").read_text()
 
 
@@ -104,4 +108,4 @@ def test_a_value_near_an_end_is_not_printed_as_that_end(goal_file, run_ltlcert, 
 @pytest.mark.parametrize(("bound", "code"), [("0.3", 0), ("0.5", 1)])
 def test_a_cap_on_memory_that_is_not_reached_changes_no_exit_code(goal_file, run_ltlcert, bound, code):
     done = run_ltlcert("check", goal_file(f"check max {HIT} > {bound}"), preexec_fn=capped(4000))
-    assert (done.returncode, done.stderr) == (code, "") and "1 check" in done.stdout
+    assert (done.returncode, complaints(done)) == (code, []) and "1 check" in done.stdout

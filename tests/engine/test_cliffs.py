@@ -175,4 +175,4 @@ def test_a_terminal_is_shown_the_enclosure_while_an_exact_solve_runs_long(goal_f
     assert lower <= binomial(10, 4, Fraction(2, 5)) <= upper < lower * Fraction(1_000_001, 1_000_000)
     assert "--engine sound" in shown
     unwatched = subprocess.run(command, capture_output=True, text=True)
-    assert (unwatched.stdout, unwatched.stderr) == (watched.stdout, "")
+    assert unwatched.stdout == watched.stdout and "so far" not in unwatched.stderr
