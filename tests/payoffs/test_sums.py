@@ -9,7 +9,7 @@ import pytest
 import ltlcert
 from ltlcert import Options
 from ltlcert.base.numbers import exact
-from ltlcert.checking.payoffs import exact_steps, horizon, optimum
+from ltlcert.checking.payoffs import exact_steps, horizon, optimum, signs
 from ltlcert.checking.payoffs.payoff import Cumulative, Instant, Total
 from ltlcert.product.objective import Objective
 from tests.payoffs import sums_oracle as oracle
@@ -87,16 +87,30 @@ def test_rewards_over_steps_and_at_a_step_and_their_policies(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("payoff", [Cumulative(60), Instant(60), Total(exact("1/2"))], ids=str)
-def test_floats_are_enough_for_values_far_below_the_rewards_of_both_signs(payoff, monkeypatch):
+@pytest.mark.parametrize("sign", [1, -1])
+def test_floats_are_enough_for_values_far_below_the_rewards_of_both_signs(payoff, sign, monkeypatch):
     """From `rare` a prize comes with chance 10⁻³⁰, `idle` never earns, and only `pit` loses."""
     chance = Fraction(1, 10**30)
     table = {"rare": {"a": {"prize": chance, "idle": 1 - chance}}} | {
         s: {"a": {s: 1}} for s in ("idle", "prize", "pit")
     }
     monkeypatch.setattr(optimum, "exact_answer", None)
-    rare, idle, *_ = solve(model_of(table, {"prize": 1, "pit": -1}), payoff, True, SOUND).values
-    assert rare.lower <= chance * (59 if isinstance(payoff, Cumulative) else 1) <= rare.upper
+    rare, idle, *_ = solve(model_of(table, {"prize": sign, "pit": -sign}), payoff, sign > 0, SOUND).values
+    assert rare.lower <= sign * chance * (59 if isinstance(payoff, Cumulative) else 1) <= rare.upper
     assert idle.value == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_bounds_from_gains_and_losses_hold(seed):
+    rng, half = random.Random(seed), Fraction(1, 2)
+    table, earned = oracle.random_case(rng, [-2, 0, 0, 1])
+    model = model_of(table, earned)
+    for best in (min, max):
+        question = optimum._question(model, Total(exact(half)), model.rewards["r"], best is max, SOUND)
+        bounds = zip(
+            signs._by_parts(question, 1e-9), oracle.best_total(table, earned, half, best).values(), strict=True
+        )
+        assert all(lower <= value <= upper for (lower, upper), value in bounds)
 
 
 @pytest.mark.parametrize("terms", [{"over": 2}, {"discount": "1/3"}])

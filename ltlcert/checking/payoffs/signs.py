@@ -22,7 +22,7 @@ from ltlcert.model.rewards import Reward
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 from ltlcert.solve.sound.interval_iteration import fit_floats
 
-_FINEST_TOLERANCE = 1e-14
+_FINEST_TOLERANCE = 1e-13
 
 
 def exact_answer(question: Question[Any]) -> Answer:
@@ -38,9 +38,24 @@ def enclosures(question: Question[Any], precision: float) -> Iterator[Answer]:
     yield (found := _of_any_sign(question, tolerance))
     if not is_mixed:
         return
-    if isinstance(question.payoff, Total) and tolerance > _FINEST_TOLERANCE:
-        yield (found := _of_any_sign(question, _FINEST_TOLERANCE))
-    yield Answer(_narrowed(found.values, _by_parts(question, tolerance)), lambda: exact_answer(question).rows())
+    parts = None
+    if not _least_size(found.values):
+        parts = _by_parts(question, 0.1 * precision)
+        yield (found := _narrowed(found, parts, question))
+    if isinstance(question.payoff, Total):
+        shift = enclose(-min(rewards) * weight_of(question.payoff))[1]
+        finer = max(_FINEST_TOLERANCE, precision * _least_size(found.values) / (2 * shift))
+        if finer < tolerance:
+            found = _of_any_sign(question, finer)
+            yield found if parts is None else _narrowed(found, parts, question)
+    if parts is None:
+        yield _narrowed(found, _by_parts(question, 0.1 * precision), question)
+
+
+def _least_size(values: StartValues) -> float:
+    """How near to 0 a value may be, among those that are not known exactly."""
+    lower, upper = values.ends[values.ends[:, 0] != values.ends[:, 1]].T
+    return float(np.maximum(lower, -upper).clip(0).min(initial=np.inf))
 
 
 def _of_any_sign(question: Question[Any], tolerance: float | None) -> Answer:
@@ -88,11 +103,13 @@ def _by_parts(question: Question[Any], tolerance: float) -> Floats:
     return bounds if question.maximize else 0 - bounds[:, ::-1]
 
 
-def _narrowed(values: StartValues, bounds: Floats) -> StartValues:
-    ends = values.ends[values.line]
+def _narrowed(found: Answer, bounds: Floats, question: Question[Any]) -> Answer:
+    """The policy that was found may not reach the new bounds, so an optimal one takes its place."""
+    ends = found.values.ends[found.values.line]
     ends = np.column_stack([np.maximum(ends[:, 0], bounds[:, 0]), np.minimum(ends[:, 1], bounds[:, 1])])
+    # As one complex number, a pair of bounds can be sorted.
     line, first_place = numbered_by_first_use(ends.view(np.complex128)[:, 0])
-    return StartValues(ends[first_place], line, first_place)
+    return Answer(StartValues(ends[first_place], line, first_place), lambda: exact_answer(question).rows())
 
 
 def _outward(sums: Floats) -> Floats:
