@@ -56,7 +56,7 @@ def _divide(above: Any, below: Any) -> Any:
 
 def _floor(number: Any) -> int:
     if isinstance(number, float) and not math.isfinite(number):
-        raise Undefined("has no value, because of a division by zero")
+        raise Undefined("has no value, because of a division by zero or an infinite reward")
     return int(math.floor(number))  # noqa: RUF046
 
 

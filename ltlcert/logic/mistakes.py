@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 
 from ltlcert.base.errors import InputError, nearest
+from ltlcert.expressions.operators import FUNCTIONS
 from ltlcert.expressions.syntax import SyntaxFault
 
 _PROPERTY = re.compile(
@@ -190,8 +191,8 @@ def property_mistake(fault: SyntaxFault) -> InputError:
         return InputError("this is a goal file, and its name says PRISM's properties", place, "end the name in .goals")
     nearby = source.text[max(0, position - 1) : position + 2]
     hint = fault.hint or next((hint for text, hint in _PROPERTY_HINTS.items() if text in nearby), None)
-    if found in ("U", "W", "R") and "RSQB" in accepted:
-        hint = "put one of the two in parentheses"
+    if found == "," and (call := re.search(r"(\w+)\s*\(\s*\w+\s*$", source.text[max(0, position - 80) : position])):
+        hint = nearest(call[1], ("filter", *FUNCTIONS))
     elif found == "?":
         hint = "the operators are P, Pmin, Pmax, R, Rmin, Rmax and T, as in Pmax=? [ F x=1 ]"
     closers = [words for name, words in _CLOSING.items() if name in accepted]

@@ -129,11 +129,21 @@ def test_references_labels_and_older_filters(tmp_path, options):
         '1 / Pmin=? [G !"over"]': math.inf,
         '-Tmax=? [F "home"]': -math.inf,
         '<<*>> Pmax=? [F "home"]': F(2, 5),
+        'Rmax=? [C {x=2}] - Rmax=? [C {"init"}{max}]': 2,
+        "Pmax=? [x=1 U x=2 U x=3]": F(1, 4),
+        "const T = 2; Pmax=? [T>x U[0,1] x=2]": F(1, 2),
     }
     checks = asked(tmp_path, list(expected), walk(tmp_path), constants=N, options=options)
     for check, value in zip(checks, expected.values(), strict=True):
         assert is_given(check.results[0], value, options), check.text
     assert values(asked(tmp_path, list(expected), walk(tmp_path), constants=N, only="gap")) == [F(4, 15)]
+
+
+def test_a_label_hides_a_property_of_its_name(tmp_path):
+    with pytest.warns(ltlcert.LtlcertWarning, match="means the label"):
+        checks = asked(tmp_path, '"home": x=1; Pmax=? [F "home"]', walk(tmp_path), constants=N)
+    assert values(checks) == [None, F(2, 5)]
+    assert only(tmp_path, '"home": P>0 [F "home"]')[0].verdict == "pass"
 
 
 def test_who_chooses_the_policy(tmp_path):

@@ -199,7 +199,7 @@ def test_a_test_that_rounding_decides_is_exact_and_said(tmp_path):
         ('R{"q"}=? [F "t"]', 'unknown reward "q"'),
         ('R{2}=? [F "t"]', "no reward 2"),
         ('F "t"', "needs an operator"),
-        ('P=? ["t" U "t" U "t"]', "parentheses"),
+        ('fiter(forall, "t")', 'did you mean "filter"'),
         ('label "t" = true; P=? [F "t"]', "already defines"),
         ('const a = 1; const a = 2; P=? [F "t"]', "twice"),
         ("formula f = !f; P=? [F f]", "in terms of itself"),

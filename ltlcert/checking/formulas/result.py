@@ -98,8 +98,13 @@ def _judged(evaluator: Evaluator, term: Term, states: Ints, *, are_initial: bool
     place, model = int(holds.argmin()), evaluator.model
     verdict = verdict_of(holds[place])
     evidence = evidence_for(evaluator, term, int(states[place]), bool(holds[place]))
-    start = start_name(model, place, verdict) if are_initial and _varies(evaluator, term) else None
-    reason = None if holds[place] else placed(start, evidence.reason or "it is false")
+    varies = are_initial and _varies(evaluator, term)
+    start, is_single = start_name(model, place, verdict) if varies else None, varies and len(states) == 1
+    reason = (
+        None
+        if holds[place]
+        else placed(start, evidence.reason or "it does not hold" + " in the initial state" * is_single)
+    )
     state = None if evidence.state is None else model.states[evidence.state]
     fields = {"verdict": verdict, "holds": bool(holds[place]), "reason": reason}
     return fields | {"start": start, "state": state, "run": evidence.run}

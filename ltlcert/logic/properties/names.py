@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.typography import normal
 from ltlcert.expressions.evaluation import Notes
 from ltlcert.expressions.printing import as_written
 from ltlcert.expressions.scope import Declaration, Declarations, Scope
-from ltlcert.expressions.tree import Constant, LabelName, Name, Term, constant, label, subterms, variable
+from ltlcert.expressions.tree import Constant, LabelName, Name, Term, constant, label, names_in, subterms, variable
 from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.terms import Measure, Property, Unreadable
 from ltlcert.model.model import Model
@@ -69,6 +69,8 @@ class PropertyNames:
             for name in (INITIAL, DEADLOCK)[: 1 + finds_deadlocks]
         }
         self._declarations = {key: named for key, named in references.items() if not outer.knows(key)} | built_in
+        for key in references.keys() & {*outer.names(), *declarations}:
+            _warn_of_hidden(key, references[key])
         for key, declaration in declarations.items():
             if key not in built_in and not outer.knows(key):
                 self._declarations[key] = declaration
@@ -82,3 +84,12 @@ class PropertyNames:
     def scope(self) -> PropertyScope:
         """A new scope for one property, so that its notes and its operators are those of that property alone."""
         return PropertyScope(self._declarations, self._settings, Notes(), self._outer)
+
+
+def _warn_of_hidden(key: str, reference: Declaration) -> None:
+    """A property is often named after the label that it asks about, and then nobody is misled."""
+    body = reference.body
+    if body and body.origin and not isinstance(body, Measure) and key not in map(as_written, names_in(body)):
+        warn(
+            f"{key} is the name of this property and of a label, and in other properties it means the label", body.place
+        )

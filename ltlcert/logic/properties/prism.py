@@ -105,8 +105,6 @@ class _PropertyReader(TermReader):
         return self._measure(operand, is_for_all=coalition.text.startswith("[") == bool(coalition.text[2:-2].strip()))
 
     def _cumulative(self, node: Syntax) -> Term:
-        if node.part("costs"):
-            return Foreign(node, _FEATURES["costs"])
         discounts = [self.term(part.parts[0]) for part in node.parts if part.kind.endswith("discount")]
         if discounts[1:]:
             raise InputError("this has two discounts", node.place)
