@@ -94,6 +94,8 @@ def commands() -> Iterator[Row]:
     yield Row("`check rationalized`", check(f"rationalized probe for {move} delta 0.01", "world", "belief"))
     yield Row("`check assured`", check(f"assured {CROSS} trials 50 delta 0.1", "world", "belief"), SHORTER, True)
     yield Row("`check property`, of PRISM's language", properties, SHORTER, is_exact=True)
+    nested = ("--property", 'filter(avg, Pmax=? [F P<0.5 [F<=9 "trap"]])', "--engine", "sound")
+    yield Row("`check formula`", lambda x: command("check", x.file("lake.drn"), *nested), is_exact=True)
     yield Row(
         "`ltlcert check` with --out",
         lambda x: command("check", x.goals(f"max {ERRAND}"), "--engine", "sound", "--out", x.folder / "out"),
