@@ -86,6 +86,7 @@ def commands() -> Iterator[Row]:
     yield Row("`check min`", check(f"min {CROSS}", "world"), is_exact=True)
     yield Row("`check steps`", check(f"min steps to {REACH}", "world"), is_exact=True)
     yield Row("`check reward`", check(f'min reward "fuel" to {REACH}', "world"), is_exact=True)
+    yield Row("`check share`", check("max share [goal]"), is_exact=True)
     yield Row("`check specific`", check(f"specific {COUNT(4)} to {move}", "world"))
     yield Row("`check probes`", check(f"probes probe for {move} delta 0.05", "world"))
     yield Row("`check certified`", check(f"certified {move} using probe delta 0.05", "world", "belief"))
@@ -94,6 +95,8 @@ def commands() -> Iterator[Row]:
     yield Row("`check rationalized`", check(f"rationalized probe for {move} delta 0.01", "world", "belief"))
     yield Row("`check assured`", check(f"assured {CROSS} trials 50 delta 0.1", "world", "belief"), SHORTER, True)
     yield Row("`check property`, of PRISM's language", properties, SHORTER, is_exact=True)
+    nested = ("--property", 'filter(avg, Pmax=? [F P<0.5 [F<=9 "trap"]])', "--engine", "sound")
+    yield Row("`check formula`", lambda x: command("check", x.file("lake.drn"), *nested), is_exact=True)
     yield Row(
         "`ltlcert check` with --out",
         lambda x: command("check", x.goals(f"max {ERRAND}"), "--engine", "sound", "--out", x.folder / "out"),
@@ -127,9 +130,17 @@ def solving() -> Iterator[Row]:
     yield exact("`values`", lambda x: call(api.values, x.lake, REACH))
     yield exact("`expected_steps`", lambda x: call(api.expected_steps, x.world, REACH))
     yield exact("`expected_reward`", lambda x: call(api.expected_reward, x.lake, "fuel", "Eventually [goal or trap]"))
+    yield Row("`total_reward` over 200 steps", lambda x: call(api.total_reward, x.lake, "fuel", over=200))
+    yield exact("`total_reward`, discounted", lambda x: call(api.total_reward, x.lake, "fuel", discount=0.9))
+    yield exact("`long_run_average`", lambda x: call(api.long_run_average, x.lake, "fuel"))
     yield exact("`optimal_policy`", lambda x: call(api.optimal_policy, x.lake, REACH))
     yield exact("`optimal_policy` of a log", lambda x: call(api.optimal_policy, x.lake, REACH, belief=x.learnt))
     yield exact("`check`", lambda x: call(api.check, x.goals(f"max {REACH} >= 1")), SHORTER)
+    yield exact("`query`", lambda x: call(api.query, x.lake, 'Pmax=? [ F "goal" ]'), SHORTER)
+    yield Row(
+        "`query` with a range",
+        lambda x: call(api.query, x.lake, 'const K; Pmax=? [ F<=K "goal" ]', constants={"K": "1:20"}, options=SOUND),
+    )
     yield exact("`bounded`, other traps", lambda x: call(api.bounded, x.lake, x.mistaken, REACH, delta=0.1), SHORTER)
     yield exact("`bounded`, a log", lambda x: call(api.bounded, x.lake, x.learnt, REACH, delta=0.1))
     yield exact("`bounded`, a policy", lambda x: call(api.bounded, x.lake, x.policy, REACH, delta=0.1), SHORTER)
