@@ -85,7 +85,7 @@ def problems(draw):
 def path(request, monkeypatch):
     """Send small problems the way of large or slow ones."""
     if request.param == "bisimulation":
-        monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
+        monkeypatch.setattr("ltlcert.solve.problem.WORTH_BISIMULATION", 0)
     if request.param == "direct":
         monkeypatch.setattr(interval_iteration, "_LEAST_SWEEPS", 0)
         monkeypatch.setattr(interval_iteration, "_LEAST_ENTRIES", 0)
@@ -150,7 +150,7 @@ def leaky_cycle(first, leaks):
 
 
 def test_cycles_that_look_alike_nearby_do_not_spoil_the_merging(monkeypatch):
-    monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
+    monkeypatch.setattr("ltlcert.solve.problem.WORTH_BISIMULATION", 0)
     patterns = [leaks for size in range(2, 7) for leaks in itertools.product((BOTTOM, TOP), repeat=size)]
     rows = [[], []]
     for leaks in patterns:
@@ -198,7 +198,7 @@ def test_colliding_hashes_are_caught(monkeypatch, odd_rows, odd_state):
     rows[odd_state] = odd_rows
     rows = [[{t: Fraction(p) for t, p in row.items()} for row in offers] for offers in rows]
     problem = Table(rows, [BOTTOM, TOP, 2, 2])
-    monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
+    monkeypatch.setattr("ltlcert.solve.problem.WORTH_BISIMULATION", 0)
     monkeypatch.setattr(bisimulation, "classes", collide)
     prepared, terminals = problem.prepared(True), [0, 1, Fraction(1, 3), Fraction(1, 3)]
     values = prepared.exact(list(map(exact, terminals))).values(prepared.node)

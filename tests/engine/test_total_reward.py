@@ -116,7 +116,7 @@ def test_colliding_hashes_merge_no_rows_of_different_rewards(monkeypatch, prices
         states = np.arange(len(first_row) - 1, dtype=np.int32).clip(max=3)
         return states.astype(np.uint64), states
 
-    monkeypatch.setattr("ltlcert.solve.problem._WORTH_BISIMULATION", 0)
+    monkeypatch.setattr("ltlcert.solve.problem.WORTH_BISIMULATION", 0)
     monkeypatch.setattr(bisimulation, "classes", collide)
     rows = [[(prices[0], {2: 1})], [(prices[1], {2 if prices[0] else 0: 1})], []]
     prepared = Costs(rows, [CANNOT_STOP, CANNOT_STOP, BOTTOM if prices[0] else PRIZE]).prepared(True)
