@@ -35,6 +35,8 @@ class Solved(Protocol):
 
     def layer_policies(self) -> Sequence[LayerPolicy]: ...
 
+    def __hash__(self) -> int: ...
+
 
 class SolvedProduct:
     """A product with the values of its roots, or with `keep_all` of every layer.

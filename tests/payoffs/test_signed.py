@@ -121,7 +121,8 @@ def test_totals_and_their_policies_match_brute_force():
         for options in (EXACT, SOUND):
             terms = model, Total(), Objective(sign > 0, model.rewards["r"]), options
             if best is None:
-                pytest.raises(NoValue, payoff_values, *terms)
+                with pytest.raises(NoValue):
+                    payoff_values(*terms)
                 continue
             values, policy = payoff_values(*terms)
             assert_encloses(values[0], sign * best)
