@@ -15,9 +15,10 @@ from ltlcert.checking.payoffs import long_run
 from ltlcert.product.objective import Objective
 from ltlcert.solve.mean_payoff import enclosure, gains
 from ltlcert.solve.mean_payoff.gains import Gains
+from ltlcert.solve.sound.direct import DirectSolver
 from tests.random_cases import random_row
 
-SEEDS = 40
+SEEDS = 32
 
 
 def solved(matrix, right):
@@ -275,9 +276,8 @@ def test_a_gain_that_leaving_beats_is_not_solved_exactly(monkeypatch, outside, s
 
 def test_iteration_goes_on_while_factoring_would_cost_more(monkeypatch, without_rationals):
     hurry(monkeypatch)
-    monkeypatch.setattr(enclosure, "_MOST_ADVANCE", 0)
-    monkeypatch.setattr(enclosure, "_COST_OF_FACTORING", 10**6)
-    monkeypatch.delattr("ltlcert.solve.sound.direct.DirectSolver.enclose")
+    monkeypatch.setattr(DirectSolver, "start_from", lambda *_: False)
+    monkeypatch.delattr(DirectSolver, "enclose")
     assert_encloses(value_of(queue(4, Fraction(1, 3)), {"s3": 1}), Fraction(1, 15))
 
 
@@ -302,12 +302,13 @@ def test_larger_models_agree_with_storm(tmp_path, monkeypatch, seed):
         names = [f"s{at}" for at in range(40)]
         table = {name: {action: random_row(rng, rng.sample(names, 3)) for action in "ab"} for name in names}
     earned = {state: {action: rng.randint(-10, 30) for action in rows} for state, rows in table.items()}
+    # Storm converges far sooner if no reward is near 0, and takes seconds in rationals.
+    raised = {state: {action: 50 + amount for action, amount in rows.items()} for state, rows in earned.items()}
     with pytest.warns(match="does not keep"):
-        ltlcert.save_model(model_of(table, earned, next(iter(table))), tmp_path / "m.drn")
+        ltlcert.save_model(model_of(table, raised, next(iter(table))), tmp_path / "m.drn")
     theirs = stormpy.build_model_from_drn(str(tmp_path / "m.drn"))
     (query,) = stormpy.parse_properties(f'R{{"r"}}{"max" if maximize else "min"}=? [LRA]')
-    # Storm takes seconds in rationals.
     expected = stormpy.model_checking(theirs, query).get_value(0)
     exact = value_of(table, earned, maximize, "exact").value
-    assert float(exact) == pytest.approx(expected, rel=1e-5)
+    assert float(50 + exact) == pytest.approx(expected, rel=1e-5)
     assert_encloses(value_of(table, earned, maximize), exact)

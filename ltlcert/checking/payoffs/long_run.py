@@ -70,8 +70,8 @@ class _Enclosed(NamedTuple):
 class _Collapsed:
     """The model with each MEC as one state. Only the states that the initial ones can reach have rows.
 
-    `_state` has each MEC's state.
-    `_is_open` marks the MECs whose gains take arithmetic: those that are not settled, and in which stopping may pay.
+    `_state` has each MEC's state. `_is_open` marks the MECs whose gains take arithmetic: those that are not settled,
+    and in which stopping may pay. One that is neither settled nor open has no stop.
     """
 
     def __init__(self, model: Model, objective: Objective) -> None:
@@ -95,11 +95,14 @@ class _Collapsed:
 
     def enclosed(self, precision: float) -> PayoffValues | None:
         """None if floats cannot bound the values."""
-        found = self._enclosed_values(0.45 * precision)
-        if found and self._gains.scaling.zero and not found.values.are_within(precision):
-            # Gains of both signs have cancelled.
-            return self._enclosed_values(FINEST_TOLERANCE)
-        return found
+        # Gains of both signs cancel, which takes a finer tolerance.
+        is_mixed = bool(self._gains.scaling.zero)
+        tolerance = precision / 100 if is_mixed else 0.45 * precision
+        while True:
+            found = self._enclosed_values(tolerance)
+            if not (found and is_mixed and tolerance > FINEST_TOLERANCE) or found.values.are_within(precision):
+                return found
+            tolerance = max(FINEST_TOLERANCE, tolerance / 1000)
 
     def exact(self) -> PayoffValues:
         gains = self._gains

@@ -29,9 +29,8 @@ from ltlcert.solve.reduction import Scc
 # A direct solution costs at least as much as so many sweeps, and then as so many more entries.
 _LEAST_SWEEPS = 400
 _LEAST_ENTRIES = 200_000
-# What one operation of a factorization costs in entries of a sweep, given that it is repeated for some policies.
-_COST_OF_FACTORING = 3
-# Where the bounds hardly move, factoring may take so many times the work that was spent, up to a limit.
+# Factoring may take one operation for each entry that was swept. Where the bounds hardly move, it may take so many
+# more for each, up to a limit.
 _ADVANCE, _MOST_ADVANCE = 24, 400_000_000
 _ENTRIES_BETWEEN_REPORTS = 20_000_000
 # The first chance of stopping is this many bits below the tolerance. Past the most bits, floats cannot guess.
@@ -84,7 +83,7 @@ def enclose_gains(components: Components, maximize: bool, tolerance: float, leve
             return found
         spent = due * int(entries[are_open()].sum())
         advance = min(_ADVANCE * spent, _MOST_ADVANCE) if 4 * width > halfway else 0
-        if _solve_directly(components, are_open, maximize, tolerance, spent // _COST_OF_FACTORING + advance, found):
+        if _solve_directly(components, are_open, maximize, tolerance, spent + advance, found):
             return found
         done, due = due, 4 * due
 
