@@ -69,7 +69,7 @@ class Components:
             (first_entry, mdp.probability_id),
         )
         sizes = [np.diff(starts) for starts in (self.first_member, first_row, first_entry)]
-        order = np.lexsort(sizes)
+        order = ints(np.lexsort(sizes))
         for alike in np.split(order, run_starts(*(size[order] for size in sizes))[1:]):
             if len(alike) > 1:
                 table = np.hstack([items[gather(at, alike)[1]].reshape(len(alike), -1) for at, items in parts])

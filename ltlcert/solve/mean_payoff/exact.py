@@ -37,6 +37,7 @@ from ltlcert.solve.reduction import BOTTOM, arrange
 _RELATIVE_ERROR = 1e-11
 _UNDERFLOW = 1e-290
 _BATCH = 500
+_MOST_STEPS = 500
 
 
 class ExactGains:
@@ -132,9 +133,9 @@ def exact_gains(components: Components, maximize: bool, guess: Ints) -> ExactGai
 
 
 def _with_one_bottom(components: Components, policy: Ints, is_changed: Bools) -> tuple[Ints, Ints]:
-    """The policy, changed so that it has one bottom component in each end component, and the first state of each.
+    """The policy, changed so that it has one bottom component in each end component, and a reference in each.
 
-    That is one with a changed state, if there is any.
+    That is one with a changed state, if there is any. Its reference depends on nothing but its own rows.
     """
     mdp, chain = components.mdp, components.chain(policy)
     rows = search.all_rows(chain)
@@ -142,10 +143,22 @@ def _with_one_bottom(components: Components, policy: Ints, is_changed: Bools) ->
     can_leave = leaving_states(chain.first_row, chain.first_entry, chain.target, scc)
     bottom = where(~marked(len(scc), scc[can_leave])[scc])
     is_new, component = marked(len(scc), scc[is_changed])[scc[bottom]], components.component[bottom]
-    reference = bottom[np.lexsort((~is_new, component))][run_starts(component)]
+    # Floats can settle an advantage only if T is moderate, so play should often return to the reference.
+    steps = min(_MOST_STEPS, int(np.diff(components.first_member).max())) if mdp.row_count > mdp.state_count else 0
+    reference = bottom[np.lexsort((-_crowding(chain, bottom, steps)[bottom], ~is_new, component))][
+        run_starts(component)
+    ]
     arrives = search.attractor(chain, search.predecessors(chain), rows, marked(len(scc), reference)) >= 0
     head_for(mdp, search.all_rows(mdp), arrives, policy)
     return policy, reference
+
+
+def _crowding(chain: Mdp, starts: Ints, steps: int) -> Floats:
+    """How many runs are expected in each state, if one sets out from each start, and pauses at half of these steps."""
+    runs, lengths = marked(chain.state_count, starts).astype(np.float64), np.diff(chain.first_entry)
+    for _ in progress.track(range(steps), "choosing a reference state", steps):
+        runs = (runs + np.bincount(chain.target, np.repeat(runs, lengths) * chain.chances, len(runs))) / 2
+    return runs
 
 
 def _expected(mdp: Mdp, values: Floats) -> Floats:
