@@ -162,6 +162,16 @@ def test_signs_and_biases_of_end_components(seed):
         assert keeps[rows].tolist() == [step == gain[found.component[state]] for step in steps]
 
 
+@pytest.mark.parametrize("engine", ["exact", "sound"])
+def test_the_policy_heads_for_the_way_out_and_then_for_the_best_cycle(engine):
+    """In a line of states, there is no way back from d. Waiting pays at a and d, and best at f."""
+    moves = {"a": "ab", "b": "bac", "c": "cbd", "d": "de", "e": "edf", "f": "fe"}
+    table = {state: {to: {to: Fraction(1)} for to in targets} for state, targets in moves.items()}
+    earned = {state: dict.fromkeys(rows, 0) for state, rows in table.items()}
+    earned["a"]["a"], earned["d"]["d"], earned["f"]["f"] = 2, 1, 3
+    check(table, earned, dict.fromkeys(table, 3), True, engine)
+
+
 def queue(size, *ups):
     """A walk that action i moves up with chance `ups[i]`, and otherwise down. The ends stay put instead."""
     return {
@@ -257,7 +267,7 @@ def test_copies_of_an_end_component_share_their_solution(maximize):
         names, p = [f"x{copy}", f"y{copy}"], variant.get("p", Fraction(1, 3))
         table[names[0]] = {"a": {names[0]: p, names[1]: 1 - p}, "b": {names[variant.get("to", 1)]: Fraction(1)}}
         table[names[1]] = {"a": {names[0]: Fraction(1)}}
-        earned |= {names[0]: {"a": 1, "b": 2}, names[1]: {"a": variant.get("pay", 0)}}
+        earned |= {names[0]: {"a": 1, "b": Fraction(1, 2)}, names[1]: {"a": variant.get("pay", 0)}}
     expected = {}
     for copy in range(len(variants)):
         expected |= brute_force({name: table[name] for name in (f"x{copy}", f"y{copy}")}, earned)[maximize]
