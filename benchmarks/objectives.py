@@ -10,6 +10,7 @@ import json
 import random
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -41,7 +42,8 @@ def on_the_lake(folder: Path) -> Iterator[Job]:
     world, rng, path = lake(100, seed=1), random.Random(1), folder / "lake.drn"
     earned = {state: {action: rng.randint(1, 3) for action in rows} for state, rows in world["transitions"].items()}
     model = ltlcert.model_from_table(world["transitions"], initial=world["initial"], rewards={"r": earned})
-    ltlcert.save_model(model, path)
+    with warnings.catch_warnings(action="ignore"):
+        ltlcert.save_model(model, path)
     for payoff, formula in PAYOFFS.items():
         storm = [sys.executable, HERE / "storm_peer.py", path, "max", "sound", formula, "R"]
         yield Job("lake", f'model "{path}"', "r", payoff, storm, 1)

@@ -80,7 +80,7 @@ def test_rewards_over_steps_and_at_a_step_and_their_policies(seed, monkeypatch):
         terms = table, earned, last, discount, steps, best
 
         def worth(action, terms=terms):
-            return oracle.over_steps(*terms, lambda taken, state: [action(taken, state)])
+            return oracle.over_steps(*terms, lambda *point: [action(*point)])
 
         model = model_of(table, last if kind is Instant else earned, starts)
         compare(model, kind(steps, exact(discount)), best, oracle.over_steps(*terms), worth)

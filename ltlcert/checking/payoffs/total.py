@@ -96,7 +96,8 @@ def _least(question: Question[Total]) -> _Stopping:
     mdp, reward = question.mdp, question.reward
     _, free = mecs(mdp, ~reward.is_earned)
     stop = ints(np.where(marked(mdp.state_count, mdp.row_state[free]), BOTTOM, CANNOT_STOP))
-    return _Stopping(mdp, reward, stop, question.starts, lambda best: _heading_for(mdp, free, best.rows))
+    # Optimal rows can loop for nothing only where the value is 0, so any of them will do.
+    return _Stopping(mdp, reward, stop, question.starts, lambda best: _first_rows(mdp, where(best.rows)))
 
 
 def _heading_for(mdp: Mdp, wanted: Bools, usable: Bools) -> Ints:

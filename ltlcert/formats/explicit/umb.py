@@ -304,7 +304,7 @@ def _members(model: Model, path: Path) -> Iterator[tuple[str, bytes]]:
 def _encoded_rewards(model: Model, path: Path) -> tuple[dict[str, object], dict[str, Array]]:
     """Their entries in the index, and their arrays."""
     entries: dict[str, object] = {}
-    arrays = {}
+    arrays: dict[str, Array] = {}
     rewards = spelling.rewards_for(model, path, _ALIAS, {_UNNAMED} if "" in model.rewards else ())
     keys = _identifiers([name or _UNNAMED for name in rewards])
     for name, reward in rewards.items():
