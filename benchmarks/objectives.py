@@ -67,7 +67,8 @@ def agree(sound: Run, exact: Run, storm: Run) -> bool:
     lower, upper = found["lower"], found["upper"]
     if exact.code == 0 and not lower <= Fraction(exact.json()["checks"][0]["results"][0]["value"]) <= upper:
         return False
-    is_near = storm.code != 0 or abs(float(storm.output.split()[-1]) - upper) <= 3e-6 * upper
+    theirs = float(storm.output.splitlines()[-1].removeprefix("x ").split()[0]) if storm.code == 0 else upper
+    is_near = abs(theirs - upper) <= 3e-6 * upper
     return bool(is_near and upper - lower <= 1e-6 * upper)
 
 
