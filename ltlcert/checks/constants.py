@@ -63,8 +63,9 @@ def constants_to_json(constants: Constants) -> dict[str, bool | int | str]:
     """A whole number is a number, and any other is the text of its fraction."""
 
     def plain(value: Setting) -> bool | int | str:
-        is_plain = isinstance(value, str) or (isinstance(value, int) and value.bit_length() <= _MOST_BITS)
-        return value if is_plain else whole_text(value)  # type: ignore[arg-type, return-value]
+        if isinstance(value, Fraction) or (isinstance(value, int) and value.bit_length() > _MOST_BITS):
+            return whole_text(value)
+        return value
 
     return {name: plain(value) for name, value in constants.items()}
 
@@ -84,7 +85,7 @@ class ConstantColumns:
             column, others = name, {*taken, *self.names, *(values.keys() - {name})}
             while any(column + end in others for end in ends):
                 column = f"constant_{column}"
-            self._columns[name] = column, column + ends[1] if ends[1:] else None
+            self._columns[name] = column, column + ends[-1] if ends[-1] else None
             self.names += (column + end for end in ends)
 
     def cells(self, constants: Constants | None) -> dict[str, object]:

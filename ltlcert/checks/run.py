@@ -74,16 +74,16 @@ def check(
             )
         work = _work(request, on_model or _ignore)
         pool = _pool(certificates, work)
-        agent = _wanted_agent(agent, work, bool(pool))
-        work.validate()
-        if scheduler is not None and (agent is not None or not sweep.swept):
-            cause = "checks that ask an agent are run here" if sweep.swept else "--set has no range"
-            warn(f"the scheduler was not used: it runs the combinations of a sweep, and {cause}")
         inputs: list[object] = [*files, *work.model_paths]
         if agent is not None:
             from ltlcert.audit.asking.opening import agent_file, agent_name, black_box_kind, open_agent
 
             inputs.append(agent_file(agent))
+        agent = _wanted_agent(agent, work, bool(pool))
+        work.validate()
+        if scheduler is not None and (agent is not None or not sweep.swept):
+            cause = "checks that ask an agent are run here" if sweep.swept else "--set has no range"
+            warn(f"the scheduler was not used: it runs the combinations of a sweep, and {cause}")
 
         def opened(file: ReadFile) -> "Agent":
             assert agent is not None

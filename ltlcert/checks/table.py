@@ -48,7 +48,8 @@ class Table:
         constants = [
             str(x).lower() if isinstance(x, bool) else x for x in self._columns.cells(check.constants).values()
         ]
-        label = class_of(check.kind).label if len(check.results) > 1 else lambda _: None
+        # The goal of a property would only repeat its text.
+        label = (lambda _: None) if check.is_property else class_of(check.kind).label
         rows = [[*head, label(x), *constants, *_numbers(x), x.verdict, x.reason] for x in check.results]
         self._file.add("".join(csv_lines([*self._header, *rows], self._delimiter)))
         self._header = []

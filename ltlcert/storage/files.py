@@ -88,8 +88,8 @@ def growing(path: PathLike) -> Iterator[GrowingFile]:
     try:
         yield file
     finally:
-        with suppress(OSError):
-            stream.close()
+        with suppress(OSError), stream:
+            os.fsync(stream.fileno())
         with changing(final):
             # A full disk may have taken a part of the last piece.
             os.truncate(draft, file.size)

@@ -46,14 +46,17 @@ class ClusterWorkers:
     def __init__(self, cluster: Cluster, request: bytes, contents: Mapping[str, bytes]) -> None:
         self._cluster, self._counted = cluster, -POLL_SECONDS
         self._addresses: list[str] = []
+        self._present: list[int] = []
         self._running: dict[futures.Future[bytes], int] = {}
         self._remote = cluster.resident(_RemoteWorker, request, contents)
 
-    def count(self) -> int:
+    def present(self) -> list[int]:
         if time.monotonic() > self._counted + POLL_SECONDS:
-            self._addresses += sorted(self._cluster.threads().keys() - set(self._addresses))
+            alive = self._cluster.threads().keys()
+            self._addresses += sorted(alive - set(self._addresses))
+            self._present = [worker for worker, address in enumerate(self._addresses) if address in alive]
             self._counted = time.monotonic()
-        return len(self._addresses)
+        return self._present
 
     def send(self, worker: int, task: Task) -> None:
         # If the worker dies, Dask gives its task to another.

@@ -1,7 +1,7 @@
 """A goal file and a property file, as a sweep sees them: what they ask, and which combinations share a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -60,7 +60,7 @@ class SweptFile(ABC):
 class SweptGoals(SweptFile):
     def __init__(self, source: GoalSource, sweep: Sweep) -> None:
         self._source, self.path, self.declared = source, source.path, {}
-        self.outline = [statement._replace(check=class_of(statement.kind)) for statement in source.outline()]
+        self.outline = [Statement(x.kind, x.place, x.text, class_of(x.kind)) for x in source.outline()]
         if not self.outline:
             raise no_checks(self.path)
         named = _first_model_statement(source, sweep)
@@ -143,8 +143,6 @@ def _numbers(combination: Combination) -> list[Any]:
     return [value if is_number(value) else 0 for value in shown(combination).values()]
 
 
-def _key(values: dict[str, Any]) -> Hashable:
+def _key(values: Mapping[str, object]) -> Hashable:
     # To Python, True is 1.
-    return tuple(
-        (name, type(value), value if isinstance(value, Hashable) else id(value)) for name, value in values.items()
-    )
+    return frozenset((name, type(value), setting_of(value)) for name, value in values.items())

@@ -6,7 +6,7 @@ it helps with the earliest that is unfinished.
 
 import collections
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Protocol
 
 from ltlcert.base import progress
@@ -23,7 +23,7 @@ Answer = bytes | LtlcertError
 class Workers(Protocol):
     """They are numbered from 0, and each has one task at a time."""
 
-    def count(self) -> int: ...
+    def present(self) -> Sequence[int]: ...
 
     def send(self, worker: int, task: Task) -> None: ...
 
@@ -38,13 +38,13 @@ class _Queues:
         self._plan, self._unbegun = plan, iter(range(len(plan.batches)))
         self._begun: dict[int, collections.deque[Task]] = {}
 
-    def take(self, batch: int | None) -> Task | None:
-        """The next task for a worker that has the model of this batch."""
+    def take(self, batch: int | None, held: Collection[int | None]) -> Task | None:
+        """The next task for a worker that has the model of this batch. `held` are the batches of all the workers."""
         if batch not in self._begun and (batch := next(self._unbegun, None)) is not None:
             self._begun[batch] = collections.deque(self._plan.tasks_of(batch))
         if batch is None:
             # The checks of a lone combination share what they have solved, so they stay with one worker.
-            shared = (number for number in self._begun if len(self._plan.batches[number].combinations) > 1)
+            shared = (x for x in self._begun if x not in held or len(self._plan.batches[x].combinations) > 1)
             if (batch := next(shared, None)) is None:
                 return None
         task = self._begun[batch].popleft()
@@ -62,9 +62,11 @@ def in_parallel(plan: Plan, workers: Workers, on_model: Callable[[ModelSize], No
     lost: dict[int, Task] = {}
 
     def hand_out() -> None:
-        for worker in range(workers.count()):
-            is_idle = worker not in running and worker not in lost
-            if is_idle and (task := queues.take(batches.get(worker))) and all(task < x for x in lost.values()):
+        for worker in (present := workers.present()):
+            if worker in running or worker in lost:
+                continue
+            task = queues.take(batches.get(worker), set(map(batches.get, present)))
+            if task and all(task < other for other in lost.values()):
                 running[worker], batches[worker] = task, task.batch
                 workers.send(worker, task)
 

@@ -27,8 +27,8 @@ class Processes:
         self.pipes: list[Any] = []
         self._busy: set[int] = set()
 
-    def count(self) -> int:
-        return len(self.processes)
+    def present(self) -> range:
+        return range(len(self.processes))
 
     def send(self, worker: int, task: Task) -> None:
         self._busy.add(worker)

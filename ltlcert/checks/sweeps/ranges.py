@@ -93,7 +93,7 @@ def _range(what: str, text: str) -> list[Setting]:
     for part in parts:
         if not is_number(part):
             raise InputError(f'{what} has "{shorten(str(part))}", which is not a number')
-    start, *middle, end = map(Fraction, parts)
+    start, *middle, end = (Fraction(part) for part in parts)
     step = middle[0] if middle else 1
     if step == 0:
         raise InputError(f"{what} has a step of 0", hint="write start:step:end")

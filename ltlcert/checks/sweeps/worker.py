@@ -31,7 +31,10 @@ class Worker:
     def __init__(self, request: Request, pool: Sequence[Any], plan: Plan | None = None) -> None:
         self._request, self._pool, self._plan, self._lock = request, pool, plan, threading.Lock()
         self._runner: Runner | None = None
-        self._sent: set[Hashable] = set()
+        self._batch = -1
+        self._build_notes: list[str | ModelSize] = []
+        # The earliest task with whose reply each model went.
+        self._sent: dict[Hashable, Task] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Worker, (self._request, self._pool)
@@ -52,11 +55,12 @@ class Worker:
                     checker = Checker(self._request.options, self._request.with_policy, self._pool)
                     self._runner = Runner(self._plan or Plan(self._request), checker)
                     notes.clear()
-                self._runner.prepare(task.batch, notes.append)
+                if task.batch != self._batch:
+                    self._runner.prepare(task.batch, notes.append)
+                    self._batch, self._build_notes = task.batch, notes.copy()
                 # Several workers may build one model, and the one with the first task speaks for all.
-                if not task.opens_batch:
-                    notes.clear()
-                return Reply(notes, self._portable(self._runner.run(task)))
+                notes[:] = self._build_notes if task.opens_batch else []
+                return Reply(notes, self._portable(self._runner.run(task), task))
         except (LtlcertError, MemoryError, ImportError, OSError) as error:
             return Reply(notes, error)
         except Exception as error:
@@ -65,11 +69,11 @@ class Worker:
             where = traceback.extract_tb(error.__traceback__)[-1]
             return Reply(notes, RuntimeError(f"{type(error).__name__} at {where.filename}:{where.lineno}: {error}"))
 
-    def _portable(self, done: Done) -> Done:
+    def _portable(self, done: Done, task: Task) -> Done:
         """Without closures, and with the model only if the folder lacks it."""
-        model = done.model
-        is_wanted = self._request.with_policy and model and is_kept(model) and done.model_key not in self._sent
-        self._sent.add(done.model_key)
+        model, key = done.model, done.model_key
+        self._sent[key] = min(task, self._sent.get(key, task))
+        is_wanted = self._request.with_policy and model and is_kept(model) and self._sent[key] == task
         policy = done.policy and _worked_out(done.policy)
         return with_finders(done, lambda _: True)._replace(model=model if is_wanted else None, policy=policy)
 

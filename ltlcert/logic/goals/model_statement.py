@@ -41,6 +41,7 @@ class ModelStatement:
         self.settable = set(self._options)
         self.name: str | None = None
         self._model: ModelLike
+        self.options: ReaderOptions | None
         self._model, self.options = (
             (override, None) if isinstance(override, Model) else self._source(file, settings, override)
         )
