@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,11 @@ import sys
 import pytest
 
 import ltlcert
+from ltlcert.checks.sweeps.plan import Task
+from ltlcert.checks.sweeps.ranges import Sweep
 from ltlcert.checks.sweeps.runner import Runner
+from ltlcert.checks.sweeps.worker import Worker
+from ltlcert.checks.work import Request
 from tests.sweeps.test_tables import rows_of
 from tests.sweeps.walks import IN_TIME
 
@@ -48,6 +53,15 @@ def test_jobs_change_nothing(call_ltlcert, folder):
     assert serial[0] == 2 and "model-1.json" in serial[3] and "9-reward.policy.csv" in serial[3]
     assert everything(call_ltlcert(*WORDS, "--jobs", 3), folder) == serial
     assert multiprocessing.active_children() == []
+
+
+def test_a_result_does_not_depend_on_what_its_worker_ran_before():
+    text = 'const int K; Pmax=? [ X Pmax>0.3 [ F<=K "goal" ] ]'
+    sweep = Sweep({"K": "1:3", "N": 2, "p": "0.5"})
+    request = Request((), "walk.prism", (), [text], sweep, ltlcert.Options(), is_whole=False, with_policy=False)
+    busy, tasks = Worker(request, ()), [Task(0, 0, combination) for combination in range(3)]
+    for task in tasks:
+        assert pickle.loads(busy.answer(task)) == pickle.loads(Worker(request, ()).answer(task))
 
 
 def test_a_result_from_a_worker_has_its_policy():
