@@ -163,7 +163,7 @@ def test_a_terminal_is_shown_the_enclosure_while_an_exact_solve_runs_long(goal_f
     pty = pytest.importorskip("pty")
     script = (
         "import ltlcert.cli, ltlcert.base.progress as p, ltlcert.product.optimum as o;"
-        "o._SLOW_SECONDS = o._SLOW_SECONDS_PER_LAYER = p._INTERVAL = 0; ltlcert.cli.main()"
+        "o.SLOW_SECONDS = o._SLOW_SECONDS_PER_LAYER = p._INTERVAL = 0; ltlcert.cli.main()"
     )
     command = [sys.executable, "-c", script, "check", goal_file(f"check max exactly 4 of 10 ({HIT} else {MISS})")]
     ours, theirs = pty.openpty()
