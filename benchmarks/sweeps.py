@@ -25,8 +25,9 @@ STORM = """
 import sys, stormpy
 path, properties, *sizes = sys.argv[1:]
 for size in sizes:
-    program = stormpy.parse_prism_program(path)
-    program = program.define_constants(stormpy.parse_constants_string(program.expression_manager, f"N={size}"))
+    with open(copy := f"{path}.{size}", "w") as stream:
+        stream.write(open(path).read().replace("int N", f"int N = {size}"))
+    program = stormpy.parse_prism_program(copy)
     parsed = stormpy.parse_properties(properties.replace("N", size), program)
     model = stormpy.build_model(program, parsed)
     for one in parsed:
