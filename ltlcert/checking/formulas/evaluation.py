@@ -43,7 +43,7 @@ class Evaluator:
     ) -> None:
         self.solver, self.scope, self.options, self._rewards, self.place = solver, scope, options, rewards, place
         self.model = solver.labels.base
-        self._precision = max(FINEST_PRECISION, options.precision * _TIGHTER[0])
+        self._precision = options.precision
         self._conditions = Conditions(solver.labels, scope, self._everywhere)
         self.question, self.goal = functools.cache(self._question), functools.cache(self._goal)
         self.states_of, self.holding = functools.cache(self._states_of), functools.cache(self._holding)
