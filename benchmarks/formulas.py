@@ -93,7 +93,7 @@ def main(studies: Path | None) -> bool:
             storms = float(storm.output.splitlines()[-1].removeprefix("x").split()[0])
             agree = expected.lower <= value <= expected.upper and abs(storms - value) <= 3e-6
             cells = f"{together:.2f} s", f"{alone:.2f} s", sound, storm, exact
-            table.row(job.name, *cells, met=agree and 0 < value and together <= NOISE * alone)
+            table.row(job.name, *cells, met=agree and value > 0 and together <= NOISE * alone)
     return table.missed
 
 

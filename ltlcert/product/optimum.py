@@ -95,16 +95,20 @@ def goal_values(
     return {name: found[name] for name in goals}
 
 
-def graph_values(model: Model, goal: Goal, maximize: bool, options: Options) -> StartValues:
-    """Bounds on the probability that meet wherever it is 0 or 1. The graph shows that. Elsewhere they may be wide."""
+def probability_bounds(model: Model, goal: Goal, maximize: bool, options: Options, *, any_width: bool) -> StartValues:
+    """The sound engine's bounds, even where they underflow and are too wide. They meet wherever the optimum is 0 or 1.
+
+    The graph shows that, so with `any_width` nothing more is worked out.
+    """
     from ltlcert.product.deadline import enclose_deadlines
 
-    if found := enclose_deadlines(
-        model, {"": goal} if isinstance(goal, Within | Ltl) else {}, maximize, options.max_states
-    ):
-        return found[""]
-    product = _product_of(model, {"": goal}, options, with_policy=False)
-    return SolvedProduct(product, Enclosures(_ANY_WIDTH), Objective(maximize)).at_starts(product.roots[0])
+    goals, objective = {"": goal}, Objective(maximize)
+    if isinstance(goal, Within | Ltl) and (swept := enclose_deadlines(model, goals, maximize, options.max_states)):
+        return swept[""]
+    product = _product_of(model, goals, options, with_policy=False)
+    if any_width:
+        return SolvedProduct(product, Enclosures(_ANY_WIDTH), objective).at_starts(product.roots[0])
+    return _enclosed(product, goals, objective, options)[""].values
 
 
 def solve_goals(

@@ -102,13 +102,14 @@ def test_a_threshold_that_floats_cannot_decide(tmp_path, options):
         assert values(asked(tmp_path, list(counts), walk(tmp_path), constants=N, options=options)) == [*counts.values()]
 
 
-def test_thresholds_0_and_1_need_no_fractions(tmp_path, monkeypatch):
+def test_chances_that_underflow_are_compared_without_fractions(tmp_path, monkeypatch):
     # A miss takes 500 unlucky steps in a row, a chance far below the least float.
     commands = "[] x<500 -> 0.1 : (x'=x+1) + 0.9 : (x'=501);"
     (tmp_path / "m.prism").write_text(f"dtmc module m x : [0..501]; {commands} endmodule")
     monkeypatch.delattr("ltlcert.product.optimum.Rationals")
     texts = [f"filter(count, P{bound} [F x={target}])" for target in (500, 501) for bound in (">=1", ">0", "<1", "<=0")]
-    assert values(asked(tmp_path, texts, tmp_path / "m.prism")) == [1, 501, 501, 1] * 2
+    texts += ["filter(count, P>0 [F x=500 & (X x=500)])", "filter(count, P>0.005 [F x=500])"]
+    assert values(asked(tmp_path, texts, tmp_path / "m.prism")) == [1, 501, 501, 1] * 2 + [501, 3]
 
 
 @both_engines

@@ -19,7 +19,7 @@ from ltlcert.logic.properties.paths import Conditions, Labels, goal_of
 from ltlcert.logic.properties.terms import Measure, PayoffTerm, Temporal
 from ltlcert.model.model import Model, Starts
 from ltlcert.product.objective import Objective
-from ltlcert.product.optimum import goal_values
+from ltlcert.product.optimum import goal_values, probability_bounds
 from ltlcert.product.start_values import StartValues
 
 # Each holds a value for every state, so only the latest few are kept.
@@ -104,11 +104,11 @@ class Solver:
 
 
 def _exact(found: _Found, states: Ints) -> Exact:
-    used, line = np.unique(found.line[states], return_inverse=True)
+    used, inverse = np.unique(found.line[states], return_inverse=True)
     # Many lines may have one value, which is then worked with once.
     known: dict[tuple[int, int] | float, int] = {}
     keys = (value if isinstance(value, float) else value.as_integer_ratio() for value in found.ends[used, 0].tolist())
-    line = ints([known.setdefault(key, len(known)) for key in keys])[line]
+    line = ints([known.setdefault(key, len(known)) for key in keys])[inverse]
     return Exact([key if isinstance(key, float) else fmpq(*key) for key in known], line)
 
 
@@ -128,6 +128,8 @@ def _solved(model: Model, question: Question, accuracy: Accuracy, options: Optio
         from ltlcert.checking.formulas.qualitative import zero_or_one
 
         return zero_or_one(model, subject, maximize, options)
+    if is_probability and accuracy != "exact":
+        return probability_bounds(model, subject, maximize, options, any_width=False)
     assert not isinstance(counted, Label)
     objective = Objective(maximize, None if is_probability else counted_reward(model, counted))
     return goal_values(model, {name: subject}, objective, options)[name].values

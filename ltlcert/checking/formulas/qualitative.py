@@ -9,7 +9,7 @@ from ltlcert.logic.goals.tree import TRUE, Condition, Goal
 from ltlcert.model.graph import search
 from ltlcert.model.graph.prob01 import prob0a, prob0e, prob1e
 from ltlcert.model.model import Model
-from ltlcert.product.optimum import graph_values
+from ltlcert.product.optimum import probability_bounds
 from ltlcert.product.paths.until import Until, until_of
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 
@@ -25,7 +25,7 @@ def zero_or_one(model: Model, goal: Goal, maximize: bool, options: Options) -> S
         case Until(delay=0) if until.deadline == Until(TRUE).deadline:
             decide = _until
         case _:
-            return graph_values(model, goal, maximize, options)
+            return probability_bounds(model, goal, maximize, options, any_width=True)
 
     def states_where(condition: Condition) -> Bools:
         return rows_where(condition, model)[model.first_row[:-1]]
@@ -37,7 +37,7 @@ def zero_or_one(model: Model, goal: Goal, maximize: bool, options: Options) -> S
     return StartValues(_BOUNDS[kind[first_place]], line, first_place)
 
 
-def _next(model: Model, target: Bools, _: Bools, maximize: bool) -> tuple[Bools, Bools]:
+def _next(model: Model, target: Bools, avoided: Bools, maximize: bool) -> tuple[Bools, Bools]:
     may, must = search.leading_to(model, target), ~search.leading_to(model, ~target)
     of_rows = (np.logical_or if maximize else np.logical_and).reduceat
     return of_rows(may, model.first_row[:-1]), of_rows(must, model.first_row[:-1])

@@ -77,37 +77,39 @@ class FormulaResult(FromEveryStart):
 
 def check_formula(evaluator: Evaluator, term: Term) -> FormulaResult:
     """`term` is the typed term of the whole property."""
-    outermost = evaluator.scope.operators.get(term)
-    filtered = outermost if isinstance(outermost, Filter) else None
-    is_everywhere = filtered is not None and filtered.reduction in ("range", "values")
-    states = evaluator.states_of(filtered) if is_everywhere else ints(evaluator.model.initial_states)
-    if term.type == "bool":
-        fields = _judged(evaluator, term, states, are_initial=not is_everywhere)
-    elif is_everywhere:
-        fields = _range(evaluator, filtered)
+    outermost, starts = evaluator.scope.operators.get(term), ints(evaluator.model.initial_states)
+    reduction = getattr(outermost, "reduction", None)
+    # A range has no one state, and JANI's `values` speak of the filter's states and not of the initial ones.
+    if isinstance(outermost, Filter) and reduction in ("range", "values"):
+        states = evaluator.states_of(outermost)
+        fields = _judged(evaluator, term, states, varies=False) if term.type == "bool" else _range(evaluator, outermost)
+    elif term.type == "bool":
+        fields = _judged(evaluator, term, starts, varies=_varies(evaluator, term))
     else:
-        fields = _valued(evaluator, term, states) | {"state": filtered and _attaining(evaluator, filtered)}
+        fields = _valued(evaluator, term, starts)
+    if isinstance(outermost, Filter) and reduction in ("min", "max"):
+        fields["state"] = _attaining(evaluator, outermost)
     filters = [operator for operator in evaluator.scope.operators.values() if isinstance(operator, Filter)]
-    listing = [one for one in filters if one.reduction in ("print", "printall", "values")]
-    listing += [filtered] if filtered and filtered.reduction in _ARGUMENTS else []
+    listing = [one for one in filters if _lists_states(evaluator, one, is_outermost=one is outermost)]
     return FormulaResult(**fields, printed=tuple([_printout(evaluator, one) for one in listing]) or None)
 
 
-def _judged(evaluator: Evaluator, term: Term, states: Ints, *, are_initial: bool) -> dict[str, Any]:
-    holds = evaluator.truth(term, states)
-    place, model = int(holds.argmin()), evaluator.model
-    verdict = verdict_of(holds[place])
-    evidence = evidence_for(evaluator, term, int(states[place]), bool(holds[place]))
-    varies = are_initial and _varies(evaluator, term)
-    start, is_single = start_name(model, place, verdict) if varies else None, varies and len(states) == 1
-    reason = (
-        None
-        if holds[place]
-        else placed(start, evidence.reason or "it does not hold" + " in the initial state" * is_single)
-    )
-    state = None if evidence.state is None else model.states[evidence.state]
-    fields = {"verdict": verdict, "holds": bool(holds[place]), "reason": reason}
-    return fields | {"start": start, "state": state, "run": evidence.run}
+def _lists_states(evaluator: Evaluator, filtered: Filter, *, is_outermost: bool) -> bool:
+    if filtered.reduction == "values":
+        return len(evaluator.states_of(filtered)) > 1
+    return filtered.reduction in ("print", "printall") or (is_outermost and filtered.reduction in _ARGUMENTS)
+
+
+def _judged(evaluator: Evaluator, term: Term, states: Ints, *, varies: bool) -> dict[str, Any]:
+    """It must hold in all the states. If it `varies`, they are the initial ones, and it may fail from some alone."""
+    truth, model = evaluator.truth(term, states), evaluator.model
+    place = int(truth.argmin())
+    verdict = verdict_of(holds := bool(truth[place]))
+    why, state, run = evidence_for(evaluator, term, int(states[place]), holds)
+    start = start_name(model, place, verdict) if varies else None
+    why = why or "it does not hold" + " in the initial state" * (varies and not start)
+    fields = {"verdict": verdict, "holds": holds, "reason": None if holds else placed(start, why), "start": start}
+    return fields | {"state": None if state is None else model.states[state], "run": run}
 
 
 def _valued(evaluator: Evaluator, term: Term, starts: Ints) -> dict[str, Any]:
@@ -124,25 +126,22 @@ def _varies(evaluator: Evaluator, term: Term) -> bool:
     return not all(isinstance(part, Filter) and part.reduction not in (*SHOWING, *_ARGUMENTS) for part in parts)
 
 
-def _range(evaluator: Evaluator, filtered: Any) -> dict[str, Any]:
+def _range(evaluator: Evaluator, filtered: Filter) -> dict[str, Any]:
     if evaluator.options.engine == "exact":
         ends = [evaluator.extreme(filtered, maximize)[0] for maximize in (False, True)]
-        values = list(Exact(ends, ints([0, 1])).start_values())
+        found = Exact(ends, ints([0, 1])).start_values()
     else:
-        values = list(
-            evaluator.values(evaluator.operand(filtered), evaluator.states_of(filtered)).telling(None).values()
-        )
-    least, most = min(value.ends[0] for value in values), max(value.ends[1] for value in values)
+        found = evaluator.values(evaluator.operand(filtered), evaluator.states_of(filtered))
+    values = list(found.telling(None).values())
     around = Value(None, min(value.lower for value in values), max(value.upper for value in values))
-    return {"verdict": "pass", "range": (least, most), "is_range": True} | _numbers(
-        values[0] if least == most else around
-    )
+    least, most = min(value.ends[0] for value in values), max(value.ends[1] for value in values)
+    is_exact = all(value.ends[0] == value.ends[1] for value in values)
+    fields = {"verdict": "pass", "range": (least, most) if is_exact else around.ends, "is_range": True}
+    return fields | _numbers(values[0] if least == most else around)
 
 
 def _attaining(evaluator: Evaluator, filtered: Filter) -> str | None:
     """A state that has the value of a `min` or `max`. The sound engine names one only if its bounds single it out."""
-    if filtered.reduction not in ("min", "max"):
-        return None
     maximize, states = filtered.reduction == "max", evaluator.states_of(filtered)
     if evaluator.options.engine == "exact":
         return evaluator.model.states[evaluator.extreme(filtered, maximize)[1][0]]

@@ -5,7 +5,7 @@ A row of NaNs knows nothing. Every comparison with it is open, so the exact form
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,15 +69,12 @@ class Exact(NamedTuple):
         return self.values
 
 
-def combinations(vectors: Iterable[Exact]) -> tuple[Ints, Ints]:
+def combinations(vectors: Sequence[Exact]) -> tuple[Ints, Ints]:
     """`line` and `first_place`, where places share a line if they do so in each of the vectors."""
-    line: Array | None = None
-    for vector in vectors:
-        line, first_place = numbered_by_first_use(
-            vector.line if line is None else line * len(vector.values) + vector.line
-        )
-        line = line.astype(np.int64)
-    return ints(line), first_place
+    line, first_place = numbered_by_first_use(vectors[0].line)
+    for vector in vectors[1:]:
+        line, first_place = numbered_by_first_use(line.astype(np.int64) * len(vector.values) + vector.line)
+    return line, first_place
 
 
 def applied(operator: str, operands: Sequence[Floats], *, is_whole: bool) -> Floats:

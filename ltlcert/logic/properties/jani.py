@@ -95,7 +95,7 @@ class _PropertyReader(ExpressionReader):
         if "step-instant" in value:
             if "reach" in value:
                 return Foreign(at, 'rewards with both "reach" and "step-instant"')
-            steps = Limit(*self.parts(value, at, "step-instant"))
+            steps = Limit(self.term(value["step-instant"], at))
             return _reward(value, at, PayoffTerm(at, "C" if accumulated else "I", steps), accumulated or _IN_STATES)
         if not accumulated:
             return Foreign(at, 'rewards without "accumulate"')

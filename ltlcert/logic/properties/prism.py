@@ -113,7 +113,7 @@ class _PropertyReader(TermReader):
             if not (relation := bound.parts[0].text).startswith("<"):
                 raise InputError("C counts from the first step on", bound.place, "write C<=k")
             steps = Limit(self.term(bound.parts[1]), relation == "<")
-        return PayoffTerm(node, "C", steps, *discounts[:1])
+        return PayoffTerm(node, "C", steps, discounts[0] if discounts else None)
 
     def _temporal(self, node: Syntax) -> Term:
         if node.part("costs"):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ltlcert.base.numbers import fraction
-from ltlcert.expressions.tree import Apply, Constant, Term, label, names_in
+from ltlcert.expressions.tree import Apply, Term, label, names_in
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.terms import Direction, Filter, Measure
@@ -36,11 +36,9 @@ def query_of(typed: Term, scope: PropertyScope) -> Query | None:
         case Apply(operator=relation, operands=(left, right)) if relation in _MIRRORED:
             if right in scope.operators:
                 left, relation, right = right, _MIRRORED[relation], left
-            if isinstance(compared := scope.operators.get(left), Measure) and (value := _finite(right, scope)):
-                return Query(compared, Threshold(relation, fraction(value.value)))  # type: ignore[arg-type]
+            if isinstance(compared := scope.operators.get(left), Measure) and not names_in(right):
+                threshold = scope.constant(right, "real", "a bound").value
+                return (
+                    None if isinstance(threshold, float) else Query(compared, Threshold(relation, fraction(threshold)))
+                )
     return None
-
-
-def _finite(typed: Term, scope: PropertyScope) -> Constant | None:
-    value = None if names_in(typed) else scope.constant(typed, "real", "a bound")
-    return None if value is None or isinstance(value.value, float) else value

@@ -26,7 +26,12 @@ class Temporal(Term):
     """`earliest` and `latest` bound the step at which it is decided."""
 
     def __init__(
-        self, origin: Origin, operator: str, operands: tuple[Term, ...], earliest: Limit | None, latest: Limit | None
+        self,
+        origin: Origin | None,
+        operator: str,
+        operands: tuple[Term, ...],
+        earliest: Limit | None,
+        latest: Limit | None,
     ) -> None:
         self.origin, self.operator, self.operands = origin, operator, operands
         self.earliest, self.latest = earliest, latest
