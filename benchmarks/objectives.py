@@ -10,6 +10,7 @@ import json
 import random
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -41,7 +42,8 @@ def on_the_lake(folder: Path) -> Iterator[Job]:
     world, rng, path = lake(100, seed=1), random.Random(1), folder / "lake.drn"
     earned = {state: {action: rng.randint(1, 3) for action in rows} for state, rows in world["transitions"].items()}
     model = ltlcert.model_from_table(world["transitions"], initial=world["initial"], rewards={"r": earned})
-    ltlcert.save_model(model, path)
+    with warnings.catch_warnings(action="ignore"):
+        ltlcert.save_model(model, path)
     for payoff, formula in PAYOFFS.items():
         storm = [sys.executable, HERE / "storm_peer.py", path, "max", "sound", formula, "R"]
         yield Job("lake", f'model "{path}"', "r", payoff, storm, 1)
@@ -65,7 +67,8 @@ def agree(sound: Run, exact: Run, storm: Run) -> bool:
     lower, upper = found["lower"], found["upper"]
     if exact.code == 0 and not lower <= Fraction(exact.json()["checks"][0]["results"][0]["value"]) <= upper:
         return False
-    is_near = storm.code != 0 or abs(float(storm.output.split()[-1]) - upper) <= 3e-6 * upper
+    theirs = float(storm.output.splitlines()[-1].removeprefix("x ").split()[0]) if storm.code == 0 else upper
+    is_near = abs(theirs - upper) <= 3e-6 * upper
     return bool(is_near and upper - lower <= 1e-6 * upper)
 
 
