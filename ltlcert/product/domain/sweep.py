@@ -301,4 +301,6 @@ class HubSweep(ExactSweep):
         source = ints(np.searchsorted(items, np.concatenate([others, drawn])))
         coefficient = np.repeat(typed([size, 1]), [len(others), size])
         sums = Sums(ints(np.arange(len(picked) + 1)), first_term, source, coefficient)
-        return self._over(self._best(sums, self._joined([known]))[0], known, size)
+        # These coefficients add up to the size, which may be more than those of any row.
+        largest_sum = self._workspace.largest_sum and max(self._workspace.largest_sum, size)
+        return self._over(best_numerators(sums, self._joined([known]), largest_sum, True)[0], known, size)
