@@ -8,9 +8,8 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from ltlcert.base.errors import LtlcertError
+from ltlcert.base.errors import LimitError, LtlcertError
 from ltlcert.base.options import Options
-from ltlcert.base.recursion import room_to_recurse
 from ltlcert.checking.formulas.measures import Question, Solver, question_of
 from ltlcert.checks.check import Check, Findings, Job
 from ltlcert.checks.kinds.expectation import ExpectationCheck
@@ -18,6 +17,7 @@ from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.expressions.tree import Term
 from ltlcert.languages.builder.build import Built
+from ltlcert.languages.source import within_nesting_limit
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.statements import Statement
@@ -43,7 +43,8 @@ class Resolved:
     def __init__(self, listed: Property, scope: PropertyScope) -> None:
         self.listed, self.scope = listed, scope
         try:
-            self.typed: Term | Uncovered | LtlcertError = scope.property(listed.term)
+            with within_nesting_limit(listed.place.file):
+                self.typed: Term | Uncovered | LtlcertError = scope.property(listed.term)
         except (Uncovered, LtlcertError) as cause:
             self.typed = cause
 
@@ -54,11 +55,26 @@ def statements_of(
     """The one model for all the groups of properties, and their checks. If all have mistakes, the first is raised."""
     everything = [resolved for group in groups for resolved in group]
     _raise_if_all([resolved.typed for resolved in everything])
-    built = source.built([(one.typed, one.scope) for one in everything if isinstance(one.typed, Term)], file)
-    reader = _Reader(built, source, is_swept=len(groups) > 1)
+    reader = _Reader(_built(everything, source, file), source, is_swept=len(groups) > 1)
     statements = [list(map(reader.statement, group)) for group in groups]
     _raise_if_all([getattr(statement.check, "cause", None) for group in statements for statement in group])
     return reader.solver.labels.model(), statements
+
+
+def _built(properties: Sequence[Resolved], source: ModelSource, file: str) -> Built:
+    """If the whole model is over a limit, that is the cause of the properties that need it, and stops no other."""
+    typed = {one: (one.typed, one.scope) for one in properties if isinstance(one.typed, Term)}
+    try:
+        return source.built(list(typed.values()), file)
+    except LimitError as error:
+        needy = [one for one in typed if source.needs_whole(*typed[one])]
+        if len(needy) in (0, len(typed)):
+            raise
+        for one in needy:
+            # The copy has no traceback, whose frames would keep the states alive.
+            one.typed = error.at(error.place)
+            del typed[one]
+    return source.built(list(typed.values()), file)
 
 
 def _raise_if_all(outcomes: Sequence[Any]) -> None:
@@ -134,11 +150,11 @@ class NestedCheck(Check[Any]):
     def read(cls, clauses: Clauses) -> Self:
         raise AssertionError("no statement of a goal file has this kind")
 
-    @room_to_recurse
     def run(self, job: Job) -> Findings[Any]:
         evaluator = self.evaluator(job.options)
-        check = _check_of(self.query, evaluator.question(self.query.measure))
-        results, policy = check.run(job._replace(model=evaluator.solver.labels.model()))
+        with within_nesting_limit(evaluator.place.file):
+            check = _check_of(self.query, evaluator.question(self.query.measure))
+            results, policy = check.run(job._replace(model=evaluator.solver.labels.model()))
         return Findings(with_rounding(results, job.model, (), is_known=evaluator.scope.notes.is_rounded), policy)
 
     @classmethod

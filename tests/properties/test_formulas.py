@@ -213,6 +213,28 @@ def test_operators_from_the_initial_state_need_no_whole_model(tmp_path):
     assert checks[-1].verdict == "pass"
 
 
+def test_a_filter_that_constants_fold_away_still_lists_all_its_states(tmp_path):
+    _, result = only(tmp_path, "N=4 | filter(print, tired)")
+    assert [one.variables["x"] for one in result.printed[0].states] == [0, 4]
+
+
+def test_a_number_that_the_verdict_does_not_need_may_have_no_value(tmp_path):
+    assert only(tmp_path, "x=1 ? false : filter(max, x, x>9) > 1")[1].holds is False
+
+
+@both_engines
+@pytest.mark.parametrize(
+    "step",
+    ["(@ + @) / 2", '(filter(max, @, "init") + filter(min, @, "init")) / 2', "@ >= 2/5 ? 2/5 : x"],
+    ids=["sum", "filters", "tie"],
+)
+def test_a_part_that_is_named_again_and_again_is_not_worked_out_each_time(tmp_path, step, options):
+    """Each step keeps the value. There are 2³⁰ ways down to the first."""
+    steps = (f'"a{n + 1}": ' + step.replace("@", f'"a{n}"') for n in range(30))
+    _, result = only(tmp_path, ['"a0": Pmax=? [F "home"]', *steps], only="a30", options=options)
+    assert is_given(result, F(2, 5), options)
+
+
 def test_results_are_kept_and_reported(tmp_path, call_ltlcert):
     texts = [
         'filter(print, Pmin=? [F "home"] - 1)',

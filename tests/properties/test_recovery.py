@@ -42,6 +42,38 @@ def test_the_other_properties_are_checked(tmp_path, broken, between):
     assert "p.props:" in checks[1].results[0].error
 
 
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "AG P>0 [F x=1]",
+        "2 Pmax=? [F x=1]",
+        "P>0 [F x=1] AND\nP>0 [F x=2]",
+        "P>0 [F x=1]\nimplies\nP>0 [F x=2]",
+        "filter(max; Pmax=? [F x=1]; x=2)",
+        "filter(max;\nPmax=? [F x=1];\nx=2)",
+        "Pmax=? [F mod(7, x) = 1]",
+    ],
+)
+def test_no_half_of_a_property_is_checked(tmp_path, broken):
+    with pytest.warns(ltlcert.LtlcertWarning, match="a property is not checked"):
+        checks = asked(tmp_path, f"{broken}\n{LEAST} {BEST}", walk(tmp_path), constants=N)
+    assert values(checks) == [None, F(2, 15), F(2, 5)]
+
+
+def test_a_property_that_needs_too_large_a_model_stops_no_other(tmp_path):
+    limits = {"constants": {"N": 10**9}, "options": ltlcert.Options(max_states=100)}
+    with pytest.warns(ltlcert.LtlcertWarning, match="a property is not checked.*limit"):
+        checks = asked(tmp_path, ["filter(max, x)", "Pmax=? [X x=0]"], walk(tmp_path), **limits)
+    assert values(checks) == [None, F(3, 5)]
+
+
+def test_a_chain_of_references_that_is_too_long_stops_no_other(tmp_path):
+    chain = ['"a0": x=1', *(f'"a{n + 1}": !"a{n}"' for n in range(2000)), BEST]
+    with pytest.warns(ltlcert.LtlcertWarning, match="limit on nesting"):
+        checks = asked(tmp_path, chain, walk(tmp_path), constants=N, only=["a2000", "best"])
+    assert values(checks) == [None, F(2, 5)]
+
+
 def test_the_command_says_so_in_its_exit_code(tmp_path, call_ltlcert):
     (tmp_path / "p.props").write_text(f"Pmax=? [F x==1]\n{BEST}")
     command = ["check", "p.props", "--model", walk(tmp_path), "--set", "N=4", "--json"]

@@ -5,8 +5,10 @@ for the probability in the hungry ones. The sound engine encloses it there, and 
 those states whose bounds lie on both sides of 0.5. So `truth` is exact under either engine, and seldom needs fractions.
 """
 
+import collections
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -33,6 +35,26 @@ SHOWING = ("print", "printall", "store", "values", "range")
 PICKING = ("first", "state")
 # The operands are enclosed this much more tightly than the result must be, and as tightly again after a cancellation.
 _TIGHTER = (1 / 16, 1e-6)
+# A part is worked out this often before its results are kept, since each takes memory for all its states.
+_MOST_REPEATS = 3
+
+_Found = TypeVar("_Found")
+_Method = Callable[["Evaluator", Term, Ints], _Found]
+
+
+def _remembered(method: _Method[_Found]) -> _Method[_Found]:
+    """Formulas and references share their parts, so a term of n parts can have 2ⁿ ways down to one of them."""
+
+    def remembering(evaluator: "Evaluator", term: Term, states: Ints) -> _Found:
+        evaluator._repeats[method, term] += 1
+        if evaluator._repeats[method, term] <= _MOST_REPEATS:
+            return method(evaluator, term, states)
+        if (key := (method, term, evaluator._precision, states.tobytes())) not in evaluator._kept:
+            evaluator._kept[key] = method(evaluator, term, states)
+        found: _Found = evaluator._kept[key]
+        return found
+
+    return remembering
 
 
 class Evaluator:
@@ -44,6 +66,8 @@ class Evaluator:
         self.solver, self.scope, self.options, self._rewards, self.place = solver, scope, options, rewards, place
         self.model = solver.labels.base
         self._precision = options.precision
+        self._repeats: collections.Counter[object] = collections.Counter()
+        self._kept: dict[object, Any] = {}
         self._conditions = Conditions(solver.labels, scope, self._everywhere)
         self.question, self.goal = functools.cache(self._question), functools.cache(self._goal)
         self.states_of, self.holding = functools.cache(self._states_of), functools.cache(self._holding)
@@ -59,6 +83,7 @@ class Evaluator:
                     return found
         return self.exact(term, states).start_values()
 
+    @_remembered
     def truth(self, term: Term, states: Ints) -> Bools:
         if not self.scope.has_operators(term):
             columns = self.solver.labels.columns
@@ -90,6 +115,7 @@ class Evaluator:
             return np.asarray(RELATIONS[term.operator](*(self.truth(side, states) for side in term.operands)))
         return self._compared(term, states)
 
+    @_remembered
     def bounds(self, term: Term, states: Ints) -> Floats:
         match self.scope.operators.get(term, term):
             case Measure() as measure:
@@ -108,6 +134,7 @@ class Evaluator:
                 return bounds
         return self.exact(term, states).bounds()
 
+    @_remembered
     def exact(self, term: Term, states: Ints) -> Exact:
         if term.type == "bool":
             return Exact.of_column(self.truth(term, states))

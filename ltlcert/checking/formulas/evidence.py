@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlcert.base.arrays import ints
-from ltlcert.base.errors import LimitError, NoValue, warn
+from ltlcert.base.errors import InputError, LimitError, NoValue, warn
 from ltlcert.base.numbers import outward_text, readable
 from ltlcert.base.showing import counted
 from ltlcert.checking.formulas.evaluation import PICKING, SHOWING, Evaluator
@@ -75,7 +75,8 @@ def evidence_for(
         case Apply(operator="&" | "|", operands=operands):
             return inside(max(reversed(operands), key=evaluator.scope.has_operators))
     numbers = [name for name in names_in(term) if name.type != "bool" and name in evaluator.scope.operators]
-    with suppress(LimitError, NoValue):
+    # A number that the verdict did not need may have no value.
+    with suppress(InputError, LimitError, NoValue):
         shown = numbers[: _MOST_VALUES * with_values]
         return Evidence(" and ".join(_value_text(evaluator, name, state) for name in shown) or None)
     return Evidence()

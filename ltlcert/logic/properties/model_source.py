@@ -1,13 +1,14 @@
 """The model that properties are checked on: its names before it is built, and the smallest build that answers them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
-from ltlcert.base.errors import LtlcertError, Place
+from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place
 from ltlcert.base.numbers import NumberLike, exact, fraction
 from ltlcert.expressions.scope import Scope, no_value
-from ltlcert.expressions.tree import Term
+from ltlcert.expressions.tree import FALSE, Term
 from ltlcert.formats.models import SOURCE, load_model, source_kind
 from ltlcert.languages.builder.build import Built, build
 from ltlcert.languages.program import Placed, Program
@@ -62,6 +63,11 @@ class ModelSource:
             self._names[earned] = self.source.reward_for(earned.amount, earned.accumulated)
         return self._names[earned]
 
+    def needs_whole(self, typed: Term, scope: PropertyScope) -> bool:
+        """Whether a build for this typed property alone could stop nowhere."""
+        opened = self._opened
+        return self._is_whole or isinstance(opened, Model) or stop_for([(typed, scope)], opened) is FALSE
+
     def built(self, properties: Sequence[tuple[Term, PropertyScope]], file: str) -> Built:
         """The model for these typed properties of a file, each in its scope."""
         if isinstance(opened := self._opened, Model):
@@ -69,8 +75,16 @@ class ModelSource:
         assert self.source
         if self._is_whole:
             return build(opened, self._max_states, self.source.labels_for_goals(opened))
-        stop = stop_for(properties, opened)
-        return build(opened, self._max_states, {}, Placed(stop, Place(file)))
+        place = Place(file)
+        try:
+            return build(opened, self._max_states, {}, Placed(stop_for(properties, opened), place))
+        except InputError as error:
+            if error.place != place or len(properties) == 1:
+                raise
+            # One property's condition has no value in some state. That mistake must not stop the others.
+            with suppress(LimitError):
+                return build(opened, self._max_states, {}, Placed(stop_for(properties, opened, by_depth=True), place))
+            raise
 
 
 def _option(value: NumberLike) -> str | int | Fraction | bool:

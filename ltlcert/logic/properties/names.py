@@ -69,7 +69,7 @@ class PropertyNames:
             for name in (INITIAL, DEADLOCK)[: 1 + finds_deadlocks]
         }
         self._declarations = {key: named for key, named in references.items() if not outer.knows(key)} | built_in
-        for key in references.keys() & {*outer.names(), *declarations}:
+        for key in sorted(references.keys() & {*outer.names(), *declarations}):
             _warn_of_hidden(key, references[key])
         for key, declaration in declarations.items():
             if key not in built_in and not outer.knows(key):
@@ -78,7 +78,7 @@ class PropertyNames:
             elif declaration.body or outer.declarations[key].kind != "constant":
                 raise InputError(f'the model already defines "{key.strip(chr(34))}"', declaration.origin.place)
         own = self.scope()
-        for name in settings.keys() & self._declarations.keys():
+        for name in sorted(settings.keys() & self._declarations.keys()):
             own.meaning(Name(None, name))
 
     def scope(self) -> PropertyScope:

@@ -17,12 +17,16 @@ from ltlcert.logic.mistakes import property_mistake
 # A text with more is hardly a property file.
 _MOST_MISTAKES = 30
 _WORD = re.compile(r'//.*|/\*[\s\S]*?\*/|("[^"\n]*"|\w+|\S)')
+# Words that people write for PRISM's signs. To the grammar, each is a name.
+_JOINING = re.compile(r"(and|x?or|implies|iff|until)$", re.IGNORECASE)
 _DECLARATION = re.compile(r"(const|formula|label)\b")
-# What only a statement begins with, or else an operand that seldom begins a line inside of one.
-_OPENING = re.compile(
-    rf'{_DECLARATION.pattern}|"[^"\n]*"\s*:|([PRST]|LRA)(min|max)*\s*[=<>{{]|[AE]\s*\[|<<|(filter|multi)\s*\('
-)
-_OPERAND = re.compile(r'(?!([FGXUWR]|and|or)$)[\w"]')
+# What only a statement begins with.
+_HEADING = re.compile(rf'{_DECLARATION.pattern}|"[^"\n]*"\s*:')
+# That, or else an operand that seldom begins a line inside of one.
+_OPENING = re.compile(rf"{_HEADING.pattern}|([PRST]|LRA)(min|max)*\s*[=<>{{]|[AE]\s*\[|<<|(filter|multi)\s*\(")
+_OPERAND = re.compile(rf'(?![FGXUWR]$|(?i:{_JOINING.pattern}))[\w"]')
+# A filter that has semicolons for its commas falls into so many pieces.
+_MOST_PIECES = 3
 
 
 class Skipped(Syntax):
@@ -58,18 +62,34 @@ def parse_around_mistakes(source: SourceText, parse: Callable[[SourceText], Synt
 
 
 def _stray_words(source: SourceText, statements: tuple[Syntax, ...]) -> SyntaxFault | None:
-    """The grammar takes `P>0 [F a] and P>0 [F b]` for three properties, of which the second is a name."""
+    """The grammar takes `P>0 [F a] and P>0 [F b]` for three properties, and `not P>0 [F a]` for two."""
     for before, after in itertools.pairwise(statements):
         gap = source.text[before.end : after.start]
         word = _WORD.findall(after.text)[0]
-        is_apart = ("\n" in gap and word not in ("and", "or")) or _OPENING.match(source.text, after.start)
-        if ";" not in gap and not is_apart:
+        is_closed = before.kind != "property" or before.text.endswith((")", "]"))
+        is_apart = ("\n" in gap and not _JOINING.match(word)) or (is_closed and _OPENING.match(after.text))
+        if ";" not in gap and not is_apart and not _HEADING.match(after.text):
             return SyntaxFault(source, after.start, word, {"$END"})
     return None
 
 
 def _statements(text: str) -> Iterator[tuple[int, int]]:
-    """Where each statement seems to start and end."""
+    """Where each statement seems to start and end. Pieces are joined if a later one closes what the first opens."""
+    pieces, first = list(_pieces(text)), 0
+    while first < len(pieces):
+        (start, _, depth), last = pieces[first], first
+        for later in range(first + 1, min(first + _MOST_PIECES, len(pieces))) if depth > 0 else ():
+            if _HEADING.match(text, pieces[later][0]):
+                break
+            if (depth := depth + pieces[later][2]) <= 0:
+                last = later
+                break
+        yield start, pieces[last][1]
+        first = last + 1
+
+
+def _pieces(text: str) -> Iterator[tuple[int, int, int]]:
+    """The start and end of each piece between semicolons and line breaks, and how many brackets it leaves open."""
     start, end, depth, last = -1, 0, 0, ""
     for found in _WORD.finditer(text):
         if (word := found[1]) is None:
@@ -81,10 +101,10 @@ def _statements(text: str) -> Iterator[tuple[int, int]]:
         else:
             begins = "\n" in text[end:at] and bool(_OPENING.match(text, at) or _OPERAND.match(word) or word == "!")
         if start >= 0 and (word == ";" or (is_complete and begins)):
-            yield start, end
+            yield start, end, depth
             start, depth = -1, 0
         if word != ";":
             start, end, last = at if start < 0 else start, found.end(), word
             depth += (word in "([{") - (word in ")]}")
     if start >= 0:
-        yield start, end
+        yield start, end, depth

@@ -19,13 +19,13 @@ from ltlcert.logic.properties.terms import Filter, Measure, PayoffTerm, Temporal
 from ltlcert.model.names import DEADLOCK, INITIAL
 
 
-def stop_for(properties: Sequence[tuple[Term, PropertyScope]], program: Program) -> Term:
-    """The typed condition on a state and its depth that decides all the typed properties."""
+def stop_for(properties: Sequence[tuple[Term, PropertyScope]], program: Program, *, by_depth: bool = False) -> Term:
+    """The typed condition on a state and its depth that decides all the typed properties, or one `by_depth` alone."""
     operators = (operator for _, scope in properties for operator in scope.operators.values())
     # A negative reward changes which policies a maximum ranges over, even if it is earned only beyond the goal.
     if any(map(_is_greatest_reward_to_goal, operators)) and _may_earn_negative(program):
         return FALSE
-    each = [_deciding_property(typed, scope) for typed, scope in properties]
+    each = [_deciding_property(typed, scope, by_depth) for typed, scope in properties]
     return Substitution({label(INITIAL): apply("=", DEPTH, ZERO)})(apply("&", *each))
 
 
@@ -45,19 +45,20 @@ def _may_earn_negative(program: Program) -> bool:
     return any((ends := ranges.of(amount)) is None or ends[0] < 0 for amount in amounts)
 
 
-def _deciding_property(typed: Term, scope: PropertyScope) -> Term:
+def _deciding_property(typed: Term, scope: PropertyScope, by_depth: bool) -> Term:
+    """Every operator counts, even one that constants have folded away: a `print` still lists its states."""
     each = [_from_depth(int(_asks_for_deadlock(typed)))]
-    for operator in filter(None, map(scope.operators.get, names_in(typed))):
+    for operator in scope.operators.values():
         if isinstance(operator, Filter) and scope.states_of(operator) is label(INITIAL):
-            each.append(_deciding_property(scope.resolved(operator.operand), scope))
+            each.append(_from_depth(int(_asks_for_deadlock(scope.resolved(operator.operand)))))
         elif isinstance(operator, Measure) and operator.letter != "S" and not scope.is_nested(operator):
-            each.append(_deciding_measure(operator, scope))
+            each.append(_deciding_measure(operator, scope, by_depth))
         else:
             return FALSE
     return apply("&", *each)
 
 
-def _deciding_measure(measure: Measure, scope: PropertyScope) -> Term:
+def _deciding_measure(measure: Measure, scope: PropertyScope, by_depth: bool) -> Term:
     path = measure.path
     if isinstance(path, PayoffTerm):
         # A state at which the build stops earns nothing, and I=k reads the reward at depth k.
@@ -66,7 +67,7 @@ def _deciding_measure(measure: Measure, scope: PropertyScope) -> Term:
     # The reward of another formula may count steps after the one that decides it.
     if measure.letter != "P" and not (isinstance(path, Temporal) and path.is_eventually):
         return FALSE
-    return apply("|", _from_depth(_horizon(path, scope)), _deciding_path(path, scope))
+    return apply("|", _from_depth(_horizon(path, scope)), FALSE if by_depth else _deciding_path(path, scope))
 
 
 def _from_depth(depth: int | None) -> Term:
