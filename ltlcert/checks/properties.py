@@ -106,7 +106,7 @@ class PropertyFile:
                 names = PropertyNames(self._declared, settings, references, outer, finds_deadlocks=bool(source.source))
                 each.append([Resolved(listed, names.scope()) for listed in chosen])
             model, statements = statements_of(each, source, self._path)
-        settable, name = self.settable(combinations[0]), source_name(source.path, options)
+        settable, name = self.settable(combinations[0]), source_name(source.model, options)
         resolver = Resolver(model, Namespace())
         return [
             GoalFile(self._path, model, listed, (), settable, resolver, source.path, None, name)

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 import warnings
 from fractions import Fraction as F
 
@@ -233,6 +234,13 @@ def test_a_part_that_is_named_again_and_again_is_not_worked_out_each_time(tmp_pa
     steps = (f'"a{n + 1}": ' + step.replace("@", f'"a{n}"') for n in range(30))
     _, result = only(tmp_path, ['"a0": Pmax=? [F "home"]', *steps], only="a30", options=options)
     assert is_given(result, F(2, 5), options)
+
+
+@pytest.mark.parametrize("name", ["discount", "MP"])
+def test_a_variable_may_have_the_name_of_a_payoffs_word(tmp_path, name):
+    (model := walk(tmp_path)).write_text(re.sub(r"\bx\b", name, WALK))
+    texts = [f"Pmax=? [F<=N {name}=1]", f"Rmin=? [{name}<9 U {name}!=1]", "Rmin=? [C<=1 discount=0.5]"]
+    assert values(asked(tmp_path, texts, model, constants=N)) == [1, 1, 1]
 
 
 def test_results_are_kept_and_reported(tmp_path, call_ltlcert):

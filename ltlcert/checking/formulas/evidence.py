@@ -50,9 +50,10 @@ def evidence_for(
             inner = inside(evaluator.operand(filtered), int(deciding[0]))
             if inner.state is not None:
                 return inner
-            reason = f"{brief_text(filtered.operand)} is {str(holds).lower()} in {len(deciding):,} of "
-            reason += f"{counted(len(states), 'state')}, such as "
-            reason += evaluator.model.states[deciding[0]] + f", where {inner.reason}" * bool(inner.reason)
+            claim = f"{brief_text(filtered.operand)} is {str(holds).lower()}"
+            reason = f"{claim} in {len(deciding):,} of {counted(len(states), 'state')}, such as "
+            reason += evaluator.model.states[deciding[0]]
+            reason += f", where {inner.reason}" * (inner.reason not in (None, claim))
             return Evidence(reason, int(deciding[0]), inner.run)
         case Filter(reduction="forall" | "exists") as filtered:
             return Evidence(

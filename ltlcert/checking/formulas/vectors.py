@@ -80,7 +80,8 @@ def combinations(vectors: Sequence[Exact]) -> tuple[Ints, Ints]:
 def applied(operator: str, operands: Sequence[Floats], *, is_whole: bool) -> Floats:
     """Bounds on the result of one of `ARITHMETIC`. If it `is_whole`, then so are the operands."""
     if operator == "negative":
-        return -operands[0][:, ::-1]
+        # Subtracting from 0 leaves no negative zero.
+        return 0 - operands[0][:, ::-1]
     with np.errstate(all="ignore"):
         return functools.reduce(functools.partial(_of_two, operator, is_whole), operands)
 

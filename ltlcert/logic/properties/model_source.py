@@ -27,7 +27,7 @@ class ModelSource:
     _opened: Program | Model
 
     def __init__(self, model: ModelLike) -> None:
-        self._model, self._kind = model, "" if isinstance(model, Model) else source_kind(model)
+        self.model, self._kind = model, "" if isinstance(model, Model) else source_kind(model)
         self.path = None if isinstance(model, Model) or self._kind == "gym" else Path(model)
         self.source = source_of(self.path) if self.path and self._kind == SOURCE else None
         self._names: dict[Earned, str] = {}
@@ -43,7 +43,7 @@ class ModelSource:
         self._max_states, self._is_whole, source = max_states, is_whole, self.source
         if source is None:
             options = {name: _option(value) for name, value in constants.items()}
-            model = self._model
+            model = self.model
             self._opened = model if isinstance(model, Model) else load_model(model, options, max_states=max_states)
             return scope_of(self._opened)
         if missing := [name for name in source.open_constants if name not in constants]:

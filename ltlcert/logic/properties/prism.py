@@ -46,12 +46,14 @@ def read_properties(text: str, file: str) -> tuple[list[Property], dict[str, Dec
 
 
 def _parse(source: SourceText) -> Syntax:
-    def as_release(terminal: str, start: int, end: int, accepted: Callable[[], set[str]]) -> str | None:
-        """In `a R<=1 (G[1,2] b)`, the R looks like that of a reward, which cannot follow an operand."""
+    def reread(terminal: str, start: int, end: int, accepted: Callable[[], set[str]]) -> str | None:
+        """Only the parser knows that `F<=k discount=1` tests a variable, and that `a R<=1 (G[1,2] b)` has no reward."""
+        if terminal == "_STORM_DISCOUNT" and terminal not in accepted():
+            return "NAME"
         is_release = terminal == "EXPECTATION" and source.text[start:end] == "R" and "BINARY" in accepted()
         return "BINARY" if is_release else None
 
-    return parse("properties", source, watch=as_release)
+    return parse("properties", source, watch=reread)
 
 
 class _PropertyReader(TermReader):
@@ -105,7 +107,7 @@ class _PropertyReader(TermReader):
         return self._measure(operand, is_for_all=coalition.text.startswith("[") == bool(coalition.text[2:-2].strip()))
 
     def _cumulative(self, node: Syntax) -> Term:
-        discounts = [self.term(part.parts[0]) for part in node.parts if part.kind.endswith("discount")]
+        discounts = [self.term(part.parts[-1]) for part in node.parts if part.kind.endswith("discount")]
         if discounts[1:]:
             raise InputError("this has two discounts", node.place)
         steps = None

@@ -66,8 +66,8 @@ def _stray_words(source: SourceText, statements: tuple[Syntax, ...]) -> SyntaxFa
     for before, after in itertools.pairwise(statements):
         gap = source.text[before.end : after.start]
         word = _WORD.findall(after.text)[0]
-        is_closed = before.kind != "property" or before.text.endswith((")", "]"))
-        is_apart = ("\n" in gap and not _JOINING.match(word)) or (is_closed and _OPENING.match(after.text))
+        is_one_word = before.kind == "property" and not before.parts[-1].parts
+        is_apart = ("\n" in gap and not _JOINING.match(word)) or (not is_one_word and _OPENING.match(after.text))
         if ";" not in gap and not is_apart and not _HEADING.match(after.text):
             return SyntaxFault(source, after.start, word, {"$END"})
     return None
