@@ -120,8 +120,8 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
                 cause if isinstance(cause, LtlcertError) else InputError(f"ltlcert does not cover {cause}", named.place)
             )
         if not isinstance(named.check, OptimumCheck | ExpectationCheck):
-            hint = "export takes one P, R or T of a path formula, with no other operator inside"
-            raise InputError("this property has no goal to export", named.place, hint)
+            takes = "export takes one P, R or T of a path formula, with no other operator inside"
+            raise InputError("this property has no goal to export", named.place, takes)
         goals = named.check.goals
     elif properties and re.fullmatch(r"\w+", name):
         hint = nearest(name, [statement.name or number for number, statement in properties.items()])

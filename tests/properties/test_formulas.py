@@ -243,6 +243,13 @@ def test_a_variable_may_have_the_name_of_a_payoffs_word(tmp_path, name):
     assert values(asked(tmp_path, texts, model, constants=N)) == [1, 1, 1]
 
 
+def test_in_a_sweep_equal_conditions_share_a_label(tmp_path):
+    """2x > K means x > 0 for K = 1, and x > 1 for both 2 and 3."""
+    checks = asked(tmp_path, "const int K; Pmax=? [F 2*x > K]", walk(tmp_path), constants={"N": 4, "K": "1:3"})
+    assert values(checks) == [1, F(1, 2), F(1, 2)]
+    assert len({check.results[0].goal for check in checks}) == 2
+
+
 def test_results_are_kept_and_reported(tmp_path, call_ltlcert):
     texts = [
         'filter(print, Pmin=? [F "home"] - 1)',

@@ -40,6 +40,7 @@ class Labels:
 
     def __init__(self, model: Model) -> None:
         self._labels = dict(model.labels)
+        self._renamed: dict[tuple[str, bytes], str] = {}
         starts = marked(model.state_count, model.initial_states)
         self.columns = dataclasses.replace(model, labels={**model.labels, INITIAL: starts}).column
         self.base = self._model = model
@@ -52,9 +53,11 @@ class Labels:
 
     def label(self, term: Term, holds: Bools) -> tree.Label:
         name = term.name if isinstance(term, LabelName) else brief_text(term)
-        if name not in self._labels or not np.array_equal(self._labels[name], holds):
-            name = unused_name(name, set(self._labels))
-            self._labels[name] = holds
+        if not np.array_equal(self._labels.setdefault(name, holds), holds):
+            # In a sweep, one text stands for many sets of states, and each of those may come many times.
+            if (key := (name, np.packbits(holds).tobytes())) not in self._renamed:
+                self._renamed[key] = unused_name(name, set(self._labels))
+            self._labels.setdefault(name := self._renamed[key], holds)
         return tree.Label(name)
 
 
