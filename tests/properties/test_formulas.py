@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 import warnings
 from fractions import Fraction as F
 
@@ -211,6 +212,42 @@ def test_operators_from_the_initial_state_need_no_whole_model(tmp_path):
     texts = ["1 - Pmin=? [F x=0 | x>=3]", "Rmax=? [C<=2] + R{2}max=? [I=1]", 'x=1 & !"deadlock"']
     assert values(checks := asked(tmp_path, texts, model, **limits)) == [0, 2 + F(21, 5), None]
     assert checks[-1].verdict == "pass"
+
+
+def test_a_filter_that_constants_fold_away_still_lists_all_its_states(tmp_path):
+    _, result = only(tmp_path, "N=4 | filter(print, tired)")
+    assert [one.variables["x"] for one in result.printed[0].states] == [0, 4]
+
+
+def test_a_number_that_the_verdict_does_not_need_may_have_no_value(tmp_path):
+    assert only(tmp_path, "x=1 ? false : filter(max, x, x>9) > 1")[1].holds is False
+
+
+@both_engines
+@pytest.mark.parametrize(
+    "step",
+    ["(@ + @) / 2", '(filter(max, @, "init") + filter(min, @, "init")) / 2', "@ >= 2/5 ? 2/5 : x"],
+    ids=["sum", "filters", "tie"],
+)
+def test_a_part_that_is_named_again_and_again_is_not_worked_out_each_time(tmp_path, step, options):
+    """Each step keeps the value. There are 2³⁰ ways down to the first."""
+    steps = (f'"a{n + 1}": ' + step.replace("@", f'"a{n}"') for n in range(30))
+    _, result = only(tmp_path, ['"a0": Pmax=? [F "home"]', *steps], only="a30", options=options)
+    assert is_given(result, F(2, 5), options)
+
+
+@pytest.mark.parametrize("name", ["discount", "MP"])
+def test_a_variable_may_have_the_name_of_a_payoffs_word(tmp_path, name):
+    (model := walk(tmp_path)).write_text(re.sub(r"\bx\b", name, WALK))
+    texts = [f"Pmax=? [F<=N {name}=1]", f"Rmin=? [{name}<9 U {name}!=1]", "Rmin=? [C<=1 discount=0.5]"]
+    assert values(asked(tmp_path, texts, model, constants=N)) == [1, 1, 1]
+
+
+def test_in_a_sweep_equal_conditions_share_a_label(tmp_path):
+    """2x > K means x > 0 for K = 1, and x > 1 for both 2 and 3."""
+    checks = asked(tmp_path, "const int K; Pmax=? [F 2*x > K]", walk(tmp_path), constants={"N": 4, "K": "1:3"})
+    assert values(checks) == [1, F(1, 2), F(1, 2)]
+    assert len({check.results[0].goal for check in checks}) == 2
 
 
 def test_results_are_kept_and_reported(tmp_path, call_ltlcert):
