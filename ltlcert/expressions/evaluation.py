@@ -119,6 +119,8 @@ class Evaluation:
 
 def _with_infinity(function: Callable[[float, float], Value], left: Value, right: Value) -> Value:
     """Beside an infinite operand, only a fraction's sign matters, and whether it is beyond 1."""
+    if function in (min, max) and any(isinstance(side, float) and math.isnan(side) for side in (left, right)):
+        return math.nan
     finite = right if isinstance(left, float) else left
     if isinstance(finite, float):
         return function(float(left), float(right))

@@ -191,8 +191,9 @@ def test_print_leaves_out_zeros_and_keeps_the_value(tmp_path):
     assert result.verdict == "fail" and {one.variables["x"] for one in result.printed[0].states} == {0}
 
 
-def test_what_has_no_value_is_unknown(tmp_path):
-    check, result = only(tmp_path, 'Tmax=? [F "home"] - Tmin=? [F "home"]')
+@pytest.mark.parametrize("text", ["#", "max(1, #)", "min(#, 1)"])
+def test_what_has_no_value_is_unknown(tmp_path, text):
+    check, result = only(tmp_path, text.replace("#", 'Tmax=? [F "home"] - Tmin=? [F "home"]'))
     assert (check.verdict, result.value, result.error) == ("unknown", None, None) and "inf - inf" in result.reason
 
 
