@@ -85,7 +85,7 @@ def _raise_if_all(outcomes: Sequence[Any]) -> None:
 class _Reader:
     def __init__(self, built: Built, source: ModelSource, *, is_swept: bool) -> None:
         self._built, self._source, self.solver = built, source, Solver(Labels(built.model))
-        self._is_swept = is_swept
+        self._is_swept, self._shared = is_swept, dict[Any, Any]()
 
     def statement(self, resolved: Resolved) -> _Statement:
         listed, scope, typed = resolved.listed, resolved.scope, resolved.typed
@@ -109,7 +109,7 @@ class _Reader:
             from ltlcert.checking.formulas.evaluation import Evaluator
 
             # In a sweep, no label or bound may depend on which combinations this process has run before.
-            solver = Solver(Labels(self.solver.labels.model())) if self._is_swept else self.solver
+            solver = Solver(Labels(self.solver.labels.model()), self._shared) if self._is_swept else self.solver
             return Evaluator(solver, scope, rewards, options, listed.place)
 
         if (query := query_of(typed, scope)) is None:

@@ -89,6 +89,10 @@ def _sources(
 ) -> list[tuple[PathLike | None, ModelLike | None, Sequence[str]]]:
     """Each file with its model and its texts. The texts go with the last property file, or else stand alone."""
     if not texts:
+        # As for PRISM itself, the model may come before its property files.
+        is_first = len(files) > 1 and model is None and source_kind(files[0]) and extension(files[0]) != ".jani"
+        if is_first and all(extension(file) in _PROPERTY_FILES for file in files[1:]):
+            model, *files = files
         return [(file, model, ()) for file in files]
     models: list[ModelLike] = [*filter(source_kind, files), *([] if model is None else [model])]
     if not models:

@@ -63,8 +63,13 @@ def _numbers(result: Result) -> tuple[object, ...]:
 
 
 def plotted(result: Result) -> float | None:
-    """The float that stands for a result: the one nearest to its value, or else the middle of its bounds."""
+    """The float that stands for a result: the one nearest to its value, or else the middle of its bounds.
+
+    There is none for a range, whose bounds enclose several values.
+    """
     value, lower, upper = (getattr(result, name, None) for name in ("value", "lower", "upper"))
     if isinstance(value, Fraction | int | float):
         return float_of(value)
-    return None if lower is None or upper is None else float_of(lower) / 2 + float_of(upper) / 2
+    if lower is None or upper is None or getattr(result, "is_range", False):
+        return None
+    return float_of(lower) / 2 + float_of(upper) / 2

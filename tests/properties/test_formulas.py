@@ -1,5 +1,6 @@
 """State formulas: nested operators, filters, references, and the evidence that comes with a verdict."""
 
+import csv
 import json
 import math
 import random
@@ -10,6 +11,7 @@ from fractions import Fraction as F
 import pytest
 
 import ltlcert
+from ltlcert.checking.formulas import measures
 from tests.known import cases
 from tests.properties.formula_oracle import World
 from tests.properties.support import WALK, asked, storms_values, values, walk
@@ -270,3 +272,23 @@ def test_results_are_kept_and_reported(tmp_path, call_ltlcert):
     model = ltlcert.load_model(tmp_path / "walk.prism", N)
     controller = ltlcert.load_policy(tmp_path / "out" / "5-max.policy.json").controller(model)
     assert controller.act(model.states[model.initial]) == "walk"
+
+
+def test_a_swept_range_is_drawn_by_its_ends_and_has_no_middle(tmp_path, call_ltlcert, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("ltlcert.report.views.sweep_view.sweep_chart", lambda points, _: drawn.extend(points))
+    (tmp_path / "p.props").write_text('const K; filter(range, K * Pmax=? [F "home"], !"over")')
+    done = call_ltlcert("check", walk(tmp_path), "p.props", "--set", "N=4,K=5:5:10", "--csv", "r.csv", "--out", "out")
+    rows = csv.DictReader((tmp_path / "r.csv").read_text().splitlines())
+    assert [(row["value"], row["lower"], row["upper"]) for row in rows] == [("", "2.0", "4.0"), ("", "4.0", "8.0")]
+    assert done.returncode == call_ltlcert("report", "out").returncode == 0
+    expected = [("least", 2), ("greatest", 4), ("least", 4), ("greatest", 8)]
+    assert [(point.line, point.value) for point in drawn] == expected
+
+
+def test_a_sweep_solves_once_what_its_constant_does_not_change(tmp_path, monkeypatch):
+    solve, solved = measures._solved, []
+    monkeypatch.setattr(measures, "_solved", lambda *terms: solved.append(terms) or solve(*terms))
+    text = 'const K; Pmax=? [F "home"] / K + Pmax=? [F x*2=K*2 & !tired]'
+    checks = asked(tmp_path, text, walk(tmp_path), constants=N | {"K": "1:3"})
+    assert values(checks) == [F(2, 5) + 1, F(1, 5) + F(1, 2), F(2, 15) + F(1, 3)] and len(solved) == 1 + 3

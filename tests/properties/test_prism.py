@@ -211,6 +211,7 @@ def test_a_test_that_rounding_decides_is_exact_and_said(tmp_path):
         ('filter(max, "t")', "where a number must stand"),
         ("filter(forall, true, false)", "filter is empty"),
         ('P=? [F "t" {true}]', "must have one state, and it has 2"),
+        ('filter(range, P=? [X "t"]) > 0.5', "a range is two numbers"),
         ('P=? [F P>=2 [X "t"]]', "from 0 to 1"),
         ('P=? [F P=? [X "t"]]', "where a condition must stand"),
         ('S=? [(F "t")]', "no path formula"),

@@ -30,7 +30,7 @@ from ltlcert.logic.properties.terms import Filter, Measure, Quantifier
 from ltlcert.product.start_values import StartValues
 
 # These filters only show values. Inside a formula, each stands for its operand.
-SHOWING = ("print", "printall", "store", "values", "range")
+SHOWING = ("print", "printall", "store", "values")
 # These have the value of their operand in one state.
 PICKING = ("first", "state")
 # The operands are enclosed this much more tightly than the result must be, and as tightly again after a cancellation.

@@ -1,8 +1,8 @@
 """What a P, R, T or S asks of the model, and its values in any states."""
 
 import dataclasses
-from collections import OrderedDict
-from typing import Literal, NamedTuple
+from collections.abc import Hashable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -74,11 +74,15 @@ class _Found(NamedTuple):
 
 
 class Solver:
-    """Answers the questions of one file's properties, and remembers the answers."""
+    """Answers the questions of one file's properties, and remembers the answers.
 
-    def __init__(self, labels: Labels) -> None:
-        self.labels = labels
-        self._found: OrderedDict[tuple[Question, Accuracy], _Found] = OrderedDict()
+    Solvers that have labels of their own can have `shared` answers. Only equal work is shared, so that no bound depends
+    on what another was asked.
+    """
+
+    def __init__(self, labels: Labels, shared: dict[Hashable, StartValues] | None = None) -> None:
+        self.labels, self._shared = labels, shared
+        self._found: dict[tuple[Question, Accuracy], _Found] = {}
 
     def starting_in(self, states: Ints) -> Model:
         return self.labels.model().with_starts(Starts(tuple(states.tolist())))
@@ -92,15 +96,28 @@ class Solver:
         return _exact(found, states).bounds() if found.ends.dtype == object else found.ends[found.line[states]]
 
     def _at(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> _Found:
-        found = self._found.pop(key := (question, accuracy), None)
+        found = self._found.get(key := (question, accuracy))
         if found is None or found.line[states].min() < 0:
-            values = _solved(self.starting_in(states), question, accuracy, options)
+            values = self._solved_once(question, accuracy, states, options)
             found = _Found(values.ends, np.full(self.labels.base.state_count, -1, np.int32))
             found.line[states] = values.line
-        self._found[key] = found
-        if len(self._found) > _MOST_REMEMBERED:
-            self._found.popitem(last=False)
+        _remember(self._found, key, found)
         return found
+
+    def _solved_once(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> StartValues:
+        if self._shared is None:
+            return _solved(self.starting_in(states), question, accuracy, options)
+        work = question, accuracy, states.tobytes(), self.labels.added()
+        values = self._shared.get(work) or _solved(self.starting_in(states), question, accuracy, options)
+        _remember(self._shared, work, values)
+        return values
+
+
+def _remember(latest: dict[Any, Any], key: Hashable, value: object) -> None:
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > _MOST_REMEMBERED:
+        del latest[next(iter(latest))]
 
 
 def _exact(found: _Found, states: Ints) -> Exact:

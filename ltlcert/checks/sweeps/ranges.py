@@ -105,6 +105,8 @@ def _range(what: str, text: str) -> list[Setting]:
         raise _too_many(f"{what} has {short_text(count)} values")
     if count == 1 and middle and start < end < step:
         warn(f"{what} has only one value; the step comes second, as in start:step:end")
+    if count == 1 and not middle and start < end:
+        warn(f"{what} has only one value, since its step is 1; write start:step:end")
     return [simplest(start + index * step) for index in range(count)]
 
 

@@ -51,6 +51,11 @@ class Labels:
             self._model = dataclasses.replace(self.base, labels=dict(self._labels))
         return self._model
 
+    def added(self) -> tuple[tuple[str, bytes], ...]:
+        """The labels that the model did not have, each with its states."""
+        new = (name for name in self._labels if name not in self.base.labels)
+        return tuple([(name, np.packbits(self._labels[name]).tobytes()) for name in new])
+
     def label(self, term: Term, holds: Bools) -> tree.Label:
         name = term.name if isinstance(term, LabelName) else brief_text(term)
         if not np.array_equal(self._labels.setdefault(name, holds), holds):

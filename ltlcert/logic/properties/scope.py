@@ -55,7 +55,11 @@ class PropertyScope(Scope):
             raise foreign.refusal()
         if is_path(term):
             raise InputError("a path formula needs an operator around it", term.place, "as in Pmax=? [ … ]")
-        return self._single(term)
+        typed = self._single(term)
+        for name, operator in self.operators.items():
+            if isinstance(operator, Filter) and operator.reduction == "range" and name is not typed:
+                raise InputError("a range is two numbers, where one must stand", operator.place, "ask for min or max")
+        return typed
 
     def resolved(self, term: Term) -> Term:
         if not isinstance(term, Operator):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 from ltlcert.base.frames import float_of
 from ltlcert.base.results import Result
@@ -34,18 +35,25 @@ def sweep_picture(checks: Sequence[CheckResult]) -> Picture | None:
     points = {}
     for constants, label, result in found:
         at = float_of(constants[across]) if is_number(constants[across]) else setting_text(constants[across])
-        line = ", ".join(filter(None, [label, combination_text(constants, others)]))
-        numbers = plotted(result), getattr(result, "lower", None), getattr(result, "upper", None)
-        value, lower, upper = (math.nan if number is None else float_of(number) for number in numbers)
-        points[at, line] = Point(at, line, result.verdict, value, lower, upper)
+        for end, numbers in _drawn(result).items():
+            line = ", ".join(filter(None, [end, label, combination_text(constants, others)]))
+            value, lower, upper = (math.nan if number is None else float_of(number) for number in numbers)
+            points[at, line] = Point(at, line, result.verdict, value, lower, upper)
     return sweep_chart(list(points.values()), across)
+
+
+def _drawn(result: Any) -> dict[str, tuple[Any, ...]]:
+    """The value and the bounds of each line that the result is on. A range is on one for each of its ends."""
+    if getattr(result, "is_range", False):
+        return {name: (end,) * 3 for name, end in zip(("least", "greatest"), result.range, strict=True)}
+    return {"": (plotted(result), getattr(result, "lower", None), getattr(result, "upper", None))}
 
 
 def _matters(name: str, varied: Sequence[str], found: Sequence[_Found]) -> bool:
     """Whether two results differ whose combinations differ in this constant alone."""
     seen: dict[Hashable, Hashable] = {}
     for constants, label, result in found:
-        shown = result.verdict, plotted(result)
+        shown = result.verdict, *(numbers[0] for numbers in _drawn(result).values())
         if seen.setdefault((label, *(constants[other] for other in varied if other != name)), shown) != shown:
             return True
     return False
