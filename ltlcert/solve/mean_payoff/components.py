@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, gather, ints, marked, offsets, owners, run_starts, where
+from ltlcert.base.arrays import Bools, Floats, Ints, gather, ints, marked, offsets, owners, run_starts, where
 from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import traced_quotient
@@ -50,7 +50,7 @@ class Components:
         """That of each state."""
         return owners(self.first_member)
 
-    @property
+    @functools.cached_property
     def entries(self) -> Ints:
         """How many each component has."""
         return np.diff(self.mdp.first_entry[self.mdp.first_row[self.first_member]])
@@ -83,6 +83,11 @@ class Components:
         first_entry, entries = gather(mdp.first_entry, policy)
         first_row = offsets(np.ones(mdp.state_count, np.int32))
         return Mdp(first_row, first_entry, mdp.target[entries], mdp.probability_id[entries], mdp.probabilities)
+
+
+def expected(mdp: Mdp, values: Floats) -> Floats:
+    """For each row, the mean of its targets' values."""
+    return np.add.reduceat(mdp.chances * values[mdp.target], mdp.first_entry[:-1])
 
 
 def head_for(mdp: Mdp, usable: Bools, target: Bools, policy: Ints) -> None:

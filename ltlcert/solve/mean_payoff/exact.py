@@ -29,7 +29,7 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.native.graph import leaving_states
 from ltlcert.solve.exact.values import ExactSolver
-from ltlcert.solve.mean_payoff.components import Components, head_for
+from ltlcert.solve.mean_payoff.components import Components, expected, head_for
 from ltlcert.solve.policy_iteration import best_rows, iterate_policies
 from ltlcert.solve.reduction import BOTTOM, arrange
 
@@ -75,8 +75,8 @@ class ExactGains:
         earned, *steps = (found.approximate(self._node) for found in self._sums)
         with np.errstate(over="ignore", invalid="ignore"):
             bias, size = earned - gain * sum(steps), abs(earned) + (abs(gain) + _UNDERFLOW) * sum(steps)
-            found = paid + _expected(mdp, bias) - (gain + bias)[mdp.row_state]
-            sizes = abs(paid) + _expected(mdp, size) + (abs(gain) + size)[mdp.row_state]
+            found = paid + expected(mdp, bias) - (gain + bias)[mdp.row_state]
+            sizes = abs(paid) + expected(mdp, size) + (abs(gain) + size)[mdp.row_state]
             error = (_RELATIVE_ERROR + mdp.longest_row * 1e-15) * sizes + _UNDERFLOW * (1 + size.max())
             is_unsure = ~(abs(found) > error)
         found[self.policy], is_unsure[self.policy] = 0, False
@@ -92,8 +92,8 @@ class ExactGains:
 
         def advantage(row: int) -> float:
             state = mdp.row_state[row]
-            one, expected = unit[component[state]], sum(chance * bias[target] for target, chance in mdp.entries(row))
-            return _rough(reward[row] * one - gains[component[state]] + expected - bias[state], one.bit_length())
+            one, ahead = unit[component[state]], sum(chance * bias[target] for target, chance in mdp.entries(row))
+            return _rough(reward[row] * one - gains[component[state]] + ahead - bias[state], one.bit_length())
 
         return list(map(advantage, progress.track(rows.tolist(), "settling near ties", len(rows))))
 
@@ -159,10 +159,6 @@ def _crowding(chain: Mdp, starts: Ints, steps: int) -> Floats:
     for _ in progress.track(range(steps), "choosing a reference state", steps):
         runs = (runs + np.bincount(chain.target, np.repeat(runs, lengths) * chain.chances, len(runs))) / 2
     return runs
-
-
-def _expected(mdp: Mdp, values: Floats) -> Floats:
-    return np.add.reduceat(mdp.chances * values[mdp.target], mdp.first_entry[:-1])
 
 
 def _rough(value: fmpq, bits: int) -> float:
