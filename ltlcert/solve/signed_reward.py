@@ -54,6 +54,7 @@ class SignedProblem:
         has_negative, has_positive = cost.is_negative.any(), cost.is_positive.any()
         self.is_mixed = bool(has_negative and has_positive)
         self.fits_floats = fit_floats([*mdp.probabilities, *cost.values])
+        exact = exact or not self.fits_floats
         # If no cost is positive, no end component is left. That is a greatest reward, whose small values stay precise.
         is_mirrored = bool(has_negative and not has_positive)
         stop = np.where(is_finite, np.where(self._stops, BOTTOM, CANNOT_STOP), TOP).astype(np.int32)
