@@ -97,12 +97,12 @@ class _Collapsed:
         """None if floats cannot bound the values."""
         # Gains of both signs cancel, which takes a finer tolerance.
         is_mixed = bool(self._gains.scaling.zero)
-        tolerance = precision / 100 if is_mixed else 0.45 * precision
+        tolerance = precision / 10 if is_mixed else 0.45 * precision
         while True:
             found = self._enclosed_values(tolerance)
             if not (found and is_mixed and tolerance > FINEST_TOLERANCE) or found.values.are_within(precision):
                 return found
-            tolerance = max(FINEST_TOLERANCE, tolerance / 1000)
+            tolerance = max(FINEST_TOLERANCE, tolerance / 100)
 
     def exact(self) -> PayoffValues:
         gains = self._gains

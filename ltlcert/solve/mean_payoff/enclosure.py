@@ -41,6 +41,8 @@ _ENTRIES_BETWEEN_REPORTS = 20_000_000
 # By how much the second h falls with each step of distance. It must outweigh what a step of the walk fails to earn.
 _SLOPE = 16.0
 _SWEEPS_BETWEEN_LOOKS = 25
+# A bound has settled once many sweeps move it by at most this share of the width.
+_SETTLED = 1e-3
 # The first chance of stopping is this many bits below the tolerance. Past the most bits, floats cannot guess.
 _SPARE_BITS = 14
 _MOST_BITS = 500
@@ -68,13 +70,14 @@ def enclose_gains(components: Components, maximize: bool, tolerance: float, leve
     iteration = _Iteration(components, maximize, max(tolerance, FINEST_TOLERANCE), level)
     done, due = 0, _LEAST_SWEEPS + _LEAST_ENTRIES // len(components.mdp.target)
     while True:
-        halfway, far = iteration.sweep(done, due // 2), iteration.far.copy()
-        width = iteration.sweep(due // 2, due)
-        iteration.head_for_best(abs(iteration.far - far) <= iteration.tolerance * far, due)
+        iteration.sweep(done, due // 2)
+        halfway, far = iteration.widths[iteration.are_open()].sum(), iteration.far.copy()
+        iteration.sweep(due // 2, due)
+        iteration.head_for_best(abs(iteration.far - far), due)
         if not (is_open := iteration.are_open()).any():
             return iteration.found
         spent = due * int(components.entries[is_open].sum())
-        advance = min(_ADVANCE * spent, _MOST_ADVANCE) if 4 * width > halfway else 0
+        advance = min(_ADVANCE * spent, _MOST_ADVANCE) if 4 * iteration.widths[is_open].sum() > halfway else 0
         if _solve_directly(iteration, spent + advance):
             return iteration.found
         done, due = due, 4 * due
@@ -91,25 +94,30 @@ class _Iteration:
         self.found = EnclosedGains(np.tile([0.0, 1.0], (components.count, 1)), components.mdp.first_row[:-1].copy())
         self.far = self.found.bounds[:, int(maximize)]
 
+    @property
+    def widths(self) -> Floats:
+        return np.diff(self.found.bounds)[:, 0]
+
     def are_open(self) -> Bools:
         lower, upper = self.found.bounds.T
         return (upper - lower > self.tolerance * upper) & (lower <= self._above) & (upper >= self._below)
 
-    def sweep(self, done: int, due: int) -> float:
-        """Go on to so many sweeps. Returns the sum of the widths that are still too great."""
+    def sweep(self, done: int, due: int) -> None:
+        """Go on to so many sweeps."""
         while (is_open := self.are_open()).any() and done < due:
             done += self._batch(self._bias, is_open, done, due, self.found)
-        return float(np.diff(self.found.bounds[is_open]).sum())
 
-    def head_for_best(self, wanted: Bools, due: int) -> None:
-        """Improve the near bounds of the wanted components with a second h, in at most so many sweeps."""
-        if not (wanted & self.are_open()).any():
+    def head_for_best(self, moved: Floats, due: int) -> None:
+        """Improve near bounds with a second h, in at most so many sweeps, where the far ones have hardly `moved`."""
+        if not (wanted := self.are_open() & (moved <= _SETTLED * self.widths)).any():
             return
         bias, (bounds, policy), near = self._sloping_bias(), self.found, int(not self.maximize)
         done, other = 0, EnclosedGains(bounds.copy(), policy.copy())
         while (is_open := wanted & self.are_open()).any() and done < due:
             done += self._batch(bias, is_open, done, min(due, done + _SWEEPS_BETWEEN_LOOKS + done // 4), other)
-            is_better = self._sign * other.bounds[:, near] > self._sign * bounds[:, near]
+            gained = self._sign * (other.bounds[:, near] - bounds[:, near])
+            is_better = gained > 0
+            wanted &= ~is_better | (gained > _SETTLED * self.widths)
             np.copyto(bounds[:, near], other.bounds[:, near], where=is_better)
             np.copyto(policy, other.policy, where=is_better[self.components.component])
 
