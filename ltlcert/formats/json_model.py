@@ -9,6 +9,7 @@ from typing import Any
 
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.formats.losses import warn_of_moved_rewards
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.sources.table import Locator, model_from_table, nowhere
 from ltlcert.storage.json_syntax import parse_json, place_of_key
@@ -112,13 +113,17 @@ def _reject_or_ignore(key: str, place: Place | None) -> None:
 
 
 def write(model: Model, path: Path) -> None:
-    write_pieces(path, _pieces(model))
+    head = model.json_head()
+    # A state's own reward is written as one number, in place of a map of its actions.
+    kept = {name for name, earned in head.get("rewards", {}).items() if str in map(type, earned.values())}
+    warn_of_moved_rewards([name for name, each in model.rewards.items() if each.of_states and name not in kept], path)
+    write_pieces(path, _pieces(model, head))
 
 
-def _pieces(model: Model) -> Iterator[str]:
+def _pieces(model: Model, head: dict[str, Any]) -> Iterator[str]:
     """One line for each state."""
     dump = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    yield "{" + "".join(f'"{key}": {dump(value)},\n ' for key, value in model.json_head().items()) + '"transitions": {'
+    yield "{" + "".join(f'"{key}": {dump(value)},\n ' for key, value in head.items()) + '"transitions": {'
     states = progress.track(model.json_transitions(), "writing states", model.state_count)
     for state, (name, offers) in enumerate(states):
         yield f"{',' if state else ''}\n  {dump(name)}: {dump(offers)}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import Place, warn
+from ltlcert.base.numbers import shorten
 from ltlcert.model.actions import positions
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
@@ -19,6 +20,7 @@ Part = Literal[
     "labels",
     "variables",
     "rewards",
+    "rewards of states",
     "initial state",
     "other initial states",
     "choice of the first initial state",
@@ -62,3 +64,13 @@ def warn_of_losses(model: Model, path: Path, keeps: Collection[Part]) -> None:
         listed = " or ".join(filter(None, [", ".join(lost[:-1]), lost[-1]]))
         numbering = "; numbers from 0, in the model's order, replace names" if lost[0].endswith("names") else ""
         warn(f"a {extension(path)} file does not keep the {listed}{numbering}", Place(str(path)))
+    if "rewards" in keeps and "rewards of states" not in keeps:
+        warn_of_moved_rewards([name for name, reward in model.rewards.items() if reward.of_states], path)
+
+
+def warn_of_moved_rewards(names: Collection[str], path: Path) -> None:
+    """The file has these rewards only by row. Every sum stays the same, but not the reward at one step."""
+    if names:
+        listed = shorten(", ".join(f'"{name}"' for name in names), 80)
+        message = f"a {extension(path)} file moves the state rewards of {listed} to the actions, so I=k counts none"
+        warn(f"{message}; .drn and .umb keep them", Place(str(path)))

@@ -9,7 +9,7 @@ from flint import fmpq
 from ltlcert.base import progress
 from ltlcert.base.arrays import Array, Bools, Item, grouped, objects, where
 from ltlcert.base.errors import Place, warn
-from ltlcert.formats.losses import CHECKER_PARTS, warn_of_losses
+from ltlcert.formats.losses import CHECKER_PARTS, Part, warn_of_losses
 from ltlcert.formats.numbered import distinct
 from ltlcert.formats.spelling import variables_for
 from ltlcert.model.model import Model
@@ -73,9 +73,9 @@ def joined(parts: list[str], both: str) -> str:
     return "".join(parts)
 
 
-def warn_of_guards(model: Model, path: Path) -> None:
+def warn_of_guards(model: Model, path: Path, *also_keeps: Part) -> None:
     """Warn of what a format with a guard for each choice loses. A checker tries every guard in every state."""
-    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
+    warn_of_losses(model, path, keeps=("action names", *also_keeps, *CHECKER_PARTS))
     if model.state_count > _SLOW_STATES:
         warn("checkers take quadratic time to build such a file; they load .drn or .umb quickly", Place(str(path)))
 

@@ -291,6 +291,20 @@ def test_iteration_goes_on_while_factoring_would_cost_more(monkeypatch, without_
     assert_encloses(value_of(queue(4, Fraction(1, 3)), {"s3": 1}), Fraction(1, 15))
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("maximize", [False, True])
+def test_a_slightly_better_patch_far_away_needs_no_factoring(monkeypatch, without_rationals, maximize, sign):
+    """The last two states of a line take turns, for a mean of 4. Resting in the first is worse by only 10⁻⁴."""
+    monkeypatch.delattr(enclosure, "_solve_directly")
+    better, last = 1 if maximize else -1, 19
+    table = {f"s{at}": {f"to{to}": {f"s{to}": Fraction(1)} for to in (max(at - 1, 0), at + 1)} for at in range(last)}
+    table[f"s{last}"] = {"back": {f"s{last - 1}": Fraction(1)}}
+    earned = {state: dict.fromkeys(rows, 4 * sign - 2 * better) for state, rows in table.items()}
+    earned["s0"]["to0"] = 4 * sign - Fraction(better, 10**4)
+    earned[f"s{last - 1}"][f"to{last}"], earned[f"s{last}"]["back"] = 4 * sign + 1, 4 * sign - 1
+    check(table, earned, dict.fromkeys(table, 4 * sign), maximize, "sound")
+
+
 def test_a_slow_exact_solve_shows_the_enclosure(monkeypatch):
     monkeypatch.setattr(long_run, "SLOW_SECONDS", -1)
     notes = []

@@ -281,6 +281,15 @@ def test_results_are_stored_read_back_and_drawn(tmp_path):
     assert any("minus infinity: fail" in chart for chart in charts)
 
 
+def test_a_large_model_with_rewards_beyond_the_floats():
+    """Each state but the last is left by a fair coin, for the next or the last. Only the first two earn."""
+    size, huge = 1_100, 10**400
+    table = {f"s{at}": {"a": {f"s{(at + 1) % size}": HALF, "end": HALF}} for at in range(size)}
+    table["end"] = {"a": {"end": ONE}}
+    model = ltlcert.model_from_table(table, rewards={"r": {"s0": huge, "s1": -huge}})
+    assert ltlcert.total_reward(model, "r", options=SOUND).value == HALF * huge / (1 - HALF**size)
+
+
 def test_a_mirrored_policy_has_negative_values(tmp_path):
     (tmp_path / "g.goals").write_text('check max reward "r" to Eventually [S = end]')
     ltlcert.check(tmp_path / "g.goals", model=coin_chain(-3, 0), out=tmp_path / "out")

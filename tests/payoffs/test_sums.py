@@ -2,6 +2,7 @@
 
 import math
 import random
+import warnings
 from fractions import Fraction
 
 import pytest
@@ -135,6 +136,26 @@ def test_numbers_that_would_be_too_long_are_refused_early():
     table = {"a": {"go": {"a": "1/3", "b": "2/3"}}, "b": {"go": {"b": 1}}}
     with pytest.raises(ltlcert.LimitError, match="try --engine sound"):
         ltlcert.total_reward(model_of(table, {"a": 1}), "r", over=10**6, options=Options(max_states=10_000))
+
+
+def test_the_sound_engine_is_not_suggested_where_it_has_failed():
+    """The value is 3^-1000000, which is far below the floats."""
+    table = {"a": {"go": {"a": "1/3", "b": "2/3"}}, "b": {"go": {"b": 1}}}
+    with pytest.raises(ltlcert.LimitError, match="enclosures do not settle") as raised:
+        solve(model_of(table, {"a": 1}, "a"), Instant(10**6), True, Options(engine="sound", max_states=10_000))
+    assert raised.value.hint == "raise --max-states"
+
+
+@pytest.mark.parametrize("ending", ["json", "jani", "csv", "npz", "tra", "drn", "umb", "prism"])
+def test_saving_keeps_the_reward_at_one_step_or_warns(tmp_path, ending):
+    """After one step, play is in the state whose own reward is 2."""
+    (tmp_path / "in.prism").write_text(
+        'mdp module m s: [0..1]; [go] true -> (s\'=1-s); endmodule rewards "r" s=1: 2; [go] true: 3; endrewards'
+    )
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ltlcert.save_model(ltlcert.load_model(tmp_path / "in.prism"), path := tmp_path / f"out.{ending}")
+    is_warned = any('moves the state rewards of "r"' in str(each.message) for each in caught)
+    assert solve(ltlcert.load_model(path), Instant(1), True, Options()).values[0].value == (0 if is_warned else 2)
 
 
 def test_storm_agrees(tmp_path):

@@ -132,4 +132,4 @@ def _check_length(values: Numerators, done: int, question: Horizon) -> None:
     bits = values.denominator.bit_length() * total // done
     if done >= _TELLING_STEPS and len(values) * (bits // 32) > question.max_states:
         message = f"the exact values over {total:,} steps are over the limit: {len(values):,} of them would each have"
-        raise LimitError(f"{message} about {bits * 3 // 10:,} digits", hint="try --engine sound, or raise --max-states")
+        raise LimitError(f"{message} about {bits * 3 // 10:,} digits", hint="raise --max-states")

@@ -52,8 +52,16 @@ def payoff_values(
         return preview_text({f"the reward {name}": found.values} if found else {}, objective, options)
 
     if not (answer := _enclosed(question, options, is_enough) if options.engine == "sound" else None):
-        with progress.noting_if_slow(SLOW_SECONDS, preview):
-            answer = exact_answer(question)
+        try:
+            with progress.noting_if_slow(SLOW_SECONDS, preview):
+                answer = exact_answer(question)
+        except LimitError as error:
+            if options.engine == "sound":
+                message = f"enclosures do not settle the check, and {error.message}"
+                raise LimitError(message, error.place, error.hint) from None
+            if error.hint and not isinstance(payoff, Total):
+                raise LimitError(error.message, error.place, f"{error.hint}, or try --engine sound") from None
+            raise
 
     def policy() -> "Policy":
         from ltlcert.policies.memoryless import step_counting_policy

@@ -7,10 +7,10 @@
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq
 
 from ltlcert.base.arrays import Bools, Ints, ints, marked, where
 from ltlcert.checking.payoffs.payoff import Total
@@ -22,6 +22,7 @@ from ltlcert.model.quotient import traced_quotient
 from ltlcert.model.rewards import Reward
 from ltlcert.product.domain.arithmetic import Enclosures, Rationals
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
+from ltlcert.solve.discount import discounted
 from ltlcert.solve.problem import OptimalChoices, Problem
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 
@@ -58,20 +59,10 @@ def solve_total(question: Question[Total], tolerance: float | None) -> Answer:
 def _discounted(question: Question[Total]) -> _Stopping:
     mdp, end = question.mdp, question.mdp.state_count
     stop = ints(np.append(np.full(end, CANNOT_STOP), BOTTOM))
-    stopping = _with_chance_of_ending(mdp, question.payoff.discount)
+    # Play ends in one more state, which has no rows.
+    first_row = np.append(mdp.first_row, mdp.first_row[-1])
+    stopping = replace(discounted(mdp, question.payoff.discount, end), first_row=first_row)
     return _Stopping(stopping, question.reward, stop, question.starts, lambda best: _first_rows(mdp, where(best.rows)))
-
-
-def _with_chance_of_ending(mdp: Mdp, discount: fmpq) -> Mdp:
-    """Each row gets one more entry, which leads to a last state without rows."""
-    ends = mdp.first_entry[1:]
-    return Mdp(
-        np.append(mdp.first_row, mdp.first_row[-1]),
-        mdp.first_entry + np.arange(mdp.row_count + 1, dtype=np.int32),
-        np.insert(mdp.target, ends, mdp.state_count),
-        np.insert(mdp.probability_id, ends, len(mdp.probabilities)),
-        [*(discount * chance for chance in mdp.probabilities), 1 - discount],
-    )
 
 
 def _most(question: Question[Total]) -> _Stopping:

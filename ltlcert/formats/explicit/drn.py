@@ -197,7 +197,7 @@ def _check_shape(header: _DrnHeader, lines: Lines) -> None:
 
 
 def write(model: Model, path: Path) -> None:
-    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
+    warn_of_losses(model, path, keeps=("action names", "rewards of states", *CHECKER_PARTS))
     labels = {f'"{name}"' if " " in name else name: holds for name, holds in labels_for(model, path, PHRASES).items()}
     # DRN has no way to declare a label, and Storm refuses to check one that it has not seen.
     unused = [name for name, holds in labels.items() if not holds.any()]

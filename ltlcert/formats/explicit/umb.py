@@ -256,7 +256,7 @@ def _field_values(records: Array, at: int, bits: int, kind: str, offset: int) ->
 
 
 def write(model: Model, path: Path) -> None:
-    warn_of_losses(model, path, keeps=("action names", *CHECKER_PARTS))
+    warn_of_losses(model, path, keeps=("action names", "rewards of states", *CHECKER_PARTS))
     with writing(path) as stream, tarfile.open(fileobj=stream, mode="w|") as archive:
         for name, content in _members(model, path):
             member = tarfile.TarInfo(name)

@@ -17,7 +17,7 @@ from ltlcert.storage.streams import write_pieces
 
 
 def write(model: Model, path: Path) -> None:
-    warn_of_guards(model, path)
+    warn_of_guards(model, path, "rewards of states")
     write_pieces(path, _pieces(model, path))
 
 

@@ -28,6 +28,7 @@ from ltlcert.base.numbers import approximate, enclose
 from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp, without_unused
 from ltlcert.native.iteration import iterate_gains
+from ltlcert.solve.discount import discounted
 from ltlcert.solve.mean_payoff.components import Components, expected, play_first
 from ltlcert.solve.reduction import Scc
 
@@ -184,13 +185,5 @@ def refined_policy(components: Components, maximize: bool, found: EnclosedGains)
 
 def _stopping_mdp(components: Components, bits: int) -> tuple[Mdp, list[fmpq]]:
     """The MDP in which each row has the chance 2^-`bits` of leading to an exit, and the reward that each exit pays."""
-    mdp, reward, stopping = components.mdp, components.reward, fmpq(1, 2**bits)
-    probability_id, probabilities = without_unused(mdp.probability_id, mdp.probabilities)
-    exit_id, paid = without_unused(reward.value_id, reward.values)
-    return Mdp(
-        mdp.first_row,
-        mdp.first_entry + np.arange(mdp.row_count + 1, dtype=np.int32),
-        np.insert(mdp.target, mdp.first_entry[1:], mdp.state_count + exit_id),
-        np.insert(probability_id, mdp.first_entry[1:], len(probabilities)),
-        [*((1 - stopping) * chance for chance in probabilities), stopping],
-    ), paid
+    exit_id, paid = without_unused(components.reward.value_id, components.reward.values)
+    return discounted(components.mdp, 1 - fmpq(1, 2**bits), components.mdp.state_count + exit_id), paid
