@@ -292,3 +292,10 @@ def test_a_sweep_solves_once_what_its_constant_does_not_change(tmp_path, monkeyp
     text = 'const K; Pmax=? [F "home"] / K + Pmax=? [F x*2=K*2 & !tired]'
     checks = asked(tmp_path, text, walk(tmp_path), constants=N | {"K": "1:3"})
     assert values(checks) == [F(2, 5) + 1, F(1, 5) + F(1, 2), F(2, 15) + F(1, 3)] and len(solved) == 1 + 3
+
+
+def test_a_bound_on_a_chain_that_may_miss_speaks_of_its_one_value(tmp_path):
+    commands = "[] x=0 -> 0.5 : (x'=1) + 0.5 : (x'=2);"
+    (tmp_path / "m.prism").write_text(f"dtmc module m x : [0..2]; {commands} endmodule rewards x=0 : -1; endrewards")
+    checks = asked(tmp_path, ["R=? [F x=1]", "R<=2 [F x=1]", "R<=2 [F x>0]"], tmp_path / "m.prism")
+    assert values(checks) == [math.inf, math.inf, -1] and [check.verdict for check in checks[1:]] == ["fail", "pass"]

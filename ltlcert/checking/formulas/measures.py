@@ -52,7 +52,10 @@ def question_of(measure: Measure, reward: str | None, conditions: Conditions) ->
         path = Temporal(path.origin, "F", path.operands, None, None)
     if isinstance(path, PayoffTerm):
         return Question(_payoff(path, conditions), maximize, False, reward)
-    goal = goal_of(path, conditions)
+    goal, model = goal_of(path, conditions), conditions.labels.base
+    # In a chain, a bound speaks of the value of R=?. A miss makes that inf, and a maximum of negative rewards -inf.
+    if measure.is_implied and reward is not None and model.row_count == model.state_count:
+        maximize &= min(model.find_reward(reward).values) >= 0
     counted_until = goal if is_probability else until_good_prefix(goal, path.place)
     return Question(counted_until, maximize, is_probability, reward, goal_text(goal))
 

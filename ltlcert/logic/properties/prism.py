@@ -150,13 +150,14 @@ class _PropertyReader(TermReader):
             if head[0] == "T":
                 raise InputError("T counts steps, and takes no reward", braces.place)
             structure = reward.text[1:-1] if reward.kind == "STRING" else self.term(reward)
-        if threshold and not direction:
+        is_implied = threshold is not None and not direction
+        if threshold and is_implied:
             direction = "min" if threshold.text.startswith(">") == is_for_all else "max"
         path = self.term(node.parts[-2 if states else -1])
         measure = Measure(node, head[0], cast(Direction | None, direction or None), path, structure)
         term: Term = measure
         if threshold:
-            measure.threshold = self.term(threshold.parts[1])
+            measure.threshold, measure.is_implied = self.term(threshold.parts[1]), is_implied
             term = Apply(node, threshold.parts[0].text, (measure, measure.threshold))
         if states is None:
             return term

@@ -105,6 +105,8 @@ class Measure(Operator):
     """
 
     threshold: Term | None = None
+    # Its `direction` was not written, and follows from the side of the threshold.
+    is_implied = False
 
     def __init__(
         self,
