@@ -1,7 +1,8 @@
 """Rewards that no goal ends, beside Storm: python -m benchmarks.objectives [FOLDER] [--only WORD]
 
 The lake has a reward of 1 to 3 for each action. FOLDER has the case studies, as for `benchmarks.studies`. Both tools
-start from the model's file, and Storm is sound. The exact engine has no target, and is stopped at the limit.
+start from the model's file, and Storm is sound. Runs on the lake are short and vary much, so each is made 15 times.
+The exact engine has no target, and is stopped at the limit.
 """
 
 import argparse
@@ -82,7 +83,7 @@ def main(studies: Path | None, word: str, limit: float) -> bool:
                 continue
             goals.write_text(f'{job.statement}\ncheck max reward "{job.reward}" {job.payoff}\n')
             ours = [*LTLCERT, "check", goals, "--json", "--engine"]
-            sound, storm = in_turn([*ours, "sound"], job.storm, limit=limit)
+            sound, storm = in_turn([*ours, "sound"], job.storm, repeats=15 if job.name == "lake" else 3, limit=limit)
             exact, share = measure(*ours, "exact", repeats=1, limit=limit), sound.seconds / storm.seconds
             met = sound.code == 0 and storm.code in (0, None) and agree(sound, exact, storm) and share <= job.share
             table.row(job.name, job.payoff, sound, storm, f"{share:.2f}", job.share, exact, met=met)
