@@ -79,12 +79,12 @@ class Problem:
         """Whether a linear piece is cheap to find, and to check."""
         return len(self._reduced.mdp.target) * self._reduced.terminals <= _SMALL
 
-    def enclose(self, terminal_bounds: Floats, tolerance: float) -> "Solution":
+    def enclose(self, terminal_bounds: Floats, tolerance: float, expected_sweeps: int = 0) -> "Solution":
         """Each terminal has a lower and an upper bound. `tolerance` is the relative width that solving may add.
 
         Raises OverflowError if floats cannot bound the rewards.
         """
-        return Solution(self, self._iteration.solve(terminal_bounds, tolerance))
+        return Solution(self, self._iteration.solve(terminal_bounds, tolerance, expected_sweeps))
 
     def extrapolation(self, nodes: Ints, tolerance: float) -> Extrapolation:
         """What encloses these nodes for many values of the terminals, more quickly than `enclose` does."""

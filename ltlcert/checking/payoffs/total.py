@@ -26,6 +26,11 @@ from ltlcert.solve.discount import discounted
 from ltlcert.solve.problem import OptimalChoices, Problem
 from ltlcert.solve.reduction import BOTTOM, CANNOT_STOP, TOP
 
+# Iteration gains a digit in about twice 1 / (1 − γ) sweeps, so it needs at least this many times that.
+_SWEEPS_PER_HORIZON = 4
+# A random graph is too dense to factor, and finding that out takes about as long as the sweeps that were expected.
+_MOST_SWEEPS = 10_000
+
 
 class _Stopping(NamedTuple):
     """An MDP in which play stops, its state for each start, and the policy that follows from its optimal choices."""
@@ -50,7 +55,8 @@ def solve_total(question: Question[Total], tolerance: float | None) -> Answer:
         solution = Rationals().solve(problem, Rationals.constants)
         ends = solution.fractions(nodes)[:, None]
     else:
-        solution = problem.enclose(Enclosures.constants, tolerance)
+        horizon = int(1 / (1 - question.payoff.discount)) if is_discounted else 0
+        solution = problem.enclose(Enclosures.constants, tolerance, min(_SWEEPS_PER_HORIZON * horizon, _MOST_SWEEPS))
         ends = solution.values(nodes)
     ends[nodes == TOP] = np.inf
     return Answer(StartValues(ends, line, first_place), lambda: [rows(solution.optimal_choices())])

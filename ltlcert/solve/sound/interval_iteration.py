@@ -83,18 +83,20 @@ class IntervalIteration:
         if len(reduced.cycles) > 1:
             self._depth = longest_chain_of_cycles(mdp.first_row, mdp.first_entry, mdp.target, reduced.first_member)
 
-    def solve(self, terminals: Floats, tolerance: float) -> EnclosedValues:
+    def solve(self, terminals: Floats, tolerance: float, expected_sweeps: int = 0) -> EnclosedValues:
         """Bounds at most `tolerance` wider, relatively, than the terminals', but for rounding on long paths.
 
-        With negative rewards, an SCC may add `tolerance` times the greatest absolute value in it.
+        With negative rewards, an SCC may add `tolerance` times the greatest absolute value in it. An SCC that stalls is
+        taken to need the `expected_sweeps`, so that a direct solution which costs less is not put off.
         """
         reduced, bounds = self._reduced, self._widest(terminals)
         tolerance /= self._depth
         direct = []
         for component in self._stalls(bounds, self._patience, tolerance):
-            work = int(self._patience[component]) * int(self._entries[component]) // _COST_OF_FACTORING
+            sweeps = max(int(self._patience[component]), expected_sweeps)
+            work = sweeps * int(self._entries[component]) // _COST_OF_FACTORING
             if 0 < self._patience[component] < 2**28 and not self._direct(component).is_within(work):
-                self._patience[component] *= 4
+                self._patience[component] = min(4 * sweeps, 2**28)
                 continue
             scc = self._direct(component).scc
             if not np.isfinite(bounds[scc.exits]).all():
