@@ -34,6 +34,7 @@ from .base.errors import (
     LtlcertWarning as LtlcertWarning,
 )
 from .base.options import Options as Options
+from .checking.formulas.result import FormulaResult as FormulaResult
 from .checks.certificates import compare as compare, load_certificate as load_certificate
 from .checks.diagram import Diagram as Diagram, automaton as automaton
 from .checks.export import Export as Export, export as export

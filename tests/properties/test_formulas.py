@@ -99,10 +99,18 @@ def test_a_threshold_that_floats_cannot_decide(tmp_path, options):
         f'filter(count, P>=2/15 + {tiny} [F "home"], x=1)': 0,
         f'filter(count, P>=2/15 - {tiny} [F "home"], x=1)': 1,
         'filter(count, P>=2/15 [F "home"], x=1)': 1,
+        'filter(count, Pmin=? [F "over"] + pow(0.5, 80) > 1, x=1)': 1,
         f'filter(count, filter(argmax, Pmax=? [F "home"] + (tired ? {tiny} : 0)))': 1,
     }
     with warnings.catch_warnings(action="ignore"):
         assert values(asked(tmp_path, list(counts), walk(tmp_path), constants=N, options=options)) == [*counts.values()]
+
+
+def test_always_with_the_thresholds_0_and_1(tmp_path):
+    # Of the three states inside, walking surely stays fresh and leaping never does. Two ends are fresh, and two tired.
+    counts = {"P>=1": 2, "Pmax>=1": 5, "P>0": 2, "P<=0": 2, "Pmin<=0": 5}
+    texts = [f"filter(count, {bound} [G !tired])" for bound in counts]
+    assert values(asked(tmp_path, texts, walk(tmp_path), constants=N)) == list(counts.values())
 
 
 def test_chances_that_underflow_are_compared_without_fractions(tmp_path, monkeypatch):
@@ -215,6 +223,7 @@ def test_operators_from_the_initial_state_need_no_whole_model(tmp_path):
     texts = ["1 - Pmin=? [F x=0 | x>=3]", "Rmax=? [C<=2] + R{2}max=? [I=1]", 'x=1 & !"deadlock"']
     assert values(checks := asked(tmp_path, texts, model, **limits)) == [0, 2 + F(21, 5), None]
     assert checks[-1].verdict == "pass"
+    assert values(asked(tmp_path, "R{2}max=? [I=1]", model, **limits)) == [F(21, 5)]
 
 
 def test_a_filter_that_constants_fold_away_still_lists_all_its_states(tmp_path):
