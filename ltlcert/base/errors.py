@@ -54,6 +54,11 @@ class LtlcertError(Exception):
         """The same error with a place, and with what it is about before its message."""
         return type(self)(f"{subject}: {self.message}" if subject else self.message, place, self.hint)
 
+    @property
+    def with_hint(self) -> str:
+        """The message and its hint, without the place."""
+        return "; ".join(filter(None, [self.message, self.hint]))
+
     def __str__(self) -> str:
         head = f"{self.place}: {self.message}" if self.place else self.message
         excerpt = self.place.excerpt() if self.place else None
@@ -89,7 +94,7 @@ def printable(text: str) -> str:
 
 def warn_ignored(what: str, error: LtlcertError) -> None:
     """Warn that a part of the input is left out for this error. `what` has its verb, as in "the rewards are"."""
-    warn("; ".join(filter(None, [f"{what} ignored: {error.message}", error.hint])), error.place)
+    warn(f"{what} ignored: {error.with_hint}", error.place)
 
 
 def warn(message: str, place: Place | None = None) -> None:

@@ -176,8 +176,7 @@ def check_optimum(
             try:
                 run = explainer(solved()).run(name, model.initial_states[index], meets=meets)
             except LimitError as error:
-                why = "; ".join(filter(None, [error.message, error.hint]))
-                warn(f"no run explains the failure of {shorten(name, 80)}: {why}")
+                warn(f"no run explains the failure of {shorten(name, 80)}: {error.with_hint}")
         find_policy = functools.partial(optimal_policy_for, model, name, goals[name], objective, options, values)
         fields |= {"goal": name, "run": run, "find_policy": find_policy}
         if objective.reward:

@@ -130,3 +130,11 @@ class Check(ABC, Generic[OwnResult]):
     def runs(cls, kept: Kept[OwnResult]) -> "Iterable[tuple[str, Run, bool]]":
         """The runs that the report may draw, each with its goal, and whether it is a plan or explains a failure."""
         return ()
+
+
+class PropertyCheck(Check[OwnResult]):
+    """A kind of check that only a property can ask for."""
+
+    @classmethod
+    def read(cls, clauses: Clauses) -> Self:
+        raise AssertionError("no statement of a goal file has this kind")

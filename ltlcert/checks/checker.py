@@ -11,7 +11,6 @@ from ltlcert.base.options import Options
 from ltlcert.base.results import Result
 from ltlcert.checks.check import Check, Job, Terms
 from ltlcert.checks.kinds.optimum import MaxCheck
-from ltlcert.checks.kinds.uncovered import Unanswered, answer
 from ltlcert.checks.outcome import CheckResult
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.statements import GoalFile, Statement
@@ -74,6 +73,8 @@ class Checker(contextlib.ExitStack):
                 findings = self._journaled.run(lambda: question.run(job), job.options)
                 from_journal = self._journaled.from_journal
             elif statement.is_property:
+                from ltlcert.checks.kinds.uncovered import answer
+
                 kind, findings = answer(statement, job, is_alone=is_alone)
             else:
                 findings = question.run(job)
@@ -107,6 +108,8 @@ class Checker(contextlib.ExitStack):
 
 def failed(statement: Statement[Any], error: LtlcertError) -> Done:
     """The check is unknown, for this error."""
+    from ltlcert.checks.kinds.uncovered import Unanswered
+
     # The copy has no traceback, whose frames would keep the model alive.
     return Done(_result(statement, "property", [Unanswered.because(error)]), failure=error.at(error.place))
 

@@ -6,19 +6,18 @@ runs. Any other formula is a `FormulaCheck`. A property that cannot be checked k
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.errors import LimitError, LtlcertError
 from ltlcert.base.options import Options
-from ltlcert.checking.formulas.measures import Question, Solver, question_of
-from ltlcert.checks.check import Check, Findings, Job
+from ltlcert.checking.formulas.measures import Quantity, Solver, quantity_of
+from ltlcert.checks.check import Check, Findings, Job, PropertyCheck
 from ltlcert.checks.kinds.expectation import ExpectationCheck
 from ltlcert.checks.kinds.optimum import MaxCheck, MinCheck
 from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.expressions.tree import Term
 from ltlcert.languages.builder.build import Built
 from ltlcert.languages.source import within_nesting_limit
-from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.statements import Statement
 from ltlcert.logic.goals.tree import Goal
@@ -120,11 +119,11 @@ class _Reader:
         kind = _KINDS.get(measure.letter, measure.direction or "max")
         if scope.is_nested(measure):
             return kind, NestedCheck(query, evaluator)
-        return kind, _check_of(query, question_of(measure, rewards.get(measure), Conditions(self.solver.labels, scope)))
+        return kind, _check_of(query, quantity_of(measure, rewards.get(measure), Conditions(self.solver.labels, scope)))
 
 
-def _check_of(query: Query, question: Question) -> Check[Any]:
-    subject, maximize, is_probability, counted, name = question
+def _check_of(query: Query, quantity: Quantity) -> Check[Any]:
+    subject, maximize, is_probability, counted, name = quantity
     if not isinstance(subject, Goal):
         from ltlcert.checks.kinds.payoff import PayoffCheck
 
@@ -137,7 +136,7 @@ def _check_of(query: Query, question: Question) -> Check[Any]:
 
 
 @dataclasses.dataclass(frozen=True)
-class NestedCheck(Check[Any]):
+class NestedCheck(PropertyCheck[Any]):
     """A query with operators in its path formula. Those are checked first, and become labels of the model.
 
     Its results are those of the query's own kind, whose class shows them.
@@ -146,14 +145,10 @@ class NestedCheck(Check[Any]):
     query: Query
     evaluator: "Callable[[Options], Evaluator]"
 
-    @classmethod
-    def read(cls, clauses: Clauses) -> Self:
-        raise AssertionError("no statement of a goal file has this kind")
-
     def run(self, job: Job) -> Findings[Any]:
         evaluator = self.evaluator(job.options)
         with within_nesting_limit(evaluator.place.file):
-            check = _check_of(self.query, evaluator.question(self.query.measure))
+            check = _check_of(self.query, evaluator.quantity(self.query.measure))
             results, policy = check.run(job._replace(model=evaluator.solver.labels.model()))
         return Findings(with_rounding(results, job.model, (), is_known=evaluator.scope.notes.is_rounded), policy)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from ltlcert.base.arrays import Floats, Ints, gather, ints, offsets, owners
+from ltlcert.base.arrays import Floats, Ints, distinct, gather, ints, offsets, owners
 from ltlcert.base.numbers import approximate
 
 
@@ -60,8 +60,8 @@ class Mdp:
 
 def without_unused(number_id: Ints, numbers: Sequence[fmpq]) -> tuple[Ints, list[fmpq]]:
     """New ids into a list of just those numbers that are used, so that a part of a model pays for no others."""
-    used, new_id = np.unique(number_id, return_inverse=True)
-    return ints(new_id), [numbers[index] for index in used.tolist()]
+    used = distinct(number_id, len(numbers))
+    return ints(used.searchsorted(number_id)), [numbers[index] for index in used.tolist()]
 
 
 def pack_rows(rows: Iterable[Mapping[int, fmpq]]) -> tuple[Ints, Ints, Ints, list[fmpq]]:

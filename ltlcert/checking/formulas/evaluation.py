@@ -16,7 +16,7 @@ from ltlcert.base.arrays import Bools, Floats, Ints, marked, where
 from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import FINEST_PRECISION, Options
 from ltlcert.checking.formulas import vectors
-from ltlcert.checking.formulas.measures import Question, Solver, question_of
+from ltlcert.checking.formulas.measures import Quantity, Solver, quantity_of
 from ltlcert.checking.formulas.vectors import Exact
 from ltlcert.expressions.columns import holds_in
 from ltlcert.expressions.evaluation import Evaluation, Notes
@@ -69,7 +69,7 @@ class Evaluator:
         self._repeats: collections.Counter[object] = collections.Counter()
         self._kept: dict[object, Any] = {}
         self._conditions = Conditions(solver.labels, scope, self._everywhere)
-        self.question, self.goal = functools.cache(self._question), functools.cache(self._goal)
+        self.quantity, self.goal = functools.cache(self._quantity), functools.cache(self._goal)
         self.states_of, self.holding = functools.cache(self._states_of), functools.cache(self._holding)
         self.extreme, self._reduced = functools.cache(self._extreme), functools.cache(self._reduced_exactly)
 
@@ -119,7 +119,7 @@ class Evaluator:
     def bounds(self, term: Term, states: Ints) -> Floats:
         match self.scope.operators.get(term, term):
             case Measure() as measure:
-                return self.solver.bounds(self.question(measure), self._precision, states, self.options)
+                return self.solver.bounds(self.quantity(measure), self._precision, states, self.options)
             case Filter(reduction=reduction) as filtered if reduction in SHOWING:
                 return self.bounds(self.operand(filtered), states)
             case Filter(reduction=reduction) as filtered if reduction != "count":
@@ -140,7 +140,7 @@ class Evaluator:
             return Exact.of_column(self.truth(term, states))
         match self.scope.operators.get(term, term):
             case Measure() as measure:
-                return self.solver.exact(self.question(measure), states, self.options)
+                return self.solver.exact(self.quantity(measure), states, self.options)
             case Filter(reduction=reduction) as filtered if reduction in SHOWING:
                 return self.exact(self.operand(filtered), states)
             case Filter() as filtered:
@@ -183,8 +183,8 @@ class Evaluator:
     def _everywhere(self, term: Term) -> Bools:
         return self.truth(term, np.arange(self.model.state_count, dtype=np.int32))
 
-    def _question(self, measure: Measure) -> Question:
-        return question_of(measure, self._rewards.get(measure), self._conditions)
+    def _quantity(self, measure: Measure) -> Quantity:
+        return quantity_of(measure, self._rewards.get(measure), self._conditions)
 
     def _goal(self, quantifier: Quantifier) -> Goal:
         return goal_of(quantifier.path, self._conditions)
@@ -203,7 +203,7 @@ class Evaluator:
         left, right = comparison.operands
         measure = self.scope.operators.get(left)
         if isinstance(measure, Measure) and measure.letter == "P" and _is_zero_or_one(right):
-            lower, upper = self.solver.bounds(self.question(measure), "graph", states, self.options).T
+            lower, upper = self.solver.bounds(self.quantity(measure), "graph", states, self.options).T
             stand_in = np.where(lower == upper, lower, 0.5)
             return np.asarray(RELATIONS[comparison.operator](stand_in, int(right.value)))  # type: ignore[attr-defined]
         sign = vectors.order(self.bounds(left, states), self.bounds(right, states))

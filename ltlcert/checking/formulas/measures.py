@@ -29,9 +29,10 @@ _MOST_REMEMBERED = 8
 Accuracy = Literal["exact", "graph"] | float
 
 
-class Question(NamedTuple):
-    """`counted` is the name of a reward, the label of a share, or None for a probability and for steps.
+class Quantity(NamedTuple):
+    """The optimum that an operator stands for.
 
+    `counted` is the name of a reward, the label of a share, or None for a probability and for steps.
     A goal has a `name`, which is the text of the formula that it stands for.
     """
 
@@ -42,22 +43,22 @@ class Question(NamedTuple):
     name: str = ""
 
 
-def question_of(measure: Measure, reward: str | None, conditions: Conditions) -> Question:
-    """`reward` is the name of that of an R. Without a direction, the model has no choices."""
+def quantity_of(measure: Measure, reward: str | None, conditions: Conditions) -> Quantity:
+    """`reward` names the reward that an R adds up. A measure without a direction is on a model without choices."""
     path, scope, is_probability = measure.path, conditions.scope, measure.letter == "P"
     maximize = measure.direction == "max" if measure.direction else is_probability
     if measure.letter == "S":
-        return Question(LongRun(), maximize, False, conditions.label(path))
+        return Quantity(LongRun(), maximize, False, conditions.label(path))
     if isinstance(path, PayoffTerm) and path.letter == "F" and scope.discount(path) == 1:
         path = Temporal(path.origin, "F", path.operands, None, None)
     if isinstance(path, PayoffTerm):
-        return Question(_payoff(path, conditions), maximize, False, reward)
+        return Quantity(_payoff(path, conditions), maximize, False, reward)
     goal, model = goal_of(path, conditions), conditions.labels.base
     # In a chain, a bound speaks of the value of R=?. A miss makes that inf, and a maximum of negative rewards -inf.
     if measure.is_implied and reward is not None and model.row_count == model.state_count:
-        maximize &= min(model.find_reward(reward).values) >= 0
+        maximize &= not model.find_reward(reward).is_negative.any()
     counted_until = goal if is_probability else until_good_prefix(goal, path.place)
-    return Question(counted_until, maximize, is_probability, reward, goal_text(goal))
+    return Quantity(counted_until, maximize, is_probability, reward, goal_text(goal))
 
 
 def _payoff(term: PayoffTerm, conditions: Conditions) -> Payoff:
@@ -77,41 +78,41 @@ class _Found(NamedTuple):
 
 
 class Solver:
-    """Answers the questions of one file's properties, and remembers the answers.
+    """Solves the quantities of one file's properties, and remembers their values.
 
-    Solvers that have labels of their own can have `shared` answers. Only equal work is shared, so that no bound depends
-    on what another was asked.
+    In a sweep each combination has a solver, and all use one `shared` table. It is keyed by the states and the labels
+    too, so that a bound never depends on which combinations ran before.
     """
 
     def __init__(self, labels: Labels, shared: dict[Hashable, StartValues] | None = None) -> None:
         self.labels, self._shared = labels, shared
-        self._found: dict[tuple[Question, Accuracy], _Found] = {}
+        self._found: dict[tuple[Quantity, Accuracy], _Found] = {}
 
     def starting_in(self, states: Ints) -> Model:
         return self.labels.model().with_starts(Starts(tuple(states.tolist())))
 
-    def exact(self, question: Question, states: Ints, options: Options) -> Exact:
-        return _exact(self._at(question, "exact", states, options), states)
+    def exact(self, quantity: Quantity, states: Ints, options: Options) -> Exact:
+        return _exact(self._at(quantity, "exact", states, options), states)
 
-    def bounds(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> Floats:
-        found = self._at(question, accuracy, states, options)
+    def bounds(self, quantity: Quantity, accuracy: Accuracy, states: Ints, options: Options) -> Floats:
+        found = self._at(quantity, accuracy, states, options)
         # The sound engine may have had to turn to rationals.
         return _exact(found, states).bounds() if found.ends.dtype == object else found.ends[found.line[states]]
 
-    def _at(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> _Found:
-        found = self._found.get(key := (question, accuracy))
+    def _at(self, quantity: Quantity, accuracy: Accuracy, states: Ints, options: Options) -> _Found:
+        found = self._found.get(key := (quantity, accuracy))
         if found is None or found.line[states].min() < 0:
-            values = self._solved_once(question, accuracy, states, options)
+            values = self._solved_once(quantity, accuracy, states, options)
             found = _Found(values.ends, np.full(self.labels.base.state_count, -1, np.int32))
             found.line[states] = values.line
         _remember(self._found, key, found)
         return found
 
-    def _solved_once(self, question: Question, accuracy: Accuracy, states: Ints, options: Options) -> StartValues:
+    def _solved_once(self, quantity: Quantity, accuracy: Accuracy, states: Ints, options: Options) -> StartValues:
         if self._shared is None:
-            return _solved(self.starting_in(states), question, accuracy, options)
-        work = question, accuracy, states.tobytes(), self.labels.added()
-        values = self._shared.get(work) or _solved(self.starting_in(states), question, accuracy, options)
+            return _solved(self.starting_in(states), quantity, accuracy, options)
+        work = quantity, accuracy, states.tobytes(), self.labels.added()
+        values = self._shared.get(work) or _solved(self.starting_in(states), quantity, accuracy, options)
         _remember(self._shared, work, values)
         return values
 
@@ -132,8 +133,8 @@ def _exact(found: _Found, states: Ints) -> Exact:
     return Exact([key if isinstance(key, float) else fmpq(*key) for key in known], line)
 
 
-def _solved(model: Model, question: Question, accuracy: Accuracy, options: Options) -> StartValues:
-    subject, maximize, is_probability, counted, name = question
+def _solved(model: Model, quantity: Quantity, accuracy: Accuracy, options: Options) -> StartValues:
+    subject, maximize, is_probability, counted, name = quantity
     if isinstance(accuracy, float):
         options = dataclasses.replace(options, engine="sound", precision=accuracy)
     else:

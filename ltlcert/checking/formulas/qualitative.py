@@ -10,7 +10,7 @@ from ltlcert.model.graph import search
 from ltlcert.model.graph.prob01 import prob0a, prob0e, prob1e
 from ltlcert.model.model import Model
 from ltlcert.product.optimum import probability_bounds
-from ltlcert.product.paths.until import Until, until_of
+from ltlcert.product.paths.until import NO_DEADLINE, Until, until_of
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
 
 # The bounds of a probability that is 0, that lies in between, and that is 1.
@@ -22,7 +22,7 @@ def zero_or_one(model: Model, goal: Goal, maximize: bool, options: Options) -> S
     match until := until_of(goal):
         case Until(delay=1, deadline=0, before=before) if before is TRUE:
             decide = _next
-        case Until(delay=0) if until.deadline == Until(TRUE).deadline:
+        case Until(delay=0) if until.deadline == NO_DEADLINE:
             decide = _until
         case _:
             return probability_bounds(model, goal, maximize, options, any_width=True)

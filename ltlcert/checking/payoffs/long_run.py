@@ -26,7 +26,6 @@ from ltlcert.model.quotient import traced_quotient
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import SLOW_SECONDS, preview_text
 from ltlcert.product.start_values import StartValues, numbered_by_first_use
-from ltlcert.solve.mean_payoff.components import head_for, play_first
 from ltlcert.solve.mean_payoff.enclosure import FINEST_TOLERANCE
 from ltlcert.solve.mean_payoff.gains import Gains, ranked
 from ltlcert.solve.problem import Problem, Solution
@@ -192,9 +191,9 @@ class _Collapsed:
         model, gains = self._model, self._gains
         rows, stops = solution.optimal_choices()
         chosen = np.full(self._mdp.state_count, -1, np.int32)
-        play_first(self._mdp, rows & ~stops[self._mdp.row_state], chosen)
+        search.play_first(self._mdp, rows & ~stops[self._mdp.row_state], chosen)
         leaving, policy = self._origin[chosen[chosen >= 0]], gains.policy()
-        head_for(model, gains.inside, marked(model.state_count, model.row_state[leaving]), policy)
+        search.head_for(model, gains.inside, marked(model.state_count, model.row_state[leaving]), policy)
         policy[model.row_state[leaving]] = leaving
         return memoryless_policy(model, payoff_text(LongRun()), policy)
 

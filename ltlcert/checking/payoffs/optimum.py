@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Bools, distinct, ints
+from ltlcert.base.arrays import Bools, ints
 from ltlcert.base.errors import InputError, LimitError
 from ltlcert.base.numbers import ZERO, short_text
 from ltlcert.base.options import MOST_STEPS, Options
 from ltlcert.checking.payoffs.payoff import Cumulative, Instant, LongRun, Payoff, PayoffValues, Total, payoff_text
 from ltlcert.checking.payoffs.question import Answer, Question
 from ltlcert.checking.payoffs.signs import enclosures, exact_answer
-from ltlcert.model.mdp import Mdp
+from ltlcert.model.mdp import Mdp, without_unused
 from ltlcert.model.model import Model
 from ltlcert.model.rewards import Reward
 from ltlcert.product.objective import Objective
@@ -103,9 +103,7 @@ def _question(
     if payoff.discount == 0:
         steps = 1 if isinstance(payoff, Total) else min(payoff.steps, 1)
         payoff = Instant(steps) if isinstance(payoff, Instant) else Cumulative(steps)
-    used = distinct(reward.value_id, len(reward.values))
-    if len(used) < len(reward.values):
-        reward = Reward(ints(used.searchsorted(reward.value_id)), [reward.values[index] for index in used.tolist()])
+    reward = Reward(*without_unused(reward.value_id, reward.values))
     return Question(mdp, ints(model.initial_states), payoff, reward, maximize, options.max_states)
 
 

@@ -43,10 +43,9 @@ def check_payoff(
     extreme: Extreme | None = None,
 ) -> Expectation:
     objective = Objective(maximize, payoff_reward(model, payoff, counted))
-    goal, kind = payoff_text(payoff), _KINDS[type(payoff)]
-    is_share = isinstance(counted, Condition) and isinstance(payoff, LongRun)
-    if is_share and isinstance(counted, Condition):
-        goal = f"[{condition_text(counted)}]"
+    goal, kind, is_share = payoff_text(payoff), _KINDS[type(payoff)], False
+    if isinstance(counted, Condition) and isinstance(payoff, LongRun):
+        goal, is_share = f"[{condition_text(counted)}]", True
     solve = functools.partial(
         payoff_values, model, payoff, objective, options, functools.partial(is_decided, comparison, objective)
     )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, ints, marked, where
+from ltlcert.base.arrays import Ints, ints, marked, where
 from ltlcert.checking.payoffs.payoff import Total
 from ltlcert.checking.payoffs.question import Answer, Question
 from ltlcert.model.graph import search
@@ -84,7 +84,10 @@ def _most(question: Question[Total]) -> _Stopping:
         of_row = component[mdp.row_state]
         staying = earning | (inside & (stop == BOTTOM)[of_row])
         leaving = marked(mdp.row_count, origin[best.rows])
-        return _heading_for(mdp, np.where(best.stops[of_row], staying, leaving), inside)
+        wanted = where(np.where(best.stops[of_row], staying, leaving))
+        policy = _first_rows(mdp, wanted)
+        search.head_for(mdp, inside, marked(mdp.state_count, mdp.row_state[wanted]), policy)
+        return policy
 
     return _Stopping(collapsed, reward.of_rows(origin), stop, component[question.starts], rows)
 
@@ -95,13 +98,6 @@ def _least(question: Question[Total]) -> _Stopping:
     stop = ints(np.where(marked(mdp.state_count, mdp.row_state[free]), BOTTOM, CANNOT_STOP))
     # Optimal rows can loop for nothing only where the value is 0, so any of them will do.
     return _Stopping(mdp, reward, stop, question.starts, lambda best: _first_rows(mdp, where(best.rows)))
-
-
-def _heading_for(mdp: Mdp, wanted: Bools, usable: Bools) -> Ints:
-    """Each state plays a `wanted` row if it has one, and otherwise a `usable` one that leads nearer to such a state."""
-    has_wanted = marked(mdp.state_count, mdp.row_state[wanted])
-    nearer = search.nearer_rows(mdp, search.predecessors(mdp), where(usable), has_wanted)
-    return _first_rows(mdp, np.concatenate([where(wanted), nearer]))
 
 
 def _first_rows(mdp: Mdp, rows: Ints) -> Ints:

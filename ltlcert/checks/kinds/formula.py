@@ -4,20 +4,18 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Self
 
 from ltlcert.base.numbers import readable
 from ltlcert.base.options import Options
 from ltlcert.base.showing import counted
 from ltlcert.checking.formulas.evaluation import Evaluator
 from ltlcert.checking.formulas.result import FormulaResult, PrintedState, Printout, check_formula
-from ltlcert.checks.check import Check, Findings, Job, Kept
+from ltlcert.checks.check import Findings, Job, Kept, PropertyCheck
 from ltlcert.checks.consistency import check_enclosure, check_run
 from ltlcert.display.phrases import describe_path, describe_starts, value_text
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.expressions.tree import Term
 from ltlcert.languages.source import within_nesting_limit
-from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.model.run import Run
 from ltlcert.storage.damage import require, under
@@ -27,17 +25,13 @@ _HEADINGS = {"argmin": "is least in", "argmax": "is greatest in"}
 
 
 @dataclass(frozen=True)
-class FormulaCheck(Check[FormulaResult]):
+class FormulaCheck(PropertyCheck[FormulaResult]):
     """`term` is typed, in the scope of the `evaluator`."""
 
     term: Term
     evaluator: Callable[[Options], Evaluator]
 
     result_type = FormulaResult
-
-    @classmethod
-    def read(cls, clauses: Clauses) -> Self:
-        raise AssertionError("no statement of a goal file has this kind")
 
     def run(self, job: Job) -> Findings[FormulaResult]:
         evaluator = self.evaluator(job.options)

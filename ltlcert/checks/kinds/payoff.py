@@ -52,7 +52,7 @@ class PayoffCheck(Check[Expectation]):
             policy = result.policy if job.with_policy and result.verdict != "unknown" else None
         except LimitError as error:
             policy = None
-            warn(f"no policy is kept: {'; '.join(filter(None, [error.message, error.hint]))}")
+            warn(f"no policy is kept: {error.with_hint}")
         return Findings([result], None if policy is None else lambda: policy)
 
     def asked_goals(self) -> Iterable[Goal]:

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 from ltlcert.base.errors import LtlcertError, NoValue, warn
 from ltlcert.base.results import ONLY_IF_SET, Result
-from ltlcert.checks.check import Check, Findings, Job
-from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.checks.check import Check, Findings, Job, PropertyCheck
 from ltlcert.logic.goals.statements import Statement
 from ltlcert.logic.properties.terms import Uncovered
 
@@ -29,19 +28,14 @@ class Unanswered(Result):
     def because(cls, cause: Uncovered | LtlcertError) -> Self:
         if isinstance(cause, Uncovered):
             return cls(verdict="unknown", reason=f"ltlcert does not cover {cause}", feature=str(cause))
-        reason = "; ".join(filter(None, [cause.message, cause.hint]))
-        return cls(verdict="unknown", reason=reason, error=None if isinstance(cause, NoValue) else str(cause))
+        return cls(verdict="unknown", reason=cause.with_hint, error=None if isinstance(cause, NoValue) else str(cause))
 
 
 @dataclass(frozen=True)
-class UncoveredCheck(Check[Unanswered]):
+class UncoveredCheck(PropertyCheck[Unanswered]):
     cause: Uncovered | LtlcertError
 
     result_type = Unanswered
-
-    @classmethod
-    def read(cls, clauses: Clauses) -> Self:
-        raise AssertionError("no statement of a goal file has this kind")
 
     def run(self, job: Job) -> Findings[Unanswered]:
         raise self.cause

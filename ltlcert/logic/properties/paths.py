@@ -27,11 +27,10 @@ from ltlcert.expressions.tree import TRUE, Apply, Constant, LabelName, Name, Ter
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.tree import Connective, Goal, Ltl, condition_now
 from ltlcert.logic.properties.scope import PropertyScope
-from ltlcert.logic.properties.terms import Temporal, Uncovered, is_path
+from ltlcert.logic.properties.terms import CONNECTIVES, Temporal, Uncovered, is_path
 from ltlcert.model.model import Model
 from ltlcert.model.names import INITIAL, unused_name
 
-_CONNECTIVES: dict[str, Connective] = {"!": "!", "&": "&", "|": "|", "=>": "->", "<=>": "<->"}
 _TRUE = tree.Step("Now", tree.TRUE)
 
 
@@ -121,8 +120,8 @@ def goal_of(path: Term, conditions: Conditions) -> Goal:
 def _formula(term: Term, conditions: Conditions, *, is_outermost: bool = False) -> Goal:
     if isinstance(term, Temporal):
         return _temporal(term, conditions, is_outermost)
-    if isinstance(term, Apply) and term.operator in _CONNECTIVES and is_path(term):
-        return Ltl(_CONNECTIVES[term.operator], tuple([_formula(part, conditions) for part in term.operands]), None)
+    if isinstance(term, Apply) and term.operator in CONNECTIVES and is_path(term):
+        return Ltl(CONNECTIVES[term.operator], tuple([_formula(part, conditions) for part in term.operands]), None)
     return tree.Step("Now", conditions.condition(term))
 
 

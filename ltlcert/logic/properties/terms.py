@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 from ltlcert.base.errors import InputError, LtlcertError, Place
 from ltlcert.expressions.printing import TIGHTEST, term_text
 from ltlcert.expressions.tree import TRUE, Apply, Origin, Term
+from ltlcert.logic.goals.tree import Connective
 
 Direction = Literal["min", "max"]
-# What may join path formulas.
-CONNECTIVES = ("!", "&", "|", "=>", "<=>")
+# What may join path formulas, and how an `ltl` goal writes each.
+CONNECTIVES: dict[str, Connective] = {"!": "!", "&": "&", "|": "|", "=>": "->", "<=>": "<->"}
 
 
 class Uncovered(Exception):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, where
+from ltlcert.base.arrays import Bools, Ints, distinct, gather, ints, marked, run_starts, where
 from ltlcert.model.mdp import Mdp
 from ltlcert.native import graph as loops
 
@@ -61,3 +61,21 @@ def first_rows(mdp: Mdp, rows: Ints, states: Ints) -> Ints:
 def leading_to(mdp: Mdp, states: Bools) -> Bools:
     """The rows that can lead to one of the states."""
     return loops.leading_to(mdp.first_entry, mdp.target, states)
+
+
+def head_for(mdp: Mdp, usable: Bools, target: Bools, policy: Ints) -> None:
+    """Change `policy`, wherever the usable rows can reach `target` from outside, to the first that leads nearer.
+
+    If those rows make up end components, it then gets there with probability 1.
+    """
+    rows = where(usable & ~target[mdp.row_state])
+    if len(rows):
+        rows = nearer_rows(mdp, predecessors(mdp), rows, target)
+        play_first(mdp, marked(mdp.row_count, rows), policy)
+
+
+def play_first(mdp: Mdp, rows: Bools, policy: Ints) -> None:
+    """Change `policy`, in each state that has one of the rows, to the first of them."""
+    listed = where(rows)
+    first = listed[run_starts(mdp.row_state[listed])]
+    policy[mdp.row_state[first]] = first

@@ -25,7 +25,7 @@ from ltlcert.model.model import Model
 from ltlcert.product.paths.lasso import Path, lasso
 
 _STEP = tree.Step("Next", tree.TRUE)
-_NO_DEADLINE = np.iinfo(np.int32).max
+NO_DEADLINE = np.iinfo(np.int32).max
 
 
 class Until(NamedTuple):
@@ -35,7 +35,7 @@ class Until(NamedTuple):
 
     target: Condition
     avoided: Condition = tree.FALSE
-    deadline: int = _NO_DEADLINE
+    deadline: int = NO_DEADLINE
     delay: int = 0
     before: Condition = tree.TRUE
     is_negated: bool = False
@@ -151,7 +151,7 @@ class UntilSearch:
 
     def _waiting_path(self, start: int) -> Path:
         """A path that waits past the deadline, from a state that cannot lose before it."""
-        if self._until.deadline == _NO_DEADLINE:
+        if self._until.deadline == NO_DEADLINE:
             return lasso(self._finder, start, self._waits, None, ALWAYS)
         here, there = self._longest[self._graph.row_state], self._longest[self._graph.target]
         slowest = self._waits & (there == np.maximum(here - 1, -1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ltlcert.base.arrays import Bools, Floats, Ints, gather, ints, marked, offsets, owners, run_starts, where
+from ltlcert.base.arrays import Bools, Floats, Ints, gather, ints, offsets, owners, run_starts, where
 from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.quotient import traced_quotient
@@ -88,21 +88,3 @@ class Components:
 def expected(mdp: Mdp, values: Floats) -> Floats:
     """For each row, the mean of its targets' values."""
     return np.add.reduceat(mdp.chances * values[mdp.target], mdp.first_entry[:-1])
-
-
-def head_for(mdp: Mdp, usable: Bools, target: Bools, policy: Ints) -> None:
-    """Change `policy`, wherever the usable rows can reach `target` from outside, to the first that leads nearer.
-
-    If those rows make up end components, it then gets there with probability 1.
-    """
-    rows = where(usable & ~target[mdp.row_state])
-    if len(rows):
-        rows = search.nearer_rows(mdp, search.predecessors(mdp), rows, target)
-        play_first(mdp, marked(mdp.row_count, rows), policy)
-
-
-def play_first(mdp: Mdp, rows: Bools, policy: Ints) -> None:
-    """Change `policy`, in each state that has one of the rows, to the first of them."""
-    listed = where(rows)
-    first = listed[run_starts(mdp.row_state[listed])]
-    policy[mdp.row_state[first]] = first

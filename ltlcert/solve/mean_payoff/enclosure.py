@@ -29,7 +29,7 @@ from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp, without_unused
 from ltlcert.native.iteration import iterate_gains
 from ltlcert.solve.discount import discounted
-from ltlcert.solve.mean_payoff.components import Components, expected, play_first
+from ltlcert.solve.mean_payoff.components import Components, expected
 from ltlcert.solve.reduction import Scc
 
 # A direct solution costs at least as much as so many sweeps, and then as so many more entries.
@@ -162,7 +162,7 @@ def _solve_directly(iteration: _Iteration, most_work: int) -> bool:
         starts, policy = part.first_member[:-1], np.zeros(mdp.state_count, np.int32)
         found.bounds[is_open, 0] = np.minimum.reduceat(values[:, 0], starts)
         found.bounds[is_open, 1] = np.maximum.reduceat(values[:, 1], starts)
-        play_first(mdp, find_rows(), policy)
+        search.play_first(mdp, find_rows(), policy)
         found.policy[part.states] = part.rows[policy]
         if bits == _MOST_BITS or not iteration.are_open().any():
             return True

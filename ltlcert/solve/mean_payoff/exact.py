@@ -29,7 +29,7 @@ from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
 from ltlcert.native.graph import leaving_states
 from ltlcert.solve.exact.values import ExactSolver
-from ltlcert.solve.mean_payoff.components import Components, expected, head_for
+from ltlcert.solve.mean_payoff.components import Components, expected
 from ltlcert.solve.policy_iteration import best_rows, iterate_policies
 from ltlcert.solve.reduction import BOTTOM, arrange
 
@@ -149,7 +149,7 @@ def _with_one_bottom(components: Components, policy: Ints, is_changed: Bools) ->
         run_starts(component)
     ]
     arrives = search.attractor(chain, search.predecessors(chain), rows, marked(len(scc), reference)) >= 0
-    head_for(mdp, search.all_rows(mdp), arrives, policy)
+    search.head_for(mdp, search.all_rows(mdp), arrives, policy)
     return policy, reference
 
 

@@ -19,11 +19,12 @@ from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Floats, Ints, distinct, gather, ints, marked, objects, where
 from ltlcert.base.numbers import ZERO, enclose
+from ltlcert.model.graph import search
 from ltlcert.model.graph.mec import mecs
 from ltlcert.model.graph.search import all_rows
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.rewards import Reward
-from ltlcert.solve.mean_payoff.components import Components, head_for, play_first
+from ltlcert.solve.mean_payoff.components import Components
 from ltlcert.solve.mean_payoff.enclosure import enclose_gains, refined_policy
 from ltlcert.solve.mean_payoff.exact import ExactGains, exact_gains
 
@@ -138,8 +139,8 @@ class Gains:
         bound of a maximum, or the upper bound of a minimum.
         """
         mdp, policy = self._mdp, self._policy.copy()
-        play_first(mdp, self._best_rows, policy)
-        head_for(mdp, self.inside, marked(mdp.state_count, mdp.row_state[self._best_rows]), policy)
+        search.play_first(mdp, self._best_rows, policy)
+        search.head_for(mdp, self.inside, marked(mdp.state_count, mdp.row_state[self._best_rows]), policy)
         return policy
 
     def signs(self) -> Ints:
