@@ -2,6 +2,12 @@
 
 from .agents.chat.options import Chat as Chat
 from .agents.function import Batched as Batched
+from .agents.markov.function import Markov as Markov
+from .audit.behaviour.evaluation.result import Evaluation as Evaluation
+from .automata.monitor.monitor import Monitor as Monitor, monitor as monitor
+from .checking.shields.shield import Shield as Shield, shield as shield
+from .gym.goal_wrapper import GoalWrapper as GoalWrapper
+from .gym.shield_wrapper import ShieldWrapper as ShieldWrapper
 from .audit.behaviour.bounded.amplification import Amplification as Amplification
 from .audit.behaviour.bounded.performance import Boundedness as Boundedness
 from .audit.behaviour.assured.assurance import Assurance as Assurance

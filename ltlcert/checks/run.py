@@ -62,7 +62,7 @@ def check(
         check_argument("properties", text, str)
     sweep, is_kept = Sweep(constants or {}), out is not None
     # What is kept must fit the model as everything else loads it.
-    request = Request(files, model, picked, texts, sweep, options, is_whole=is_kept, with_policy=is_kept)
+    request = Request(files, model, picked, texts, sweep, options, is_whole=is_kept, with_policy=is_kept, agent=agent)
     done: list[CheckResult] = []
     with contextlib.ExitStack() as stack:
         table = folder = journal = None

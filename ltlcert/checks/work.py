@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
@@ -15,6 +15,9 @@ from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import Statement
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
+
+if TYPE_CHECKING:
+    from ltlcert.audit.asking.opening import AgentLike
 
 
 class Request(NamedTuple):
@@ -28,6 +31,7 @@ class Request(NamedTuple):
     options: Options
     is_whole: bool
     with_policy: bool
+    agent: "AgentLike | None" = None
 
 
 class Work(ABC):
@@ -60,7 +64,7 @@ class SingleRun(Work):
 
     def __init__(self, request: Request, on_model: Callable[[ModelSize], None]) -> None:
         self._request, self._on_model = request, on_model
-        files, model, only, texts, sweep, options, is_whole, _ = request
+        files, model, only, texts, sweep, options, is_whole, _, _ = request
         read = read_goal_files(files, model, sweep.given, options, only, texts=texts, is_whole=is_whole)
         self.files = list(map(with_default_checks, read))
         self.statements = [statement for file in self.files for statement in file.statements]

@@ -24,8 +24,9 @@ from ltlcert.product.objective import Objective
 
 # The name of a reward, None for steps, or a condition for the share of the steps at which it holds.
 Counted = str | Condition | None
+PayoffKind = Literal["total", "cumulative", "instant", "average", "share"]
 
-_KINDS: dict[type, Literal["total", "cumulative", "instant", "average"]] = {
+_KINDS: dict[type, PayoffKind] = {
     Total: "total",
     Cumulative: "cumulative",
     Instant: "instant",
@@ -43,18 +44,16 @@ def check_payoff(
     extreme: Extreme | None = None,
 ) -> Expectation:
     objective = Objective(maximize, payoff_reward(model, payoff, counted))
-    goal, kind, is_share = payoff_text(payoff), _KINDS[type(payoff)], False
-    if isinstance(counted, Condition) and isinstance(payoff, LongRun):
-        goal, is_share = f"[{condition_text(counted)}]", True
+    kind = payoff_kind(payoff, counted)
     solve = functools.partial(
         payoff_values, model, payoff, objective, options, functools.partial(is_decided, comparison, objective)
     )
     expectation = functools.partial(
         Expectation,
-        goal=goal,
+        goal=payoff_name(payoff, counted),
         direction="max" if maximize else "min",
         reward=counted if isinstance(counted, str) else None,
-        payoff="share" if is_share else kind,
+        payoff=kind,
     )
     try:
         values, policy = solve()
@@ -63,9 +62,20 @@ def check_payoff(
         return expectation(
             verdict="unknown", reason=error.message, value=None, lower=None, upper=None, find_policy=solve
         )
-    if is_share and values.ends.dtype != object:
+    if kind == "share" and values.ends.dtype != object:
         values = replace(values, ends=values.ends.clip(0, 1))
     return expectation(**judge_starts(model, values, objective, comparison, extreme)[1], find_policy=policy)
+
+
+def payoff_kind(payoff: Payoff, counted: Counted) -> PayoffKind:
+    return "share" if isinstance(counted, Condition) and isinstance(payoff, LongRun) else _KINDS[type(payoff)]
+
+
+def payoff_name(payoff: Payoff, counted: Counted) -> str:
+    """What a result has in the place of a goal."""
+    if isinstance(counted, Condition) and isinstance(payoff, LongRun):
+        return f"[{condition_text(counted)}]"
+    return payoff_text(payoff)
 
 
 def payoff_reward(model: Model, payoff: Payoff, counted: Counted) -> Reward:

@@ -22,6 +22,7 @@ KINDS = {
     "amplified": "amplified.AmplifiedCheck",
     "rationalized": "rationalized.RationalizedCheck",
     "assured": "assured.AssuredCheck",
+    "agent": "agent.AgentCheck",
     "formula": "formula.FormulaCheck",
     "property": "uncovered.UncoveredCheck",
 }

@@ -43,7 +43,7 @@ class PayoffCheck(Check[Expectation]):
             return cls(LongRun(), maximize, resolver.condition(clauses.rule.parts[1]), clauses.comparison())
         reward = unquoted(clauses["STRING"].text)
         resolver.model.find_reward(reward, clauses["STRING"].place)
-        return cls(_payoff(clauses["payoff"], resolver), maximize, reward, clauses.comparison())
+        return cls(read_payoff(clauses["payoff"], resolver), maximize, reward, clauses.comparison())
 
     def run(self, job: Job) -> Findings[Expectation]:
         terms = self.payoff, self.maximize, self.counted, job.options, self.comparison, self.extreme
@@ -75,7 +75,7 @@ class PayoffCheck(Check[Expectation]):
         return ExpectationCheck.pictures(kept)
 
 
-def _payoff(written: Syntax, resolver: Resolver) -> Payoff:
+def read_payoff(written: Syntax, resolver: Resolver) -> Payoff:
     if written.part("PER_STEP"):
         return LongRun()
     discount = ONE
