@@ -41,6 +41,9 @@ def takes_options(model: object, environment: EnvironmentLike | None) -> tuple[b
 class Simulator:
     """An environment that steps while it is `running`. Its `name` tells a journal which one it is."""
 
+    # The gymnasium.Env, with its wrappers. It is there only while the simulator is running.
+    environment: Any
+
     def __init__(self, environment: EnvironmentLike, options: ReaderOptions | None, key: KeyLike | None) -> None:
         check_argument("key", key, str | Callable | None)
         self._given, self._options, self._key = environment, options or {}, key
@@ -59,17 +62,17 @@ class Simulator:
             stack.callback(sys.path.__setitem__, slice(None), path)
             stack.enter_context(contextlib.redirect_stdout(sys.stderr))
             try:
-                self._environment = self._made(gymnasium)
+                self.environment = self._made(gymnasium)
             except LtlcertError:
                 raise
             except Exception as error:
                 raise self._failure("cannot be made", error) from error
             self._state_of = _loaded(self._key, "--key") if isinstance(self._key, str) else self._key
-            if not isinstance(self._environment, gymnasium.Env):
-                raise InputError(f"this gives {shorten(repr(self._environment))}, and no gymnasium.Env", self._place)
-            if self._environment is not self._given:
+            if not isinstance(self.environment, gymnasium.Env):
+                raise InputError(f"this gives {shorten(repr(self.environment))}, and no gymnasium.Env", self._place)
+            if self.environment is not self._given:
                 stack.callback(self._close)
-            space = getattr(self._environment, "action_space", None)
+            space = getattr(self.environment, "action_space", None)
             if not isinstance(space, gymnasium.spaces.Discrete):
                 hint = "wrap it in a gymnasium.ActionWrapper with a Discrete space"
                 raise InputError(f"the actions must be Discrete, not {shorten(str(space))}", self._place, hint)
@@ -80,19 +83,31 @@ class Simulator:
         """Begin an episode, and return its state. Only the first reset is seeded, so that episodes differ."""
         seed, self._seed = self._seed, -1
         try:
-            observation, _ = self._environment.reset() if seed < 0 else self._environment.reset(seed=seed)
+            observation, _ = self.environment.reset() if seed < 0 else self.environment.reset(seed=seed)
         except Exception as error:
             raise self._failure("failed in reset", error) from error
-        return self._named(observation)
+        return self.state_name(observation)
 
     def step(self, action: str, *, names_end: bool = False) -> tuple[str, bool, bool]:
         """The next state, and whether it is terminal or truncated. A terminal one is "", unless `names_end` is set."""
         try:
-            observation, _, is_terminal, is_cut_off, _ = self._environment.step(int(action))
+            observation, _, is_terminal, is_cut_off, _ = self.environment.step(int(action))
         except Exception as error:
             raise self._failure("failed in step", error) from error
-        successor = self._named(observation) if names_end or not is_terminal else ""
+        successor = self.state_name(observation) if names_end or not is_terminal else ""
         return successor, bool(is_terminal), bool(is_cut_off)
+
+    def state_name(self, observation: Any) -> str:
+        """The name of the state that the environment is in, which has just given this observation."""
+        if self._state_of is None:
+            return self._name_of(_frozen(observation, takes_floats=False))
+        try:
+            state = self._state_of(self.environment, observation)
+        except Exception as error:
+            raise InputError(f"the key raised {type(error).__name__}: {error}") from error
+        if state is None:
+            raise InputError("the key returned None", hint="it maps (environment, observation) to a state")
+        return self._name_of(_frozen(state, takes_floats=True))
 
     def _made(self, gymnasium: Any) -> Any:
         maker, plain = self._given, {x: float(y) if isinstance(y, Fraction) else y for x, y in self._options.items()}
@@ -113,20 +128,9 @@ class Simulator:
             raise InputError(f"expected an environment, not {shorten(repr(maker))}", hint=_FORMS)
         return maker(**plain)
 
-    def _named(self, observation: Any) -> str:
-        if self._state_of is None:
-            return self._name_of(_frozen(observation, takes_floats=False))
-        try:
-            state = self._state_of(self._environment, observation)
-        except Exception as error:
-            raise InputError(f"the key raised {type(error).__name__}: {error}") from error
-        if state is None:
-            raise InputError("the key returned None", hint="it maps (environment, observation) to a state")
-        return self._name_of(_frozen(state, takes_floats=True))
-
     def _close(self) -> None:
         with contextlib.suppress(Exception):
-            self._environment.close()
+            self.environment.close()
 
     def _failure(self, what: str, error: Exception) -> InputError:
         return InputError(f"the environment {what} ({type(error).__name__}: {error})", self._place)
