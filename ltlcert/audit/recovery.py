@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
@@ -33,6 +33,8 @@ from ltlcert.audit.judging.finding import CONTRADICTION, THIRD_ACTION, UNFINISHE
 from ltlcert.audit.judging.judge import checked_terms, mixed_choices, sure_choices
 from ltlcert.audit.probes.precondition import NOT_REACHED
 from ltlcert.audit.probes.subject import Subject, select
+from ltlcert.audit.values.recovery import ValueRecovery, checked_discount, recover_from_values
+from ltlcert.audit.values.table import ValuesLike
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.collecting import seldom_collecting
@@ -115,13 +117,19 @@ class Recovery:
         return frame_of(head | cells(entry) for head, row in heads for entry in row.entries)
 
 
-@checked
+@overload
+def recover(model: Model | StepLog | PathLike, agent: AgentLike | Agent, **flags: Any) -> Recovery: ...
+@overload
+def recover(model: Model | StepLog | PathLike, *, values: ValuesLike, **flags: Any) -> ValueRecovery: ...
+@checked  # type: ignore[misc]
 def recover(
     model: Model | StepLog | PathLike,
-    agent: AgentLike | Agent,
+    agent: AgentLike | Agent | None = None,
     *,
-    trials: int,
-    delta: NumberLike,
+    trials: int | None = None,
+    delta: NumberLike | None = None,
+    values: "ValuesLike | None" = None,
+    discount: NumberLike | None = None,
     output: PathLike | None = None,
     successors: Literal["given", "all"] = "given",
     options: ReaderOptions | None = None,
@@ -138,18 +146,39 @@ def recover(
     fresh: bool = False,
     resume: bool = False,
     repeatable: bool = False,
-) -> Recovery:
-    """The keywords are the flags of `ltlcert recover`. The model gives names and possible transitions, and no more."""
+) -> Recovery | ValueRecovery:
+    """The keywords are the flags of `ltlcert recover`. The model gives names and possible transitions, and no more.
+
+    It takes either an agent with `trials` and `delta`, or `values` with their `discount`.
+    """
+    if successors not in ("given", "all"):
+        raise InputError(f'--successors takes "given" or "all", not "{successors}"')
+    folder, source = None if out is None else Path(out), agent_file(agent) if values is None else values
+    if output is not None:
+        check_output(output, model, source)
+    if values is not None:
+        asking = {"agent": agent, "trials": trials, "delta": delta, "recheck": recheck, "max-queries": max_queries}
+        asking |= {"briefing": briefing, "scheduler": scheduler, "resume": resume or None}
+        if flag := next((name for name, given in asking.items() if given is not None), None):
+            raise InputError(f"--{flag} cannot go with --values, since no agent is asked")
+        gamma, written = checked_discount(discount), folder and _claim_folder(folder, (model, source), output)
+        setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False)
+        fitted = recover_from_values(setting, values, gamma, successors)
+        if folder and written:
+            _keep(folder, fitted, source_name(model, options), source_name(values), written)
+        if output is not None:
+            save_model(fitted.model, output)
+        return fitted
+    if discount is not None:
+        raise InputError("--discount is that of --values, and there are none")
+    if agent is None or trials is None or delta is None:
+        missing = "--agent" if agent is None else "--trials" if trials is None else "--delta"
+        raise InputError(f"{missing} is missing", hint="give --agent, --trials and --delta, or --values and --discount")
     terms = AuditTerms(trials, checked_terms(trials, delta), "zero first", takes_unusable=takes_unusable(on_invalid))
     check_recheck(recheck)
     check_count("--max-queries", max_queries, 0)
-    if successors not in ("given", "all"):
-        raise InputError(f'--successors takes "given" or "all", not "{successors}"')
-    folder = None if out is None else Path(out)
     reuse, rechecks = Reuse.of(resume, fresh, out), RecheckPlan.of(recheck, repeatable, terms.delta, DEFAULT_CONFIDENCE)
-    if output is not None:
-        check_output(output, model, agent_file(agent))
-    written = folder and _claim_folder(folder, (model, agent_file(agent)), output)
+    written = folder and _claim_folder(folder, (model, source), output)
     journal = journal_to_use(agent, folder, reuse)
     setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False, journal=journal)
     world = setting.world
@@ -180,10 +209,7 @@ def recover(
             usage=session.usage,
         )
         if folder and written:
-            write_json(folder / RECOVERY_FILE, recovery.to_json())
-            write_json(folder / BELIEF_FILE, recovery.model.to_json())
-            written.note(BELIEF_FILE)
-            write_about(folder / RECOVERY_FILE, source_name(model, options), agent_name(agent), written, Provenance())
+            _keep(folder, recovery, source_name(model, options), agent_name(agent), written)
         if not any(row.reason in (UNFINISHED, NOT_RECHECKED) for row in rows):
             session.finish()
     if output is not None:
@@ -191,12 +217,21 @@ def recover(
     return recovery
 
 
+def _keep(
+    folder: Path, recovery: Recovery | ValueRecovery, model: str | None, agent: str | None, written: Written
+) -> None:
+    write_json(folder / RECOVERY_FILE, recovery.to_json())
+    write_json(folder / BELIEF_FILE, recovery.model.to_json())
+    written.note(BELIEF_FILE)
+    write_about(folder / RECOVERY_FILE, model, agent, written, Provenance())
+
+
 def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | None) -> Written:
     """Before anything is asked: refuse a folder in which the results would replace a file of the user's."""
     results = folder / RECOVERY_FILE, folder / BELIEF_FILE, about_file(folder / RECOVERY_FILE)
     if output is not None and os.path.realpath(output) in map(os.path.realpath, results):
         raise InputError("--out writes a file of this name itself", Place(os.fspath(output)), "choose another name")
-    require_replaceable(folder / RECOVERY_FILE, b'{"format": %d, "trials": ' % RECOVERY_FORMAT, inputs)
+    require_replaceable(folder / RECOVERY_FILE, b'{"format": ., "(trials|discount)": ', inputs)
     written = written_beside(folder / RECOVERY_FILE, BELIEF_FILE, inputs)
     if not written.is_replaceable(BELIEF_FILE):
         raise foreign_file(folder / BELIEF_FILE)

@@ -93,8 +93,8 @@ SIMULATOR_FLAGS = (
     flag("--key FILE.py:NAME", "A function from (environment, observation) to a state."),
     flag("--seed", "The seed of the simulator's steps.", default=0),
 )
+DELTA_HELP = "The share of the optimum that an answer may lose; below 1/2."
 SWEEP_FLAGS = (
-    flag("--delta D", "The share of the optimum that an answer may lose; below 1/2.", required=True),
     switch("--restart", "Send absorbing states back to the start, in a planner's model too."),
     switch("--reset", "Send them, and a log's episodes, to the initial distribution."),
     flag("--max-queries N", "Ask at most N queries, and leave the rest unknown.", type=int),

@@ -16,6 +16,7 @@ from ltlcert.base.options import DEFAULT_MAX_STEPS
 from ltlcert.cli.console import EXIT_CODES, remark, say
 from ltlcert.cli.flags import (
     ASKING_FLAGS,
+    DELTA_HELP,
     JUDGING_FLAGS,
     SIMULATOR_FLAGS,
     SWEEP_FLAGS,
@@ -53,6 +54,7 @@ _PARAMETERS: list[click.Parameter] = [
     *SIMULATOR_FLAGS,
     flag("--require SHARE", "Exit with 1 if a smaller share is certified.", default="0", show_default=False),
     switch("--dry-run", "Ask nothing, and print the trials and the most queries."),
+    flag("--delta D", DELTA_HELP, required=True),
     *SWEEP_FLAGS,
     *JUDGING_FLAGS,
     *ASKING_FLAGS,

@@ -6,6 +6,7 @@ import tokenize
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -65,8 +66,8 @@ def read(path: Path, options: Mapping[str, object], max_states: int) -> Model:
     if extension(path) == ".npy":
         with reading(path) as stream:
             return _model(_sparse(stream, order, max_states, place), {}, place)
-    with opened_zip(read_bytes(path, _MOST_BYTES, "2 GB for an array"), place, ".npz archive") as archive:
-        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+    with _archive(path, place) as archive:
+        members = _members(archive)
         if "P" not in members and len(members) != 1:
             raise InputError('the archive must hold one array, or one named "P"', place, f"it has {list(members)[:10]}")
         with archive.open(members.pop("P" if "P" in members else next(iter(members)))) as source:
@@ -75,14 +76,39 @@ def read(path: Path, options: Mapping[str, object], max_states: int) -> Model:
         # Without names, an array of rewards is another tool's, and its axes could mean anything.
         if "reward_names" not in members:
             members.pop("rewards", None)
-        extras = {}
-        for name in set(members).intersection(_EXTRAS):
-            check_expansion(members[name].file_size, members[name].compress_size, place)
-            with archive.open(members[name]) as source:
-                header = _header(source, place)
-                flat = np.concatenate([np.zeros(0, header.dtype), *_chunks(source, header, place)])
-            extras[name] = flat.reshape(header.shape, order="F" if header.is_fortran else "C")
+        extras = {name: _member(archive, members[name], place) for name in set(members).intersection(_EXTRAS)}
     return _model(cells, extras, place)
+
+
+def read_arrays(path: Path, is_wanted: Callable[[str, int], bool]) -> dict[str, Array | None]:
+    """The arrays of a .npz or .npy file. Each is None unless `is_wanted`, given its name and how many there are."""
+    place = Place(str(path))
+    if extension(path) == ".npy":
+        with reading(path) as stream:
+            return {path.stem: _whole(stream, place)}
+    with _archive(path, place) as archive:
+        members = _members(archive)
+        return {x: _member(archive, members[x], place) if is_wanted(x, len(members)) else None for x in members}
+
+
+def _archive(path: Path, place: Place) -> AbstractContextManager[zipfile.ZipFile]:
+    return opened_zip(read_bytes(path, _MOST_BYTES, "2 GB for an array"), place, ".npz archive")
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    return {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: Place) -> Array:
+    check_expansion(member.file_size, member.compress_size, place)
+    with archive.open(member) as source:
+        return _whole(source, place)
+
+
+def _whole(stream: IO[bytes], place: Place) -> Array:
+    header = _header(stream, place)
+    flat = np.concatenate([np.zeros(0, header.dtype), *_chunks(stream, header, place)])
+    return flat.reshape(header.shape, order="F" if header.is_fortran else "C")
 
 
 def _order(options: Mapping[str, object], place: Place) -> str | None:
@@ -103,7 +129,7 @@ def _header(stream: IO[bytes], place: Place) -> _NpyHeader:
             header = _NpyHeader(*(npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(head))
     except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
         raise InputError("this is not a NumPy array, or its header is damaged", place) from None
-    if header.dtype.kind not in "biufU" or not header.dtype.itemsize or min(header.shape, default=0) < 0:
+    if header.dtype.kind not in "biufSU" or not header.dtype.itemsize or min(header.shape, default=0) < 0:
         hint = "Python objects would have to be unpickled, which can run code" if header.dtype.hasobject else None
         raise InputError(f"cannot use an array of the type {header.dtype} and the shape {header.shape}", place, hint)
     return header
@@ -133,7 +159,7 @@ def _sparse(stream: IO[bytes], order: str | None, max_states: int, place: Place)
     is_swapped = order == _ACTION_FIRST and len(header.shape) == 3
     shape = (stored[1], stored[0], stored[2]) if is_swapped else stored
     other_order = f'for P[action, state, next], as in pymdptoolbox, give the model the option order = "{_ACTION_FIRST}"'
-    if len(shape) != 3 or shape[0] != shape[2] or not shape[1] or header.dtype.kind == "U":
+    if len(shape) != 3 or shape[0] != shape[2] or not shape[1] or header.dtype.kind in "SU":
         wanted = f"P[{(order or _STATE_FIRST).replace(',', ', ')}]"
         message = f"expected numbers {wanted}, but found {header.dtype} in the shape {header.shape}"
         is_other = len(header.shape) == 3 and shape[1] == shape[2]

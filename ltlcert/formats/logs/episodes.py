@@ -13,6 +13,8 @@ from ltlcert.formats.logs.log_order import Episodes
 from ltlcert.model.model import Model, Starts
 
 END = "end"
+# The label of the states in which an episode has ended. One in which play can also go on has a twin, as in `7_end`.
+TERMINAL, TWIN = "terminal", "_end"
 
 
 def model_of_episodes(log: StepLog, *, reset: bool) -> tuple[Model, StepLog]:

@@ -13,6 +13,7 @@ from ltlcert.audit.certificate.reader import find_certificate, read_certificate
 from ltlcert.audit.probes.controls import ends_of
 from ltlcert.audit.probes.locating import locate_all
 from ltlcert.audit.recovery import RECOVERY_FORMAT, BelievedRow, Recovery
+from ltlcert.audit.values.recovery import VALUES_FORMAT, FittedRow, ValueRecovery
 from ltlcert.base.arrays import objects
 from ltlcert.base.errors import Place, warn
 from ltlcert.base.numbers import ZERO
@@ -38,7 +39,7 @@ class StoredAudit:
 
 @dataclass(frozen=True)
 class StoredRecovery:
-    recovery: Recovery
+    recovery: Recovery | ValueRecovery
     belief: Model | None
     model_name: str | None
     agent_name: str | None
@@ -63,18 +64,26 @@ def read_rival(source: PathLike) -> StoredAudit:
 
 def read_recovery(path: Path) -> StoredRecovery:
     with reading(path):
-        recovery = decode(Recovery, stored_document(path, RECOVERY_FORMAT))
-        for index, row in enumerate(recovery.rows):
+        document = stored_document(path, RECOVERY_FORMAT, VALUES_FORMAT)
+        recovery: Recovery | ValueRecovery
+        recovery = (
+            decode(ValueRecovery, document) if document["format"] == VALUES_FORMAT else decode(Recovery, document)
+        )
+        for index in range(len(recovery.rows)):
             with under("rows", index):
-                _check_row(row)
+                _check_row(recovery.rows[index])
     _refuse_linked_about(path)
     copy, about = if_there(path.parent, BELIEF_FILE), read_about(path)
     belief = _believed_model(copy, recovery) if copy else None
     return StoredRecovery(recovery, belief, about.model, about.agent, about.outdated)
 
 
-def _check_row(row: BelievedRow) -> None:
+def _check_row(row: BelievedRow | FittedRow) -> None:
     require(row.entries, "the list is empty", "entries")
+    if isinstance(row, FittedRow):
+        require(row.determined or row.reason, "a row that is not determined needs one", "reason")
+        require(sum(entry.estimate for entry in row.entries) == 1, "expected probabilities that sum to 1", "entries")
+        return
     require(row.coherent or row.reason, "a row that is not coherent needs one", "reason")
     are_probabilities = all(max(entry.estimate, *entry.interval) <= 1 for entry in row.entries)
     require(are_probabilities, "expected probabilities", "entries")
@@ -84,7 +93,7 @@ def _refuse_linked_about(path: Path) -> None:
     if_there(path.parent, about_file(path).name)
 
 
-def _believed_model(path: Path, recovery: Recovery) -> Model | None:
+def _believed_model(path: Path, recovery: Recovery | ValueRecovery) -> Model | None:
     model = load_model(path)
     for row in recovery.rows:
         if set(model.possible(row.state, row.action)) != {entry.next for entry in row.entries if entry.estimate}:

@@ -21,12 +21,13 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
-def stored_document(path: Path, version: int) -> Any:
+def stored_document(path: Path, *versions: int) -> Any:
     """The JSON in the file, or `Damaged` if it has no format."""
     document = read_json(path)
     require(isinstance(document, dict) and type(document.get("format")) is int, 'it has no "format" number')
-    if document["format"] != version:
-        raise InputError(f"this ltlcert reads only format {version}", Place(str(path)), "the file may need a newer one")
+    if document["format"] not in versions:
+        known = " and ".join(map(str, versions))
+        raise InputError(f"this ltlcert reads only format {known}", Place(str(path)), "the file may need a newer one")
     return document
 
 

@@ -1,0 +1,1 @@
+"""The model that goal-conditioned Q-values imply."""
