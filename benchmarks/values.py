@@ -102,7 +102,7 @@ def learning() -> bool:
         figures = (f"{figure:.2g}" for figure in (np.median(error), error.max(), residual))
         determined = f"{sum(row.determined for row in rows)} of {len(rows)}"
         greedy = q[-1].argmax(axis=1)
-        planned, asked = passes(recovery.model), passes(lambda request, x=greedy: str(x[int(request["state"])]))
+        planned, asked = passes(recovery.model), passes(lambda request, x=greedy: str(x[int(request["history"][-1])]))
         table.row(f"{steps:,}", *figures, determined, planned, asked, met=planned > asked)
     return table.missed
 

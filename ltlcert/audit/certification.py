@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from ltlcert.agents.agent import Agent
+from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.probe import BUILT_IN
 from ltlcert.agents.recheck import VARYING, RecheckPlan
-from ltlcert.audit.anchors.anchor import frequencies, impossible_steps
+from ltlcert.audit.anchors.anchor import frequencies, impossible_steps, warn_unless_markov
 from ltlcert.audit.anchors.confidence import checked_confidence
 from ltlcert.audit.anchors.setting import Setting, read_setting
 from ltlcert.audit.asking.inquiry import AuditTerms, takes_unusable
@@ -22,6 +23,7 @@ from ltlcert.audit.certificate.certificate import Certificate, Provenance
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE, claim_folder, write_results, write_steps
 from ltlcert.audit.judging.accuracy import checked_accuracy, fewest_trials
+from ltlcert.audit.judging.ignoring import IGNORING, asked_in, ignores_probes
 from ltlcert.audit.judging.judge import checked_terms
 from ltlcert.audit.judging.risk import halved
 from ltlcert.audit.probes.controls import row_chances
@@ -35,6 +37,7 @@ from ltlcert.base.numbers import NumberLike, decimal_text
 from ltlcert.base.options import DEFAULT_MAX_STEPS, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck, check_samples
 from ltlcert.formats.logs.log import StepLog, log_behind
 from ltlcert.formats.models import ReaderOptions, source_name
+from ltlcert.gym.labels import LabelsLike
 from ltlcert.gym.simulator import EnvironmentLike, KeyLike, Simulator, takes_options
 from ltlcert.model.fingerprint import model_digest
 from ltlcert.model.model import Model, transition_of
@@ -87,6 +90,7 @@ def certify(
     confidence: NumberLike = "0.95",
     simulator: "EnvironmentLike | None" = None,
     key: "KeyLike | None" = None,
+    labels: "LabelsLike | None" = None,
     max_steps: int = DEFAULT_MAX_STEPS,
     seed: int = 0,
     max_queries: int | None = None,
@@ -118,6 +122,8 @@ def certify(
         raise InputError("an audit needs an agent", hint="name one with --agent, as in --agent planner:MODEL")
     if key is not None and simulator is None:
         raise InputError("--key names the states of a --simulator, and there is none")
+    if labels is not None and simulator is None:
+        raise InputError("--labels labels the states of a --simulator, and there is none")
 
     for_model, for_simulator = takes_options(model, simulator)
     flags: dict[str, Any] = {"restart": restart, "reset": reset, "warns_if_short": simulator is None}
@@ -162,19 +168,24 @@ def certify(
                 session.agent = open_agent(agent, world, renewal=scope.setting.renewal)
             return Audit(subjects, session, terms, controls=controls, risk=risk)
 
+        if setting.log and (dry_run or simulator is None):
+            warn_unless_markov(setting.log)
         if dry_run:
             return _forecast(next_audit(), session.rechecks.asked, max_queries)
         if simulator is not None:
             from ltlcert.audit.anchors.simulator_steps import open_steps
             from ltlcert.audit.anchors.steering import sharpen
 
-            drawing = Simulator(simulator, options if for_simulator else None, key)
+            drawing = Simulator(simulator, options if for_simulator else None, key, labels)
             with open_steps(setting, drawing.name, folder, reuse) as drawn:
                 sharpen(scope, trials, drawing, drawn, next_audit, max_steps, seed)
         audit, setting, world = next_audit(), scope.setting, scope.setting.world
         family = None if probes in BUILT_IN else family_name(probes)
         entries, doubt = audit.entries(), audit.recheck()
         entries = [doubted(entry, doubt) for entry in entries] if doubt else entries
+        is_ignoring = ignores_probes(asked_in(entries), trials, tolerance)
+        # A planner reads them, even if it thinks all actions but one fatal. The report must know that too.
+        is_excused = is_ignoring and isinstance(session.agent, Planner)
         certificate = Certificate(
             trials=trials,
             delta=tolerance,
@@ -194,17 +205,23 @@ def certify(
             origin=_origin(setting),
             from_journal=audit.from_journal if folder else None,
             usage=session.usage,
+            ignores_probes=is_ignoring and not is_excused,
         )
         # The answers are in the entries now, and writing takes memory of its own.
         scope.subjects = []
         del audit
         _warn_if_coarser(entries, wanted)
+        if certificate.ignores_probes:
+            warn(IGNORING)
         if folder and written:
             progress.report("writing the certificate")
             if simulator is not None and setting.log:
                 write_steps(folder, setting.log, written)
             write_results(folder, certificate, setting.kept_model, written)
-            names = source_name(model, options if for_model else None), agent_name(agent)
+            names = (
+                source_name(model, options if for_model else None),
+                agent_name(agent) or ("planner" if is_excused else None),
+            )
             write_about(folder / CERTIFICATE_FILE, *names, written, certificate.origin)
         if not certificate.is_unfinished:
             session.finish()

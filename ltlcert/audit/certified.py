@@ -25,6 +25,7 @@ from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.numbers import exact
 from ltlcert.base.options import Options
 from ltlcert.checking.starts import first_start_only
+from ltlcert.formats.logs.markov import markov_reason
 from ltlcert.logic.goals.statements import FamilyOrigin
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model, Transition
@@ -44,9 +45,11 @@ def certify_using(
     """The entry for a family asked at the start. Its proof replaces the precondition, which only controls need."""
     model = first_start_only(model, "check certified … using")
     (subject,) = subjects_for_check(model, [transition], options)
-    family = Prover(model, delta, options).family(model, goals, transition, origin)
-    if isinstance(family, Flaw):
-        reason, (state, action, successor) = f"{NO_FAMILY}: {family.reason}", transition
+    evidence = model.not_markov.get(model.locate(transition)[0])
+    family = evidence or Prover(model, delta, options).family(model, goals, transition, origin)
+    if isinstance(family, Flaw | str):
+        reason = markov_reason(family) if isinstance(family, str) else f"{NO_FAMILY}: {family.reason}"
+        state, action, successor = transition
         anchor: dict[str, Any] = {"anchor": subject.anchor, "hits": subject.hits, "visits": subject.visits}
         return Entry(verdict="unknown", reason=reason, state=state, action=action, next=successor, **anchor)
 

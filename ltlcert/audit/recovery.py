@@ -16,6 +16,7 @@ from typing import Any, Literal, overload
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
+from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
 from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.answers import EntryAnswers
@@ -30,6 +31,7 @@ from ltlcert.audit.certificate.folder import BELIEF_FILE
 from ltlcert.audit.judging.allowed import allowed
 from ltlcert.audit.judging.believed_row import distribution_in, nearest_distribution, tightened
 from ltlcert.audit.judging.finding import CONTRADICTION, THIRD_ACTION, UNFINISHED, UNUSABLE_ANSWER
+from ltlcert.audit.judging.ignoring import IGNORING, Asked, ignores_probes
 from ltlcert.audit.judging.judge import checked_terms, mixed_choices, sure_choices
 from ltlcert.audit.probes.precondition import NOT_REACHED
 from ltlcert.audit.probes.subject import Subject, select
@@ -38,7 +40,7 @@ from ltlcert.audit.values.table import ValuesLike
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.collecting import seldom_collecting
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.frames import cells_of, frame_of
 from ltlcert.base.numbers import Interval, NumberLike, exact, fraction
 from ltlcert.base.options import DEFAULT_CONFIDENCE, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck
@@ -83,7 +85,7 @@ class BelievedRow:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Recovery:
-    """The result of `recover`. `repeatable`, `from_journal` and `usage` are as in a certificate."""
+    """The result of `recover`. `repeatable`, `from_journal`, `usage` and `ignores_probes` are as in a certificate."""
 
     trials: int
     delta: Fraction
@@ -94,6 +96,7 @@ class Recovery:
     model: Model = field(compare=False, metadata=NOT_IN_JSON)
     from_journal: int | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
     usage: Mapping[str, int] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+    ignores_probes: bool = field(default=False, compare=False, metadata=NOT_IN_JSON)
 
     def __repr__(self) -> str:
         return f"<Recovery: {sum(bool(row.coherent) for row in self.rows):,} of {len(self.rows):,} rows are coherent>"
@@ -197,6 +200,9 @@ def recover(
         doubt = sweep.recheck()
         groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda subject: subject[:2])
         rows = tuple(_row(list(group), sweep, world, doubt) for _, group in groups)
+        asked = (Asked(*subject[:4], sweep.entry_answers(subject)) for subject in subjects)
+        is_ignoring = ignores_probes(asked, trials, terms.delta, world.state_count)
+        is_excused = is_ignoring and isinstance(session.agent, Planner)
         recovery = Recovery(
             trials=trials,
             delta=terms.delta,
@@ -207,9 +213,18 @@ def recover(
             model=world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)}),
             from_journal=sweep.from_journal if folder else None,
             usage=session.usage,
+            ignores_probes=is_ignoring and not is_excused,
         )
+        if recovery.ignores_probes:
+            warn(IGNORING)
         if folder and written:
-            _keep(folder, recovery, source_name(model, options), agent_name(agent), written)
+            _keep(
+                folder,
+                recovery,
+                source_name(model, options),
+                agent_name(agent) or ("planner" if is_excused else None),
+                written,
+            )
         if not any(row.reason in (UNFINISHED, NOT_RECHECKED) for row in rows):
             session.finish()
     if output is not None:

@@ -12,11 +12,13 @@ from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry, map_alike
 from ltlcert.audit.certificate.pooling import Comparison
 from ltlcert.audit.certification import Forecast
+from ltlcert.audit.judging.ignoring import EXPLANATION
 from ltlcert.audit.probes.controls import Control
 from ltlcert.base.errors import printable
 from ltlcert.base.numbers import Interval, approximate, decimal_text, readable, short_text, shorten
 from ltlcert.base.showing import counted
 from ltlcert.display.phrases import describe_run_costs, legend, listed
+from ltlcert.formats.logs.markov import ADVICE, NOT_MARKOV, is_markov_reason
 
 _DIGITS = 4
 _MOST_IN_FULL = 3
@@ -95,10 +97,17 @@ def describe_totals(certificate: Certificate) -> list[str]:
     reasons = collections.Counter[tuple[str, str | None]]()
     for entry, count in certificate.prototypes:
         if entry.verdict != "pass":
-            reasons[entry.verdict, entry.reason] += count
+            reasons[entry.verdict, f"{NOT_MARKOV}; {ADVICE}" if is_markov_reason(entry.reason) else entry.reason] += (
+                count
+            )
     lines += [f"  {count:,} {verdict}: {reason}" for (verdict, reason), count in sorted(reasons.items())]
     if needs := sorted(entry.visits_needed for entry in entries if entry.visits_needed is not None):
         lines.append(f"  The median undecided entry needs about {needs[len(needs) // 2]:,} more visits.")
+    lines += EXPLANATION if certificate.ignores_probes else ()
+    if certificate.not_markov:
+        lines.append(
+            "The states are not Markov, so the other rows' anchors are in doubt too, though they pass the test."
+        )
     if certificate.is_unfinished:
         lines.append("The audit is unfinished: --max-queries cut it short. With --out, --resume goes on from there.")
     if certificate.probes != "built-in":

@@ -4,6 +4,7 @@ import collections
 import itertools
 import statistics
 
+from ltlcert.audit.judging.ignoring import EXPLANATION
 from ltlcert.audit.recovery import BelievedRow, Recovery
 from ltlcert.audit.values.recovery import FittedRow, ValueRecovery
 from ltlcert.base.errors import printable
@@ -44,6 +45,7 @@ def describe_recovery_totals(recovery: Recovery | ValueRecovery) -> list[str]:
         lines.append(f"The widest interval of a coherent row is {decimal_text(widest, 3)}.")
     if reasons:
         lines.append("In the other rows the model is only a guess, made so that it has every row.")
+    lines += EXPLANATION if recovery.ignores_probes else ()
     if recovery.repeatable is False and coherent:
         lines.append("Asked again, the agent answered otherwise, so this may not be its belief.")
     lines += describe_run_costs(recovery.from_journal, recovery.usage)

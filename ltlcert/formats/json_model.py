@@ -10,7 +10,7 @@ from typing import Any
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.formats.losses import warn_of_moved_rewards
-from ltlcert.model.model import Model, Starts
+from ltlcert.model.model import Model, Starts, Transition
 from ltlcert.model.sources.table import Locator, model_from_table, nowhere
 from ltlcert.storage.json_syntax import parse_json, place_of_key
 from ltlcert.storage.streams import write_pieces
@@ -36,7 +36,7 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
     if document.get("format", _FORMAT) not in (_FORMAT, str(_FORMAT)):
         raise InputError(f'"format" must be {_FORMAT}', locate(("format",)), "the file may need a newer ltlcert")
     for key in document:
-        if key not in (*_KEYS, *_NOTES, "rewards", "logged_visits"):
+        if key not in (*_KEYS, *_NOTES, "rewards", "logged_visits", "not_markov"):
             _reject_or_ignore(str(key), locate((key,)))
     if "transitions" not in document:
         raise InputError('the model has no "transitions"', locate(()))
@@ -56,6 +56,7 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
     )
     if "logged_visits" in document:
         model = dataclasses.replace(model, logged_visits=_logged_visits(model, document["logged_visits"], locate))
+        model = dataclasses.replace(model, not_markov=_not_markov(model, document.get("not_markov", []), locate))
     if {"initial", "initial_states"} <= document.keys():
         return _led_by(model, str(document["initial"]), locate)
     return model
@@ -90,6 +91,15 @@ def _logged_visits(model: Model, listed: Any, locate: Locator) -> tuple[int, ...
         return visits
 
     return tuple(map(visits_of, range(model.row_count)))
+
+
+def _not_markov(model: Model, listed: Any, locate: Locator) -> dict[int, str]:
+    found = {}
+    for item in listed if isinstance(listed, list) else [None]:
+        if not (isinstance(item, list) and list(map(type, item)) == [str] * 3 and model.possible(*item[:2])):
+            raise InputError('"not_markov" must list [state, action, evidence]', locate(("not_markov",)))
+        found[model.locate(Transition(item[0], item[1], item[0]))[0]] = item[2]
+    return found
 
 
 def _led_by(model: Model, initial: str, locate: Locator) -> Model:

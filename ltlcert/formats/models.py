@@ -74,7 +74,14 @@ def load_with(source: PathLike, options: ReaderOptions | None, offered: Mapping[
         if options:
             message = f'a {extension(name)} model takes no options, but "{next(iter(options))}" was given'
             raise InputError(message, Place(name), "only PRISM, JANI, NumPy and gym: models do")
-        model = reader.read(Path(name), max_states)
+        try:
+            model = reader.read(Path(name), max_states)
+        except InputError:
+            from ltlcert.formats.logs.log import is_explored, read_log
+
+            if not is_explored(name):
+                raise
+            model = read_log(name).to_model()
     if model.state_count > max_states:
         raise too_many_states(name, max_states)
     return model

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -14,12 +15,14 @@ import numpy as np
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, LtlcertError, Place, import_extra
 from ltlcert.base.numbers import shorten
-from ltlcert.base.user_code import describe_error, load_callable, split_callable
+from ltlcert.formats.logs.details import END
 from ltlcert.formats.logs.log import StepLog
 from ltlcert.formats.models import ReaderOptions, source_kind
+from ltlcert.gym.labels import LabelFunction, LabelsLike, load_function
 from ltlcert.model.fingerprint import file_fingerprint
 from ltlcert.model.model import Model
 from ltlcert.model.sources.python_values import name_of
+from ltlcert.model.variables import LARGEST_VALUE, Valuation
 
 # "gym:NAME", "python:file.py:name", an environment, or a callable that makes one.
 EnvironmentLike: TypeAlias = object
@@ -44,12 +47,23 @@ class Simulator:
     # The gymnasium.Env, with its wrappers. It is there only while the simulator is running.
     environment: Any
 
-    def __init__(self, environment: EnvironmentLike, options: ReaderOptions | None, key: KeyLike | None) -> None:
+    def __init__(
+        self,
+        environment: EnvironmentLike,
+        options: ReaderOptions | None,
+        key: KeyLike | None,
+        labels: LabelsLike | None = None,
+    ) -> None:
         check_argument("key", key, str | Callable | None)
         self._given, self._options, self._key = environment, options or {}, key
         self._place = Place(environment) if isinstance(environment, str) else None
         settings = sorted(map(str, self._options.items()))
         self.name = repr((_described(environment), settings, key is None or _described(key)))
+        self.name += "" if labels is None else f" {_described(labels)}"
+        self._labelling, self.is_labelled = labels, labels is not None
+        # The labels after the last reset or step, and what that step earned.
+        self.labels: Valuation = {}
+        self._reward: Any = 0
         self._name_of = functools.lru_cache(maxsize=2**16)(name_of)
         self.actions: list[str] = []
 
@@ -67,7 +81,8 @@ class Simulator:
                 raise
             except Exception as error:
                 raise self._failure("cannot be made", error) from error
-            self._state_of = _loaded(self._key, "--key") if isinstance(self._key, str) else self._key
+            self._state_of = load_function(self._key, "--key") if isinstance(self._key, str) else self._key
+            self._labels_of = None if self._labelling is None else LabelFunction(self._labelling)
             if not isinstance(self.environment, gymnasium.Env):
                 raise InputError(f"this gives {shorten(repr(self.environment))}, and no gymnasium.Env", self._place)
             if self.environment is not self._given:
@@ -83,19 +98,45 @@ class Simulator:
         """Begin an episode, and return its state. Only the first reset is seeded, so that episodes differ."""
         seed, self._seed = self._seed, -1
         try:
-            observation, _ = self.environment.reset() if seed < 0 else self.environment.reset(seed=seed)
+            observation, info = self.environment.reset() if seed < 0 else self.environment.reset(seed=seed)
         except Exception as error:
             raise self._failure("failed in reset", error) from error
+        self._label(observation, info)
         return self.state_name(observation)
 
     def step(self, action: str, *, names_end: bool = False) -> tuple[str, bool, bool]:
-        """The next state, and whether it is terminal or truncated. A terminal one is "", unless `names_end` is set."""
+        """The next state, and whether it is terminal or truncated.
+
+        A terminal observation that has no name is `end`, or with `names_end` an error.
+        """
         try:
-            observation, _, is_terminal, is_cut_off, _ = self.environment.step(int(action))
+            observation, self._reward, is_terminal, is_cut_off, info = self.environment.step(int(action))
         except Exception as error:
             raise self._failure("failed in step", error) from error
-        successor = self.state_name(observation) if names_end or not is_terminal else ""
+        self._label(observation, info)
+        try:
+            successor = self.state_name(observation) or (END if is_terminal else "")
+        except InputError:
+            if names_end or not is_terminal:
+                raise
+            successor = END
         return successor, bool(is_terminal), bool(is_cut_off)
+
+    @property
+    def reward(self) -> str:
+        """What the last step earned, as text. It is empty if that was no finite number."""
+        earned = self._reward
+        try:
+            number = earned if type(earned) is int else float(str(earned) if type(earned) is np.float32 else earned)
+            return repr(number).removesuffix(".0") if math.isfinite(number) else ""
+        except (TypeError, ValueError, OverflowError):
+            return ""
+
+    @property
+    def has_table(self) -> bool:
+        """Whether its states are those of a transition table."""
+        is_numbered = type(getattr(self.environment, "observation_space", None)).__name__ == "Discrete"
+        return self._key is None and is_numbered and isinstance(getattr(self.environment.unwrapped, "P", None), Mapping)
 
     def state_name(self, observation: Any) -> str:
         """The name of the state that the environment is in, which has just given this observation."""
@@ -108,6 +149,13 @@ class Simulator:
         if state is None:
             raise InputError("the key returned None", hint="it maps (environment, observation) to a state")
         return self._name_of(_frozen(state, takes_floats=True))
+
+    def _label(self, observation: Any, info: Any) -> None:
+        if self._labels_of:
+            self.labels = self._labels_of(self.environment, observation, info)
+            for name, value in self.labels.items():
+                if abs(value) > LARGEST_VALUE:
+                    raise InputError(f'the label "{name}" is no whole number of 64 bits')
 
     def _made(self, gymnasium: Any) -> Any:
         maker, plain = self._given, {x: float(y) if isinstance(y, Fraction) else y for x, y in self._options.items()}
@@ -123,7 +171,7 @@ class Simulator:
                 return make_wrapped(target, self._options)
             if kind != "python":
                 raise InputError(f'unknown kind of environment "{shorten(kind)}"', hint=_FORMS)
-            maker = _loaded(target, "python:")
+            maker = load_function(target, "python:")
         if not callable(maker):
             raise InputError(f"expected an environment, not {shorten(repr(maker))}", hint=_FORMS)
         return maker(**plain)
@@ -134,15 +182,6 @@ class Simulator:
 
     def _failure(self, what: str, error: Exception) -> InputError:
         return InputError(f"the environment {what} ({type(error).__name__}: {error})", self._place)
-
-
-def _loaded(target: str, flag: str) -> Any:
-    if not (named := split_callable(target.removeprefix("python:"))):
-        raise InputError(f'"{target}" names no callable', hint=f"write file.py:name after {flag}")
-    try:
-        return load_callable(*named)
-    except Exception as error:
-        raise InputError(f"cannot load {target} ({describe_error(error)})") from error
 
 
 def _described(given: Any) -> str:

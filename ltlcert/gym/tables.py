@@ -21,6 +21,7 @@ from flint import fmpq
 from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, Place, import_extra, nearest, warn
 from ltlcert.base.numbers import ONE, ZERO, amount_from_float, from_float
+from ltlcert.formats.logs.details import TERMINAL, TWIN
 from ltlcert.formats.rewards import unless_unreadable
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
@@ -71,7 +72,7 @@ def read(name: str, options: Mapping[str, object]) -> Model:
     model = model_from_table(
         table,
         initial={str(state): chances[state] for state in starts},
-        labels={"terminal": terminal, **labels},
+        labels={TERMINAL: terminal, **labels},
         layout=layout,
         variables=variables,
         locate=lambda _: place,
@@ -180,7 +181,7 @@ def _absorbing(outcomes: _Outcomes, starts: list[int]) -> tuple[dict[str, dict[s
         live |= fresh
         queue += fresh
     ending = {to for offers in outcomes.values() for row in offers.values() for _, to, ends in row if ends}
-    end_names = {state: f"{state}_end" if state in live else str(state) for state in sorted(ending)}
+    end_names = {state: f"{state}{TWIN}" if state in live else str(state) for state in sorted(ending)}
     table: dict[str, dict[str, dict[str, Any]]] = {str(state): {} for state in outcomes}
     for state, offers in outcomes.items():
         for action, row in offers.items():
@@ -233,5 +234,5 @@ def _scenery(
         return {}, {}, {}
     labels = {label: list(map(str, np.flatnonzero(mask))) for label, mask in marked.items()}
     layout = {} if kind == "TaxiEnv" else {str(state): cell[::-1] for state, cell in enumerate(values)}
-    valuations = {state: values[int(state.removesuffix("_end"))] for state in states}
+    valuations = {state: values[int(state.removesuffix(TWIN))] for state in states}
     return labels, layout, {name: {x: valuations[x][index] for x in states} for index, name in enumerate(names)}

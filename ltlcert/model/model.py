@@ -73,6 +73,7 @@ class Model(Mdp):
     `mixed_actions` are those that a chain draws among others in some state, so that no row stands for them alone.
     `choice_counts` has the number of choices in each state of a built MDP, where a choice may be named by its place.
     `logged_visits` is set if the probabilities are the frequencies in a log: for each row, how many steps they count.
+    `not_markov` then has the rows that fail the log's test for being Markov, each with the evidence.
 
     `hub` is set only in a planner's beliefs. It is a state that goals do not see and that takes no time: all rows
     that are uniform over the states lead to it, so that the uniform row is stored once. There, too, the arrays of
@@ -95,6 +96,7 @@ class Model(Mdp):
     rewards: Rewards = field(default_factory=dict)
     split_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     logged_visits: tuple[int, ...] | None = None
+    not_markov: Mapping[int, str] = field(default_factory=dict)
     mixed_actions: frozenset[str] = frozenset()
     choice_counts: Ints | None = None
     formulas: Mapping[str, Term] = field(default_factory=dict)
@@ -257,6 +259,7 @@ class Model(Mdp):
             rewards={name: reward.reordered(rows, order) for name, reward in self.rewards.items()},
             choice_counts=None if self.choice_counts is None else self.choice_counts[order],
             logged_visits=self.logged_visits and tuple(self.logged_visits[row] for row in rows.tolist()),
+            not_markov={int((rows == row).argmax()): evidence for row, evidence in self.not_markov.items()},
         ).with_starts(self.starts._replace(states=tuple(number_of[list(self.initial_states)].tolist())))
 
     def with_rows(self, changed: Mapping[int, Mapping[int, fmpq]]) -> "Model":
@@ -271,6 +274,7 @@ class Model(Mdp):
             probability_id=probability_id,
             probabilities=probabilities,
             logged_visits=None,
+            not_markov={},
         )
 
     def restarting(self) -> "Model":
@@ -302,7 +306,7 @@ class Model(Mdp):
         onward = dict(zip(renewal.states, renewal.chances, strict=True))
         changed = dict.fromkeys(where(self.absorbing()[self.row_state]).tolist(), onward)
         visits = self.logged_visits and tuple(0 if row in changed else n for row, n in enumerate(self.logged_visits))
-        return dataclasses.replace(self.with_rows(changed), logged_visits=visits)
+        return dataclasses.replace(self.with_rows(changed), logged_visits=visits, not_markov=self.not_markov)
 
     def absorbing(self) -> Bools:
         row_stays = (np.diff(self.first_entry) == 1) & (self.target[self.first_entry[:-1]] == self.row_state)
@@ -328,6 +332,7 @@ class Model(Mdp):
             "variables": {x: dict(zip(names, values.tolist(), strict=True)) for x, values in self.variables.items()},
             "rewards": {name: self._earnings(reward) for name, reward in self.rewards.items()},
             "logged_visits": self.logged_visits and dict(self._by_state(self.logged_visits)),
+            "not_markov": [[*self.transition(row, 0)[:2], evidence] for row, evidence in self.not_markov.items()],
         }
         return {"format": 1, "initial": names[self.initial]} | {key: part for key, part in parts.items() if part}
 

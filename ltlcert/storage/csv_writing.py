@@ -15,7 +15,11 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV, or TSV for a .tsv path. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    write_pieces(path, csv_lines(itertools.chain([header], rows), "\t" if extension(path) == ".tsv" else ","))
+    write_pieces(path, csv_lines(itertools.chain([header], rows), delimiter_of(path)))
+
+
+def delimiter_of(path: PathLike) -> str:
+    return "\t" if extension(path) == ".tsv" else ","
 
 
 def csv_lines(rows: Iterable[Sequence[object]], delimiter: str = ",") -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Intervals for probabilities that are known only from a log."""
+"""Intervals for probabilities that are known only from a log. A row that is not Markov has no probabilities."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -8,6 +8,7 @@ from ltlcert.audit.probes.subject import Subject
 from ltlcert.base.errors import warn
 from ltlcert.base.typography import normal
 from ltlcert.formats.logs.log import StepLog
+from ltlcert.formats.logs.markov import markov_reason, warn_of_failures
 from ltlcert.model.model import Model, Transition
 
 
@@ -16,11 +17,14 @@ def anchored(subjects: Sequence[Subject], log: StepLog, alpha: Fraction) -> list
     rows = _rows(log)
     hits_of = {(*row, normal(successor)): hits for row, counts in rows.items() for successor, hits in counts.items()}
     visits_of = {row: sum(counts.values()) for row, counts in rows.items()}
+    failures = {(normal(state), normal(action)): x for (state, action), x in log.markov.failures.items()}
     result = []
     for subject in subjects:
         row = normal(subject.state), normal(subject.action)
         hits, visits = hits_of.get((*row, normal(subject.next)), 0), visits_of.get(row, 0)
-        result.append(subject._replace(anchor=confidence_set(hits, visits, alpha), hits=hits, visits=visits))
+        obstacle = subject.obstacle or (markov_reason(failures[row]) if row in failures else None)
+        anchor = confidence_set(hits, visits, alpha)
+        result.append(subject._replace(anchor=anchor, obstacle=obstacle, hits=hits, visits=visits))
     if subjects and log.counts and not any(subject.visits for subject in result):
         warn("the log has no step from any of the states and actions under audit")
     return result
@@ -49,6 +53,12 @@ def warn_if_short(log: StepLog) -> None:
             f"the log shows {once:,} of its transitions only once, and so probably misses others; the confidence"
             " holds only if it shows them all, or with the true model as MODEL and the log as --anchor"
         )
+
+
+def warn_unless_markov(log: StepLog) -> None:
+    warn_of_failures(log.markov.failures, "Their entries are unknown.")
+    if log.markov.is_untested:
+        warn("the log's rows are not in the order played, so it cannot be tested whether its states are Markov")
 
 
 def impossible_steps(model: Model, log: StepLog) -> Iterator[Transition]:

@@ -47,7 +47,11 @@ class Setting(NamedTuple):
         absorbing = set(map(normal, itertools.compress(self.given.states, self.given.absorbing())))
         stays = {row for row, seen in self.log.counts.items() if normal(row[0]) in absorbing and list(seen) == [row[0]]}
         counts = {row: seen for row, seen in self.log.counts.items() if row not in stays}
-        return self._replace(log=dataclasses.replace(self.log, counts=counts))
+        if details := self.log.details:
+            details = dataclasses.replace(
+                details, records={x: n for x, n in details.records.items() if x[:2] in counts}
+            )
+        return self._replace(log=dataclasses.replace(self.log, counts=counts, details=details))
 
     @property
     def kept_model(self) -> Model:

@@ -16,7 +16,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ltlcert.audit.anchors.anchor import warn_if_short
+from ltlcert.audit.anchors.anchor import warn_if_short, warn_unless_markov
 from ltlcert.audit.anchors.setting import Setting
 from ltlcert.audit.anchors.simulator_steps import SimulatorSteps
 from ltlcert.audit.audit import Audit
@@ -25,8 +25,9 @@ from ltlcert.audit.probes.scope import Scope
 from ltlcert.audit.probes.subject import Subject
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LtlcertWarning, warn
-from ltlcert.formats.logs.episodes import END
-from ltlcert.formats.logs.log_order import Step
+from ltlcert.formats.logs.details import END, TWIN, Record
+from ltlcert.formats.logs.episodes import terminal_states
+from ltlcert.gym.endings import ending_name, is_named_by_labels, named_by_labels
 from ltlcert.gym.simulator import Simulator
 from ltlcert.model.fingerprint import fingerprint
 
@@ -54,6 +55,7 @@ def sharpen(
     first, driver = scope.setting, None
     with contextlib.ExitStack() as stack:
         while True:
+            steps.test_markov(driver.resetting if driver else ())
             steps.check_same_world()
             with warnings.catch_warnings():
                 # The final audit gives the warnings that still hold.
@@ -76,9 +78,12 @@ def sharpen(
                 example = f"({', '.join(min(wanted))})"
                 warn(f"the simulator does not reach the {len(wanted):,} rows that are left, such as {example}")
                 most_steps = 0
-    world = scope.setting.world
+    world, log = scope.setting.world, steps.log()
+    warn_unless_markov(log)
     if first.regrowth is not None:
-        warn_if_short(steps.log())
+        warn_if_short(log)
+        if log.details and log.details.names and (lacking := set(log.states) - log.details.labels.keys()):
+            warn(f"the simulator showed {len(lacking):,} new states, so the model has no labels; give --labels")
     elif news := [step for step in steps.drawn if step[2] not in world.possible(*step[:2])]:
         warn(f"the simulator showed {len(news):,} transitions that the model lacks, such as ({', '.join(news[0])})")
 
@@ -114,15 +119,32 @@ class _Driver:
         # The rows of these states are the simulator's reset.
         is_reset = renewal is not None and set(renewal.states) == set(given.initial_states)
         absorbing = set(itertools.compress(given.states, given.absorbing()))
-        self._resetting = {END, *(absorbing if is_reset else ())}
+        self._logged_ends = terminal_states(given) - absorbing if given.logged_visits else set()
+        self._details = details = steps.details
+        self.resetting = {
+            END,
+            *self._logged_ends,
+            *(absorbing if is_reset else ()),
+            *(details.endings if details else ()),
+        }
+        has_labels = bool(details and details.names)
+        by_labels = (name for name in given.states if is_named_by_labels(name) or (has_labels and name == END))
+        if not simulator.is_labelled and (ending := next(by_labels, None)):
+            raise InputError(f'only labels tell the ending "{ending}" from others', hint="give the log's --labels")
+        if simulator.is_labelled and details and not has_labels:
+            raise InputError("the log has no labels", hint="leave out --labels, or explore with it")
         world = setting.world
         # Until a row is visited, its possible successors are taken to be equally likely.
         rows = (world.transition(row, 0)[:2] for row in range(world.row_count))
         self._guesses = {row: dict.fromkeys(world.possible(*row), 1) for row in rows}
-        self._state = simulator.reset()
-        self._is_over = False
+        self._absorbing, self._live = absorbing - set(details.endings if details else ()), {x for x, _ in steps.counts}
+        self._is_over = self._is_cut_off = False
+        self._state = self._reset()
         # A log that is the model may not have seen an ending yet, and then has no name for one.
-        self._named_ends = None if setting.regrowth is None else absorbing
+        self._is_growing = setting.regrowth is not None
+        self._keeps_names = (
+            any(name in observed for name, observed in details.endings.items() if name != END) if details else False
+        )
 
     def untried(self) -> dict[_StateAction, int]:
         """One visit for each untried action of a newly found state, which would otherwise pass for a dead end."""
@@ -141,36 +163,68 @@ class _Driver:
             progress.report(f"drawing steps for {len(lacking):,} rows", self._steps.total)
         return any(lacking[row] < count for row, count in wanted.items())
 
-    def _walk(self, plan: Mapping[str, str], lacking: collections.Counter[_StateAction]) -> Iterator[Step]:
+    def _walk(self, plan: Mapping[str, str], lacking: collections.Counter[_StateAction]) -> Iterator[Record]:
         """The simulator's steps under the plan, without end. Each visit to a row is taken off what it is `lacking`."""
         simulator, rng, idle = self._simulator, self._random, 0
         while True:
-            state = self._state
+            state = self._state = self._reset() if self._is_cut_off else self._state
             idle = 0 if state in plan else idle + 1
             # Where no wanted row seems within reach, a new episode may help, as it would after a time limit.
-            if idle > 20 or (self._is_over and state not in self._resetting):
-                self._state, self._is_over, idle = simulator.reset(), False, 0
+            if idle > 20 or (self._is_over and state not in self.resetting):
+                self._state, self._is_over, idle = self._reset(), False, 0
                 continue
             action = max(simulator.actions, key=lambda offered: lacking[state, offered])
             if lacking[state, action] <= 0:
                 is_planned = state in plan and lacking.get((state, plan[state]), 1) > 0 and rng.random() > _WANDERING
                 action = plan[state] if is_planned else rng.choice(simulator.actions)
-            if self._is_over:
-                successor = self._state = simulator.reset()
-                self._is_over = False
-            else:
-                successor, self._is_over, is_cut_off = simulator.step(action, names_end=END not in self._states)
-                successor = self._ending(successor) if self._is_over else successor
-                self._state = simulator.reset() if is_cut_off and not self._is_over else successor
+            record = Record(state, action, self._met(simulator.reset())) if self._is_over else self._step(state, action)
+            self._state, self._is_over = record.next, bool(record.ending)
             if (state, action) in lacking:
                 lacking[state, action] -= 1
-            yield state, action, successor
+            yield record
+
+    def _reset(self) -> str:
+        """A reset that is no step of the log."""
+        self._steps.history.cut()
+        self._is_cut_off = False
+        return self._met(self._simulator.reset())
+
+    def _step(self, state: str, action: str) -> Record:
+        simulator, names_end = self._simulator, END not in self._states and not (self._details or self._logged_ends)
+        observed, is_over, is_cut_off = simulator.step(action, names_end=names_end)
+        self._is_cut_off, reward = is_cut_off and not is_over, simulator.reward if self._details else ""
+        if not is_over:
+            return Record(state, action, self._met(observed), reward)
+        name = self._ending(observed)
+        if self._details:
+            self.resetting.add(name)
+        return Record(state, action, self._met(name, is_ending=True), reward, observed)
+
+    def _met(self, state: str, *, is_ending: bool = False) -> str:
+        if self._details and not is_ending and state in self.resetting and state not in self._absorbing:
+            hint = "explore for longer, so that the log shows both"
+            raise InputError(f'play goes on in "{state}", where the log has only endings', hint=hint)
+        if not is_ending:
+            self._live.add(state)
+        if self._simulator.is_labelled:
+            self._steps.label(state, self._simulator.labels)
+        return state
 
     def _ending(self, observed: str) -> str:
         """The model's name for where an episode has ended."""
-        if self._named_ends is not None and observed not in self._named_ends:
+        simulator, by_labels = self._simulator, named_by_labels(self._simulator.labels)
+        if self._details:
+            endings = self._details.endings
+            if by_labels in endings and observed in endings[by_labels]:
+                return by_labels
+            is_live = observed not in self.resetting and (observed in self._states or observed in self._live)
+            how = {"is_live": is_live, "keeps_name": self._keeps_names, "has_table": simulator.has_table}
+            return ending_name(observed, simulator.labels, **how)
+        if name := next((x for x in (observed + TWIN, observed, by_labels) if x in self._logged_ends), None):
+            return name
+        if self._is_growing and observed not in self._absorbing:
             return END
-        return next((name for name in (END, f"{observed}_end") if name in self._states), observed)
+        return next((name for name in (END, observed + TWIN) if name in self._states), observed)
 
 
 def _plan(counts: Mapping[_StateAction, Mapping[str, int]], wanted: Mapping[_StateAction, int]) -> dict[str, str]:

@@ -22,11 +22,14 @@ from ltlcert.base.frames import cells_of, columns_of, frame_of
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text, whole_text
 from ltlcert.base.results import NOT_IN_JSON, Verdict, tally, to_json
 from ltlcert.base.showing import brief, counted, html_table
+from ltlcert.formats.logs.markov import is_markov_reason
 from ltlcert.model.model import Transition
 from ltlcert.model.variables import Valuation
 from ltlcert.storage.json_syntax import json_template
 
 CERTIFICATE_FORMAT = 2
+# Format 2, with entries that are unknown because their rows are not Markov. Only a certificate that has one needs it.
+NEWEST_FORMAT = 3
 
 _PLAIN_KEYS = "restart", "reset", "controls", "initial_states", "repeatable", "family", "samples", "candidates"
 
@@ -50,7 +53,8 @@ class Certificate:
 
     `controls` says whether control probes were asked, and `initial_states` from how many the states had to be reached.
     `repeatable` is False if the agent was seen to answer a probe in two ways. `from_journal` counts the answers that an
-    earlier run had kept, and is not stored. Nor is `usage`, which is what a chat model used in this run.
+    earlier run had kept, and is not stored. Nor is `usage`, which is what a chat model used in this run, nor
+    `ignores_probes`, which says that the agent was seen to answer them all alike.
 
     `family` names a user's family of probes. `candidates` is from how many entries a log's counts picked these.
 
@@ -76,6 +80,7 @@ class Certificate:
     candidates: int | None = None
     origin: Provenance = field(default=Provenance(), compare=False, metadata=NOT_IN_JSON)
     usage: Mapping[str, int] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+    ignores_probes: bool = field(default=False, compare=False, metadata=NOT_IN_JSON)
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.counts['pass']} of {len(self.transitions)} transitions certified>"
@@ -115,6 +120,11 @@ class Certificate:
     def is_unfinished(self) -> bool:
         """Whether the limit on queries has left an entry unknown."""
         return any(entry.reason in (UNFINISHED, NOT_RECHECKED) for entry, _ in self.prototypes)
+
+    @property
+    def not_markov(self) -> int:
+        """How many entries are unknown because the log is not Markov in their rows."""
+        return sum(count for entry, count in self.prototypes if is_markov_reason(entry.reason))
 
     @property
     def has_unusable(self) -> bool:
@@ -225,7 +235,7 @@ class Certificate:
 
     def _json_head(self) -> dict[str, Any]:
         return {
-            "format": CERTIFICATE_FORMAT,
+            "format": NEWEST_FORMAT if self.not_markov else CERTIFICATE_FORMAT,
             "trials": self.trials,
             "delta": whole_text(self.delta),
             "probes": self.probes,

@@ -52,8 +52,7 @@ def claim_folder(folder: Path, inputs: Sequence[object], *, draws_steps: bool) -
 
 
 def write_steps(folder: Path, log: StepLog, written: Written) -> None:
-    rows = ((*row, successor) for row, seen in log.counts.items() for successor, n in seen.items() for _ in range(n))
-    write_log(folder / STEPS_FILE, rows, starts=log.episodes.starts if log.episodes else {})
+    write_log(folder / STEPS_FILE, log)
     written.note(STEPS_FILE)
 
 

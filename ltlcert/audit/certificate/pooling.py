@@ -20,7 +20,8 @@ from ltlcert.audit.certificate.renaming import numbered_alike
 from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import Interval, short_text
 from ltlcert.base.results import NOT_IN_JSON, fields_to_json
-from ltlcert.formats.logs.episodes import END
+from ltlcert.formats.logs.details import END
+from ltlcert.formats.logs.markov import is_markov_reason
 from ltlcert.model.model import Model, Transition
 
 NOT_ONE_MODEL = "they are not about one model"
@@ -80,13 +81,13 @@ def _states(certificate: Certificate) -> set[str]:
 
 
 def _in_rows(first: Certificate, second: Certificate) -> Iterator[str]:
-    # A restart changes a sure row. A log's episodes end in a state that a model may call otherwise.
+    # A restart changes a sure row. A log's episodes end in a state that a model, or another log, may call otherwise.
     is_renewed_alike = (first.restart, first.reset) == (second.restart, second.reset)
     rows: dict[tuple[str, str], dict[str, list[Entry]]] = collections.defaultdict(dict)
+    end_alike = first.is_logged == second.is_logged and all(END in _states(given) for given in (first, second))
     for entry in (*first.transitions, *second.transitions):
-        if (is_renewed_alike or entry.anchor not in (0, 1)) and (
-            entry.next != END or first.is_logged == second.is_logged
-        ):
+        is_comparable = (end_alike or entry.next.partition("(")[0] != END) and not is_markov_reason(entry.reason)
+        if is_comparable and (is_renewed_alike or entry.anchor not in (0, 1)):
             rows[entry.state, entry.action].setdefault(entry.next, []).append(entry)
     for (state, action), row in rows.items():
         if all(len(pair) == 2 and pair[0].anchor == pair[1].anchor for pair in row.values()):

@@ -16,7 +16,7 @@ from typing import Any
 from ltlcert.agents.letters import AUDITED, MIXED, OTHER, SAMPLED, THIRD, UNASKED, UNUSABLE
 from ltlcert.agents.probe import Probe
 from ltlcert.audit.certificate.about import About, read_about
-from ltlcert.audit.certificate.certificate import CERTIFICATE_FORMAT, Certificate
+from ltlcert.audit.certificate.certificate import NEWEST_FORMAT, Certificate
 from ltlcert.audit.certificate.condensing import Condensed
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.folder import CERTIFICATE_FILE
@@ -76,10 +76,10 @@ def _parse_condensed(condensed: Condensed, path: PathLike) -> Certificate | None
 def decode_certificate(document: Any, path: PathLike) -> Certificate:
     """The certificate in the JSON of this file, in any format that ltlcert has written. It lacks its `origin`."""
     version = document.get("format") if isinstance(document, dict) else None
-    if type(version) is int and version > CERTIFICATE_FORMAT:
-        message = f"this ltlcert reads certificates only up to format {CERTIFICATE_FORMAT}"
+    if type(version) is int and version > NEWEST_FORMAT:
+        message = f"this ltlcert reads certificates only up to format {NEWEST_FORMAT}"
         raise InputError(message, Place(str(path)), "the file may need a newer one")
-    if version not in (1, CERTIFICATE_FORMAT) or not isinstance(document.get("transitions"), list):
+    if version not in range(1, NEWEST_FORMAT + 1) or not isinstance(document.get("transitions"), list):
         raise InputError("this is no certificate", Place(str(path)), "`ltlcert certify --out` writes one")
     with reading(path):
         certificate = decode(Certificate, document)

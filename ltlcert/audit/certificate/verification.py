@@ -29,6 +29,7 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
 from ltlcert.base.results import Result
 from ltlcert.formats.logs.log import StepLog, read_log
+from ltlcert.formats.logs.markov import is_markov_reason
 from ltlcert.formats.models import ReaderOptions
 from ltlcert.model.model import Model
 from ltlcert.model.sources.table import model_from_table
@@ -89,7 +90,7 @@ def verify_certificate(
 
     def prove() -> Iterator[object]:
         for subject in accepted()[2]:
-            flaw = None if subject.obstacle in OBSTACLES else subject.obstacle
+            flaw = None if _is_obstacle(subject.obstacle) else subject.obstacle
             yield [family_name(probes or ""), subject.family.bets.to_json()] if subject.family else flaw
 
     def ask() -> Iterator[bool]:
@@ -145,7 +146,7 @@ def _subjects(certificate: Certificate, world: Model, probes: str | None) -> lis
 
     def subject(entry: Entry) -> Subject:
         actions = entry.actions or world.actions_at(world.states.index(entry.state, "state"))
-        obstacle = entry.reason if entry.reason in OBSTACLES else None
+        obstacle = entry.reason if _is_obstacle(entry.reason) else None
         controls, kind = tuple(control.unasked() for control in entry.controls or ()), certificate.kind_of(entry)
         return Subject(*entry.transition, actions, entry.anchor, obstacle, controls=controls, probes=kind)
 
@@ -157,6 +158,10 @@ def _subjects(certificate: Certificate, world: Model, probes: str | None) -> lis
     from ltlcert.audit.probes.goal_files import with_family
 
     return with_family(subjects, probes, world, certificate.trials, certificate.delta)
+
+
+def _is_obstacle(reason: str | None) -> bool:
+    return reason in OBSTACLES or is_markov_reason(reason)
 
 
 def _makes_claim(entry: Entry) -> bool:

@@ -13,7 +13,8 @@ from ltlcert.base.errors import InputError, warn
 from ltlcert.base.frames import cells_of, frame_of
 from ltlcert.base.numbers import NumberLike, approximate, decimal_text, exact, fraction
 from ltlcert.base.results import NOT_IN_JSON, ONLY_IF_SET, fields_to_json
-from ltlcert.formats.logs.episodes import END, TERMINAL
+from ltlcert.formats.logs.details import END
+from ltlcert.formats.logs.episodes import terminal_states
 from ltlcert.model.model import Model
 
 VALUES_FORMAT = 2
@@ -77,9 +78,8 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
     from ltlcert.audit.values.bellman import BellmanEquations
 
     world, given = setting.world, setting.given
-    terminal = given.absorbing()
-    if given.logged_visits is not None:
-        terminal = terminal | given.labels.get(TERMINAL, False) | np.array([name == END for name in given.states])
+    endings = terminal_states(given) | ({END} if given.logged_visits else set())
+    terminal = np.array([state in endings for state in given.states])
     table = read_values(values, given, terminal)
 
     def misfit(equations: BellmanEquations, rows: Any) -> float:

@@ -11,7 +11,7 @@ from ltlcert.base.arrays import Array, Bools, Floats, Ints, ints
 from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.formats.explicit.numpy_arrays import read_arrays
-from ltlcert.formats.logs.episodes import END, TWIN
+from ltlcert.formats.logs.details import END, TWIN
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 
@@ -96,7 +96,7 @@ def _arrays(values: Any, place: Place | None) -> dict[str, Array]:
 def _names(arrays: Mapping[str, Array], key: str, count: int, of_model: Names, place: Place | None) -> Names:
     """What lies along an axis. Unless it is named, a model's numbers are taken as indices, and other names in order."""
     if key not in arrays:
-        if all(name.removesuffix(TWIN).isdecimal() for name in of_model if name != END):
+        if all(name.removesuffix(TWIN).isdecimal() for name in of_model if not name.startswith(END)):
             return Names(count)
         if count != len(of_model):
             raise InputError(f"the values have {count:,} {key}, and the model has {len(of_model):,}", place, _AXES)

@@ -51,6 +51,7 @@ _PARAMETERS: list[click.Parameter] = [
     flag("--confidence C", "That all of a log's anchors and all samples' verdicts hold.", default="0.95"),
     flag("--simulator ENV", "Draw more steps from gym:NAME or python:file.py:name, where anchors are too wide."),
     flag("--max-steps N", "The most that it draws.", default=DEFAULT_MAX_STEPS),
+    flag("--labels FILE.py:NAME", "The function that labelled the log, for the simulator's steps."),
     *SIMULATOR_FLAGS,
     flag("--require SHARE", "Exit with 1 if a smaller share is certified.", default="0", show_default=False),
     switch("--dry-run", "Ask nothing, and print the trials and the most queries."),

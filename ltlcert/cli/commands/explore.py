@@ -17,6 +17,7 @@ _PARAMETERS: list[click.Parameter] = [
     flag("--steps N", "The rows of the log.", type=int, required=True),
     flag("--output LOG.csv", "Where to write it.", required=True),
     WITH,
+    flag("--labels FILE.py:NAME", "Log what this function of (environment, observation, info) says holds."),
     *SIMULATOR_FLAGS,
 ]
 
@@ -25,8 +26,8 @@ _PARAMETERS: list[click.Parameter] = [
 def command(environment: str, output: str, **flags: Any) -> None:
     """Take random steps in ENV, which is gym:NAME or python:file.py:name, and log them.
 
-    The log can stand for the model in `certify` and `recover`. A terminal step leads to the state `end`, whose actions
-    all reset.
+    The log can stand for the model in `check`, `certify` and `recover`. It has each step's reward, and how each
+    episode ended.
     """
     log = explore(environment, output=output, **flags)
     counts = [count for seen in log.counts.values() for count in seen.values()]

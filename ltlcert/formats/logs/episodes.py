@@ -5,16 +5,12 @@ import dataclasses
 import itertools
 from collections.abc import Mapping
 
-from flint import fmpq
-
 from ltlcert.base.errors import InputError, warn
-from ltlcert.formats.logs.log import StepLog, estimate_model, log_of_counts
+from ltlcert.formats.logs.details import END, TERMINAL, TWIN, Details
+from ltlcert.formats.logs.log import StepLog, estimate_model, log_of_counts, starting_as_counted
 from ltlcert.formats.logs.log_order import Episodes
+from ltlcert.formats.logs.markov import MarkovTest
 from ltlcert.model.model import Model, Starts
-
-END = "end"
-# The label of the states in which an episode has ended. One in which play can also go on has a twin, as in `7_end`.
-TERMINAL, TWIN = "terminal", "_end"
 
 
 def model_of_episodes(log: StepLog, *, reset: bool) -> tuple[Model, StepLog]:
@@ -25,22 +21,14 @@ def model_of_episodes(log: StepLog, *, reset: bool) -> tuple[Model, StepLog]:
             warn(f'the column "{episodes.column}" is ignored, so episodes never end or begin anew; --reset reads it')
         return estimate_model(log), log
     log = with_resets(log)
-    model, starts = estimate_model(log), collections.Counter[str]()
-    # A start that shows only as a jump may be missed, and a step from `end` is not.
-    for seen in [seen for (state, _), seen in log.counts.items() if state == END] or [episodes.starts]:
-        starts.update(seen)
-    first = model.states[model.initial]
-    counts = {first: 1} | starts
-    chances = (fmpq(count, sum(counts.values())) for count in counts.values())
-    states = tuple(model.states.index(state, "state") for state in counts)
-    return model.with_starts(Starts(states, tuple(chances))), dataclasses.replace(
-        log, episodes=Episodes({}, episodes.starts, {})
-    )
+    # A start that shows only as a jump may be missed, and a step from an ending is not.
+    model = starting_as_counted(estimate_model(log), log.starts_after_endings() or episodes.starts)
+    return model, dataclasses.replace(log, episodes=Episodes({}, episodes.starts, {}))
 
 
 def with_logged_starts(model: Model, log: StepLog) -> Model:
     """The log's model, in which every state is initial in which the log shows an episode to begin."""
-    after_end = (start for (state, _), seen in log.counts.items() if state == END for start in seen if start != END)
+    after_end = (start for start in log.starts_after_endings() if start != END)
     marked = log.episodes.starts if log.episodes and not log.episodes.fault else ()
     found = (model.states.index(start, "state") for start in (*marked, *after_end))
     return model.with_starts(Starts(tuple(dict.fromkeys([model.initial, *found]))))
@@ -62,7 +50,13 @@ def with_resets(log: StepLog) -> StepLog:
         steps[*step[:2], END] += ended
     if not any(state == END for state, _ in log.counts):
         steps.update({(END, action, start): n for action in log.actions for start, n in episodes.resets.items()})
-    return log_of_counts(+steps)
+    failures = log.markov.failures_with_ends
+    return log_of_counts(+steps, markov=log.markov if failures is None else MarkovTest(failures))
+
+
+def terminal_states(model: Model) -> set[str]:
+    """The states in which an episode may have ended."""
+    return set(itertools.compress(model.states, model.absorbing() | model.labels.get(TERMINAL, False)))
 
 
 def fitted_to(model: Model, log: StepLog) -> StepLog:
@@ -71,9 +65,10 @@ def fitted_to(model: Model, log: StepLog) -> StepLog:
     Where the model has terminal states of its own, a step to `end` does not say which one it reached. If its row could
     reach several, the row's counts are left out.
     """
+    log = _with_endings_of(model, log, log.details) if log.details else log
     if (END in model.states) == (END in log.states):
         return log
-    terminal = set(itertools.compress(model.states, model.absorbing() | model.labels.get("terminal", False)))
+    terminal = terminal_states(model)
     if END in model.states:
         endings = log.episodes.endings if log.episodes else {}
         fits = any(END in model.possible(state, action) and to not in terminal for state, action, to in endings)
@@ -88,7 +83,26 @@ def fitted_to(model: Model, log: StepLog) -> StepLog:
             steps[state, action, reached[0] if successor == END else successor] += count
     if unclear := sum(len(reached) > 1 for reached in ends.values()):
         warn(f'in {unclear:,} rows, the log\'s "{END}" could be one of several terminal states, so those are left out')
-    return log_of_counts(steps)
+    return log_of_counts(steps, markov=log.markov)
+
+
+def _with_endings_of(model: Model, log: StepLog, details: Details) -> StepLog:
+    """The log with the model's name for each ending. Its resets stay only where the model has them too."""
+    terminal = terminal_states(model)
+    known = terminal | ({END} if END in model.states else set())
+    # A log's model resets by itself. Any other does so only under a flag, which says where to.
+    resetting = known - set(itertools.compress(model.states, model.absorbing())) if model.logged_visits else {END}
+
+    def name_of(logged: str, observed: str) -> str:
+        return next((name for name in (logged, observed + TWIN, observed, END) if name in known), logged)
+
+    names = {logged: {name_of(logged, x) for x in observed} for logged, observed in details.endings.items()}
+    steps: collections.Counter[tuple[str, str, str]] = collections.Counter()
+    for (state, action, successor, _, ending), count in details.records.items():
+        source, *others = names.get(state, [state])
+        if state not in names or not (others or source in known - resetting):
+            steps[source, action, name_of(successor, ending) if ending else successor] += count
+    return log_of_counts(steps, log.episodes, markov=log.markov)
 
 
 def _steps(log: StepLog) -> Mapping[tuple[str, str, str], int]:

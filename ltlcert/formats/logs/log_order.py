@@ -3,14 +3,13 @@
 import functools
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import shorten
+from ltlcert.formats.logs.markov import History, Step
 from ltlcert.formats.tables.sheet import STEP_COLUMNS, Sheet
-
-Step = tuple[str, str, str]
 
 _ROLES = (("terminated", "terminal", "done", "terminals", "dones"), ("truncated",), ("episode", "episodeid"))
 STARTS = "episodes_begun"
@@ -39,7 +38,11 @@ def _episode(cell: str) -> str:
 
 
 class EpisodeReader:
+    """Notes a log's steps in `history`, and where its episodes end and begin."""
+
     def __init__(self) -> None:
+        self.history = History()
+        self.tally: Counter[tuple[str, ...]] = Counter()
         self._endings: Counter[Step] = Counter()
         self._resets: Counter[str] = Counter()
         self._jumps: Counter[str] = Counter()
@@ -48,14 +51,16 @@ class EpisodeReader:
         self._column: str | None = None
         self._fault: InputError | None = None
 
-    def read(self, sheet: Sheet) -> Iterator[Step]:
-        """Yield the sheet's steps, and note where episodes end and begin."""
+    def read(self, sheet: Sheet, tallied: Sequence[int]) -> None:
+        """If some places are `tallied`, `tally` counts the distinct steps with their cells there."""
         if EPISODE_COLUMNS[0] in sheet.columns:
-            return self._read_counted(sheet, sheet.columns.index(EPISODE_COLUMNS[0]))
-        return self._read_in_order(sheet)
+            self._read_counted(sheet, tallied)
+        else:
+            self._read_in_order(sheet, tallied)
 
-    def _read_counted(self, sheet: Sheet, place: int) -> Iterator[Step]:
-        for line, (state, action, successor, begun) in sheet.rows(STEP_COLUMNS, [place]):
+    def _read_counted(self, sheet: Sheet, tallied: Sequence[int]) -> None:
+        for line, cells in sheet.rows(STEP_COLUMNS, [*tallied, sheet.columns.index(EPISODE_COLUMNS[0])]):
+            state, begun = cells[0], cells[-1]
             count = begun.removesuffix(".0") or "0"
             if not (count.isdecimal() and len(count) < 20):
                 self._fault = self._fault or InputError(
@@ -63,17 +68,20 @@ class EpisodeReader:
                 )
             elif int(count):
                 self._resets[state] += int(count)
-            yield state, action, successor
+            self.history.add((state, cells[1], cells[2]))
+            if tallied:
+                self.tally[cells[:-1]] += 1
 
-    def _read_in_order(self, sheet: Sheet) -> Iterator[Step]:
+    def _read_in_order(self, sheet: Sheet, tallied: Sequence[int]) -> None:
         places = [next((sheet.columns.index(x) for x in names if x in sheet.columns), None) for names in _ROLES]
         self._sheet, self._column = sheet, None if places[0] is None else sheet.header[places[0]].strip()
         # `done` is also set by a time limit.
         ends_at_limit = places[0] is not None and sheet.columns[places[0]].startswith("done")
         listed = [place for place in places if place is not None]
-        roles = [None if place is None else 3 + listed.index(place) for place in places]
+        width, history, numbers = 3 + len(tallied), self.history, dict[str, int]()
+        roles = [None if place is None else width + listed.index(place) for place in places]
         last: dict[str, str | None] = {}
-        for line, cells in sheet.rows(STEP_COLUMNS, listed):
+        for line, cells in sheet.rows(STEP_COLUMNS, [*tallied, *listed]):
             step = cells[0], cells[1], cells[2]
             episode = "" if roles[2] is None else _episode(cells[roles[2]])
             is_cut_off = roles[1] is not None and self._truth(cells[roles[1]], line)
@@ -81,16 +89,25 @@ class EpisodeReader:
             self._note(step, last.get(episode))
             if is_terminal and not (is_cut_off and ends_at_limit):
                 self._endings[step] += 1
-            last[episode] = None if is_terminal or is_cut_off else step[2]
-            yield step
+                history.ends.append(len(history.steps) - 1)
+            last[episode] = step[2]
+            if is_terminal or is_cut_off:
+                last[episode] = None
+                history.cut()
+            if roles[2] is not None:
+                history.episodes.append(numbers.setdefault(episode, len(numbers)))
+            if tallied:
+                self.tally[cells[:width]] += 1
 
-    def watch(self, steps: Iterable[Step]) -> Iterator[Step]:
-        """Yield steps that have no columns for episodes, and note where they jump."""
-        last = None
-        for step in steps:
+    def watch(self, steps: Iterable[Step], truncated: Container[int]) -> None:
+        """Note steps that are in the order played. A time limit came after those at the `truncated` places."""
+        last: str | None = None
+        for place, step in enumerate(steps):
             self._note(step, last)
             last = step[2]
-            yield step
+            if place in truncated:
+                last = None
+                self.history.cut()
 
     def episodes(self) -> Episodes | None:
         """None if the rows are in no order, and nothing says that they hold episodes."""
@@ -105,6 +122,7 @@ class EpisodeReader:
         return Episodes(self._endings, self._resets + self._jumps, self._resets, self._column, fault)
 
     def _note(self, step: Step, last: str | None) -> None:
+        self.history.add(step)
         if last == step[0]:
             self._followed += 1
         else:

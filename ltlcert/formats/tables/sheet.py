@@ -20,6 +20,8 @@ from ltlcert.storage.csv_writing import FORMULA_STARTS
 STEP_COLUMNS = ("state", "action", "next")
 PROBABILITY = "probability"
 MOST_TITLE_LINES = 200
+# A column of a log, which may have any name after the colon.
+LABEL_HEADING = re.compile(r"(next )?label:(.+)", re.IGNORECASE | re.DOTALL)
 
 
 class Heading(NamedTuple):
@@ -95,8 +97,9 @@ class Sheet(abc.ABC):
         import difflib
 
         for cell, column in zip(self.header, self.columns, strict=True):
+            is_label = LABEL_HEADING.fullmatch(cell.strip())
             is_alike = "probab" in column or difflib.get_close_matches(column, [PROBABILITY], cutoff=0.75)
-            if is_alike or column in ("p", "pr", "proba", "probs", "chance", "likelihood"):
+            if (is_alike and not is_label) or column in ("p", "pr", "proba", "probs", "chance", "likelihood"):
                 return cell.strip()
         return None
 

@@ -26,6 +26,7 @@ def graph_of(model: Model) -> Model:
         row_action=model.row_action[owners(model.first_entry)],
         rewards={},
         logged_visits=None,
+        not_markov={},
         choice_counts=None,
     )
 

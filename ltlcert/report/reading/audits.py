@@ -1,15 +1,18 @@
 """Reading what `certify --out` and `recover --out` wrote."""
 
+import collections
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ltlcert.audit.asking.answers import EntryAnswers
 from ltlcert.audit.certificate.about import about_file, read_about
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import map_alike
 from ltlcert.audit.certificate.folder import BELIEF_FILE, CERTIFICATE_FILE, MODEL_FILE
 from ltlcert.audit.certificate.pooling import doubted_if_varying
 from ltlcert.audit.certificate.reader import find_certificate, read_certificate
+from ltlcert.audit.judging.ignoring import Asked, asked_in, ignores_probes
 from ltlcert.audit.probes.controls import ends_of
 from ltlcert.audit.probes.locating import locate_all
 from ltlcert.audit.recovery import RECOVERY_FORMAT, BelievedRow, Recovery
@@ -52,6 +55,10 @@ def read_audit(source: PathLike, *, with_model: bool = True) -> StoredAudit:
     _refuse_linked_about(path)
     about = find_certificate(source)[1]
     certificate = replace(doubted_if_varying(read_certificate(path)), origin=about.origin)
+    if not _is_planner(about.agent) and ignores_probes(
+        asked_in(certificate.transitions), certificate.trials, certificate.delta
+    ):
+        certificate = replace(certificate, ignores_probes=True)
     copy = if_there(path.parent, MODEL_FILE) if with_model else None
     name = Path(os.path.abspath(path)).parent.name if path.name == CERTIFICATE_FILE else path.name
     model = _audited_model(copy, certificate) if copy else None
@@ -74,8 +81,26 @@ def read_recovery(path: Path) -> StoredRecovery:
                 _check_row(recovery.rows[index])
     _refuse_linked_about(path)
     copy, about = if_there(path.parent, BELIEF_FILE), read_about(path)
+    if isinstance(recovery, Recovery) and not _is_planner(about.agent):
+        recovery = replace(recovery, ignores_probes=_ignores_probes(recovery))
     belief = _believed_model(copy, recovery) if copy else None
     return StoredRecovery(recovery, belief, about.model, about.agent, about.outdated)
+
+
+def _is_planner(name: str | None) -> bool:
+    return (name or "").partition(":")[0] == "planner"
+
+
+def _ignores_probes(recovery: Recovery) -> bool:
+    offers = collections.defaultdict[str, list[str]](list)
+    for row in recovery.rows:
+        offers[row.state].append(row.action)
+    asked = (
+        Asked(row.state, row.action, entry.next, offers[row.state], EntryAnswers(entry.answers))
+        for row in recovery.rows
+        for entry in row.entries
+    )
+    return ignores_probes(asked, recovery.trials, recovery.delta, len(offers))
 
 
 def _check_row(row: BelievedRow | FittedRow) -> None:

@@ -31,6 +31,7 @@ from ltlcert.base.errors import warn
 from ltlcert.base.numbers import Interval, exact, fraction, short_text
 from ltlcert.base.options import Options
 from ltlcert.base.typography import normal
+from ltlcert.formats.logs.markov import is_markov_reason
 from ltlcert.model.model import Model, Starts, Transition
 
 
@@ -72,7 +73,10 @@ class Evidence:
             self.model = model.with_starts(Starts(model.starts.states))
         else:
             self._refuted = {row for certificate in certificates for row in _refuted_rows(model, certificate)}
-        self.has_unseen_successors = self.is_from_log or bool(self._refuted)
+        # Such a row has no distribution, so nothing that its counts say of one holds.
+        accused = (row for (row, _), entry in self._audited.items() if is_markov_reason(entry.reason))
+        self._not_markov = {*model.not_markov, *accused}
+        self.has_unseen_successors = self.is_from_log or bool(self._refuted or self._not_markov)
 
     def audit(self, keys: Sequence[tuple[int, int]], options: Options) -> None:
         if self.agent:
@@ -87,8 +91,8 @@ class Evidence:
 
     def unseen(self, row: int) -> Fraction:
         """The most probability that the row may put on successors which the model lacks."""
-        if not self._visits:
-            return Fraction(row in self._refuted)
+        if not self._visits or row in self._not_markov:
+            return Fraction(row in self._refuted or row in self._not_markov)
         return unseen_mass(len(self.model.successors(row)), self._visits[row], self._alpha)
 
     def widened(self, key: tuple[int, int], interval: Interval) -> Interval:
@@ -96,6 +100,8 @@ class Evidence:
         if not self._visits:
             return interval
         row, successor = key
+        if row in self._not_markov:
+            return Fraction(0), Fraction(1)
         hits = int(dict(self.model.entries(row))[successor] * self._visits[row])
         low, high = discovered_set(hits, self._visits[row], self._alpha)
         return min(low, interval[0]), max(high, interval[1])

@@ -1,0 +1,234 @@
+"""A test of whether a log's states are Markov: whether a row's successor also depends on what came before.
+
+A *context* is something that was known before a step, such as the previous step. In a Markov world a row leads to a
+successor t with one chance p in every context. Against that we bet on a chance for each context, drawn from Jeffreys'
+prior. The ratio of the two likelihoods is a martingale, however the actions were chosen, so by Ville's inequality it
+ever reaches 1/(αp) with a chance of at most αp. Those chances sum to α over the successors, whether or not the log
+shows them all. Since p is unknown, a row fails only if the ratio gets there for every p.
+
+There is one bet on all the contexts of a kind, and one on each context against the rest. The j-th row to be visited
+has 1/(j(j+1)) of the risk, and so has the j-th context of a row.
+
+For example, a row that always leads to t after one step, and never after another, fails at about 30 visits of each.
+"""
+
+import math
+from array import array
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ltlcert.base.arrays import Array, Bools, Floats, marked, run_starts
+from ltlcert.base.errors import warn
+from ltlcert.base.numbers import shorten
+from ltlcert.base.showing import counted
+
+Step = tuple[str, str, str]
+Failures = Mapping[tuple[str, str], str]
+
+# Certificates store these words, and the checker knows them. The evidence follows, after a colon.
+NOT_MARKOV = "the log is not Markov in this row"
+ADVICE = "name the states with a --key that shows what is hidden"
+
+# The chance that any row of a Markov log ever fails.
+_RISK = 1e-6
+_KINDS = 6
+# No row can fail with fewer visits.
+_FEWEST_VISITS = 20
+
+
+class MarkovTest(NamedTuple):
+    """The rows that fail, with the evidence; and those that fail once terminal steps lead to `end`.
+
+    A log that `is_untested` has rows that could fail, but not the order that would show it.
+    """
+
+    failures: Failures
+    failures_with_ends: Failures | None = None
+    is_untested: bool = False
+
+
+NO_FAILURES = MarkovTest({})
+
+
+def is_markov_reason(reason: str | None) -> bool:
+    return reason is not None and reason.startswith(f"{NOT_MARKOV}: ")
+
+
+def markov_reason(evidence: str) -> str:
+    return f"{NOT_MARKOV}: {evidence}; {ADVICE}"
+
+
+def warn_of_failures(failures: Failures, consequence: str) -> None:
+    if failures:
+        (state, action), evidence = next(iter(failures.items()))
+        warn(
+            f"the states are not Markov: in {counted(len(failures), 'row')}, what follows depends on what came before."
+            f" ({shorten(state)}, {action}) {evidence}. {consequence} The other rows may only have too few visits to"
+            f" show it, so trust none of them until you {ADVICE}"
+        )
+
+
+class History:
+    """Steps in the order listed. `cuts` has the places of an episode's last steps, and `ends` of terminal ones."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Step, int] = {}
+        self.steps = array("i")
+        self.episodes = array("i")
+        self.cuts: list[int] = []
+        self.ends: list[int] = []
+
+    def add(self, step: Step) -> None:
+        self.steps.append(self.numbers.setdefault(step, len(self.numbers)))
+
+    def cut(self) -> None:
+        """No step follows on from the last one."""
+        self.cuts += [len(self.steps) - 1] if self.steps else []
+
+    def counts(self) -> dict[Step, int]:
+        return dict(zip(self.numbers, np.bincount(self.steps).tolist(), strict=True))
+
+    def test(self, endings: Collection[str], end: str, *, may_be_sorted: bool = True) -> MarkovTest:
+        """A step from one of the `endings` is a reset. `end` is where the terminal steps would lead."""
+        names, count = list(self.numbers), len(self.steps)
+        if count < _FEWEST_VISITS:
+            return NO_FAILURES
+        order = np.argsort(self.episodes, kind="stable") if self.episodes else np.arange(count)
+        steps, is_cut = np.array(self.steps, np.int64)[order], marked(count, self.cuts)[order]
+        if self.episodes:
+            is_cut[:-1] |= np.diff(np.array(self.episodes)[order]) != 0
+        state, successor = _numbered([step[part] for part in (0, 2) for step in names]).reshape(2, -1)[:, steps]
+        if may_be_sorted and not _is_in_order(state, successor, is_cut):
+            return self.untested()
+        is_cut |= np.array([step[0] in endings for step in names])[steps]
+        begins = np.append(True, is_cut[:-1] | (successor[:-1] != state[1:]))
+        kinds = list(_contexts(names, steps, state, state != successor, begins))
+        failures = _failures(names, steps, kinds)
+        if not self.ends:
+            return MarkovTest(failures)
+        ended = [*names, *((*step[:2], end) for step in names)]
+        steps = _numbered(ended)[steps + len(names) * marked(count, self.ends)[order]]
+        return MarkovTest(failures, _failures(list(dict.fromkeys(ended)), steps, kinds))
+
+    def untested(self) -> MarkovTest:
+        return MarkovTest(
+            {}, None, bool(_can_fail(_numbered([x[:2] for x in self.numbers]), np.array(self.steps)).any())
+        )
+
+
+def _numbered(items: Sequence[object]) -> Array:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
+
+
+def _is_in_order(state: Array, successor: Array, is_cut: Bools) -> bool:
+    """Whether the steps look played. In a log that was sorted or reversed, a step's place tells of its outcome."""
+    goes_on = (state != successor)[:-1] & ~is_cut[:-1]
+    follows, precedes = (successor[:-1] == state[1:])[goes_on], (state[:-1] == successor[1:])[goes_on]
+    # A time limit that no column marks is a jump too.
+    is_linked = 3 * follows.sum() >= 2 * len(follows) and follows.sum() >= precedes.sum()
+    is_grouped = len(run_starts(successor)) == np.count_nonzero(np.bincount(successor))
+    return bool(is_linked and not is_grouped)
+
+
+class _Kind(NamedTuple):
+    """Each step's context, as a number, and the words for the context of the step at a place."""
+
+    context: Array
+    words: Callable[[int], str]
+
+
+def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, begins: Bools) -> Iterator[_Kind]:
+    places = np.arange(len(steps))
+    first = np.maximum.accumulate(np.where(begins, places, 0))
+
+    def text(place: int) -> str:
+        return f"({shorten(names[steps[place]][0])}, {names[steps[place]][1]})"
+
+    def last_two(last: Array, lead: str) -> Iterator[_Kind]:
+        """`last` has the place of an earlier step, which counts only if it is of the same episode."""
+        last = np.where(last >= first, last, -1)
+        before = np.where(last >= 0, last[last], -1)
+        one, other = (np.where(earlier >= 0, steps[earlier] + 1, 0) for earlier in (last, before))
+
+        def words(*earlier: int) -> str:
+            known = [text(place) for place in earlier if place >= 0]
+            opening = "the episode's start and " * (len(known) < len(earlier))
+            return f"{lead} {opening}{' and '.join(known)}" if known else "where the episode began"
+
+        yield _Kind(one, lambda place: words(last[place]))
+        pairs = np.unique(one * (len(names) + 1) + other, return_inverse=True)[1]
+        yield _Kind(pairs, lambda place: words(before[place], last[place]))
+
+    yield from last_two(places - 1, "right after")
+    # Actions that change nothing would crowd the useful steps out.
+    yield from last_two(np.append(-1, np.maximum.accumulate(np.where(moves, places, -1))[:-1]), "when reached by")
+    yield _Kind(state[first], lambda place: f"in episodes that began in {shorten(names[steps[first[place]]][0])}")
+    yield _Kind(places - first, lambda place: f"at step {place - first[place] + 1:,} of an episode")
+
+
+def _can_fail(row_of: Array, steps: Array) -> Bools:
+    """For each distinct step, whether its row has enough visits, and another successor."""
+    hits = np.bincount(steps, minlength=len(row_of))
+    visits = np.bincount(row_of, hits)[row_of]
+    return (visits >= _FEWEST_VISITS) & (hits < visits)
+
+
+def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Failures:
+    """Each row's evidence is from the first kind of context in which it fails. The rows are in the log's order."""
+    row_of = _numbered([step[:2] for step in names])
+    # With the distinct steps numbered row by row, one sort brings together the steps of a context and a row.
+    by_row = np.argsort(row_of, kind="stable")
+    places = np.flatnonzero(_can_fail(row_of, steps)[steps])
+    if not len(places):
+        return {}
+    ranks, row_of = np.argsort(by_row)[steps[places]], row_of[by_row]
+    all_hits = np.bincount(ranks, minlength=len(names))
+    all_visits = np.bincount(row_of, all_hits).astype(np.int64)
+    rows, evidence = len(all_visits), _Likelihoods(int(all_visits.max()))
+    needed = math.log(2 * _KINDS * rows * (rows + 1) / _RISK)
+    found: dict[int, tuple[tuple[str, str], str]] = {}
+    for contexts, words in kinds:
+        context = contexts[places]
+        cells, hits = np.unique(context * len(names) + ranks, return_counts=True)
+        cell_context, rank = np.divmod(cells, len(names))
+        row, groups = row_of[rank], run_starts(cell_context, row_of[rank])
+        group_visits = np.add.reduceat(hits, groups)
+        visits = np.repeat(group_visits, np.diff(groups, append=len(cells)))
+        k, n, inside = all_hits[rank], all_visits[row], evidence.mixed(hits, visits)
+        null = evidence.best(k - 1, n - 1)
+        # A context that never led to the successor has no cell, so every context is first counted as such.
+        never = np.bincount(row[groups], evidence.mixed(0 * group_visits, group_visits), rows)
+        jointly = never[row] + np.bincount(rank, inside - evidence.mixed(0 * visits, visits))[rank] - null
+        alone = inside + evidence.mixed(k - hits, n - visits) - null
+        sorts = np.bincount(row[groups], minlength=rows)[row]
+        failing = np.flatnonzero(np.maximum(jointly, alone - np.log(sorts * (sorts + 1.0))) > needed)
+        failing = failing[np.lexsort([-alone[failing], row[failing]])]
+        shown = [cell for cell in failing[run_starts(row[failing])].tolist() if row[cell] not in found]
+        example = np.zeros(context.max() + 1, np.int64)
+        example[context] = places
+        for cell in shown:
+            state, action, successor = names[by_row[rank[cell]]]
+            there = f"{hits[cell]:,} of {counted(int(visits[cell]), 'visit')} {words(example[cell_context[cell]])}"
+            elsewhere = f"{k[cell] - hits[cell]:,} of the other {n[cell] - visits[cell]:,}"
+            found[row[cell]] = (state, action), f"led to {shorten(successor)} in {there}, and in {elsewhere}"
+    return dict(found[row] for row in sorted(found))
+
+
+class _Likelihoods:
+    """Logarithms of the likelihood of one sequence with k hits in n visits, for n up to `most`."""
+
+    def __init__(self, most: int) -> None:
+        counts = np.arange(most + 1.0)
+        self._halves, self._wholes = (np.append(0, np.log(counts[:-1] + shift).cumsum()) for shift in (0.5, 1))
+        self._powers = counts * np.log(np.maximum(counts, 1))
+
+    def mixed(self, k: Array, n: Array) -> Floats:
+        """Its mean under Jeffreys' prior."""
+        return self._halves[k] + self._halves[n - k] - self._wholes[n]
+
+    def best(self, k: Array, n: Array) -> Floats:
+        """Its maximum."""
+        return self._powers[k] + self._powers[n - k] - self._powers[n]
