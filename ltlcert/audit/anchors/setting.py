@@ -99,10 +99,17 @@ def read_setting(
     if journal and journal.is_file() and may_be_renumbered(given):
         given, renewal = _as_in_journal(journal, given, renewal)
     if anchor is not None:
-        log = fitted_to(given, anchor if isinstance(anchor, StepLog) else read_log(anchor))
+        log = fitted_to(
+            given, anchor if isinstance(anchor, StepLog) else read_log(anchor), resets=leads_to_starts(given, renewal)
+        )
     is_estimated = isinstance(source, StepLog)
     regrowth = {"restart": restart, "reset": reset} if is_estimated and anchor is None else None
     return Setting(given, given.renewed(renewal), renewal, log, is_estimated, regrowth)
+
+
+def leads_to_starts(model: Model, renewal: Starts | None) -> bool:
+    """Whether the renewal is what a simulator's reset does."""
+    return renewal is not None and set(renewal.states) == set(model.initial_states)
 
 
 def _as_in_journal(journal: Path, given: Model, renewal: Starts | None) -> tuple[Model, Starts | None]:

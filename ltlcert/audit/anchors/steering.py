@@ -17,7 +17,7 @@ from fractions import Fraction
 import numpy as np
 
 from ltlcert.audit.anchors.anchor import warn_if_short, warn_unless_markov
-from ltlcert.audit.anchors.setting import Setting
+from ltlcert.audit.anchors.setting import Setting, leads_to_starts
 from ltlcert.audit.anchors.simulator_steps import SimulatorSteps
 from ltlcert.audit.audit import Audit
 from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG
@@ -117,7 +117,7 @@ class _Driver:
             hint = f"its actions are {simulator.actions[0]} to {simulator.actions[-1]}"
             raise InputError(f'the simulator has no action "{min(unknown)}"', hint=hint)
         # The rows of these states are the simulator's reset.
-        is_reset = renewal is not None and set(renewal.states) == set(given.initial_states)
+        is_reset = leads_to_starts(given, renewal)
         absorbing = set(itertools.compress(given.states, given.absorbing()))
         self._logged_ends = terminal_states(given) - absorbing if given.logged_visits else set()
         self._details = details = steps.details

@@ -23,7 +23,6 @@ EXPLANATION = (
 
 # A network's arithmetic may differ by this much from one batch to another.
 _NOISE = Fraction(1, 10**4)
-_FEWEST_SAMPLES = 10
 
 
 class Asked(NamedTuple):
@@ -95,12 +94,13 @@ def ignores_probes(listed: Iterable[Asked], trials: int, delta: Fraction, state_
 
 def _are_alike(states: Sequence[Sequence[Tally]]) -> bool:
     """Whether there are samples enough, and by Pearson's test those of each state come from one distribution."""
-    statistic, freedom, spare = 0.0, 0, 0
+    statistic, freedom, most = 0.0, 0, 0
     for tallies in states:
         pooled = sum(map(collections.Counter, tallies), collections.Counter[str]())
         for tally in tallies:
             expected = {action: count * sum(tally.values()) / pooled.total() for action, count in pooled.items()}
             statistic += sum((tally.get(action, 0) - mean) ** 2 / mean for action, mean in expected.items())
         freedom += (len(tallies) - 1) * (len(pooled) - 1)
-        spare += pooled.total() - _FEWEST_SAMPLES * len(tallies)
-    return not freedom or (spare >= 0 and statistic <= freedom + 4 * math.sqrt(2 * freedom))
+        most += pooled.total() * (len(pooled) - 1)
+    # `most` is the statistic of an agent whose every answer follows from the probe, which must be far from passing.
+    return not freedom or statistic <= freedom + 3 * math.sqrt(2 * freedom) <= most / 1.5

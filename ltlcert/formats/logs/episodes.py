@@ -59,13 +59,13 @@ def terminal_states(model: Model) -> set[str]:
     return set(itertools.compress(model.states, model.absorbing() | model.labels.get(TERMINAL, False)))
 
 
-def fitted_to(model: Model, log: StepLog) -> StepLog:
-    """The log with its episodes ending as the model's do.
+def fitted_to(model: Model, log: StepLog, *, resets: bool = False) -> StepLog:
+    """The log with its episodes ending as the model's do. With `resets`, its absorbing states will lead to its starts.
 
     Where the model has terminal states of its own, a step to `end` does not say which one it reached. If its row could
     reach several, the row's counts are left out.
     """
-    log = _with_endings_of(model, log, log.details) if log.details else log
+    log = _with_endings_of(model, log, log.details, resets=resets) if log.details else log
     if (END in model.states) == (END in log.states):
         return log
     terminal = terminal_states(model)
@@ -86,12 +86,12 @@ def fitted_to(model: Model, log: StepLog) -> StepLog:
     return log_of_counts(steps, markov=log.markov)
 
 
-def _with_endings_of(model: Model, log: StepLog, details: Details) -> StepLog:
+def _with_endings_of(model: Model, log: StepLog, details: Details, *, resets: bool) -> StepLog:
     """The log with the model's name for each ending. Its resets stay only where the model has them too."""
     terminal = terminal_states(model)
     known = terminal | ({END} if END in model.states else set())
-    # A log's model resets by itself. Any other does so only under a flag, which says where to.
-    resetting = known - set(itertools.compress(model.states, model.absorbing())) if model.logged_visits else {END}
+    absorbing = set(itertools.compress(model.states, model.absorbing()))
+    resetting = known if resets else known - absorbing if model.logged_visits else {END}
 
     def name_of(logged: str, observed: str) -> str:
         return next((name for name in (logged, observed + TWIN, observed, END) if name in known), logged)

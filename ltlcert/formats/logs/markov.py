@@ -9,10 +9,9 @@ shows them all. Since p is unknown, a row fails only if the ratio gets there for
 There is one bet on all the contexts of a kind, and one on each context against the rest. The j-th row to be visited
 has 1/(j(j+1)) of the risk, and so has the j-th context of a row.
 
-For example, a row that always leads to t after one step, and never after another, fails at about 30 visits of each.
+For example, a row that always leads to t after one step, and never after another, fails at about 20 visits of each.
 """
 
-import math
 from array import array
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -33,7 +32,6 @@ ADVICE = "name the states with a --key that shows what is hidden"
 
 # The chance that any row of a Markov log ever fails.
 _RISK = 1e-6
-_KINDS = 6
 # No row can fail with fewer visits.
 _FEWEST_VISITS = 20
 
@@ -165,6 +163,18 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     yield from last_two(places - 1, "right after")
     # Actions that change nothing would crowd the useful steps out.
     yield from last_two(np.append(-1, np.maximum.accumulate(np.where(moves, places, -1))[:-1]), "when reached by")
+    # What is hidden often stays the same all through an episode, as the walls of a random maze do.
+    by_row = np.argsort(rows := _numbered([step[:2] for step in names])[steps], kind="stable")
+    again = np.full(len(steps), -1)
+    again[by_row[1:]] = np.where(np.diff(rows[by_row]) == 0, by_row[:-1], -1)
+    again[again < first] = -1
+
+    def last_time(place: int) -> str:
+        if again[place] < 0:
+            return "that were an episode's first"
+        return f"after it had last led to {shorten(names[steps[again[place]]][2])} in that episode"
+
+    yield _Kind(np.where(again >= 0, steps[again] + 1, 0), last_time)
     yield _Kind(state[first], lambda place: f"in episodes that began in {shorten(names[steps[first[place]]][0])}")
     yield _Kind(places - first, lambda place: f"at step {place - first[place] + 1:,} of an episode")
 
@@ -188,7 +198,7 @@ def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Fa
     all_hits = np.bincount(ranks, minlength=len(names))
     all_visits = np.bincount(row_of, all_hits).astype(np.int64)
     rows, evidence = len(all_visits), _Likelihoods(int(all_visits.max()))
-    needed = math.log(2 * _KINDS * rows * (rows + 1) / _RISK)
+    needed = np.log(2 * len(kinds) / _RISK * np.arange(1, rows + 1) * np.arange(2, rows + 2))
     found: dict[int, tuple[tuple[str, str], str]] = {}
     for contexts, words in kinds:
         context = contexts[places]
@@ -204,7 +214,7 @@ def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Fa
         jointly = never[row] + np.bincount(rank, inside - evidence.mixed(0 * visits, visits))[rank] - null
         alone = inside + evidence.mixed(k - hits, n - visits) - null
         sorts = np.bincount(row[groups], minlength=rows)[row]
-        failing = np.flatnonzero(np.maximum(jointly, alone - np.log(sorts * (sorts + 1.0))) > needed)
+        failing = np.flatnonzero(np.maximum(jointly, alone - np.log(sorts * (sorts + 1.0))) > needed[row])
         failing = failing[np.lexsort([-alone[failing], row[failing]])]
         shown = [cell for cell in failing[run_starts(row[failing])].tolist() if row[cell] not in found]
         example = np.zeros(context.max() + 1, np.int64)
