@@ -1,5 +1,6 @@
-"""What `recover --values` costs, and what it makes of a learner's values: python -m benchmarks.values"""
+"""What `recover --values` costs and makes of a learner, and the Markov test's false alarms: python -m benchmarks.values"""
 
+import bisect
 import sys
 import tempfile
 import warnings
@@ -13,6 +14,7 @@ from scipy import sparse
 import ltlcert
 from benchmarks import measure
 from ltlcert.base.arrays import Floats
+from ltlcert.formats.logs.log import log_of
 
 DISCOUNT = 0.95
 SMALL_LAKE = "SFFFF FHFFF FFFHF HFFFF FFFFG"
@@ -107,9 +109,28 @@ def learning() -> bool:
     return table.missed
 
 
+def false_alarms() -> bool:
+    """Seeded logs of random Markov worlds, played by a policy with memory."""
+    accused = 0
+    for seed in range(1000):
+        generator, count = np.random.default_rng(seed), 2 + seed % 9
+        cumulative = generator.dirichlet(np.full(count, 0.3), (count, 2)).cumsum(axis=2).tolist()
+        state, action, steps = 0, 0, []
+        for draw, whim in generator.random((5000, 2)).tolist():
+            successor = bisect.bisect(cumulative[state][action][:-1], draw)
+            steps.append((str(state), str(action), str(successor)))
+            state, action = successor, (action + (successor > state) + (whim < 0.1)) % 2
+        accused += bool(log_of(steps).markov.failures)
+    table = measure.Table("Markov logs of 5,000 steps", "accused")
+    table.row("1,000", accused, met=not accused)
+    return table.missed
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ltlcert.LtlcertWarning)
     with tempfile.TemporaryDirectory() as scratch:
         missed = speed(Path(scratch))
     print()
-    sys.exit(learning() or missed)
+    missed |= learning()
+    print()
+    sys.exit(false_alarms() or missed)

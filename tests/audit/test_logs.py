@@ -132,9 +132,10 @@ def test_an_aliased_row_is_refused_wherever_its_log_anchors(tmp_path, goal_file)
     with pytest.raises(checker.Refused):
         checker.verify(document | {"format": 2})
     text = "check certified (1, 0, 2) trials 3 delta 0.2\ncheck assured Eventually [S = 2] trials 3 delta 0.2"
-    certified, assured = ltlcert.check(goal_file(text, out / "model.json"), agent=log)
-    assert certified.results[0].reason.startswith(NOT_MARKOV)
-    assert assured.results[0].to_json() == 1
+    outcome = ltlcert.check(goal_file(text, out / "model.json"), agent=log)
+    certified, assured = (check.results[0] for check in outcome.checks)
+    assert certified.reason.startswith(NOT_MARKOV)
+    assert (assured.value, assured.optimum) == (0, 1)
 
 
 def test_a_simulators_steps_are_tested_and_what_they_show_is_kept(tmp_path):

@@ -89,11 +89,12 @@ def test_nonnegativity_can_pin_a_row_down(middle, value, reason):
     assert ltlcert.recover(model, values=values, discount=1).rows[0].reason == reason
 
 
-@pytest.mark.parametrize("left", [0, 1, np.nan])
+@pytest.mark.parametrize("left", [0, 1, np.nan, None])
 @pytest.mark.parametrize("restart", [False, True])
 def test_values_that_a_learner_never_meets_do_not_count(lake, left, restart):
     q = exact_values(lake)
-    q[:, lake.absorbing()] = q[range(25), range(25)] = left
+    if left is not None:
+        q[:, lake.absorbing()] = q[range(25), range(25)] = left
     recovery = ltlcert.recover(lake, values=q, discount=0.9, restart=restart)
     assert error(recovery, lake.restarting() if restart else lake) == 0
     assert recovery.residual < 1e-12

@@ -94,7 +94,9 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
     is_inner = ~terminal[world.row_state]
     entering = np.flatnonzero(np.logical_or.reduceat(terminal[world.target], world.first_entry[:-1]) & is_inner)
     gamma = approximate(discount)
-    ending = min(is_blank, terminal, key=lambda ending: misfit(equations_at(gamma, ending), entering))
+    # A tie means that the values there are 0. That fits a state that stays put, and says nothing of one that restarts.
+    choices = (is_blank, terminal) if world.absorbing()[terminal].all() else (terminal, is_blank)
+    ending = min(choices, key=lambda ending: misfit(equations_at(gamma, ending), entering))
     equations = equations_at(gamma, ending)
     fits = equations.fits()
     rows = []

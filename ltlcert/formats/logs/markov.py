@@ -34,6 +34,8 @@ ADVICE = "name the states with a --key that shows what is hidden"
 _RISK = 1e-6
 # No row can fail with fewer visits.
 _FEWEST_VISITS = 20
+# Later steps are not tested, since the test takes some 150 bytes for each.
+_MOST_STEPS = 4_000_000
 
 
 class MarkovTest(NamedTuple):
@@ -90,13 +92,13 @@ class History:
 
     def test(self, endings: Collection[str], end: str, *, may_be_sorted: bool = True) -> MarkovTest:
         """A step from one of the `endings` is a reset. `end` is where the terminal steps would lead."""
-        names, count = list(self.numbers), len(self.steps)
+        names, count = list(self.numbers), min(len(self.steps), _MOST_STEPS)
         if count < _FEWEST_VISITS:
             return NO_FAILURES
-        order = np.argsort(self.episodes, kind="stable") if self.episodes else np.arange(count)
-        steps, is_cut = np.array(self.steps, np.int64)[order], marked(count, self.cuts)[order]
-        if self.episodes:
-            is_cut[:-1] |= np.diff(np.array(self.episodes)[order]) != 0
+        episodes = np.array(self.episodes[:count]) if self.episodes else np.zeros(count, np.int8)
+        order = np.argsort(episodes, kind="stable")
+        steps, is_cut = np.array(self.steps[:count], np.int64)[order], marked(len(self.steps), self.cuts)[order]
+        is_cut[:-1] |= np.diff(episodes[order]) != 0
         state, successor = _numbered([step[part] for part in (0, 2) for step in names]).reshape(2, -1)[:, steps]
         if may_be_sorted and not _is_in_order(state, successor, is_cut):
             return self.untested()
@@ -107,7 +109,7 @@ class History:
         if not self.ends:
             return MarkovTest(failures)
         ended = [*names, *((*step[:2], end) for step in names)]
-        steps = _numbered(ended)[steps + len(names) * marked(count, self.ends)[order]]
+        steps = _numbered(ended)[steps + len(names) * marked(len(self.steps), self.ends)[order]]
         return MarkovTest(failures, _failures(list(dict.fromkeys(ended)), steps, kinds))
 
     def untested(self) -> MarkovTest:
