@@ -1,4 +1,4 @@
-"""What `recover --values` costs and makes of a learner, and the Markov test's false alarms: python -m benchmarks.values"""
+"""The cost and accuracy of `recover --values`, and the Markov test's false alarms: python -m benchmarks.values"""
 
 import bisect
 import sys
@@ -81,7 +81,7 @@ def speed(folder: Path) -> bool:
                 f"{model.state_count} × {model.row_count:,}",
                 not run.code and error < 1e-6 and run.seconds < most,
             )
-            table.row(name, successors, size, run, f"{error:.1g}", f"{most} s, 1e-6", met=met)
+            table.row(name, successors, size, run, f"{error:.1g}", f"{most} s, 1e-6", met=bool(met))
     return table.missed
 
 

@@ -56,7 +56,7 @@ def test_a_missing_file_is_named(results, name):
 @pytest.mark.parametrize(
     ("name", "change", "words"),
     [
-        ("certificate.json", lambda d: d.update(format=3), "only up to format 2"),
+        ("certificate.json", lambda d: d.update(format=4), "only up to format 3"),
         ("certificate.json", lambda d: d["transitions"][0].update(verdict="fine"), 'in "verdict", expected "pass"'),
         ("certificate.json", lambda d: d["transitions"][0].update(estimate="1e999"), "out of range"),
         ("certificate.json", lambda d: d["transitions"][0].update(verdict="pass"), "lacks its estimate or bound"),

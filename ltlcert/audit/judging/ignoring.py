@@ -22,7 +22,7 @@ EXPLANATION = (
 )
 
 # A network's arithmetic may differ by this much from one batch to another.
-_NOISE = Fraction(1, 10**4)
+_NOISE = 1e-4
 
 
 class Asked(NamedTuple):
@@ -69,7 +69,7 @@ def ignores_probes(listed: Iterable[Asked], trials: int, delta: Fraction, state_
             seen.actions, seen.is_sure = seen.actions & meanings[letter], True
         for shares in (answers.distributions or {}).values():
             seen.shares = seen.shares or shares
-            if any(abs(shares.get(x, 0) - seen.shares.get(x, 0)) > _NOISE for x in actions):
+            if any(abs(float(shares.get(x, 0)) - float(seen.shares.get(x, 0))) > _NOISE for x in actions):
                 return False
         if not seen.actions or (seen.is_sure and seen.shares) or (MIXED in answers.letters and not seen.shares):
             return False

@@ -120,7 +120,7 @@ class BellmanEquations:
         successors, weights, errors = self._solve(row, goals)
         backups, values = self._backups[successors][:, goals], self._table.q[row][goals]
         # Each fitted probability hides a part of the noise.
-        freedom = max(1, len(errors) + 1 - np.count_nonzero(weights))
+        freedom = max(1, len(errors) + 1 - int(np.count_nonzero(weights)))
         noise = max(self._rounding, float(np.linalg.norm(errors)) / math.sqrt(freedom))
         weights[weights < min(_COARSEST, 4 * self._rounding / self._scale)] = 0
         factor = self._sensitivity(successors, weights, goals) if self._is_open else sensitivity(backups, weights)
@@ -140,7 +140,7 @@ class BellmanEquations:
         backups = self._of_goals(goals.tobytes())
         spread = np.zeros(len(backups))
         spread[successors] = weights
-        if min(backups.shape) > _FEW_CANDIDATES:
+        if _FEW_CANDIDATES < len(backups) < 2 * backups.shape[1]:
             # By least squares, the direction in which the unused states lie at 1 and the others at 0.
             guess = cho_solve(self._factor(goals.tobytes()), 1.0 * (spread == 0), check_finite=False) @ backups
             if (factor := sensitivity(backups, spread, guess)) * self.precision <= _MOST_BY_ROUNDING:

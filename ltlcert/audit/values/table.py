@@ -1,7 +1,7 @@
 """Goal-conditioned Q-values as a user gives them, checked and put in the order of a model's states and rows."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +20,7 @@ ValuesLike: TypeAlias = object
 
 _KEYS = ("q", "states", "actions", "reward", "done")
 _OTHER_SPELLINGS = {"state": "states", "action": "actions", "rewards": "reward", "dones": "done", "terminated": "done"}
+_AXES = "the axes are q[goal, state, action], and the arrays `states` and `actions` may name what lies along them"
 # So that no square of a value overflows.
 _LARGEST = 1e100
 
@@ -49,16 +50,17 @@ def read_values(values: ValuesLike, model: Model, terminal: Bools) -> QTable:
     state_names = _names(arrays, "states", states, model.states, place)
     action_names = _names(arrays, "actions", actions, model.actions, place)
     own, column = _state_columns(state_names, model, terminal, place)
-    found = [action_names.find(name) for name in model.actions]
-    if None in found:
-        raise InputError(f'the values lack the action "{model.actions[found.index(None)]}"', place, _AXES)
+    found = _indices(action_names, model.actions)
+    if (found < 0).any():
+        raise InputError(f'the values lack the action "{model.actions[int(found.argmin())]}"', place, _AXES)
     if "reward" in arrays and (column < 0).any():
         raise InputError(f'"reward" lacks the state "{model.states[int(column.argmin())]}"', place)
     reward, done = (_of_goals(arrays, key, goals, states, place)[column] for key in ("reward", "done"))
     if not np.isin(done, (0, 1)).all():
         raise InputError('"done" must hold true and false, or 1 and 0', place)
     reward[column < 0], done[own < 0] = 0, 1
-    by_row = np.moveaxis(q, 0, 2)[own[model.row_state], ints(found)[model.row_action]].astype(np.float64, copy=False)
+    by_goal_last: Array = np.moveaxis(q, 0, 2)
+    by_row = by_goal_last[own[model.row_state], found[model.row_action]].astype(np.float64, copy=False)
     is_missing = ~(np.abs(by_row) < _LARGEST) | (own < 0)[model.row_state, None]
     is_needed = ((done == 0) & ~terminal[:, None])[model.row_state]
     if len(faults := np.argwhere(is_missing & is_needed)):
@@ -69,9 +71,6 @@ def read_values(values: ValuesLike, model: Model, terminal: Bools) -> QTable:
     by_row[is_missing] = np.nan
     rounding = max(float(np.finfo(kind).eps) for kind in (q.dtype, np.dtype(float)) if kind.kind == "f")
     return QTable(by_row, np.maximum.reduceat(by_row, model.first_row[:-1]), reward, done != 0, rounding)
-
-
-_AXES = "the axes are q[goal, state, action], and the arrays `states` and `actions` may name what lies along them"
 
 
 def _arrays(values: Any, place: Place | None) -> dict[str, Array]:
@@ -118,14 +117,14 @@ def _name(item: object) -> str:
     return str(tuple(item) if isinstance(item, list) else item)
 
 
+def _indices(names: Names, wanted: Iterable[str]) -> Ints:
+    return ints([-1 if (index := names.find(name)) is None else index for name in wanted])
+
+
 def _state_columns(names: Names, model: Model, terminal: Bools, place: Place | None) -> tuple[Ints, Ints]:
     """Each state's index in the values, or -1; and the index of what it earns, which for `7_end` may be that of 7."""
-
-    def indices(wanted: Any) -> Ints:
-        return ints([-1 if (index := names.find(name)) is None else index for name in wanted])
-
-    own = indices(model.states)
-    column = np.where(own < 0, indices(name.removesuffix(TWIN) for name in model.states), own)
+    own = _indices(names, model.states)
+    column = np.where(own < 0, _indices(names, (name.removesuffix(TWIN) for name in model.states)), own)
     lacking = (name for name, index, ends in zip(model.states, own, terminal, strict=True) if index < 0 and not ends)
     if (state := next(lacking, None)) is not None:
         raise InputError(f'the values lack the state "{state}"', place, _AXES)

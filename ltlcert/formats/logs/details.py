@@ -96,7 +96,7 @@ def settled(sightings: Iterable[tuple[str, Valuation]], place: Place | None = No
     for state, given in listed:
         labels = {**falses, **given}
         if (first := known.setdefault(state, labels)) != labels:
-            differing = (name for name in first | labels if first.get(name) != labels.get(name))
+            differing = (name for name in {**first, **labels} if first.get(name) != labels.get(name))
             varying = dict.fromkeys(differing, state) | varying
     for name, state in varying.items():
         warn(
@@ -162,7 +162,7 @@ def read_details(sheet: Sheet, tally: Mapping[tuple[str, ...], int]) -> Details 
     sightings: dict[tuple[str, bool, tuple[str, ...]], Valuation] = {}
     sides = [[index for index, column in enumerate(columns) if column[1] == is_next] for is_next in (False, True)]
     for row, count in tally.items():
-        records[Record(*row[:3], str(reward(row[3]) or ""), row[4])] += count
+        records[Record(row[0], row[1], row[2], str(reward(row[3]) or ""), row[4])] += count
         for state, side in zip((row[0], row[2]), sides, strict=True):
             if side and (key := (state, side is sides[1], tuple([row[5 + index] for index in side]))) not in sightings:
                 found = ((columns[index][2], values[index](row[5 + index])) for index in side)
@@ -172,8 +172,8 @@ def read_details(sheet: Sheet, tally: Mapping[tuple[str, ...], int]) -> Details 
     unread = {name for _, _, name in columns if f'the label "{name}" is' in ignored}
     readable = ((key[0], {x: y for x, y in labels.items() if x not in unread}) for key, labels in sightings.items())
     details = Details(records, settled(readable, sheet.place()))
-    if state := next((step.next for step in records if not step.ending and step.next in details.endings), None):
-        why = f'only some steps to "{shorten(state)}" have an ending'
+    if mixed := next((step.next for step in records if not step.ending and step.next in details.endings), None):
+        why = f'only some steps to "{shorten(mixed)}" have an ending'
         warn(f"the endings, rewards and labels are ignored, since {why}", sheet.place())
         return None
     return details
