@@ -14,7 +14,7 @@ from ltlcert.base.options import check_count
 
 AgentFunction = Callable[[dict[str, Any]], object]
 
-_LARGEST_BATCH = 100_000
+LARGEST_BATCH = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Batched:
     def __post_init__(self) -> None:
         check_argument("function", self.function, Callable)
         check_argument("size", self.size, int)
-        check_count("a batch's size", self.size, 1, _LARGEST_BATCH)
+        check_count("a batch's size", self.size, 1, LARGEST_BATCH)
 
     def __call__(self, request: dict[str, Any]) -> object:
         return self.answer_all([request])[0]

@@ -67,7 +67,8 @@ class Model(Mdp):
 
     `several_starts` is set if more than one state is initial, and `initial` is then the first of them. `constants` and
     `formulas` are those of a PRISM or JANI source, and `is_rounded` says that it has an irrational number.
-    One that `is_partial` was not built beyond the states that decide some properties.
+    One that `is_partial` was not built beyond the states that decide some properties. One that `is_guided` has
+    only the states that one policy reaches and the rows that it plays, so it can answer only for that policy.
 
     `split_actions` has, for an action that its source offers twice in a state, the names that those choices got.
     `mixed_actions` are those that a chain draws among others in some state, so that no row stands for them alone.
@@ -101,6 +102,7 @@ class Model(Mdp):
     open_constants: tuple[str, ...] = ()
     is_rounded: bool = False
     is_partial: bool = False
+    is_guided: bool = False
 
     def __repr__(self) -> str:
         return f"<Model: {self.state_count} states, {self.row_count} rows, {len(self.target)} transitions>"

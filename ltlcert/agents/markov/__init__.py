@@ -1,0 +1,1 @@
+"""A policy that is a function of the present state, and perhaps of a memory."""
