@@ -106,7 +106,9 @@ class BuildWithGrammar(build_py):
                 self.copy_file(str(grammar), str(Path(self.build_lib, "ltlcert/expressions", grammar.name)))
 
 
-SOURCES = {SHARED: [], **{f"{PACKAGE}.{path.stem}": [path.as_posix()] for path in sorted(NATIVE.glob("[a-z]*.py"))}}
+# The loops of a subfolder are built beside the others.
+LOOPS = sorted(NATIVE.rglob("[a-z]*.py"))
+SOURCES = {SHARED: [], **{f"{PACKAGE}.{path.stem}": [path.as_posix()] for path in LOOPS}}
 
 setup(
     cmdclass={"build_ext": BuildLoops, "build_py": BuildWithGrammar},

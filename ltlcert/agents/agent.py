@@ -17,7 +17,7 @@ from flint import fmpq
 from ltlcert.agents.letters import Answers, Distribution
 from ltlcert.agents.probe import MemberTag, Probe
 from ltlcert.base.errors import AgentError, InputError, LtlcertError, nearest, printable
-from ltlcert.base.numbers import exact, fraction, shorten
+from ltlcert.base.numbers import ONE, exact, fraction, shorten
 from ltlcert.base.options import Options
 from ltlcert.base.typography import normal
 from ltlcert.logic.goals.tree import Goal
@@ -86,7 +86,8 @@ class Agent(ABC):
     """Something that answers requests. It starts when first asked, and the end of a `with` block stops it.
 
     `recorder`, if set, is given a file name and text to add to it: a chat's transcript, or a program's log.
-    An agent `is_fixed` if its answers follow from a file alone, so that they cost nothing and never change.
+    An agent `is_fixed` if its answers cost nothing and never change in a run. If it `is_known_by_content` too, they
+    follow from its `identity`, so those of an earlier run still hold.
     Two of its distributions are the same answer if no probability differs by more than its `noise`.
     It `has_wavered` once it is known to have answered one request in two ways. If it `is_chat`, answers may cost money.
 
@@ -107,6 +108,10 @@ class Agent(ABC):
     def usage(self) -> collections.Counter[str]:
         """The replies, tokens and other counts of a chat model so far. `ChatAgent` lists the keys."""
         return collections.Counter()
+
+    @property
+    def is_known_by_content(self) -> bool:
+        return self.is_fixed
 
     def is_same(self, one: Answer, other: Answer) -> bool:
         if one == other:
@@ -217,33 +222,42 @@ def _usable_answer(reply: object, request: Request) -> Answer:
     if isinstance(reply, AgentError):
         raise reply
     if not isinstance(reply, Mapping):
-        return _offered_action(reply, request)
-    weights = {_offered_action(action, request): _probability(weight) for action, weight in reply.items()}
+        return _offered_action(reply, request.actions, request.history[-1])
+    chances = action_chances(reply, request.actions, request.history[-1])
+    return next(iter(chances)) if len(chances) == 1 else {action: fraction(p) for action, p in chances.items()}
+
+
+def action_chances(reply: object, actions: Sequence[str], state: str) -> dict[str, fmpq]:
+    """The positive chances that an action or a distribution gives to the `actions`, in their order."""
+    if not isinstance(reply, Mapping):
+        return {_offered_action(reply, actions, state): ONE}
+    weights = {_offered_action(action, actions, state): _probability(weight) for action, weight in reply.items()}
     if len(weights) < len(reply):
         raise AgentError("the agent's distribution names an action twice")
     try:
         weights = normalized(weights, "the agent's probabilities")
     except InputError as error:
         raise AgentError(error.message, hint=error.hint) from None
-    support = [action for action in request.actions if weights.get(action)]
-    return support[0] if len(support) == 1 else {action: fraction(weights[action]) for action in support}
+    return {action: weights[action] for action in actions if action in weights}
 
 
-def _offered_action(reply: object, request: Request) -> str:
+def _offered_action(reply: object, actions: Sequence[str], state: str) -> str:
     if isinstance(reply, numbers.Integral) and not isinstance(reply, bool):
         reply = str(exact(int(reply)))
     if not isinstance(reply, str):
         raise AgentError(f"the agent answered {shorten(repr(reply))}, which is neither an action nor a distribution")
-    if reply in request.actions:
+    if reply in actions:
         return str(reply)
-    for action in request.actions:
+    for action in actions:
         if normal(action) == normal(reply):
             return action
-    message = f'the agent chose the unknown action "{printable(shorten(reply))}" in state "{request.history[-1]}"'
-    raise AgentError(message, hint=nearest(reply, request.actions))
+    message = f'the agent chose the unknown action "{printable(shorten(reply))}" in state "{state}"'
+    raise AgentError(message, hint=nearest(reply, actions))
 
 
 def _probability(weight: Any) -> fmpq:
+    if isinstance(weight, fmpq) and weight >= 0:
+        return weight
     is_float = isinstance(weight, numbers.Real) and not isinstance(weight, numbers.Rational) and math.isfinite(weight)
     if is_float or (isinstance(weight, str | numbers.Rational | Decimal) and not isinstance(weight, bool)):
         with contextlib.suppress(LtlcertError):

@@ -16,6 +16,7 @@ from ltlcert.base.showing import html_table, listing
 from ltlcert.base.typography import normal
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.expressions.tree import LabelName, Name, Term
+from ltlcert.model.guide import Guidance, NeedsWholeModel
 from ltlcert.model.mdp import Mdp, picked_rows
 from ltlcert.model.names import Names
 from ltlcert.model.rewards import Reward, Rewards
@@ -68,7 +69,7 @@ class Model(Mdp):
     `several_starts` is set if more than one state is initial, and `initial` is then the first of them. `constants` and
     `formulas` are those of a PRISM or JANI source, and `is_rounded` says that it has an irrational number.
     One that `is_partial` was not built beyond the states that decide some properties. One that `is_guided` has
-    only the states that one policy reaches and the rows that it plays, so it can answer only for that policy.
+    only the states that one policy reaches and the rows that it plays, which its `guidance` records.
 
     `split_actions` has, for an action that its source offers twice in a state, the names that those choices got.
     `mixed_actions` are those that a chain draws among others in some state, so that no row stands for them alone.
@@ -103,6 +104,7 @@ class Model(Mdp):
     is_rounded: bool = False
     is_partial: bool = False
     is_guided: bool = False
+    guidance: Guidance | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.state_count} states, {self.row_count} rows, {len(self.target)} transitions>"
@@ -134,8 +136,10 @@ class Model(Mdp):
 
     def state_index(self, state: str | int | Mapping[str, int | bool], place: Place | None = None) -> int:
         """The index of a state, given by its name or by the values of enough variables to single it out."""
-        if not isinstance(state, Mapping):
+        if not isinstance(state, Mapping) or self.states.are_valuations:
             return self.states.index(state, "state", place)
+        if self.is_guided:
+            raise NeedsWholeModel.to(f"tell how many states have {{{valuation_text(state)}}}")
         matches = np.ones(min(map(len, self.variables.values()), default=self.state_count), np.bool_)
         for name, value in state.items():
             matches &= self._has_value(name, value, place)
@@ -287,6 +291,8 @@ class Model(Mdp):
         """Where `restart` or `reset` sends the absorbing states."""
         if restart and reset:
             raise InputError("restart and reset exclude each other")
+        if self.is_guided and (restart or reset):
+            raise NeedsWholeModel.to("tell which states are absorbing")
         states, chances = self.starts
         several = f"{len(states):,} initial states"
         if restart and len(states) > 1:

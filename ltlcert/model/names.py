@@ -16,6 +16,9 @@ NUMBERED_CHOICE = "_choice_"
 class Names:
     """Distinct names in a fixed order. Given a count, the names are the numbers below it, and none is stored."""
 
+    # Whether `index` takes the values of a state's variables too.
+    are_valuations = False
+
     def __init__(self, names: Iterable[str] | int) -> None:
         self._listed = None if isinstance(names, int) else tuple(names)
         self._count = names if isinstance(names, int) else len(self._listed or ())

@@ -11,8 +11,8 @@ import numpy as np
 
 from ltlcert.base.arrays import Array
 from ltlcert.native._commands import Commands
-from ltlcert.native._table import Memo, Table, enlarged
-from ltlcert.native._types import Int, IntBuffer, LongTable, WordBuffer, WordView, poll
+from ltlcert.native._table import Longs, Memo, Table, enlarged
+from ltlcert.native._types import Flag, Int, IntBuffer, LongTable, WordBuffer, WordView, poll
 
 
 @cython.final
@@ -23,6 +23,9 @@ class Explorer:
 
     A row is a record of `row_width` numbers: its first entry, its action, and what it earns of each reward. A state's
     record has its first row, and its own rewards. Action 0 has no name, and -1 is the self-loop of a deadlock.
+
+    One that `is_guided` expands the states that it is told to. It lists the action of each choice in `offered`, and
+    makes rows only of the choices whose places are `wanted`.
     """
 
     commands: Commands
@@ -54,6 +57,10 @@ class Explorer:
     outcome: IntBuffer
     chance: IntBuffer
     successor: WordBuffer
+    is_guided: Flag
+    offered: Longs
+    wanted: Longs
+    taken: Int
 
     def __init__(self, tables: Any, host: Any) -> None:
         self.commands, self.states, self.host = Commands(tables, host), Table(tables.width), host
@@ -65,6 +72,7 @@ class Explorer:
         self.row_records = np.empty(64 * (2 + self.rewards), np.int32)
         self.target, self.probability_id = np.empty((2, 64), np.int32)
         self.row_end = self.entries = self.settled = 0
+        self.is_guided, self.offered, self.wanted, self.taken = False, Longs(), Longs(), 0
         most: Int = len(tables.commands) + 1
         self.enabled, self.first_enabled, self.first_outcome = np.empty((3, most), np.int32)
         self.chosen, self.outcome, self.chance = np.ones((3, most), np.int32)
@@ -81,12 +89,8 @@ class Explorer:
         """The packed states, the records of the states and of the rows, and the entries' targets and chances."""
         state: Int = 0
         level_end: Int = 0
+        self.add_starts(starts)
         with cython.nogil:
-            for start in range(len(starts) // self.width):
-                at: Int = self.states.stage()
-                for index in range(self.width):
-                    self.states.words[at + index] = starts[start * self.width + index]
-                self.states.settle(at)
             self.commands.machine.registers[self.depth_register] = -1
             while True:
                 if state == level_end:
@@ -99,6 +103,18 @@ class Explorer:
                     self._pause(state)
                 self._expand(state)
                 state += 1
+        return self.built()
+
+    def add_starts(self, starts: WordView) -> None:
+        with cython.nogil:
+            for start in range(len(starts) // self.width):
+                at: Int = self.states.stage()
+                for index in range(self.width):
+                    self.states.words[at + index] = starts[start * self.width + index]
+                self.states.settle(at)
+
+    def built(self) -> tuple[Array, Array, Array, Array, Array]:
+        state: Int = self.states.count
         return (
             np.asarray(self.states.words)[: state * self.width].reshape(state, self.width),
             np.asarray(self.state_records)[: state * (1 + self.rewards)].reshape(state, 1 + self.rewards),
@@ -108,22 +124,48 @@ class Explorer:
         )
 
     @cython.cfunc
+    @cython.exceptval(-1)
+    def expand_wanted(self, state: Int, depth: Int) -> Int:
+        if len(self.state_records) < (state + 1) * (1 + self.rewards) or state % 1024 == 0:
+            self._pause(state)
+        self.commands.machine.registers[self.depth_register] = depth
+        self.offered.count = self.taken = 0
+        self._expand(state)
+        return self._settle()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def first_entry(self, row: Int) -> Int:
+        record: Int = row * (2 + self.rewards)
+        return self.entries if record == self.row_end else self.row_records[record]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def enter(self, state: Int) -> Int:
+        """Give the machine the variables of the state."""
+        for index in range(self.width):
+            self.commands.state[index] = self.successor[index] = self.states.words[state * self.width + index]
+        return self.commands.unpack()
+
+    @cython.cfunc
     @cython.with_gil
     @cython.exceptval(-1)
     def _pause(self, state: Int) -> Int:
         """Make room for the next states, and let Ctrl-C and the limits act."""
         self.host.progress(self.states.count, self.entries)
+        used: Int = (self.states.count if self.is_guided else state) * (1 + self.rewards)
         while len(self.state_records) < (state + 1024) * (1 + self.rewards):
-            self.state_records = enlarged(np.asarray(self.state_records), state * (1 + self.rewards))
+            self.state_records = enlarged(np.asarray(self.state_records), min(len(self.state_records), used))
         return 0
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
     def _expand(self, state: Int) -> Int:
-        for index in range(self.width):
-            self.commands.state[index] = self.successor[index] = self.states.words[state * self.width + index]
-        self.commands.unpack()
+        self.enter(state)
         self.commands.current = -1
         record: Int = state * (1 + self.rewards)
         first_row: Int = self.row_end
@@ -146,7 +188,8 @@ class Explorer:
             if parts == self.synchronisations[synchronisation, 1] and self._enable(first, last, parts):
                 self._add_choices(synchronisation, parts)
             first = last
-        if self.row_end == first_row:
+        is_stuck: Flag = self.offered.count == 0 if self.is_guided else self.row_end == first_row
+        if is_stuck and self._is_wanted(0 if is_stopped else -1):
             self._add_row(0 if is_stopped else -1)
             at: Int = self._add_entry(1)
             for index in range(self.width):
@@ -174,6 +217,8 @@ class Explorer:
         if part < parts:
             return 0
         self.first_enabled[parts], self.first_outcome[0] = count, 0
+        if self.is_guided and self.taken == self.wanted.count:
+            return 1
         for index in range(count):
             self.first_outcome[index + 1] = self.commands.add_outcomes(self.enabled[index], self.first_outcome[index])
             for reward in range(self.rewards):
@@ -192,16 +237,8 @@ class Explorer:
             self.chosen[part] = self.first_enabled[part]
         turning: Int = 0
         while turning >= 0:
-            if self.synchronisations[synchronisation, 2]:
-                self._check_writes(parts)
-            record: Int = self._add_row(self.synchronisations[synchronisation, 0])
-            for reward in range(self.rewards):
-                total: Int = 0
-                for part in range(parts):
-                    more: Int = self.earned[self.chosen[part] * self.rewards + reward]
-                    total = self.arithmetic.of_pair(1, total, more) if total and more else total + more
-                self.row_records[record + 2 + reward] = total
-            self._add_entries(parts)
+            if self._is_wanted(self.synchronisations[synchronisation, 0]):
+                self._add_choice(synchronisation, parts)
             turning = parts - 1
             while turning >= 0 and self.chosen[turning] + 1 == self.first_enabled[turning + 1]:
                 self.chosen[turning] = self.first_enabled[turning]
@@ -209,6 +246,36 @@ class Explorer:
             if turning >= 0:
                 self.chosen[turning] += 1
         return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _is_wanted(self, action: Int) -> Int:
+        """Whether the next choice, which has this action, becomes a row."""
+        if not self.is_guided:
+            return 1
+        self.offered.append(action)
+        if self.taken == self.wanted.count or self.wanted.items[self.taken] >= self.offered.count:
+            return 0
+        self.taken += 1
+        return 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _add_choice(self, synchronisation: Int, parts: Int) -> Int:
+        if self.synchronisations[synchronisation, 2]:
+            self._check_writes(parts)
+        record: Int = self._add_row(self.synchronisations[synchronisation, 0])
+        for reward in range(self.rewards):
+            total: Int = 0
+            for part in range(parts):
+                more: Int = self.earned[self.chosen[part] * self.rewards + reward]
+                total = self.arithmetic.of_pair(1, total, more) if total and more else total + more
+            self.row_records[record + 2 + reward] = total
+        return self._add_entries(parts)
 
     @cython.cfunc
     @cython.inline

@@ -6,18 +6,20 @@ import functools
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ltlcert.agents.function import LARGEST_BATCH, Batched
+from ltlcert.agents.markov.answers import as_numpy
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import AgentError, InputError, LtlcertError
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import check_count
 from ltlcert.base.user_code import describe_error, load_callable, split_callable
+from ltlcert.model.guide import Guidance, World
 
 MARKOV_FORM = "markov:file.py:name or markov:package.module:name"
 _DEFAULT_BATCH = 1024
@@ -39,6 +41,8 @@ class Markov:
     _: KW_ONLY
     batch: int | bool | None = None
     memory: Any = None
+    # What followed --agent, if it was loaded from that.
+    spec: str | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         check_argument("function", self.function, Callable)
@@ -86,7 +90,8 @@ class Markov:
     def answers(self, requests: list[Message]) -> Column:
         """The answers to at most `size` requests, or to any number if there is no `batch`. It has no memory."""
         if self.batch:
-            return _column(self.function(requests), len(requests), "answers")
+            count = len(requests)
+            return _column(self.function(requests), count, "answers")
         return list(map(self.function, requests))
 
     def answers_and_memories(self, requests: list[Message], memories: list[Any]) -> tuple[Column, Column]:
@@ -96,12 +101,24 @@ class Markov:
         # Two pairs look like a pair of two lists, so two requests are asked one by one.
         return _unzipped(map(self.single, requests, memories))
 
+    def explore(
+        self, world: World, starts: Sequence[int], max_states: int, own_actions: Mapping[Hashable, str] | None = None
+    ) -> Guidance:
+        """Guide the building of a model, as `model/guide.py` says."""
+        from ltlcert.agents.markov.exploration import Exploration
+
+        exploration = Exploration(self, world, max_states, {} if own_actions is None else own_actions)
+        exploration.reach(starts)
+        exploration.recheck()
+        return Guidance(self, exploration.lines(), functools.partial(exploration.recheck, even_if_done=True))
+
     def _remembering(self, requests: list[Message], memories: list[Any]) -> tuple[Column, Column]:
+        count = len(requests)
         if self._takes_memory:
             returned = self.function(requests, memories)
         else:
             returned = self.function([x | {"memory": memory} for x, memory in zip(requests, memories, strict=True)])
-        count, parts = len(requests), _column(returned, None, "answers and one of memories")
+        parts = _column(returned, None, "answers and one of memories")
         if len(parts) == 2:
             return _column(parts[0], count, "answers"), _column(parts[1], count, "memories")
         return _unzipped(map(_pair, _column(parts, count, "answers")))
@@ -126,7 +143,9 @@ def load_markov(target: str) -> Markov:
         raise InputError(f'there is no file "{named[0]}"')
     with running(f'cannot load the agent "markov:{target}": '):
         found = load_callable(*named)
-    return found if isinstance(found, Markov) else Markov(found)
+    markov = copy.copy(found) if isinstance(found, Markov) else Markov(found)
+    object.__setattr__(markov, "spec", f"markov:{target}")
+    return markov
 
 
 def is_markov(agent: object) -> bool:
@@ -150,13 +169,6 @@ def running(prefix: str = "the agent raised ") -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise AgentError(prefix + describe_error(error)) from error
-
-
-def as_numpy(value: Any) -> Any:
-    """A tensor of torch, JAX or TensorFlow as an array. Anything else stays as it is."""
-    if hasattr(value, "detach"):
-        value = value.detach().cpu()
-    return np.asarray(value) if hasattr(value, "__array__") and not isinstance(value, np.generic) else value
 
 
 def _column(returned: Any, count: int | None, what: str) -> Column:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.chat.options import Chat
 from ltlcert.agents.function import AgentFunction, Batched, FunctionAgent
+from ltlcert.agents.markov.function import MARKOV_FORM, Markov, is_markov, markov_of
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.policy_file import PolicyAgent
 from ltlcert.base.arguments import check_argument
@@ -18,19 +19,21 @@ from ltlcert.base.options import DEFAULT_MAX_STATES, DEFAULT_TIMEOUT, MOST_JOBS,
 from ltlcert.base.user_code import split_callable
 from ltlcert.formats.logs.episodes import fitted_to
 from ltlcert.formats.logs.log import StepLog, is_log, read_log
-from ltlcert.formats.models import ReaderOptions, load_model, source_name
+from ltlcert.formats.models import SOURCE, ReaderOptions, load_model, source_kind, source_name
 from ltlcert.model.fingerprint import file_fingerprint
+from ltlcert.model.guide import NeedsWholeModel
 from ltlcert.model.model import Model, Starts
 from ltlcert.policies.belief import aligned_belief
 from ltlcert.policies.policy import Policy
 from ltlcert.storage.files import PathLike
 
-AgentLike = str | Chat | Model | StepLog | Policy | AgentFunction
+AgentLike = str | Chat | Model | StepLog | Policy | Markov | AgentFunction
 
 
 _FORMS = {
     "planner": "planner:MODEL",
     "policy": "policy:FILE",
+    "markov": MARKOV_FORM,
     "python": "python:file.py:name or python:package.module:name",
     "cmd": "cmd:PROGRAM ARGS",
     "chat": "chat:URL#MODEL",
@@ -42,6 +45,7 @@ _LONGEST_TIMEOUT = 1e6
 
 def agent_name(agent: object) -> str | None:
     """A name such as "chat:llama-3", with no folder, address or argument, since a report is made to be shared."""
+    agent = (agent.spec or agent.function) if isinstance(agent, Markov) else agent
     agent = agent.spec if isinstance(agent, Chat) else agent.function if isinstance(agent, Batched) else agent
     if not isinstance(agent, str):
         name = getattr(agent, "__name__", "")
@@ -64,11 +68,13 @@ def open_agent(
     jobs: int = 1,
     renewal: Starts | None = None,
     options: Options | None = None,
+    source: object = None,
 ) -> Agent:
     """The agent that a spec names, a planner that believes a model or a log, a policy, or a callable.
 
     `briefing` is what a chat model is told about the world. `jobs` is how many copies of a program run, or how many
-    chat requests are open. `renewal` is where the absorbing states of a planner's model are sent.
+    chat requests are open. `renewal` is where the absorbing states of a planner's model are sent. `source` is the file
+    that the world was read from, if any: a `markov:` function knows the states of a PRISM or JANI file by their values.
     """
     check_argument("agent", agent, AgentLike)
     if math.isnan(timeout) or timeout <= 0:
@@ -77,6 +83,8 @@ def open_agent(
         raise InputError(f"--jobs must be between 1 and {MOST_JOBS}, not {jobs}")
     timeout = min(timeout, _LONGEST_TIMEOUT)
     options = options or Options()
+    if world.is_guided and not (world.guidance and world.guidance.guide is agent):
+        raise NeedsWholeModel.to("ask any agent but the very Markov object that it was built with")
     if isinstance(agent, str) and split_spec(agent)[0] == "chat":
         agent = Chat(agent)
     if isinstance(agent, Chat):
@@ -85,6 +93,11 @@ def open_agent(
         return ChatAgent(agent, world, briefing, timeout, jobs, is_sampled=bool(options.samples))
     if briefing is not None:
         warn("the briefing is ignored, because only a chat: agent reads it")
+    if markov := markov_of(agent):
+        from ltlcert.agents.markov.agent import MarkovAgent
+
+        is_program = isinstance(source, str | os.PathLike) and source_kind(source) == SOURCE
+        return MarkovAgent(markov, world, options, by_variables=is_program)
     if isinstance(agent, Model | StepLog):
         return _planner(world, agent, renewal, options)
     if isinstance(agent, Policy):
@@ -116,7 +129,9 @@ def split_spec(spec: str) -> tuple[str, str]:
 
 
 def black_box_kind(agent: AgentLike) -> str | None:
-    """The kind of black box: python, cmd, chat or function. None for a planner, a policy or a replay."""
+    """The kind of black box: python, cmd, chat or function. None for any other agent."""
+    if is_markov(agent):
+        return None
     if isinstance(agent, str):
         kind, _ = split_spec(agent)
         return kind if kind in ("python", "cmd", "chat") else None
@@ -124,7 +139,10 @@ def black_box_kind(agent: AgentLike) -> str | None:
 
 
 def agent_file(agent: object) -> str | None:
-    """What follows the colon of a spec, which for a planner, a policy or a replay is a file."""
+    """What follows the colon of a spec, which for a planner, a policy or a replay is a file. Of a Markov, its file."""
+    agent = agent.spec if isinstance(agent, Markov) else agent
+    if isinstance(agent, str) and is_markov(agent):
+        return agent.partition(":")[2].rpartition(":")[0]
     return agent.partition(":")[2] if isinstance(agent, str) else None
 
 

@@ -1,14 +1,14 @@
 """Build the model of a program: its reachable states, breadth first, numbered as Storm numbers them."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Ints, ints, where
-from ltlcert.base.errors import InputError, LimitError, LtlcertError, Place, warn
+from ltlcert.base.errors import LimitError, LtlcertError, Place, warn
 from ltlcert.expressions.bytecode import LARGEST
 from ltlcert.expressions.columns import holds_in
 from ltlcert.expressions.tree import FALSE, Constant, Name
@@ -16,7 +16,7 @@ from ltlcert.languages.builder.amounts import Amounts
 from ltlcert.languages.builder.compiled import Tables
 from ltlcert.languages.builder.layout import Layout, PackedVariables
 from ltlcert.languages.builder.starts import initial_pieces, packed_starts
-from ltlcert.languages.builder.watch import NeedsMoreBits, Watch
+from ltlcert.languages.builder.watch import LostReward, NeedsMoreBits, Watch
 from ltlcert.languages.program import Placed, Program
 from ltlcert.model.actions import named_actions, with_distinct_actions
 from ltlcert.model.model import Model, Starts
@@ -38,8 +38,53 @@ class Built(NamedTuple):
     lost_rewards: Mapping[str, str]
 
 
+@dataclasses.dataclass
+class Rows:
+    """The choices as they were found. Chances and rewards are ids of `Amounts`, and action -1 marks a deadlock."""
+
+    words: Array
+    first_row: Ints
+    first_entry: Ints
+    target: Ints
+    chance: Ints
+    action: Ints
+    row_rewards: list[Ints]
+    state_rewards: list[Ints]
+
+    @classmethod
+    def of(cls, records: list[Array]) -> "Rows":
+        """From the arrays of an `Explorer`. The list is emptied, so that each is freed once it has been copied."""
+        words, states, rows, target, chance = records
+        records.clear()
+        first_row, *state_rewards = _columns(states, len(rows))
+        del states
+        first_entry, action, *row_rewards = _columns(rows, len(target))
+        return cls(words, first_row, first_entry, target, chance, action, row_rewards, state_rewards)
+
+
+class Explored(NamedTuple):
+    """`program` lacks the rewards that were lost, and the first `starts` states are initial."""
+
+    program: Program
+    rows: Rows
+    actions: list[str]
+    amounts: Amounts
+    layout: Layout
+    starts: int
+    lost_rewards: Mapping[str, str]
+
+
 def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop: Placed | None = None) -> Built:
     """The model, with these labels. Given a condition to `stop` at, its states get a self-loop that earns nothing."""
+    found = explored(program, max_states, stop, _all_rows)
+    model = with_distinct_actions(assembled(found, stop), Place(program.file) if stop is None else None)
+    return Built(with_names(model, found.program, labels), found.lost_rewards)
+
+
+def explored(
+    program: Program, max_states: int, stop: Placed | None, explore: Callable[[Tables, Watch, Array], Rows]
+) -> Explored:
+    """What `explore` finds from the packed initial states. It starts again if a variable needs more bits."""
     for variable in program.variables:
         if max(abs(variable.start or 0), variable.low or 0, -(variable.high or 0)) > LARGEST:
             raise LimitError(f"{variable.term.name} is over the limit of 64 bits for a variable", variable.origin.place)
@@ -52,20 +97,17 @@ def build(program: Program, max_states: int, labels: Mapping[str, Placed], stop:
         words, amounts = packed_starts(pieces, layout), Amounts()
         watch = Watch(program, amounts, max_states, stop)
         tables = Tables(program, layout, stop.term if stop else FALSE, amounts, watch)
+        watch.commands = tables.listed
         try:
-            rows = _explored(tables, watch, words)
-            break
+            rows = explore(tables, watch, words)
+            watch.progress(len(rows.words), len(rows.target))
+            return Explored(program, rows, list(tables.actions), amounts, layout, len(words), lost)
         except NeedsMoreBits as need:
             magnitude = need.magnitude
-        except _LostReward as loss:
+        except LostReward as loss:
             lost[loss.name] = loss.error.message
             warn(f'the rewards "{loss.name}" are ignored: {loss.error.message}', loss.error.place)
             program = program._replace(rewards={k: v for k, v in program.rewards.items() if k != loss.name})
-    is_partial = stop is not None and stop.term is not FALSE and _has_bare_loop(rows)
-    model = _assembled(program, rows, list(tables.actions), amounts, layout, len(words))
-    model = dataclasses.replace(model, is_partial=True) if is_partial else model
-    model = with_distinct_actions(model, Place(program.file) if stop is None else None)
-    return Built(_with_names(model, program, labels), lost)
 
 
 def variable_ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
@@ -76,48 +118,20 @@ def variable_ranges(program: Program, room: int) -> dict[Name, tuple[int, int]]:
     }
 
 
-class _LostReward(Exception):
-    """The rest of a model is of use without a reward that fails."""
-
-    def __init__(self, name: str, error: LtlcertError) -> None:
-        self.name, self.error = name, error
-
-
-@dataclasses.dataclass
-class _Rows:
-    """The choices as they were found. Chances and rewards are ids of `Amounts`, and action -1 marks a deadlock."""
-
-    words: Array
-    first_row: Ints
-    first_entry: Ints
-    target: Ints
-    chance: Ints
-    action: Ints
-    row_rewards: list[Ints]
-    state_rewards: list[Ints]
-
-
-def _explored(tables: Tables, watch: Watch, starts: Array) -> _Rows:
+def _all_rows(tables: Tables, watch: Watch, starts: Array) -> Rows:
     explorer = Explorer(tables, watch)
-    watch.commands, watch.doing = tables.listed, explorer.doing
+    watch.doing = explorer.doing
     try:
-        words, states, rows, target, chance = explorer.explore(starts.ravel())
-    except InputError as error:
-        explained = watch.explained(error)
-        raise (explained if watch.reward is None else _LostReward(watch.reward, explained)) from None
-    except LimitError as error:
-        raise (error if watch.is_over_limit else watch.explained(error)) from None
+        records = list(explorer.explore(starts.ravel()))
+    except LtlcertError as error:
+        raise watch.fault(error) from None
     finally:
         # The explorer and its watch refer to each other, and the table of states is large.
         del watch.doing, explorer
-    watch.progress(len(words), len(target))
-    first_row, *state_rewards = _columns(states, len(rows))
-    del states
-    first_entry, action, *row_rewards = _columns(rows, len(target))
-    return _Rows(words, first_row, first_entry, target, chance, action, row_rewards, state_rewards)
+    return Rows.of(records)
 
 
-def _has_bare_loop(rows: _Rows) -> bool:
+def _has_bare_loop(rows: Rows) -> bool:
     """Whether some state has only a self-loop without an action, as each has at which a build stopped."""
     states = where(np.diff(rows.first_entry[rows.first_row]) == 1)
     only_rows = rows.first_row[states]
@@ -130,9 +144,10 @@ def _columns(records: Array, end: int) -> list[Ints]:
     return [np.append(records[:, 0], np.int32(end)), *(column.copy() for column in records.T[1:])]
 
 
-def _assembled(
-    program: Program, rows: _Rows, actions: list[str], amounts: Amounts, layout: Layout, starts: int
-) -> Model:
+def assembled(found: Explored, stop: Placed | None) -> Model:
+    """The model of the rows, which are used up."""
+    program, rows, actions, amounts, layout, starts, _ = found
+    is_partial = stop is not None and stop.term is not FALSE and _has_bare_loop(rows)
     count = len(rows.words)
     labels = {DEADLOCK: rows.action[rows.first_row[:-1]] < 0, INITIAL: np.zeros(count, np.bool_)}
     labels[INITIAL][:starts] = True
@@ -162,6 +177,7 @@ def _assembled(
         Names(count),
         *named_actions(names, rows.action, rows.first_row),
         labels=labels,
+        is_partial=is_partial,
         variables=PackedVariables(layout, rows.words),
         rewards=rewards,
         choice_counts=None if program.is_chain else np.diff(rows.first_row),
@@ -170,7 +186,7 @@ def _assembled(
     return model.with_starts(Starts(tuple(range(starts))))
 
 
-def _merge_choices(rows: _Rows, sets: list[frozenset[str]], amounts: Amounts) -> None:
+def _merge_choices(rows: Rows, sets: list[frozenset[str]], amounts: Amounts) -> None:
     """Give each state of a chain one row, the mean of its choices. The `sets` of the rows' actions gain the unions."""
     counts, each = np.diff(rows.first_row), np.arange(len(rows.first_row), dtype=np.int32)
     shares = np.ones(counts.max() + 1, np.int32)
@@ -193,7 +209,7 @@ def _merge_choices(rows: _Rows, sets: list[frozenset[str]], amounts: Amounts) ->
     rows.action, rows.first_row = folded(rows.first_row, rows.action, united), ints(each)
 
 
-def _with_names(model: Model, program: Program, labels: Mapping[str, Placed]) -> Model:
+def with_names(model: Model, program: Program, labels: Mapping[str, Placed]) -> Model:
     """The model with its labels, and with the constants and formulas that goals may use."""
     scope = program.scope
 

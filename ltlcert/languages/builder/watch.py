@@ -26,6 +26,13 @@ class NeedsMoreBits(Exception):
         self.magnitude = magnitude
 
 
+class LostReward(Exception):
+    """The rest of a model is of use without a reward that fails."""
+
+    def __init__(self, name: str, error: LtlcertError) -> None:
+        self.name, self.error = name, error
+
+
 class Watch:
     """`commands` and `doing` are set once there is an explorer. `doing` says where it is, as `Explorer.doing` does."""
 
@@ -68,9 +75,13 @@ class Watch:
             return self._stop.origin.place if self._stop else Place(self._program.file), "a property's condition"
         return self.commands[index].origin.place, self.commands[index].title
 
-    def explained(self, error: LtlcertError) -> LtlcertError:
+    def fault(self, error: LtlcertError) -> Exception:
+        """What to raise for an error of the explorer."""
+        if isinstance(error, LimitError) and self.is_over_limit:
+            return error
         place, subject = self._subject()
-        return type(error)(f"{subject}: {error.message}, in the state ({self._state_text()})", place, error.hint)
+        explained = type(error)(f"{subject}: {error.message}, in the state ({self._state_text()})", place, error.hint)
+        return LostReward(self.reward, explained) if self.reward is not None and isinstance(error, InputError) else explained
 
     def out_of_range(self, branch: int, index: int) -> Exception:
         variable, command = self._program.variables[index], self.commands[self.doing()[1]]
