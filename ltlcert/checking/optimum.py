@@ -128,7 +128,7 @@ def judge_starts(
     decisive = deciding(list(map(judge, telling)), [_shortfall(value, comparison) for value in telling])
     index, verdict = places[decisive], judge(telling[decisive])
     start, shown = start_name(model, index, verdict), shown_value(telling, extreme)
-    reason = f"the {'maximum' if objective.maximize else 'minimum'} is not {comparison}"
+    reason = f"the {objective.name} is not {comparison}"
     return index, {
         "verdict": verdict,
         "reason": placed(start, reason if verdict == "fail" else None),
@@ -169,7 +169,7 @@ def check_optimum(
         is_unbounded = objective.is_signed and values[index] == (INFINITE if objective.maximize else MINUS_INFINITE)
         if comparison and fields["verdict"] == "fail" and failures <= _MOST_EXPLAINED and not is_unbounded:
             is_infinite = values[index].is_infinite
-            meets = not is_infinite if objective.reward else _is_too_high(comparison, objective, values[index])
+            meets = not is_infinite if objective.reward else is_too_high(comparison, objective, values[index])
             # An infinite reward is explained by the policy that is the best, or the worst, at meeting the goal.
             if is_infinite:
                 solved = functools.partial(_solved_for_probability, model, name, goals[name], objective, options)
@@ -229,7 +229,7 @@ def _shortfall(found: Value, comparison: Threshold | None) -> Fraction | float:
     return 0 if comparison is None else math.inf if found.is_infinite else comparison.distance(found.ends[1])
 
 
-def _is_too_high(comparison: Threshold, objective: Objective, found: Value) -> bool:
+def is_too_high(comparison: Threshold, objective: Objective, found: Value) -> bool:
     """Whether a value that fails the comparison lies above what it allows."""
     if comparison.relation == "=":
         return _judge(Threshold(">", comparison.threshold), objective, found) == "pass"

@@ -4,8 +4,9 @@ The chain is never built as a whole. The goal's automaton runs beside the policy
 policy plays have an edge. The product of the model with that automaton is the chain, and is solved like any other.
 """
 
+import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -20,7 +21,12 @@ from ltlcert.base.options import Options
 from ltlcert.policies.draws import DRAW, STAYS, with_draws
 from ltlcert.policies.machine import MET_MEMORY, MealyMachine, Table
 from ltlcert.product.explore import Product, explore
-from ltlcert.product.optimum import exact_maxima
+from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import ANY_WIDTH, exact_maxima, solve_products
+from ltlcert.product.start_values import StartValues
+from ltlcert.policies.unfolding import completed_table
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.rewards import Reward
 from ltlcert.product.value_function import StageValues
 
 
@@ -83,20 +89,10 @@ class UnderPolicy(Automaton):
         return self._automaton.rank(state[0]) * len(self._machine.memory) + state[1]
 
     def _pair_edges(self, goal: Edges, number: int, stays: tuple[int, ...]) -> PlayedEdges:
-        table = self._completed(self._machine.tables[number])
+        table = completed_table(self._machine.model, self._machine.tables[number])
         rows = table.rows if self._original is None else self._original[table.rows]
         goal_edges = ints(np.where(rows == DRAW, STAYS, goal.of_rows(rows)))
         return PlayedEdges(table, goal, goal_edges, ints(np.where(np.isin(table.edges, stays), STAYS, table.edges)))
-
-    def _completed(self, table: Table) -> Table:
-        """The table with a line added for the first row of each state that has none."""
-        model = self._machine.model
-        first_rows = model.first_row[where(~marked(model.state_count, model.row_state[table.rows]))]
-        rows = np.append(table.rows, first_rows)
-        order = np.argsort(rows, kind="stable")
-        chances = table.chances and [*table.chances, *[ONE] * len(first_rows)]
-        edges = np.append(table.edges, np.full(len(first_rows), STAYS))
-        return Table(rows[order], edges[order], chances and [chances[line] for line in order.tolist()])
 
 
 def _paired(stage: State, memory: int) -> State:
@@ -104,16 +100,42 @@ def _paired(stage: State, memory: int) -> State:
 
 
 class InducedChain:
-    """`memories` has the memory state in which the policy starts on each of the automaton's goals."""
+    """`memories` has the memory state in which the policy starts on each of the automaton's goals.
+
+    If a `reward` is to be added up, it is given here, since random choices change it.
+    """
 
     def __init__(
-        self, automaton: GoalAutomaton, machine: MealyMachine, memories: Sequence[int], options: Options
+        self,
+        automaton: GoalAutomaton,
+        machine: MealyMachine,
+        memories: Sequence[int],
+        options: Options,
+        reward: Reward | None = None,
     ) -> None:
-        self._machine, self._options = machine, options
-        machine, original = (
-            with_draws(machine, automaton.alphabet.letter_of_row) if machine.is_random else (machine, None)
-        )
+        self._machine, self._options, self._reward, original = machine, options, reward, None
+        if machine.is_random:
+            earning = dataclasses.replace(machine.model, rewards={"": reward} if reward else {})
+            letters = automaton.alphabet.letter_of_row
+            machine, original = with_draws(dataclasses.replace(machine, model=earning), letters)
+            self._reward = machine.model.rewards.get("")
         self._model, self._automaton = machine.model, UnderPolicy(automaton, machine, memories, original)
+
+    def values(
+        self, goals: Mapping[str, Goal], objective: Objective, is_enough: Callable[[StartValues], bool]
+    ) -> dict[str, StartValues]:
+        """The values of the automaton's `goals`, as the chosen engine gives them."""
+        roots, options = dict(zip(goals, self._automaton.roots, strict=True)), self._options
+
+        def product_of(names: Iterable[str]) -> Product:
+            product = explore(self._model, self._automaton, options.max_states, roots=[roots[name] for name in names])
+            if self._machine.tracks_goal:
+                self._warn_of_gaps(product)
+            return product
+
+        objective = dataclasses.replace(objective, reward=self._reward)
+        solved = solve_products(product_of, goals, objective, options, is_enough=is_enough)
+        return {name: goal.values for name, goal in solved.items()}
 
     def success_at_starts(self, *, warns_of_gaps: bool = True) -> list[list[Fraction]]:
         """The chance that the policy meets each goal, from each initial state."""
@@ -122,13 +144,13 @@ class InducedChain:
             self._warn_of_gaps(product)
         return exact_maxima(product)
 
-    def success_at(self, stage: State, memory: State, state: int) -> fmpq:
-        """The chance of meeting the goal from a point that play can reach, at which the goal is still open."""
-        return self._values.at((stage, memory), state)
+    def can_succeed(self, stage: State, memory: State, state: int) -> bool:
+        """Whether the goal may be met from a point that play can reach, at which it is still open."""
+        return self._values.is_positive((stage, memory), state)
 
     @functools.cached_property
     def _values(self) -> StageValues:
-        return StageValues(self._model, self._automaton, self._options)
+        return StageValues(self._model, self._automaton, self._options, precision=ANY_WIDTH)
 
     def _warn_of_gaps(self, product: Product) -> None:
         """A policy that was made for another model, or another start, may meet a state that it has no line for."""

@@ -78,7 +78,7 @@ class Policy:
             )
         return self._fitted
 
-    def start(self, goal: Goal | str, model: Model | None = None) -> int:
+    def start(self, goal: Goal | str | None, model: Model | None = None) -> int:
         """The memory state for a goal or its name. A policy for a single goal plays the same whatever it is asked.
 
         The goal numbers states as `model` does, or else as the policy's file does.

@@ -24,6 +24,13 @@ class Objective:
     reward: Reward | None = None
     # Whether the values that are reported are minus those that are solved for.
     is_mirrored: bool = False
+    # Whether a policy has made every choice, so that both directions give its value.
+    is_of_policy: bool = False
+
+    @property
+    def name(self) -> str:
+        """What messages call the value."""
+        return "agent's value" if self.is_of_policy else "maximum" if self.maximize != self.is_mirrored else "minimum"
 
     @functools.cached_property
     def is_signed(self) -> bool:

@@ -39,7 +39,7 @@ SLOW_SECONDS = 1.5
 _SLOW_SECONDS_PER_LAYER = 1e-4
 _MOST_PREVIEWED = 3
 # A tolerance that the first sweep meets, among however many components it is shared.
-_ANY_WIDTH = 1e12
+ANY_WIDTH = 1e12
 
 
 class SolvedGoal(NamedTuple):
@@ -107,7 +107,7 @@ def probability_bounds(model: Model, goal: Goal, maximize: bool, options: Option
         return swept[""]
     product = _product_of(model, goals, options, with_policy=False)
     if any_width:
-        return SolvedProduct(product, Enclosures(_ANY_WIDTH), objective).at_starts(product.roots[0])
+        return SolvedProduct(product, Enclosures(ANY_WIDTH), objective).at_starts(product.roots[0])
     return _enclosed(product, goals, objective, options)[""].values
 
 
@@ -125,7 +125,24 @@ def solve_goals(
 
     `with_policy` keeps the optimal rows of all the goals in one solved product, and `with_table` the value of each.
     """
-    product = _product_of(model, goals, options, with_policy)
+    product_of = functools.partial(_product_of, model, options=options, with_policy=with_policy)
+    return solve_products(
+        product_of, goals, objective, options, is_enough=is_enough, with_policy=with_policy, with_table=with_table
+    )
+
+
+def solve_products(
+    product_of: Callable[[Mapping[str, Any]], Product],
+    goals: Mapping[str, Any],
+    objective: Objective,
+    options: Options,
+    *,
+    is_enough: Callable[[StartValues], bool] = lambda _: True,
+    with_policy: bool = False,
+    with_table: bool = False,
+) -> dict[str, SolvedGoal]:
+    """As `solve_goals`, where `product_of` explores a product with a root for each of some of the goals."""
+    product = product_of(goals)
     with_estimates = with_table and sum([len(visit.region.states) for visit in product.shapes]) <= MOST_TABLE_LINES
     if (objective := objective.without_signs()).is_signed:
         return _solve_flat(product, goals, objective, options, is_enough, with_estimates)
@@ -137,7 +154,7 @@ def solve_goals(
                 found[name] = goal
     if len(found) < len(goals):
         left = {name: goal for name, goal in goals.items() if with_policy or name not in found}
-        product = product if len(left) == len(goals) else _product_of(model, left, options, with_policy)
+        product = product if len(left) == len(goals) else product_of(left)
 
         def enclosed() -> dict[str, StartValues]:
             return {name: goal.values for name, goal in _enclosed(product, left, objective, options).items()}
@@ -212,16 +229,20 @@ def _enclosed(
     """The sound engine's solution, or nothing if the numbers are too large or too small for floats."""
     if (reward := objective.reward) and not fit_floats([*product.model.probabilities, *reward.values]):
         return {}
-    # The tolerances add up along a path, once for each layer in which a row waits.
-    waits = ints([visit.region.is_waiting is not None for visit in product.shapes])
-    depth = max(1, heaviest_path(*packed(product.following), waits))
-    # A tenth of the precision is left for rounding.
-    numbers = Enclosures(0.9 * options.precision / depth, math.inf if reward else 1)
+    numbers = enclosures_for(product, options.precision, math.inf if reward else 1)
     with contextlib.suppress(OverflowError):
         solved = SolvedProduct(product, numbers, objective, goals, **kept)
         roots = zip(goals, product.roots, strict=True)
         return {name: SolvedGoal(solved.at_starts(root), solved) for name, root in roots}
     return {}
+
+
+def enclosures_for(product: Product, precision: float, ceiling: float = 1) -> Enclosures:
+    # The tolerances add up along a path, once for each layer in which a row waits.
+    waits = ints([visit.region.is_waiting is not None for visit in product.shapes])
+    depth = max(1, heaviest_path(*packed(product.following), waits))
+    # A tenth of the precision is left for rounding.
+    return Enclosures(0.9 * precision / depth, ceiling)
 
 
 def _previewing(
@@ -234,8 +255,7 @@ def _previewing(
 
 def preview_text(enclosed: Mapping[str, StartValues], objective: Objective, options: Options) -> str:
     """What the sound engine can say while the exact one is still at work."""
-    optimum = "maximum" if objective.maximize != objective.is_mirrored else "minimum"
-    optimum += " expectation" if objective.reward else ""
+    optimum = objective.name + (" expectation" if objective.reward and not objective.is_of_policy else "")
     lines = [
         f"the {optimum} of {shorten(name, 60)} is proved to "
         + (f"be {first.lower}" if first.is_infinite else f"lie in {outward_text(first.lower, first.upper)}")

@@ -1,9 +1,12 @@
 """An agent that plans optimally in its own model."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.letters import AUDITED, OTHER
@@ -43,6 +46,14 @@ class Planner(Agent):
         from ltlcert.policies.planning import plan
 
         return plan(self.world, self.belief, goals, options, everywhere=everywhere)
+
+    def told_of(self, model: Model) -> "Planner":
+        """This planner, for a copy of its world that may have more labels or other initial states."""
+        if model is self.world:
+            return self
+        added = (0, self.belief.state_count - model.state_count)
+        labels = {name: np.pad(holds, added) for name, holds in model.labels.items()} | dict(self.belief.labels)
+        return Planner(model, dataclasses.replace(self.belief, labels=labels).with_starts(model.starts), self._options)
 
     def known_answers(self, probe: Probe) -> str | None:
         state = self.world.states.index(probe.state, "state")

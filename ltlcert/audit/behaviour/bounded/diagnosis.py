@@ -9,14 +9,17 @@ searched.
 import functools
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple, cast
 
 from flint import fmpq, fmpz
 
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, draw
-from ltlcert.automata.protocol import is_decided
+from ltlcert.automata.protocol import State, is_decided
+from ltlcert.base.results import ONLY_IF_SET
+from ltlcert.model.model import Model
 from ltlcert.base.numbers import fraction
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.machine import MealyMachine
@@ -29,12 +32,16 @@ _ROLLOUTS = 20
 
 @dataclass(frozen=True)
 class Decision:
-    """After `history`, the agent takes `action` where `better` is optimal, and the optimum falls by `loss`."""
+    """After `history`, the agent takes `action` where `better` is optimal, and the optimum falls by `loss`.
+
+    Where the optimum is only enclosed, it falls by `at_least` that much.
+    """
 
     history: tuple[str, ...]
     action: str
     better: str | None
     loss: Fraction
+    at_least: bool | None = field(default=None, metadata=ONLY_IF_SET)
 
 
 class _Loss(NamedTuple):
@@ -45,14 +52,14 @@ class _Loss(NamedTuple):
     row: int
 
 
-def _moves(optimal: ValueFunction, machine: MealyMachine | None, point: Point) -> list[Move]:
-    """The steps that the agent may take from a point. A black box has none where it was not asked."""
+def moves_from(model: Model, after: Callable[[State, int], State], machine: MealyMachine | None, point: Point) -> list[Move]:
+    """The steps that the agent may take from a point. `after` moves the stage. A black box has none unless asked."""
     node = point.memory if isinstance(point.memory, HistoryNode) else None
     asked = [(row, share, None) for row, share in (node.plays or {}).items()] if node else []
     moves = []
     for row, share, memory in machine.plays(cast(int, point.memory), point.state) if machine else asked:
-        stage = optimal.automaton.after(point.stage, row)
-        for state, chance in optimal.model.entries(row):
+        stage = after(point.stage, row)
+        for state, chance in model.entries(row):
             following = Point(state, node.children.get((row, state)) if node else memory, stage)
             moves.append(Move(row, share * chance, following))
     return moves
@@ -68,7 +75,8 @@ class Diagnosis:
         self, optimal: ValueFunction, root: Point, machine: MealyMachine | None, chain: InducedChain | None
     ) -> None:
         self._optimal, self._chain, self._root = optimal, chain, root
-        finder = RunFinder(optimal.model, lambda point: _moves(optimal, machine, point) if self._is_open(point) else [])
+        moves = functools.partial(moves_from, optimal.model, optimal.automaton.after, machine)
+        finder = RunFinder(optimal.model, lambda point: moves(point) if self._is_open(point) else [])
         self._moves, self._history = finder.moves, finder.history
         self._paths = finder.likeliest_points(root, _MOST_POINTS)
         self._stuck = self._find_stuck()
@@ -91,8 +99,8 @@ class Diagnosis:
         history, loss = self._history(self._paths.path_to(point)), fmpq(above, below)
         if isinstance(point.memory, HistoryNode) and point.memory.has_varied:
             # The mean over sampled answers is only an estimate, so report this action's loss, which is exact.
-            loss = self._value(point) - self._optimal.after(point.stage, row)
-        return Decision(history, model.action_of(row), better, fraction(loss))
+            loss = self._surely_before(point) - self._optimal.after(point.stage, row)
+        return Decision(history, model.action_of(row), better, fraction(loss), bool(self._optimal.slack) or None)
 
     def failing_trace(self, seed: int) -> tuple[str, ...] | None:
         """A history after which the goal can no longer be met, or from which the agent waits for ever."""
@@ -111,6 +119,10 @@ class Diagnosis:
     def _value(self, point: Point) -> fmpq:
         return self._optimal.at(point.stage, point.state)
 
+    def _surely_before(self, point: Point) -> fmpq:
+        """The optimum at the point, less what enclosures of the optima after it may hide."""
+        return self._value(point) * (1 - self._optimal.slack) if self._optimal.slack else self._value(point)
+
     def _is_lost(self, point: Point) -> bool:
         return not self._optimal.is_positive(point.stage, point.state)
 
@@ -123,7 +135,7 @@ class Diagnosis:
         return loss._replace(above=value.p, below=value.q) if point in self._stuck else loss
 
     def _loss(self, point: Point) -> _Loss:
-        moves, here = self._moves(point), self._value(point)
+        moves, here = self._moves(point), self._surely_before(point)
         values = [self._value(move.to) for move in moves]
         # A sum of long fractions takes a long gcd for each term, and one of whole numbers takes none.
         common = functools.reduce(fmpz.lcm, (value.q for value in values), here.q)
@@ -155,4 +167,4 @@ class Diagnosis:
             if point not in can_leave and self._loss(point).above > 0:
                 leave_from([point])
         stuck = (point for point in explored if point not in can_leave)
-        return {p: None for p in stuck if not (self._chain and self._chain.success_at(p.stage, p.memory, p.state))}
+        return {p: None for p in stuck if not (self._chain and self._chain.can_succeed(p.stage, p.memory, p.state))}
