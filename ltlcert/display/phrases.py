@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from ltlcert.base.numbers import outward_text, readable, shorten
+from ltlcert.base.numbers import decimal_text, outward_text, readable, shorten
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.model.variables import Valuation
 
 if TYPE_CHECKING:
+    from ltlcert.audit.behaviour.bounded.diagnosis import Decision
     from ltlcert.checking.starts import FromEveryStart
     from ltlcert.model.run import Run
 
@@ -74,6 +75,21 @@ def _end_text(end: Fraction | float, bound: str) -> str:
 def describe_formula(goal: str, formula: str | None) -> list[str]:
     """The line that shows how a formula was grouped, unless the check itself shows that, or there is no grouping."""
     return [f"read as {shorten(formula, 240)}"] if formula and "(" in formula and "{" not in goal else []
+
+
+def describe_simulation(runs: int, cut_off: int | None, confidence: float | None) -> str:
+    return f"from {runs:,} runs, {cut_off or 0:,} of them cut off, at confidence {confidence}"
+
+
+def describe_decision(decision: "Decision | None", unit: str = "") -> list[str]:
+    if decision is None:
+        return []
+    instead = "and waits for ever" if decision.better is None else f"instead of {decision.better}"
+    loss = f"at least {decimal_text(decision.loss)}" if decision.at_least else readable(decision.loss)
+    return [
+        f"worst decision: after {history_text(decision.history)}, it takes {decision.action} {instead},",
+        f"  which loses {loss}{unit}",
+    ]
 
 
 def history_text(history: Sequence[str]) -> str:

@@ -10,23 +10,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq
 
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import UNPLAYED, Automaton, EdgeKind, Edges, State, is_decided
-from ltlcert.base.arrays import Floats, Ints, ints, marked, where
+from ltlcert.base.arrays import Floats, Ints, ints, marked
 from ltlcert.base.errors import warn
-from ltlcert.base.numbers import ONE, approximate
+from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
+from ltlcert.logic.goals.tree import Goal
+from ltlcert.model.rewards import Reward
 from ltlcert.policies.draws import DRAW, STAYS, with_draws
 from ltlcert.policies.machine import MET_MEMORY, MealyMachine, Table
+from ltlcert.policies.unfolding import completed_table
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import ANY_WIDTH, exact_maxima, solve_products
 from ltlcert.product.start_values import StartValues
-from ltlcert.policies.unfolding import completed_table
-from ltlcert.logic.goals.tree import Goal
-from ltlcert.model.rewards import Reward
 from ltlcert.product.value_function import StageValues
 
 

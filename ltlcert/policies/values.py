@@ -13,7 +13,7 @@ import numpy as np
 
 from ltlcert.automata.alphabet import Alphabet
 from ltlcert.automata.building import lazy_automaton
-from ltlcert.base.arrays import mask_of, where
+from ltlcert.base.arrays import marked, mask_of, where
 from ltlcert.base.errors import warn
 from ltlcert.base.options import Options
 from ltlcert.logic.goals import tree
@@ -66,20 +66,16 @@ def policy_values(
 def play_of(machine: MealyMachine, memory: int, options: Options) -> Unfolded:
     """The unfolded play, with a warning if a policy that was made for some goal comes to where it has no action."""
     play, model = unfolded(machine, memory, options.max_states), machine.model
-    gaps = play.state[play.is_unlisted & (np.diff(model.first_row)[play.state] > 1)]
-    if machine.tracks_goal and len(gaps := gaps[_has_real_choice(model)[gaps]]):
-        state = model.states[gaps[0]]
-        warn(
-            f'the policy for {machine.starts[0].name} has no action in the state "{with_values(state, model.valuations([state]))}",'
-            " where its own goal may be over, and takes the first one there"
-        )
-    return play
-
-
-def _has_real_choice(model: Model) -> Any:
-    """The states that some row can leave. In a hole or at the goal of a lake, the action is of no interest."""
+    if not machine.tracks_goal:
+        return play
+    # In a hole or at the goal of a lake, the action is of no interest.
     sources = np.repeat(model.row_state, np.diff(model.first_entry))
-    return np.bincount(sources[sources != model.target], minlength=model.state_count) > 0
+    has_choice = marked(model.state_count, sources[sources != model.target]) & (np.diff(model.first_row) > 1)
+    if len(gaps := play.state[play.is_unlisted & has_choice[play.state]]):
+        state = with_values(name := model.states[gaps[0]], model.valuations([name]))
+        cause = "its own goal may be over there, or it was made for another model"
+        warn(f'play can reach the state "{state}" where the policy has no action, and takes the first one; {cause}')
+    return play
 
 
 def on_letters(play: Unfolded, model: Model, goals: Mapping[str, Goal]) -> tuple[Unfolded, dict[str, Goal]]:

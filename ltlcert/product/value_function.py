@@ -1,28 +1,42 @@
 """The optimal value function: the best that can still be achieved, at every point that play can reach."""
 
 import functools
+from fractions import Fraction
 
 from flint import fmpq
 
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import Automaton, State, is_decided, is_met
 from ltlcert.base.arrays import ints
-from ltlcert.base.numbers import ONE, ZERO
+from ltlcert.base.numbers import ONE, ZERO, exact
 from ltlcert.base.options import Options
 from ltlcert.model.model import Model
 from ltlcert.product.domain.arithmetic import Rationals
 from ltlcert.product.domain.walks import Walks
 from ltlcert.product.explore import explore
+from ltlcert.product.optimum import enclosures_for
 from ltlcert.product.solved import SolvedProduct
 
 
 class StageValues:
-    """`at(stage, state)` is the exact maximum, where `stage` is a state of the automaton, and `state` of the model."""
+    """`at(stage, state)` is the exact maximum, where `stage` is a state of the automaton, and `state` of the model.
 
-    def __init__(self, model: Model, automaton: Automaton, options: Options, walks: Walks | None = None) -> None:
-        self.model = model
+    Given a `precision`, it is a lower bound instead, which the maximum exceeds by less than `slack` times itself.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        automaton: Automaton,
+        options: Options,
+        walks: Walks | None = None,
+        *,
+        precision: float | None = None,
+    ) -> None:
+        self.model, self.slack = model, 2 * exact(Fraction(precision or 0))
         product = explore(model, automaton, options.max_states, closed=True)
-        self._solved = SolvedProduct(product, Rationals(), keep_all=True, walks=walks)
+        numbers = enclosures_for(product, precision) if precision else Rationals()
+        self._solved = SolvedProduct(product, numbers, keep_all=True, walks=walks)
         self.at = functools.cache(self._value)
 
     def is_positive(self, stage: State, state: int) -> bool:
@@ -34,12 +48,21 @@ class StageValues:
     def _value(self, stage: State, state: int) -> fmpq:
         if is_decided(stage):
             return ONE if is_met(stage) else ZERO
-        return self._solved.numbers_at(self._solved.product.layer[stage], ints([state]))[0]
+        number = self._solved.numbers_at(self._solved.product.layer[stage], ints([state]))[0]
+        return fmpq(*number[0].as_integer_ratio()) if self.slack else number
 
 
 class ValueFunction(StageValues):
-    def __init__(self, model: Model, automaton: GoalAutomaton, options: Options, walks: Walks | None = None) -> None:
-        super().__init__(model, automaton, options, walks)
+    def __init__(
+        self,
+        model: Model,
+        automaton: GoalAutomaton,
+        options: Options,
+        walks: Walks | None = None,
+        *,
+        precision: float | None = None,
+    ) -> None:
+        super().__init__(model, automaton, options, walks, precision=precision)
         self.automaton = automaton
 
     def after(self, stage: State, row: int) -> fmpq:

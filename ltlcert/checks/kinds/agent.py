@@ -1,32 +1,50 @@
 """`check agent G [OP x]`, and the same with `steps to G`, `reward "NAME" …` or `share [c]` in the place of G"""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy
+from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, policy_of
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.payoffs.payoff import LongRun
 from ltlcert.checking.payoffs.result import payoff_name
 from ltlcert.checking.starts import Extreme
-from ltlcert.checks.check import Check, Findings, Job
+from ltlcert.checks.check import Check, Findings, Job, Kept
+from ltlcert.checks.consistency import check_enclosure, check_history
 from ltlcert.checks.kinds.payoff import read_payoff
-from ltlcert.display.phrases import value_text
+from ltlcert.display.phrases import (
+    describe_decision,
+    describe_formula,
+    describe_simulation,
+    describe_starts,
+    history_text,
+    value_text,
+)
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Condition, Goal, Step
+from ltlcert.model.run import Run
+from ltlcert.storage.damage import require, require_set
+
+if TYPE_CHECKING:
+    from ltlcert.display.canvas import Picture
+
+_UNITS = {"probability": "probability", "steps": "expected steps", "share": "share of the steps"}
 
 
 @dataclass(frozen=True)
 class AgentCheck(Check[Evaluation]):
-    """There is one question, or one for each member of a family."""
+    """There is one question, or one for each member of a family. A property keeps PRISM's meaning of infinity."""
 
     questions: Mapping[str, Question]
     comparison: Threshold | None = None
     extreme: Extreme | None = None
+    is_property: bool = False
 
     result_type = Evaluation
     needs_agent = True
@@ -39,23 +57,78 @@ class AgentCheck(Check[Evaluation]):
     def goals(self) -> dict[str, Goal]:
         return {name: asked.goal for name, asked in self.questions.items() if not isinstance(asked, Return)}
 
+    @property
+    def _is_upper_bound(self) -> bool:
+        return self.comparison is not None and self.comparison.relation in ("<", "<=")
+
     def run(self, job: Job) -> Findings[Evaluation]:
         terms = self.questions, self.comparison, job.options
-        if policy := job.agent.policy(self.goals, job.options):
-            return Findings(evaluate_policy(job.model, policy, *terms, self.extreme))
+        if policy := policy_of(job.model, job.agent, self.questions, not self._is_upper_bound, job.options):
+            return Findings(evaluate_policy(job.model, policy, *terms, self.extreme, is_property=self.is_property))
         from ltlcert.audit.behaviour.evaluation.black_box import evaluate_black_box
 
+        if self.extreme:
+            raise InputError(f"a black box is not simulated for the {self.extreme} over the initial states")
         return Findings(evaluate_black_box(job.model, job.agent, *terms))
+
+    def advise(self, results: Sequence[Evaluation], job: Job, place: Place) -> None:
+        missed = (one for one in results if one.value == math.inf and one.verdict == "pass" and not one.payoff)
+        if self.comparison and any(missed):
+            hint = "`forever` or `over N` adds up what it earns on the way"
+            warn(f"this passes only because the agent may miss the goal, which makes the sum infinite; {hint}", place)
 
     def asked_goals(self) -> Iterable[Goal]:
         counted = (asked.counted for asked in self.questions.values() if isinstance(asked, Return))
         return [*self.goals.values(), *(Step("Now", one) for one in counted if isinstance(one, Condition))]
 
     @classmethod
+    def check_stored(cls, result: Evaluation) -> None:
+        if isinstance(result.value, float):
+            require(math.isinf(result.value), 'expected a number as text, such as "2/5"', "value")
+        elif (result.value, result.lower, result.upper) != (None, None, None):
+            check_enclosure(result)
+        if result.method == "simulated" or result.runs is not None:
+            require_set(result, "runs", "cut_off", "confidence")
+        check_history(result.decision.history if result.decision else None, "decision", "history")
+        check_history(result.trace or None, "trace")
+
+    @classmethod
     def describe(cls, result: Evaluation) -> list[str]:
-        if result.lower is None or result.upper is None or isinstance(result.value, float):
-            return [str(result.value)]
-        return [value_text(result.value, result.lower, result.upper)]
+        lines = [*_headline(result), *describe_formula(result.goal, result.formula), *describe_starts(result)]
+        if result.runs is not None:
+            lines.append(describe_simulation(result.runs, result.cut_off, result.confidence))
+        is_miss = isinstance(result.value, float) and not result.payoff
+        lines += describe_decision(result.decision, " of the chance to meet the goal" * is_miss)
+        if result.trace:
+            what = "failure" if is_miss or result.measure == "probability" else "run"
+            lines.append(f"likely {what}: {history_text(result.trace)}")
+        return lines
+
+    @classmethod
+    def has_telling_reason(cls, result: Evaluation) -> bool:
+        # That of a failure only repeats the comparison.
+        return result.verdict == "unknown" or bool(result.start)
+
+    @classmethod
+    def pictures(cls, kept: Kept[Evaluation]) -> "Iterator[Picture | None]":
+        from ltlcert.display.check_charts import values_chart
+
+        first = kept.results[0]
+        yield values_chart(kept.results, "agent", unit=_UNITS.get(first.measure, f'expected "{first.reward}"'))
+
+    @classmethod
+    def runs(cls, kept: Kept[Evaluation]) -> list[tuple[str, Run, bool]]:
+        traced = (result for result in kept.results if result.trace)
+        return [(result.goal, Run(False, result.trace or (), None, None, True), False) for result in traced]
+
+
+def _headline(result: Evaluation) -> list[str]:
+    if isinstance(result.value, float):
+        endless = "earn without end" if result.value > 0 else "lose without end"
+        return [f"{result.value}: the agent may {endless if result.payoff else 'miss the goal'}"]
+    if result.lower is None or result.upper is None:
+        return []
+    return [value_text(result.value, result.lower, result.upper)]
 
 
 def _questions(clauses: Clauses) -> dict[str, Question]:

@@ -9,7 +9,14 @@ from ltlcert.audit.behaviour.bounded.performance import Boundedness, check_bound
 from ltlcert.base.numbers import readable
 from ltlcert.checks.check import Check, Findings, Job, Kept, OwnResult, Terms
 from ltlcert.checks.consistency import check_enclosure, check_history
-from ltlcert.display.phrases import describe_formula, describe_starts, history_text, value_text
+from ltlcert.display.phrases import (
+    describe_decision,
+    describe_formula,
+    describe_simulation,
+    describe_starts,
+    history_text,
+    value_text,
+)
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.storage.damage import require_set
@@ -61,15 +68,8 @@ class BoundedCheck(ShareCheck[Boundedness]):
         lines = [f"the whole policy achieves {achieved}; the optimum is {readable(result.optimum)}"]
         lines += [*describe_formula(result.goal, result.formula), *describe_starts(result)]
         if result.runs is not None:
-            lines.append(
-                f"from {result.runs:,} runs, {result.cut_off:,} of them cut off, at confidence {result.confidence}"
-            )
-        if decision := result.decision:
-            instead = "and waits for ever" if decision.better is None else f"instead of {decision.better}"
-            lines.append(
-                f"worst decision: after {history_text(decision.history)}, it takes {decision.action} {instead},"
-            )
-            lines.append(f"  which loses {readable(decision.loss)}")
+            lines.append(describe_simulation(result.runs, result.cut_off, result.confidence))
+        lines += describe_decision(result.decision)
         if result.trace:
             lines.append(f"likely failure: {history_text(result.trace)}")
         return lines

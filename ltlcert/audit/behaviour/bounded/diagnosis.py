@@ -9,8 +9,8 @@ searched.
 import functools
 import math
 import random
-from dataclasses import dataclass, field
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, cast
 
@@ -18,9 +18,9 @@ from flint import fmpq, fmpz
 
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, draw
 from ltlcert.automata.protocol import State, is_decided
+from ltlcert.base.numbers import fraction
 from ltlcert.base.results import ONLY_IF_SET
 from ltlcert.model.model import Model
-from ltlcert.base.numbers import fraction
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.machine import MealyMachine
 from ltlcert.policies.runs import Move, Point, RunFinder
@@ -52,7 +52,9 @@ class _Loss(NamedTuple):
     row: int
 
 
-def moves_from(model: Model, after: Callable[[State, int], State], machine: MealyMachine | None, point: Point) -> list[Move]:
+def moves_from(
+    model: Model, after: Callable[[State, int], State], machine: MealyMachine | None, point: Point
+) -> list[Move]:
     """The steps that the agent may take from a point. `after` moves the stage. A black box has none unless asked."""
     node = point.memory if isinstance(point.memory, HistoryNode) else None
     asked = [(row, share, None) for row, share in (node.plays or {}).items()] if node else []

@@ -135,7 +135,8 @@ class _UntilGoal(_Optimum):
         def product_of(roots: Mapping[str, State]) -> Product:
             return explore(starting, self._automaton, options.max_states, roots=list(roots.values()))
 
-        solved = solve_products(product_of, dict(zip(map(str, stages), stages, strict=True)), self.objective, options)
+        named = {f"what is left of the goal in stage {number}": stage for number, stage in enumerate(stages)}
+        solved = solve_products(product_of, named, self.objective, options)
         return {stage: goal.values for stage, goal in zip(stages, solved.values(), strict=True)}
 
 
@@ -272,7 +273,9 @@ class _RewardDiagnosis:
         ahead = [] if is_decided(stage) else [(at(stage, to), p) for to, p in self._model.entries(row)]
         if stage is Terminal.LOST or here.is_infinite or any(value.is_infinite for value, _ in ahead):
             return math.inf
-        worth = sum(number(fraction(chance * optimum.discount)) * number(value.ends[maximize]) for value, chance in ahead)
+        worth = sum(
+            number(fraction(chance * optimum.discount)) * number(value.ends[maximize]) for value, chance in ahead
+        )
         if ahead and optimum.earned:
             worth += number(fraction(optimum.earned[row]))
         elif not ahead and point.stage == 0:
