@@ -19,7 +19,7 @@ from ltlcert.logic.goals.scope import Namespace
 from ltlcert.logic.goals.statements import GoalFile
 from ltlcert.logic.properties.model_source import ModelSource
 from ltlcert.logic.properties.names import PropertyNames, measures_in, references_to
-from ltlcert.logic.properties.terms import Property
+from ltlcert.logic.properties.terms import Measure, Property
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 from ltlcert.storage.text import read_text
@@ -31,8 +31,11 @@ PROPERTY_TEXT = "property"
 class PropertyFile:
     """A parsed property file. Its model is not built until `checks` is called."""
 
-    def __init__(self, path: PathLike | None, model: ModelLike | None, texts: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: PathLike | None, model: ModelLike | None, texts: Sequence[str] = (), agent: object = None
+    ) -> None:
         """The properties of the `texts` are `given`. They follow those of the file, if there is one."""
+        self._agent = agent
         self._path = file = PROPERTY_TEXT if path is None else os.fspath(path)
         self._declared: Declarations = {}
         self.given: list[Property] = []
@@ -84,6 +87,14 @@ class PropertyFile:
         settable = self._source.settable(constants, self._constants)
         return {name: value for name, value in constants.items() if name in settable}
 
+    def asks_agent(self, chosen: Sequence[Property]) -> bool:
+        return self._agent is not None and any(measure.lacks_direction for measure in self._measures(chosen))
+
+    def _measures(self, chosen: Sequence[Property]) -> list[Measure]:
+        with within_nesting_limit(self._path):
+            known = references_to(self.properties) | dict(self._declared)
+            return list(measures_in([listed.term for listed in chosen], known))
+
     def checks(
         self,
         chosen: Sequence[Property],
@@ -97,15 +108,16 @@ class PropertyFile:
         The model is built once. Unless `is_whole`, it may lack what the properties do not need.
         """
         source, options = self._source, self.of_model(combinations[0])
-        references = references_to(self.properties)
+        references, measures = references_to(self.properties), self._measures(chosen)
+        # An agent knows the states and actions of the whole model.
+        is_whole = is_whole or self.asks_agent(chosen)
         with within_nesting_limit(self._path):
-            measures = list(measures_in([listed.term for listed in chosen], references | dict(self._declared)))
             outer, each = source.open(options, measures, max_states, is_whole=is_whole), []
             for constants in combinations:
                 settings = {x: given_constant(x, value) for x, value in constants.items() if x in self._constants}
                 names = PropertyNames(self._declared, settings, references, outer, finds_deadlocks=bool(source.source))
                 each.append([Resolved(listed, names.scope()) for listed in chosen])
-            model, statements = statements_of(each, source, self._path)
+            model, statements = statements_of(each, source, self._path, has_agent=self._agent is not None)
         settable, name = self.settable(combinations[0]), source_name(source.model, options)
         resolver = Resolver(model, Namespace())
         return [

@@ -2,14 +2,15 @@
 
 One P, R, T or S from the initial states becomes the check that a goal file would have for it, with its policy and its
 runs. Any other formula is a `FormulaCheck`. A property that cannot be checked keeps its cause, and stops no other.
+If there is an agent, an operator without min or max speaks of that.
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.errors import LimitError, LtlcertError
-from ltlcert.base.options import Options
 from ltlcert.checking.formulas.measures import Quantity, Solver, quantity_of
 from ltlcert.checks.check import Check, Findings, Job, PropertyCheck
 from ltlcert.checks.kinds.expectation import ExpectationCheck
@@ -49,12 +50,12 @@ class Resolved:
 
 
 def statements_of(
-    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str
+    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str, *, has_agent: bool
 ) -> tuple[Model, list[list[_Statement]]]:
     """The one model for all the groups of properties, and their checks. If all have mistakes, the first is raised."""
     everything = [resolved for group in groups for resolved in group]
     _raise_if_all([resolved.typed for resolved in everything])
-    reader = _Reader(_built(everything, source, file), source, is_swept=len(groups) > 1)
+    reader = _Reader(_built(everything, source, file), source, is_swept=len(groups) > 1, has_agent=has_agent)
     statements = [list(map(reader.statement, group)) for group in groups]
     _raise_if_all([getattr(statement.check, "cause", None) for group in statements for statement in group])
     return reader.solver.labels.model(), statements
@@ -82,9 +83,9 @@ def _raise_if_all(outcomes: Sequence[Any]) -> None:
 
 
 class _Reader:
-    def __init__(self, built: Built, source: ModelSource, *, is_swept: bool) -> None:
+    def __init__(self, built: Built, source: ModelSource, *, is_swept: bool, has_agent: bool) -> None:
         self._built, self._source, self.solver = built, source, Solver(Labels(built.model))
-        self._is_swept, self._shared = is_swept, dict[Any, Any]()
+        self._is_swept, self._has_agent, self._shared = is_swept, has_agent, dict[Any, Any]()
 
     def statement(self, resolved: Resolved) -> _Statement:
         listed, scope, typed = resolved.listed, resolved.scope, resolved.typed
@@ -99,31 +100,44 @@ class _Reader:
     def _check(self, listed: Property, scope: PropertyScope, typed: Term) -> tuple[str, Check[Any]]:
         measures, model = [one for one in scope.operators.values() if isinstance(one, Measure)], self._built.model
         rewards = {one: reward_name(one, scope, self._source, self._built) for one in measures if one.letter == "R"}
-        if model.row_count > model.state_count and (letters := [one.letter for one in measures if not one.direction]):
-            raise Uncovered(
-                "{0}=? on a model with choices, where it has no one value: ask {0}min or {0}max".format(letters[0])
-            )
+        asks_agent = self._has_agent and any(one.lacks_direction for one in measures)
+        letters = [one.letter for one in measures if not one.direction]
+        if model.row_count > model.state_count and letters and not asks_agent:
+            advice = "ask {0}min or {0}max, or give --agent".format(letters[0])
+            raise Uncovered(f"{letters[0]}=? on a model with choices, where it has no one value: {advice}")
 
-        def evaluator(options: Options) -> "Evaluator":
+        def evaluator(job: Job) -> "Evaluator":
             from ltlcert.checking.formulas.evaluation import Evaluator
 
-            # In a sweep, no label or bound may depend on which combinations this process has run before.
-            solver = Solver(Labels(self.solver.labels.model()), self._shared) if self._is_swept else self.solver
-            return Evaluator(solver, scope, rewards, options, listed.place)
+            solver = self.solver
+            if asks_agent:
+                from ltlcert.checks.kinds.agent import agent_values
+
+                solver = Solver(Labels(solver.labels.model()), agent=functools.partial(agent_values, job))
+            elif self._is_swept:
+                # No label or bound may depend on which combinations this process has run before.
+                solver = Solver(Labels(solver.labels.model()), self._shared)
+            return Evaluator(solver, scope, rewards, job.options, listed.place)
 
         if (query := query_of(typed, scope)) is None:
-            from ltlcert.checks.kinds.formula import FormulaCheck
+            from ltlcert.checks.kinds.formula import AgentFormulaCheck, FormulaCheck
 
-            return "formula", FormulaCheck(typed, evaluator)
+            return "formula", (AgentFormulaCheck if asks_agent else FormulaCheck)(typed, evaluator)
         measure, query = query.measure, query if model.several_starts else query._replace(extreme=None)
-        kind = _KINDS.get(measure.letter, measure.direction or "max")
+        is_agents = asks_agent and measure.lacks_direction
+        kind = "agent" if is_agents else _KINDS.get(measure.letter, measure.direction or "max")
         if scope.is_nested(measure):
-            return kind, NestedCheck(query, evaluator)
-        return kind, _check_of(query, quantity_of(measure, rewards.get(measure), Conditions(self.solver.labels, scope)))
+            return kind, (_NestedWithAgent if asks_agent else NestedCheck)(query, evaluator)
+        quantity = quantity_of(measure, rewards.get(measure), Conditions(self.solver.labels, scope))
+        return kind, _check_of(query, quantity._replace(is_agents=is_agents))
 
 
 def _check_of(query: Query, quantity: Quantity) -> Check[Any]:
-    subject, maximize, is_probability, counted, name = quantity
+    subject, maximize, is_probability, counted, name, is_agents = quantity
+    if is_agents:
+        from ltlcert.checks.kinds.agent import AgentCheck, questions_of
+
+        return AgentCheck(questions_of(quantity), query.comparison, query.extreme, is_property=True)
     if not isinstance(subject, Goal):
         from ltlcert.checks.kinds.payoff import PayoffCheck
 
@@ -143,10 +157,10 @@ class NestedCheck(PropertyCheck[Any]):
     """
 
     query: Query
-    evaluator: "Callable[[Options], Evaluator]"
+    evaluator: "Callable[[Job], Evaluator]"
 
     def run(self, job: Job) -> Findings[Any]:
-        evaluator = self.evaluator(job.options)
+        evaluator = self.evaluator(job)
         with within_nesting_limit(evaluator.place.file):
             check = _check_of(self.query, evaluator.quantity(self.query.measure))
             results, policy = check.run(job._replace(model=evaluator.solver.labels.model()))
@@ -155,3 +169,7 @@ class NestedCheck(PropertyCheck[Any]):
     @classmethod
     def describe(cls, result: Any) -> list[str]:
         raise AssertionError("no result has this kind")
+
+
+class _NestedWithAgent(NestedCheck):
+    needs_agent = True

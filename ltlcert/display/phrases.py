@@ -85,7 +85,7 @@ def describe_decision(decision: "Decision | None", unit: str = "") -> list[str]:
     if decision is None:
         return []
     instead = "and waits for ever" if decision.better is None else f"instead of {decision.better}"
-    loss = f"at least {decimal_text(decision.loss)}" if decision.at_least else readable(decision.loss)
+    loss = f"about {decimal_text(decision.loss)}" if decision.at_least else readable(decision.loss)
     return [
         f"worst decision: after {history_text(decision.history)}, it takes {decision.action} {instead},",
         f"  which loses {loss}{unit}",

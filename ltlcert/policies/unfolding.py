@@ -95,10 +95,8 @@ def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
         found = ints(pairs.searchsorted(keys))
         is_missing = np.append(pairs, -1)[found] != keys
         found[is_missing] = len(pairs)
-        first_row, (target, starts) = ints([len(lines.row)] * 2), np.split(found, [len(entries)])
-        whole = Mdp(
-            np.append(heads, first_row), first_entry, target, model.probability_id[entries], model.probabilities
-        )
+        first_row, (target, starts) = np.append(heads, ints([len(lines.row)] * 2)), np.split(found, [len(entries)])
+        whole = Mdp(first_row, first_entry, target, model.probability_id[entries], model.probabilities)
         is_reached = search.reachable(whole, search.all_rows(whole), starts)
         if not is_reached[-1]:
             break

@@ -184,7 +184,8 @@ class Evaluator:
         return self.truth(term, np.arange(self.model.state_count, dtype=np.int32))
 
     def _quantity(self, measure: Measure) -> Quantity:
-        return quantity_of(measure, self._rewards.get(measure), self._conditions)
+        quantity = quantity_of(measure, self._rewards.get(measure), self._conditions)
+        return quantity._replace(is_agents=self.solver.agent is not None and measure.lacks_direction)
 
     def _goal(self, quantifier: Quantifier) -> Goal:
         return goal_of(quantifier.path, self._conditions)

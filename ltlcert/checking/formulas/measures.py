@@ -1,7 +1,7 @@
 """What a P, R, T or S asks of the model, and its values in any states."""
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from ltlcert.product.start_values import StartValues
 
 # Each holds a value for every state, so only the latest few are kept.
 _MOST_REMEMBERED = 8
+_ROUGH = 0.5
 
 # Exact values, bounds that tell only whether a probability is 0 or 1, or bounds of some relative width.
 Accuracy = Literal["exact", "graph"] | float
@@ -33,7 +34,8 @@ class Quantity(NamedTuple):
     """The optimum that an operator stands for.
 
     `counted` is the name of a reward, the label of a share, or None for a probability and for steps.
-    A goal has a `name`, which is the text of the formula that it stands for.
+    A goal has a `name`, which is the text of the formula that it stands for. A quantity that `is_agents` is no
+    optimum, but what an agent achieves.
     """
 
     subject: Goal | Payoff
@@ -41,6 +43,11 @@ class Quantity(NamedTuple):
     is_probability: bool
     counted: str | Label | None
     name: str = ""
+    is_agents: bool = False
+
+
+# An agent's values from the initial states of a model, as the options ask for them.
+AgentValues = Callable[[Model, Quantity, Options], StartValues]
 
 
 def quantity_of(measure: Measure, reward: str | None, conditions: Conditions) -> Quantity:
@@ -84,8 +91,10 @@ class Solver:
     too, so that a bound never depends on which combinations ran before.
     """
 
-    def __init__(self, labels: Labels, shared: dict[Hashable, StartValues] | None = None) -> None:
-        self.labels, self._shared = labels, shared
+    def __init__(
+        self, labels: Labels, shared: dict[Hashable, StartValues] | None = None, agent: AgentValues | None = None
+    ) -> None:
+        self.labels, self._shared, self.agent = labels, shared, agent
         self._found: dict[tuple[Quantity, Accuracy], _Found] = {}
 
     def starting_in(self, states: Ints) -> Model:
@@ -109,6 +118,10 @@ class Solver:
         return found
 
     def _solved_once(self, quantity: Quantity, accuracy: Accuracy, states: Ints, options: Options) -> StartValues:
+        if self.agent and quantity.is_agents:
+            # Bounds of any precision tell 0 and 1 from other probabilities.
+            needed = _ROUGH if accuracy == "graph" else accuracy
+            return self.agent(self.starting_in(states), quantity, _with_accuracy(options, needed))
         if self._shared is None:
             return _solved(self.starting_in(states), quantity, accuracy, options)
         work = quantity, accuracy, states.tobytes(), self.labels.added()
@@ -133,12 +146,15 @@ def _exact(found: _Found, states: Ints) -> Exact:
     return Exact([key if isinstance(key, float) else fmpq(*key) for key in known], line)
 
 
-def _solved(model: Model, quantity: Quantity, accuracy: Accuracy, options: Options) -> StartValues:
-    subject, maximize, is_probability, counted, name = quantity
+def _with_accuracy(options: Options, accuracy: Accuracy) -> Options:
     if isinstance(accuracy, float):
-        options = dataclasses.replace(options, engine="sound", precision=accuracy)
-    else:
-        options = dataclasses.replace(options, engine="exact")
+        return dataclasses.replace(options, engine="sound", precision=accuracy)
+    return dataclasses.replace(options, engine="exact")
+
+
+def _solved(model: Model, quantity: Quantity, accuracy: Accuracy, options: Options) -> StartValues:
+    subject, maximize, is_probability, counted, name, _ = quantity
+    options = _with_accuracy(options, accuracy)
     if isinstance(subject, Payoff):
         from ltlcert.checking.payoffs.optimum import payoff_values
         from ltlcert.checking.payoffs.result import payoff_reward

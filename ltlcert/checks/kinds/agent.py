@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, policy_of
+from ltlcert.agents.planner.agent import Planner
+from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, objective_of, policy_of, values_of
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation
 from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.options import Options
 from ltlcert.checking.cosafe import until_good_prefix
-from ltlcert.checking.payoffs.payoff import LongRun
+from ltlcert.checking.formulas.measures import Quantity
+from ltlcert.checking.payoffs.payoff import LongRun, Payoff
 from ltlcert.checking.payoffs.result import payoff_name
 from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
@@ -28,7 +31,10 @@ from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Condition, Goal, Step
+from ltlcert.logic.properties.terms import Uncovered
+from ltlcert.model.model import Model
 from ltlcert.model.run import Run
+from ltlcert.product.start_values import StartValues
 from ltlcert.storage.damage import require, require_set
 
 if TYPE_CHECKING:
@@ -76,6 +82,9 @@ class AgentCheck(Check[Evaluation]):
         if self.comparison and any(missed):
             hint = "`forever` or `over N` adds up what it earns on the way"
             warn(f"this passes only because the agent may miss the goal, which makes the sum infinite; {hint}", place)
+        if self._is_upper_bound and isinstance(job.agent, Planner) and results[0].measure == "probability":
+            hint = "to check it on another goal than its own, keep its policy with `check max` and --out"
+            warn(f"a planner tries to meet the goal that it is asked about, even under an upper bound; {hint}", place)
 
     def asked_goals(self) -> Iterable[Goal]:
         counted = (asked.counted for asked in self.questions.values() if isinstance(asked, Return))
@@ -120,6 +129,28 @@ class AgentCheck(Check[Evaluation]):
     def runs(cls, kept: Kept[Evaluation]) -> list[tuple[str, Run, bool]]:
         traced = (result for result in kept.results if result.trace)
         return [(result.goal, Run(False, result.trace or (), None, None, True), False) for result in traced]
+
+
+def questions_of(quantity: Quantity) -> dict[str, Question]:
+    """What an operator of a property asks of the agent."""
+    subject, counted = quantity.subject, quantity.counted
+    if isinstance(subject, Payoff):
+        return {payoff_name(subject, counted): Return(subject, counted)}
+    assert counted is None or isinstance(counted, str)
+    return {quantity.name: Success(subject) if quantity.is_probability else Cost(subject, counted)}
+
+
+def agent_values(job: Job, model: Model, quantity: Quantity, options: Options) -> StartValues:
+    """The values of an operator inside a formula. `model` is the job's, with other initial states and more labels."""
+    questions = questions_of(quantity)
+    is_elsewhere = not set(model.initial_states) <= set(job.model.initial_states)
+    policy = policy_of(model, job.agent, questions, True, options, everywhere=is_elsewhere)
+    if policy is None:
+        raise Uncovered("a black box inside a formula: a simulation answers one P, R or T from the initial states")
+    if is_elsewhere and len(policy.machine.memory) > 1 and not isinstance(job.agent, Planner):
+        raise Uncovered("a policy with memory in other states than the initial ones, where its memory is not known")
+    (values,) = values_of(model, policy, questions, objective_of(model, *questions.values()), options).values()
+    return values
 
 
 def _headline(result: Evaluation) -> list[str]:

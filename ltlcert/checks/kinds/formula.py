@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from ltlcert.base.numbers import readable
-from ltlcert.base.options import Options
 from ltlcert.base.showing import counted
 from ltlcert.checking.formulas.evaluation import Evaluator
 from ltlcert.checking.formulas.result import FormulaResult, PrintedState, Printout, check_formula
@@ -29,12 +28,12 @@ class FormulaCheck(PropertyCheck[FormulaResult]):
     """`term` is typed, in the scope of the `evaluator`."""
 
     term: Term
-    evaluator: Callable[[Options], Evaluator]
+    evaluator: Callable[[Job], Evaluator]
 
     result_type = FormulaResult
 
     def run(self, job: Job) -> Findings[FormulaResult]:
-        evaluator = self.evaluator(job.options)
+        evaluator = self.evaluator(job)
         with within_nesting_limit(evaluator.place.file):
             result = check_formula(evaluator, self.term)
         return Findings(with_rounding([result], job.model, (), is_known=evaluator.scope.notes.is_rounded))
@@ -63,6 +62,12 @@ class FormulaCheck(PropertyCheck[FormulaResult]):
     @classmethod
     def runs(cls, kept: Kept[FormulaResult]) -> list[tuple[str, Run, bool]]:
         return [("the path", result.run, False) for result in kept.results if result.run]
+
+
+class AgentFormulaCheck(FormulaCheck):
+    """Some operator in it speaks of the agent."""
+
+    needs_agent = True
 
 
 def _check_number(found: FormulaResult | PrintedState) -> None:

@@ -120,6 +120,11 @@ class Measure(Operator):
         self.origin, self.letter, self.direction, self.path, self.structure = origin, letter, direction, path, structure
         self.operands = (path,)
 
+    @property
+    def lacks_direction(self) -> bool:
+        """Whether it was written without min or max. If there is an agent, it then speaks of that."""
+        return self.direction is None or self.is_implied
+
     def spelled(self, level: int) -> str:
         named = f'{{"{self.structure}"}}' if isinstance(self.structure, str) else ""
         if isinstance(self.structure, Term):

@@ -55,7 +55,7 @@ class _Loss(NamedTuple):
 def moves_from(
     model: Model, after: Callable[[State, int], State], machine: MealyMachine | None, point: Point
 ) -> list[Move]:
-    """The steps that the agent may take from a point. `after` moves the stage. A black box has none unless asked."""
+    """The steps that the agent may take from a point. A black box has none where it was not asked."""
     node = point.memory if isinstance(point.memory, HistoryNode) else None
     asked = [(row, share, None) for row, share in (node.plays or {}).items()] if node else []
     moves = []
