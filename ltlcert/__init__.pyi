@@ -51,6 +51,7 @@ from .checks.single import (
     assured as assured,
     bounded as bounded,
     certified as certified,
+    evaluate as evaluate,
     probes as probes,
     rationalized as rationalized,
     specific as specific,

@@ -94,6 +94,10 @@ class Check(ABC, Generic[OwnResult]):
     def asked_goals(self) -> Iterable[Goal]:
         return getattr(self, "goals", {}).values()
 
+    def counted_goals(self) -> Iterable[tuple[Goal, str | None]]:
+        """The goals up to which it adds up a reward, each with the reward's name, or None for steps."""
+        return ()
+
     def terms(self) -> Terms:
         return Terms()
 

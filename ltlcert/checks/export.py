@@ -1,12 +1,12 @@
-"""Write one goal's product, or its automaton, for other tools."""
+"""Write one goal's product, its automaton, or an agent's chain, for other tools."""
 
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ltlcert.automata.export import writing
 from ltlcert.base.arguments import checked
@@ -17,8 +17,6 @@ from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checks.check import Check
 from ltlcert.checks.diagram import Diagram
-from ltlcert.checks.kinds.expectation import ExpectationCheck
-from ltlcert.checks.kinds.optimum import OptimumCheck
 from ltlcert.checks.kinds.uncovered import UncoveredCheck
 from ltlcert.checks.reading import read_goal_files
 from ltlcert.formats.explicit.companions import files_of
@@ -37,6 +35,10 @@ from ltlcert.product.explicit import ExplicitProduct
 from ltlcert.storage.files import PathLike, is_one_of
 from ltlcert.storage.streams import extension, write_pieces
 
+if TYPE_CHECKING:
+    from ltlcert.audit.asking.opening import AgentLike
+    from ltlcert.policies.explicit import ExplicitChain
+
 _PRODUCT_FORMATS = (".drn", ".prism", ".nm", ".jani", ".tra", ".umb", ".json", ".dot")
 
 
@@ -52,9 +54,10 @@ class Export:
 @checked
 def export(
     file: PathLike,
-    goal: str,
+    goal: str | None,
     output: PathLike,
     *,
+    agent: "AgentLike | None" = None,
     automaton: bool = False,
     dialect: Dialect = "storm",
     steps: bool = False,
@@ -66,16 +69,29 @@ def export(
     """Export a goal of a goal file, as `ltlcert export` does. With `automaton`, a .dot file shows that.
 
     The commands ask for the expected `steps`, and for that `reward`, also if the file has no such check of the goal.
+    With an `agent`, it writes the chain that its policy induces, and needs no goal.
     """
     options, path, suffix = options or Options(), Path(output), extension(output)
     allowed = (".hoa", ".dot") if automaton else (*_PRODUCT_FORMATS, ".hoa")
     if suffix not in allowed:
         raise InputError(f'cannot export to "{os.fspath(output)}"', hint=f"expected {' '.join(allowed)}")
+    if agent is not None and (automaton or suffix == ".hoa"):
+        raise InputError("a goal's automaton does not depend on an agent", hint="leave out --agent")
+    if goal is None and (agent is None or steps or reward is not None):
+        raise InputError("there is no goal to export", hint="name one with --goal")
     (goal_file,) = read_goal_files((file,), model, constants or {}, options)
-    inputs = files_of([file, goal_file.model_path])
+    inputs = files_of([file, goal_file.model_path, agent.partition(":")[2] if isinstance(agent, str) else None])
     if is_one_of(path, inputs):
         raise InputError(f"{path} is an input of this export, and would be overwritten", hint="choose another name")
-    chosen, world = _goal(goal, goal_file), goal_file.model
+    world = goal_file.model
+    if goal is None:
+        assert agent is not None
+        check_output(path, *inputs, dialect=dialect)
+        table, chain = StateTable(path, inputs), _chain(goal_file, agent, None, options, world.rewards)
+        save_model(written := chain.model(), path, dialect=dialect)
+        table.write(chain.variables, chain.origins())
+        return Export((path, table.path, *companions_of(path, written)), written.state_count)
+    chosen = _goal(goal, goal_file)
     if suffix == ".hoa":
         size, lines = writing.hoa(world, chosen, goal, options.max_states)
         write_pieces(path, lines)
@@ -91,21 +107,48 @@ def export(
     wished += [] if reward is None else [reward]
     chosen = _as_counted(goal_file, chosen, is_wished=bool(wished))
     rewards, counted = _rewards(goal_file, chosen, wished)
-    product = ExplicitProduct(world, chosen, options.max_states, rewards)
+    product: ExplicitProduct | ExplicitChain = (
+        ExplicitProduct(world, chosen, options.max_states, rewards)
+        if agent is None
+        else _chain(goal_file, agent, chosen, options, rewards)
+    )
     written, asked = _for_checkers(product.model(), counted, path)
     for name in (name for name, earned in rewards.items() if name in counted and earned.is_negative.any()):
         message = f'the reward "{name}" is negative somewhere, so ltlcert ranges over the policies that surely arrive'
         warn(f"{message}; PRISM refuses it, and Storm may give another value", Place(str(path)))
-    questions = Questions(product.formula, asked)
+    questions = Questions(product.formula, asked, written.is_chain)
     has_properties = suffix in (".prism", ".nm", ".tra") or isinstance(chosen, Ltl)
     properties = Properties(path, inputs, questions.queries(path, dialect)) if has_properties else None
     save_model(written, path, dialect=dialect)
-    table.write(world.variables, product.origins())
+    table.write(product.variables, product.origins())
     files = [path, table.path, *companions_of(path, written)]
     if properties:
         properties.write()
         files.append(properties.path)
     return Export(tuple(files), written.state_count, tuple(commands(path, dialect, written, questions)))
+
+
+def _chain(
+    goal_file: GoalFile[Check[Any]], agent: "AgentLike", goal: Goal | None, options: Options, rewards: Rewards
+) -> "ExplicitChain":
+    from ltlcert.agents.planner.agent import Planner
+    from ltlcert.audit.asking.opening import open_agent
+    from ltlcert.policies.explicit import ExplicitChain
+
+    with open_agent(agent, goal_file.model, renewal=goal_file.renewal, options=options) as opened:
+        if goal is None and isinstance(opened, Planner):
+            raise InputError("a planner has a policy only for a goal", hint="name one with --goal")
+        policy = opened.policy({} if goal is None else {"goal": goal}, options)
+    if policy is None:
+        hint = "a function of the state alone can be given as markov:file.py:name"
+        raise InputError("a black box has no chain to export, since its policy is not known", hint=hint)
+    return ExplicitChain(goal_file.model, policy, goal, options, rewards)
+
+
+def _counting(goal_file: GoalFile[Check[Any]]) -> Iterator[tuple[Goal, str | None]]:
+    """Each goal up to which the file checks a reward, with its name, or None for steps."""
+    for statement in goal_file.statements:
+        yield from statement.check.counted_goals()
 
 
 def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
@@ -119,10 +162,9 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
             raise (
                 cause if isinstance(cause, LtlcertError) else InputError(f"ltlcert does not cover {cause}", named.place)
             )
-        if not isinstance(named.check, OptimumCheck | ExpectationCheck):
+        if not (goals := getattr(named.check, "goals", {})):
             takes = "export takes one P, R or T of a path formula, with no other operator inside"
             raise InputError("this property has no goal to export", named.place, takes)
-        goals = named.check.goals
     elif properties and re.fullmatch(r"\w+", name):
         hint = nearest(name, [statement.name or number for number, statement in properties.items()])
         raise InputError(f'there is no property "{name}"', hint=hint)
@@ -135,8 +177,7 @@ def _goal(name: str, goal_file: GoalFile[Check[Any]]) -> Goal:
 
 def _as_counted(goal_file: GoalFile[Check[Any]], goal: Goal, *, is_wished: bool) -> Goal:
     """A co-safe formula in the form that counts its steps, if those are wished or the file checks them."""
-    checks = (statement.check for statement in goal_file.statements)
-    checked = {one for check in checks if isinstance(check, ExpectationCheck) for one in check.goals.values()}
+    checked = {one for one, _ in _counting(goal_file)}
     try:
         counted = goal if goal in checked else until_good_prefix(goal)
     except InputError:
@@ -149,8 +190,7 @@ def _as_counted(goal_file: GoalFile[Check[Any]], goal: Goal, *, is_wished: bool)
 def _rewards(goal_file: GoalFile[Check[Any]], goal: Goal, wished: list[str | None]) -> tuple[Rewards, list[str]]:
     """The product's rewards, and the names of those that are `wished` or that the file checks. None means steps."""
     model = goal_file.model
-    checks = (statement.check for statement in goal_file.statements)
-    wished = wished + [c.reward for c in checks if isinstance(c, ExpectationCheck) and goal in c.goals.values()]
+    wished = wished + [reward for one, reward in _counting(goal_file) if one is goal]
     if isinstance(goal, Ltl) and not wished:
         return {}, []
     rewards, steps = dict(model.rewards), unused_name("steps", set(model.rewards))

@@ -101,6 +101,8 @@ class Model(Mdp):
     formulas: Mapping[str, Term] = field(default_factory=dict)
     open_constants: tuple[str, ...] = ()
     is_rounded: bool = False
+    # It has one row in each state, and is written as a DTMC where a format has that type.
+    is_chain: bool = False
     is_partial: bool = False
     is_guided: bool = False
 

@@ -45,6 +45,7 @@ class ExplicitProduct:
 
     def __init__(self, model: Model, goal: Goal, max_states: int, rewards: Rewards, counts_steps: bool = False) -> None:
         self._source, self._rewards, counts_steps = model, rewards, counts_steps or bool(rewards)
+        self.variables = model.variables
         listing = listing_of(model, goal, max_states) if isinstance(goal, Ltl) else None
         dfa = MarkedStates(listing) if listing else minimal_dfa(model, [goal], max_states, counts_steps=counts_steps)
         self._steps_left = None if isinstance(dfa, MarkedStates) else dfa.steps_left()

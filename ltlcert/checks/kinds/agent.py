@@ -90,6 +90,9 @@ class AgentCheck(Check[Evaluation]):
         counted = (asked.counted for asked in self.questions.values() if isinstance(asked, Return))
         return [*self.goals.values(), *(Step("Now", one) for one in counted if isinstance(one, Condition))]
 
+    def counted_goals(self) -> list[tuple[Goal, str | None]]:
+        return [(asked.goal, asked.reward) for asked in self.questions.values() if isinstance(asked, Cost)]
+
     @classmethod
     def check_stored(cls, result: Evaluation) -> None:
         if isinstance(result.value, float):

@@ -59,6 +59,9 @@ class ExpectationCheck(Check[Expectation]):
         found = check_optimum(*terms, reward_name=self.reward, extreme=self.extreme, with_policy=job.with_policy)
         return Findings(*found)
 
+    def counted_goals(self) -> list[tuple[Goal, str | None]]:
+        return [(goal, self.reward) for goal in self.goals.values()]
+
     @classmethod
     def check_stored(cls, result: Expectation) -> None:
         if result.value in _INFINITIES:

@@ -218,7 +218,7 @@ def _state_brackets(model: Model) -> Array:
 
 
 def _pieces(model: Model, actions: list[str], labels: Array, unused: list[str]) -> Iterator[str]:
-    yield "@type: MDP\n@value_type: rational\n@parameters\n\n@reward_models\n"
+    yield f"@type: {'DTMC' if model.is_chain else 'MDP'}\n@value_type: rational\n@parameters\n\n@reward_models\n"
     yield "".join(f"{name} " for name in model.rewards) + "\n"
     yield f"@nr_states\n{model.state_count + bool(unused)}\n@nr_choices\n{model.row_count + bool(unused)}\n@model\n"
 

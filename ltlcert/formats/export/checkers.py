@@ -17,15 +17,20 @@ _EXPLICIT = "-explicit"
 
 
 class Questions(NamedTuple):
-    """The chance of a path `formula`, and the expectation of each reward that is `asked`."""
+    """The chance of a path `formula`, and the expectation of each reward that is `asked`.
+
+    On a chain, the maximum is the only value. It is still asked as one, since some formats have only MDPs.
+    """
 
     formula: str = REACH_GOAL
     asked: Sequence[str] = ()
+    is_chain: bool = False
 
     def queries(self, path: Path, dialect: str) -> list[str]:
         """The queries that one run can answer. Storm reads one reward beside a .tra file, and not its name."""
         named = () if extension(path) == ".tra" and dialect == "storm" else self.asked
-        return [*_chances(self.formula), *(query for name in named for query in _expectations(name))]
+        pairs = [_chances(self.formula), *map(_expectations, named)]
+        return [query for pair in pairs for query in pair[: 1 if self.is_chain else 2]]
 
 
 def _chances(formula: str) -> list[str]:

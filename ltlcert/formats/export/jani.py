@@ -86,7 +86,7 @@ def _declarations(
     return {
         "jani-version": 1,
         "name": "model",
-        "type": "mdp",
+        "type": "dtmc" if model.is_chain else "mdp",
         "actions": [{"name": name} for name in actions],
         "variables": [*variables, *flags, *meters],
         "system": {"elements": [{"automaton": "model"}], "syncs": syncs},

@@ -29,7 +29,8 @@ def _pieces(model: Model, path: Path) -> Iterator[str]:
     labels = labels_for(model, path, IDENTIFIERS, built_in=(INITIAL, DEADLOCK))
     encoding = Encoding(model, path, actions)
     variable = encoding.counter
-    yield f"mdp\n\nmodule {unused_name('model', {*actions, *labels, *encoding.ranges})}\n"
+    yield "dtmc" if model.is_chain else "mdp"
+    yield f"\n\nmodule {unused_name('model', {*actions, *labels, *encoding.ranges})}\n"
     for name, value in encoding.values(model.initial):
         bounds = encoding.ranges[name]
         first = "" if model.several_starts else f" init {value_text(value)}"
