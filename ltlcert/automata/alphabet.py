@@ -77,13 +77,16 @@ class Alphabet:
         """One letter of a set that is not empty, as a set."""
         return letters & -letters
 
-    def side_by_side(self, each: Sequence[Iterable[tuple[int, Target | None]]]) -> Iterator[tuple[int, list[Target]]]:
+    def side_by_side(
+        self, each: Sequence[Iterable[tuple[int, Target | None]]], among: int | None = None
+    ) -> Iterator[tuple[int, list[Target]]]:
         """Run several states at once, given the letters and the target of each of their edges.
 
         Yields each class of letters that they all treat alike, with the target of each state. A target of None decides
         the outcome whatever the other states do, so its letters are not split further, and come with no targets.
+        Only the letters `among` are read, if they are given.
         """
-        remaining = self.everything
+        remaining = among or self.everything
         while remaining:
             letter, alike = self.first(remaining), remaining
             targets: list[Target] = []
@@ -159,6 +162,10 @@ class LetterEdges(Edges):
     roles: tuple[Role, ...]
     marks: tuple[int, ...] = ()
     acceptance: Acceptance = NEVER
+
+    def taken_on(self, letter: int) -> int:
+        """The index of the edge that has this letter."""
+        return next(edge for edge, letters in enumerate(self.partition) if letters & letter)
 
     def of_rows(self, rows: Ints) -> Ints:
         of_letter = np.full(self.alphabet.size + 1, SILENT, np.int32)

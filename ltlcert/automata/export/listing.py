@@ -46,8 +46,9 @@ def listing_of(model: Model, goal: Goal, max_states: int, alphabet: Alphabet | N
     return AutomatonListing(dfa.alphabet, dfa.root_numbers[0], edges)
 
 
-def _omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing:
-    budget, everything = Budget("the goal's automaton", max_states), automaton.alphabet.everything
+def listed_states(automaton: GoalAutomaton, budget: Budget) -> tuple[int, list[list[Edge]], list[Acceptance]]:
+    """The root, and the edges and the acceptance of each state. After LOST and WON, the order is breadth first."""
+    everything = automaton.alphabet.everything
     states: list[State] = [Terminal.LOST, Terminal.WON]
     numbers = {state: number for number, state in enumerate(states)}
 
@@ -63,6 +64,11 @@ def _omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListin
         budget.charge(STATE_COST * len(successors))
         listed.append(list(map(Edge, edges.partition, map(number, successors), edges.marks or [0] * len(successors))))
         conditions.append(edges.acceptance)
+    return root, listed, conditions
+
+
+def _omega_listing(automaton: GoalAutomaton, max_states: int) -> AutomatonListing:
+    root, listed, conditions = listed_states(automaton, Budget("the goal's automaton", max_states))
     if all(condition == NEVER for condition in conditions[WON + 1 :]):
         return AutomatonListing(automaton.alphabet, root, listed)
 

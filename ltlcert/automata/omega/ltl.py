@@ -63,6 +63,7 @@ class LtlAutomaton(GoalAutomaton):
         self._budget = Budget("the goal's automaton, which counts towards the product,", max_states)
         self._residual: Callable[..., _Residual] = functools.cache(_Residual)
         self._simplified = functools.cache(self._simplify)
+        self._decides = functools.cache(self._is_decisive)
 
         split = [split_formula(goal, self.alphabet.derived) for goal in goals]
         parts = dict.fromkeys(part for _, parts_of_goal in split for part in parts_of_goal)
@@ -82,12 +83,17 @@ class LtlAutomaton(GoalAutomaton):
             rest, kept = self._simplified(self._residual(skeleton, automata), tuple(map(_CONSTANTS.get, states)))
             self.roots.append(rest if isinstance(rest, Terminal) else (rest, tuple([states[i] for i in kept])))
 
-    def moves(self, state: JointState) -> tuple[LetterEdges, Sequence[State]]:
+    def moves(self, state: JointState, among: int | None = None) -> tuple[LetterEdges, Sequence[State]]:
+        """With `among`, only the edges of those letters are made: k parts can have 2^k edges between them."""
         residual, states = state
         part_moves = [automaton.moves(part) for automaton, part in zip(residual.automata, states, strict=True)]
         # States that share their edges may still differ in which of them lead to one successor.
         key = tuple([(edges, _first_alike(successors)) for edges, successors in part_moves])
-        if (table := residual.tables.get(key)) is None:
+        if among is not None:
+            table = self._joint_moves(residual, part_moves, among)
+        elif (known := residual.tables.get(key)) is not None:
+            table = known
+        else:
             table = residual.tables[key] = self._joint_moves(residual, part_moves)
         return table.edges, [
             (rest, tuple([part_moves[place][1][edge] for place, edge in picks])) if picks else rest
@@ -112,7 +118,14 @@ class LtlAutomaton(GoalAutomaton):
         automata = tuple([residual.automata[i] for i in kept])
         return self._residual(formula.with_meanings(place.__getitem__), automata), kept
 
-    def _joint_moves(self, residual: _Residual, part_moves: list[tuple[LetterEdges, Sequence[State]]]) -> _JointMoves:
+    def _is_decisive(self, residual: _Residual, part: int, end: Terminal) -> bool:
+        """Whether the formula is decided once this one part comes to that end."""
+        formula = residual.formula.with_meanings(lambda i: _CONSTANTS[end] if i == part else Acceptance("Inf", i))
+        return not formula.marks()
+
+    def _joint_moves(
+        self, residual: _Residual, part_moves: list[tuple[LetterEdges, Sequence[State]]], among: int | None = None
+    ) -> _JointMoves:
         # The marks of part i are moved up by shifts[i], so that no two parts share a mark.
         shifts = [0, *itertools.accumulate(edges.acceptance.marks().bit_length() for edges, _ in part_moves)]
         if shifts[-1] > MOST_MARKS:
@@ -122,10 +135,20 @@ class LtlAutomaton(GoalAutomaton):
         )
         used = acceptance.marks()
         classes: dict[tuple[_Residual | Terminal, tuple[tuple[int, int], ...], Role, int], int] = {}
-        numbered = [list(zip(edges.partition, itertools.count())) for edges, _ in part_moves]
+        # An edge that decides the whole formula is not split by the other parts, so `G a & G b & …` has two edges.
+        numbered = [
+            [
+                (letters, None if role in _CONSTANTS and self._decides(residual, part, role) else edge)
+                for edge, (letters, role) in enumerate(zip(edges.partition, edges.roles, strict=True))
+            ]
+            for part, (edges, _) in enumerate(part_moves)
+        ]
         first_alike = [_first_alike(successors) for _, successors in part_moves]
-        for alike, taken in self.alphabet.side_by_side(numbered):
+        for alike, taken in self.alphabet.side_by_side(numbered, among):
             self._budget.charge(_PART_COST * len(part_moves))
+            if not taken:
+                letter = self.alphabet.first(alike)
+                taken = [edges.taken_on(letter) for edges, _ in part_moves]
             roles = [edges.roles[edge] for (edges, _), edge in zip(part_moves, taken, strict=True)]
             rest, kept = self._simplified(residual, tuple(map(_CONSTANTS.get, roles)))
             # A part's first edge to a successor stands for all of them, so that they merge if marks are dropped.

@@ -18,10 +18,10 @@ class Adviser:
     """Warns at most once about each place in the file, however many members of a family pass through it."""
 
     def __init__(self, model: Model, notes: Notes) -> None:
-        self._model = model
+        self._model, self._notes = model, notes
         self._warned: set[Syntax] = set()
         self._place: Place | None = None
-        self._rows = functools.cache(lambda condition: bits_of(rows_where(condition, model, notes, self._place)))
+        self._rows = functools.cache(self._find_rows)
         self._ending = functools.cache(self._find_ending)
         self._at_once = functools.cache(self._find_at_once)
 
@@ -62,6 +62,9 @@ class Adviser:
 
     def _always_ends_on(self, goal: Goal, rows: int) -> bool:
         return self._ending(goal) != 0 and not self._ending(goal) & ~rows
+
+    def _find_rows(self, condition: Condition) -> int:
+        return bits_of(rows_where(condition, self._model, self._notes, self._place))
 
     def _find_ending(self, goal: Goal) -> int:
         """A superset of the rows on which the goal can end, as a bit set."""

@@ -4,11 +4,11 @@ Only the model tells what a word is. In `[door, x > K, S = hall]`, `door` may be
 variable or a constant, and `S` is the state.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ltlcert.base.errors import InputError, nearest, warn
+from ltlcert.base.errors import InputError, Place, nearest, warn
 from ltlcert.base.numbers import short_text
 from ltlcert.base.typography import normal
 from ltlcert.expressions.operators import RELATIONS
@@ -83,6 +83,9 @@ class ConditionReader:
             name in known for known in (self._variables, model.constants, model.formulas)
         )
 
+    def label_names(self) -> list[str]:
+        return list(self._model.labels)
+
     def _subject_kind(self, node: Syntax) -> str | None:
         """Returns "state" if the node is the word S, "action" if it is A, and else None."""
         if node.kind != "WORD" or node.text.lower() not in _SUBJECTS:
@@ -114,12 +117,14 @@ class ConditionReader:
             raise InputError(
                 f"expected the name of {'a state' if kind == 'state' else 'an action'}", operand.place, hint
             )
-        if kind == "action" and not self._is_printed:
-            names = self._actions(values, operand)
-        else:
-            names = tuple([scope.name(value, self._model, kind, operand) for value in values])
+        names = self._names(kind, values, operand)
         test = tree.StateIn(names) if kind == "state" else tree.ActionIn(names)
         return tree.Not(test) if "not" in relation.kind else test
+
+    def _names(self, kind: str, values: Sequence[Value], node: Syntax) -> tuple[str, ...]:
+        if kind == "action" and not self._is_printed:
+            return self._actions(values, node)
+        return tuple([self._scope.name(value, self._model, kind, node) for value in values])
 
     def _actions(self, values: Sequence[Value], node: Syntax) -> tuple[str, ...]:
         """The choices that stand for these actions of the model's source."""
@@ -241,8 +246,9 @@ class ConditionReader:
             return constant(name.lower() == "true")
         if name in self._model.constants:
             return plain(constant(self._model.constants[name]))
-        if formula := self._formula(name, node):
-            return formula
+        return self._formula(name, node) or self._unknown_variable(name, place)
+
+    def _unknown_variable(self, name: str, place: Place) -> Term:
         if name.lower() in _SUBJECTS:
             hint = f'the {_SUBJECTS[name.lower()]} stands alone before "=", "!=" or "in"'
         elif self._model.find_label(name) is not None:
@@ -277,13 +283,22 @@ def _condition_of(term: Term) -> Condition:
 
 
 def _term_of(condition: Condition, node: Syntax) -> Term:
+    def refuse(_: Condition) -> Term:
+        raise InputError("S and A cannot be tested inside a calculation", node.place)
+
+    return term_of(condition, refuse)
+
+
+def term_of(condition: Condition, membership: Callable[[tree.StateIn | tree.ActionIn], Term]) -> Term:
+    """The condition as a typed term. `membership` gives the term that stands for a test of S or A."""
     match condition:
         case tree.Label(name):
             return label(name)
         case tree.Compare(left, relation, right):
             return left if relation == "=" and right is TRUE else apply(relation, left, right)
         case tree.Not(operand):
-            return apply("!", _term_of(operand, node))
+            return apply("!", term_of(operand, membership))
         case tree.And(operands) | tree.Or(operands):
-            return apply("&" if isinstance(condition, tree.And) else "|", *[_term_of(part, node) for part in operands])
-    raise InputError("S and A cannot be tested inside a calculation", node.place)
+            parts = [term_of(part, membership) for part in operands]
+            return apply("&" if isinstance(condition, tree.And) else "|", *parts)
+    return membership(condition)

@@ -82,18 +82,23 @@ def with_rounding(
     """The results, marked if an irrational value was rounded in the model or in a goal, or if that `is_known`."""
     notes = Notes(is_silent=True)
     for condition in frozenset[tree.Condition]().union(*(goal.conditions for goal in goals)):
-        if any(may_be_irrational(side) for part in _comparisons(condition) for side in (part.left, part.right)):
+        comparisons = (atom for atom in atoms_of([condition]) if isinstance(atom, tree.Compare))
+        if any(may_be_irrational(side) for part in comparisons for side in (part.left, part.right)):
             rows_where(condition, model, notes)
     is_rounded = is_known or model.is_rounded or notes.is_rounded
     return [dataclasses.replace(result, rounded=True) for result in results] if is_rounded else results
 
 
-def _comparisons(condition: tree.Condition) -> Iterator[tree.Compare]:
-    match condition:
-        case tree.Compare():
+def atoms_of(conditions: Iterable[tree.Condition]) -> list[tree.Condition]:
+    """The distinct labels, comparisons and tests of S and A, in the order in which they are written."""
+
+    def atoms(condition: tree.Condition) -> Iterator[tree.Condition]:
+        if isinstance(condition, tree.Not):
+            yield from atoms(condition.operand)
+        elif isinstance(condition, tree.And | tree.Or):
+            for operand in condition.operands:
+                yield from atoms(operand)
+        else:
             yield condition
-        case tree.Not(operand):
-            yield from _comparisons(operand)
-        case tree.And(operands) | tree.Or(operands):
-            for operand in operands:
-                yield from _comparisons(operand)
+
+    return list(dict.fromkeys(atom for condition in conditions for atom in atoms(condition)))

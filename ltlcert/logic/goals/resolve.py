@@ -195,7 +195,7 @@ class Resolver:
                 if node.text in self.model.states or node.text in self.model.actions:
                     error.hint = f"did you mean [{'S' if node.text in self.model.states else 'A'} = {node.text}]?"
                 else:
-                    error.hint = nearest(node.text, [*self.model.labels, *self._definitions])
+                    error.hint = nearest(node.text, [*self._conditions.label_names(), *self._definitions])
             raise
 
     def steps(self, node: Syntax, bindings: Bindings, of: str = "a deadline") -> int:

@@ -1,0 +1,1 @@
+"""A goal's automaton without a model, which reads labels as they come."""
