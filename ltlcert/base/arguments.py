@@ -47,6 +47,9 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
     def checking(*arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
         for name, value in signature().bind(*arguments, **named).arguments.items():
             parameter = signature().parameters[name]
+            if getattr(value, "is_guided", False) is True and not hasattr(function, "takes_guided"):
+                message = f"this model has only what one policy reaches, so it is of no use to {function.__name__}"
+                raise InputError(message, hint="build it without `agent`")
             if parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str):
                 for item in value if parameter.kind == parameter.VAR_POSITIONAL else (value,):
                     check_argument(name, item, parameter.annotation)
@@ -54,6 +57,12 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
             return function(*arguments, **named)
 
     return checking
+
+
+def takes_guided(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Under `checked`, let a model through that has only what one policy reaches. Any other function refuses it."""
+    vars(function)["takes_guided"] = True
+    return function
 
 
 def check_argument(name: str, value: object, annotation: Any) -> None:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ltlcert.base.errors import LtlcertError, Place, warn
+from ltlcert.base.errors import LtlcertError, Place, diverting_warnings, warn
 from ltlcert.base.options import Options
 from ltlcert.base.results import Result
 from ltlcert.checks.check import Check, Job, Terms
@@ -14,6 +14,7 @@ from ltlcert.checks.kinds.optimum import MaxCheck
 from ltlcert.checks.outcome import CheckResult
 from ltlcert.logic.goals.conditions import with_rounding
 from ltlcert.logic.goals.statements import GoalFile, Statement
+from ltlcert.model.guide import NeedsWholeModel
 from ltlcert.model.model import Model
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from ltlcert.policies.policy import Policy
 
 ReadFile = GoalFile[Check[Any]]
+
+_MOST_DIAGNOSED_STATES = 200_000
 
 
 class Done(NamedTuple):
@@ -59,10 +62,29 @@ class Checker(contextlib.ExitStack):
         self._world: tuple[str, Model] | None = None
         self._agent: Agent | None = None
         self._journaled: JournaledAgent | None = None
+        self._whole: tuple[ReadFile, ReadFile | None, Checker] | None = None
         self.usage: collections.Counter[str] = collections.Counter()
 
     def run(self, file: ReadFile, statement: Statement[Check[Any]], *, is_alone: bool) -> Done:
         """Unless it `is_alone`, a property's error becomes its result."""
+        done = self._run(file, statement, is_alone)
+        return (done.result.verdict == "fail" and self._on_whole_model(file, statement)) or done
+
+    def _on_whole_model(self, file: ReadFile, statement: Statement[Check[Any]]) -> Done | None:
+        """The check of a guided model again, if the whole one is small. Only that shows the agent's worst decision."""
+        most = min(self._options.max_states, _MOST_DIAGNOSED_STATES)
+        if file.whole is None or file.model.state_count > most:
+            return None
+        with contextlib.suppress(LtlcertError), diverting_warnings(lambda _: None):
+            if self._whole is None or self._whole[0] is not file:
+                self._whole = file, None, Checker(self._options, self._with_policy, open_agent=self._open_agent)
+                self._whole = file, file.whole(most), self._whole[2]
+            _, whole, checker = self._whole
+            index = next(index for index, listed in enumerate(file.statements) if listed is statement)
+            return whole and checker.run(whole, whole.statements[index], is_alone=True)
+        return None
+
+    def _run(self, file: ReadFile, statement: Statement[Check[Any]], is_alone: bool) -> Done:
         if self._open_agent and self._world != (file.path, file.model):
             self._change_agent(file)
         question, kind, from_journal = statement.check, statement.kind, None
@@ -91,8 +113,9 @@ class Checker(contextlib.ExitStack):
             with blamed_on(statement.place):
                 return findings.policy()
 
-        model = file.model
-        return Done(result, question.terms(), model, model, file.model_name, has_asked, findings.policy and policy)
+        model, name = file.model, file.model_name
+        name = f"what the agent reaches of {name or 'the model'}" if model.is_guided else name
+        return Done(result, question.terms(), model, model, name, has_asked, findings.policy and policy)
 
     def _change_agent(self, file: ReadFile) -> None:
         self.close()
@@ -143,6 +166,11 @@ def with_default_checks(file: ReadFile) -> ReadFile:
 
 def validate(file: ReadFile, statement: Statement[Check[Any]]) -> None:
     """Refuse a statement's terms, or warn of them."""
+    if file.model.is_guided:
+        from ltlcert.checks.kinds.agent import AgentCheck
+
+        if not isinstance(statement.check, AgentCheck):
+            raise NeedsWholeModel.to("check anything but that agent").at(statement.place)
     if file.model.logged_visits and not statement.check.allows_for_log:
         warn("this model has the frequencies of a log, and the check is of those, not of the world", statement.place)
     with blamed_on(statement.place):

@@ -18,18 +18,23 @@ FORMAT = 1
 
 
 class ModelSize(NamedTuple):
-    """A model that was built. One that `is_partial` was built only as far as its properties need."""
+    """A model that was built. One that `is_partial` was built only as far as its properties need.
+
+    One that `is_guided` has only what the agent reaches.
+    """
 
     name: str | None
     states: int
     choices: int
     transitions: int
     is_partial: bool
+    is_guided: bool = False
 
     @classmethod
     def of(cls, file: GoalFile[Any]) -> "ModelSize":
         model = file.model
-        return cls(file.model_name, model.state_count, model.row_count, len(model.target), model.is_partial)
+        sizes = model.state_count, model.row_count, len(model.target)
+        return cls(file.model_name, *sizes, model.is_partial, model.is_guided)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ltlcert.base.arguments import check_argument, checked
+from ltlcert.base.arguments import check_argument, checked, takes_guided
 from ltlcert.base.errors import InputError, LimitError, warn
 from ltlcert.base.options import DEFAULT_TIMEOUT, MOST_JOBS, Options, Reuse, check_count
 from ltlcert.checks.checker import Checker, Done, ReadFile, asks
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 
 @checked
+@takes_guided
 def check(
     *files: PathLike,
     model: ModelLike | None = None,
@@ -61,6 +62,11 @@ def check(
     for text in texts:
         check_argument("properties", text, str)
     sweep, is_kept = Sweep(constants or {}), out is not None
+    if agent is not None:
+        from ltlcert.agents.markov.function import markov_of
+
+        # Its file is run once, for the build and for all the checks.
+        agent = markov_of(agent) or agent
     # What is kept must fit the model as everything else loads it.
     request = Request(files, model, picked, texts, sweep, options, is_whole=is_kept, with_policy=is_kept, agent=agent)
     done: list[CheckResult] = []

@@ -13,7 +13,7 @@ from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.parametric.families.width import ProbeFamily
 from ltlcert.audit.parametric.specific.decision import Specificity
-from ltlcert.base.arguments import checked
+from ltlcert.base.arguments import checked, takes_guided
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import Options
@@ -100,6 +100,7 @@ def bounded(
 
 
 @checked
+@takes_guided
 def evaluate(
     model: Model, agent: AgentLike, question: str, *, repeatable: bool = False, options: Options = _DEFAULTS
 ) -> Evaluation:

@@ -1,5 +1,6 @@
 """Reading and writing models. The extension picks the format, and each format's module is imported on first use."""
 
+import dataclasses
 import importlib
 import os
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Literal
 
-from ltlcert.base.arguments import checked
+from ltlcert.base.arguments import checked, takes_guided
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.options import DEFAULT_MAX_STATES, too_many_states
 from ltlcert.formats.explicit.companions import files_of, outgoing
@@ -50,7 +51,7 @@ def load_model(
     model = load_with(source, options, {}, max_states)
     if model.is_rounded:
         warn("irrational numbers, such as pow(2, 0.5), are rounded to doubles", Place(os.fspath(source)))
-    return model
+    return dataclasses.replace(model, is_from_source=False) if model.is_from_source else model
 
 
 def load_with(source: PathLike, options: ReaderOptions | None, offered: Mapping[str, object], max_states: int) -> Model:
@@ -102,8 +103,11 @@ def source_kind(source: PathLike) -> str:
 
 
 @checked
+@takes_guided
 def save_model(model: Model, path: PathLike, *, dialect: Dialect = "storm") -> None:
     """Write `model` atomically, and warn of whatever the format loses. `dialect` is that of a .tra file."""
+    if model.is_guided:
+        warn("this model has only what one policy reaches, and the file does not say so", Place(os.fspath(path)))
     options = {"dialect": dialect} if extension(path) == ".tra" else {}
     _writer(path, dialect).write(model, Path(path), **options)
 

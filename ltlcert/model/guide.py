@@ -60,10 +60,14 @@ class Guide(Protocol):
 class NeedsWholeModel(InputError):
     """Something that a guided model cannot tell."""
 
+    purpose = "check this"
+
     @classmethod
     def to(cls, purpose: str) -> "NeedsWholeModel":
         message = f"this model has only what one policy reaches, and it takes the whole model to {purpose}"
-        return cls(message, hint="build it without `agent`")
+        error = cls(message, hint="build it without `agent`")
+        error.purpose = purpose
+        return error
 
 
 class Unreached(InputError):

@@ -70,6 +70,7 @@ class Model(Mdp):
     `formulas` are those of a PRISM or JANI source, and `is_rounded` says that it has an irrational number.
     One that `is_partial` was not built beyond the states that decide some properties. One that `is_guided` has
     only the states that one policy reaches and the rows that it plays, which its `guidance` records.
+    One that `is_from_source` was built for a command that names a PRISM or JANI file, so no user holds its numbers.
 
     `split_actions` has, for an action that its source offers twice in a state, the names that those choices got.
     `mixed_actions` are those that a chain draws among others in some state, so that no row stands for them alone.
@@ -105,6 +106,7 @@ class Model(Mdp):
     # It has one row in each state, and is written as a DTMC where a format has that type.
     is_chain: bool = False
     is_partial: bool = False
+    is_from_source: bool = False
     is_guided: bool = False
     guidance: Guidance | None = None
 

@@ -26,14 +26,14 @@ _MOST_WAITING = 100_000
 
 
 class MarkovAgent(Agent):
-    """With `by_variables`, the function knows a state as `{x=1, y=2}`, and not by its name in the model."""
+    """In a world that `is_from_source`, the function knows a state as `{x=1, y=2}`, just as in a guided one."""
 
     is_fixed = True
     is_known_by_content = False
     may_remember = False
 
-    def __init__(self, markov: Markov, world: Model, options: Options, *, by_variables: bool = False) -> None:
-        self._markov, self._world, self._max_states, self._by_variables = markov, world, options.max_states, by_variables
+    def __init__(self, markov: Markov, world: Model, options: Options) -> None:
+        self._markov, self._world, self._max_states = markov, world, options.max_states
         self._policies: dict[bool, Policy] = {}
         self._answered: dict[int, tuple[Play, int]] = {}
 
@@ -47,9 +47,11 @@ class MarkovAgent(Agent):
 
     def policy(self, goals: Mapping[str, Goal], options: Options, *, everywhere: bool = False) -> Policy:
         """It has a line for all that play can reach, or with `everywhere` for all that it could in another model."""
-        if everywhere not in self._policies:
-            lines = self._guided_lines() if self._world.is_guided else self._explored_lines(everywhere)
-            self._policies[everywhere] = Policy(_machine(self._world, lines))
+        # The smaller one comes first, so that it is the same whatever is checked before it.
+        for is_wide in (False, everywhere):
+            if is_wide not in self._policies:
+                lines = self._guided_lines() if self._world.is_guided else self._explored_lines(is_wide)
+                self._policies[is_wide] = Policy(_machine(self._world, lines))
         return self._policies[everywhere]
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
@@ -78,7 +80,7 @@ class MarkovAgent(Agent):
     def _exploration(self) -> Exploration:
         model = self._world
         values = list(model.states.of) if isinstance(model.states, ValueNames) else None
-        world = ModelWorld(model, _idle_states(model), None if self._by_variables else model.states.__getitem__, values)
+        world = ModelWorld(model, _idle_states(model), None if model.is_from_source else model.states.__getitem__, values)
         own = model.actions.of if isinstance(model.actions, ValueNames) else {}
         return Exploration(self._markov, world, self._max_states, own)
 

@@ -1,5 +1,6 @@
 """From what a user writes after --agent to an open agent, and to the name that a report gives it."""
 
+import dataclasses
 import math
 import os
 import re
@@ -68,13 +69,11 @@ def open_agent(
     jobs: int = 1,
     renewal: Starts | None = None,
     options: Options | None = None,
-    source: object = None,
 ) -> Agent:
     """The agent that a spec names, a planner that believes a model or a log, a policy, or a callable.
 
     `briefing` is what a chat model is told about the world. `jobs` is how many copies of a program run, or how many
-    chat requests are open. `renewal` is where the absorbing states of a planner's model are sent. `source` is the file
-    that the world was read from, if any: a `markov:` function knows the states of a PRISM or JANI file by their values.
+    chat requests are open. `renewal` is where the absorbing states of a planner's model are sent.
     """
     check_argument("agent", agent, AgentLike)
     if math.isnan(timeout) or timeout <= 0:
@@ -96,8 +95,7 @@ def open_agent(
     if markov := markov_of(agent):
         from ltlcert.agents.markov.agent import MarkovAgent
 
-        is_program = isinstance(source, str | os.PathLike) and source_kind(source) == SOURCE
-        return MarkovAgent(markov, world, options, by_variables=is_program)
+        return MarkovAgent(markov, world, options)
     if isinstance(agent, Model | StepLog):
         return _planner(world, agent, renewal, options)
     if isinstance(agent, Policy):
@@ -150,7 +148,8 @@ def read_model_or_log(
     source: Model | StepLog | PathLike, max_states: int = DEFAULT_MAX_STATES, options: ReaderOptions | None = None
 ) -> Model | StepLog:
     if not isinstance(source, Model | StepLog) and not is_log(source):
-        return load_model(source, options, max_states=max_states)
+        model = load_model(source, options, max_states=max_states)
+        return dataclasses.replace(model, is_from_source=source_kind(source) == SOURCE)
     if options:
         given = next(iter(options))
         raise InputError(f'only a model that is read from a source takes options, but "{given}" was given')

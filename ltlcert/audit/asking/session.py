@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ltlcert.agents.agent import Agent
+from ltlcert.agents.markov.function import is_markov
 from ltlcert.agents.recheck import NO_RECHECKS, RecheckPlan
 from ltlcert.agents.records import AUDIT_KIND, AuditHeader
 from ltlcert.audit.anchors.setting import Setting
@@ -61,7 +62,8 @@ def journal_to_use(agent: AgentLike | Agent | None, folder: Path | None, reuse: 
     """The journal whose numbers an audit keeps: the folder's, or that of the audit which it replays."""
     if agent is None or isinstance(agent, Agent):
         return None
-    if folder and reuse.uses_old(black_box_kind(agent) is None) and (folder / JOURNAL_FILE).is_file():
+    is_known = black_box_kind(agent) is None and not is_markov(agent)
+    if folder and reuse.uses_old(is_known) and (folder / JOURNAL_FILE).is_file():
         return folder / JOURNAL_FILE
     kind, target = split_spec(agent) if isinstance(agent, str) else ("", "")
     if kind != "replay" or not Path(target).is_file():
@@ -97,11 +99,11 @@ def open_session(
         if folder:
             path, header = folder / JOURNAL_FILE, AuditHeader(setting.name, agent.identity(), terms.trials)
             if not is_dry:
-                file = stack.enter_context(open_journal(path, header.to_json(), reuse, is_fixed=agent.is_fixed))
+                file = stack.enter_context(open_journal(path, header.to_json(), reuse, is_fixed=agent.is_known_by_content))
                 journal = Journal(file, old_answers(path, header, setting.given))
                 stack.enter_context(advising_resume(folder, reuse))
                 asked.recorder = recorder_in(folder)
-            elif reuse.uses_old(agent.is_fixed) and path.is_file():
+            elif reuse.uses_old(agent.is_known_by_content) and path.is_file():
                 journal = Journal(None, old_answers(path, header, setting.given))
         if terms.samples:
             # Samples need no rechecks, and do not make up for those that the journal's single answers need.

@@ -66,7 +66,9 @@ class Runner:
         else:
             try:
                 done = self._run(file, file.statements[task.statement])
-                done = done._replace(model_key=(task.batch, self._model_keys[file.model]))
+                key = task.batch, self._model_keys[file.model]
+                # A failure on a guided model may have been checked again on the whole one.
+                done = done._replace(model_key=key if done.model is file.model else (*key, "whole"))
             except FAILURES as error:
                 done = failed(plan.statement(task), error)
         result = dataclasses.replace(

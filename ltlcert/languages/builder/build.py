@@ -178,6 +178,7 @@ def assembled(found: Explored, stop: Placed | None) -> Model:
         *named_actions(names, rows.action, rows.first_row),
         labels=labels,
         is_partial=is_partial,
+        is_from_source=True,
         variables=PackedVariables(layout, rows.words),
         rewards=rewards,
         choice_counts=None if program.is_chain else np.diff(rows.first_row),
@@ -217,12 +218,16 @@ def with_names(model: Model, program: Program, labels: Mapping[str, Placed]) -> 
         return holds_in(label.term, model.column, model.state_count, scope.notes, label.origin.place)
 
     masks = {**model.labels, **{name: mask(label) for name, label in labels.items()}}
-    constants = {name: term.value for name, term in scope.values("constant").items() if isinstance(term, Constant)}
     return dataclasses.replace(
         model,
         labels=dict(sorted(masks.items())),
-        constants={name: value for name, value in constants.items() if not isinstance(value, float)},
+        constants=constants_of(program),
         formulas=scope.values("formula"),
         open_constants=tuple(name for name, one in scope.declarations.items() if one.body is None),
         is_rounded=scope.notes.is_rounded,
     )
+
+
+def constants_of(program: Program) -> dict[str, int | fmpq | bool]:
+    values = {name: term.value for name, term in program.scope.values("constant").items() if isinstance(term, Constant)}
+    return {name: value for name, value in values.items() if not isinstance(value, float)}

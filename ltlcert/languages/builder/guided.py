@@ -60,7 +60,7 @@ def build_guided(
     """
     if start is not None:
         labels = {INITIAL: _initial_condition(program), **labels}
-        values = _whole_valuation(program.variables, start, None)
+        values = whole_valuation(program.variables, start, None)
         variables = [variable._replace(start=int(values[variable.term.name])) for variable in program.variables]
         program = program._replace(variables=variables, initial=program.initial._replace(term=TRUE))
     walk = _Walk(program, guide, max_states)
@@ -181,7 +181,7 @@ class ValuationNames(Names):
             if not (isinstance(name, str) and name.startswith("{")):
                 raise NeedsWholeModel.to(f'find the {kind} "{name}"')
             name = parse_valuation(name) if name != "{}" else {}
-        values = _whole_valuation(self._variables, name, place)
+        values = whole_valuation(self._variables, name, place)
         found = np.arange(len(self))
         for number, (variable, value) in enumerate(values.items()):
             column = self._columns[variable]
@@ -191,7 +191,7 @@ class ValuationNames(Names):
         return int(found[0])
 
 
-def _whole_valuation(variables: Sequence[Variable], given: Valuation, place: Place | None) -> Valuation:
+def whole_valuation(variables: Sequence[Variable], given: Valuation, place: Place | None) -> Valuation:
     """The values under the names that the source gives to its variables."""
     values = {normal(name): value for name, value in given.items()}
     known = {normal(variable.term.name): variable for variable in variables}

@@ -50,7 +50,8 @@ class Adviser:
                 self.warn_once('this can never be met: "avoiding" includes the position at which the goal ends', node)
 
     def warn_once(self, message: str, node: Syntax) -> None:
-        if node not in self._warned:
+        # What holds wherever one policy goes says nothing of the goal.
+        if node not in self._warned and not self._model.is_guided:
             self._warned.add(node)
             warn(message, node.place)
 

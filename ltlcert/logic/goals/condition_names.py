@@ -32,6 +32,7 @@ from ltlcert.logic.goals.arithmetic import applied, calculation, plain
 from ltlcert.logic.goals.scope import Bindings, Namespace, Value, Word, word
 from ltlcert.logic.goals.text import quote, quoted
 from ltlcert.logic.goals.tree import Condition
+from ltlcert.model.guide import Unreached
 from ltlcert.model.model import Model
 
 RELATION_SYMBOLS = {"at_least": ">=", "above": ">", "at_most": "<=", "below": "<", "equal": "="}
@@ -124,7 +125,16 @@ class ConditionReader:
     def _names(self, kind: str, values: Sequence[Value], node: Syntax) -> tuple[str, ...]:
         if kind == "action" and not self._is_printed:
             return self._actions(values, node)
-        return tuple([self._scope.name(value, self._model, kind, node) for value in values])
+        return tuple([name for value in values for name in self._name(value, kind, node)])
+
+    def _name(self, value: Value, kind: str, node: Syntax) -> list[str]:
+        """The state or action that the value names, or none if a guided model lacks it."""
+        try:
+            return [self._scope.name(value, self._model, kind, node)]
+        except Unreached as error:
+            if error.hint:
+                warn(error.with_hint, error.place)
+            return []
 
     def _actions(self, values: Sequence[Value], node: Syntax) -> tuple[str, ...]:
         """The choices that stand for these actions of the model's source."""
@@ -133,12 +143,10 @@ class ConditionReader:
             if isinstance(value, Word) and value.text in model.mixed_actions:
                 message = f'in some states this chain draws among "{value.text}" and other commands, so A cannot tell'
                 raise InputError(message, node.place, "let the command set a variable, and test that")
-        names = [
-            value.text
-            if isinstance(value, Word) and value.text in model.split_actions
-            else self._scope.name(value, model, "action", node)
-            for value in values
-        ]
+        names: list[str] = []
+        for value in values:
+            is_split = isinstance(value, Word) and value.text in model.split_actions
+            names += [value.text] if isinstance(value, Word) and is_split else self._name(value, "action", node)
         split = (choice for name in names for choice in model.split_actions.get(name, ()))
         return (*(name for name in names if name in model.actions), *split)
 

@@ -1,10 +1,12 @@
 """Read a goal file, or the text of one goal."""
 
+import dataclasses
+import functools
 import os
 import re
 from collections.abc import Callable, Mapping
 
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, LimitError, Place
 from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.base.typography import normal
@@ -17,6 +19,7 @@ from ltlcert.logic.goals.scope import Namespace, Value, Word
 from ltlcert.logic.goals.statements import FamilyOrigin, GoalFile, Question, Statement
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.logic.parsing import parse
+from ltlcert.model.guide import Guide, NeedsWholeModel
 from ltlcert.model.model import Model, Transition
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
@@ -67,10 +70,37 @@ class GoalSource:
         constants: Mapping[str, NumberLike],
         max_states: int,
         loaded: LoadedModel | None = None,
+        guide: Guide | None = None,
     ) -> GoalFile[Question]:
-        """`read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it."""
-        (scope, source), loaded = self._head(constants), loaded or LoadedModel()
-        scope.model_constants = source.load(max_states, loaded).constants
+        """`read_check` gets each `check` statement in its turn, so that it sees only the goals defined above it.
+
+        If all of them are `check agent`, the model has only what the `guide` reaches, wherever that is enough.
+        """
+        loaded, reading = loaded or LoadedModel(), functools.partial(self._read, read_check, constants)
+        whole = functools.partial(reading, loaded, None)
+        asks_only_agent = guide is not None and {statement.kind for statement in self.outline()} == {"agent"}
+        if not (asks_only_agent and (part := self.model_statement(constants).to_guide(loaded))):
+            return whole(max_states)
+        try:
+            file = reading(part, guide, max_states)
+        except NeedsWholeModel as need:
+            try:
+                return whole(max_states)
+            except LimitError as error:
+                hint = f"the whole model is needed to {need.purpose}; name a state by all its variables"
+                raise LimitError(error.message, error.place, hint) from None
+        return dataclasses.replace(file, whole=whole) if file.model.is_guided else file
+
+    def _read(
+        self,
+        read_check: Callable[[Clauses], Question],
+        constants: Mapping[str, NumberLike],
+        loaded: LoadedModel,
+        guide: Guide | None,
+        max_states: int,
+    ) -> GoalFile[Question]:
+        scope, source = self._head(constants)
+        scope.model_constants = source.load(max_states, loaded, guide).constants
         world, renewal = source.started(loaded)
         resolver = Resolver(world, scope)
 

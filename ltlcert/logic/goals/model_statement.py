@@ -1,7 +1,7 @@
 """The `model` and `start` statements, which say what model a goal file speaks of."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -10,8 +10,9 @@ from pathlib import Path
 from ltlcert.base.errors import InputError, LtlcertError
 from ltlcert.base.numbers import fraction
 from ltlcert.expressions.syntax import Syntax
-from ltlcert.formats.models import ReaderOptions, load_with, source_kind, source_name
-from ltlcert.logic.goals.scope import Namespace, Value, Word
+from ltlcert.formats.models import SOURCE, ReaderOptions, load_with, source_kind, source_name
+from ltlcert.logic.goals.scope import Namespace, StateValues, Value, Word
+from ltlcert.model.guide import Guide, NeedsWholeModel
 from ltlcert.model.model import Model, Starts
 from ltlcert.storage.files import PathLike
 
@@ -20,10 +21,19 @@ ModelLike = Model | PathLike
 
 @dataclass
 class LoadedModel:
-    """A model that several readings of one file share, and what `started` made of it for each `start`."""
+    """A model that several readings of one file share, and what `started` made of it for each `start`.
+
+    `guided` has the models that a policy reaches: one for all readings, unless their constants can move the start.
+    """
 
     model: Model | None = None
     started: dict[tuple[str, ...], tuple[Model, Starts | None]] = field(default_factory=dict)
+    guided: dict[Hashable, "LoadedModel"] = field(default_factory=dict)
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether a reading that failed did so before it had a model that all the others need too."""
+        return self.model is None and not any(key or loaded.model for key, loaded in self.guided.items())
 
 
 class ModelStatement:
@@ -47,19 +57,49 @@ class ModelStatement:
         )
         self.path = None if isinstance(self._model, Model) or source_kind(self._model) == "gym" else Path(self._model)
 
-    def load(self, max_states: int, loaded: LoadedModel) -> Model:
-        """The model, which is read unless it is `loaded` already."""
+    def to_guide(self, loaded: LoadedModel) -> LoadedModel | None:
+        """Where the guided model is kept, or None if there can be none. What absorbs shows only in the whole model."""
+        if self.path is None or source_kind(self.path) != SOURCE or any(self._renewing):
+            return None
+        return loaded.guided.setdefault(self._start and frozenset(self._settings.items()), LoadedModel())
+
+    def load(self, max_states: int, loaded: LoadedModel, guide: Guide | None = None) -> Model:
+        """The model, which is read unless it is `loaded` already. Given a `guide`, it may have only what that reaches."""
         if isinstance(self._model, Model):
             loaded.model = self._model
             return self._model
         offered = {name: _plain(self._scope.settled(value)) for name, value in self._settings.items()}
         with self.blamed():
+            if guide and not loaded.model:
+                loaded.model = self._guided(guide, offered, max_states)
             model = loaded.model = loaded.model or load_with(self._model, self.options, offered, max_states)
         # What --set gave to the constants that the model leaves open counts as one of its options.
         options = {name: offered[name] for name in offered if name in model.open_constants} | dict(self.options or {})
         self.settable |= options.keys()
         self.name = source_name(self._model, options)
         return model
+
+    def _guided(self, guide: Guide, offered: Mapping[str, object], max_states: int) -> Model:
+        from ltlcert.languages.builder.build import build, constants_of
+        from ltlcert.languages.builder.guided import build_guided, can_be_guided, whole_valuation
+        from ltlcert.languages.reading import program_of
+        from ltlcert.languages.source import within_nesting_limit
+
+        assert self.path
+        with within_nesting_limit(self.path):
+            program, labels = program_of(self.path, self.options or {}, offered)
+            if not can_be_guided(program):
+                return build(program, max_states, labels).model
+            self._scope.model_constants, start = constants_of(program), None
+            for written in self._start.parts if self._start else ():
+                if not isinstance(value := self._scope.settled(self._scope.value(written, {})), StateValues):
+                    raise NeedsWholeModel.to("find the state that `start` names")
+                start = whole_valuation(program.variables, dict(value.values), written.place)
+            return build_guided(program, guide, max_states, labels, start=start).model
+
+    @property
+    def _renewing(self) -> tuple[bool, ...]:
+        return tuple([bool(self._statement and self._statement.part(word)) for word in ("RESTART", "RESET")])
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -79,7 +119,7 @@ class ModelStatement:
         states = tuple([scope.name(scope.value(state, {}), model, "state", state) for state in written])
         if states not in loaded.started:
             started = functools.reduce(Model.starting_at, states, model)
-            restart, reset = (bool(self._statement and self._statement.part(word)) for word in ("RESTART", "RESET"))
+            restart, reset = self._renewing
             # A reset draws from the initial states of the model as it was loaded, wherever the first run starts.
             renewal = (model if reset else started).renewal(restart=restart, reset=reset)
             loaded.started[states] = started.renewed(renewal), renewal

@@ -1,6 +1,6 @@
 """What a goal file asks for, once it is resolved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -72,7 +72,8 @@ class GoalFile(Generic[Question]):
     """A goal file as it was read. `settable` has the names that `--set` may give, and `resolver` knows its definitions.
 
     Each of the `definitions` is a goal without parameters, or a family: its name, its place and its members.
-    `renewal` is where `restart` or `reset` has sent the absorbing states.
+    `renewal` is where `restart` or `reset` has sent the absorbing states. If the model `is_guided`, `whole` may read the
+    file again on the whole model, given a limit on its states.
     """
 
     path: str
@@ -84,3 +85,4 @@ class GoalFile(Generic[Question]):
     model_path: Path | None
     renewal: Starts | None
     model_name: str | None
+    whole: "Callable[[int], GoalFile[Question]] | None" = None

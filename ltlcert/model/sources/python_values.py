@@ -102,6 +102,12 @@ def field_variables(states: ValueNames, given: Iterable[str]) -> dict[str, dict[
     return whole_columns({field: {name: getattr(s, field, None) for s, name in states.of.items()} for field in fields})
 
 
+def whole_fields(state: Any) -> dict[str, int | bool]:
+    """Those fields of one state that are whole numbers or Booleans."""
+    values = ((field, getattr(state, field, None)) for field in _fields(type(state)))
+    return {field: x.item() if isinstance(x, np.generic) else x for field, x in values if _sort(x)}
+
+
 def whole_columns(columns: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """The columns that can be variables, with a warning for one that only some states spoil."""
     variables = {}
