@@ -103,7 +103,7 @@ def bounded(
 def evaluate(
     model: Model, agent: AgentLike, question: str, *, repeatable: bool = False, options: Options = _DEFAULTS
 ) -> Evaluation:
-    """What the agent achieves. The `question` is what follows `check agent`, such as "steps to Eventually [goal] < 9"."""
+    """What the agent achieves. The `question` is what follows `check agent` in a goal file."""
     statement, *others = parse(normal(f"check agent {question}"), "question").parts
     if others:
         raise InputError("expected one question, and this is a second statement", others[0].place)

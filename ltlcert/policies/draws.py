@@ -59,7 +59,7 @@ class _Mixer:
         order = np.lexsort(keys)
         # A group has the lines of one state that nothing tells apart.
         heads, rows = run_starts(*(key[order] for key in keys)), ints(table.rows[order])
-        first, share = ints(np.append(heads, len(rows))), self._shares(table.chances)[order]
+        first, share = np.append(heads, np.int32(len(rows))), self._shares(table.chances)[order]
         total, owner = folded(first, share, amounts.add), model.row_state[rows[heads]]
         combine(share, first, total, 1, lambda pair: amounts.id_of(amounts.values[pair[0]] / amounts.values[pair[1]]))
 
