@@ -14,6 +14,7 @@ from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.goal_file import GoalSource
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import GoalFile
+from ltlcert.model.guide import guide_of
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 
@@ -40,18 +41,20 @@ def read_goal_files(
     *,
     texts: Sequence[str] = (),
     is_whole: bool = True,
+    agent: object = None,
 ) -> list[GoalFile[Check[Any]]]:
     """Read goal files, property files and the properties in `texts`, with one value for each constant.
 
-    Unless `is_whole`, the model of a property file is built only as far as its properties need.
+    Unless `is_whole`, the model of a property file is built only as far as its properties need. If the `agent` is a
+    `Markov`, the model of a goal file that checks nothing else has only what that reaches.
     """
     if (sweep := Sweep(constants)).swept:
         raise refused_range(sweep.swept[0])
     given, max_states = sweep.first(), options.max_states
     # A goal file's model says which constants it takes, so that is loaded first.
     opened = [
-        file if isinstance(file, Picked) else file.read(read_check, given, max_states)
-        for file in open_files(files, model, only, texts)
+        file if isinstance(file, Picked) else file.read(read_check, given, max_states, guide=guide_of(agent))
+        for file in open_files(files, model, only, texts, agent)
     ]
     refuse_unknown_constants(given, [x.file.settable(given) if isinstance(x, Picked) else x.settable for x in opened])
     goal_files = []
@@ -64,10 +67,10 @@ def read_goal_files(
 
 
 def open_files(
-    files: Sequence[PathLike], model: ModelLike | None, only: Sequence[str], texts: Sequence[str]
+    files: Sequence[PathLike], model: ModelLike | None, only: Sequence[str], texts: Sequence[str], agent: object = None
 ) -> list[GoalSource | Picked]:
     """Parse the files, and build no model. `only` picks properties by name or number."""
-    opened = [_opened(*source, bool(only)) for source in _sources(files, model, texts)]
+    opened = [_opened(*source, bool(only), agent) for source in _sources(files, model, texts)]
     property_files = [file for file in opened if not isinstance(file, GoalSource)]
     unpicked = [name for name in only if not any(file.picked(name) for file in property_files)]
     titles = [listed.name for file in property_files for listed in file.properties if listed.name]
@@ -109,12 +112,12 @@ def _sources(
 
 
 def _opened(
-    file: PathLike | None, model: ModelLike | None, texts: Sequence[str], is_picking: bool
+    file: PathLike | None, model: ModelLike | None, texts: Sequence[str], is_picking: bool, agent: object
 ) -> "GoalSource | PropertyFile":
     if file is None or extension(file) in _PROPERTY_FILES:
         from ltlcert.checks.properties import PropertyFile
 
-        return PropertyFile(file, model, texts)
+        return PropertyFile(file, model, texts, agent)
     place = Place(os.fspath(file))
     if is_picking:
         raise InputError("--only picks properties, and this is a goal file", place)

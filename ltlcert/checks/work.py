@@ -33,6 +33,10 @@ class Request(NamedTuple):
     with_policy: bool
     agent: "AgentLike | None" = None
 
+    def __reduce__(self) -> tuple[type["Request"], tuple[Any, ...]]:
+        # No other process asks the agent, and its function may not survive pickling.
+        return Request, self[:-1]
+
 
 class Work(ABC):
     """The `check` of each of the `statements` is a `Check`, or the class of one."""
@@ -64,8 +68,8 @@ class SingleRun(Work):
 
     def __init__(self, request: Request, on_model: Callable[[ModelSize], None]) -> None:
         self._request, self._on_model = request, on_model
-        files, model, only, texts, sweep, options, is_whole, _, _ = request
-        read = read_goal_files(files, model, sweep.given, options, only, texts=texts, is_whole=is_whole)
+        files, model, only, texts, sweep, options, is_whole, _, agent = request
+        read = read_goal_files(files, model, sweep.given, options, only, texts=texts, is_whole=is_whole, agent=agent)
         self.files = list(map(with_default_checks, read))
         self.statements = [statement for file in self.files for statement in file.statements]
         self.model_paths = [file.model_path for file in self.files]

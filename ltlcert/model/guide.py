@@ -57,6 +57,11 @@ class Guide(Protocol):
         """Play from the starts. `own_actions` has the names of the actions that are Python values."""
 
 
+def guide_of(agent: Any) -> Guide | None:
+    """The agent, if it is a `Markov`."""
+    return agent if getattr(type(agent), "is_guide", False) else None
+
+
 class NeedsWholeModel(InputError):
     """Something that a guided model cannot tell."""
 

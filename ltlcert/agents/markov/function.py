@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class Markov:
     memory: Any = None
     # What followed --agent, if it was loaded from that.
     spec: str | None = field(default=None, init=False, repr=False)
+    is_guide: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_argument("function", self.function, Callable)

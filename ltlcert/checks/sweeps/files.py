@@ -18,6 +18,7 @@ from ltlcert.formats.models import SOURCE, source_kind
 from ltlcert.logic.goals.goal_file import GoalSource
 from ltlcert.logic.goals.model_statement import LoadedModel, ModelStatement
 from ltlcert.logic.goals.statements import Statement
+from ltlcert.model.guide import guide_of
 from ltlcert.storage.files import PathLike
 
 # These end one combination. Any other error ends the sweep.
@@ -58,7 +59,8 @@ class SweptFile(ABC):
 
 
 class SweptGoals(SweptFile):
-    def __init__(self, source: GoalSource, sweep: Sweep) -> None:
+    def __init__(self, source: GoalSource, sweep: Sweep, agent: object) -> None:
+        self._guide = guide_of(agent)
         self._source, self.path, self.declared = source, source.path, {}
         self.outline = [Statement(x.kind, x.place, x.text, class_of(x.kind)) for x in source.outline()]
         if not self.outline:
@@ -86,10 +88,11 @@ class SweptGoals(SweptFile):
         loaded, files = LoadedModel(), Read()
         for combination in combinations:
             try:
-                files.append(with_default_checks(self._source.read(read_check, combination, max_states, loaded)))
+                file = self._source.read(read_check, combination, max_states, loaded, self._guide)
+                files.append(with_default_checks(file))
             except FAILURES as error:
                 files.append(error.at(error.place))
-                if loaded.model is None:
+                if loaded.is_missing:
                     return files * len(combinations)
         if first := next((file for file in files if not isinstance(file, LtlcertError)), None):
             on_built(first)

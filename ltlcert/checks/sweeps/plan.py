@@ -45,8 +45,8 @@ class Plan:
     def __init__(self, request: Request) -> None:
         self.request, sweep = request, request.sweep
         self.files = [
-            SweptProperties(file, sweep) if isinstance(file, Picked) else SweptGoals(file, sweep)
-            for file in open_files(request.files, request.model, request.only, request.texts)
+            SweptProperties(file, sweep) if isinstance(file, Picked) else SweptGoals(file, sweep, request.agent)
+            for file in open_files(request.files, request.model, request.only, request.texts, request.agent)
         ]
         refuse_unknown_constants(sweep.values, [file.settable for file in self.files])
         self.batches: list[Batch] = []

@@ -178,9 +178,11 @@ class ValuationNames(Names):
     def index(self, name: object, kind: str = "name", place: Place | None = None) -> int:
         """`name` may also be the values of the variables."""
         if not isinstance(name, Mapping):
-            if not (isinstance(name, str) and name.startswith("{")):
-                raise NeedsWholeModel.to(f'find the {kind} "{name}"')
-            name = parse_valuation(name) if name != "{}" else {}
+            if (text := str(name)).isdecimal():
+                raise NeedsWholeModel.to(f"find the {kind} {text}")
+            if not text.startswith("{"):
+                raise InputError(f'unknown {kind} "{text}"', place, f"name it by its variables, as in {self[0]}")
+            name = parse_valuation(text) if text != "{}" else {}
         values = whole_valuation(self._variables, name, place)
         found = np.arange(len(self))
         for number, (variable, value) in enumerate(values.items()):

@@ -14,7 +14,7 @@ from ltlcert.base.arguments import check_argument, checked
 from ltlcert.base.arrays import ints
 from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.numbers import NumberLike, shorten
-from ltlcert.model.guide import Guide, Unreached
+from ltlcert.model.guide import Guide, Unreached, guide_of
 from ltlcert.model.model import Model
 from ltlcert.model.sources.python_values import ValueNames, check_same_kind, field_variables, in_order, name_of, summed, whole_fields
 from ltlcert.model.sources.table import model_from_table
@@ -57,7 +57,7 @@ def model_from_function(
     guidance, named_values = None, ValueNames
     if agent is None:
         table = search.run(offer or (lambda _: constant), successors)
-    elif not hasattr(agent, "explore"):
+    elif guide_of(agent) is None:
         raise InputError('expected a Markov as "agent"', hint="write agent=ltlcert.Markov(function)")
     else:
         world = _FunctionWorld(search, offer or (lambda _: constant), successors, variables)
