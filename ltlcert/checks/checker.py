@@ -166,7 +166,8 @@ def with_default_checks(file: ReadFile) -> ReadFile:
 
 def validate(file: ReadFile, statement: Statement[Check[Any]]) -> None:
     """Refuse a statement's terms, or warn of them."""
-    if file.model.is_guided:
+    # A file that has its `whole` was itself read so as to need no more than the guided model.
+    if file.model.is_guided and not file.whole:
         from ltlcert.checks.kinds.agent import AgentCheck
 
         if not isinstance(statement.check, AgentCheck):

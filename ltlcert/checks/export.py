@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ltlcert.automata.export import writing
-from ltlcert.base.arguments import checked
+from ltlcert.base.arguments import checked, takes_guided
 from ltlcert.base.errors import InputError, LtlcertError, Place, nearest, warn
 from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import Options
@@ -28,6 +28,7 @@ from ltlcert.logic.goals.goal_file import goals_named
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import GoalFile
 from ltlcert.logic.goals.tree import Goal, Ltl
+from ltlcert.model.guide import NeedsWholeModel
 from ltlcert.model.model import Model
 from ltlcert.model.names import unused_name
 from ltlcert.model.rewards import Rewards
@@ -52,6 +53,7 @@ class Export:
 
 
 @checked
+@takes_guided
 def export(
     file: PathLike,
     goal: str | None,
@@ -79,19 +81,31 @@ def export(
         raise InputError("a goal's automaton does not depend on an agent", hint="leave out --agent")
     if goal is None and (agent is None or steps or reward is not None):
         raise InputError("there is no goal to export", hint="name one with --goal")
-    (goal_file,) = read_goal_files((file,), model, constants or {}, options)
-    inputs = files_of([file, goal_file.model_path, agent.partition(":")[2] if isinstance(agent, str) else None])
+    if agent is not None:
+        from ltlcert.agents.markov.function import markov_of
+        from ltlcert.audit.asking.opening import agent_file
+
+        agent = markov_of(agent) or agent
+    (goal_file,) = read_goal_files((file,), model, constants or {}, options, agent=agent)
+    try:
+        chosen = None if goal is None else _goal(goal, goal_file)
+    except NeedsWholeModel:
+        if not (goal and goal_file.whole):
+            raise
+        chosen = _goal(goal, goal_file := goal_file.whole(options.max_states))
+    inputs = files_of([file, goal_file.model_path, agent is not None and agent_file(agent)])
     if is_one_of(path, inputs):
         raise InputError(f"{path} is an input of this export, and would be overwritten", hint="choose another name")
     world = goal_file.model
-    if goal is None:
+    if world.is_guided and agent is None:
+        raise NeedsWholeModel.to("export anything but that agent's chain")
+    if goal is None or chosen is None:
         assert agent is not None
         check_output(path, *inputs, dialect=dialect)
         table, chain = StateTable(path, inputs), _chain(goal_file, agent, None, options, world.rewards)
         save_model(written := chain.model(), path, dialect=dialect)
         table.write(chain.variables, chain.origins())
         return Export((path, table.path, *companions_of(path, written)), written.state_count)
-    chosen = _goal(goal, goal_file)
     if suffix == ".hoa":
         size, lines = writing.hoa(world, chosen, goal, options.max_states)
         write_pieces(path, lines)

@@ -1,5 +1,7 @@
 """A file of PRISM's properties, or a JANI model with its own, as a goal file with one check for each."""
 
+import dataclasses
+import functools
 import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, cast
@@ -20,6 +22,7 @@ from ltlcert.logic.goals.statements import GoalFile
 from ltlcert.logic.properties.model_source import ModelSource
 from ltlcert.logic.properties.names import PropertyNames, measures_in, references_to
 from ltlcert.logic.properties.terms import Measure, Property
+from ltlcert.model.guide import guide_of
 from ltlcert.storage.files import PathLike
 from ltlcert.storage.streams import extension
 from ltlcert.storage.text import read_text
@@ -102,25 +105,31 @@ class PropertyFile:
         max_states: int,
         *,
         is_whole: bool,
+        may_be_guided: bool = True,
     ) -> list[GoalFile[Check[Any]]]:
         """The chosen properties as a goal file for each combination of constants. All must agree in `of_model`.
 
         The model is built once. Unless `is_whole`, it may lack what the properties do not need.
         """
         source, options = self._source, self.of_model(combinations[0])
-        references, measures = references_to(self.properties), self._measures(chosen)
-        # An agent knows the states and actions of the whole model.
-        is_whole = is_whole or self.asks_agent(chosen)
+        references, asks_agent = references_to(self.properties), self.asks_agent(chosen)
+        guide = guide_of(self._agent) if asks_agent and may_be_guided else None
         with within_nesting_limit(self._path):
-            outer, each = source.open(options, measures, max_states, is_whole=is_whole), []
+            outer = source.open(options, self._measures(chosen), max_states, is_whole=is_whole, asks_agent=asks_agent)
+            each = []
             for constants in combinations:
                 settings = {x: given_constant(x, value) for x, value in constants.items() if x in self._constants}
                 names = PropertyNames(self._declared, settings, references, outer, finds_deadlocks=bool(source.source))
                 each.append([Resolved(listed, names.scope()) for listed in chosen])
-            model, statements = statements_of(each, source, self._path, has_agent=self._agent is not None)
+            model, statements = statements_of(each, source, self._path, asks_agent, guide)
         settable, name = self.settable(combinations[0]), source_name(source.model, options)
         resolver = Resolver(model, Namespace())
-        return [
-            GoalFile(self._path, model, listed, (), settable, resolver, source.path, None, name)
-            for listed in statements
-        ]
+
+        def whole(constants: Mapping[str, NumberLike], most: int) -> GoalFile[Check[Any]]:
+            return self.checks(chosen, [constants], most, is_whole=True, may_be_guided=False)[0]
+
+        files = (GoalFile(self._path, model, x, (), settable, resolver, source.path, None, name) for x in statements)
+        if not (model.is_guided and source.source):
+            return list(files)
+        pairs = zip(files, combinations, strict=True)
+        return [dataclasses.replace(file, whole=functools.partial(whole, constants)) for file, constants in pairs]

@@ -28,6 +28,7 @@ from ltlcert.logic.properties.query import Query, query_of
 from ltlcert.logic.properties.rewards import reward_name
 from ltlcert.logic.properties.scope import PropertyScope
 from ltlcert.logic.properties.terms import Measure, Property, Uncovered
+from ltlcert.model.guide import Guide
 from ltlcert.model.model import Model
 
 if TYPE_CHECKING:
@@ -50,22 +51,22 @@ class Resolved:
 
 
 def statements_of(
-    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str, *, has_agent: bool
+    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str, has_agent: bool, guide: Guide | None
 ) -> tuple[Model, list[list[_Statement]]]:
     """The one model for all the groups of properties, and their checks. If all have mistakes, the first is raised."""
     everything = [resolved for group in groups for resolved in group]
     _raise_if_all([resolved.typed for resolved in everything])
-    reader = _Reader(_built(everything, source, file), source, is_swept=len(groups) > 1, has_agent=has_agent)
+    reader = _Reader(_built(everything, source, file, guide), source, is_swept=len(groups) > 1, has_agent=has_agent)
     statements = [list(map(reader.statement, group)) for group in groups]
     _raise_if_all([getattr(statement.check, "cause", None) for group in statements for statement in group])
     return reader.solver.labels.model(), statements
 
 
-def _built(properties: Sequence[Resolved], source: ModelSource, file: str) -> Built:
+def _built(properties: Sequence[Resolved], source: ModelSource, file: str, guide: Guide | None) -> Built:
     """If the whole model is over a limit, that is the cause of the properties that need it, and stops no other."""
     typed = {one: (one.typed, one.scope) for one in properties if isinstance(one.typed, Term)}
     try:
-        return source.built(list(typed.values()), file)
+        return source.built(list(typed.values()), file, guide)
     except LimitError as error:
         needy = [one for one in typed if source.needs_whole(*typed[one])]
         if len(needy) in (0, len(typed)):
@@ -74,7 +75,7 @@ def _built(properties: Sequence[Resolved], source: ModelSource, file: str) -> Bu
             # The copy has no traceback, whose frames would keep the states alive.
             one.typed = error.at(error.place)
             del typed[one]
-    return source.built(list(typed.values()), file)
+    return source.built(list(typed.values()), file, guide)
 
 
 def _raise_if_all(outcomes: Sequence[Any]) -> None:

@@ -79,7 +79,7 @@ def _name(answer: Any, actions: Sequence[str], state: str, own: Mapping[Hashable
 def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashable, str]) -> Any:
     """The distribution that a list of probabilities stands for, or the only item of a batch of one."""
     shown = shorten(repr(answer), 60)
-    if len(answer) == 1 and (isinstance(answer[0], list) or type(answer[0]) is int and len(actions) > 1):
+    if len(answer) == 1 and (isinstance(answer[0], list) or (type(answer[0]) is int and len(actions) > 1)):
         inner = answer[0]
         return _unlisted(inner, actions, own) if isinstance(inner, list) and not _own_name(inner, own) else inner
     if len(answer) == 1 and answer[0] in (actions[0], 0) and len(actions) == 1:
@@ -93,7 +93,9 @@ def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashab
     if len(answer) != len(actions):
         raise AgentError(f"the agent gave {len(answer):,} probabilities for {len(actions):,} actions", hint=hint)
     if list(actions) != (numbers := list(map(str, range(len(actions))))) and set(actions) == set(numbers):
-        raise AgentError(f"the agent answered {shown}, but the actions are not in the order of their numbers", hint=hint)
+        raise AgentError(
+            f"the agent answered {shown}, but the actions are not in the order of their numbers", hint=hint
+        )
     return dict(zip(actions, answer, strict=True))
 
 
@@ -127,7 +129,12 @@ def _simple(value: float, rounding: float, most: int) -> fmpq | None:
     above, below, last_above, last_below, rest = 0, 1, 1, 0, value
     while rest * most > 1:
         rest, whole = math.modf(1 / rest)
-        above, below, last_above, last_below = int(whole) * above + last_above, int(whole) * below + last_below, above, below
+        above, below, last_above, last_below = (
+            int(whole) * above + last_above,
+            int(whole) * below + last_below,
+            above,
+            below,
+        )
         if above * below > most:
             break
         if abs(above / below - value) <= rounding * value:

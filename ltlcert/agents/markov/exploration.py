@@ -155,7 +155,9 @@ class Exploration:
             return shorten(shown, 120) + held * self._policy.has_memory
 
         first, second = (text(*answer) for answer in answers)
-        message = f'the agent answers at random: in state "{shorten(asked[1]["state"], 200)}" it gave {first}, then {second}'
+        message = (
+            f'the agent answers at random: in state "{shorten(asked[1]["state"], 200)}" it gave {first}, then {second}'
+        )
         hint = "return the distribution instead of drawing from it, and keep whatever it remembers in `memory`"
         return AgentError(message, hint=hint)
 

@@ -99,7 +99,9 @@ def open_session(
         if folder:
             path, header = folder / JOURNAL_FILE, AuditHeader(setting.name, agent.identity(), terms.trials)
             if not is_dry:
-                file = stack.enter_context(open_journal(path, header.to_json(), reuse, is_fixed=agent.is_known_by_content))
+                file = stack.enter_context(
+                    open_journal(path, header.to_json(), reuse, is_fixed=agent.is_known_by_content)
+                )
                 journal = Journal(file, old_answers(path, header, setting.given))
                 stack.enter_context(advising_resume(folder, reuse))
                 asked.recorder = recorder_in(folder)

@@ -105,7 +105,7 @@ class SweptProperties(SweptFile):
         self.path, self.model_path, self.declared = self._file.path, self._file.model_path, self._file.constants
         self.settable = self._file.settable(sweep.values)
         self._of_model = list(self._file.of_model(sweep.first()))
-        kind = class_of("property")
+        kind = class_of("agent" if self._file.asks_agent(self._chosen) else "property")
         self.outline = [Statement("property", x.place, x.text, kind, x.name, True) for x in self._chosen]
 
     def model_key(self, combination: Combination) -> Hashable:

@@ -209,6 +209,8 @@ def whole_valuation(variables: Sequence[Variable], given: Valuation, place: Plac
 
 
 def _initial_condition(program: Program) -> Placed:
-    fixed = [(v.term, bool(v.start) if v.term.type == "bool" else v.start) for v in program.variables if v.start is not None]
+    fixed = [
+        (v.term, bool(v.start) if v.term.type == "bool" else v.start) for v in program.variables if v.start is not None
+    ]
     term = apply("&", program.initial.term, *(apply("=", name, constant(value)) for name, value in fixed))
     return program.initial._replace(term=term)

@@ -1,5 +1,6 @@
 """The model that properties are checked on: its names before it is built, and the smallest build that answers them."""
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -16,8 +17,9 @@ from ltlcert.languages.reading import source_of
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.properties.names import scope_of
 from ltlcert.logic.properties.scope import PropertyScope
-from ltlcert.logic.properties.stopping import stop_for
+from ltlcert.logic.properties.stopping import speaks_of_agent_alone, stop_for
 from ltlcert.logic.properties.terms import Earned, Measure
+from ltlcert.model.guide import Guide
 from ltlcert.model.model import Model
 
 
@@ -37,10 +39,17 @@ class ModelSource:
         return set(wished) - set(taken) if self._kind == "gym" else set(self.source.constants if self.source else ())
 
     def open(
-        self, constants: Mapping[str, NumberLike], measures: Sequence[Measure], max_states: int, *, is_whole: bool
+        self,
+        constants: Mapping[str, NumberLike],
+        measures: Sequence[Measure],
+        max_states: int,
+        *,
+        is_whole: bool,
+        asks_agent: bool,
     ) -> Scope:
         """The model's names. Unless it `is_whole`, the model will lack whatever the measures do not need."""
         self._max_states, self._is_whole, source = max_states, is_whole, self.source
+        self._asks_agent = asks_agent
         if source is None:
             options = {name: _option(value) for name, value in constants.items()}
             model = self.model
@@ -68,22 +77,32 @@ class ModelSource:
         opened = self._opened
         return self._is_whole or isinstance(opened, Model) or stop_for([(typed, scope)], opened) is FALSE
 
-    def built(self, properties: Sequence[tuple[Term, PropertyScope]], file: str) -> Built:
-        """The model for these typed properties of a file, each in its scope."""
+    def built(self, properties: Sequence[tuple[Term, PropertyScope]], file: str, guide: Guide | None) -> Built:
+        """The model for these typed properties of a file, each in its scope.
+
+        If they speak only of the `guide`'s play from the initial states, it may have only what that reaches.
+        """
         if isinstance(opened := self._opened, Model):
             return Built(opened, {})
         assert self.source
-        if self._is_whole:
-            return build(opened, self._max_states, self.source.labels_for_goals(opened))
+        building = functools.partial(build, opened)
+        if guide and all(speaks_of_agent_alone(scope) for _, scope in properties):
+            from ltlcert.languages.builder.guided import build_guided, can_be_guided
+
+            if can_be_guided(opened):
+                building = functools.partial(build_guided, opened, guide)
+        # An agent knows states and actions as the whole model has them, unless it guides the build.
+        if self._is_whole or (self._asks_agent and building.func is build):
+            return building(self._max_states, self.source.labels_for_goals(opened))
         place = Place(file)
         try:
-            return build(opened, self._max_states, {}, Placed(stop_for(properties, opened), place))
+            return building(self._max_states, {}, Placed(stop_for(properties, opened), place))
         except InputError as error:
             if error.place != place or len(properties) == 1:
                 raise
             # One property's condition has no value in some state. That mistake must not stop the others.
             with suppress(LimitError):
-                return build(opened, self._max_states, {}, Placed(stop_for(properties, opened, by_depth=True), place))
+                return building(self._max_states, {}, Placed(stop_for(properties, opened, by_depth=True), place))
             raise
 
 

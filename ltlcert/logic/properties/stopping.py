@@ -29,6 +29,16 @@ def stop_for(properties: Sequence[tuple[Term, PropertyScope]], program: Program,
     return Substitution({label(INITIAL): apply("=", DEPTH, ZERO)})(apply("&", *each))
 
 
+def speaks_of_agent_alone(scope: PropertyScope) -> bool:
+    """Whether, given an agent, the property needs no state or action but those of its play from the initial states."""
+    return all(
+        scope.states_of(operator) is label(INITIAL)
+        if isinstance(operator, Filter)
+        else isinstance(operator, Measure) and operator.lacks_direction and not scope.is_nested(operator)
+        for operator in scope.operators.values()
+    )
+
+
 def _is_greatest_reward_to_goal(operator: Term) -> bool:
     match operator:
         case Measure(letter="R", direction="max", path=path):

@@ -16,7 +16,15 @@ from ltlcert.base.errors import InputError, LimitError, Place, nearest
 from ltlcert.base.numbers import NumberLike, shorten
 from ltlcert.model.guide import Guide, Unreached, guide_of
 from ltlcert.model.model import Model
-from ltlcert.model.sources.python_values import ValueNames, check_same_kind, field_variables, in_order, name_of, summed, whole_fields
+from ltlcert.model.sources.python_values import (
+    ValueNames,
+    check_same_kind,
+    field_variables,
+    in_order,
+    name_of,
+    summed,
+    whole_fields,
+)
 from ltlcert.model.sources.table import model_from_table
 
 # States that grow without end, such as histories, would fill the memory long before they are too many.
@@ -208,7 +216,9 @@ class _FunctionWorld:
                 raise InputError(f'state "{state}" has no actions', hint="give a final state one that leads back to it")
             for action in (action for action in actions if action not in self.action_names):
                 if (name := name_of(action)) in self._taken:
-                    raise InputError(f'different actions print as "{shorten(name)}", so an agent cannot tell them apart')
+                    raise InputError(
+                        f'different actions print as "{shorten(name)}", so an agent cannot tell them apart'
+                    )
                 self._search.actions[action], self.action_names[action] = None, name
                 self._taken.add(name)
             self._numbers[actions] = len(self._offers)

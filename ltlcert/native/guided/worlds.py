@@ -115,7 +115,7 @@ class ModelWorld:
         for place in places:
             row: Int = self.first_row[state] + wide(place)
             for entry in range(self.first_entry[row], self.first_entry[row + 1]):
-                found.append(wide(self.target[entry]))  # noqa: PERF401 - A comprehension would be a list for each row.
+                found.append(wide(self.target[entry]))
         return found
 
 
@@ -186,7 +186,7 @@ class ProgramWorld:
         found = []
         for row in rows:
             for entry in range(self.explorer.first_entry(row), self.explorer.first_entry(wide(row) + 1)):
-                found.append(wide(self.explorer.target[entry]))  # noqa: PERF401
+                found.append(wide(self.explorer.target[entry]))
         return found
 
     @cython.cfunc
