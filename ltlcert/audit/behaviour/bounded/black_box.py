@@ -7,21 +7,22 @@ whole episodes are simulated, which gives a confidence interval.
 
 import functools
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Protocol
 
 from flint import fmpq
 
 from ltlcert.agents.agent import Agent, Answer, Episode, EpisodeRun, Request
 from ltlcert.agents.recheck import preferring, spot_checks
-from ltlcert.audit.anchors.confidence import confidence_set
-from ltlcert.automata.alphabet import GoalAutomaton
+from ltlcert.audit.behaviour.tally import LOST, OPEN, WON, Sample, Successes, batches
 from ltlcert.automata.protocol import State, is_decided, is_met
 from ltlcert.base import progress
 from ltlcert.base.errors import warn
-from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact, fraction
+from ltlcert.base.numbers import ONE, ZERO, approximate, exact, fraction
 from ltlcert.base.options import Options
+from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.logic.goals.tree import Goal, Within
 from ltlcert.model.model import Model
@@ -29,7 +30,15 @@ from ltlcert.product.start_values import Value
 from ltlcert.product.value_function import ValueFunction
 
 _MOST_QUERIES = 100_000
-_FIRST_BATCH = 25
+
+# A simulated run: it yields requests, is sent their answers, and returns what it came to.
+Run = Generator[Request, Answer, Sample]
+
+
+class Stages(Protocol):
+    """What follows a run, as a goal's automaton does."""
+
+    def after(self, state: State, row: int) -> State: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -61,20 +70,22 @@ class HistoryNode:
 
 
 class HistoryTree:
-    """The tree of histories on which an agent has been asked about one goal."""
+    """The tree of histories on which an agent has been asked about one goal. Any `text` is told in the goal's place."""
 
     def __init__(
         self,
         model: Model,
-        automaton: GoalAutomaton,
+        automaton: Stages,
         root: State,
         goal: Goal,
         agent: Agent,
         start: int,
         options: Options,
+        text: str | None = None,
     ) -> None:
         self._model, self._automaton, self.agent = model, automaton, agent
-        self.goal, self.text, self.options = goal, goal_text(goal), options
+        self.goal, self.text, self.options = goal, text or goal_text(goal), options
+        self._tree = goal if text else None
         self._states = model.states
         self._actions = list(model.actions)
         self.root = HistoryNode(root, start)
@@ -87,7 +98,7 @@ class HistoryTree:
         return node.children[row, state]
 
     def request(self, node: HistoryNode, history: tuple[str, ...]) -> Request:
-        return Request(history, self.text, self._offered(node.state), None, self._valuation(node.state))
+        return Request(history, self.text, self._offered(node.state), None, self._valuation(node.state), tree=self._tree)
 
     def record(self, node: HistoryNode, answer: Answer) -> Mapping[int, fmpq]:
         """Store the answer in the node, and return it as a probability for each row."""
@@ -136,14 +147,37 @@ class HistoryTree:
 
     def success(self, model: Model) -> Fraction:
         """The agent's exact success in `model`, all of whose histories must have been unrolled."""
-        total, pending = ZERO, [(self.root, ONE)]
+        return fraction(sum((chance for node, chance, _ in self.reached(model) if is_met(node.stage)), ZERO))
+
+    def reached(self, model: Model) -> Iterator[tuple[HistoryNode, fmpq, int]]:
+        """Each history that the answers allow in `model`, with its probability and its number of steps."""
+        pending = [(self.root, ONE, 0)]
         while pending:
-            node, weight = pending.pop()
-            if is_met(node.stage):
-                total += weight
+            yield (found := pending.pop())
+            node, weight, steps = found
             for row, share in (node.plays or {}).items():
-                pending += [(self.after(node, row, t), weight * share * chance) for t, chance in model.entries(row)]
-        return fraction(total)
+                entries = model.entries(row)
+                pending += [(self.after(node, row, t), weight * share * chance, steps + 1) for t, chance in entries]
+
+    def draw_after(self, node: HistoryNode, answer: Answer, rng: random.Random) -> HistoryNode:
+        """Record the answer, and draw the action and the next state."""
+        row = draw(rng, self.record(node, answer).items())
+        return self.after(node, row, draw(rng, self._model.entries(row)))
+
+    def played(self, run: Callable[[random.Random], Run]) -> Iterator[list[Sample]]:
+        """The runs, a batch at a time. Each has its own seed, so the order in which they are played cannot matter."""
+        options, samples = self.options, list[Sample]()
+        question = ascii((self.text, self.root.state, int(options.seed), int(options.horizon)))
+
+        def episode(key: str) -> EpisodeRun:
+            samples.append((yield from run(random.Random(key))))
+
+        for batch in batches(options.runs):
+            keys = (f"{question} {number}" for number in batch)
+            episodes = [Episode(key, functools.partial(episode, key)) for key in keys]
+            self.agent.play(episodes, is_repeatable=options.repeatable and not self.agent.has_wavered)
+            yield samples.copy()
+            samples.clear()
 
 
 def is_short(goal: Goal, branching: int) -> bool:
@@ -153,15 +187,21 @@ def is_short(goal: Goal, branching: int) -> bool:
     return goal.depth <= _MOST_QUERIES and sum(branching**step for step in range(min(goal.depth, 64))) <= _MOST_QUERIES
 
 
-def unrolled_success(histories: HistoryTree, optimal: ValueFunction) -> Fraction | None:
-    """The exact success, or None. It needs --repeatable, since no test can prove that of an agent."""
-    model, agent = optimal.model, histories.agent
+def is_unrolled(histories: HistoryTree, model: Model, is_open: Callable[[HistoryNode], bool]) -> bool:
+    """Unroll the tree, if that can be done. It needs --repeatable, since no test can prove that of an agent."""
+    agent = histories.agent
     if histories.options.repeatable and is_short(histories.goal, model.longest_row) and not agent.has_wavered:
-        if histories.unroll(model.successors, lambda node: optimal.is_positive(node.stage, node.state)):
-            return histories.success(model)
+        if histories.unroll(model.successors, is_open):
+            return True
         if agent.has_wavered:
             warn("asked again, the agent answers otherwise, so it is not --repeatable, and it is simulated")
-    return None
+    return False
+
+
+def unrolled_success(histories: HistoryTree, optimal: ValueFunction) -> Fraction | None:
+    """The exact success, or None."""
+    is_done = is_unrolled(histories, optimal.model, lambda node: optimal.is_positive(node.stage, node.state))
+    return histories.success(optimal.model) if is_done else None
 
 
 def simulate(
@@ -171,43 +211,20 @@ def simulate(
 
     Returns bounds on the success, the number of runs, and how many of those were cut off.
     """
-    options, threshold = histories.options, exact(needed)
-    optimum = optimal.at(histories.root.stage, histories.root.state)
-    runs = won = lost = 0
-    while True:
-        batch = min(max(_FIRST_BATCH, runs // 2), 200, options.runs - runs)
-        ends = _play(histories, optimal, range(runs, runs + batch))
-        runs, won, lost = runs + batch, won + ends.count(True), lost + ends.count(False)
-        progress.report("simulating runs", runs, options.runs)
-        lower = exact(confidence_set(won, runs, alpha / 2)[0])
-        upper = min(optimum, 1 - exact(confidence_set(lost, runs, alpha / 2)[0]))
-        # More runs cannot help if the verdict depends on whether the runs that were cut off count as won or lost.
-        low_if_won = exact(confidence_set(runs - lost, runs, alpha / 2)[0])
-        high_if_lost = 1 - exact(confidence_set(runs - won, runs, alpha / 2)[0])
-        is_undecidable = high_if_lost < threshold <= low_if_won
-        if lower >= threshold or upper < threshold or runs == options.runs or is_undecidable:
-            return Value(None, enclose(min(lower, upper))[0], enclose(upper)[1]), runs, runs - won - lost
+    options, root = histories.options, histories.root
 
-
-def _play(histories: HistoryTree, optimal: ValueFunction, runs: range) -> list[bool]:
-    """Play these runs, and return whether each that ended was won. Each has its own seed, so order cannot matter."""
-    options, ends = histories.options, list[bool]()
-
-    def run(key: str) -> EpisodeRun:
-        rng, node, history = random.Random(key), histories.root, histories.extended((), histories.root)
+    def run(rng: random.Random) -> Run:
+        node, history = root, histories.extended((), root)
         while not is_decided(node.stage) and optimal.is_positive(node.stage, node.state):
             if len(history) // 2 == options.horizon:
-                return
-            row = draw(rng, histories.record(node, (yield histories.request(node, history))).items())
-            node = histories.after(node, row, draw(rng, optimal.model.entries(row)))
+                return OPEN
+            node = histories.draw_after(node, (yield histories.request(node, history)), rng)
             history = histories.extended(history, node)
-        ends.append(is_met(node.stage))
+        return WON if is_met(node.stage) else LOST
 
-    question = ascii((histories.text, histories.root.state, int(options.seed), int(options.horizon)))
-    keys = (f"{question} {number}" for number in runs)
-    episodes = [Episode(key, functools.partial(run, key)) for key in keys]
-    histories.agent.play(episodes, is_repeatable=options.repeatable and not histories.agent.has_wavered)
-    return ends
+    tally = Successes(alpha, (0.0, fraction(optimal.at(root.stage, root.state))))
+    tally.gather(histories.played(run), Threshold(">=", needed), options.runs)
+    return Value(None, *tally.floats()), tally.runs, tally.cut_off
 
 
 def draw(rng: random.Random, distribution: Iterable[tuple[int, fmpq]]) -> int:

@@ -1,0 +1,80 @@
+"""The verdict of a simulation and its reason, in the same words for a model and for a simulator."""
+
+import collections
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Success
+from ltlcert.audit.behaviour.tally import Sample, Tally, judged
+from ltlcert.base.numbers import approximate, decimal_text
+from ltlcert.base.results import Verdict
+from ltlcert.logic.goals.statements import Threshold
+from ltlcert.product.start_values import Value
+
+Trace = tuple[str, ...]
+
+_MOST_TRACES = 20
+
+
+class FailingRuns:
+    """Counts the runs that break the comparison by themselves."""
+
+    def __init__(self, comparison: Threshold | None) -> None:
+        self._threshold = approximate(comparison.threshold) if comparison else math.nan
+        self._sides = "" if comparison is None else "<>" if comparison.relation == "=" else comparison.relation
+        self._is_strict = self._sides in ("<", ">")
+        self.counts: collections.Counter[Trace] = collections.Counter()
+
+    def fails(self, sample: Sample) -> bool:
+        if self._is_strict and sample.low == sample.high == self._threshold:
+            return True
+        is_under, is_over = sample.high < self._threshold, sample.low > self._threshold
+        return (is_under and ">" in self._sides) or (is_over and "<" in self._sides)
+
+    def add(self, counted: Iterable[tuple[Trace, int]]) -> None:
+        for trace, count in counted:
+            self.counts[trace] += count
+
+    def commonest(self) -> list[tuple[Trace, int]]:
+        """The first few. Of equally frequent runs, the shorter comes first."""
+        return sorted(self.counts.items(), key=lambda item: (-item[1], len(item[0]), item[0]))[:_MOST_TRACES]
+
+    def trace(self) -> Trace | None:
+        return next((trace for trace, _ in self.commonest()), None)
+
+
+def value_fields(value: Value) -> dict[str, Any]:
+    """A result's `value`, `lower` and `upper`."""
+    return {"value": value.lower, "lower": None, "upper": None} if value.is_infinite else value._asdict()
+
+
+def verdict_from(tally: Tally, comparison: Threshold | None) -> Verdict:
+    return judged(comparison, *tally.bounds())
+
+
+def failure_reason(question: Question, comparison: Threshold | None) -> str:
+    return f"the agent's {_noun(question)} is not {comparison}"
+
+
+def doubt(question: Question, tally: Tally, comparison: Threshold, *, if_cut_off: str, if_unbounded: str) -> str:
+    """Why the runs leave the verdict unknown, and what to do."""
+    lower, upper = tally.bounds()
+    relation = comparison.relation
+    is_unprovable = (math.isinf(lower) and "<" not in relation) or (math.isinf(upper) and ">" not in relation)
+    if is_unprovable:
+        advice = if_unbounded
+    elif tally.cut_off:
+        advice = f"{tally.cut_off:,} were cut off {if_cut_off}"
+    elif relation == "=" or comparison.threshold in tally.known:
+        advice = "more --runs can show only that it differs, never that it is equal"
+    else:
+        advice = "more --runs may decide"
+    threshold = decimal_text(comparison.threshold)
+    return f"{tally.runs:,} runs leave the {_noun(question)} on either side of {threshold}; {advice}"
+
+
+def _noun(question: Question) -> str:
+    if isinstance(question, Success):
+        return "probability"
+    return "expectation" if isinstance(question, Cost) else "value"
