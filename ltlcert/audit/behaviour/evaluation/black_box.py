@@ -17,9 +17,9 @@ from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, HistoryTree, Run, Stages, is_short, is_unrolled
 from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis
 from ltlcert.audit.behaviour.evaluation import to_go
-from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success, told_of
+from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
-from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, doubt, failure_reason, value_fields
+from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, doubt, failure_reason, told_of, value_fields
 from ltlcert.audit.behaviour.tally import Ends, Means, Sample, Successes, Tally, judged, summed
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import minimal_if_small
@@ -30,10 +30,10 @@ from ltlcert.base.results import Verdict
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checking.payoffs.payoff import Cumulative, Instant, LongRun
 from ltlcert.checking.payoffs.result import payoff_reward
-from ltlcert.checking.starts import Extreme, deciding, placed, shown_value, spread, start_name
+from ltlcert.checking.starts import Extreme, Spread, deciding, placed, shown_value, spread, start_name
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.statements import Threshold
-from ltlcert.model.model import Model
+from ltlcert.model.model import Model, Starts
 from ltlcert.model.rewards import Reward
 from ltlcert.policies.runs import Point
 from ltlcert.product.start_values import INFINITE, Value
@@ -143,7 +143,7 @@ class _Play:
                 low, high = self._to_go.at(node.stage, node.state)
                 if math.isinf(high):
                     return INFINITE if low == high else None
-                total += chance * int(low)
+                total += chance * exact(Fraction(low))
             for row, share in (node.plays or {}).items():
                 if self._reward and self._counts(self._stages.after(node.stage, row)):
                     total += chance * share * self._reward[row] * self._discount**steps
@@ -232,7 +232,7 @@ def evaluate_black_box(
             estimate=by_start[0].tally.estimate if by_start[0].tally and not extreme else None,
             **about(name, question),
             **value_fields(shown_value(values, extreme)),
-            **spread(model, values) if len(by_start) == len(model.initial_states) else {},
+            **_spread(model, values) if len(by_start) == len(model.initial_states) else {},
         )
         if comparison and verdict == "fail":
             decision, trace = None, None
@@ -241,6 +241,12 @@ def evaluate_black_box(
             result = dataclasses.replace(result, decision=decision, trace=trace or by_start[worst].trace)
         results.append(result)
     return results
+
+
+def _spread(model: Model, values: list[Value]) -> Spread:
+    """Values that have an infinite bound get a range, and no mean."""
+    is_unbounded = any(math.isinf(value.upper - value.lower) for value in values)
+    return spread(model.with_starts(Starts(model.initial_states)) if is_unbounded else model, values)
 
 
 def _diagnosed(

@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Success
-from ltlcert.audit.behaviour.tally import Sample, Tally, judged
+from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
+from ltlcert.audit.behaviour.tally import Sample, Tally
 from ltlcert.base.numbers import approximate, decimal_text
-from ltlcert.base.results import Verdict
+from ltlcert.checking.payoffs.result import payoff_name
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.product.start_values import Value
 
@@ -49,8 +49,12 @@ def value_fields(value: Value) -> dict[str, Any]:
     return {"value": value.lower, "lower": None, "upper": None} if value.is_infinite else value._asdict()
 
 
-def verdict_from(tally: Tally, comparison: Threshold | None) -> Verdict:
-    return judged(comparison, *tally.bounds())
+def told_of(question: Return) -> str:
+    """What a request has in the place of a goal, in the words of a goal file."""
+    name = payoff_name(question.payoff, question.counted)
+    if isinstance(question.counted, str):
+        return f'reward "{question.counted}" {name}'
+    return f"{'steps' if question.counted is None else 'share'} {name}"
 
 
 def failure_reason(question: Question, comparison: Threshold | None) -> str:

@@ -4,6 +4,7 @@ They are the sound engine's enclosures. A sum without a discount may have reward
 are then bounded apart, which also holds for a policy with unbounded memory.
 """
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ltlcert.automata.protocol import Automaton, State, is_decided, is_met
-from ltlcert.base.arrays import Floats, ints, marked, where
+from ltlcert.base.arrays import Array, Floats, ints, marked, offsets, where
 from ltlcert.base.numbers import ZERO, enclose
 from ltlcert.base.options import Options
 from ltlcert.checking.payoffs.optimum import payoff_values
@@ -21,17 +22,18 @@ from ltlcert.checking.payoffs.payoff import Cumulative, Instant, Payoff, Total
 from ltlcert.model.graph import search
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.rewards import Reward
-from ltlcert.product.domain.arithmetic import Enclosures, Rationals
+from ltlcert.product.domain.arithmetic import Arithmetic, Enclosures, Rationals
 from ltlcert.product.explore import explore
 from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct
-from ltlcert.solve.reduction import TOP
 from ltlcert.solve.sound.interval_iteration import fit_floats
 
 Bounds = tuple[float, float]
 
 # Far finer than any simulation.
 PRECISION = 1e-6
+# The graph alone shows where a probability is 1.
+_ANY_WIDTH = 1e12
 
 
 class ToGo(NamedTuple):
@@ -44,24 +46,30 @@ class ToGo(NamedTuple):
 def to_goal(model: Model, automaton: Automaton, reward: Reward | None, options: Options) -> ToGo:
     """The chance of meeting the goal, or else the reward until it is met. A stage is a state of the automaton."""
     product = explore(model, automaton, options.max_states, closed=True)
+    visited = dict(product.visited())
+    first = dict(zip(visited, offsets([len(states) for states in visited.values()]).tolist(), strict=False))
+
+    def optimum(objective: Objective, tolerance: float = PRECISION) -> Floats:
+        """An enclosure for each state of each layer."""
+
+        def solved_in(numbers: Arithmetic) -> Array:
+            solved = SolvedProduct(product, numbers, objective, keep_all=True)
+            return np.concatenate([solved.numbers_at(product.layer[x], states) for x, states in visited.items()])
+
+        numbers = Enclosures(tolerance, math.inf if objective.reward else 1)
+        if fit_floats([*model.probabilities, *(objective.reward.values if objective.reward else ())]):
+            with contextlib.suppress(OverflowError):
+                if np.isfinite(ends := solved_in(numbers)).all():
+                    return ends
+        return numbers.vector(solved_in(Rationals()).tolist())
 
     def enclosed(reward: Reward | None) -> Floats:
-        """A line for each state of each layer."""
-        sides = []
-        for side, maximize in enumerate((False, True)):
-            is_exact = not fit_floats([*model.probabilities, *(reward.values if reward else ())])
-            numbers = Rationals() if is_exact else Enclosures(PRECISION, math.inf if reward else 1)
-            solved, layers = SolvedProduct(product, numbers, Objective(maximize, reward), keep_all=True), []
-            for layer, states in visited:
-                ends = solved.numbers_at(layer, states)
-                ends = (Enclosures(PRECISION).vector(ends.tolist()) if is_exact else ends)[:, side]
-                layers.append(np.where(solved.sources_at(layer, states) == TOP, math.inf, ends) if reward else ends)
-            sides.append(np.concatenate(layers))
-        return np.stack(sides, axis=1)
+        table = np.stack([optimum(Objective(bool(side), reward))[:, side] for side in (0, 1)], axis=1)
+        for side in (0, 1) if reward else ():
+            # The least reward is infinite where every policy may miss the goal, and the greatest where some may.
+            table[optimum(Objective(not side), _ANY_WIDTH)[:, 0] < 1, side] = math.inf
+        return table
 
-    visited = [(product.layer[stage], states) for stage, states in product.visited()]
-    first = np.cumsum([0, *(len(states) for _, states in visited)]).tolist()
-    places = {stage: (start, states) for (stage, states), start in zip(product.visited(), first, strict=False)}
     table = enclosed(None) if reward is None else _by_sign(reward, enclosed)
     met, lost = ((1.0, 1.0), (0.0, 0.0)) if reward is None else ((0.0, 0.0), (math.inf, math.inf))
     if reward and reward.is_negative.any():
@@ -71,8 +79,7 @@ def to_goal(model: Model, automaton: Automaton, reward: Reward | None, options: 
     def at(stage: State, state: int) -> Bounds:
         if is_decided(stage):
             return met if is_met(stage) else lost
-        start, states = places[stage]
-        return tuple(table[start + states.searchsorted(np.int32(state))].tolist())
+        return tuple(table[first[stage] + visited[stage].searchsorted(np.int32(state))].tolist())
 
     return ToGo(at, _hull(table))
 
