@@ -98,7 +98,9 @@ class HistoryTree:
         return node.children[row, state]
 
     def request(self, node: HistoryNode, history: tuple[str, ...]) -> Request:
-        return Request(history, self.text, self._offered(node.state), None, self._valuation(node.state), tree=self._tree)
+        return Request(
+            history, self.text, self._offered(node.state), None, self._valuation(node.state), tree=self._tree
+        )
 
     def record(self, node: HistoryNode, answer: Answer) -> Mapping[int, fmpq]:
         """Store the answer in the node, and return it as a probability for each row."""

@@ -15,13 +15,20 @@ from typing import Any, NamedTuple
 
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, HistoryTree, Run, Stages, is_short, is_unrolled
-from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis
 from ltlcert.audit.behaviour.evaluation import to_go
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
-from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, doubt, failure_reason, told_of, value_fields
+from ltlcert.audit.behaviour.evaluation.sampled import (
+    FailingRuns,
+    Trace,
+    doubt,
+    failure_reason,
+    told_of,
+    value_fields,
+    worth_of_a_miss,
+)
+from ltlcert.audit.behaviour.evaluation.shortfall import Explanation, Failure, explain
 from ltlcert.audit.behaviour.tally import Ends, Means, Sample, Successes, Tally, judged, summed
-from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.automata.protocol import State, Terminal, is_decided
 from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact, fraction
@@ -35,13 +42,9 @@ from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.rewards import Reward
-from ltlcert.policies.runs import Point
-from ltlcert.product.start_values import INFINITE, Value
-from ltlcert.product.value_function import ValueFunction
+from ltlcert.product.start_values import Value
 
 _MOST_DIAGNOSED = 3
-# The worst decision takes an exact solve, which a larger model is spared.
-_MOST_DIAGNOSED_TRANSITIONS = 100_000
 # Past so many histories, those of further runs are not kept for the diagnosis.
 _MOST_HISTORIES = 200_000
 
@@ -68,11 +71,12 @@ class _Found(NamedTuple):
 class _Play:
     """One question on the model. `reward` is None for a probability."""
 
-    def __init__(self, model: Model, agent: Agent, question: Question, options: Options) -> None:
+    def __init__(
+        self, model: Model, agent: Agent, question: Question, comparison: Threshold | None, options: Options
+    ) -> None:
         self._model, self._agent, self.question, self._options = model, agent, question, options
         self._stages: Stages
         self._root: State
-        self.automaton: GoalAutomaton | None = None
         self._reward: Reward | None = None
         self._discount, self._known, self._kept = ONE, None, 0
         self._payoff = payoff = question.payoff if isinstance(question, Return) else None
@@ -81,8 +85,9 @@ class _Play:
             self._reward = counted_reward(model, question.reward) if isinstance(question, Cost) else None
             counts = self._reward is not None
             automaton = minimal_if_small(model, [self._goal], options.max_states, counts_steps=counts)
-            self._stages, self._root, self.automaton = automaton, automaton.roots[0], automaton
-            self._to_go = to_go.to_goal(model, automaton, self._reward, options)
+            self._stages, self._root = automaton, automaton.roots[0]
+            missed = worth_of_a_miss(comparison, can_lose=bool(self._reward and self._reward.is_negative.any()))
+            self._to_go = to_go.to_goal(model, automaton, self._reward, missed, options)
             return
         self._reward = reward = payoff_reward(model, question.payoff, question.counted)
         self._discount, last = getattr(payoff, "discount", ONE), math.inf
@@ -103,7 +108,8 @@ class _Play:
         model, options, start = self._model, self._options, self._model.initial_states[place]
         text = told_of(self.question) if isinstance(self.question, Return) else None
         histories = HistoryTree(model, self._stages, self._root, self._goal, self._agent, start, options, text)
-        if is_unrolled(histories, model, self._is_open) and (value := self._unrolled(histories)):
+        if is_unrolled(histories, model, self._is_open):
+            value = self._unrolled(histories)
             return _Found(value, value.ends, histories)
         known = tuple(self._known[place]) if self._known else self._to_go.at(self._root, start)
         tally = Successes(alpha, known) if self._reward is None else Means(alpha, self._limits(), known)
@@ -127,7 +133,7 @@ class _Play:
 
     def _is_open(self, node: HistoryNode) -> bool:
         low, high = self._to_go.at(node.stage, node.state)
-        return low < high or (self._reward is not None and isinstance(self.question, Cost) and low < math.inf)
+        return low < high
 
     def _counts(self, stage: State) -> bool:
         """Whether the row that leads to this stage earns its reward."""
@@ -135,15 +141,14 @@ class _Play:
             return is_decided(stage)
         return not isinstance(self._payoff, LongRun) if self._payoff else not is_decided(stage)
 
-    def _unrolled(self, histories: HistoryTree) -> Value | None:
-        """None if a signed reward has no value, because the goal may be missed."""
+    def _unrolled(self, histories: HistoryTree) -> Value:
         total = ZERO
         for node, chance, steps in histories.reached(self._model):
             if not node.plays:
-                low, high = self._to_go.at(node.stage, node.state)
-                if math.isinf(high):
-                    return INFINITE if low == high else None
-                total += chance * exact(Fraction(low))
+                rest, _ = self._to_go.at(node.stage, node.state)
+                if math.isinf(rest):
+                    return Value(None, rest, rest)
+                total += chance * exact(Fraction(rest))
             for row, share in (node.plays or {}).items():
                 if self._reward and self._counts(self._stages.after(node.stage, row)):
                     total += chance * share * self._reward[row] * self._discount**steps
@@ -212,13 +217,15 @@ def evaluate_black_box(
                 return
 
     for name, question in questions.items():
-        play = _Play(model, agent, question, options)
+        play = _Play(model, agent, question, comparison, options)
         by_start = list(from_each_start(play))
         verdicts: list[Verdict] = [judged(comparison, *found.ends) for found in by_start]
         worst = deciding(verdicts, [0] * len(verdicts))
         verdict, values, reason = verdicts[worst], [found.value for found in by_start], None
         if comparison and verdict != "pass":
-            reason = failure_reason(question, comparison) if verdict == "fail" else play.reason(by_start[worst], comparison)
+            reason = (
+                failure_reason(question, comparison) if verdict == "fail" else play.reason(by_start[worst], comparison)
+            )
         tallies, start = [found.tally for found in by_start if found.tally], start_name(model, worst, verdict)
         result = Evaluation(
             verdict=verdict,
@@ -237,7 +244,7 @@ def evaluate_black_box(
         if comparison and verdict == "fail":
             decision, trace = None, None
             if sum(earlier.verdict == "fail" for earlier in results) < _MOST_DIAGNOSED:
-                decision, trace = _diagnosed(model, play, by_start[worst], comparison, options)
+                decision, trace = _explained(model, question, by_start[worst], comparison, options)
             result = dataclasses.replace(result, decision=decision, trace=trace or by_start[worst].trace)
         results.append(result)
     return results
@@ -249,14 +256,11 @@ def _spread(model: Model, values: list[Value]) -> Spread:
     return spread(model.with_starts(Starts(model.initial_states)) if is_unbounded else model, values)
 
 
-def _diagnosed(
-    model: Model, play: _Play, found: _Found, comparison: Threshold, options: Options
-) -> tuple[Decision | None, Trace | None]:
+def _explained(model: Model, question: Question, found: _Found, comparison: Threshold, options: Options) -> Explanation:
     """The worst decision, and the likeliest run that fails."""
-    is_too_low = found.ends[1] <= comparison.threshold and "<" not in comparison.relation
-    if not (isinstance(play.question, Success) and is_too_low and len(model.target) <= _MOST_DIAGNOSED_TRANSITIONS):
-        return None, None
-    assert play.automaton
     root = found.histories.root
-    diagnosis = Diagnosis(ValueFunction(model, play.automaton, options), Point(root.state, root, root.stage), None, None)
-    return diagnosis.decision(), diagnosis.failing_trace(options.seed)
+    is_too_high = "<" in comparison.relation or found.ends[0] > comparison.threshold
+    failure = Failure(question, root.state, is_too_high)
+    if isinstance(question, Cost) and found.value.is_infinite:
+        failure = Failure(Success(question.goal), root.state, False)
+    return explain(model, None, root, failure, options)

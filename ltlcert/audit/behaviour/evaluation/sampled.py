@@ -49,6 +49,11 @@ def value_fields(value: Value) -> dict[str, Any]:
     return {"value": value.lower, "lower": None, "upper": None} if value.is_infinite else value._asdict()
 
 
+def worth_of_a_miss(comparison: Threshold | None, *, can_lose: bool) -> float:
+    """The reward to a goal that is missed. Where a reward can be negative, that must not count as earning enough."""
+    return -math.inf if can_lose and comparison and ">" in comparison.relation else math.inf
+
+
 def told_of(question: Return) -> str:
     """What a request has in the place of a goal, in the words of a goal file."""
     name = payoff_name(question.payoff, question.counted)

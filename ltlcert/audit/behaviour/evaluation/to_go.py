@@ -43,8 +43,11 @@ class ToGo(NamedTuple):
     anywhere: Bounds
 
 
-def to_goal(model: Model, automaton: Automaton, reward: Reward | None, options: Options) -> ToGo:
-    """The chance of meeting the goal, or else the reward until it is met. A stage is a state of the automaton."""
+def to_goal(model: Model, automaton: Automaton, reward: Reward | None, missed: float, options: Options) -> ToGo:
+    """The chance of meeting the goal, or else the reward until it is met. A stage is a state of the automaton.
+
+    `missed` is the reward of a run that misses the goal.
+    """
     product = explore(model, automaton, options.max_states, closed=True)
     visited = dict(product.visited())
     first = dict(zip(visited, offsets([len(states) for states in visited.values()]).tolist(), strict=False))
@@ -64,16 +67,18 @@ def to_goal(model: Model, automaton: Automaton, reward: Reward | None, options: 
         return numbers.vector(solved_in(Rationals()).tolist())
 
     def enclosed(reward: Reward | None) -> Floats:
-        table = np.stack([optimum(Objective(bool(side), reward))[:, side] for side in (0, 1)], axis=1)
-        for side in (0, 1) if reward else ():
-            # The least reward is infinite where every policy may miss the goal, and the greatest where some may.
-            table[optimum(Objective(not side), _ANY_WIDTH)[:, 0] < 1, side] = math.inf
-        return table
+        return np.stack([optimum(Objective(bool(side), reward))[:, side] for side in (0, 1)], axis=1)
 
-    table = enclosed(None) if reward is None else _by_sign(reward, enclosed)
-    met, lost = ((1.0, 1.0), (0.0, 0.0)) if reward is None else ((0.0, 0.0), (math.inf, math.inf))
-    if reward and reward.is_negative.any():
-        lost = -math.inf, math.inf
+    def cost(reward: Reward) -> Floats:
+        return np.where(np.stack([must_miss, may_miss], axis=1), math.inf, enclosed(reward))
+
+    if reward is None:
+        table, met, lost = enclosed(None), (1.0, 1.0), (0.0, 0.0)
+    else:
+        # Whether some policy may miss the goal, and whether every one may.
+        may_miss, must_miss = (optimum(Objective(maximize), _ANY_WIDTH)[:, 0] < 1 for maximize in (False, True))
+        table, met, lost = _by_sign(reward, cost), (0.0, 0.0), (missed, missed)
+        table[may_miss, int(missed > 0)] = table[must_miss] = missed
 
     @functools.cache
     def at(stage: State, state: int) -> Bounds:
@@ -137,6 +142,8 @@ def most_weight(steps: float, discount: float) -> float:
 def _by_sign(reward: Reward, enclosed: Callable[[Reward], Floats]) -> Floats:
     if not reward.is_negative.any():
         return enclosed(Reward(reward.value_id, list(map(abs, reward.values))))
+    if not reward.is_positive.any():
+        return 0 - enclosed(Reward(reward.value_id, list(map(abs, reward.values))))[:, ::-1]
     gains, losses = (
         enclosed(Reward(reward.value_id, [max(ZERO, sign * value) for value in reward.values])) for sign in (1, -1)
     )
