@@ -21,7 +21,7 @@ from ltlcert.logic.goals.statements import Threshold
 End = Fraction | float
 Ends = tuple[End, End]
 
-_FIRST_BATCH, _LARGEST_BATCH = 25, 200
+_FIRST_BATCH, LARGEST_BATCH = 25, 200
 
 
 class Sample(NamedTuple):
@@ -53,7 +53,7 @@ def batches(runs: int) -> Iterator[range]:
     """The numbers of the runs between two looks at the bounds."""
     done = 0
     while done < runs:
-        batch = range(done, min(runs, done + min(max(_FIRST_BATCH, done // 2), _LARGEST_BATCH)))
+        batch = range(done, min(runs, done + min(max(_FIRST_BATCH, done // 2), LARGEST_BATCH)))
         yield batch
         done = batch.stop
 

@@ -23,6 +23,7 @@ from ltlcert.audit.behaviour.evaluation.sampled import (
     Trace,
     doubt,
     failure_reason,
+    most_weight,
     told_of,
     value_fields,
     worth_of_a_miss,
@@ -37,7 +38,7 @@ from ltlcert.base.results import Verdict
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checking.payoffs.payoff import Cumulative, Instant, LongRun
 from ltlcert.checking.payoffs.result import payoff_reward
-from ltlcert.checking.starts import Extreme, Spread, deciding, placed, shown_value, spread, start_name
+from ltlcert.checking.starts import Spread, deciding, placed, spread, start_name
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.model.model import Model, Starts
@@ -159,7 +160,7 @@ class _Play:
         assert self._reward
         if isinstance(self._payoff, LongRun | Cumulative | Instant):
             return self._to_go.anywhere
-        weight = to_go.most_weight(self._options.horizon, enclose(self._discount)[1])
+        weight = most_weight(self._options.horizon, enclose(self._discount)[1])
         ends = zip(to_go.reward_bounds(self._reward), self._to_go.anywhere, strict=True)
         low, high = ((weight * step + rest) * (1 + 1e-15) for step, rest in ends)
         return low, high
@@ -204,7 +205,6 @@ def evaluate_black_box(
     questions: Mapping[str, Question],
     comparison: Threshold | None,
     options: Options,
-    extreme: Extreme | None = None,
 ) -> list[Evaluation]:
     alpha = fraction(1 - exact(options.confidence)) / (len(questions) * len(model.initial_states))
     results: list[Evaluation] = []
@@ -213,7 +213,7 @@ def evaluate_black_box(
         for place in range(len(model.initial_states)):
             yield (found := play.from_start(place, comparison, alpha))
             # Answers may cost money, and no other start can undo a failure.
-            if extreme is None and judged(comparison, *found.ends) == "fail":
+            if judged(comparison, *found.ends) == "fail":
                 return
 
     for name, question in questions.items():
@@ -231,14 +231,13 @@ def evaluate_black_box(
             verdict=verdict,
             reason=placed(start, reason),
             start=start,
-            filter=extreme,
             method="simulated" if tallies else "unrolled",
             runs=sum(tally.runs for tally in tallies) if tallies else None,
             cut_off=sum(tally.cut_off for tally in tallies) if tallies else None,
             confidence=options.confidence if tallies else None,
-            estimate=by_start[0].tally.estimate if by_start[0].tally and not extreme else None,
+            estimate=by_start[0].tally.estimate if by_start[0].tally else None,
             **about(name, question),
-            **value_fields(shown_value(values, extreme)),
+            **value_fields(values[0]),
             **_spread(model, values) if len(by_start) == len(model.initial_states) else {},
         )
         if comparison and verdict == "fail":

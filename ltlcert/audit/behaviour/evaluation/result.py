@@ -18,6 +18,7 @@ class Evaluation(FromEveryStart):
 
     If `method` is "simulated", `value` is None, and the bounds hold at `confidence`. One of them may then be infinite.
     `estimate` is the mean over the runs. A failure may have the `decision` that loses the most, and a likely `trace`.
+    A result of a `simulator`, and of no model, has its name. It is the mean over the states in which episodes start.
     """
 
     range: Range | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
@@ -38,6 +39,7 @@ class Evaluation(FromEveryStart):
     cut_off: int | None = field(default=None, metadata=ONLY_IF_SET)
     confidence: float | None = field(default=None, metadata=ONLY_IF_SET)
     estimate: float | None = field(default=None, metadata=ONLY_IF_SET | UNBOUNDED)
+    simulator: str | None = field(default=None, metadata=ONLY_IF_SET)
     decision: Decision | None = field(default=None, metadata=ONLY_IF_SET)
     trace: tuple[str, ...] | None = field(default=None, metadata=ONLY_IF_SET)
 

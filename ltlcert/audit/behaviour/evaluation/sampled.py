@@ -54,6 +54,11 @@ def worth_of_a_miss(comparison: Threshold | None, *, can_lose: bool) -> float:
     return -math.inf if can_lose and comparison and ">" in comparison.relation else math.inf
 
 
+def most_weight(steps: float, discount: float) -> float:
+    """A bound on the sum of so many powers of the discount, with room for rounding."""
+    return (min(steps, 1 / (1 - discount)) if discount < 1 else steps) * (1 + 1e-15)
+
+
 def told_of(question: Return) -> str:
     """What a request has in the place of a goal, in the words of a goal file."""
     name = payoff_name(question.payoff, question.counted)

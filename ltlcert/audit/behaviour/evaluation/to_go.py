@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ltlcert.audit.behaviour.evaluation.sampled import most_weight
 from ltlcert.automata.protocol import Automaton, State, is_decided, is_met
 from ltlcert.base.arrays import Array, Floats, ints, marked, offsets, where
 from ltlcert.base.numbers import ZERO, enclose
@@ -132,11 +133,6 @@ def reward_bounds(reward: Reward) -> Bounds:
     """They enclose 0 too."""
     earned = [ZERO, *(reward.values[index] for index in np.unique(reward.value_id).tolist())]
     return enclose(min(earned))[0], enclose(max(earned))[1]
-
-
-def most_weight(steps: float, discount: float) -> float:
-    """A bound on the sum of so many powers of the discount, with room for rounding."""
-    return (min(steps, 1 / (1 - discount)) if discount < 1 else steps) * (1 + 1e-15)
 
 
 def _by_sign(reward: Reward, enclosed: Callable[[Reward], Floats]) -> Floats:

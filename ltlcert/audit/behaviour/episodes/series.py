@@ -1,0 +1,55 @@
+"""All that a process needs to play any batch of the episodes of one question."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ltlcert.audit.behaviour.episodes.episode import Batch, Episodes
+from ltlcert.audit.behaviour.episodes.players import Player
+from ltlcert.audit.behaviour.episodes.world import World, keeping_generators
+from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return
+from ltlcert.audit.behaviour.evaluation.sampled import told_of
+from ltlcert.base.errors import diverting_warnings
+from ltlcert.base.options import Options
+from ltlcert.gym.simulator import _described as described
+from ltlcert.logic.goals.statements import Threshold
+from ltlcert.logic.goals.text import goal_text
+from ltlcert.model.fingerprint import fingerprint
+
+Play = Callable[[range], Batch]
+
+
+class Series(NamedTuple):
+    world: World
+    player: Player
+    question: Question
+    comparison: Threshold | None
+    options: Options
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Play]:
+        """What plays the episodes with given numbers. The caller's random generators are left as they were."""
+        with keeping_generators(), contextlib.ExitStack() as stack:
+            episodes = Episodes(self.world, self.question, self.comparison, self.options, stack)
+            stack.enter_context(self.player.seated(episodes))
+
+            def play(numbers: range) -> Batch:
+                warnings: list[str] = []
+                with diverting_warnings(warnings.append):
+                    episodes.begin(numbers)
+                    self.player.play(episodes, numbers)
+                return episodes.end()._replace(warnings=tuple(warnings))
+
+            yield play
+
+    def digest(self) -> str:
+        """It changes with all that the episodes depend on, as far as that can be seen from outside."""
+        world, question = self.world, self.question
+        asked = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
+        parts = [
+            *(world.identity, world.given_labels and described(world.given_labels), world.reward_range),
+            *(self.player.identity(), asked, isinstance(question, Cost) and [question.reward], str(self.comparison)),
+            *(int(self.options.seed), int(self.options.horizon)),
+        ]
+        return fingerprint(json.dumps(parts).encode())

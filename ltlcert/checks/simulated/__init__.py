@@ -1,0 +1,1 @@
+"""`check agent` in a simulator: reading its files, sharing out its episodes, and judging them."""

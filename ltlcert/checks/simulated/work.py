@@ -1,0 +1,147 @@
+"""The checks of goal files when there is a simulator. `check agent` runs in that, and any other check on the model."""
+
+import dataclasses
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple
+
+from ltlcert.audit.asking.opening import AgentLike
+from ltlcert.audit.behaviour.episodes.players import Agents
+from ltlcert.audit.behaviour.episodes.world import World
+from ltlcert.audit.behaviour.evaluation.result import Evaluation
+from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.base.options import DEFAULT_TIMEOUT, Options
+from ltlcert.checks.check import Check, Job
+from ltlcert.checks.checker import Checker, Done, ReadFile, blamed_on, validate
+from ltlcert.checks.constants import combination_text
+from ltlcert.checks.kinds.agent import AgentCheck
+from ltlcert.checks.outcome import CheckResult, ModelSize
+from ltlcert.checks.reading import open_files, read_check, refuse_unknown_constants
+from ltlcert.checks.simulated.evaluation import Evaluator, refuse_other_rewards
+from ltlcert.checks.simulated.sharing import Sharing
+from ltlcert.checks.sweeps.ranges import Combination, shown
+from ltlcert.checks.work import Request, Work
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.goal_file import GoalSource
+from ltlcert.logic.goals.statements import Statement
+from ltlcert.logic.goals.without_model import NO_MODEL, read_open_goal_file
+
+_KIND = "agent"
+
+
+class _Task(NamedTuple):
+    """A statement for one combination of constants. It has a `file` if it is checked on the model."""
+
+    number: int
+    statement: Statement[Check[Any]]
+    combination: Combination
+    file: ReadFile | None
+
+
+class SimulatedRun(Work):
+    """All the files are read at once, for every combination. Set `evaluator` before it is run."""
+
+    evaluator: Evaluator
+
+    def __init__(self, request: Request, world: World, on_model: Callable[[ModelSize], None]) -> None:
+        self._request, self.world, self._on_model = request, world, on_model
+        self._tasks: list[_Task] = []
+        self.files: list[ReadFile] = []
+        settable = []
+        for source in open_files(request.files, request.model, request.only, request.texts):
+            if not isinstance(source, GoalSource):
+                hint = "write `check agent …` in a goal file"
+                raise InputError("properties need a model, and cannot be checked in a simulator", hint=hint)
+            settable.append(self._read(source))
+        refuse_unknown_constants(request.sweep.values, settable)
+        self.statements = [task.statement for task in self._tasks]
+        self.model_paths = [file.model_path for file in self.files]
+        if all(task.file for task in self._tasks):
+            raise InputError("--simulator is for `check agent`, and there is none")
+        if request.model is not None and not self.files:
+            warn("the model was not used, since every check runs in the simulator")
+
+    def _read(self, source: GoalSource) -> frozenset[str]:
+        """Add the file's tasks, and return the names that --set may give."""
+        sweep, outline, known = self._request.sweep, source.outline(), self.world.survey.vocabulary
+        if not any(statement.kind == _KIND for statement in outline):
+            hint = "add a line such as: check agent Eventually [goal] >= 0.5"
+            raise InputError("--simulator is for `check agent`, and this file has none", Place(source.path), hint)
+        on_model, settable = None, frozenset(source.constants)
+        if other := next((statement for statement in outline if statement.kind != _KIND), None):
+            if sweep.swept:
+                message = f"a sweep in a simulator runs only `check agent`, and this is `check {other.kind}`"
+                raise InputError(message, other.place, "put it in a file of its own")
+            read = source.read(_unless_agent, sweep.first(), self._request.options.max_states)
+            kept = tuple([statement for statement in read.statements if statement.kind != _KIND])
+            self.files.append(on_model := dataclasses.replace(read, statements=kept))
+            # Its goals may use labels that only the model has.
+            known, settable = known._replace(labels=None), read.settable
+        readings = [
+            (combination, read_open_goal_file(source.path, _if_agent, constants=combination, known=known).statements)
+            for combination in sweep.combinations()
+        ]
+        others, before = iter(on_model.statements if on_model else ()), self._tasks[-1].number if self._tasks else 0
+        for index, written in enumerate(outline):
+            if written.kind == _KIND:
+                self._tasks += [_Task(before + index + 1, listed[index], given, None) for given, listed in readings]
+            else:
+                self._tasks.append(_Task(before + index + 1, next(others), sweep.first(), on_model))
+        return settable
+
+    def validate(self) -> None:
+        for task in self._tasks:
+            if task.file:
+                validate(task.file, task.statement)
+            elif isinstance(task.statement.check, AgentCheck):
+                with blamed_on(task.statement.place):
+                    refuse_other_rewards(task.statement.check)
+
+    def titles(self) -> list[str]:
+        swept = self._request.sweep.swept
+        return [
+            task.statement.text + f" with {combination_text(shown(task.combination), swept)}" * bool(swept)
+            for task in self._tasks
+        ]
+
+    def run(
+        self, checker: Checker, jobs: int = 1, scheduler: str | None = None, timeout: float = DEFAULT_TIMEOUT
+    ) -> Generator[Done, None, None]:
+        swept = self._request.sweep.swept
+        for file in self.files:
+            self._on_model(ModelSize.of(file))
+        for number, statement, combination, file in self._tasks:
+            done = checker.run(file, statement, is_alone=False) if file else self._simulated(statement)
+            place: dict[str, Any] = {"swept": swept, "number": number} if swept else {}
+            yield done._replace(result=dataclasses.replace(done.result, constants=shown(combination) or None, **place))
+
+    def _simulated(self, statement: Statement[Any]) -> Done:
+        place, check = statement.place, statement.check
+        with blamed_on(place):
+            results = self.evaluator.run(check)
+        check.advise(results, Job(NO_MODEL, self._request.options), place)
+        if statement.is_rounded:
+            results = [dataclasses.replace(result, rounded=True) for result in results]
+        result = CheckResult(
+            file=place.file, line=place.line or 1, kind=_KIND, text=statement.text, results=tuple(results)
+        )
+        return Done(result, model_name=f"the simulator {self.world.name}", has_asked=True)
+
+
+def evaluate_in_simulator(
+    world: World,
+    agent: AgentLike,
+    text: str,
+    options: Options,
+    sharing: Sharing = Sharing(),  # noqa: B008 - It is immutable.
+    briefing: str | None = None,
+) -> Evaluation:
+    """The answer to one question, which is written as after `check agent`."""
+    raise NotImplementedError
+
+
+def _if_agent(clauses: Clauses) -> Any:
+    return read_check(clauses) if clauses.rule.kind == _KIND else None
+
+
+def _unless_agent(clauses: Clauses) -> Any:
+    return None if clauses.rule.kind == _KIND else read_check(clauses)
