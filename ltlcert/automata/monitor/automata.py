@@ -24,7 +24,7 @@ MOST_LISTED_STATES = 20_000
 _MOST_EDGES = 100_000
 # About two seconds of splitting letters, in the unit of `OpenAlphabet.budget`.
 _MOST_WORK = 300_000
-_MOST_SUBSET_WORK = 10_000_000
+_MOST_SUBSET_WORK = 5_000_000
 _MOST_SPREAD_STEPS = 1_000
 
 

@@ -59,7 +59,7 @@ class Monitor:
     @property
     def marks(self) -> tuple[int, ...]:
         """The acceptance marks of the last step."""
-        return tuple(listed_marks(self._marks))
+        return tuple(listed_marks(self.last_marks))
 
     @property
     def acceptance(self) -> str:
@@ -69,20 +69,18 @@ class Monitor:
     def reset(self) -> None:
         """Begin a new run."""
         self.state: int = self.tables.automaton.root
-        self._marks = 0
+        self.last_marks = 0
 
     def step(self, labels: LabelsOfState, action: object = None, state: object = None) -> Status:
         """Read one position, and return the status. A goal that tests A needs `action`, and S needs `state`."""
         tables = self.tables
         moves = tables.read(labels, state)[self.state]
-        self.state, self._marks, _ = moves[tables.values.actions.of(action) if self.tests_action else 0]
+        self.state, self.last_marks, _ = moves[tables.values.actions.of(action) if self.tests_action else 0]
         return "open" if self.state > WON else STATUS[self.state]
 
     def peek(self, labels: LabelsOfState, state: object = None) -> Status:
         """The status that `step` would give with any action, or "open" if they differ. It takes no step."""
-        moves = self.tables.read(labels, state)[self.state]
-        first = moves[0].to
-        return "open" if first > WON or any(move.to != first for move in moves) else STATUS[first]
+        return STATUS.get(self.tables.read(labels, state).on_arrival(self.state).to, "open")
 
     def forever(self, labels: LabelsOfState, state: object = None) -> Status:
         """The verdict if the run stays in this state for ever, or "open" if the actions decide. It takes no step."""

@@ -33,6 +33,14 @@ class Reading(dict[int, tuple[Move, ...]]):
         moves = self[state] = self._tables.moves(state, self)
         return moves
 
+    def on_arrival(self, state: int) -> Move:
+        """The move that needs no action: any move if the goal does not test A, and else one that settles the goal."""
+        moves = self[state]
+        if not self._tables.values.actions.tests:
+            return moves[0]
+        first = moves[0].to
+        return Move(first if first <= WON and all(move.to == first for move in moves) else state)
+
 
 class Tables:
     """With `must_list`, a goal that is too large to be listed is an error.
@@ -63,7 +71,7 @@ class Tables:
 
     def __setstate__(self, visits: list[tuple[int, _Truths]]) -> None:
         for state, truths in visits:
-            self._reading(truths)[state]
+            self.reading(truths)[state]
 
     def __deepcopy__(self, memo: object) -> "Tables":
         return self
@@ -83,7 +91,7 @@ class Tables:
                 self._by_key.clear()
                 self._by_truths.clear()
             with room_to_recurse:
-                reading = self._by_key[key] = self._reading(self.values.truths(values, state_class))
+                reading = self._by_key[key] = self.reading(self.values.truths(values, state_class))
         return reading
 
     @room_to_recurse
@@ -114,7 +122,12 @@ class Tables:
             known.update(((source, action_class), found[nodes[source]]) for source in states)
         return known[state, action_class]
 
-    def _reading(self, truths: _Truths) -> Reading:
+    def winning_class(self, state: int, reading: Reading) -> int | None:
+        """A class of actions that meets the goal if it is played for ever on this reading."""
+        classes = range(len(reading.letters))
+        return next((one for one in classes if self.outcomes(state, reading, one) == CAN_WIN), None)
+
+    def reading(self, truths: _Truths) -> Reading:
         if (reading := self._by_truths.get(truths)) is None:
             alphabet = self._alphabet
             letters = [alphabet.first(alphabet.satisfying([enumerate(holds)])) for holds in truths]
