@@ -14,6 +14,7 @@ from ltlcert.checks.outcome import CheckResult, ModelSize, Outcome
 from ltlcert.checks.sweeps.ranges import Sweep, Values
 from ltlcert.checks.work import Request, SingleRun, Work
 from ltlcert.formats.explicit.companions import files_of
+from ltlcert.formats.models import ReaderOptions
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
+    from ltlcert.checks.simulated.work import SimulatedRun
+    from ltlcert.gym.labels import LabelsLike
+    from ltlcert.gym.simulator import EnvironmentLike, KeyLike
 
 
 @checked
@@ -34,6 +38,11 @@ def check(
     constants: Mapping[str, Values] | None = None,
     only: str | Sequence[str] = (),
     agent: "AgentLike | None" = None,
+    simulator: "EnvironmentLike | None" = None,
+    labels: "LabelsLike | None" = None,
+    key: "KeyLike | None" = None,
+    simulator_options: ReaderOptions | None = None,
+    reward_range: "Sequence[float] | None" = None,
     certificates: "CertificateLike | Sequence[CertificateLike]" = (),
     timeout: float = DEFAULT_TIMEOUT,
     briefing: str | None = None,
@@ -52,7 +61,7 @@ def check(
 
     With a range or a list among the `constants`, each check is run for each combination. Otherwise all files are read
     before any check runs. `on_result` gets each check as it ends, so an error in a later one loses nothing, and
-    `on_model` the size of each model that is built.
+    `on_model` the size of each model that is built. With a `simulator`, `check agent` is run in that, and needs no model.
     """
     options, reuse = (options or Options()).declaring(repeatable), Reuse.of(resume, fresh, out)
     check_count("--jobs", jobs, 1, MOST_JOBS)
@@ -72,7 +81,8 @@ def check(
             table = stack.enter_context(
                 open_table(csv, {x: list(map(setting_of, sweep.values[x])) for x in sweep.values})
             )
-        work = _work(request, on_model or _ignore)
+        simulated = _simulated(request, on_model or _ignore, simulator, labels, key, simulator_options, reward_range)
+        work = simulated or _work(request, on_model or _ignore)
         pool = _pool(certificates, work)
         inputs: list[object] = [*files, *work.model_paths]
         if agent is not None:
@@ -81,7 +91,9 @@ def check(
             inputs.append(agent_file(agent))
         agent = _wanted_agent(agent, work, bool(pool))
         work.validate()
-        if scheduler is not None and (agent is not None or not sweep.swept):
+        if simulated:
+            simulated.seat(agent, briefing, jobs, scheduler, timeout)
+        elif scheduler is not None and (agent is not None or not sweep.swept):
             cause = "checks that ask an agent are run here" if sweep.swept else "--set has no range"
             warn(f"the scheduler was not used: it runs the combinations of a sweep, and {cause}")
 
@@ -97,7 +109,9 @@ def check(
 
             folder = stack.enter_context(open_folder(out, inputs))
             # The journal may stop the run, and the last run's results are then still there.
-            if agent is not None and (kind := black_box_kind(agent)):
+            if simulated:
+                stack.enter_context(simulated.journaled(folder.path, reuse))
+            if agent is not None and (not simulated or simulated.asks_on_model) and (kind := black_box_kind(agent)):
                 from ltlcert.checks.journal import open_check_journal
 
                 journal = stack.enter_context(open_check_journal(folder.path, reuse, is_chat=kind == "chat"))
@@ -156,6 +170,22 @@ def _work(request: Request, on_model: Callable[[ModelSize], None]) -> Work:
     from ltlcert.checks.sweeps.work import SweepRun
 
     return SweepRun(request, on_model)
+
+
+def _simulated(
+    request: Request, on_model: Callable[[ModelSize], None], simulator: "EnvironmentLike | None", *terms: Any
+) -> "SimulatedRun | None":
+    """The `terms` are those of a `World`."""
+    if simulator is None:
+        for flag, given in zip(("--labels", "--key", "--with", "--reward-range"), terms, strict=True):
+            if given:
+                hint = "a model's options go in its `model` line, or after --set" if flag == "--with" else None
+                raise InputError(f"{flag} is for a --simulator, and there is none", hint=hint)
+        return None
+    from ltlcert.audit.behaviour.episodes.world import World
+    from ltlcert.checks.simulated.work import SimulatedRun
+
+    return SimulatedRun(request, World(simulator, *terms), on_model)
 
 
 def _ignore(_: ModelSize) -> None:

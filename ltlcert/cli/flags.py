@@ -89,9 +89,20 @@ GOAL_FLAGS = (
     ),
     flag("--max-states", "Refuse a larger product.", default=DEFAULT_MAX_STATES),
 )
-SIMULATOR_FLAGS = (
-    flag("--key FILE.py:NAME", "A function from (environment, observation) to a state."),
-    flag("--seed", "The seed of the simulator's steps.", default=0),
+KEY = flag("--key FILE.py:NAME", "A function from (environment, observation) to a state.")
+SIMULATOR_FLAGS = (KEY, flag("--seed", "The seed of the simulator's steps.", default=0))
+EPISODE_FLAGS = (
+    flag("--simulator ENV", "Run `check agent` in this environment, with no model: gym:NAME or python:FILE.py:NAME."),
+    flag("--labels FILE.py:NAME", "A function from (environment, observation, info) to the labels that goals test."),
+    KEY,
+    flag(
+        "--with NAME=VALUE",
+        "An option of the simulator. May be repeated.",
+        "simulator_options",
+        multiple=True,
+        read=_reader_options,
+    ),
+    flag("--reward-range LOW HIGH", "The least and the greatest reward of a simulator's step.", type=float, nargs=2),
 )
 SWEEP_FLAGS = (
     flag("--delta D", "The share of the optimum that an answer may lose; below 1/2.", required=True),
@@ -121,7 +132,7 @@ ASKING_FLAGS = (
     switch("--fresh", "Set the journal in --out aside, and ask everything anew."),
     flag(
         "--jobs N",
-        "Run N copies of the agent, or N chat requests, at once. Without an agent, N combinations of a sweep.",
+        "Run N copies of the agent or the simulator, or N chat requests, at once. Without an agent, N combinations.",
         default=1,
         show_default=False,
     ),

@@ -5,22 +5,28 @@ import itertools
 from collections.abc import Generator, Iterator
 from fractions import Fraction
 
+from ltlcert.audit.asking.opening import AgentLike
 from ltlcert.audit.behaviour.episodes.episode import Batch
 from ltlcert.audit.behaviour.episodes.players import Agents
 from ltlcert.audit.behaviour.episodes.scoring import Scoring
 from ltlcert.audit.behaviour.episodes.series import Series
-from ltlcert.audit.behaviour.episodes.world import REWARD
+from ltlcert.audit.behaviour.episodes.world import REWARD, World
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
 from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, doubt, failure_reason, value_fields
 from ltlcert.audit.behaviour.tally import Means, Sample, Successes, Tally, batches, judged
 from ltlcert.base.errors import InputError, LtlcertError, warn
 from ltlcert.base.numbers import exact, fraction, outward_text
-from ltlcert.base.options import Options
+from ltlcert.base.options import MOST_JOBS, Options, check_count
+from ltlcert.checking.payoffs.payoff import LongRun
 from ltlcert.checks.kinds.agent import AgentCheck
 from ltlcert.checks.simulated.journal import EpisodeJournal
 from ltlcert.checks.simulated.sharing import Sharing, played
+from ltlcert.expressions.syntax import Syntax
+from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.scope import Namespace
 from ltlcert.logic.goals.tree import Ltl
+from ltlcert.logic.goals.without_model import OpenResolver
 from ltlcert.product.start_values import Value
 
 _NO_RANGE = (
@@ -35,27 +41,41 @@ def refuse_other_rewards(check: AgentCheck) -> None:
             raise InputError(f'unknown reward "{reward}"', hint=f'that of a simulator is called "{REWARD}"')
 
 
-class Evaluator:
-    """Runs checks of one agent in one simulator. With a `journal`, `from_journal` counts the episodes taken from it."""
+def evaluate_in_simulator(world: World, agent: AgentLike, question: Syntax, options: Options, jobs: int = 1) -> Evaluation:
+    """The `question` is the rule of a parsed `check agent` statement."""
+    check_count("--jobs", jobs, 1, MOST_JOBS)
+    check = AgentCheck.read(Clauses(question, OpenResolver(Namespace(), world.survey.vocabulary)))
+    refuse_other_rewards(check)
+    return Evaluator(world, agent, options, Sharing(jobs)).run(check)[0]
 
-    def __init__(self, agents: Agents, options: Options, sharing: Sharing) -> None:
-        self._agents, self._options, self._sharing = agents, options, sharing
+
+class Evaluator:
+    """Runs checks of one agent in one simulator. Any `journal` keeps the episodes, and gives back those it has."""
+
+    def __init__(
+        self, world: World, agent: AgentLike, options: Options, sharing: Sharing, briefing: str | None = None
+    ) -> None:
+        self.agents = Agents(agent, world, options, sharing.timeout, briefing, sharing.jobs)
+        if self.agents.is_chat and sharing.scheduler is not None:
+            warn("the scheduler was not used, since it would ask a chat model for episodes that are not needed")
+            sharing = sharing._replace(scheduler=None)
+        self._options, self._sharing = options, sharing
         self.journal: EpisodeJournal | None = None
-        self.from_journal = 0
 
     def run(self, check: AgentCheck) -> list[Evaluation]:
-        options, comparison, world = self._options, check.comparison, self._agents.world
+        options, comparison, world = self._options, check.comparison, self.agents.world
         alpha = fraction(1 - exact(options.confidence)) / len(check.questions)
         maximize, results = comparison is None or "<" not in comparison.relation, []
         for name, question in check.questions.items():
-            player = self._agents.player(name, question, maximize=maximize)
+            player = self.agents.player(name, question, maximize=maximize)
             results.append(self._evaluate(name, Series(world, player, question, comparison, options), alpha))
         return results
 
     def _evaluate(self, name: str, series: Series, alpha: Fraction) -> Evaluation:
         world, _, question, comparison, options = series
         scoring, failing, seen = Scoring(question, comparison, world), FailingRuns(comparison), list[Batch]()
-        tally = Successes(alpha) if isinstance(question, Success) else Means(alpha, scoring.limits)
+        is_yes_or_no = isinstance(question, Success) or scoring.condition
+        tally = Successes(alpha) if is_yes_or_no else Means(alpha, scoring.limits)
 
         def samples(batches: Iterator[Batch]) -> Iterator[list[Sample]]:
             for batch in batches:
@@ -99,7 +119,7 @@ class Evaluator:
         digest, kept = series.digest() if journal else "", 0
         for batch in itertools.takewhile(bool, (journal and journal.find(digest, numbers) for numbers in wanted)):
             assert batch
-            kept, self.from_journal = kept + 1, self.from_journal + len(batch.samples)
+            kept += 1
             yield batch
         if series.player.has_own_copies:
             sharing = sharing._replace(jobs=1)
@@ -125,6 +145,9 @@ def _cause_of_cuts(series: Series, tally: Tally, seen: list[Batch]) -> str:
         is_registered = isinstance(world.given, str) and world.given.startswith("gym:")
         how = "--with max_episode_steps=N" if is_registered else "max_episode_steps"
         cause = f"at the environment's time limit of {limit:,} steps; raise that with {how}"
+        cause += " and --horizon" * (horizon <= limit)
+    if isinstance(question, Return) and isinstance(question.payoff, LongRun):
+        return f"{cause}, though no finite run shows what happens for ever"
     if isinstance(question, Return):
         return f"{cause}, or ask `over {limit}`"
     if isinstance(question.goal, Ltl):

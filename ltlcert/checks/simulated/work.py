@@ -1,15 +1,16 @@
 """The checks of goal files when there is a simulator. `check agent` runs in that, and any other check on the model."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ltlcert.audit.asking.opening import AgentLike
-from ltlcert.audit.behaviour.episodes.players import Agents
 from ltlcert.audit.behaviour.episodes.world import World
-from ltlcert.audit.behaviour.evaluation.result import Evaluation
+from ltlcert.audit.certificate.folder import recorder_in
 from ltlcert.base.errors import InputError, Place, warn
-from ltlcert.base.options import DEFAULT_TIMEOUT, Options
+from ltlcert.base.options import DEFAULT_TIMEOUT, Reuse
 from ltlcert.checks.check import Check, Job
 from ltlcert.checks.checker import Checker, Done, ReadFile, blamed_on, validate
 from ltlcert.checks.constants import combination_text
@@ -17,6 +18,7 @@ from ltlcert.checks.kinds.agent import AgentCheck
 from ltlcert.checks.outcome import CheckResult, ModelSize
 from ltlcert.checks.reading import open_files, read_check, refuse_unknown_constants
 from ltlcert.checks.simulated.evaluation import Evaluator, refuse_other_rewards
+from ltlcert.checks.simulated.journal import open_episode_journal
 from ltlcert.checks.simulated.sharing import Sharing
 from ltlcert.checks.sweeps.ranges import Combination, shown
 from ltlcert.checks.work import Request, Work
@@ -38,9 +40,7 @@ class _Task(NamedTuple):
 
 
 class SimulatedRun(Work):
-    """All the files are read at once, for every combination. Set `evaluator` before it is run."""
-
-    evaluator: Evaluator
+    """All the files are read at once, for every combination. Call `seat` before it is run."""
 
     def __init__(self, request: Request, world: World, on_model: Callable[[ModelSize], None]) -> None:
         self._request, self.world, self._on_model = request, world, on_model
@@ -55,8 +55,7 @@ class SimulatedRun(Work):
         refuse_unknown_constants(request.sweep.values, settable)
         self.statements = [task.statement for task in self._tasks]
         self.model_paths = [file.model_path for file in self.files]
-        if all(task.file for task in self._tasks):
-            raise InputError("--simulator is for `check agent`, and there is none")
+        self.asks_on_model = any(task.file and task.statement.check.needs_agent for task in self._tasks)
         if request.model is not None and not self.files:
             warn("the model was not used, since every check runs in the simulator")
 
@@ -96,6 +95,20 @@ class SimulatedRun(Work):
                 with blamed_on(task.statement.place):
                     refuse_other_rewards(task.statement.check)
 
+    def seat(
+        self, agent: AgentLike | None, briefing: str | None, jobs: int, scheduler: str | None, timeout: float
+    ) -> None:
+        assert agent is not None
+        sharing = Sharing(jobs, scheduler, timeout)
+        self._evaluator = Evaluator(self.world, agent, self._request.options, sharing, briefing)
+
+    @contextlib.contextmanager
+    def journaled(self, folder: Path, reuse: Reuse) -> Iterator[None]:
+        agents = self._evaluator.agents
+        with open_episode_journal(folder, reuse, is_chat=agents.is_chat) as journal:
+            self._evaluator.journal, agents.recorder = journal, recorder_in(folder)
+            yield
+
     def titles(self) -> list[str]:
         swept = self._request.sweep.swept
         return [
@@ -111,32 +124,22 @@ class SimulatedRun(Work):
             self._on_model(ModelSize.of(file))
         for number, statement, combination, file in self._tasks:
             done = checker.run(file, statement, is_alone=False) if file else self._simulated(statement)
+            checker.usage.update(usage := self._evaluator.agents.usage)
+            usage.clear()
             place: dict[str, Any] = {"swept": swept, "number": number} if swept else {}
             yield done._replace(result=dataclasses.replace(done.result, constants=shown(combination) or None, **place))
 
     def _simulated(self, statement: Statement[Any]) -> Done:
         place, check = statement.place, statement.check
         with blamed_on(place):
-            results = self.evaluator.run(check)
-        check.advise(results, Job(NO_MODEL, self._request.options), place)
+            results = self._evaluator.run(check)
+        check.advise(results, Job(NO_MODEL, self._request.options, self._evaluator.agents.stand_in()), place)
         if statement.is_rounded:
             results = [dataclasses.replace(result, rounded=True) for result in results]
         result = CheckResult(
             file=place.file, line=place.line or 1, kind=_KIND, text=statement.text, results=tuple(results)
         )
         return Done(result, model_name=f"the simulator {self.world.name}", has_asked=True)
-
-
-def evaluate_in_simulator(
-    world: World,
-    agent: AgentLike,
-    text: str,
-    options: Options,
-    sharing: Sharing = Sharing(),  # noqa: B008 - It is immutable.
-    briefing: str | None = None,
-) -> Evaluation:
-    """The answer to one question, which is written as after `check agent`."""
-    raise NotImplementedError
 
 
 def _if_agent(clauses: Clauses) -> Any:

@@ -18,6 +18,7 @@ from ltlcert.checks.sweeps.ranges import Sweep
 from ltlcert.cli.console import BAD_INPUT, EXIT_CODES, remark, say
 from ltlcert.cli.flags import (
     ASKING_FLAGS,
+    EPISODE_FLAGS,
     GOAL_FLAGS,
     JUDGING_FLAGS,
     agent_flags,
@@ -42,6 +43,7 @@ _PARAMETERS: list[click.Parameter] = [
     *GOAL_FLAGS,
     flag("--only NAME", "Check just this property, by name or number. May be repeated.", multiple=True),
     *agent_flags(),
+    *EPISODE_FLAGS,
     flag(
         "--certificate C",
         "Take the entries of `assured` from this certificate, and ask no agent. May be repeated.",
@@ -50,11 +52,11 @@ _PARAMETERS: list[click.Parameter] = [
     ),
     *JUDGING_FLAGS,
     *ASKING_FLAGS,
-    flag("--scheduler ADDRESS", "Run the combinations of a sweep on the workers of this Dask scheduler."),
+    flag("--scheduler ADDRESS", "Run a sweep's combinations, or a simulator's episodes, on this Dask cluster."),
     choice("--engine", "Exact fractions, or floats that enclose them.", "exact", "sound"),
     flag("--precision", "The sound engine's greatest relative width.", default=Options.precision),
     flag("--seed", "The seed of searches and simulations.", default=Options.seed, type=click.IntRange(0)),
-    flag("--runs", "The most runs on which a black-box agent is simulated.", default=Options.runs),
+    flag("--runs", "The most runs on which an agent is simulated.", default=Options.runs),
     flag("--horizon", "The steps after which a simulated run is cut off.", default=Options.horizon),
     flag(
         "--confidence",

@@ -11,13 +11,13 @@ import collections
 import contextlib
 import math
 import random
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ltlcert.agents.agent import Request, read_answer
-from ltlcert.agents.markov.function import Message, as_numpy
+from ltlcert.agents.markov.answers import chances_of, plain
+from ltlcert.agents.markov.function import Message
 from ltlcert.audit.behaviour.episodes.scoring import Scoring, Stop
 from ltlcert.audit.behaviour.episodes.world import TERMINAL, World, keeping_generators, seed_generators
 from ltlcert.audit.behaviour.evaluation.question import Question, Return
@@ -26,18 +26,20 @@ from ltlcert.audit.behaviour.tally import Sample
 from ltlcert.automata.counting.minimal import WON
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError
+from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.gym.simulator import Simulator
 from ltlcert.logic.goals.label_values import plain_labels
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import goal_text
+from ltlcert.model.validation import SUM_TOLERANCE
 
 Run = Generator[Message | None, Any, None]
 
 # After so many episodes, each batch keeps the trace of its first failure only.
 _MOST_TRACED = 500
-_SUM_TOLERANCE = 1e-6
+_SUM_TOLERANCE = approximate(SUM_TOLERANCE)
 
 
 class Batch(NamedTuple):
@@ -154,24 +156,16 @@ class Episodes:
 
     def action(self, reply: Any, state: str | None, rng: random.Random) -> int:
         """The action that an answer names, or one that is drawn from it."""
-        if isinstance(reply, np.integer):
-            reply = int(reply)
-        elif not isinstance(reply, int | str | Mapping) and getattr(reply := as_numpy(reply), "size", 0) == 1:
-            reply = reply.item()
-        if type(reply) in (int, str) and (action := self._by_name.get(str(reply))) is not None:
+        reply, by_name = int(reply) if isinstance(reply, np.integer) else plain(reply), self._by_name
+        if type(reply) in (int, str) and (action := by_name.get(str(reply))) is not None:
             return action
-        if not (type(reply) is dict and self._is_plain(reply)):
-            reply = read_answer(reply, Request((state or "without a name",), "", self.actions))
-            if isinstance(reply, str):
-                return self._by_name[reply]
-        return int(rng.choices(list(reply), list(map(float, reply.values())))[0])
-
-    def _is_plain(self, shares: dict[Any, Any]) -> bool:
-        """Whether it is a distribution in floats, which need not be made exact to be drawn from."""
-        are_floats = all(isinstance(share, float | np.floating) and share >= 0 for share in shares.values())
-        names = set(map(str, shares))
-        is_named = len(names) == len(shares) and names <= self._by_name.keys()
-        return are_floats and is_named and abs(sum(shares.values()) - 1) <= _SUM_TOLERANCE
+        if type(reply) is list and len(reply) == len(by_name) and _are_chances(reply):
+            return rng.choices(self.world.survey.actions, reply)[0]
+        shares = {str(action): share for action, share in reply.items()} if type(reply) is dict else {}
+        if not (_are_chances(shares.values()) and len(shares) == len(reply) and shares.keys() <= by_name.keys()):
+            exactly = chances_of(reply, self.actions, state or "without a name", {})
+            shares = {action: approximate(share) for action, share in exactly.items()}
+        return by_name[rng.choices(list(shares), list(shares.values()))[0]]
 
     def _reset(self, number: int) -> tuple[Simulator, Any, Any]:
         if not self._free:
@@ -200,6 +194,11 @@ class Episodes:
             steps = (name for pair in zip(map(str, played), names[1:], strict=True) for name in pair)
             self._failing.add([((names[0], *steps), 1)])
         progress.report("simulating runs", self._first + len(self._samples), self.options.runs)
+
+
+def _are_chances(shares: Collection[Any]) -> bool:
+    """Whether they are plainly a distribution in floats, which need not be made exact to be drawn from."""
+    return all([type(share) is float and share >= 0 for share in shares]) and abs(sum(shares) - 1) <= _SUM_TOLERANCE
 
 
 def _out_of_range(reward: float, least: float, most: float) -> InputError:

@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ltlcert.agents.agent import Episode, EpisodeRun, Recorder, Request
-from ltlcert.agents.function import Batched
+from ltlcert.agents.agent import Agent, Episode, EpisodeRun, Recorder, Request
+from ltlcert.agents.function import Batched, FunctionAgent
 from ltlcert.agents.markov.function import Markov, Message, is_markov, markov_of, running
+from ltlcert.agents.planner.agent import Planner
 from ltlcert.audit.asking.opening import AgentLike, black_box_kind, open_agent, split_spec
 from ltlcert.audit.behaviour.episodes.episode import Episodes, Run
 from ltlcert.audit.behaviour.episodes.world import World
@@ -252,15 +253,20 @@ class Agents:
         check_argument("agent", given, AgentLike)
         self.given, self.world, self.jobs, self._options = given, world, jobs, options
         self._terms: dict[str, Any] = {"timeout": timeout, "briefing": briefing, "options": options}
-        self.is_chat = not is_markov(given) and black_box_kind(given) == "chat"
+        self.is_chat = black_box_kind(given) == "chat"
         self.recorder: Recorder | None = None
         self.usage: collections.Counter[str] = collections.Counter()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"recorder": None, "jobs": 1}
 
-    def opened(self, model: Model, copies: int) -> Any:
+    def opened(self, model: Model, copies: int) -> Agent:
         return open_agent(self.given, model, jobs=copies, **self._terms)
+
+    def stand_in(self) -> Agent:
+        """An agent that is never asked. A check's advice depends on whether it is a planner."""
+        is_planner = not (is_markov(self.given) or black_box_kind(self.given)) and isinstance(self._source, Model)
+        return Planner(NO_MODEL, NO_MODEL, self._options) if is_planner else FunctionAgent(dict)
 
     def player(self, name: str, question: Question, *, maximize: bool) -> Player:
         """A planner plans for the goal, or else to `maximize` the payoff."""

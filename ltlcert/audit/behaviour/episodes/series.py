@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ class Series(NamedTuple):
     @contextlib.contextmanager
     def opened(self) -> Iterator[Play]:
         """What plays the episodes with given numbers. The caller's random generators are left as they were."""
-        with keeping_generators(), contextlib.ExitStack() as stack:
+        # Environments and agents each divert what is printed, and need not end in the order in which they began.
+        with contextlib.redirect_stdout(sys.stderr), keeping_generators(), contextlib.ExitStack() as stack:
             episodes = Episodes(self.world, self.question, self.comparison, self.options, stack)
             stack.enter_context(self.player.seated(episodes))
 

@@ -42,7 +42,6 @@ class World:
     def __init__(
         self,
         environment: EnvironmentLike,
-        *,
         labels: LabelsLike | None = None,
         key: KeyLike | None = None,
         options: ReaderOptions | None = None,
@@ -50,7 +49,7 @@ class World:
     ) -> None:
         self.given, self.key, self._options = environment, key, options
         self.identity = Simulator(environment, options, key).name
-        self.given_labels, self.reward_range = labels, reward_range and _checked_range(reward_range)
+        self.given_labels, self.reward_range = labels, None if reward_range is None else _checked_range(reward_range)
         self.name = source_name(_title(environment), options) or ""
 
     def __getstate__(self) -> dict[str, Any]:

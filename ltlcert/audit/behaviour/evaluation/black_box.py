@@ -192,6 +192,9 @@ class _Play:
         else:
             rest = (end if math.isinf(end) else weight * end for end in (low, high))
             sample = summed(total, size, steps, *rest, is_cut_off=not is_over)
+            if self._payoff and math.isinf(low) and self._to_go.anywhere == (-math.inf, math.inf):
+                # Another run may tend to the other infinity, and the sum then has no mean.
+                sample = Sample(-math.inf, math.inf, total, True) if low == high else sample
             if isinstance(self._payoff, LongRun) and not is_over:
                 sample = sample._replace(seen=earned / steps)
         if failing.fails(sample):

@@ -73,19 +73,15 @@ def failure_reason(question: Question, comparison: Threshold | None) -> str:
 
 def doubt(question: Question, tally: Tally, comparison: Threshold, *, if_cut_off: str, if_unbounded: str) -> str:
     """Why the runs leave the verdict unknown, and what to do."""
-    lower, upper = tally.bounds()
-    relation = comparison.relation
-    is_unprovable = (math.isinf(lower) and "<" not in relation) or (math.isinf(upper) and ">" not in relation)
-    if is_unprovable:
-        advice = if_unbounded
-    elif tally.cut_off:
-        advice = f"{tally.cut_off:,} were cut off {if_cut_off}"
-    elif relation == "=" or comparison.threshold in tally.known:
-        advice = "more --runs can show only that it differs, never that it is equal"
-    else:
-        advice = "more --runs may decide"
+    is_below = (tally.estimate or 0) <= comparison.threshold
+    # The bound that would decide, if the mean is where it seems to be.
+    is_unbounded = math.isinf(tally.bounds()[is_below])
+    advice = [if_unbounded] * is_unbounded + [f"{tally.cut_off:,} were cut off {if_cut_off}"] * bool(tally.cut_off)
+    if not (is_unbounded or tally.is_undecidable(comparison)):
+        needs_equality = comparison.relation == "=" or comparison.threshold in tally.known
+        advice.append("more --runs can show only that it differs" if needs_equality else "more --runs may decide")
     threshold = decimal_text(comparison.threshold)
-    return f"{tally.runs:,} runs leave the {_noun(question)} on either side of {threshold}; {advice}"
+    return f"{tally.runs:,} runs leave the {_noun(question)} on either side of {threshold}; {'; '.join(advice)}"
 
 
 def _noun(question: Question) -> str:
