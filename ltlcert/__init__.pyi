@@ -45,13 +45,12 @@ from .checks.certificates import compare as compare, load_certificate as load_ce
 from .checks.diagram import Diagram as Diagram, automaton as automaton
 from .checks.export import Export as Export, export as export
 from .checks.outcome import CheckResult as CheckResult, ModelSize as ModelSize, Outcome as Outcome
-from .checks.run import check as check, query as query
+from .checks.run import check as check, evaluate as evaluate, query as query
 from .checks.single import (
     amplified as amplified,
     assured as assured,
     bounded as bounded,
     certified as certified,
-    evaluate as evaluate,
     probes as probes,
     rationalized as rationalized,
     specific as specific,

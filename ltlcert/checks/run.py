@@ -2,19 +2,22 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ltlcert.base.arguments import check_argument, checked, takes_guided
 from ltlcert.base.errors import InputError, LimitError, warn
+from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import DEFAULT_TIMEOUT, MOST_JOBS, Options, Reuse, check_count
 from ltlcert.checks.checker import Checker, Done, ReadFile, asks
 from ltlcert.checks.constants import setting_of
 from ltlcert.checks.outcome import CheckResult, ModelSize, Outcome
-from ltlcert.checks.sweeps.ranges import Sweep, Values
+from ltlcert.checks.sweeps.ranges import Sweep, Values, refused_range
 from ltlcert.checks.work import Request, SingleRun, Work
 from ltlcert.formats.explicit.companions import files_of
 from ltlcert.formats.models import ReaderOptions
+from ltlcert.logic.goals.goal_file import GoalSource, GoalText
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
@@ -22,6 +25,7 @@ from ltlcert.storage.files import PathLike
 if TYPE_CHECKING:
     from ltlcert.agents.agent import Agent
     from ltlcert.audit.asking.opening import AgentLike
+    from ltlcert.audit.behaviour.evaluation.result import Evaluation
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
@@ -152,22 +156,61 @@ def check(
 
 
 @checked
+@takes_guided
 def query(
-    model: ModelLike, text: str, *, constants: Mapping[str, Values] | None = None, options: Options | None = None
+    model: ModelLike,
+    text: str,
+    *,
+    agent: "AgentLike | None" = None,
+    constants: Mapping[str, Values] | None = None,
+    options: Options | None = None,
 ) -> Any:
     """The result of one of PRISM's properties. Several, or a range of a constant, give an `Outcome`, as `check` does.
 
-    The whole model is built, so that states and policies are those of the model as `load_model` gives it.
+    Without an `agent` the whole model is built, so that states and policies are those that `load_model` gives.
     """
     options, sweep = options or Options(), Sweep(constants or {})
-    work = _work(Request((), model, (), [text], sweep, options, is_whole=True, with_policy=False), _ignore)
-    work.validate()
-    outcome = Outcome(tuple(ended.result for ended in work.run(Checker(options))))
+    if agent is None:
+        work = _work(Request((), model, (), [text], sweep, options, is_whole=True, with_policy=False), _ignore)
+        work.validate()
+        outcome = Outcome(tuple(ended.result for ended in work.run(Checker(options))))
+    else:
+        outcome = check(model=model, properties=text, agent=agent, constants=constants, options=options)
     if sweep.swept:
         return outcome
     if outcome.errors:
         raise InputError(outcome.errors[0])
     return outcome.checks[0].results[0] if len(outcome.checks) == 1 else outcome
+
+
+@checked
+@takes_guided
+def evaluate(
+    world: "ModelLike | EnvironmentLike",
+    agent: "AgentLike",
+    question: str,
+    *,
+    labels: "LabelsLike | None" = None,
+    key: "KeyLike | None" = None,
+    reward_range: "Sequence[float] | None" = None,
+    constants: Mapping[str, NumberLike] | None = None,
+    jobs: int = 1,
+    repeatable: bool = False,
+    options: Options | None = None,
+) -> "Evaluation":
+    """What the agent achieves. The `question` is what follows `check agent` in a goal file.
+
+    The `world` is a model or its source, or else an environment or its maker, in which the agent is simulated.
+    """
+    text = GoalText(f"check agent {question}", "question")
+    if others := GoalSource(text, None).outline()[1:]:
+        raise InputError("expected one question, and this is a second", others[0].place)
+    if swept := Sweep(constants or {}).swept:
+        raise refused_range(swept[0])
+    terms: dict[str, Any] = {"model" if isinstance(world, Model | str | os.PathLike) else "simulator": world}
+    terms |= {"labels": labels, "key": key, "reward_range": reward_range, "constants": constants, "jobs": jobs}
+    (done,) = check(text, agent=agent, repeatable=repeatable, options=options, **terms).checks
+    return cast("Evaluation", done.results[0])
 
 
 def _work(request: Request, on_model: Callable[[ModelSize], None]) -> Work:

@@ -7,21 +7,18 @@ from ltlcert.audit.asking.opening import AgentLike, open_agent
 from ltlcert.audit.behaviour.assured.assurance import Assurance
 from ltlcert.audit.behaviour.bounded.amplification import Amplification
 from ltlcert.audit.behaviour.bounded.performance import Boundedness
-from ltlcert.audit.behaviour.evaluation.result import Evaluation
 from ltlcert.audit.behaviour.rationalized.result import Rationalization
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.parametric.families.width import ProbeFamily
 from ltlcert.audit.parametric.specific.decision import Specificity
-from ltlcert.base.arguments import checked, takes_guided
+from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import NumberLike, exact, fraction, short_text
 from ltlcert.base.options import Options
-from ltlcert.base.typography import normal
 from ltlcert.checking.calls import Goals, read_goals
 from ltlcert.checks.certificates import certificates_in
 from ltlcert.checks.check import Check, Job, OwnResult
-from ltlcert.checks.kinds.agent import AgentCheck
 from ltlcert.checks.kinds.amplified import AmplifiedCheck
 from ltlcert.checks.kinds.assured import AssuredCheck
 from ltlcert.checks.kinds.bounded import BoundedCheck
@@ -29,11 +26,7 @@ from ltlcert.checks.kinds.certified import CertifiedCheck
 from ltlcert.checks.kinds.probes import ProbesCheck
 from ltlcert.checks.kinds.rationalized import RationalizedCheck
 from ltlcert.checks.kinds.specific import SpecificCheck
-from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.conditions import with_rounding
-from ltlcert.logic.goals.resolve import Resolver
-from ltlcert.logic.goals.scope import Namespace
-from ltlcert.logic.parsing import parse
 from ltlcert.model.model import Model, transition_of
 from ltlcert.model.variables import StateLike
 
@@ -96,19 +89,6 @@ def bounded(
 ) -> Boundedness:
     """Whether the agent's whole policy achieves 1 - delta of the optimum."""
     check = BoundedCheck(read_goals(goal, model, takes_ltl=True), _share("delta", delta))
-    return _only_result(check, model, options.declaring(repeatable), agent)
-
-
-@checked
-@takes_guided
-def evaluate(
-    model: Model, agent: AgentLike, question: str, *, repeatable: bool = False, options: Options = _DEFAULTS
-) -> Evaluation:
-    """What the agent achieves. The `question` is what follows `check agent` in a goal file."""
-    statement, *others = parse(normal(f"check agent {question}"), "question").parts
-    if others:
-        raise InputError("expected one question, and this is a second statement", others[0].place)
-    check = AgentCheck.read(Clauses(statement.parts[0], Resolver(model, Namespace())))
     return _only_result(check, model, options.declaring(repeatable), agent)
 
 

@@ -84,7 +84,7 @@ def test_a_sweep_asks_the_agent_in_each_combination(climb):
 
 def test_a_planner_plans_for_each_operator(climb):
     world = ltlcert.load_model(climb, {"N": 4})
-    assert ltlcert.query(world, 'filter(min, P=? [ F x*x>=16 ], !fell)', agent=world).value == 1
+    assert ltlcert.query(world, "filter(min, P=? [ F x*x>=16 ], !fell)", agent=world).value == 1
 
 
 def test_what_cannot_be_known_of_an_agent_is_unknown(climb):

@@ -25,6 +25,17 @@ from ltlcert.storage.files import PathLike
 from ltlcert.storage.text import read_text
 
 
+@dataclasses.dataclass(frozen=True)
+class GoalText(os.PathLike[str]):
+    """The text of a goal file, which can stand in the place of its path. Errors call it by its `name`."""
+
+    text: str
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
 def parse_goal(text: str, model: Model, *, is_printed: bool = False) -> Goal:
     """The goal that `text` spells, with its names checked against `model`. `is_printed` text is from `goal_text`."""
     return Resolver(model, Namespace(), is_printed=is_printed).goal(parse(normal(text), "goal", "lone_goal").parts[0])
@@ -153,6 +164,8 @@ class FamilyFile:
 
 
 def _parsed(path: PathLike) -> Syntax:
+    if isinstance(path, GoalText):
+        return parse(normal(path.text), os.fspath(path))
     return parse(read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB"), os.fspath(path))
 
 
