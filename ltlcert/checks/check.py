@@ -76,6 +76,8 @@ class Check(ABC, Generic[OwnResult]):
     takes_certificates: ClassVar[bool] = False
     # It does not take the frequencies of a log for the true probabilities.
     allows_for_log: ClassVar[bool] = False
+    # What the report calls its `runs`, if not by whether they meet their goals.
+    run_name: ClassVar[str | None] = None
 
     @classmethod
     @abstractmethod

@@ -54,6 +54,7 @@ class AgentCheck(Check[Evaluation]):
 
     result_type = Evaluation
     needs_agent = True
+    run_name = "likely run"
 
     @classmethod
     def read(cls, clauses: Clauses) -> Self:

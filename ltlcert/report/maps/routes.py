@@ -26,7 +26,7 @@ def planned_routes(stored: StoredCheck) -> Routes:
     kind = class_of(stored.check.kind)
     plans = list(kind.plans(stored.kept))[:_MOST_ROUTES]
     policies = {path: load_policy(path) for path in dict.fromkeys(path for _, path in plans)}
-    runs = [(goal, _route_of(run, is_planned)) for goal, run, is_planned in kind.runs(stored.kept)]
+    runs = [(goal, _route_of(run, is_planned, kind.run_name)) for goal, run, is_planned in kind.runs(stored.kept)]
     routes = [(goal, route) for goal, route in runs if route.role == PLANNED]
     for goal, path in plans:
         try:
@@ -52,8 +52,8 @@ def routes_in(model: Model | None, checks: Sequence[StoredCheck], routes: Sequen
     )
 
 
-def _route_of(run: Run, is_planned: bool) -> Route:
-    role = PLANNED if is_planned else "run that meets" if run.meets else _MISSES
+def _route_of(run: Run, is_planned: bool, name: str | None) -> Route:
+    role = PLANNED if is_planned else name or ("run that meets" if run.meets else _MISSES)
     stem, loop = run.until_decided
     return Route(stem[::2], loop[::2], role)
 

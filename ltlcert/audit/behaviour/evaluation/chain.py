@@ -90,8 +90,8 @@ def evaluate_policy(
         is_enough = functools.partial(is_decided, comparison, objective)
         found = values_of(model, policy, questions, objective, options, is_enough)
     except NoValue as error:
-        numbers = {"value": None, "lower": None, "upper": None}
-        return [evaluation(verdict="unknown", reason=error.message, **numbers, **about(name, first))]
+        fields = about(name, first)
+        return [evaluation(verdict="unknown", reason=error.message, value=None, lower=None, upper=None, **fields)]
     wants_more = comparison is not None and comparison.relation in (">", ">=") and not is_property
     if isinstance(first, Cost) and wants_more and _can_lose(model, policy, objective):
         found = {name: _missing_loses_all(values) for name, values in found.items()}

@@ -273,13 +273,10 @@ class _RewardDiagnosis:
         ahead = [] if is_decided(stage) else [(at(stage, to), p) for to, p in self._model.entries(row)]
         if stage is Terminal.LOST or here.is_infinite or any(value.is_infinite for value, _ in ahead):
             return math.inf
-        worth = sum(
-            number(fraction(chance * optimum.discount)) * number(value.ends[maximize]) for value, chance in ahead
-        )
-        if ahead and optimum.earned:
-            worth += number(fraction(optimum.earned[row]))
-        elif not ahead and point.stage == 0:
+        if not ahead and point.stage == 0:
             return 0
+        terms = [number(fraction(chance * optimum.discount)) * number(value.ends[maximize]) for value, chance in ahead]
+        worth: Fraction | float = sum(terms, number(fraction(optimum.earned[row]) if ahead and optimum.earned else 0))
         gap = number(here.ends[not maximize]) - worth
         # In floats, rounding could pass for a loss.
         slack = _PRECISION * (abs(worth) + abs(gap)) if number is float else 0
