@@ -20,7 +20,7 @@ from ltlcert.report.maps.terrain import Terrain
 MOST_NAMED = 40
 # Beyond this many shapes, a layer is smaller and faster as pixels.
 MOST_VECTORS = 1500
-PLANNED = "route"
+PLANNED, MEETS, MISSES = "route", "run that meets", "run that misses"
 
 _MOST_COUNTED_STAYS = 12
 # The room that a note on a stay takes, in points.

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ltlcert.display.canvas import HALF, WIDE, Picture, picture
-from ltlcert.report.maps.map_marks import PLANNED, Geometry, Routes
+from ltlcert.report.maps.map_marks import MEETS, MISSES, PLANNED, Geometry, Routes
 from ltlcert.report.maps.state_map import draw_states
 from ltlcert.report.maps.terrain import Terrain
 
@@ -62,7 +62,7 @@ def _height(terrain: Terrain, width: float) -> float:
 def _title_and_caption(terrain: Terrain, routes: Routes, geometry: Geometry) -> tuple[str, str]:
     is_audited, roles = terrain.has_findings, {route.role for _, route in routes}
     shows_certified = is_audited and not terrain.cell_of
-    has_finite_run = any(route.role != PLANNED and not route.loop for _, route in routes)
+    has_finite_run = any(route.role in (MEETS, MISSES) and not route.loop for _, route in routes)
     sentences = (
         (geometry.is_matrix, "A square is a possible move from the state of its row to that of its column."),
         (geometry.is_matrix and is_audited, "A row has the colour of its state."),

@@ -12,11 +12,10 @@ from ltlcert.model.run import Run
 from ltlcert.policies.machine import MET_MEMORY
 from ltlcert.policies.policy import Policy, load_policy
 from ltlcert.policies.runs import Point, RunFinder, moves_until_decided
-from ltlcert.report.maps.map_marks import PLANNED, Route, Routes
+from ltlcert.report.maps.map_marks import MEETS, MISSES, PLANNED, Route, Routes
 from ltlcert.report.reading.results import StoredCheck
 
 _MOST_ROUTES = 3
-_MISSES = "run that misses"
 
 
 def planned_routes(stored: StoredCheck) -> Routes:
@@ -53,7 +52,7 @@ def routes_in(model: Model | None, checks: Sequence[StoredCheck], routes: Sequen
 
 
 def _route_of(run: Run, is_planned: bool, name: str | None) -> Route:
-    role = PLANNED if is_planned else name or ("run that meets" if run.meets else _MISSES)
+    role = PLANNED if is_planned else name or (MEETS if run.meets else MISSES)
     stem, loop = run.until_decided
     return Route(stem[::2], loop[::2], role)
 
@@ -64,7 +63,7 @@ def distinct(routes: Iterable[tuple[str, Route]]) -> Routes:
     for name, route in routes:
         steps = frozenset(map(frozenset, itertools.pairwise(route.stem)))
         if steps or route.loop:
-            kept.setdefault((steps, frozenset(route.loop), route.role == _MISSES), (name, route))
+            kept.setdefault((steps, frozenset(route.loop), route.role == MISSES), (name, route))
     return list(kept.values())[:_MOST_ROUTES]
 
 
