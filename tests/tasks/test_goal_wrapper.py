@@ -123,7 +123,7 @@ def test_the_exact_value_of_a_policy_is_its_mean_return(goal):
         def policy(seen, seed=seed):
             return random.Random(f"{seed} {seen['observation']} {seen['monitor']}").choice([DOWN, DOWN, RIGHT, UP])
 
-        value = ltlcert.evaluate(model, goal, ltlcert.Markov(**env.as_markov(model, policy))).value
+        value = ltlcert.evaluate(model, ltlcert.Markov(**env.as_markov(model, policy)), goal).value
         assert value == mean_return(env, policy, 7)
         values.add(value)
     assert values - {0, 1}
@@ -151,7 +151,7 @@ def no_labels(*_):
     return {}
 
 
-@pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1", "CartPole-v1"])
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1", "MountainCar-v0"])
 def test_gymnasium_accepts_it_and_can_make_it_again(name):
     env = GoalWrapper(gymnasium.make(name), "Eventually [A = 1] within 3", no_labels)
     with warnings.catch_warnings(record=True) as caught:

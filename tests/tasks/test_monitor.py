@@ -101,7 +101,7 @@ LETTERS = list(itertools.product([set(), {"p"}, {"q"}, {"p", "q"}], "ab"))
 @functools.cache
 def some_formulas():
     rng = random.Random(2)
-    formulas = [any_formula(rng, 4) for _ in range(int(os.environ.get("LTLCERT_FORMULAS", "30")))]
+    formulas = [any_formula(rng, 4) for _ in range(30)]
     formulas += [(kind, ("G", ("F", "p")), ("G", ("F", "q"))) for kind in "&|"]
     # One process of Spot translates them all.
     model = ltlcert.model_from_table({"s": {"a": {"s": 1}}}, initial="s", labels={"p": ["s"], "q": ["s"]})
