@@ -1,4 +1,4 @@
-"""The *gap* V − Q of each choice: how much of the best chance of the goal is given up by playing it once.
+"""The *gap* of each choice: how much playing it once adds to the least risk. In chances of success, that is V − Q.
 
 An exact gap may have thousands of digits, and there may be millions. So only the nearest float of each is kept.
 Rounding keeps their order, except that it makes some equal, and those few are worked out again when they matter.
@@ -6,90 +6,104 @@ Rounding keeps their order, except that it makes some equal, and those few are w
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Floats, Ints, distinct, gather, ints, objects, owners, where
+from ltlcert.base.arrays import Array, Floats, Ints, distinct, gather, ints, marked, objects, owners, where
 from ltlcert.checking.shields.points import FIRST_OPEN, Points
 from ltlcert.native.iteration import EPSILON
 from ltlcert.product.domain.arithmetic import Arithmetic
-from ltlcert.product.domain.numerators import Numerators, joined, numerators_of
+from ltlcert.product.domain.numerators import Numerators, numerators_of
 from ltlcert.product.solved import SolvedProduct
+
+# The long sums of only so many points are held at a time.
+_BATCH = 500
+
+
+class _Sums(NamedTuple):
+    """Some points' `choices`. The risk of each is a sum over `entries`, of a chance times the risk at its `source`."""
+
+    choices: Ints
+    first_choice: Ints
+    first_entry: Ints
+    entries: Ints
+    source: Ints
+
+    def of_points(self, places: Ints) -> "_Sums":
+        first_choice, choices = gather(self.first_choice, places)
+        first_entry, entries = gather(self.first_entry, choices)
+        return _Sums(self.choices[choices], first_choice, first_entry, self.entries[entries], self.source[entries])
+
+    def best_and_own(self, terms: Array) -> tuple[Array, Array]:
+        """For each choice, the risk of its point and its own, given a term for each entry."""
+        own = np.add.reduceat(terms, self.first_entry[:-1])
+        return np.minimum.reduceat(own, self.first_choice[:-1])[owners(self.first_choice)], own
 
 
 class Gaps:
     """`floats` has a number for each choice. With exact `numbers`, it is 0 only if the gap is.
 
-    With enclosures the gaps are those of the lower bounds. They need no proof, since a guarantee rests on none.
+    With enclosures the gaps are those of the upper bounds. They need no proof, since no guarantee rests on them.
     """
 
     def __init__(self, points: Points, solved: SolvedProduct, numbers: Arithmetic) -> None:
-        self._points, self._solved, self._numbers = points, solved, numbers
-        self._model = model = points.product.model
+        self._points, self._solved, self._numbers, self._model = points, solved, numbers, points.product.model
+        self.floats, everywhere = np.empty(len(points.row)), ints(np.arange(len(points.state)))
         if numbers.is_exact:
-            chances = numerators_of(objects(model.probabilities))
-            self._chances, self._unit = chances.listed, chances.denominator
-        self.floats = np.empty(len(points.row))
-        for stage, members in self._by_stage(ints(range(len(points.state)))):
-            gaps = _nearest(self._exact(members)) if numbers.is_exact else self._estimated(members)
-            self.floats[points.choices(stage)] = gaps
+            for choices, gaps in self._exact(everywhere):
+                self.floats[choices] = _nearest(gaps)
+        else:
+            for sums, values in self._by_stage(everywhere):
+                self.floats[sums.choices] = self._estimated(sums, values[:, 1])
 
     def exact(self, choices: Ints) -> Array:
         """The gaps of these rising choices, as rationals."""
-        points, found = self._points, [objects([])]
-        members = distinct(points.points_of(choices), len(points.state))
-        is_wanted = np.zeros(len(points.row), np.bool_)
-        is_wanted[choices] = True
-        for _, part in self._by_stage(members):
-            found.append(np.asarray(self._exact(part).take(where(is_wanted[gather(points.first_choice, part)[1]]))))
-        return np.concatenate(found)
+        points, is_wanted = self._points, marked(len(self.floats), choices)
+        batches = self._exact(distinct(points.points_of(choices), len(points.state)))
+        return np.concatenate([objects([]), *(gaps.take(where(is_wanted[batch])) for batch, gaps in batches)])
 
-    def _by_stage(self, members: Ints) -> Iterator[tuple[int, Ints]]:
+    def _exact(self, members: Ints) -> Iterator[tuple[Ints, Numerators]]:
+        """The choices of these rising points and their gaps, a batch at a time."""
+        chances = numerators_of(objects(self._model.probabilities))
+        for whole, values in self._by_stage(members):
+            places = ints(np.arange(len(whole.first_choice) - 1))
+            for start in range(0, len(places), _BATCH):
+                sums = whole.of_points(places[start : start + _BATCH])
+                used = distinct(sums.source, len(values))
+                inputs = numerators_of(values[used])
+                factors = chances.listed[self._model.probability_id[sums.entries]]
+                best, own = sums.best_and_own(factors * inputs.listed[used.searchsorted(sums.source)])
+                yield sums.choices, Numerators(own - best, inputs.denominator * chances.denominator, are_whole=False)
+
+    def _estimated(self, sums: _Sums, values: Floats) -> Floats:
+        best, own = sums.best_and_own(self._model.chances[sums.entries] * values[sums.source])
+        # Equal sums may be rounded differently.
+        return np.where(own - best > (self._model.longest_row + 2) * EPSILON * best, own - best, 0)
+
+    def _by_stage(self, members: Ints) -> Iterator[tuple[_Sums, Array]]:
+        """The sums of these rising points, and the values that they read, a stage at a time."""
         first = members.searchsorted(self._points.first_point)
         stages = where(np.diff(first) > 0).tolist()
         for stage in progress.track(stages, "comparing the actions", len(stages)):
-            yield stage, members[first[stage] : first[stage + 1]]
+            yield self._sums(members[first[stage] : first[stage + 1]])
 
-    def _exact(self, members: Ints) -> Numerators:
-        first_choice, first_entry, entries, source, vectors = self._successors(members)
-        values = joined(vectors, as_limbs=False)
-        terms = self._chances[self._model.probability_id[entries]] * values.listed[source]
-        best, worth = _best_and_own(terms, first_choice, first_entry)
-        return Numerators(best - worth, values.denominator * self._unit, are_whole=False)
-
-    def _estimated(self, members: Ints) -> Floats:
-        first_choice, first_entry, entries, source, vectors = self._successors(members)
-        terms = self._model.chances[entries] * np.concatenate(vectors)[source, 0]
-        best, worth = _best_and_own(terms, first_choice, first_entry)
-        # Equal sums may be rounded differently.
-        return np.where(best - worth > (self._model.longest_row + 2) * EPSILON * best, best - worth, 0)
-
-    def _successors(self, members: Ints) -> tuple[Ints, Ints, Ints, Ints, list[Array]]:
-        """The offsets of these points' choices and of their entries, the entries, and the values that those lead to.
-
-        The values are in several vectors. Laid end to end, they have that of each entry at its `source`.
-        """
+    def _sums(self, members: Ints) -> tuple[_Sums, Array]:
         points, model = self._points, self._model
         first_choice, choices = gather(points.first_choice, members)
         first_entry, entries = gather(model.first_entry, points.row[choices])
-        following = points.following[choices]
-        source = np.repeat(following, np.diff(first_entry))
-        following_of_entry, vectors, count = source.copy(), [self._numbers.constants], FIRST_OPEN
-        for stage in np.unique(following[following >= FIRST_OPEN]).tolist():
-            onward = where(following_of_entry == stage)
+        following = points.following[choices][owners(first_entry)]
+        # The values begin with 0 and 1, which are those of the stages MET and LOST.
+        source, vectors, count = following.copy(), [self._numbers.constants], FIRST_OPEN
+        for stage in distinct(following[following >= FIRST_OPEN], len(points.stages)).tolist():
+            onward = where(following == stage)
             targets = model.target[entries[onward]]
             states = distinct(targets, model.state_count)
             source[onward] = count + states.searchsorted(targets)
             vectors.append(self._solved.numbers_at(points.product.layer[points.stages[stage]], states))
             count += len(states)
-        return first_choice, first_entry, entries, source, vectors
-
-
-def _best_and_own(terms: Array, first_choice: Ints, first_entry: Ints) -> tuple[Array, Array]:
-    """V and Q for each choice."""
-    worth = np.add.reduceat(terms, first_entry[:-1])
-    return np.maximum.reduceat(worth, first_choice[:-1])[owners(first_choice)], worth
+        return _Sums(choices, first_choice, first_entry, entries, source), np.concatenate(vectors)
 
 
 def _nearest(gaps: Numerators) -> Floats:

@@ -1,4 +1,4 @@
-"""The product of a model and a goal's automaton, laid out flat, so that a shield can say something of each choice.
+"""The product of a model and a goal's `Failure`, laid out flat, so that a shield can say something of each choice.
 
 A *stage* is the number of a state of the automaton. A *point* is a stage and a model state that some play reaches
 together, and a *choice* is a point and one of its state's rows. Each is numbered in the order of the one before.
@@ -11,8 +11,8 @@ from ltlcert.base.arrays import Ints, gather, ints, offsets
 from ltlcert.base.options import too_many_states
 from ltlcert.product.explore import Product
 
-# The stages of a decided goal have no points.
-LOST, MET, FIRST_OPEN = 0, 1, 2
+# The stages of a decided goal have no points, and are numbered by their risks.
+MET, LOST, FIRST_OPEN = 0, 1, 2
 
 
 class Points:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ltlcert.automata.acceptance import NEVER
+from ltlcert.automata.acceptance import ALWAYS
 from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError
 from ltlcert.checking.shields.points import FIRST_OPEN, LOST, MET, Points
@@ -44,7 +44,7 @@ class Rules:
     def of(cls, points: Points, threshold: Threshold) -> "Rules":
         model = dataclasses.replace(points.product.model, rewards={}, labels={}, layout={}, formulas={})
         grades = (threshold.is_allowed.astype(np.uint8) + threshold.is_best).tobytes()
-        needs_time = (*[False] * FIRST_OPEN, *[edges.acceptance == NEVER for edges, _ in points.moves.values()])
+        needs_time = (*[False] * FIRST_OPEN, *[edges.acceptance == ALWAYS for edges, _ in points.moves.values()])
         arrays = points.first_point, points.state, points.first_choice, points.following
         return cls(model, points.root, *arrays, grades, needs_time)
 

@@ -10,6 +10,7 @@ from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, nearest
 from ltlcert.base.numbers import NumberLike, amount_from_float, decimal_text, exact, fraction, shorten
 from ltlcert.base.options import Options
+from ltlcert.checking.shields.failure import Failure
 from ltlcert.checking.shields.points import FIRST_OPEN, Points
 from ltlcert.checking.shields.run import BEGUN, NOWHERE, RESUMED, Rules, Run
 from ltlcert.checking.shields.threshold import Threshold, largest_threshold
@@ -113,6 +114,6 @@ def shield(model: Model, goal: str, *, risk: NumberLike, options: Options = _DEF
     if not 0 <= chance <= 1:
         raise InputError(f"the risk must lie from 0 to 1, not {risk}")
     automaton = minimal_if_small(model, [parse_goal(goal, model)], options.max_states, counts_steps=True)
-    points = Points(explore(model, automaton, options.max_states, closed=True), options.max_states)
+    points = Points(explore(model, Failure(automaton), options.max_states, closed=True), options.max_states)
     threshold = largest_threshold(points, chance, options)
     return Shield(goal, chance, threshold, Rules.of(points, threshold))

@@ -22,7 +22,8 @@ from ltlcert.base.numbers import decimal_text, fraction, readable
 from ltlcert.base.options import Options
 from ltlcert.checking.shields.gaps import Gaps
 from ltlcert.checking.shields.points import Points
-from ltlcert.checking.shields.worst import arithmetic_for, worst_values
+from ltlcert.checking.shields.worst import arithmetic_for, greatest_risks
+from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct
 from ltlcert.product.start_values import StartValues
 
@@ -41,17 +42,17 @@ class Threshold(NamedTuple):
     is_best: Bools
 
 
-class _Least(NamedTuple):
-    """Bounds on the least value of any initial state, and the place of a state that has the upper one."""
+class _Risk(NamedTuple):
+    """Bounds on the greatest risk of any initial state, and the place of a state that has the lower one."""
 
     lower: Fraction
     upper: Fraction
     place: int
 
     @classmethod
-    def of(cls, values: StartValues) -> "_Least":
-        line = int(values.ends[:, -1].argmin())
-        return cls(Fraction(values.ends[:, 0].min()), Fraction(values.ends[line, -1]), int(values.first_place[line]))
+    def of(cls, values: StartValues) -> "_Risk":
+        line = int(values.ends[:, 0].argmax())
+        return cls(Fraction(values.ends[line, 0]), Fraction(values.ends[:, -1].max()), int(values.first_place[line]))
 
 
 def largest_threshold(points: Points, risk: Fraction, options: Options) -> Threshold:
@@ -65,19 +66,19 @@ class _Search:
     """Without a `precision`, it is exact."""
 
     def __init__(self, points: Points, risk: Fraction, precision: float | None, max_states: int) -> None:
-        self._points, self._needed, self._precision, self._max_states = points, 1 - risk, precision, max_states
+        self._points, self._risk, self._precision, self._max_states = points, risk, precision, max_states
         numbers = arithmetic_for(points.product, precision)
-        solved = SolvedProduct(points.product, numbers, keep_all=True)
-        self._optimum = _Least.of(solved.at_starts(points.product.roots[0]))
-        if self._optimum.upper < self._needed:
+        solved = SolvedProduct(points.product, numbers, Objective(maximize=False), keep_all=True)
+        self._least = _Risk.of(solved.at_starts(points.product.roots[0]))
+        if self._least.lower > risk:
             raise self._too_risky()
         self._gaps = Gaps(points, solved, numbers)
         self._levels = np.unique(np.append(self._gaps.floats, 0))
-        self._solved: dict[tuple[int, float | None], _Least] = {}
+        self._solved: dict[tuple[int, float | None], _Risk] = {}
 
     def sound(self) -> Threshold | None:
         def is_proved(is_allowed: Bools) -> bool:
-            return self._worst(is_allowed, self._precision).lower >= self._needed
+            return self._worst(is_allowed, self._precision).upper <= self._risk
 
         if not is_proved(self._gaps.floats == 0):
             return None
@@ -108,33 +109,33 @@ class _Search:
 
     def _keeps_risk(self, is_allowed: Bools) -> bool:
         worst = self._worst(is_allowed, _FINE)
-        if worst.lower < self._needed <= worst.upper:
+        if worst.lower <= self._risk < worst.upper:
             worst = self._worst(is_allowed, None)
-        return worst.lower >= self._needed
+        return worst.upper <= self._risk
 
-    def _worst(self, is_allowed: Bools, precision: float | None) -> _Least:
+    def _worst(self, is_allowed: Bools, precision: float | None) -> _Risk:
         # Each of the masks holds all smaller ones, so its size tells it from the others.
         if (key := (int(np.count_nonzero(is_allowed)), precision)) not in self._solved:
             progress.report("trying shields", len(self._solved))
-            self._solved[key] = _Least.of(worst_values(self._points, is_allowed, precision, self._max_states))
+            self._solved[key] = _Risk.of(greatest_risks(self._points, is_allowed, precision, self._max_states))
         return self._solved[key]
 
     def _threshold(self, tau: Fraction, is_allowed: Bools) -> Threshold:
-        guarantee = self._worst(is_allowed, self._precision).lower
-        optimum, is_exact = max(self._optimum.lower, guarantee), self._precision is None
+        guarantee = 1 - self._worst(is_allowed, self._precision).upper
+        optimum, is_exact = max(1 - self._least.upper, guarantee), self._precision is None
         return Threshold(tau, guarantee, optimum, is_exact, is_allowed, self._gaps.floats == 0)
 
     def _too_risky(self) -> InputError:
-        lower, upper, place = self._optimum
-        least = readable(1 - lower) if lower == upper else f"about {decimal_text(1 - upper)}"
-        message = f"no policy keeps the risk at {decimal_text(1 - self._needed)}: the least possible risk is {least}"
+        lower, upper, place = self._least
+        least = readable(lower) if lower == upper else f"about {decimal_text(upper)}"
+        message = f"no policy keeps the risk at {decimal_text(self._risk)}: the least possible risk is {least}"
         return InputError(message + self._from(place))
 
     def _stalling(self) -> InputError:
         worst = self._worst(self._gaps.floats == 0, _FINE)
         message = (
             "no shield keeps this risk, because a policy can put the goal off for ever without giving up any chance of "
-            f"it: the best actions alone leave a risk of {decimal_text(1 - worst.upper)}{self._from(worst.place)}"
+            f"it: the best actions alone leave a risk of {decimal_text(worst.upper)}{self._from(worst.place)}"
         )
         return InputError(message, hint='give the goal a deadline, as in "Eventually [goal] within 100" or "F<=100 goal"')
 

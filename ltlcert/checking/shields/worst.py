@@ -1,6 +1,6 @@
-"""The worst policy that a shield allows. It is a minimum, on the product without the choices that are forbidden.
+"""The worst policy that a shield allows. Its risk is a maximum, on the product without the choices that are forbidden.
 
-That minimum is over all policies, with any memory and any randomness.
+That maximum is over all policies, with any memory and any randomness.
 """
 
 import functools
@@ -13,7 +13,6 @@ from ltlcert.base.arrays import Bools, Ints
 from ltlcert.checking.shields.points import FIRST_OPEN, Points
 from ltlcert.product.domain.arithmetic import Arithmetic, Enclosures, Rationals
 from ltlcert.product.explore import Product, explore
-from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct
 from ltlcert.product.start_values import StartValues
 
@@ -54,10 +53,10 @@ class _UnderShield(Automaton):
         return stage if stage >= FIRST_OPEN else self._points.stages[stage]
 
 
-def worst_values(points: Points, is_allowed: Bools, precision: float | None, max_states: int) -> StartValues:
-    """The least chance of the goal from each initial state, if only these choices are played."""
+def greatest_risks(points: Points, is_allowed: Bools, precision: float | None, max_states: int) -> StartValues:
+    """The greatest risk from each initial state, if only these choices are played."""
     product = explore(points.product.model, _UnderShield(points, is_allowed), max_states)
-    solved = SolvedProduct(product, arithmetic_for(product, precision), Objective(maximize=False))
+    solved = SolvedProduct(product, arithmetic_for(product, precision))
     return solved.at_starts(product.roots[0])
 
 
