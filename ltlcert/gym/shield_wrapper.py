@@ -70,8 +70,8 @@ class ShieldWrapper(Wrapper):
         place = places.get(number)
         if is_replaced := place is None or run.state == NOWHERE or not run.grades[place]:
             self._number(number)
-            action = number = self._advice()[1]
-        observation, reward, terminated, truncated, info = self.env.step(action)
+            number = self._advice()[1]
+        observation, reward, terminated, truncated, info = self.env.step(number)
         run.play(places[number])
         self._arrive(observation, bool(terminated))
         if truncated and not (terminated or self._has_warned):
@@ -156,7 +156,9 @@ class ShieldWrapper(Wrapper):
         if names is not None:
             if len(names) != len(numbers):
                 raise InputError(f"the environment has {len(numbers)} actions, and {len(names)} are named")
-            return {n: known.index(x if x in known else name_of(x), "action") for n, x in zip(numbers, names, strict=True)}
+            return {
+                n: known.index(x if x in known else name_of(x), "action") for n, x in zip(numbers, names, strict=True)
+            }
         found = {number: index for number in numbers if (index := known.find(number)) is not None}
         if len(found) < min(len(numbers), len(known)):
             message = f"the model's actions are not named {numbers[0]} to {numbers[-1]}, as the environment's are"
@@ -175,7 +177,9 @@ class ShieldWrapper(Wrapper):
         run = self._run
         if run.rules.needs_time[run.stage] and run.status == "open":
             self._has_warned = True
-            warn("an episode was cut off before its goal's deadline, which the guarantee counts on; raise the time limit")
+            warn(
+                "an episode was cut off before its goal's deadline, which the guarantee counts on; raise the time limit"
+            )
 
 
 def _numbers_of(space: Any) -> range:

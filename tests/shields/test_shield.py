@@ -47,7 +47,7 @@ def test_a_goal_that_can_be_put_off_is_refused_unless_no_policy_can_stall(engine
         ltlcert.shield(ltlcert.model_from_table(door()), goal, risk=0.5, options=options)
     with pytest.raises(ltlcert.InputError, match=r"least possible risk is (9/25 =|about) 0.36"):
         ltlcert.shield(ltlcert.model_from_table(door()), f"{goal} within 2", risk=0.3, options=options)
-    assert ltlcert.shield(MODEL, "Eventually [hurt] | [A = walk]", risk=1, options=options).guarantee == 1
+    assert ltlcert.shield(MODEL, "Eventually [hurt or A = walk]", risk=0, options=options).guarantee == 1
 
 
 def test_the_worst_initial_state_counts():
@@ -117,7 +117,8 @@ def test_a_copy_goes_on_from_the_same_step_by_itself(duplicate):
 
 
 class Move(enum.Enum):
-    STAY, ON = 1, 2
+    STAY = 0
+    ON = 1
 
 
 class Cell(NamedTuple):
@@ -125,8 +126,8 @@ class Cell(NamedTuple):
 
 
 def test_states_and_actions_may_be_numbers_variables_or_the_authors_values():
-    table = {Cell(x): {Move.STAY: {Cell(x): 1}, Move.ON: {Cell(min(x + 1, 2)): 1}} for x in range(3)}
-    made = ltlcert.shield(ltlcert.model_from_table(table), "ltl {G [x < 2]}", risk=0)
+    model = ltlcert.model_from_function(Cell(0), Move, lambda cell, move: {Cell(min(cell.x + move.value, 2)): 1})
+    made = ltlcert.shield(model, "ltl {G [x < 2]}", risk=0)
     for shield in (made, pickle.loads(pickle.dumps(made))):
         assert shield.allowed(Cell(0)) == ["STAY", "ON"]
         shield.played(Move.ON)

@@ -138,4 +138,6 @@ class Run:
             return InputError(message, hint="report each step with played(), or shield model.starting_at(state)")
         before, action, _ = model.transition(self.last_row, state)
         message = f'the model says that "{action}" in "{before}" cannot lead to "{name}"'
-        return InputError(message, hint="the model is wrong and the guarantee void, unless a step or a reset was missed")
+        return InputError(
+            message, hint="the model is wrong and the guarantee void, unless a step or a reset was missed"
+        )

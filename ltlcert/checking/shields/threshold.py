@@ -137,7 +137,9 @@ class _Search:
             "no shield keeps this risk, because a policy can put the goal off for ever without giving up any chance of "
             f"it: the best actions alone leave a risk of {decimal_text(worst.upper)}{self._from(worst.place)}"
         )
-        return InputError(message, hint='give the goal a deadline, as in "Eventually [goal] within 100" or "F<=100 goal"')
+        return InputError(
+            message, hint='give the goal a deadline, as in "Eventually [goal] within 100" or "F<=100 goal"'
+        )
 
     def _from(self, place: int) -> str:
         model = self._points.product.model
