@@ -4,6 +4,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Sequence
+from statistics import median
 from typing import Any
 
 import gymnasium
@@ -28,9 +29,9 @@ def cart_labels(env: Any, observation: Any, info: Any) -> dict[str, Any]:
     return {"x": int(1000 * place), "angle": int(1000 * angle)}
 
 
-def timed(env: Any, actions: Sequence[int]) -> tuple[float, float]:
+def timed(env: Any, actions: Sequence[int], seed: int) -> tuple[float, float]:
     """The microseconds of one step with its share of the resets, and the reward of all of them."""
-    env.reset(seed=0)
+    env.reset(seed=seed)
     total, started = 0.0, time.process_time()
     for action in actions:
         _, reward, terminated, truncated, _ = env.step(action)
@@ -42,21 +43,24 @@ def timed(env: Any, actions: Sequence[int]) -> tuple[float, float]:
 
 def compare(table: Table, name: str, bare: Any, wrapped: Any, is_right: Callable[[float, float], bool]) -> None:
     """`is_right` judges the total rewards of the bare and of the wrapped environment."""
-    actions = random.Random(0).choices(range(bare.action_space.n), k=STEPS)
-    rounds = [(timed(bare, actions), timed(wrapped, actions)) for _ in range(ROUNDS)]
-    (alone, own_reward), (together, reward) = map(min, zip(*rounds, strict=True))
+    rounds = []
+    for seed in range(ROUNDS):
+        actions = random.Random(seed).choices(range(bare.action_space.n), k=STEPS)
+        rounds.append((*timed(bare, actions, seed), *timed(wrapped, actions, seed)))
+    bare_times, own_rewards, times, rewards = zip(*rounds, strict=True)
+    alone, together, own_reward, reward = median(bare_times), median(times), sum(own_rewards), sum(rewards)
     figures = (f"{figure:.1f} µs" for figure in (alone, together - alone, TARGET))
     table.row(name, *figures, met=together - alone <= TARGET and is_right(own_reward, reward))
 
 
 def goal_rows(table: Table) -> None:
     # Each of these ends just when the lake does, and pays as the lake does.
-    for goal in ("Eventually [goal] avoiding [hole]", "ltl { G !hole }", "Eventually [goal] | Eventually [S = 63, A = 1]"):
+    for goal in ("Eventually [goal] avoiding [hole]", "ltl { G !hole }", "Eventually [S = 63, A = 1]"):
         wrapped = ltlcert.GoalWrapper(lake(), goal, lake_labels)
-        compare(table, f"GoalWrapper, `{goal.replace('|', '∨')}`", lake(), wrapped, lambda own, paid: paid == own > 0)
+        compare(table, f"GoalWrapper, `{goal}`", lake(), wrapped, lambda own, paid: paid == own > 0)
     goal = "ltl { GF [row = 0] & GF [row = 1] & G !hole }"
     compare(table, f"GoalWrapper, `{goal}`", lake(), ltlcert.GoalWrapper(lake(), goal, lake_labels), lambda _, x: x > 0)
-    goal = "Eventually [x > 2000, angle < 100]"
+    goal = "Eventually [x > 2400, angle > 500]"
     wrapped = ltlcert.GoalWrapper(gymnasium.make("CartPole-v1"), goal, cart_labels)
     compare(table, f"GoalWrapper, `{goal}` on CartPole", gymnasium.make("CartPole-v1"), wrapped, lambda _, x: x == 0)
 

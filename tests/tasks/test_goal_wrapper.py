@@ -223,4 +223,6 @@ def test_a_goal_with_too_many_states_is_refused():
 
 def test_without_gymnasium_it_is_imported_and_says_what_it_needs():
     script = "import sys; sys.modules['gymnasium'] = None; from ltlcert import GoalWrapper; GoalWrapper(0, '', 0)"
-    assert b"GoalWrapper needs the gym extra" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+    assert (
+        b"GoalWrapper needs the gym extra" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr
+    )

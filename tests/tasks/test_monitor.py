@@ -135,7 +135,9 @@ def test_formulas_on_lassos(is_listed):
             for letter in prefix:
                 watcher.step(*letter)
             labels = rng.choice(LETTERS)[0]
-            tails = [[(labels, action) for action in tail] for n in (1, 4) for tail in itertools.product("ab", repeat=n)]
+            tails = [
+                [(labels, action) for action in tail] for n in (1, 4) for tail in itertools.product("ab", repeat=n)
+            ]
             truths = {holds_on(formula, prefix + tail, len(prefix) + i) for tail in tails for i in range(len(tail))}
             expected = "open" if len(truths) == 2 else "met" if True in truths else "lost"
             assert watcher.forever(labels) == expected, (formula, prefix, labels)

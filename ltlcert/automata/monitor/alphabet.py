@@ -74,8 +74,7 @@ class OpenAlphabet(DiagramAlphabet):
 
     def _add_numbers(self, atoms: list[Condition], *, is_boolean: bool) -> None:
         tests = [_test(atom)[1:] for atom in atoms]
-        near = {math.floor(bound) + step for _, bound in tests for step in (-1, 0, 1)}
-        points = [0, 1] if is_boolean else sorted(map(int, near))
+        points = [0, 1] if is_boolean else _points_near(bound for _, bound in tests)
         below = self._new_scale(len(points))
         for atom, (relation, bound) in zip(atoms, tests, strict=True):
             less, at_most = below[bisect.bisect_left(points, bound)], below[bisect.bisect_right(points, bound)]
@@ -100,6 +99,23 @@ def boolean_labels(atoms: Iterable[Condition]) -> set[str]:
         elif isinstance(atom, tree.Compare):
             names.update(name.name for name in names_in(atom.left, atom.right) if name.type == "bool")
     return names
+
+
+def label_points(atoms: Iterable[Condition]) -> dict[str, list[int]]:
+    """The points of each label that is only ever compared with constants. A value acts as the point at or below it."""
+    bounds: dict[str, list[Any]] = {}
+    calculated: set[str] = set()
+    for atom in atoms:
+        scale, _, bound = _test(atom)
+        if isinstance(scale, str):
+            bounds.setdefault(scale, []).append(bound)
+        elif isinstance(atom, tree.Compare):
+            calculated.update(name.name for name in names_in(atom.left, atom.right))
+    return {name: _points_near(own) for name, own in bounds.items() if name not in calculated}
+
+
+def _points_near(bounds: Iterable[Any]) -> list[int]:
+    return sorted({int(math.floor(bound)) + step for bound in bounds for step in (-1, 0, 1)})  # noqa: RUF046
 
 
 def _test(atom: Condition) -> tuple[Hashable, str, Any]:

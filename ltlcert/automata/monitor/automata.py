@@ -157,7 +157,7 @@ class LazyAutomaton:
     size = None
 
     def __init__(self, goal: Goal, alphabet: OpenAlphabet) -> None:
-        self._alphabet = alphabet
+        self._alphabet, self._is_formula = alphabet, isinstance(goal, Ltl)
         self._limit_work()
         spread = _spread(goal) if goal.written_steps <= _MOST_SPREAD_STEPS else goal
         self._automaton = LtlAutomaton(alphabet.model, [spread], DEFAULT_MAX_STATES, alphabet)
@@ -175,7 +175,7 @@ class LazyAutomaton:
         return Move(self._numbers[successor], *edges.marks)
 
     def acceptance(self, state: int) -> Acceptance:
-        if state <= WON:
+        if state <= WON or not self._is_formula:
             return ALWAYS if state == WON else NEVER
         self._limit_work()
         return self._automaton.moves(self._states[state], self._alphabet.first(self._alphabet.everything))[0].acceptance

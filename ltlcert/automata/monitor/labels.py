@@ -1,5 +1,6 @@
 """Which of a goal's conditions hold, given a dict of labels, and perhaps a state and an action."""
 
+import bisect
 import operator
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from enum import Enum
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ltlcert.automata.monitor.alphabet import boolean_labels
+from ltlcert.automata.monitor.alphabet import boolean_labels, label_points
 from ltlcert.base.errors import InputError, nearest
 from ltlcert.base.numbers import shorten
 from ltlcert.base.typography import normal
@@ -88,28 +89,36 @@ class ConditionValues:
         self._stand_ins = [name.name for name in stand_ins.values()]
         written = (term_of(atom, stand_ins.__getitem__) for atom in atoms if atom not in stand_ins)
         self._names = list(dict.fromkeys(name.name for name in names_in(*written)))
-        self._booleans = boolean_labels(atoms)
+        self._booleans, self._points = boolean_labels(atoms), label_points(atoms)
         self.key = _getter(self._names)
         self._tests = [_CachedCondition(*pair) for pair in zip(conditions, terms, strict=True)]
 
     def checked(self, labels: Any) -> dict[str, bool | int]:
-        """The labels that matter, from a dict or from a set of those that are true."""
-        if isinstance(labels, set | frozenset | list | tuple) and all(isinstance(name, str) for name in labels):
-            if number := next((name for name in self._names if name not in self._booleans), None):
-                raise InputError(f'the goal compares "{number}", so the labels must be a dict that has its value')
-            true = set(map(normal, labels))
-            return {name: name in true for name in self._names}
-        if not isinstance(labels, Mapping):
-            hint = 'give a dict, such as {"hole": False, "row": 2}, or the set of the labels that are true'
-            raise InputError(f"these are no labels: {shorten(repr(labels))}", hint=hint)
-        values = {name: labels[name] if name in labels else _respelled(name, labels) for name in self._names}
-        for name, value in values.items():
-            if type(value) is not bool:
-                values[name] = value = plain_value(name, value)
-                if name in self._booleans and value not in (0, 1):
+        """The labels that matter, from a dict or a set. A number may be replaced by one that acts the same."""
+        if type(labels) is not dict and not isinstance(labels, Mapping):
+            return self._of_set(labels)
+        values = {}
+        for name in self._names:
+            value = labels[name] if name in labels else _respelled(name, labels)
+            if type(value) is not bool and type(value) is not int:
+                value = plain_value(name, value)
+            if name in self._booleans:
+                if value not in (0, 1):
                     hint = f"compare it, as in {quote(name)} > 0"
                     raise InputError(f'the label "{name}" is {value}, where true or false is wanted', hint=hint)
+            elif points := self._points.get(name):
+                value = points[bisect.bisect_right(points, value, 1) - 1]
+            values[name] = value
         return values
+
+    def _of_set(self, labels: Any) -> dict[str, bool | int]:
+        if not isinstance(labels, set | frozenset | list | tuple) or not all(isinstance(x, str) for x in labels):
+            hint = 'give a dict, such as {"hole": False, "row": 2}, or the set of the labels that are true'
+            raise InputError(f"these are no labels: {shorten(repr(labels))}", hint=hint)
+        if number := next((name for name in self._names if name not in self._booleans), None):
+            raise InputError(f'the goal compares "{number}", so the labels must be a dict that has its value')
+        true = set(map(normal, labels))
+        return {name: name in true for name in self._names}
 
     def truths(self, values: dict[str, bool | int], state_class: int) -> tuple[tuple[bool, ...], ...]:
         """For each class of actions, whether each condition holds. The `values` are checked."""

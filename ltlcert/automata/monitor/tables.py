@@ -77,21 +77,21 @@ class Tables:
         return self
 
     def read(self, labels: Any, state: Any) -> Reading:
-        try:
-            if self._tests_state:
-                return self._by_key[self._key(labels), self.values.states.of(state)]
-            return self._by_key[self._key(labels)]
-        except (LookupError, TypeError):
-            pass
-        values = self.values.checked(labels)
         state_class = self.values.states.of(state) if self._tests_state else 0
-        key = (self._key(values), state_class) if self._tests_state else self._key(values)
-        if (reading := self._by_key.get(key)) is None:
-            if len(self._by_key) > MOST_CACHED:
-                self._by_key.clear()
-                self._by_truths.clear()
+        try:
+            key = self._key(labels), state_class
+            if (reading := self._by_key.get(key)) is not None:
+                return reading
+        except (LookupError, TypeError):
+            key = None
+        values = self.values.checked(labels)
+        if len(self._by_key) > MOST_CACHED:
+            self._by_key.clear()
+            self._by_truths.clear()
+        if (reading := self._by_key.get(plain := (self._key(values), state_class))) is None:
             with room_to_recurse:
-                reading = self._by_key[key] = self.reading(self.values.truths(values, state_class))
+                reading = self._by_key[plain] = self.reading(self.values.truths(values, state_class))
+        self._by_key[key or plain] = reading
         return reading
 
     @room_to_recurse

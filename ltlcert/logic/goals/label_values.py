@@ -24,9 +24,9 @@ def plain_value(name: str, value: Any) -> bool | int:
     """The value of a label, which may come as a numpy scalar, or as a float that is whole."""
     if type(value) is bool or type(value) is int:
         return value
-    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
+    if isinstance(value, (np.generic, np.ndarray)) and value.size == 1:
         value = value.item()
-    if isinstance(value, bool):
+    if isinstance(value, bool) or type(value) is int:
         return value
     if isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer()):
         return int(value)
