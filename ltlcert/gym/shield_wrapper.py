@@ -15,6 +15,7 @@ from ltlcert.base.numbers import shorten
 from ltlcert.base.user_code import describe_error
 from ltlcert.checking.shields.run import BEGUN, NOWHERE
 from ltlcert.checking.shields.shield import Shield, run_of
+from ltlcert.gym.goal_wrapper import INNER, MONITOR
 from ltlcert.gym.labels import load_function
 from ltlcert.gym.simulator import KeyLike, _frozen
 from ltlcert.gym.wrapping import Wrapper
@@ -34,7 +35,7 @@ class ShieldWrapper(Wrapper):
     """It replaces a forbidden action by the best one. `info` has `shield_replaced`, and the `shield_action` played.
 
     The observation is the model's state, or else `key(environment, observation)` is. The action n is the model's
-    action of that name, unless `actions` lists the model's names in order. The wrapper has its own copy of the `shield`.
+    action of that name, unless `actions` lists the model's names in order. The wrapper's `shield` is its own copy.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class ShieldWrapper(Wrapper):
         self._run, self._key, self._menu, self._has_warned = run_of(self.shield), key, _Menu({}), False
         self._numbers = _numbers_of(env.action_space)
         self._actions = self._model_actions(listed)
+        self._shows_monitor = MONITOR in getattr(env.observation_space, "keys", tuple)()
         self._menus: dict[bytes, _Menu] = {}
         # The steps that the model is known to have, by their row, what was seen and whether the episode ended.
         self._arrivals: dict[tuple[int, Any, bool], tuple[int, _Menu]] = {}
@@ -96,7 +98,11 @@ class ShieldWrapper(Wrapper):
         return advice
 
     def _arrive(self, observation: Any, has_ended: bool) -> None:
-        run, seen = self._run, observation if self._key is None else self._keyed(observation)
+        run, seen = self._run, observation
+        if self._key is not None:
+            seen = self._keyed(observation)
+        elif self._shows_monitor:
+            seen = observation[INNER] if INNER in observation else _without_monitor(observation)
         try:
             step = run.last_row, seen, has_ended
             arrival = self._arrivals.get(step)
@@ -180,6 +186,12 @@ class ShieldWrapper(Wrapper):
             warn(
                 "an episode was cut off before its goal's deadline, which the guarantee counts on; raise the time limit"
             )
+
+
+def _without_monitor(observation: Mapping[str, Any]) -> Any:
+    """The dict or tuple whose parts a `GoalWrapper` shows beside its monitor."""
+    parts = {name: part for name, part in observation.items() if name != MONITOR}
+    return tuple(parts.values()) if f"{INNER}_0" in parts else parts
 
 
 def _numbers_of(space: Any) -> range:

@@ -167,3 +167,22 @@ def test_a_random_taxi_delivers_in_time_from_any_of_its_starts():
         env.reset(seed=seed)
         assert any(env.step(env.action_space.sample())[2] for _ in range(20))
         assert env.shield.status == "met"
+
+
+def test_it_stacks_with_a_goal_wrapper_in_either_order():
+    """The task is lost by playing DOWN. The shield forbids that, so it must be the replacement that the task sees."""
+    shield = ltlcert.shield(LAKE, "ltl {G (!hole & [A != 1])}", risk=0)
+
+    def with_task(env):
+        return ltlcert.GoalWrapper(env, "ltl {[A != 1] U corner}", lambda _, state, info: {"corner": state == 3})
+
+    runs = []
+    for env in (with_task(lake(shield)), ltlcert.ShieldWrapper(with_task(gymnasium.make("FrozenLake-v1")), shield)):
+        run = [env.reset(seed=1)]
+        while run[-1][-1]["goal_status"] == "open":
+            assert not env.action_masks()[DOWN]
+            run.append(env.step(DOWN if len(run) % 2 else UP))
+            assert len(run) < 100
+        runs.append(run)
+    assert runs[0] == runs[1]
+    assert runs[0][-1][1:3] == (1, True)

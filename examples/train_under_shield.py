@@ -1,0 +1,81 @@
+"""Train a Q-learner on an LTL task under a shield, check its policy exactly, and certify its values.
+
+    python examples/train_under_shield.py
+
+On a slippery lake, the learner must fetch a key and then reach the goal. The shield keeps it out of the holes.
+"""
+
+import copy
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+import ltlcert
+
+MAP = ["SFFFF", "FFFFF", "FHHFF", "FFFFF", "HFFFG"]
+LAKE = {"desc": MAP, "success_rate": 0.8}
+KEY, GOAL, STATES, ACTIONS = 4, 24, 25, 4
+TASK = f"ltl {{F ([S = {KEY}] & F goal)}}"
+STEPS, DISCOUNT, EXPLORATION = 30_000, 0.9, 0.8
+
+
+def labels(env: Any, state: int, info: Any) -> dict[str, bool]:
+    return {"goal": state == GOAL}
+
+
+model = ltlcert.load_model("gym:FrozenLake-v1", LAKE)
+shield = ltlcert.shield(model, "ltl {G !hole}", risk=0.01)
+env = ltlcert.GoalWrapper(ltlcert.ShieldWrapper(gymnasium.make("FrozenLake-v1", **LAKE), shield), TASK, labels)
+print(f"Under the shield, every policy avoids the holes with a chance of at least {shield.guarantee}.")
+
+# 1. Train. The task's values depend on the state and on the monitor, which knows whether the key has been fetched.
+# Each step also teaches, in hindsight, the values of 25 other goals: to enter the state 0, the state 1, and so on.
+q = np.ones((STATES, env.observation_space["monitor"].n, ACTIONS))  # Optimism makes the learner explore.
+visits = np.zeros_like(q)
+hindsight, hindsight_visits = np.zeros((STATES, STATES, ACTIONS)), np.zeros((STATES, ACTIONS))
+rng = np.random.default_rng(0)
+seen, _ = env.reset(seed=0)
+for _ in range(STEPS):
+    state, stage, mask = seen["observation"], seen["monitor"], env.action_masks()
+    scores = rng.random(ACTIONS) if rng.random() < EXPLORATION else q[state, stage]
+    action = np.where(mask, scores, -1).argmax()
+    seen, reward, terminated, truncated, _ = env.step(action)
+
+    visits[state, stage, action] += 1
+    target = reward if terminated else DISCOUNT * q[seen["observation"], seen["monitor"], env.action_masks()].max()
+    q[state, stage, action] += (target - q[state, stage, action]) / visits[state, stage, action] ** 0.6
+
+    hindsight_visits[state, action] += 1
+    targets = DISCOUNT * hindsight[:, seen["observation"]].max(axis=1)
+    targets[seen["observation"]] = 1
+    hindsight[:, state, action] += (targets - hindsight[:, state, action]) / hindsight_visits[state, action] ** 0.8
+    if terminated or truncated:
+        seen, _ = env.reset()
+
+# 2. Check the greedy policy, as it was trained: it sees the monitor, and picks among the actions that are allowed.
+monitor = copy.copy(env.monitor)
+monitor.reset()
+
+
+def greedy(request: dict[str, Any], memory: tuple[int, int]) -> tuple[str, tuple[int, int]]:
+    state = int(request["state"])
+    monitor.state, shield.memory = memory
+    monitor.step(labels(None, state, None), state=state)
+    action = max(shield.allowed(state), key=lambda action: q[state, monitor.state, int(action)])
+    shield.played(action)
+    return action, (monitor.state, shield.memory)
+
+
+agent = ltlcert.Markov(greedy, memory=(monitor.state, shield.memory))
+for question in (f"{TASK} >= 0.8", "ltl {G !hole} >= 0.99", "steps to Eventually [goal] <= 20"):
+    result = ltlcert.evaluate(model, agent, question)
+    print(f"{result.verdict}  {question}: {float(result.value):.4g}")
+
+# 3. Recover the model that the hindsight values imply, and certify a planner that believes it.
+recovery = ltlcert.recover(model, values=hindsight, discount=DISCOUNT)
+learned = [row for row in recovery.rows if row.determined and hindsight_visits[int(row.state), int(row.action)]]
+transitions = [(row.state, row.action, entry.next) for row in learned for entry in row.entries]
+certificate = ltlcert.certify(model, recovery.model, transitions=transitions, trials=20, delta=0.2, restart=True)
+print(f"The values determine {len(learned)} of {len(recovery.rows)} rows.")
+print(certificate)
