@@ -149,7 +149,7 @@ def _with_monitor(space: Any, states: int) -> tuple[Any, dict[str, _Path] | None
         if isinstance(space, spaces.Dict | spaces.Tuple):
             is_dict = isinstance(space, spaces.Dict)
             for key, part in space.items() if is_dict else enumerate(space):
-                yield from leaves(part, key if is_dict and not path else f"{name}_{key}", (*path, key))
+                yield from leaves(part, str(key) if is_dict and not path else f"{name}_{key}", (*path, key))
         else:
             yield name, path, space
 

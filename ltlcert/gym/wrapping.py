@@ -1,5 +1,6 @@
 """The base of our Gymnasium wrappers. It exists without Gymnasium too, so that every public name can be imported."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.errors import InputError, import_extra
@@ -13,11 +14,14 @@ class _WithoutGymnasium:
 
 
 if TYPE_CHECKING:
-    _Wrapper = _Recording = Any
+    _Wrapper: Any
+    _Recording: Any
 else:
     try:
-        from gymnasium import Wrapper as _Wrapper
-        from gymnasium.utils import RecordConstructorArgs as _Recording
+        # Gymnasium adds a filter of warnings, and `from ltlcert import *` must change no setting.
+        with warnings.catch_warnings():
+            from gymnasium import Wrapper as _Wrapper
+            from gymnasium.utils import RecordConstructorArgs as _Recording
     except ImportError:
         _Wrapper, _Recording = _WithoutGymnasium, object
 

@@ -115,10 +115,10 @@ def label_points(atoms: Iterable[Condition]) -> dict[str, list[int]]:
 
 
 def _points_near(bounds: Iterable[Any]) -> list[int]:
-    return sorted({int(math.floor(bound)) + step for bound in bounds for step in (-1, 0, 1)})  # noqa: RUF046
+    return sorted({int(floor) + step for floor in map(math.floor, bounds) for step in (-1, 0, 1)})
 
 
-def _test(atom: Condition) -> tuple[Hashable, str, Any]:
+def _test(atom: Condition) -> tuple[Any, str, Any]:
     """The scale that an atom tests, or None for a constant, with its relation to a bound. False is 0 and true is 1."""
     if isinstance(atom, tree.Label):
         return atom.name, "=", 1

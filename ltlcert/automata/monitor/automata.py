@@ -5,7 +5,7 @@ A large one makes its states as they are visited.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ltlcert.automata.acceptance import ALWAYS, NEVER, Acceptance, junction
 from ltlcert.automata.counting.automaton import CountingAutomaton
@@ -14,7 +14,7 @@ from ltlcert.automata.export.listing import Edge, listed_states
 from ltlcert.automata.monitor.alphabet import OpenAlphabet
 from ltlcert.automata.monitor.cycles import CAN_LOSE, CAN_WIN, EITHER, cycles_of
 from ltlcert.automata.omega.ltl import LtlAutomaton
-from ltlcert.automata.protocol import STATE_COST, State, Terminal
+from ltlcert.automata.protocol import STATE_COST, Terminal
 from ltlcert.base.errors import LimitError
 from ltlcert.base.options import DEFAULT_MAX_STATES, Budget
 from ltlcert.logic.goals import tree
@@ -161,7 +161,7 @@ class LazyAutomaton:
         self._limit_work()
         spread = _spread(goal) if goal.written_steps <= _MOST_SPREAD_STEPS else goal
         self._automaton = LtlAutomaton(alphabet.model, [spread], DEFAULT_MAX_STATES, alphabet)
-        self._states: list[State] = list(dict.fromkeys([Terminal.LOST, Terminal.WON, self._automaton.roots[0]]))
+        self._states: list[Any] = list(dict.fromkeys([Terminal.LOST, Terminal.WON, self._automaton.roots[0]]))
         self._numbers = {state: number for number, state in enumerate(self._states)}
         self.root = self._numbers[self._automaton.roots[0]]
 
@@ -172,7 +172,7 @@ class LazyAutomaton:
         edges, (successor,) = self._automaton.moves(self._states[state], letter)
         if self._numbers.setdefault(successor, len(self._states)) == len(self._states):
             self._states.append(successor)
-        return Move(self._numbers[successor], *edges.marks)
+        return Move(self._numbers[successor], edges.marks[0] if edges.marks else 0)
 
     def acceptance(self, state: int) -> Acceptance:
         if state <= WON or not self._is_formula:

@@ -68,7 +68,7 @@ class NameClasses:
         if value is None:
             hint = f"give it, as in step(labels, {self._kind}=…)"
             raise InputError(f"the goal tests {self._kind[0].upper()}, and there is no {self._kind}", hint=hint)
-        name = name_of(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
+        name = name_of(int(value) if isinstance(value, float | np.floating) and value % 1 == 0 else value)
         if isinstance(value, Enum) and name not in self._of_name and name not in (self._known or ()):
             name = name_of(value.value)
         if self._known:

@@ -1,4 +1,4 @@
-"""The moves of a monitor, worked out once for all its copies. A step is then three look-ups.
+"""The moves of a monitor, worked out once for all its copies. A step is then a few look-ups.
 
 Labels that agree on all the goal's conditions share one `Reading`, which has the moves from each state.
 """

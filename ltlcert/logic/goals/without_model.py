@@ -115,9 +115,9 @@ class _OpenConditionReader(ConditionReader):
         return None if self._is_open and node.text.islower() else super()._subject_kind(node)
 
     def _names(self, kind: str, values: Sequence[Value], node: Syntax) -> tuple[str, ...]:
-        return tuple(map(functools.partial(self._name, kind, node), values))
+        return tuple(map(functools.partial(self._spelled, kind, node), values))
 
-    def _name(self, kind: str, node: Syntax, value: Value) -> str:
+    def _spelled(self, kind: str, node: Syntax, value: Value) -> str:
         if isinstance(value := self._scope.settled(value), StateValues):
             raise InputError("only a model can find a state by its values", node.place, "test them: [x = 1, y = 2]")
         text, origin = (value.text, value.origin or node) if isinstance(value, Word) else (short_text(value), node)
@@ -146,9 +146,6 @@ class _OpenConditionReader(ConditionReader):
 
     def _unknown_label(self, name: str, place: Place) -> InputError:
         is_action = self._known.actions is not None and name in self._known.actions
-        hint = (
-            f"did you mean A = {quote(name)}?"
-            if is_action
-            else nearest(name, [*self._variables, *self._scope.constants])
-        )
+        names = [*self._variables, *self._scope.constants]
+        hint = f"did you mean A = {quote(name)}?" if is_action else nearest(name, names)
         return InputError(f'unknown label "{name}"', place, hint or "the labels function gives no such label")
