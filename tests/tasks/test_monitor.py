@@ -192,7 +192,7 @@ def test_many_labels_and_deep_counts():
 
 
 def test_a_wide_all_of_makes_only_the_edges_that_are_taken(monkeypatch):
-    monkeypatch.setattr(automata, "_MOST_WORK", 2000)
+    monkeypatch.setattr(automata, "_MOST_WORK", 20_000)
     visits = f"all of ({', '.join(f'Eventually [p{i}]' for i in range(25))}) avoiding [lava]"
     watcher = ltlcert.monitor(visits)
     assert [watcher.step({f"p{i}"}) for i in range(25)] == ["open"] * 24 + ["met"]
@@ -233,6 +233,7 @@ class Turn(IntEnum):
         ("[p, not q]", {"p": 1, "q": np.int8(0), "unused": "text"}, None),
         ("[p + q = 2, x = 3]", {"p": True, "q": np.True_, "x": np.array([3.0])}, None),
         ("[a = 2, s, A = 1]", {"a": 2, "s": True}, np.array(1)),
+        ("[x > 0, x + y = 50]", {"x": 20, "y": 30}, None),
         ("[A = right]", {}, Turn.right),
         ("[A = 1]", [], Turn.right),
         ("[caf\u00e9]", {"cafe\u0301": True}, None),

@@ -13,6 +13,7 @@ import bisect
 import itertools
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from operator import length_hint
 from typing import Any
 
 from ltlcert.automata.alphabet import Target
@@ -28,6 +29,8 @@ from ltlcert.logic.goals.without_model import NO_MODEL
 from ltlcert.model.names import Names
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+# Work is counted in edges that are searched. A state that runs beside others costs so many more.
+_STATE_WORK = 8
 
 
 class OpenAlphabet(DiagramAlphabet):
@@ -58,8 +61,9 @@ class OpenAlphabet(DiagramAlphabet):
     def side_by_side(
         self, each: Sequence[Iterable[tuple[int, Target | None]]], among: int | None = None
     ) -> Iterator[tuple[int, list[Target]]]:
+        work = sum([_STATE_WORK + length_hint(edges) for edges in each])
         for found in super().side_by_side(each, among):
-            self.budget.charge(len(each))
+            self.budget.charge(work)
             yield found
 
     def _add_names(self, atoms: list[tree.StateIn | tree.ActionIn], known: Names | None) -> None:

@@ -22,8 +22,8 @@ from ltlcert.logic.goals.tree import Goal, Ltl
 
 MOST_LISTED_STATES = 20_000
 _MOST_EDGES = 100_000
-# About two seconds of splitting letters, in the unit of `OpenAlphabet.budget`.
-_MOST_WORK = 300_000
+# A few seconds of splitting letters, in the unit of `OpenAlphabet.budget`.
+_MOST_WORK = 3_500_000
 _MOST_SUBSET_WORK = 5_000_000
 _MOST_SPREAD_STEPS = 1_000
 
