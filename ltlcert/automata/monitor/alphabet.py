@@ -13,6 +13,7 @@ import bisect
 import itertools
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from operator import length_hint
 from typing import Any
 
 from ltlcert.automata.alphabet import Target
@@ -28,6 +29,8 @@ from ltlcert.logic.goals.without_model import NO_MODEL
 from ltlcert.model.names import Names
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+# Work is counted in edges that are searched. A state that runs beside others costs so many more.
+_STATE_WORK = 8
 
 
 class OpenAlphabet(DiagramAlphabet):
@@ -58,8 +61,9 @@ class OpenAlphabet(DiagramAlphabet):
     def side_by_side(
         self, each: Sequence[Iterable[tuple[int, Target | None]]], among: int | None = None
     ) -> Iterator[tuple[int, list[Target]]]:
+        work = sum([_STATE_WORK + length_hint(edges) for edges in each])
         for found in super().side_by_side(each, among):
-            self.budget.charge(len(each))
+            self.budget.charge(work)
             yield found
 
     def _add_names(self, atoms: list[tree.StateIn | tree.ActionIn], known: Names | None) -> None:
@@ -74,8 +78,7 @@ class OpenAlphabet(DiagramAlphabet):
 
     def _add_numbers(self, atoms: list[Condition], *, is_boolean: bool) -> None:
         tests = [_test(atom)[1:] for atom in atoms]
-        near = {math.floor(bound) + step for _, bound in tests for step in (-1, 0, 1)}
-        points = [0, 1] if is_boolean else sorted(map(int, near))
+        points = [0, 1] if is_boolean else _points_near(bound for _, bound in tests)
         below = self._new_scale(len(points))
         for atom, (relation, bound) in zip(atoms, tests, strict=True):
             less, at_most = below[bisect.bisect_left(points, bound)], below[bisect.bisect_right(points, bound)]
@@ -102,7 +105,24 @@ def boolean_labels(atoms: Iterable[Condition]) -> set[str]:
     return names
 
 
-def _test(atom: Condition) -> tuple[Hashable, str, Any]:
+def label_points(atoms: Iterable[Condition]) -> dict[str, list[int]]:
+    """The points of each label that is only ever compared with constants. A value acts as the point at or below it."""
+    bounds: dict[str, list[Any]] = {}
+    calculated: set[str] = set()
+    for atom in atoms:
+        scale, _, bound = _test(atom)
+        if isinstance(scale, str):
+            bounds.setdefault(scale, []).append(bound)
+        elif isinstance(atom, tree.Compare):
+            calculated.update(name.name for name in names_in(atom.left, atom.right))
+    return {name: _points_near(own) for name, own in bounds.items() if name not in calculated}
+
+
+def _points_near(bounds: Iterable[Any]) -> list[int]:
+    return sorted({int(floor) + step for floor in map(math.floor, bounds) for step in (-1, 0, 1)})
+
+
+def _test(atom: Condition) -> tuple[Any, str, Any]:
     """The scale that an atom tests, or None for a constant, with its relation to a bound. False is 0 and true is 1."""
     if isinstance(atom, tree.Label):
         return atom.name, "=", 1
