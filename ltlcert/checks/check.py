@@ -76,6 +76,8 @@ class Check(ABC, Generic[OwnResult]):
     takes_certificates: ClassVar[bool] = False
     # It does not take the frequencies of a log for the true probabilities.
     allows_for_log: ClassVar[bool] = False
+    # What the report calls its `runs`, if not by whether they meet their goals.
+    run_name: ClassVar[str | None] = None
 
     @classmethod
     @abstractmethod
@@ -93,6 +95,10 @@ class Check(ABC, Generic[OwnResult]):
 
     def asked_goals(self) -> Iterable[Goal]:
         return getattr(self, "goals", {}).values()
+
+    def counted_goals(self) -> Iterable[tuple[Goal, str | None]]:
+        """The goals up to which it adds up a reward, each with the reward's name, or None for steps."""
+        return ()
 
     def terms(self) -> Terms:
         return Terms()

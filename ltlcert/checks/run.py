@@ -2,18 +2,22 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ltlcert.base.arguments import check_argument, checked
+from ltlcert.base.arguments import check_argument, checked, takes_guided
 from ltlcert.base.errors import InputError, LimitError, warn
+from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import DEFAULT_TIMEOUT, MOST_JOBS, Options, Reuse, check_count
 from ltlcert.checks.checker import Checker, Done, ReadFile, asks
 from ltlcert.checks.constants import setting_of
 from ltlcert.checks.outcome import CheckResult, ModelSize, Outcome
-from ltlcert.checks.sweeps.ranges import Sweep, Values
+from ltlcert.checks.sweeps.ranges import Sweep, Values, refused_range
 from ltlcert.checks.work import Request, SingleRun, Work
 from ltlcert.formats.explicit.companions import files_of
+from ltlcert.formats.models import ReaderOptions
+from ltlcert.logic.goals.goal_file import GoalSource, GoalText
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
@@ -21,12 +25,17 @@ from ltlcert.storage.files import PathLike
 if TYPE_CHECKING:
     from ltlcert.agents.agent import Agent
     from ltlcert.audit.asking.opening import AgentLike
+    from ltlcert.audit.behaviour.evaluation.result import Evaluation
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
+    from ltlcert.checks.simulated.work import SimulatedRun
+    from ltlcert.gym.labels import LabelsLike
+    from ltlcert.gym.simulator import EnvironmentLike, KeyLike
 
 
 @checked
+@takes_guided
 def check(
     *files: PathLike,
     model: ModelLike | None = None,
@@ -34,6 +43,11 @@ def check(
     constants: Mapping[str, Values] | None = None,
     only: str | Sequence[str] = (),
     agent: "AgentLike | None" = None,
+    simulator: "EnvironmentLike | None" = None,
+    labels: "LabelsLike | None" = None,
+    key: "KeyLike | None" = None,
+    simulator_options: ReaderOptions | None = None,
+    reward_range: "Sequence[float] | None" = None,
     certificates: "CertificateLike | Sequence[CertificateLike]" = (),
     timeout: float = DEFAULT_TIMEOUT,
     briefing: str | None = None,
@@ -52,7 +66,7 @@ def check(
 
     With a range or a list among the `constants`, each check is run for each combination. Otherwise all files are read
     before any check runs. `on_result` gets each check as it ends, so an error in a later one loses nothing, and
-    `on_model` the size of each model that is built.
+    `on_model` the size of each model that is built. With a `simulator`, `check agent` is run in that, and needs no model.
     """
     options, reuse = (options or Options()).declaring(repeatable), Reuse.of(resume, fresh, out)
     check_count("--jobs", jobs, 1, MOST_JOBS)
@@ -61,6 +75,11 @@ def check(
     for text in texts:
         check_argument("properties", text, str)
     sweep, is_kept = Sweep(constants or {}), out is not None
+    if agent is not None:
+        from ltlcert.agents.markov.function import markov_of
+
+        # Its file is run once, for the build and for all the checks.
+        agent = markov_of(agent) or agent
     # What is kept must fit the model as everything else loads it.
     request = Request(files, model, picked, texts, sweep, options, is_whole=is_kept, with_policy=is_kept, agent=agent)
     done: list[CheckResult] = []
@@ -72,7 +91,8 @@ def check(
             table = stack.enter_context(
                 open_table(csv, {x: list(map(setting_of, sweep.values[x])) for x in sweep.values})
             )
-        work = _work(request, on_model or _ignore)
+        simulated = _simulated(request, on_model or _ignore, simulator, labels, key, simulator_options, reward_range)
+        work = simulated or _work(request, on_model or _ignore)
         pool = _pool(certificates, work)
         inputs: list[object] = [*files, *work.model_paths]
         if agent is not None:
@@ -81,7 +101,9 @@ def check(
             inputs.append(agent_file(agent))
         agent = _wanted_agent(agent, work, bool(pool))
         work.validate()
-        if scheduler is not None and (agent is not None or not sweep.swept):
+        if simulated:
+            simulated.seat(agent, briefing, jobs, scheduler, timeout)
+        elif scheduler is not None and (agent is not None or not sweep.swept):
             cause = "checks that ask an agent are run here" if sweep.swept else "--set has no range"
             warn(f"the scheduler was not used: it runs the combinations of a sweep, and {cause}")
 
@@ -97,7 +119,9 @@ def check(
 
             folder = stack.enter_context(open_folder(out, inputs))
             # The journal may stop the run, and the last run's results are then still there.
-            if agent is not None and (kind := black_box_kind(agent)):
+            if simulated:
+                stack.enter_context(simulated.journaled(folder.path, reuse))
+            if agent is not None and (not simulated or simulated.asks_on_model) and (kind := black_box_kind(agent)):
                 from ltlcert.checks.journal import open_check_journal
 
                 journal = stack.enter_context(open_check_journal(folder.path, reuse, is_chat=kind == "chat"))
@@ -132,22 +156,61 @@ def check(
 
 
 @checked
+@takes_guided
 def query(
-    model: ModelLike, text: str, *, constants: Mapping[str, Values] | None = None, options: Options | None = None
+    model: ModelLike,
+    text: str,
+    *,
+    agent: "AgentLike | None" = None,
+    constants: Mapping[str, Values] | None = None,
+    options: Options | None = None,
 ) -> Any:
     """The result of one of PRISM's properties. Several, or a range of a constant, give an `Outcome`, as `check` does.
 
-    The whole model is built, so that states and policies are those of the model as `load_model` gives it.
+    Without an `agent` the whole model is built, so that states and policies are those that `load_model` gives.
     """
     options, sweep = options or Options(), Sweep(constants or {})
-    work = _work(Request((), model, (), [text], sweep, options, is_whole=True, with_policy=False), _ignore)
-    work.validate()
-    outcome = Outcome(tuple(ended.result for ended in work.run(Checker(options))))
+    if agent is None:
+        work = _work(Request((), model, (), [text], sweep, options, is_whole=True, with_policy=False), _ignore)
+        work.validate()
+        outcome = Outcome(tuple(ended.result for ended in work.run(Checker(options))))
+    else:
+        outcome = check(model=model, properties=text, agent=agent, constants=constants, options=options)
     if sweep.swept:
         return outcome
     if outcome.errors:
         raise InputError(outcome.errors[0])
     return outcome.checks[0].results[0] if len(outcome.checks) == 1 else outcome
+
+
+@checked
+@takes_guided
+def evaluate(
+    world: "ModelLike | EnvironmentLike",
+    agent: "AgentLike",
+    question: str,
+    *,
+    labels: "LabelsLike | None" = None,
+    key: "KeyLike | None" = None,
+    reward_range: "Sequence[float] | None" = None,
+    constants: Mapping[str, NumberLike] | None = None,
+    jobs: int = 1,
+    repeatable: bool = False,
+    options: Options | None = None,
+) -> "Evaluation":
+    """What the agent achieves. The `question` is what follows `check agent` in a goal file.
+
+    The `world` is a model or its source, or else an environment or its maker, in which the agent is simulated.
+    """
+    text = GoalText(f"check agent {question}", "question")
+    if others := GoalSource(text, None).outline()[1:]:
+        raise InputError("expected one question, and this is a second", others[0].place)
+    if swept := Sweep(constants or {}).swept:
+        raise refused_range(swept[0])
+    terms: dict[str, Any] = {"model" if isinstance(world, Model | str | os.PathLike) else "simulator": world}
+    terms |= {"labels": labels, "key": key, "reward_range": reward_range, "constants": constants, "jobs": jobs}
+    (done,) = check(text, agent=agent, repeatable=repeatable, options=options, **terms).checks
+    return cast("Evaluation", done.results[0])
 
 
 def _work(request: Request, on_model: Callable[[ModelSize], None]) -> Work:
@@ -156,6 +219,22 @@ def _work(request: Request, on_model: Callable[[ModelSize], None]) -> Work:
     from ltlcert.checks.sweeps.work import SweepRun
 
     return SweepRun(request, on_model)
+
+
+def _simulated(
+    request: Request, on_model: Callable[[ModelSize], None], simulator: "EnvironmentLike | None", *terms: Any
+) -> "SimulatedRun | None":
+    """The `terms` are those of a `World`."""
+    if simulator is None:
+        for flag, given in zip(("--labels", "--key", "--with", "--reward-range"), terms, strict=True):
+            if given:
+                hint = "a model's options go in its `model` line, or after --set" if flag == "--with" else None
+                raise InputError(f"{flag} is for a --simulator, and there is none", hint=hint)
+        return None
+    from ltlcert.audit.behaviour.episodes.world import World
+    from ltlcert.checks.simulated.work import SimulatedRun
+
+    return SimulatedRun(request, World(simulator, *terms), on_model)
 
 
 def _ignore(_: ModelSize) -> None:
