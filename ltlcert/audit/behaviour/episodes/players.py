@@ -8,7 +8,7 @@ import hashlib
 import json
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from ltlcert.agents.function import Batched, FunctionAgent
 from ltlcert.agents.markov.function import Markov, Message, is_markov, markov_of, running
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.audit.asking.opening import AgentLike, black_box_kind, open_agent, split_spec
-from ltlcert.audit.behaviour.episodes.episode import Episodes, Run
+from ltlcert.audit.behaviour.episodes.episode import Act, Episodes, Run
 from ltlcert.audit.behaviour.episodes.world import World
 from ltlcert.audit.behaviour.evaluation.question import Question, Return
 from ltlcert.base.arguments import check_argument
@@ -38,8 +38,6 @@ from ltlcert.policies.planning import plan
 from ltlcert.policies.policy import Policy, load_policy
 from ltlcert.product.objective import Objective
 
-Act = Callable[[Message], Any]
-
 _MOST_SIDE_BY_SIDE = 32
 
 
@@ -59,11 +57,7 @@ class Player(ABC):
 
     def play(self, episodes: Episodes, numbers: range) -> None:
         with running():
-            for number in numbers:
-                act, send = self._begin(episodes, number), episodes.episode(number).send
-                request = send(None)
-                while request is not None:
-                    request = send(act(request))
+            next(episodes.run(numbers, functools.partial(self._begin, episodes)), None)
 
     def _begin(self, episodes: Episodes, number: int) -> Act:
         """What answers the requests of one episode."""
@@ -73,6 +67,7 @@ class Player(ABC):
 class _MarkovPlayer(Player):
     def __init__(self, given: Any) -> None:
         self._given, self._markov = given, markov_of(given) or given
+        self._single = self._markov.single
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process cannot import the function of a file by its name, so it loads the file itself.
@@ -87,26 +82,31 @@ class _MarkovPlayer(Player):
         if markov.size == 1 or not episodes.world.has_independent_copies:
             super().play(episodes, numbers)
             return
-        runs = map(episodes.episode, numbers)
-        begun = ((run, request, markov.first_memory()) for run in runs if (request := next(run)) is not None)
+        waiting = iter(numbers)
+
+        def begun(run: Run) -> tuple[Run, Message, Any] | None:
+            """The first request of the run's next episode that has one."""
+            return next(((run, request, markov.first_memory()) for request in run if request), None)
+
         with running():
-            playing = [seat for _, seat in zip(range(min(markov.size, _MOST_SIDE_BY_SIDE)), begun, strict=False)]
+            runs = [episodes.run(waiting) for _ in range(min(markov.size, _MOST_SIDE_BY_SIDE, len(numbers)))]
+            playing = list(filter(None, map(begun, runs)))
             while playing:
                 requests, memories = [seat[1] for seat in playing], [seat[2] for seat in playing]
                 if markov.has_memory:
                     answers, memories = markov.answers_and_memories(requests, memories)
                 else:
                     answers = markov.answers(requests)
-                answers = answers.tolist() if getattr(answers, "ndim", 0) == 1 else answers
+                answers = answers.tolist() if hasattr(answers, "tolist") else answers
                 playing = [
                     seat
                     for (run, _, _), answer, memory in zip(playing, answers, memories, strict=True)
-                    if (seat := next(begun, None) if (ahead := run.send(answer)) is None else (run, ahead, memory))
+                    if (seat := (run, ahead, memory) if (ahead := run.send(answer)) else begun(run))
                 ]
 
     def _begin(self, episodes: Episodes, number: int) -> Act:
-        ask = self._markov.single
-        if not self._markov.has_memory:
+        ask = self._single
+        if self._markov.memory is None:
             return ask
         memory = self._markov.first_memory()
 
@@ -218,7 +218,7 @@ class _ProgramPlayer(Player):
     @contextlib.contextmanager
     def seated(self, episodes: Episodes) -> Iterator[None]:
         agents = self._agents
-        episodes.needs_names = episodes.seeds_each = True
+        episodes.needs_names = True
         copies = agents.jobs if agents.jobs > 1 and agents.world.has_independent_copies else 1
         with agents.opened(self._model, copies) as agent:
             try:
@@ -230,7 +230,8 @@ class _ProgramPlayer(Player):
 
     def play(self, episodes: Episodes, numbers: range) -> None:
         def asked(number: int) -> EpisodeRun:
-            run: Run = episodes.episode(number)
+            # A run of its own is seeded, so it cannot matter which copy plays it.
+            run = episodes.run([number])
             rng, history, seen = random.Random(f"actions {episodes.options.seed} {number}"), tuple[str, ...](), next(run)
             while seen is not None:
                 state, labels = seen["state"], plain_labels(seen["variables"])
@@ -240,6 +241,7 @@ class _ProgramPlayer(Player):
                 answer = yield Request(history, episodes.text, episodes.actions, variables=labels, tree=self._goal)
                 history += (str(action := episodes.action(answer, state, rng)),)
                 seen = run.send(action)
+            next(run, None)
 
         self._agent.play([Episode(str(number), functools.partial(asked, number)) for number in numbers])
 

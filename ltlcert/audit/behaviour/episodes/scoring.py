@@ -5,14 +5,16 @@ that was cut off, all that is known is that each further reward is 0 or lies in 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from ltlcert.audit.behaviour.episodes.world import World
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.sampled import most_weight, worth_of_a_miss
 from ltlcert.audit.behaviour.tally import LOST, OPEN, WON, Sample, summed
 from ltlcert.automata.counting import minimal
+from ltlcert.automata.monitor.cycles import CAN_LOSE, CAN_WIN, EITHER
 from ltlcert.automata.monitor.monitor import ConditionTest, Monitor
+from ltlcert.automata.monitor.tables import Reading
 from ltlcert.base.numbers import ONE, approximate, enclose
 from ltlcert.checking.payoffs.payoff import Cumulative, LongRun
 from ltlcert.logic.goals.conditions import atoms_of
@@ -21,18 +23,10 @@ from ltlcert.logic.goals.tree import Condition, StateIn
 
 # An episode is not followed beyond the step that a discount gives this weight.
 _NEGLIGIBLE = 1e-6
+_SUCCESS = {CAN_WIN: WON, CAN_LOSE: LOST, EITHER: OPEN}
 
-
-class Stop(NamedTuple):
-    """The end of an episode. `stage` is the monitor's state, before it reads the last `labels` unless it is decided."""
-
-    stage: int
-    labels: Any
-    state: str | None
-    is_terminal: bool
-    steps: int
-    total: float
-    size: float
+# Where an episode stopped: the monitor's state, what that makes of the last labels, those labels, and the state's name.
+Position = tuple[int, Reading, Any, str | None]
 
 
 class Scoring:
@@ -49,6 +43,7 @@ class Scoring:
         self.condition = ConditionTest(counted, actions) if isinstance(counted, Condition) else None
         tested = [counted] if isinstance(counted, Condition) else [] if isinstance(question, Return) else question.goal.conditions
         self.tests_state = any(isinstance(atom, StateIn) for atom in atoms_of(tested))
+        self._is_probability = isinstance(question, Success)
         self.counts_reward = isinstance(counted, str)
         self.lacks_range = self.counts_reward and not world.reward_range
         low, high = (world.reward_range or (-math.inf, math.inf)) if self.counts_reward else (0.0, 1.0)
@@ -61,52 +56,51 @@ class Scoring:
             self.enough = min(self.enough, math.ceil(math.log(_NEGLIGIBLE, self.discount)) if self.discount else 1)
         self.limits = self._to_come(0)
 
-    def sample(self, stop: Stop) -> Sample:
-        if isinstance(self._question, Return):
-            return self._average(stop) if isinstance(self._payoff, LongRun) else self._sum(stop)
-        assert self.monitor
-        status = "met" if stop.stage == minimal.WON else "lost" if stop.stage == minimal.LOST else "open"
-        if status == "open" and stop.is_terminal:
-            self.monitor.state = stop.stage
-            status = self.monitor.forever(stop.labels, stop.state)
-        if isinstance(self._question, Success):
-            return WON if status == "met" else LOST if status == "lost" else OPEN
-        if status == "lost":
+    def sample(self, position: Position, is_terminal: bool, steps: int, total: float, size: float) -> Sample:
+        """The episode has earned `total`, and `size` is the sum of the absolute values."""
+        stage, reading, labels, state = position
+        if self.monitor is None:
+            if isinstance(self._payoff, LongRun):
+                return self._average(labels, state, is_terminal, total / max(1, steps))
+            rest = (0.0, 0.0) if is_terminal else self._to_come(steps)
+            low, high, _, _ = summed(total, size, steps, *rest, is_cut_off=True)
+            return Sample(low, high, total, not is_terminal and steps < self.enough)
+        if stage > minimal.WON and is_terminal:
+            success = _SUCCESS[self.monitor.tables.outcomes(stage, reading, None)]
+        else:
+            success = WON if stage == minimal.WON else OPEN if stage > minimal.WON else LOST
+        if self._is_probability:
+            return success
+        if success is LOST:
             return Sample(self._missed, self._missed, self._missed)
         if self.counts_reward:
-            rest = self.limits if status == "open" else (0.0, 0.0)
-            return summed(stop.total, stop.size, stop.steps, *rest, is_cut_off=status == "open")
-        least, most = (0, math.inf) if status == "open" else self._steps_at_rest(stop)
-        return Sample(stop.steps + least, stop.steps + most, stop.steps + least, least < most)
+            rest = self.limits if success is OPEN else (0.0, 0.0)
+            return summed(total, size, steps, *rest, is_cut_off=success is OPEN)
+        least, most = (0, math.inf) if success is OPEN else _steps_at_rest(stage, reading)
+        return Sample(steps + least, steps + most, steps + least, least < most)
 
     def _to_come(self, steps: int) -> tuple[float, float]:
         """What may be added after so many steps."""
-        if isinstance(self._question, Success) or isinstance(self._payoff, LongRun):
+        if self._is_probability or isinstance(self._payoff, LongRun):
             return self._step
         discount = enclose(self._discount)[1]
         weight = most_weight(self._last - steps, discount) * discount**steps
         low, high = (step * weight if step and weight else 0.0 for step in self._step)
         return (min(low, self._missed), max(high, self._missed)) if isinstance(self._question, Cost) else (low, high)
 
-    def _sum(self, stop: Stop) -> Sample:
-        rest = (0.0, 0.0) if stop.is_terminal else self._to_come(stop.steps)
-        is_cut_off = not stop.is_terminal and stop.steps < self.enough
-        return summed(stop.total, stop.size, stop.steps, *rest, is_cut_off=is_cut_off)._replace(seen=stop.total)
-
-    def _average(self, stop: Stop) -> Sample:
-        if stop.is_terminal:
-            holds = self.condition and self.condition.whatever_the_action(stop.labels, stop.state)
-            if holds is not None or not self.condition:
+    def _average(self, labels: Any, state: str | None, is_terminal: bool, so_far: float) -> Sample:
+        if is_terminal:
+            holds = self.condition.whatever_the_action(labels, state) if self.condition else False
+            if holds is not None:
                 return WON if holds else LOST
-        return Sample(*self.limits, stop.total / max(1, stop.steps), True)
+        return Sample(*self.limits, so_far, True)
 
-    def _steps_at_rest(self, stop: Stop) -> tuple[int, int]:
-        """The fewest and the most further steps to a goal that is met by staying in the last state."""
-        assert self.monitor
-        reading, stages, met_after = self.monitor.tables.read(stop.labels, stop.state), {stop.stage}, []
-        steps = 0
-        while stages := stages - {minimal.WON}:
-            stages = {move.to for stage in stages for move in reading[stage]}
-            met_after += [steps] * (minimal.WON in stages)
-            steps += 1
-        return (met_after[0], met_after[-1]) if met_after else (0, 0)
+
+def _steps_at_rest(stage: int, reading: Reading) -> tuple[int, int]:
+    """The fewest and the most further steps to a goal that is met by staying in the last state."""
+    stages, steps, met_after = {stage}, 0, list[int]()
+    while stages := stages - {minimal.WON}:
+        stages = {move.to for source in stages for move in reading[source]}
+        met_after += [steps] * (minimal.WON in stages)
+        steps += 1
+    return (met_after[0], met_after[-1]) if met_after else (0, 0)
