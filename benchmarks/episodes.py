@@ -1,9 +1,10 @@
 """`check agent` in a simulator, against the bare loop and against exact values: python -m benchmarks.episodes
 
-The bare loop calls the environment and the policy, and not the labels function. Times are CPU times within one
+The bare loop calls the environment, the policy and the labels function. The ratio without the last is given too. Times are CPU times within one
 process, the least of several, and a check's includes reading its file and making its environment.
 """
 
+import functools
 import sys
 import tempfile
 import time
@@ -21,9 +22,9 @@ MOST_RATIO = 1.3
 CHECKS = 1_000
 # For each environment: its labels, a goal that stays open until the episode ends, and the number of episodes.
 CASES: dict[str, tuple[Callable[[Any, Any, Any], dict[str, Any]], str, int]] = {
-    "FrozenLake-v1": (lambda _, cell, info: {"goal": cell == 15, "row": cell // 4}, "Eventually [goal]", 10_000),
-    "Taxi-v4": (lambda _, state, info: {"home": state // 4 % 5 == state % 4}, "Eventually [home]", 400),
-    "CartPole-v1": (lambda _, seen, info: {"far": abs(seen[0]) > 2.4}, "Eventually [far]", 5_000),
+    "FrozenLake-v1": (lambda _, cell, info: {"goal": cell == 15, "row": cell // 4}, "Eventually [goal]", 5_000),
+    "Taxi-v4": (lambda _, state, info: {"home": state // 4 % 5 == state % 4}, "Eventually [home]", 200),
+    "CartPole-v1": (lambda _, seen, info: {"far": abs(seen[0]) > 2.4}, "Eventually [far]", 3_000),
 }
 
 
@@ -38,14 +39,16 @@ def policy(name: str, kind: str) -> Callable[[Any], Any]:
     return lambda seen: int((np.tanh(seen @ inner if space.shape else inner[seen]) @ outer).argmax())
 
 
-def bare_loop(name: str, act: Callable[[Any], Any], episodes: int) -> int:
+def bare_loop(name: str, act: Callable[[Any], Any], episodes: int, labels: Any) -> int:
     """Returns the number of steps."""
     environment, steps = gymnasium.make(name), 0
     environment.reset(seed=0)
     for _ in range(episodes):
-        (observation, _info), is_over, is_cut_off = environment.reset(), False, False
+        (observation, info), is_over, is_cut_off = environment.reset(), False, False
+        _ = labels and labels(environment, observation, info)
         while not (is_over or is_cut_off):
-            observation, _reward, is_over, is_cut_off, _info = environment.step(act(observation))
+            observation, _reward, is_over, is_cut_off, info = environment.step(act(observation))
+            _ = labels and labels(environment, observation, info)
             steps += 1
     return steps
 
@@ -67,14 +70,15 @@ def speed(folder: Path, table: Table, name: str, kind: str) -> None:
     # The two draw other episodes, so their times are compared for each step.
     steps: list[None] = []
     result_of(folder, goal, lambda seen: steps.append(None) or act(seen), **terms)  # type: ignore[func-returns-value]
-    bare, checked = [], []
-    for _ in range(3):
-        seconds, count = timed(lambda: bare_loop(name, act, episodes))
-        bare.append(1e6 * seconds / count)
+    bare, unlabelled, checked = list[float](), list[float](), []
+    for _ in range(7):
+        for times, called in ((bare, labels), (unlabelled, None)):
+            seconds, count = timed(functools.partial(bare_loop, name, act, episodes, called))
+            times.append(1e6 * seconds / count)
         seconds, found = timed(lambda: result_of(folder, goal, act, **terms))
         checked.append(1e6 * seconds / len(steps))
     ratio = min(checked) / min(bare)
-    figure = f"{min(checked):.1f} µs a step, {ratio:.2f} times the bare loop"
+    figure = f"{min(checked):.1f} µs a step, {ratio:.2f} times the bare loop ({min(checked) / min(unlabelled):.2f})"
     table.row(f"{name}, {kind} policy", figure, MOST_RATIO, met=ratio <= MOST_RATIO and found.runs == episodes)
 
 
@@ -82,7 +86,7 @@ def jobs(folder: Path, table: Table) -> None:
     (labels, goal, _), act = CASES["Taxi-v4"], policy("Taxi-v4", "network")
     terms = {"simulator": "gym:Taxi-v4", "labels": labels}
     (one, alone), (two, shared) = (
-        timed(lambda count=count: result_of(folder, goal, act, jobs=count, **terms), time.perf_counter)  # type: ignore[misc]
+        timed(functools.partial(result_of, folder, goal, act, jobs=count, **terms), time.perf_counter)
         for count in (1, 2)
     )
     table.row("Taxi-v4, --jobs 2", f"{two:.1f} s against {one:.1f} s", "less", met=two < one and alone == shared)

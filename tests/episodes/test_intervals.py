@@ -101,7 +101,9 @@ def test_a_mean_is_bounded_more_tightly_where_it_varies_less():
 
 def test_runs_stop_once_those_that_were_cut_off_would_decide():
     tally = Means(Fraction(1, 20), (0, 1))
-    tally.gather(([Sample(0, 1, 0, True)] * len(batch) for batch in batches(2000)), Threshold(">=", Fraction(1, 2)), 2000)
+    tally.gather(
+        ([Sample(0, 1, 0, True)] * len(batch) for batch in batches(2000)), Threshold(">=", Fraction(1, 2)), 2000
+    )
     assert (tally.runs, tally.bounds()) == (25, (0, 1))
 
 
@@ -117,10 +119,17 @@ def test_a_black_box_that_remembers_is_not_judged_by_a_state_that_repeats():
         assert cut_off.verdict == "unknown" and "25 were cut off at --horizon 10" in cut_off.reason
         assert ltlcert.evaluate(model, late, question, options=Options(horizon=12)).verdict == "pass"
     failed = ltlcert.evaluate(model, late, "steps to Eventually [S = b] <= 3")
-    assert (failed.verdict, failed.upper, failed.decision.action, failed.decision.better) == ("fail", math.inf, "stay", "go")
+    assert (failed.verdict, failed.upper, failed.decision.action, failed.decision.better) == (
+        "fail",
+        math.inf,
+        "stay",
+        "go",
+    )
 
 
 def test_a_goal_that_no_policy_can_change_asks_nothing():
-    model = ltlcert.model_from_table({"a": {"x": {"b": 0.5, "a": 0.5}, "y": {"b": 1}}, "b": {"x": {"b": 1}}}, initial="a")
+    model = ltlcert.model_from_table(
+        {"a": {"x": {"b": 0.5, "a": 0.5}, "y": {"b": 1}}, "b": {"x": {"b": 1}}}, initial="a"
+    )
     for goal, value in (("Eventually [S = b]", 1), ("ltl { G F [S = a] }", 0)):
         assert ends(ltlcert.evaluate(model, lambda _: 1 / 0, goal, options=Options(runs=30))) == (value, value)

@@ -41,7 +41,9 @@ from tests.episodes.worlds import Walk, labels, wavering
     ],
 )
 def test_an_episode_rests_where_it_ends(question, estimate, cut_off):
-    found = simulate(gymnasium.wrappers.TimeLimit(Line(), 3), RIGHT, question, labels=None, reward_range=(-1, 2), runs=25)
+    found = simulate(
+        gymnasium.wrappers.TimeLimit(Line(), 3), RIGHT, question, labels=None, reward_range=(-1, 2), runs=25
+    )
     assert (found.verdict, found.estimate, found.cut_off) == ("pass", estimate, cut_off)
 
 
@@ -68,7 +70,12 @@ def test_a_missed_goal_is_never_enough_reward():
     ("question", "terms", "error", "message"),
     [
         ("Eventually [gaol]", {}, InputError, 'did you mean "goal"'),
-        ("Eventually [goal]", {"labels": lambda _, x, i: {} if x else {"goal": False}}, InputError, "not among the labels"),
+        (
+            "Eventually [goal]",
+            {"labels": lambda _, x, i: {} if x else {"goal": False}},
+            InputError,
+            "not among the labels",
+        ),
         ("Eventually [goal]", {"labels": lambda _, x, i: {"goal": 1 / (1 - x) > 5}}, InputError, "ZeroDivisionError"),
         ("Eventually [S = 4]", {}, InputError, "numbered 0 to 3"),
         ('reward "cost" forever', {}, InputError, 'is called "reward"'),
@@ -90,9 +97,15 @@ def test_every_kind_of_agent_plays(tmp_path):
     table = {"0": {"0": 0.25, "1": 0.75}, "1": "1", "2": "0"}
     best, exact = ltlcert.maximum(model, goal), ltlcert.evaluate(model, Markov(wavering), goal).value
     agents = [
-        Markov(lambda request: np.array([0.25, 0.75], np.float32) if request["state"] == "0" else request["observation"] % 2),
+        Markov(
+            lambda request: (
+                np.array([0.25, 0.75], np.float32) if request["state"] == "0" else request["observation"] % 2
+            )
+        ),
         Markov(lambda requests: list(map(wavering, requests)), batch=8),
-        Markov(lambda request: (random.random() < 0.75) * 1 if request["state"] == "0" else request["variables"]["x"] % 2),
+        Markov(
+            lambda request: (random.random() < 0.75) * 1 if request["state"] == "0" else request["variables"]["x"] % 2
+        ),
         wavering,
         ltlcert.Batched(lambda requests: list(map(wavering, requests)), 4),
         ltlcert.load_policy(table),
@@ -181,7 +194,10 @@ def test_a_crash_loses_no_finished_batch(goal_file, tmp_path):
         return wavering(request) if len(asked) <= most else 1 / 0
 
     terms = {"agent": Markov(frail), "simulator": Walk, "labels": labels, "options": Options(runs=100)}
-    with pytest.warns(LtlcertWarning, match="the 50 runs before the error"), pytest.raises(AgentError, match="--resume"):
+    with (
+        pytest.warns(LtlcertWarning, match="the 50 runs before the error"),
+        pytest.raises(AgentError, match="--resume"),
+    ):
         ltlcert.check(file, out=tmp_path / "out", **terms)
     asked, most = [], math.inf
     resumed = ltlcert.check(file, out=tmp_path / "out", resume=True, **terms)
@@ -195,7 +211,9 @@ def test_the_command_runs_other_checks_on_the_model_and_says_which_is_which(call
     flags = ["--simulator", "python:user.py:Walk", "--with", "number=1", "--labels", "user.py:labels", "--runs", 50]
     text = 'check agent Eventually [goal] >= 0.99\ncheck max Eventually [goal]\ncheck agent reward "reward" forever'
     agent = ["--agent", "markov:user.py:wavering"]
-    done = call_ltlcert("check", goal_file(text, "walk.json"), *flags, *agent, "--json", "--out", "out", "--csv", "t.csv")
+    done = call_ltlcert(
+        "check", goal_file(text, "walk.json"), *flags, *agent, "--json", "--out", "out", "--csv", "t.csv"
+    )
     worlds = [check["results"][0].get("simulator") for check in json.loads(done.stdout)["checks"]]
     assert (done.returncode, worlds) == (1, ["python:user.py:Walk with number=1", None, worlds[0]])
     assert call_ltlcert("report", "out").returncode == 0

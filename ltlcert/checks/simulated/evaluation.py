@@ -41,7 +41,9 @@ def refuse_other_rewards(check: AgentCheck) -> None:
             raise InputError(f'unknown reward "{reward}"', hint=f'that of a simulator is called "{REWARD}"')
 
 
-def evaluate_in_simulator(world: World, agent: AgentLike, question: Syntax, options: Options, jobs: int = 1) -> Evaluation:
+def evaluate_in_simulator(
+    world: World, agent: AgentLike, question: Syntax, options: Options, jobs: int = 1
+) -> Evaluation:
     """The `question` is the rule of a parsed `check agent` statement."""
     check_count("--jobs", jobs, 1, MOST_JOBS)
     check = AgentCheck.read(Clauses(question, OpenResolver(Namespace(), world.survey.vocabulary)))
@@ -68,12 +70,14 @@ class Evaluator:
         maximize, results = comparison is None or "<" not in comparison.relation, []
         for name, question in check.questions.items():
             player = self.agents.player(name, question, maximize=maximize)
-            results.append(self._evaluate(name, Series(world, player, question, comparison, options), alpha))
+            scoring = Scoring(question, comparison, world)
+            results.append(self._evaluate(name, Series(world, player, scoring, options), alpha))
         return results
 
     def _evaluate(self, name: str, series: Series, alpha: Fraction) -> Evaluation:
-        world, _, question, comparison, options = series
-        scoring, failing, seen = Scoring(question, comparison, world), FailingRuns(comparison), list[Batch]()
+        world, _, scoring, options = series
+        question, comparison = scoring.question, scoring.comparison
+        failing, seen = FailingRuns(comparison), list[Batch]()
         is_yes_or_no = isinstance(question, Success) or scoring.condition
         tally = Successes(alpha) if is_yes_or_no else Means(alpha, scoring.limits)
 
@@ -132,7 +136,7 @@ class Evaluator:
 
 def _cause_of_cuts(series: Series, tally: Tally, seen: list[Batch]) -> str:
     """What cut most of the episodes off, and what to do about it."""
-    world, question, horizon = series.world, series.question, series.options.horizon
+    world, question, horizon = series.world, series.scoring.question, series.options.horizon
     truncated, terminated = sum(batch.truncated for batch in seen), sum(batch.terminated for batch in seen)
     most, limit = max(truncated, terminated, tally.cut_off - truncated - terminated), world.survey.time_limit
     if most == terminated:

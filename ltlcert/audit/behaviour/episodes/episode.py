@@ -21,7 +21,7 @@ from ltlcert.agents.markov.answers import chances_of, plain
 from ltlcert.agents.markov.function import Message
 from ltlcert.audit.behaviour.episodes.scoring import Scoring
 from ltlcert.audit.behaviour.episodes.world import TERMINAL, World, keeping_generators, seed_generators
-from ltlcert.audit.behaviour.evaluation.question import Question, Return
+from ltlcert.audit.behaviour.evaluation.question import Return
 from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, told_of
 from ltlcert.audit.behaviour.tally import Sample
 from ltlcert.automata.counting.minimal import WON
@@ -35,7 +35,6 @@ from ltlcert.expressions.printing import valuation_text
 from ltlcert.gym.labels import LabelFunction
 from ltlcert.gym.simulator import Simulator
 from ltlcert.logic.goals.label_values import plain_labels
-from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.model.validation import SUM_TOLERANCE
 
@@ -70,13 +69,12 @@ class Episodes:
     def __init__(
         self,
         world: World,
-        question: Question,
-        comparison: Threshold | None,
+        scoring: Scoring,
         options: Options,
         stack: contextlib.ExitStack,
     ) -> None:
-        self.world, self._comparison, self.options, self._stack = world, comparison, options, stack
-        self._scoring = scoring = Scoring(question, comparison, world)
+        self.world, self._scoring, self.options, self._stack = world, scoring, options, stack
+        self._comparison, question = scoring.comparison, scoring.question
         self.text = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
         self.actions = tuple(map(str, world.survey.actions))
         self._by_name = dict(zip(self.actions, world.survey.actions, strict=True))
@@ -97,7 +95,9 @@ class Episodes:
         self._is_tracing = self._comparison is not None or self._first == self._checked
 
     def end(self) -> Batch:
-        return Batch(self._samples, self._failing.commonest(), self._cut_off[False], self._cut_off[True], self._checksum)
+        return Batch(
+            self._samples, self._failing.commonest(), self._cut_off[False], self._cut_off[True], self._checksum
+        )
 
     def run(self, numbers: Iterable[int], begin: Callable[[int], Act] | None = None) -> Run:
         """Play these episodes in one environment. Given what `begin`s the agent's play of each, it yields nothing.
@@ -110,7 +110,11 @@ class Episodes:
         step, label = environment.step, world.labels and world.labels.function
         name_of = simulator.state_name if self.needs_names else None
         is_numbered = world.survey.vocabulary.states is not None
-        tables, holds, counts_reward = scoring.monitor and scoring.monitor.tables, scoring.condition, scoring.counts_reward
+        tables, holds, counts_reward = (
+            scoring.monitor and scoring.monitor.tables,
+            scoring.condition,
+            scoring.counts_reward,
+        )
         key, root = (tables.values.key, tables.automaton.root) if tables else (None, WON + 1)
         class_of = tables.values.actions.of if tables and tables.values.actions.tests else None
         tests_state, adds_terminal, won = scoring.tests_state, TERMINAL in self.text, WON
@@ -123,7 +127,8 @@ class Episodes:
                 observation, info = environment.reset() if count else self._seeded(environment, number)
             except Exception as error:
                 raise world.failure("reset", error) from error
-            act, stage, path = begin and begin(number), root, list[Any]() if self._is_tracing else None
+            act, stage = begin and begin(number), root
+            path: list[Any] | None = [] if self._is_tracing else None
             steps, weight, total, size, is_terminal, is_truncated = 0, 1.0, 0.0, 0.0, False, False
             while True:
                 if label:

@@ -232,7 +232,11 @@ class _ProgramPlayer(Player):
         def asked(number: int) -> EpisodeRun:
             # A run of its own is seeded, so it cannot matter which copy plays it.
             run = episodes.run([number])
-            rng, history, seen = random.Random(f"actions {episodes.options.seed} {number}"), tuple[str, ...](), next(run)
+            rng, history, seen = (
+                random.Random(f"actions {episodes.options.seed} {number}"),
+                tuple[str, ...](),
+                next(run),
+            )
             while seen is not None:
                 state, labels = seen["state"], plain_labels(seen["variables"])
                 if self._agent.is_chat:
@@ -296,7 +300,9 @@ class Agents:
         kind, target = split_spec(self.given) if isinstance(self.given, str) else ("log", "")
         if kind not in ("planner", "policy"):
             raise InputError(f"a {kind} cannot play in a simulator", hint="give a model, a policy or a function")
-        return load_policy(Path(target)) if kind == "policy" else load_model(target, max_states=self._options.max_states)
+        return (
+            load_policy(Path(target)) if kind == "policy" else load_model(target, max_states=self._options.max_states)
+        )
 
 
 def _planned(model: Model, name: str, question: Question, maximize: bool, options: Options) -> Policy:

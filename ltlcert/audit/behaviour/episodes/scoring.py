@@ -36,12 +36,18 @@ class Scoring:
     """
 
     def __init__(self, question: Question, comparison: Threshold | None, world: World) -> None:
-        self._question, actions = question, world.survey.vocabulary.actions
+        self.question, self.comparison, actions = question, comparison, world.survey.vocabulary.actions
         self._payoff = payoff = question.payoff if isinstance(question, Return) else None
         counted = question.counted if isinstance(question, Return) else getattr(question, "reward", None)
         self.monitor = None if isinstance(question, Return) else Monitor(question.goal, actions)
         self.condition = ConditionTest(counted, actions) if isinstance(counted, Condition) else None
-        tested = [counted] if isinstance(counted, Condition) else [] if isinstance(question, Return) else question.goal.conditions
+        tested = (
+            [counted]
+            if isinstance(counted, Condition)
+            else []
+            if isinstance(question, Return)
+            else question.goal.conditions
+        )
         self.tests_state = any(isinstance(atom, StateIn) for atom in atoms_of(tested))
         self._is_probability = isinstance(question, Success)
         self.counts_reward = isinstance(counted, str)
@@ -86,7 +92,7 @@ class Scoring:
         discount = enclose(self._discount)[1]
         weight = most_weight(self._last - steps, discount) * discount**steps
         low, high = (step * weight if step and weight else 0.0 for step in self._step)
-        return (min(low, self._missed), max(high, self._missed)) if isinstance(self._question, Cost) else (low, high)
+        return (min(low, self._missed), max(high, self._missed)) if isinstance(self.question, Cost) else (low, high)
 
     def _average(self, labels: Any, state: str | None, is_terminal: bool, so_far: float) -> Sample:
         if is_terminal:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from ltlcert.audit.behaviour.episodes.episode import Batch, Episodes
 from ltlcert.audit.behaviour.episodes.players import Player
+from ltlcert.audit.behaviour.episodes.scoring import Scoring
 from ltlcert.audit.behaviour.episodes.world import World, keeping_generators
-from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return
+from ltlcert.audit.behaviour.evaluation.question import Cost, Return
 from ltlcert.audit.behaviour.evaluation.sampled import told_of
 from ltlcert.base.errors import diverting_warnings
 from ltlcert.base.options import Options
 from ltlcert.gym.simulator import _described as described
-from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.model.fingerprint import fingerprint
 
@@ -24,8 +24,7 @@ Play = Callable[[range], Batch]
 class Series(NamedTuple):
     world: World
     player: Player
-    question: Question
-    comparison: Threshold | None
+    scoring: Scoring
     options: Options
 
     @contextlib.contextmanager
@@ -33,7 +32,7 @@ class Series(NamedTuple):
         """What plays the episodes with given numbers. The caller's random generators are left as they were."""
         # Environments and agents each divert what is printed, and need not end in the order in which they began.
         with contextlib.redirect_stdout(sys.stderr), keeping_generators(), contextlib.ExitStack() as stack:
-            episodes = Episodes(self.world, self.question, self.comparison, self.options, stack)
+            episodes = Episodes(self.world, self.scoring, self.options, stack)
             stack.enter_context(self.player.seated(episodes))
 
             def play(numbers: range) -> Batch:
@@ -47,11 +46,16 @@ class Series(NamedTuple):
 
     def digest(self) -> str:
         """It changes with all that the episodes depend on, as far as that can be seen from outside."""
-        world, question = self.world, self.question
+        world, question = self.world, self.scoring.question
         asked = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
         parts = [
             *(world.identity, world.given_labels and described(world.given_labels), world.reward_range),
-            *(self.player.identity(), asked, isinstance(question, Cost) and [question.reward], str(self.comparison)),
+            *(
+                self.player.identity(),
+                asked,
+                isinstance(question, Cost) and [question.reward],
+                str(self.scoring.comparison),
+            ),
             *(int(self.options.seed), int(self.options.horizon)),
         ]
         return fingerprint(json.dumps(parts).encode())
