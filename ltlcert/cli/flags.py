@@ -104,8 +104,8 @@ EPISODE_FLAGS = (
     ),
     flag("--reward-range LOW HIGH", "The least and the greatest reward of a simulator's step.", type=float, nargs=2),
 )
+DELTA_HELP = "The share of the optimum that an answer may lose; below 1/2."
 SWEEP_FLAGS = (
-    flag("--delta D", "The share of the optimum that an answer may lose; below 1/2.", required=True),
     switch("--restart", "Send absorbing states back to the start, in a planner's model too."),
     switch("--reset", "Send them, and a log's episodes, to the initial distribution."),
     flag("--max-queries N", "Ask at most N queries, and leave the rest unknown.", type=int),

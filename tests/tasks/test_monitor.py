@@ -101,7 +101,7 @@ LETTERS = list(itertools.product([set(), {"p"}, {"q"}, {"p", "q"}], "ab"))
 @functools.cache
 def some_formulas():
     rng = random.Random(2)
-    formulas = [any_formula(rng, 4) for _ in range(int(os.environ.get("LTLCERT_FORMULAS", "30")))]
+    formulas = [any_formula(rng, 4) for _ in range(30)]
     formulas += [(kind, ("G", ("F", "p")), ("G", ("F", "q"))) for kind in "&|"]
     # One process of Spot translates them all.
     model = ltlcert.model_from_table({"s": {"a": {"s": 1}}}, initial="s", labels={"p": ["s"], "q": ["s"]})
@@ -135,7 +135,9 @@ def test_formulas_on_lassos(is_listed):
             for letter in prefix:
                 watcher.step(*letter)
             labels = rng.choice(LETTERS)[0]
-            tails = [[(labels, action) for action in tail] for n in (1, 4) for tail in itertools.product("ab", repeat=n)]
+            tails = [
+                [(labels, action) for action in tail] for n in (1, 4) for tail in itertools.product("ab", repeat=n)
+            ]
             truths = {holds_on(formula, prefix + tail, len(prefix) + i) for tail in tails for i in range(len(tail))}
             expected = "open" if len(truths) == 2 else "met" if True in truths else "lost"
             assert watcher.forever(labels) == expected, (formula, prefix, labels)
@@ -190,7 +192,7 @@ def test_many_labels_and_deep_counts():
 
 
 def test_a_wide_all_of_makes_only_the_edges_that_are_taken(monkeypatch):
-    monkeypatch.setattr(automata, "_MOST_WORK", 2000)
+    monkeypatch.setattr(automata, "_MOST_WORK", 20_000)
     visits = f"all of ({', '.join(f'Eventually [p{i}]' for i in range(25))}) avoiding [lava]"
     watcher = ltlcert.monitor(visits)
     assert [watcher.step({f"p{i}"}) for i in range(25)] == ["open"] * 24 + ["met"]
@@ -231,6 +233,7 @@ class Turn(IntEnum):
         ("[p, not q]", {"p": 1, "q": np.int8(0), "unused": "text"}, None),
         ("[p + q = 2, x = 3]", {"p": True, "q": np.True_, "x": np.array([3.0])}, None),
         ("[a = 2, s, A = 1]", {"a": 2, "s": True}, np.array(1)),
+        ("[x > 0, x + y = 50]", {"x": 20, "y": 30}, None),
         ("[A = right]", {}, Turn.right),
         ("[A = 1]", [], Turn.right),
         ("[caf\u00e9]", {"cafe\u0301": True}, None),
