@@ -1,7 +1,7 @@
 """`check agent` in a simulator, against the bare loop and against exact values: python -m benchmarks.episodes
 
-The bare loop calls the environment, the policy and the labels function. The ratio without the last is given too. Times are CPU times within one
-process, the least of several, and a check's includes reading its file and making its environment.
+The bare loop calls the environment, the policy and the labels function. The ratio without the last is given too.
+Times are the least CPU times of several. A check's includes reading its file and making its environment.
 """
 
 import functools

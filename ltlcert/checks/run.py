@@ -66,7 +66,7 @@ def check(
 
     With a range or a list among the `constants`, each check is run for each combination. Otherwise all files are read
     before any check runs. `on_result` gets each check as it ends, so an error in a later one loses nothing, and
-    `on_model` the size of each model that is built. With a `simulator`, `check agent` is run in that, and needs no model.
+    `on_model` the size of each model that is built. With a `simulator`, `check agent` is run in that.
     """
     options, reuse = (options or Options()).declaring(repeatable), Reuse.of(resume, fresh, out)
     check_count("--jobs", jobs, 1, MOST_JOBS)

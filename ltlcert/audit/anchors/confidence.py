@@ -53,13 +53,13 @@ def unseen_mass(successors: int, visits: int, alpha: Fraction) -> Fraction:
 class Moments:
     """The sums that bound from below the mean m of draws that are never under a `floor`. They need no ceiling.
 
-    Measure from the floor, and let y = x/m - 1 for a draw x, so that y >= -1 and its mean is 0. For a stake s in (0, 1),
-    the product of the 1 + s y is a nonnegative martingale, so by Ville's inequality it ever reaches 1/alpha with
-    probability at most alpha. It only grows if a smaller number stands for m, so m is above any for which it gets there.
+    Measure from the floor, and let y = x/m - 1 for a draw x, so that y >= -1 and its mean is 0. For a stake s in
+    (0, 1), the product of the 1 + s y is a nonnegative martingale, so by Ville's inequality it ever reaches 1/alpha
+    with probability at most alpha. It only grows if a smaller number stands for m, so m is above any that gets there.
 
-    As (log(1 + u) - u) / u² grows with u, log(1 + s y) >= s y - c y², where c = -log(1 - s) - s. That makes it enough to
-    solve a quadratic in m. Its terms are the sums of x and x², so the bound tightens as the variance falls. The risk is
-    shared among several stakes, and the best one counts.
+    As (log(1 + u) - u) / u² grows with u, log(1 + s y) >= s y - c y², where c = -log(1 - s) - s. So it is enough to
+    solve a quadratic in m. Its terms are the sums of x and x², and the bound tightens as the variance falls. The risk
+    is shared among several stakes, and the best one counts.
     """
 
     def __init__(self, floor: float) -> None:

@@ -38,7 +38,7 @@ INFINITE = Sample(math.inf, math.inf, math.inf)
 
 
 def summed(total: float, size: float, steps: int, low: float, high: float, *, is_cut_off: bool) -> Sample:
-    """A run that has earned `total` in floats, and has from `low` to `high` to come. `size` adds the absolute values."""
+    """A run that has earned `total` in floats, and has from `low` to `high` to come. `size` adds absolute values."""
     # Each step rounds a reward, a power of the discount, their product and the sum.
     error = 4 * (steps + 2) * sys.float_info.epsilon
     ends = [
@@ -140,7 +140,7 @@ class Successes(Tally):
 
 
 class Means(Tally):
-    """For any other mean. No run can have a value outside its `limits`. An infinite limit leaves that side unbounded."""
+    """For any other mean. No run's value is outside the `limits`. An infinite one leaves that side unbounded."""
 
     def __init__(self, alpha: Fraction, limits: tuple[float, float], known: Ends | None = None) -> None:
         super().__init__(alpha, known or limits)

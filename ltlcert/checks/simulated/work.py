@@ -120,8 +120,8 @@ class SimulatedRun(Work):
         self, checker: Checker, jobs: int = 1, scheduler: str | None = None, timeout: float = DEFAULT_TIMEOUT
     ) -> Generator[Done, None, None]:
         swept = self._request.sweep.swept
-        for file in self.files:
-            self._on_model(ModelSize.of(file))
+        for read in self.files:
+            self._on_model(ModelSize.of(read))
         for number, statement, combination, file in self._tasks:
             done = checker.run(file, statement, is_alone=False) if file else self._simulated(statement)
             checker.usage.update(usage := self._evaluator.agents.usage)

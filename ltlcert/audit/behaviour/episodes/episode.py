@@ -242,7 +242,7 @@ def _shown(item: Any) -> str:
 
 def _are_chances(shares: Collection[Any]) -> bool:
     """Whether they are plainly a distribution in floats, which need not be made exact to be drawn from."""
-    return all([type(share) is float and share >= 0 for share in shares]) and abs(sum(shares) - 1) <= _SUM_TOLERANCE
+    return all(type(share) is float and share >= 0 for share in shares) and abs(sum(shares) - 1) <= _SUM_TOLERANCE
 
 
 def _out_of_range(reward: float, least: float, most: float) -> InputError:

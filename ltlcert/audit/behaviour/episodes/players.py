@@ -208,8 +208,9 @@ class _ProgramPlayer(Player):
         self._agents, self._goal = agents, goal
         self.has_own_copies = not callable(agents.given)
         _, actions, states = agents.world.survey.vocabulary
-        blank = {field.name: getattr(NO_MODEL, field.name) for field in dataclasses.fields(Model)}
-        self._model = _SeenStates(**blank | {"actions": actions, "states": states or NO_MODEL.states})
+        blank: dict[str, Any] = {field.name: getattr(NO_MODEL, field.name) for field in dataclasses.fields(Model)}
+        blank.update(actions=actions, states=states or NO_MODEL.states)
+        self._model = _SeenStates(**blank)
 
     def identity(self) -> str:
         with self._agents.opened(self._model, 1) as agent:

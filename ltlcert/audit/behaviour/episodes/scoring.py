@@ -9,13 +9,13 @@ from typing import Any
 
 from ltlcert.audit.behaviour.episodes.world import World
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
-from ltlcert.audit.behaviour.evaluation.sampled import most_weight, worth_of_a_miss
+from ltlcert.audit.behaviour.evaluation.sampled import sum_bounds, worth_of_a_miss
 from ltlcert.audit.behaviour.tally import LOST, OPEN, WON, Sample, summed
 from ltlcert.automata.counting import minimal
 from ltlcert.automata.monitor.cycles import CAN_LOSE, CAN_WIN, EITHER
 from ltlcert.automata.monitor.monitor import ConditionTest, Monitor
 from ltlcert.automata.monitor.tables import Reading
-from ltlcert.base.numbers import ONE, approximate, enclose
+from ltlcert.base.numbers import ONE, approximate
 from ltlcert.checking.payoffs.payoff import Cumulative, LongRun
 from ltlcert.logic.goals.conditions import atoms_of
 from ltlcert.logic.goals.statements import Threshold
@@ -89,9 +89,8 @@ class Scoring:
         """What may be added after so many steps."""
         if self._is_probability or isinstance(self._payoff, LongRun):
             return self._step
-        discount = enclose(self._discount)[1]
-        weight = most_weight(self._last - steps, discount) * discount**steps
-        low, high = (step * weight if step and weight else 0.0 for step in self._step)
+        rest = sum_bounds(self._step, self._last - steps, self._discount)
+        low, high = (end if math.isinf(end) else end * self.discount**steps for end in rest)
         return (min(low, self._missed), max(high, self._missed)) if isinstance(self.question, Cost) else (low, high)
 
     def _average(self, labels: Any, state: str | None, is_terminal: bool, so_far: float) -> Sample:

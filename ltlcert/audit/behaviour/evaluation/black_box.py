@@ -23,7 +23,7 @@ from ltlcert.audit.behaviour.evaluation.sampled import (
     Trace,
     doubt,
     failure_reason,
-    most_weight,
+    sum_bounds,
     told_of,
     value_fields,
     worth_of_a_miss,
@@ -32,7 +32,7 @@ from ltlcert.audit.behaviour.evaluation.shortfall import Explanation, Failure, e
 from ltlcert.audit.behaviour.tally import Ends, Means, Sample, Successes, Tally, judged, summed
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.automata.protocol import State, Terminal, is_decided
-from ltlcert.base.numbers import ONE, ZERO, approximate, enclose, exact, fraction
+from ltlcert.base.numbers import ONE, ZERO, approximate, exact, fraction
 from ltlcert.base.options import Options
 from ltlcert.base.results import Verdict
 from ltlcert.checking.optimum import counted_reward
@@ -160,9 +160,9 @@ class _Play:
         assert self._reward
         if isinstance(self._payoff, LongRun | Cumulative | Instant):
             return self._to_go.anywhere
-        weight = most_weight(self._options.horizon, enclose(self._discount)[1])
-        ends = zip(to_go.reward_bounds(self._reward), self._to_go.anywhere, strict=True)
-        low, high = ((weight * step + rest) * (1 + 1e-15) for step, rest in ends)
+        played = sum_bounds(to_go.reward_bounds(self._reward), self._options.horizon, self._discount)
+        # The factor leaves room for rounding.
+        low, high = ((so_far + rest) * (1 + 1e-15) for so_far, rest in zip(played, self._to_go.anywhere, strict=True))
         return low, high
 
     def _run(self, histories: HistoryTree, failing: FailingRuns, negligible: float, rng: random.Random) -> Run:

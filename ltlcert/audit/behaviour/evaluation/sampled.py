@@ -1,13 +1,17 @@
 """The verdict of a simulation and its reason, in the same words for a model and for a simulator."""
 
 import collections
+import functools
 import math
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any
+
+from flint import fmpq
 
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.tally import Sample, Tally
-from ltlcert.base.numbers import approximate, decimal_text
+from ltlcert.base.numbers import approximate, decimal_text, enclose, fraction
 from ltlcert.checking.payoffs.result import payoff_name
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.product.start_values import Value
@@ -54,9 +58,18 @@ def worth_of_a_miss(comparison: Threshold | None, *, can_lose: bool) -> float:
     return -math.inf if can_lose and comparison and ">" in comparison.relation else math.inf
 
 
-def most_weight(steps: float, discount: float) -> float:
-    """A bound on the sum of so many powers of the discount, with room for rounding."""
-    return (min(steps, 1 / (1 - discount)) if discount < 1 else steps) * (1 + 1e-15)
+@functools.lru_cache(maxsize=2**12)
+def sum_bounds(step: tuple[float, float], steps: float, discount: fmpq) -> tuple[float, float]:
+    """Bounds on the discounted sum of at most so many rewards. `step` bounds each of them, and encloses 0."""
+    whole: Fraction | float = 1 / (1 - fraction(discount)) if discount < 1 else math.inf
+    weight = steps if steps < whole else whole
+
+    def times(end: float, side: int) -> float:
+        if not (end and weight):
+            return 0.0
+        return end * weight if math.isinf(end * weight) else enclose(Fraction(end) * Fraction(weight))[side]
+
+    return times(step[0], 0), times(step[1], 1)
 
 
 def told_of(question: Return) -> str:

@@ -1,7 +1,7 @@
 """What is still to come from a point of a run, whatever the agent does: the model's minimum and maximum from there.
 
-They are the sound engine's enclosures. A sum without a discount may have rewards of both signs. Its gains and its losses
-are then bounded apart, which also holds for a policy with unbounded memory.
+They are the sound engine's enclosures. A sum without a discount may have rewards of both signs. Its gains and its
+losses are then bounded apart, which also holds for a policy with unbounded memory.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ltlcert.audit.behaviour.evaluation.sampled import most_weight
+from ltlcert.audit.behaviour.evaluation.sampled import sum_bounds
 from ltlcert.automata.protocol import Automaton, State, is_decided, is_met
 from ltlcert.base.arrays import Array, Floats, ints, marked, offsets, where
 from ltlcert.base.numbers import ZERO, enclose
@@ -102,19 +102,16 @@ def for_ever(model: Model, payoff: Payoff, reward: Reward, options: Options) -> 
 
 def to_last_step(model: Model, payoff: Cumulative | Instant, reward: Reward) -> ToGo:
     """A stage is the number of steps taken. Each step that is left gets the least and the greatest reward of all."""
-    least, most = reward_bounds(reward)
+    step, is_instant = reward_bounds(reward), isinstance(payoff, Instant)
     earning = marked(model.state_count, model.row_state[reward.is_earned])
     can_earn = search.attractor(model, search.predecessors(model), search.all_rows(model), earning) >= 0
-    discount = enclose(payoff.discount)[1]
 
     def at(stage: Any, state: int) -> Bounds:
         if is_decided(stage) or not can_earn[state]:
             return 0.0, 0.0
-        weight = 1 if isinstance(payoff, Instant) else most_weight(payoff.steps - stage, discount)
-        return least * weight, most * weight
+        return step if is_instant else sum_bounds(step, payoff.steps - stage, payoff.discount)
 
-    weight = 1 if isinstance(payoff, Instant) else most_weight(payoff.steps, discount)
-    return ToGo(at, (least * weight, most * weight))
+    return ToGo(at, step if is_instant else sum_bounds(step, payoff.steps, payoff.discount))
 
 
 def from_starts(model: Model, payoff: Payoff, reward: Reward, options: Options) -> Floats:
