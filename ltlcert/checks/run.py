@@ -201,13 +201,17 @@ def evaluate(
     """What the agent achieves. The `question` is what follows `check agent` in a goal file.
 
     The `world` is a model or its source, or else an environment or its maker, in which the agent is simulated.
+    `gym:NAME` is the table, unless there are `labels`, a `key` or a `reward_range`.
     """
     text = GoalText(f"check agent {question}", "question")
     if others := GoalSource(text, None).outline()[1:]:
         raise InputError("expected one question, and this is a second", others[0].place)
     if swept := Sweep(constants or {}).swept:
         raise refused_range(swept[0])
-    terms: dict[str, Any] = {"model" if isinstance(world, Model | str | os.PathLike) else "simulator": world}
+    is_for_episodes = any(given is not None for given in (labels, key, reward_range))
+    is_spec = isinstance(world, str) and (world.startswith("python:") or (world.startswith("gym:") and is_for_episodes))
+    is_model = isinstance(world, Model | str | os.PathLike) and not is_spec
+    terms: dict[str, Any] = {"model" if is_model else "simulator": world}
     terms |= {"labels": labels, "key": key, "reward_range": reward_range, "constants": constants, "jobs": jobs}
     (done,) = check(text, agent=agent, repeatable=repeatable, options=options, **terms).checks
     return cast("Evaluation", done.results[0])

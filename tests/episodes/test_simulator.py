@@ -132,6 +132,8 @@ def test_floats_are_observed_and_labels_stand_in_a_trace():
     agent = Markov(lambda request: 1 if request["state"] is None and len(request["observation"]) == 4 else None)
     found = simulate("gym:CartPole-v1", agent, "ltl { G<=50 up } >= 0.5", labels=upright)
     assert (found.verdict, found.trace[0], found.trace[-1]) == ("fail", "{up=true}", "{up=false}")
+    with pytest.raises(InputError, match="Markov, gets the observation"):
+        simulate("gym:CartPole-v1", lambda _: 0, "Eventually [up]", labels=upright)
 
 
 def test_the_seed_fixes_the_result_and_the_callers_generators_are_left_alone():

@@ -6,9 +6,6 @@ from fractions import Fraction
 import gymnasium
 
 import ltlcert
-from ltlcert.audit.behaviour.episodes.world import World
-from ltlcert.checks.simulated.evaluation import evaluate_in_simulator
-from ltlcert.logic.parsing import parse
 
 GOAL, HOLE = 3, 4
 
@@ -77,8 +74,8 @@ def wavering(request):
 
 
 def simulate(environment, agent, question, *, reward_range=None, labels=labels, key=None, jobs=1, **options):
-    world, rule = World(environment, labels, key, None, reward_range), parse(f"check agent {question}", "").parts[0]
-    return evaluate_in_simulator(world, agent, rule.parts[0], ltlcert.Options(**options), jobs)
+    terms = {"reward_range": reward_range, "labels": labels, "key": key, "jobs": jobs}
+    return ltlcert.evaluate(environment, agent, question, options=ltlcert.Options(**options), **terms)
 
 
 def ends(result):

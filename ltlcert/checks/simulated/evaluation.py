@@ -17,16 +17,12 @@ from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, doubt, failu
 from ltlcert.audit.behaviour.tally import Means, Sample, Successes, Tally, batches, judged
 from ltlcert.base.errors import InputError, LtlcertError, warn
 from ltlcert.base.numbers import exact, fraction, outward_text
-from ltlcert.base.options import MOST_JOBS, Options, check_count
+from ltlcert.base.options import Options
 from ltlcert.checking.payoffs.payoff import LongRun
 from ltlcert.checks.kinds.agent import AgentCheck
 from ltlcert.checks.simulated.journal import EpisodeJournal
 from ltlcert.checks.simulated.sharing import Sharing, played
-from ltlcert.expressions.syntax import Syntax
-from ltlcert.logic.goals.clauses import Clauses
-from ltlcert.logic.goals.scope import Namespace
 from ltlcert.logic.goals.tree import Ltl
-from ltlcert.logic.goals.without_model import OpenResolver
 from ltlcert.product.start_values import Value
 
 _NO_RANGE = (
@@ -41,21 +37,11 @@ def refuse_other_rewards(check: AgentCheck) -> None:
             raise InputError(f'unknown reward "{reward}"', hint=f'that of a simulator is called "{REWARD}"')
 
 
-def evaluate_in_simulator(
-    world: World, agent: AgentLike, question: Syntax, options: Options, jobs: int = 1
-) -> Evaluation:
-    """The `question` is the rule of a parsed `check agent` statement."""
-    check_count("--jobs", jobs, 1, MOST_JOBS)
-    check = AgentCheck.read(Clauses(question, OpenResolver(Namespace(), world.survey.vocabulary)))
-    refuse_other_rewards(check)
-    return Evaluator(world, agent, options, Sharing(jobs)).run(check)[0]
-
-
 class Evaluator:
     """Runs checks of one agent in one simulator. Any `journal` keeps the episodes, and gives back those it has."""
 
     def __init__(
-        self, world: World, agent: AgentLike, options: Options, sharing: Sharing, briefing: str | None = None
+        self, world: World, agent: AgentLike, options: Options, sharing: Sharing, briefing: str | None
     ) -> None:
         self.agents = Agents(agent, world, options, sharing.timeout, briefing, sharing.jobs)
         if self.agents.is_chat and sharing.scheduler is not None:

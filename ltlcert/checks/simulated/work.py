@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,11 +48,12 @@ class SimulatedRun(Work):
         self._tasks: list[_Task] = []
         self.files: list[ReadFile] = []
         settable = []
-        for source in open_files(request.files, request.model, request.only, request.texts):
+        sources = open_files(request.files, request.model, request.only, request.texts)
+        for file, source in itertools.zip_longest(request.files, sources):
             if not isinstance(source, GoalSource):
                 hint = "write `check agent …` in a goal file"
                 raise InputError("properties need a model, and cannot be checked in a simulator", hint=hint)
-            settable.append(self._read(source))
+            settable.append(self._read(file, source))
         refuse_unknown_constants(request.sweep.values, settable)
         self.statements = [task.statement for task in self._tasks]
         self.model_paths = [file.model_path for file in self.files]
@@ -59,7 +61,7 @@ class SimulatedRun(Work):
         if request.model is not None and not self.files:
             warn("the model was not used, since every check runs in the simulator")
 
-    def _read(self, source: GoalSource) -> frozenset[str]:
+    def _read(self, file: Any, source: GoalSource) -> frozenset[str]:
         """Add the file's tasks, and return the names that --set may give."""
         sweep, outline, known = self._request.sweep, source.outline(), self.world.survey.vocabulary
         if not any(statement.kind == _KIND for statement in outline):
@@ -76,7 +78,7 @@ class SimulatedRun(Work):
             # Its goals may use labels that only the model has.
             known, settable = known._replace(labels=None), read.settable
         readings = [
-            (combination, read_open_goal_file(source.path, _if_agent, constants=combination, known=known).statements)
+            (combination, read_open_goal_file(file, _if_agent, constants=combination, known=known).statements)
             for combination in sweep.combinations()
         ]
         others, before = iter(on_model.statements if on_model else ()), self._tasks[-1].number if self._tasks else 0

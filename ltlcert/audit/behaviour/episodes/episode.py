@@ -176,7 +176,7 @@ class Episodes:
                     raise world.failure("step", error) from error
                 if counts_reward:
                     if not least <= reward <= most:
-                        raise _out_of_range(reward, least, most)
+                        reward = _as_meant(reward, least, most)
                     total, size, weight = total + weight * reward, size + weight * abs(reward), weight * discount
                 steps += 1
             sample = scoring.sample((stage, reading, labels, state), is_terminal, steps, total, size)
@@ -245,7 +245,10 @@ def _are_chances(shares: Collection[Any]) -> bool:
     return all(type(share) is float and share >= 0 for share in shares) and abs(sum(shares) - 1) <= _SUM_TOLERANCE
 
 
-def _out_of_range(reward: float, least: float, most: float) -> InputError:
+def _as_meant(reward: float, least: float, most: float) -> float:
+    """A reward outside its range is an error, unless it is an end of the range in single precision."""
     if not math.isfinite(reward):
-        return InputError(f"a step of the environment earned {reward}")
-    return InputError(f"a step of the environment earned {reward!r}, outside the --reward-range {least:g} {most:g}")
+        raise InputError(f"a step of the environment earned {reward}")
+    if float(np.float32(end := min(max(reward, least), most))) == reward:
+        return end
+    raise InputError(f"a step of the environment earned {reward!r}, outside the --reward-range {least:g} {most:g}")

@@ -280,6 +280,9 @@ class Agents:
         given, goal = self.given, None if isinstance(question, Return) else question.goal
         if is_markov(given):
             return self._markov
+        if (fault := self.world.survey.why_nameless) and self.world.key is None:
+            hint = f"a markov: agent, or ltlcert.Markov, gets the observation itself; or else {fault.hint}"
+            raise InputError(f"this agent needs the names of the states, and {fault.message}", hint=hint)
         if black_box_kind(given) == "function" and not isinstance(given, Batched):
             return _FunctionPlayer(given)  # type: ignore[arg-type]
         if black_box_kind(given):

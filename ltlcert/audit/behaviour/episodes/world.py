@@ -28,12 +28,16 @@ _TRIAL_STEPS = 20
 
 
 class Survey(NamedTuple):
-    """What one look at the environment shows. It `has_names` if naming a state is cheap and cannot fail."""
+    """What one look at the environment shows. It `has_names` if naming a state is cheap and cannot fail.
+
+    `why_nameless` is set if its first state could not be named.
+    """
 
     vocabulary: Vocabulary
     actions: range
     has_names: bool
     time_limit: int | None
+    why_nameless: InputError | None
 
 
 class World:
@@ -89,7 +93,12 @@ class World:
             vocabulary = Vocabulary({TERMINAL: False, **labels}, Names(simulator.actions), states)
             actions = range(int(simulator.actions[0]), int(simulator.actions[-1]) + 1)
             has_names = self.key is not None or _is_finite(space, spaces)
-            return Survey(vocabulary, actions, has_names, _time_limit(environment))
+            why_nameless = None
+            try:
+                simulator.state_name(observation)
+            except InputError as error:
+                why_nameless = error
+            return Survey(vocabulary, actions, has_names, _time_limit(environment), why_nameless)
 
     @functools.cached_property
     def has_independent_copies(self) -> bool:
