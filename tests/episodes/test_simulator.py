@@ -77,6 +77,7 @@ def test_a_missed_goal_is_never_enough_reward():
             "not among the labels",
         ),
         ("Eventually [goal]", {"labels": lambda _, x, i: {"goal": 1 / (1 - x) > 5}}, InputError, "ZeroDivisionError"),
+        ("Eventually [goal]", {"labels": None}, InputError, "give --labels"),
         ("Eventually [S = 4]", {}, InputError, "numbered 0 to 3"),
         ('reward "cost" forever', {}, InputError, 'is called "reward"'),
         ('reward "reward" forever', {"reward_range": (0, 1)}, InputError, "earned 2.0, outside the --reward-range 0 1"),

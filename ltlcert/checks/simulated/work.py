@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ltlcert.audit.asking.opening import AgentLike
-from ltlcert.audit.behaviour.episodes.world import World
+from ltlcert.audit.behaviour.episodes.world import TERMINAL, World
 from ltlcert.audit.certificate.folder import recorder_in
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.options import DEFAULT_TIMEOUT, Reuse
@@ -53,7 +53,12 @@ class SimulatedRun(Work):
             if not isinstance(source, GoalSource):
                 hint = "write `check agent …` in a goal file"
                 raise InputError("properties need a model, and cannot be checked in a simulator", hint=hint)
-            settable.append(self._read(file, source))
+            try:
+                settable.append(self._read(file, source))
+            except InputError as error:
+                if world.labels is None and error.hint == f'expected "{TERMINAL}"':
+                    error.hint = "a simulator's labels come from a function: give --labels file.py:name"
+                raise
         refuse_unknown_constants(request.sweep.values, settable)
         self.statements = [task.statement for task in self._tasks]
         self.model_paths = [file.model_path for file in self.files]
