@@ -61,6 +61,12 @@ def test_what_no_run_can_show_is_unknown_with_advice():
     assert "--reward-range" in found.reason
 
 
+def test_each_step_after_a_cut_may_earn_anything_in_the_range():
+    found = simulate(Line, STAY, 'reward "reward" over 5', reward_range=(-1, 2), horizon=2, runs=500)
+    # Two steps have lost 2, and three more may add from -3 to 6.
+    assert (found.lower, found.estimate, found.cut_off) == (-5, -2, 500) and 4 < found.upper < 4.2
+
+
 def test_a_missed_goal_is_never_enough_reward():
     found = simulate(Line, RIGHT, 'reward "reward" to Eventually [hole] >= 0', reward_range=(-1, 2))
     assert (found.verdict, found.value, found.trace) == ("fail", -math.inf, ("0", "1", "1", "1", "2", "1", "3"))
