@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ltlcert.audit.asking.opening import AgentLike
-from ltlcert.audit.behaviour.episodes.world import World
+from ltlcert.audit.behaviour.episodes.world import TERMINAL, World
 from ltlcert.audit.certificate.folder import recorder_in
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.options import DEFAULT_TIMEOUT, Reuse
@@ -47,11 +48,17 @@ class SimulatedRun(Work):
         self._tasks: list[_Task] = []
         self.files: list[ReadFile] = []
         settable = []
-        for source in open_files(request.files, request.model, request.only, request.texts):
+        sources = open_files(request.files, request.model, request.only, request.texts)
+        for file, source in itertools.zip_longest(request.files, sources):
             if not isinstance(source, GoalSource):
                 hint = "write `check agent …` in a goal file"
                 raise InputError("properties need a model, and cannot be checked in a simulator", hint=hint)
-            settable.append(self._read(source))
+            try:
+                settable.append(self._read(file, source))
+            except InputError as error:
+                if world.labels is None and error.hint == f'expected "{TERMINAL}"':
+                    error.hint = "a simulator's labels come from a function: give --labels file.py:name"
+                raise
         refuse_unknown_constants(request.sweep.values, settable)
         self.statements = [task.statement for task in self._tasks]
         self.model_paths = [file.model_path for file in self.files]
@@ -59,7 +66,7 @@ class SimulatedRun(Work):
         if request.model is not None and not self.files:
             warn("the model was not used, since every check runs in the simulator")
 
-    def _read(self, source: GoalSource) -> frozenset[str]:
+    def _read(self, file: Any, source: GoalSource) -> frozenset[str]:
         """Add the file's tasks, and return the names that --set may give."""
         sweep, outline, known = self._request.sweep, source.outline(), self.world.survey.vocabulary
         if not any(statement.kind == _KIND for statement in outline):
@@ -76,7 +83,7 @@ class SimulatedRun(Work):
             # Its goals may use labels that only the model has.
             known, settable = known._replace(labels=None), read.settable
         readings = [
-            (combination, read_open_goal_file(source.path, _if_agent, constants=combination, known=known).statements)
+            (combination, read_open_goal_file(file, _if_agent, constants=combination, known=known).statements)
             for combination in sweep.combinations()
         ]
         others, before = iter(on_model.statements if on_model else ()), self._tasks[-1].number if self._tasks else 0
@@ -120,8 +127,8 @@ class SimulatedRun(Work):
         self, checker: Checker, jobs: int = 1, scheduler: str | None = None, timeout: float = DEFAULT_TIMEOUT
     ) -> Generator[Done, None, None]:
         swept = self._request.sweep.swept
-        for file in self.files:
-            self._on_model(ModelSize.of(file))
+        for read in self.files:
+            self._on_model(ModelSize.of(read))
         for number, statement, combination, file in self._tasks:
             done = checker.run(file, statement, is_alone=False) if file else self._simulated(statement)
             checker.usage.update(usage := self._evaluator.agents.usage)
