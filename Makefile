@@ -31,7 +31,7 @@ paper: $(VENV)/.dev loops
 
 # Name folders of published models to include them: make benchmarks CORPUS=path STUDIES=path
 benchmarks: $(VENV)/.dev loops
-	@missed=0; for name in deep_goals missions exact policies cliffs analyses rationalized everything audit samples report interrupts decisiveness scaling shapes signed sweeps "objectives $(STUDIES)" "formulas $(STUDIES)" $(if $(CORPUS),"corpus $(CORPUS)") $(if $(STUDIES),"studies $(STUDIES)"); do \
+	@missed=0; for name in deep_goals missions exact policies cliffs analyses rationalized everything audit samples report interrupts decisiveness scaling shapes signed sweeps markov episodes wrappers shields values "objectives $(STUDIES)" "formulas $(STUDIES)" $(if $(CORPUS),"corpus $(CORPUS)") $(if $(STUDIES),"studies $(STUDIES)"); do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; \
 	done; exit $$missed
 

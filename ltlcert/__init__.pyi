@@ -32,6 +32,7 @@ from .audit.certification import Forecast as Forecast
 from .gym.exploration import explore as explore
 from .audit.certificate.pooling import Comparison as Comparison
 from .audit.recovery import Recovery as Recovery, recover as recover
+from .audit.values.recovery import ValueRecovery as ValueRecovery
 from .base.errors import (
     AgentError as AgentError,
     InputError as InputError,

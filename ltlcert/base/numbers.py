@@ -191,7 +191,7 @@ def outward_text(lower: float, upper: float) -> str:
     digits = min(17, 2 - math.floor(math.log10(max(1e-17, 1 - small / large)))) if large else 1
     low = decimal.Context(prec=digits, rounding=decimal.ROUND_FLOOR).create_decimal_from_float(lower)
     high = decimal.Context(prec=digits, rounding=decimal.ROUND_CEILING).create_decimal_from_float(upper)
-    return f"[{low:g}, {high:g}]"
+    return f"[{low:g}, {high:g}]".replace("Infinity", "inf")
 
 
 def parse_amount(text: str) -> fmpq:

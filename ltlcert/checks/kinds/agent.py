@@ -109,7 +109,12 @@ class AgentCheck(Check[Evaluation]):
     def describe(cls, result: Evaluation) -> list[str]:
         lines = [*_headline(result), *describe_formula(result.goal, result.formula), *describe_starts(result)]
         if result.runs is not None:
-            lines.append(describe_simulation(result.runs, result.cut_off, result.confidence))
+            mean = (
+                "" if result.estimate is None or result.value is not None else f"; their mean is {result.estimate:.6g}"
+            )
+            lines.append(describe_simulation(result.runs, result.cut_off, result.confidence) + mean)
+        if result.simulator:
+            lines.append(f"in the simulator {result.simulator}, averaged over the states in which it starts")
         is_miss = isinstance(result.value, float) and not result.payoff
         lines += describe_decision(result.decision, " of the chance to meet the goal" * is_miss)
         if result.trace:
