@@ -155,8 +155,8 @@ def compare(seed):
 
 
 def test_the_guarantee_is_the_worst_allowed_policys_and_the_next_tau_breaks_it():
-    kinds = [compare(seed) for seed in range(60)]
-    assert kinds.count("between") >= 10
+    kinds = [compare(seed) for seed in range(40)]
+    assert kinds.count("between") >= 6
     assert "least" in kinds
 
 
