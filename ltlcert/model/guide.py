@@ -57,13 +57,22 @@ class Guide(Protocol):
         """Play from the starts. `own_actions` has the names of the actions that are Python values."""
 
 
+def guide_of(agent: Any) -> Guide | None:
+    """The agent, if it is a `Markov`."""
+    return agent if getattr(type(agent), "is_guide", False) else None
+
+
 class NeedsWholeModel(InputError):
     """Something that a guided model cannot tell."""
+
+    purpose = "check this"
 
     @classmethod
     def to(cls, purpose: str) -> "NeedsWholeModel":
         message = f"this model has only what one policy reaches, and it takes the whole model to {purpose}"
-        return cls(message, hint="build it without `agent`")
+        error = cls(message, hint="build it without `agent`")
+        error.purpose = purpose
+        return error
 
 
 class Unreached(InputError):
