@@ -14,7 +14,7 @@ import numpy as np
 import ltlcert
 
 MAP = ["SFFFF", "FFFFF", "FHHFF", "FFFFF", "HFFFG"]
-LAKE = {"desc": MAP, "success_rate": 0.8}
+LAKE: dict[str, Any] = {"desc": MAP, "success_rate": 0.8}
 KEY, GOAL, STATES, ACTIONS = 4, 24, 25, 4
 TASK = f"ltl {{F ([S = {KEY}] & F goal)}}"
 STEPS, DISCOUNT, EXPLORATION = 30_000, 0.9, 0.8
@@ -36,7 +36,7 @@ visits = np.zeros_like(q)
 hindsight, hindsight_visits = np.zeros((STATES, STATES, ACTIONS)), np.zeros((STATES, ACTIONS))
 rng = np.random.default_rng(0)
 seen, _ = env.reset(seed=0)
-for _ in range(STEPS):
+for _step in range(STEPS):
     state, stage, mask = seen["observation"], seen["monitor"], env.action_masks()
     scores = rng.random(ACTIONS) if rng.random() < EXPLORATION else q[state, stage]
     action = np.where(mask, scores, -1).argmax()
@@ -70,7 +70,7 @@ def greedy(request: dict[str, Any], memory: tuple[int, int]) -> tuple[str, tuple
 agent = ltlcert.Markov(greedy, memory=(monitor.state, shield.memory))
 for question in (f"{TASK} >= 0.8", "ltl {G !hole} >= 0.99", "steps to Eventually [goal] <= 20"):
     result = ltlcert.evaluate(model, agent, question)
-    print(f"{result.verdict}  {question}: {float(result.value):.4g}")
+    print(f"{result.verdict}  {question}: {result.lower:.4g}")
 
 # 3. Recover the model that the hindsight values imply, and certify a planner that believes it.
 recovery = ltlcert.recover(model, values=hindsight, discount=DISCOUNT)

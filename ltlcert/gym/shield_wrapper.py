@@ -46,6 +46,9 @@ class ShieldWrapper(Wrapper):
         check_argument("actions", actions, Iterable | None)
         listed = None if actions is None else list(actions)
         super().__init__(env, shield=shield, key=key, actions=listed)
+        if env.has_wrapper_attr("shield") and isinstance(env.get_wrapper_attr("shield"), Shield):
+            message = "the environment has a shield already, and each would void the other's guarantee"
+            raise InputError(message, hint="make one shield of both goals, as in ltl {G !hole & F<=100 goal}")
         self.shield = copy.copy(shield)
         self.shield.reset()
         self._run, self._key, self._menu, self._has_warned = run_of(self.shield), key, _Menu({}), False
@@ -113,7 +116,8 @@ class ShieldWrapper(Wrapper):
             state = self._state(seen, has_ended)
             arrival = state, self._menu_of(state)
             # An object that is equal only to itself may be changed in place.
-            if type(seen).__hash__ is not object.__hash__:
+            kind: Any = type(seen)
+            if kind.__hash__ is not object.__hash__:
                 self._arrivals[step] = arrival
         state, self._menu = arrival
         run.arrive(state)
@@ -145,8 +149,8 @@ class ShieldWrapper(Wrapper):
             return twin
         if run.is_possible(state):
             return state
-        error = run.impossible(state)
-        raise InputError(error.message, hint="give the model all initial states") if run.last_row == BEGUN else error
+        fault = run.impossible(state)
+        raise InputError(fault.message, hint="give the model all initial states") if run.last_row == BEGUN else fault
 
     def _menu_of(self, state: int) -> _Menu:
         model = self._run.rules.model
@@ -156,7 +160,7 @@ class ShieldWrapper(Wrapper):
             self._menus[key] = _Menu({number: place[x] for number, x in self._actions.items() if x in place})
         return self._menus[key]
 
-    def _model_actions(self, names: list[object] | None) -> dict[int, int]:
+    def _model_actions(self, names: list[Any] | None) -> dict[int, int]:
         """The index of the model's action for each number that has one."""
         known, numbers = self._run.rules.model.actions, self._numbers
         if names is not None:

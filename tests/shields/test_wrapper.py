@@ -129,6 +129,8 @@ def test_a_wrong_model_and_wrong_calls_are_errors():
             env.step(UP)
     with pytest.raises(ltlcert.InputError, match="no initial state"):
         lake(ltlcert.shield(LAKE.starting_at(1), "ltl {G !hole}", risk=0)).reset()
+    with pytest.raises(ltlcert.InputError, match="has a shield already"):
+        ltlcert.ShieldWrapper(gymnasium.wrappers.RecordEpisodeStatistics(lake()), SAFE)
     with pytest.raises(ltlcert.InputError, match="must be Discrete"):
         ltlcert.ShieldWrapper(gymnasium.make("Pendulum-v1"), SAFE)
 
