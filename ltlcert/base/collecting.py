@@ -13,3 +13,5 @@ def _set_threshold(count: int) -> None:
 
 # The searches would take a third of the time. No code of a user's runs under this, since its garbage may be large.
 seldom_collecting = RaisedLimit(lambda: gc.get_threshold()[0], _set_threshold, 1_000_000)
+# Under this a user's function may run. A batch of requests is freed before the collector would look at it.
+collecting_less = RaisedLimit(lambda: gc.get_threshold()[0], _set_threshold, 50_000)

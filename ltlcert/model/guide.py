@@ -15,9 +15,6 @@ from ltlcert.base.errors import InputError
 class World(Protocol):
     """A model whose states may get their numbers as they are found."""
 
-    def size(self) -> int:
-        """The number of states so far."""
-
     def request(self, state: int) -> tuple[int, dict[str, Any]] | None:
         """The number of the state's offer, and what the policy is told. None if nothing can happen there any more."""
 

@@ -80,7 +80,8 @@ class MarkovAgent(Agent):
     def _exploration(self) -> Exploration:
         model = self._world
         values = list(model.states.of) if isinstance(model.states, ValueNames) else None
-        world = ModelWorld(model, _idle_states(model), None if model.is_from_source else model.states.__getitem__, values)
+        name_of = str if model.states.are_numbers else tuple(model.states).__getitem__
+        world = ModelWorld(model, _idle_states(model), None if model.is_from_source else name_of, values)
         own = model.actions.of if isinstance(model.actions, ValueNames) else {}
         return Exploration(self._markov, world, self._max_states, own)
 

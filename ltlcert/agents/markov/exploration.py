@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import random
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.markov.answers import chances_of, plain
 from ltlcert.agents.markov.memories import ENDLESS, Memories
 from ltlcert.base import progress
-from ltlcert.base.arrays import gather, ints, offsets
+from ltlcert.base.arrays import Floats, gather, ints, offsets
+from ltlcert.base.collecting import collecting_less
 from ltlcert.base.errors import AgentError, LimitError
 from ltlcert.base.numbers import ONE, ZERO, decimal_text, exact, shorten
 from ltlcert.base.user_code import describe_error
@@ -62,18 +62,18 @@ class Exploration:
         """Follow the policy from these states with this memory."""
         search = self._search
         search.add(memory, list(states))
-        (asked, found), due = search.counts(), max(_STRETCH, 16 * self._rechecked)
+        (asked, found, _), due = search.counts(), max(_STRETCH, 16 * self._rechecked)
         self._starts = self._starts or found
         while asked < found:
-            with contextlib.redirect_stdout(sys.stderr):
+            with contextlib.redirect_stdout(sys.stderr), collecting_less:
                 search.run(asked + _STRETCH)
-            asked, found = search.counts()
+            asked, found, revisits = search.counts()
             progress.report("asking the agent", asked)
             # A function that answers at random may never come to an end.
             if asked >= due:
                 self.recheck()
                 due *= 16
-            self._check_revisits(found - self._world.size())
+            self._check_revisits(revisits)
 
     def _check_revisits(self, count: int) -> None:
         if count > (most := max(self._max_states // _REVISIT_COST, min(self._max_states, _FEW_REVISITS))):
@@ -87,7 +87,7 @@ class Exploration:
             self._rechecked = len(points)
             # Play 0 is that of the points about which nothing was asked.
             asked = np.flatnonzero(played)
-            spread = random.Random(0).sample(range(len(asked)), min(len(asked), _RECHECKS))
+            spread = (_scattered(_RECHECKS) * len(asked)).astype(int) if len(asked) > _RECHECKS else slice(None)
             picked = np.union1d(asked[spread], asked[asked < min(self._starts, _RECHECKED_STARTS)])
             before = zip(map(self._plays.__getitem__, played[picked]), following[picked].tolist(), strict=True)
             self.confirm(dict(zip(points[picked].tolist(), before, strict=True)))
@@ -96,7 +96,7 @@ class Exploration:
         """Raise AgentError unless these points get these answers again. Each is asked as often as makes `least`."""
         points = list(before) * -(-least // max(1, len(before)))
         # In another order, a function that counts its calls cannot give the same answers.
-        random.Random(0).shuffle(points)
+        points = [points[place] for place in np.argsort(_scattered(len(points))).tolist()]
         for point, (play, memory) in zip(points, self.ask(points), strict=True):
             if memory != before[point][1] or not _is_same(play, before[point][0]):
                 raise self._wavering(point, before[point], (play, memory))
@@ -162,6 +162,11 @@ class Exploration:
 
 def point_of(memory: int, state: int) -> int:
     return memory << _STATE_BITS | state
+
+
+def _scattered(count: int) -> Floats:
+    """Numbers from 0 to 1 that are evenly spread, and have no period: the multiples of the golden ratio."""
+    return np.arange(count) * (5**0.5 - 1) / 2 % 1
 
 
 def _is_same(one: Play, other: Play) -> bool:

@@ -93,7 +93,7 @@ class _Walk:
         # The function cannot change before it is checked, and asking it again would keep the table of states alive.
         self._guidance: Guidance = guidance._replace(recheck=None)
         records, keys, self.offer_of = world.built()
-        rows, keys = Rows.of(list(records)), keys.view(np.int64)
+        rows = Rows.of(list(records))
         order = ints(np.argsort(keys, kind="stable"))
         state, place = keys[order] >> 32, keys[order] & 0xFFFF_FFFF
         first_entry, entries = gather(rows.first_entry, order)

@@ -185,9 +185,6 @@ class _FunctionWorld:
         self._offer_of: dict[int, int] = {}
         self._rows: dict[int, dict[int, dict[int, Any]]] = {}
 
-    def size(self) -> int:
-        return len(self._search.states)
-
     def offer(self, number: int) -> tuple[str, ...]:
         return self._offers[number][1]
 
@@ -224,7 +221,7 @@ class _FunctionWorld:
         return [successor for place in places for successor in rows[place]]
 
     def table(self) -> list[dict[Hashable, dict[int, Any]]]:
-        offers = (self._offers[self._offer_of[state]][0] for state in range(self.size()))
+        offers = (self._offers[self._offer_of[state]][0] for state in range(len(self._search.states)))
         return [{offer[at]: row for at, row in sorted(self._rows[s].items())} for s, offer in enumerate(offers)]
 
 

@@ -14,13 +14,16 @@ from ltlcert.native._types import Flag, Int, wide, word
 @cython.final
 @cython.cclass
 class PointSearch:
-    """Point i plays the play numbered `played[i]`, and goes on with the memory `following[i]`.
+    """Point i plays the play numbered `played[i]`, and goes on with the memory `following[i]`. Most states are
+    met only with their `first_memory`, so only the other points need the hash table `revisits`.
 
     `host` is the `Exploration` of `agents/markov/exploration.py`. It reads each answer and each memory that is new, and
     this class looks up the others.
     """
 
-    points: Table
+    points: Longs
+    first_memory: Longs
+    revisits: Table
     played: Longs
     following: Longs
     host: Any
@@ -37,7 +40,8 @@ class PointSearch:
     idle: Any
 
     def __init__(self, host: Any, world: Any, policy: Any, memories: Any, idle: Any) -> None:
-        self.points, self.played, self.following = Table(1), Longs(), Longs()
+        self.points, self.played, self.following = Longs(), Longs(), Longs()
+        self.first_memory, self.revisits = Longs(), Table(1)
         self.host, self.request, self.successors, self.idle = host, world.request, world.successors, idle
         self.is_batched, self.has_memory, self.size = bool(policy.batch), policy.has_memory, policy.size
         many = policy.answers_and_memories if policy.has_memory else policy.answers
@@ -45,34 +49,43 @@ class PointSearch:
         self.memories, self.memory_numbers, self.mutable = memories.values, memories.numbers, memories.mutable
         self.known = {}
 
-    def counts(self) -> tuple[int, int]:
-        """How many points have been asked about, and how many found."""
-        return self.played.count, self.points.count
+    def counts(self) -> tuple[int, int, int]:
+        """How many points have been asked about, how many found, and how many of those are revisits."""
+        return self.played.count, self.points.count, self.revisits.count
 
     def arrays(self) -> tuple[Array, Array, Array]:
         """The points that have been asked about, their plays, and their next memories."""
-        points = np.asarray(self.points.words)[: self.played.count].view(np.int64)
-        return points, self.played.array(), self.following.array()
+        return self.points.array()[: self.played.count], self.played.array(), self.following.array()
 
     @cython.ccall
     @cython.exceptval(-1)
     def add(self, memory: Int, states: list[int]) -> Int:
+        state: Int
         for state in states:
-            at: Int = self.points.stage()
-            self.points.words[at] = word(memory << 32 | wide(state))
-            self.points.settle(at)
+            while state >= self.first_memory.count:
+                self.first_memory.append(-1)
+            if self.first_memory.items[state] < 0:
+                self.first_memory.items[state] = memory
+                self.points.append(memory << 32 | state)
+            elif self.first_memory.items[state] != memory:
+                known: Int = self.revisits.count
+                at: Int = self.revisits.stage()
+                self.revisits.words[at] = word(memory << 32 | state)
+                if self.revisits.settle(at) == known:
+                    self.points.append(memory << 32 | state)
         return 0
 
     def run(self, until: Int) -> None:
         """Go on until no point is left, or at least that many have been asked about."""
         while self.played.count < min(until, self.points.count):
             end: Int = min(self.points.count, self.played.count + (self.size if self.is_batched else 64))
-            points = [wide(self.points.words[index]) for index in range(self.played.count, end)]
+            points = [wide(self.points.items[index]) for index in range(self.played.count, end)]
             found = self.ask(points)
             for index in range(len(points)):
                 play, memory = found[index]
-                self.add(memory, self.successors(wide(points[index]) & 0xFFFF_FFFF, play[1]))
-                self.played.append(play[0])
+                number, places = play[0], play[1]
+                self.add(memory, self.successors(self.points.items[self.played.count] & 0xFFFF_FFFF, places))
+                self.played.append(number)
                 self.following.append(memory)
 
     @cython.ccall
