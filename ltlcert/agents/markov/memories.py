@@ -13,10 +13,11 @@ from ltlcert.base.errors import AgentError, LimitError
 from ltlcert.base.numbers import shorten
 from ltlcert.base.options import DEFAULT_MAX_STATES
 
-ENDLESS = "if it has no end, cap what grows, and otherwise raise --max-states"
+_CAP = "if it has no end, cap what grows"
+ENDLESS = f"{_CAP}, and otherwise raise --max-states"
 # A value takes about as much time and room as this many states. So many values are allowed if as many states are.
 _VALUE_COST, _FEW_VALUES = 250, 100_000
-_LONGEST_TEXT = 10_000
+_LONGEST_TEXT, _DEEPEST = 10_000, 100
 _SCALARS = frozenset({int, bool, str, float, bytes, type(None)})
 
 
@@ -42,7 +43,7 @@ class Memories:
                 self.numbers[key] = len(self.values)
                 self.values.append(copy.deepcopy(_detached(value)) if mutable_sizes else value)
         except RecursionError:
-            raise LimitError("the agent's memory is nested too deeply", hint=ENDLESS) from None
+            raise LimitError("the agent's memory is nested too deeply", hint=_CAP) from None
         except (TypeError, RuntimeError):
             hint = "use numbers, text, tuples, arrays and dataclasses"
             raise AgentError(f"the agent's memory {shorten(repr(value))} is not hashable", hint=hint) from None
@@ -55,7 +56,7 @@ class Memories:
             text = "9" * (_LONGEST_TEXT + 1)
         if len(text) > _LONGEST_TEXT:
             message = f"the agent's memory is over the limit of {_LONGEST_TEXT:,} characters for one value"
-            raise LimitError(message, hint="if it has no end, cap what grows")
+            raise LimitError(message, hint=_CAP)
         self._room -= len(text) + size
         if len(self.values) == self._most or self._room < 0:
             message = f"the agent's memory is over the limit of {len(self.values):,} values, at {shorten(text)}"
@@ -69,14 +70,16 @@ class _Array:
     content: bytes = dataclasses.field(repr=False)
 
 
-def _key(value: Any, mutable_sizes: list[int]) -> Hashable:
+def _key(value: Any, mutable_sizes: list[int], depth: int = 0) -> Hashable:
     """A value that is equal for equal memories. The size of each part that can be changed in place is noted."""
     if type(value) in _SCALARS:
         return value
     if isinstance(value, np.generic):
         return value.item()
+    if depth > _DEEPEST:
+        raise RecursionError
     if isinstance(value, tuple):
-        return tuple([_key(part, mutable_sizes) for part in value])
+        return tuple([_key(part, mutable_sizes, depth + 1) for part in value])
     if hasattr(value, "__array__"):
         array = as_numpy(value)
         mutable_sizes.append(array.nbytes)
@@ -89,7 +92,7 @@ def _key(value: Any, mutable_sizes: list[int]) -> Hashable:
     if isinstance(value, set):
         return set, frozenset(value)
     parts = vars(value) if dataclasses.is_dataclass(value) else value
-    return type(value), _key(tuple(parts.items() if isinstance(parts, Mapping) else parts), mutable_sizes)
+    return type(value), _key(tuple(parts.items() if isinstance(parts, Mapping) else parts), mutable_sizes, depth)
 
 
 def _detached(value: Any) -> Any:

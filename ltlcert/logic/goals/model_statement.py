@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
-from ltlcert.base.errors import InputError, LtlcertError
+from ltlcert.base.errors import AgentError, InputError, LtlcertError
 from ltlcert.base.numbers import fraction
 from ltlcert.expressions.syntax import Syntax
 from ltlcert.formats.models import SOURCE, ReaderOptions, load_with, source_kind, source_name
@@ -107,7 +107,7 @@ class ModelStatement:
         try:
             yield
         except LtlcertError as error:
-            if not self._is_overridden and self._statement:
+            if not self._is_overridden and self._statement and not isinstance(error, AgentError):
                 error.place = error.place or self._statement.parts[0].place
             raise
 
