@@ -1,7 +1,7 @@
 """Names for the choices of another tool's model, which may have none, or the same one twice in a state."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def with_distinct_actions(model: Model, place: Place | None) -> Model:
         split[action] = (*split.get(action, ()), names[-1])
     if place:
         state = model.states[state_of(rows[0])]
-        warn_of_split(with_values(state, model.valuations([state])), next(iter(split)), split, place)
+        warn_of_split(with_values(state, model.valuations([state])), *next(iter(split.items())), place)
     row_action = model.row_action.copy()
     row_action[rows] = variant_action[variant]
     used = marked(len(names), row_action)
@@ -76,7 +76,7 @@ def with_distinct_actions(model: Model, place: Place | None) -> Model:
     return dataclasses.replace(model, actions=actions, row_action=offsets(used)[row_action], split_actions=split)
 
 
-def warn_of_split(state: str, action: str, split: Mapping[str, Sequence[str]], place: Place) -> None:
-    first, second, *_ = split[action]
+def warn_of_split(state: str, action: str, names: Sequence[str], place: Place) -> None:
+    first, second, *_ = names
     message = f'state {state} offers the action "{action}" more than once'
     warn(f'{message}; wherever that happens, the choices are named like "{first}", "{second}"', place)

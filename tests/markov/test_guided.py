@@ -198,6 +198,19 @@ def test_a_choice_has_the_name_that_it_has_in_the_whole_model(check):
     assert result.value == 0 and not size.is_guided
 
 
+def test_an_action_stands_for_all_its_choices_whichever_are_played(check):
+    source = "mdp module m x : [0..2]; [send] x=0 -> (x'=2); [send] x=0 -> (x'=1); [] x=0 -> true; endmodule"
+    text = "check agent [A = send] check agent [A = send_1] check agent [A = send_2] check agent [A = 2]"
+    results, _ = check(text, source, lambda _: {"send_2": 0.25, 2: 0.75}, constants={})
+    assert [result.value for result in results] == [F(1, 4), 0, F(1, 4), F(3, 4)]
+
+
+def test_a_variable_may_outgrow_its_first_bits(check):
+    source = "mdp module m x : int init 1; [grow] true -> (x'=x*1024); [stay] true -> true; endmodule"
+    text = "check agent steps to Eventually [x > 1000000000000]"
+    assert check(text, source, lambda r: ["stay", "grow"][r["variables"]["x"] < 2**40], constants={})[0][0].value == 4
+
+
 def test_a_failure_has_its_worst_decision_if_the_whole_model_is_small(check):
     goal = "check agent Eventually [y = 1] >= 1"
     (small,), (vast,) = check(goal, SMALL)[0], check(goal)[0]

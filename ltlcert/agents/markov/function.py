@@ -121,7 +121,10 @@ class Markov:
             returned = self.function([x | {"memory": memory} for x, memory in zip(requests, memories, strict=True)])
         parts = _column(returned, None, "answers and one of memories")
         if len(parts) == 2:
-            return _column(parts[0], count, "answers"), _column(parts[1], count, "memories")
+            # A memory that began as a tensor stays one.
+            is_tensor = hasattr(self.memory, "detach") and getattr(parts[1], "ndim", 0) > 0
+            memories = _column(list(parts[1]) if is_tensor else parts[1], count, "memories")
+            return _column(parts[0], count, "answers"), memories
         return _unzipped(map(_pair, _column(parts, count, "answers")))
 
     @functools.cached_property

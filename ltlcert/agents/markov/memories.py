@@ -96,7 +96,7 @@ def _key(value: Any, mutable_sizes: list[int], depth: int = 0) -> Hashable:
 
 
 def _detached(value: Any) -> Any:
-    """Torch copies no tensor that is part of a computation."""
+    """Torch copies no tensor that is part of a computation, and it would copy the whole batch of which one is a row."""
     if type(value) in (tuple, list):
         return type(value)(map(_detached, value))
-    return value.detach() if hasattr(value, "detach") else value
+    return value.detach().clone() if hasattr(value, "detach") else value

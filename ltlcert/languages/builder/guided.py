@@ -68,7 +68,8 @@ def build_guided(
     model = walk.completed(assembled(found._replace(actions=list(walk.actions)), stop))
     if stop is None and walk.first_split:
         state = int((walk.offer_of == walk.first_split[0]).argmax())
-        warn_of_split(model.states[state], walk.first_split[1], model.split_actions, Place(program.file))
+        action = walk.first_split[1]
+        warn_of_split(model.states[state], action, list(walk.split[action]), Place(program.file))
     return Built(with_names(model, found.program, labels), found.lost_rewards)
 
 
@@ -81,7 +82,7 @@ class _Walk:
     def explore(self, tables: Tables, watch: Watch, starts: Array) -> Rows:
         self._written, self.actions = list(map(normal, tables.actions)), {"": 0}
         self._offers: list[list[int]] = []
-        self._split: dict[str, dict[str, None]] = {}
+        self.split: dict[str, dict[str, None]] = {}
         self.first_split: tuple[int, str] | None = None
         is_boolean = {variable.term.name: variable.term.type == "bool" for variable in self._program.variables}
         world = ProgramWorld(tables, watch, starts.ravel(), is_boolean, self._name_offer)
@@ -116,7 +117,7 @@ class _Walk:
             if counts[name] > 1:
                 times[name] += 1
                 names[place] = f"{name}_{times[name]}"
-                self._split.setdefault(name, {})[names[place]] = None
+                self.split.setdefault(name, {})[names[place]] = None
                 self.first_split = self.first_split or (len(self._offers), name)
         # A lone choice without an action stays as it is, since that marks a deadlock or a state where the build stops.
         is_bare = len(written) == 1 and written[0] <= 0
@@ -124,11 +125,12 @@ class _Walk:
         return tuple(names)
 
     def completed(self, model: Model) -> Model:
+        is_played = model.actions.__contains__
         return dataclasses.replace(
             model,
             states=ValuationNames(model.state_count, model.variables, self._program.variables),
             actions=_PlayedActions(model.actions, [normal(moves.action) for moves in self._program.synchronisations]),
-            split_actions={action: tuple(names) for action, names in self._split.items()},
+            split_actions={action: tuple(filter(is_played, names)) for action, names in self.split.items()},
             choice_counts=ints(list(map(len, self._offers)))[self.offer_of],
             is_guided=True,
             guidance=self._guidance,
