@@ -67,10 +67,16 @@ class Longs:
     @cython.exceptval(-1)
     def append(self, item: Int) -> Int:
         if self.count == len(self.items):
-            with cython.gil:
-                self.items = enlarged(np.asarray(self.items), self.count)
+            self._enlarge()
         self.items[self.count] = item
         self.count += 1
+        return 0
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1)
+    def _enlarge(self) -> Int:
+        self.items = enlarged(np.asarray(self.items), self.count)
         return 0
 
 

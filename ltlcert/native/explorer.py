@@ -178,7 +178,7 @@ class Explorer:
         self.reward = -1
         count: Int = 0 if is_stopped else self.commands.find_candidates()
         first: Int = 0
-        while first < count:
+        while first < count and not (self.taken and self.taken == self.wanted.count):
             synchronisation: Int = self.commands.commands[self.commands.candidates[first], 0]
             parts: Int = 0
             last: Int = first

@@ -10,7 +10,7 @@ import numpy as np
 from ltlcert.agents.agent import Agent, Answer, Key, Request
 from ltlcert.agents.markov.exploration import Exploration, Play, point_of
 from ltlcert.agents.markov.function import Markov
-from ltlcert.base.arrays import Bools, Ints, ints, marked, objects, run_starts
+from ltlcert.base.arrays import Array, Bools, Ints, grouped, ints, marked, objects, run_starts
 from ltlcert.base.numbers import fraction
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal
@@ -120,31 +120,42 @@ def _idle_states(model: Model) -> Bools:
 
 def _machine(model: Model, lines: Lines) -> MealyMachine:
     """Each memory has a table of just the states in which it occurs. None stands for a met or a lost goal."""
-    rows = _guided_rows(lines) if model.is_guided else ints(model.first_row[lines.state] + lines.place)
-    order = np.argsort(lines.memory.astype(np.int64) << 32 | rows, kind="stable")
+    rows = _guided_rows(model, lines) if model.is_guided else ints(model.first_row[lines.state] + lines.place)
+    order = _sorting(_pairs(lines.memory, rows))
     rows, memory, chance_id = rows[order], lines.memory[order], lines.chance_id[order]
-    count = int(max(memory[-1], lines.following.max())) + 1
-    first_line = memory.searchsorted(np.arange(count + 1))
+    count = int(memory[-1]) + 1
+    first_line = memory.searchsorted(np.arange(count + 1, dtype=np.int32))
     if count == 1:
-        moves, move_id = np.zeros(1, np.int64), np.zeros(len(rows), np.int64)
+        edges, following = np.zeros(len(rows), np.int8), [(0,)]
     else:
-        moves, move_id = np.unique(memory.astype(np.int64) << 32 | lines.following[order], return_inverse=True)
-    first_move = (moves >> 32).searchsorted(np.arange(count + 1))
-    edges, onward = narrow(move_id - first_move[memory]), (moves & 0xFFFF_FFFF).tolist()
-    draws = marked(count, memory[np.array([chance != 1 for chance in lines.chances])[chance_id]])
-    chances = objects(lines.chances)
+        moves, move_id = np.unique(_pairs(memory, lines.following[order]), return_inverse=True)
+        first_move = ints((moves >> 32).searchsorted(np.arange(count + 1)))
+        edges = narrow(move_id - first_move[memory])
+        following = list(map(tuple, grouped(moves.astype(np.int32).tolist(), first_move)))
+    is_share, chances = np.array([chance != 1 for chance in lines.chances]), objects(lines.chances)
+    draws = np.logical_or.reduceat(is_share[chance_id], first_line[:-1])
     tables = [
         Table(rows[start:end], edges[start:end], chances[chance_id[start:end]].tolist() if is_random else None)
         for (start, end), is_random in zip(itertools.pairwise(first_line.tolist()), draws.tolist(), strict=True)
     ]
-    spans = enumerate(itertools.pairwise(first_move.tolist()))
-    memories = [Memory(number, tuple(onward[start:end]) or (number,)) for number, (start, end) in spans]
-    return MealyMachine(model, tables, memories, [Start("markov", "", 0)])
+    return MealyMachine(model, tables, list(itertools.starmap(Memory, enumerate(following))), [Start("markov", "", 0)])
 
 
-def _guided_rows(lines: Lines) -> Ints:
+def _guided_rows(model: Model, lines: Lines) -> Ints:
     """A guided model has a row for each state and place that is played, in that order."""
-    keys = lines.state.astype(np.int64) << 32 | lines.place
-    order, rows = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int32)
-    rows[order] = np.cumsum(marked(len(keys), run_starts(keys[order])), dtype=np.int32) - 1
+    keys = _pairs(lines.state, lines.place)
+    order, rows = _sorting(keys), np.empty(len(keys), np.int32)
+    is_each_once = len(keys) == model.row_count
+    rows[order] = np.arange(len(keys)) if is_each_once else np.cumsum(marked(len(keys), run_starts(keys[order]))) - 1
     return rows
+
+
+def _pairs(first: Ints, second: Ints) -> Array:
+    keys = first.astype(np.int64)
+    keys <<= 32
+    keys |= second
+    return keys
+
+
+def _sorting(keys: Array) -> Array | slice:
+    return np.argsort(keys, kind="stable") if (keys[1:] < keys[:-1]).any() else slice(None)

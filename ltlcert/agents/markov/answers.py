@@ -5,9 +5,7 @@ float keeps a denominator that is a power of 2 or 10, and the likeliest action t
 Dividing by the sum instead would give each state a denominator of its own, and exact values would grow far longer.
 """
 
-import contextlib
 import math
-import struct
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -22,7 +20,7 @@ from ltlcert.model.validation import SUM_TOLERANCE
 # The relative rounding of a float, and the greatest product of numerator and denominator that counts as simple.
 # About one float in a thousand is that close to a simple fraction by chance.
 _SINGLE, _DOUBLE = (2.0**-23, 10**4), (1e-12, 10**8)
-_DIGITS = 12
+_DIGITS, _SINGLE_MANTISSA, _SHORT_BINARY = 12, 2**24, 2**17
 _BY_NAME = 'return the action itself, as in request["actions"][i]'
 
 
@@ -35,6 +33,8 @@ def as_numpy(value: Any) -> Any:
 
 def plain(answer: Any) -> Any:
     """The answer with Python's own numbers and lists in place of tensors, arrays and their scalars."""
+    if type(answer) in (float, int, str):
+        return answer
     if isinstance(answer, np.generic):
         return answer.item()
     if isinstance(answer, Mapping):
@@ -78,7 +78,6 @@ def _name(answer: Any, actions: Sequence[str], state: str, own: Mapping[Hashable
 
 def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashable, str]) -> Any:
     """The distribution that a list of probabilities stands for, or the only item of a batch of one."""
-    shown = shorten(repr(answer), 60)
     if len(answer) == 1 and (isinstance(answer[0], list) or (type(answer[0]) is int and len(actions) > 1)):
         inner = answer[0]
         return _unlisted(inner, actions, own) if isinstance(inner, list) and not _own_name(inner, own) else inner
@@ -88,15 +87,17 @@ def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashab
     is_pair = isinstance(answer, tuple) and all(type(item) is int for item in answer)
     if is_pair or any(isinstance(item, str | None) for item in answer) or any(isinstance(x, tuple) for x in own):
         hint = "to return a memory too, give Markov an initial `memory`" if isinstance(answer, tuple) and len(answer) == 2 else None
-        raise AgentError(f"the agent answered {shown}, which is neither an action nor a distribution", hint=hint)
+        raise AgentError(f"{_quoting(answer)}, which is neither an action nor a distribution", hint=hint)
     hint = "return a dict from actions to probabilities"
     if len(answer) != len(actions):
         raise AgentError(f"the agent gave {len(answer):,} probabilities for {len(actions):,} actions", hint=hint)
     if list(actions) != (numbers := list(map(str, range(len(actions))))) and set(actions) == set(numbers):
-        raise AgentError(
-            f"the agent answered {shown}, but the actions are not in the order of their numbers", hint=hint
-        )
+        raise AgentError(f"{_quoting(answer)}, but the actions are not in the order of their numbers", hint=hint)
     return dict(zip(actions, answer, strict=True))
+
+
+def _quoting(answer: object) -> str:
+    return f"the agent answered {shorten(repr(answer), 60)}"
 
 
 def _without_floats(chances: dict[Any, Any]) -> dict[Any, Any]:
@@ -112,16 +113,14 @@ def _without_floats(chances: dict[Any, Any]) -> dict[Any, Any]:
 
 def _fraction_of(value: float) -> tuple[fmpq, bool]:
     """The fraction, and whether the float is plainly meant as that one."""
+    above, below = value.as_integer_ratio()
+    if above < _SINGLE_MANTISSA:
+        simple = fmpq(above, below) if below <= _SHORT_BINARY else _simple(value, *_SINGLE)
+        return simple or fmpq(above, below), simple is not None
     digits, _, power = f"{value:.{_DIGITS - 1}e}".partition("e")
     decimal = fmpq(int(digits.replace(".", "")), 10 ** (_DIGITS - 1 - int(power)))
-    if float(f"{digits}e{power}") == value:
-        return decimal, True
-    is_single = False
-    with contextlib.suppress(OverflowError):
-        is_single = struct.unpack("f", struct.pack("f", value))[0] == value
-    if simple := _simple(value, *(_SINGLE if is_single else _DOUBLE)):
-        return simple, True
-    return fmpq(*value.as_integer_ratio()) if is_single else decimal, False
+    simple = decimal if float(f"{digits}e{power}") == value else _simple(value, *_DOUBLE)
+    return simple or decimal, simple is not None
 
 
 def _simple(value: float, rounding: float, most: int) -> fmpq | None:
@@ -129,12 +128,8 @@ def _simple(value: float, rounding: float, most: int) -> fmpq | None:
     above, below, last_above, last_below, rest = 0, 1, 1, 0, value
     while rest * most > 1:
         rest, whole = math.modf(1 / rest)
-        above, below, last_above, last_below = (
-            int(whole) * above + last_above,
-            int(whole) * below + last_below,
-            above,
-            below,
-        )
+        above, last_above = int(whole) * above + last_above, above
+        below, last_below = int(whole) * below + last_below, below
         if above * below > most:
             break
         if abs(above / below - value) <= rounding * value:

@@ -95,19 +95,16 @@ class _Walk:
         self._guidance: Guidance = guidance._replace(recheck=None)
         records, keys, self.offer_of = world.built()
         rows = Rows.of(list(records))
-        order = ints(np.argsort(keys, kind="stable"))
-        state, place = keys[order] >> 32, keys[order] & 0xFFFF_FFFF
-        first_entry, entries = gather(rows.first_entry, order)
-        first_offered = offsets(list(map(len, self._offers)))
-        return dataclasses.replace(
-            rows,
-            first_row=offsets(np.bincount(state)),
-            first_entry=first_entry,
-            target=rows.target[entries],
-            chance=rows.chance[entries],
-            action=ints([x for offer in self._offers for x in offer])[first_offered[self.offer_of[state]] + place],
-            row_rewards=[earned[order] for earned in rows.row_rewards],
-        )
+        # The rows are in the order in which they were first played.
+        if (keys[1:] < keys[:-1]).any():
+            order = ints(np.argsort(keys, kind="stable"))
+            keys, (rows.first_entry, entries) = keys[order], gather(rows.first_entry, order)
+            rows.target, rows.chance = rows.target[entries], rows.chance[entries]
+            rows.row_rewards = [earned[order] for earned in rows.row_rewards]
+        counts, place = np.bincount(keys >> 32), keys.astype(np.int32)
+        place += np.repeat(offsets(list(map(len, self._offers)))[self.offer_of], counts)
+        rows.first_row, rows.action = offsets(counts), ints([x for offer in self._offers for x in offer])[place]
+        return rows
 
     def _name_offer(self, written: tuple[int, ...]) -> tuple[str, ...]:
         """The names that `named_actions` and `with_distinct_actions` give to the choices with these actions."""
