@@ -111,8 +111,8 @@ class Exploration:
         points, played, following = self._search.arrays()
         first, items = gather(offsets([len(play.places) for play in self._plays]), ints(played))
         places = ints([place for play in self._plays for place in play.places])
-        of_points = (points >> _STATE_BITS, points & (1 << _STATE_BITS) - 1, following)
-        memory, state, onward = (np.repeat(ints(column), np.diff(first)) for column in of_points)
+        of_points, counts = (points >> _STATE_BITS, points & (1 << _STATE_BITS) - 1, following), np.diff(first)
+        memory, state, onward = (np.repeat(ints(x), counts) if len(items) > len(points) else ints(x) for x in of_points)
         return Lines(memory, state, places[items], onward, items, [p for play in self._plays for p in play.chances])
 
     def plain(self, answer: Any) -> tuple[Any, Hashable]:

@@ -114,7 +114,9 @@ class PointSearch:
                 found.append((self._play(answer, offer, request), self._number(memory)))
         if waiting:
             answers, following = self._called(requests, memories)
-            answers, following = _listed(answers), _listed(following)
+            answers = answers if type(answers) is list else answers.tolist()
+            if type(following) is not list:
+                following = following.tolist() if following.ndim == 1 else list(following)
             for index in range(len(waiting)):
                 place, offer, request = waiting[index]
                 found[place] = self._play(answers[index], offer, request), self._number(following[index])
@@ -156,11 +158,6 @@ class PointSearch:
 
 
 @cython.cfunc
-def _listed(column: Any) -> Any:
-    return column if type(column) is list else column.tolist() if column.ndim == 1 else list(column)
-
-
-@cython.cfunc
 def _key(answer: Any, offer: Any) -> Any:
     """What tells an answer to an offer from all others, or None unless it is made of plain Python values."""
     kind = type(answer)
@@ -171,7 +168,8 @@ def _key(answer: Any, offer: Any) -> Any:
     if kind is not dict and kind is not list:
         return None
     key = [offer, kind]
-    for part in [*answer, *answer.values()] if kind is dict else answer:
+    parts: list[Any] = [*answer, *answer.values()] if kind is dict else answer
+    for part in parts:
         kind = type(part)
         if kind is float or kind is str or kind is int:
             key.append(part)

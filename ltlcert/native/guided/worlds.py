@@ -156,6 +156,7 @@ class ProgramWorld:
     keys: Longs
     last_row: Longs
     earlier_row: Longs
+    played: Longs
     offers: Longs
     depths: Longs
     host: Any
@@ -165,7 +166,7 @@ class ProgramWorld:
         self.explorer.is_guided = True
         self.explorer.add_starts(starts)
         self.requests = Requests(is_boolean, name_offer)
-        self.keys, self.last_row, self.earlier_row = Longs(), Longs(), Longs()
+        self.keys, self.last_row, self.earlier_row, self.played = Longs(), Longs(), Longs(), Longs()
         self.offers, self.depths = Longs(), Longs()
         self._note_new_states(0)
 
@@ -196,7 +197,8 @@ class ProgramWorld:
     @cython.ccall
     def successors(self, state: Int, places: tuple[int, ...]) -> list[int]:
         self.explorer.wanted.count = 0
-        rows, last_row = [], wide(self.last_row.items[state])
+        self.played.count = 0
+        last_row: Int = self.last_row.items[state]
         for place in places:
             key: Int = state << 32 | wide(place)
             row: Int = last_row
@@ -208,12 +210,13 @@ class ProgramWorld:
                 self.earlier_row.append(self.last_row.items[state])
                 self.last_row.items[state] = row
                 self.explorer.wanted.append(place)
-            rows.append(row)
+            self.played.append(row)
         if self.explorer.wanted.count:
             self._expand(state)
             self._note_new_states(wide(self.depths.items[state]) + 1)
         found = []
-        for row in rows:
+        for index in range(self.played.count):
+            row = wide(self.played.items[index])
             for entry in range(self.explorer.first_entry(row), self.explorer.first_entry(row + 1)):
                 found.append(wide(self.explorer.target[entry]))
         return found
