@@ -12,10 +12,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
+from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
 from ltlcert.audit.anchors.setting import read_setting
 from ltlcert.audit.asking.answers import EntryAnswers
@@ -30,13 +31,16 @@ from ltlcert.audit.certificate.folder import BELIEF_FILE
 from ltlcert.audit.judging.allowed import allowed
 from ltlcert.audit.judging.believed_row import distribution_in, nearest_distribution, tightened
 from ltlcert.audit.judging.finding import CONTRADICTION, THIRD_ACTION, UNFINISHED, UNUSABLE_ANSWER
+from ltlcert.audit.judging.ignoring import IGNORING, Asked, ignores_probes
 from ltlcert.audit.judging.judge import checked_terms, mixed_choices, sure_choices
 from ltlcert.audit.probes.precondition import NOT_REACHED
 from ltlcert.audit.probes.subject import Subject, select
+from ltlcert.audit.values.recovery import ValueRecovery, checked_discount, recover_from_values
+from ltlcert.audit.values.table import ValuesLike
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.collecting import seldom_collecting
-from ltlcert.base.errors import InputError, Place
+from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.frames import cells_of, frame_of
 from ltlcert.base.numbers import Interval, NumberLike, exact, fraction
 from ltlcert.base.options import DEFAULT_CONFIDENCE, DEFAULT_TIMEOUT, Reuse, check_count, check_recheck
@@ -81,7 +85,7 @@ class BelievedRow:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Recovery:
-    """The result of `recover`. `repeatable`, `from_journal` and `usage` are as in a certificate."""
+    """The result of `recover`. `repeatable`, `from_journal`, `usage` and `ignores_probes` are as in a certificate."""
 
     trials: int
     delta: Fraction
@@ -92,6 +96,7 @@ class Recovery:
     model: Model = field(compare=False, metadata=NOT_IN_JSON)
     from_journal: int | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
     usage: Mapping[str, int] | None = field(default=None, compare=False, metadata=NOT_IN_JSON)
+    ignores_probes: bool = field(default=False, compare=False, metadata=NOT_IN_JSON)
 
     def __repr__(self) -> str:
         return f"<Recovery: {sum(bool(row.coherent) for row in self.rows):,} of {len(self.rows):,} rows are coherent>"
@@ -115,13 +120,19 @@ class Recovery:
         return frame_of(head | cells(entry) for head, row in heads for entry in row.entries)
 
 
-@checked
+@overload
+def recover(model: Model | StepLog | PathLike, agent: AgentLike | Agent, **flags: Any) -> Recovery: ...
+@overload
+def recover(model: Model | StepLog | PathLike, *, values: ValuesLike, **flags: Any) -> ValueRecovery: ...
+@checked  # type: ignore[misc]
 def recover(
     model: Model | StepLog | PathLike,
-    agent: AgentLike | Agent,
+    agent: AgentLike | Agent | None = None,
     *,
-    trials: int,
-    delta: NumberLike,
+    trials: int | None = None,
+    delta: NumberLike | None = None,
+    values: "ValuesLike | None" = None,
+    discount: NumberLike | None = None,
     output: PathLike | None = None,
     successors: Literal["given", "all"] = "given",
     options: ReaderOptions | None = None,
@@ -138,18 +149,39 @@ def recover(
     fresh: bool = False,
     resume: bool = False,
     repeatable: bool = False,
-) -> Recovery:
-    """The keywords are the flags of `ltlcert recover`. The model gives names and possible transitions, and no more."""
+) -> Recovery | ValueRecovery:
+    """The keywords are the flags of `ltlcert recover`. The model gives names and possible transitions, and no more.
+
+    It takes either an agent with `trials` and `delta`, or `values` with their `discount`.
+    """
+    if successors not in ("given", "all"):
+        raise InputError(f'--successors takes "given" or "all", not "{successors}"')
+    folder, source = None if out is None else Path(out), agent_file(agent) if values is None else values
+    if output is not None:
+        check_output(output, model, source)
+    if values is not None:
+        asking = {"agent": agent, "trials": trials, "delta": delta, "recheck": recheck, "max-queries": max_queries}
+        asking |= {"briefing": briefing, "scheduler": scheduler, "resume": resume or None}
+        if flag := next((name for name, given in asking.items() if given is not None), None):
+            raise InputError(f"--{flag} cannot go with --values, since no agent is asked")
+        gamma, written = checked_discount(discount), folder and _claim_folder(folder, (model, source), output)
+        setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False)
+        fitted = recover_from_values(setting, values, gamma, successors)
+        if folder and written:
+            _keep(folder, fitted, source_name(model, options), source_name(values), written)
+        if output is not None:
+            save_model(fitted.model, output)
+        return fitted
+    if discount is not None:
+        raise InputError("--discount is that of --values, and there are none")
+    if agent is None or trials is None or delta is None:
+        missing = "--agent" if agent is None else "--trials" if trials is None else "--delta"
+        raise InputError(f"{missing} is missing", hint="give --agent, --trials and --delta, or --values and --discount")
     terms = AuditTerms(trials, checked_terms(trials, delta), "zero first", takes_unusable=takes_unusable(on_invalid))
     check_recheck(recheck)
     check_count("--max-queries", max_queries, 0)
-    if successors not in ("given", "all"):
-        raise InputError(f'--successors takes "given" or "all", not "{successors}"')
-    folder = None if out is None else Path(out)
     reuse, rechecks = Reuse.of(resume, fresh, out), RecheckPlan.of(recheck, repeatable, terms.delta, DEFAULT_CONFIDENCE)
-    if output is not None:
-        check_output(output, model, agent_file(agent))
-    written = folder and _claim_folder(folder, (model, agent_file(agent)), output)
+    written = folder and _claim_folder(folder, (model, source), output)
     journal = journal_to_use(agent, folder, reuse)
     setting = read_setting(model, options, None, restart=restart, reset=reset, warns_if_short=False, journal=journal)
     world = setting.world
@@ -168,6 +200,9 @@ def recover(
         doubt = sweep.recheck()
         groups = itertools.groupby(progress.track(subjects, "fitting rows", len(subjects)), lambda subject: subject[:2])
         rows = tuple(_row(list(group), sweep, world, doubt) for _, group in groups)
+        asked = (Asked(*subject[:4], sweep.entry_answers(subject)) for subject in subjects)
+        is_ignoring = ignores_probes(asked, trials, terms.delta, world.state_count)
+        is_excused = is_ignoring and isinstance(session.agent, Planner)
         recovery = Recovery(
             trials=trials,
             delta=terms.delta,
@@ -178,12 +213,18 @@ def recover(
             model=world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)}),
             from_journal=sweep.from_journal if folder else None,
             usage=session.usage,
+            ignores_probes=is_ignoring and not is_excused,
         )
+        if recovery.ignores_probes:
+            warn(IGNORING)
         if folder and written:
-            write_json(folder / RECOVERY_FILE, recovery.to_json())
-            write_json(folder / BELIEF_FILE, recovery.model.to_json())
-            written.note(BELIEF_FILE)
-            write_about(folder / RECOVERY_FILE, source_name(model, options), agent_name(agent), written, Provenance())
+            _keep(
+                folder,
+                recovery,
+                source_name(model, options),
+                agent_name(agent) or ("planner" if is_excused else None),
+                written,
+            )
         if not any(row.reason in (UNFINISHED, NOT_RECHECKED) for row in rows):
             session.finish()
     if output is not None:
@@ -191,12 +232,21 @@ def recover(
     return recovery
 
 
+def _keep(
+    folder: Path, recovery: Recovery | ValueRecovery, model: str | None, agent: str | None, written: Written
+) -> None:
+    write_json(folder / RECOVERY_FILE, recovery.to_json())
+    write_json(folder / BELIEF_FILE, recovery.model.to_json())
+    written.note(BELIEF_FILE)
+    write_about(folder / RECOVERY_FILE, model, agent, written, Provenance())
+
+
 def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | None) -> Written:
     """Before anything is asked: refuse a folder in which the results would replace a file of the user's."""
     results = folder / RECOVERY_FILE, folder / BELIEF_FILE, about_file(folder / RECOVERY_FILE)
     if output is not None and os.path.realpath(output) in map(os.path.realpath, results):
         raise InputError("--out writes a file of this name itself", Place(os.fspath(output)), "choose another name")
-    require_replaceable(folder / RECOVERY_FILE, b'{"format": %d, "trials": ' % RECOVERY_FORMAT, inputs)
+    require_replaceable(folder / RECOVERY_FILE, b'{"format": ., "(trials|discount)": ', inputs)
     written = written_beside(folder / RECOVERY_FILE, BELIEF_FILE, inputs)
     if not written.is_replaceable(BELIEF_FILE):
         raise foreign_file(folder / BELIEF_FILE)

@@ -16,6 +16,7 @@ from ltlcert.base.options import DEFAULT_MAX_STEPS
 from ltlcert.cli.console import EXIT_CODES, remark, say
 from ltlcert.cli.flags import (
     ASKING_FLAGS,
+    DELTA_HELP,
     JUDGING_FLAGS,
     SIMULATOR_FLAGS,
     SWEEP_FLAGS,
@@ -50,9 +51,11 @@ _PARAMETERS: list[click.Parameter] = [
     flag("--confidence C", "That all of a log's anchors and all samples' verdicts hold.", default="0.95"),
     flag("--simulator ENV", "Draw more steps from gym:NAME or python:file.py:name, where anchors are too wide."),
     flag("--max-steps N", "The most that it draws.", default=DEFAULT_MAX_STEPS),
+    flag("--labels FILE.py:NAME", "The function that labelled the log, for the simulator's steps."),
     *SIMULATOR_FLAGS,
     flag("--require SHARE", "Exit with 1 if a smaller share is certified.", default="0", show_default=False),
     switch("--dry-run", "Ask nothing, and print the trials and the most queries."),
+    flag("--delta D", DELTA_HELP, required=True),
     *SWEEP_FLAGS,
     *JUDGING_FLAGS,
     *ASKING_FLAGS,
