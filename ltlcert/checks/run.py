@@ -66,7 +66,7 @@ def check(
 
     With a range or a list among the `constants`, each check is run for each combination. Otherwise all files are read
     before any check runs. `on_result` gets each check as it ends, so an error in a later one loses nothing, and
-    `on_model` the size of each model that is built. With a `simulator`, `check agent` is run in that, and needs no model.
+    `on_model` the size of each model that is built. With a `simulator`, `check agent` is run in that.
     """
     options, reuse = (options or Options()).declaring(repeatable), Reuse.of(resume, fresh, out)
     check_count("--jobs", jobs, 1, MOST_JOBS)
@@ -201,13 +201,17 @@ def evaluate(
     """What the agent achieves. The `question` is what follows `check agent` in a goal file.
 
     The `world` is a model or its source, or else an environment or its maker, in which the agent is simulated.
+    `gym:NAME` is the table, unless there are `labels`, a `key` or a `reward_range`.
     """
     text = GoalText(f"check agent {question}", "question")
     if others := GoalSource(text, None).outline()[1:]:
         raise InputError("expected one question, and this is a second", others[0].place)
     if swept := Sweep(constants or {}).swept:
         raise refused_range(swept[0])
-    terms: dict[str, Any] = {"model" if isinstance(world, Model | str | os.PathLike) else "simulator": world}
+    is_for_episodes = any(given is not None for given in (labels, key, reward_range))
+    is_spec = isinstance(world, str) and (world.startswith("python:") or (world.startswith("gym:") and is_for_episodes))
+    is_model = isinstance(world, Model | str | os.PathLike) and not is_spec
+    terms: dict[str, Any] = {"model" if is_model else "simulator": world}
     terms |= {"labels": labels, "key": key, "reward_range": reward_range, "constants": constants, "jobs": jobs}
     (done,) = check(text, agent=agent, repeatable=repeatable, options=options, **terms).checks
     return cast("Evaluation", done.results[0])
