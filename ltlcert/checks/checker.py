@@ -81,7 +81,7 @@ class Checker(contextlib.ExitStack):
                 self._whole = file, file.whole(most), self._whole[2]
             _, whole, checker = self._whole
             index = next(index for index, listed in enumerate(file.statements) if listed is statement)
-            return whole and checker.run(whole, whole.statements[index], is_alone=True)
+            return checker.run(whole, whole.statements[index], is_alone=True) if whole else None
         return None
 
     def _run(self, file: ReadFile, statement: Statement[Check[Any]], is_alone: bool) -> Done:

@@ -149,7 +149,11 @@ def test_each_reached_state_is_asked_about_in_a_batch_and_once_for_all_checks(go
         batches.append([request["value"] for request in requests])
         return ["a"] * len(requests)
 
-    ltlcert.check(goal_file("check agent [true]\ncheck bounded Next [true] delta 0", None), model=model, agent=Markov(act, batch=500))
+    ltlcert.check(
+        goal_file("check agent [true]\ncheck bounded Next [true] delta 0", None),
+        model=model,
+        agent=Markov(act, batch=500),
+    )
     asked = list(itertools.chain(*batches))
     assert sorted(asked[:4096]) == list(range(1, 4097)) and len(asked) < 4096 + 1100
     assert max(map(len, batches)) == 500 and len(batches) < 30

@@ -126,7 +126,18 @@ def check_guided(folder, seed):
 
 def test_a_guided_model_is_the_part_of_the_whole_one_that_is_played(tmp_path):
     covered = Counter(fact for seed in range(45) for fact in check_guided(tmp_path, seed))
-    wanted = "smaller", "revisit", "random", "split", "place", "deadlock", "several starts", "unplayed", ".jani", ".prism"
+    wanted = (
+        "smaller",
+        "revisit",
+        "random",
+        "split",
+        "place",
+        "deadlock",
+        "several starts",
+        "unplayed",
+        ".jani",
+        ".prism",
+    )
     assert [fact for fact in wanted if covered[fact] < 2] == []
 
 
@@ -222,7 +233,10 @@ def test_a_sweep_from_a_file_that_is_run_once(check, tmp_path, capsys):
     (tmp_path / "walk.py").write_text(
         "print('loaded')\ndef act(r): return 'right' if r['variables']['x'] < 3 else 'stay'"
     )
-    text, constants = "const X = 0 start {x=X, y=0} check agent steps to Eventually [goal]", {"p": [0.5, 1], "X": [0, 2]}
+    text, constants = (
+        "const X = 0 start {x=X, y=0} check agent steps to Eventually [goal]",
+        {"p": [0.5, 1], "X": [0, 2]},
+    )
     results, _ = check(text, agent=f"markov:{tmp_path}/walk.py:act", constants=constants, out=tmp_path / "out")
     assert [result.value for result in results] == [6, 2, 3, 1]
     assert capsys.readouterr() == ("", "loaded\n")
@@ -262,7 +276,9 @@ def test_a_model_from_functions_is_explored_only_where_the_policy_goes(goal_file
     agent, calls = Markov(lambda request: (int(request["value"].x < 3), request["variables"]["y"])), []
     model = plane(agent, calls)
     assert calls == [(Cell(x, 0), (int(x < 3), 0)) for x in range(4)]
-    file = goal_file('check agent reward "fuel" to Eventually [goal] check agent steps to Eventually [A = "(0, 1)"]', None)
+    file = goal_file(
+        'check agent reward "fuel" to Eventually [goal] check agent steps to Eventually [A = "(0, 1)"]', None
+    )
     assert [done.results[0].value for done in ltlcert.check(file, model=model, agent=agent).checks] == [18, math.inf]
     with pytest.warns(ltlcert.LtlcertWarning, match="no state"):
         assert ltlcert.evaluate(model, agent, 'Eventually [S = "Cell(x=0, y=1)"]').value == 0

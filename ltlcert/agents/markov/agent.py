@@ -126,7 +126,7 @@ def _machine(model: Model, lines: Lines) -> MealyMachine:
     count = int(memory[-1]) + 1
     first_line = memory.searchsorted(np.arange(count + 1, dtype=np.int32))
     if count == 1:
-        edges, following = np.zeros(len(rows), np.int8), [(0,)]
+        edges, following = np.zeros(len(rows), np.int8), list[tuple[int, ...]]([(0,)])
     else:
         moves, move_id = np.unique(_pairs(memory, lines.following[order]), return_inverse=True)
         first_move = ints((moves >> 32).searchsorted(np.arange(count + 1)))

@@ -86,7 +86,11 @@ def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashab
     # A tuple of whole numbers may be an action and a memory.
     is_pair = isinstance(answer, tuple) and all(type(item) is int for item in answer)
     if is_pair or any(isinstance(item, str | None) for item in answer) or any(isinstance(x, tuple) for x in own):
-        hint = "to return a memory too, give Markov an initial `memory`" if isinstance(answer, tuple) and len(answer) == 2 else None
+        hint = (
+            "to return a memory too, give Markov an initial `memory`"
+            if isinstance(answer, tuple) and len(answer) == 2
+            else None
+        )
         raise AgentError(f"{_quoting(answer)}, which is neither an action nor a distribution", hint=hint)
     hint = "return a dict from actions to probabilities"
     if len(answer) != len(actions):

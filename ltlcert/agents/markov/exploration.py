@@ -120,7 +120,7 @@ class Exploration:
         answer = plain(answer)
         with contextlib.suppress(TypeError):
             if answer in self._own:
-                return answer, (type(answer), answer)
+                return answer, (answer.__class__, answer)
         return answer, None
 
     def read(self, answer: Any, offer: int, request: Mapping[str, Any]) -> Play:

@@ -92,7 +92,7 @@ def _key(value: Any, mutable_sizes: list[int], depth: int = 0) -> Hashable:
     if isinstance(value, set):
         return set, frozenset(value)
     parts = vars(value) if dataclasses.is_dataclass(value) else value
-    return type(value), _key(tuple(parts.items() if isinstance(parts, Mapping) else parts), mutable_sizes, depth)
+    return value.__class__, _key(tuple(parts.items() if isinstance(parts, Mapping) else parts), mutable_sizes, depth)
 
 
 def _detached(value: Any) -> Any:

@@ -91,7 +91,7 @@ def explored(
     starts = {v.term: (v.start, v.start) for v in program.variables if v.start is not None}
     pieces = initial_pieces(program, variable_ranges(program, LARGEST) | starts, max_states)
     bounds = [abs(end) for variable in program.variables for end in (variable.low, variable.high) if end is not None]
-    magnitude, lost = min(LARGEST, max(*bounds, *(piece.largest for piece in pieces), 0)), {}
+    magnitude, lost = min(LARGEST, max(*bounds, *(piece.largest for piece in pieces), 0)), dict[str, str]()
     while True:
         layout = Layout(variable_ranges(program, next(room for room in _MAGNITUDES if room >= magnitude)))
         words, amounts = packed_starts(pieces, layout), Amounts()

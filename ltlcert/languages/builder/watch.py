@@ -81,11 +81,8 @@ class Watch:
             return error
         place, subject = self._subject()
         explained = type(error)(f"{subject}: {error.message}, in the state ({self._state_text()})", place, error.hint)
-        return (
-            LostReward(self.reward, explained)
-            if self.reward is not None and isinstance(error, InputError)
-            else explained
-        )
+        reward = self.reward if isinstance(error, InputError) else None
+        return explained if reward is None else LostReward(reward, explained)
 
     def out_of_range(self, branch: int, index: int) -> Exception:
         variable, command = self._program.variables[index], self.commands[self.doing()[1]]

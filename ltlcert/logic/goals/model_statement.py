@@ -64,7 +64,7 @@ class ModelStatement:
         return loaded.guided.setdefault(self._start and frozenset(self._settings.items()), LoadedModel())
 
     def load(self, max_states: int, loaded: LoadedModel, guide: Guide | None = None) -> Model:
-        """The model, which is read unless it is `loaded` already. Given a `guide`, it may have only what that reaches."""
+        """The model, which is read unless it is `loaded` already. It may have only what the `guide` reaches."""
         if isinstance(self._model, Model):
             loaded.model = self._model
             return self._model

@@ -72,8 +72,8 @@ class GoalFile(Generic[Question]):
     """A goal file as it was read. `settable` has the names that `--set` may give, and `resolver` knows its definitions.
 
     Each of the `definitions` is a goal without parameters, or a family: its name, its place and its members.
-    `renewal` is where `restart` or `reset` has sent the absorbing states. If the model `is_guided`, `whole` may read the
-    file again on the whole model, given a limit on its states.
+    `renewal` is where `restart` or `reset` has sent the absorbing states. If the model `is_guided`, `whole` may read
+    the file again on the whole model, given a limit on its states.
     """
 
     path: str

@@ -51,8 +51,8 @@ def model_from_function(
     """States and actions are any hashable values. `initial` is a state, a list of states or a distribution over states.
 
     `successors(state, action)` gives a mapping from state to probability, or such pairs. A label is a predicate on
-    states, and a reward a function of the state and the action. Given a `Markov` as the `agent`, the model has only what
-    that reaches and plays, and serves only to check it.
+    states, and a reward a function of the state and the action. Given a `Markov` as the `agent`, the model has only
+    what that reaches and plays, and serves only to check it.
     """
     labels, variables, rewards = labels or {}, variables or {}, rewards or {}
     for name, function in (*labels.items(), *variables.items(), *rewards.items()):

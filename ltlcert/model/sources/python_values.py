@@ -104,8 +104,8 @@ def field_variables(states: ValueNames, given: Iterable[str]) -> dict[str, dict[
 
 def whole_fields(state: Any) -> dict[str, int | bool]:
     """Those fields of one state that are whole numbers or Booleans."""
-    values = ((field, getattr(state, field, None)) for field in _fields(type(state)))
-    return {field: x.item() if isinstance(x, np.generic) else x for field, x in values if _sort(x)}
+    values: dict[str, Any] = {field: getattr(state, field, None) for field in _fields(state.__class__)}
+    return {field: x.item() if isinstance(x, np.generic) else x for field, x in values.items() if _sort(x)}
 
 
 def whole_columns(columns: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
