@@ -51,8 +51,8 @@ def model_from_function(
     """States and actions are any hashable values. `initial` is a state, a list of states or a distribution over states.
 
     `successors(state, action)` gives a mapping from state to probability, or such pairs. A label is a predicate on
-    states, and a reward a function of the state and the action. Given a `Markov` as the `agent`, the model has only what
-    that reaches and plays, and serves only to check it.
+    states, and a reward a function of the state and the action. Given a `Markov` as the `agent`, the model has only
+    what that reaches and plays, and serves only to check it.
     """
     labels, variables, rewards = labels or {}, variables or {}, rewards or {}
     for name, function in (*labels.items(), *variables.items(), *rewards.items()):
@@ -193,9 +193,6 @@ class _FunctionWorld:
         self._offer_of: dict[int, int] = {}
         self._rows: dict[int, dict[int, dict[int, Any]]] = {}
 
-    def size(self) -> int:
-        return len(self._search.states)
-
     def offer(self, number: int) -> tuple[str, ...]:
         return self._offers[number][1]
 
@@ -234,7 +231,7 @@ class _FunctionWorld:
         return [successor for place in places for successor in rows[place]]
 
     def table(self) -> list[dict[Hashable, dict[int, Any]]]:
-        offers = (self._offers[self._offer_of[state]][0] for state in range(self.size()))
+        offers = (self._offers[self._offer_of[state]][0] for state in range(len(self._search.states)))
         return [{offer[at]: row for at, row in sorted(self._rows[s].items())} for s, offer in enumerate(offers)]
 
 
