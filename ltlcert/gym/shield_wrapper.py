@@ -17,7 +17,7 @@ from ltlcert.checking.shields.run import BEGUN, NOWHERE
 from ltlcert.checking.shields.shield import Shield, run_of
 from ltlcert.gym.goal_wrapper import INNER, MONITOR
 from ltlcert.gym.labels import load_function
-from ltlcert.gym.simulator import KeyLike, _frozen
+from ltlcert.gym.simulator import KeyLike, frozen
 from ltlcert.gym.wrapping import Wrapper
 from ltlcert.model.sources.python_values import name_of
 
@@ -110,7 +110,7 @@ class ShieldWrapper(Wrapper):
             step = run.last_row, seen, has_ended
             arrival = self._arrivals.get(step)
         except TypeError:
-            step = run.last_row, _frozen(seen, takes_floats=True), has_ended
+            step = run.last_row, frozen(seen, takes_floats=True), has_ended
             arrival = self._arrivals.get(step)
         if arrival is None:
             state = self._state(seen, has_ended)
@@ -138,7 +138,7 @@ class ShieldWrapper(Wrapper):
         run, model = self._run, self._run.rules.model
         try:
             if not (isinstance(seen, Mapping) and seen.keys() <= model.variables.keys()):
-                seen = seen if model.states.find(seen) is not None else name_of(_frozen(seen, takes_floats=True))
+                seen = seen if model.states.find(seen) is not None else name_of(frozen(seen, takes_floats=True))
             state = run.find(seen)
         except LtlcertError as error:
             hint = "give key=, a function from (environment, observation) to the model's state"

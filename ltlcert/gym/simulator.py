@@ -58,8 +58,8 @@ class Simulator:
         self._given, self._options, self._key = environment, options or {}, key
         self._place = Place(environment) if isinstance(environment, str) else None
         settings = sorted(map(str, self._options.items()))
-        self.name = repr((_described(environment), settings, key is None or _described(key)))
-        self.name += "" if labels is None else f" {_described(labels)}"
+        self.name = repr((described(environment), settings, key is None or described(key)))
+        self.name += "" if labels is None else f" {described(labels)}"
         self._labelling, self.is_labelled = labels, labels is not None
         # The labels after the last reset or step, and what that step earned.
         self.labels: Valuation = {}
@@ -141,14 +141,14 @@ class Simulator:
     def state_name(self, observation: Any) -> str:
         """The name of the state that the environment is in, which has just given this observation."""
         if self._state_of is None:
-            return self._name_of(_frozen(observation, takes_floats=False))
+            return self._name_of(frozen(observation, takes_floats=False))
         try:
             state = self._state_of(self.environment, observation)
         except Exception as error:
             raise InputError(f"the key raised {type(error).__name__}: {error}") from error
         if state is None:
             raise InputError("the key returned None", hint="it maps (environment, observation) to a state")
-        return self._name_of(_frozen(state, takes_floats=True))
+        return self._name_of(frozen(state, takes_floats=True))
 
     def _label(self, observation: Any, info: Any) -> None:
         if self._labels_of:
@@ -184,7 +184,7 @@ class Simulator:
         return InputError(f"the environment {what} ({type(error).__name__}: {error})", self._place)
 
 
-def _described(given: Any) -> str:
+def described(given: Any) -> str:
     if not isinstance(given, str):
         named = given if hasattr(given, "__qualname__") else type(getattr(given, "unwrapped", given))
         return f"{named.__module__}.{named.__qualname__}"
@@ -192,14 +192,14 @@ def _described(given: Any) -> str:
     return f"{given} {file_fingerprint(path)}" if path.suffix == ".py" and path.is_file() else given
 
 
-def _frozen(value: Any, *, takes_floats: bool) -> Any:
+def frozen(value: Any, *, takes_floats: bool) -> Any:
     """The value in a hashable form: arrays and lists as tuples, and a dict as its sorted pairs."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if type(value) in (list, tuple):
-        return tuple([part if type(part) is int else _frozen(part, takes_floats=takes_floats) for part in value])
+        return tuple([part if type(part) is int else frozen(part, takes_floats=takes_floats) for part in value])
     if isinstance(value, Mapping):
-        return tuple((str(name), _frozen(value[name], takes_floats=takes_floats)) for name in sorted(value, key=str))
+        return tuple((str(name), frozen(value[name], takes_floats=takes_floats)) for name in sorted(value, key=str))
     if isinstance(value, float) and not takes_floats and not value.is_integer():
         hint = "give --key file.py:name, a function from (environment, observation) to one of finitely many states"
         raise InputError(f"an observation holds the real number {value:.6g}", hint=hint)
@@ -208,7 +208,7 @@ def _frozen(value: Any, *, takes_floats: bool) -> Any:
     except TypeError:
         # Such as a graph, which is a named tuple of arrays.
         if isinstance(value, tuple):
-            return _frozen(tuple(value), takes_floats=takes_floats)
+            return frozen(tuple(value), takes_floats=takes_floats)
         hint = "give --key file.py:name, a function from (environment, observation) to a number, text or a tuple"
         raise InputError(f"{shorten(repr(value))} cannot name a state", hint=hint) from None
     return int(value) if isinstance(value, float) and value.is_integer() else value

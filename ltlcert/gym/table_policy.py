@@ -8,7 +8,7 @@ import numpy as np
 from ltlcert.automata.counting.minimal import WON
 from ltlcert.automata.monitor.tables import Reading, Tables
 from ltlcert.base.errors import InputError
-from ltlcert.gym.tables import _CHANGING_REWARDS, _ONLY_WATCHING
+from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING
 from ltlcert.model.model import Model
 
 # The monitor's state before it reads the present one, and the action that is repeated once the episode is over, or "".
@@ -81,7 +81,7 @@ class TablePolicy:
 
 def _check_is_table(env: Any, model: Model) -> None:
     while env is not env.unwrapped:
-        if f"{type(env).__module__}:{type(env).__name__}" not in _ONLY_WATCHING | _CHANGING_REWARDS:
+        if f"{type(env).__module__}:{type(env).__name__}" not in ONLY_WATCHING | CHANGING_REWARDS:
             message = f"the wrapper {type(env).__name__} may change the observations or the actions"
             raise InputError(message, hint="for this call, make a GoalWrapper of the environment without it")
         env = env.env

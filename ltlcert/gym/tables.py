@@ -32,14 +32,14 @@ from ltlcert.model.sources.table import model_from_table
 _Outcomes = dict[int, dict[int, list[tuple[fmpq, int, bool]]]]
 
 # Gymnasium's own wrappers that leave the actions, the dynamics and the states as they are.
-_ONLY_WATCHING = frozenset(
+ONLY_WATCHING = frozenset(
     f"gymnasium.wrappers.{wrapper}"
     for wrapper in (
         *("common:TimeLimit", "common:OrderEnforcing", "common:PassiveEnvChecker", "common:RecordEpisodeStatistics"),
         *("rendering:RenderCollection", "rendering:RecordVideo", "rendering:HumanRendering"),
     )
 )
-_CHANGING_REWARDS = {
+CHANGING_REWARDS = {
     "gymnasium.wrappers.transform_reward:TransformReward",
     "gymnasium.wrappers.transform_reward:ClipReward",
     "gymnasium.wrappers.stateful_reward:NormalizeReward",
@@ -86,7 +86,7 @@ def _make(name: str, options: Mapping[str, object], place: Place) -> tuple[Any, 
     """The bare environment, and the wrappers that it is registered with."""
     gymnasium, spec = _registered(name, place)
     for wrapper in spec.additional_wrappers:
-        if wrapper.entry_point not in _ONLY_WATCHING | _CHANGING_REWARDS:
+        if wrapper.entry_point not in ONLY_WATCHING | CHANGING_REWARDS:
             raise _wrapped(wrapper.name, place)
     try:
         maker = _maker(gymnasium, spec)
@@ -198,7 +198,7 @@ def _reward(
     listed: Any, wrappers: Iterable[Any], table: Mapping[str, Iterable[str]], ends: set[str], place: Place
 ) -> Reward:
     """The expected reward of each row of `table`. Nothing is earned once the episode has ended."""
-    if changer := next((wrapper for wrapper in wrappers if wrapper.entry_point in _CHANGING_REWARDS), None):
+    if changer := next((wrapper for wrapper in wrappers if wrapper.entry_point in CHANGING_REWARDS), None):
         raise InputError(f"the wrapper {changer.name} changes them, which the transition table does not show", place)
     chance, amount = functools.cache(from_float), functools.cache(amount_from_float)
 

@@ -62,7 +62,7 @@ class GoalSource:
     """A parsed goal file, which can be read with any values of its `constants`. `model` replaces the one it names."""
 
     def __init__(self, path: PathLike, model: ModelLike | None) -> None:
-        self.path, self._file, self._model = os.fspath(path), _parsed(path), model
+        self.path, self._file, self._model = os.fspath(path), parsed_file(path), model
         self.constants = [statement.parts[0].text for statement in self._file.parts if statement.kind == "const"]
 
     def outline(self) -> list[Statement[None]]:
@@ -70,7 +70,7 @@ class GoalSource:
         parts = self._file.parts
         names = (x.parts[0] for x in parts if x.kind == "family" or (x.kind == "define" and len(x.parts) == 2))
         maxima = [Statement("max", name.place, f"max {name.text}", None) for name in names]
-        return [_statement(statement, None) for statement in parts if statement.kind == "check"] or maxima
+        return [statement_of(statement, None) for statement in parts if statement.kind == "check"] or maxima
 
     def model_statement(self, constants: Mapping[str, NumberLike]) -> ModelStatement:
         return self._head(constants)[1]
@@ -118,8 +118,8 @@ class GoalSource:
         statements, definitions = [], []
         for statement in self._file.parts:
             if statement.kind == "check":
-                statements.append(_statement(statement, read_check(Clauses(statement.parts[0], resolver))))
-            elif statement.kind in ("define", "family") and (goals := _define(statement, resolver)):
+                statements.append(statement_of(statement, read_check(Clauses(statement.parts[0], resolver))))
+            elif statement.kind in ("define", "family") and (goals := define(statement, resolver)):
                 definitions.append((statement.parts[0].text, statement.parts[0].place, goals))
         if scope.notes.is_rounded:
             statements = [statement._replace(is_rounded=True) for statement in statements]
@@ -129,12 +129,12 @@ class GoalSource:
         )
 
     def _head(self, constants: Mapping[str, NumberLike]) -> tuple[Namespace, ModelStatement]:
-        settings = {name: _setting(value) for name, value in constants.items()}
-        scope = _read_scope(self._file, settings, Namespace())
+        settings = {name: setting_value(value) for name, value in constants.items()}
+        scope = read_scope(self._file, settings, Namespace())
         return scope, ModelStatement(self._file, scope, settings, self._model)
 
 
-def _statement(written: Syntax, check: Question) -> Statement[Question]:
+def statement_of(written: Syntax, check: Question) -> Statement[Question]:
     (rule,) = written.parts
     return Statement(rule.kind, written.place, one_line(grouped_text(rule)), check)
 
@@ -146,7 +146,7 @@ class FamilyFile:
     """
 
     def __init__(self, path: PathLike) -> None:
-        self._file = _parsed(path)
+        self._file = parsed_file(path)
         self.families = [statement.parts[0].text for statement in self._file.parts if statement.kind == "family"]
         self.names_model = self._file.part("model") is not None
 
@@ -155,21 +155,21 @@ class FamilyFile:
     ) -> tuple[dict[str, Goal], FamilyOrigin]:
         names = transition._asdict() | {"other": other}
         given: dict[str, Value] = {role: Word(name, True) for role, name in names.items()} | {"trials": trials}
-        resolver = Resolver(model, _read_scope(self._file, given, Namespace(given)))
+        resolver = Resolver(model, read_scope(self._file, given, Namespace(given)))
         for statement in self._file.parts:
             if statement.kind in ("define", "family") and family not in resolver.families:
-                _define(statement, resolver)
+                define(statement, resolver)
         refuse_ltl(resolver.families[family], Place(self._file.source.file))
         return resolver.families[family], origin_of(family, resolver)
 
 
-def _parsed(path: PathLike) -> Syntax:
+def parsed_file(path: PathLike) -> Syntax:
     if isinstance(path, GoalText):
         return parse(normal(path.text), os.fspath(path))
     return parse(read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB"), os.fspath(path))
 
 
-def _setting(value: NumberLike) -> Value:
+def setting_value(value: NumberLike) -> Value:
     if isinstance(value, bool):
         return Word(str(value).lower(), False)
     if isinstance(value, str) and not re.fullmatch(r"[-+]?[0-9.]+([eE][-+]?[0-9]+|/[0-9]+)?", value):
@@ -178,7 +178,7 @@ def _setting(value: NumberLike) -> Value:
     return int(number.p) if number.q == 1 else number
 
 
-def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Namespace) -> Namespace:
+def read_scope(file: Syntax, settings: Mapping[str, Value], scope: Namespace) -> Namespace:
     for statement in file.parts:
         is_given = statement.kind == "const" and statement.parts[0].text in scope.given
         if is_given or statement.kind not in ("const", "set"):
@@ -195,7 +195,7 @@ def _read_scope(file: Syntax, settings: Mapping[str, Value], scope: Namespace) -
     return scope
 
 
-def _define(statement: Syntax, resolver: Resolver) -> dict[str, Goal]:
+def define(statement: Syntax, resolver: Resolver) -> dict[str, Goal]:
     """Record a definition, and return the goals that it stands for without arguments."""
     name, *parameters, body = statement.parts
     if statement.kind == "family":

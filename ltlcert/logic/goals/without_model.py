@@ -20,7 +20,7 @@ from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.advice import Adviser
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.condition_names import ConditionReader
-from ltlcert.logic.goals.goal_file import _define, _parsed, _read_scope, _setting, _statement
+from ltlcert.logic.goals.goal_file import define, parsed_file, read_scope, setting_value, statement_of
 from ltlcert.logic.goals.resolve import Resolver
 from ltlcert.logic.goals.scope import Bindings, Namespace, StateValues, Value, Word
 from ltlcert.logic.goals.statements import GoalFile, Question
@@ -63,18 +63,18 @@ def read_open_goal_file(
     known: Vocabulary = NOTHING_KNOWN,
 ) -> GoalFile[Question]:
     """Read a goal file for a simulator, which replaces any model that it names. The result's model is NO_MODEL."""
-    file = _parsed(path)
+    file = parsed_file(path)
     model = file.part("model")
     if written := file.part("start") or (model and (model.part("RESTART") or model.part("RESET"))):
         raise InputError("this needs a model", written.place, "a simulator decides where its episodes start and end")
-    scope = _read_scope(file, {name: _setting(value) for name, value in (constants or {}).items()}, Namespace())
+    scope = read_scope(file, {name: setting_value(value) for name, value in (constants or {}).items()}, Namespace())
     resolver = OpenResolver(scope, known)
     checks, definitions = [], []
     for part in file.parts:
-        if part.kind in ("define", "family") and (goals := _define(part, resolver)):
+        if part.kind in ("define", "family") and (goals := define(part, resolver)):
             definitions.append((part.parts[0].text, part.parts[0].place, goals))
         elif part.kind == "check":
-            checks.append(_statement(part, read_check(Clauses(part.parts[0], resolver))))
+            checks.append(statement_of(part, read_check(Clauses(part.parts[0], resolver))))
     checks = [check._replace(is_rounded=scope.notes.is_rounded) for check in checks]
     settable = frozenset(scope.constants)
     return GoalFile(file.source.file, NO_MODEL, checks, definitions, settable, resolver, None, None, None)

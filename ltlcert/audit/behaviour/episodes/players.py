@@ -27,7 +27,7 @@ from ltlcert.base.options import Options
 from ltlcert.checking.payoffs.of_policy import plan_payoff
 from ltlcert.checking.payoffs.result import payoff_reward
 from ltlcert.formats.models import load_model
-from ltlcert.gym.simulator import _described as described
+from ltlcert.gym.simulator import described
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.label_values import Labels, plain_labels

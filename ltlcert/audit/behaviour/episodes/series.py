@@ -14,7 +14,7 @@ from ltlcert.audit.behaviour.evaluation.question import Cost, Return
 from ltlcert.audit.behaviour.evaluation.sampled import told_of
 from ltlcert.base.errors import diverting_warnings
 from ltlcert.base.options import Options
-from ltlcert.gym.simulator import _described as described
+from ltlcert.gym.simulator import described
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.model.fingerprint import fingerprint
 
