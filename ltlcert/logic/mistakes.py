@@ -20,7 +20,7 @@ _NO_CONDITION = re.compile(r"\b[FGXUWRP]\b|=>|[\[\]?^]|^\s*[<>=]|\w\s*\(|^\s*$")
 _AFTER_WORD = {
     "ltl": "the formula goes in braces",
     "avoiding": "a condition goes in brackets",
-    "steps": "write it as in: check min steps to GOAL",
+    "steps": "write it as in: check min steps to GOAL, or check agent steps to GOAL",
     "reward": 'its name goes in quotes, as in: check min reward "fuel" to GOAL',
     "share": "its condition goes in brackets, as in: check max share [S = room]",
     "any": 'one of several goals is written "g | h"',
