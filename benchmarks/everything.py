@@ -87,6 +87,7 @@ def commands() -> Iterator[Row]:
     yield Row("`check steps`", check(f"min steps to {REACH}", "world"), is_exact=True)
     yield Row("`check reward`", check(f'min reward "fuel" to {REACH}', "world"), is_exact=True)
     yield Row("`check share`", check("max share [goal]"), is_exact=True)
+    yield Row("`check agent`", check(f"agent {REACH} >= 0.9", "lake", "learnt"), SHORTER, is_exact=True)
     yield Row("`check specific`", check(f"specific {COUNT(4)} to {move}", "world"))
     yield Row("`check probes`", check(f"probes probe for {move} delta 0.05", "world"))
     yield Row("`check certified`", check(f"certified {move} using probe delta 0.05", "world", "belief"))
@@ -167,6 +168,30 @@ def solving() -> Iterator[Row]:
         lambda x: partial(drawings, x.lake, f"{ERRAND} within {x.size // 10}"),
         unit="states, and a tenth as many steps",
     )
+
+
+def training() -> Iterator[Row]:
+    coin, steps = api.Markov(lambda _: {"right": 0.5, "down": 0.5}), "steps"
+    for question in (f"{REACH} >= 0.9", 'reward "fuel" discounted 0.9', "share [A = down]"):
+        yield Row(f"`evaluate` {question}", partial(evaluating, coin, question), is_exact=True)
+    yield Row("`evaluate` in a simulator", simulating, unit="runs")
+    yield Row(
+        "`export` of a chain",
+        lambda x: call(api.export, x.goals(f"max {REACH}"), ERRAND, x.folder / "c.drn", agent=coin),
+    )
+    yield Row("`shield`", lambda x: call(api.shield, x.lake, "ltl { G<=20 !trap }", risk=0.5), SHORTER, is_exact=True)
+    yield Row("`monitor`", lambda x: each(api.monitor("ltl { GF a }").step, [{"a"}, set()] * x.size), READ, unit=steps)
+
+
+def evaluating(agent: api.Markov, question: str, x: Inputs) -> Callable[[], object]:
+    return call(api.evaluate, x.lake, agent, question)
+
+
+def simulating(x: Inputs) -> Callable[[], object]:
+    import gymnasium
+
+    agent, options = api.Markov(lambda _: 1), api.Options(runs=x.size)
+    return call(api.evaluate, gymnasium.make("FrozenLake-v1"), agent, "Eventually [S = 15]", options=options)
 
 
 def drawings(model: api.Model, goal: str) -> object:
@@ -301,7 +326,7 @@ def seconds(job: Job, inputs: Inputs) -> float:
 
 
 def main(folder: Path, word: str, is_small: bool) -> bool:
-    rows = [*commands(), *solving(), *audits(), *files(), *objects()]
+    rows = [*commands(), *solving(), *training(), *audits(), *files(), *objects()]
     if missing := without_a_row(rows):
         raise SystemExit(f"These have no row: {', '.join(sorted(missing))}")
     warnings.simplefilter("ignore", api.LtlcertWarning)
