@@ -62,8 +62,8 @@ def test_a_bad_range_is_refused_before_any_build(file, model, constants, message
 def test_a_model_is_built_once_for_its_own_constants(file, model, monkeypatch):
     from ltlcert.languages.builder import build
 
-    builds, sizes, explored = [], [], build._explored
-    monkeypatch.setattr(build, "_explored", lambda *terms: builds.append(1) or explored(*terms))
+    builds, sizes, explored = [], [], build._all_rows
+    monkeypatch.setattr(build, "_all_rows", lambda *terms: builds.append(1) or explored(*terms))
     constants = {"K": "2:4", "p": "0.25:0.5:0.75", "N": [2]}
     outcome = ltlcert.check(file, model=model, constants=constants, on_model=sizes.append)
     order = [{"K": K, "p": Fraction(p, 4), "N": 2} for p in (1, 3) for K in (2, 3, 4)]

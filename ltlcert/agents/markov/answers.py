@@ -69,10 +69,10 @@ def _name(answer: Any, actions: Sequence[str], state: str, own: Mapping[Hashable
     """A number is the action of that name. It is refused wherever it could be meant as a place among named actions."""
     if (name := _own_name(answer, own)) is not None:
         return name
-    if type(answer) is int and not all(action.lstrip("-").isdecimal() for action in actions):
-        if not (0 <= answer < len(actions) and actions[answer] == str(answer)):
-            message = f'the agent answered {shorten(str(answer))} in state "{state}", where the actions have names'
-            raise AgentError(message, hint=_BY_NAME)
+    if type(answer) is not int or (0 <= answer < len(actions) and actions[answer] == str(answer)):
+        return answer
+    if not all(action.lstrip("-").isdecimal() for action in actions):
+        raise AgentError(f'{_quoting(answer)} in state "{state}", where the actions have names', hint=_BY_NAME)
     return answer
 
 
