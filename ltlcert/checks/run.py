@@ -231,7 +231,7 @@ def _simulated(
     """The `terms` are those of a `World`."""
     if simulator is None:
         for flag, given in zip(("--labels", "--key", "--with", "--reward-range"), terms, strict=True):
-            if given:
+            if given is not None and not (isinstance(given, dict) and not given):
                 hint = "a model's options go in its `model` line, or after --set" if flag == "--with" else None
                 raise InputError(f"{flag} is for a --simulator, and there is none", hint=hint)
         return None

@@ -148,7 +148,8 @@ _CHAT_FLAGS = (
 
 def agent_flags(*, required: bool = False) -> list[click.Option]:
     """The flags that name an agent. The command must pass what it gets through `with_chat`."""
-    forms = "planner:MODEL, policy:FILE, python:FILE.py:NAME, cmd:PROGRAM ARGS, chat:URL#MODEL or replay:FILE."
+    forms = "planner:MODEL, policy:FILE, markov:FILE.py:NAME, python:FILE.py:NAME, cmd:PROGRAM ARGS, chat:URL#MODEL"
+    forms += " or replay:FILE."
     return [
         flag("--agent SPEC", forms, required=required),
         flag("--timeout SECONDS", "How long the agent may take over a reply.", default=DEFAULT_TIMEOUT),

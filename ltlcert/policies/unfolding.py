@@ -84,6 +84,8 @@ class _Lines(NamedTuple):
 def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
     """The play that begins with the memory `start`. All its actions have one name, and it has no labels or rewards."""
     model, size = machine.model, machine.model.state_count
+    if model.is_guided and len(machine.memory) == 1:
+        return _as_it_is(model, machine.tables[0])
     memories, completed = _memories_after(machine, start), set[int]()
     wanted = np.int64(start) * size + ints(model.initial_states)
     while True:
@@ -117,6 +119,14 @@ def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
         lines.chance[rows].tolist() if lines.chance is not None and len(rows) > len(kept) else None,
         lines.is_added[heads[kept]],
     )
+
+
+def _as_it_is(model: Model, table: Table) -> Unfolded:
+    """The model has just what the table reaches and plays."""
+    states = np.arange(model.state_count, dtype=np.int32)
+    arrays = model.first_row, model.first_entry, model.target, model.probability_id, model.probabilities
+    bare = Model(*arrays, Names(len(states)), Names(1), np.zeros_like(table.rows)).with_starts(model.starts)
+    return Unfolded(bare, states, np.zeros_like(states), table.rows, table.chances, np.zeros(len(states), np.bool_))
 
 
 def completed_table(model: Model, table: Table) -> Table:

@@ -129,7 +129,8 @@ def _around_the_checks(error: BaseException | None) -> tuple[str, str]:
 
 
 def _show_model(size: ModelSize) -> None:
-    partly = ", built only as far as the properties need" * size.is_partial
+    extent = "agent reaches" if size.is_guided else "properties need"
+    partly = f", built only as far as the {extent}" * (size.is_guided or size.is_partial)
     sizes = describe_size(size.states, size.choices, size.transitions)
     say(f"{click.style('model:', bold=True)} {printable(size.name or '')} ({sizes}){partly}", err=True)
 
