@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -203,6 +204,8 @@ def evaluate(
     The `world` is a model or its source, or else an environment or its maker, in which the agent is simulated.
     `gym:NAME` is the table, unless there are `labels`, a `key` or a `reward_range`.
     """
+    if re.match(r"\s*(filter\s*\(|[PRS](min|max)?\s*(=\?|[<>{]))", question):
+        raise InputError("this is one of PRISM's properties", hint="ask it with query(model, text, agent=agent)")
     text = GoalText(f"check agent {question}", "question")
     if others := GoalSource(text, None).outline()[1:]:
         raise InputError("expected one question, and this is a second", others[0].place)
@@ -259,11 +262,12 @@ def _wanted_agent(agent: "AgentLike | None", work: Work, has_certificates: bool)
     """The agent, if any check asks it."""
     asking = next((statement for statement in work.statements if asks(statement.check, has_certificates)), None)
     if asking and agent is None:
-        hint = "name one with --agent, as in --agent planner:MODEL"
+        example = "markov:file.py:name" if asking.kind == "agent" else "planner:MODEL"
+        hint = f"name one with --agent, as in --agent {example}"
         hint += ", or give --certificate" * asking.check.takes_certificates
         raise InputError(f"check {asking.kind} needs an agent", asking.place, hint)
     if agent is not None and not asking:
-        hint = "`check bounded` judges an agent's whole policy"
+        hint = "`check agent` says what an agent achieves, and so does P=? without min or max"
         warn(f"no check asks an agent, so the agent was not used, and the results say nothing of it; {hint}")
     return agent if asking else None
 

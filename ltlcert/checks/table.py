@@ -18,7 +18,7 @@ from ltlcert.storage.files import GrowingFile, PathLike, growing, is_one_of
 from ltlcert.storage.streams import plain_path
 
 _BEFORE = ("file", "line", "name", "text", "goal")
-_AFTER = ("value", "value_exact", "lower", "upper", "verdict", "reason")
+_AFTER = ("value", "value_exact", "lower", "upper", "verdict", "reason", "mean")
 
 
 @contextlib.contextmanager
@@ -50,7 +50,7 @@ class Table:
         ]
         # The goal of a property would only repeat its text.
         label = (lambda _: None) if check.is_property else class_of(check.kind).label
-        rows = [[*head, label(x), *constants, *_numbers(x), x.verdict, x.reason] for x in check.results]
+        rows = [[*head, label(x), *constants, *_numbers(x), x.verdict, x.reason, _mean(x)] for x in check.results]
         self._file.add("".join(csv_lines([*self._header, *rows], self._delimiter)))
         self._header = []
 
@@ -60,6 +60,12 @@ def _numbers(result: Result) -> tuple[object, ...]:
     if isinstance(value, float) and math.isinf(value):
         return value, value, value, value
     return plotted(result), value if isinstance(value, Fraction | int) else None, lower, upper
+
+
+def _mean(result: Result) -> float | None:
+    """Over an initial distribution: the float nearest to the mean, or else the middle of its bounds."""
+    mean, bounds = getattr(result, "mean", None), getattr(result, "mean_bounds", None)
+    return float_of(mean) if mean is not None else bounds and bounds[0] / 2 + bounds[1] / 2
 
 
 def plotted(result: Result) -> float | None:

@@ -120,6 +120,8 @@ def split_spec(spec: str) -> tuple[str, str]:
     if kind not in _FORMS:
         close = nearest(kind, _FORMS) or ""
         hint = close if close.startswith("did") else "write one of " + ", ".join(_FORMS.values())
+        if kind.endswith(".py"):
+            hint = f"write markov:{spec} for a policy that sees one state, or python:{spec} for a black box"
         raise InputError(f'unknown kind of agent "{shorten(kind)}"', hint=hint)
     if not target.strip():
         raise InputError(f'the agent "{spec}" is incomplete', hint=f"write {_FORMS[kind]}")
