@@ -73,9 +73,7 @@ for question in (f"{TASK} >= 0.8", "ltl {G !hole} >= 0.99", "steps to Eventually
     print(f"{result.verdict}  {question}: {result.lower:.4g}")
 
 # 3. Recover the model that the hindsight values imply, and certify a planner that believes it.
+# The rows that the shield never allowed were never learned, and stay unknown.
 recovery = ltlcert.recover(model, values=hindsight, discount=DISCOUNT)
-learned = [row for row in recovery.rows if row.determined and hindsight_visits[int(row.state), int(row.action)]]
-transitions = [(row.state, row.action, entry.next) for row in learned for entry in row.entries]
-certificate = ltlcert.certify(model, recovery.model, transitions=transitions, trials=20, delta=0.2, restart=True)
-print(f"The values determine {len(learned)} of {len(recovery.rows)} rows.")
-print(certificate)
+certificate = ltlcert.certify(model, recovery, trials=20, delta=0.2, restart=True)
+print(recovery, certificate, sep="\n")

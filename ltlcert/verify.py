@@ -73,8 +73,8 @@ UNFINISHED, UNUSABLE = "the queries ran out before it was finished", "the agent 
 VARYING = "the agent answered one request in two ways; if it answers at random, give --samples"
 NOT_RECHECKED = "the agent was not asked again often enough to show that it repeats its answers"
 CONTROL_FAULTS = FAILED_CONTROL, UNASKED_CONTROL, OPEN_CONTROL, UNUSABLE
-# Format 3 is format 2 with this reason, which the evidence follows. It makes no claim, so that is not checked.
-NOT_MARKOV = "the log is not Markov in this row: "
+# Format 3 is format 2 with these reasons; evidence follows the first. They make no claim, so they are not checked.
+NOT_MARKOV, GUESSED = "the log is not Markov: ", "the planner's model has only a guess in this row"
 WRONG_INTERVAL = '"interval" is not the one that the answers allow'
 FLAWS = (
     "the family cannot certify: it is not proved specific to this transition",
@@ -546,8 +546,8 @@ def conclusions(entry: Document, rules: Rules) -> Document:
     truth["queries"] = asked - len(counted) + sum(sum(tally.values()) for tally in counted.values())
     is_sure = not rules.anchor_risk and anchor[0] in (0, 1)
     wants_family, reason = head["probes"] == "family" and not is_sure, entry.get("reason")
-    is_not_markov = head["format"] == 3 and rules.anchor_risk and str(reason).startswith(NOT_MARKOV)
-    if not truth["queries"] and (is_not_markov or reason in OBSTACLES + FLAWS * wants_family):
+    is_refused = reason == GUESSED or (rules.anchor_risk and str(reason).startswith(NOT_MARKOV))
+    if not truth["queries"] and (is_refused or reason in OBSTACLES + FLAWS * wants_family):
         need(kind != "family", "it has a family that was not asked")
         return truth | {"verdict": "unknown", "reason": reason}
     need(rules.anchor_risk or (kind == "family") == wants_family, "the family is asked just where 0 < p < 1")
@@ -1002,8 +1002,8 @@ def check_totals(head: Document, entries: list[Document], verdicts: list[str]) -
     """Check what the head says of the entries, given one of each sort, and return the count of each verdict."""
     is_unfinished = any(entry.get("reason") in (UNFINISHED, NOT_RECHECKED) for entry in entries)
     need(head["unfinished"] == is_unfinished, '"unfinished" does not fit the entries')
-    is_not_markov = any(str(entry.get("reason")).startswith(NOT_MARKOV) for entry in entries)
-    need((head["format"] == 3) == is_not_markov, '"format" does not fit the entries')
+    has_refused = any(str(entry.get("reason")).startswith((NOT_MARKOV, GUESSED)) for entry in entries)
+    need((head["format"] == 3) == has_refused, '"format" does not fit the entries')
     answers = [control["answer"] for entry in entries for control in entry.get("controls", ())]
     has_unusable = "?" in answers or any("?" in entry["answers"] for entry in entries)
     need(head["unusable"] == has_unusable, '"unusable" does not fit the entries')
@@ -1111,8 +1111,8 @@ def account(
     passed = [entry["controls"] for entry in entries.values() if "controls" in entry and entry["verdict"] == "pass"]
     if uncontrolled := sum(any(control["answer"] == "-" for control in controls) for controls in passed):
         lines.append(f"note: a constant answer would pass {uncontrolled:,} of the passes, whose rows have no control")
-    if head["format"] == 3:
-        lines.append("note: the log is not Markov in some rows, which casts doubt on the anchors of the others")
+    if head["format"] == 3 and any(str(entry["reason"]).startswith(NOT_MARKOV) for entry in entries.values()):
+        lines.append("note: the log is not Markov, which casts doubt on all its anchors")
     if not head["repeatable"]:
         lines.append("note: asked again during the audit, the agent answered otherwise")
     if world and world.names:

@@ -14,7 +14,7 @@ from ltlcert.audit.asking.inquiry import AuditTerms
 from ltlcert.audit.asking.session import Session
 from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.entry import Entry
-from ltlcert.audit.judging.finding import FEW_SAMPLES, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
+from ltlcert.audit.judging.finding import FEW_SAMPLES, GUESSED, SHORT_LOG, UNFINISHED, UNUSABLE_ANSWER
 from ltlcert.audit.judging.judge import checked_terms, judge
 from ltlcert.audit.judging.risk import halved, risk_of_a_count
 from ltlcert.audit.probes.controls import OPEN_CONTROL, UNASKED_CONTROL, row_chances, warn_of_uncontrolled
@@ -41,6 +41,8 @@ class Audit(ProbeSweep):
         self, subjects: Sequence[Subject], session: Session, terms: AuditTerms, *, controls: bool, risk: Fraction
     ) -> None:
         check_size(len(subjects), terms.trials, has_tails=bool(terms.samples))
+        if guessed := session.guessed_rows:
+            subjects = [_as_guess(x) if x[:2] in guessed and not x.obstacle else x for x in subjects]
         if terms.samples:
             terms = terms._replace(alpha=risk_of_a_count(risk, subjects, terms.trials, bool(controls)))
             _warn_if_none_can_pass(terms)
@@ -85,6 +87,11 @@ class Audit(ProbeSweep):
         entry = judge(answered, given, terms.delta, terms.alpha, is_finished=self.is_finished(subject))
         is_open = entry.reason in _WANTING_QUERIES or (terms.samples and entry.reason == SHORT_LOG)
         return entry.undecided(UNFINISHED) if is_open and self.is_cut_short(subject) else entry
+
+
+def _as_guess(subject: Subject) -> Subject:
+    """A recovered model's guess was made from the true one, so a planner's answers there show nothing."""
+    return subject._replace(obstacle=GUESSED, controls=(), probes="exact" if subject.family else subject.probes)
 
 
 def doubted(entry: Entry, doubt: str | None) -> Entry:

@@ -30,6 +30,8 @@ from ltlcert.audit.probes.controls import row_chances
 from ltlcert.audit.probes.family import family_name
 from ltlcert.audit.probes.scope import Scope
 from ltlcert.audit.probes.subject import with_controls
+from ltlcert.audit.recovery import Recovery
+from ltlcert.audit.values.recovery import ValueRecovery
 from ltlcert.base import progress
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, warn
@@ -45,6 +47,7 @@ from ltlcert.model.variables import StateLike
 from ltlcert.storage.files import PathLike
 
 ModelOrLog = Model | StepLog | PathLike
+Audited = AgentLike | Agent | Recovery | ValueRecovery
 
 
 @dataclass(frozen=True)
@@ -62,15 +65,13 @@ class Forecast:
 
 
 @overload
-def certify(
-    model: ModelOrLog, agent: AgentLike | Agent | None, *, dry_run: Literal[True], **flags: Any
-) -> Forecast: ...
+def certify(model: ModelOrLog, agent: Audited | None, *, dry_run: Literal[True], **flags: Any) -> Forecast: ...
 @overload
-def certify(model: ModelOrLog, agent: AgentLike | Agent, **flags: Any) -> Certificate: ...
+def certify(model: ModelOrLog, agent: Audited, **flags: Any) -> Certificate: ...
 @checked  # type: ignore[misc]
 def certify(
     model: ModelOrLog,
-    agent: AgentLike | Agent | None,
+    agent: Audited | None,
     *,
     trials: int | None = None,
     accuracy: NumberLike | None = None,
@@ -108,8 +109,9 @@ def certify(
     """Audit an agent on every possible transition of a model, or on those given as (state, action, next).
 
     The keywords are the flags of `ltlcert certify`, with `options` for --with and `for_goal` for --for. A log given as
-    the model is its own anchor. An `Agent` that is passed in is left open.
+    the model is its own anchor. An `Agent` that is passed in is left open. A recovery stands for its model's planner.
     """
+    agent = agent.model if isinstance(agent, Recovery | ValueRecovery) else agent
     tolerance, level = checked_terms(1 if trials is None else trials, delta), checked_confidence(confidence)
     wanted = None if accuracy is None else checked_accuracy(accuracy)
     check_recheck(recheck)

@@ -9,7 +9,7 @@ import functools
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -203,6 +203,9 @@ def recover(
         asked = (Asked(*subject[:4], sweep.entry_answers(subject)) for subject in subjects)
         is_ignoring = ignores_probes(asked, trials, terms.delta, world.state_count)
         is_excused = is_ignoring and isinstance(session.agent, Planner)
+        believed = world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)})
+        is_known = (row.coherent and (row.state, row.action) not in session.guessed_rows for row in rows)
+        guessed = (index for index, known in enumerate(is_known) if not known or (is_ignoring and not is_excused))
         recovery = Recovery(
             trials=trials,
             delta=terms.delta,
@@ -210,7 +213,7 @@ def recover(
             queries=sum(EntryAnswers(entry.answers).queries for row in rows for entry in row.entries),
             repeatable=False if doubt == VARYING else None,
             rows=rows,
-            model=world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)}),
+            model=replace(believed, guessed=frozenset(guessed)),
             from_journal=sweep.from_journal if folder else None,
             usage=session.usage,
             ignores_probes=is_ignoring and not is_excused,

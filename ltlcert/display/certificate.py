@@ -104,10 +104,8 @@ def describe_totals(certificate: Certificate) -> list[str]:
     if needs := sorted(entry.visits_needed for entry in entries if entry.visits_needed is not None):
         lines.append(f"  The median undecided entry needs about {needs[len(needs) // 2]:,} more visits.")
     lines += EXPLANATION if certificate.ignores_probes else ()
-    if certificate.not_markov:
-        lines.append(
-            "The states are not Markov, so the other rows' anchors are in doubt too, though they pass the test."
-        )
+    if certificate.not_markov and certificate.counts["unknown"] < len(entries):
+        lines.append("The states are not Markov, so the other rows' anchors are in doubt too.")
     if certificate.is_unfinished:
         lines.append("The audit is unfinished: --max-queries cut it short. With --out, --resume goes on from there.")
     if certificate.probes != "built-in":

@@ -36,7 +36,7 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
     if document.get("format", _FORMAT) not in (_FORMAT, str(_FORMAT)):
         raise InputError(f'"format" must be {_FORMAT}', locate(("format",)), "the file may need a newer ltlcert")
     for key in document:
-        if key not in (*_KEYS, *_NOTES, "rewards", "logged_visits", "not_markov"):
+        if key not in (*_KEYS, *_NOTES, "rewards", "logged_visits", "not_markov", "guessed"):
             _reject_or_ignore(str(key), locate((key,)))
     if "transitions" not in document:
         raise InputError('the model has no "transitions"', locate(()))
@@ -56,7 +56,10 @@ def model_from_json(document: Any, locate: Locator = nowhere) -> Model:
     )
     if "logged_visits" in document:
         model = dataclasses.replace(model, logged_visits=_logged_visits(model, document["logged_visits"], locate))
-        model = dataclasses.replace(model, not_markov=_not_markov(model, document.get("not_markov", []), locate))
+        failing = _listed_rows(model, document, "not_markov", locate, "evidence")
+        model = dataclasses.replace(model, not_markov={row: item[2] for row, item in failing.items()})
+    if "guessed" in document:
+        model = dataclasses.replace(model, guessed=frozenset(_listed_rows(model, document, "guessed", locate)))
     if {"initial", "initial_states"} <= document.keys():
         return _led_by(model, str(document["initial"]), locate)
     return model
@@ -93,12 +96,13 @@ def _logged_visits(model: Model, listed: Any, locate: Locator) -> tuple[int, ...
     return tuple(map(visits_of, range(model.row_count)))
 
 
-def _not_markov(model: Model, listed: Any, locate: Locator) -> dict[int, str]:
-    found = {}
+def _listed_rows(model: Model, document: Any, key: str, locate: Locator, *more: str) -> dict[int, list[str]]:
+    """The items under the key, by row. Each is a state, an action, and a text for each of `more`."""
+    found, listed, parts = {}, document.get(key, []), ["state", "action", *more]
     for item in listed if isinstance(listed, list) else [None]:
-        if not (isinstance(item, list) and list(map(type, item)) == [str] * 3 and model.possible(*item[:2])):
-            raise InputError('"not_markov" must list [state, action, evidence]', locate(("not_markov",)))
-        found[model.locate(Transition(item[0], item[1], item[0]))[0]] = item[2]
+        if not (isinstance(item, list) and list(map(type, item)) == [str] * len(parts) and model.possible(*item[:2])):
+            raise InputError(f'"{key}" must list [{", ".join(parts)}] for rows of the model', locate((key,)))
+        found[model.locate(Transition(item[0], item[1], item[0]))[0]] = item
     return found
 
 

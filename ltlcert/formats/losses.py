@@ -64,6 +64,9 @@ def warn_of_losses(model: Model, path: Path, keeps: Collection[Part]) -> None:
         listed = " or ".join(filter(None, [", ".join(lost[:-1]), lost[-1]]))
         numbering = "; numbers from 0, in the model's order, replace names" if lost[0].endswith("names") else ""
         warn(f"a {extension(path)} file does not keep the {listed}{numbering}", Place(str(path)))
+    if model.guessed:
+        message = f"a {extension(path)} file does not mark the rows that are guesses, so an audit could certify them"
+        warn(f"{message}; .json does", Place(str(path)))
     if "rewards" in keeps and "rewards of states" not in keeps:
         warn_of_moved_rewards([name for name, reward in model.rewards.items() if reward.of_states], path)
 

@@ -77,7 +77,7 @@ def explore(
     log = _log(rows, order)
     if not all(record.reward for record, _ in rows):
         warn("not every reward is a finite number, so the log's model has none")
-    warn_of_failures(log.markov.failures, "No audit will certify those rows.")
+    warn_of_failures(log.markov.failures, "No audit will certify {}")
     return log
 
 

@@ -77,6 +77,7 @@ class Model(Mdp):
     `choice_counts` has the number of choices in each state of a built MDP, where a choice may be named by its place.
     `logged_visits` is set if the probabilities are the frequencies in a log: for each row, how many steps they count.
     `not_markov` then has the rows that fail the log's test for being Markov, each with the evidence.
+    `guessed` has the rows of a recovered model that are not known to be the agent's belief.
 
     `hub` is set only in a planner's beliefs. It is a state that goals do not see and that takes no time: all rows
     that are uniform over the states lead to it, so that the uniform row is stored once. There, too, the arrays of
@@ -100,6 +101,7 @@ class Model(Mdp):
     split_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     logged_visits: tuple[int, ...] | None = None
     not_markov: Mapping[int, str] = field(default_factory=dict)
+    guessed: frozenset[int] = frozenset()
     mixed_actions: frozenset[str] = frozenset()
     choice_counts: Ints | None = None
     formulas: Mapping[str, Term] = field(default_factory=dict)
@@ -254,6 +256,7 @@ class Model(Mdp):
         number_of = ints(np.argsort(order))
         first_row, rows = gather(self.first_row, order)
         first_entry, entries = gather(self.first_entry, rows)
+        place_of = np.argsort(rows) if self.not_markov or self.guessed else rows
         entries = entries[np.lexsort([number_of[self.target[entries]], owners(first_entry)])]
         return dataclasses.replace(
             self,
@@ -269,7 +272,8 @@ class Model(Mdp):
             rewards={name: reward.reordered(rows, order) for name, reward in self.rewards.items()},
             choice_counts=None if self.choice_counts is None else self.choice_counts[order],
             logged_visits=self.logged_visits and tuple(self.logged_visits[row] for row in rows.tolist()),
-            not_markov={int((rows == row).argmax()): evidence for row, evidence in self.not_markov.items()},
+            not_markov={int(place_of[row]): evidence for row, evidence in self.not_markov.items()},
+            guessed=frozenset(place_of[list(self.guessed)].tolist()),
         ).with_starts(self.starts._replace(states=tuple(number_of[list(self.initial_states)].tolist())))
 
     def with_rows(self, changed: Mapping[int, Mapping[int, fmpq]]) -> "Model":
@@ -345,6 +349,7 @@ class Model(Mdp):
             "rewards": {name: self._earnings(reward) for name, reward in self.rewards.items()},
             "logged_visits": self.logged_visits and dict(self._by_state(self.logged_visits)),
             "not_markov": [[*self.transition(row, 0)[:2], evidence] for row, evidence in self.not_markov.items()],
+            "guessed": [list(self.transition(row, 0)[:2]) for row in sorted(self.guessed)],
         }
         return {"format": 1, "initial": names[self.initial]} | {key: part for key, part in parts.items() if part}
 

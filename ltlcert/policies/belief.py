@@ -57,6 +57,9 @@ def _from_model(world: Model, source: Model) -> Model:
 
     added = [name for name in names if name not in world.states]
     belief = _aligned(world, added, rows_of, fill_gaps=False)
+    if guessed := {tuple(map(normal, source.transition(row, 0)[:2])) for row in source.guessed}:
+        named = (tuple(map(normal, world.transition(row, 0)[:2])) for row in range(world.row_count))
+        belief = dataclasses.replace(belief, guessed=frozenset(row for row, x in enumerate(named) if x in guessed))
     added_states = ints([source.states.find(name) or 0 for name in added])
     for label, holds in belief.labels.items():
         if label in source.labels:

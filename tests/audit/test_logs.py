@@ -20,7 +20,7 @@ from tests.audit.simulators import Corridor  # noqa: E402
 
 TERMS = {"trials": 3, "delta": "0.2"}
 LAKE, POND = "gym:FrozenLake-v1", {"desc": "SF HG"}
-NOT_MARKOV = "the log is not Markov in this row: "
+NOT_MARKOV = "the log is not Markov: "
 
 
 def cells(env, observation, _):

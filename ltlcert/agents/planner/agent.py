@@ -42,6 +42,10 @@ class Planner(Agent):
     def identity(self) -> str:
         return f"planner {model_fingerprint(self.belief)}"
 
+    def guessed_rows(self) -> set[tuple[str, str]]:
+        """The states and actions of which its belief is only a guess."""
+        return {self.belief.transition(row, 0)[:2] for row in self.belief.guessed}
+
     def policy(self, goals: Mapping[str, Goal], options: Options, *, everywhere: bool = False) -> "Policy":
         from ltlcert.policies.planning import plan
 

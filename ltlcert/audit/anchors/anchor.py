@@ -56,7 +56,7 @@ def warn_if_short(log: StepLog) -> None:
 
 
 def warn_unless_markov(log: StepLog) -> None:
-    warn_of_failures(log.markov.failures, "Their entries are unknown.")
+    warn_of_failures(log.markov.failures, "Nothing is certified of {}")
     if log.markov.is_untested:
         warn("the log's rows are not in the order played, so it cannot be tested whether its states are Markov")
 

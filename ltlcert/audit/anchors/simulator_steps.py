@@ -16,7 +16,7 @@ from ltlcert.base.options import Reuse
 from ltlcert.formats.logs.details import END, Details, Record
 from ltlcert.formats.logs.log import StepLog, log_of_counts
 from ltlcert.formats.logs.log_order import Episodes
-from ltlcert.formats.logs.markov import History, MarkovTest, Step
+from ltlcert.formats.logs.markov import TOGETHER, History, MarkovTest, Step
 from ltlcert.model.fingerprint import fingerprint
 from ltlcert.model.variables import Valuation
 from ltlcert.storage.damage import require
@@ -96,6 +96,9 @@ class SimulatorSteps:
     def test_markov(self, endings: Collection[str]) -> None:
         """Test this run's steps. A row that has once failed stays so: the test holds however often it is made."""
         failures = self.history.test(endings, END, may_be_sorted=False).failures
+        known = (*self._failures.values(), *failures.values())
+        if together := next((evidence for evidence in known if evidence.startswith(TOGETHER)), None):
+            failures = dict.fromkeys(self.counts, together) | dict(failures)
         if news := tuple((*row, evidence) for row, evidence in failures.items() if row not in self._failures):
             self._keep(_StepsLine((), not_markov=news))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.markov.function import is_markov
+from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.recheck import NO_RECHECKS, RecheckPlan
 from ltlcert.agents.records import AUDIT_KIND, AuditHeader
 from ltlcert.audit.anchors.setting import Setting
@@ -31,6 +32,7 @@ class Session:
             rechecks = RecheckPlan(0, agent.owed_rechecks if isinstance(agent, ReplayAgent) else 0)
         self.agent, self.rechecks, self.journal = agent, rechecks, journal or Journal()
         self.journal.expect_rechecks(rechecks.needed, agent.has_wavered)
+        self.guessed_rows = agent.guessed_rows() if isinstance(agent, Planner) else set()
         self.left: int | None = None
         self.reserved = 0
         self._used_before = agent.usage.copy()

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from ltlcert.agents.letters import UNASKED, UNUSABLE
 from ltlcert.agents.recheck import NOT_RECHECKED
 from ltlcert.audit.certificate.entry import Entry, count_alike, map_alike
-from ltlcert.audit.judging.finding import UNFINISHED, WITHOUT_CLAIM
+from ltlcert.audit.judging.finding import UNFINISHED, WITHOUT_CLAIM, is_refusal
 from ltlcert.audit.judging.judge import checked_terms, judge
 from ltlcert.audit.judging.risk import halved, risk_of_a_count
 from ltlcert.audit.probes.controls import Control, probe_kind
@@ -28,7 +28,7 @@ from ltlcert.model.variables import Valuation
 from ltlcert.storage.json_syntax import json_template
 
 CERTIFICATE_FORMAT = 2
-# Format 2, with entries that are unknown because their rows are not Markov. Only a certificate that has one needs it.
+# Format 2, with entries that are unknown since the log is not Markov or the belief a guess. Only they need it.
 NEWEST_FORMAT = 3
 
 _PLAIN_KEYS = "restart", "reset", "controls", "initial_states", "repeatable", "family", "samples", "candidates"
@@ -123,8 +123,12 @@ class Certificate:
 
     @property
     def not_markov(self) -> int:
-        """How many entries are unknown because the log is not Markov in their rows."""
+        """How many entries are unknown because the log is not Markov."""
         return sum(count for entry, count in self.prototypes if is_markov_reason(entry.reason))
+
+    @property
+    def needs_newest_format(self) -> bool:
+        return any(is_refusal(entry.reason) for entry, _ in self.prototypes)
 
     @property
     def has_unusable(self) -> bool:
@@ -235,7 +239,7 @@ class Certificate:
 
     def _json_head(self) -> dict[str, Any]:
         return {
-            "format": NEWEST_FORMAT if self.not_markov else CERTIFICATE_FORMAT,
+            "format": NEWEST_FORMAT if self.needs_newest_format else CERTIFICATE_FORMAT,
             "trials": self.trials,
             "delta": whole_text(self.delta),
             "probes": self.probes,

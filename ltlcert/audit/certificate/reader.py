@@ -86,7 +86,7 @@ def decode_certificate(document: Any, path: PathLike) -> Certificate:
         _check_head(certificate)
         entries = _checked_entries(certificate, document)
         require(document.get("summary") in (None, certificate.counts), "the entries give other totals", "summary")
-        require(version != NEWEST_FORMAT or certificate.not_markov, "no entry needs this format", "format")
+        require(version != NEWEST_FORMAT or certificate.needs_newest_format, "no entry needs this format", "format")
     certificate = replace(certificate, transitions=entries, valuations=certificate.valuations or None)
     if version == 1:
         return replace(certificate, transitions=tuple(_from_format_1(entry, certificate) for entry in entries))

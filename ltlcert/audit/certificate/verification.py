@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 from ltlcert.agents.agent import Agent
 from ltlcert.agents.letters import UNASKED, Tally
@@ -18,7 +19,7 @@ from ltlcert.audit.asking.sweep import ProbeSweep
 from ltlcert.audit.certificate.certificate import Certificate
 from ltlcert.audit.certificate.entry import Entry
 from ltlcert.audit.certificate.reader import decode_certificate, find_certificate
-from ltlcert.audit.judging.finding import UNUSABLE_ANSWER, WITHOUT_CLAIM
+from ltlcert.audit.judging.finding import UNUSABLE_ANSWER, WITHOUT_CLAIM, is_refusal
 from ltlcert.audit.probes.family import family_name
 from ltlcert.audit.probes.precondition import OBSTACLES
 from ltlcert.audit.probes.subject import Subject
@@ -29,7 +30,6 @@ from ltlcert.base.errors import InputError, Place
 from ltlcert.base.options import DEFAULT_TIMEOUT, Options
 from ltlcert.base.results import Result
 from ltlcert.formats.logs.log import StepLog, read_log
-from ltlcert.formats.logs.markov import is_markov_reason
 from ltlcert.formats.models import ReaderOptions
 from ltlcert.model.model import Model
 from ltlcert.model.sources.table import model_from_table
@@ -121,7 +121,7 @@ def verify_certificate(
                 log = setting.log
             # The checker gets the model with its own numbers, and matches the states itself.
             given = source if isinstance(source, Model) else setting and setting.given
-            evidence = given and given.to_json(), log.counts if log else None
+            evidence = given and given.to_json(), log and (log.counts if setting else _as_counted(log, document))
             again = None if agent is None else ask, None if probes is None else prove
             account = checker.verify(document, *evidence, *again)
             # Otherwise the collector would search the whole document as soon as it may.
@@ -131,6 +131,18 @@ def verify_certificate(
     except checker.Uncheckable as fault:
         raise InputError(str(fault), place) from None
     return Verification(verdict="pass", account=account)
+
+
+def _as_counted(log: StepLog, document: Any) -> Mapping[tuple[str, str], Mapping[str, int]]:
+    """The log's counts, without the resets of which the certificate counts none, as where its model has no resets."""
+    from ltlcert.verify import named
+
+    endings, unused = log.endings, set()
+    # The checker says what is wrong with a document of another shape.
+    with contextlib.suppress(LookupError, TypeError):
+        entries = map(named, document["transitions"])
+        unused = {names[:2] for names, entry in entries if names[0] in endings and entry["visits"] == 0}
+    return {row: seen for row, seen in log.counts.items() if row not in unused}
 
 
 def _as_asked(source: Model | StepLog, document: object) -> Model | StepLog:
@@ -161,7 +173,7 @@ def _subjects(certificate: Certificate, world: Model, probes: str | None) -> lis
 
 
 def _is_obstacle(reason: str | None) -> bool:
-    return reason in OBSTACLES or is_markov_reason(reason)
+    return reason in OBSTACLES or is_refusal(reason)
 
 
 def _makes_claim(entry: Entry) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING
 from ltlcert.base.numbers import Interval
 from ltlcert.base.results import Verdict
+from ltlcert.formats.logs.markov import is_markov_reason
 
 # Certificates store these words, and the checker knows them.
 THIRD_ACTION = "the agent chose an action that neither side of a probe allows"
@@ -15,8 +16,14 @@ SHORT_LOG = "the log is too short to decide"
 FEW_SAMPLES = "the samples are too few to decide"
 UNFINISHED = "the queries ran out before it was finished"
 UNUSABLE_ANSWER = "the agent gave an answer that cannot be used"
+GUESSED = "the planner's model has only a guess in this row"
 # An entry with one of these reasons keeps its answers, but they are not judged.
 WITHOUT_CLAIM = (UNFINISHED, NOT_RECHECKED, VARYING)
+
+
+def is_refusal(reason: str | None) -> bool:
+    """Whether the entry was not asked because its log or its planner could only mislead."""
+    return reason == GUESSED or is_markov_reason(reason)
 
 
 class Finding(NamedTuple):

@@ -27,6 +27,7 @@ from ltlcert.model.model import Model
 NEVER_LEARNED = "its values were never learned"
 AMBIGUOUS = "several distributions fit its values equally well"
 ILL_CONDITIONED = "distributions far apart fit its values almost equally well"
+CONTRADICTED = "its values fit no distribution over its candidates"
 
 # A row is determined if neither the values' rounding nor an error the size of its residual moves it by more than these.
 _MOST_BY_ROUNDING, _MOST_BY_RESIDUAL = 1e-3, 0.1
@@ -34,6 +35,10 @@ _MOST_BY_ROUNDING, _MOST_BY_RESIDUAL = 1e-3, 0.1
 _CONVERGED = 1e-9
 _COARSEST = 1e-4
 _FEW_CANDIDATES = 32
+# Values that clearly put more than this on other states contradict a row's candidates.
+_LEAST_LEAK = 0.01
+# A row is tried on so many states around its own, and fitted again with the likeliest few.
+_RIVALS, _LIKELY_RIVALS = 1000, 8
 
 
 class RowFit(NamedTuple):
@@ -56,6 +61,8 @@ class BellmanEquations:
         self._scale = float(np.abs(self._backups).max()) or 1.0
         self._rounding = 4 * table.rounding * self._scale
         self.precision = max(self._rounding, _CONVERGED * self._scale)
+        self._typical = np.nan_to_num(table.q).mean(axis=0)
+        self._squares = np.square(self._backups).sum(axis=1)
         # A state's rows come one after another, and share their goals.
         self._of_goals = functools.lru_cache(2)(self._find_of_goals)
 
@@ -100,8 +107,7 @@ class BellmanEquations:
 
     def _guess(self, row: int) -> RowFit:
         possible = self._model.successors(row)
-        is_forced = len(possible) == 1 and not self._is_open
-        return RowFit(dict.fromkeys(possible, fmpq(1, len(possible))), None, None if is_forced else NEVER_LEARNED)
+        return RowFit(dict.fromkeys(possible, fmpq(1, len(possible))), None, NEVER_LEARNED)
 
     def _solve(self, row: int, goals: Bools) -> tuple[Ints, Floats, Floats]:
         """Some successors, their probabilities, and the error in each goal's equation."""
@@ -133,7 +139,52 @@ class BellmanEquations:
         kept[weights.argmax()] = True
         fractions = as_fractions(weights[kept] / weights[kept].sum(), max(tolerance, _CONVERGED / 1000))
         distribution = {state: p for state, p in zip(successors[kept].tolist(), fractions, strict=True) if p}
+        reason = reason or self._doubt(row, goals, successors[kept], errors)
         return RowFit(distribution, float(f"{self._residual(row, distribution, goals):.3g}"), reason)
+
+    def _doubt(self, row: int, goals: Bools, used: Ints, errors: Floats) -> str | None:
+        """Why the fit may owe more to the candidates than to the values. Even noise has a nearest mixture."""
+        values, error = self._table.q[row][goals], float(np.linalg.norm(errors))
+        is_exact, is_sure = np.abs(errors).max() <= self.precision, len(used) == 1
+        if is_exact and not is_sure:
+            return None
+        if len(values) > 2:
+            # The fit must do far better than one value for all goals, and than each goal's mean over the rows.
+            allowed = min(values.std(), (values - self._typical[goals]).std()) * math.sqrt(len(values)) / 2
+        else:
+            allowed = float(np.linalg.norm(values)) / 100 if is_sure else math.inf
+        if not is_exact and error > allowed:
+            return CONTRADICTED
+        rivals = self._rivals(row, goals, used, errors)
+        if is_sure and len(rivals):
+            # It has no probability to fit, so its values must tell its successor from the other states.
+            apart = self._backups[rivals][:, goals] - self._backups[used[0]][goals]
+            distances = np.linalg.norm(apart, axis=1)
+            if distances.min() * _MOST_BY_ROUNDING <= self.precision:
+                return AMBIGUOUS
+            if (-apart @ errors / distances**2).max() > _MOST_BY_RESIDUAL:
+                return CONTRADICTED
+            if error / math.sqrt(len(values)) > _MOST_BY_RESIDUAL * distances.min():
+                return ILL_CONDITIONED
+        if is_exact:
+            return None
+        points = self._backups[np.append(used, rivals)][:, goals] - values
+        weights = nearest_mixture(points)
+        # With about as many successors as goals, anything would fit.
+        is_far_better = 2 * np.count_nonzero(weights) <= len(values) and np.linalg.norm(weights @ points) < error / 4
+        return CONTRADICTED if is_far_better and weights[len(used) :].sum() > _LEAST_LEAK else None
+
+    def _rivals(self, row: int, goals: Bools, used: Ints, errors: Floats) -> Ints:
+        """Of the states that the fit does not use, those nearest to it, and those that would most improve it."""
+        first = max(0, min(int(self._model.row_state[row]) - _RIVALS // 2, len(self._backups) - _RIVALS))
+        backups, squares = (array[first : first + _RIVALS] for array in (self._backups, self._squares))
+        mixture, lacking = np.zeros((2, len(goals)))
+        mixture[goals], lacking[goals] = self._table.q[row][goals] + errors, -errors
+        squares = squares - np.square(backups[:, ~goals]).sum(axis=1) - 2 * (backups @ mixture) + mixture @ mixture
+        gains = (backups @ lacking - mixture @ lacking) / np.sqrt(np.maximum(squares, self.precision**2))
+        others = np.setdiff1d(np.arange(len(backups)), used - first, assume_unique=True)
+        nearest, helpful = (others[np.argsort(x[others], kind="stable")[:_LIKELY_RIVALS]] for x in (squares, -gains))
+        return ints(first + np.union1d(nearest, helpful))
 
     def _sensitivity(self, successors: Ints, weights: Floats, goals: Bools) -> float:
         """The sensitivity of a row among all states."""

@@ -1,7 +1,7 @@
 """`recover --values`: the model that an agent's Q-values imply. It speaks of the values, not of the agent's play."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -75,7 +75,7 @@ def checked_discount(discount: NumberLike | None) -> Fraction:
 
 
 def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction, successors: str) -> ValueRecovery:
-    from ltlcert.audit.values.bellman import BellmanEquations
+    from ltlcert.audit.values.bellman import NEVER_LEARNED, BellmanEquations, RowFit
 
     world, given = setting.world, setting.given
     endings = terminal_states(given) | ({END} if given.logged_visits else set())
@@ -99,6 +99,15 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
     ending = min(choices, key=lambda ending: misfit(equations_at(gamma, ending), entering))
     equations = equations_at(gamma, ending)
     fits = equations.fits()
+    # No learner acts where its episode has ended. It knows of that ending if a determined row leads there.
+    entered = {
+        to for fit, inner in zip(fits, is_inner, strict=True) if inner and not fit.reason for to in fit.distribution
+    }
+    is_over = given.absorbing() & (ending | world.absorbing())
+    for row in np.flatnonzero(is_over[world.row_state]).tolist():
+        if fits[row].reason == NEVER_LEARNED and world.row_state[row] in entered:
+            fits[row] = RowFit(dict(world.entries(row)), None, None)
+    believed = world.with_rows({row: fit.distribution for row, fit in enumerate(fits)})
     rows = []
     for row, fit in enumerate(fits):
         state, action, _ = world.transition(row, 0)
@@ -119,7 +128,7 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
         residual=max(fit.residual or 0.0 for fit in fits),
         better_discount=better,
         rows=tuple(rows),
-        model=world.with_rows({row: fit.distribution for row, fit in enumerate(fits)}),
+        model=replace(believed, guessed=frozenset(row for row, fit in enumerate(fits) if fit.reason)),
     )
 
 

@@ -10,6 +10,10 @@ There is one bet on all the contexts of a kind, and one on each context against 
 has 1/(j(j+1)) of the risk, and so has the j-th context of a row.
 
 For example, a row that always leads to t after one step, and never after another, fails at about 20 visits of each.
+
+The rows that pass are then tested together, in `pooled`. If they fail, any of them may be at fault, so all rows count
+as failures. Otherwise, once some row has failed, so do those that were played in few episodes: what is hidden may stay
+the same all through one.
 """
 
 from array import array
@@ -18,22 +22,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ltlcert.base.arrays import Array, Bools, Floats, marked, run_starts
+from ltlcert.base.arrays import Array, Bools, marked, run_starts
 from ltlcert.base.errors import warn
 from ltlcert.base.numbers import shorten
 from ltlcert.base.showing import counted
+from ltlcert.formats.logs.pooled import Forecasts, Likelihoods, pooled_evidence
 
 Step = tuple[str, str, str]
 Failures = Mapping[tuple[str, str], str]
 
 # Certificates store these words, and the checker knows them. The evidence follows, after a colon.
-NOT_MARKOV = "the log is not Markov in this row"
+NOT_MARKOV = "the log is not Markov"
 ADVICE = "name the states with a --key that shows what is hidden"
 
-# The chance that any row of a Markov log ever fails.
+# How the evidence begins where it is not a row's own.
+TOGETHER, _SELDOM = "taken together, ", "other rows show it, and this one was played in too few episodes to tell"
+
+# The chance that any row of a Markov log ever fails, and also that the rows ever fail together.
 _RISK = 1e-6
 # No row can fail with fewer visits.
 _FEWEST_VISITS = 20
+_FEWEST_EPISODES = 20
 # Later steps are not tested, since the test takes some 150 bytes for each.
 _MOST_STEPS = 4_000_000
 
@@ -61,11 +70,14 @@ def markov_reason(evidence: str) -> str:
 
 
 def warn_of_failures(failures: Failures, consequence: str) -> None:
-    if failures:
-        (state, action), evidence = next(iter(failures.items()))
+    """`consequence` has {} in the place of the rows."""
+    if together := next((evidence for evidence in failures.values() if evidence.startswith(TOGETHER)), None):
+        warn(f"the states are not Markov: {together}. {consequence.format('any row')}; {ADVICE}")
+    elif own := [evidence for evidence in failures.values() if evidence != _SELDOM]:
+        seldom = f", or {len(failures) - len(own):,} more that were played in few episodes" * (len(own) < len(failures))
         warn(
-            f"the states are not Markov: in {counted(len(failures), 'row')}, what follows depends on what came before."
-            f" ({shorten(state)}, {action}) {evidence}. {consequence} The other rows may only have too few visits to"
+            f"the states are not Markov: in {counted(len(own), 'row')}, what follows depends on what came before."
+            f" {own[0]}. {consequence.format('those rows' + seldom)}. The other rows may only have too few visits to"
             f" show it, so trust none of them until you {ADVICE}"
         )
 
@@ -105,12 +117,12 @@ class History:
         is_cut |= np.array([step[0] in endings for step in names])[steps]
         begins = np.append(True, is_cut[:-1] | (successor[:-1] != state[1:]))
         kinds = list(_contexts(names, steps, state, state != successor, begins))
-        failures = _failures(names, steps, kinds)
+        failures = _all_failures(names, steps, kinds, begins)
         if not self.ends:
             return MarkovTest(failures)
         ended = [*names, *((*step[:2], end) for step in names)]
         steps = _numbered(ended)[steps + len(names) * marked(len(self.steps), self.ends)[order]]
-        return MarkovTest(failures, _failures(list(dict.fromkeys(ended)), steps, kinds))
+        return MarkovTest(failures, _all_failures(list(dict.fromkeys(ended)), steps, kinds, begins))
 
     def untested(self) -> MarkovTest:
         return MarkovTest(
@@ -164,11 +176,9 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
 
     yield from last_two(places - 1, "right after")
     # Actions that change nothing would crowd the useful steps out.
-    yield from last_two(np.append(-1, np.maximum.accumulate(np.where(moves, places, -1))[:-1]), "when reached by")
+    yield from last_two(_last_before(moves), "when reached by")
     # What is hidden often stays the same all through an episode, as the walls of a random maze do.
-    by_row = np.argsort(rows := _numbered([step[:2] for step in names])[steps], kind="stable")
-    again = np.full(len(steps), -1)
-    again[by_row[1:]] = np.where(np.diff(rows[by_row]) == 0, by_row[:-1], -1)
+    again = _last_alike(_numbered([step[:2] for step in names])[steps])
     again[again < first] = -1
 
     def last_time(place: int) -> str:
@@ -179,6 +189,56 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     yield _Kind(np.where(again >= 0, steps[again] + 1, 0), last_time)
     yield _Kind(state[first], lambda place: f"in episodes that began in {shorten(names[steps[first[place]]][0])}")
     yield _Kind(places - first, lambda place: f"at step {place - first[place] + 1:,} of an episode")
+
+
+def _last_before(holds: Bools) -> Array:
+    """For each place, the last earlier one at which this holds, or -1."""
+    return np.append(-1, np.maximum.accumulate(np.where(holds, np.arange(len(holds)), -1))[:-1])
+
+
+def _last_alike(keys: Array) -> Array:
+    """For each place, the last earlier one with the same key, or -1."""
+    order, last = np.argsort(keys, kind="stable"), np.full(len(keys), -1)
+    last[order[1:]] = np.where(np.diff(keys[order]) == 0, order[:-1], -1)
+    return last
+
+
+def _all_failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind], begins: Bools) -> Failures:
+    failures, rows = _failures(names, steps, kinds), list(dict.fromkeys(step[:2] for step in names))
+    row_of, episode = _numbered([step[:2] for step in names]), begins.cumsum()
+    # No bet can win on a log in which each row has one successor.
+    if len(rows) == len(names):
+        return failures
+    row, action = row_of[steps], _numbered([step[1] for step in names])[steps]
+    state, successor = _numbered([step[part] for part in (0, 2) for step in names]).reshape(2, -1)[:, steps]
+    move = _last_before(state != successor)
+    move[episode[move] != episode] = -1
+    again = _last_alike(episode * len(rows) + row)
+    alike = _last_alike(np.where(move >= 0, steps[move] + 1, 0) * len(rows) + row)
+
+    def played(place: int) -> str:
+        return f'plays of "{shorten(names[steps[place]][1])}"'
+
+    def repeating(last: Array, words: str) -> Forecasts:
+        forecast = np.where(last >= 0, successor[last], -1)
+        is_confirmed = forecast[last] == forecast
+        return Forecasts(forecast, 2 * action + is_confirmed, lambda place: f"{played(place)} {words}")
+
+    def undoing(place: int) -> str:
+        return f'{played(place)} after "{shorten(names[steps[move[place]]][1])}" led back to the state before'
+
+    all_forecasts = (
+        Forecasts(np.where(move >= 0, state[move], -1), action[move] * (action.max() + 1) + action, undoing),
+        repeating(again, "led where their row had last led in that episode"),
+        repeating(alike, "led where their row had last led when it was reached in that way"),
+    )
+    passing = np.where(np.array([pair in failures for pair in rows])[row], -1, row)
+    for forecasts in all_forecasts:
+        if evidence := pooled_evidence(forecasts, passing, successor, _RISK / len(all_forecasts)):
+            return dict.fromkeys(rows, f"{TOGETHER}{evidence}, which their states do not explain") | dict(failures)
+    episodes = np.bincount(row[again < 0], minlength=len(rows))
+    seldom = np.flatnonzero(episodes < min(_FEWEST_EPISODES, episode[-1] / 2)).tolist() if failures else []
+    return {**failures, **{rows[index]: _SELDOM for index in seldom if rows[index] not in failures}}
 
 
 def _can_fail(row_of: Array, steps: Array) -> Bools:
@@ -199,7 +259,7 @@ def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Fa
     ranks, row_of = np.argsort(by_row)[steps[places]], row_of[by_row]
     all_hits = np.bincount(ranks, minlength=len(names))
     all_visits = np.bincount(row_of, all_hits).astype(np.int64)
-    rows, evidence = len(all_visits), _Likelihoods(int(all_visits.max()))
+    rows, evidence = len(all_visits), Likelihoods(int(all_visits.max()))
     needed = np.log(2 * len(kinds) / _RISK * np.arange(1, rows + 1) * np.arange(2, rows + 2))
     found: dict[int, tuple[tuple[str, str], str]] = {}
     for contexts, words in kinds:
@@ -225,22 +285,6 @@ def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Fa
             state, action, successor = names[by_row[rank[cell]]]
             there = f"{hits[cell]:,} of {counted(int(visits[cell]), 'visit')} {words(example[cell_context[cell]])}"
             elsewhere = f"{k[cell] - hits[cell]:,} of the other {n[cell] - visits[cell]:,}"
-            found[row[cell]] = (state, action), f"led to {shorten(successor)} in {there}, and in {elsewhere}"
+            led = f"({shorten(state)}, {action}) led to {shorten(successor)}"
+            found[row[cell]] = (state, action), f"{led} in {there}, and in {elsewhere}"
     return dict(found[row] for row in sorted(found))
-
-
-class _Likelihoods:
-    """Logarithms of the likelihood of one sequence with k hits in n visits, for n up to `most`."""
-
-    def __init__(self, most: int) -> None:
-        counts = np.arange(most + 1.0)
-        self._halves, self._wholes = (np.append(0, np.log(counts[:-1] + shift).cumsum()) for shift in (0.5, 1))
-        self._powers = counts * np.log(np.maximum(counts, 1))
-
-    def mixed(self, k: Array, n: Array) -> Floats:
-        """Its mean under Jeffreys' prior."""
-        return self._halves[k] + self._halves[n - k] - self._wholes[n]
-
-    def best(self, k: Array, n: Array) -> Floats:
-        """Its maximum."""
-        return self._powers[k] + self._powers[n - k] - self._powers[n]

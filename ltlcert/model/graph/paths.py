@@ -27,6 +27,7 @@ def graph_of(model: Model) -> Model:
         rewards={},
         logged_visits=None,
         not_markov={},
+        guessed=frozenset(),
         choice_counts=None,
     )
 
