@@ -166,11 +166,11 @@ def test_the_evidence_needed_is_that_of_the_likelihood_ratio():
 
     def is_enough(m):
         ratio = F(math.comb(2 * m, m) ** 2, 16**m) / (F(m - 1, 2 * m - 1) ** (m - 1) * F(m, 2 * m - 1) ** m)
-        return ratio > 2 * 7 * 2 * 3 * 10**6
+        return ratio > 2 * 8 * 2 * 3 * 10**6
 
     lap = [("a", "go", "x"), ("x", "go", "b"), ("b", "go", "x"), ("x", "go", "a")]
     for m in range(10, 22):
-        assert bool(log_of(lap * m).markov.failures) == is_enough(m)
+        assert log_of(lap * m).markov.failures.get(("x", "go"), "").startswith("(x, go) led") == is_enough(m)
 
 
 @pytest.mark.parametrize(

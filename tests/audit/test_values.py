@@ -86,7 +86,7 @@ def test_nonnegativity_can_pin_a_row_down(middle, value, reason):
     ends = {name: {"go": {name: 1}} for name in "xyz"}
     model = ltlcert.model_from_table({"s": {"go": dict.fromkeys("xyz", "1/3")}, **ends})
     values = {"q": [[[value], [0], [0], [0]]], "reward": [[0, 0, middle, 1]], "done": [[0, 1, 1, 1]]}
-    assert ltlcert.recover(model, values=values, discount=1).rows[0].reason == reason
+    assert ltlcert.recover(model, values=values, discount=0.9).rows[0].reason == reason
 
 
 @pytest.mark.parametrize("left", [0, 1, np.nan, None])

@@ -12,8 +12,8 @@ has 1/(j(j+1)) of the risk, and so has the j-th context of a row.
 For example, a row that always leads to t after one step, and never after another, fails at about 20 visits of each.
 
 The rows that pass are then tested together, in `pooled`. If they fail, any of them may be at fault, so all rows count
-as failures. Otherwise, once some row has failed, so do those that were played in few episodes: what is hidden may stay
-the same all through one.
+as failures. Otherwise, once some row has failed, the others fail on less evidence, and so do those that were played in
+few episodes: what is hidden may stay the same all through one.
 """
 
 from array import array
@@ -40,6 +40,8 @@ TOGETHER, _SELDOM = "taken together, ", "other rows show it, and this one was pl
 
 # The chance that any row of a Markov log ever fails, and also that the rows ever fail together.
 _RISK = 1e-6
+# Once one has failed, there is no false alarm left to fear.
+_RISK_ONCE_FAILED = 1.0
 # No row can fail with fewer visits.
 _FEWEST_VISITS = 20
 _FEWEST_EPISODES = 20
@@ -178,7 +180,8 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     # Actions that change nothing would crowd the useful steps out.
     yield from last_two(_last_before(moves), "when reached by")
     # What is hidden often stays the same all through an episode, as the walls of a random maze do.
-    again = _last_alike(_numbered([step[:2] for step in names])[steps])
+    again = _last_alike(rows := _numbered([step[:2] for step in names])[steps])
+    is_first_play = again < 0
     again[again < first] = -1
 
     def last_time(place: int) -> str:
@@ -189,6 +192,19 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     yield _Kind(np.where(again >= 0, steps[again] + 1, 0), last_time)
     yield _Kind(state[first], lambda place: f"in episodes that began in {shorten(names[steps[first[place]]][0])}")
     yield _Kind(places - first, lambda place: f"at step {place - first[place] + 1:,} of an episode")
+    # A cue may lie any number of sure steps back. A row counts as chance from the step that shows a second successor.
+    is_new, earliest = _last_alike(steps) < 0, np.full(len(names), len(steps))
+    others = np.flatnonzero(is_new & ~is_first_play)
+    np.minimum.at(earliest, rows[others], others)
+    cue = _last_before(places >= earliest[rows])
+    cue[cue < first] = -1
+
+    def cued(place: int) -> str:
+        if cue[place] < 0:
+            return "before the episode's first step of chance"
+        return f"after the last step of chance, {text(cue[place])}, had led to {shorten(names[steps[cue[place]]][2])}"
+
+    yield _Kind(np.where(cue >= 0, steps[cue] + 1, 0), cued)
 
 
 def _last_before(holds: Bools) -> Array:
@@ -204,7 +220,7 @@ def _last_alike(keys: Array) -> Array:
 
 
 def _all_failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind], begins: Bools) -> Failures:
-    failures, rows = _failures(names, steps, kinds), list(dict.fromkeys(step[:2] for step in names))
+    failures, rows = _failures(names, steps, kinds, _RISK), list(dict.fromkeys(step[:2] for step in names))
     row_of, episode = _numbered([step[:2] for step in names]), begins.cumsum()
     # No bet can win on a log in which each row has one successor.
     if len(rows) == len(names):
@@ -236,8 +252,11 @@ def _all_failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind], b
     for forecasts in all_forecasts:
         if evidence := pooled_evidence(forecasts, passing, successor, _RISK / len(all_forecasts)):
             return dict.fromkeys(rows, f"{TOGETHER}{evidence}, which their states do not explain") | dict(failures)
+    if not failures:
+        return failures
+    failures = {**failures, **_failures(names, steps, kinds, _RISK_ONCE_FAILED)} | dict(failures)
     episodes = np.bincount(row[again < 0], minlength=len(rows))
-    seldom = np.flatnonzero(episodes < min(_FEWEST_EPISODES, episode[-1] / 2)).tolist() if failures else []
+    seldom = np.flatnonzero(episodes < min(_FEWEST_EPISODES, episode[-1] / 2)).tolist()
     return {**failures, **{rows[index]: _SELDOM for index in seldom if rows[index] not in failures}}
 
 
@@ -248,7 +267,7 @@ def _can_fail(row_of: Array, steps: Array) -> Bools:
     return (visits >= _FEWEST_VISITS) & (hits < visits)
 
 
-def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Failures:
+def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind], risk: float) -> Failures:
     """Each row's evidence is from the first kind of context in which it fails. The rows are in the log's order."""
     row_of = _numbered([step[:2] for step in names])
     # With the distinct steps numbered row by row, one sort brings together the steps of a context and a row.
@@ -260,7 +279,7 @@ def _failures(names: Sequence[Step], steps: Array, kinds: Sequence[_Kind]) -> Fa
     all_hits = np.bincount(ranks, minlength=len(names))
     all_visits = np.bincount(row_of, all_hits).astype(np.int64)
     rows, evidence = len(all_visits), Likelihoods(int(all_visits.max()))
-    needed = np.log(2 * len(kinds) / _RISK * np.arange(1, rows + 1) * np.arange(2, rows + 2))
+    needed = np.log(2 * len(kinds) / risk * np.arange(1, rows + 1) * np.arange(2, rows + 2))
     found: dict[int, tuple[tuple[str, str], str]] = {}
     for contexts, words in kinds:
         context = contexts[places]
