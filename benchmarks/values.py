@@ -113,8 +113,8 @@ def false_alarms() -> bool:
     """Seeded logs of random Markov worlds, played by a policy with memory."""
     accused = 0
     for seed in range(1000):
-        generator, count = np.random.default_rng(seed), 2 + seed % 9
-        cumulative = generator.dirichlet(np.full(count, 0.3), (count, 2)).cumsum(axis=2).tolist()
+        generator, count = np.random.default_rng(seed), 2 + seed % 9 if seed % 4 else 200
+        cumulative = generator.dirichlet(np.full(count, min(0.3, 3 / count)), (count, 2)).cumsum(axis=2).tolist()
         state, action, steps = 0, 0, []
         for draw, whim in generator.random((5000, 2)).tolist():
             successor = bisect.bisect(cumulative[state][action][:-1], draw)

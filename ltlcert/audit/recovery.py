@@ -8,14 +8,14 @@ intervals. It says what the agent believes, and nothing of the world.
 import functools
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from ltlcert.agents.agent import Agent
-from ltlcert.agents.letters import AUDITED, OTHER, THIRD, UNUSABLE
+from ltlcert.agents.letters import AUDITED, MIXED, OTHER, THIRD, UNUSABLE
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.agents.recheck import NOT_RECHECKED, VARYING, RecheckPlan
 from ltlcert.audit.anchors.setting import read_setting
@@ -204,8 +204,7 @@ def recover(
         is_ignoring = ignores_probes(asked, trials, terms.delta, world.state_count)
         is_excused = is_ignoring and isinstance(session.agent, Planner)
         believed = world.with_rows({index: _distribution(row, world) for index, row in enumerate(rows)})
-        is_known = (row.coherent and (row.state, row.action) not in session.guessed_rows for row in rows)
-        guessed = (index for index, known in enumerate(is_known) if not known or (is_ignoring and not is_excused))
+        guessed = range(len(rows)) if is_ignoring and not is_excused else _guessed(rows, session.guessed_rows)
         recovery = Recovery(
             trials=trials,
             delta=terms.delta,
@@ -254,6 +253,20 @@ def _claim_folder(folder: Path, inputs: Sequence[object], output: PathLike | Non
     if not written.is_replaceable(BELIEF_FILE):
         raise foreign_file(folder / BELIEF_FILE)
     return written
+
+
+def _guessed(rows: Sequence[BelievedRow], known_guesses: Container[tuple[str, str]]) -> Iterator[int]:
+    """The rows that are not coherent, and those of a state in which the agent always played the first action.
+
+    That is the answer b in all the other rows, which would pass for knowing every sure one.
+    """
+    for _, group in itertools.groupby(enumerate(rows), lambda item: item[1].state):
+        first, *others = listed = list(group)
+        is_constant = not any(OTHER in entry.answers or MIXED in entry.answers for entry in first[1].entries)
+        is_constant &= not any(AUDITED in entry.answers for _, row in others for entry in row.entries)
+        yield from (
+            i for i, row in listed if is_constant or not row.coherent or (row.state, row.action) in known_guesses
+        )
 
 
 def _row(subjects: Sequence[Subject], sweep: ProbeSweep, world: Model, doubt: str | None) -> BelievedRow:

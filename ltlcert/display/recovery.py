@@ -44,7 +44,7 @@ def describe_recovery_totals(recovery: Recovery | ValueRecovery) -> list[str]:
         widest = max(entry.interval[1] - entry.interval[0] for row in coherent for entry in row.entries)
         lines.append(f"The widest interval of a coherent row is {decimal_text(widest, 3)}.")
     if reasons:
-        lines.append("In the other rows the model is only a guess, made so that it has every row.")
+        lines.append("In the other rows the model is only a guess, which no audit of its planner certifies.")
     lines += EXPLANATION if recovery.ignores_probes else ()
     if recovery.repeatable is False and coherent:
         lines.append("Asked again, the agent answered otherwise, so this may not be its belief.")
@@ -58,7 +58,7 @@ def _fitted_totals(recovery: ValueRecovery) -> list[str]:
     reasons = collections.Counter(row.reason for row in rows if not row.determined)
     lines += [f"  {count:,} not determined: {reason}" for reason, count in reasons.most_common()]
     if reasons:
-        lines.append("In those rows the model is only a guess, made so that it has every row.")
+        lines.append("In those rows the model is only a guess, which no audit of its planner certifies.")
     if fitted := [row for row in rows if row.residual is not None]:
         worst = max(fitted, key=lambda row: row.residual or 0)
         median = statistics.median(row.residual or 0 for row in fitted)

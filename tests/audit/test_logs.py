@@ -1,18 +1,21 @@
 """What `explore` logs beyond its steps, and the test of a log for being Markov."""
 
 import csv
+import itertools
 import json
 import math
 import random
 import warnings
 from fractions import Fraction as F
 
+import numpy as np
 import pytest
 
 import ltlcert
 from ltlcert import InputError, LtlcertWarning, certify, explore, read_log, verify_certificate
 from ltlcert import verify as checker
 from ltlcert.formats.logs.log import log_of
+from ltlcert.formats.logs.pooled import Forecasts, pooled_evidence
 
 gymnasium = pytest.importorskip("gymnasium")
 
@@ -143,6 +146,50 @@ def test_a_simulators_steps_are_tested_and_what_they_show_is_kept(tmp_path):
     assert refused(certify(short, short, **flags)) == {("1", "0")}
     assert refused(certify(short, short, resume=True, **flags)) == {("1", "0")}
     assert refused(certify(tmp_path / "steps.csv", short, **TERMS)) == {("1", "0")}
+
+
+def rooms(seed, is_markov):
+    """Each episode turns on the spot among four of 60 views. In the Markov world, they are always the same four."""
+    rng, steps = random.Random(seed), []
+    for _ in range(60):
+        first = 4 * rng.randrange(15)
+        views, facing = [*range(first, first + 4)] if is_markov else rng.sample(range(60), 4), 0
+        for turn in rng.choices((1, 3), k=15):
+            steps.append((str(views[facing]), str(turn), str(views[facing := (facing + turn) % 4])))
+    return log_of(steps, range(14, len(steps), 15))
+
+
+def test_rows_with_few_visits_fail_together():
+    log = rooms(0, is_markov=False)
+    assert all(evidence.startswith("taken together") for evidence in log.markov.failures.values())
+    with pytest.warns(LtlcertWarning, match="not Markov: taken together"):
+        assert certify(log, log, **TERMS).counts["pass"] == 0
+    assert log.markov.failures.keys() == log.counts.keys()
+    assert not rooms(0, is_markov=True).markov.failures
+
+
+def test_the_evidence_needed_of_all_rows_is_that_of_the_likelihood_ratio():
+    """In each of m rows, two forecasts of different states come true. The ratio is C(4m, 2m)/16^m against 1/4^m."""
+    for m in range(3, 15):
+        named, row = np.arange(2 * m) % 2, np.arange(2 * m) // 2
+        found = pooled_evidence(Forecasts(named, 0 * row, str), row, named, 1e-4)
+        assert bool(found) == (F(math.comb(4 * m, 2 * m), 4**m) > 2 * 10**4)
+
+
+def test_a_cue_shows_through_a_corridor_and_casts_doubt_on_rare_rows():
+    rng, steps = random.Random(0), []
+    for cue in rng.choices("LR", k=120):
+        path = ["start", cue, "c1", "c2", "c3", "c4", f"exit {cue}"]
+        steps += [(state, "go", successor) for state, successor in itertools.pairwise(path)]
+    log = log_of([*steps, *[("cellar", "go", "cellar")] * 50], range(5, len(steps), 6))
+    assert list(log.markov.failures) == [("c4", "go"), ("cellar", "go")]
+
+
+def test_resets_that_the_model_lacks_do_not_count_against_a_certificate():
+    table, log = ltlcert.load_model(LAKE, POND), explore(LAKE, 300, options=POND)
+    certificate = certify(table, table, anchor=log, **TERMS)
+    assert verify_certificate(certificate, anchor=log).verdict == "pass"
+    assert verify_certificate(certificate, anchor=explore(LAKE, 400, options=POND)).verdict == "fail"
 
 
 def markov_steps(seed, count=3000):

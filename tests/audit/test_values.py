@@ -8,7 +8,7 @@ import pytest
 from flint import fmpq
 
 import ltlcert
-from ltlcert.audit.values.bellman import AMBIGUOUS, ILL_CONDITIONED, NEVER_LEARNED
+from ltlcert.audit.values.bellman import AMBIGUOUS, CONTRADICTED, ILL_CONDITIONED, NEVER_LEARNED
 from tests.known import ROOT
 
 LAKE = {"desc": "SFFFF FHFFF FFFHF HFFFF FFFFG"}
@@ -113,6 +113,58 @@ def test_a_row_that_was_never_played_is_not_determined(lake):
     q[:, 0, 0] = 0
     row = ltlcert.recover(lake, values=q, discount=0.9).rows[0]
     assert (row.determined, row.reason, row.residual) == (False, NEVER_LEARNED, None)
+
+
+GUESSED = "the planner's model has only a guess in this row"
+TERMS = {"trials": 5, "delta": 0.1, "restart": True}
+
+
+@pytest.mark.parametrize("is_slippery", [True, False])
+def test_only_what_the_values_know_is_certified(is_slippery):
+    world = ltlcert.load_model("gym:FrozenLake-v1", {"is_slippery": is_slippery})
+    q = exact_values(world)
+    noise = np.random.default_rng(0).random(q.shape)
+    last = {"q": 0 * q[-1:], "reward": np.eye(16)[-1:], "done": np.eye(16)[-1:]}
+    for values in (q, 0 * q, noise, noise / 100, last):
+        certificate = ltlcert.certify(world, ltlcert.recover(world, values=values, discount=0.9), **TERMS)
+        assert certificate.share == (values is q)
+
+
+@pytest.mark.parametrize("slip", [0.03, 0.3])
+def test_values_can_contradict_the_only_candidate(slip):
+    sure = ltlcert.load_model("gym:FrozenLake-v1", {"is_slippery": False})
+    q = exact_values(ltlcert.load_model("gym:FrozenLake-v1", {"success_rate": 1 - slip}))
+    assert ltlcert.recover(sure, values=q, discount=0.9).rows[2].reason == CONTRADICTED
+
+
+def test_a_guess_is_marked_in_its_file_and_in_the_certificate(tmp_path):
+    door = ltlcert.load_model(ROOT / "models" / "door.json")
+    q = exact_values(door)
+    q[:, 1, 1] = 0
+    recovery = ltlcert.recover(door, values=q, discount=0.9, output=tmp_path / "belief.json")
+    document = json.loads((tmp_path / "belief.json").read_text())
+    assert document["guessed"] == [["room", "wait"]]
+    # The marks follow the names, in whatever order the states come.
+    document["transitions"] = dict(reversed(document["transitions"].items()))
+    (tmp_path / "belief.json").write_text(json.dumps(document))
+    agent, family = f"planner:{tmp_path / 'belief.json'}", f"{ROOT / 'examples' / 'probes' / 'sweep.goals'}:streak"
+    certificate = ltlcert.certify(door, agent, out=tmp_path / "out", **TERMS)
+    assert [entry.reason for entry in certificate.transitions] == [None] * 4 + [GUESSED]
+    assert ltlcert.load_certificate(tmp_path / "out") == certificate
+    assert ltlcert.verify_certificate(tmp_path / "out", model=door, agent=agent).verdict == "pass"
+    blank = ltlcert.recover(door, values=0 * q, discount=0.9)
+    certificate = ltlcert.certify(door, blank, probes=family, trials=4, delta=0.05)
+    assert {entry.reason for entry in certificate.transitions} == {GUESSED}
+    assert ltlcert.verify_certificate(certificate, model=door, probes=family).verdict == "pass"
+    with pytest.warns(ltlcert.LtlcertWarning, match="does not mark the rows that are guesses"):
+        ltlcert.save_model(recovery.model, tmp_path / "belief.csv")
+
+
+@pytest.mark.parametrize("answer", ["?", "0", "1"])
+def test_rows_that_no_answer_settled_are_guesses(answer):
+    lake = ltlcert.load_model("gym:FrozenLake-v1", {"desc": "SF HG"})
+    recovery = ltlcert.recover(lake, lambda _: answer, trials=2, delta=0, restart=True, on_invalid="unknown")
+    assert not ltlcert.certify(lake, recovery, **TERMS).share
 
 
 def test_a_twin_earns_what_its_state_does():

@@ -193,8 +193,9 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     yield _Kind(state[first], lambda place: f"in episodes that began in {shorten(names[steps[first[place]]][0])}")
     yield _Kind(places - first, lambda place: f"at step {place - first[place] + 1:,} of an episode")
     # A cue may lie any number of sure steps back. A row counts as chance from the step that shows a second successor.
-    is_new, earliest = _last_alike(steps) < 0, np.full(len(names), len(steps))
-    others = np.flatnonzero(is_new & ~is_first_play)
+    shown, earliest = np.full((2, len(names)), len(steps))
+    np.minimum.at(shown, steps, places)
+    others = np.flatnonzero((shown[steps] == places) & ~is_first_play)
     np.minimum.at(earliest, rows[others], others)
     cue = _last_before(places >= earliest[rows])
     cue[cue < first] = -1

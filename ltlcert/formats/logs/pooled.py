@@ -16,6 +16,9 @@ import numpy as np
 
 from ltlcert.base.arrays import Array, Floats
 
+# Later ones would cost time and add little.
+_MOST_FORECASTS = 200_000
+
 
 class Likelihoods:
     """Logarithms of the likelihood of one sequence with k hits in n visits, for n up to `most`."""
@@ -47,7 +50,7 @@ def pooled_evidence(forecasts: Forecasts, row: Array, successor: Array, risk: fl
 
     The j-th sort to occur has 1/(j(j+1)) of the risk.
     """
-    places = np.flatnonzero((forecasts.state >= 0) & (row >= 0))
+    places = np.flatnonzero((forecasts.state >= 0) & (row >= 0))[:_MOST_FORECASTS]
     if not len(places):
         return None
     named, row = forecasts.state[places], row[places]
