@@ -121,9 +121,9 @@ def verify_certificate(
                 log = setting.log
             # The checker gets the model with its own numbers, and matches the states itself.
             given = source if isinstance(source, Model) else setting and setting.given
-            evidence = given and given.to_json(), log and (log.counts if setting else _as_counted(log, document))
+            counts = None if log is None else log.counts if setting else _as_counted(log, document)
             again = None if agent is None else ask, None if probes is None else prove
-            account = checker.verify(document, *evidence, *again)
+            account = checker.verify(document, given and given.to_json(), counts, *again)
             # Otherwise the collector would search the whole document as soon as it may.
             document = None
     except checker.Refused as fault:

@@ -12,7 +12,7 @@ from flint import fmpq
 
 from ltlcert.base.arguments import checked
 from ltlcert.base.errors import InputError, LtlcertError, Place, warn
-from ltlcert.base.numbers import parse_probability
+from ltlcert.base.numbers import parse_probability, shorten
 from ltlcert.formats.logs.details import END, Details, Record, cells, detail_places, headings, read_details
 from ltlcert.formats.logs.log_order import EPISODE_COLUMNS, STARTS, EpisodeReader, Episodes
 from ltlcert.formats.logs.markov import NO_FAILURES, MarkovTest, Step
@@ -213,7 +213,8 @@ def estimate_model(log: StepLog, endings: Collection[str] = ()) -> Model:
         table[state] = {action: {state: Fraction(1)} for action in log.actions}
     if unexplored := [state for state in unexplored if state not in endings]:
         others = f" or from {len(unexplored) - 1:,} more" if len(unexplored) > 1 else ""
-        warn(f'the log has no step from the state "{unexplored[0]}"{others}; such a state is taken to be absorbing')
+        first = shorten(unexplored[0])
+        warn(f'the log has no step from the state "{first}"{others}; such a state is taken to be absorbing')
     model = model_from_table(table)
     rows, failures = [model.transition(row, 0)[:2] for row in range(model.row_count)], log.markov.failures
     return replace(

@@ -184,12 +184,15 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     is_first_play = again < 0
     again[again < first] = -1
 
-    def last_time(place: int) -> str:
-        if again[place] < 0:
-            return "that were an episode's first"
-        return f"after it had last led to {shorten(names[steps[again[place]]][2])} in that episode"
+    def outcome(earlier: Array, lead: str, otherwise: str) -> _Kind:
+        def words(place: int) -> str:
+            if (last := earlier[place]) < 0:
+                return otherwise
+            return f"after {lead}, {text(last)}, had led to {shorten(names[steps[last]][2])}"
 
-    yield _Kind(np.where(again >= 0, steps[again] + 1, 0), last_time)
+        return _Kind(np.where(earlier >= 0, steps[earlier] + 1, 0), words)
+
+    yield outcome(again, "its last play in that episode", "that were an episode's first")
     yield _Kind(state[first], lambda place: f"in episodes that began in {shorten(names[steps[first[place]]][0])}")
     yield _Kind(places - first, lambda place: f"at step {place - first[place] + 1:,} of an episode")
     # A cue may lie any number of sure steps back. A row counts as chance from the step that shows a second successor.
@@ -199,13 +202,7 @@ def _contexts(names: Sequence[Step], steps: Array, state: Array, moves: Bools, b
     np.minimum.at(earliest, rows[others], others)
     cue = _last_before(places >= earliest[rows])
     cue[cue < first] = -1
-
-    def cued(place: int) -> str:
-        if cue[place] < 0:
-            return "before the episode's first step of chance"
-        return f"after the last step of chance, {text(cue[place])}, had led to {shorten(names[steps[cue[place]]][2])}"
-
-    yield _Kind(np.where(cue >= 0, steps[cue] + 1, 0), cued)
+    yield outcome(cue, "the last step of chance", "before the episode's first step of chance")
 
 
 def _last_before(holds: Bools) -> Array:

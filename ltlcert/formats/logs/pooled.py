@@ -72,4 +72,4 @@ def pooled_evidence(forecasts: Forecasts, row: Array, successor: Array, risk: fl
     margin = evidence - np.log(rank * (rank + 1) / risk)
     if margin[best := int(margin.argmax())] <= 0:
         return None
-    return f"{hits[best]:,} of {visits[best]:,} {forecasts.words(places[first[best]])}"
+    return f"{hits[best]:,} of {visits[best]:,} {forecasts.words(int(places[first[best]]))}"
