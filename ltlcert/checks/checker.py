@@ -175,7 +175,7 @@ def validate(file: ReadFile, statement: Statement[Check[Any]]) -> None:
     if file.model.logged_visits and not statement.check.allows_for_log:
         warn("this model has the frequencies of a log, and the check is of those, not of the world", statement.place)
     if failing := len(file.model.not_markov):
-        rows = f"{failing:,} of its rows depend on what came before, and the others may"
+        rows = f"{failing:,} of its rows are in doubt, and the others may be"
         warn(f"this model is from a log whose states are not Markov: {rows}; explore with a --key", statement.place)
     with blamed_on(statement.place):
         statement.check.validate(statement.place)

@@ -47,6 +47,11 @@ def test_a_logs_model_has_its_endings_labels_and_rewards(tmp_path):
     assert ltlcert.maximum(model.starting_at("1"), "Next [goal]").value == pytest.approx(1 / 3, abs=0.15)
 
 
+def test_a_logs_model_offers_numbered_actions_in_order():
+    model = ltlcert.explore("gym:FrozenLake-v1", 3000).to_model()
+    assert {model.actions_at(state) for state in range(model.state_count)} == {("0", "1", "2", "3")}
+
+
 @pytest.mark.parametrize("source", ["log", "anchor", "simulator", "anchor and simulator"])
 def test_every_audit_tells_the_goal_from_a_hole(tmp_path, source):
     path, out, table = tmp_path / "log.csv", tmp_path / "out", ltlcert.load_model(LAKE, POND)

@@ -58,10 +58,13 @@ class StepLog:
     def to_model(self) -> Model:
         """The model of one episode: the observed frequencies, with the endings absorbing."""
         endings = [state for state in self.states if state in self.endings]
-        counts = {row: seen for row, seen in self.counts.items() if row[0] not in endings}
+        # A policy may pick an action by its place, so numbered ones come in the order that their simulator has.
+        place = {action: int(action) if action.isdecimal() else -1 for action in self.actions}
+        rows, actions = sorted(self.counts, key=lambda row: place[row[1]]), tuple(sorted(place, key=place.__getitem__))
+        counts = {row: self.counts[row] for row in rows if row[0] not in endings}
         records = self.details.records.items() if self.details else ()
         details = self.details and replace(self.details, records={x: n for x, n in records if x[:2] in counts})
-        model = estimate_model(replace(self, counts=counts, details=details), endings)
+        model = estimate_model(replace(self, counts=counts, actions=actions, details=details), endings)
         return starting_as_counted(
             model, self.starts_after_endings() or (self.episodes.resets if self.episodes else {})
         )
