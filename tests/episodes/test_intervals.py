@@ -60,7 +60,8 @@ def test_a_simulator_gives_the_mean_over_its_starts_and_a_model_each_start():
     exact = ltlcert.evaluate(walk.model(), Markov(wavering), question)
     simulated = simulate(walk, Markov(wavering), question, runs=400)
     assert exact.value < simulated.lower <= exact.mean <= simulated.upper
-    asked = ltlcert.evaluate(walk.model(), wavering, question, options=Options(runs=100))
+    asked = ltlcert.evaluate(walk.model(), wavering, question, options=Options(runs=240))
+    assert asked.runs == 240
     assert asked.mean_bounds[0] <= exact.mean <= asked.mean_bounds[1]
 
 

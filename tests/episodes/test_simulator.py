@@ -1,8 +1,12 @@
 """`check agent` in a simulator: its agents, its messages and its files."""
 
+import functools
+import itertools
 import json
 import math
 import random
+import shlex
+import sys
 import threading
 from http.server import ThreadingHTTPServer
 
@@ -157,19 +161,80 @@ def test_a_generator_that_the_seed_does_not_reach_is_never_copied():
     own = random.Random(0)
     with pytest.warns(LtlcertWarning, match="all played in this process"):
         simulate(Walk, Markov(lambda _: own.randrange(2)), "Eventually [goal]", runs=60, jobs=2)
-    made = []
+    # This one's draws never show.
+    with pytest.warns(LtlcertWarning, match="all played in this process"):
+        simulate(Walk, Markov(lambda _: int(own.random() > 1e-9)), "Eventually [goal]", runs=60, jobs=2)
 
-    class Unseeded(Walk):
-        def __init__(self):
-            super().__init__()
-            self.rng = random.Random(0)
-            made.append(self)
 
-        def reset(self, *, seed=None, options=None):
-            return super().reset()
+class RarelySlipping(Line):
+    def __init__(self):
+        self.rng = random.Random(0)
 
-    simulate(Unseeded, Markov(lambda requests: [0] * len(requests), batch=8), "Eventually [goal]", runs=30)
-    assert len(made) <= 3
+    def step(self, action):
+        return super().step(action if self.rng.random() > 1e-9 else 0)
+
+
+class SharingItsState(Line):
+    state = property(lambda _: SharingItsState.shared, lambda _, to: setattr(SharingItsState, "shared", to))
+
+
+@pytest.mark.parametrize(
+    ("maker", "at_once"),
+    [
+        (Line, 8),
+        (lambda: Walk(random.getrandbits(20)), 8),
+        (RarelySlipping, 1),
+        (SharingItsState, 1),
+        (functools.partial(gymnasium.Wrapper, Line()), 1),
+        (functools.partial(next, map(Walk, itertools.count())), 1),
+    ],
+)
+def test_only_copies_that_are_alike_and_independent_play_side_by_side(maker, at_once):
+    sizes = []
+    agent = Markov(lambda requests: sizes.append(len(requests)) or [1] * len(requests), batch=8)
+    simulate(maker, agent, "Eventually [goal]", runs=25)
+    assert max(sizes) == at_once
+
+
+def test_a_request_is_the_agents_own_and_does_not_depend_on_the_question():
+    reused = {}
+
+    def labelled(environment, observation, info):
+        reused["x"] = observation
+        return reused
+
+    def careless(request):
+        assert (request["variables"], request["actions"].pop()) == ({"x": request["observation"]}, "1")
+        return 1
+
+    agent = Markov(lambda requests: list(map(careless, requests)), batch=4)
+    for question in ("Eventually [x = 3]", "Eventually [terminal]"):
+        simulate(Walk, agent, question, labels=labelled, runs=25)
+
+
+class Returning(Line):
+    """Action 1 goes from state 0 to 1, and then ends the episode in state 0."""
+
+    P = {state: {action: [(1.0, 1 - state, 0, state == 1)] for action in (0, 1)} for state in (0, 1)}  # noqa: RUF012
+
+    def step(self, action):
+        ((_, self.state, reward, is_over),) = self.P[self.state][action]
+        return self.state, reward, is_over, False, {}
+
+
+def test_endings_are_named_as_in_the_table():
+    for question, value in (('Eventually [S = "0_end"]', 1), ("share [S = 0]", 0), ("ltl { G F [S = 0] }", 0)):
+        assert simulate(Returning, RIGHT, question, runs=25).estimate == value
+    for environment, name in ((Line, "3_end"), ("gym:Blackjack-v1", "end"), ("gym:Blackjack-v1", "21")):
+        with pytest.raises(InputError, match="unknown state"):
+            simulate(environment, RIGHT, f'Eventually [S = "{name}"]', labels=lambda *_: {})
+
+
+def test_the_range_of_rewards_is_read_from_a_table_that_nothing_changes():
+    lake, question = gymnasium.make("FrozenLake-v1", desc=["SG"], is_slippery=False), 'reward "reward" over 1 >= 0.5'
+    assert simulate(lake, Markov(lambda _: 2), question).verdict == "pass"
+    for other in (gymnasium.wrappers.TransformReward(lake, abs), Returning):
+        assert "--reward-range" in simulate(other, RIGHT, question, runs=25).reason
 
 
 def test_a_cluster_gives_the_same_result(goal_file):
@@ -202,7 +267,7 @@ def test_a_crash_loses_no_finished_batch(goal_file, tmp_path):
         asked.append(request)
         return wavering(request) if len(asked) <= most else 1 / 0
 
-    terms = {"agent": Markov(frail), "simulator": Walk, "labels": labels, "options": Options(runs=100)}
+    terms = {"agent": Markov(frail), "simulator": Walk, "labels": labels, "options": Options(runs=150)}
     with (
         pytest.warns(LtlcertWarning, match="the 50 runs before the error"),
         pytest.raises(AgentError, match="--resume"),
@@ -210,8 +275,38 @@ def test_a_crash_loses_no_finished_batch(goal_file, tmp_path):
         ltlcert.check(file, out=tmp_path / "out", **terms)
     asked, most = [], math.inf
     resumed = ltlcert.check(file, out=tmp_path / "out", resume=True, **terms)
-    assert len(asked) == 50
+    # The first batch is played twice, to see that nothing has changed.
+    assert len(asked) == 2 * 25 + 100
     assert resumed == ltlcert.check(file, **terms)
+
+
+def test_a_journal_is_not_used_if_the_agent_has_changed_or_would_repeat_its_draws(goal_file, tmp_path):
+    file, choose = goal_file("check agent Next [x = 1]", model=None), lambda: 0
+
+    def estimate(runs, **terms):
+        terms |= {"agent": Markov(lambda _: choose()), "simulator": Line, "labels": labels, "out": tmp_path / "out"}
+        return ltlcert.check(file, options=Options(runs=runs), **terms).checks[0].results[0].estimate
+
+    assert estimate(50) == 0
+    choose = functools.partial(int, 1)
+    with pytest.warns(LtlcertWarning, match="has changed"):
+        assert estimate(25, resume=True) == 1
+    assert estimate(50, resume=True) == 1
+    choose = functools.partial(random.Random(0).randrange, 2)
+    estimate(50, fresh=True)
+    choose = functools.partial(random.Random(0).randrange, 2)
+    with pytest.warns(LtlcertWarning, match="would come again"):
+        estimate(75, resume=True)
+
+
+def test_a_program_plays_in_a_simulator(tmp_path):
+    program = """import json, sys
+for request in map(json.loads, sys.stdin):
+    print(json.dumps({"id": request["id"], "action": str(int(len(request["history"]) > 4))}), flush=True)
+"""
+    (tmp_path / "late.py").write_text(program)
+    agent = f"cmd:{shlex.join([sys.executable, str(tmp_path / 'late.py')])}"
+    assert simulate(Line, agent, "steps to Eventually [goal]", runs=25, jobs=2).estimate == 5
 
 
 def test_the_command_runs_other_checks_on_the_model_and_says_which_is_which(call_ltlcert, goal_file, tmp_path):

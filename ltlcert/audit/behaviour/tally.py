@@ -41,12 +41,10 @@ def summed(total: float, size: float, steps: int, low: float, high: float, *, is
     """A run that has earned `total` in floats, and has from `low` to `high` to come. `size` adds absolute values."""
     # Each step rounds a reward, a power of the discount, their product and the sum.
     error = 4 * (steps + 2) * sys.float_info.epsilon
-    ends = [
-        rest if math.isinf(rest) else total + rest + side * error * (size + abs(rest))
-        for side, rest in ((-1, low), (1, high))
-    ]
+    lower = low if math.isinf(low) else total + low - error * (size + abs(low))
+    upper = high if math.isinf(high) else total + high + error * (size + abs(high))
     seen = total if is_cut_off or math.isnan(middle := (low + high) / 2) else total + middle
-    return Sample(ends[0], ends[1], seen, is_cut_off)
+    return Sample(lower, upper, seen, is_cut_off)
 
 
 def batches(runs: int) -> Iterator[range]:

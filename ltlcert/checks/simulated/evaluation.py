@@ -1,7 +1,6 @@
 """`check agent` in a simulator: play episodes until the verdict is clear, and say what they show."""
 
 import contextlib
-import itertools
 from collections.abc import Generator, Iterator
 from fractions import Fraction
 
@@ -106,15 +105,12 @@ class Evaluator:
 
     def _batches(self, series: Series) -> Generator[Batch, None, None]:
         wanted, journal, sharing = list(batches(self._options.runs)), self.journal, self._sharing
-        digest, kept = series.digest() if journal else "", 0
-        for batch in itertools.takewhile(bool, (journal and journal.find(digest, numbers) for numbers in wanted)):
-            assert batch
-            kept += 1
-            yield batch
+        digest = series.digest() if journal else ""
+        kept = journal.first_batches(digest, wanted) if journal else []
         if series.player.has_own_copies:
             sharing = sharing._replace(jobs=1)
-        with contextlib.closing(played(series, wanted[kept:], sharing)) as new:
-            for numbers, batch in zip(wanted[kept:], new, strict=True):
+        with contextlib.closing(played(series, wanted, sharing, kept)) as found:
+            for numbers, batch in zip(wanted, found, strict=True):
                 if journal:
                     journal.add(digest, numbers, batch)
                 yield batch

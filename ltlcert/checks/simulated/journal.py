@@ -1,13 +1,15 @@
 """The journal of a simulator's checks, which keeps what each batch of episodes came to.
 
-    {"of": …, "start": 25, "samples": [["1", "1", "1", false, 19], …], "failures": […], "truncated": 0, "terminated": 0}
+    {"of": …, "start": 25, "samples": [["1", "1", "1", false, 19], …], "failures": […], "truncated": 0, …}
 
 "of" is a digest of the simulator, the agent and the question. Each sample is followed by how often it occurred.
+A first batch makes the earlier lines of its digest void.
 """
 
 import collections
 import contextlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,21 +32,28 @@ class _Line:
     failures: tuple[tuple[tuple[str, ...], int], ...]
     truncated: int
     terminated: int
+    checksum: int = 0
 
 
 class EpisodeJournal:
     def __init__(self, file: JournalFile) -> None:
         self._file = file
-        self._batches: dict[tuple[str, range], Batch] = {}
+        self._batches: dict[str, dict[range, Batch]] = collections.defaultdict(dict)
         read_records(file.path, self._read)
 
-    def find(self, digest: str, numbers: range) -> Batch | None:
-        return self._batches.get((digest, numbers))
+    def first_batches(self, digest: str, wanted: Iterable[range]) -> list[Batch]:
+        kept = self._batches[digest]
+        return [kept[numbers] for numbers in itertools.takewhile(kept.__contains__, wanted)]
 
     def add(self, digest: str, numbers: range, batch: Batch) -> None:
+        """A batch that came from the journal is not written again."""
+        if self._batches[digest].get(numbers) is batch:
+            return
         counted = collections.Counter(batch.samples).items()
         samples = tuple([(repr(x.low), repr(x.high), repr(x.seen), x.is_cut_off, count) for x, count in counted])
-        line = _Line(digest, numbers.start, samples, tuple(batch.failures), batch.truncated, batch.terminated)
+        line = _Line(
+            digest, numbers.start, samples, tuple(batch.failures), batch.truncated, batch.terminated, batch.checksum
+        )
         self._file.add(vars(line))
 
     def _read(self, record: JournalRecord) -> None:
@@ -58,8 +67,10 @@ class EpisodeJournal:
             samples += [sample] * count
         for trace, _ in line.failures:
             check_history(trace, "failures")
-        batch = Batch(samples, list(line.failures), line.truncated, line.terminated)
-        self._batches[line.of, range(line.start, line.start + len(samples))] = batch
+        batch = Batch(samples, list(line.failures), line.truncated, line.terminated, line.checksum)
+        if not line.start:
+            self._batches[line.of].clear()
+        self._batches[line.of][range(line.start, line.start + len(samples))] = batch
 
 
 @contextlib.contextmanager

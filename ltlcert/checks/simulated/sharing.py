@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import itertools
 import pickle
 import sys
@@ -11,6 +12,7 @@ from concurrent import futures
 from typing import Any, NamedTuple
 
 from ltlcert.audit.behaviour.episodes.episode import Batch
+from ltlcert.audit.behaviour.episodes.generators import is_repeated
 from ltlcert.audit.behaviour.episodes.series import Play, Series
 from ltlcert.base import progress
 from ltlcert.base.errors import InputError, LtlcertError, warn
@@ -27,21 +29,40 @@ class Sharing(NamedTuple):
     timeout: float = DEFAULT_TIMEOUT
 
 
-def played(series: Series, batches: Sequence[range], sharing: Sharing) -> Generator[Batch, None, None]:
-    """Copies of a generator that the seed does not reach would all draw alike. So the first batch is played twice."""
-    if not batches:
+def played(
+    series: Series, batches: Sequence[range], sharing: Sharing, kept: Sequence[Batch]
+) -> Generator[Batch, None, None]:
+    """The first batches may have been `kept` by an earlier run.
+
+    A generator that the seed does not reach would repeat its draws in each process, and in each run. So before either
+    is relied on, the first batch is played twice.
+    """
+    if kept and series.player.has_own_copies:
+        # Its answers may cost money.
+        yield from kept
+        with series.opened() as play:
+            yield from map(play, batches[len(kept) :])
         return
     with series.opened() as play:
-        yield (first := play(batches[0]))
-        is_shared = bool(batches[1:]) and (sharing.scheduler is not None or sharing.jobs > 1)
-        if is_shared and play(batches[0])[:-1] != first[:-1]:
+        first = play(batches[0])
+        repeats = functools.cache(lambda: is_repeated(lambda: play(batches[0]).outline(), first.outline()))
+        # If neither holds, the draws are new in each run, and the old episodes are as good as any.
+        if kept and (first.outline() == kept[0].outline()) != repeats():
+            cause = "the agent or the environment has changed" if repeats() else "their draws would come again"
+            warn(f"the journal's episodes are played anew, since {cause}")
+            kept = ()
+        yield from kept or [first]
+        if not (rest := batches[len(kept) or 1 :]):
+            return
+        is_shared = sharing.scheduler is not None or sharing.jobs > 1
+        if is_shared and not (repeats() and series.world.copies.are_alike):
             hint = "let the environment draw from its np_random, and the agent return its distribution"
-            warn(f"with the same seed the episodes differ, so they are all played in this process; {hint}")
+            warn(f"the seed does not fix the episodes, so they are all played in this process; {hint}")
             is_shared = False
         if not is_shared:
-            yield from map(play, batches[1:])
+            yield from map(play, rest)
             return
-    yield from (_in_processes if sharing.scheduler is None else _on_cluster)(series, batches[1:], sharing)
+    yield from (_in_processes if sharing.scheduler is None else _on_cluster)(series, rest, sharing)
 
 
 class _Worker:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ltlcert.audit.asking.opening import AgentLike
-from ltlcert.audit.behaviour.episodes.world import TERMINAL, World
+from ltlcert.audit.behaviour.episodes.world import World
 from ltlcert.audit.certificate.folder import recorder_in
 from ltlcert.base.errors import InputError, Place, warn
 from ltlcert.base.options import DEFAULT_TIMEOUT, Reuse
@@ -23,6 +23,7 @@ from ltlcert.checks.simulated.journal import open_episode_journal
 from ltlcert.checks.simulated.sharing import Sharing
 from ltlcert.checks.sweeps.ranges import Combination, shown
 from ltlcert.checks.work import Request, Work
+from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.goal_file import GoalSource
 from ltlcert.logic.goals.statements import Statement

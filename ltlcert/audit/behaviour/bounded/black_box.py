@@ -5,7 +5,9 @@ over that tree. For `<Next [x], Next [y]>` and rows with two successors, that ta
 whole episodes are simulated, which gives a confidence interval.
 """
 
+import bisect
 import functools
+import itertools
 import random
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -91,6 +93,7 @@ class HistoryTree:
         self.root = HistoryNode(root, start)
         self._valuation = functools.cache(lambda state: model.valuation(self._states[state]) or None)
         self._offered = functools.cache(model.actions_at)
+        self._surely, self._successors = functools.cache(self._row_of), functools.cache(self._summed_entries)
 
     def after(self, node: HistoryNode, row: int, state: int) -> HistoryNode:
         if (row, state) not in node.children:
@@ -163,8 +166,21 @@ class HistoryTree:
 
     def draw_after(self, node: HistoryNode, answer: Answer, rng: random.Random) -> HistoryNode:
         """Record the answer, and draw the action and the next state."""
-        row = draw(rng, self.record(node, answer).items())
-        return self.after(node, row, draw(rng, self._model.entries(row)))
+        if isinstance(answer, str):
+            node.add_answer(plays := self._surely(node.state, answer))
+            # A sure action takes its draw too, so that the runs are those of its distribution.
+            (row,), _ = plays, rng.random()
+        else:
+            row = draw(rng, self.record(node, answer).items())
+        states, sums = self._successors(row)
+        return self.after(node, row, states[bisect.bisect(sums, rng.random() * sums[-1], 0, len(sums) - 1)])
+
+    def _row_of(self, state: int, action: str) -> dict[int, fmpq]:
+        return {self._model.rows(state)[self._offered(state).index(action)]: ONE}
+
+    def _summed_entries(self, row: int) -> tuple[tuple[int, ...], list[float]]:
+        states, chances = zip(*self._model.entries(row), strict=True)
+        return states, list(itertools.accumulate(map(approximate, chances)))
 
     def played(self, run: Callable[[random.Random], Run]) -> Iterator[list[Sample]]:
         """The runs, a batch at a time. Each has its own seed, so the order in which they are played cannot matter."""

@@ -7,8 +7,10 @@ Seeding costs as much as several steps, so a run seeds only its first episode. T
 depends on nothing but the seed and its numbers.
 """
 
+import bisect
 import collections
 import contextlib
+import itertools
 import math
 import random
 import sys
@@ -19,8 +21,9 @@ import numpy as np
 
 from ltlcert.agents.markov.answers import chances_of, plain
 from ltlcert.agents.markov.function import Message
+from ltlcert.audit.behaviour.episodes.generators import seed_generators
 from ltlcert.audit.behaviour.episodes.scoring import Scoring
-from ltlcert.audit.behaviour.episodes.world import TERMINAL, World, keeping_generators, seed_generators
+from ltlcert.audit.behaviour.episodes.world import World
 from ltlcert.audit.behaviour.evaluation.question import Return
 from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, told_of
 from ltlcert.audit.behaviour.tally import Sample
@@ -32,6 +35,7 @@ from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
 from ltlcert.expressions.printing import valuation_text
+from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.gym.labels import LabelFunction
 from ltlcert.gym.simulator import Simulator
 from ltlcert.logic.goals.label_values import plain_labels
@@ -46,13 +50,14 @@ _MOST_TRACED = 200
 # Progress is reported after an episode of so many steps, and after so many episodes.
 _LONG_EPISODE = 32
 _WHOLE = frozenset({int, np.int64, np.int32})
+_NUMPY = np.ndarray, np.integer
 _SUM_TOLERANCE = approximate(SUM_TOLERANCE)
 
 
 class Batch(NamedTuple):
     """What some episodes came to. Of those that were cut off, so many were `truncated`, or had `terminated`.
 
-    In the first batch that a process plays, `checksum` depends on every action.
+    In the first batch, `checksum` depends on every action.
     """
 
     samples: list[Sample]
@@ -61,6 +66,10 @@ class Batch(NamedTuple):
     terminated: int = 0
     checksum: int = 0
     warnings: tuple[str, ...] = ()
+
+    def outline(self) -> object:
+        """It is the same when the same episodes are played again, or read from a journal."""
+        return collections.Counter(self.samples), self.checksum
 
 
 class Episodes:
@@ -77,11 +86,11 @@ class Episodes:
         self._comparison, question = scoring.comparison, scoring.question
         self.text = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
         self.actions = tuple(map(str, world.survey.actions))
-        self._by_name = dict(zip(self.actions, world.survey.actions, strict=True))
+        self._numbers = list(world.survey.actions)
+        self._by_name = {name: action for action in self._numbers for name in (action, str(action))}
         self.needs_names = world.survey.has_names or scoring.tests_state
         self._free: list[Simulator] = []
         self._readings: dict[Any, Reading] = {}
-        self._checked: int | None = None
 
     def begin(self, numbers: range) -> None:
         """Start a batch. `rng` draws from the agent's distributions."""
@@ -91,8 +100,7 @@ class Episodes:
         self._failing = FailingRuns(self._comparison)
         self._cut_off: collections.Counter[bool] = collections.Counter()
         self._first, self._checksum = numbers.start, 0
-        self._checked = self._first if self._checked is None else self._checked
-        self._is_tracing = self._comparison is not None or self._first == self._checked
+        self._is_tracing = self._comparison is not None or not self._first
 
     def end(self) -> Batch:
         return Batch(
@@ -105,26 +113,23 @@ class Episodes:
         This is the inner loop, so all that it uses is in local names.
         """
         world, scoring, readings = self.world, self._scoring, self._readings
-        simulator = self._free.pop() if self._free else self._new_copy()
+        simulator = self._free.pop() if self._free else self._stack.enter_context(world.copy())
         environment, allowed, actions = simulator.environment, frozenset(world.survey.actions), list(self.actions)
         step, label = environment.step, world.labels and world.labels.function
         name_of = simulator.state_name if self.needs_names else None
-        is_numbered = world.survey.vocabulary.states is not None
-        tables, holds, counts_reward = (
-            scoring.monitor and scoring.monitor.tables,
-            scoring.condition,
-            scoring.counts_reward,
-        )
+        is_numbered, twins = world.survey.vocabulary.states is not None, world.survey.twins
+        tables = scoring.monitor and scoring.monitor.tables
+        holds, counts_reward = scoring.condition, scoring.counts_reward
         key, root = (tables.values.key, tables.automaton.root) if tables else (None, WON + 1)
         class_of = tables.values.actions.of if tables and tables.values.actions.tests else None
         tests_state, adds_terminal, won = scoring.tests_state, TERMINAL in self.text, WON
-        least, most = world.reward_range or (-sys.float_info.max, sys.float_info.max)
+        least, most = world.survey.reward_range or (-sys.float_info.max, sys.float_info.max)
         last, discount = min(self.options.horizon, scoring.enough), scoring.discount
-        labels: Any = {}
+        given: Any = {}
         reading: Any = None
         for count, number in enumerate(numbers):
             try:
-                observation, info = environment.reset() if count else self._seeded(environment, number)
+                observation, info = environment.reset(seed=None) if count else self._seeded(environment, number)
             except Exception as error:
                 raise world.failure("reset", error) from error
             act, stage = begin and begin(number), root
@@ -133,17 +138,18 @@ class Episodes:
             while True:
                 if label:
                     try:
-                        labels = label(environment, observation, info)
+                        given = label(environment, observation, info)
                     except Exception as error:
                         raise LabelFunction.failure(error) from error
-                    if type(labels) is not dict:
-                        labels = cast(LabelFunction, world.labels)(environment, observation, info)
-                if adds_terminal:
-                    labels = {TERMINAL: bool(is_terminal), **(labels if label else {})}
+                    if type(given) is not dict:
+                        given = cast(LabelFunction, world.labels)(environment, observation, info)
+                labels = {TERMINAL: bool(is_terminal), **given} if adds_terminal else given
                 if is_numbered and type(observation) in _WHOLE:
                     state: str | None = f"{observation}"
                 else:
                     state = name_of(observation) if name_of else None
+                if is_terminal and twins:
+                    state = twins.get(state, state)
                 if path is not None:
                     path.append(state or labels.copy())
                 if key:
@@ -157,7 +163,8 @@ class Episodes:
                         break
                 if is_terminal or is_truncated or steps == last:
                     break
-                request = {"state": state, "actions": actions, "variables": labels, "observation": observation}
+                # The agent may change its request, and the labels function may use its dict again.
+                request = {"state": state, "actions": [*actions], "variables": given.copy(), "observation": observation}
                 action = act(request) if act else (yield request)
                 if type(action) is not int or action not in allowed:
                     action = self.action(action, state, self.rng)
@@ -193,21 +200,19 @@ class Episodes:
 
     def action(self, reply: Any, state: str | None, rng: random.Random) -> int:
         """The action that an answer names, or one that is drawn from it."""
-        reply, by_name = int(reply) if isinstance(reply, np.integer) else plain(reply), self._by_name
-        if type(reply) in (int, str) and (action := by_name.get(str(reply))) is not None:
-            return action
-        if type(reply) is list and len(reply) == len(by_name) and _are_chances(reply):
-            return rng.choices(self.world.survey.actions, reply)[0]
-        shares = {str(action): share for action, share in reply.items()} if type(reply) is dict else {}
-        if not (_are_chances(shares.values()) and len(shares) == len(reply) and shares.keys() <= by_name.keys()):
-            exactly = chances_of(reply, self.actions, state or "without a name", {})
-            shares = {action: approximate(share) for action, share in exactly.items()}
-        return by_name[rng.choices(list(shares), list(shares.values()))[0]]
-
-    def _new_copy(self) -> Simulator:
-        # Whether a batch has to make a copy must not change what it draws.
-        with keeping_generators():
-            return self._stack.enter_context(self.world.copy())
+        if type(reply) not in (list, dict):
+            reply = reply.tolist() if isinstance(reply, _NUMPY) else plain(reply)
+        by_name, actions = self._by_name, self._numbers
+        if type(reply) is list:
+            if len(reply) == len(actions) and (place := _drawn(reply, rng)) is not None:
+                return actions[place]
+        elif type(reply) is dict:
+            if by_name.keys() >= reply.keys() and (place := _drawn(reply.values(), rng)) is not None:
+                return by_name[list(reply)[place]]
+        elif type(reply) in (int, str) and reply in by_name:
+            return by_name[reply]
+        exactly = chances_of(plain(reply), self.actions, state or "without a name", {})
+        return by_name[rng.choices(list(exactly), list(map(approximate, exactly.values())))[0]]
 
     def _seeded(self, environment: Any, number: int) -> Any:
         rng = random.Random(f"episode {self.options.seed} {number}")
@@ -228,21 +233,27 @@ class Episodes:
 
     def _trace(self, sample: Sample, path: list[Any]) -> None:
         """The `path` is state, action, …, state. A state that has no name is given by its labels."""
-        if self._first == self._checked:
-            self._checksum += hash(tuple(path[1::2]))
+        if not self._first:
+            self._checksum = (self._checksum + hash(tuple(path[1::2]))) % 2**31
         is_early = self._first < _MOST_TRACED
         if (is_early or not self._failing.counts) and self._failing.fails(sample) and path[0]:
             self._failing.add([(tuple(map(_shown, path)), 1)])
-            self._is_tracing = is_early or self._first == self._checked
+            self._is_tracing = is_early
 
 
 def _shown(item: Any) -> str:
     return f"{{{valuation_text(plain_labels(item))}}}" if type(item) is dict else str(item)
 
 
-def _are_chances(shares: Collection[Any]) -> bool:
-    """Whether they are plainly a distribution in floats, which need not be made exact to be drawn from."""
-    return all(type(share) is float and share >= 0 for share in shares) and abs(sum(shares) - 1) <= _SUM_TOLERANCE
+def _drawn(shares: Collection[Any], rng: random.Random) -> int | None:
+    """The place of a share, if they are plainly a distribution in floats, which need not be made exact."""
+    try:
+        sums = list(itertools.accumulate(shares))
+        if isinstance(total := sums[-1], float) and abs(total - 1) <= _SUM_TOLERANCE and min(shares) >= 0:
+            return bisect.bisect(sums, rng.random() * total, 0, len(sums) - 1)
+    except (TypeError, ValueError, IndexError):
+        pass
+    return None
 
 
 def _as_meant(reward: float, least: float, most: float) -> float:

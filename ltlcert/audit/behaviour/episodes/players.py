@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 import random
 from abc import ABC, abstractmethod
@@ -66,7 +67,8 @@ class Player(ABC):
 
 class _MarkovPlayer(Player):
     def __init__(self, given: Any) -> None:
-        self._given, self._markov = given, markov_of(given) or given
+        self._markov = markov_of(given) or given
+        self._given = self._markov.spec or given
         self._single = self._markov.single
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,7 +81,7 @@ class _MarkovPlayer(Player):
 
     def play(self, episodes: Episodes, numbers: range) -> None:
         markov: Markov = self._markov
-        if markov.size == 1 or not episodes.world.has_independent_copies:
+        if markov.size == 1 or not episodes.world.copies.are_independent:
             super().play(episodes, numbers)
             return
         waiting = iter(numbers)
@@ -166,26 +168,30 @@ class _FunctionPlayer(Player):
     """A callable gets the requests of the agent protocol, with the observation too."""
 
     def __init__(self, function: Act) -> None:
-        self._function, self._messages = function, 0
+        self._function = function
 
     def identity(self) -> str:
         return described(self._function)
 
     @contextlib.contextmanager
     def seated(self, episodes: Episodes) -> Iterator[None]:
-        episodes.needs_names = True
-        yield
+        episodes.needs_names, self._ids = True, itertools.count(1)
+        try:
+            yield
+        finally:
+            del self._ids
 
     def _begin(self, episodes: Episodes, number: int) -> Act:
         history, function, allowed = list[str](), self._function, episodes.world.survey.actions
+        ids, text = self._ids, episodes.text
 
         def act(request: Message) -> int:
             history.append(state := request.pop("state"))
-            self._messages += 1
-            request.update(id=self._messages, history=history.copy(), goal=episodes.text, episode=number + 1)
+            request["id"], request["history"] = next(ids), history.copy()
+            request["goal"], request["episode"] = text, number + 1
             if type(action := function(request)) is not int or action not in allowed:
                 action = episodes.action(action, state, episodes.rng)
-            history.append(str(action))
+            history.append(f"{action}")
             return action
 
         return act
@@ -220,7 +226,7 @@ class _ProgramPlayer(Player):
     def seated(self, episodes: Episodes) -> Iterator[None]:
         agents = self._agents
         episodes.needs_names = True
-        copies = agents.jobs if agents.jobs > 1 and agents.world.has_independent_copies else 1
+        copies = agents.jobs if agents.jobs > 1 and agents.world.copies.are_independent else 1
         with agents.opened(self._model, copies) as agent:
             try:
                 self._agent, agent.recorder = agent, agents.recorder

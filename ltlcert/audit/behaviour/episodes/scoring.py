@@ -1,7 +1,7 @@
 """What an episode is worth, from where it stopped.
 
 One that has terminated rests in its last state for ever and earns nothing more, as in the environment's table. Of one
-that was cut off, all that is known is that each further reward is 0 or lies in the range that the user has given.
+that was cut off, all that is known is that each further reward is 0 or lies in the range of a step's reward.
 """
 
 import math
@@ -48,11 +48,13 @@ class Scoring:
             if isinstance(question, Return)
             else question.goal.conditions
         )
-        self.tests_state = any(isinstance(atom, StateIn) for atom in atoms_of(tested))
+        named = [name for atom in atoms_of(tested) if isinstance(atom, StateIn) for name in atom.names]
+        world.refuse_unknown_states(named)
+        self.tests_state = bool(named)
         self._is_probability = isinstance(question, Success)
         self.counts_reward = isinstance(counted, str)
-        self.lacks_range = self.counts_reward and not world.reward_range
-        low, high = (world.reward_range or (-math.inf, math.inf)) if self.counts_reward else (0.0, 1.0)
+        self.lacks_range = self.counts_reward and not world.survey.reward_range
+        low, high = (world.survey.reward_range or (-math.inf, math.inf)) if self.counts_reward else (0.0, 1.0)
         self._step = min(low, 0.0), max(high, 0.0)
         self._missed = worth_of_a_miss(comparison, can_lose=low < 0)
         self._discount = getattr(payoff, "discount", ONE)
@@ -68,9 +70,10 @@ class Scoring:
         if self.monitor is None:
             if isinstance(self._payoff, LongRun):
                 return self._average(labels, state, is_terminal, total / max(1, steps))
-            rest = (0.0, 0.0) if is_terminal else self._to_come(steps)
-            low, high, _, _ = summed(total, size, steps, *rest, is_cut_off=True)
-            return Sample(low, high, total, not is_terminal and steps < self.enough)
+            if is_terminal:
+                return summed(total, size, steps, 0.0, 0.0, is_cut_off=False)
+            low, high, _, _ = summed(total, size, steps, *self._to_come(steps), is_cut_off=True)
+            return Sample(low, high, total, steps < self.enough)
         if stage > minimal.WON and is_terminal:
             success = _SUCCESS[self.monitor.tables.outcomes(stage, reading, None)]
         else:

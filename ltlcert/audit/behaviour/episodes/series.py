@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ltlcert.audit.behaviour.episodes.episode import Batch, Episodes
+from ltlcert.audit.behaviour.episodes.generators import keeping_generators
 from ltlcert.audit.behaviour.episodes.players import Player
 from ltlcert.audit.behaviour.episodes.scoring import Scoring
-from ltlcert.audit.behaviour.episodes.world import World, keeping_generators
+from ltlcert.audit.behaviour.episodes.world import World
 from ltlcert.audit.behaviour.evaluation.question import Cost, Return
 from ltlcert.audit.behaviour.evaluation.sampled import told_of
 from ltlcert.base.errors import diverting_warnings
@@ -49,7 +50,7 @@ class Series(NamedTuple):
         world, question = self.world, self.scoring.question
         asked = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
         parts = [
-            *(world.identity, world.given_labels and described(world.given_labels), world.reward_range),
+            *(world.identity, world.given_labels and described(world.given_labels), world.survey.reward_range),
             *(
                 self.player.identity(),
                 asked,

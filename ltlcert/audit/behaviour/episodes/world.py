@@ -5,39 +5,54 @@ import functools
 import math
 import numbers
 import random
+import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from ltlcert.audit.behaviour.episodes.generators import is_repeated, keeping_generators, seed_generators
+from ltlcert.audit.behaviour.episodes.table import layers_of, listed_range, twinned_states
 from ltlcert.base.errors import InputError, Place, import_extra
 from ltlcert.base.numbers import shorten
 from ltlcert.base.user_code import describe_error
+from ltlcert.formats.logs.details import END, TERMINAL, TWIN
 from ltlcert.formats.models import ReaderOptions, source_name
+from ltlcert.gym.endings import is_named_by_labels
 from ltlcert.gym.labels import LabelFunction, LabelsLike, load_function
 from ltlcert.gym.simulator import EnvironmentLike, KeyLike, Simulator
 from ltlcert.logic.goals.without_model import Vocabulary
 from ltlcert.model.names import Names
 
 # As in an environment's table.
-REWARD, TERMINAL = "reward", "terminal"
+REWARD = "reward"
 
 _MOST_NAMED_NUMBERS = 16
 _TRIAL_STEPS = 20
+_NUMBER = re.compile(r"-?\d+|true|false", re.IGNORECASE)
 
 
 class Survey(NamedTuple):
     """What one look at the environment shows. It `has_names` if naming a state is cheap and cannot fail.
 
-    `why_nameless` is set if its first state could not be named.
+    `why_nameless` is set if its first state could not be named. `twins` has the name of each ending that is not called
+    as its state.
     """
 
     vocabulary: Vocabulary
     actions: range
     has_names: bool
     time_limit: int | None
+    first_state: str
     why_nameless: InputError | None
+    twins: dict[str | None, str]
+    reward_range: tuple[float, float] | None
+
+
+class Copies(NamedTuple):
+    """Whether each environment that is made is the same, and whether several can be played side by side."""
+
+    are_alike: bool
+    are_independent: bool
 
 
 class World:
@@ -53,7 +68,7 @@ class World:
     ) -> None:
         self.given, self.key, self._options = environment, key, options
         self.identity = Simulator(environment, options, key).name
-        self.given_labels, self.reward_range = labels, None if reward_range is None else _checked_range(reward_range)
+        self.given_labels, self.given_range = labels, None if reward_range is None else _checked_range(reward_range)
         self.name = source_name(_title(environment), options) or ""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -74,7 +89,11 @@ class World:
     @contextlib.contextmanager
     def copy(self) -> Iterator[Simulator]:
         simulator = Simulator(self._loaded[0], self._options, self._loaded[1])
-        with simulator.running(0):
+        with contextlib.ExitStack() as stack:
+            # A maker that draws a map always gets the same one, and changes no draw of an episode.
+            with keeping_generators():
+                seed_generators(random.Random(0))
+                stack.enter_context(simulator.running(0))
             yield simulator
 
     @functools.cached_property
@@ -88,65 +107,61 @@ class World:
                 raise self.failure("reset", error) from error
             labels = self.labels(environment, observation, info) if self.labels else {}
             space, states = getattr(environment, "observation_space", None), None
-            if self.key is None and isinstance(space, spaces.Discrete) and space.start == 0:
-                states = Names(int(space.n))
+            twins: dict[str | None, str] = {f"{state}": f"{state}{TWIN}" for state in twinned_states(simulator)}
+            if self.key is None and isinstance(space, spaces.Discrete):
+                numbered = map(str, range(int(space.start), int(space.start + space.n)))
+                states = Names([*numbered, *twins.values()] if twins or space.start else int(space.n))
             vocabulary = Vocabulary({TERMINAL: False, **labels}, Names(simulator.actions), states)
             actions = range(int(simulator.actions[0]), int(simulator.actions[-1]) + 1)
             has_names = self.key is not None or _is_finite(space, spaces)
-            why_nameless = None
+            first_state, why_nameless = "", None
             try:
-                simulator.state_name(observation)
+                first_state = simulator.state_name(observation)
             except InputError as error:
                 why_nameless = error
-            return Survey(vocabulary, actions, has_names, _time_limit(environment), why_nameless)
+            limit, reward_range = _time_limit(environment), self.given_range or listed_range(environment)
+            return Survey(vocabulary, actions, has_names, limit, first_state, why_nameless, twins, reward_range)
 
     @functools.cached_property
-    def has_independent_copies(self) -> bool:
-        """Whether it can be made again, and its seed fixes what it does. Copies might otherwise all draw alike."""
+    def copies(self) -> Copies:
+        """Copies are independent if the seed fixes what each does, and stepping one does not move another."""
         if isinstance(self.given, sys.modules["gymnasium"].Env):
-            return False
-        with keeping_generators(), self.copy() as simulator:
-            return self._trial(simulator.environment) == self._trial(simulator.environment)
+            return Copies(are_alike=True, are_independent=False)
+        with keeping_generators(), self.copy() as first, self.copy() as second:
+            one, other = first.environment, second.environment
+            tables = [getattr(copy.environment.unwrapped, "P", None) for copy in (first, second) if copy.has_table]
+            seen_in_other, seen = list(self._trial(other)), list(self._trial(one))
+            are_alike = seen == seen_in_other and tables[:1] == tables[1:]
+            if not are_alike or one.unwrapped is other.unwrapped:
+                return Copies(are_alike, are_independent=False)
+            in_turn = zip(self._trial(one), self._trial(other), strict=True)
+            return Copies(True, is_repeated(lambda: list(in_turn), list(zip(seen, seen, strict=True))))
 
-    def _trial(self, environment: Any) -> list[str]:
-        seed_generators(rng := random.Random(0))
+    def _trial(self, environment: Any) -> Iterator[str]:
+        """What is seen in a few steps. Each is seeded anew, so that what runs between them does not matter."""
         try:
-            seen = [repr(environment.reset(seed=0)[0])]
+            seed_generators(rng := random.Random(0))
+            yield repr(environment.reset(seed=0)[0])
             for _ in range(_TRIAL_STEPS):
+                seed_generators(rng)
                 observation, reward, is_over, is_cut_off, _ = environment.step(rng.choice(self.survey.actions))
-                seen.append(repr((observation, reward, environment.reset()[0] if is_over or is_cut_off else None)))
+                yield repr((observation, reward, environment.reset()[0] if is_over or is_cut_off else None))
         except Exception as error:
             raise self.failure("step", error) from error
-        return seen
+
+    def refuse_unknown_states(self, names: Iterable[str]) -> None:
+        """Where the states cannot be listed, a name that none can have would silently never hold."""
+        first = self.survey.first_state
+        for name in names if self.survey.vocabulary.states is None else ():
+            if name.endswith(TWIN) or (self.key is None and (name == END or is_named_by_labels(name))):
+                hint = f"without a transition table, an ending is called as its state: test `{TERMINAL}` too"
+                raise InputError(f'unknown state "{name}"', hint=hint)
+            if self.key is None and self.survey.has_names and _NUMBER.sub("", name) != _NUMBER.sub("", first):
+                raise InputError(f'unknown state "{name}"', hint=f'states are named like "{first}"')
 
     def failure(self, method: str, error: Exception) -> InputError:
         place = Place(self.given) if isinstance(self.given, str) else None
         return InputError(f"the environment failed in {method} ({describe_error(error)})", place)
-
-
-def seed_generators(rng: random.Random) -> None:
-    """Seed the global generators, from which the user's code may draw."""
-    random.seed(rng.getrandbits(64))
-    np.random.seed(rng.getrandbits(32))
-    # It is drawn in any case, so that loading torch changes no other number.
-    seed = rng.getrandbits(63)
-    if generator := _torch_generator():
-        generator.manual_seed(seed)
-
-
-@contextlib.contextmanager
-def keeping_generators() -> Iterator[None]:
-    """The global generators are put back as they were."""
-    with contextlib.ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state())
-        if generator := _torch_generator():
-            stack.callback(generator.set_state, generator.get_state())
-        yield
-
-
-def _torch_generator() -> Any:
-    return getattr(sys.modules.get("torch"), "default_generator", None)
 
 
 def _checked_range(given: Any) -> tuple[float, float]:
@@ -177,7 +192,5 @@ def _is_finite(space: Any, spaces: Any) -> bool:
 
 def _time_limit(environment: Any) -> int | None:
     limit_type = sys.modules["gymnasium"].wrappers.TimeLimit
-    while not isinstance(environment, limit_type):
-        if (environment := vars(environment).get("env")) is None:
-            return None
-    return int(environment._max_episode_steps)
+    limits = (int(layer._max_episode_steps) for layer in layers_of(environment) if isinstance(layer, limit_type))
+    return min(limits, default=None)

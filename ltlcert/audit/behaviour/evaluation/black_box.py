@@ -46,6 +46,7 @@ from ltlcert.model.rewards import Reward
 from ltlcert.product.start_values import Value
 
 _MOST_DIAGNOSED = 3
+_FEWEST_SHARED_RUNS = 100
 # Past so many histories, those of further runs are not kept for the diagnosis.
 _MOST_HISTORIES = 200_000
 
@@ -211,6 +212,10 @@ def evaluate_black_box(
 ) -> list[Evaluation]:
     alpha = fraction(1 - exact(options.confidence)) / (len(questions) * len(model.initial_states))
     results: list[Evaluation] = []
+    if comparison is None:
+        # No verdict stops the runs early, so the initial states share them.
+        shared = max(options.runs // len(model.initial_states), min(options.runs, _FEWEST_SHARED_RUNS))
+        options = dataclasses.replace(options, runs=shared)
 
     def from_each_start(play: _Play) -> Iterator[_Found]:
         for place in range(len(model.initial_states)):
