@@ -1,5 +1,6 @@
 """`check agent` in a simulator: its agents, its messages and its files."""
 
+import collections
 import functools
 import itertools
 import json
@@ -210,6 +211,22 @@ def test_a_request_is_the_agents_own_and_does_not_depend_on_the_question():
     agent = Markov(lambda requests: list(map(careless, requests)), batch=4)
     for question in ("Eventually [x = 3]", "Eventually [terminal]"):
         simulate(Walk, agent, question, labels=labelled, runs=25)
+
+
+@pytest.mark.parametrize("batch", [None, 4])
+def test_a_labels_function_that_remembers_sees_each_step_of_one_episode_once(batch):
+    seen = []
+
+    def counting(environment, observation, info):
+        seen[:] = [*seen, observation] if observation else []
+        return collections.OrderedDict(n=len(seen))
+
+    class Moving(Line):
+        def step(self, action):
+            return super().step(1)
+
+    agent = Markov((lambda requests: [1] * len(requests)) if batch else lambda _: 1, batch=batch)
+    assert simulate(Moving, agent, "Eventually [S = 2, n = 2]", labels=counting, runs=25).estimate == 1
 
 
 class Returning(Line):

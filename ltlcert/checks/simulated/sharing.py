@@ -56,7 +56,7 @@ def played(
             return
         is_shared = sharing.scheduler is not None or sharing.jobs > 1
         if is_shared and not (repeats() and series.world.copies.are_alike):
-            hint = "let the environment draw from its np_random, and the agent return its distribution"
+            hint = "let the environment draw only from its np_random, and the agent return its distribution"
             warn(f"the seed does not fix the episodes, so they are all played in this process; {hint}")
             is_shared = False
         if not is_shared:

@@ -120,7 +120,8 @@ class HistoryTree:
 
     def extended(self, history: tuple[str, ...], node: HistoryNode) -> tuple[str, ...]:
         state = self._states[node.state]
-        return (*history, self._actions[self._model.row_action[node.row]], state) if history else (state,)
+        added = (self._actions[self._model.row_action[node.row]], state) if history else (state,)
+        return history + added
 
     def unroll(self, successors: Callable[[int], Iterable[int]], is_open: Callable[[HistoryNode], bool]) -> bool:
         """Ask about every history that `is_open` and that the answers allow, and ask some again as a spot check.

@@ -15,7 +15,7 @@ import math
 import random
 import sys
 from collections.abc import Callable, Collection, Generator, Iterable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ from ltlcert.expressions.printing import valuation_text
 from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.gym.labels import LabelFunction
 from ltlcert.gym.simulator import Simulator
-from ltlcert.logic.goals.label_values import plain_labels
+from ltlcert.logic.goals.label_values import Labels, plain_labels
 from ltlcert.logic.goals.text import goal_text
 from ltlcert.model.validation import SUM_TOLERANCE
 
@@ -142,7 +142,7 @@ class Episodes:
                     except Exception as error:
                         raise LabelFunction.failure(error) from error
                     if type(given) is not dict:
-                        given = cast(LabelFunction, world.labels)(environment, observation, info)
+                        given = _checked_labels(given)
                 labels = {TERMINAL: bool(is_terminal), **given} if adds_terminal else given
                 if is_numbered and type(observation) in _WHOLE:
                     state: str | None = f"{observation}"
@@ -239,6 +239,11 @@ class Episodes:
         if (is_early or not self._failing.counts) and self._failing.fails(sample) and path[0]:
             self._failing.add([(tuple(map(_shown, path)), 1)])
             self._is_tracing = is_early
+
+
+def _checked_labels(returned: Any) -> Labels:
+    """The labels function is not called again, since it may count the steps."""
+    return LabelFunction(lambda *_: returned)(None, None, None)
 
 
 def _shown(item: Any) -> str:

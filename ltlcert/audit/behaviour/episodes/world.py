@@ -27,7 +27,7 @@ from ltlcert.model.names import Names
 REWARD = "reward"
 
 _MOST_NAMED_NUMBERS = 16
-_TRIAL_STEPS = 20
+_TRIAL_STEPS = 30
 _NUMBER = re.compile(r"-?\d+|true|false", re.IGNORECASE)
 
 
@@ -139,15 +139,18 @@ class World:
 
     def _trial(self, environment: Any) -> Iterator[str]:
         """What is seen in a few steps. Each is seeded anew, so that what runs between them does not matter."""
-        try:
-            seed_generators(rng := random.Random(0))
-            yield repr(environment.reset(seed=0)[0])
-            for _ in range(_TRIAL_STEPS):
-                seed_generators(rng)
-                observation, reward, is_over, is_cut_off, _ = environment.step(rng.choice(self.survey.actions))
-                yield repr((observation, reward, environment.reset()[0] if is_over or is_cut_off else None))
-        except Exception as error:
-            raise self.failure("step", error) from error
+        rng, is_over = random.Random(0), True
+        for count in range(_TRIAL_STEPS):
+            seed_generators(rng)
+            try:
+                if is_over:
+                    (observation, info), reward, is_over = environment.reset(seed=None if count else 0), 0, False
+                else:
+                    observation, reward, *ends, info = environment.step(rng.choice(self.survey.actions))
+                    is_over = any(ends)
+            except Exception as error:
+                raise self.failure("reset" if is_over else "step", error) from error
+            yield repr((observation, reward, self.labels and self.labels(environment, observation, info)))
 
     def refuse_unknown_states(self, names: Iterable[str]) -> None:
         """Where the states cannot be listed, a name that none can have would silently never hold."""

@@ -106,8 +106,9 @@ class _Play:
             self._to_go = to_go.for_ever(model, question.payoff, reward, options)
         self._stages, self._root = _Clock(last), 0 if last else Terminal.WON
 
-    def from_start(self, place: int, comparison: Threshold | None, alpha: Fraction) -> _Found:
-        model, options, start = self._model, self._options, self._model.initial_states[place]
+    def from_start(self, place: int, comparison: Threshold | None, alpha: Fraction, runs: int) -> _Found:
+        model, start = self._model, self._model.initial_states[place]
+        options = dataclasses.replace(self._options, runs=runs)
         text = told_of(self.question) if isinstance(self.question, Return) else None
         histories = HistoryTree(model, self._stages, self._root, self._goal, self._agent, start, options, text)
         if is_unrolled(histories, model, self._is_open):
@@ -212,17 +213,17 @@ def evaluate_black_box(
 ) -> list[Evaluation]:
     alpha = fraction(1 - exact(options.confidence)) / (len(questions) * len(model.initial_states))
     results: list[Evaluation] = []
-    if comparison is None:
-        # No verdict stops the runs early, so the initial states share them.
-        shared = max(options.runs // len(model.initial_states), min(options.runs, _FEWEST_SHARED_RUNS))
-        options = dataclasses.replace(options, runs=shared)
+    shared = max(options.runs // len(model.initial_states), min(options.runs, _FEWEST_SHARED_RUNS))
 
     def from_each_start(play: _Play) -> Iterator[_Found]:
+        """Unless a pass is at stake, the initial states share the runs."""
+        runs = options.runs if comparison else shared
         for place in range(len(model.initial_states)):
-            yield (found := play.from_start(place, comparison, alpha))
+            yield (found := play.from_start(place, comparison, alpha, runs))
             # Answers may cost money, and no other start can undo a failure.
-            if judged(comparison, *found.ends) == "fail":
+            if (verdict := judged(comparison, *found.ends)) == "fail":
                 return
+            runs = runs if verdict == "pass" else shared
 
     for name, question in questions.items():
         play = _Play(model, agent, question, comparison, options)
