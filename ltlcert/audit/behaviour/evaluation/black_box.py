@@ -162,6 +162,8 @@ class _Play:
         assert self._reward
         if isinstance(self._payoff, LongRun | Cumulative | Instant):
             return self._to_go.anywhere
+        if self._discount < 1:
+            return sum_bounds(to_go.reward_bounds(self._reward), math.inf, self._discount)
         played = sum_bounds(to_go.reward_bounds(self._reward), self._options.horizon, self._discount)
         # The factor leaves room for rounding.
         low, high = ((so_far + rest) * (1 + 1e-15) for so_far, rest in zip(played, self._to_go.anywhere, strict=True))
