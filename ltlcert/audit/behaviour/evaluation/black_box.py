@@ -46,6 +46,7 @@ from ltlcert.model.rewards import Reward
 from ltlcert.product.start_values import Value
 
 _MOST_DIAGNOSED = 3
+_FEWEST_SHARED_RUNS = 100
 # Past so many histories, those of further runs are not kept for the diagnosis.
 _MOST_HISTORIES = 200_000
 
@@ -105,8 +106,9 @@ class _Play:
             self._to_go = to_go.for_ever(model, question.payoff, reward, options)
         self._stages, self._root = _Clock(last), 0 if last else Terminal.WON
 
-    def from_start(self, place: int, comparison: Threshold | None, alpha: Fraction) -> _Found:
-        model, options, start = self._model, self._options, self._model.initial_states[place]
+    def from_start(self, place: int, comparison: Threshold | None, alpha: Fraction, runs: int) -> _Found:
+        model, start = self._model, self._model.initial_states[place]
+        options = dataclasses.replace(self._options, runs=runs)
         text = told_of(self.question) if isinstance(self.question, Return) else None
         histories = HistoryTree(model, self._stages, self._root, self._goal, self._agent, start, options, text)
         if is_unrolled(histories, model, self._is_open):
@@ -160,6 +162,8 @@ class _Play:
         assert self._reward
         if isinstance(self._payoff, LongRun | Cumulative | Instant):
             return self._to_go.anywhere
+        if self._discount < 1:
+            return sum_bounds(to_go.reward_bounds(self._reward), math.inf, self._discount)
         played = sum_bounds(to_go.reward_bounds(self._reward), self._options.horizon, self._discount)
         # The factor leaves room for rounding.
         low, high = ((so_far + rest) * (1 + 1e-15) for so_far, rest in zip(played, self._to_go.anywhere, strict=True))
@@ -211,13 +215,17 @@ def evaluate_black_box(
 ) -> list[Evaluation]:
     alpha = fraction(1 - exact(options.confidence)) / (len(questions) * len(model.initial_states))
     results: list[Evaluation] = []
+    shared = max(options.runs // len(model.initial_states), min(options.runs, _FEWEST_SHARED_RUNS))
 
     def from_each_start(play: _Play) -> Iterator[_Found]:
+        """Unless a pass is at stake, the initial states share the runs."""
+        runs = options.runs if comparison else shared
         for place in range(len(model.initial_states)):
-            yield (found := play.from_start(place, comparison, alpha))
+            yield (found := play.from_start(place, comparison, alpha, runs))
             # Answers may cost money, and no other start can undo a failure.
-            if judged(comparison, *found.ends) == "fail":
+            if (verdict := judged(comparison, *found.ends)) == "fail":
                 return
+            runs = runs if verdict == "pass" else shared
 
     for name, question in questions.items():
         play = _Play(model, agent, question, comparison, options)
