@@ -173,13 +173,18 @@ def _option(key: str, value: object, default: object, place: Place) -> object:
     return float(value) if isinstance(value, Fraction) else value
 
 
+def live_states(steps: Mapping[int, Iterable[tuple[int, bool]]], starts: Iterable[int]) -> set[int]:
+    """The states in which an episode can go on. `steps` has each state's successors, and whether they end it."""
+    live = set(queue := list(starts))
+    for state in queue:
+        queue += (fresh := {to for to, ends in steps.get(state, ()) if not ends} - live)
+        live |= fresh
+    return live
+
+
 def _absorbing(outcomes: _Outcomes, starts: list[int]) -> tuple[dict[str, dict[str, dict[str, Any]]], list[str]]:
     """The table in which the states that end an episode are absorbing, and the names of those states."""
-    live, queue = set(starts), list(starts)
-    for state in queue:
-        fresh = {to for row in outcomes.get(state, {}).values() for _, to, ends in row if not ends} - live
-        live |= fresh
-        queue += fresh
+    live = live_states({state: [x[1:] for row in own.values() for x in row] for state, own in outcomes.items()}, starts)
     ending = {to for offers in outcomes.values() for row in offers.values() for _, to, ends in row if ends}
     end_names = {state: f"{state}{TWIN}" if state in live else str(state) for state in sorted(ending)}
     table: dict[str, dict[str, dict[str, Any]]] = {str(state): {} for state in outcomes}

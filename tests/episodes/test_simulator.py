@@ -344,3 +344,14 @@ def test_the_command_runs_other_checks_on_the_model_and_says_which_is_which(call
     done = call_ltlcert("check", swept, *flags, *agent, "--set", "N=0:1", "--json")
     assert [check["results"][0]["estimate"] > 0 for check in json.loads(done.stdout)["checks"]] == [False, True]
     assert "is for a --simulator" in call_ltlcert("check", swept, *flags[4:], *agent).stderr
+
+
+def test_the_options_of_the_same_environment_in_the_model_line_hold(goal_file):
+    """Down from the start leads surely to the state 4 if the lake is not slippery, and else one time in three."""
+    file = goal_file('model "gym:FrozenLake-v1" with is_slippery = false\ncheck agent Next [S = 4] >= 0.6', None)
+    run = functools.partial(ltlcert.check, file, agent=Markov(lambda _: 1), simulator="gym:FrozenLake-v1")
+    assert run().verdict == "pass"
+    assert run(simulator_options={"is_slippery": True}).verdict == "fail"
+    assert run(constants={"is_slippery": True}).verdict == "fail"
+    with pytest.raises(InputError, match="one simulator"):
+        run(constants={"is_slippery": [True, False]})

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,9 +21,10 @@ from ltlcert.checks.reading import open_files, read_check, refuse_unknown_consta
 from ltlcert.checks.simulated.evaluation import Evaluator, refuse_other_rewards
 from ltlcert.checks.simulated.journal import open_episode_journal
 from ltlcert.checks.simulated.sharing import Sharing
-from ltlcert.checks.sweeps.ranges import Combination, shown
+from ltlcert.checks.sweeps.ranges import Combination, Sweep, shown
 from ltlcert.checks.work import Request, Work
 from ltlcert.formats.logs.details import TERMINAL
+from ltlcert.formats.models import ReaderOptions
 from ltlcert.logic.goals.clauses import Clauses
 from ltlcert.logic.goals.goal_file import GoalSource
 from ltlcert.logic.goals.statements import Statement
@@ -50,6 +51,10 @@ class SimulatedRun(Work):
         self.files: list[ReadFile] = []
         settable = []
         sources = open_files(request.files, request.model, request.only, request.texts)
+        options = _shared_options(sources, request.sweep, world.given)
+        if options:
+            self.world = world.with_defaults(options)
+            settable.append(frozenset(options))
         for file, source in itertools.zip_longest(request.files, sources):
             if not isinstance(source, GoalSource):
                 hint = "write `check agent …` in a goal file"
@@ -148,6 +153,18 @@ class SimulatedRun(Work):
             file=place.file, line=place.line or 1, kind=_KIND, text=statement.text, results=tuple(results)
         )
         return Done(result, model_name=f"the simulator {self.world.name}", has_asked=True)
+
+
+def _shared_options(sources: Iterable[object], sweep: Sweep, environment: object) -> ReaderOptions:
+    """A file that says `model "gym:Taxi-v4" with is_rainy = true` means the rain in that simulator too."""
+    if not isinstance(environment, str):
+        return {}
+    files = (source for source in sources if isinstance(source, GoalSource))
+    first, *others = [file.options_for(environment, given) for file in files for given in sweep.combinations()] or [{}]
+    if any(other != first for other in others):
+        message = f"one run has one simulator, and the files or the values of --set give {environment} other options"
+        raise InputError(message, hint="run them one at a time")
+    return first
 
 
 def _if_agent(clauses: Clauses) -> Any:

@@ -11,6 +11,7 @@ from ltlcert.base.numbers import NumberLike, exact
 from ltlcert.base.options import DEFAULT_MAX_STATES, MOST_GOAL_FILE_BYTES
 from ltlcert.base.typography import normal
 from ltlcert.expressions.syntax import Syntax
+from ltlcert.formats.models import ReaderOptions
 from ltlcert.logic.goals.clauses import Clauses, goals_of, one_line, origin_of, refuse_ltl
 from ltlcert.logic.goals.formulas import grouped_text
 from ltlcert.logic.goals.model_statement import LoadedModel, ModelLike, ModelStatement
@@ -74,6 +75,13 @@ class GoalSource:
 
     def model_statement(self, constants: Mapping[str, NumberLike]) -> ModelStatement:
         return self._head(constants)[1]
+
+    def options_for(self, environment: object, constants: Mapping[str, NumberLike]) -> ReaderOptions:
+        """The options of its `model` line, if that names this very environment."""
+        line = self._file.part("model")
+        if line is None or line.parts[0].text[1:-1] != environment:
+            return {}
+        return self.model_statement(constants).options or {}
 
     def read(
         self,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ltlcert.gym.simulator import Simulator
-from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING
+from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING, live_states
 
 
 def layers_of(environment: Any) -> list[Any]:
@@ -23,10 +23,7 @@ def twinned_states(simulator: Simulator) -> list[int]:
     if not (simulator.has_table and _wrappers(simulator.environment) <= ONLY_WATCHING | CHANGING_REWARDS):
         return []
     steps = {state: [(to, ends) for p, to, _, ends in _outcomes(offers) if p] for state, offers in world.P.items()}
-    live = set(queue := np.flatnonzero(getattr(world, "initial_state_distrib", [1])).tolist())
-    for state in queue:
-        queue += (fresh := {to for to, ends in steps.get(state, ()) if not ends} - live)
-        live |= fresh
+    live = live_states(steps, np.flatnonzero(getattr(world, "initial_state_distrib", [1])).tolist())
     return sorted({int(to) for listed in steps.values() for to, ends in listed if ends and to in live})
 
 

@@ -71,6 +71,10 @@ class World:
         self.given_labels, self.given_range = labels, None if reward_range is None else _checked_range(reward_range)
         self.name = source_name(_title(environment), options) or ""
 
+    def with_defaults(self, options: ReaderOptions) -> "World":
+        """The world that also has these options, unless it sets them itself."""
+        return World(self.given, self.given_labels, self.key, {**options, **(self._options or {})}, self.given_range)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("labels", "_loaded")}
 
