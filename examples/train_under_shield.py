@@ -5,7 +5,6 @@
 On a slippery lake, the learner must fetch a key and then reach the goal. The shield keeps it out of the holes.
 """
 
-import copy
 from typing import Any
 
 import gymnasium
@@ -53,21 +52,13 @@ for _step in range(STEPS):
     if terminated or truncated:
         seen, _ = env.reset()
 
+
 # 2. Check the greedy policy, as it was trained: it sees the monitor, and picks among the actions that are allowed.
-monitor = copy.copy(env.monitor)
-monitor.reset()
+def greedy(seen: dict[str, int], mask: Any) -> Any:
+    return np.where(mask, q[seen["observation"], seen["monitor"]], -1).argmax()
 
 
-def greedy(request: dict[str, Any], memory: tuple[int, int]) -> tuple[str, tuple[int, int]]:
-    state = int(request["state"])
-    monitor.state, shield.memory = memory
-    monitor.step(labels(None, state, None), state=state)
-    action = max(shield.allowed(state), key=lambda action: q[state, monitor.state, int(action)])
-    shield.played(action)
-    return action, (monitor.state, shield.memory)
-
-
-agent = ltlcert.Markov(greedy, memory=(monitor.state, shield.memory))
+agent = ltlcert.Markov(**env.as_markov(model, greedy))
 for question in (f"{TASK} >= 0.8", "ltl {G !hole} >= 0.99", "steps to Eventually [goal] <= 20"):
     result = ltlcert.evaluate(model, agent, question)
     print(f"{result.verdict}  {question}: {result.lower:.4g}")

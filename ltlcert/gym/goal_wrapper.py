@@ -6,8 +6,10 @@ shown. Otherwise it reads that state with the next action, unless the state alon
 
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from ltlcert.automata.acceptance import listed_marks
 from ltlcert.automata.counting.minimal import LOST, WON
@@ -18,10 +20,10 @@ from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import InputError, import_extra, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.base.recursion import room_to_recurse
+from ltlcert.formats.logs.details import TWIN
 from ltlcert.gym.labels import LabelFunction, LabelsLike
 from ltlcert.gym.wrapping import Wrapper
 from ltlcert.logic.goals.without_model import Vocabulary, parse_open_goal
-from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 
 # The keys of the observation.
@@ -38,11 +40,14 @@ class GoalWrapper(Wrapper):
     with the monitor's state under "monitor". `info` has `goal_status` and the environment's own `env_reward`.
     """
 
+    role = "task"
+
     def __init__(self, env: Any, goal: str, labels: LabelsLike) -> None:
         check_argument("goal", goal, str)
         super().__init__(env, goal=goal, labels=labels)
         self._labels = LabelFunction(labels)
-        known = Vocabulary(actions=_names_of(env.action_space), states=_names_of(env.observation_space))
+        self._twins = _twins(env)
+        known = Vocabulary(actions=_names_of(env.action_space), states=_names_of(env.observation_space, self._twins))
         self.monitor = Monitor(room_to_recurse(parse_open_goal)(goal, known), known.actions, must_list=True)
         if self.monitor.tests_action and known.actions is None:
             raise _not_discrete("A", "actions", env.action_space)
@@ -56,17 +61,18 @@ class GoalWrapper(Wrapper):
         self._has_ended = False
         # What the last state's labels came to. It is kept by its content, which can be pickled.
         self._truths: Any = None
+        self._mark_inner_wrappers()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        monitor, reading = self.monitor, self._read(observation, info)
+        monitor, reading = self.monitor, self.read(self.env, observation, info)
         monitor.reset()
         monitor.state, self._truths, self._has_ended = reading.on_arrival(monitor.state).to, reading.truths, False
-        return self._shown(observation, monitor.state), {**info, "goal_status": monitor.status}
+        return self.shown(observation, monitor.state), {**info, "goal_status": monitor.status}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        monitor, reading = self.monitor, self._read(observation, info)
+        monitor, reading = self.monitor, self.read(self.env, observation, info, terminated)
         if monitor.tests_action:
             # A shield inside this wrapper may have played another action.
             move = self._played(info.get("shield_action", action))
@@ -75,7 +81,7 @@ class GoalWrapper(Wrapper):
             move = reading[monitor.state][0]
             state = move.to
         if terminated:
-            state = LOST if monitor.tables.winning_class(state, reading) is None else WON
+            state = WON if monitor.tables.can_win_by_repeating(state, reading) else LOST
         monitor.state, monitor.last_marks = state, move.marks
         info = {**info, "env_reward": reward, "goal_status": "open"}
         if self._recurs:
@@ -83,34 +89,24 @@ class GoalWrapper(Wrapper):
         if state > WON:
             if truncated:
                 info["is_success"] = False
-            return self._shown(observation, state), 1.0 if move.is_accepting else 0.0, False, truncated, info
+            return self.shown(observation, state), 1.0 if move.is_accepting else 0.0, False, truncated, info
         info["goal_status"], info["is_success"] = STATUS[state], state == WON
         earned, self._has_ended = float(state == WON and not self._has_ended), True
-        return self._shown(observation, state), earned, True, truncated, info
+        return self.shown(observation, state), earned, True, truncated, info
 
     @property
     def action_masks(self) -> Any:
         """That of a wrapper further in. Without one, this attribute does not exist."""
         return self.env.get_wrapper_attr("action_masks")
 
-    def as_markov(self, model: Model, policy: Callable[[dict[str, Any]], Any]) -> dict[str, Any]:
-        """The arguments of a `Markov` that plays `policy`, a function of this wrapper's observation, on the `model`.
-
-        The model is the environment's own table, as `load_model("gym:NAME")` reads it.
-        """
-        from ltlcert.gym.table_policy import TablePolicy
-
-        check_argument("model", model, Model)
-        check_argument("policy", policy, Callable)
-        function = TablePolicy(self.env, model, self.monitor.tables, self._read, self._shown, policy)
-        return {"function": function, "memory": function.first_memory}
-
-    def _read(self, observation: Any, info: Any, env: Any = None) -> Reading:
+    def read(self, env: Any, observation: Any, info: Any, has_ended: bool = False) -> Reading:
+        """What the goal's conditions come to in this state."""
         try:
-            labels = self._labels.function(self.env if env is None else env, observation, info)
+            labels = self._labels.function(env, observation, info)
         except Exception as error:
             raise self._labels.failure(error) from error
-        return self.monitor.tables.read(labels, observation)
+        is_twin = has_ended and self._twins and int(observation) in self._twins
+        return self.monitor.tables.read(labels, f"{observation}{TWIN}" if is_twin else observation)
 
     def _played(self, action: Any) -> Move:
         if self._truths is None:
@@ -118,7 +114,8 @@ class GoalWrapper(Wrapper):
         tables = self.monitor.tables
         return tables.reading(self._truths)[self.monitor.state][tables.values.actions.of(action)]
 
-    def _shown(self, observation: Any, state: int) -> dict[str, Any]:
+    def shown(self, observation: Any, state: int) -> dict[str, Any]:
+        """This wrapper's observation, given the environment's and the monitor's state."""
         if self._paths is None:
             return {INNER: observation, MONITOR: state}
         shown = {key: functools.reduce(operator.getitem, path, observation) for key, path in self._paths.items()}
@@ -130,10 +127,30 @@ def _spaces() -> Any:
     return import_extra("gymnasium", "gym", "GoalWrapper").spaces
 
 
-def _names_of(space: Any) -> Names | None:
+def _names_of(space: Any, twins: Collection[int] = ()) -> Names | None:
     if not isinstance(space, _spaces().Discrete):
         return None
-    return Names(map(str, range(space.start, space.start + space.n))) if space.start else Names(int(space.n))
+    if not (space.start or twins):
+        return Names(int(space.n))
+    return Names([*map(str, range(space.start, space.start + space.n)), *(f"{x}{TWIN}" for x in sorted(twins))])
+
+
+def _twins(env: Any) -> set[int]:
+    """The states in which an episode can both end and go on. The table's model calls such an ending `7_end`."""
+    world = env.unwrapped
+    table, space = getattr(world, "P", None), env.observation_space
+    if not (isinstance(table, Mapping) and isinstance(space, _spaces().Discrete) and space == world.observation_space):
+        return set()
+    try:
+        onward = {x: {to for row in table[x].values() for p, to, _, ends in row if p and not ends} for x in table}
+        endings = {to for x in table for row in table[x].values() for p, to, _, ends in row if p and ends}
+        live = set(queue := np.flatnonzero(getattr(world, "initial_state_distrib", [1])).tolist())
+    except (AttributeError, TypeError, ValueError):  # This P is something else.
+        return set()
+    for state in queue:
+        queue += (fresh := onward.get(state, set()) - live)
+        live |= fresh
+    return set(map(int, live & endings))
 
 
 def _not_discrete(subject: str, what: str, space: Any) -> InputError:

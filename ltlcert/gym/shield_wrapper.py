@@ -18,6 +18,7 @@ from ltlcert.checking.shields.shield import Shield, run_of
 from ltlcert.gym.goal_wrapper import INNER, MONITOR
 from ltlcert.gym.labels import load_function
 from ltlcert.gym.simulator import KeyLike, frozen
+from ltlcert.gym.table_policy import Ruling
 from ltlcert.gym.wrapping import Wrapper
 from ltlcert.model.sources.python_values import name_of
 
@@ -37,6 +38,8 @@ class ShieldWrapper(Wrapper):
     The observation is the model's state, or else `key(environment, observation)` is. The action n is the model's
     action of that name, unless `actions` lists the model's names in order. The wrapper's `shield` is its own copy.
     """
+
+    role = "shield"
 
     def __init__(
         self, env: Any, shield: Shield, key: KeyLike | None = None, actions: Iterable[object] | None = None
@@ -58,6 +61,7 @@ class ShieldWrapper(Wrapper):
         self._menus: dict[bytes, _Menu] = {}
         # The steps that the model is known to have, by their row, what was seen and whether the episode ended.
         self._arrivals: dict[tuple[int, Any, bool], tuple[int, _Menu]] = {}
+        self._mark_inner_wrappers()
 
     def __getstate__(self) -> dict[str, Any]:
         # Another process cannot import the function of a file by its name, so it loads the file itself.
@@ -66,7 +70,7 @@ class ShieldWrapper(Wrapper):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self.shield.reset()
         observation, info = self.env.reset(seed=seed, options=options)
-        self._arrive(observation, False)
+        self._arrive(self.env, observation, False)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -78,7 +82,7 @@ class ShieldWrapper(Wrapper):
             number = self._advice()[1]
         observation, reward, terminated, truncated, info = self.env.step(number)
         run.play(places[number])
-        self._arrive(observation, bool(terminated))
+        self._arrive(self.env, observation, bool(terminated))
         if truncated and not (terminated or self._has_warned):
             self._warn_if_early()
         info = {**info, "shield_replaced": is_replaced, "shield_action": number}
@@ -87,6 +91,21 @@ class ShieldWrapper(Wrapper):
     def action_masks(self) -> Bools:
         """Whether each action is allowed now."""
         return self._advice()[0].copy()
+
+    def detached(self) -> "ShieldWrapper":
+        """A copy whose shield is at the start of a run of its own, so that asking it disturbs no episode."""
+        twin = copy.copy(self)
+        twin.shield = copy.copy(self.shield)
+        twin.shield.reset()
+        twin._run = run_of(twin.shield)
+        return twin
+
+    def ruling(self, memory: int, env: Any, observation: Any, has_ended: bool) -> Ruling:
+        """What the shield says to this observation, if it has this memory. Its run is taken up there."""
+        self.shield.memory = memory
+        self._arrive(env, observation, has_ended)
+        following = {number: self._run.stage_after(place) for number, place in self._menu.places.items()}
+        return Ruling(self.action_masks(), self._advice()[1], following)
 
     def _advice(self) -> tuple[Bools, int]:
         run, menu = self._run, self._menu
@@ -100,10 +119,10 @@ class ShieldWrapper(Wrapper):
             advice = menu.advice[run.grades] = np.array(grades) > 0, self._numbers[grades.index(max(grades))]
         return advice
 
-    def _arrive(self, observation: Any, has_ended: bool) -> None:
+    def _arrive(self, env: Any, observation: Any, has_ended: bool) -> None:
         run, seen = self._run, observation
         if self._key is not None:
-            seen = self._keyed(observation)
+            seen = self._keyed(env, observation)
         elif self._shows_monitor:
             seen = observation[INNER] if INNER in observation else _without_monitor(observation)
         try:
@@ -122,10 +141,10 @@ class ShieldWrapper(Wrapper):
         state, self._menu = arrival
         run.arrive(state)
 
-    def _keyed(self, observation: Any) -> Any:
+    def _keyed(self, env: Any, observation: Any) -> Any:
         state_of = self._state_of
         try:
-            return state_of(self.env, observation)
+            return state_of(env, observation)
         except Exception as error:
             raise InputError(f"the key raised {describe_error(error)}") from error
 
@@ -144,8 +163,7 @@ class ShieldWrapper(Wrapper):
             hint = "give key=, a function from (environment, observation) to the model's state"
             message = f"the {'key' if self._key else 'observation'} gives no state of the model ({error.with_hint})"
             raise InputError(message, hint=None if self._key else hint) from None
-        twin = model.states.find(f"{model.states[state]}_end") if has_ended else None
-        if twin is not None and run.is_possible(twin):
+        if has_ended and (twin := run.possible_twin(state)) is not None:
             return twin
         if run.is_possible(state):
             return state

@@ -130,6 +130,7 @@ def test_states_and_actions_may_be_numbers_variables_or_the_authors_values():
     made = ltlcert.shield(model, "ltl {G [x < 2]}", risk=0)
     for shield in (made, pickle.loads(pickle.dumps(made))):
         assert shield.allowed(Cell(0)) == ["STAY", "ON"]
+        assert Move.ON in shield.allowed(Cell(0))
         shield.played(Move.ON)
         assert shield.allowed({"x": np.int64(1)}) == shield.allowed("Cell(x=1)") == ["STAY"]
         with pytest.raises(ltlcert.InputError, match="a whole number"):
@@ -137,4 +138,9 @@ def test_states_and_actions_may_be_numbers_variables_or_the_authors_values():
     numbered = ltlcert.model_from_table({5: {0: {5: 1}, 1: {0: 1}}, 0: {0: {0: 1}}})
     shield = ltlcert.shield(numbered, "ltl {G [S = 5]}", risk=0)
     assert shield.allowed(5) == shield.allowed(np.int64(5)) == ["0"]
-    shield.played(np.int64(0))
+    for form in (int, str, np.int64, np.array, lambda x: np.array([x]), Move):
+        assert [form(action) in shield.allowed(5) for action in (0, 1)] == [True, False]
+        shield.played(form(0))
+    assert 7 not in shield.allowed(5)
+    with pytest.raises(ltlcert.InputError, match="actions have names"):
+        assert 0 in ltlcert.shield(MODEL, TWO_STEPS, risk=0).allowed("path")

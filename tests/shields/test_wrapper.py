@@ -92,6 +92,11 @@ def test_spaces_that_start_elsewhere_and_the_twins_of_states_that_end_an_episode
     steps = [env.step(-1) for _ in range(3)]
     assert [(state, info["shield_action"]) for state, *_, info in steps] == [(4, 1), (5, 1), (5, 0)]
     assert env.shield.status == "met"
+    env.shield.reset()
+    for cell, action in ((3, 1), (4, 1), (5, 0), (5, 0)):
+        assert action in env.shield.allowed(cell)
+        env.shield.played(action)
+    assert env.shield.status == "met"
 
 
 def test_a_key_and_names_of_actions_fit_another_model():

@@ -1,13 +1,10 @@
 """GoalWrapper: its rewards, its spaces, and the exact value of a policy that plays in it."""
 
 import copy
-import functools
 import pickle
-import random
 import subprocess
 import sys
 import warnings
-from fractions import Fraction
 
 import gymnasium
 import numpy as np
@@ -15,7 +12,6 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
-import ltlcert
 from ltlcert import GoalWrapper, InputError, LimitError, LtlcertWarning
 
 LEFT, DOWN, RIGHT, UP = range(4)
@@ -86,67 +82,6 @@ def test_marks_that_would_mislead_are_shown_and_warned_of():
         lake("ltl { GF [S = 1] | F goal }")
 
 
-def mean_return(env, policy, steps):
-    """The exact mean return over so many steps, by trying each outcome of the table in the wrapper itself."""
-    world = env.unwrapped
-    table = world.P
-
-    @functools.cache
-    def worth(state, shown, left):
-        total, action = 0, policy({"observation": state, "monitor": shown})
-        for outcome in table[state][action] if left else ():
-            env.reset()
-            world.s, world.P = state, {state: {action: [(1, *outcome[1:])]}}
-            env.monitor.state, env._truths = shown, env._read(state, {}).truths
-            seen, reward, terminated, _, _ = env.step(action)
-            later = 0 if terminated else worth(seen["observation"], seen["monitor"], left - 1)
-            total += Fraction(outcome[0]).limit_denominator(3) * (int(reward) + later)
-        return total
-
-    return worth(0, env.reset()[0]["monitor"], steps)
-
-
-@pytest.mark.parametrize(
-    "goal",
-    [
-        "<Eventually [row = 1], Next [true], Eventually [row = 0]> within 5",
-        "Eventually [hole, A = 2] within 5",
-        "(<Eventually [A = 1], Eventually [hole]> avoiding [A = 0]) within 5",
-        "ltl { G<=5 !hole & F<=4 [column = 1, A != 3] }",
-    ],
-)
-def test_the_exact_value_of_a_policy_is_its_mean_return(goal):
-    model, values = ltlcert.load_model("gym:FrozenLake-v1"), set()
-    for seed in range(3):
-        env = lake(goal, is_slippery=True)
-
-        def policy(seen, seed=seed):
-            return random.Random(f"{seed} {seen['observation']} {seen['monitor']}").choice([DOWN, DOWN, RIGHT, UP])
-
-        value = ltlcert.evaluate(model, ltlcert.Markov(**env.as_markov(model, policy)), goal).value
-        assert value == mean_return(env, policy, 7)
-        values.add(value)
-    assert values - {0, 1}
-
-
-def test_what_the_table_cannot_tell_is_refused():
-    model = ltlcert.load_model("gym:FrozenLake-v1")
-
-    def ask(env, answer=0, model=model):
-        arguments = env.as_markov(model, lambda _: answer)
-        return arguments["function"]({"state": "1", "actions": list("0123")}, arguments["memory"])
-
-    assert ask(lake("Eventually [p]", lambda env, *_: {"p": env.unwrapped.s == 1}))[1][0] == 1
-    with pytest.raises(InputError, match="the table has no info"):
-        ask(lake("[p]", lambda env, observation, info: {"p": info.get("p", False)}))
-    with pytest.raises(InputError, match="which action is drawn"):
-        ask(lake("Eventually [A = 1]"), {0: 0.5, 1: 0.5})
-    with pytest.raises(InputError, match="not this environment's"):
-        ask(lake("[hole]", map_name="8x8"))
-    with pytest.raises(InputError, match="FlattenObservation may change"):
-        ask(GoalWrapper(gymnasium.wrappers.FlattenObservation(gymnasium.make("FrozenLake-v1")), "[p]", lake_labels))
-
-
 def no_labels(*_):
     return {}
 
@@ -206,6 +141,7 @@ def test_a_shield_inside_gives_the_masks_and_the_action_played():
         (lambda: lake("[p]", {"p": True}), "must be a function"),
         (lambda: lake("[p]", "missing.py:f"), "cannot load"),
         (lambda: GoalWrapper("FrozenLake-v1", "[p]", no_labels), "takes a gymnasium.Env"),
+        (lambda: GoalWrapper(gymnasium.wrappers.Autoreset(lake("[p]").env), "[p]", no_labels), "miss the resets"),
         (lambda: GoalWrapper(lake("[p]"), "[p]", no_labels), "join the goals"),
         (lambda: GoalWrapper(gymnasium.make("CartPole-v1"), "[S = 1]", no_labels), "must be Discrete"),
         (lambda: GoalWrapper(gymnasium.make("Pendulum-v1"), "[A = 1]", no_labels), "must be Discrete"),

@@ -32,21 +32,21 @@ _Membership = tree.StateIn | tree.ActionIn
 class NameClasses:
     """The states or the actions, in classes that no test of the goal tells apart.
 
-    `truths[i]` says which of the `tests` hold in class i, and `examples[i]` is one of its names, if one is known.
+    `truths[i]` says which of the `tests` hold in class i.
     """
 
     def __init__(self, kind: str, tests: Sequence[_Membership], known: Names | None) -> None:
         self._kind, self.tests, self._known = kind, tests, known
-        holding: dict[str | None, set[_Membership]] = {}
+        holding: dict[str, set[_Membership]] = {}
         for test in tests:
             for name in test.names:
                 holding.setdefault(name, set()).add(test)
+        classes = dict.fromkeys(map(frozenset, holding.values()))
         if known is None or len(known) > len(holding):
-            holding[next((name for name in known or () if name not in holding), None)] = set()
-        examples = {frozenset(held): name for name, held in holding.items()}
-        numbers = {held: number for number, held in enumerate(examples)}
-        self.truths = [[test in held for test in tests] for held in examples]
-        self.examples, self._others = list(examples.values()), numbers.get(frozenset(), 0)
+            classes[frozenset()] = None
+        numbers = {held: number for number, held in enumerate(classes)}
+        self.truths = [[test in held for test in tests] for held in classes]
+        self._others = numbers.get(frozenset(), 0)
         self._of_name = {name: numbers[frozenset(held)] for name, held in holding.items()}
         self._cache: dict[tuple[type, Any], int] = {}
 

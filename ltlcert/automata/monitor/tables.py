@@ -122,10 +122,9 @@ class Tables:
             known.update(((source, action_class), found[nodes[source]]) for source in states)
         return known[state, action_class]
 
-    def winning_class(self, state: int, reading: Reading) -> int | None:
-        """A class of actions that meets the goal if it is played for ever on this reading."""
-        classes = range(len(reading.letters))
-        return next((one for one in classes if self.outcomes(state, reading, one) == CAN_WIN), None)
+    def can_win_by_repeating(self, state: int, reading: Reading) -> bool:
+        """Whether some action meets the goal if it is played for ever on this reading."""
+        return any(self.outcomes(state, reading, one) == CAN_WIN for one in range(len(reading.letters)))
 
     def reading(self, truths: _Truths) -> Reading:
         if (reading := self._by_truths.get(truths)) is None:

@@ -14,6 +14,7 @@ from ltlcert.base.arrays import Ints, ints
 from ltlcert.base.errors import InputError
 from ltlcert.checking.shields.points import FIRST_OPEN, LOST, MET, Points
 from ltlcert.checking.shields.threshold import Threshold
+from ltlcert.formats.logs.details import TWIN
 from ltlcert.model.model import Model
 from ltlcert.model.sources.python_values import name_of
 
@@ -104,6 +105,16 @@ class Run:
         if self.stage >= FIRST_OPEN:
             self.stage = self._following[self._choice + place]
         self.last_row, self.state = self._first_row[self.state] + place, NOWHERE
+
+    def stage_after(self, place: int) -> int:
+        """The stage that `play` would lead to."""
+        return self._following[self._choice + place] if self.stage >= FIRST_OPEN else self.stage
+
+    def possible_twin(self, state: int) -> int | None:
+        """The state of a Gymnasium table in which an episode has ended with this observation, if that is possible."""
+        names = self.rules.model.states
+        twin = names.find(names[state] + TWIN)
+        return twin if twin is not None and self.is_possible(twin) else None
 
     def is_possible(self, state: int) -> bool:
         if self.last_row >= 0:

@@ -1,9 +1,12 @@
 """A shield as Python callers see it: it takes and gives names."""
 
 import copy
+import itertools
 import operator
+from collections.abc import Iterable
+from enum import Enum
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 from ltlcert.automata.building import minimal_if_small
 from ltlcert.base.arguments import checked
@@ -16,11 +19,35 @@ from ltlcert.checking.shields.run import BEGUN, NOWHERE, RESUMED, Rules, Run
 from ltlcert.checking.shields.threshold import Threshold, largest_threshold
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.model.model import Model
+from ltlcert.model.names import Names
 from ltlcert.model.sources.python_values import name_of
 from ltlcert.model.variables import StateLike
 from ltlcert.product.explore import explore
 
 _DEFAULTS = Options()
+
+
+class _Allowed(list[str]):
+    """The names of actions. `in` takes an action as `played` does, so Gymnasium's 2 finds "2"."""
+
+    def __init__(self, names: Iterable[str], actions: Names) -> None:
+        super().__init__(names)
+        self._actions = actions
+
+    def __contains__(self, action: object) -> bool:
+        if (index := _action_index(self._actions, action)) is not None:
+            return super().__contains__(self._actions[index])
+        if hasattr(action, "__index__") and not any(name.lstrip("-").isdecimal() for name in self._actions):
+            raise InputError(f"the model's actions have names, so {action} is none", hint=f'give one like "{self[0]}"')
+        return False
+
+
+def _action_index(actions: Names, action: Any) -> int | None:
+    if getattr(action, "shape", None) in ((), (1,)):
+        action = action.item()
+    # A model that was pickled knows its author's values only by their names.
+    spellings = [action, name_of(action), *([action.value] if isinstance(action, Enum) else [])]
+    return next((index for x in spellings if (index := actions.find(x)) is not None), None)
 
 
 class Shield:
@@ -72,7 +99,9 @@ class Shield:
         run.state, index = NOWHERE, run.find(state)
         # A shield with one open stage remembers nothing, so before a run it can be asked about any state.
         if not (run.is_possible(index) or (run.last_row == BEGUN and run.rules.stage_count == FIRST_OPEN + 1)):
-            raise run.impossible(index)
+            if (twin := run.possible_twin(index)) is None:
+                raise run.impossible(index)
+            index = twin
         run.arrive(index)
         return self._allowed()
 
@@ -86,8 +115,8 @@ class Shield:
             raise InputError("the shield does not know the state of this step", hint="call allowed(state) first")
         if not run.is_possible(run.state):
             raise run.impossible(run.state)
-        name, row = model.states[run.state], model.find_row(run.state, action)
-        if row is None and (row := model.find_row(run.state, name_of(action))) is None:
+        name, index = model.states[run.state], _action_index(model.actions, action)
+        if index is None or (row := model.find_row(run.state, model.actions[index])) is None:
             hint = nearest(str(action), model.actions_at(run.state))
             raise InputError(f'state "{name}" has no action "{action}"', hint=hint)
         place = row - model.rows(run.state).start
@@ -98,8 +127,8 @@ class Shield:
         run.play(place)
 
     def _allowed(self) -> list[str]:
-        actions = self._run.rules.model.actions_at(self._run.state)
-        return [action for action, grade in zip(actions, self._run.grades, strict=True) if grade]
+        run, model = self._run, self._run.rules.model
+        return _Allowed(itertools.compress(model.actions_at(run.state), run.grades), model.actions)
 
 
 def run_of(shield: Shield) -> Run:
