@@ -138,7 +138,7 @@ def test_states_and_actions_may_be_numbers_variables_or_the_authors_values():
     numbered = ltlcert.model_from_table({5: {0: {5: 1}, 1: {0: 1}}, 0: {0: {0: 1}}})
     shield = ltlcert.shield(numbered, "ltl {G [S = 5]}", risk=0)
     assert shield.allowed(5) == shield.allowed(np.int64(5)) == ["0"]
-    for form in (int, str, np.int64, np.array, lambda x: np.array([x]), Move):
+    for form in (int, float, str, np.int64, np.array, lambda x: np.array([x]), Move):
         assert [form(action) in shield.allowed(5) for action in (0, 1)] == [True, False]
         shield.played(form(0))
     assert 7 not in shield.allowed(5)

@@ -265,6 +265,12 @@ def test_mistakes(goal, labels, message):
         ltlcert.monitor(goal).step(labels)
 
 
+@pytest.mark.parametrize(("goal", "action"), [("[A = left]", np.int64(0)), ("[A = 1]", True)])
+def test_an_action_that_the_goal_could_never_mean_is_refused(goal, action):
+    with pytest.raises(InputError, match="names actions like"):
+        ltlcert.monitor(goal).step({}, action)
+
+
 def test_a_step_that_overlap_makes_redundant_is_warned_of():
     with pytest.warns(LtlcertWarning, match="redundant"):
         ltlcert.monitor("repeat 2 (Eventually [p])")

@@ -73,7 +73,16 @@ class NameClasses:
             name = name_of(value.value)
         if self._known:
             self._known.index(name, self._kind)
+        elif self._kind == "action" and not isinstance(value, str | Enum):
+            self._check_is_comparable(name, value)
         return self._of_name.get(name, self._others)
+
+    def _check_is_comparable(self, name: str, value: Any) -> None:
+        """An environment's action 0 would silently never be the goal's `left`, nor True its 1."""
+        is_number = name.lstrip("-").isdecimal()
+        if is_number != any(tested.lstrip("-").isdecimal() for tested in self._of_name) and name not in self._of_name:
+            message = f'the action is {shorten(repr(value))}, and the goal names actions like "{min(self._of_name)}"'
+            raise InputError(message, hint="give it as the goal spells it, or list all with monitor(goal, actions=…)")
 
 
 class ConditionValues:

@@ -45,6 +45,8 @@ class _Allowed(list[str]):
 def _action_index(actions: Names, action: Any) -> int | None:
     if getattr(action, "shape", None) in ((), (1,)):
         action = action.item()
+    if isinstance(action, float) and action.is_integer() and actions.find(action) is None:
+        action = int(action)
     # A model that was pickled knows its author's values only by their names.
     spellings = [action, name_of(action), *([action.value] if isinstance(action, Enum) else [])]
     return next((index for x in spellings if (index := actions.find(x)) is not None), None)
