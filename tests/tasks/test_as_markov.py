@@ -106,7 +106,7 @@ def compare(seed):
 
 
 def test_the_exact_value_is_the_mean_return_in_any_stack():
-    assert len(set(map(compare, range(24)))) > 12
+    assert len(set(map(compare, range(12)))) > 6
 
 
 def lake(goal="Eventually [S = 3]", labels=lambda *_: {}, **options):

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Array, Floats, Ints, distinct, gather, ints, marked, objects, owners, where
+from ltlcert.base.arrays import Array, Bools, Floats, Ints, distinct, gather, ints, marked, objects, owners, where
 from ltlcert.checking.shields.points import FIRST_OPEN, Points
 from ltlcert.native.iteration import EPSILON
 from ltlcert.product.domain.arithmetic import Arithmetic
 from ltlcert.product.domain.numerators import Numerators, numerators_of
+from ltlcert.product.objective import Objective
 from ltlcert.product.solved import SolvedProduct
 
 # The long sums of only so many points are held at a time.
@@ -50,13 +51,24 @@ class Gaps:
 
     def __init__(self, points: Points, solved: SolvedProduct, numbers: Arithmetic) -> None:
         self._points, self._solved, self._numbers, self._model = points, solved, numbers, points.product.model
-        self.floats, everywhere = np.empty(len(points.row)), ints(np.arange(len(points.state)))
+        self.floats, self._everywhere = np.empty(len(points.row)), ints(np.arange(len(points.state)))
         if numbers.is_exact:
-            for choices, gaps in self._exact(everywhere):
+            for choices, gaps in self._exact(self._everywhere):
                 self.floats[choices] = _nearest(gaps)
         else:
-            for sums, values in self._by_stage(everywhere):
-                self.floats[sums.choices] = self._estimated(sums, values[:, 1])
+            for choices, gaps, rounding in self._estimates():
+                self.floats[choices] = np.where(gaps > rounding, gaps, 0)
+
+    def split_near_ties(self) -> None:
+        """Of the gaps that rounding hides, leave at 0 only those that the solver proves optimal, in more digits.
+
+        A policy that can give up 10⁻²⁰ of its risk again and again is lost in the end.
+        """
+        is_optimal, first = _optimal_choices(self._points, self._numbers), self._points.first_choice
+        # The solver need not name a row where none helps, and a shield must allow one.
+        is_optimal |= (self.floats == 0) & ~np.logical_or.reduceat(is_optimal, first[:-1])[owners(first)]
+        for choices, gaps, rounding in self._estimates():
+            self.floats[choices] = np.where(is_optimal[choices], 0, np.maximum(gaps, rounding))
 
     def exact(self, choices: Ints) -> Array:
         """The gaps of these rising choices, as rationals."""
@@ -77,10 +89,11 @@ class Gaps:
                 best, own = sums.best_and_own(factors * inputs.listed[used.searchsorted(sums.source)])
                 yield sums.choices, Numerators(own - best, inputs.denominator * chances.denominator, are_whole=False)
 
-    def _estimated(self, sums: _Sums, values: Floats) -> Floats:
-        best, own = sums.best_and_own(self._model.chances[sums.entries] * values[sums.source])
-        # Equal sums may be rounded differently.
-        return np.where(own - best > (self._model.longest_row + 2) * EPSILON * best, own - best, 0)
+    def _estimates(self) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Each stage's choices, their gaps in floats, and by how much equal sums may be rounded differently."""
+        for sums, values in self._by_stage(self._everywhere):
+            best, own = sums.best_and_own(self._model.chances[sums.entries] * values[sums.source, 1])
+            yield sums.choices, own - best, (self._model.longest_row + 2) * EPSILON * best
 
     def _by_stage(self, members: Ints) -> Iterator[tuple[_Sums, Array]]:
         """The sums of these rising points, and the values that they read, a stage at a time."""
@@ -104,6 +117,24 @@ class Gaps:
             vectors.append(self._solved.numbers_at(points.product.layer[points.stages[stage]], states))
             count += len(states)
         return _Sums(choices, first_choice, first_entry, entries, source), np.concatenate(vectors)
+
+
+def _optimal_choices(points: Points, numbers: Arithmetic) -> Bools:
+    product, is_optimal = points.product, np.zeros(len(points.row), np.bool_)
+    policies = SolvedProduct(product, numbers, Objective(maximize=False), with_rows=True).layer_policies()
+    for stage in range(FIRST_OPEN, len(points.stages)):
+        own = product.layer[points.stages[stage]]
+        # The entrances of a cycle come just after its layer, one for each copy of the model.
+        layer = product.following[own][0] if product.shapes[own].region.is_entrance else own
+        found, region, choices = policies[layer].rows, product.shapes[layer].region, points.choices(stage)
+        waits = [] if found.waits is None else [where(found.waits)]
+        rows = np.concatenate([region.exit_rows[found.exits], *waits])
+        if region.copies:
+            rows = region.copies.origin[
+                rows[region.mdp.row_state[rows] // product.model.state_count == own - layer - 1]
+            ]
+        is_optimal[choices] = np.isin(points.row[choices], rows)
+    return is_optimal
 
 
 def _nearest(gaps: Numerators) -> Floats:

@@ -9,6 +9,7 @@ Say that `walk` is safe, that `run` falls one time in ten, and that there are tw
 """
 
 import bisect
+import functools
 from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ltlcert.base import progress
-from ltlcert.base.arrays import Bools, where
+from ltlcert.base.arrays import Bools, Floats, where
 from ltlcert.base.errors import InputError
 from ltlcert.base.numbers import decimal_text, fraction, readable
 from ltlcert.base.options import Options
@@ -73,15 +74,21 @@ class _Search:
         if self._least.lower > risk:
             raise self._too_risky()
         self._gaps = Gaps(points, solved, numbers)
-        self._levels = np.unique(np.append(self._gaps.floats, 0))
         self._solved: dict[tuple[int, float | None], _Risk] = {}
+
+    @functools.cached_property
+    def _levels(self) -> Floats:
+        return np.unique(np.append(self._gaps.floats, 0))
 
     def sound(self) -> Threshold | None:
         def is_proved(is_allowed: Bools) -> bool:
             return self._worst(is_allowed, self._precision).upper <= self._risk
 
         if not is_proved(self._gaps.floats == 0):
-            return None
+            self._gaps.split_near_ties()
+            self._solved.clear()
+            if not is_proved(self._gaps.floats == 0):
+                return None
         level = self._highest_level(is_proved)
         return self._threshold(Fraction(self._levels[level]), self._gaps.floats <= self._levels[level])
 
