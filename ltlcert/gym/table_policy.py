@@ -120,7 +120,8 @@ class TablePolicy:
         if not (self._is_batched and steps):
             return list(map(self._policy, *columns))
         answers: Sequence[Any] = _without_torch(self._policy(*map(_stacked, columns)))
-        if not (isinstance(answers, list) or getattr(answers, "ndim", 0)) or len(answers) != len(steps):
+        is_column = isinstance(answers, list) or getattr(answers, "ndim", 0) > 0
+        if not is_column or len(answers) != len(steps):
             raise AgentError(f"the policy answered a batch of {len(steps):,} with {shorten(repr(answers))}")
         return answers
 
@@ -245,7 +246,7 @@ def _chances(answer: Any, numbers: Mapping[str, int]) -> dict[int, Any]:
         raise AgentError(f"the policy gave {len(items):,} probabilities for {len(numbers):,} actions")
     chances = {}
     for action, given in pairs:
-        chance = np.asarray(_without_torch(given))[()]
+        chance: Any = np.asarray(_without_torch(given))[()]
         chance = chance if isinstance(chance, np.floating) else fraction(exact(chance))
         if (number := numbers.get(str(action))) is None or number in chances or not chance >= 0:
             raise AgentError(f"the policy answered {shorten(repr(answer))}, which is no action and no distribution")

@@ -193,14 +193,13 @@ def test_gaps_that_no_float_tells_apart_are_kept_apart(base, unit):
         assert ltlcert.shield(model, "ltl {G ![S = pit]}", risk=risk, options=SOUND).guarantee >= 1 - risk
 
 
-@pytest.mark.parametrize("formula", ["G ![S = pit]", "G (![S = pit] & ([A = linger] -> X [A != walk]))"])
+@pytest.mark.parametrize("formula", ["G ![S = pit]", "G (![S = pit] & ([A = linger] -> X [A != stay]))"])
 def test_the_sound_engine_forbids_a_leak_that_floats_cannot_see(formula):
     leak = Fraction(1, 10**30)
-    offers = {"linger": {"s": 1 - leak, "pit": leak}, "walk": {"pit": "1/10", "home": "9/10"}}
-    table = {"s": offers | {"rush": {"pit": "1/20", "home": "19/20"}}}
-    model = ltlcert.model_from_table(table | {end: {"stay": {end: 1}} for end in ("pit", "home")})
+    offers = {"linger": {"s": 1 - leak, "pit": leak}, "walk": {"s": 1 - 10 * leak, "pit": leak, "home": 9 * leak}}
+    model = ltlcert.model_from_table({"s": offers} | {end: {"stay": {end: 1}} for end in ("pit", "home")})
     shield = ltlcert.shield(model, f"ltl {{{formula}}}", risk=0.2, options=SOUND)
-    assert (shield.is_exact, shield.allowed("s")) == (False, ["rush"])
+    assert (shield.is_exact, shield.allowed("s")) == (False, ["walk"])
 
 
 def test_a_deadline_on_a_lake_agrees_with_backward_induction():

@@ -56,8 +56,8 @@ class Gaps:
             for choices, gaps in self._exact(self._everywhere):
                 self.floats[choices] = _nearest(gaps)
         else:
-            for choices, gaps, rounding in self._estimates():
-                self.floats[choices] = np.where(gaps > rounding, gaps, 0)
+            for choices, estimates, rounding in self._estimates():
+                self.floats[choices] = np.where(estimates > rounding, estimates, 0)
 
     def split_near_ties(self) -> None:
         """Of the gaps that rounding hides, leave at 0 only those that the solver proves optimal, in more digits.
