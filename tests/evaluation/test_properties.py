@@ -108,3 +108,13 @@ def test_the_chain_of_a_large_model_is_exported(climb, goal_file, tmp_path):
     assert ltlcert.maximum(chain, "Eventually [top]").value == Fraction(9, 16)
     with pytest.raises(ltlcert.InputError, match="black box has no chain"):
         ltlcert.export(file, None, tmp_path / "chain.json", agent=lambda _: "bold", constants={"N": 7})
+
+
+def test_a_step_bound_counts_the_shortest_way_to_a_state(tmp_path):
+    """A batch holds x=6, one step from the start, and x=3, two steps from it. Both lead to x=4."""
+    (tmp_path / "m.prism").write_text("""mdp module m x : [0..6];
+      [a] x=0 -> 1/3 : (x'=1) + 1/3 : (x'=2) + 1/3 : (x'=6);
+      [a] x=1 -> (x'=3); [a] x=3 | x=6 -> (x'=4); [a] x=4 -> (x'=5); [b] x=1 | x=6 -> true;
+    endmodule""")
+    agent = ltlcert.Markov(lambda requests: ["a"] * len(requests), batch=2)
+    assert ltlcert.query(tmp_path / "m.prism", "P=? [ F<=3 x=5 ]", agent=agent).value == Fraction(1, 3)

@@ -148,7 +148,7 @@ class ProgramWorld:
     """A state's choices are listed when it is first asked about, and a choice becomes a row when it is first played.
 
     Each row has a key, `state << 32 | place`. The rows of a state are linked, from its item of `last_row` through
-    `earlier_row`. `depths` has the steps to each state.
+    `earlier_row`. No state is reached in fewer steps than its item of `depths`.
     """
 
     explorer: Explorer
@@ -211,14 +211,19 @@ class ProgramWorld:
                 self.last_row.items[state] = row
                 self.explorer.wanted.append(place)
             self.played.append(row)
+        depth: Int = wide(self.depths.items[state]) + 1
         if self.explorer.wanted.count:
             self._expand(state)
-            self._note_new_states(wide(self.depths.items[state]) + 1)
+            self._note_new_states(depth)
         found = []
         for index in range(self.played.count):
             row = wide(self.played.items[index])
             for entry in range(self.explorer.first_entry(row), self.explorer.first_entry(row + 1)):
-                found.append(wide(self.explorer.target[entry]))
+                target: Int = self.explorer.target[entry]
+                # A request follows a lone choice out of turn, so the target may have been found on a longer way.
+                if self.offers.items[target] < 0 and depth < self.depths.items[target]:
+                    self.depths.items[target] = depth
+                found.append(target)
         return found
 
     @cython.cfunc
