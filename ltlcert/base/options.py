@@ -10,6 +10,8 @@ from ltlcert.base.showing import counted
 Engine = Literal["exact", "sound"]
 
 MOST_GOAL_FILE_BYTES = 10_000_000
+# An agent's worst decision needs the optimum. On a larger model, that can take minutes after a check of a second.
+MOST_DIAGNOSED_STATES = 50_000
 MOST_JOBS = 256
 MOST_NESTING = 200
 MOST_MEMBERS = 100_000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ltlcert.base.errors import LtlcertError, Place, diverting_warnings, warn
-from ltlcert.base.options import Options
+from ltlcert.base.options import MOST_DIAGNOSED_STATES, Options
 from ltlcert.base.results import Result
 from ltlcert.checks.check import Check, Job, Terms
 from ltlcert.checks.kinds.optimum import MaxCheck
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from ltlcert.policies.policy import Policy
 
 ReadFile = GoalFile[Check[Any]]
-
-_MOST_DIAGNOSED_STATES = 200_000
 
 
 class Done(NamedTuple):
@@ -72,7 +70,7 @@ class Checker(contextlib.ExitStack):
 
     def _on_whole_model(self, file: ReadFile, statement: Statement[Check[Any]]) -> Done | None:
         """The check of a guided model again, if the whole one is small. Only that shows the agent's worst decision."""
-        most = min(self._options.max_states, _MOST_DIAGNOSED_STATES)
+        most = min(self._options.max_states, MOST_DIAGNOSED_STATES)
         if file.whole is None or file.model.state_count > most:
             return None
         with contextlib.suppress(LtlcertError), diverting_warnings(lambda _: None):

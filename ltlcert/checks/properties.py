@@ -38,7 +38,7 @@ class PropertyFile:
         self, path: PathLike | None, model: ModelLike | None, texts: Sequence[str] = (), agent: object = None
     ) -> None:
         """The properties of the `texts` are `given`. They follow those of the file, if there is one."""
-        self._agent = agent
+        self._agent, has_agent = agent, agent is not None
         self._path = file = PROPERTY_TEXT if path is None else os.fspath(path)
         self._declared: Declarations = {}
         self.given: list[Property] = []
@@ -55,11 +55,11 @@ class PropertyFile:
             from ltlcert.logic.properties import prism
 
             text = "" if path is None else read_text(path, most_bytes=MOST_GOAL_FILE_BYTES, limit_name="10 MB")
-            self.properties, self._declared = prism.read_properties(text, file) if text else ([], {})
+            self.properties, self._declared = prism.read_properties(text, file, has_agent) if text else ([], {})
             # The texts count as the lines of one file, so that a place tells which one it is in.
             lines_before = 0
             for text in texts:
-                given, more = prism.read_properties("\n" * lines_before + text, PROPERTY_TEXT)
+                given, more = prism.read_properties("\n" * lines_before + text, PROPERTY_TEXT, has_agent)
                 self._declared = declared([*self._declared.items(), *more.items()])
                 self.given += given
                 lines_before += text.count("\n") + 1
@@ -91,7 +91,7 @@ class PropertyFile:
         return {name: value for name, value in constants.items() if name in settable}
 
     def asks_agent(self, chosen: Sequence[Property]) -> bool:
-        return self._agent is not None and any(measure.lacks_direction for measure in self._measures(chosen))
+        return self._agent is not None and any(measure.is_agents for measure in self._measures(chosen))
 
     def _measures(self, chosen: Sequence[Property]) -> list[Measure]:
         with within_nesting_limit(self._path):
@@ -121,7 +121,7 @@ class PropertyFile:
                 settings = {x: given_constant(x, value) for x, value in constants.items() if x in self._constants}
                 names = PropertyNames(self._declared, settings, references, outer, finds_deadlocks=bool(source.source))
                 each.append([Resolved(listed, names.scope()) for listed in chosen])
-            model, statements = statements_of(each, source, self._path, asks_agent, guide)
+            model, statements = statements_of(each, source, self._path, guide)
         settable, name = self.settable(combinations[0]), source_name(source.model, options)
         resolver = Resolver(model, Namespace())
 

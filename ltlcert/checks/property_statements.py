@@ -51,12 +51,12 @@ class Resolved:
 
 
 def statements_of(
-    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str, has_agent: bool, guide: Guide | None
+    groups: Sequence[Sequence[Resolved]], source: ModelSource, file: str, guide: Guide | None
 ) -> tuple[Model, list[list[_Statement]]]:
     """The one model for all the groups of properties, and their checks. If all have mistakes, the first is raised."""
     everything = [resolved for group in groups for resolved in group]
     _raise_if_all([resolved.typed for resolved in everything])
-    reader = _Reader(_built(everything, source, file, guide), source, is_swept=len(groups) > 1, has_agent=has_agent)
+    reader = _Reader(_built(everything, source, file, guide), source, is_swept=len(groups) > 1)
     statements = [list(map(reader.statement, group)) for group in groups]
     _raise_if_all([getattr(statement.check, "cause", None) for group in statements for statement in group])
     return reader.solver.labels.model(), statements
@@ -84,9 +84,9 @@ def _raise_if_all(outcomes: Sequence[Any]) -> None:
 
 
 class _Reader:
-    def __init__(self, built: Built, source: ModelSource, *, is_swept: bool, has_agent: bool) -> None:
+    def __init__(self, built: Built, source: ModelSource, *, is_swept: bool) -> None:
         self._built, self._source, self.solver = built, source, Solver(Labels(built.model))
-        self._is_swept, self._has_agent, self._shared = is_swept, has_agent, dict[Any, Any]()
+        self._is_swept, self._shared = is_swept, dict[Any, Any]()
 
     def statement(self, resolved: Resolved) -> _Statement:
         listed, scope, typed = resolved.listed, resolved.scope, resolved.typed
@@ -101,7 +101,7 @@ class _Reader:
     def _check(self, listed: Property, scope: PropertyScope, typed: Term) -> tuple[str, Check[Any]]:
         measures, model = [one for one in scope.operators.values() if isinstance(one, Measure)], self._built.model
         rewards = {one: reward_name(one, scope, self._source, self._built) for one in measures if one.letter == "R"}
-        asks_agent = self._has_agent and any(one.lacks_direction for one in measures)
+        asks_agent = any(one.is_agents for one in measures)
         letters = [one.letter for one in measures if not one.direction]
         if model.row_count > model.state_count and letters and not asks_agent:
             advice = "ask {0}min or {0}max, or give --agent".format(letters[0])
@@ -125,12 +125,11 @@ class _Reader:
 
             return "formula", (AgentFormulaCheck if asks_agent else FormulaCheck)(typed, evaluator)
         measure, query = query.measure, query if model.several_starts else query._replace(extreme=None)
-        is_agents = asks_agent and measure.lacks_direction
-        kind = "agent" if is_agents else _KINDS.get(measure.letter, measure.direction or "max")
+        kind = "agent" if measure.is_agents else _KINDS.get(measure.letter, measure.direction or "max")
         if scope.is_nested(measure):
             return kind, (_NestedWithAgent if asks_agent else NestedCheck)(query, evaluator)
         quantity = quantity_of(measure, rewards.get(measure), Conditions(self.solver.labels, scope))
-        return kind, _check_of(query, quantity._replace(is_agents=is_agents))
+        return kind, _check_of(query, quantity)
 
 
 def _check_of(query: Query, quantity: Quantity) -> Check[Any]:

@@ -1,14 +1,13 @@
 """The optimal value function: the best that can still be achieved, at every point that play can reach."""
 
 import functools
-from fractions import Fraction
 
 from flint import fmpq
 
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import Automaton, State, is_decided, is_met
 from ltlcert.base.arrays import ints
-from ltlcert.base.numbers import ONE, ZERO, exact
+from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import Options
 from ltlcert.model.model import Model
 from ltlcert.product.domain.arithmetic import Rationals
@@ -21,7 +20,7 @@ from ltlcert.product.solved import SolvedProduct
 class StageValues:
     """`at(stage, state)` is the exact maximum, where `stage` is a state of the automaton, and `state` of the model.
 
-    Given a `precision`, it is a lower bound instead, which the maximum exceeds by less than `slack` times itself.
+    Given a `precision`, it `is_enclosed` instead: `at` is an upper bound, and `at_least` a lower one.
     """
 
     def __init__(
@@ -33,7 +32,7 @@ class StageValues:
         *,
         precision: float | None = None,
     ) -> None:
-        self.model, self.slack = model, 2 * exact(Fraction(precision or 0))
+        self.model, self.is_enclosed = model, precision is not None
         product = explore(model, automaton, options.max_states, closed=True)
         numbers = enclosures_for(product, precision) if precision else Rationals()
         self._solved = SolvedProduct(product, numbers, keep_all=True, walks=walks)
@@ -45,11 +44,14 @@ class StageValues:
             is_met(stage) if is_decided(stage) else self._solved.is_positive(self._solved.product.layer[stage], state)
         )
 
-    def _value(self, stage: State, state: int) -> fmpq:
+    def at_least(self, stage: State, state: int) -> fmpq:
+        return self._value(stage, state, 0) if self.is_enclosed else self.at(stage, state)
+
+    def _value(self, stage: State, state: int, end: int = 1) -> fmpq:
         if is_decided(stage):
             return ONE if is_met(stage) else ZERO
         number = self._solved.numbers_at(self._solved.product.layer[stage], ints([state]))[0]
-        return fmpq(*number[0].as_integer_ratio()) if self.slack else number
+        return fmpq(*number[end].as_integer_ratio()) if self.is_enclosed else number
 
 
 class ValueFunction(StageValues):

@@ -171,6 +171,21 @@ def test_missing_the_goal_does_not_earn_enough_of_a_reward_that_can_be_negative(
         assert (result.verdict, result.value) == ("fail", value)
 
 
+@pytest.mark.filterwarnings("ignore:.*(leaves out|passes only)")
+@pytest.mark.parametrize(("loser", "value"), [("hall", -math.inf), ("room", math.inf)])
+def test_a_negative_reward_counts_where_it_is_played_and_not_where_it_is_listed(loser, value):
+    table = {"hall": {"wait": {"hall": 1}, "push": {"room": 1}}, "room": {"wait": {"room": 1}}}
+    model = ltlcert.model_from_table(table, rewards={"r": {loser: {"wait": -1}}})
+    idle = ltlcert.load_policy({"room": "wait"})
+    assert ltlcert.evaluate(model, idle, 'reward "r" to Eventually [S = room] >= 0').value == value
+
+
+def test_a_planner_that_cannot_plan_for_a_sum_gives_unknown():
+    table = {"up": {"go": {"down": 1}}, "down": {"go": {"up": 1}}}
+    model = ltlcert.model_from_table(table, rewards={"r": {"up": {"go": 1}, "down": {"go": -1}}})
+    assert ltlcert.evaluate(model, model, 'reward "r" forever').verdict == "unknown"
+
+
 def test_a_verdict_is_on_every_initial_state():
     model = ltlcert.model_from_table(door(), initial={"room": "1/4", "hall": "3/4"})
     result = ltlcert.evaluate(model, ltlcert.load_policy({"hall": "push", "room": "wait"}), "Next [S = room] >= 1/2")

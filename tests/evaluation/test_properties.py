@@ -70,6 +70,16 @@ def test_a_bound_is_the_agents_and_its_failure_is_explained(climb):
     assert (decision.action, decision.better, decision.loss) == ("bold", "timid", Fraction(1, 4))
 
 
+def test_a_bound_for_some_or_all_policies_is_not_the_agents(climb):
+    assert answer(climb, '<<*>> P>=0.9 [ F "top" ]')[0].verdict == "pass"
+    assert answer(climb, "[[*]] P>=0.4 [ F fell ]")[0].verdict == "fail"
+
+
+def test_a_reason_does_not_call_the_agents_value_an_optimum(climb):
+    result, _ = answer(climb, "P>=0.5 [ F fell ] & P>0 [ X fell ]")
+    assert result.reason.startswith("P=? [ F fell ] is 7/16")
+
+
 def test_only_what_the_agent_reaches_is_built_and_only_as_far_as_needed(climb):
     assert answer(climb, 'P=? [ F "top" ]', size=100)[1] == 101
     result, states = answer(climb, "P=? [ F<=3 fell ]", WARMING, size=10**12)
@@ -85,6 +95,8 @@ def test_a_sweep_asks_the_agent_in_each_combination(climb):
 def test_a_planner_plans_for_each_operator(climb):
     world = ltlcert.load_model(climb, {"N": 4})
     assert ltlcert.query(world, "filter(min, P=? [ F x*x>=16 ], !fell)", agent=world).value == 1
+    # One timid step costs 1, and a bold one 4.
+    assert ltlcert.query(world, "R<=1 [ C<=1 ] & R>=4 [ C<=1 ]", agent=world).verdict == "pass"
 
 
 def test_what_cannot_be_known_of_an_agent_is_unknown(climb):

@@ -55,6 +55,19 @@ def test_an_optimal_agent_that_fails_has_a_run_and_no_bad_decision():
     assert (result.verdict, result.decision, result.trace) == ("fail", None, (*TO_FORK, "road", "town"))
 
 
+def test_a_reward_beyond_floats_still_fails_with_a_run():
+    model = ltlcert.model_from_table(WAYS, rewards={"toll": {"lane": {"walk": 10**400}}})
+    result = ltlcert.evaluate(model, taking("detour"), 'reward "toll" forever <= 1')
+    assert (result.verdict, result.value, result.trace) == ("fail", 10**400, TO_FORK + DETOUR)
+
+
+@pytest.mark.parametrize("question", ["Eventually [S = town] >= 1", "Eventually [S = sea] <= 0"])
+def test_a_large_model_gives_a_run_without_the_optimum(monkeypatch, question):
+    monkeypatch.setattr("ltlcert.audit.behaviour.evaluation.shortfall.MOST_DIAGNOSED_STATES", 5)
+    result = ltlcert.evaluate(MODEL, taking("swim"), question)
+    assert (result.decision, result.trace) == (None, (*TO_FORK, "swim", "sea"))
+
+
 def test_a_failure_is_shown_kept_and_reported(call_ltlcert, goal_file, tmp_path):
     (tmp_path / "p.json").write_text('{"home": "walk", "fork": "swim"}')
     checks = "family f(n in 2..4) = Eventually [S = town] within n\ncheck agent f >= 0.9\ncheck agent steps to f < 9"

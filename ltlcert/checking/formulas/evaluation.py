@@ -184,8 +184,7 @@ class Evaluator:
         return self.truth(term, np.arange(self.model.state_count, dtype=np.int32))
 
     def _quantity(self, measure: Measure) -> Quantity:
-        quantity = quantity_of(measure, self._rewards.get(measure), self._conditions)
-        return quantity._replace(is_agents=self.solver.agent is not None and measure.lacks_direction)
+        return quantity_of(measure, self._rewards.get(measure), self._conditions)
 
     def _goal(self, quantifier: Quantifier) -> Goal:
         return goal_of(quantifier.path, self._conditions)

@@ -51,21 +51,21 @@ AgentValues = Callable[[Model, Quantity, Options], StartValues]
 
 
 def quantity_of(measure: Measure, reward: str | None, conditions: Conditions) -> Quantity:
-    """`reward` names the reward that an R adds up. A measure without a direction is on a model without choices."""
+    """`reward` names the reward that an R adds up. A measure without a direction is an agent's, or on a chain."""
     path, scope, is_probability = measure.path, conditions.scope, measure.letter == "P"
     maximize = measure.direction == "max" if measure.direction else is_probability
     if measure.letter == "S":
-        return Quantity(LongRun(), maximize, False, conditions.label(path))
+        return Quantity(LongRun(), maximize, False, conditions.label(path), is_agents=measure.is_agents)
     if isinstance(path, PayoffTerm) and path.letter == "F" and scope.discount(path) == 1:
         path = Temporal(path.origin, "F", path.operands, None, None)
     if isinstance(path, PayoffTerm):
-        return Quantity(_payoff(path, conditions), maximize, False, reward)
+        return Quantity(_payoff(path, conditions), maximize, False, reward, is_agents=measure.is_agents)
     goal, model = goal_of(path, conditions), conditions.labels.base
     # In a chain, a bound speaks of the value of R=?. A miss makes that inf, and a maximum of negative rewards -inf.
     if measure.is_implied and reward is not None and model.row_count == model.state_count:
         maximize &= not model.find_reward(reward).is_negative.any()
     counted_until = goal if is_probability else until_good_prefix(goal, path.place)
-    return Quantity(counted_until, maximize, is_probability, reward, goal_text(goal))
+    return Quantity(counted_until, maximize, is_probability, reward, goal_text(goal), measure.is_agents)
 
 
 def _payoff(term: PayoffTerm, conditions: Conditions) -> Payoff:
@@ -94,7 +94,7 @@ class Solver:
     def __init__(
         self, labels: Labels, shared: dict[Hashable, StartValues] | None = None, agent: AgentValues | None = None
     ) -> None:
-        self.labels, self._shared, self.agent = labels, shared, agent
+        self.labels, self._shared, self._agent = labels, shared, agent
         self._found: dict[tuple[Quantity, Accuracy], _Found] = {}
 
     def starting_in(self, states: Ints) -> Model:
@@ -118,10 +118,10 @@ class Solver:
         return found
 
     def _solved_once(self, quantity: Quantity, accuracy: Accuracy, states: Ints, options: Options) -> StartValues:
-        if self.agent and quantity.is_agents:
+        if self._agent and quantity.is_agents:
             # Bounds of any precision tell 0 and 1 from other probabilities.
             needed = _ROUGH if accuracy == "graph" else accuracy
-            return self.agent(self.starting_in(states), quantity, _with_accuracy(options, needed))
+            return self._agent(self.starting_in(states), quantity, _with_accuracy(options, needed))
         if self._shared is None:
             return _solved(self.starting_in(states), quantity, accuracy, options)
         work = quantity, accuracy, states.tobytes(), self.labels.added()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, objective_of, policy_of, values_of
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
-from ltlcert.audit.behaviour.evaluation.result import Evaluation
-from ltlcert.base.errors import InputError, Place, warn
+from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
+from ltlcert.base.errors import InputError, NoValue, Place, warn
 from ltlcert.base.options import Options
 from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.formulas.measures import Quantity
@@ -70,8 +70,12 @@ class AgentCheck(Check[Evaluation]):
 
     def run(self, job: Job) -> Findings[Evaluation]:
         terms = self.questions, self.comparison, job.options
-        if policy := policy_of(job.model, job.agent, self.questions, not self._is_upper_bound, job.options):
-            return Findings(evaluate_policy(job.model, policy, *terms, self.extreme, is_property=self.is_property))
+        try:
+            if policy := policy_of(job.model, job.agent, self.questions, not self._is_upper_bound, job.options):
+                return Findings(evaluate_policy(job.model, policy, *terms, self.extreme, is_property=self.is_property))
+        except NoValue as error:
+            unknown = {"verdict": "unknown", "reason": error.message, **dict.fromkeys(("value", "lower", "upper"))}
+            return Findings([Evaluation(method="chain", **unknown | about(*one)) for one in self.questions.items()])
         from ltlcert.audit.behaviour.evaluation.black_box import evaluate_black_box
 
         if self.extreme:
@@ -153,7 +157,8 @@ def agent_values(job: Job, model: Model, quantity: Quantity, options: Options) -
     """The values of an operator inside a formula. `model` is the job's, with other initial states and more labels."""
     questions = questions_of(quantity)
     is_elsewhere = not set(model.initial_states) <= set(job.model.initial_states)
-    policy = policy_of(model, job.agent, questions, True, options, everywhere=is_elsewhere)
+    # An upper bound stands for a maximum, and a planner is then to keep its reward low.
+    policy = policy_of(model, job.agent, questions, not quantity.maximize, options, everywhere=is_elsewhere)
     if policy is None:
         raise Uncovered("a black box inside a formula: a simulation answers one P, R or T from the initial states")
     if is_elsewhere and len(policy.machine.memory) > 1 and not isinstance(job.agent, Planner):

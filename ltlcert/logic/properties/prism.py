@@ -38,9 +38,10 @@ _FEATURES = {
 _REDUCTIONS = {"+": "sum", "&": "forall", "|": "exists"}
 
 
-def read_properties(text: str, file: str) -> tuple[list[Property], dict[str, Declaration]]:
+def read_properties(text: str, file: str, has_agent: bool) -> tuple[list[Property], dict[str, Declaration]]:
     """A property that has a mistake is listed too, as `Unreadable`."""
-    statements, reader = parse_around_mistakes(SourceText(file, with_plain_typography(text)), _parse), _PropertyReader()
+    statements = parse_around_mistakes(SourceText(file, with_plain_typography(text)), _parse)
+    reader = _PropertyReader(has_agent)
     properties = [reader.property(statement) for statement in statements if statement.kind == "property"]
     return properties, declared(reader.declaration(other) for other in statements if other.kind != "property")
 
@@ -57,6 +58,9 @@ def _parse(source: SourceText) -> Syntax:
 
 
 class _PropertyReader(TermReader):
+    def __init__(self, has_agent: bool) -> None:
+        self._has_agent = has_agent
+
     def property(self, statement: Syntax) -> Property:
         one_line = _LAYOUT.sub(lambda match: match[1] or " ", statement.text)
         title, body = cast(re.Match[str], _TITLE.match(one_line)).groups()
@@ -81,7 +85,7 @@ class _PropertyReader(TermReader):
             case "path" | "prefixed":
                 return self._temporal(node)
             case "chance" | "expectation" | "share":
-                return self._measure(node)
+                return self._measure(node, may_be_agents=self._has_agent)
             case "strategic":
                 return self._strategic(node)
             case "cumulative":
@@ -135,8 +139,8 @@ class _PropertyReader(TermReader):
             earliest, latest = (None if away in relation else limit for away in "<>")
         return Temporal(node, node.parts[is_binary].text, operands, earliest, latest)
 
-    def _measure(self, node: Syntax, *, is_for_all: bool = True) -> Term:
-        """A bound must hold under every policy, or else under some."""
+    def _measure(self, node: Syntax, *, is_for_all: bool = True, may_be_agents: bool = False) -> Term:
+        """A bound must hold under every policy, or else under some. Without min or max, it may speak of the agent."""
         head = "S" if node.kind == "share" else node.parts[0].text
         written, threshold, states = map(node.part, ("DIRECTION", "threshold", "states"))
         direction = head[1:] + (written.text if written else "")
@@ -155,6 +159,7 @@ class _PropertyReader(TermReader):
             direction = "min" if threshold.text.startswith(">") == is_for_all else "max"
         path = self.term(node.parts[-2 if states else -1])
         measure = Measure(node, head[0], cast(Direction | None, direction or None), path, structure)
+        measure.is_agents = may_be_agents and (is_implied or not direction)
         term: Term = measure
         if threshold:
             measure.threshold, measure.is_implied = self.term(threshold.parts[1]), is_implied

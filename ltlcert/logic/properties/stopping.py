@@ -30,11 +30,11 @@ def stop_for(properties: Sequence[tuple[Term, PropertyScope]], program: Program,
 
 
 def speaks_of_agent_alone(scope: PropertyScope) -> bool:
-    """Whether, given an agent, the property needs no state or action but those of its play from the initial states."""
+    """Whether the property needs no state or action but those of the agent's play from the initial states."""
     return all(
         scope.states_of(operator) is label(INITIAL)
         if isinstance(operator, Filter)
-        else isinstance(operator, Measure) and operator.lacks_direction and not scope.is_nested(operator)
+        else isinstance(operator, Measure) and operator.is_agents and not scope.is_nested(operator)
         for operator in scope.operators.values()
     )
 

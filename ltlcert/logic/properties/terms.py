@@ -108,6 +108,8 @@ class Measure(Operator):
     threshold: Term | None = None
     # Its `direction` was not written, and follows from the side of the threshold.
     is_implied = False
+    # It speaks of an agent's play, and of no optimum.
+    is_agents = False
 
     def __init__(
         self,
@@ -120,18 +122,14 @@ class Measure(Operator):
         self.origin, self.letter, self.direction, self.path, self.structure = origin, letter, direction, path, structure
         self.operands = (path,)
 
-    @property
-    def lacks_direction(self) -> bool:
-        """Whether it was written without min or max. If there is an agent, it then speaks of that."""
-        return self.direction is None or self.is_implied
-
     def spelled(self, level: int) -> str:
         named = f'{{"{self.structure}"}}' if isinstance(self.structure, str) else ""
         if isinstance(self.structure, Term):
             named = f"{{{term_text(self.structure)}}}"
         if isinstance(self.structure, Earned):
             named = f"{{{term_text(self.structure.amount)} on {' and '.join(sorted(self.structure.accumulated))}}}"
-        return f"{self.letter}{named}{self.direction or ''}=? [ {term_text(self.path)} ]"
+        direction = "" if self.is_agents else self.direction or ""
+        return f"{self.letter}{named}{direction}=? [ {term_text(self.path)} ]"
 
 
 class Quantifier(Operator):

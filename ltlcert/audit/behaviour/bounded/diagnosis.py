@@ -102,7 +102,7 @@ class Diagnosis:
         if isinstance(point.memory, HistoryNode) and point.memory.has_varied:
             # The mean over sampled answers is only an estimate, so report this action's loss, which is exact.
             loss = self._surely_before(point) - self._optimal.after(point.stage, row)
-        return Decision(history, model.action_of(row), better, fraction(loss), bool(self._optimal.slack) or None)
+        return Decision(history, model.action_of(row), better, fraction(loss), self._optimal.is_enclosed or None)
 
     def failing_trace(self, seed: int) -> tuple[str, ...] | None:
         """A history after which the goal can no longer be met, or from which the agent waits for ever."""
@@ -122,8 +122,7 @@ class Diagnosis:
         return self._optimal.at(point.stage, point.state)
 
     def _surely_before(self, point: Point) -> fmpq:
-        """The optimum at the point, less what enclosures of the optima after it may hide."""
-        return self._value(point) * (1 - self._optimal.slack) if self._optimal.slack else self._value(point)
+        return self._optimal.at_least(point.stage, point.state)
 
     def _is_lost(self, point: Point) -> bool:
         return not self._optimal.is_positive(point.stage, point.state)
@@ -133,7 +132,7 @@ class Diagnosis:
 
     def _lost_at(self, point: Point) -> _Loss:
         """An agent that waits for ever loses all that was to be had."""
-        loss, value = self._loss(point), self._value(point)
+        loss, value = self._loss(point), self._surely_before(point)
         return loss._replace(above=value.p, below=value.q) if point in self._stuck else loss
 
     def _loss(self, point: Point) -> _Loss:

@@ -11,7 +11,6 @@ from ltlcert.agents.agent import Agent
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
-from ltlcert.base.errors import NoValue
 from ltlcert.base.options import Options
 from ltlcert.checking.optimum import counted_reward, is_decided, is_too_high, judge_starts
 from ltlcert.checking.payoffs.of_policy import plan_payoff, policy_payoff
@@ -19,7 +18,9 @@ from ltlcert.checking.payoffs.result import payoff_reward
 from ltlcert.checking.starts import Extreme
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.model.model import Model
+from ltlcert.policies.machine import MealyMachine
 from ltlcert.policies.policy import Policy
+from ltlcert.policies.unfolding import unfolded
 from ltlcert.policies.values import policy_values
 from ltlcert.product.objective import Objective
 from ltlcert.product.start_values import StartValues
@@ -83,38 +84,35 @@ def evaluate_policy(
     *,
     is_property: bool = False,
 ) -> list[Evaluation]:
-    name, first = next(iter(questions.items()))
-    objective = objective_of(model, first)
-    evaluation = functools.partial(Evaluation, method="chain")
-    try:
-        is_enough = functools.partial(is_decided, comparison, objective)
-        found = values_of(model, policy, questions, objective, options, is_enough)
-    except NoValue as error:
-        fields = about(name, first)
-        return [evaluation(verdict="unknown", reason=error.message, value=None, lower=None, upper=None, **fields)]
+    """Raises NoValue if a sum is not well defined."""
+    objective = objective_of(model, next(iter(questions.values())))
+    found = values_of(
+        model, policy, questions, objective, options, functools.partial(is_decided, comparison, objective)
+    )
     wants_more = comparison is not None and comparison.relation in (">", ">=") and not is_property
-    if isinstance(first, Cost) and wants_more and _can_lose(model, policy, objective):
-        found = {name: _missing_loses_all(values) for name, values in found.items()}
-
     results, failures = [], 0
     for name, values in found.items():
+        asked = questions[name]
+        memory = policy.start(None if isinstance(asked, Return) else asked.goal, model)
+        if isinstance(asked, Cost) and wants_more and objective.is_signed and (values.ends == math.inf).any():
+            values = _missing_loses_all(values) if _can_lose(policy.on(model), memory, objective, options) else values
         index, fields = judge_starts(model, values, objective, comparison, extreme)
         if comparison and fields["verdict"] == "fail" and (failures := failures + 1) <= _MOST_EXPLAINED:
             from ltlcert.audit.behaviour.evaluation.shortfall import Failure, explain
 
-            asked, value = questions[name], values[index]
+            value = values[index]
             failure = Failure(asked, model.initial_states[index], is_too_high(comparison, objective, value))
             if isinstance(asked, Cost) and value.is_infinite:
                 failure = Failure(Success(asked.goal), failure.start, False)
-            memory = policy.start(None if isinstance(asked, Return) else asked.goal, model)
             fields |= explain(model, policy.on(model), memory, failure, options)._asdict()
-        results.append(evaluation(**fields, **about(name, questions[name])))
+        results.append(Evaluation(method="chain", **fields, **about(name, asked)))
     return results
 
 
-def _can_lose(model: Model, policy: Policy, objective: Objective) -> bool:
+def _can_lose(machine: MealyMachine, memory: int, objective: Objective, options: Options) -> bool:
+    """Whether play can come to a negative reward."""
     assert objective.reward
-    return objective.is_signed and bool(objective.reward.is_negative[policy.on(model).listed_rows].any())
+    return bool(objective.reward.is_negative[unfolded(machine, memory, options.max_states).row].any())
 
 
 def _missing_loses_all(values: StartValues) -> StartValues:

@@ -13,14 +13,17 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple, cast
 
+import numpy as np
+
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode
 from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis, moves_from
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
 from ltlcert.automata.protocol import State, Terminal, is_decided
+from ltlcert.base.arrays import marked, owners
 from ltlcert.base.errors import LimitError, NoValue, warn
 from ltlcert.base.numbers import ONE, approximate, fraction
-from ltlcert.base.options import Options
+from ltlcert.base.options import MOST_DIAGNOSED_STATES, Options
 from ltlcert.checking.optimum import counted_reward
 from ltlcert.checking.payoffs.optimum import payoff_values
 from ltlcert.checking.payoffs.payoff import Cumulative, Instant, LongRun, Total
@@ -31,14 +34,15 @@ from ltlcert.model.rewards import Reward
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.machine import MealyMachine
 from ltlcert.policies.runs import Move, Point, RunFinder
+from ltlcert.policies.unfolding import unfolded
 from ltlcert.product.explore import Product, explore
 from ltlcert.product.objective import Objective
-from ltlcert.product.optimum import solve_products
+from ltlcert.product.optimum import ANY_WIDTH, solve_products
 from ltlcert.product.start_values import StartValues, Value
 from ltlcert.product.value_function import ValueFunction
 
 # The exact optimum of a larger model can take far longer than the check. A loss is then bounded from below.
-_MOST_EXACT_STATES = 2_500
+_MOST_EXACT_STATES, _MOST_EXACT_WORK = 2_500, 250_000
 _MOST_PRODUCT_STATES = 10_000_000
 _PRECISION = 1e-9
 _MOST_POINTS = 5_000
@@ -66,8 +70,9 @@ class Explanation(NamedTuple):
 def explain(
     model: Model, machine: MealyMachine | None, memory: Memory, failure: Failure, options: Options
 ) -> Explanation:
-    """A black box has no `machine`. A model that `is_guided` lacks the better actions, and so gives no decision."""
-    is_exact = options.engine == "exact" and model.state_count <= _MOST_EXACT_STATES
+    """A black box has no `machine`."""
+    most_exact = min(_MOST_EXACT_STATES, _MOST_EXACT_WORK // max(1, _steps(failure.question)))
+    is_exact = options.engine == "exact" and model.state_count <= most_exact and _has_optimum(model)
     options = dataclasses.replace(
         options,
         engine="exact" if is_exact else "sound",
@@ -85,19 +90,41 @@ def explain(
         return Explanation()
 
 
+def _steps(question: Question) -> int:
+    """The number of steps that the question counts. The exact optimum grows longer with each."""
+    if not isinstance(question, Return):
+        return question.goal.depth
+    return question.payoff.steps if isinstance(question.payoff, Cumulative | Instant) else 0
+
+
+def _has_optimum(model: Model) -> bool:
+    """Whether decisions are compared with the optimum. A model that `is_guided` lacks the better actions."""
+    return not model.is_guided and model.state_count <= MOST_DIAGNOSED_STATES
+
+
 def _explain_probability(
     model: Model, machine: MealyMachine | None, memory: Memory, failure: Failure, options: Options
 ) -> Explanation:
     goal = cast(Success, failure.question).goal
     goal = Ltl("!", (goal,), None) if failure.is_too_high else goal
     automaton = minimal_if_small(model, [goal], options.max_states)
-    precision = None if options.engine == "exact" else options.precision
-    optimal = ValueFunction(model, automaton, options, precision=precision)
+    precision = None if options.engine == "exact" else options.precision if _has_optimum(model) else ANY_WIDTH
+    is_large = not (model.is_guided or _has_optimum(model))
+    world = _as_played(machine, cast(int, memory), options) if machine and is_large else model
+    optimal = ValueFunction(world, automaton, options, precision=precision)
     chain = None
     if machine and isinstance(goal, Ltl):
         chain = InducedChain(automaton, machine, [cast(int, memory)], options)
     diagnosis = Diagnosis(optimal, Point(model.initial, memory, automaton.roots[0]), machine, chain)
-    return Explanation(None if model.is_guided else diagnosis.decision(), diagnosis.failing_trace(options.seed))
+    return Explanation(diagnosis.decision() if _has_optimum(model) else None, diagnosis.failing_trace(options.seed))
+
+
+def _as_played(machine: MealyMachine, memory: int, options: Options) -> Model:
+    """The model in which a row that is never played stays where it is, so that it has no more to explore than play."""
+    model = machine.model
+    is_played = marked(model.row_count, unfolded(machine, memory, options.max_states).row)
+    rows = owners(model.first_entry)
+    return dataclasses.replace(model, target=np.where(is_played[rows], model.target, model.row_state[rows]))
 
 
 class _Optimum(ABC):
@@ -152,7 +179,8 @@ class _OfPayoff(_Optimum):
         if isinstance(payoff, LongRun | Instant):
             self.earned = None
         if isinstance(self.root, int):
-            self.most_stages = max(2, _MOST_SWEPT // ((self.root + 1) * (len(model.target) + _SWEEP_COST) * 10))
+            solves = _MOST_SWEPT // ((self.root + 1) * (len(model.target) + _SWEEP_COST))
+            self.most_stages = solves and max(2, solves // 10)
 
     def after(self, stage: State, row: int) -> State:
         if stage == 0 or (self._target is not None and self._target[self.model.row_state[row]]):
@@ -190,8 +218,8 @@ class _RewardDiagnosis:
 
     def explanation(self) -> Explanation:
         try:
-            decision = None if self._model.is_guided else self._decision()
-        except NoValue:
+            decision = self._decision() if _has_optimum(self._model) else None
+        except (NoValue, LimitError, OverflowError):
             decision = None
         return Explanation(decision, self._finder.history(self._run()))
 
