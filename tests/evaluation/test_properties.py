@@ -97,6 +97,8 @@ def test_a_planner_plans_for_each_operator(climb):
     assert ltlcert.query(world, "filter(min, P=? [ F x*x>=16 ], !fell)", agent=world).value == 1
     # One timid step costs 1, and a bold one 4.
     assert ltlcert.query(world, "R<=1 [ C<=1 ] & R>=4 [ C<=1 ]", agent=world).verdict == "pass"
+    with pytest.warns(ltlcert.LtlcertWarning, match="tries to meet the goal"):
+        assert ltlcert.query(world, "P<=0.1 [ F fell ]", agent=world).verdict == "fail"
 
 
 def test_what_cannot_be_known_of_an_agent_is_unknown(climb):

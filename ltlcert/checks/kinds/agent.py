@@ -70,12 +70,16 @@ class AgentCheck(Check[Evaluation]):
 
     def run(self, job: Job) -> Findings[Evaluation]:
         terms = self.questions, self.comparison, job.options
+        # A property gets no other advice.
+        if self.is_property:
+            self._warn_of_planner(job)
         try:
             if policy := policy_of(job.model, job.agent, self.questions, not self._is_upper_bound, job.options):
                 return Findings(evaluate_policy(job.model, policy, *terms, self.extreme, is_property=self.is_property))
         except NoValue as error:
-            unknown = {"verdict": "unknown", "reason": error.message, **dict.fromkeys(("value", "lower", "upper"))}
-            return Findings([Evaluation(method="chain", **unknown | about(*one)) for one in self.questions.items()])
+            fields = about(*next(iter(self.questions.items())))
+            fields |= {"method": "chain", "value": None, "lower": None, "upper": None}
+            return Findings([Evaluation(verdict="unknown", reason=error.message, **fields)])
         from ltlcert.audit.behaviour.evaluation.black_box import evaluate_black_box
 
         if self.extreme:
@@ -87,7 +91,11 @@ class AgentCheck(Check[Evaluation]):
         if self.comparison and any(missed):
             hint = "`forever` or `over N` adds up what it earns on the way"
             warn(f"this passes only because the agent may miss the goal, which makes the sum infinite; {hint}", place)
-        if self._is_upper_bound and isinstance(job.agent, Planner) and results[0].measure == "probability":
+        self._warn_of_planner(job, place)
+
+    def _warn_of_planner(self, job: Job, place: Place | None = None) -> None:
+        is_chance = isinstance(next(iter(self.questions.values())), Success)
+        if self._is_upper_bound and isinstance(job.agent, Planner) and is_chance:
             hint = "to check it on another goal than its own, keep its policy with `check max` and --out"
             warn(f"a planner tries to meet the goal that it is asked about, even under an upper bound; {hint}", place)
 

@@ -307,5 +307,5 @@ class _RewardDiagnosis:
         worth: Fraction | float = sum(terms, number(fraction(optimum.earned[row]) if ahead and optimum.earned else 0))
         gap = number(here.ends[not maximize]) - worth
         # In floats, rounding could pass for a loss.
-        slack = _PRECISION * (abs(worth) + abs(gap)) if number is float else 0
+        slack = _PRECISION * (math.fabs(worth) + math.fabs(gap)) if number is float else 0
         return max(0, (gap if maximize else -gap) - slack)
