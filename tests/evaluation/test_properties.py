@@ -70,6 +70,16 @@ def test_a_bound_is_the_agents_and_its_failure_is_explained(climb):
     assert (decision.action, decision.better, decision.loss) == ("bold", "timid", Fraction(1, 4))
 
 
+def test_a_bound_for_some_or_all_policies_is_not_the_agents(climb):
+    assert answer(climb, '<<*>> P>=0.9 [ F "top" ]')[0].verdict == "pass"
+    assert answer(climb, "[[*]] P>=0.4 [ F fell ]")[0].verdict == "fail"
+
+
+def test_a_reason_does_not_call_the_agents_value_an_optimum(climb):
+    result, _ = answer(climb, "P>=0.5 [ F fell ] & P>0 [ X fell ]")
+    assert result.reason.startswith("P=? [ F fell ] is 7/16")
+
+
 def test_only_what_the_agent_reaches_is_built_and_only_as_far_as_needed(climb):
     assert answer(climb, 'P=? [ F "top" ]', size=100)[1] == 101
     result, states = answer(climb, "P=? [ F<=3 fell ]", WARMING, size=10**12)
@@ -85,6 +95,10 @@ def test_a_sweep_asks_the_agent_in_each_combination(climb):
 def test_a_planner_plans_for_each_operator(climb):
     world = ltlcert.load_model(climb, {"N": 4})
     assert ltlcert.query(world, "filter(min, P=? [ F x*x>=16 ], !fell)", agent=world).value == 1
+    # One timid step costs 1, and a bold one 4.
+    assert ltlcert.query(world, "R<=1 [ C<=1 ] & R>=4 [ C<=1 ]", agent=world).verdict == "pass"
+    with pytest.warns(ltlcert.LtlcertWarning, match="tries to meet the goal"):
+        assert ltlcert.query(world, "P<=0.1 [ F fell ]", agent=world).verdict == "fail"
 
 
 def test_what_cannot_be_known_of_an_agent_is_unknown(climb):
@@ -108,3 +122,13 @@ def test_the_chain_of_a_large_model_is_exported(climb, goal_file, tmp_path):
     assert ltlcert.maximum(chain, "Eventually [top]").value == Fraction(9, 16)
     with pytest.raises(ltlcert.InputError, match="black box has no chain"):
         ltlcert.export(file, None, tmp_path / "chain.json", agent=lambda _: "bold", constants={"N": 7})
+
+
+def test_a_step_bound_counts_the_shortest_way_to_a_state(tmp_path):
+    """A batch holds x=6, one step from the start, and x=3, two steps from it. Both lead to x=4."""
+    (tmp_path / "m.prism").write_text("""mdp module m x : [0..6];
+      [a] x=0 -> 1/3 : (x'=1) + 1/3 : (x'=2) + 1/3 : (x'=6);
+      [a] x=1 -> (x'=3); [a] x=3 | x=6 -> (x'=4); [a] x=4 -> (x'=5); [b] x=1 | x=6 -> true;
+    endmodule""")
+    agent = ltlcert.Markov(lambda requests: ["a"] * len(requests), batch=2)
+    assert ltlcert.query(tmp_path / "m.prism", "P=? [ F<=3 x=5 ]", agent=agent).value == Fraction(1, 3)
