@@ -42,5 +42,7 @@ def describe_error(error: BaseException) -> str:
     """The error's type and text, and the last line of the user's code that led to it."""
     package, frames = f"{Path(__file__).parents[1]}{os.sep}", traceback.extract_tb(error.__traceback__)
     users = [frame for frame in frames if not frame.filename.startswith(package) and "importlib" not in frame.filename]
+    # A compiled loop names its source by the folder in which it was built.
+    users = [frame for frame in users if not frame.name.startswith("ltlcert.native.")]
     place = f" (at {users[-1].filename}:{users[-1].lineno})" if users else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -22,9 +22,9 @@ from ltlcert.checks.reading import read_goal_files
 from ltlcert.formats.explicit.companions import files_of
 from ltlcert.formats.export.checkers import Questions, commands, companions_of
 from ltlcert.formats.export.sidecars import Properties, StateTable
-from ltlcert.formats.models import Dialect, check_output, save_model
+from ltlcert.formats.models import Dialect, check_output, save_model, source_kind
 from ltlcert.formats.spelling import IDENTIFIERS, rewards_for
-from ltlcert.logic.goals.goal_file import goals_named
+from ltlcert.logic.goals.goal_file import GoalText, goals_named
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.logic.goals.statements import GoalFile
 from ltlcert.logic.goals.tree import Goal, Ltl
@@ -86,6 +86,8 @@ def export(
         from ltlcert.audit.asking.opening import agent_file
 
         agent = markov_of(agent) or agent
+    if model is None and source_kind(file) and extension(file) != ".jani":
+        file, model = GoalText("", os.fspath(file)), file
     (goal_file,) = read_goal_files((file,), model, constants or {}, options, agent=agent)
     try:
         chosen = None if goal is None else _goal(goal, goal_file)

@@ -9,8 +9,6 @@ import operator
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from ltlcert.automata.acceptance import listed_marks
 from ltlcert.automata.counting.minimal import LOST, WON
 from ltlcert.automata.monitor.automata import ListedAutomaton, Move
@@ -22,6 +20,7 @@ from ltlcert.base.numbers import shorten
 from ltlcert.base.recursion import room_to_recurse
 from ltlcert.formats.logs.details import TWIN
 from ltlcert.gym.labels import LabelFunction, LabelsLike
+from ltlcert.gym.tables import twinned_states
 from ltlcert.gym.wrapping import Wrapper
 from ltlcert.logic.goals.without_model import Vocabulary, parse_open_goal
 from ltlcert.model.names import Names
@@ -142,15 +141,9 @@ def _twins(env: Any) -> set[int]:
     if not (isinstance(table, Mapping) and isinstance(space, _spaces().Discrete) and space == world.observation_space):
         return set()
     try:
-        onward = {x: {to for row in table[x].values() for p, to, _, ends in row if p and not ends} for x in table}
-        endings = {to for x in table for row in table[x].values() for p, to, _, ends in row if p and ends}
-        live = set(queue := np.flatnonzero(getattr(world, "initial_state_distrib", [1])).tolist())
+        return set(twinned_states(world))
     except (AttributeError, TypeError, ValueError):  # This P is something else.
         return set()
-    for state in queue:
-        queue += (fresh := onward.get(state, set()) - live)
-        live |= fresh
-    return set(map(int, live & endings))
 
 
 def _not_discrete(subject: str, what: str, space: Any) -> InputError:

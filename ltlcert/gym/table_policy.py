@@ -21,6 +21,7 @@ from ltlcert.formats.logs.details import TERMINAL, TWIN
 from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING
 from ltlcert.model.model import Model
 from ltlcert.model.validation import SUM_TOLERANCE
+from ltlcert.policies.machine import Episode
 
 _HARMLESS = ONLY_WATCHING | CHANGING_REWARDS | {"stable_baselines3.common.monitor:Monitor"}
 _OTHER_TABLE = "the model is not this environment's transition table"
@@ -29,6 +30,7 @@ _SAME_OPTIONS = 'read it with load_model("gym:NAME"), and the same options'
 # The monitor's state before it reads the present one, and the shield's memory. Each is 0 without its wrapper.
 # Then comes the action that is repeated in a terminal state, if that matters to the task.
 _Memory = tuple[int, int, int | None]
+_Held = _Memory | Episode
 
 
 class Ruling(NamedTuple):
@@ -51,7 +53,7 @@ class _Step(NamedTuple):
 
     @property
     def afterwards(self) -> int:
-        """The action once the episode is over. Where the task leaves it free, it keeps the shield's guarantee."""
+        """The action in a terminal state. Where the task leaves it free, it keeps the shield's guarantee."""
         return self.ruling.best if self.repeated is None else self.repeated
 
 
@@ -89,18 +91,27 @@ class TablePolicy:
             None,
         )
 
-    def __call__(self, requests: list[Any], memories: list[_Memory]) -> tuple[list[Any], list[_Memory]]:
-        steps = list(map(self._step, requests, memories))
-        answers = iter(self._answers([step for step in steps if not step.is_over]))
-        plays = [{step.afterwards: 1} if step.is_over else self._played(next(answers), step) for step in steps]
-        return plays, list(map(self._following, steps, plays))
+    def __call__(self, requests: list[Any], memories: list[_Held]) -> tuple[list[Any], list[_Held]]:
+        steps = [None if x is Episode.OVER else self._step(y, x) for x, y in zip(memories, requests, strict=True)]
+        answers = iter(self._answers([step for step in steps if step and not step.is_over]))
+        plays, following = list[Any](), list[_Held]()
+        for request, step in zip(requests, steps, strict=True):
+            if step is None:
+                plays.append(request["actions"][0])
+            else:
+                plays.append({step.afterwards: 1} if step.is_over else self._played(next(answers), step))
+            following.append(self._following(step, plays[-1]) if step else Episode.OVER)
+        return plays, following
 
-    def _step(self, request: Mapping[str, Any], memory: _Memory) -> _Step:
+    def _step(self, request: Mapping[str, Any], memory: _Memory) -> _Step | None:
+        """None if the task has ended the episode in a state from which the model could go on."""
         (task, stage, repeated), name = memory, str(request["state"])
         observation, has_ended, reading = self._states.get(name) or self._look_at(name)
         seen: Any = observation
         if self._task and reading is not None:
             task = reading.on_arrival(task).to
+            if task <= WON and not has_ended:
+                return None
             seen = self._task.shown(observation, task)
         if self._shield:
             with self._in_state(observation, self._shield) as env:

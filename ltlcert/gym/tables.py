@@ -173,7 +173,14 @@ def _option(key: str, value: object, default: object, place: Place) -> object:
     return float(value) if isinstance(value, Fraction) else value
 
 
-def live_states(steps: Mapping[int, Iterable[tuple[int, bool]]], starts: Iterable[int]) -> set[int]:
+def twinned_states(world: Any) -> list[int]:
+    """The states of a bare environment in which an episode can both end and go on. Such an ending is called `7_end`."""
+    steps = {x: [(to, ends) for row in own.values() for p, to, _, ends in row if p] for x, own in world.P.items()}
+    live = _live_states(steps, np.flatnonzero(getattr(world, "initial_state_distrib", [1])).tolist())
+    return sorted({int(to) for listed in steps.values() for to, ends in listed if ends and to in live})
+
+
+def _live_states(steps: Mapping[int, Iterable[tuple[int, bool]]], starts: Iterable[int]) -> set[int]:
     """The states in which an episode can go on. `steps` has each state's successors, and whether they end it."""
     live = set(queue := list(starts))
     for state in queue:
@@ -184,7 +191,9 @@ def live_states(steps: Mapping[int, Iterable[tuple[int, bool]]], starts: Iterabl
 
 def _absorbing(outcomes: _Outcomes, starts: list[int]) -> tuple[dict[str, dict[str, dict[str, Any]]], list[str]]:
     """The table in which the states that end an episode are absorbing, and the names of those states."""
-    live = live_states({state: [x[1:] for row in own.values() for x in row] for state, own in outcomes.items()}, starts)
+    live = _live_states(
+        {state: [x[1:] for row in own.values() for x in row] for state, own in outcomes.items()}, starts
+    )
     ending = {to for offers in outcomes.values() for row in offers.values() for _, to, ends in row if ends}
     end_names = {state: f"{state}{TWIN}" if state in live else str(state) for state in sorted(ending)}
     table: dict[str, dict[str, dict[str, Any]]] = {str(state): {} for state in outcomes}

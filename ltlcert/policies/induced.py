@@ -14,7 +14,7 @@ import numpy as np
 from ltlcert.automata.alphabet import GoalAutomaton
 from ltlcert.automata.protocol import UNPLAYED, Automaton, EdgeKind, Edges, State, is_decided
 from ltlcert.base.arrays import Floats, Ints, ints, marked
-from ltlcert.base.errors import warn
+from ltlcert.base.errors import InputError, warn
 from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
 from ltlcert.logic.goals.tree import Goal
@@ -139,6 +139,8 @@ class InducedChain:
     def success_at_starts(self, *, warns_of_gaps: bool = True) -> list[list[Fraction]]:
         """The chance that the policy meets each goal, from each initial state."""
         product = explore(self._model, self._automaton, self._options.max_states)
+        if any(isinstance(state, tuple) and state[1] == self._machine.stopped for state in product.layer):
+            raise InputError("the policy's episodes can end while this goal is open", hint="use `check agent`")
         if warns_of_gaps and self._machine.tracks_goal:
             self._warn_of_gaps(product)
         return exact_maxima(product)

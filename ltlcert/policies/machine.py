@@ -10,6 +10,7 @@ for a goal that is lost and one that is met. Its `Monitor` is the rest of that a
 rows that the policy itself would not play.
 """
 
+import enum
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ from ltlcert.model.model import Model
 LOST_MEMORY, MET_MEMORY = 0, 1
 # In place of a letter or an edge that the monitor does not have.
 UNKNOWN = -1
+
+
+class Episode(enum.Enum):
+    """A function with memory returns `OVER` as its next memory where a wrapper would have ended the episode."""
+
+    OVER = "over"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +79,17 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MealyMachine:
-    """The tables and the monitor speak of the rows of `model`."""
+    """The tables and the monitor speak of the rows of `model`.
+
+    A line that leads to the memory `stopped` is not played: the episode is over, and the run rests in its state.
+    """
 
     model: Model
     tables: Sequence[Table]
     memory: Sequence[Memory]
     starts: Sequence[Start]
     monitor: Monitor | None = None
+    stopped: int | None = None
 
     @property
     def tracks_goal(self) -> bool:

@@ -13,12 +13,12 @@ import numpy as np
 from flint import fmpq
 
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, objects, owners, run_starts, where
-from ltlcert.base.numbers import ONE
+from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import too_many_states
 from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
-from ltlcert.model.names import Names
+from ltlcert.model.names import Names, unused_name
 from ltlcert.model.rewards import Reward
 from ltlcert.policies.draws import STAYS, chain_of
 from ltlcert.policies.machine import MealyMachine, Memory, Start, Table
@@ -28,7 +28,8 @@ from ltlcert.policies.machine import MealyMachine, Memory, Start, Table
 class Unfolded:
     """State i of `model` is `state[i]` of the policy's own model with `memory[i]`, and its row j is `row[j]` there.
 
-    Without `chances`, each state has one row. In a state that `is_unlisted`, the policy has no line.
+    Without `chances`, each state has one row. In a state that `is_unlisted`, the policy has no line. A row that
+    `is_resting` stays where it is, since the episode is over.
     """
 
     model: Model
@@ -37,15 +38,20 @@ class Unfolded:
     row: Ints
     chances: Sequence[fmpq] | None
     is_unlisted: Bools
+    is_resting: Bools
 
-    def earning(self, rewards: Mapping[str, Reward]) -> "Unfolded":
-        """With these rewards of the policy's own model."""
+    def earning(self, rewards: Mapping[str, Reward], at_rest: Reward | None = None) -> "Unfolded":
+        """With these rewards of the policy's own model. A resting row earns nothing, or else what is `at_rest`."""
         mapped = {name: reward.reordered(self.row, self.state) for name, reward in rewards.items()}
+        for name, reward in mapped.items() if self.is_resting.any() else ():
+            rest = at_rest.of_rows(self.row) if at_rest else Reward(np.zeros_like(self.row), [ZERO])
+            value_id = ints(np.where(self.is_resting, len(reward.values) + rest.value_id, reward.value_id))
+            mapped[name] = Reward(value_id, [*reward.values, *rest.values])
         return dataclasses.replace(self, model=dataclasses.replace(self.model, rewards=mapped))
 
-    def lettered(self, letter_of_row: Ints, count: int) -> "Unfolded":
-        """With each row's letter as its action, so that a goal on letters can be checked. See `on_letters`."""
-        model = dataclasses.replace(self.model, actions=Names(count), row_action=letter_of_row[self.row])
+    def lettered(self, letters: Ints, count: int) -> "Unfolded":
+        """With these letters as the actions of its rows, for a goal that `on_letters` has restated."""
+        model = dataclasses.replace(self.model, actions=Names(count), row_action=letters)
         return dataclasses.replace(self, model=model)
 
     @property
@@ -91,8 +97,12 @@ def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
     while True:
         lines = _lines(machine, memories, completed, max_states)
         heads = run_starts(lines.key)
-        pairs, (first_entry, entries) = lines.key[heads], gather(model.first_entry, lines.row)
-        keys = np.append(lines.following[owners(first_entry)] * size + model.target[entries], wanted)
+        is_resting, pairs = lines.following == machine.stopped, lines.key[heads]
+        first_entry, entries = gather(model.first_entry, lines.row)
+        line = owners(first_entry)
+        # All the entries of a resting line lead back to its own pair.
+        keys = np.where(is_resting[line], lines.key[line], lines.following[line] * size + model.target[entries])
+        keys = np.append(keys, wanted)
         # A pair without a line is looked up as one more state, which has no rows.
         found = ints(pairs.searchsorted(keys))
         is_missing = np.append(pairs, -1)[found] != keys
@@ -102,7 +112,7 @@ def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
         is_reached = search.reachable(whole, search.all_rows(whole), starts)
         if not is_reached[-1]:
             break
-        is_missing[: len(entries)] &= is_reached[whole.row_state][owners(first_entry)]
+        is_missing[: len(entries)] &= is_reached[whole.row_state][line]
         completed.update(np.unique(keys[is_missing] // size).tolist())
 
     kept, number = where(is_reached), ints(np.cumsum(is_reached) - 1)
@@ -110,6 +120,8 @@ def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
     first_entry, entries = gather(first_entry, rows)
     arrays = first_row, first_entry, number[target[entries]], whole.probability_id[entries], model.probabilities
     reached = Model(*arrays, Names(len(kept)), Names(1), np.zeros_like(rows))
+    if len(resting := where(is_resting[rows])):
+        reached = reached.with_rows({row: {reached.row_state.item(row): ONE} for row in resting.tolist()})
     memory, state = np.divmod(pairs[kept], size)
     return Unfolded(
         reached.with_starts(model.starts._replace(states=tuple(number[starts].tolist()))),
@@ -118,6 +130,7 @@ def unfolded(machine: MealyMachine, start: int, max_states: int) -> Unfolded:
         lines.row[rows],
         lines.chance[rows].tolist() if lines.chance is not None and len(rows) > len(kept) else None,
         lines.is_added[heads[kept]],
+        is_resting[rows],
     )
 
 
@@ -126,7 +139,21 @@ def _as_it_is(model: Model, table: Table) -> Unfolded:
     states = np.arange(model.state_count, dtype=np.int32)
     arrays = model.first_row, model.first_entry, model.target, model.probability_id, model.probabilities
     bare = Model(*arrays, Names(len(states)), Names(1), np.zeros_like(table.rows)).with_starts(model.starts)
-    return Unfolded(bare, states, np.zeros_like(states), table.rows, table.chances, np.zeros(len(states), np.bool_))
+    return Unfolded(
+        bare,
+        states,
+        np.zeros_like(states),
+        table.rows,
+        table.chances,
+        np.zeros(len(states), np.bool_),
+        np.zeros(model.row_count, np.bool_),
+    )
+
+
+def without_actions(model: Model) -> Model:
+    """The model as a run at rest sees it: no test of the action holds."""
+    actions = Names([*model.actions, unused_name("rest", set(model.actions))])
+    return dataclasses.replace(model, actions=actions, row_action=np.full_like(model.row_action, len(model.actions)))
 
 
 def completed_table(model: Model, table: Table) -> Table:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ltlcert.automata.alphabet import Alphabet
 from ltlcert.automata.building import lazy_automaton
-from ltlcert.base.arrays import marked, mask_of, where
+from ltlcert.base.arrays import ints, marked, mask_of, where
 from ltlcert.base.errors import warn
 from ltlcert.base.options import Options
 from ltlcert.logic.goals import tree
@@ -24,7 +24,7 @@ from ltlcert.model.variables import with_values
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.machine import MealyMachine
 from ltlcert.policies.policy import Policy
-from ltlcert.policies.unfolding import Unfolded, unfolded
+from ltlcert.policies.unfolding import Unfolded, unfolded, without_actions
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import goal_values
 from ltlcert.product.start_values import StartValues
@@ -81,6 +81,12 @@ def play_of(machine: MealyMachine, memory: int, options: Options) -> Unfolded:
 def on_letters(play: Unfolded, model: Model, goals: Mapping[str, Goal]) -> tuple[Unfolded, dict[str, Goal]]:
     """The play with letters for actions, and the goals with each condition as the letters on which it holds."""
     alphabet = Alphabet(model, goals.values())
+    letters, count, holds = alphabet.letter_of_row[play.row], alphabet.size, alphabet.letters
+    if play.is_resting.any():
+        at_rest = Alphabet(without_actions(model), goals.values())
+        letters = ints(np.where(play.is_resting, count + at_rest.letter_of_row[play.row], letters))
+        holds = {condition: bits | at_rest.letters[condition] << count for condition, bits in holds.items()}
+        count += at_rest.size
 
     @functools.cache
     def restated(node: Any) -> Any:
@@ -89,7 +95,7 @@ def on_letters(play: Unfolded, model: Model, goals: Mapping[str, Goal]) -> tuple
         if isinstance(node, Goal):
             return type(node)(*map(restated, node.__getnewargs__()))
         if isinstance(node, tree.Condition) and node not in (tree.TRUE, tree.FALSE, tree.REACHED):
-            return tree.ActionIn(tuple(map(str, where(mask_of(alphabet.letters[node], alphabet.size)).tolist())))
+            return tree.ActionIn(tuple(map(str, where(mask_of(holds[node], count)).tolist())))
         return node
 
-    return play.lettered(alphabet.letter_of_row, alphabet.size), {name: restated(goal) for name, goal in goals.items()}
+    return play.lettered(letters, count), {name: restated(goal) for name, goal in goals.items()}

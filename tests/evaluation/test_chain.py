@@ -191,3 +191,31 @@ def test_a_verdict_is_on_every_initial_state():
     result = ltlcert.evaluate(model, ltlcert.load_policy({"hall": "push", "room": "wait"}), "Next [S = room] >= 1/2")
     assert (result.verdict, result.start, result.value) == ("fail", "hall", 1)
     assert (result.range, result.mean) == ((Fraction(2, 5), 1), Fraction(11, 20))
+
+
+def test_a_test_of_the_action_after_the_episode_gets_a_warning(recwarn):
+    lake, down = ltlcert.load_model("gym:FrozenLake-v1"), ltlcert.Markov(lambda _: 1)
+    assert ltlcert.evaluate(lake, down, "share [A = 1, not terminal]").value == 0
+    assert not recwarn.list
+    with pytest.warns(ltlcert.LtlcertWarning, match="not terminal"):
+        assert ltlcert.evaluate(lake, down, "share [A = 1]").value == 1
+
+
+@pytest.mark.parametrize(
+    "answer", [[0.32054086323657754, 1.6420908619079417], {"push": 1.6420908619079417}, [-0.5, 1.5]]
+)
+def test_values_are_no_distribution(answer):
+    with pytest.raises(ltlcert.AgentError, match=r"no distribution|sum"):
+        ltlcert.evaluate(ltlcert.model_from_table(door()), ltlcert.Markov(lambda _: answer), "Next [S = room]")
+
+
+def test_the_mean_over_the_starts_is_shown_and_tabulated(call_ltlcert, goal_file, tmp_path):
+    ltlcert.save_model(ltlcert.model_from_table(door(), initial={"room": "1/4", "hall": "3/4"}), tmp_path / "m.json")
+    (tmp_path / "p.json").write_text('{"hall": "push", "room": "wait"}')
+    done = call_ltlcert(
+        "check", goal_file("check agent Next [S = room]", "m.json"), "--agent", "policy:p.json", "--csv", "t.csv"
+    )
+    assert "the agent's value is 0.55" in done.stdout
+    assert (tmp_path / "t.csv").read_text().splitlines()[1].endswith(",0.55")
+    assert call_ltlcert("export", "m.json", "--agent", "policy:p.json", "--output", "c.json").returncode == 0
+    assert ltlcert.load_model(tmp_path / "c.json").row_count == 2

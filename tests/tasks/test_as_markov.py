@@ -117,7 +117,7 @@ def value(env, policy, question="Eventually [S = 3] within 9", **options):
     return ltlcert.evaluate(LAKE, Markov(**env.as_markov(LAKE, policy, **options)), question).value
 
 
-def test_forbidden_chances_are_added_exactly_and_the_shield_outlasts_the_task():
+def test_forbidden_chances_are_added_exactly():
     env = ShieldWrapper(lake(), SAFE)
     env.reset(seed=0)
     tenths = [0.1, 0.2, 0.3, 0.4]
@@ -126,6 +126,36 @@ def test_forbidden_chances_are_added_exactly_and_the_shield_outlasts_the_task():
     assert value(env, lambda _: 2, "ltl {G !hole}") == 1
     assert env.unwrapped.s == 0
     assert env.step(3)[0]["observation"] in (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("task", "question", "expected"),
+    [
+        # It walks right, right, down and down. From 6, the first action would lead into the hole at 5.
+        ("Eventually [S = 6]", "Eventually [hole]", 0),
+        ("Eventually [S = 6]", "Eventually [S = 10]", 0),
+        ("Eventually [S = 6]", "Eventually [A = 0]", 0),
+        ("Eventually [S = 6]", "ltl {F G [S = 6]}", 1),
+        ("Eventually [S = 6]", "share [S = 6]", 1),
+        ("Eventually [S = 6]", "share [A in {0, 1, 2, 3}]", 0),
+        ("Eventually [S = 6, A = 1]", "ltl {F G [S = 10]}", 1),
+        ("Eventually [S = 14]", 'reward "reward" forever', 0),
+        ("Eventually [S = 15]", 'reward "reward" forever', 1),
+    ],
+)
+def test_the_run_rests_where_the_task_ends_the_episode(task, question, expected):
+    model, env = ltlcert.load_model("gym:FrozenLake-v1", {"is_slippery": False}), lake(task, is_slippery=False)
+    agent = Markov(**env.as_markov(model, lambda seen: 1 if seen["observation"] in (2, 6, 10) else 2))
+    assert ltlcert.evaluate(model, agent, question).value == expected
+
+
+def test_only_check_agent_on_the_table_follows_a_run_that_rests():
+    agent = Markov(**lake("Eventually [S = 1]").as_markov(LAKE, lambda _: 2))
+    assert ltlcert.evaluate(LAKE, agent, "Eventually [goal] >= 0.5").trace == ("0", "2", "4", "2", "5")
+    with pytest.raises(InputError, match="can end while this goal is open"):
+        ltlcert.bounded(LAKE, agent, "Eventually [goal]", delta=0)
+    with pytest.raises(InputError, match="simulate the wrapped environment"):
+        ltlcert.evaluate(gymnasium.make("FrozenLake-v1"), agent, "Eventually [S = 15]")
 
 
 def test_labels_and_keys_may_read_the_environments_state():

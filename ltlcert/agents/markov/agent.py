@@ -1,5 +1,6 @@
 """The agent that plays a `Markov`. Its policy is known exactly, wherever it can get to."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
@@ -51,7 +52,8 @@ class MarkovAgent(Agent):
         for is_wide in (False, everywhere):
             if is_wide not in self._policies:
                 lines = self._guided_lines() if self._world.is_guided else self._explored_lines(is_wide)
-                self._policies[is_wide] = Policy(_machine(self._world, lines))
+                stopped = None if self._world.is_guided else self._exploration.stopped
+                self._policies[is_wide] = Policy(dataclasses.replace(_machine(self._world, lines), stopped=stopped))
         return self._policies[everywhere]
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:

@@ -21,6 +21,7 @@ from ltlcert.model.validation import SUM_TOLERANCE
 # About one float in a thousand is that close to a simple fraction by chance.
 _SINGLE, _DOUBLE = (2.0**-23, 10**4), (1e-12, 10**8)
 _DIGITS, _SINGLE_MANTISSA, _SHORT_BINARY = 12, 2**24, 2**17
+_FAR_FROM_ONE = 0.01
 _BY_NAME = 'return the action itself, as in request["actions"][i]'
 
 
@@ -97,6 +98,9 @@ def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashab
         raise AgentError(f"the agent gave {len(answer):,} probabilities for {len(actions):,} actions", hint=hint)
     if list(actions) != (numbers := list(map(str, range(len(actions))))) and set(actions) == set(numbers):
         raise AgentError(f"{_quoting(answer)}, but the actions are not in the order of their numbers", hint=hint)
+    if all(isinstance(x, float) for x in answer) and (min(answer) < 0 or abs(sum(answer) - 1) > _FAR_FROM_ONE):
+        hint = "of Q-values or logits, return the argmax or the softmax"
+        raise AgentError(f"{_quoting(answer)}, which is no distribution", hint=hint)
     return dict(zip(actions, answer, strict=True))
 
 
@@ -136,6 +140,6 @@ def _simple(value: float, rounding: float, most: int) -> fmpq | None:
         below, last_below = int(whole) * below + last_below, below
         if above * below > most:
             break
-        if abs(above / below - value) <= rounding * value:
+        if below and abs(above / below - value) <= rounding * value:
             return fmpq(above, below)
     return None

@@ -20,6 +20,7 @@ from ltlcert.base.numbers import ONE, ZERO, decimal_text, exact, shorten
 from ltlcert.base.user_code import describe_error
 from ltlcert.model.guide import Lines, World
 from ltlcert.native.guided.point_search import PointSearch
+from ltlcert.policies.machine import Episode
 
 # So many answers are asked for again. If one in forty differs, all of them agree once in 10¹¹ times.
 _RECHECKS = 1024
@@ -57,6 +58,11 @@ class Exploration:
     @property
     def memory_count(self) -> int:
         return len(self._memories.values)
+
+    @property
+    def stopped(self) -> int | None:
+        """The number of the memory that ends an episode, if there is one."""
+        return self._memories.numbers.get(Episode.OVER)
 
     def reach(self, states: Sequence[int], memory: int = 0) -> None:
         """Follow the policy from these states with this memory."""
@@ -137,7 +143,9 @@ class Exploration:
         state = shorten(str(request.get("state")), 200)
         where = f' in state "{state}"' if request is asked else ""
         hint = None
-        if isinstance(error, KeyError | ValueError) and state.startswith("{") and request.get("variables"):
+        if isinstance(error, KeyError) and error.args == ("observation",):
+            hint = 'only a simulator has observations; on a Gymnasium table, that is int(request["state"])'
+        elif isinstance(error, KeyError | ValueError) and state.startswith("{") and request.get("variables"):
             hint = 'the states of a PRISM or JANI file have no numbers here; read request["variables"]'
         elif isinstance(error, TypeError) and not (self._policy.batch or self._policy.has_memory):
             hint = "if it takes a list or a memory, say so with ltlcert.Markov(function, batch=…, memory=…)"

@@ -12,11 +12,13 @@ from ltlcert.base.numbers import ZERO
 from ltlcert.base.options import Options
 from ltlcert.checking.payoffs.optimum import payoff_values
 from ltlcert.checking.payoffs.payoff import Payoff, Total
+from ltlcert.checking.payoffs.result import Counted, payoff_reward
 from ltlcert.model.graph import search
 from ltlcert.model.model import Model, Starts
 from ltlcert.model.rewards import Reward
 from ltlcert.policies.machine import Table
 from ltlcert.policies.policy import Policy
+from ltlcert.policies.unfolding import without_actions
 from ltlcert.policies.values import play_of
 from ltlcert.product.objective import Objective
 from ltlcert.product.start_values import StartValues
@@ -28,15 +30,18 @@ def policy_payoff(
     model: Model,
     policy: Policy,
     payoff: Payoff,
-    reward: Reward,
+    counted: Counted,
     options: Options,
     is_enough: Callable[[StartValues], bool],
 ) -> StartValues:
     """Raises NoValue if the sum is not well defined."""
-    play = play_of(policy.on(model), policy.start(None, model), options).earning({"": reward})
+    reward, play = payoff_reward(model, payoff, counted), play_of(policy.on(model), policy.start(None, model), options)
+    # At rest, a reward of the model stops, but steps go on and a condition may hold.
+    goes_on = play.is_resting.any() and not isinstance(counted, str)
+    play = play.earning({"": reward}, payoff_reward(without_actions(model), payoff, counted) if goes_on else None)
     if isinstance(payoff, Total) and payoff.discount == 1 and reward.is_negative.any():
         # A coin between earning 1 and losing 1 has the mean 0, but its sum never settles. So it stays a draw.
-        play = play.lettered(ints(reward.is_negative), 2)
+        play = play.lettered(ints(play.model.rewards[""].is_negative), 2)
     chain = play.chain()
     if isinstance(payoff, Total) and payoff.until is not None:
         target = np.pad(model.label(payoff.until)[play.state], (0, chain.state_count - len(play.state)))

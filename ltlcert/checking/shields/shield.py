@@ -144,6 +144,8 @@ def shield(model: Model, goal: str, *, risk: NumberLike, options: Options = _DEF
     chance = fraction(amount_from_float(float(risk)) if isinstance(risk, float) else exact(risk))
     if not 0 <= chance <= 1:
         raise InputError(f"the risk must lie from 0 to 1, not {risk}")
+    if model.logged_visits:
+        raise InputError("this model has the frequencies of a log, so no guarantee on it would hold in the world")
     automaton = minimal_if_small(model, [parse_goal(goal, model)], options.max_states, counts_steps=True)
     points = Points(explore(model, Failure(automaton), options.max_states, closed=True), options.max_states)
     threshold = largest_threshold(points, chance, options)

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.agents.planner.agent import Planner
 from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, objective_of, policy_of, values_of
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
+from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, NoValue, Place, warn
+from ltlcert.base.numbers import decimal_text, outward_text
 from ltlcert.base.options import Options
 from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.formulas.measures import Quantity
@@ -27,7 +30,9 @@ from ltlcert.display.phrases import (
     history_text,
     value_text,
 )
+from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.logic.goals.clauses import Clauses
+from ltlcert.logic.goals.conditions import rows_where
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Condition, Goal, Step
@@ -98,6 +103,9 @@ class AgentCheck(Check[Evaluation]):
         if self._is_upper_bound and isinstance(job.agent, Planner) and is_chance:
             hint = "to check it on another goal than its own, keep its policy with `check max` and --out"
             warn(f"a planner tries to meet the goal that it is asked about, even under an upper bound; {hint}", place)
+        if _tests_action_after_the_end(job.model, self.asked_goals()):
+            cause = "the agent goes on acting in a terminal state, and this tests A there too"
+            warn(f"{cause}; to speak of the episode alone, add `not terminal` to that test", place)
 
     def asked_goals(self) -> Iterable[Goal]:
         counted = (asked.counted for asked in self.questions.values() if isinstance(asked, Return))
@@ -120,6 +128,9 @@ class AgentCheck(Check[Evaluation]):
     @classmethod
     def describe(cls, result: Evaluation) -> list[str]:
         lines = [*_headline(result), *describe_formula(result.goal, result.formula), *describe_starts(result)]
+        if result.mean_bounds and result.range and result.range[0] != result.range[1]:
+            mean = decimal_text(result.mean) if isinstance(result.mean, Fraction) else outward_text(*result.mean_bounds)
+            lines.append(f"on average over the initial states, the agent's value is {mean}")
         if result.runs is not None:
             mean = (
                 "" if result.estimate is None or result.value is not None else f"; their mean is {result.estimate:.6g}"
@@ -173,6 +184,15 @@ def agent_values(job: Job, model: Model, quantity: Quantity, options: Options) -
         raise Uncovered("a policy with memory in other states than the initial ones, where its memory is not known")
     (values,) = values_of(model, policy, questions, objective_of(model, *questions.values()), options).values()
     return values
+
+
+def _tests_action_after_the_end(model: Model, goals: Iterable[Goal]) -> bool:
+    if TERMINAL not in model.labels:
+        return False
+    rows = where(model.labels[TERMINAL][model.row_state])
+    first_rows = model.first_row[model.row_state[rows]]
+    masks = (rows_where(condition, model) for goal in goals for condition in goal.conditions)
+    return any((holds[rows] != holds[first_rows]).any() for holds in masks)
 
 
 def _headline(result: Evaluation) -> list[str]:

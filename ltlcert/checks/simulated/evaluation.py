@@ -122,7 +122,7 @@ def _cause_of_cuts(series: Series, tally: Tally, seen: list[Batch]) -> str:
     truncated, terminated = sum(batch.truncated for batch in seen), sum(batch.terminated for batch in seen)
     most, limit = max(truncated, terminated, tally.cut_off - truncated - terminated), world.survey.time_limit
     if most == terminated:
-        return "at their end, since the actions after it would decide; test only labels and states there"
+        return "at their end, since the actions after it would decide; add `not terminal` to the tests of A"
     if most != truncated:
         cause, limit = f"at --horizon {horizon:,}; raise that", horizon
     elif limit is None:

@@ -60,6 +60,8 @@ def moves_from(
     asked = [(row, share, None) for row, share in (node.plays or {}).items()] if node else []
     moves = []
     for row, share, memory in machine.plays(cast(int, point.memory), point.state) if machine else asked:
+        if machine and memory == machine.stopped:
+            continue
         stage = after(point.stage, row)
         for state, chance in model.entries(row):
             following = Point(state, node.children.get((row, state)) if node else memory, stage)

@@ -29,6 +29,7 @@ from ltlcert.checking.payoffs.of_policy import plan_payoff
 from ltlcert.checking.payoffs.result import payoff_reward
 from ltlcert.formats.models import load_model
 from ltlcert.gym.simulator import described
+from ltlcert.gym.table_policy import TablePolicy
 from ltlcert.logic.goals import tree
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.logic.goals.label_values import Labels, plain_labels
@@ -68,6 +69,8 @@ class Player(ABC):
 class _MarkovPlayer(Player):
     def __init__(self, given: Any) -> None:
         self._markov = markov_of(given) or given
+        if isinstance(self._markov.function, TablePolicy):
+            raise InputError("as_markov gives a policy for the table", hint="simulate the wrapped environment instead")
         self._given = self._markov.spec or given
         self._single = self._markov.single
 

@@ -3,10 +3,8 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ltlcert.gym.simulator import Simulator
-from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING, live_states
+from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING, twinned_states
 
 
 def layers_of(environment: Any) -> list[Any]:
@@ -17,14 +15,10 @@ def layers_of(environment: Any) -> list[Any]:
     return layers
 
 
-def twinned_states(simulator: Simulator) -> list[int]:
-    """The states in which an episode can both end and go on. The table's model calls such an ending `7_end`."""
-    world = simulator.environment.unwrapped
-    if not (simulator.has_table and _wrappers(simulator.environment) <= ONLY_WATCHING | CHANGING_REWARDS):
-        return []
-    steps = {state: [(to, ends) for p, to, _, ends in _outcomes(offers) if p] for state, offers in world.P.items()}
-    live = live_states(steps, np.flatnonzero(getattr(world, "initial_state_distrib", [1])).tolist())
-    return sorted({int(to) for listed in steps.values() for to, ends in listed if ends and to in live})
+def twins_in(simulator: Simulator) -> list[int]:
+    """The states whose endings the table's model calls like `7_end`."""
+    is_true = simulator.has_table and _wrappers(simulator.environment) <= ONLY_WATCHING | CHANGING_REWARDS
+    return twinned_states(simulator.environment.unwrapped) if is_true else []
 
 
 def listed_range(environment: Any) -> tuple[float, float] | None:

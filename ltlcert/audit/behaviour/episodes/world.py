@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ltlcert.audit.behaviour.episodes.generators import is_repeated, keeping_generators, seed_generators
-from ltlcert.audit.behaviour.episodes.table import layers_of, listed_range, twinned_states
+from ltlcert.audit.behaviour.episodes.table import layers_of, listed_range, twins_in
 from ltlcert.base.errors import InputError, Place, import_extra
 from ltlcert.base.numbers import shorten
 from ltlcert.base.user_code import describe_error
@@ -111,7 +111,7 @@ class World:
                 raise self.failure("reset", error) from error
             labels = self.labels(environment, observation, info) if self.labels else {}
             space, states = getattr(environment, "observation_space", None), None
-            twins: dict[str | None, str] = {f"{state}": f"{state}{TWIN}" for state in twinned_states(simulator)}
+            twins: dict[str | None, str] = {f"{state}": f"{state}{TWIN}" for state in twins_in(simulator)}
             if self.key is None and isinstance(space, spaces.Discrete):
                 numbered = map(str, range(int(space.start), int(space.start + space.n)))
                 states = Names([*numbered, *twins.values()] if twins or space.start else int(space.n))

@@ -67,8 +67,7 @@ def values_of(
     if not isinstance(first, Return):
         goals = {name: asked.goal for name, asked in questions.items() if not isinstance(asked, Return)}
         return policy_values(model, policy, goals, objective, options, is_enough)
-    assert objective.reward
-    values = policy_payoff(model, policy, first.payoff, objective.reward, options, is_enough)
+    values = policy_payoff(model, policy, first.payoff, first.counted, options, is_enough)
     if about(name, first)["measure"] == "share" and values.ends.dtype != object:
         values = dataclasses.replace(values, ends=values.ends.clip(0, 1))
     return {name: values}
@@ -112,7 +111,8 @@ def evaluate_policy(
 def _can_lose(machine: MealyMachine, memory: int, objective: Objective, options: Options) -> bool:
     """Whether play can come to a negative reward."""
     assert objective.reward
-    return bool(objective.reward.is_negative[unfolded(machine, memory, options.max_states).row].any())
+    play = unfolded(machine, memory, options.max_states)
+    return bool(objective.reward.is_negative[play.row[~play.is_resting]].any())
 
 
 def _missing_loses_all(values: StartValues) -> StartValues:
