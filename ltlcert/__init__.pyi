@@ -46,7 +46,8 @@ from .checks.certificates import compare as compare, load_certificate as load_ce
 from .checks.diagram import Diagram as Diagram, automaton as automaton
 from .checks.export import Export as Export, export as export
 from .checks.outcome import CheckResult as CheckResult, ModelSize as ModelSize, Outcome as Outcome
-from .checks.run import check as check, evaluate as evaluate, query as query
+from .checks.questions import evaluate as evaluate, query as query
+from .checks.run import check as check
 from .checks.single import (
     amplified as amplified,
     assured as assured,

@@ -112,7 +112,7 @@ class _Reader:
 
             solver = self.solver
             if asks_agent:
-                from ltlcert.checks.kinds.agent import agent_values
+                from ltlcert.checks.kinds.agent_operators import agent_values
 
                 solver = Solver(Labels(solver.labels.model()), agent=functools.partial(agent_values, job))
             elif self._is_swept:
@@ -135,7 +135,8 @@ class _Reader:
 def _check_of(query: Query, quantity: Quantity) -> Check[Any]:
     subject, maximize, is_probability, counted, name, is_agents = quantity
     if is_agents:
-        from ltlcert.checks.kinds.agent import AgentCheck, questions_of
+        from ltlcert.checks.kinds.agent import AgentCheck
+        from ltlcert.checks.kinds.agent_operators import questions_of
 
         return AgentCheck(questions_of(quantity), query.comparison, query.extreme, is_property=True)
     if not isinstance(subject, Goal):

@@ -2,23 +2,19 @@
 
 import contextlib
 import functools
-import os
-import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ltlcert.base.arguments import check_argument, checked, takes_guided
 from ltlcert.base.errors import InputError, LimitError, warn
-from ltlcert.base.numbers import NumberLike
 from ltlcert.base.options import DEFAULT_TIMEOUT, MOST_JOBS, Options, Reuse, check_count
 from ltlcert.checks.checker import Checker, Done, ReadFile, asks
 from ltlcert.checks.constants import setting_of
 from ltlcert.checks.outcome import CheckResult, ModelSize, Outcome
-from ltlcert.checks.sweeps.ranges import Sweep, Values, refused_range
+from ltlcert.checks.sweeps.ranges import Sweep, Values
 from ltlcert.checks.work import Request, SingleRun, Work
 from ltlcert.formats.explicit.companions import files_of
 from ltlcert.formats.models import ReaderOptions
-from ltlcert.logic.goals.goal_file import GoalSource, GoalText
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.model.model import Model
 from ltlcert.storage.files import PathLike
@@ -26,7 +22,6 @@ from ltlcert.storage.files import PathLike
 if TYPE_CHECKING:
     from ltlcert.agents.agent import Agent
     from ltlcert.audit.asking.opening import AgentLike
-    from ltlcert.audit.behaviour.evaluation.result import Evaluation
     from ltlcert.audit.certificate.certificate import Certificate
     from ltlcert.checks.certificates import CertificateLike
     from ltlcert.checks.folder import Folder
@@ -93,7 +88,7 @@ def check(
                 open_table(csv, {x: list(map(setting_of, sweep.values[x])) for x in sweep.values})
             )
         simulated = _simulated(request, on_model or _ignore, simulator, labels, key, simulator_options, reward_range)
-        work = simulated or _work(request, on_model or _ignore)
+        work = simulated or work_of(request, on_model or _ignore)
         pool = _pool(certificates, work)
         inputs: list[object] = [*files, *work.model_paths]
         if agent is not None:
@@ -156,71 +151,7 @@ def check(
     return Outcome(tuple(done), dict(checker.usage) or None)
 
 
-@checked
-@takes_guided
-def query(
-    model: ModelLike,
-    text: str,
-    *,
-    agent: "AgentLike | None" = None,
-    constants: Mapping[str, Values] | None = None,
-    options: Options | None = None,
-) -> Any:
-    """The result of one of PRISM's properties. Several, or a range of a constant, give an `Outcome`, as `check` does.
-
-    Without an `agent` the whole model is built, so that states and policies are those that `load_model` gives.
-    """
-    options, sweep = options or Options(), Sweep(constants or {})
-    if agent is None:
-        work = _work(Request((), model, (), [text], sweep, options, is_whole=True, with_policy=False), _ignore)
-        work.validate()
-        outcome = Outcome(tuple(ended.result for ended in work.run(Checker(options))))
-    else:
-        outcome = check(model=model, properties=text, agent=agent, constants=constants, options=options)
-    if sweep.swept:
-        return outcome
-    if outcome.errors:
-        raise InputError(outcome.errors[0])
-    return outcome.checks[0].results[0] if len(outcome.checks) == 1 else outcome
-
-
-@checked
-@takes_guided
-def evaluate(
-    world: "ModelLike | EnvironmentLike",
-    agent: "AgentLike",
-    question: str,
-    *,
-    labels: "LabelsLike | None" = None,
-    key: "KeyLike | None" = None,
-    reward_range: "Sequence[float] | None" = None,
-    constants: Mapping[str, NumberLike] | None = None,
-    jobs: int = 1,
-    repeatable: bool = False,
-    options: Options | None = None,
-) -> "Evaluation":
-    """What the agent achieves. The `question` is what follows `check agent` in a goal file.
-
-    The `world` is a model or its source, or else an environment or its maker, in which the agent is simulated.
-    `gym:NAME` is the table, unless there are `labels`, a `key` or a `reward_range`.
-    """
-    if re.match(r"\s*(filter\s*\(|[PRS](min|max)?\s*(=\?|[<>{]))", question):
-        raise InputError("this is one of PRISM's properties", hint="ask it with query(model, text, agent=agent)")
-    text = GoalText(f"check agent {question}", "question")
-    if others := GoalSource(text, None).outline()[1:]:
-        raise InputError("expected one question, and this is a second", others[0].place)
-    if swept := Sweep(constants or {}).swept:
-        raise refused_range(swept[0])
-    is_for_episodes = any(given is not None for given in (labels, key, reward_range))
-    is_spec = isinstance(world, str) and (world.startswith("python:") or (world.startswith("gym:") and is_for_episodes))
-    is_model = isinstance(world, Model | str | os.PathLike) and not is_spec
-    terms: dict[str, Any] = {"model" if is_model else "simulator": world}
-    terms |= {"labels": labels, "key": key, "reward_range": reward_range, "constants": constants, "jobs": jobs}
-    (done,) = check(text, agent=agent, repeatable=repeatable, options=options, **terms).checks
-    return cast("Evaluation", done.results[0])
-
-
-def _work(request: Request, on_model: Callable[[ModelSize], None]) -> Work:
+def work_of(request: Request, on_model: Callable[[ModelSize], None]) -> Work:
     if not request.sweep.swept:
         return SingleRun(request, on_model)
     from ltlcert.checks.sweeps.work import SweepRun

@@ -1,4 +1,4 @@
-"""With an agent, an operator without min or max speaks of it. The values are worked out by hand."""
+"""With an agent, an operator without min or max speaks of it. The values are derived from the rules below."""
 
 from fractions import Fraction
 

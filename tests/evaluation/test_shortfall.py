@@ -1,4 +1,4 @@
-"""The decision and the run that explain an agent's failure. The losses are worked out by hand."""
+"""The decision and the run that explain an agent's failure. The losses are derived from the map below."""
 
 from fractions import Fraction
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import ltlcert
 from tests import oracle
+from tests.evaluation.chains import success, write_policy
 from tests.known import door
 from tests.strategies import examples, problems, rows
 
@@ -25,37 +26,14 @@ def machines(draw, table):
     }
 
 
-def write(path, machine):
-    lines = (
-        f"{memory},{state},{action},{following},{chance}\n"
-        for (memory, state), choices in machine.items()
-        for action, (chance, following) in choices.items()
-    )
-    path.write_text("memory,state,action,next_memory,probability\n" + "".join(lines))
-    return path
-
-
-def success(table, goal, machine):
-    def mixed_row(node):
-        left, state, memory = node
-        mixed = Counter()
-        for action, (chance, following) in machine[memory, state].items():
-            for successor, p in oracle._row(table, left, state, action, following).items():
-                mixed[successor] += chance * p
-        return [dict(mixed)]
-
-    root = (oracle.sequences(goal), "s0", "p")
-    return oracle.chain_values({node: choices[0] for node, choices in oracle.explore(root, mixed_row).items()})[root]
-
-
 @examples(120)
 @given(problems(), st.data())
 def test_the_success_is_that_of_the_chain(tmp_path, problem, data):
     table, goal = problem
     machine, model = data.draw(machines(table)), ltlcert.model_from_table(table)
-    policy = ltlcert.load_policy(write(tmp_path / "p.csv", machine))
+    policy = ltlcert.load_policy(write_policy(tmp_path / "p.csv", machine))
     for same in (policy, ltlcert.load_policy(json.loads(json.dumps(policy.to_json())))):
-        assert ltlcert.bounded(model, same, oracle.text(goal), delta=0).value == success(table, goal, machine)
+        assert ltlcert.bounded(model, same, oracle.text(goal), delta=0).value == success(table, machine, goal)
 
 
 # In the hall it tosses a coin once: to push for ever, or to wait for ever.
@@ -67,7 +45,7 @@ TOSS = {
 
 
 def test_a_draw_at_the_start_decides_a_formula(tmp_path):
-    model, policy = ltlcert.model_from_table(door()), ltlcert.load_policy(write(tmp_path / "p.csv", TOSS))
+    model, policy = ltlcert.model_from_table(door()), ltlcert.load_policy(write_policy(tmp_path / "p.csv", TOSS))
     for formula, expected in (("GF [S = room]", Fraction(1, 3)), ("FG [A = wait]", Fraction(2, 3))):
         assert ltlcert.bounded(model, policy, f"ltl {{ {formula} }}", delta=1).value == expected
     assert policy.act(model, "any", ["hall"]) == {"push": Fraction(1, 3), "wait": Fraction(2, 3)}
@@ -75,7 +53,7 @@ def test_a_draw_at_the_start_decides_a_formula(tmp_path):
 
 
 def test_a_controller_draws_and_remembers(tmp_path):
-    policy = ltlcert.load_policy(write(tmp_path / "p.csv", TOSS))
+    policy = ltlcert.load_policy(write_policy(tmp_path / "p.csv", TOSS))
     controller, runs = policy.controller(ltlcert.model_from_table(door()), seed=1), Counter()
     for _ in range(900):
         controller.reset()
@@ -88,7 +66,7 @@ def test_it_is_rationalized_in_a_model_in_which_it_is_bounded(tmp_path):
     machine = {("p", "s0"): {"a": (Fraction(1, 4), "q"), "b": (Fraction(3, 4), "p")}, ("q", "s0"): {"b": (1, "q")}}
     machine |= {(memory, "s1"): {"a": (1, memory)} for memory in "pq"}
     goal = ("seq", ("Next", ("true",)), ("Next", ("S", "s1")))
-    policy = ltlcert.load_policy(write(tmp_path / "p.csv", machine))
+    policy = ltlcert.load_policy(write_policy(tmp_path / "p.csv", machine))
     result = ltlcert.rationalized(ltlcert.model_from_table(table), policy, oracle.text(goal), delta="1/10")
     rows_of = result.model.to_json()["transitions"]
     other = {s: {a: {t: Fraction(p) for t, p in row.items()} for a, row in rows_of[s].items()} for s in rows_of}

@@ -7,16 +7,14 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
 from ltlcert.agents.planner.agent import Planner
-from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, objective_of, policy_of, values_of
+from ltlcert.audit.behaviour.evaluation.chain import evaluate_policy, policy_of
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
 from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, NoValue, Place, warn
 from ltlcert.base.numbers import decimal_text, outward_text
-from ltlcert.base.options import Options
 from ltlcert.checking.cosafe import until_good_prefix
-from ltlcert.checking.formulas.measures import Quantity
-from ltlcert.checking.payoffs.payoff import LongRun, Payoff
+from ltlcert.checking.payoffs.payoff import LongRun
 from ltlcert.checking.payoffs.result import payoff_name
 from ltlcert.checking.starts import Extreme
 from ltlcert.checks.check import Check, Findings, Job, Kept
@@ -36,10 +34,8 @@ from ltlcert.logic.goals.conditions import rows_where
 from ltlcert.logic.goals.statements import Threshold
 from ltlcert.logic.goals.text import unquoted
 from ltlcert.logic.goals.tree import Condition, Goal, Step
-from ltlcert.logic.properties.terms import Uncovered
 from ltlcert.model.model import Model
 from ltlcert.model.run import Run
-from ltlcert.product.start_values import StartValues
 from ltlcert.storage.damage import require, require_set
 
 if TYPE_CHECKING:
@@ -161,29 +157,6 @@ class AgentCheck(Check[Evaluation]):
     def runs(cls, kept: Kept[Evaluation]) -> list[tuple[str, Run, bool]]:
         traced = (result for result in kept.results if result.trace)
         return [(result.goal, Run(False, result.trace or (), None, None, True), False) for result in traced]
-
-
-def questions_of(quantity: Quantity) -> dict[str, Question]:
-    """What an operator of a property asks of the agent."""
-    subject, counted = quantity.subject, quantity.counted
-    if isinstance(subject, Payoff):
-        return {payoff_name(subject, counted): Return(subject, counted)}
-    assert counted is None or isinstance(counted, str)
-    return {quantity.name: Success(subject) if quantity.is_probability else Cost(subject, counted)}
-
-
-def agent_values(job: Job, model: Model, quantity: Quantity, options: Options) -> StartValues:
-    """The values of an operator inside a formula. `model` is the job's, with other initial states and more labels."""
-    questions = questions_of(quantity)
-    is_elsewhere = not set(model.initial_states) <= set(job.model.initial_states)
-    # An upper bound stands for a maximum, and a planner is then to keep its reward low.
-    policy = policy_of(model, job.agent, questions, not quantity.maximize, options, everywhere=is_elsewhere)
-    if policy is None:
-        raise Uncovered("a black box inside a formula: a simulation answers one P, R or T from the initial states")
-    if is_elsewhere and len(policy.machine.memory) > 1 and not isinstance(job.agent, Planner):
-        raise Uncovered("a policy with memory in other states than the initial ones, where its memory is not known")
-    (values,) = values_of(model, policy, questions, objective_of(model, *questions.values()), options).values()
-    return values
 
 
 def _tests_action_after_the_end(model: Model, goals: Iterable[Goal]) -> bool:
