@@ -70,4 +70,4 @@ def test_it_is_rationalized_in_a_model_in_which_it_is_bounded(tmp_path):
     result = ltlcert.rationalized(ltlcert.model_from_table(table), policy, oracle.text(goal), delta="1/10")
     rows_of = result.model.to_json()["transitions"]
     other = {s: {a: {t: Fraction(p) for t, p in row.items()} for a, row in rows_of[s].items()} for s in rows_of}
-    assert result.gap > 0 and success(other, goal, machine) >= Fraction(9, 10) * oracle.optimum(other, "s0", goal, True)
+    assert result.gap > 0 and success(other, machine, goal) >= Fraction(9, 10) * oracle.optimum(other, "s0", goal, True)
