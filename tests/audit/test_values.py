@@ -174,6 +174,11 @@ def test_a_twin_earns_what_its_state_does():
     assert error(ltlcert.recover(model, values=q, discount=0.9), model) == 0
 
 
+def test_values_of_another_reward_get_a_warning(lake):
+    with pytest.warns(ltlcert.LtlcertWarning, match="far from any solution"):
+        ltlcert.recover(lake, values=10 * exact_values(lake) - 10, discount=0.9)
+
+
 def test_a_wrong_discount_shows(lake):
     with pytest.warns(ltlcert.LtlcertWarning, match="fit the discount 0.9 far better"):
         assert ltlcert.recover(lake, values=exact_values(lake), discount=0.95).residual > 0.01

@@ -22,6 +22,8 @@ VALUES_FORMAT = 2
 _SAMPLED_ROWS = 24
 # Another discount is named if it leaves less than this share of the squared errors.
 _FAR_BETTER = 0.1
+# No learner that has half converged leaves most rows with a residual of this share of the largest reward.
+_FAR_OFF = 0.1
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,9 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
         better = _better_discount(lambda other: misfit(equations_at(other, ending), np.flatnonzero(is_off)), gamma)
     if better is not None:
         warn(f"the values fit the discount {better:g} far better than {gamma:g}; is that what they were learned with?")
+    elif np.median([fit.residual or 0 for fit in fits]) > _FAR_OFF * np.abs(table.reward).max():
+        hint = "see that q is [goal, state, action], and give `reward` and `done` unless entering a goal earns 1"
+        warn(f"most rows are far from any solution of Bellman's equations; {hint}")
     return ValueRecovery(
         discount=discount,
         successors=successors,

@@ -12,7 +12,7 @@ from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, 
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
 from ltlcert.base.arrays import where
 from ltlcert.base.errors import InputError, NoValue, Place, warn
-from ltlcert.base.numbers import decimal_text, outward_text
+from ltlcert.base.numbers import decimal_text
 from ltlcert.checking.cosafe import until_good_prefix
 from ltlcert.checking.payoffs.payoff import LongRun
 from ltlcert.checking.payoffs.result import payoff_name
@@ -124,9 +124,9 @@ class AgentCheck(Check[Evaluation]):
     @classmethod
     def describe(cls, result: Evaluation) -> list[str]:
         lines = [*_headline(result), *describe_formula(result.goal, result.formula), *describe_starts(result)]
-        if result.mean_bounds and result.range and result.range[0] != result.range[1]:
-            mean = decimal_text(result.mean) if isinstance(result.mean, Fraction) else outward_text(*result.mean_bounds)
-            lines.append(f"on average over the initial states, the agent's value is {mean}")
+        # The line before has it too, but after long fractions.
+        if isinstance(result.mean, Fraction) and result.range and result.range[0] != result.range[1]:
+            lines.append(f"on average over the initial states, the agent's value is {decimal_text(result.mean)}")
         if result.runs is not None:
             mean = (
                 "" if result.estimate is None or result.value is not None else f"; their mean is {result.estimate:.6g}"
