@@ -14,6 +14,7 @@ from ltlcert.checks.outcome import Outcome
 from ltlcert.checks.run import check, work_of
 from ltlcert.checks.sweeps.ranges import Sweep, Values, refused_range
 from ltlcert.checks.work import Request
+from ltlcert.formats.logs.log import StepLog
 from ltlcert.logic.goals.goal_file import GoalSource, GoalText
 from ltlcert.logic.goals.model_statement import ModelLike
 from ltlcert.model.model import Model
@@ -80,6 +81,7 @@ def evaluate(
         raise InputError("expected one question, and this is a second", others[0].place)
     if swept := Sweep(constants or {}).swept:
         raise refused_range(swept[0])
+    world = world.to_model() if isinstance(world, StepLog) else world
     is_for_episodes = any(given is not None for given in (labels, key, reward_range))
     is_spec = isinstance(world, str) and (world.startswith("python:") or (world.startswith("gym:") and is_for_episodes))
     is_model = isinstance(world, Model | str | os.PathLike) and not is_spec

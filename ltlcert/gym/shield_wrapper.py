@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from ltlcert.base.arguments import check_argument
-from ltlcert.base.arrays import Bools
+from ltlcert.base.arrays import Bools, where
 from ltlcert.base.errors import InputError, LtlcertError, import_extra, warn
 from ltlcert.base.numbers import shorten
 from ltlcert.base.user_code import describe_error
 from ltlcert.checking.shields.run import BEGUN, NOWHERE
 from ltlcert.checking.shields.shield import Shield, run_of
+from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.gym.goal_wrapper import INNER, MONITOR
 from ltlcert.gym.labels import load_function
 from ltlcert.gym.simulator import KeyLike, frozen
+from ltlcert.gym.table_checks import has_rows_of, has_states_of
 from ltlcert.gym.table_policy import Ruling
 from ltlcert.gym.wrapping import Wrapper
 from ltlcert.model.sources.python_values import name_of
@@ -62,6 +64,8 @@ class ShieldWrapper(Wrapper):
         # The steps that the model is known to have, by their row, what was seen and whether the episode ended.
         self._arrivals: dict[tuple[int, Any, bool], tuple[int, _Menu]] = {}
         self._mark_inner_wrappers()
+        if key is None and listed is None:
+            self._warn_of_other_table()
 
     def __getstate__(self) -> dict[str, Any]:
         # Another process cannot import the function of a file by its name, so it loads the file itself.
@@ -200,6 +204,15 @@ class ShieldWrapper(Wrapper):
         except TypeError:
             pass
         raise InputError(f"{shorten(repr(action))} is no action of {self.env.action_space}")
+
+    def _warn_of_other_table(self) -> None:
+        model, world = self._run.rules.model, self.env.unwrapped
+        if has_states_of(model, world):
+            for state in where(~model.labels[TERMINAL]).tolist():
+                if not has_rows_of(model, state, world.P[int(name := model.states[state])]):
+                    cause = f"the shield's model and the environment's table differ in the state \"{name}\""
+                    warn(f"{cause}, so the guarantee does not hold here; give both the same options")
+                    return
 
     def _warn_if_early(self) -> None:
         run = self._run

@@ -4,7 +4,6 @@ It takes each step as the wrappers do: the monitor reads the state, the policy i
 forbids, and both follow the action that is really played. So the order of the two wrappers makes no difference.
 """
 
-import collections
 import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,12 +17,10 @@ from ltlcert.automata.monitor.tables import Reading
 from ltlcert.base.errors import AgentError, InputError
 from ltlcert.base.numbers import exact, fraction, shorten
 from ltlcert.formats.logs.details import TERMINAL, TWIN
-from ltlcert.gym.tables import CHANGING_REWARDS, ONLY_WATCHING
+from ltlcert.gym.table_checks import changing_attributes, has_rows_of, has_states_of, meddling_wrapper
 from ltlcert.model.model import Model
-from ltlcert.model.validation import SUM_TOLERANCE
 from ltlcert.policies.machine import Episode
 
-_HARMLESS = ONLY_WATCHING | CHANGING_REWARDS | {"stable_baselines3.common.monitor:Monitor"}
 _OTHER_TABLE = "the model is not this environment's transition table"
 _SAME_OPTIONS = 'read it with load_model("gym:NAME"), and the same options'
 
@@ -66,7 +63,8 @@ class _Unknown:
     def _refuse(self, *_: object) -> NoReturn:
         raise LookupError(f"the table has no {self._what}; use only the observation")
 
-    __getattr__ = __getitem__ = __contains__ = __iter__ = __bool__ = _refuse
+    __getattr__ = __getitem__ = __contains__ = __iter__ = __bool__ = __index__ = _refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = __str__ = _refuse
 
 
 class TablePolicy:
@@ -76,6 +74,8 @@ class TablePolicy:
         *wrappers, self._world = stack
         ours = {wrapper.role: wrapper for wrapper in wrappers if hasattr(wrapper, "as_markov")}
         _check_is_table([wrapper for wrapper in wrappers if wrapper not in ours.values()], self._world, model)
+        inner = stack[1 + max(map(wrappers.index, ours.values())) :]
+        self._changing = list(zip(inner, changing_attributes(inner), strict=True))
         self._model, self._is_batched = model, is_batched
         self._task: Any = ours.get("task")
         self._shield: Any = ours["shield"].detached() if "shield" in ours else None
@@ -166,8 +166,9 @@ class TablePolicy:
 
     def _look_at(self, name: str) -> tuple[int, bool, Reading | None]:
         state, observation, reading = self._model.state_index(name), int(name.removesuffix(TWIN)), None
-        if not (has_ended := bool(self._model.labels[TERMINAL][state])):
-            _check_rows(self._model, state, self._world.P[observation])
+        has_ended = bool(self._model.labels[TERMINAL][state])
+        if not (has_ended or has_rows_of(self._model, state, self._world.P[observation])):
+            raise InputError(f'{_OTHER_TABLE}: they differ in the state "{name}"', hint=_SAME_OPTIONS)
         if self._task:
             with self._in_state(observation, self._task) as env:
                 reading = self._task.read(env, observation, _Unknown("info"), has_ended)
@@ -182,35 +183,24 @@ class TablePolicy:
         if not (hasattr(world, "s") or type(world).__module__.startswith("gymnasium.envs.toy_text")):
             yield _Unknown("environment in each state")
             return
-        present, world.s = getattr(world, "s", None), observation
+        present = [(vars(layer), dict(vars(layer))) for layer, _ in self._changing]
         try:
+            for layer, names in self._changing:
+                vars(layer).update({name: _Unknown(f"`{name}` for each state") for name in names})
+            world.s = observation
             yield wrapper.env
         finally:
-            world.s = present
+            for attributes, before in present:
+                attributes.clear()
+                attributes.update(before)
 
 
 def _check_is_table(others: Sequence[Any], world: Any, model: Model) -> None:
-    for kind in map(type, others):
-        if f"{kind.__module__}:{kind.__name__}" not in _HARMLESS:
-            message = f"the wrapper {kind.__name__} may change the observations or the actions"
-            raise InputError(message, hint="for this call, wrap the environment without it")
-    names = {name.removesuffix(TWIN) for name in model.states}
-    is_numbered = all(type(space).__name__ == "Discrete" for space in (world.observation_space, world.action_space))
-    table = getattr(world, "P", ()) if is_numbered and not getattr(world, "fickle_passenger", False) else ()
-    if TERMINAL not in model.labels or names != set(map(str, table)):
+    if name := meddling_wrapper(others):
+        message = f"the wrapper {name} may change the observations or the actions"
+        raise InputError(message, hint="for this call, wrap the environment without it")
+    if not has_states_of(model, world):
         raise InputError(_OTHER_TABLE, hint=_SAME_OPTIONS)
-
-
-def _check_rows(model: Model, state: int, table: Mapping[int, Any]) -> None:
-    """A lake that is read without its options has the same states, and other holes or another slip."""
-    for row in model.rows(state):
-        surplus: dict[str, float] = collections.defaultdict(float)
-        for chance, successor, *_ in table.get(int(model.action_of(row)), ()):
-            surplus[str(successor)] += chance
-        for successor, chance in model.entries(row):
-            surplus[model.states[successor].removesuffix(TWIN)] -= float(chance)
-        if max(map(abs, surplus.values())) > float(SUM_TOLERANCE):
-            raise InputError(f'{_OTHER_TABLE}: they differ in the state "{model.states[state]}"', hint=_SAME_OPTIONS)
 
 
 def _given_masks(policy: Callable[..., Any], *, has_shield: bool) -> Callable[[Any, Any], Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ltlcert.base.numbers import ONE
 from ltlcert.base.options import Options
+from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names, unused_name
@@ -46,6 +47,8 @@ class ExplicitChain:
         play, source = self._play, self._source
         if self._product is None:
             labels = {name: holds[play.state] for name, holds in source.labels.items()}
+            if TERMINAL in labels:
+                labels[TERMINAL] |= play.is_resting[play.model.first_row[:-1]]
             return dataclasses.replace(
                 play.chain(), states=Names(len(play.state)), labels=labels, variables=self.variables, is_chain=True
             )

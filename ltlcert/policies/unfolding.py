@@ -15,6 +15,7 @@ from flint import fmpq
 from ltlcert.base.arrays import Array, Bools, Ints, gather, ints, marked, objects, owners, run_starts, where
 from ltlcert.base.numbers import ONE, ZERO
 from ltlcert.base.options import too_many_states
+from ltlcert.formats.logs.details import TERMINAL
 from ltlcert.model.graph import search
 from ltlcert.model.mdp import Mdp
 from ltlcert.model.model import Model
@@ -150,10 +151,12 @@ def _as_it_is(model: Model, table: Table) -> Unfolded:
     )
 
 
-def without_actions(model: Model) -> Model:
-    """The model as a run at rest sees it: no test of the action holds."""
+def seen_at_rest(model: Model) -> Model:
+    """The model as a run at rest sees it: every state is terminal, and no test of the action holds."""
     actions = Names([*model.actions, unused_name("rest", set(model.actions))])
-    return dataclasses.replace(model, actions=actions, row_action=np.full_like(model.row_action, len(model.actions)))
+    labels = {**model.labels, TERMINAL: np.ones(model.state_count, np.bool_)}
+    row_action = np.full_like(model.row_action, len(model.actions))
+    return dataclasses.replace(model, actions=actions, row_action=row_action, labels=labels)
 
 
 def completed_table(model: Model, table: Table) -> Table:

@@ -24,7 +24,7 @@ from ltlcert.model.variables import with_values
 from ltlcert.policies.induced import InducedChain
 from ltlcert.policies.machine import MealyMachine
 from ltlcert.policies.policy import Policy
-from ltlcert.policies.unfolding import Unfolded, unfolded, without_actions
+from ltlcert.policies.unfolding import Unfolded, seen_at_rest, unfolded
 from ltlcert.product.objective import Objective
 from ltlcert.product.optimum import goal_values
 from ltlcert.product.start_values import StartValues
@@ -83,7 +83,7 @@ def on_letters(play: Unfolded, model: Model, goals: Mapping[str, Goal]) -> tuple
     alphabet = Alphabet(model, goals.values())
     letters, count, holds = alphabet.letter_of_row[play.row], alphabet.size, alphabet.letters
     if play.is_resting.any():
-        at_rest = Alphabet(without_actions(model), goals.values())
+        at_rest = Alphabet(seen_at_rest(model), goals.values())
         letters = ints(np.where(play.is_resting, count + at_rest.letter_of_row[play.row], letters))
         holds = {condition: bits | at_rest.letters[condition] << count for condition, bits in holds.items()}
         count += at_rest.size

@@ -175,8 +175,10 @@ def test_a_twin_earns_what_its_state_does():
 
 
 def test_values_of_another_reward_get_a_warning(lake):
+    going_on = exact_values(lake, done=np.zeros((lake.state_count,) * 2, bool))
     with pytest.warns(ltlcert.LtlcertWarning, match="far from any solution"):
-        ltlcert.recover(lake, values=10 * exact_values(lake) - 10, discount=0.9)
+        recovery = ltlcert.recover(lake, values=going_on, discount=0.9)
+    assert not any(row.determined and (row.residual or 0) > 0.4 for row in recovery.rows)
 
 
 def test_a_wrong_discount_shows(lake):

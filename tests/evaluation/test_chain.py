@@ -209,6 +209,11 @@ def test_values_are_no_distribution(answer):
         ltlcert.evaluate(ltlcert.model_from_table(door()), ltlcert.Markov(lambda _: answer), "Next [S = room]")
 
 
+def test_a_list_may_have_fractions_as_text():
+    agent = ltlcert.Markov(lambda _: ["1/4", "3/4"])
+    assert ltlcert.evaluate(ltlcert.model_from_table(door()), agent, "[A = push]").value == Fraction(1, 4)
+
+
 def test_the_mean_over_the_starts_is_shown_and_tabulated(call_ltlcert, goal_file, tmp_path):
     ltlcert.save_model(ltlcert.model_from_table(door(), initial={"room": "1/4", "hall": "3/4"}), tmp_path / "m.json")
     (tmp_path / "p.json").write_text('{"hall": "push", "room": "wait"}')

@@ -137,6 +137,8 @@ def test_forbidden_chances_are_added_exactly():
         ("Eventually [S = 6]", "Eventually [A = 0]", 0),
         ("Eventually [S = 6]", "ltl {F G [S = 6]}", 1),
         ("Eventually [S = 6]", "share [S = 6]", 1),
+        ("Eventually [S = 6]", "steps to Eventually [terminal]", 3),
+        ("Eventually [S = 6]", "Eventually [A not in {1, 2}, not terminal]", 0),
         ("Eventually [S = 6]", "share [A in {0, 1, 2, 3}]", 0),
         ("Eventually [S = 6, A = 1]", "ltl {F G [S = 10]}", 1),
         ("Eventually [S = 14]", 'reward "reward" forever', 0),
@@ -156,6 +158,24 @@ def test_only_check_agent_on_the_table_follows_a_run_that_rests():
         ltlcert.bounded(LAKE, agent, "Eventually [goal]", delta=0)
     with pytest.raises(InputError, match="simulate the wrapped environment"):
         ltlcert.evaluate(gymnasium.make("FrozenLake-v1"), agent, "Eventually [S = 15]")
+
+
+@pytest.mark.parametrize(
+    "label", [lambda env: env.unwrapped.lastaction == 1, lambda env: env.get_wrapper_attr("_elapsed_steps") > 2]
+)
+def test_labels_may_read_nothing_else_that_changes(label):
+    env = lake("Eventually [x]", lambda env, *_: {"x": label(env)})
+    env.reset(seed=0)
+    with pytest.raises(AgentError, match=r"the table has no `(lastaction|_elapsed_steps)`"):
+        value(env, lambda _: 1)
+    assert (env.unwrapped.lastaction, env.get_wrapper_attr("_elapsed_steps")) == (None, 0)
+
+
+def test_a_shield_for_other_probabilities_gets_a_warning(recwarn):
+    ShieldWrapper(gymnasium.make("FrozenLake-v1"), SAFE)
+    assert not recwarn.list
+    with pytest.warns(ltlcert.LtlcertWarning, match="guarantee does not hold here"):
+        ShieldWrapper(gymnasium.make("FrozenLake-v1", success_rate=0.9), SAFE)
 
 
 def test_labels_and_keys_may_read_the_environments_state():

@@ -86,7 +86,8 @@ def _unlisted(answer: Sequence[Any], actions: Sequence[str], own: Mapping[Hashab
         return answer[0]
     # A tuple of whole numbers may be an action and a memory.
     is_pair = isinstance(answer, tuple) and all(type(item) is int for item in answer)
-    if is_pair or any(isinstance(item, str | None) for item in answer) or any(isinstance(x, tuple) for x in own):
+    has_name = any(item is None or item in actions for item in answer if isinstance(item, str | None))
+    if is_pair or has_name or any(isinstance(x, tuple) for x in own):
         hint = (
             "to return a memory too, give Markov an initial `memory`"
             if isinstance(answer, tuple) and len(answer) == 2

@@ -22,8 +22,9 @@ VALUES_FORMAT = 2
 _SAMPLED_ROWS = 24
 # Another discount is named if it leaves less than this share of the squared errors.
 _FAR_BETTER = 0.1
-# No learner that has half converged leaves most rows with a residual of this share of the largest reward.
-_FAR_OFF = 0.1
+# Residuals as shares of the largest reward. One row is not determined past the first, and a median past the second
+# suggests that the values were learned for other rewards.
+_NO_FIT, _FAR_OFF = 0.4, 0.1
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def checked_discount(discount: NumberLike | None) -> Fraction:
 
 
 def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction, successors: str) -> ValueRecovery:
-    from ltlcert.audit.values.bellman import NEVER_LEARNED, BellmanEquations, RowFit
+    from ltlcert.audit.values.bellman import CONTRADICTED, NEVER_LEARNED, BellmanEquations, RowFit
 
     world, given = setting.world, setting.given
     endings = terminal_states(given) | ({END} if given.logged_visits else set())
@@ -100,7 +101,11 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
     choices = (is_blank, terminal) if world.absorbing()[terminal].all() else (terminal, is_blank)
     ending = min(choices, key=lambda ending: misfit(equations_at(gamma, ending), entering))
     equations = equations_at(gamma, ending)
-    fits = equations.fits()
+    largest = np.abs(table.reward).max()
+    fits = [
+        fit._replace(reason=fit.reason or CONTRADICTED) if (fit.residual or 0) > _NO_FIT * largest else fit
+        for fit in equations.fits()
+    ]
     # No learner acts where its episode has ended. It knows of that ending if a determined row leads there.
     entered = {
         to for fit, inner in zip(fits, is_inner, strict=True) if inner and not fit.reason for to in fit.distribution
@@ -123,7 +128,7 @@ def recover_from_values(setting: Setting, values: ValuesLike, discount: Fraction
         better = _better_discount(lambda other: misfit(equations_at(other, ending), np.flatnonzero(is_off)), gamma)
     if better is not None:
         warn(f"the values fit the discount {better:g} far better than {gamma:g}; is that what they were learned with?")
-    elif np.median([fit.residual or 0 for fit in fits]) > _FAR_OFF * np.abs(table.reward).max():
+    elif np.median([fit.residual or 0 for fit in fits]) > _FAR_OFF * largest:
         hint = "see that q is [goal, state, action], and give `reward` and `done` unless entering a goal earns 1"
         warn(f"most rows are far from any solution of Bellman's equations; {hint}")
     return ValueRecovery(

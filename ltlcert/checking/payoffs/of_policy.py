@@ -18,7 +18,7 @@ from ltlcert.model.model import Model, Starts
 from ltlcert.model.rewards import Reward
 from ltlcert.policies.machine import Table
 from ltlcert.policies.policy import Policy
-from ltlcert.policies.unfolding import without_actions
+from ltlcert.policies.unfolding import seen_at_rest
 from ltlcert.policies.values import play_of
 from ltlcert.product.objective import Objective
 from ltlcert.product.start_values import StartValues
@@ -38,7 +38,7 @@ def policy_payoff(
     reward, play = payoff_reward(model, payoff, counted), play_of(policy.on(model), policy.start(None, model), options)
     # At rest, a reward of the model stops, but steps go on and a condition may hold.
     goes_on = play.is_resting.any() and not isinstance(counted, str)
-    play = play.earning({"": reward}, payoff_reward(without_actions(model), payoff, counted) if goes_on else None)
+    play = play.earning({"": reward}, payoff_reward(seen_at_rest(model), payoff, counted) if goes_on else None)
     if isinstance(payoff, Total) and payoff.discount == 1 and reward.is_negative.any():
         # A coin between earning 1 and losing 1 has the mean 0, but its sum never settles. So it stays a draw.
         play = play.lettered(ints(play.model.rewards[""].is_negative), 2)

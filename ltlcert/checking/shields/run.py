@@ -43,7 +43,7 @@ class Rules:
 
     @classmethod
     def of(cls, points: Points, threshold: Threshold) -> "Rules":
-        model = dataclasses.replace(points.product.model, rewards={}, labels={}, layout={}, formulas={})
+        model = dataclasses.replace(points.product.model, rewards={}, layout={}, formulas={})
         grades = (threshold.is_allowed.astype(np.uint8) + threshold.is_best).tobytes()
         needs_time = (*[False] * FIRST_OPEN, *[edges.acceptance == ALWAYS for edges, _ in points.moves.values()])
         arrays = points.first_point, points.state, points.first_choice, points.following

@@ -17,12 +17,14 @@ from ltlcert.checking.shields.failure import Failure
 from ltlcert.checking.shields.points import FIRST_OPEN, Points
 from ltlcert.checking.shields.run import BEGUN, NOWHERE, RESUMED, Rules, Run
 from ltlcert.checking.shields.threshold import Threshold, largest_threshold
+from ltlcert.formats.models import load_model
 from ltlcert.logic.goals.goal_file import parse_goal
 from ltlcert.model.model import Model
 from ltlcert.model.names import Names
 from ltlcert.model.sources.python_values import name_of
 from ltlcert.model.variables import StateLike
 from ltlcert.product.explore import explore
+from ltlcert.storage.files import PathLike
 
 _DEFAULTS = Options()
 
@@ -139,11 +141,12 @@ def run_of(shield: Shield) -> Run:
 
 
 @checked
-def shield(model: Model, goal: str, *, risk: NumberLike, options: Options = _DEFAULTS) -> Shield:
+def shield(model: Model | PathLike, goal: str, *, risk: NumberLike, options: Options = _DEFAULTS) -> Shield:
     """The shield with the largest `tau` under which no policy fails the goal with a chance above `risk`."""
     chance = fraction(amount_from_float(float(risk)) if isinstance(risk, float) else exact(risk))
     if not 0 <= chance <= 1:
         raise InputError(f"the risk must lie from 0 to 1, not {risk}")
+    model = model if isinstance(model, Model) else load_model(model, max_states=options.max_states)
     if model.logged_visits:
         raise InputError("this model has the frequencies of a log, so no guarantee on it would hold in the world")
     automaton = minimal_if_small(model, [parse_goal(goal, model)], options.max_states, counts_steps=True)
