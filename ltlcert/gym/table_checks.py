@@ -28,7 +28,8 @@ def has_states_of(model: Model, world: Any) -> bool:
     """Whether the bare environment has a table, with the model's states."""
     is_numbered = all(type(space).__name__ == "Discrete" for space in (world.observation_space, world.action_space))
     table = getattr(world, "P", ()) if is_numbered and not getattr(world, "fickle_passenger", False) else ()
-    return TERMINAL in model.labels and {name.removesuffix(TWIN) for name in model.states} == set(map(str, table))
+    names = {name.removesuffix(TWIN) for name in model.states}
+    return TERMINAL in model.labels and isinstance(table, Iterable) and names == set(map(str, table))
 
 
 def has_rows_of(model: Model, state: int, table: Mapping[int, Any]) -> bool:
