@@ -11,6 +11,7 @@ from ltlcert.agents.agent import Agent, Answer, Key, Request, read_answer
 from ltlcert.base.arguments import check_argument
 from ltlcert.base.errors import AgentError
 from ltlcert.base.options import check_count
+from ltlcert.base.user_code import qualified_name
 
 AgentFunction = Callable[[dict[str, Any]], object]
 
@@ -49,8 +50,7 @@ class FunctionAgent(Agent):
 
     def identity(self) -> str:
         function: Any = self._function.function if isinstance(self._function, Batched) else self._function
-        named = function if hasattr(function, "__qualname__") else type(function)
-        return f"function {named.__module__}.{named.__qualname__}"
+        return f"function {qualified_name(function)}"
 
     def stream(self, questions: Iterable[tuple[Key, Request]]) -> Iterator[tuple[Key, Answer]]:
         function, waiting = self._function, iter(questions)

@@ -38,6 +38,12 @@ def load_callable(source: str, name: str) -> Any:
     return function
 
 
+def qualified_name(function: Any) -> str:
+    """Such as `module.Class.method`. A callable object goes by the name of its class."""
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}.{named.__qualname__}"
+
+
 def describe_error(error: BaseException) -> str:
     """The error's type and text, and the last line of the user's code that led to it."""
     package, frames = f"{Path(__file__).parents[1]}{os.sep}", traceback.extract_tb(error.__traceback__)

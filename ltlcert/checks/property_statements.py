@@ -2,7 +2,7 @@
 
 One P, R, T or S from the initial states becomes the check that a goal file would have for it, with its policy and its
 runs. Any other formula is a `FormulaCheck`. A property that cannot be checked keeps its cause, and stops no other.
-If there is an agent, an operator without min or max speaks of that.
+If there is an agent, an operator without min or max speaks of the agent.
 """
 
 import dataclasses

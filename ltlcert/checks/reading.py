@@ -84,9 +84,8 @@ def refuse_unknown_constants(names: Collection[str], settable: Sequence[frozense
 
 def read_check(clauses: Clauses) -> Check[Any]:
     # A reward that no goal ends is read as a share is.
-    return class_of("share" if clauses.rule.kind == "reward" and clauses.has("payoff") else clauses.rule.kind).read(
-        clauses
-    )
+    kind = "share" if clauses.rule.kind == "reward" and clauses.has("payoff") else clauses.rule.kind
+    return class_of(kind).read(clauses)
 
 
 def _sources(

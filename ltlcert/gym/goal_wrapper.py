@@ -95,7 +95,7 @@ class GoalWrapper(Wrapper):
 
     @property
     def action_masks(self) -> Any:
-        """That of a wrapper further in. Without one, this attribute does not exist."""
+        """The `action_masks` of a wrapper further in. Without one, this attribute does not exist."""
         return self.env.get_wrapper_attr("action_masks")
 
     def read(self, env: Any, observation: Any, info: Any, has_ended: bool = False) -> Reading:

@@ -36,14 +36,19 @@ class LabelFunction:
             labels = self.function(environment, observation, info)
         except Exception as error:
             raise self.failure(error) from error
-        if not isinstance(labels, Mapping):
-            raise InputError(f"the labels function returned {shorten(repr(labels))}", hint=_FORM)
-        return plain_labels(labels)
+        return checked_labels(labels)
 
     @staticmethod
     def failure(error: Exception) -> InputError:
         is_misfit = isinstance(error, TypeError) and "positional argument" in str(error)
         return InputError(f"the labels function raised {describe_error(error)}", hint=_FORM if is_misfit else None)
+
+
+def checked_labels(returned: Any) -> Labels:
+    """What a labels function returned, as a dict of Python's own Booleans and whole numbers."""
+    if not isinstance(returned, Mapping):
+        raise InputError(f"the labels function returned {shorten(repr(returned))}", hint=_FORM)
+    return plain_labels(returned)
 
 
 def load_function(target: str, flag: str) -> Any:

@@ -14,6 +14,7 @@ from ltlcert.agents.markov.function import Markov
 from ltlcert.base.arrays import Array, Bools, Ints, grouped, ints, marked, objects, run_starts
 from ltlcert.base.numbers import fraction
 from ltlcert.base.options import Options
+from ltlcert.base.user_code import qualified_name
 from ltlcert.logic.goals.tree import Goal
 from ltlcert.model.guide import Lines, NeedsWholeModel
 from ltlcert.model.model import Model
@@ -43,8 +44,7 @@ class MarkovAgent(Agent):
 
     def identity(self) -> str:
         function = self._markov.function
-        named: Any = function if hasattr(function, "__qualname__") else type(function)
-        return self._markov.spec or f"markov {named.__module__}.{named.__qualname__}"
+        return self._markov.spec or f"markov {qualified_name(function)}"
 
     def policy(self, goals: Mapping[str, Goal], options: Options, *, everywhere: bool = False) -> Policy:
         """It has a line for all that play can reach, or with `everywhere` for all that it could in another model."""

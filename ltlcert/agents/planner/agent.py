@@ -51,7 +51,7 @@ class Planner(Agent):
 
         return plan(self.world, self.belief, goals, options, everywhere=everywhere)
 
-    def told_of(self, model: Model) -> "Planner":
+    def for_world(self, model: Model) -> "Planner":
         """This planner, for a copy of its world that may have more labels or other initial states."""
         if model is self.world:
             return self

@@ -34,7 +34,6 @@ class Sample(NamedTuple):
 
 
 WON, LOST, OPEN = Sample(1, 1, 1), Sample(0, 0, 0), Sample(0, 1, 0, True)
-INFINITE = Sample(math.inf, math.inf, math.inf)
 
 
 def summed(total: float, size: float, steps: int, low: float, high: float, *, is_cut_off: bool) -> Sample:

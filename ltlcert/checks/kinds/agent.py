@@ -71,7 +71,7 @@ class AgentCheck(Check[Evaluation]):
 
     def run(self, job: Job) -> Findings[Evaluation]:
         terms = self.questions, self.comparison, job.options
-        # A property gets no other advice.
+        # `advise` is not called for a property.
         if self.is_property:
             self._warn_of_planner(job)
         try:
@@ -124,7 +124,7 @@ class AgentCheck(Check[Evaluation]):
     @classmethod
     def describe(cls, result: Evaluation) -> list[str]:
         lines = [*_headline(result), *describe_formula(result.goal, result.formula), *describe_starts(result)]
-        # The line before has it too, but after long fractions.
+        # `describe_starts` gives the mean too, but behind long fractions.
         if isinstance(result.mean, Fraction) and result.range and result.range[0] != result.range[1]:
             lines.append(f"on average over the initial states, the agent's value is {decimal_text(result.mean)}")
         if result.runs is not None:
@@ -143,7 +143,7 @@ class AgentCheck(Check[Evaluation]):
 
     @classmethod
     def has_telling_reason(cls, result: Evaluation) -> bool:
-        # That of a failure only repeats the comparison.
+        # The reason for a failure only repeats the comparison.
         return result.verdict == "unknown" or bool(result.start)
 
     @classmethod

@@ -24,8 +24,7 @@ from ltlcert.agents.markov.function import Message
 from ltlcert.audit.behaviour.episodes.generators import seed_generators
 from ltlcert.audit.behaviour.episodes.scoring import Scoring
 from ltlcert.audit.behaviour.episodes.world import World
-from ltlcert.audit.behaviour.evaluation.question import Return
-from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, told_of
+from ltlcert.audit.behaviour.evaluation.sampled import FailingRuns, Trace, request_text
 from ltlcert.audit.behaviour.tally import Sample
 from ltlcert.automata.counting.minimal import WON
 from ltlcert.automata.monitor.labels import MOST_CACHED
@@ -36,10 +35,9 @@ from ltlcert.base.numbers import approximate
 from ltlcert.base.options import Options
 from ltlcert.expressions.printing import valuation_text
 from ltlcert.formats.logs.details import TERMINAL
-from ltlcert.gym.labels import LabelFunction
+from ltlcert.gym.labels import LabelFunction, checked_labels
 from ltlcert.gym.simulator import Simulator
-from ltlcert.logic.goals.label_values import Labels, plain_labels
-from ltlcert.logic.goals.text import goal_text
+from ltlcert.logic.goals.label_values import plain_labels
 from ltlcert.model.validation import SUM_TOLERANCE
 
 Act = Callable[[Message], Any]
@@ -84,7 +82,7 @@ class Episodes:
     ) -> None:
         self.world, self._scoring, self.options, self._stack = world, scoring, options, stack
         self._comparison, question = scoring.comparison, scoring.question
-        self.text = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
+        self.text = request_text(question)
         self.actions = tuple(map(str, world.survey.actions))
         self._numbers = list(world.survey.actions)
         self._by_name = {name: action for action in self._numbers for name in (action, str(action))}
@@ -142,7 +140,8 @@ class Episodes:
                     except Exception as error:
                         raise LabelFunction.failure(error) from error
                     if type(given) is not dict:
-                        given = _checked_labels(given)
+                        # The labels function is not called again, since it may count the steps.
+                        given = checked_labels(given)
                 labels = {TERMINAL: bool(is_terminal), **given} if adds_terminal else given
                 if is_numbered and type(observation) in _WHOLE:
                     state: str | None = f"{observation}"
@@ -239,11 +238,6 @@ class Episodes:
         if (is_early or not self._failing.counts) and self._failing.fails(sample) and path[0]:
             self._failing.add([(tuple(map(_shown, path)), 1)])
             self._is_tracing = is_early
-
-
-def _checked_labels(returned: Any) -> Labels:
-    """The labels function is not called again, since it may count the steps."""
-    return LabelFunction(lambda *_: returned)(None, None, None)
 
 
 def _shown(item: Any) -> str:

@@ -11,12 +11,11 @@ from ltlcert.audit.behaviour.episodes.generators import keeping_generators
 from ltlcert.audit.behaviour.episodes.players import Player
 from ltlcert.audit.behaviour.episodes.scoring import Scoring
 from ltlcert.audit.behaviour.episodes.world import World
-from ltlcert.audit.behaviour.evaluation.question import Cost, Return
-from ltlcert.audit.behaviour.evaluation.sampled import told_of
+from ltlcert.audit.behaviour.evaluation.question import Cost
+from ltlcert.audit.behaviour.evaluation.sampled import request_text
 from ltlcert.base.errors import diverting_warnings
 from ltlcert.base.options import Options
 from ltlcert.gym.simulator import described
-from ltlcert.logic.goals.text import goal_text
 from ltlcert.model.fingerprint import fingerprint
 
 Play = Callable[[range], Batch]
@@ -48,7 +47,7 @@ class Series(NamedTuple):
     def digest(self) -> str:
         """It changes with all that the episodes depend on, as far as that can be seen from outside."""
         world, question = self.world, self.scoring.question
-        asked = told_of(question) if isinstance(question, Return) else goal_text(question.goal)
+        asked = request_text(question)
         parts = [
             *(world.identity, world.given_labels and described(world.given_labels), world.survey.reward_range),
             *(

@@ -16,15 +16,15 @@ from typing import Any, NamedTuple
 from ltlcert.agents.agent import Agent
 from ltlcert.audit.behaviour.bounded.black_box import HistoryNode, HistoryTree, Run, Stages, is_short, is_unrolled
 from ltlcert.audit.behaviour.evaluation import to_go
-from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
+from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return
 from ltlcert.audit.behaviour.evaluation.result import Evaluation, about
 from ltlcert.audit.behaviour.evaluation.sampled import (
     FailingRuns,
     Trace,
     doubt,
     failure_reason,
+    request_text,
     sum_bounds,
-    told_of,
     value_fields,
     worth_of_a_miss,
 )
@@ -109,7 +109,7 @@ class _Play:
     def from_start(self, place: int, comparison: Threshold | None, alpha: Fraction, runs: int) -> _Found:
         model, start = self._model, self._model.initial_states[place]
         options = dataclasses.replace(self._options, runs=runs)
-        text = told_of(self.question) if isinstance(self.question, Return) else None
+        text = request_text(self.question) if isinstance(self.question, Return) else None
         histories = HistoryTree(model, self._stages, self._root, self._goal, self._agent, start, options, text)
         if is_unrolled(histories, model, self._is_open):
             value = self._unrolled(histories)
@@ -270,7 +270,5 @@ def _explained(model: Model, question: Question, found: _Found, comparison: Thre
     """The worst decision, and the likeliest run that fails."""
     root = found.histories.root
     is_too_high = "<" in comparison.relation or found.ends[0] > comparison.threshold
-    failure = Failure(question, root.state, is_too_high)
-    if isinstance(question, Cost) and found.value.is_infinite:
-        failure = Failure(Success(question.goal), root.state, False)
+    failure = Failure.of(question, root.state, found.value, is_too_high=is_too_high)
     return explain(model, None, root, failure, options)

@@ -38,7 +38,7 @@ def policy_of(
     goals = {name: asked.goal for name, asked in questions.items() if not isinstance(asked, Return)}
     if not isinstance(agent, Planner):
         return agent.policy(goals, options, everywhere=everywhere)
-    planner, first = agent.told_of(model), next(iter(questions.values()))
+    planner, first = agent.for_world(model), next(iter(questions.values()))
     if isinstance(first, Return):
         objective = dataclasses.replace(objective_of(model, first), maximize=maximize)
         return plan_payoff(model, planner.belief, first.payoff, objective, options)
@@ -99,10 +99,8 @@ def evaluate_policy(
         if comparison and fields["verdict"] == "fail" and (failures := failures + 1) <= _MOST_EXPLAINED:
             from ltlcert.audit.behaviour.evaluation.shortfall import Failure, explain
 
-            value = values[index]
-            failure = Failure(asked, model.initial_states[index], is_too_high(comparison, objective, value))
-            if isinstance(asked, Cost) and value.is_infinite:
-                failure = Failure(Success(asked.goal), failure.start, False)
+            start, value = model.initial_states[index], values[index]
+            failure = Failure.of(asked, start, value, is_too_high=is_too_high(comparison, objective, value))
             fields |= explain(model, policy.on(model), memory, failure, options)._asdict()
         results.append(Evaluation(method="chain", **fields, **about(name, asked)))
     return results

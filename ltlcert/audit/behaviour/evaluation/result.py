@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ltlcert.audit.behaviour.bounded.diagnosis import Decision
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Success
 from ltlcert.base.results import ONLY_IF_SET, UNBOUNDED
-from ltlcert.checking.payoffs.result import payoff_kind
+from ltlcert.checking.payoffs.result import PayoffKind, payoff_kind
 from ltlcert.checking.starts import FromEveryStart, Range
 from ltlcert.logic.goals.text import formula_text
 
@@ -31,9 +31,7 @@ class Evaluation(FromEveryStart):
     upper: float | None = field(metadata=UNBOUNDED)
     method: Literal["chain", "unrolled", "simulated"]
     reward: str | None = field(default=None, metadata=ONLY_IF_SET)
-    payoff: Literal["total", "cumulative", "instant", "average", "share"] | None = field(
-        default=None, metadata=ONLY_IF_SET
-    )
+    payoff: PayoffKind | None = field(default=None, metadata=ONLY_IF_SET)
     formula: str | None = field(default=None, metadata=ONLY_IF_SET)
     runs: int | None = field(default=None, metadata=ONLY_IF_SET)
     cut_off: int | None = field(default=None, metadata=ONLY_IF_SET)

@@ -14,6 +14,7 @@ from ltlcert.audit.behaviour.tally import Sample, Tally
 from ltlcert.base.numbers import approximate, decimal_text, enclose, fraction
 from ltlcert.checking.payoffs.result import payoff_name
 from ltlcert.logic.goals.statements import Threshold
+from ltlcert.logic.goals.text import goal_text
 from ltlcert.product.start_values import Value
 
 Trace = tuple[str, ...]
@@ -72,8 +73,10 @@ def sum_bounds(step: tuple[float, float], steps: float, discount: fmpq) -> tuple
     return times(step[0], 0), times(step[1], 1)
 
 
-def told_of(question: Return) -> str:
-    """What a request has in the place of a goal, in the words of a goal file."""
+def request_text(question: Question) -> str:
+    """The "goal" of an agent's request: the goal's text, or else the payoff in the words of a goal file."""
+    if not isinstance(question, Return):
+        return goal_text(question.goal)
     name = payoff_name(question.payoff, question.counted)
     if isinstance(question.counted, str):
         return f'reward "{question.counted}" {name}'

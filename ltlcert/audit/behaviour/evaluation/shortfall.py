@@ -1,7 +1,7 @@
 """Why an agent fails a comparison: the decision that takes it farthest from the optimum, and a likely run.
 
 A probability is explained as in `check bounded`. One that is too high is that of the opposite goal, which is too low.
-For a reward, a decision's loss is what the optimum before it exceeds the step's reward and the optimum after it by. If
+For a reward, a decision's loss is the gap between the optimum before it, and its reward plus the optimum after it. If
 the quickest way takes 3 steps, and a detour leads to a state from which it takes 4, the detour loses 1 + 4 − 3 = 2.
 """
 
@@ -20,7 +20,7 @@ from ltlcert.audit.behaviour.bounded.diagnosis import Decision, Diagnosis, moves
 from ltlcert.audit.behaviour.evaluation.question import Cost, Question, Return, Success
 from ltlcert.automata.building import lazy_automaton, minimal_if_small
 from ltlcert.automata.protocol import State, Terminal, is_decided
-from ltlcert.base.arrays import marked, owners
+from ltlcert.base.arrays import Bools, marked, owners
 from ltlcert.base.errors import LimitError, NoValue, warn
 from ltlcert.base.numbers import ONE, approximate, fraction
 from ltlcert.base.options import MOST_DIAGNOSED_STATES, Options
@@ -60,6 +60,13 @@ class Failure(NamedTuple):
     question: Question
     start: int
     is_too_high: bool
+
+    @classmethod
+    def of(cls, question: Question, start: int, value: Value, *, is_too_high: bool) -> "Failure":
+        """An infinite cost is explained by the chance of meeting the goal, which is too low."""
+        if isinstance(question, Cost) and value.is_infinite:
+            return cls(Success(question.goal), start, False)
+        return cls(question, start, is_too_high)
 
 
 class Explanation(NamedTuple):
@@ -227,7 +234,7 @@ class _RewardDiagnosis:
         """The likeliest run to where nothing more counts or changes, or else the likeliest steps until one repeats."""
         for point in self._paths.cost:
             moves = self._moves(point)
-            if moves and all(is_decided(move.to.stage) or self._is_absorbing(point.state) for move in moves):
+            if moves and all(is_decided(move.to.stage) or self._absorbing[point.state] for move in moves):
                 return self._paths.path_to(point)
         path, seen = [self._root], {self._root[:2]}
         while len(seen) == len(path) <= _LONGEST_RUN and (moves := self._finder.moves(path[-1])):
@@ -235,8 +242,9 @@ class _RewardDiagnosis:
             seen.add(path[-1][:2])
         return path
 
-    def _is_absorbing(self, state: int) -> bool:
-        return all(self._model.successors(row) == [state] for row in self._model.rows(state))
+    @functools.cached_property
+    def _absorbing(self) -> Bools:
+        return self._model.absorbing()
 
     def _decision(self) -> Decision | None:
         model, stages = self._model, dict[State, None]()

@@ -26,6 +26,7 @@ from ltlcert.model.rewards import Reward
 from ltlcert.product.domain.arithmetic import Arithmetic, Enclosures, Rationals
 from ltlcert.product.explore import explore
 from ltlcert.product.objective import Objective
+from ltlcert.product.optimum import ANY_WIDTH
 from ltlcert.product.solved import SolvedProduct
 from ltlcert.solve.sound.interval_iteration import fit_floats
 
@@ -33,8 +34,6 @@ Bounds = tuple[float, float]
 
 # Far finer than any simulation.
 PRECISION = 1e-6
-# The graph alone shows where a probability is 1.
-_ANY_WIDTH = 1e12
 
 
 class ToGo(NamedTuple):
@@ -76,8 +75,8 @@ def to_goal(model: Model, automaton: Automaton, reward: Reward | None, missed: f
     if reward is None:
         table, met, lost = enclosed(None), (1.0, 1.0), (0.0, 0.0)
     else:
-        # Whether some policy may miss the goal, and whether every one may.
-        may_miss, must_miss = (optimum(Objective(maximize), _ANY_WIDTH)[:, 0] < 1 for maximize in (False, True))
+        # Whether some policy may miss the goal, and whether every one may. The graph alone shows that.
+        may_miss, must_miss = (optimum(Objective(maximize), ANY_WIDTH)[:, 0] < 1 for maximize in (False, True))
         table, met, lost = _by_sign(reward, cost), (0.0, 0.0), (missed, missed)
         table[may_miss, int(missed > 0)] = table[must_miss] = missed
 
